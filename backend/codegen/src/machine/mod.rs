@@ -1,0 +1,1 @@
+//! From selected MIR to bytes: allocation, frames, branches and ELF.

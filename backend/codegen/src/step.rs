@@ -1,0 +1,94 @@
+//! What an observer is told of each change.
+//!
+//! A step can do three things: create an instruction, erase one, and make an operand name another
+//! register. While it is observed, erased instructions still stand in their blocks beside the
+//! created ones, so both versions of the function can be read:
+//!
+//! - the old function is everything but `created`, with each of `rewrites` undone;
+//! - the new function is everything but `erased`.
+
+use cranelift_entity::SecondaryMap;
+use lockstep_ir::mir::{Block, Function, Inst, Reg, Use};
+use lockstep_ir::{Bits, llvm};
+use smallvec::SmallVec;
+
+pub struct Step<'a> {
+    pub pass: &'static str,
+    pub rule: &'a str,
+    pub function: &'a Function,
+    /// In order of creation. Each defines fresh registers, and none is also in `erased`.
+    pub created: &'a [Inst],
+    /// With everything that the step left unused.
+    pub erased: &'a [Inst],
+    /// The operands of older instructions that changed. An erased instruction may be among them.
+    pub rewrites: &'a [Rewrite],
+    /// The instructions that the step looked at: a hint at the context that makes it right. It may
+    /// repeat itself and overlap the other lists.
+    pub read: &'a [Inst],
+    /// What the step relied on, with every fact that those were derived from. They are claims about
+    /// the old function, each meant to follow from its register's definition and the facts here on
+    /// that definition's operands.
+    pub facts: &'a [Fact],
+    /// Blocks from this index on are new.
+    pub first_new_block: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rewrite {
+    pub site: Use,
+    pub old: Reg,
+}
+
+/// The register is poison, or the claim is true of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fact {
+    pub reg: Reg,
+    pub claim: Claim,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Claim {
+    KnownBits {
+        zeros: Bits,
+        ones: Bits,
+    },
+    /// At least this many of the highest bits are equal.
+    SignBits(u32),
+}
+
+/// A function just translated, before any step, and how its parts correspond to the IR's.
+pub struct Translation<'a> {
+    pub module: &'a llvm::Module,
+    pub source: llvm::FuncId,
+    pub function: &'a Function,
+    /// A block that the entry does not reach has none.
+    pub blocks: &'a SecondaryMap<llvm::BlockId, Option<Block>>,
+    /// A register for each leaf of an instruction's result. `ENTRY` defines the arguments' leaves.
+    pub values: &'a SecondaryMap<llvm::InstId, SmallVec<[Reg; 2]>>,
+}
+
+/// Sees a function being compiled. Every method does nothing unless overridden.
+pub trait Observer {
+    /// While this is false, what steps read and relied on is not recorded, and `step` is not called.
+    fn wants_steps(&self) -> bool {
+        true
+    }
+
+    fn translated(&mut self, _translation: &Translation<'_>) {}
+
+    fn step(&mut self, _step: &Step<'_>) {}
+
+    /// Called for every step, wanted or not, with the rule's index in `RuleSet::step_names`.
+    fn fired(&mut self, _rule: usize) {}
+
+    fn pass_finished(&mut self, _pass: &'static str, _function: &Function) {}
+}
+
+/// For compiling with nobody watching.
+pub struct NoObserver;
+
+impl Observer for NoObserver {
+    fn wants_steps(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,16 @@
+//! LLVM IR and generic machine IR: types, text in and out, well-formedness, semantics and the
+//! reference interpreter. This crate knows no target, pass, solver or emulator.
+
+mod bits;
+mod diagnostic;
+mod domain;
+pub mod graph;
+pub mod llvm;
+pub mod mir;
+mod op;
+pub mod semantics;
+
+pub use bits::{Bits, MAX_WIDTH};
+pub use diagnostic::{Diagnostic, Unsupported};
+pub use domain::{Binary, Concrete, Domain};
+pub use op::{Flags, Op, Predicate, Shape};

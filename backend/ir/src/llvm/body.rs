@@ -1,0 +1,198 @@
+//! A function's body. Values in it are integers, pointers, and aggregates of those.
+
+use super::{Attributes, Constant, Signature, Type};
+use crate::{Bits, Flags, Op};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "block");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct InstId(u32);
+entity_impl!(InstId, "inst");
+
+/// The first block is the entry. An instruction that no block lists is not part of the function.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    /// May be shorter than the parameter list; the rest have no name.
+    pub argument_names: Vec<Option<Arc<str>>>,
+    pub blocks: PrimaryMap<BlockId, Block>,
+    pub insts: PrimaryMap<InstId, Inst>,
+}
+
+/// Phis come first, and the one terminator last.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    pub name: Option<Arc<str>>,
+    pub insts: Vec<InstId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Argument(u32),
+    Inst(InstId),
+    Constant(Constant),
+}
+
+impl Value {
+    pub fn int(bits: Bits) -> Value {
+        Value::Constant(Constant::Int(bits))
+    }
+
+    pub fn as_int(&self) -> Option<&Bits> {
+        if let Value::Constant(Constant::Int(bits)) = self { Some(bits) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    pub name: Option<Arc<str>>,
+    pub kind: InstKind,
+    pub flags: Flags,
+    /// The result's type, or `void`.
+    pub ty: Type,
+    pub operands: SmallVec<[Value; 2]>,
+    /// What a load's metadata or an intrinsic's result attributes promise of the result.
+    pub promises: Option<Box<Attributes>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum InstKind {
+    /// An instruction or an intrinsic on values alone. One with two results gives `{T, i1}`. The
+    /// `i1` argument of `abs`, `ctlz` and `cttz` is in the flags or the operation, not an operand.
+    /// `Op::Copy` is a `bitcast` to the same type, or an intrinsic that returns its argument.
+    Op(Op),
+    /// Operands: the base, then the indices into this type.
+    GetElementPtr(Type),
+    /// In the entry block, with a constant count.
+    Alloca {
+        ty: Type,
+        count: u64,
+        align: u64,
+    },
+    /// Operand: the address.
+    Load(Access),
+    /// Operands: the value, the address.
+    Store(Access),
+    /// Operands: the destination, the source (for `memset`, the byte), the length.
+    Memory {
+        op: MemoryOp,
+        destination_align: u64,
+        source_align: u64,
+        volatile: bool,
+    },
+    ExtractValue(SmallVec<[u32; 2]>),
+    /// Operands: the aggregate, the new member.
+    InsertValue(SmallVec<[u32; 2]>),
+    /// The block that each operand comes from, once for every edge.
+    Phi(Vec<BlockId>),
+    /// Operands: the callee, then the arguments. The signature of a direct call also has the
+    /// attributes of the callee's own.
+    Call(Arc<Signature>),
+    /// Operand: the condition.
+    Assume,
+    /// Operand: the alloca.
+    LifetimeStart,
+    LifetimeEnd,
+    Trap,
+    Jump(BlockId),
+    /// Operand: the condition. The first block is taken when it is true.
+    Branch([BlockId; 2]),
+    /// Operand: the key.
+    Switch {
+        default: BlockId,
+        cases: Vec<(Bits, BlockId)>,
+    },
+    /// Operand: the result, if there is one.
+    Return,
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// `None` stands for the type's own alignment, which depends on the target.
+    pub align: Option<u64>,
+    pub volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MemoryOp {
+    Copy,
+    Move,
+    Set,
+}
+
+impl MemoryOp {
+    /// The name of the C routine.
+    pub fn routine(self) -> &'static str {
+        ["memcpy", "memmove", "memset"][self as usize]
+    }
+}
+
+impl Inst {
+    pub fn new(kind: InstKind, ty: Type, operands: impl IntoIterator<Item = Value>) -> Inst {
+        Inst {
+            name: None,
+            kind,
+            flags: Flags::empty(),
+            ty,
+            operands: operands.into_iter().collect(),
+            promises: None,
+        }
+    }
+}
+
+impl InstKind {
+    pub fn is_terminator(&self) -> bool {
+        use InstKind::*;
+        matches!(self, Jump(_) | Branch(_) | Switch { .. } | Return | Unreachable)
+    }
+
+    /// One block for every edge.
+    pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
+        match self {
+            InstKind::Jump(block) => SmallVec::from_slice(&[*block]),
+            InstKind::Branch(blocks) => SmallVec::from_slice(blocks),
+            InstKind::Switch { default, cases } => {
+                std::iter::once(*default).chain(cases.iter().map(|(_, block)| *block)).collect()
+            }
+            _ => SmallVec::new(),
+        }
+    }
+}
+
+impl Body {
+    pub fn entry(&self) -> BlockId {
+        BlockId(0)
+    }
+
+    pub fn append(&mut self, block: BlockId, inst: Inst) -> InstId {
+        let id = self.insts.push(inst);
+        self.blocks[block].insts.push(id);
+        id
+    }
+
+    pub fn successors(&self, block: BlockId) -> SmallVec<[BlockId; 2]> {
+        self.blocks[block]
+            .insts
+            .last()
+            .map(|&last| self.insts[last].kind.successors())
+            .unwrap_or_default()
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.blocks.values().map(|block| block.insts.len()).sum()
+    }
+
+    /// `signature` is that of the function with this body.
+    pub fn type_of(&self, signature: &Signature, value: &Value) -> Type {
+        match value {
+            Value::Argument(index) => signature.params[*index as usize].ty.clone(),
+            Value::Inst(id) => self.insts[*id].ty.clone(),
+            Value::Constant(constant) => constant.ty(),
+        }
+    }
+}

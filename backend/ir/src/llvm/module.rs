@@ -1,0 +1,201 @@
+//! A module's symbols: functions, variables, their attributes, and constants.
+
+use super::{Body, InstKind, Type};
+use crate::{Bits, Flags, Unsupported};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "function");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VarId(u32);
+entity_impl!(VarId, "variable");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Global {
+    Function(FuncId),
+    Variable(VarId),
+}
+
+/// Intrinsics are instructions here, so their declarations are not among the functions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Module {
+    pub triple: Option<String>,
+    pub data_layout: Option<String>,
+    pub variables: PrimaryMap<VarId, Variable>,
+    pub functions: PrimaryMap<FuncId, Function>,
+    /// What the module needs outside any one symbol, such as module-level assembly.
+    pub unsupported: Vec<Unsupported>,
+}
+
+impl Module {
+    pub fn symbol(&self, global: Global) -> &Symbol {
+        match global {
+            Global::Function(id) => &self.functions[id].symbol,
+            Global::Variable(id) => &self.variables[id].symbol,
+        }
+    }
+
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, function)| &*function.symbol.name == name).map(|(id, _)| id)
+    }
+
+    /// The functions that the text defines, supported or not.
+    pub fn definitions(&self) -> impl Iterator<Item = FuncId> + '_ {
+        self.functions.iter().filter(|(_, function)| function.body.is_some()).map(|(id, _)| id)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Symbol {
+    pub name: Arc<str>,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub dso_local: bool,
+    pub section: Option<String>,
+    pub align: Option<u64>,
+}
+
+impl Symbol {
+    pub fn new(name: &str, linkage: Linkage) -> Symbol {
+        Symbol { name: name.into(), linkage, ..Symbol::default() }
+    }
+
+    /// Whether no other object can refer to it.
+    pub fn is_internal(&self) -> bool {
+        matches!(self.linkage, Linkage::Internal | Linkage::Private)
+    }
+
+    /// Whether its address is at a fixed distance from our code after linking.
+    pub fn is_near(&self) -> bool {
+        self.linkage != Linkage::ExternWeak
+            && (self.is_internal() || self.dso_local || self.visibility != Visibility::Default)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    Internal,
+    Private,
+    /// `weak`, `weak_odr`, `linkonce` and `linkonce_odr`.
+    Weak,
+    ExternWeak,
+    Common,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub symbol: Symbol,
+    pub ty: Type,
+    pub constant: bool,
+    /// `None` for a declaration.
+    pub initializer: Option<Constant>,
+    /// Set when we cannot emit or address it, as for a thread-local variable.
+    pub unsupported: Option<Unsupported>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    pub symbol: Symbol,
+    pub signature: Signature,
+    /// `None` for a declaration.
+    pub body: Option<Result<Body, Unsupported>>,
+    /// The names of attributes and metadata, on it or in its body, that promise something we do not
+    /// model. Compiling may ignore them, but a proof that it is a correct target may not.
+    pub unmodelled: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    pub result: Param,
+    pub params: Vec<Param>,
+    /// For a variadic function, how many of `params` are fixed. A call lists the others too.
+    pub fixed: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Param {
+    pub ty: Type,
+    pub attributes: Attributes,
+}
+
+impl From<Type> for Param {
+    fn from(ty: Type) -> Param {
+        Param { ty, attributes: Attributes::default() }
+    }
+}
+
+/// What a parameter, a result or a loaded value promises, and how it is passed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attributes {
+    pub extension: Extension,
+    pub noundef: bool,
+    pub nonnull: bool,
+    pub noalias: bool,
+    pub align: Option<u64>,
+    pub dereferenceable: u64,
+    /// Half-open ranges that may wrap. If there are any, a value outside them all is poison.
+    pub ranges: Vec<(Bits, Bits)>,
+    pub sret: Option<Type>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Extension {
+    #[default]
+    None,
+    Zero,
+    Sign,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    Int(Bits),
+    /// `zeroinitializer` or `null`; never of an integer type.
+    Zero(Type),
+    Undef(Type),
+    Poison(Type),
+    /// A float's bit pattern, so that data with floats can be emitted.
+    Float(super::FloatKind, Bits),
+    /// An array of `i8`.
+    Bytes(Arc<[u8]>),
+    Aggregate(Type, Arc<[Constant]>),
+    Global(Global),
+    Expr(Arc<ConstantExpr>),
+}
+
+/// An [`InstKind::Op`] or an [`InstKind::GetElementPtr`] on constants.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConstantExpr {
+    pub kind: InstKind,
+    pub flags: Flags,
+    pub ty: Type,
+    pub operands: Vec<Constant>,
+}
+
+impl Constant {
+    pub fn ty(&self) -> Type {
+        match self {
+            Constant::Int(bits) => Type::Int(bits.width()),
+            Constant::Zero(ty)
+            | Constant::Undef(ty)
+            | Constant::Poison(ty)
+            | Constant::Aggregate(ty, _) => ty.clone(),
+            Constant::Float(kind, _) => Type::Float(*kind),
+            Constant::Bytes(bytes) => Type::array(bytes.len() as u64, Type::Int(8)),
+            Constant::Global(_) => Type::Ptr,
+            Constant::Expr(expression) => expression.ty.clone(),
+        }
+    }
+}

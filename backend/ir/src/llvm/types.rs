@@ -1,0 +1,79 @@
+//! IR types. They are compared by structure and are cheap to clone.
+
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Void,
+    Int(u32),
+    /// Any pointer in address space 0; the typed pointers of older LLVM become this.
+    Ptr,
+    Float(FloatKind),
+    Vector(u32, Arc<Type>),
+    Array(u64, Arc<Type>),
+    Struct(Arc<StructType>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatKind {
+    Half,
+    Float,
+    Double,
+    Fp128,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StructType {
+    /// `None` for a literal struct.
+    pub name: Option<Arc<str>>,
+    pub fields: Vec<Type>,
+    pub packed: bool,
+}
+
+impl FloatKind {
+    pub fn width(self) -> u32 {
+        16 << self as u32
+    }
+}
+
+impl Type {
+    pub const BOOL: Type = Type::Int(1);
+
+    pub fn array(length: u64, element: Type) -> Type {
+        Type::Array(length, Arc::new(element))
+    }
+
+    /// A literal struct that is not packed.
+    pub fn structure(fields: Vec<Type>) -> Type {
+        Type::Struct(Arc::new(StructType { name: None, fields, packed: false }))
+    }
+
+    pub fn int_width(&self) -> Option<u32> {
+        if let Type::Int(width) = self { Some(*width) } else { None }
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Type::Array(..) | Type::Struct(_))
+    }
+
+    /// An aggregate's field or element.
+    pub fn member(&self, index: u64) -> Option<&Type> {
+        match self {
+            Type::Array(length, element) => (index < *length).then_some(element),
+            Type::Struct(structure) => structure.fields.get(usize::try_from(index).ok()?),
+            _ => None,
+        }
+    }
+
+    /// How many values that are not aggregates it holds, at any depth.
+    pub fn leaf_count(&self) -> u64 {
+        match self {
+            Type::Void => 0,
+            Type::Array(length, element) => length.saturating_mul(element.leaf_count()),
+            Type::Struct(structure) => {
+                structure.fields.iter().map(Type::leaf_count).fold(0, u64::saturating_add)
+            }
+            _ => 1,
+        }
+    }
+}

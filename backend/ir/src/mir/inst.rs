@@ -1,0 +1,347 @@
+//! What one MIR instruction is made of: opcode, results, operands and memory access.
+
+use super::{Behaviour, Instr};
+use crate::llvm::{Extension, MemoryOp};
+use crate::{Bits, Flags, Op};
+use cranelift_entity::entity_impl;
+use smallvec::SmallVec;
+use std::fmt;
+use std::sync::Arc;
+
+/// A virtual register, defined once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(u32);
+entity_impl!(Reg, "%");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Inst(u32);
+entity_impl!(Inst, "inst");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "%bb.");
+
+/// An object in the frame.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot(u32);
+entity_impl!(Slot, "%stack.");
+
+/// A size and little else: a float is a scalar too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Scalar(u32),
+    Pointer(u32),
+    Vector { lanes: u16, lane_width: u16 },
+}
+
+impl Type {
+    #[inline]
+    pub fn width(self) -> u32 {
+        match self {
+            Type::Scalar(width) | Type::Pointer(width) => width,
+            Type::Vector { lanes, lane_width } => u32::from(lanes) * u32::from(lane_width),
+        }
+    }
+
+    pub fn is_pointer(self) -> bool {
+        matches!(self, Type::Pointer(_))
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Scalar(width) => write!(f, "s{width}"),
+            Type::Pointer(_) => f.write_str("p0"),
+            Type::Vector { lanes, lane_width } => write!(f, "<{lanes} x s{lane_width}>"),
+        }
+    }
+}
+
+/// Each comment lists the operands. A *place* is an [`Operand::Passing`] until calls are lowered,
+/// and an [`Operand::Location`] afterwards, when every value with a place fills a register or its
+/// low 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Opcode {
+    /// Registers, and for `Shape::InRegister` an immediate.
+    Op(Op),
+    /// An immediate as wide as the result.
+    Constant,
+    /// None. Each use makes its own arbitrary choice. No pass of ours creates one.
+    ImplicitDef,
+    /// A slot.
+    FrameIndex,
+    /// A symbol.
+    GlobalValue,
+    /// The address. A result wider than the access is extended as stated, or with arbitrary bits;
+    /// a narrower one drops the padding.
+    Load(Extension),
+    /// The value, the address. A wider value is truncated, and a narrower one gets arbitrary padding.
+    Store,
+    /// The destination, the source (for `memset`, a value whose low byte counts), the length. The
+    /// access has size 0 and the alignment that both addresses have. After legalization the
+    /// length is as wide as a pointer and the byte is 32 bits wide; it then stays until emission.
+    Memory(MemoryOp),
+    /// A register and a block for each distinct predecessor.
+    Phi,
+    /// The place of each result. The first instruction of the function; it defines the arguments.
+    Entry,
+    /// The callee (a symbol or a register), the arguments, the place of each argument, the place of
+    /// each result. It may read and write any memory, and may not return.
+    Call,
+    /// Laid out as `Call`, for a library routine that means this division and nothing else. The
+    /// arguments are the parts of the dividend, then of the divisor, and the results the parts of
+    /// the answer, each least significant first. A result on the stack is in the argument area.
+    Routine(Op),
+    /// None. Stops the program.
+    Trap,
+    /// The block.
+    Jump,
+    /// The condition, the block for not zero, the block for zero. Poison is undefined behaviour.
+    Branch,
+    /// The key, the default block, then an immediate and a block for each case.
+    Switch,
+    /// An index as wide as a pointer, then the blocks. Past the end is undefined behaviour.
+    JumpTable,
+    /// The values, then the place of each.
+    Return,
+    /// None. Reaching it is undefined behaviour.
+    Unreachable,
+    /// As the row says.
+    Target(&'static Instr),
+}
+
+impl Opcode {
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        use Opcode::*;
+        match self {
+            Target(instr) => instr.behaviour == Behaviour::Branch,
+            _ => matches!(self, Jump | Branch | Switch | JumpTable | Return | Unreachable),
+        }
+    }
+
+    pub fn reads_memory(self) -> bool {
+        match self {
+            Opcode::Target(instr) => instr.behaviour == Behaviour::Load,
+            _ => matches!(self, Opcode::Load(_) | Opcode::Memory(_) | Opcode::Call),
+        }
+    }
+
+    /// Whether it may write memory or stop the program, so that no access may move across it freely.
+    pub fn writes_memory(self) -> bool {
+        match self {
+            Opcode::Target(instr) => instr.behaviour == Behaviour::Store,
+            _ => matches!(self, Opcode::Store | Opcode::Memory(_) | Opcode::Call | Opcode::Trap),
+        }
+    }
+
+    /// The name in MIR text.
+    pub fn name(self) -> &'static str {
+        match self {
+            Opcode::Op(op) => op.mir_name(),
+            Opcode::Constant => "G_CONSTANT",
+            Opcode::ImplicitDef => "G_IMPLICIT_DEF",
+            Opcode::FrameIndex => "G_FRAME_INDEX",
+            Opcode::GlobalValue => "G_GLOBAL_VALUE",
+            Opcode::Load(extension) => ["G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD"][extension as usize],
+            Opcode::Store => "G_STORE",
+            Opcode::Memory(op) => ["G_MEMCPY", "G_MEMMOVE", "G_MEMSET"][op as usize],
+            Opcode::Phi => "G_PHI",
+            Opcode::Entry => "ENTRY",
+            Opcode::Call => "CALL",
+            Opcode::Routine(Op::UDiv) => "CALL_UDIV",
+            Opcode::Routine(Op::SDiv) => "CALL_SDIV",
+            Opcode::Routine(Op::URem) => "CALL_UREM",
+            Opcode::Routine(_) => "CALL_SREM",
+            Opcode::Trap => "G_TRAP",
+            Opcode::Jump => "G_BR",
+            Opcode::Branch => "G_BRCOND",
+            Opcode::Switch => "G_SWITCH",
+            Opcode::JumpTable => "G_BRJT",
+            Opcode::Return => "RET",
+            Opcode::Unreachable => "UNREACHABLE",
+            Opcode::Target(instr) => instr.name,
+        }
+    }
+}
+
+impl From<Op> for Opcode {
+    fn from(op: Op) -> Opcode {
+        Opcode::Op(op)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Reg(Reg),
+    Imm(Bits),
+    Block(Block),
+    /// Stands for the slot's address.
+    Slot(Slot),
+    /// Stands for the symbol's address plus its offset.
+    Symbol(Arc<SymbolRef>),
+    Passing(Passing),
+    Location(Location),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SymbolRef {
+    pub name: Arc<str>,
+    pub offset: i64,
+    pub reach: Reach,
+}
+
+/// How far away a symbol may be, which decides how its address is formed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// A local symbol of this object.
+    Internal,
+    /// A global symbol in the same executable or shared library.
+    Near,
+    /// Anywhere: it goes through the global offset table.
+    Far,
+}
+
+/// What the calling convention must know of a value besides its type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Passing {
+    pub extension: Extension,
+    /// The address for a result in memory.
+    pub sret: bool,
+    /// On the first value of an array whose values all have one type: how many there are.
+    pub block: u32,
+    /// On the first value of an aggregate: the aggregate's alignment.
+    pub align: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// A general register, by its number in the encoding.
+    Register(u8),
+    /// This many bytes above the stack pointer at the call. The value's own width is stored there.
+    Stack(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub bytes: u32,
+    /// A less aligned address is undefined behaviour.
+    pub align: u32,
+    pub volatile: bool,
+}
+
+impl Access {
+    /// The part of this access that starts `offset` bytes in.
+    pub fn part(self, offset: u32, bytes: u32) -> Access {
+        Access { bytes, align: 1 << (self.align | offset).trailing_zeros(), ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InstData {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    pub defs: SmallVec<[Reg; 2]>,
+    pub operands: Operands,
+    /// Present on loads, stores and memory intrinsics, generic or not.
+    pub access: Option<Access>,
+}
+
+pub type Operands = SmallVec<[Operand; 3]>;
+
+impl InstData {
+    pub fn new(
+        opcode: impl Into<Opcode>,
+        defs: &[Reg],
+        operands: impl IntoIterator<Item = Operand>,
+    ) -> InstData {
+        let (opcode, operands) = (opcode.into(), operands.into_iter().collect());
+        InstData {
+            opcode,
+            flags: Flags::empty(),
+            defs: SmallVec::from_slice(defs),
+            operands,
+            access: None,
+        }
+    }
+
+    /// The operand at `index`, which the opcode makes a register.
+    #[inline]
+    pub fn reg(&self, index: usize) -> Reg {
+        self.operands[index].as_reg().expect("the operand is a register")
+    }
+
+    /// The operand at `index`, which the opcode makes an immediate.
+    #[inline]
+    pub fn imm(&self, index: usize) -> &Bits {
+        self.operands[index].as_imm().expect("the operand is an immediate")
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.operands.iter().filter_map(Operand::as_reg)
+    }
+
+    /// A terminator's successors, or a phi's predecessors.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
+        self.operands.iter().filter_map(Operand::as_block)
+    }
+
+    /// A phi's value from each predecessor.
+    pub fn incoming(&self) -> impl Iterator<Item = (Reg, Block)> + '_ {
+        self.uses().zip(self.blocks())
+    }
+
+    pub fn op(&self) -> Option<Op> {
+        if let Opcode::Op(op) = self.opcode { Some(op) } else { None }
+    }
+
+    pub fn is_volatile(&self) -> bool {
+        self.access.is_some_and(|access| access.volatile)
+    }
+
+    /// Whether it may go when nothing uses its results.
+    #[inline]
+    pub fn is_removable(&self) -> bool {
+        let opcode = self.opcode;
+        !(opcode == Opcode::Entry
+            || opcode.is_terminator()
+            || opcode.writes_memory()
+            || self.is_volatile())
+    }
+}
+
+impl Operand {
+    #[inline]
+    pub fn as_reg(&self) -> Option<Reg> {
+        if let Operand::Reg(reg) = self { Some(*reg) } else { None }
+    }
+
+    #[inline]
+    pub fn as_imm(&self) -> Option<&Bits> {
+        if let Operand::Imm(bits) = self { Some(bits) } else { None }
+    }
+
+    #[inline]
+    pub fn as_block(&self) -> Option<Block> {
+        if let Operand::Block(block) = self { Some(*block) } else { None }
+    }
+}
+
+impl From<Reg> for Operand {
+    fn from(reg: Reg) -> Operand {
+        Operand::Reg(reg)
+    }
+}
+
+impl From<Bits> for Operand {
+    fn from(bits: Bits) -> Operand {
+        Operand::Imm(bits)
+    }
+}
+
+impl From<Block> for Operand {
+    fn from(block: Block) -> Operand {
+        Operand::Block(block)
+    }
+}

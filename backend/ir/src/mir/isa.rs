@@ -1,0 +1,128 @@
+//! How a target describes its instructions to the parts that serve every target: the MIR reader,
+//! the rule matcher and the validator.
+
+use super::{Cpu, Expr, Function, InstData, Operand};
+use crate::llvm::DataLayout;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+pub struct Isa {
+    pub name: &'static str,
+    pub layout: DataLayout,
+    /// The general registers' names, by number.
+    pub registers: &'static [&'static str],
+    /// The widths that [`Width::Size`] may stand for.
+    pub sizes: &'static [u32],
+    pub instrs: &'static [Instr],
+}
+
+impl Isa {
+    pub fn instr_named(&self, name: &str) -> Option<&'static Instr> {
+        self.instrs.iter().find(|instr| instr.name == name)
+    }
+}
+
+impl fmt::Debug for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// One row of a target's table. Rows live in statics and are compared by address.
+pub struct Instr {
+    /// In capitals, as MIR and rules spell it.
+    pub name: &'static str,
+    pub defs: &'static [OperandKind],
+    pub operands: &'static [OperandKind],
+    pub behaviour: Behaviour,
+    /// Whether the first two operands may change places.
+    pub commutative: bool,
+    /// The row that takes this one's second operand as an immediate. Rules are derived from the pair.
+    pub immediate_form: Option<&'static str>,
+    /// What it does, on plain bits.
+    pub semantics: for<'a> fn(&Cpu<'a>),
+    /// Assembly text and encoding, which only the target's own code reads.
+    pub format: &'static (dyn std::any::Any + Sync),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Behaviour {
+    Pure,
+    /// Its one result is its one immediate.
+    Constant,
+    Load,
+    Store,
+    /// Ends a block, and goes to the first of its two blocks when its condition holds.
+    Branch,
+}
+
+#[derive(Clone, Copy)]
+pub enum OperandKind {
+    /// A general register.
+    Reg(Width),
+    /// The one implicit register, of this width: the condition flags, or HI and LO together.
+    Implicit(u32),
+    /// An immediate, held as the value it stands for, and the test of whether it can be encoded.
+    /// The test sees the size, and the operands before this one as well.
+    Imm(Width, for<'a> fn(&Cpu<'a>, Expr<'a>) -> Expr<'a>),
+    /// An immediate that rules and MIR spell by name, such as a condition: 8 bits wide, and worth
+    /// its index in the list.
+    Named(&'static [&'static str]),
+    Block,
+    Slot,
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    /// The instruction's size: one of [`Isa::sizes`], the same for all such operands.
+    Size,
+    Fixed(u32),
+}
+
+impl OperandKind {
+    /// `None` for what is not a register or an immediate.
+    pub fn width(self) -> Option<Width> {
+        match self {
+            OperandKind::Reg(width) | OperandKind::Imm(width, _) => Some(width),
+            OperandKind::Implicit(width) => Some(Width::Fixed(width)),
+            OperandKind::Named(_) => Some(Width::Fixed(8)),
+            OperandKind::Block | OperandKind::Slot | OperandKind::Symbol => None,
+        }
+    }
+}
+
+impl Instr {
+    /// What [`Width::Size`] stands for in `data`; the pointer width if no operand has that width.
+    pub fn size(&self, function: &Function, data: &InstData) -> u32 {
+        let sized = |kind: &OperandKind| kind.width() == Some(Width::Size);
+        if let Some(index) = self.defs.iter().position(sized) {
+            return function.width(data.defs[index]);
+        }
+        match self.operands.iter().position(sized).map(|index| &data.operands[index]) {
+            Some(Operand::Reg(reg)) => function.width(*reg),
+            Some(Operand::Imm(bits)) => bits.width(),
+            _ => function.isa.layout.pointer_width,
+        }
+    }
+}
+
+impl PartialEq for Instr {
+    fn eq(&self, other: &Instr) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Instr {}
+
+impl Hash for Instr {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl fmt::Debug for Instr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

@@ -1,0 +1,17 @@
+//! Machine IR: SSA in which generic and target instructions live side by side.
+//!
+//! The generic opcodes and the text are GlobalISel's, with three differences that keep every
+//! dependence visible as a register: a block has exactly one terminator, a call carries its own
+//! arguments and results, and condition flags and HI/LO are ordinary values.
+
+mod cpu;
+mod execute;
+mod function;
+mod inst;
+mod isa;
+
+pub use cpu::{Cpu, Expr};
+pub use execute::{Executed, Machine, execute, with_cpu};
+pub use function::*;
+pub use inst::*;
+pub use isa::*;

@@ -1,0 +1,295 @@
+//! The operations on values that IR and MIR share, one table row each, with their poison flags.
+
+use std::fmt;
+
+bitflags::bitflags! {
+    /// Promises on an instruction. The result is poison when one is broken.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const NUW = 1;
+        /// On `abs`: the most negative input gives poison.
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const SAMESIGN = 1 << 5;
+        /// `getelementptr` only. Translation drops it, with its other flags.
+        const INBOUNDS = 1 << 6;
+        /// `getelementptr` only; `INBOUNDS` implies it.
+        const NUSW = 1 << 7;
+    }
+}
+
+impl Flags {
+    /// Each flag's keyword, in the order that LLVM prints them.
+    pub const KEYWORDS: [(Flags, &str); 8] = [
+        (Flags::INBOUNDS, "inbounds"),
+        (Flags::NUSW, "nusw"),
+        (Flags::NUW, "nuw"),
+        (Flags::NSW, "nsw"),
+        (Flags::EXACT, "exact"),
+        (Flags::DISJOINT, "disjoint"),
+        (Flags::NNEG, "nneg"),
+        (Flags::SAMESIGN, "samesign"),
+    ];
+
+    pub fn from_keyword(keyword: &str) -> Option<Flags> {
+        Flags::KEYWORDS.iter().find(|(_, name)| *name == keyword).map(|(flag, _)| *flag)
+    }
+
+    pub fn keywords(self) -> impl Iterator<Item = &'static str> {
+        Flags::KEYWORDS
+            .into_iter()
+            .filter(move |(flag, _)| self.contains(*flag))
+            .map(|(_, name)| name)
+    }
+}
+
+/// An integer comparison. Its number is its index in [`Predicate::ALL`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Predicate {
+    Eq,
+    Ne,
+    Ult,
+    Uge,
+    Ugt,
+    Ule,
+    Slt,
+    Sge,
+    Sgt,
+    Sle,
+}
+
+impl Predicate {
+    pub const ALL: [Predicate; 10] = {
+        use Predicate::*;
+        [Eq, Ne, Ult, Uge, Ugt, Ule, Slt, Sge, Sgt, Sle]
+    };
+
+    pub fn name(self) -> &'static str {
+        ["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"][self as usize]
+    }
+
+    pub fn from_name(name: &str) -> Option<Predicate> {
+        Predicate::ALL.into_iter().find(|predicate| predicate.name() == name)
+    }
+
+    /// The predicate with the opposite answer.
+    pub fn inverted(self) -> Predicate {
+        Predicate::ALL[self as usize ^ 1]
+    }
+
+    /// The predicate with the same answer when the operands change places.
+    pub fn swapped(self) -> Predicate {
+        use Predicate::*;
+        [Eq, Ne, Ugt, Ule, Ult, Uge, Sgt, Sle, Slt, Sge][self as usize]
+    }
+
+    pub fn is_signed(self) -> bool {
+        self >= Predicate::Slt
+    }
+
+    pub fn is_equality(self) -> bool {
+        self <= Predicate::Ne
+    }
+
+    pub fn unsigned(self) -> Predicate {
+        if self.is_signed() { Predicate::ALL[self as usize - 4] } else { self }
+    }
+}
+
+impl fmt::Display for Predicate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// How an operation's results and operands are typed. `T` and `U` are integers or pointers.
+///
+/// `B` is a truth value. In IR it has one bit. In MIR it may be wider: a result is then 0 or 1, and
+/// an operand is true when it is not zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// `T = T`
+    Unary,
+    /// `T = T, T`
+    Binary,
+    /// `T = T, U`. Only MIR from elsewhere has an amount of another width.
+    Shift,
+    /// `T = T, T, T`
+    Ternary,
+    /// `B = T, T`, or any width for a three-way result.
+    Compare,
+    /// `T = B, T, T`
+    Select,
+    /// `U = T`, wider.
+    Extend,
+    /// `U = T`, narrower.
+    Truncate,
+    /// `U = T`, between a pointer and an integer of any width.
+    Convert,
+    /// `pointer = pointer, integer of the same width`
+    Offset,
+    /// `T, B = T, T`
+    Overflow,
+    /// `T, B = T, T, B`
+    Carry,
+    /// `T = T, count`, with an immediate as wide as `T`, from 1 to below the width.
+    InRegister,
+    /// `U = T, T, ...`, least significant first.
+    Merge,
+    /// `T, T, ... = U`, least significant first.
+    Unmerge,
+}
+
+struct Row {
+    short: &'static str,
+    mir: &'static str,
+    shape: Shape,
+    flags: Flags,
+    commutative: bool,
+}
+
+const NONE: Flags = Flags::empty();
+const WRAP: Flags = Flags::NUW.union(Flags::NSW);
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $op:ident $short:literal $mir:literal $shape:ident $flags:expr, $commutative:literal;)*) => {
+        /// An operation on values alone. [`crate::semantics::evaluate`] gives its meaning.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Op {
+            ICmp(Predicate),
+            $($(#[$doc])* $op,)*
+        }
+
+        enum Index { ICmp, $($op,)* }
+
+        const ROWS: &[Row] = &[
+            Row { short: "icmp", mir: "G_ICMP", shape: Shape::Compare, flags: Flags::SAMESIGN, commutative: false },
+            $(Row { short: $short, mir: $mir, shape: Shape::$shape, flags: $flags, commutative: $commutative },)*
+        ];
+
+        impl Op {
+            /// Every operation, with one compare standing for all ten.
+            pub const ALL: &[Op] = &[Op::ICmp(Predicate::Eq), $(Op::$op,)*];
+
+            /// The operation's place in [`Op::ALL`], whatever its predicate.
+            #[inline]
+            pub fn index(self) -> usize {
+                match self {
+                    Op::ICmp(_) => Index::ICmp as usize,
+                    $(Op::$op => Index::$op as usize,)*
+                }
+            }
+        }
+    };
+}
+
+// Name in rules, name in MIR, shape, the flags it may carry, whether its first two operands commute.
+operations! {
+    Add "add" "G_ADD" Binary WRAP, true;
+    Sub "sub" "G_SUB" Binary WRAP, false;
+    Mul "mul" "G_MUL" Binary WRAP, true;
+    UMulH "umulh" "G_UMULH" Binary NONE, true;
+    SMulH "smulh" "G_SMULH" Binary NONE, true;
+    UDiv "udiv" "G_UDIV" Binary Flags::EXACT, false;
+    SDiv "sdiv" "G_SDIV" Binary Flags::EXACT, false;
+    URem "urem" "G_UREM" Binary NONE, false;
+    SRem "srem" "G_SREM" Binary NONE, false;
+    And "and" "G_AND" Binary NONE, true;
+    Or "or" "G_OR" Binary Flags::DISJOINT, true;
+    Xor "xor" "G_XOR" Binary NONE, true;
+    Shl "shl" "G_SHL" Shift WRAP, false;
+    LShr "lshr" "G_LSHR" Shift Flags::EXACT, false;
+    AShr "ashr" "G_ASHR" Shift Flags::EXACT, false;
+    RotL "rotl" "G_ROTL" Shift NONE, false;
+    RotR "rotr" "G_ROTR" Shift NONE, false;
+    FShl "fshl" "G_FSHL" Ternary NONE, false;
+    FShr "fshr" "G_FSHR" Ternary NONE, false;
+    Select "select" "G_SELECT" Select NONE, false;
+    SCmp "scmp" "G_SCMP" Compare NONE, false;
+    UCmp "ucmp" "G_UCMP" Compare NONE, false;
+    Abs "abs" "G_ABS" Unary Flags::NSW, false;
+    SMin "smin" "G_SMIN" Binary NONE, true;
+    SMax "smax" "G_SMAX" Binary NONE, true;
+    UMin "umin" "G_UMIN" Binary NONE, true;
+    UMax "umax" "G_UMAX" Binary NONE, true;
+    BSwap "bswap" "G_BSWAP" Unary NONE, false;
+    BitReverse "bitreverse" "G_BITREVERSE" Unary NONE, false;
+    Ctlz "ctlz" "G_CTLZ" Unary NONE, false;
+    /// Zero gives poison.
+    CtlzNonZero "ctlz_nonzero" "G_CTLZ_ZERO_UNDEF" Unary NONE, false;
+    Cttz "cttz" "G_CTTZ" Unary NONE, false;
+    /// Zero gives poison.
+    CttzNonZero "cttz_nonzero" "G_CTTZ_ZERO_UNDEF" Unary NONE, false;
+    Ctpop "ctpop" "G_CTPOP" Unary NONE, false;
+    UAddSat "uaddsat" "G_UADDSAT" Binary NONE, true;
+    SAddSat "saddsat" "G_SADDSAT" Binary NONE, true;
+    USubSat "usubsat" "G_USUBSAT" Binary NONE, false;
+    SSubSat "ssubsat" "G_SSUBSAT" Binary NONE, false;
+    UShlSat "ushlsat" "G_USHLSAT" Shift NONE, false;
+    SShlSat "sshlsat" "G_SSHLSAT" Shift NONE, false;
+    UAddO "uaddo" "G_UADDO" Overflow NONE, true;
+    SAddO "saddo" "G_SADDO" Overflow NONE, true;
+    USubO "usubo" "G_USUBO" Overflow NONE, false;
+    SSubO "ssubo" "G_SSUBO" Overflow NONE, false;
+    UMulO "umulo" "G_UMULO" Overflow NONE, true;
+    SMulO "smulo" "G_SMULO" Overflow NONE, true;
+    UAddE "uadde" "G_UADDE" Carry NONE, true;
+    SAddE "sadde" "G_SADDE" Carry NONE, true;
+    USubE "usube" "G_USUBE" Carry NONE, false;
+    SSubE "ssube" "G_SSUBE" Carry NONE, false;
+    Copy "copy" "COPY" Unary NONE, false;
+    Freeze "freeze" "G_FREEZE" Unary NONE, false;
+    Trunc "trunc" "G_TRUNC" Truncate WRAP, false;
+    ZExt "zext" "G_ZEXT" Extend Flags::NNEG, false;
+    SExt "sext" "G_SEXT" Extend NONE, false;
+    /// The new high bits are an arbitrary choice.
+    AnyExt "anyext" "G_ANYEXT" Extend NONE, false;
+    SExtInReg "sext_inreg" "G_SEXT_INREG" InRegister NONE, false;
+    /// Ours alone; LLVM writes a mask.
+    ZExtInReg "zext_inreg" "G_ZEXT_INREG" InRegister NONE, false;
+    /// The operand, or poison if it is not already so extended.
+    AssertSExt "assert_sext" "G_ASSERT_SEXT" InRegister NONE, false;
+    /// The operand, or poison if it is not already so extended.
+    AssertZExt "assert_zext" "G_ASSERT_ZEXT" InRegister NONE, false;
+    Merge "merge" "G_MERGE_VALUES" Merge NONE, false;
+    Unmerge "unmerge" "G_UNMERGE_VALUES" Unmerge NONE, false;
+    PtrToInt "ptrtoint" "G_PTRTOINT" Convert NONE, false;
+    IntToPtr "inttoptr" "G_INTTOPTR" Convert NONE, false;
+    PtrAdd "ptradd" "G_PTR_ADD" Offset NONE, false;
+}
+
+impl Op {
+    /// The name in rules and in the names of steps.
+    pub fn name(self) -> &'static str {
+        ROWS[self.index()].short
+    }
+
+    pub fn mir_name(self) -> &'static str {
+        ROWS[self.index()].mir
+    }
+
+    #[inline]
+    pub fn shape(self) -> Shape {
+        ROWS[self.index()].shape
+    }
+
+    pub fn allowed_flags(self) -> Flags {
+        ROWS[self.index()].flags
+    }
+
+    /// The operation that gives the same results when the first two operands change places.
+    #[inline]
+    pub fn commuted(self) -> Option<Op> {
+        match self {
+            Op::ICmp(predicate) => Some(Op::ICmp(predicate.swapped())),
+            _ => ROWS[self.index()].commutative.then_some(self),
+        }
+    }
+
+    /// Whether some operands make it undefined behaviour, so that it must not be run on speculation.
+    pub fn is_division(self) -> bool {
+        matches!(self, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
+    }
+}

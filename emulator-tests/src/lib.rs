@@ -1,0 +1,1 @@
+//! Runs ELF objects in Unicorn against the IR interpreter.

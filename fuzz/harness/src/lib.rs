@@ -1,0 +1,1 @@
+//! The oracles applied to files and to generated programs.

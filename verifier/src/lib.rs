@@ -1,0 +1,1 @@
+//! Proves the code generator's steps and rules with Z3.
