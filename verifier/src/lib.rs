@@ -1,1 +1,14 @@
-//! Proves the code generator's steps and rules with Z3.
+//! Proves the code generator's steps with Z3.
+//!
+//! A [`Validator`] observes a compilation and gives each step a [`Verdict`]. Use one for each
+//! thread, all sharing one [`Cache`]; no verdict depends on the number of threads or on order.
+
+mod report;
+mod solver;
+mod steps;
+
+pub use report::{
+    Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,
+};
+pub use solver::{Cache, Config};
+pub use steps::Validator;
