@@ -1,1 +1,14 @@
 //! Runs ELF objects in Unicorn against the IR interpreter.
+//!
+//! An [`Emulator`] loads an object as a [`Program`], and each [`Run`] of one of its functions
+//! compares results, memory and calls, and checks the calling convention. A run depends on the
+//! module, the object and the argument values alone, so a run line replays it.
+//!
+//! This crate takes nothing from the backend but the name and data layout of a target. Its calling
+//! conventions are its own, so that a mistake in the backend's is not repeated here.
+
+mod program;
+mod verdict;
+
+pub use program::{Emulator, LoadError, Program};
+pub use verdict::{Kind, Mismatch, Run, Verdict};

@@ -5,6 +5,7 @@ mod bits;
 mod diagnostic;
 mod domain;
 pub mod graph;
+pub mod interpreter;
 pub mod llvm;
 pub mod mir;
 mod op;

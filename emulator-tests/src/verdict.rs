@@ -1,0 +1,83 @@
+//! What a run showed.
+
+use lockstep_ir::Bits;
+use lockstep_ir::interpreter::{Ending, SetAside};
+use std::fmt;
+
+/// One call of a function, in the interpreter and in the emulator.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub verdict: Verdict,
+    /// How the interpreter ended, unless it set the run aside.
+    pub interpreted: Option<Ending>,
+    /// How the machine code ended, unless it was not run or was stopped by a fault.
+    pub emulated: Option<Ending>,
+    /// How many machine instructions were executed, library routines and stand-ins apart.
+    pub instructions: u64,
+}
+
+impl Run {
+    /// What a run line for this call would state: the interpreter's result, if that is one value
+    /// with every bit trusted.
+    pub fn stated_result(&self) -> Option<&Bits> {
+        match self.interpreted.as_ref()? {
+            Ending::Returned(leaves) if leaves.len() == 1 => leaves[0].exact(),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Agreed,
+    /// The run shows nothing either way.
+    SetAside(SetAside),
+    Mismatch(Mismatch),
+}
+
+/// The first difference between the machine code and what is expected of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch {
+    pub kind: Kind,
+    /// What differs, as in "the result" or "argument 2 of the call to @f".
+    pub subject: String,
+    pub expected: String,
+    pub actual: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// A wrong value, access or call, or a fault.
+    Miscompile,
+    /// A broken rule of the calling convention.
+    Abi,
+    /// No end within a bound far above the interpreter's work.
+    Hang,
+}
+
+impl Kind {
+    /// The name in findings.
+    pub fn name(self) -> &'static str {
+        ["miscompile", "abi", "hang"][self as usize]
+    }
+
+    pub(crate) fn mismatch(
+        self,
+        subject: impl ToString,
+        expected: impl ToString,
+        actual: impl ToString,
+    ) -> Mismatch {
+        Mismatch {
+            kind: self,
+            subject: subject.to_string(),
+            expected: expected.to_string(),
+            actual: actual.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: expected {}, got {}", self.subject, self.expected, self.actual)
+    }
+}
