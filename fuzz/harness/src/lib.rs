@@ -1,1 +1,3 @@
 //! The oracles applied to files and to generated programs.
+
+pub mod generator;

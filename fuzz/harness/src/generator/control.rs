@@ -1,0 +1,267 @@
+//! Branches, switches and cycles, each a region with one entry and one exit.
+//!
+//! Values leave an arm only through phis. Every cycle counts its trips, so every program ends.
+
+use super::builder::{Builder, Int};
+use lockstep_ir::llvm::{Block, BlockId, Inst, InstId, InstKind, Type, Value};
+use lockstep_ir::{Bits, Op, Predicate};
+
+/// Deeper regions get no statements of their own.
+const MAX_DEPTH: u32 = 4;
+/// No cycle starts in a block that may run this often.
+const MAX_REPEATS: u32 = 12;
+
+/// A block with a phi for each value that its region carries.
+struct Join {
+    block: BlockId,
+    phis: Vec<(InstId, u32)>,
+}
+
+impl Join {
+    fn values(&self) -> Vec<Int> {
+        self.phis.iter().map(|&(phi, width)| Int::exact(Value::Inst(phi), width)).collect()
+    }
+}
+
+impl Builder<'_> {
+    fn new_block(&mut self) -> BlockId {
+        self.frame.body.blocks.push(Block::default())
+    }
+
+    fn new_join(&mut self, carried: &[Int]) -> Join {
+        let block = self.new_block();
+        let phi = |int: &Int| {
+            let phi = Inst::new(InstKind::Phi(Vec::new()), int.ty(), []);
+            (self.frame.body.append(block, phi), int.width)
+        };
+        Join { block, phis: carried.iter().map(phi).collect() }
+    }
+
+    /// Ends the block, and gives `values` to the phis of each join that it leads to.
+    fn terminate(
+        &mut self,
+        kind: InstKind,
+        operand: Option<&Int>,
+        joins: &[&Join],
+        values: &[Int],
+    ) {
+        for successor in kind.successors() {
+            let Some(join) = joins.iter().find(|join| join.block == successor) else { continue };
+            for (&(phi, _), int) in join.phis.iter().zip(values) {
+                let phi = &mut self.frame.body.insts[phi];
+                phi.operands.push(int.value.clone());
+                if let InstKind::Phi(sources) = &mut phi.kind {
+                    sources.push(self.frame.block);
+                }
+            }
+        }
+        self.emit(kind, Type::Void, operand.map(|int| int.value.clone()));
+    }
+
+    fn branch(&mut self, condition: &Int, blocks: [BlockId; 2], joins: &[&Join], values: &[Int]) {
+        self.terminate(InstKind::Branch(blocks), Some(condition), joins, values);
+    }
+
+    fn enter(&mut self, join: &Join) {
+        self.frame.block = join.block;
+        join.values().into_iter().for_each(|int| self.define(int));
+    }
+
+    /// The values that a region starts with.
+    fn carried(&mut self, most: u32) -> Vec<Int> {
+        let mut width = self.width();
+        let draw = |_| {
+            if self.dice.percent(25) {
+                width = self.width();
+            }
+            self.exact_or_constant(width)
+        };
+        (0..most).map(draw).collect()
+    }
+
+    /// Fills the current block with statements, and gives what the region carries after them. What
+    /// they define goes out of scope.
+    fn arm(&mut self, incoming: &[Int]) -> Vec<Int> {
+        let (live, pointers) = (self.frame.live.len(), self.frame.pointers.len());
+        let mut outgoing = incoming.to_vec();
+        // Phis that trade places need their copies made in parallel.
+        for index in 1..outgoing.len() {
+            if outgoing[index].width == outgoing[index - 1].width && self.dice.percent(70) {
+                outgoing.swap(index, index - 1);
+            }
+        }
+        let count = self.dice.pick(&[0, 1, 1, 1, 2, 3]);
+        let visible =
+            incoming.iter().map(|int| super::builder::Live { int: int.clone(), observed: true });
+        self.frame.live.extend(visible);
+        self.statements(if self.depth < MAX_DEPTH { count } else { 0 });
+        if let Some(first) = outgoing.first_mut() {
+            let summary = self.summary(live, Some(first.width));
+            let change = summary.unwrap_or_else(|| self.dice.constant(first.width).into());
+            *first =
+                if self.dice.percent(40) { change } else { self.binary(Op::Add, first, &change) };
+        }
+        self.frame.live.truncate(live);
+        self.frame.pointers.truncate(pointers);
+        outgoing
+    }
+
+    /// A triangle or a diamond.
+    pub fn conditional(&mut self) {
+        let condition = self.condition();
+        self.conditional_on(&condition);
+    }
+
+    pub fn conditional_on(&mut self, condition: &Int) {
+        let count = self.dice.pick(&[1, 1, 1, 2, 3]);
+        let carried = self.carried(count);
+        let arms: Vec<BlockId> = (0..self.dice.between(1, 2)).map(|_| self.new_block()).collect();
+        let exit = self.new_join(&carried);
+        let mut targets = [arms[0], arms.get(1).copied().unwrap_or(exit.block)];
+        targets.rotate_left(self.dice.below(2));
+        self.branch(condition, targets, &[&exit], &carried);
+        for arm in arms {
+            self.frame.block = arm;
+            let values = self.arm(&carried);
+            self.terminate(InstKind::Jump(exit.block), None, &[&exit], &values);
+        }
+        self.enter(&exit);
+    }
+
+    /// A division that only a branch keeps from a zero divisor, so it must not move above it.
+    pub fn guarded_division(&mut self) {
+        let width = self.width();
+        let (dividend, divisor) = (self.exact(width), self.exact(width));
+        let (op, predicate) = self.dice.pick(&[
+            (Op::UDiv, Predicate::Ne),
+            (Op::URem, Predicate::Ne),
+            (Op::SDiv, Predicate::Sgt),
+            (Op::SRem, Predicate::Sgt),
+        ]);
+        let safe = self.with_number(Op::ICmp(predicate), &divisor, 0u8);
+        let fallback = [self.exact_or_constant(width)];
+        let (arm, exit) = (self.new_block(), self.new_join(&fallback));
+        self.branch(&safe, [arm, exit.block], &[&exit], &fallback);
+        self.frame.block = arm;
+        let quotient = self.binary(op, &dividend, &divisor);
+        self.terminate(InstKind::Jump(exit.block), None, &[&exit], &[quotient]);
+        self.enter(&exit);
+    }
+
+    /// A key, and distinct case values that it often equals.
+    fn switch_key(&mut self) -> (Int, Vec<Bits>) {
+        let width = self.width();
+        let mut key = self.exact(width);
+        let base =
+            if self.dice.percent(50) { Bits::zero(width) } else { self.dice.constant(width) };
+        if self.dice.percent(70) {
+            // A high bit stays, for a range check that looks at too few bits to get wrong.
+            let high = Bits::power_of_two(width, self.dice.between(0, width - 1));
+            let mask = &Bits::new(width, self.dice.pick(&[3, 7, 15])) | &high;
+            key = self.binary(Op::And, &key, &mask.into());
+            key = self.binary(Op::Add, &key, &base.clone().into());
+        }
+        let (mut values, mut next) = (Vec::new(), base);
+        let widest_gap = self.dice.pick(&[1, 1, 2, 5, 40]);
+        for _ in 0..self.dice.pick(&[0, 1, 2, 3, 4, 5, 6, 8, 12, 20]) {
+            let value = if self.dice.percent(6) { self.dice.constant(width) } else { next.clone() };
+            if !values.contains(&value) {
+                values.push(value);
+            }
+            next = &next + &Bits::new(width, self.dice.between(1, widest_gap).into());
+        }
+        (key, values)
+    }
+
+    pub fn switch(&mut self) {
+        let (key, values) = self.switch_key();
+        let carried = self.carried(1);
+        // The last is the exit; each of the others may fall through to the next.
+        let count = self.dice.between(1, 5).min(values.len() as u32 + 1);
+        let joins: Vec<Join> = (0..=count).map(|_| self.new_join(&carried)).collect();
+        let joins: Vec<&Join> = joins.iter().collect();
+        let mut targets: Vec<BlockId> = (0..=values.len())
+            .map(|case| if case < count as usize { joins[case] } else { self.dice.pick(&joins) }.block)
+            .collect();
+        let default = targets.swap_remove(self.dice.below(targets.len()));
+        let cases = values.into_iter().zip(targets).collect();
+        self.terminate(InstKind::Switch { default, cases }, Some(&key), &joins, &carried);
+        let exit = joins[count as usize];
+        for pair in joins.windows(2) {
+            self.frame.block = pair[0].block;
+            let next = if self.dice.percent(20) { pair[1] } else { exit };
+            let values = self.arm(&pair[0].values());
+            self.terminate(InstKind::Jump(next.block), None, &[next], &values);
+        }
+        self.enter(exit);
+    }
+
+    /// A ring of blocks. With more than one it has two entries, which makes it irreducible.
+    pub fn cycle(&mut self) {
+        if self.frame.repeats >= MAX_REPEATS {
+            return self.conditional();
+        }
+        let count = self.dice.pick(&[1, 1, 2, 2, 3, 4, 6, 10]);
+        let mut carried = self.carried(count);
+        let width = self.dice.pick(&[32, 32, 64, 8, 3]);
+        let trips = if self.dice.percent(50) {
+            let value = self.exact(width);
+            self.with_number(Op::And, &value, 3u8)
+        } else {
+            Int::number(width, self.dice.between(0, 3))
+        };
+        carried.push(Int::number(width, 0u8));
+        let ring: Vec<Join> =
+            (0..self.dice.pick(&[1, 1, 1, 2, 3])).map(|_| self.new_join(&carried)).collect();
+        let exit = self.new_join(&carried[..count as usize]);
+        let joins: Vec<&Join> = ring.iter().chain([&exit]).collect();
+        if ring.len() == 1 && self.dice.percent(60) {
+            self.terminate(InstKind::Jump(ring[0].block), None, &joins, &carried);
+        } else {
+            let condition = self.condition();
+            self.branch(&condition, [joins[0].block, joins[1].block], &joins, &carried);
+        }
+        self.frame.repeats *= 4;
+        for (index, node) in ring.iter().enumerate() {
+            self.frame.block = node.block;
+            let next = ring[(index + 1) % ring.len()].block;
+            self.trip(&node.values(), &trips, [next, exit.block], &joins);
+        }
+        self.frame.repeats /= 4;
+        self.enter(&exit);
+    }
+
+    /// One block of a ring. The last of its phis is the counter.
+    fn trip(&mut self, phis: &[Int], trips: &Int, mut targets: [BlockId; 2], joins: &[&Join]) {
+        let (counter, carried) = phis.split_last().expect("a cycle has a counter");
+        let mut values = self.arm(carried);
+        values.push(self.with_number(Op::Add, counter, 1u8));
+        let mut predicate = self.dice.pick(&[Predicate::Ult, Predicate::Slt, Predicate::Ne]);
+        if self.dice.percent(50) {
+            predicate = predicate.inverted();
+            targets.reverse();
+        }
+        let condition = self.binary(Op::ICmp(predicate), counter, trips);
+        self.branch(&condition, targets, joins, &values);
+    }
+
+    /// A second `ret`, or a path that is never taken to a trap or to `unreachable`.
+    pub fn early_exit(&mut self) {
+        let returns = self.dice.percent(65);
+        let stays = if returns { self.condition() } else { self.tautology() };
+        let (rest, side) = (self.new_block(), self.new_block());
+        self.branch(&stays, [rest, side], &[], &[]);
+        self.frame.block = side;
+        if returns {
+            let observed: Vec<bool> = self.frame.live.iter().map(|live| live.observed).collect();
+            self.return_results(0);
+            self.frame.live.iter_mut().zip(observed).for_each(|(live, was)| live.observed = was);
+        } else {
+            if self.dice.percent(50) {
+                self.emit(InstKind::Trap, Type::Void, []);
+            }
+            self.emit(InstKind::Unreachable, Type::Void, []);
+        }
+        self.frame.block = rest;
+    }
+}
