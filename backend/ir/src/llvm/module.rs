@@ -141,6 +141,7 @@ impl From<Type> for Param {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attributes {
     pub extension: Extension,
+    pub inreg: bool,
     pub noundef: bool,
     pub nonnull: bool,
     pub noalias: bool,

@@ -213,6 +213,10 @@ pub struct Passing {
     pub block: u32,
     /// On the first value of an aggregate: the aggregate's alignment.
     pub align: u32,
+    /// On a result: its offset in the aggregate, for when the whole is returned in memory.
+    pub offset: u32,
+    /// Big-endian o32 puts such a value at the top of its register.
+    pub inreg: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
