@@ -10,8 +10,10 @@ pub mod llvm;
 pub mod mir;
 mod op;
 pub mod semantics;
+mod source;
 
 pub use bits::{Bits, MAX_WIDTH};
 pub use diagnostic::{Diagnostic, Unsupported};
 pub use domain::{Binary, Concrete, Domain};
 pub use op::{Flags, Op, Predicate, Shape};
+pub use source::decode;

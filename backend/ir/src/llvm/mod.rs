@@ -1,11 +1,15 @@
 //! LLVM IR: what users write, the generator makes, and the interpreter runs as the reference.
 
 mod body;
+pub(crate) mod check;
 mod layout;
 mod module;
+pub(crate) mod text;
 mod types;
 
 pub use body::*;
+pub use check::check;
 pub use layout::DataLayout;
 pub use module::*;
+pub use text::{RunLine, parse, run_lines};
 pub use types::*;

@@ -1,0 +1,334 @@
+//! The tokens of IR and of MIR bodies, and a cursor over them.
+//!
+//! Keywords are plain words, and tokens are places in the source, so nothing is copied.
+
+use super::name::Name;
+use crate::Diagnostic;
+use logos::Logos;
+use std::fmt::Display;
+use std::ops::Range;
+use std::str::FromStr;
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"[ \t\r\n\x0C\u{FEFF}]+")]
+#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
+#[logos(skip r"/\*[^*]*\*+([^*/][^*]*\*+)*/")]
+#[logos(subpattern letter = r"[-a-zA-Z$._0-9\u{C0}-\u{10FFFF}]")]
+#[logos(subpattern string = r#""[^"]*""#)]
+#[logos(subpattern name = r"(?&letter)+|(?&string)")]
+pub enum Kind {
+    #[regex(r"[a-zA-Z._\u{C0}-\u{FEFE}\u{FF00}-\u{10FFFF}](?&letter)*")]
+    Word,
+    #[regex(r"[-+0-9][-+a-zA-Z$._0-9]*")]
+    Number,
+    #[regex(r"(?&string)")]
+    String,
+    #[regex(r"%(?&name)")]
+    Local,
+    #[regex(r"@(?&name)")]
+    Global,
+    /// A comdat, or in MIR a place.
+    #[regex(r"\$(?&name)")]
+    Dollar,
+    /// In MIR, a symbol that the IR does not have.
+    #[regex(r"&(?&name)")]
+    External,
+    #[regex(r"![-a-zA-Z$._0-9\\]+")]
+    Metadata,
+    /// An attribute group or a debug record.
+    #[regex(r"#[a-z_0-9]+")]
+    Hash,
+    #[regex(r"\^[0-9]+")]
+    Summary,
+    #[token("!")]
+    Bang,
+    #[token("=")]
+    Equals,
+    #[token(",")]
+    Comma,
+    #[token(":")]
+    Colon,
+    #[token("*")]
+    Star,
+    #[token("|")]
+    Bar,
+    #[token("(")]
+    OpenParen,
+    #[token(")")]
+    CloseParen,
+    #[token("[")]
+    OpenBracket,
+    #[token("]")]
+    CloseBracket,
+    #[token("{")]
+    OpenBrace,
+    #[token("}")]
+    CloseBrace,
+    #[token("<")]
+    OpenAngle,
+    #[token(">")]
+    CloseAngle,
+    End,
+}
+
+impl Kind {
+    /// The bracket that closes this one.
+    pub fn closer(self) -> Option<Kind> {
+        match self {
+            Kind::OpenParen => Some(Kind::CloseParen),
+            Kind::OpenBracket => Some(Kind::CloseBracket),
+            Kind::OpenBrace => Some(Kind::CloseBrace),
+            Kind::OpenAngle => Some(Kind::CloseAngle),
+            _ => None,
+        }
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Kind::Word => "a keyword",
+            Kind::Number => "a number",
+            Kind::String => "a string",
+            Kind::Local => "a name with `%`",
+            Kind::Global => "a name with `@`",
+            Kind::Dollar => "a name with `$`",
+            Kind::External => "a name with `&`",
+            Kind::Metadata | Kind::Bang => "metadata",
+            Kind::Hash => "an attribute group",
+            Kind::Summary => "a summary entry",
+            Kind::Equals => "`=`",
+            Kind::Comma => "`,`",
+            Kind::Colon => "`:`",
+            Kind::Star => "`*`",
+            Kind::Bar => "`|`",
+            Kind::OpenParen => "`(`",
+            Kind::CloseParen => "`)`",
+            Kind::OpenBracket => "`[`",
+            Kind::CloseBracket => "`]`",
+            Kind::OpenBrace => "`{`",
+            Kind::CloseBrace => "`}`",
+            Kind::OpenAngle => "`<`",
+            Kind::CloseAngle => "`>`",
+            Kind::End => "nothing more",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Token {
+    kind: Kind,
+    start: u32,
+    end: u32,
+}
+
+/// The last token is always [`Kind::End`], and the cursor never moves past it.
+pub struct Cursor<'a> {
+    source: &'a str,
+    tokens: Vec<Token>,
+    position: usize,
+    /// What ends after the last token: "file" or "line".
+    extent: &'static str,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(
+        source: &'a str,
+        range: Range<usize>,
+        extent: &'static str,
+    ) -> Result<Cursor<'a>, Diagnostic> {
+        if u32::try_from(source.len()).is_err() {
+            return Err(Diagnostic::new(0..0, "the file is over the limit of 4 GiB"));
+        }
+        let mut tokens = Vec::with_capacity(range.len() / 4 + 1);
+        let mut lexer = Kind::lexer(&source[..range.end]);
+        lexer.bump(range.start);
+        while let Some(kind) = lexer.next() {
+            let Range { start, end } = lexer.span();
+            let kind = kind.map_err(|()| stray(source, start))?;
+            tokens.push(Token { kind, start: start as u32, end: end as u32 });
+        }
+        let end = tokens.last().map_or(range.start as u32, |token| token.end);
+        tokens.push(Token { kind: Kind::End, start: end, end });
+        Ok(Cursor { source, tokens, position: 0, extent })
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// The position of [`Kind::End`].
+    pub fn end(&self) -> usize {
+        self.tokens.len() - 1
+    }
+
+    pub fn seek(&mut self, position: usize) {
+        self.position = position.min(self.end());
+    }
+
+    #[inline]
+    pub fn kind_at(&self, position: usize) -> Kind {
+        self.tokens.get(position).map_or(Kind::End, |token| token.kind)
+    }
+
+    #[inline]
+    fn span_at(&self, position: usize) -> Range<usize> {
+        let token = self.tokens[position.min(self.end())];
+        token.start as usize..token.end as usize
+    }
+
+    #[inline]
+    pub fn text_at(&self, position: usize) -> &'a str {
+        &self.source[self.span_at(position)]
+    }
+
+    /// The name after the token's sigil.
+    pub fn name_at(&self, position: usize) -> Name<'a> {
+        Name::read(self.text_at(position).get(1..).unwrap_or_default())
+    }
+
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.kind_at(self.position)
+    }
+
+    #[inline]
+    pub fn peek(&self, ahead: usize) -> Kind {
+        self.kind_at(self.position + ahead)
+    }
+
+    #[inline]
+    pub fn text(&self) -> &'a str {
+        self.text_at(self.position)
+    }
+
+    /// Moves on, and gives the position of the token it passed.
+    #[inline]
+    pub fn advance(&mut self) -> usize {
+        let passed = self.position;
+        self.seek(passed + 1);
+        passed
+    }
+
+    #[inline]
+    pub fn eat(&mut self, kind: Kind) -> bool {
+        let found = self.kind() == kind;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    #[inline]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        self.kind() == Kind::Word && self.text() == word && self.eat(Kind::Word)
+    }
+
+    /// Passes the token if `lookup` knows its text.
+    pub fn eat_with<T>(&mut self, lookup: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
+        let found = lookup(self.text())?;
+        self.advance();
+        Some(found)
+    }
+
+    #[inline]
+    pub fn expect(&mut self, kind: Kind) -> Result<usize, Diagnostic> {
+        if self.kind() == kind {
+            Ok(self.advance())
+        } else {
+            Err(self.expected(kind.description()))
+        }
+    }
+
+    pub fn expect_word(&mut self, word: &str) -> Result<(), Diagnostic> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
+    }
+
+    pub fn number<T: FromStr>(&mut self, what: &str) -> Result<T, Diagnostic> {
+        self.eat_with(|text| text.parse().ok()).ok_or_else(|| self.expected(what))
+    }
+
+    pub fn alignment(&mut self) -> Result<u64, Diagnostic> {
+        let valid = |align: &u64| crate::llvm::check::is_alignment(*align);
+        self.eat_with(|text| text.parse().ok().filter(valid))
+            .ok_or_else(|| self.expected("an alignment, a power of two up to 4294967296"))
+    }
+
+    /// Drives a loop over a list with commas, whose opening bracket has been passed: whether
+    /// another item follows. If none does, it passes `closer`.
+    pub fn next_item(&mut self, first: bool, closer: Kind) -> Result<bool, Diagnostic> {
+        if self.eat(closer) {
+            Ok(false)
+        } else if first || self.eat(Kind::Comma) {
+            Ok(true)
+        } else {
+            Err(self.expected(format_args!("`,` or {}", closer.description())))
+        }
+    }
+
+    /// The position after a token, or after the group that it opens if that is ever closed.
+    pub fn after_group(&self, position: usize) -> Option<usize> {
+        let opener = self.kind_at(position);
+        let Some(closer) = opener.closer() else { return Some(position + 1) };
+        let mut depth = 0;
+        let length = self.tokens[position..].iter().position(|token| {
+            depth += i64::from(token.kind == opener) - i64::from(token.kind == closer);
+            depth == 0
+        })?;
+        Some(position + length + 1)
+    }
+
+    /// Passes one token, or the whole group that it opens.
+    pub fn skip(&mut self) -> Result<(), Diagnostic> {
+        let unclosed = || self.error(format!("this {} is never closed", self.kind().description()));
+        self.seek(self.after_group(self.position).ok_or_else(unclosed)?);
+        Ok(())
+    }
+
+    /// Passes a group in parentheses, if there is one.
+    pub fn skip_arguments(&mut self) -> Result<(), Diagnostic> {
+        if self.kind() == Kind::OpenParen { self.skip() } else { Ok(()) }
+    }
+
+    /// The token as a message shows it.
+    pub fn quote(&self, position: usize) -> String {
+        let text = self.text_at(position);
+        let shown = &text[..text.floor_char_boundary(60)];
+        let shown = shown.lines().next().unwrap_or_default();
+        match self.kind_at(position) {
+            Kind::End => format!("the end of the {}", self.extent),
+            _ if shown.len() < text.len() => format!("`{shown}...`"),
+            _ => format!("`{text}`"),
+        }
+    }
+
+    #[cold]
+    pub fn error_at(&self, position: usize, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(self.span_at(position), message)
+    }
+
+    /// An error whose message starts with the token.
+    #[cold]
+    pub fn complain(&self, position: usize, complaint: impl Display) -> Diagnostic {
+        self.error_at(position, format!("{} {complaint}", self.quote(position)))
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        self.error_at(self.position, message)
+    }
+
+    #[cold]
+    pub fn expected(&self, what: impl Display) -> Diagnostic {
+        self.error(format!("expected {what}, found {}", self.quote(self.position)))
+    }
+}
+
+fn stray(source: &str, start: usize) -> Diagnostic {
+    let rest = &source[start..];
+    let character = rest.chars().next().unwrap_or_default();
+    let message = match rest.as_bytes() {
+        [b'"', ..] | [b'%' | b'@' | b'$' | b'&', b'"', ..] => "this string is never closed".into(),
+        [b'/', b'*', ..] => "this comment is never closed".into(),
+        [b'%' | b'@' | b'$', ..] => format!("expected a name after `{character}`"),
+        _ => format!("unexpected character {character:?}"),
+    };
+    Diagnostic::new(start..start + character.len_utf8(), message)
+}

@@ -1,0 +1,12 @@
+//! LLVM IR as text: the reader, the printer, and the run lines in comments.
+
+mod float;
+pub(crate) mod keywords;
+pub(crate) mod lexer;
+pub(crate) mod name;
+mod print;
+pub(crate) mod read;
+mod run_lines;
+
+pub use read::parse;
+pub use run_lines::{RunLine, run_lines};

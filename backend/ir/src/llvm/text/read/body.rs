@@ -1,0 +1,363 @@
+//! A function's body: its blocks, its local names with their forward references, and the places
+//! that errors of the well-formedness check are shown at.
+
+use super::constants::{is_outdated, supported};
+use super::entities::Definition;
+use super::{Read, Reader, Stop, separate, unsupported};
+use crate::Diagnostic;
+use crate::llvm::check::{Flaw, Site, body_is_valid, value_type_is_valid};
+use crate::llvm::text::lexer::Kind;
+use crate::llvm::text::name::Name;
+use crate::llvm::{
+    Block, BlockId, Body, Constant, FuncId, Global, Inst, InstId, InstKind, Type, Value,
+};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Local {
+    Argument(u32),
+    Inst(InstId),
+    /// Labels are numbered as they are first mentioned, and blocks as they are written.
+    Label(BlockId),
+}
+
+struct Binding {
+    local: Local,
+    /// The position of the first use, until the name is defined.
+    pending: Option<usize>,
+}
+
+pub(super) struct BodyReader<'r, 'a> {
+    pub reader: &'r mut Reader<'a>,
+    pub function: FuncId,
+    pub body: Body,
+    /// The block being read.
+    pub block: BlockId,
+    pub has_tail_call: bool,
+    names: FxHashMap<Name<'a>, Binding>,
+    next_number: u32,
+    labels: PrimaryMap<BlockId, Option<BlockId>>,
+    positions: SecondaryMap<InstId, u32>,
+    /// The instructions that stand for outdated constant expressions.
+    hoisted: Vec<InstId>,
+}
+
+impl Reader<'_> {
+    pub(super) fn define(&mut self, definition: Definition) -> Result<(), Diagnostic> {
+        let id = definition.function;
+        self.unmodelled.clone_from(&self.headers[id].unmodelled);
+        self.tokens.seek(definition.start + 1);
+        // Close to the usual density, so that the tables seldom grow.
+        let estimate = definition.end.saturating_sub(definition.start) / 10;
+        let reader = BodyReader {
+            reader: self,
+            function: id,
+            body: Body { insts: PrimaryMap::with_capacity(estimate), ..Body::default() },
+            block: BlockId::from_u32(0),
+            has_tail_call: false,
+            names: FxHashMap::with_capacity_and_hasher(estimate, Default::default()),
+            next_number: 0,
+            labels: PrimaryMap::new(),
+            positions: SecondaryMap::with_capacity(estimate),
+            hoisted: Vec::new(),
+        };
+        let body = separate(reader.read(&definition))?;
+        if body.is_err() {
+            self.tokens.seek(definition.start);
+            self.skip_to(definition.end)?;
+        }
+        let function = &mut self.module.functions[id];
+        function.body = Some(body);
+        function.unmodelled = self.unmodelled.iter().map(|&promise| promise.into()).collect();
+        self.finish_entity(definition.end)
+    }
+}
+
+impl<'a> BodyReader<'_, 'a> {
+    fn read(mut self, definition: &Definition) -> Read<Body> {
+        self.arguments(&definition.parameters, definition.start)?;
+        loop {
+            self.read_block()?;
+            self.reader.use_list_orders()?;
+            if self.reader.tokens.eat(Kind::CloseBrace) {
+                break;
+            }
+        }
+        if let Some(at) = self.names.values().filter_map(|binding| binding.pending).min() {
+            return Err(self.reader.tokens.complain(at, "is not defined").into());
+        }
+        self.resolve_labels();
+        let entry = self.body.entry();
+        self.body.blocks[entry].insts.splice(0..0, self.hoisted.drain(..));
+        self.settle_lifetimes();
+        // `tail` promises that the callee leaves our allocas alone.
+        let is_alloca = |inst: &Inst| matches!(inst.kind, InstKind::Alloca { .. });
+        if self.has_tail_call && self.body.insts.values().any(is_alloca) {
+            self.reader.note_unmodelled("tail");
+        }
+        let signature = &self.reader.module.functions[self.function].signature;
+        match body_is_valid(&self.body, signature) {
+            Ok(()) => Ok(self.body),
+            Err(flaw) => Err(self.locate(flaw, definition.start).into()),
+        }
+    }
+
+    fn arguments(&mut self, names: &[Option<usize>], start: usize) -> Read<()> {
+        let signature = &self.reader.module.functions[self.function].signature;
+        if signature.fixed.is_some() {
+            return unsupported("variadic definitions");
+        }
+        for param in signature.params.iter().chain([&signature.result]) {
+            self.admit(&param.ty, start)?;
+        }
+        for (index, &at) in (0..).zip(names) {
+            let name =
+                self.fresh_name(at.map(|at| self.reader.tokens.name_at(at)), at.unwrap_or(0))?;
+            self.body.argument_names.push(name.kept());
+            let binding = Binding { local: Local::Argument(index), pending: None };
+            if self.names.insert(name, binding).is_some() {
+                return Err(self.defined_twice(at.unwrap_or(start)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The name that is written, or else the next number.
+    fn fresh_name(&mut self, written: Option<Name<'a>>, at: usize) -> Read<Name<'a>> {
+        let name = written.unwrap_or(Name::Number(self.next_number));
+        if let Name::Number(number) = name {
+            if number < self.next_number {
+                let complaint = format!("is out of order: the next number is {}", self.next_number);
+                return Err(self.reader.tokens.complain(at, complaint).into());
+            }
+            self.next_number = number.saturating_add(1);
+        }
+        Ok(name)
+    }
+
+    fn defined_twice(&self, at: usize) -> Stop {
+        self.reader.tokens.complain(at, "is defined twice").into()
+    }
+
+    /// Defines a name, and gives what earlier uses took it for.
+    fn bind(&mut self, name: Name<'a>, fresh: Local, at: usize) -> Read<Local> {
+        let binding = self.names.entry(name).or_insert(Binding { local: fresh, pending: Some(at) });
+        match (binding.pending.take(), binding.local, fresh) {
+            (None, ..) => Err(self.defined_twice(at)),
+            (_, local @ Local::Inst(_), Local::Inst(_))
+            | (_, local @ Local::Label(_), Local::Label(_)) => Ok(local),
+            (Some(used), ..) => Err(self.mistaken(used, fresh)),
+        }
+    }
+
+    fn mistaken(&self, at: usize, actual: Local) -> Stop {
+        let complaint = match actual {
+            Local::Label(_) => "is a block, not a value",
+            _ => "is a value, not a block",
+        };
+        self.reader.tokens.complain(at, complaint).into()
+    }
+
+    fn read_block(&mut self) -> Read<()> {
+        let at = self.reader.tokens.position();
+        let written = self.at_label().then(|| Name::read(self.reader.tokens.text()));
+        if written.is_some() {
+            self.reader.tokens.seek(at + 2);
+        }
+        let name = self.fresh_name(written, at)?;
+        self.block = self.body.blocks.push(Block { name: name.kept(), insts: Vec::new() });
+        let fresh = self.labels.next_key();
+        match self.bind(name, Local::Label(fresh), at)? {
+            Local::Label(label) if label != fresh => self.labels[label] = Some(self.block),
+            _ => drop(self.labels.push(Some(self.block))),
+        }
+        while !self.statement()? {}
+        Ok(())
+    }
+
+    fn at_label(&self) -> bool {
+        let tokens = &self.reader.tokens;
+        tokens.peek(1) == Kind::Colon
+            && matches!(tokens.kind(), Kind::Word | Kind::Number | Kind::String | Kind::Dollar)
+    }
+
+    /// Reads an instruction or a debug record, and says whether it ends the block.
+    fn statement(&mut self) -> Read<bool> {
+        let is_past_block = self.at_label() || self.reader.tokens.kind() == Kind::CloseBrace;
+        let tokens = &mut self.reader.tokens;
+        if is_past_block {
+            return Err(tokens
+                .expected("a terminator such as `ret` or `br` to end the block")
+                .into());
+        }
+        if tokens.kind() == Kind::Hash && tokens.text().starts_with("#dbg_") {
+            tokens.advance();
+            tokens.skip_arguments()?;
+            return Ok(false);
+        }
+        let at = tokens.position();
+        let written = tokens.eat(Kind::Local).then(|| tokens.name_at(at));
+        if written.is_some() {
+            tokens.expect(Kind::Equals)?;
+        }
+        let opcode = tokens.position();
+        let inst = self.instruction()?;
+        let ends_block = inst.as_ref().is_some_and(|inst| inst.kind.is_terminator());
+        let id = match inst {
+            Some(inst) if inst.ty != Type::Void => self.define_value(inst, written, at)?,
+            _ if written.is_some() => {
+                let complaint = "names an instruction that has no result";
+                return Err(self.reader.tokens.complain(at, complaint).into());
+            }
+            Some(inst) => self.body.insts.push(inst),
+            None => return Ok(false),
+        };
+        self.positions[id] = opcode as u32;
+        self.body.blocks[self.block].insts.push(id);
+        Ok(ends_block)
+    }
+
+    fn define_value(&mut self, mut inst: Inst, name: Option<Name<'a>>, at: usize) -> Read<InstId> {
+        let name = self.fresh_name(name, at)?;
+        inst.name = name.kept();
+        let fresh = self.body.insts.next_key();
+        match self.bind(name, Local::Inst(fresh), at)? {
+            Local::Inst(id) if id != fresh => {
+                let used = self.positions[id] as usize;
+                self.reader.same_type(&inst.ty, &self.body.insts[id].ty, used)?;
+                self.body.insts[id] = inst;
+                Ok(id)
+            }
+            _ => Ok(self.body.insts.push(inst)),
+        }
+    }
+
+    /// Whether a value may have this type.
+    pub fn admit(&self, ty: &Type, at: usize) -> Read<()> {
+        if !matches!(ty, Type::Int(_) | Type::Ptr | Type::Void) {
+            supported(ty)?;
+            value_type_is_valid(ty).map_err(|error| self.reader.tokens.error_at(at, error))?;
+        }
+        Ok(())
+    }
+
+    pub fn value_type(&mut self) -> Read<Type> {
+        let at = self.reader.tokens.position();
+        let ty = self.reader.ty()?;
+        self.admit(&ty, at)?;
+        Ok(ty)
+    }
+
+    pub fn typed_value(&mut self) -> Read<(Type, Value)> {
+        let ty = self.value_type()?;
+        let value = self.value(&ty)?;
+        Ok((ty, value))
+    }
+
+    pub fn value(&mut self, ty: &Type) -> Read<Value> {
+        if self.reader.tokens.kind() != Kind::Local {
+            let constant = self.reader.constant(ty)?;
+            return self.constant_value(constant);
+        }
+        let at = self.reader.tokens.advance();
+        let binding = self.names.entry(self.reader.tokens.name_at(at)).or_insert_with(|| {
+            let id = self.body.insts.push(Inst::new(InstKind::Unreachable, ty.clone(), []));
+            self.positions[id] = at as u32;
+            Binding { local: Local::Inst(id), pending: Some(at) }
+        });
+        let (value, actual) = match binding.local {
+            Local::Inst(id) => (Value::Inst(id), &self.body.insts[id].ty),
+            Local::Argument(index) => {
+                let signature = &self.reader.module.functions[self.function].signature;
+                (Value::Argument(index), &signature.params[index as usize].ty)
+            }
+            label => return Err(self.mistaken(at, label)),
+        };
+        self.reader.same_type(actual, ty, at)?;
+        Ok(value)
+    }
+
+    fn constant_value(&mut self, constant: Constant) -> Read<Value> {
+        self.reaches_supported(&constant)?;
+        if !is_outdated(&constant) {
+            return Ok(Value::Constant(constant));
+        }
+        let Constant::Expr(expression) = constant else {
+            return unsupported("an aggregate with a constant expression that LLVM has removed");
+        };
+        // None of these can trap, so computing them on entry changes nothing.
+        let operands =
+            expression.operands.iter().map(|operand| self.constant_value(operand.clone()));
+        let operands = operands.collect::<Read<Vec<_>>>()?;
+        let inst = Inst::new(expression.kind.clone(), expression.ty.clone(), operands);
+        let id = self.body.insts.push(Inst { flags: expression.flags, ..inst });
+        self.hoisted.push(id);
+        Ok(Value::Inst(id))
+    }
+
+    fn reaches_supported(&self, constant: &Constant) -> Read<()> {
+        let parts = match constant {
+            Constant::Global(Global::Variable(id)) => {
+                let feature = self.reader.module.variables[*id].unsupported.clone();
+                return feature.map_or(Ok(()), |feature| Err(Stop::Unsupported(feature)));
+            }
+            Constant::Aggregate(_, members) => &members[..],
+            Constant::Expr(expression) => &expression.operands,
+            _ => &[],
+        };
+        parts.iter().try_for_each(|part| self.reaches_supported(part))
+    }
+
+    pub fn label(&mut self) -> Read<BlockId> {
+        let at = self.reader.tokens.expect(Kind::Local)?;
+        let binding = self.names.entry(self.reader.tokens.name_at(at)).or_insert_with(|| Binding {
+            local: Local::Label(self.labels.push(None)),
+            pending: Some(at),
+        });
+        match binding.local {
+            Local::Label(label) => Ok(label),
+            value => Err(self.mistaken(at, value)),
+        }
+    }
+
+    fn resolve_labels(&mut self) {
+        let resolve = |label: &mut BlockId| {
+            *label = self.labels[*label].expect("no label is pending");
+        };
+        for inst in self.body.insts.values_mut() {
+            match &mut inst.kind {
+                InstKind::Jump(label) => resolve(label),
+                InstKind::Branch(labels) => labels.iter_mut().for_each(resolve),
+                InstKind::Phi(labels) => labels.iter_mut().for_each(resolve),
+                InstKind::Switch { default, cases } => {
+                    resolve(default);
+                    cases.iter_mut().for_each(|(_, label)| resolve(label));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Finds the token that a flaw is about, by searching from its instruction's opcode.
+    fn locate(&self, flaw: Flaw, start: usize) -> Diagnostic {
+        let tokens = &self.reader.tokens;
+        let opcode = flaw.inst.map_or(start, |inst| self.positions[inst] as usize);
+        let local_at = |at| match tokens.kind_at(at) {
+            Kind::Local => Some(self.names.get(&tokens.name_at(at))?.local),
+            _ => None,
+        };
+        let mut rest = opcode..tokens.end();
+        let found = match flaw.site {
+            Site::Whole => return tokens.error_at(opcode, flaw.message),
+            Site::Use(id) => rest.find(|&at| local_at(at) == Some(Local::Inst(id))),
+            Site::Label(block) => rest.find(
+                |&at| matches!(local_at(at), Some(Local::Label(l)) if self.labels[l] == Some(block)),
+            ),
+            Site::Case(index) => {
+                rest.filter(|&at| tokens.text_at(at) == "label").nth(index + 1).map(|at| at - 2)
+            }
+        };
+        tokens.complain(found.unwrap_or(opcode), flaw.message)
+    }
+}

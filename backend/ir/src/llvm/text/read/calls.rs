@@ -1,0 +1,147 @@
+//! Calls. A direct call takes on what its callee's first line promises.
+
+use super::body::BodyReader;
+use super::intrinsics::{self, Intrinsic};
+use super::{Read, Stop, unsupported};
+use crate::llvm::text::lexer::Kind;
+use crate::llvm::{
+    Attributes, Constant, Extension, FuncId, Global, Inst, InstKind, Param, Signature, Type, Value,
+};
+use std::sync::Arc;
+
+/// A call as it is written.
+pub(super) struct Call {
+    /// The position of the callee.
+    pub at: usize,
+    pub result: Param,
+    pub params: Vec<Param>,
+    pub arguments: Vec<Value>,
+}
+
+impl BodyReader<'_, '_> {
+    pub fn call(&mut self, is_tail: bool) -> Read<Option<Inst>> {
+        self.refuse_fast_math()?;
+        self.reader.calling_convention()?;
+        let attributes = self.reader.attributes()?;
+        self.reader.address_space()?;
+        let type_at = self.reader.tokens.position();
+        let result = Param { attributes, ty: self.reader.result_type()? };
+        self.admit(&result.ty, type_at)?;
+        let has_types = self.reader.tokens.kind() == Kind::OpenParen;
+        let types = has_types.then(|| self.reader.parameter_types()).transpose()?;
+        let at = self.reader.tokens.position();
+        let mut call = Call { at, result, params: Vec::new(), arguments: Vec::new() };
+
+        if let Some(intrinsic) = intrinsics::named(&self.reader.tokens)? {
+            self.reader.tokens.advance();
+            self.call_arguments(&mut call, intrinsic.arguments_read())?;
+            self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
+            return self.intrinsic(intrinsic, call);
+        }
+        if self.reader.tokens.eat_word("asm") {
+            return unsupported("inline assembly");
+        }
+        let callee = self.value(&Type::Ptr)?;
+        self.call_arguments(&mut call, usize::MAX)?;
+        self.call_suffix(&mut call, false)?;
+        self.has_tail_call |= is_tail;
+
+        let fixed = self.fixed_count(&call, types)?;
+        let mut signature = Signature { result: call.result, params: call.params, fixed };
+        if let Value::Constant(Constant::Global(Global::Function(id))) = callee {
+            self.adopt(&mut signature, id)?;
+        }
+        let ty = signature.result.ty.clone();
+        let operands = std::iter::once(callee).chain(call.arguments);
+        Ok(Some(Inst::new(InstKind::Call(Arc::new(signature)), ty, operands)))
+    }
+
+    /// Reads up to `limit` arguments, and skips the others.
+    fn call_arguments(&mut self, call: &mut Call, limit: usize) -> Read<()> {
+        let open = self.reader.tokens.expect(Kind::OpenParen)?;
+        while self.reader.tokens.next_item(call.params.is_empty(), Kind::CloseParen)? {
+            if call.params.len() == limit {
+                self.reader.tokens.seek(open);
+                return Ok(self.reader.tokens.skip()?);
+            }
+            let param = Param { ty: self.value_type()?, attributes: self.reader.attributes()? };
+            call.arguments.push(self.value(&param.ty)?);
+            call.params.push(param);
+        }
+        Ok(())
+    }
+
+    fn call_suffix(&mut self, call: &mut Call, may_have_bundles: bool) -> Read<()> {
+        self.reader.function_attributes()?;
+        if self.reader.tokens.kind() == Kind::OpenBracket {
+            if !may_have_bundles {
+                return unsupported("operand bundles");
+            }
+            self.reader.note_unmodelled("operand bundles");
+            self.reader.tokens.skip()?;
+        }
+        let promises = self.attachments()?;
+        self.merge(&mut call.result.attributes, &promises);
+        Ok(())
+    }
+
+    /// Checks the arguments against the function type, if one is written.
+    fn fixed_count(&self, call: &Call, types: Option<(Vec<Type>, bool)>) -> Read<Option<usize>> {
+        let Some((types, is_variadic)) = types else { return Ok(None) };
+        let compared = if is_variadic { types.len() } else { usize::MAX };
+        if !call.params.iter().map(|param| &param.ty).take(compared).eq(&types) {
+            let message = "the arguments do not match the function type before the callee";
+            return Err(self.reader.tokens.error_at(call.at, message).into());
+        }
+        Ok(is_variadic.then_some(types.len()))
+    }
+
+    /// A call of another type than its callee's is valid, and takes on nothing.
+    fn adopt(&mut self, signature: &mut Signature, callee: FuncId) -> Read<()> {
+        let header = self.reader.headers[callee].clone();
+        if let Some(feature) = header.unsupported {
+            return Err(Stop::Unsupported(feature));
+        }
+        header.unmodelled.into_iter().for_each(|promise| self.reader.note_unmodelled(promise));
+        let own = &self.reader.module.functions[callee].signature;
+        let agrees = own.fixed == signature.fixed
+            && own.result.ty == signature.result.ty
+            && own.params.len() == signature.fixed.unwrap_or(signature.params.len())
+            && own.params.iter().zip(&signature.params).all(|(a, b)| a.ty == b.ty);
+        if agrees {
+            let params = signature.params.iter_mut().zip(&own.params);
+            let pairs = params.chain([(&mut signature.result, &own.result)]);
+            let lost = pairs.map(|(to, from)| merge(&mut to.attributes, &from.attributes));
+            if lost.filter(|&lost| lost).count() > 0 {
+                self.reader.note_unmodelled("range");
+            }
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, to: &mut Attributes, from: &Attributes) {
+        if merge(to, from) {
+            self.reader.note_unmodelled("range");
+        }
+    }
+}
+
+/// Adds the promises of `from`, and says whether a second set of ranges had to be left out.
+fn merge(to: &mut Attributes, from: &Attributes) -> bool {
+    if to.extension == Extension::None {
+        to.extension = from.extension;
+    }
+    to.noundef |= from.noundef;
+    to.nonnull |= from.nonnull;
+    to.noalias |= from.noalias;
+    to.inreg |= from.inreg;
+    to.align = to.align.max(from.align);
+    to.dereferenceable = to.dereferenceable.max(from.dereferenceable);
+    if to.sret.is_none() {
+        to.sret.clone_from(&from.sret);
+    }
+    if to.ranges.is_empty() {
+        to.ranges.clone_from(&from.ranges);
+    }
+    !from.ranges.is_empty() && to.ranges != from.ranges
+}

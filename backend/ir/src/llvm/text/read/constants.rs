@@ -1,0 +1,297 @@
+//! Constants and constant expressions. The expressions that LLVM has since removed are folded
+//! where their operands are plain integers.
+
+use super::{Read, Reader, Stop, unsupported};
+use crate::llvm::check::expression_is_well_typed;
+use crate::llvm::text::lexer::Kind;
+use crate::llvm::text::name::unescape;
+use crate::llvm::text::{float, keywords};
+use crate::llvm::{Constant, ConstantExpr, InstKind, Type};
+use crate::semantics::{Val, evaluate};
+use crate::{Bits, Concrete, Diagnostic, Flags, MAX_WIDTH, Op, Predicate};
+use std::sync::Arc;
+
+/// Opcodes that instructions and constant expressions share, and that we lack.
+pub(super) fn unsupported_operation(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "fcmp" | "fptrunc" | "fpext"
+        | "fptoui" | "fptosi" | "uitofp" | "sitofp" => "floating point",
+        "extractelement" | "insertelement" | "shufflevector" => "vectors",
+        "addrspacecast" => "address spaces",
+        _ => return None,
+    })
+}
+
+/// Whether LLVM 22 has no such constant.
+pub(super) fn is_outdated(constant: &Constant) -> bool {
+    match constant {
+        Constant::Aggregate(_, members) => members.iter().any(is_outdated),
+        Constant::Expr(expression) => {
+            matches!(expression.kind, InstKind::Op(op) if !keywords::is_constant_expression(op))
+                || expression.operands.iter().any(is_outdated)
+        }
+        _ => false,
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn typed_constant(&mut self) -> Read<Constant> {
+        let ty = self.ty()?;
+        self.constant(&ty)
+    }
+
+    pub(super) fn constant(&mut self, ty: &Type) -> Read<Constant> {
+        let at = self.tokens.position();
+        let constant = match (self.tokens.kind(), ty) {
+            (Kind::Number, Type::Int(width)) => return Ok(Constant::Int(self.integer(*width)?)),
+            (Kind::Number, Type::Float(kind)) => {
+                let bits = self.tokens.eat_with(|text| float::parse(*kind, text));
+                Constant::Float(*kind, bits.ok_or_else(|| self.expected_value(ty))?)
+            }
+            (Kind::Global, _) => self.address()?,
+            (Kind::Word, _) => self.keyword_constant(ty)?,
+            (Kind::OpenBracket, Type::Array(length, element)) => {
+                self.nested(|this| this.elements(ty, *length, element))?
+            }
+            (Kind::OpenAngle, Type::Vector(lanes, lane)) => {
+                self.nested(|this| this.elements(ty, (*lanes).into(), lane))?
+            }
+            (Kind::OpenBrace, Type::Struct(structure)) if !structure.packed => {
+                self.nested(|this| this.fields(ty, &structure.fields))?
+            }
+            (Kind::OpenAngle, Type::Struct(structure)) if structure.packed => {
+                self.nested(|this| this.fields(ty, &structure.fields))?
+            }
+            _ => return Err(self.expected_value(ty).into()),
+        };
+        self.same_type(&constant.ty(), ty, at)?;
+        Ok(constant)
+    }
+
+    fn expected_value(&self, ty: &Type) -> Diagnostic {
+        self.tokens.expected(format_args!("a value of type {ty}"))
+    }
+
+    pub(super) fn same_type(&self, found: &Type, expected: &Type, at: usize) -> Read<()> {
+        if found == expected {
+            return Ok(());
+        }
+        Err(self.tokens.complain(at, format_args!("has type {found}, not {expected}")).into())
+    }
+
+    /// As in LLVM, a literal that is too large wraps.
+    pub(super) fn integer(&mut self, width: u32) -> Result<Bits, Diagnostic> {
+        let read = |text: &str| match text.parse() {
+            Ok(small) => Some(Bits::from_i64(width, small)),
+            Err(_) if text.contains('x') => None,
+            Err(_) => Some(Bits::parse(2 * MAX_WIDTH, text)?.resize(width)),
+        };
+        self.tokens.eat_with(read).ok_or_else(|| self.expected_value(&Type::Int(width)))
+    }
+
+    fn address(&mut self) -> Read<Constant> {
+        let at = self.tokens.advance();
+        let name = self.tokens.name_at(at);
+        match self.outline.globals.get(&name) {
+            Some(&global) => Ok(Constant::Global(global)),
+            None if name.spelling().starts_with("llvm.") => {
+                Err(self.tokens.complain(at, "is an intrinsic, which has no address").into())
+            }
+            None => Err(self.tokens.complain(at, "is not defined or declared").into()),
+        }
+    }
+
+    fn keyword_constant(&mut self, ty: &Type) -> Read<Constant> {
+        let at = self.tokens.advance();
+        let word = self.tokens.text_at(at);
+        Ok(match (word, ty) {
+            ("true" | "false", _) => Constant::Int(Bits::from_bool(word == "true")),
+            ("null", _) => Constant::Zero(Type::Ptr),
+            ("undef", _) => Constant::Undef(ty.clone()),
+            ("poison", _) => Constant::Poison(ty.clone()),
+            ("zeroinitializer", Type::Int(width)) => Constant::Int(Bits::zero(*width)),
+            ("zeroinitializer", _) => Constant::Zero(ty.clone()),
+            ("c", _) => {
+                let string = self.tokens.expect(Kind::String)?;
+                Constant::Bytes(unescape(self.tokens.text_at(string)).into())
+            }
+            ("splat", Type::Vector(lanes, lane)) => {
+                let value = self.nested(|this| this.parenthesized(|this| this.member_of(lane)))?;
+                Constant::Aggregate(ty.clone(), vec![value; *lanes as usize].into())
+            }
+            ("blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth" | "ptrtoaddr", _) => {
+                return unsupported(word);
+            }
+            (_, Type::Int(width)) if let Some(bits) = hexadecimal(word, *width) => {
+                Constant::Int(bits)
+            }
+            _ if let Some(feature) = unsupported_operation(word) => return unsupported(feature),
+            _ => {
+                self.tokens.seek(at);
+                self.nested(|this| this.expression(ty))?
+            }
+        })
+    }
+
+    /// A constant whose written type must be `ty`.
+    fn member_of(&mut self, ty: &Type) -> Read<Constant> {
+        let at = self.tokens.position();
+        let written = self.ty()?;
+        if written != *ty {
+            return Err(self.tokens.error_at(at, format!("expected {ty}, found {written}")).into());
+        }
+        self.constant(ty)
+    }
+
+    fn elements(&mut self, ty: &Type, length: u64, element: &Type) -> Read<Constant> {
+        let closer = self.tokens.kind().closer().unwrap_or(Kind::End);
+        let at = self.tokens.advance();
+        let members = self.list(closer, |this| this.member_of(element))?;
+        self.aggregate(ty, members, length, at)
+    }
+
+    fn fields(&mut self, ty: &Type, fields: &[Type]) -> Read<Constant> {
+        let at = self.tokens.position();
+        let mut types = fields.iter();
+        let (members, _) = self.braced(|this| match types.next() {
+            Some(field) => this.member_of(field),
+            None => this.typed_constant(),
+        })?;
+        self.aggregate(ty, members, fields.len() as u64, at)
+    }
+
+    fn aggregate(
+        &self,
+        ty: &Type,
+        members: Vec<Constant>,
+        count: u64,
+        at: usize,
+    ) -> Read<Constant> {
+        if members.len() as u64 != count {
+            let message = format!("{ty} has {count} members, but this has {}", members.len());
+            return Err(self.tokens.error_at(at, message).into());
+        }
+        Ok(Constant::Aggregate(ty.clone(), members.into()))
+    }
+
+    /// Those of `allowed` that come next. Any other flag is an error.
+    pub(super) fn flags(&mut self, allowed: Flags) -> Result<Flags, Diagnostic> {
+        let mut flags = Flags::empty();
+        while let Some(flag) = self.tokens.eat_with(Flags::from_keyword) {
+            if !allowed.contains(flag) {
+                let at = self.tokens.position() - 1;
+                return Err(self.tokens.complain(at, "is not a flag of this operation"));
+            }
+            flags |= flag;
+        }
+        Ok(flags)
+    }
+
+    /// The flags after an opcode, and the predicate that completes `icmp`.
+    pub(super) fn qualified(&mut self, op: Op) -> Result<(Op, Flags), Diagnostic> {
+        let flags = self.flags(op.allowed_flags())?;
+        let Op::ICmp(_) = op else { return Ok((op, flags)) };
+        match self.tokens.eat_with(Predicate::from_name) {
+            Some(predicate) => Ok((Op::ICmp(predicate), flags)),
+            None => Err(self.tokens.expected("a predicate such as `eq` or `ult`")),
+        }
+    }
+
+    fn expression(&mut self, ty: &Type) -> Read<Constant> {
+        let at = self.tokens.position();
+        let expression = if self.tokens.eat_word("getelementptr") {
+            self.address_expression()?
+        } else if let Some(op) = self.tokens.eat_with(keywords::instruction) {
+            self.operation_expression(op, ty)?
+        } else {
+            return Err(self.expected_value(ty).into());
+        };
+        let types = expression.operands.iter().map(Constant::ty).chain([expression.ty.clone()]);
+        types.into_iter().try_for_each(|ty| supported(&ty))?;
+        expression_is_well_typed(&expression).map_err(|error| self.tokens.error_at(at, error))?;
+        simplify(expression)
+    }
+
+    fn address_expression(&mut self) -> Read<ConstantExpr> {
+        let flags = self.flags(crate::llvm::check::ADDRESS_FLAGS)?;
+        if self.tokens.eat_word("inrange") {
+            self.note_unmodelled("inrange");
+            self.tokens.skip_arguments()?;
+        }
+        self.tokens.expect(Kind::OpenParen)?;
+        let kind = InstKind::GetElementPtr(self.ty()?);
+        self.tokens.expect(Kind::Comma)?;
+        let operands = self.list(Kind::CloseParen, |this| {
+            if this.tokens.eat_word("inrange") {
+                this.note_unmodelled("inrange");
+            }
+            this.typed_constant()
+        })?;
+        Ok(ConstantExpr { kind, flags, ty: Type::Ptr, operands })
+    }
+
+    fn operation_expression(&mut self, op: Op, ty: &Type) -> Read<ConstantExpr> {
+        let (op, flags) = self.qualified(op)?;
+        let (operands, ty) = if keywords::is_cast(op) {
+            self.parenthesized(|this| {
+                let operand = this.typed_constant()?;
+                this.tokens.expect_word("to")?;
+                Ok((vec![operand], this.ty()?))
+            })?
+        } else {
+            self.tokens.expect(Kind::OpenParen)?;
+            (self.list(Kind::CloseParen, Self::typed_constant)?, ty.clone())
+        };
+        Ok(ConstantExpr { kind: InstKind::Op(op), flags, ty, operands })
+    }
+}
+
+/// Whether operations can work on values of this type.
+pub(super) fn supported(ty: &Type) -> Result<(), Stop> {
+    match ty {
+        Type::Void | Type::Int(_) | Type::Ptr => Ok(()),
+        Type::Float(_) => unsupported("floating point"),
+        Type::Vector(..) => unsupported("vectors"),
+        Type::Array(_, element) => supported(element),
+        Type::Struct(structure) => structure.fields.iter().try_for_each(supported),
+    }
+}
+
+/// `u0x` and `s0x` literals. LLVM takes the highest bit that is set for the sign of the second.
+fn hexadecimal(word: &str, width: u32) -> Option<Bits> {
+    let digits = word.strip_prefix(['u', 's']).filter(|digits| digits.starts_with("0x"))?;
+    let bits = Bits::parse(2 * MAX_WIDTH, digits)?;
+    if word.starts_with('u') || bits.is_zero() {
+        return Some(bits.resize(width));
+    }
+    Some(bits.resize(bits.active_bits()).resize_signed(width))
+}
+
+fn simplify(mut expression: ConstantExpr) -> Read<Constant> {
+    match expression.kind {
+        InstKind::Op(Op::Copy) => Ok(expression.operands.swap_remove(0)),
+        InstKind::Op(op) if keywords::is_constant_expression(op) => {
+            // LLVM 22 has no syntax for the flags of a constant `trunc`.
+            if op == Op::Trunc {
+                expression.flags = Flags::empty();
+            }
+            Ok(Constant::Expr(Arc::new(expression)))
+        }
+        InstKind::Op(op) if let Some(folded) = fold(op, &expression) => Ok(folded),
+        InstKind::Op(op) if op.is_division() => unsupported("a constant expression that may trap"),
+        _ => Ok(Constant::Expr(Arc::new(expression))),
+    }
+}
+
+fn fold(op: Op, expression: &ConstantExpr) -> Option<Constant> {
+    let integer = |constant: &Constant| match constant {
+        Constant::Int(bits) => Some(Val::defined(&Concrete, bits.clone())),
+        _ => None,
+    };
+    let operands: Vec<_> = expression.operands.iter().map(integer).collect::<Option<_>>()?;
+    let width = expression.ty.int_width()?;
+    let mut outcome = evaluate(&Concrete, op, expression.flags, &operands, &[width]);
+    let result = outcome.results.swap_remove(0);
+    let is_defined = outcome.undefined.is_zero() && result.poison.is_zero();
+    Some(if is_defined { Constant::Int(result.bits) } else { Constant::Poison(Type::Int(width)) })
+}

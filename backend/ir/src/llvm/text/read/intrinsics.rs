@@ -1,0 +1,224 @@
+//! Turns calls of intrinsics into instructions, in the forms of old and new versions of LLVM.
+
+use super::body::BodyReader;
+use super::calls::Call;
+use super::{Read, Stop, unsupported};
+use crate::llvm::text::keywords;
+use crate::llvm::text::lexer::{Cursor, Kind};
+use crate::llvm::text::name::Name;
+use crate::llvm::{Attributes, Constant, Extension, Inst, InstId, InstKind, MemoryOp, Type, Value};
+use crate::{Bits, Flags, Op};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Intrinsic {
+    Op(Op),
+    Memory(MemoryOp),
+    Assume,
+    LifetimeStart,
+    LifetimeEnd,
+    Trap,
+    /// It returns its first argument.
+    Identity,
+    /// It does nothing, and any result of it may be zero.
+    Nothing,
+    /// As `Nothing`, but it promises that memory does not change.
+    Invariant,
+    ObjectSize,
+}
+
+impl Intrinsic {
+    /// How many arguments matter. The others may be metadata or floats.
+    pub fn arguments_read(self) -> usize {
+        match self {
+            Intrinsic::Nothing | Intrinsic::Invariant | Intrinsic::Trap => 0,
+            Intrinsic::Identity => 1,
+            _ => usize::MAX,
+        }
+    }
+}
+
+/// The intrinsic that the current token names, if it names one.
+pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
+    let (Kind::Global, Name::Text(name)) = (tokens.kind(), tokens.name_at(tokens.position()))
+    else {
+        return Ok(None);
+    };
+    let Some(stem) = name.strip_prefix("llvm.").map(without_types) else { return Ok(None) };
+    Ok(Some(match stem {
+        "memcpy" => Intrinsic::Memory(MemoryOp::Copy),
+        "memmove" => Intrinsic::Memory(MemoryOp::Move),
+        "memset" => Intrinsic::Memory(MemoryOp::Set),
+        "assume" => Intrinsic::Assume,
+        "lifetime.start" => Intrinsic::LifetimeStart,
+        "lifetime.end" => Intrinsic::LifetimeEnd,
+        "trap" | "ubsantrap" => Intrinsic::Trap,
+        "objectsize" => Intrinsic::ObjectSize,
+        "invariant.start" => Intrinsic::Invariant,
+        "expect"
+        | "expect.with.probability"
+        | "annotation"
+        | "ptr.annotation"
+        | "launder.invariant.group"
+        | "strip.invariant.group" => Intrinsic::Identity,
+        "dbg.value"
+        | "dbg.declare"
+        | "dbg.assign"
+        | "dbg.label"
+        | "dbg.addr"
+        | "donothing"
+        | "sideeffect"
+        | "prefetch"
+        | "invariant.end"
+        | "is.constant"
+        | "var.annotation"
+        | "experimental.noalias.scope.decl"
+        | "pseudoprobe"
+        | "fake.use" => Intrinsic::Nothing,
+        _ if let Some(op) = keywords::intrinsic(stem) => Intrinsic::Op(op),
+        _ => return unsupported(format!("the intrinsic llvm.{stem}")),
+    }))
+}
+
+/// Cuts suffixes such as `.i32` and `.p0i8`.
+fn without_types(name: &str) -> &str {
+    let is_type = |at: &usize| {
+        matches!(name.as_bytes()[at + 1..], [b'i' | b'p' | b'v' | b'f' | b'a', b'0'..=b'9', ..])
+    };
+    &name[..name.match_indices('.').map(|(at, _)| at).find(is_type).unwrap_or(name.len())]
+}
+
+impl BodyReader<'_, '_> {
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, mut call: Call) -> Read<Option<Inst>> {
+        let mut flags = Flags::empty();
+        let kind = match intrinsic {
+            Intrinsic::Op(mut op) => {
+                if let Some(strict) = keywords::with_poison_argument(op)
+                    && self.switch_argument(&mut call)?
+                {
+                    (op, flags) = strict;
+                }
+                InstKind::Op(op)
+            }
+            Intrinsic::Memory(op) => self.memory(op, &mut call)?,
+            Intrinsic::Assume => InstKind::Assume,
+            Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, &mut call),
+            Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, &mut call),
+            Intrinsic::Trap => InstKind::Trap,
+            Intrinsic::Identity => InstKind::Op(Op::Copy),
+            Intrinsic::ObjectSize => self.unknown_size(&mut call)?,
+            Intrinsic::Nothing | Intrinsic::Invariant => {
+                if intrinsic == Intrinsic::Invariant {
+                    self.reader.note_unmodelled("llvm.invariant.start");
+                }
+                call.arguments.push(match call.result.ty {
+                    Type::Void => return Ok(None),
+                    Type::Int(width) => Value::int(Bits::zero(width)),
+                    _ => Value::Constant(Constant::Zero(Type::Ptr)),
+                });
+                InstKind::Op(Op::Copy)
+            }
+        };
+        let keeps_promises = matches!(intrinsic, Intrinsic::Op(_));
+        let promises = promises_of(call.result.attributes);
+        let on_arguments = call.params.into_iter().any(|p| promises_of(p.attributes).is_some());
+        if on_arguments || promises.is_some() && !keeps_promises {
+            self.reader.note_unmodelled("attributes on a call of an intrinsic");
+        }
+        let promises = promises.filter(|_| keeps_promises);
+        Ok(Some(Inst { flags, promises, ..Inst::new(kind, call.result.ty, call.arguments) }))
+    }
+
+    fn misused(&self, call: &Call, need: &str) -> Stop {
+        self.reader.tokens.complain(call.at, format_args!("needs {need}")).into()
+    }
+
+    /// Takes off the last argument, which is `i1 true` or `i1 false`.
+    fn switch_argument(&self, call: &mut Call) -> Read<bool> {
+        match call.arguments.pop().as_ref().and_then(Value::as_int) {
+            Some(bits) if bits.width() == 1 => Ok(bits.is_one()),
+            _ => Err(self.misused(call, "`i1 true` or `i1 false` as its last argument")),
+        }
+    }
+
+    fn memory(&self, op: MemoryOp, call: &mut Call) -> Read<InstKind> {
+        let volatile = self.switch_argument(call)?;
+        // Before LLVM 7, one alignment for both addresses was an argument.
+        let shared = match call.arguments.len() {
+            3 => Some(1),
+            4 => call.arguments.pop().and_then(|align| align.as_int()?.to_u64()),
+            _ => None,
+        };
+        let shared = shared.ok_or_else(|| self.misused(call, "four arguments"))?.max(1);
+        let mut align = |index: usize| call.params[index].attributes.align.take().unwrap_or(shared);
+        let destination_align = align(0);
+        let source_align = if op == MemoryOp::Set { 1 } else { align(1) };
+        Ok(InstKind::Memory { op, destination_align, source_align, volatile })
+    }
+
+    /// `objectsize` may always answer that it does not know: 0 for a minimum, and else all ones.
+    fn unknown_size(&self, call: &mut Call) -> Read<InstKind> {
+        let minimum = call.arguments.get(1).and_then(Value::as_int);
+        let size = match minimum.zip(call.result.ty.int_width()) {
+            Some((minimum, width)) if minimum.is_zero() => Bits::ones(width),
+            Some((_, width)) => Bits::zero(width),
+            None => return Err(self.misused(call, "an integer result and a constant `min`")),
+        };
+        call.arguments = vec![Value::int(size)];
+        Ok(InstKind::Op(Op::Copy))
+    }
+
+    /// Points each lifetime marker at its alloca, through the casts that older LLVM puts between.
+    /// If one has none, they all go: an end without its start would kill a live object.
+    pub fn settle_lifetimes(&mut self) {
+        let is_marker = |inst: &Inst| {
+            matches!(inst.kind, InstKind::LifetimeStart | InstKind::LifetimeEnd)
+                && inst.operands.len() == 1
+        };
+        let markers = self.body.insts.iter().filter(|(_, inst)| is_marker(inst));
+        let allocas = markers.map(|(id, inst)| Some((id, self.alloca_of(&inst.operands[0])?)));
+        if let Some(allocas) = allocas.collect::<Option<Vec<_>>>() {
+            for (marker, alloca) in allocas {
+                self.body.insts[marker].operands[0] = Value::Inst(alloca);
+            }
+            return;
+        }
+        self.reader.note_unmodelled("llvm.lifetime");
+        for block in self.body.blocks.values_mut() {
+            block.insts.retain(|&id| !is_marker(&self.body.insts[id]));
+        }
+    }
+
+    fn alloca_of<'v>(&'v self, mut address: &'v Value) -> Option<InstId> {
+        // Unreachable code may cast a value to itself.
+        const MOST_CASTS: usize = 8;
+        for _ in 0..MOST_CASTS {
+            let Value::Inst(id) = *address else { break };
+            let inst = &self.body.insts[id];
+            let is_zero = |index: &Value| index.as_int().is_some_and(Bits::is_zero);
+            address = match inst.kind {
+                InstKind::Alloca { .. } => return Some(id),
+                InstKind::Op(Op::Copy) => inst.operands.first()?,
+                InstKind::GetElementPtr(_) if inst.operands[1..].iter().all(is_zero) => {
+                    &inst.operands[0]
+                }
+                _ => break,
+            };
+        }
+        None
+    }
+}
+
+/// Before LLVM 22, the size came first. Attributes of an alloca's address promise nothing new.
+fn lifetime(kind: InstKind, call: &mut Call) -> InstKind {
+    if call.arguments.len() == 2 {
+        call.arguments.remove(0);
+    }
+    call.params.clear();
+    kind
+}
+
+/// An intrinsic has no calling convention, so how a value is passed means nothing to it.
+fn promises_of(attributes: Attributes) -> Option<Box<Attributes>> {
+    let promises = Attributes { extension: Extension::None, inreg: false, ..attributes };
+    (promises != Attributes::default()).then(|| Box::new(promises))
+}

@@ -1,0 +1,175 @@
+//! The reader of LLVM IR, from version 14 to 22.
+//!
+//! It outlines the file, so that every global name is known, then reads everything but function
+//! bodies, and then the bodies. What it returns has passed [`crate::llvm::check`].
+//!
+//! A feature that we lack stops only the function or variable that uses it. The rest of that
+//! entity is checked for balanced brackets and for nothing else.
+
+mod attributes;
+mod body;
+mod calls;
+mod constants;
+mod entities;
+mod instructions;
+mod intrinsics;
+mod metadata;
+mod outline;
+mod types;
+
+use super::lexer::{Cursor, Kind};
+use super::name::{Name, unescape};
+use crate::llvm::{FuncId, Module};
+use crate::{Diagnostic, Unsupported};
+use cranelift_entity::SecondaryMap;
+use outline::Outline;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// How deep types and constants may nest. All later recursion on them relies on it.
+const MAX_DEPTH: u32 = 128;
+
+/// Reads and checks a module.
+pub fn parse(text: &str) -> Result<Module, Diagnostic> {
+    parse_range(text, 0..text.len())
+}
+
+/// Reads a module that is part of a larger file.
+pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Diagnostic> {
+    let tokens = Cursor::new(text, range, "file")?;
+    let (outline, module) = Outline::new(&tokens)?;
+    let mut reader = Reader {
+        tokens,
+        outline,
+        module,
+        types: FxHashMap::default(),
+        groups: FxHashMap::default(),
+        headers: SecondaryMap::new(),
+        unmodelled: Vec::new(),
+        depth: 0,
+        in_pointee: false,
+    };
+    for definition in reader.entities()? {
+        reader.define(definition)?;
+    }
+    Ok(reader.module)
+}
+
+enum Stop {
+    Invalid(Diagnostic),
+    Unsupported(Unsupported),
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Stop {
+        Stop::Invalid(diagnostic)
+    }
+}
+
+type Read<T> = Result<T, Stop>;
+
+fn unsupported<T>(feature: impl Into<String>) -> Read<T> {
+    Err(Stop::Unsupported(Unsupported::new(feature)))
+}
+
+/// Puts the error that ends reading outside, and the one that does not inside.
+fn separate<T>(result: Read<T>) -> Result<Result<T, Unsupported>, Diagnostic> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Stop::Unsupported(feature)) => Ok(Err(feature)),
+        Err(Stop::Invalid(diagnostic)) => Err(diagnostic),
+    }
+}
+
+struct Reader<'a> {
+    tokens: Cursor<'a>,
+    outline: Outline<'a>,
+    module: Module,
+    /// The named types read so far. `None` marks one that is being read.
+    types: FxHashMap<Name<'a>, Option<Result<types::Measured, Unsupported>>>,
+    /// The unmodelled promises of each attribute group read so far.
+    groups: FxHashMap<&'a str, Result<Vec<&'a str>, Unsupported>>,
+    headers: SecondaryMap<FuncId, Header<'a>>,
+    /// The unmodelled promises of the function being read.
+    unmodelled: Vec<&'a str>,
+    depth: u32,
+    /// Whether the type being read is only what a typed pointer points to.
+    in_pointee: bool,
+}
+
+/// What a function's first line means for its callers, besides its signature.
+#[derive(Clone, Default)]
+struct Header<'a> {
+    unsupported: Option<Unsupported>,
+    unmodelled: Vec<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    fn note_unmodelled(&mut self, promise: &'a str) {
+        if !self.unmodelled.contains(&promise) {
+            self.unmodelled.push(promise);
+        }
+    }
+
+    /// Reads something that may contain its own kind.
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        if self.depth == MAX_DEPTH {
+            return Err(self.too_deep(self.tokens.position()));
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn too_deep(&self, at: usize) -> Stop {
+        self.tokens.error_at(at, format!("nesting is over the limit of {MAX_DEPTH} levels")).into()
+    }
+
+    /// Reads something at another place in the file, and comes back.
+    fn elsewhere<T>(&mut self, position: usize, read: impl FnOnce(&mut Self) -> T) -> T {
+        let here = self.tokens.position();
+        self.tokens.seek(position);
+        let result = read(self);
+        self.tokens.seek(here);
+        result
+    }
+
+    /// Items between commas, after the opening bracket and up to and with `closer`.
+    fn list<T>(
+        &mut self,
+        closer: Kind,
+        mut item: impl FnMut(&mut Self) -> Read<T>,
+    ) -> Read<Vec<T>> {
+        let mut items = Vec::new();
+        while self.tokens.next_item(items.is_empty(), closer)? {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn parenthesized<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        self.tokens.expect(Kind::OpenParen)?;
+        let value = read(self)?;
+        self.tokens.expect(Kind::CloseParen)?;
+        Ok(value)
+    }
+
+    fn string(&mut self) -> Result<String, Diagnostic> {
+        let at = self.tokens.expect(Kind::String)?;
+        String::from_utf8(unescape(self.tokens.text_at(at)))
+            .map_err(|_| self.tokens.complain(at, "is not UTF-8"))
+    }
+
+    /// Passes everything up to `end`, which no bracket may span.
+    fn skip_to(&mut self, end: usize) -> Result<(), Diagnostic> {
+        while self.tokens.position() < end {
+            let at = self.tokens.position();
+            self.tokens.skip()?;
+            if self.tokens.position() > end {
+                return Err(self.tokens.complain(at, "is never closed"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! Finds where each top-level entity starts, and gives every function and variable its place in
+//! the module, so that nothing read later is a forward reference.
+
+use crate::llvm::text::lexer::{Cursor, Kind};
+use crate::llvm::text::name::Name;
+use crate::llvm::{Function, Global, Linkage, Module, Signature, Symbol, Type, Variable};
+use crate::{Diagnostic, Unsupported};
+use rustc_hash::FxHashMap;
+use std::hash::Hash;
+
+/// Everything is a position among the tokens.
+#[derive(Default)]
+pub(super) struct Outline<'a> {
+    /// Where each entity starts, and the symbol that it defines or declares.
+    pub entities: Vec<(usize, Option<Global>)>,
+    pub globals: FxHashMap<Name<'a>, Global>,
+    pub types: FxHashMap<Name<'a>, usize>,
+    pub groups: FxHashMap<&'a str, usize>,
+    pub metadata: FxHashMap<&'a str, usize>,
+    pub has_typed_pointers: bool,
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(tokens: &Cursor<'a>) -> Result<(Outline<'a>, Module), Diagnostic> {
+        let mut outline = Outline::default();
+        let mut module = Module::default();
+        // Whether the last entity is a function that has not had its name yet.
+        let mut in_header = false;
+        for at in 0..tokens.end() {
+            match (tokens.kind_at(at), tokens.kind_at(at + 1)) {
+                (Kind::Star, _) => outline.has_typed_pointers = true,
+                (Kind::Global, Kind::Equals) => {
+                    outline.entities.push((at, None));
+                    in_header = false;
+                    outline.add_symbol(tokens, at, false, &mut module)?;
+                }
+                (Kind::Global, _) if std::mem::take(&mut in_header) => {
+                    outline.add_symbol(tokens, at, true, &mut module)?;
+                }
+                _ if outline.starts_entity(tokens, at)? => {
+                    outline.entities.push((at, None));
+                    in_header = matches!(tokens.text_at(at), "define" | "declare");
+                }
+                _ => {}
+            }
+        }
+        outline.settle_names(&mut module);
+        Ok((outline, module))
+    }
+
+    #[inline]
+    fn starts_entity(&mut self, tokens: &Cursor<'a>, at: usize) -> Result<bool, Diagnostic> {
+        match (tokens.kind_at(at), tokens.kind_at(at + 1)) {
+            (Kind::Dollar | Kind::Summary, Kind::Equals) => {}
+            (Kind::Metadata, Kind::Equals) => {
+                let name = tokens.text_at(at);
+                // Named metadata may be written in several parts.
+                if name.as_bytes()[1].is_ascii_digit() {
+                    define(&mut self.metadata, name, at + 2, tokens, at)?;
+                }
+            }
+            (Kind::Local, Kind::Equals) if tokens.text_at(at + 2) == "type" => {
+                define(&mut self.types, tokens.name_at(at), at + 3, tokens, at)?;
+            }
+            (Kind::Word, Kind::Hash) if tokens.text_at(at) == "attributes" => {
+                self.groups.insert(tokens.text_at(at + 1), at + 2);
+            }
+            (Kind::Word, next) if next != Kind::Colon => {
+                return Ok(match tokens.text_at(at) {
+                    "define" | "declare" | "source_filename" | "module" => true,
+                    "target" => next == Kind::Word,
+                    _ => false,
+                });
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn add_symbol(
+        &mut self,
+        tokens: &Cursor<'a>,
+        at: usize,
+        is_function: bool,
+        module: &mut Module,
+    ) -> Result<(), Diagnostic> {
+        let name = tokens.name_at(at);
+        let symbol = Symbol::new(&name.spelling(), Linkage::External);
+        if symbol.name.is_empty() || symbol.name.contains('\0') {
+            return Err(tokens.complain(at, "is empty or has a zero byte, so it cannot be a name"));
+        }
+        let is_list = matches!(&*symbol.name, "llvm.used" | "llvm.compiler.used");
+        if is_list || is_function && symbol.name.starts_with("llvm.") {
+            return Ok(());
+        }
+        let global = if is_function {
+            let signature = Signature { result: Type::Void.into(), params: vec![], fixed: None };
+            let function = Function { symbol, signature, body: None, unmodelled: vec![] };
+            Global::Function(module.functions.push(function))
+        } else {
+            Global::Variable(module.variables.push(Variable {
+                symbol,
+                ty: Type::Int(8),
+                constant: false,
+                initializer: None,
+                unsupported: None,
+            }))
+        };
+        if let Some((_, symbol)) = self.entities.last_mut() {
+            *symbol = Some(global);
+        }
+        define(&mut self.globals, name, global, tokens, at)
+    }
+
+    /// Gives the symbols whose names are not plain text the names they have in an object file.
+    fn settle_names(&self, module: &mut Module) {
+        let is_taken = |name: &str| self.globals.contains_key(&Name::Text(name.into()));
+        let mut is_faithful = true;
+        for (name, &global) in &self.globals {
+            let symbol = symbol_mut(module, global);
+            match name {
+                // `\01` only tells LLVM not to add a platform's prefix.
+                Name::Text(text) => match text.strip_prefix('\x01') {
+                    Some(rest) if rest.is_empty() || is_taken(rest) => is_faithful = false,
+                    Some(rest) => symbol.name = rest.into(),
+                    None => {}
+                },
+                Name::Number(_) | Name::Bytes(_) => {
+                    is_faithful &= matches!(name, Name::Number(_));
+                    while is_taken(&symbol.name) {
+                        symbol.name = format!("{}.unnamed", symbol.name).into();
+                    }
+                }
+            }
+        }
+        if !is_faithful {
+            let feature = "symbol names that are not UTF-8, or that differ only by \\01";
+            module.unsupported.push(Unsupported::new(feature));
+        }
+    }
+}
+
+pub(super) fn symbol_mut(module: &mut Module, global: Global) -> &mut Symbol {
+    match global {
+        Global::Function(id) => &mut module.functions[id].symbol,
+        Global::Variable(id) => &mut module.variables[id].symbol,
+    }
+}
+
+fn define<K: Hash + Eq, V>(
+    table: &mut FxHashMap<K, V>,
+    name: K,
+    value: V,
+    tokens: &Cursor<'_>,
+    at: usize,
+) -> Result<(), Diagnostic> {
+    match table.insert(name, value) {
+        Some(_) => Err(tokens.complain(at, "is defined twice")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,166 @@
+//! Run lines: comments such as `; run: f(309, 0x405) == 1700`.
+//!
+//! A comment that looks like a run line is read or refused, never ignored.
+
+use super::lexer::{Cursor, Kind};
+use super::name::{Name, Spelled};
+use crate::llvm::check::WIDEST_LAYOUT;
+use crate::llvm::{Function, Module, Type};
+use crate::{Bits, Diagnostic};
+use rustc_hash::FxHashMap;
+use std::fmt;
+use std::ops::Range;
+
+const KEYWORDS: [(&str, Option<bool>); 3] =
+    [("run", None), ("run-le", Some(false)), ("run-be", Some(true))];
+
+/// One call, and what it must return.
+///
+/// Each value is as wide as its type, with 64 bits for a pointer. An aggregate is its leaves side
+/// by side, the first least significant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunLine {
+    pub function: String,
+    pub arguments: Vec<Bits>,
+    pub expected: Option<Bits>,
+    /// The byte order that it holds for, if not for both.
+    pub big_endian: Option<bool>,
+    /// The comment's place in the text.
+    pub span: Range<usize>,
+}
+
+/// The run lines of `text`, which `module` was read from.
+///
+/// Those of an unsupported function are left out, since it is reported and cannot be run.
+pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic> {
+    let mut functions = FxHashMap::default();
+    let mut lines = Vec::new();
+    for comment in comments(text).filter(|comment| is_run_line(&text[comment.clone()])) {
+        if functions.is_empty() {
+            functions.extend(module.functions.values().map(|f| (&*f.symbol.name, f)));
+        }
+        lines.extend(read(text, comment, &functions)?);
+    }
+    Ok(lines)
+}
+
+/// Each comment, from its `;` to the end of its line.
+fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    text.split_inclusive('\n').filter_map(move |line| {
+        let offset = start;
+        start += line.len();
+        line.contains(';').then_some(())?;
+        let mut in_string = false;
+        let semicolon = line.bytes().position(|byte| {
+            in_string ^= byte == b'"';
+            byte == b';' && !in_string
+        })?;
+        Some(offset + semicolon..offset + line.trim_end().len())
+    })
+}
+
+fn content(comment: &str) -> &str {
+    comment.trim_start_matches([';', ' ', '\t'])
+}
+
+/// Besides the three keywords, this takes in their misspellings, but not prose or lit's `RUN:`.
+fn is_run_line(comment: &str) -> bool {
+    let content = content(comment);
+    let (keyword, rest) = content.split_at(content.find([':', ' ']).unwrap_or(content.len()));
+    if super::keywords::meaning(&KEYWORDS, keyword).is_some() && rest.trim_start().starts_with(':')
+    {
+        return true;
+    }
+    let call = rest.trim_start_matches([':', ' ']).split_once('(');
+    let is_call = call.is_some_and(|(name, rest)| !name.contains(' ') && rest.contains("=="));
+    is_call && keyword.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("run"))
+}
+
+fn read(
+    text: &str,
+    span: Range<usize>,
+    functions: &FxHashMap<&str, &Function>,
+) -> Result<Option<RunLine>, Diagnostic> {
+    let start = span.end - content(&text[span.clone()]).len();
+    let tokens = &mut Cursor::new(text, start..span.end, "line")?;
+    let big_endian = tokens
+        .eat_with(|word| super::keywords::meaning(&KEYWORDS, word))
+        .ok_or_else(|| tokens.expected("`run`, `run-le` or `run-be`"))?;
+    tokens.expect(Kind::Colon)?;
+    let at = tokens.position();
+    let name = match tokens.kind() {
+        Kind::Global => tokens.name_at(at),
+        Kind::Word | Kind::String | Kind::Number | Kind::Dollar => Name::read(tokens.text()),
+        _ => return Err(tokens.expected("a function's name")),
+    };
+    tokens.advance();
+    let function = functions.get(&*name.spelling()).filter(|function| function.body.is_some());
+    let function = function.ok_or_else(|| tokens.complain(at, "is not defined in this file"))?;
+    if let Some(Err(_)) = function.body {
+        return Ok(None);
+    }
+    let arguments = arguments(tokens, function, at)?;
+    let expected = expectation(tokens, &function.signature.result.ty)?;
+    tokens.expect(Kind::End)?;
+    let function = function.symbol.name.to_string();
+    Ok(Some(RunLine { function, arguments, expected, big_endian, span }))
+}
+
+fn arguments(tokens: &mut Cursor, function: &Function, at: usize) -> Result<Vec<Bits>, Diagnostic> {
+    let params = &function.signature.params;
+    let plural = if params.len() == 1 { "" } else { "s" };
+    let miscounted =
+        |tokens: &Cursor| tokens.complain(at, format!("takes {} argument{plural}", params.len()));
+    tokens.expect(Kind::OpenParen)?;
+    let mut arguments = Vec::new();
+    while tokens.next_item(arguments.is_empty(), Kind::CloseParen)? {
+        let param = params.get(arguments.len()).ok_or_else(|| miscounted(tokens))?;
+        arguments.push(value(tokens, &param.ty)?);
+    }
+    if arguments.len() == params.len() { Ok(arguments) } else { Err(miscounted(tokens)) }
+}
+
+fn expectation(tokens: &mut Cursor, ty: &Type) -> Result<Option<Bits>, Diagnostic> {
+    if tokens.kind() == Kind::End {
+        return Ok(None);
+    }
+    if (tokens.kind(), tokens.peek(1)) != (Kind::Equals, Kind::Equals) {
+        return Err(tokens.expected("`==`"));
+    }
+    if *ty == Type::Void {
+        return Err(tokens.error("the function returns void, so there is no result to compare"));
+    }
+    tokens.seek(tokens.position() + 2);
+    value(tokens, ty).map(Some)
+}
+
+fn value(tokens: &mut Cursor, ty: &Type) -> Result<Bits, Diagnostic> {
+    let leaves = WIDEST_LAYOUT.leaves(ty);
+    let width = leaves.iter().map(|(_, leaf)| WIDEST_LAYOUT.width(leaf)).sum::<u32>().max(1);
+    let read = |text| match (text, ty) {
+        ("true" | "false", Type::Int(1)) => Some(Bits::from_bool(text == "true")),
+        ("null", Type::Ptr) => Some(Bits::zero(width)),
+        _ => Bits::parse(width, text),
+    };
+    tokens.eat_with(read).ok_or_else(|| tokens.expected(format_args!("a number that fits {ty}")))
+}
+
+/// The whole comment, without a line end.
+impl fmt::Display for RunLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keyword = super::keywords::keyword(&KEYWORDS, self.big_endian).unwrap_or_default();
+        let arguments: Vec<_> = self.arguments.iter().map(readable).collect();
+        write!(f, "; {keyword}: {}({})", Spelled(&self.function), arguments.join(", "))?;
+        self.expected.iter().try_for_each(|expected| write!(f, " == {}", readable(expected)))
+    }
+}
+
+/// Small values in decimal, and others in hexadecimal.
+fn readable(bits: &Bits) -> String {
+    match bits.to_i64() {
+        _ if bits.width() == 1 => bits.to_string(),
+        Some(small @ -9999..=9999) => small.to_string(),
+        _ => format!("0x{bits:x}"),
+    }
+}
