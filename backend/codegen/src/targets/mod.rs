@@ -1,27 +1,37 @@
 //! The targets. Each is one folder and one record; no shared pass asks which it serves.
 
+mod aarch64;
+mod meaning;
+mod mips;
+
+use crate::machine::emitter::Emitter;
 use lockstep_ir::llvm::DataLayout;
+use lockstep_ir::mir::Isa;
 
 pub struct Target {
     name: &'static str,
     triple: &'static str,
-    layout: DataLayout,
+    isa: &'static Isa,
+    pub(crate) emitter: &'static dyn Emitter,
 }
 
 static AARCH64: Target = Target {
     name: "aarch64",
     triple: "aarch64-unknown-linux-gnu",
-    layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
+    isa: &aarch64::instrs::ISA,
+    emitter: &aarch64::emit::EMITTER,
 };
 static MIPS: Target = Target {
     name: "mips",
     triple: "mips-unknown-linux-gnu",
-    layout: DataLayout { big_endian: true, pointer_width: 32, max_int_align: 8 },
+    isa: &mips::instrs::BIG,
+    emitter: &mips::emit::EMITTER,
 };
 static MIPSEL: Target = Target {
     name: "mipsel",
     triple: "mipsel-unknown-linux-gnu",
-    layout: DataLayout { big_endian: false, pointer_width: 32, max_int_align: 8 },
+    isa: &mips::instrs::LITTLE,
+    emitter: &mips::emit::EMITTER,
 };
 
 impl Target {
@@ -38,6 +48,10 @@ impl Target {
     }
 
     pub fn layout(&self) -> DataLayout {
-        self.layout
+        self.isa.layout
+    }
+
+    pub fn isa(&self) -> &'static Isa {
+        self.isa
     }
 }

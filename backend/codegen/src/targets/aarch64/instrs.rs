@@ -1,0 +1,267 @@
+//! AArch64's instructions. A row serves 32 and 64 bits alike unless its fields say otherwise.
+//!
+//! A suffix tells the form of the last operand: `i` immediate, `s` shifted register, `x` extended
+//! register, `r` index register, and `pre` or `post` for an access that moves its base.
+
+use super::emit;
+use super::fields::*;
+use crate::machine::format::{Encoding, Format, OTHERWISE, Role, SLOT, SYMBOL};
+use crate::machine::format::{expanded, fixed, join, row_count, rows};
+use crate::targets::meaning::{insert, low_mask, pick, rotate_right};
+use lockstep_ir::llvm::DataLayout;
+use lockstep_ir::mir::Behaviour::{Branch, Constant, Load, Store};
+use lockstep_ir::mir::{Cpu, Expr, Instr, Isa};
+
+pub(crate) static ISA: Isa = Isa {
+    name: "aarch64",
+    layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
+    registers: &[
+        "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13",
+        "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26",
+        "x27", "x28", "x29", "x30",
+    ],
+    sizes: &[32, 64],
+    instrs: &TABLE,
+};
+
+pub(super) static TABLE: [Instr; row_count(GROUPS)] = join(GROUPS);
+
+/// An instruction whose highest bit gives its size.
+pub(super) const fn sized(bits: u32, text: &'static str) -> Format {
+    Format::new(Encoding::Word([bits, bits | 1 << 31], text))
+}
+
+/// A bit-field instruction, which gives its size twice.
+const fn bitfield(bits: u32, text: &'static str) -> Format {
+    Format::new(Encoding::Word([bits, bits | 1 << 31 | 1 << 22], text))
+}
+
+const MOVES: &[Instr] = rows! { cpu;
+    "MOVi" (d: RD; value: ANY) expanded(emit::constant).is(Constant) => value;
+    "ADDR" (d: XD; symbol: SYMBOL) expanded(emit::address) => symbol;
+    "FRAME" (d: XD; slot: SLOT) Format::new(Encoding::SlotAddress) => slot;
+    "TRUNC" (d: WD; n: XN) Format::new(Encoding::Alias) => n.resize(32);
+    "ANYEXT" (d: XD; n: WN) Format::new(Encoding::Alias) => cpu.arbitrary(32).above(n);
+    "UXTW" (d: XD.printed(WD.print); m: WM) fixed(0x2a00_03e0, "mov {d}, {m}").clearing_high_half() => m.resize(64);
+    "SXTW" (d: XD; n: WN) fixed(0x9340_7c00, "sxtw {d}, {n}") => n.resize_signed(64);
+    "MRS" (d: XD; flags: NZCV) fixed(0xd53b_4200, "mrs {d}, nzcv") => flags.resize(64) << 28;
+    "MSR" (flags: NZCV; n: XD) fixed(0xd51b_4200, "msr nzcv, {n}") => n.extract(28, 4);
+};
+
+const ARITHMETIC_ROWS: &[Instr] = rows! { cpu;
+    "ADD" (d: RD; n: RN, m: RM) sized(0x0b00_0000, "add {d}, {n}, {m}").commutes().immediate("ADDi") => n + m;
+    "ADDi" (d: RD; n: RN.role(Role::Base), i: ARITHMETIC) sized(0x1100_0000, "add {d}, {n}, #{i}") => n + i;
+    "ADDs" (d: RD; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x0b00_0000, "add {d}, {n}, {m}, {how} #{by}") => n + shifted(m, how, by);
+    "ADDx" (d: RD; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x0b20_0000, "add {d}, {n}, {m}, {how} #{by}") => n + extended(m, how, by);
+    "SUB" (d: RD; n: RN, m: RM) sized(0x4b00_0000, "sub {d}, {n}, {m}") => n - m;
+    "SUBs" (d: RD; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x4b00_0000, "sub {d}, {n}, {m}, {how} #{by}") => n - shifted(m, how, by);
+    "SUBx" (d: RD; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x4b20_0000, "sub {d}, {n}, {m}, {how} #{by}") => n - extended(m, how, by);
+    "MUL" (d: RD; n: RN, m: RM) sized(0x1b00_7c00, "mul {d}, {n}, {m}").commutes() => n * m;
+    "MADD" (d: RD; n: RN, m: RM, a: RA) sized(0x1b00_0000, "madd {d}, {n}, {m}, {a}").commutes() => a + n * m;
+    "MSUB" (d: RD; n: RN, m: RM, a: RA) sized(0x1b00_8000, "msub {d}, {n}, {m}, {a}").commutes() => a - n * m;
+    "UMADDL" (d: XD; n: WN, m: WM, a: XA) fixed(0x9ba0_0000, "umaddl {d}, {n}, {m}, {a}").commutes() => a + n.resize(64) * m.resize(64);
+    "UMSUBL" (d: XD; n: WN, m: WM, a: XA) fixed(0x9ba0_8000, "umsubl {d}, {n}, {m}, {a}").commutes() => a - n.resize(64) * m.resize(64);
+    "SMADDL" (d: XD; n: WN, m: WM, a: XA) fixed(0x9b20_0000, "smaddl {d}, {n}, {m}, {a}").commutes() => a + n.resize_signed(64) * m.resize_signed(64);
+    "SMSUBL" (d: XD; n: WN, m: WM, a: XA) fixed(0x9b20_8000, "smsubl {d}, {n}, {m}, {a}").commutes() => a - n.resize_signed(64) * m.resize_signed(64);
+    "UMULH" (d: XD; n: XN, m: XM) fixed(0x9bc0_7c00, "umulh {d}, {n}, {m}").commutes() => (n.resize(128) * m.resize(128)).extract(64, 64);
+    "SMULH" (d: XD; n: XN, m: XM) fixed(0x9b40_7c00, "smulh {d}, {n}, {m}").commutes() => (n.resize_signed(128) * m.resize_signed(128)).extract(64, 64);
+    "UDIV" (d: RD; n: RN, m: RM) sized(0x1ac0_0800, "udiv {d}, {n}, {m}") => (!m.equals(0)).choose(n.udiv(m), 0);
+    "SDIV" (d: RD; n: RN, m: RM) sized(0x1ac0_0c00, "sdiv {d}, {n}, {m}") => (!m.equals(0)).choose(n.sdiv(m), 0);
+};
+
+const LOGIC: &[Instr] = rows! { cpu;
+    "AND" (d: RD; n: RN, m: RM) sized(0x0a00_0000, "and {d}, {n}, {m}").commutes().immediate("ANDi") => n & m;
+    "ORR" (d: RD; n: RN, m: RM) sized(0x2a00_0000, "orr {d}, {n}, {m}").commutes().immediate("ORRi") => n | m;
+    "EOR" (d: RD; n: RN, m: RM) sized(0x4a00_0000, "eor {d}, {n}, {m}").commutes().immediate("EORi") => n ^ m;
+    "BIC" (d: RD; n: RN, m: RM) sized(0x0a20_0000, "bic {d}, {n}, {m}") => n & !m;
+    "ORN" (d: RD; n: RN, m: RM) sized(0x2a20_0000, "orn {d}, {n}, {m}") => n | !m;
+    "EON" (d: RD; n: RN, m: RM) sized(0x4a20_0000, "eon {d}, {n}, {m}") => n ^ !m;
+    "ANDi" (d: RD; n: RN, i: LOGICAL) sized(0x1200_0000, "and {d}, {n}, #{i}") => n & i;
+    "ORRi" (d: RD; n: RN, i: LOGICAL) sized(0x3200_0000, "orr {d}, {n}, #{i}") => n | i;
+    "EORi" (d: RD; n: RN, i: LOGICAL) sized(0x5200_0000, "eor {d}, {n}, #{i}") => n ^ i;
+    "ANDs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x0a00_0000, "and {d}, {n}, {m}, {how} #{by}") => n & shifted(m, how, by);
+    "ORRs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x2a00_0000, "orr {d}, {n}, {m}, {how} #{by}") => n | shifted(m, how, by);
+    "EORs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x4a00_0000, "eor {d}, {n}, {m}, {how} #{by}") => n ^ shifted(m, how, by);
+    "BICs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x0a20_0000, "bic {d}, {n}, {m}, {how} #{by}") => n & !shifted(m, how, by);
+    "ORNs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x2a20_0000, "orn {d}, {n}, {m}, {how} #{by}") => n | !shifted(m, how, by);
+};
+
+const BITS: &[Instr] = rows! { cpu;
+    "LSL" (d: RD; n: RN, m: RM) sized(0x1ac0_2000, "lsl {d}, {n}, {m}").immediate("LSLi") => n << reduced(m);
+    "LSR" (d: RD; n: RN, m: RM) sized(0x1ac0_2400, "lsr {d}, {n}, {m}").immediate("LSRi") => n >> reduced(m);
+    "ASR" (d: RD; n: RN, m: RM) sized(0x1ac0_2800, "asr {d}, {n}, {m}").immediate("ASRi") => n.ashr(reduced(m));
+    "ROR" (d: RD; n: RN, m: RM) sized(0x1ac0_2c00, "ror {d}, {n}, {m}").immediate("RORi") => rotate_right(n, reduced(m));
+    "LSLi" (d: RD; n: RN, by: LEFT_AMOUNT) bitfield(0x5300_0000, "lsl {d}, {n}, #{by}") => n << by;
+    "LSRi" (d: RD; n: RN, by: RIGHT_AMOUNT) bitfield(0x5300_0000, "lsr {d}, {n}, #{by}") => n >> by;
+    "ASRi" (d: RD; n: RN, by: RIGHT_AMOUNT) bitfield(0x1300_0000, "asr {d}, {n}, #{by}") => n.ashr(by);
+    "RORi" (d: RD; n: RN.encoded(|n, _| (n << 11 | n) as u32), by: AMOUNT) bitfield(0x1380_0000, "ror {d}, {n}, #{by}") => rotate_right(n, by);
+    "EXTR" (d: RD; n: RN, m: RM, by: AMOUNT) bitfield(0x1380_0000, "extr {d}, {n}, {m}, #{by}") => m >> by | n << rest(by);
+    "UBFX" (d: RD; n: RN, low: FROM_BIT, width: taken_width::<1>()) bitfield(0x5300_0000, "ubfx {d}, {n}, #{low}, #{width}") => n >> low & low_mask(width);
+    "SBFX" (d: RD; n: RN, low: FROM_BIT, width: taken_width::<1>()) bitfield(0x1300_0000, "sbfx {d}, {n}, #{low}, #{width}") => sign_extended(n >> low, width);
+    "UBFIZ" (d: RD; n: RN, low: TO_BIT, width: placed_width::<1>()) bitfield(0x5300_0000, "ubfiz {d}, {n}, #{low}, #{width}") => (n & low_mask(width)) << low;
+    "SBFIZ" (d: RD; n: RN, low: TO_BIT, width: placed_width::<1>()) bitfield(0x1300_0000, "sbfiz {d}, {n}, #{low}, #{width}") => sign_extended(n, width) << low;
+    "BFI" (d: RD; old: RD.tied(0), n: RN, low: TO_BIT, width: placed_width::<2>()) bitfield(0x3300_0000, "bfi {d}, {n}, #{low}, #{width}") => insert(old, n, low, width);
+    "BFXIL" (d: RD; old: RD.tied(0), n: RN, low: FROM_BIT, width: taken_width::<2>()) bitfield(0x3300_0000, "bfxil {d}, {n}, #{low}, #{width}") => insert(old, n >> low, low & 0, width);
+    "CLZ" (d: RD; n: RN) sized(0x5ac0_1000, "clz {d}, {n}") => n.leading_zeros();
+    "RBIT" (d: RD; n: RN) sized(0x5ac0_0000, "rbit {d}, {n}") => n.reverse(1);
+    "REV" (d: RD; n: RN) Format::new(Encoding::Word([0x5ac0_0800, 0xdac0_0c00], "rev {d}, {n}")) => n.reverse(8);
+};
+
+const FLAGS: &[Instr] = rows! { cpu;
+    "ADDS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x2b00_0000, "adds {d}, {n}, {m}").commutes().immediate("ADDSi") => add(n, m);
+    "ADDSi" (d: RD, f: NZCV; n: RN_SP, i: ARITHMETIC) sized(0x3100_0000, "adds {d}, {n}, #{i}") => add(n, i);
+    "SUBS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x6b00_0000, "subs {d}, {n}, {m}").immediate("SUBSi") => subtract(n, m);
+    "SUBSi" (d: RD, f: NZCV; n: RN_SP, i: ARITHMETIC) sized(0x7100_0000, "subs {d}, {n}, #{i}") => subtract(n, i);
+    "ANDS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x6a00_0000, "ands {d}, {n}, {m}").commutes().immediate("ANDSi") => (n & m, tested(n & m));
+    "ANDSi" (d: RD, f: NZCV; n: RN, i: LOGICAL) sized(0x7200_0000, "ands {d}, {n}, #{i}") => (n & i, tested(n & i));
+    "ADC" (d: RD; n: RN, m: RM, f: NZCV) sized(0x1a00_0000, "adc {d}, {n}, {m}").commutes() => add_with_carry(n, m, f).0;
+    "ADCS" (d: RD, out: NZCV; n: RN, m: RM, f: NZCV) sized(0x3a00_0000, "adcs {d}, {n}, {m}").commutes() => add_with_carry(n, m, f);
+    "SBC" (d: RD; n: RN, m: RM, f: NZCV) sized(0x5a00_0000, "sbc {d}, {n}, {m}") => subtract_with_borrow(n, m, f).0;
+    "SBCS" (d: RD, out: NZCV; n: RN, m: RM, f: NZCV) sized(0x7a00_0000, "sbcs {d}, {n}, {m}") => subtract_with_borrow(n, m, f);
+    "CMP" (f: NZCV; n: RN, m: RM) sized(0x6b00_001f, "cmp {n}, {m}").immediate("CMPi") => subtract(n, m).1;
+    "CMPi" (f: NZCV; n: RN_SP, i: ARITHMETIC) sized(0x7100_001f, "cmp {n}, #{i}") => subtract(n, i).1;
+    "CMPs" (f: NZCV; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x6b00_001f, "cmp {n}, {m}, {how} #{by}") => subtract(n, shifted(m, how, by)).1;
+    "CMPx" (f: NZCV; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x6b20_001f, "cmp {n}, {m}, {how} #{by}") => subtract(n, extended(m, how, by)).1;
+    "CMN" (f: NZCV; n: RN, m: RM) sized(0x2b00_001f, "cmn {n}, {m}").commutes() => add(n, m).1;
+    "TST" (f: NZCV; n: RN, m: RM) sized(0x6a00_001f, "tst {n}, {m}").commutes().immediate("TSTi") => tested(n & m);
+    "TSTi" (f: NZCV; n: RN, i: LOGICAL) sized(0x7200_001f, "tst {n}, #{i}") => tested(n & i);
+};
+
+const CONDITIONAL: &[Instr] = rows! { cpu;
+    "CCMP" (out: NZCV; n: RN, m: RM, other: FALLBACK, c: CONDITION, f: NZCV) sized(0x7a40_0000, "ccmp {n}, {m}, #{other}, {c}").immediate("CCMPi") => holds(c, f).choose(subtract(n, m).1, satisfying(cpu, other));
+    "CCMPi" (out: NZCV; n: RN, i: SMALL, other: FALLBACK, c: CONDITION, f: NZCV) sized(0x7a40_0800, "ccmp {n}, #{i}, #{other}, {c}") => holds(c, f).choose(subtract(n, i).1, satisfying(cpu, other));
+    "CCMNi" (out: NZCV; n: RN, i: SMALL, other: FALLBACK, c: CONDITION, f: NZCV) sized(0x3a40_0800, "ccmn {n}, #{i}, #{other}, {c}") => holds(c, f).choose(add(n, i).1, satisfying(cpu, other));
+    "CSEL" (d: RD; n: RN, m: RM, c: CONDITION, f: NZCV) sized(0x1a80_0000, "csel {d}, {n}, {m}, {c}") => holds(c, f).choose(n, m);
+    "CSINC" (d: RD; n: RN, m: RM, c: CONDITION, f: NZCV) sized(0x1a80_0400, "csinc {d}, {n}, {m}, {c}") => holds(c, f).choose(n, m + 1);
+    "CSINV" (d: RD; n: RN, m: RM, c: CONDITION, f: NZCV) sized(0x5a80_0000, "csinv {d}, {n}, {m}, {c}") => holds(c, f).choose(n, !m);
+    "CSNEG" (d: RD; n: RN, m: RM, c: CONDITION, f: NZCV) sized(0x5a80_0400, "csneg {d}, {n}, {m}, {c}") => holds(c, f).choose(n, -m);
+    "CSET" (d: RD; c: CONDITION, f: NZCV) sized(0x1a9f_17e0, "cset {d}, {c}") => holds(c, f).resize(cpu.size());
+    "Bcc" (; c: CONDITION.at(0), f: NZCV, _to: target::<19>(5), _other: OTHERWISE) fixed(0x5400_0000, "b.{c} {to}").is(Branch) => cpu.branch_if(holds(c, f));
+    "CBcc" (; c: ZERO_TEST, t: RD, _to: target::<19>(5), _other: OTHERWISE) sized(0x3400_0000, "cb{c} {t}, {to}").is(Branch) => cpu.branch_if(t.equals(0) ^ c.bit(0));
+    "TBcc" (; c: ZERO_TEST, t: RD, bit: TESTED_BIT, _to: target::<14>(5), _other: OTHERWISE) fixed(0x3600_0000, "tb{c} {t}, #{bit}, {to}").is(Branch) => cpu.branch_if((t >> bit).bit(0).equals(c.bit(0)));
+};
+
+/// A load in each addressing mode. `$bits` are its patterns at sizes 32 and 64.
+macro_rules! loads {
+    ($name:literal $text:literal $bits:expr, $t:ident, $bytes:literal, $extend:ident) => {
+        rows! { cpu;
+            $name (t: $t; n: BASE, i: offset::<$bytes>()) access($bits, 0, concat!($text, " {t}, [{n}, #{i}]")).is(Load) => cpu.load(n + i, $bytes, 1).$extend(cpu.size());
+            $name + "r" (t: $t; n: XN_SP, m: XM, by: shift::<$bytes>()) access($bits, 0x20_6800, concat!($text, " {t}, [{n}, {m}{by}]")).is(Load) => cpu.load(n + (m << by), $bytes, 1).$extend(cpu.size());
+            $name + "x" (t: $t; n: XN_SP, m: WM, how: WORD_EXTENSION, by: scale::<$bytes>()) access($bits, 0x20_0800, concat!($text, " {t}, [{n}, {m}, {how}{by}]")).is(Load) => cpu.load(n + extended(m, how, by), $bytes, 1).$extend(cpu.size());
+            $name + "pre" (t: $t, moved: XN; n: XN.tied(1), i: STEP) access($bits, 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Load) => (cpu.load(n + i, $bytes, 1).$extend(cpu.size()), n + i);
+            $name + "post" (t: $t, moved: XN; n: XN.tied(1), i: STEP) access($bits, 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Load) => (cpu.load(n, $bytes, 1).$extend(cpu.size()), n + i);
+        }
+    };
+}
+
+/// A store in each addressing mode.
+macro_rules! stores {
+    ($name:literal $text:literal $bits:literal, $t:ident, $bytes:literal) => {
+        rows! { cpu;
+            $name (; t: $t, n: BASE, i: offset::<$bytes>()) access([$bits; 2], 0, concat!($text, " {t}, [{n}, #{i}]")).is(Store) => cpu.store(n + i, t.resize(8 * $bytes), 1);
+            $name + "r" (; t: $t, n: XN_SP, m: XM, by: shift::<$bytes>()) access([$bits; 2], 0x20_6800, concat!($text, " {t}, [{n}, {m}{by}]")).is(Store) => cpu.store(n + (m << by), t.resize(8 * $bytes), 1);
+            $name + "x" (; t: $t, n: XN_SP, m: WM, how: WORD_EXTENSION, by: scale::<$bytes>()) access([$bits; 2], 0x20_0800, concat!($text, " {t}, [{n}, {m}, {how}{by}]")).is(Store) => cpu.store(n + extended(m, how, by), t.resize(8 * $bytes), 1);
+            $name + "pre" (moved: XN; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Store) => (cpu.store(n + i, t.resize(8 * $bytes), 1), n + i);
+            $name + "post" (moved: XN; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Store) => (cpu.store(n, t.resize(8 * $bytes), 1), n + i);
+        }
+    };
+}
+
+const fn access([narrow, wide]: [u32; 2], mode: u32, text: &'static str) -> Format {
+    Format::new(Encoding::Word([narrow | mode, wide | mode], text))
+}
+
+const PAIRS: &[Instr] = rows! { cpu;
+    "LDP" (t: RD, u: RA; n: BASE, i: PAIR_OFFSET) sized(0x2940_0000, "ldp {t}, {u}, [{n}, #{i}]").is(Load) => (cpu.load(n + i, cpu.size() / 8, 1), cpu.load(n + next(cpu, i), cpu.size() / 8, 1));
+    "STP" (; t: RD, u: RA, n: BASE, i: PAIR_OFFSET) sized(0x2900_0000, "stp {t}, {u}, [{n}, #{i}]").is(Store) => { cpu.store(n + i, t, 1); cpu.store(n + next(cpu, i), u, 1) };
+};
+
+const GROUPS: &[&[Instr]] = &[
+    MOVES,
+    ARITHMETIC_ROWS,
+    LOGIC,
+    BITS,
+    FLAGS,
+    CONDITIONAL,
+    PAIRS,
+    loads!("LDRB" "ldrb" [0x3840_0000; 2], LOW, 1, resize),
+    loads!("LDRH" "ldrh" [0x7840_0000; 2], LOW, 2, resize),
+    loads!("LDRW" "ldr" [0xb840_0000; 2], LOW, 4, resize),
+    loads!("LDRX" "ldr" [0xf840_0000; 2], XD, 8, resize),
+    loads!("LDRSB" "ldrsb" [0x38c0_0000, 0x3880_0000], RD, 1, resize_signed),
+    loads!("LDRSH" "ldrsh" [0x78c0_0000, 0x7880_0000], RD, 2, resize_signed),
+    loads!("LDRSW" "ldrsw" [0xb880_0000; 2], XD, 4, resize_signed),
+    stores!("STRB" "strb" 0x3800_0000, LOW, 1),
+    stores!("STRH" "strh" 0x7800_0000, LOW, 2),
+    stores!("STRW" "str" 0xb800_0000, LOW, 4),
+    stores!("STRX" "str" 0xf800_0000, XD, 8),
+];
+
+fn shifted<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
+    pick(how, &[value << by, value >> by, value.ashr(by), rotate_right(value, by)])
+}
+
+/// The result is as wide as `by`.
+fn extended<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
+    let parts = [32, 16, 8].map(|width| value.resize(width));
+    let choices = parts.map(|part| [part.resize(by.width()), part.resize_signed(by.width())]);
+    pick(how, choices.as_flattened()) << by
+}
+
+fn reduced(amount: Expr<'_>) -> Expr<'_> {
+    amount & u64::from(amount.width() - 1)
+}
+
+/// How many bits of a register are left after `count`.
+fn rest(count: Expr<'_>) -> Expr<'_> {
+    -count + u64::from(count.width())
+}
+
+fn sign_extended<'a>(value: Expr<'a>, width: Expr<'a>) -> Expr<'a> {
+    (value << rest(width)).ashr(rest(width))
+}
+
+/// The offset of a pair's second register.
+fn next<'a>(cpu: &Cpu<'a>, offset: Expr<'a>) -> Expr<'a> {
+    offset + u64::from(cpu.size() / 8)
+}
+
+fn flags<'a>(result: Expr<'a>, carry: Expr<'a>, overflow: Expr<'a>) -> Expr<'a> {
+    result.sign().above(result.equals(0)).above(carry).above(overflow)
+}
+
+fn tested(result: Expr<'_>) -> Expr<'_> {
+    flags(result, result.sign() & 0, result.sign() & 0)
+}
+
+fn add<'a>(a: Expr<'a>, b: Expr<'a>) -> (Expr<'a>, Expr<'a>) {
+    let sum = a + b;
+    (sum, flags(sum, sum.ult(a), ((a ^ sum) & (b ^ sum)).sign()))
+}
+
+fn subtract<'a>(a: Expr<'a>, b: Expr<'a>) -> (Expr<'a>, Expr<'a>) {
+    let difference = a - b;
+    (difference, flags(difference, !a.ult(b), a.slt(b) ^ difference.sign()))
+}
+
+fn add_with_carry<'a>(a: Expr<'a>, b: Expr<'a>, before: Expr<'a>) -> (Expr<'a>, Expr<'a>) {
+    let at = |width| a.resize(width) + b.resize(width) + before.bit(1).resize(width);
+    let sum = at(a.width());
+    (sum, flags(sum, at(a.width() + 1).sign(), ((a ^ sum) & (b ^ sum)).sign()))
+}
+
+fn subtract_with_borrow<'a>(a: Expr<'a>, b: Expr<'a>, before: Expr<'a>) -> (Expr<'a>, Expr<'a>) {
+    let at = |width| a.resize(width) - b.resize(width) - (!before.bit(1)).resize(width);
+    let difference = at(a.width());
+    let overflow = ((a ^ b) & (a ^ difference)).sign();
+    (difference, flags(difference, !at(a.width() + 1).sign(), overflow))
+}
+
+fn holds<'a>(condition: Expr<'a>, flags: Expr<'a>) -> Expr<'a> {
+    let [v, c, z, n] = [0, 1, 2, 3].map(|index| flags.bit(index));
+    pick(condition >> 1, &[z, !c, c & !z, n ^ v, !(z | (n ^ v)), n, v]) ^ condition.bit(0)
+}
+
+fn satisfying<'a>(cpu: &Cpu<'a>, condition: Expr<'a>) -> Expr<'a> {
+    pick(condition, &SATISFYING.map(|flags| cpu.number(4, flags.into())))
+}

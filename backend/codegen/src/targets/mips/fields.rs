@@ -1,0 +1,51 @@
+//! MIPS32's operand fields: what each accepts, where it goes in the word, and how it prints.
+
+use crate::machine::format::{Field, Role};
+use crate::targets::meaning::{any, bit_index, field_width, signed, unsigned};
+use lockstep_ir::mir::OperandKind::{Block, Imm, Implicit, Named, Reg};
+use lockstep_ir::mir::Width::{self, Fixed};
+
+pub(super) const REGISTERS: [&str; 32] = [
+    "zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5", "t6",
+    "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1", "gp", "sp", "fp",
+    "ra",
+];
+
+const WORD: Width = Fixed(32);
+
+pub(super) const RD: Field =
+    Field::number(Reg(WORD), 11).printed(|number, _| format!("${}", REGISTERS[number as usize]));
+pub(super) const RT: Field = RD.at(16);
+pub(super) const RS: Field = RD.at(21);
+/// A result that the encoding names twice.
+pub(super) const RD_RT: Field = RD.encoded(|number, _| (number << 5 | number) as u32);
+pub(super) const BASE: Field = RS.role(Role::Base);
+/// HI above LO.
+pub(super) const HILO: Field = Field::unwritten(Implicit(64));
+
+pub(super) const ANY: Field = Field::unwritten(Imm(WORD, any));
+pub(super) const UNSIGNED: Field = Field::number(Imm(WORD, unsigned::<16>), 0);
+pub(super) const SIGNED: Field =
+    Field::number(Imm(WORD, signed::<16>), 0).encoded(|value, _| value as u32 & 0xffff);
+/// An offset that still fits when it names the last byte of a word.
+pub(super) const UNALIGNED: Field =
+    Field::unwritten(Imm(WORD, |_, offset| (offset + 0x8000).ult(0x1_0000 - 3)));
+pub(super) const AMOUNT: Field = Field::number(Imm(WORD, bit_index), 6);
+pub(super) const EXTRACTED_WIDTH: Field =
+    Field::number(Imm(WORD, field_width::<1>), 11).encoded(|width, _| width as u32 - 1);
+pub(super) const INSERTED_WIDTH: Field = Field::number(Imm(WORD, field_width::<2>), 11)
+    .encoded(|width, word| (word.values[3] + width - 1) as u32);
+
+const EQUALITIES: [&str; 2] = ["eq", "ne"];
+pub(super) const EQUALITY: Field =
+    Field::number(Named(&EQUALITIES), 26).printed(|test, _| EQUALITIES[test as usize].into());
+
+const SIGNS: [&str; 4] = ["ltz", "gez", "gtz", "lez"];
+pub(super) const SIGN: Field = Field::number(Named(&SIGNS), 16)
+    .encoded(|test, _| [0x0400, 0x0401, 0x1c00, 0x1800][test as usize])
+    .printed(|test, _| SIGNS[test as usize].into());
+
+/// The encoding counts words from the delay slot.
+pub(super) const TARGET: Field = Field::number(Block, 0)
+    .role(Role::Displacement((1 << 17) - 4))
+    .encoded(|bytes, _| ((bytes >> 2) - 1) as u32 & 0xffff);
