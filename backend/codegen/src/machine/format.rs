@@ -4,7 +4,8 @@
 //! its place in the encoding and its text, so nothing else matches on instructions.
 
 use super::word::{Assembler, Word};
-use lockstep_ir::mir::{Behaviour, Cpu, Expr, Instr, OperandKind};
+use lockstep_ir::mir::{Behaviour, Cpu, Expr, Instr, OperandKind, Width, with_cpu};
+use lockstep_ir::{Bits, Concrete};
 use object::elf::RelocationType;
 use std::any::Any;
 
@@ -73,6 +74,14 @@ impl Field {
         self.role(Role::Tied(def)).encoded(|_, _| 0)
     }
 
+    /// Whether this immediate, whose test looks at no other operand, can hold `value`.
+    pub fn holds(&self, size: u32, value: i64) -> bool {
+        let OperandKind::Imm(width, test) = self.kind else { return false };
+        let bits =
+            Bits::from_i64(if let Width::Fixed(width) = width { width } else { size }, value);
+        with_cpu(&Concrete, size, &[bits], |cpu| test(cpu, cpu.operand(0))).is_one()
+    }
+
     pub fn is_register(&self) -> bool {
         matches!(self.kind, OperandKind::Reg(_))
     }
@@ -133,6 +142,11 @@ impl Format {
 
     pub fn of(instr: &'static Instr) -> &'static Format {
         (instr.format as &dyn Any).downcast_ref().expect("every row is made by `rows!`")
+    }
+
+    /// The index of the field with [`Role::Base`].
+    pub fn base(&self) -> Option<usize> {
+        self.fields.iter().position(|(_, field)| field.role == Role::Base)
     }
 
     pub const fn is(self, behaviour: Behaviour) -> Format {

@@ -1,6 +1,87 @@
 //! From selected MIR to bytes: allocation, frames, branches and ELF.
+//!
+//! Nothing here knows a target; each supplies its table and an [`Emitter`]. These stages make no
+//! steps, so they are checked and tested rather than proved.
 
+mod allocate;
+mod blocks;
+mod data;
+mod delay;
+mod elf;
 pub(crate) mod emitter;
 pub(crate) mod format;
 pub(crate) mod frame;
+mod image;
+mod implicit;
+mod layout;
+mod listing;
+pub(crate) mod loops;
+mod lower;
+mod program;
+mod relax;
 pub(crate) mod word;
+
+use crate::{Error, Level, Options, Target};
+use emitter::Emitter;
+use image::Image;
+use lockstep_ir::llvm;
+use lockstep_ir::mir::{self, SymbolRef};
+use std::sync::Arc;
+use word::Word;
+
+/// One function's final instructions. If the module has no function of this name, it is a local
+/// helper of ours.
+#[derive(Clone)]
+pub struct Code {
+    pub name: Arc<str>,
+    words: Vec<Word>,
+    symbols: Vec<Arc<SymbolRef>>,
+}
+
+impl Code {
+    /// The names that it refers to, some more than once.
+    pub fn symbols(&self) -> impl Iterator<Item = &str> {
+        self.symbols.iter().map(|symbol| &*symbol.name)
+    }
+}
+
+/// `function` is at [`mir::Stage::Selected`].
+pub(crate) fn finish(
+    function: &mir::Function,
+    emitter: &dyn Emitter,
+    options: &Options,
+) -> Result<Code, Error> {
+    let target = emitter.description();
+    let mut out = word::Assembler::new(function.isa.layout.big_endian);
+    let program = lower::lower(function, target, options.level, &mut out)?;
+    let mut blocks = allocate::allocate(&program, target, options, |allocation| {
+        let frame = frame::Frame::new(function, &program, allocation, target)?;
+        Ok(blocks::assemble(&program, allocation, &frame, emitter, &mut out))
+    })?;
+    layout::arrange(&mut blocks, options.level == Level::O2);
+    if let Some(filler) = target.delay_filler {
+        delay::fill(&mut blocks, target, filler());
+    }
+    let starts = relax::link(&blocks, emitter, options.branch_range, &mut out);
+    implicit::check(&out.words, &starts, target)?;
+    Ok(Code { name: function.name.clone(), words: out.words, symbols: out.symbols })
+}
+
+/// A relocatable ELF file. A function with no [`Code`] is left undefined.
+pub(crate) fn object(
+    module: &llvm::Module,
+    target: &Target,
+    code: &[Code],
+) -> Result<Vec<u8>, Error> {
+    elf::write(&Image::new(module, target.layout(), code)?, target)
+}
+
+/// Text that assembles to the same as [`object`].
+pub(crate) fn assembly(
+    module: &llvm::Module,
+    target: &Target,
+    code: &[Code],
+) -> Result<String, Error> {
+    let image = Image::new(module, target.layout(), code)?;
+    Ok(listing::Listing { image: &image, target }.to_string())
+}

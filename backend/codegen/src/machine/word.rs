@@ -1,7 +1,7 @@
 //! An instruction whose registers are known, and the list that emission appends to.
 
 use super::format::{Encoding, Field, Format, Role};
-use lockstep_ir::mir::{OperandKind, Reach, SymbolRef};
+use lockstep_ir::mir::{Behaviour, OperandKind, Reach, SymbolRef};
 use std::sync::Arc;
 
 /// Every instruction of every target is this many bytes long.
@@ -11,6 +11,8 @@ pub(crate) const WORD_BYTES: i64 = 4;
 pub(crate) struct Word {
     pub format: &'static Format,
     pub size: u32,
+    /// For a call or a return, the set of registers that it passes values in.
+    pub passed: u32,
     /// For each field: a register's number, an immediate extended with its sign, a displacement,
     /// the index of a symbol, or which value is in the implicit register.
     pub values: [i64; 6],
@@ -20,7 +22,7 @@ impl Word {
     pub fn new(format: &'static Format, size: u32, given: &[i64]) -> Word {
         let mut values = [0; 6];
         values[..given.len()].copy_from_slice(given);
-        Word { format, size, values }
+        Word { format, size, passed: 0, values }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (&'static Field, i64)> + use<> {
@@ -57,6 +59,17 @@ impl Word {
         text
     }
 
+    /// Whether it is a branch, a call or a return.
+    pub fn transfers(&self) -> bool {
+        self.format.behaviour == Behaviour::Branch
+    }
+
+    /// The conditional branch that is taken when this one is not.
+    pub fn inverted(mut self) -> Word {
+        self.values[0] ^= 1;
+        self
+    }
+
     /// The index of a branch's displacement, and how far it reaches.
     pub fn displacement(&self) -> Option<(usize, i64)> {
         self.fields().enumerate().find_map(|(index, (field, _))| match field.role {
@@ -75,7 +88,6 @@ macro_rules! word {
 
 pub(crate) use word;
 
-#[derive(Default)]
 pub(crate) struct Assembler {
     pub words: Vec<Word>,
     pub symbols: Vec<Arc<SymbolRef>>,
@@ -83,6 +95,10 @@ pub(crate) struct Assembler {
 }
 
 impl Assembler {
+    pub fn new(big_endian: bool) -> Assembler {
+        Assembler { words: Vec::new(), symbols: Vec::new(), big_endian }
+    }
+
     /// Appends the real instructions that `word` stands for.
     pub fn put(&mut self, word: Word) {
         match word.format.encoding {

@@ -27,7 +27,7 @@ pub(super) fn field_width<'a, const LOW: usize>(cpu: &Cpu<'a>, width: Expr<'a>) 
 
 /// `count` ones, at the low end.
 pub(super) fn low_mask(count: Expr<'_>) -> Expr<'_> {
-    !(!(count & 0) << count)
+    !((count | u64::MAX) << count)
 }
 
 /// `into` with the `width` bits from `low` up taken from the low end of `from`.

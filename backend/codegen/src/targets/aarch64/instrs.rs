@@ -101,7 +101,7 @@ const BITS: &[Instr] = rows! { cpu;
     "UBFIZ" (d: RD; n: RN, low: TO_BIT, width: placed_width::<1>()) bitfield(0x5300_0000, "ubfiz {d}, {n}, #{low}, #{width}") => (n & low_mask(width)) << low;
     "SBFIZ" (d: RD; n: RN, low: TO_BIT, width: placed_width::<1>()) bitfield(0x1300_0000, "sbfiz {d}, {n}, #{low}, #{width}") => sign_extended(n, width) << low;
     "BFI" (d: RD; old: RD.tied(0), n: RN, low: TO_BIT, width: placed_width::<2>()) bitfield(0x3300_0000, "bfi {d}, {n}, #{low}, #{width}") => insert(old, n, low, width);
-    "BFXIL" (d: RD; old: RD.tied(0), n: RN, low: FROM_BIT, width: taken_width::<2>()) bitfield(0x3300_0000, "bfxil {d}, {n}, #{low}, #{width}") => insert(old, n >> low, low & 0, width);
+    "BFXIL" (d: RD; old: RD.tied(0), n: RN, low: FROM_BIT, width: taken_width::<2>()) bitfield(0x3300_0000, "bfxil {d}, {n}, #{low}, #{width}") => insert(old, n >> low, cpu.number(cpu.size(), 0), width);
     "CLZ" (d: RD; n: RN) sized(0x5ac0_1000, "clz {d}, {n}") => n.leading_zeros();
     "RBIT" (d: RD; n: RN) sized(0x5ac0_0000, "rbit {d}, {n}") => n.reverse(1);
     "REV" (d: RD; n: RN) Format::new(Encoding::Word([0x5ac0_0800, 0xdac0_0c00], "rev {d}, {n}")) => n.reverse(8);
@@ -231,7 +231,7 @@ fn flags<'a>(result: Expr<'a>, carry: Expr<'a>, overflow: Expr<'a>) -> Expr<'a> 
 }
 
 fn tested(result: Expr<'_>) -> Expr<'_> {
-    flags(result, result.sign() & 0, result.sign() & 0)
+    result.sign().above(result.equals(0)).resize(4) << 2
 }
 
 fn add<'a>(a: Expr<'a>, b: Expr<'a>) -> (Expr<'a>, Expr<'a>) {

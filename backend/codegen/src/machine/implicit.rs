@@ -1,0 +1,95 @@
+//! Values in the implicit register: the condition flags, or HI and LO.
+//!
+//! MIR treats them as ordinary values, but the machine holds one at a time, and we let none cross a
+//! call or the start of a block. A value that is needed after it was lost is computed again if its
+//! producer reads no implicit value, and is otherwise kept in general registers. [`check`] confirms
+//! the outcome on the final code, with no trust in how it came about.
+
+use super::emitter::Description;
+use super::format::Format;
+use super::word::Word;
+use crate::{Fault, FaultKind};
+use lockstep_ir::mir::{Function, InstData, Opcode, OperandKind, Reg};
+
+fn position(kinds: &[OperandKind]) -> Option<usize> {
+    kinds.iter().position(|kind| matches!(kind, OperandKind::Implicit(_)))
+}
+
+pub(super) fn written(data: &InstData) -> Option<Reg> {
+    let Opcode::Target(instr) = data.opcode else { return None };
+    position(instr.defs).map(|index| data.defs[index])
+}
+
+fn read(data: &InstData) -> Option<Reg> {
+    let Opcode::Target(instr) = data.opcode else { return None };
+    position(instr.operands).map(|index| data.reg(index))
+}
+
+pub(super) fn overwrites(data: &InstData) -> bool {
+    match data.opcode {
+        Opcode::Target(instr) => Format::of(instr).clobbers || position(instr.defs).is_some(),
+        opcode => matches!(opcode, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_)),
+    }
+}
+
+/// Stands for `value` in the implicit field of a [`Word`]. It is never zero.
+pub(super) fn tag(value: Reg) -> i64 {
+    i64::from(value.as_u32()) + 1
+}
+
+/// The values that must be kept in general registers, some more than once.
+pub(super) fn to_save(function: &Function) -> Result<impl Iterator<Item = Reg>, Fault> {
+    let mut values = Vec::new();
+    for block in function.blocks() {
+        let mut current = None;
+        for data in function.insts(block).map(|inst| &function[inst]) {
+            if let Some(value) = read(data).filter(|&value| current != Some(value)) {
+                if written(&function[function.def(value)]) != Some(value) {
+                    return Err(misused(value));
+                }
+                values.extend(read(&function[function.def(value)]).map(|_| value));
+                current = Some(value);
+            }
+            if overwrites(data) {
+                current = written(data);
+            }
+            let is_misused = |&value: &Reg| {
+                function.uses(value).iter().any(|site| read(&function[site.inst]) != Some(value))
+            };
+            if let Some(value) = written(data).filter(is_misused) {
+                return Err(misused(value));
+            }
+        }
+    }
+    Ok(values.into_iter())
+}
+
+fn misused(value: Reg) -> Fault {
+    let message = format!("{value} is used both as an implicit value and in a general register");
+    Fault::new(FaultKind::InvalidMir, "allocate", message)
+}
+
+/// Checks that each reader finds its own value. `starts` are the blocks' first words, in order.
+pub(super) fn check(words: &[Word], starts: &[usize], target: &Description) -> Result<(), Fault> {
+    let delay = usize::from(target.delay_filler.is_some());
+    let mut current = None;
+    for (index, word) in words.iter().enumerate() {
+        if starts.binary_search(&index).is_ok()
+            || index > delay && words[index - delay - 1].transfers()
+        {
+            current = None;
+        }
+        let tags = || word.fields().map(|(field, tag)| field.is_implicit().then_some(tag));
+        if tags().skip(word.format.defs).flatten().any(|tag| current != Some(tag)) {
+            let text = word.text(|_, _| "...".into());
+            let message =
+                format!("`{text}`, instruction {index}, reads an overwritten implicit value");
+            return Err(Fault::new(FaultKind::InvalidMir, "emit", message));
+        }
+        let written = tags().take(word.format.defs).flatten().next();
+        if written.is_some() || word.format.clobbers {
+            current = written;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! Turns selected MIR into a [`Program`]: this file orders the blocks and splits edges.
+
+mod calls;
+mod rows;
+
+use super::emitter::Description;
+use super::implicit;
+use super::loops::Loops;
+use super::program::{Action, Item, Program, ProgramBlock};
+use super::word::Assembler;
+use crate::{Fault, FaultKind, Level};
+use cranelift_entity::SecondaryMap;
+use lockstep_ir::graph::Graph;
+use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg};
+use regalloc2::{Operand, VReg};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::cell::OnceCell;
+
+/// What a block of the program is made from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    Block(Block),
+    Edge(Block, Block),
+}
+
+struct Lowering<'a> {
+    function: &'a Function,
+    target: &'static Description,
+    level: Level,
+    graph: &'a Graph<Block>,
+    loops: &'a Loops,
+    out: &'a mut Assembler,
+    program: Program,
+    numbers: FxHashMap<Source, regalloc2::Block>,
+    /// What each edge gives the phis at its end.
+    arguments: FxHashMap<(Block, Block), Vec<Reg>>,
+    registers: SecondaryMap<Reg, Option<VReg>>,
+    global_pointer: Option<VReg>,
+    /// The depth of the block being filled.
+    depth: u32,
+    /// The value in the implicit register, and the item that wrote it.
+    implicit: Option<(Reg, usize)>,
+    /// The implicit values that are kept in general registers too.
+    saved: FxHashMap<Reg, SmallVec<[VReg; 2]>>,
+    unclean: OnceCell<FxHashSet<Reg>>,
+}
+
+pub(super) fn lower(
+    function: &Function,
+    target: &'static Description,
+    level: Level,
+    out: &mut Assembler,
+) -> Result<Program, Fault> {
+    let graph = &function.graph();
+    let mut lowering = Lowering {
+        function,
+        target,
+        level,
+        graph,
+        loops: &Loops::new(graph),
+        out,
+        program: Program::default(),
+        numbers: FxHashMap::default(),
+        arguments: FxHashMap::default(),
+        registers: SecondaryMap::with_capacity(function.reg_capacity()),
+        global_pointer: None,
+        depth: 0,
+        implicit: None,
+        saved: implicit::to_save(function)?.map(|reg| (reg, SmallVec::new())).collect(),
+        unclean: OnceCell::new(),
+    };
+    for source in lowering.plan() {
+        lowering.block(source)?;
+    }
+    let mut program = lowering.program;
+    connect(&mut program.blocks, &program.items);
+    program.remove_unused();
+    Ok(program)
+}
+
+/// Fills in what follows from the successors.
+fn connect(blocks: &mut [ProgramBlock], items: &[Item]) {
+    for index in (0..blocks.len()).rev() {
+        let successors = blocks[index].successors.clone();
+        let stops = matches!(items[blocks[index].items.end - 1].action, Action::Stop);
+        let doomed = successors.iter().all(|successor| blocks[successor.index()].cold);
+        blocks[index].cold = index > 0 && (stops || doomed && !successors.is_empty());
+        for successor in successors {
+            blocks[successor.index()].predecessors.push(regalloc2::Block::new(index));
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Orders and numbers the blocks. A split edge stands before its target, unless it goes back.
+    fn plan(&mut self) -> Vec<Source> {
+        let order = self.loops.order(self.graph);
+        let mut place = SecondaryMap::<Block, usize>::new();
+        order.iter().enumerate().for_each(|(index, &block)| place[block] = index);
+        let mut sources = Vec::with_capacity(2 * order.len());
+        for &to in &order {
+            sources.push(((place[to], 0), Source::Block(to)));
+            for &from in self.graph.predecessors(to).iter().filter(|&&from| self.splits(from, to)) {
+                let key = if place[from] < place[to] { (place[to], -1) } else { (place[from], 1) };
+                sources.push((key, Source::Edge(from, to)));
+            }
+            for (reg, from) in self.function.phis(to).flat_map(|phi| self.function[phi].incoming())
+            {
+                self.arguments.entry((from, to)).or_default().push(reg);
+            }
+        }
+        sources.sort_by_key(|&(key, _)| key);
+        let sources: Vec<_> = sources.into_iter().map(|(_, source)| source).collect();
+        self.numbers = sources.iter().copied().zip((0..).map(regalloc2::Block::new)).collect();
+        sources
+    }
+
+    fn splits(&self, from: Block, to: Block) -> bool {
+        let jumps = |inst| self.function[inst].opcode == Opcode::Jump;
+        (self.graph.predecessors(to).len() > 1 || self.function.phis(to).next().is_some())
+            && !self.function.terminator(from).is_some_and(jumps)
+    }
+
+    fn block(&mut self, source: Source) -> Result<(), Fault> {
+        let start = self.program.items.len();
+        self.depth = match source {
+            Source::Block(block) => self.loops.depth(block),
+            Source::Edge(from, to) => self.loops.edge_depth(self.graph, from, to),
+        };
+        self.implicit = None;
+        self.program.blocks.push(ProgramBlock { depth: self.depth, ..ProgramBlock::default() });
+        match source {
+            Source::Edge(from, to) => self.jump(from, to),
+            Source::Block(block) => {
+                for inst in self.function.insts(block) {
+                    if self.is_tail_call(inst) {
+                        self.call(inst, true);
+                        break;
+                    }
+                    self.inst(block, inst)?;
+                }
+            }
+        }
+        self.current().items = start..self.program.items.len();
+        Ok(())
+    }
+
+    fn inst(&mut self, block: Block, inst: Inst) -> Result<(), Fault> {
+        let data = &self.function[inst];
+        match data.opcode {
+            Opcode::Phi => {
+                let parameter = self.register(data.defs[0]);
+                self.current().parameters.push(parameter);
+            }
+            Opcode::Target(_) if data.opcode.is_terminator() => {
+                let successors = self.successors(block, inst);
+                if successors.iter().all(|&index| index == 0) {
+                    self.program.push(Action::Jump, &[]);
+                } else {
+                    self.row(inst, &[]);
+                }
+            }
+            Opcode::Target(_) => self.definition(inst),
+            Opcode::Entry => self.entry(data),
+            Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_) => self.call(inst, false),
+            Opcode::Return => self.ret(data),
+            Opcode::Jump => data.blocks().for_each(|to| self.jump(block, to)),
+            Opcode::JumpTable => {
+                let (entries, index) = (self.successors(block, inst), self.value(data.reg(0)));
+                self.program.push(Action::Table(entries), &[Operand::reg_use(index)]);
+                self.program.overwrites_link |= self.target.table_uses_link;
+            }
+            Opcode::Trap => _ = self.program.push(Action::Trap, &[]),
+            Opcode::Unreachable => {
+                // Trapping keeps a wrong program from running into whatever comes next.
+                let last = self.function.previous(inst).map(|last| self.function[last].opcode);
+                if last != Some(Opcode::Trap) {
+                    self.program.push(Action::Trap, &[]);
+                }
+                self.program.push(Action::Stop, &[]);
+            }
+            opcode => {
+                let message = format!("{} was not selected", opcode.name());
+                return Err(Fault::new(FaultKind::InvalidMir, "allocate", message));
+            }
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, from: Block, to: Block) {
+        let passed = self.arguments.remove(&(from, to)).unwrap_or_default();
+        self.current().arguments = passed.into_iter().map(|reg| self.passed_value(reg)).collect();
+        let successor = self.numbers[&Source::Block(to)];
+        self.current().successors.push(successor);
+        self.program.push(Action::Jump, &[]);
+    }
+
+    /// Lists the distinct successors, and returns each edge's index among them.
+    fn successors(&mut self, from: Block, terminator: Inst) -> Vec<u32> {
+        let (function, mut indices) = (self.function, FxHashMap::default());
+        let index_of = |to| {
+            *indices.entry(to).or_insert_with(|| {
+                let edge = self.numbers.get(&Source::Edge(from, to)).copied();
+                let successor = edge.unwrap_or(self.numbers[&Source::Block(to)]);
+                self.current().successors.push(successor);
+                self.current().successors.len() as u32 - 1
+            })
+        };
+        function[terminator].blocks().map(index_of).collect()
+    }
+
+    fn current(&mut self) -> &mut ProgramBlock {
+        self.program.blocks.last_mut().expect("a block is being filled")
+    }
+
+    fn register(&mut self, reg: Reg) -> VReg {
+        *self.registers[reg].get_or_insert_with(|| self.program.new_register())
+    }
+}

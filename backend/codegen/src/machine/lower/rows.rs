@@ -1,0 +1,231 @@
+//! Lowers target instructions: registers, the zero register, slot addresses and implicit values.
+
+use super::Lowering;
+use crate::Level;
+use crate::machine::format::{Encoding, Field, Format, Role};
+use crate::machine::implicit;
+use crate::machine::program::{ALLOCATED, Action, Place};
+use crate::machine::word::Word;
+use lockstep_ir::Bits;
+use lockstep_ir::mir::{self, Behaviour, Function, Inst, Instr, Opcode, Reg, Slot};
+use regalloc2::{Operand, VReg};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+type Registers = SmallVec<[VReg; 6]>;
+
+fn row_of(function: &Function, inst: Inst) -> Option<(&'static Instr, &'static Format)> {
+    if let Opcode::Target(instr) = function[inst].opcode {
+        Some((instr, Format::of(instr)))
+    } else {
+        None
+    }
+}
+
+impl Lowering<'_> {
+    /// A target instruction that does not end its block.
+    pub(super) fn definition(&mut self, inst: Inst) {
+        let (function, data) = (self.function, &self.function[inst]);
+        let (_, format) = row_of(function, inst).expect("it is a target instruction");
+        if matches!(format.encoding, Encoding::Alias)
+            || format.clears_high_half && self.is_clean(data.reg(0))
+        {
+            self.registers[data.defs[0]] = Some(self.value(data.reg(0)));
+            return;
+        }
+        let results = data.defs.iter().zip(format.fields).filter(|(_, (_, it))| it.is_register());
+        let results: Registers = results.map(|(&reg, _)| self.register(reg)).collect();
+        self.row(inst, &results);
+        if let Some(value) = implicit::written(data).filter(|reg| self.saved.contains_key(reg)) {
+            self.save(value);
+        }
+    }
+
+    /// Appends `inst`, with its general results in `results`.
+    pub(super) fn row(&mut self, inst: Inst, results: &[VReg]) {
+        let data = &self.function[inst];
+        let (instr, format) = row_of(self.function, inst).expect("it is a target instruction");
+        if let Some(&mir::Operand::Slot(slot)) = data.operands.first() {
+            let result = [Operand::reg_def(results[0])];
+            self.program.push(Action::SlotAddress(slot), &result).removable = true;
+            return;
+        }
+        let mut word = Word::new(format, instr.size(self.function, data), &[]);
+        for (index, &reg) in data.defs.iter().enumerate() {
+            word.values[index] =
+                if format.fields[index].1.is_register() { ALLOCATED } else { implicit::tag(reg) };
+        }
+        let (mut registers, mut place) = (Registers::from_slice(results), None);
+        for (index, operand) in (format.defs..).zip(&data.operands) {
+            let field = &format.fields[index].1;
+            word.values[index] += match operand {
+                &mir::Operand::Reg(reg) if field.is_implicit() => self.bring(reg),
+                &mir::Operand::Reg(reg) if self.is_zero(reg, field) => self.target.zero.into(),
+                &mir::Operand::Reg(reg) => match self.folded_slot(reg, field) {
+                    Some((slot, offset)) => {
+                        (place, word.values[index + 1]) = (Some(Place::Slot(slot)), offset);
+                        self.target.stack_pointer.into()
+                    }
+                    None => {
+                        registers.push(self.value(reg));
+                        ALLOCATED
+                    }
+                },
+                mir::Operand::Imm(bits) => bits.to_i64().expect("an immediate fits a register"),
+                mir::Operand::Symbol(symbol) => {
+                    registers.extend(self.global_pointer);
+                    self.out.refer(symbol.name.clone(), symbol.offset, symbol.reach)
+                }
+                _ => 0,
+            };
+        }
+        self.push_word(word, place, &registers, data.is_removable());
+        if implicit::overwrites(data) {
+            self.implicit = implicit::written(data).map(|reg| (reg, self.program.items.len() - 1));
+        }
+    }
+
+    /// `registers` has one for each field that is [`ALLOCATED`], and then any that are only read.
+    pub(super) fn push_word(
+        &mut self,
+        word: Word,
+        place: Option<Place>,
+        registers: &[VReg],
+        removable: bool,
+    ) {
+        let mut operands: SmallVec<[Operand; 6]> =
+            registers.iter().map(|&register| Operand::reg_use(register)).collect();
+        let fields = word.fields().enumerate();
+        let allocated =
+            fields.filter(|(_, (field, value))| field.is_register() && *value == ALLOCATED);
+        for (position, (index, (field, _))) in allocated.enumerate() {
+            let register = registers[position];
+            match field.role {
+                Role::Early => operands[position] = Operand::reg_def_at_start(register),
+                Role::Tied(def) => {
+                    operands[def] = Operand::reg_reuse_def(registers[def], position);
+                    // A store must not move the register that it is storing.
+                    if word.format.behaviour == Behaviour::Store && registers[1] == register {
+                        operands[position] = Operand::reg_use(self.copy(register));
+                    }
+                }
+                _ if index < word.format.defs => operands[position] = Operand::reg_def(register),
+                _ => {}
+            }
+        }
+        let action = match place {
+            Some(place) => Action::Framed(word, place),
+            None if word.transfers() => Action::Branch(word),
+            None => Action::Word(word),
+        };
+        self.program.push(action, &operands).removable = removable;
+    }
+
+    fn copy(&mut self, from: VReg) -> VReg {
+        let to = self.program.new_register();
+        self.program.push(Action::Copy, &[Operand::reg_def(to), Operand::reg_use(from)]);
+        to
+    }
+
+    fn is_zero(&self, reg: Reg, field: &Field) -> bool {
+        field.role == Role::Plain && self.function.constant(reg).is_some_and(Bits::is_zero)
+    }
+
+    /// The slot that `reg` points into, and how far, if the frame can give it a fixed offset.
+    fn folded_slot(&self, reg: Reg, field: &Field) -> Option<(Slot, i64)> {
+        let fixed =
+            |&(slot, _): &(Slot, i64)| self.function.slots[slot].align <= self.target.stack_align;
+        (field.role == Role::Base).then(|| self.slot_address(reg)).flatten().filter(fixed)
+    }
+
+    /// Sees through one addition of an immediate, which is the only pure row with a base.
+    fn slot_address(&self, reg: Reg) -> Option<(Slot, i64)> {
+        let slot_of = |reg| match self.function[self.function.def(reg)].operands.first() {
+            Some(&mir::Operand::Slot(slot)) => Some(slot),
+            _ => None,
+        };
+        let inst = self.function.def(reg);
+        let (data, (_, format)) = (&self.function[inst], row_of(self.function, inst)?);
+        if format.behaviour == Behaviour::Pure && format.base().is_some() {
+            return slot_of(data.reg(0)).zip(data.imm(1).to_i64());
+        }
+        slot_of(reg).map(|slot| (slot, 0))
+    }
+
+    /// The register that holds `reg` here. A slot's address is made again rather than kept, except
+    /// for a use in a deeper loop.
+    pub(super) fn value(&mut self, reg: Reg) -> VReg {
+        let home = self.function.block_of(self.function.def(reg));
+        let kept = self.level == Level::O2 && self.depth > self.loops.depth(home);
+        if !kept && self.slot_address(reg).is_some() {
+            self.remake(reg)
+        } else {
+            self.register(reg)
+        }
+    }
+
+    /// As [`Lowering::value`], where a copy would be needed: making a constant costs no more.
+    pub(super) fn passed_value(&mut self, reg: Reg) -> VReg {
+        let cheap = self.function.constant(reg).is_some() || self.slot_address(reg).is_some();
+        if cheap { self.remake(reg) } else { self.register(reg) }
+    }
+
+    fn remake(&mut self, reg: Reg) -> VReg {
+        let register = self.program.new_register();
+        self.row(self.function.def(reg), &[register]);
+        register
+    }
+
+    /// Whether the high half of the register that holds the 32-bit `reg` is zero.
+    fn is_clean(&self, reg: Reg) -> bool {
+        !self.unclean.get_or_init(|| unclean(self.function)).contains(&reg)
+    }
+
+    /// Gets `value` into the implicit register, and returns its tag.
+    fn bring(&mut self, value: Reg) -> i64 {
+        if self.implicit.is_none_or(|(current, _)| current != value) {
+            if let Some(parts) = self.saved.get(&value).cloned() {
+                let mut word =
+                    Word::new(Format::of(self.target.restore_implicit), 64, &[ALLOCATED; 6]);
+                word.values[0] = implicit::tag(value);
+                self.push_word(word, None, &parts, false);
+                self.implicit = Some((value, self.program.items.len() - 1));
+            } else {
+                let producer = self.function.def(value);
+                let unused = 1..self.function[producer].defs.len();
+                let results: Registers = unused.map(|_| self.program.new_register()).collect();
+                self.row(producer, &results);
+            }
+        }
+        let (_, writer) = self.implicit.expect("the value was just brought");
+        self.program.items[writer].removable = false;
+        implicit::tag(value)
+    }
+
+    fn save(&mut self, value: Reg) {
+        for &instr in self.target.save_implicit {
+            let part = self.program.new_register();
+            let word = Word::new(Format::of(instr), 64, &[ALLOCATED, self.bring(value)]);
+            self.push_word(word, None, &[part], true);
+            self.saved.entry(value).or_default().push(part);
+        }
+    }
+}
+
+/// The values that no real instruction wrote, and the phis that may be given one.
+fn unclean(function: &Function) -> FxHashSet<Reg> {
+    let is_phi = |inst: Inst| function[inst].opcode == Opcode::Phi;
+    let writes = |inst| {
+        row_of(function, inst).is_some_and(|(_, it)| !matches!(it.encoding, Encoding::Alias))
+    };
+    let sources = function.all_insts().filter(|&inst| !is_phi(inst) && !writes(inst));
+    let mut pending: Vec<Reg> = sources.flat_map(|inst| function[inst].defs.clone()).collect();
+    let mut found = FxHashSet::default();
+    while let Some(reg) = pending.pop() {
+        if found.insert(reg) {
+            let phis = function.uses(reg).iter().filter(|site| is_phi(site.inst));
+            pending.extend(phis.map(|site| function[site.inst].defs[0]));
+        }
+    }
+    found
+}

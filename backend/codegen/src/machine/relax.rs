@@ -1,0 +1,149 @@
+//! Gives every block its address and every branch a form that reaches.
+//!
+//! All branches start in their longest form, and a few rounds shorten those that then fit. Shortening
+//! one never lengthens another's way, so the code is right after any number of rounds.
+
+use super::blocks::{Block, Branch};
+use super::emitter::Emitter;
+use super::format::{Field, fixed, forms};
+use super::word::{Assembler, WORD_BYTES, Word, word};
+use lockstep_ir::mir::OperandKind;
+
+const ROUNDS: usize = 3;
+/// Under a limit on the range of branches, a jump goes this many times as far, so that each form
+/// gets used.
+const JUMP_FACTOR: i64 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    Direct,
+    /// The opposite condition skips a jump.
+    Jump,
+    /// The opposite condition, if there is one, skips a sequence that reaches anywhere.
+    Far,
+}
+
+forms! {
+    TABLE_ENTRY (; distance: Field::number(OperandKind::Named(&[]), 0)) fixed(0, ".long {distance}");
+}
+
+struct Linker<'a> {
+    emitter: &'a dyn Emitter,
+    filler: Option<Word>,
+    /// The index of each block's first word.
+    starts: Vec<usize>,
+    /// For every branch in order: its form, and the index of its first word.
+    branches: Vec<(Form, usize)>,
+}
+
+/// Writes the final code to `out`, and returns the index of each block's first word.
+pub(super) fn link(
+    blocks: &[Block],
+    emitter: &dyn Emitter,
+    range: Option<u32>,
+    out: &mut Assembler,
+) -> Vec<usize> {
+    let all = || blocks.iter().flat_map(|block| &block.branches);
+    let mut linker = Linker {
+        emitter,
+        filler: emitter.description().delay_filler.map(|filler| filler()),
+        starts: vec![0; blocks.len()],
+        branches: all().map(|_| (Form::Far, 0)).collect(),
+    };
+    let range = range.map_or(i64::from(i32::MAX), i64::from);
+    linker.measure(blocks, out);
+    for _ in 0..ROUNDS {
+        let mut changed = false;
+        for (index, branch) in all().enumerate() {
+            let (form, at) = linker.branches[index];
+            let shortest = linker.shortest(branch, at, range).min(form);
+            (linker.branches[index].0, changed) = (shortest, changed || shortest != form);
+        }
+        if !changed {
+            break;
+        }
+        linker.measure(blocks, out);
+    }
+    let mut forms = linker.branches.iter().map(|&(form, _)| form);
+    for block in blocks {
+        out.words.extend_from_slice(&block.words);
+        block.branches.iter().zip(&mut forms).for_each(|(it, form)| linker.branch(out, it, form));
+        linker.table(out, block);
+    }
+    linker.starts
+}
+
+fn displaced(mut word: Word, bytes: i64) -> Word {
+    word.values[word.displacement().expect("it is a branch").0] = bytes;
+    word
+}
+
+impl Linker<'_> {
+    /// Sizes come from writing each sequence to `scratch`, so they cannot differ from the real ones.
+    fn measure(&mut self, blocks: &[Block], scratch: &mut Assembler) {
+        let (mut at, mut next_branch) = (0, 0);
+        for (index, block) in blocks.iter().enumerate() {
+            self.starts[index] = at;
+            at += block.words.len();
+            for branch in &block.branches {
+                self.branches[next_branch].1 = at + scratch.words.len();
+                self.branch(scratch, branch, self.branches[next_branch].0);
+                next_branch += 1;
+            }
+            self.table(scratch, block);
+            at += scratch.words.drain(..).len();
+        }
+    }
+
+    /// The bytes from the word at index `from` to where `branch` goes.
+    fn distance(&self, branch: &Branch, from: usize) -> i64 {
+        ((self.starts[branch.target] + usize::from(branch.skips)) as i64 - from as i64) * WORD_BYTES
+    }
+
+    fn shortest(&self, branch: &Branch, at: usize, range: i64) -> Form {
+        let distance = self.distance(branch, at).abs();
+        let reach = |word: Word| word.displacement().map_or(0, |(_, reach)| reach);
+        match branch.condition {
+            Some(word) if distance < reach(word) && distance <= range => Form::Direct,
+            // The jump may stand two words further on.
+            _ if distance + 2 * WORD_BYTES
+                < reach(self.emitter.jump()).min(range * JUMP_FACTOR) =>
+            {
+                Form::Jump
+            }
+            _ => Form::Far,
+        }
+    }
+
+    fn branch(&self, out: &mut Assembler, branch: &Branch, form: Form) {
+        let (start, mut slot) = (out.words.len(), branch.slot);
+        if let Some(condition) = branch.condition {
+            out.put(displaced(condition, self.distance(branch, start)));
+            out.words.extend(slot.take().or(self.filler));
+        }
+        match form {
+            Form::Direct => return,
+            Form::Jump => {
+                out.put(displaced(self.emitter.jump(), self.distance(branch, out.words.len())));
+                out.words.extend(slot.or(self.filler));
+            }
+            Form::Far => {
+                out.words.extend(slot);
+                self.emitter.far_jump(out, self.distance(branch, out.words.len()));
+            }
+        }
+        if let Some(condition) = branch.condition {
+            let length = (out.words.len() - start) as i64 * WORD_BYTES;
+            out.words[start] = displaced(condition.inverted(), length);
+        }
+    }
+
+    fn table(&self, out: &mut Assembler, block: &Block) {
+        let Some((index, entries)) = &block.table else { return };
+        let before = self.emitter.dispatch(out, *index);
+        let origin = out.words.len() as i64 * WORD_BYTES - before;
+        for &entry in entries {
+            out.put(word!(&TABLE_ENTRY, 32; self.starts[entry] as i64 * WORD_BYTES - origin));
+        }
+    }
+}
