@@ -1,7 +1,7 @@
 //! What one MIR instruction is made of: opcode, results, operands and memory access.
 
 use super::{Behaviour, Instr};
-use crate::llvm::{Extension, MemoryOp};
+use crate::llvm::{Extension, MemoryOp, Symbol};
 use crate::{Bits, Flags, Op};
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
@@ -201,6 +201,16 @@ pub enum Reach {
     Near,
     /// Anywhere: it goes through the global offset table.
     Far,
+}
+
+impl Reach {
+    pub fn of(symbol: &Symbol) -> Reach {
+        match (symbol.is_internal(), symbol.is_near()) {
+            (true, _) => Reach::Internal,
+            (false, true) => Reach::Near,
+            (false, false) => Reach::Far,
+        }
+    }
 }
 
 /// What the calling convention must know of a value besides its type.

@@ -4,14 +4,18 @@
 //! dependence visible as a register: a block has exactly one terminator, a call carries its own
 //! arguments and results, and condition flags and HI/LO are ordinary values.
 
+mod check;
 mod cpu;
 mod execute;
 mod function;
 mod inst;
 mod isa;
+mod text;
 
+pub use check::{check, check_operands};
 pub use cpu::{Cpu, Expr};
 pub use execute::{Executed, Machine, execute, with_cpu};
 pub use function::*;
 pub use inst::*;
 pub use isa::*;
+pub use text::{Module, embedded_ir, parse};

@@ -24,7 +24,7 @@ pub(crate) const WIDEST_LAYOUT: DataLayout =
 
 pub(crate) const MAX_OBJECT_BYTES: u64 = 1 << 30;
 
-type Checked = Result<(), String>;
+pub(crate) type Checked = Result<(), String>;
 
 /// Fails with a formatted message unless the condition holds.
 macro_rules! require {

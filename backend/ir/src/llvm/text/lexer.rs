@@ -33,6 +33,9 @@ pub enum Kind {
     /// In MIR, a symbol that the IR does not have.
     #[regex(r"&(?&name)")]
     External,
+    /// In MIR, a piece of IR.
+    #[regex(r"`[^`\n]*`")]
+    Backticks,
     #[regex(r"![-a-zA-Z$._0-9\\]+")]
     Metadata,
     /// An attribute group or a debug record.
@@ -87,7 +90,7 @@ impl Kind {
         match self {
             Kind::Word => "a keyword",
             Kind::Number => "a number",
-            Kind::String => "a string",
+            Kind::String | Kind::Backticks => "a string",
             Kind::Local => "a name with `%`",
             Kind::Global => "a name with `@`",
             Kind::Dollar => "a name with `$`",

@@ -44,24 +44,26 @@ pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic
     Ok(lines)
 }
 
-/// Each comment, from its `;` to the end of its line.
+/// Each comment, from its `;`, or the `#` of a `.mir` file, to the end of its line.
 fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
-    text.split_inclusive('\n').filter_map(move |line| {
+    text.split_inclusive(['\n', '\r']).filter_map(move |line| {
         let offset = start;
         start += line.len();
-        line.contains(';').then_some(())?;
+        if !line.contains(';') && !line.starts_with('#') {
+            return None;
+        }
         let mut in_string = false;
-        let semicolon = line.bytes().position(|byte| {
+        let opener = line.bytes().enumerate().position(|(column, byte)| {
             in_string ^= byte == b'"';
-            byte == b';' && !in_string
+            byte == b';' && !in_string || (column, byte) == (0, b'#')
         })?;
-        Some(offset + semicolon..offset + line.trim_end().len())
+        Some(offset + opener..offset + line.trim_end().len())
     })
 }
 
 fn content(comment: &str) -> &str {
-    comment.trim_start_matches([';', ' ', '\t'])
+    comment.trim_start_matches([';', '#', ' ', '\t'])
 }
 
 /// Besides the three keywords, this takes in their misspellings, but not prose or lit's `RUN:`.

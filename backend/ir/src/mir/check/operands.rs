@@ -1,0 +1,332 @@
+//! The results, operands, flags and access that each opcode takes.
+
+use crate::llvm::check::{Checked, MAX_OBJECT_BYTES, require};
+use crate::llvm::{Extension, MemoryOp};
+use crate::mir::{
+    Behaviour, Function, InstData, Instr, Location, Opcode, Operand, OperandKind, Stage, Type,
+    Width, with_cpu,
+};
+use crate::{Bits, Concrete, Flags, MAX_WIDTH, Op, Shape};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+/// Passes may double the widest type, as for a full product.
+pub(crate) const MAX_REGISTER_WIDTH: u32 = 2 * MAX_WIDTH;
+
+/// An operand, with a register replaced by its type, so that slice patterns can describe an opcode.
+#[derive(Clone, Copy, PartialEq)]
+enum Sort {
+    Reg(Type),
+    Imm(u32),
+    Block,
+    Slot,
+    Symbol,
+    Place,
+}
+
+/// Checks one instruction by itself, which need not be in `function` yet.
+pub fn check_operands(function: &Function, data: &InstData) -> Result<(), String> {
+    let sort = |operand: &Operand| sort_of(function, operand);
+    let (mut defs, mut operands) = (SmallVec::<[Sort; 4]>::new(), SmallVec::<[Sort; 8]>::new());
+    data.defs.iter().try_for_each(|&reg| sort(&reg.into()).map(|sort| defs.push(sort)))?;
+    data.operands.iter().try_for_each(|operand| sort(operand).map(|sort| operands.push(sort)))?;
+
+    let name = || data.opcode.name();
+    let allowed = data.op().map_or(Flags::empty(), Op::allowed_flags);
+    if let Some(flag) = (data.flags - allowed).keywords().next() {
+        return Err(format!("{} cannot have the flag {flag}", name()));
+    }
+    let view = View { function, data, defs: &defs, operands: &operands };
+    require!(view.has_right_sorts(), "{} {}", name(), view.expectation());
+    view.access_fits()?;
+    view.values_fit()
+}
+
+fn sort_of(function: &Function, operand: &Operand) -> Result<Sort, String> {
+    Ok(match operand {
+        Operand::Reg(reg) => {
+            require!(
+                (reg.as_u32() as usize) < function.reg_capacity(),
+                "a register does not exist"
+            );
+            let ty = function.ty(*reg);
+            let is_known = matches!(ty, Type::Scalar(1..=MAX_REGISTER_WIDTH));
+            require!(is_known || ty == function.pointer_type(), "a register cannot have type {ty}");
+            Sort::Reg(ty)
+        }
+        Operand::Imm(bits) => Sort::Imm(bits.width()),
+        Operand::Block(block) => {
+            require!(
+                (block.as_u32() as usize) < function.block_capacity(),
+                "a block does not exist"
+            );
+            Sort::Block
+        }
+        Operand::Slot(slot) => {
+            require!(function.slots.is_valid(*slot), "a stack object does not exist");
+            Sort::Slot
+        }
+        Operand::Symbol(_) => Sort::Symbol,
+        Operand::Passing(_) | Operand::Location(_) => Sort::Place,
+    })
+}
+
+struct View<'a> {
+    function: &'a Function,
+    data: &'a InstData,
+    defs: &'a [Sort],
+    operands: &'a [Sort],
+}
+
+impl View<'_> {
+    fn has_right_sorts(&self) -> bool {
+        use {Sort::*, Type::Scalar};
+        let width = self.function.isa.layout.pointer_width;
+        let is_plain = self.function.stage >= Stage::Plain;
+        let address = Reg(if is_plain { Scalar(width) } else { Type::Pointer(width) });
+        match (self.data.opcode, self.defs, self.operands) {
+            (Opcode::Op(op), ..) => self.fits_shape(op),
+            (Opcode::Target(instr), ..) => self.fits_row(instr),
+            (Opcode::Constant, [Reg(ty)], [Imm(width)]) => ty.width() == *width,
+            (Opcode::FrameIndex, [at], [Slot])
+            | (Opcode::GlobalValue, [at], [Symbol])
+            | (Opcode::Load(Extension::None), [_], [at])
+            | (Opcode::Load(_), [Reg(Scalar(_))], [at])
+            | (Opcode::Store, [], [Reg(_), at])
+            | (Opcode::Memory(MemoryOp::Set), [], [at, Reg(Scalar(8..)), Reg(Scalar(_))]) => {
+                *at == address
+            }
+            (Opcode::Memory(op), [], [to, from, Reg(Scalar(_))]) => {
+                op != MemoryOp::Set && [*to, *from] == [address; 2]
+            }
+            (Opcode::Phi, [result], pairs) => repeats(pairs, &[*result, Block]),
+            (Opcode::Entry, defs, places) => are_placed(places, defs.len()) == Some(&[]),
+            (Opcode::Return, [], values) => are_placed(values, 0).is_some(),
+            (Opcode::Call, defs, [callee, rest @ ..]) => {
+                [Symbol, address].contains(callee) && are_placed(rest, defs.len()).is_some()
+            }
+            (Opcode::Routine(op), defs @ [part @ Reg(Scalar(width)), ..], [Symbol, rest @ ..]) => {
+                let arguments = are_placed(rest, defs.len()).unwrap_or_default();
+                op.is_division()
+                    && arguments.len() == 2 * defs.len()
+                    && defs.iter().chain(arguments).all(|sort| sort == part)
+                    && *width as usize * defs.len() <= MAX_REGISTER_WIDTH as usize
+            }
+            (Opcode::Switch, [], [Reg(Scalar(width)), Block, cases @ ..]) => {
+                repeats(cases, &[Imm(*width), Block])
+            }
+            (Opcode::JumpTable, [], [index, Block, blocks @ ..]) => {
+                *index == Reg(Scalar(width)) && repeats(blocks, &[Block])
+            }
+            (Opcode::ImplicitDef, [_], [])
+            | (Opcode::Trap | Opcode::Unreachable, [], [])
+            | (Opcode::Jump, [], [Block])
+            | (Opcode::Branch, [], [Reg(Scalar(_)), Block, Block]) => true,
+            _ => false,
+        }
+    }
+
+    fn fits_shape(&self, op: Op) -> bool {
+        use Sort::{Imm, Reg};
+        use Type::{Pointer, Scalar};
+        match (op, self.defs, self.operands) {
+            (Op::Copy | Op::Freeze, [result], [a]) => a == result,
+            (Op::Select, [result], [Reg(Scalar(_)), a, b]) => a == result && b == result,
+            (Op::ICmp(_), [Reg(Scalar(_))], [a @ Reg(_), b]) => a == b,
+            (Op::BSwap, [Reg(Scalar(width))], _) if width % 8 != 0 => false,
+            (Op::PtrToInt, [Reg(Scalar(_))], [Reg(Pointer(_))])
+            | (Op::IntToPtr, [Reg(Pointer(_))], [Reg(Scalar(_))]) => true,
+            (Op::PtrAdd, [Reg(Pointer(width))], [Reg(Pointer(_)), Reg(Scalar(offset))]) => {
+                width == offset
+            }
+            (_, defs @ [t @ Reg(Scalar(width)), others @ ..], operands) => {
+                match (op.shape(), others, operands) {
+                    (Shape::Unary, [], [_])
+                    | (Shape::Binary, [], [_, _])
+                    | (Shape::Ternary, [], [_, _, _])
+                    | (Shape::Overflow, [Reg(Scalar(_))], [_, _]) => repeats(operands, &[*t]),
+                    (Shape::Carry, [Reg(Scalar(_))], [a, b, Reg(Scalar(_))]) => a == t && b == t,
+                    (Shape::Shift, [], [a, Reg(Scalar(_))]) => a == t,
+                    (Shape::Compare, [], [a @ Reg(Scalar(_)), b]) => a == b && *width >= 2,
+                    (Shape::Extend, [], [Reg(Scalar(from))]) => from < width,
+                    (Shape::Truncate, [], [Reg(Scalar(from))]) => from > width,
+                    (Shape::InRegister, [], [a, Imm(count)]) => a == t && count == width,
+                    (Shape::Merge, [], _) => are_parts(operands, *width),
+                    (Shape::Unmerge, _, [Reg(Scalar(whole))]) => are_parts(defs, *whole),
+                    _ => false,
+                }
+            }
+            _ => false,
+        }
+    }
+
+    fn fits_row(&self, instr: &Instr) -> bool {
+        if (self.defs.len(), self.operands.len()) != (instr.defs.len(), instr.operands.len()) {
+            return false;
+        }
+        let size = instr.size(self.function, self.data);
+        let sort = |kind: &OperandKind| {
+            let width = if let Some(Width::Fixed(width)) = kind.width() { width } else { size };
+            match kind {
+                OperandKind::Reg(_) | OperandKind::Implicit(_) => Sort::Reg(Type::Scalar(width)),
+                OperandKind::Imm(..) | OperandKind::Named(_) => Sort::Imm(width),
+                OperandKind::Block => Sort::Block,
+                OperandKind::Slot => Sort::Slot,
+                OperandKind::Symbol => Sort::Symbol,
+            }
+        };
+        let expected = instr.defs.iter().chain(instr.operands).map(sort);
+        self.function.isa.sizes.contains(&size)
+            && expected.eq(self.defs.iter().chain(self.operands).copied())
+    }
+
+    fn expectation(&self) -> String {
+        let list = |sorts: &[Sort]| {
+            let names = sorts.iter().map(|sort| match sort {
+                Sort::Reg(ty) => ty.to_string(),
+                Sort::Imm(width) => format!("immediate i{width}"),
+                Sort::Block => "block".into(),
+                Sort::Slot => "stack object".into(),
+                Sort::Symbol => "symbol".into(),
+                Sort::Place => "place".into(),
+            });
+            names.collect::<Vec<_>>().join(", ")
+        };
+        format!("cannot take ({}) and give ({})", list(self.operands), list(self.defs))
+    }
+
+    fn access_fits(&self) -> Checked {
+        let opcode = self.data.opcode;
+        let accesses = match opcode {
+            Opcode::Target(instr) => matches!(instr.behaviour, Behaviour::Load | Behaviour::Store),
+            _ => matches!(opcode, Opcode::Load(_) | Opcode::Store | Opcode::Memory(_)),
+        };
+        let Some(access) = self.data.access else {
+            require!(!accesses, "{} needs a memory access after `::`", opcode.name());
+            return Ok(());
+        };
+        require!(accesses, "{} cannot have a memory access", opcode.name());
+        require!(access.align.is_power_of_two(), "the alignment is not a power of two");
+        let sizes = match (opcode, self.defs, self.operands) {
+            (Opcode::Memory(_), ..) => 0..=0,
+            (Opcode::Load(_), [Sort::Reg(ty)], _) | (Opcode::Store, _, [Sort::Reg(ty), _]) => {
+                let bytes = ty.width().div_ceil(8);
+                (if ty.is_pointer() { bytes } else { 1 })..=bytes
+            }
+            _ => 1..=MAX_REGISTER_WIDTH / 8,
+        };
+        require!(sizes.contains(&access.bytes), "this cannot access {} bytes", access.bytes);
+        Ok(())
+    }
+
+    /// The operands have the right sorts; this checks their values.
+    fn values_fit(&self) -> Checked {
+        let data = self.data;
+        match data.opcode {
+            Opcode::Op(op) if op.shape() == Shape::InRegister => {
+                let (count, width) = (data.imm(1).saturating_u32(), data.imm(1).width());
+                require!((1..width).contains(&count), "the count must be from 1 to below {width}");
+            }
+            Opcode::Switch => {
+                let mut seen = FxHashSet::default();
+                let mut cases = data.operands.iter().filter_map(Operand::as_imm);
+                require!(cases.all(|case| seen.insert(case)), "two cases have the same value");
+            }
+            Opcode::Entry | Opcode::Call | Opcode::Routine(_) | Opcode::Return => {
+                let places = self.operands.iter().filter(|&&sort| sort == Sort::Place).count();
+                let places = &data.operands[data.operands.len() - places..];
+                let (given, taken) = places.split_at(places.len() - data.defs.len());
+                self.places_fit(given)?;
+                self.places_fit(taken)?;
+                self.values_fill_places()?;
+            }
+            Opcode::Target(instr) => return self.immediates_fit(instr),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn places_fit(&self, places: &[Operand]) -> Checked {
+        let is_lowered = self.function.stage > Stage::Translated;
+        let mut is_taken = [false; 256];
+        for place in places {
+            match *place {
+                Operand::Passing(passing) => {
+                    require!(!is_lowered, "each value needs a location once calls are lowered");
+                    let is_aligned = passing.align == 0 || passing.align.is_power_of_two();
+                    require!(is_aligned, "the alignment is not a power of two");
+                    require!(passing.block as usize <= places.len(), "a block has too few values");
+                }
+                _ if !is_lowered => {
+                    return Err("there are no locations until calls are lowered".into());
+                }
+                Operand::Location(Location::Register(number)) => {
+                    let number = usize::from(number);
+                    require!(number < self.function.isa.registers.len(), "a place does not exist");
+                    require!(!is_taken[number], "two values have one register");
+                    is_taken[number] = true;
+                }
+                Operand::Location(Location::Stack(offset)) => {
+                    require!(u64::from(offset) <= MAX_OBJECT_BYTES, "a stack offset is over 1 GiB");
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn values_fill_places(&self) -> Checked {
+        for sort in self.defs.iter().chain(self.operands) {
+            if let (Sort::Reg(ty), Stage::Generic) = (sort, self.function.stage) {
+                require!(
+                    self.function.isa.sizes.contains(&ty.width()),
+                    "{ty} does not fill a place"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn immediates_fit(&self, instr: &Instr) -> Checked {
+        let size = instr.size(self.function, self.data);
+        for (index, kind) in instr.operands.iter().enumerate() {
+            let is_encodable = match kind {
+                OperandKind::Named(names) => self.data.imm(index).word(0) < names.len() as u64,
+                OperandKind::Imm(_, test) => {
+                    let values: SmallVec<[Bits; 6]> =
+                        (0..=index).map(|earlier| self.stand_in(earlier)).collect();
+                    with_cpu(&Concrete, size, &values, |cpu| test(cpu, cpu.operand(index))).is_one()
+                }
+                _ => true,
+            };
+            require!(is_encodable, "{} cannot encode operand {}", instr.name, index + 1);
+        }
+        Ok(())
+    }
+
+    /// An immediate's value, or zero of the operand's width.
+    fn stand_in(&self, index: usize) -> Bits {
+        match &self.data.operands[index] {
+            Operand::Imm(bits) => bits.clone(),
+            Operand::Reg(reg) => Bits::zero(self.function.width(*reg)),
+            _ => Bits::zero(self.function.isa.layout.pointer_width),
+        }
+    }
+}
+
+fn repeats(sorts: &[Sort], pattern: &[Sort]) -> bool {
+    sorts.chunks(pattern.len()).all(|chunk| chunk == pattern)
+}
+
+/// Whether these are two or more like scalars that make up `whole` bits.
+fn are_parts(parts: &[Sort], whole: u32) -> bool {
+    let [Sort::Reg(Type::Scalar(width)), _, ..] = *parts else { return false };
+    repeats(parts, &parts[..1]) && width as usize * parts.len() == whole as usize
+}
+
+/// The values, if the operands are values, a place for each, and a place for each of `results`.
+fn are_placed(operands: &[Sort], results: usize) -> Option<&[Sort]> {
+    let count = operands.iter().take_while(|sort| matches!(sort, Sort::Reg(_))).count();
+    let (values, places) = operands.split_at(count);
+    (places.len() == count + results && repeats(places, &[Sort::Place])).then_some(values)
+}

@@ -1,0 +1,234 @@
+//! The little of YAML that `.mir` files need: documents, top-level keys, scalars, and the list of
+//! stack objects. Keys that we do not know are skipped, with all that is indented under them.
+
+use super::STAGES;
+use crate::Diagnostic;
+use crate::llvm::text::keywords::meaning;
+use crate::mir::{SlotData, Stage};
+use std::ops::Range;
+use std::sync::Arc;
+
+type Span = Range<usize>;
+
+pub(super) struct File {
+    pub ir: Span,
+    pub functions: Vec<Document>,
+}
+
+#[derive(Default)]
+pub(super) struct Document {
+    /// Each key, and all the text up to the next one.
+    entries: Vec<(Span, Span)>,
+}
+
+pub(super) struct Header {
+    pub name: Arc<str>,
+    pub name_span: Span,
+    /// `None` leaves it to the body to show whether calls are lowered.
+    pub stage: Option<Stage>,
+    /// Each with the number that the text gives it.
+    pub slots: Vec<(u32, SlotData)>,
+    pub body: Span,
+}
+
+/// The lines in `span`, without their line ends and trailing space.
+pub(super) fn lines(text: &str, span: Span) -> impl Iterator<Item = Span> {
+    text[span.clone()].split_inclusive('\n').scan(span.start, |start, line| {
+        let span = *start..*start + line.trim_end().len();
+        *start += line.len();
+        Some(span)
+    })
+}
+
+/// The place in `text` of a slice of it.
+fn span_of(text: &str, part: &str) -> Span {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+fn error(text: &str, part: &str, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(span_of(text, part), message)
+}
+
+fn without_comment(value: &str) -> &str {
+    value.split('#').next().unwrap_or_default().trim()
+}
+
+impl File {
+    pub fn split(text: &str) -> Result<File, Diagnostic> {
+        let start = text.len() - text.trim_start_matches('\u{FEFF}').len();
+        let mut file = File { ir: 0..0, functions: Vec::new() };
+        let mut document = Document::default();
+        let mut in_ir = false;
+        for span in lines(text, start..text.len()) {
+            let line = &text[span.clone()];
+            if line.is_empty() || line.starts_with('#') && !in_ir {
+                continue;
+            }
+            if let Some(rest) = line.strip_prefix("---").or(line.strip_prefix("...")) {
+                file.finish(&mut document);
+                in_ir = match without_comment(rest) {
+                    "" => false,
+                    "|" if file.ir.is_empty() && file.functions.is_empty() => true,
+                    "|" => return Err(Diagnostic::new(span, "only the first document may be IR")),
+                    junk => return Err(error(text, junk, "expected `|` or the end of the line")),
+                };
+                if in_ir {
+                    file.ir = span.end..span.end;
+                }
+            } else if !in_ir {
+                document.add_line(text, line)?;
+            } else if !line.starts_with('#') {
+                file.ir.end = span.end;
+            }
+        }
+        file.finish(&mut document);
+        Ok(file)
+    }
+
+    fn finish(&mut self, document: &mut Document) {
+        if !document.entries.is_empty() {
+            self.functions.push(std::mem::take(document));
+        }
+    }
+}
+
+impl Document {
+    fn add_line(&mut self, text: &str, line: &str) -> Result<(), Diagnostic> {
+        let is_key = |key: &str| {
+            !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+        };
+        match (line.split_once(':'), self.entries.last_mut()) {
+            (Some((key, value)), _) if is_key(key) => {
+                self.entries.push((span_of(text, key), span_of(text, value)));
+            }
+            (_, Some((_, value))) if line.starts_with([' ', '\t', '-']) => {
+                value.end = span_of(text, line).end;
+            }
+            _ if line.trim_start().starts_with('#') => {}
+            _ => return Err(error(text, line, "expected a key such as `name:`, or `---`")),
+        }
+        Ok(())
+    }
+
+    fn value<'t>(&self, text: &'t str, key: &str) -> Result<Option<&'t str>, Diagnostic> {
+        let mut found = self.entries.iter().filter(|(span, _)| text[span.clone()] == *key);
+        match (found.next(), found.next()) {
+            (_, Some((again, _))) => Err(Diagnostic::new(again.clone(), "this key is given twice")),
+            (entry, None) => Ok(entry.map(|(_, value)| text[value.clone()].trim())),
+        }
+    }
+
+    fn required<'t>(&self, text: &'t str, key: &str) -> Result<&'t str, Diagnostic> {
+        let message = || format!("this function has no `{key}:`");
+        self.value(text, key)?.ok_or_else(|| Diagnostic::new(self.entries[0].0.clone(), message()))
+    }
+
+    pub fn header(&self, text: &str) -> Result<Header, Diagnostic> {
+        let written = self.required(text, "name")?;
+        let name = scalar(written).filter(|name| !name.is_empty() && !name.contains('\0'));
+        let name = name.ok_or_else(|| error(text, written, "expected a function's name"))?;
+        let body = self.required(text, "body")?;
+        let (indicator, body) = body.split_at(body.find('\n').unwrap_or(body.len()));
+        if !matches!(without_comment(indicator), "|" | "|-" | "|+") {
+            return Err(error(text, indicator, "expected `|`, with the body on the next lines"));
+        }
+        Ok(Header {
+            name: name.into(),
+            name_span: span_of(text, written),
+            stage: self.stage(text)?,
+            slots: self.value(text, "stack")?.map_or(Ok(Vec::new()), |list| slots(text, list))?,
+            body: span_of(text, body),
+        })
+    }
+
+    fn stage(&self, text: &str) -> Result<Option<Stage>, Diagnostic> {
+        if let Some(name) = self.value(text, "stage")? {
+            let message = "expected `translated`, `generic`, `legalized`, `plain` or `selected`";
+            let stage = meaning(&STAGES, without_comment(name));
+            return stage.map(Some).ok_or_else(|| error(text, name, message));
+        }
+        for (key, stage) in [("selected", Stage::Selected), ("legalized", Stage::Legalized)] {
+            match self.value(text, key)?.map(without_comment) {
+                Some("true") => return Ok(Some(stage)),
+                Some("false") | None => {}
+                Some(other) => return Err(error(text, other, "expected `true` or `false`")),
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A plain or quoted scalar on one line.
+fn scalar(written: &str) -> Option<String> {
+    let Some(quote) = written.chars().next().filter(|first| "'\"".contains(*first)) else {
+        return Some(without_comment(written).to_owned()).filter(|name| !name.contains('\n'));
+    };
+    let mut rest = written[1..].chars();
+    let mut value = String::new();
+    loop {
+        value.push(match (rest.next()?, quote) {
+            ('\'', '\'') if rest.as_str().starts_with('\'') => rest.next()?,
+            ('\\', '"') => escape(&mut rest)?,
+            (end, _) if end == quote => {
+                return without_comment(rest.as_str()).is_empty().then_some(value);
+            }
+            (other, _) => other,
+        });
+    }
+}
+
+fn escape(rest: &mut std::str::Chars) -> Option<char> {
+    let digits = match rest.next()? {
+        'x' => 2,
+        'u' => 4,
+        'U' => 8,
+        'n' => return Some('\n'),
+        't' => return Some('\t'),
+        other => return Some(other),
+    };
+    char::from_u32(u32::from_str_radix(&rest.take(digits).collect::<String>(), 16).ok()?)
+}
+
+/// A list of maps, in braces or not. Each item starts with a `-` at the start of a line.
+fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
+    if without_comment(list).replace(' ', "") == "[]" {
+        return Ok(Vec::new());
+    }
+    let mut items: Vec<Span> = Vec::new();
+    for span in lines(text, span_of(text, list)) {
+        let line = without_comment(&text[span.clone()]);
+        match (line.strip_prefix('-'), items.last_mut()) {
+            (Some(item), _) => items.push(span_of(text, item)),
+            (None, Some(item)) => item.end = span.end,
+            (None, None) if line.is_empty() => {}
+            (None, None) => return Err(error(text, line, "expected `-` and a stack object")),
+        }
+    }
+    let mut numbers = rustc_hash::FxHashSet::default();
+    let read = |item: Span| {
+        let item = text[item].trim();
+        let number = field(text, item, "id", None)?;
+        if !numbers.insert(number) {
+            return Err(error(text, item, "this stack object is defined twice"));
+        }
+        let size = field(text, item, "size", None)?;
+        Ok((number, SlotData { size, align: field(text, item, "alignment", Some(1))? }))
+    };
+    items.into_iter().map(read).collect()
+}
+
+fn field<T: std::str::FromStr>(
+    text: &str,
+    item: &str,
+    key: &str,
+    default: Option<T>,
+) -> Result<T, Diagnostic> {
+    let mut pairs = item.split([',', '{', '}', '\n']).filter_map(|pair| pair.split_once(':'));
+    match pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| without_comment(value)) {
+        Some(value) => value.parse().map_err(|_| error(text, value, "expected a number")),
+        None => {
+            default.ok_or_else(|| error(text, item, format!("this stack object has no `{key}`")))
+        }
+    }
+}
