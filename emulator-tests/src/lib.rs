@@ -7,8 +7,18 @@
 //! This crate takes nothing from the backend but the name and data layout of a target. Its calling
 //! conventions are its own, so that a mistake in the backend's is not repeated here.
 
+mod accesses;
+mod call;
+mod convention;
+mod engine;
+mod loader;
 mod program;
+mod routines;
+mod space;
+mod stand_in;
+mod transfer;
 mod verdict;
 
-pub use program::{Emulator, LoadError, Program};
+pub use loader::LoadError;
+pub use program::{Emulator, Program};
 pub use verdict::{Kind, Mismatch, Run, Verdict};

@@ -1,23 +1,35 @@
 //! The emulator, and an object loaded into it.
 
-use crate::{Kind, Run, Verdict};
+use crate::call::{MachineCall, wrong_byte};
+use crate::convention::{Architecture, Assignment};
+use crate::engine::Engine;
+use crate::loader::{self, Image, LoadError};
+use crate::{Kind, Mismatch, Run, Verdict};
 use lockstep_codegen::Target;
 use lockstep_ir::Bits;
-use lockstep_ir::llvm::{FuncId, Module};
+use lockstep_ir::interpreter::{
+    Ending, Interpreter, Outcome, Placement, Random, Scalar, SetAside, Settings, pack, unpack,
+};
+use lockstep_ir::llvm::{FuncId, Global, Module};
+use rustc_hash::FxHashMap;
 
-/// Why an object cannot be run.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("cannot load the object: {0}")]
-pub struct LoadError(pub(crate) String);
+/// The fuel of a run line, which someone wrote down because it matters.
+const RUN_LINE_FUEL: u64 = 20_000_000;
+/// How much of each variable is compared with its initializer when an object is loaded.
+const INITIALIZER_LIMIT: u64 = 1 << 16;
 
 /// One Unicorn engine. It costs milliseconds to make, so keep one for each target and thread.
 pub struct Emulator {
-    _not_send: std::marker::PhantomData<*mut u8>,
+    engine: Engine,
 }
 
 impl Emulator {
-    pub fn new(_target: &'static Target) -> Emulator {
-        Emulator { _not_send: std::marker::PhantomData }
+    /// # Panics
+    ///
+    /// If the host cannot give Unicorn its memory.
+    pub fn new(target: &'static Target) -> Emulator {
+        let engine = Engine::new(Architecture::of(target), target.layout());
+        Emulator { engine: engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}")) }
     }
 
     /// Loads the relocatable `object` that was compiled from `module`. It may lack functions: a
@@ -25,52 +37,213 @@ impl Emulator {
     pub fn load<'a>(
         &'a mut self,
         module: &'a Module,
-        _object: &[u8],
+        object: &[u8],
     ) -> Result<Program<'a>, LoadError> {
-        Ok(Program { _module: module })
+        let engine = &mut self.engine;
+        let image = loader::load(engine, module, object)?;
+        let interpreter =
+            Interpreter::placed(module, engine.layout, |global| image.placements[&global]);
+        let (fuel, assignments) = (Settings::default().fuel, FxHashMap::default());
+        let mut program =
+            Program { engine, module, image, interpreter, assignments, fuel, wrong_data: None };
+        program.wrong_data = program.check_variables().err();
+        Ok(program)
     }
 }
 
 /// A module and its machine code. Every run starts from the initial state of both.
 pub struct Program<'a> {
-    _module: &'a Module,
+    engine: &'a mut Engine,
+    module: &'a Module,
+    image: Image,
+    interpreter: Interpreter<'a>,
+    assignments: FxHashMap<FuncId, Assignment>,
+    fuel: u64,
+    /// A fault in the object's variables, which spoils every run.
+    wrong_data: Option<Mismatch>,
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
     /// Bounds the IR instructions of each later [`Program::run`]. The default is 100,000.
-    pub fn set_fuel(&mut self, _fuel: u64) {}
+    pub fn set_fuel(&mut self, fuel: u64) {
+        self.fuel = fuel;
+    }
+
+    /// The interpreter with this object's addresses, to watch the values of a run.
+    pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
+        &mut self.interpreter
+    }
 
     /// `count` argument lists of boundary and random values. This is cheap: nothing is run.
-    pub fn inputs(&self, _function: FuncId, _seed: u64, _count: usize) -> Vec<Vec<Bits>> {
-        Vec::new()
+    pub fn inputs(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
+        self.interpreter.arguments(function, seed, count)
     }
 
-    /// [`Program::inputs`], and then those of many more that the interpreter can finish and that
-    /// reach blocks which the others do not.
+    /// [`Program::inputs`] without repeats, and then those of many more that the interpreter can
+    /// finish and that reach instructions which the others do not.
     pub fn search_inputs(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
-        self.inputs(function, seed, count)
+        self.interpreter.search_arguments(function, seed, count)
     }
 
-    /// Calls `function` on both sides. `arguments` has one value for each integer or pointer among
-    /// the parameters, those inside aggregates included; each is cut or zero-extended to fit.
+    /// Calls `function` on both sides, with a value for each parameter as a run line has it.
     pub fn run(&mut self, function: FuncId, arguments: &[Bits]) -> Run {
-        self.run_line(function, arguments, None)
+        self.run_with(function, arguments, Settings { fuel: self.fuel, ..Settings::default() })
     }
 
     /// As [`Program::run`] with far more fuel. Both sides must also give `stated`, and the
     /// mismatch says which did not.
-    pub fn run_line(
-        &mut self,
-        _function: FuncId,
-        _arguments: &[Bits],
-        _stated: Option<&Bits>,
-    ) -> Run {
-        let mismatch = Kind::Miscompile.mismatch("the emulator", "a run", "none");
-        Run {
-            verdict: Verdict::Mismatch(mismatch),
+    pub fn run_line(&mut self, function: FuncId, arguments: &[Bits], stated: Option<&Bits>) -> Run {
+        let settings = Settings { fuel: RUN_LINE_FUEL.max(self.fuel), ..Settings::default() };
+        let mut run = self.run_with(function, arguments, settings);
+        let Some(stated) = stated else { return run };
+        let leaves = unpack(
+            &self.module.functions[function].signature.result.ty,
+            stated,
+            self.engine.layout,
+        );
+        if run.verdict == Verdict::Agreed && gives(run.interpreted.as_ref(), &leaves) == Some(false)
+        {
+            // The line's author may have counted on undefined functions leaving memory alone.
+            let quiet = self.run_with(function, arguments, Settings { clobber: false, ..settings });
+            if gives(quiet.interpreted.as_ref(), &leaves) == Some(true) {
+                run = quiet;
+            }
+        }
+        if let Some(verdict) = judge_stated(&run, &leaves) {
+            run.verdict = verdict;
+        }
+        run
+    }
+
+    fn run_with(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
+        let mut run = Run {
+            verdict: Verdict::Agreed,
             interpreted: None,
             emulated: None,
             instructions: 0,
+            stated: None,
+        };
+        let outcome = match self.interpreter.run(id, arguments, settings, None) {
+            Ok(outcome) => outcome,
+            Err(reason) => return Run { verdict: Verdict::SetAside(reason), ..run },
+        };
+        let function = &self.module.functions[id];
+        if let Placement::At(entry) = self.image.placements[&Global::Function(id)] {
+            (run.verdict, run.emulated) = self.emulate(id, entry, arguments, &outcome);
+            run.instructions = std::mem::take(&mut self.engine.monitor().instructions);
+        } else {
+            let reason = format!("@{} has no symbol", function.symbol.name);
+            run.verdict = Verdict::SetAside(SetAside::Unsupported(reason));
         }
+        if let Ending::Returned(leaves) = &outcome.ending
+            && !leaves.is_empty()
+            && leaves.iter().all(|leaf| leaf.exact().is_some())
+        {
+            let mut leaves = leaves.iter().filter_map(Scalar::exact).cloned();
+            run.stated = Some(pack(&function.signature.result.ty, &mut leaves, self.engine.layout));
+        }
+        Run { interpreted: Some(outcome.ending), ..run }
     }
+
+    fn emulate(
+        &mut self,
+        function: FuncId,
+        entry: u64,
+        arguments: &[Bits],
+        outcome: &Outcome,
+    ) -> (Verdict, Option<Ending>) {
+        let (engine, signature) = (&mut *self.engine, &self.module.functions[function].signature);
+        let assignment = self.assignments.entry(function);
+        let assignment =
+            assignment.or_insert_with(|| (engine.architecture.assign)(signature, engine.layout));
+        let footprint = self.interpreter.footprint();
+        let params = signature.params.iter().zip(arguments);
+        let arguments: smallvec::SmallVec<[Bits; 8]> =
+            params.flat_map(|(param, value)| unpack(&param.ty, value, engine.layout)).collect();
+        let mut call = MachineCall {
+            engine,
+            image: &self.image,
+            outcome,
+            footprint,
+            junk: arguments.iter().fold(Random::new(u64::MAX), Random::fork_on),
+            sp: 0,
+            result_area: 0..0,
+            calls_made: 0,
+            ending: None,
+        };
+        let checked = call.run(entry, assignment, &arguments, &signature.result.ty);
+        let ending = call.ending;
+        self.engine.space().undo();
+        let has_no_value = matches!(&outcome.ending, Ending::Returned(leaves)
+            if !leaves.is_empty() && !leaves.iter().any(Scalar::has_trusted_bits));
+        let verdict = match (checked, &self.wrong_data) {
+            (Err(verdict), _) => {
+                self.engine.reset();
+                *verdict
+            }
+            (Ok(()), Some(mismatch)) => Verdict::Mismatch(mismatch.clone()),
+            _ if has_no_value
+                && outcome.calls.is_empty()
+                && footprint.outputs().all(|byte| byte.trusted == 0) =>
+            {
+                Verdict::SetAside(SetAside::NothingToCompare)
+            }
+            _ => Verdict::Agreed,
+        };
+        (verdict, ending)
+    }
+
+    /// Checks the alignment and the initial bytes of the variables that the object defines.
+    fn check_variables(&mut self) -> Result<(), Mismatch> {
+        for (id, variable) in &self.module.variables {
+            let Placement::At(address) = self.image.placements[&Global::Variable(id)] else {
+                continue;
+            };
+            let (name, align) = (&variable.symbol.name, variable.symbol.align.unwrap_or(1));
+            if !address.is_multiple_of(align) {
+                let (subject, expected) =
+                    (format!("the address of @{name}"), format!("a multiple of {align}"));
+                return Err(Kind::Miscompile.mismatch(subject, expected, format!("{address:#x}")));
+            }
+            for byte in self.interpreter.initial_bytes(id, INITIALIZER_LIMIT) {
+                let actual = self.engine.space().bytes(byte.address, 1).map(|bytes| bytes[0]);
+                if !byte.allows(actual) {
+                    let subject = format!("byte {} of the initial @{name}", byte.address - address);
+                    return Err(wrong_byte(subject, byte, actual));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a side that ended so may have given `stated`.
+fn gives(ending: Option<&Ending>, stated: &[Bits]) -> Option<bool> {
+    ending.map(|ending| match ending {
+        Ending::Returned(leaves) => leaves.iter().zip(stated).all(|(leaf, bits)| leaf.allows(bits)),
+        Ending::Trapped | Ending::Left => false,
+    })
+}
+
+/// The verdict, where a stated result changes it.
+fn judge_stated(run: &Run, stated: &[Bits]) -> Option<Verdict> {
+    let (interpreted, emulated) = (run.interpreted.as_ref()?, run.emulated.as_ref());
+    let (who, actual) = match (gives(Some(interpreted), stated)?, gives(emulated, stated)) {
+        (true, _) if run.stated.is_none() => {
+            let agreed = run.verdict == Verdict::Agreed;
+            return agreed.then_some(Verdict::SetAside(SetAside::Untrusted("the stated result")));
+        }
+        (true, Some(false)) => ("the machine code", emulated?.to_string()),
+        (true, _) => return None,
+        (false, Some(false)) if emulated == Some(interpreted) => {
+            ("both sides", interpreted.to_string())
+        }
+        (false, Some(false)) => {
+            ("both sides", format!("{interpreted} interpreted and {} emulated", emulated?))
+        }
+        (false, _) => ("the interpreter", interpreted.to_string()),
+    };
+    let expected = Ending::Returned(stated.iter().cloned().map(Scalar::from).collect());
+    let subject = format!("the run line's result from {who}");
+    Some(Verdict::Mismatch(Kind::Miscompile.mismatch(subject, expected, actual)))
 }

@@ -14,16 +14,14 @@ pub struct Run {
     pub emulated: Option<Ending>,
     /// How many machine instructions were executed, library routines and stand-ins apart.
     pub instructions: u64,
+    pub(crate) stated: Option<Bits>,
 }
 
 impl Run {
-    /// What a run line for this call would state: the interpreter's result, if that is one value
-    /// with every bit trusted.
+    /// What a run line for this call would state: the interpreter's result, if every bit of it is
+    /// trusted.
     pub fn stated_result(&self) -> Option<&Bits> {
-        match self.interpreted.as_ref()? {
-            Ending::Returned(leaves) if leaves.len() == 1 => leaves[0].exact(),
-            _ => None,
-        }
+        self.stated.as_ref()
     }
 }
 

@@ -1,17 +1,77 @@
 //! The reference interpreter for LLVM IR.
+//!
+//! It says what every correct compilation of a function must do on given arguments, and no more:
+//! a bit that depends on an arbitrary choice or on where the stack lies is marked untrusted, and
+//! a run with undefined behaviour is set aside. It supplies the function's surroundings too. Input
+//! memory is drawn as it is first read, and undefined functions get stand-ins, all from the
+//! argument values alone. Every run is bounded in time and memory, and calls use no native stack.
+
+mod address;
+mod arguments;
+mod calls;
+mod constants;
+mod execute;
+mod footprint;
+mod hints;
+mod input;
+mod memory;
+mod noalias;
+mod packing;
+mod pages;
+mod partial;
+mod plan;
+mod random;
+mod scalar;
+mod stand_in;
+
+pub use footprint::{ExpectedByte, Footprint};
+pub use memory::{Placement, buffer_area};
+pub use packing::{pack, unpack};
+pub use random::Random;
+pub use scalar::Scalar;
+pub use stand_in::{Call, Touch};
 
 use crate::Bits;
+use crate::llvm::{DataLayout, FuncId, Global, InstId, Module};
+use execute::Execution;
+use memory::Memory;
+use plan::Plans;
 use std::fmt;
 
-/// An integer or a pointer, as far as it is known.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Scalar(Bits);
+/// Runs the functions of one module. Each run starts from the module's initial state.
+pub struct Interpreter<'m> {
+    memory: Memory<'m>,
+    plans: Plans<'m>,
+    /// Kept between runs for its capacity.
+    values: Vec<Scalar>,
+}
 
-impl Scalar {
-    /// The value, if it is not poison and every bit is trusted.
-    pub fn exact(&self) -> Option<&Bits> {
-        Some(&self.0)
+/// The bounds of a run, and how its stand-ins behave.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// How many instructions may run. Moving memory in bulk counts by the word.
+    pub fuel: u64,
+    /// Whether stand-ins change memory that already has a value.
+    pub clobber: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { fuel: 100_000, clobber: true }
     }
+}
+
+/// Sees each instruction that completes, with the integers and pointers of its result.
+pub type Observer<'a> = dyn FnMut(FuncId, InstId, &[Scalar]) + 'a;
+
+/// A run that ended with no undefined behaviour.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub ending: Ending,
+    /// The calls to stand-ins, in order.
+    pub calls: Vec<Call>,
+    /// The operations on 32-bit words that the run amounts to, roughly.
+    pub work: u64,
 }
 
 /// How a run ended.
@@ -24,12 +84,6 @@ pub enum Ending {
     Left,
 }
 
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self:?}")
-    }
-}
-
 /// Why a run says nothing about the machine code.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SetAside {
@@ -39,6 +93,62 @@ pub enum SetAside {
     Untrusted(&'static str),
     #[error("the run exceeds the limit on {0}")]
     Limit(&'static str),
+    #[error("the result is poison or arbitrary, and there is nothing else to compare")]
+    NothingToCompare,
     #[error("{0}")]
     Unsupported(String),
+}
+
+type Result<T> = std::result::Result<T, SetAside>;
+
+impl<'m> Interpreter<'m> {
+    /// An interpreter that trusts the address of no global. `module` must be well formed.
+    pub fn new(module: &'m Module, layout: DataLayout) -> Interpreter<'m> {
+        Interpreter::placed(module, layout, |_| Placement::Hidden)
+    }
+
+    /// An interpreter that shares the addresses of globals with some machine code. None may lie
+    /// in [`buffer_area`].
+    pub fn placed(
+        module: &'m Module,
+        layout: DataLayout,
+        place: impl Fn(Global) -> Placement,
+    ) -> Interpreter<'m> {
+        let memory = Memory::new(module, layout, place);
+        Interpreter { memory, plans: Plans::new(module), values: Vec::new() }
+    }
+
+    /// Calls `function` with a value for each parameter, as [`unpack`] reads it. A pointer into
+    /// [`buffer_area`] points at input memory, and its value seeds the contents.
+    pub fn run(
+        &mut self,
+        function: FuncId,
+        arguments: &[Bits],
+        settings: Settings,
+        observer: Option<&mut Observer<'_>>,
+    ) -> Result<Outcome> {
+        Execution::run(self, function, arguments, settings, observer)
+    }
+
+    /// The memory of the last run.
+    pub fn footprint(&self) -> Footprint<'_> {
+        Footprint(&self.memory)
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Ending::Returned(leaves) => match leaves.as_slice() {
+                [] => f.write_str("void"),
+                [only] => only.fmt(f),
+                _ => {
+                    let leaves: Vec<_> = leaves.iter().map(Scalar::to_string).collect();
+                    write!(f, "{{{}}}", leaves.join(", "))
+                }
+            },
+            Ending::Trapped => f.write_str("a trap"),
+            Ending::Left => f.write_str("a call that does not return"),
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! A module's symbols: functions, variables, their attributes, and constants.
 
-use super::{Body, InstKind, Type};
+use super::{Body, DataLayout, InstKind, Type};
 use crate::{Bits, Flags, Unsupported};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::sync::Arc;
@@ -104,6 +104,16 @@ pub struct Variable {
     pub initializer: Option<Constant>,
     /// Set when we cannot emit or address it, as for a thread-local variable.
     pub unsupported: Option<Unsupported>,
+}
+
+impl Variable {
+    /// The bytes that a run may access. An array that is declared with no length gets 4 KiB.
+    pub fn extent(&self, layout: DataLayout) -> u64 {
+        match layout.size(&self.ty) {
+            0 if self.initializer.is_none() => 4096,
+            size => size,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,188 @@
+//! Generates the arguments of runs, and searches for those that get far into a function.
+
+use super::hints::{Hints, Source};
+use super::input::{Profile, buffer_offset, keep_in_ranges};
+use super::memory::{BUFFER_SIZE, BUFFERS, buffer_area};
+use super::packing::pack;
+use super::plan::Plan;
+use super::random::Random;
+use super::{Interpreter, Scalar, Settings};
+use crate::Bits;
+use crate::llvm::{Attributes, DataLayout, FuncId, InstId, InstKind, Param, Type};
+use rustc_hash::FxHashSet;
+
+/// A search tries this many candidates for each input that was asked for.
+const CANDIDATES_PER_INPUT: usize = 24;
+/// It stops early after this many instructions for each input that was asked for.
+const INSTRUCTIONS_PER_INPUT: u64 = 50_000;
+/// How much more it may try while no run has finished.
+const PERSISTENCE: usize = 8;
+
+impl Interpreter<'_> {
+    /// `count` argument lists of boundary and random values that keep the parameters' promises.
+    /// The same seed gives the same lists. Nothing is run.
+    pub fn arguments(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
+        let Ok(plan) = self.plans.get(function) else { return vec![Vec::new(); count.min(1)] };
+        let generator = Generator::new(&plan, self.memory.layout);
+        let mut random = Random::new(seed).fork(0);
+        (0..count).map(|_| generator.list(&mut random)).collect()
+    }
+
+    /// [`Interpreter::arguments`] without repeats, and then those of many more whose runs finish
+    /// and execute an instruction that no earlier such run did.
+    pub fn search_arguments(
+        &mut self,
+        function: FuncId,
+        seed: u64,
+        count: usize,
+    ) -> Vec<Vec<Bits>> {
+        let mut found = self.arguments(function, seed, count);
+        let mut distinct = FxHashSet::default();
+        found.retain(|list| distinct.insert(list.clone()));
+        let Ok(plan) = self.plans.get(function) else { return found };
+        let mut coverage = Coverage::default();
+        let mut best: Vec<_> =
+            found.iter().filter(|list| coverage.grows(self, function, list)).cloned().collect();
+        let generator = Generator::new(&plan, self.memory.layout);
+        let mut random = Random::new(seed).fork(1);
+        for tried in 0.. {
+            let allowance = count * if best.is_empty() { PERSISTENCE } else { 1 };
+            if tried >= allowance * CANDIDATES_PER_INPUT
+                || coverage.executed >= allowance as u64 * INSTRUCTIONS_PER_INPUT
+                || coverage.own == plan.body.instruction_count()
+            {
+                break;
+            }
+            let mut list = generator.list(&mut random);
+            if let Some(parent) = random.pick(&best).filter(|_| !random.one_in(3)) {
+                let kept = list.iter_mut().zip(parent).filter(|_| !random.one_in(3));
+                kept.for_each(|(value, old)| value.clone_from(old));
+            }
+            if distinct.insert(list.clone()) && coverage.grows(self, function, &list) {
+                best.push(list.clone());
+                found.push(list);
+            }
+        }
+        found
+    }
+}
+
+#[derive(Default)]
+struct Coverage {
+    reached: FxHashSet<(FuncId, InstId)>,
+    /// How many of those are in the function that is searched.
+    own: usize,
+    executed: u64,
+}
+
+impl Coverage {
+    fn grows(&mut self, interpreter: &mut Interpreter, function: FuncId, list: &[Bits]) -> bool {
+        let mut new = FxHashSet::default();
+        let mut observe = |function, inst, _: &[Scalar]| {
+            self.executed += 1;
+            if !self.reached.contains(&(function, inst)) {
+                new.insert((function, inst));
+            }
+        };
+        let finished =
+            interpreter.run(function, list, Settings::default(), Some(&mut observe)).is_ok();
+        if finished {
+            self.own += new.iter().filter(|(owner, _)| *owner == function).count();
+            self.reached.extend(&new);
+        }
+        finished && !new.is_empty()
+    }
+}
+
+struct Generator<'a> {
+    layout: DataLayout,
+    hints: &'a Hints<'a>,
+    params: &'a [Param],
+    /// The parameters' integers and pointers.
+    leaves: Vec<(Source, &'a Type, &'a Attributes)>,
+    /// The alignment that the function may expect of a pointer that promises none.
+    align: u64,
+}
+
+impl<'a> Generator<'a> {
+    fn new(plan: &'a Plan<'_>, layout: DataLayout) -> Generator<'a> {
+        let params = &plan.function.signature.params;
+        let leaves = (0..).zip(params).flat_map(|(index, param)| {
+            let leaves = layout.leaves(&param.ty).into_iter();
+            leaves.map(move |(_, ty)| (Source::Argument(index), ty, &param.attributes))
+        });
+        let expected = plan.body.insts.values().map(|inst| match inst.kind {
+            InstKind::Load(access) | InstKind::Store(access) => access.align.unwrap_or(16),
+            InstKind::Memory { destination_align, source_align, .. } => {
+                destination_align.max(source_align)
+            }
+            InstKind::Call(_) => 16,
+            _ => 1,
+        });
+        let align = expected.fold(1, u64::max);
+        Generator { layout, hints: plan.hints(), params, leaves: leaves.collect(), align }
+    }
+
+    fn list(&self, random: &mut Random) -> Vec<Bits> {
+        // Beside a pointer, an integer is often a length.
+        let has_pointer = self.leaves.iter().any(|(_, ty, _)| **ty == Type::Ptr);
+        let profile = Profile::of(if has_pointer { random.next_u64() } else { 0 });
+        let mut list: Vec<Bits> = Vec::with_capacity(self.leaves.len());
+        let (mut shared, mut pointers) = (Vec::new(), 0);
+        for &(source, ty, attributes) in &self.leaves {
+            let width = self.layout.width(ty);
+            let value = if *ty == Type::Ptr {
+                pointers += 1;
+                Bits::new(
+                    width,
+                    self.pointer(random, source, attributes, pointers - 1, &mut shared),
+                )
+            } else if let Some(related) = self.related(random, &list) {
+                keep_in_ranges(related.resize_signed(width), random, attributes)
+            } else {
+                let hint = random.pick(self.hints.of(source));
+                let hint = hint.and_then(|hint| Some((hint, hint.against.as_int()?)));
+                profile.integer(random, width, hint, attributes)
+            };
+            list.push(value);
+        }
+        let mut leaves = list.into_iter();
+        self.params.iter().map(|param| pack(&param.ty, &mut leaves, self.layout)).collect()
+    }
+
+    /// Now and then, a value at or beside an earlier argument or a constant of the function.
+    fn related(&self, random: &mut Random, earlier: &[Bits]) -> Option<Bits> {
+        let centre = match random.below(12) {
+            0 => random.pick(earlier)?,
+            1 => random.pick(&self.hints.constants)?,
+            _ => return None,
+        };
+        Some(random.beside(centre))
+    }
+
+    /// `shared` holds the earlier pointers that another may alias.
+    fn pointer(
+        &self,
+        random: &mut Random,
+        source: Source,
+        attributes: &Attributes,
+        position: u64,
+        shared: &mut Vec<u64>,
+    ) -> u64 {
+        let tested = self.hints.of(source).iter().any(|hint| hint.is_null());
+        if tested && !attributes.nonnull && attributes.dereferenceable == 0 && random.one_in(8) {
+            return 0;
+        }
+        let align = attributes.align.unwrap_or(self.align).min(BUFFER_SIZE / 4);
+        let may_alias = !attributes.noalias && attributes.sret.is_none();
+        let address = match random.pick(shared).filter(|_| may_alias && random.one_in(4)) {
+            Some(other) => (other + random.below(3) * random.below(16)) & !(align - 1),
+            None => {
+                let start = buffer_area(self.layout).start + position % BUFFERS * BUFFER_SIZE;
+                start + buffer_offset(random, align)
+            }
+        };
+        shared.extend(may_alias.then_some(address));
+        address
+    }
+}

@@ -1,0 +1,244 @@
+//! Frames, calls and returns, and the C routines that code generators know the meaning of.
+
+use super::execute::{Execution, Next};
+use super::memory::{Kind, Placement};
+use super::plan::{MAX_SLOTS, Plan};
+use super::scalar::{Scalar, Scalars, State};
+use super::stand_in::limits_memory;
+use super::{Ending, Result, SetAside};
+use crate::Bits;
+use crate::llvm::{
+    BlockId, Extension, FuncId, InstId, InstKind, MemoryOp, Param, Signature, Type, Value,
+};
+use smallvec::smallvec;
+use std::rc::Rc;
+use std::sync::Arc;
+
+const MAX_DEPTH: usize = 16_384;
+
+pub struct Frame<'m> {
+    pub plan: Rc<Plan<'m>>,
+    pub block: BlockId,
+    pub position: usize,
+    /// Where its values start.
+    pub base: usize,
+    /// Whether it or a caller makes promises about memory that a stand-in could break.
+    pub limits_memory: bool,
+    // What its return cuts the run's allocas, stack and `noalias` scopes back to.
+    allocas: usize,
+    stack_size: u64,
+    scopes: usize,
+}
+
+impl<'m> Frame<'m> {
+    pub fn outermost(plan: Rc<Plan<'m>>) -> Frame<'m> {
+        let (block, limits_memory) = (plan.body.entry(), limits_memory(plan.function));
+        Frame {
+            plan,
+            block,
+            position: 0,
+            base: 0,
+            limits_memory,
+            allocas: 0,
+            stack_size: 0,
+            scopes: 0,
+        }
+    }
+
+    #[inline]
+    pub fn current(&self) -> InstId {
+        self.plan.body.blocks[self.block].insts[self.position]
+    }
+}
+
+impl<'m> Execution<'_, 'm, '_> {
+    /// Gives the new current frame its values.
+    pub fn start_frame(&mut self, mut arguments: Scalars) -> Result<()> {
+        let plan = self.frame.plan.clone();
+        let params = &plan.function.signature.params;
+        if self.memory.objects[self.memory.object_of(crate::llvm::Global::Function(plan.id))]
+            .placement
+            == Placement::Missing
+        {
+            let name = &plan.function.symbol.name;
+            return Err(SetAside::Unsupported(format!("@{name} has no machine code")));
+        }
+        self.keep_promises(&mut arguments, params)?;
+        for (index, _) in (0..).zip(params).filter(|(_, param)| param.attributes.noalias) {
+            for pointer in &mut arguments[plan.argument_slots(index)] {
+                pointer.origin = self.memory.origin_of(pointer);
+                if let Some(object) = pointer.origin.object() {
+                    pointer.origin.scope = self.memory.scopes.open(object, pointer.origin.scope)?;
+                }
+            }
+        }
+        let end = self.frame.base + plan.frame_size();
+        if end > MAX_SLOTS {
+            return Err(SetAside::Limit("values"));
+        }
+        self.spend(plan.frame_size() as u64 / 32)?;
+        self.values.extend(arguments);
+        self.values.resize(end, Scalar::poison(1));
+        Ok(())
+    }
+
+    fn keep_promises(&mut self, leaves: &mut [Scalar], params: &[Param]) -> Result<()> {
+        let promises = params.iter().flat_map(|param| {
+            std::iter::repeat_n(&param.attributes, param.ty.leaf_count() as usize)
+        });
+        let mut pairs = leaves.iter_mut().zip(promises);
+        pairs.try_for_each(|(leaf, attributes)| self.memory.keep_promises(leaf, attributes))
+    }
+
+    pub fn call(
+        &mut self,
+        id: InstId,
+        signature: &Arc<Signature>,
+        operands: &[Value],
+    ) -> Result<Next> {
+        let (callee, mut arguments) = (self.scalar(&operands[0])?, self.leaves(&operands[1..])?);
+        self.keep_promises(&mut arguments, &signature.params)?;
+        let Some(function) = self.function_at(&callee)? else {
+            return self.stand_in(id, &callee, None, signature, arguments);
+        };
+        let declared = &self.memory.module.functions[function];
+        if declared.body.is_some() {
+            return self.enter(function, signature, arguments);
+        }
+        match self.routine(&declared.symbol.name, signature, &arguments)? {
+            Some(result) => Ok(Next::Value(result)),
+            None => self.stand_in(id, &callee, Some(declared), signature, arguments),
+        }
+    }
+
+    /// `None` for a pointer that came from the input, which stands for a function of its own.
+    fn function_at(&self, callee: &Scalar) -> Result<Option<FuncId>> {
+        if let Some(index) = self.memory.origin_of(callee).object() {
+            let object = &self.memory.objects[index];
+            match object.kind {
+                Kind::Function(id) if callee.bits == self.memory.pointer_to(index).bits => {
+                    return Ok(Some(id));
+                }
+                Kind::Buffer(_)
+                    if callee.is_aligned(4)
+                        && object.offset_of(callee.bits.word(0), 4).is_some() =>
+                {
+                    return Ok(None);
+                }
+                _ => {}
+            }
+        } else {
+            callee.require("a callee", "a call to poison")?;
+        }
+        Err(SetAside::Undefined("a call to something that is not a function"))
+    }
+
+    fn enter(
+        &mut self,
+        function: FuncId,
+        signature: &Signature,
+        arguments: Scalars,
+    ) -> Result<Next> {
+        let mut frame = Frame {
+            base: self.values.len(),
+            allocas: self.allocas.len(),
+            stack_size: self.stack_size,
+            scopes: self.memory.scopes.depth(),
+            ..Frame::outermost(self.plans.get(function)?)
+        };
+        frame.limits_memory |= self.frame.limits_memory;
+        if !is_compatible(signature, &frame.plan.function.signature) {
+            return Err(SetAside::Undefined("a call that does not match its callee's signature"));
+        }
+        if self.callers.len() == MAX_DEPTH {
+            return Err(SetAside::Limit("the depth of calls"));
+        }
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        self.start_frame(arguments)?;
+        Ok(Next::Moved)
+    }
+
+    pub fn leave(&mut self, operands: &[Value]) -> Result<Next> {
+        let mut result = self.leaves(operands)?;
+        let function = self.frame.plan.function;
+        self.keep_promises(&mut result, std::slice::from_ref(&function.signature.result))?;
+        self.observe(&[]);
+        let Some(caller) = self.callers.pop() else {
+            return Ok(Next::End(Ending::Returned(result.into_vec())));
+        };
+        let frame = std::mem::replace(&mut self.frame, caller);
+        self.allocas.drain(frame.allocas..).for_each(|object| self.memory.set_live(object, false));
+        self.stack_size = frame.stack_size;
+        self.memory.scopes.close_to(frame.scopes);
+        self.values.truncate(frame.base);
+        self.returned(result)
+    }
+
+    /// Completes the current instruction, a call.
+    pub fn returned(&mut self, mut result: Scalars) -> Result<Next> {
+        if let InstKind::Call(signature) = &self.frame.plan.body.insts[self.frame.current()].kind {
+            self.keep_promises(&mut result, std::slice::from_ref(&signature.result))?;
+        }
+        Ok(Next::Value(result))
+    }
+
+    /// Runs the routine `name`, if it is one that a code generator may call or expand by itself.
+    fn routine(
+        &mut self,
+        name: &str,
+        signature: &Signature,
+        arguments: &[Scalar],
+    ) -> Result<Option<Scalars>> {
+        let moves = [MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set];
+        Ok(Some(match (moves.into_iter().find(|op| op.routine() == name), &signature.result.ty) {
+            _ if arguments.len() != 3 || signature.params[0].ty != Type::Ptr => return Ok(None),
+            (Some(op), ty @ (Type::Ptr | Type::Void)) => {
+                self.move_memory(op, arguments, [1, 1])?;
+                arguments[..ty.leaf_count() as usize].into()
+            }
+            (None, &Type::Int(width)) if matches!(name, "memcmp" | "bcmp") => {
+                smallvec![self.compare_memory(arguments, width, name == "memcmp")?]
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Only the sign of `memcmp` is specified, and of `bcmp` only whether it is zero. Marked bits
+    /// cannot say "not zero", so a positive result is arbitrary.
+    fn compare_memory(
+        &mut self,
+        arguments: &[Scalar],
+        width: u32,
+        ordered: bool,
+    ) -> Result<Scalar> {
+        let size = self.length(&arguments[2])?;
+        let mut read = |pointer: &Scalar| -> Result<Vec<u8>> {
+            let place = self.memory.locate(pointer, size as u64, 1)?;
+            let bytes = self.memory.read(place, size)?;
+            let trusted = bytes.iter().map(|byte| (byte.untrusted == 0).then_some(byte.value));
+            trusted.collect::<Option<_>>().ok_or(SetAside::Untrusted("a comparison of memory"))
+        };
+        let order = match size {
+            0 => std::cmp::Ordering::Equal,
+            _ => read(&arguments[0])?.cmp(&read(&arguments[1])?),
+        };
+        if order.is_eq() {
+            return Ok(Bits::zero(width).into());
+        }
+        let untrusted = if ordered { Bits::signed_max(width) } else { Bits::ones(width) };
+        Ok(Scalar::partly(Bits::from_i64(width, order as i64), untrusted, State::Defined))
+    }
+}
+
+/// Whether what a call passes and expects is what the callee takes and gives.
+fn is_compatible(call: &Signature, callee: &Signature) -> bool {
+    let serves = |giver: &Param, taker: &Param| {
+        let (given, taken) = (&giver.attributes, &taker.attributes);
+        giver.ty == taker.ty
+            && given.sret.is_some() == taken.sret.is_some()
+            && (taken.extension == Extension::None || taken.extension == given.extension)
+    };
+    call.params.len() == callee.params.len()
+        && call.params.iter().zip(&callee.params).all(|(giver, taker)| serves(giver, taker))
+        && serves(&callee.result, &call.result)
+}

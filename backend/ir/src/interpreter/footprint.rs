@@ -1,0 +1,107 @@
+//! What a run needed of memory and left in it, for the objects whose addresses are trusted.
+
+use super::Interpreter;
+use super::memory::{Kind, Memory};
+use super::pages::{Byte, PAGE};
+use crate::llvm::{Global, VarId};
+use std::ops::Range;
+
+/// The memory of one run, as machine code at the same addresses must see it.
+#[derive(Clone, Copy)]
+pub struct Footprint<'a>(pub(super) &'a Memory<'a>);
+
+/// A byte that memory must hold, in the bits of `trusted`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExpectedByte {
+    pub address: u64,
+    pub value: u8,
+    pub trusted: u8,
+}
+
+impl ExpectedByte {
+    /// Whether memory may hold `actual`, which is `None` where there is no memory.
+    pub fn allows(self, actual: Option<u8>) -> bool {
+        actual.is_some_and(|actual| (actual ^ self.value) & self.trusted == 0)
+    }
+
+    pub(super) fn new(address: u64, byte: &Byte) -> ExpectedByte {
+        ExpectedByte { address, value: byte.value, trusted: !byte.untrusted }
+    }
+}
+
+impl<'a> Footprint<'a> {
+    /// The addresses of each input buffer.
+    pub fn buffers(self) -> impl Iterator<Item = Range<u64>> + 'a {
+        self.0.buffers.iter().filter_map(move |&index| self.extent(index))
+    }
+
+    fn extent(self, index: usize) -> Option<Range<u64>> {
+        let object = &self.0.objects[index];
+        object.address().map(|base| base + object.extent.start..base + object.extent.end)
+    }
+
+    /// The addresses and initial values of the input bytes that the run depends on.
+    pub fn inputs(self) -> &'a [(u64, u8)] {
+        &self.0.drawn
+    }
+
+    /// The final value of each byte that the run stored to.
+    pub fn outputs(self) -> impl Iterator<Item = ExpectedByte> + 'a {
+        let placed = (self.0.pages.all.iter())
+            .filter_map(|page| Some((page, self.0.objects[page.object].address()? + page.start)));
+        placed.flat_map(|(page, start)| {
+            let written = (0..PAGE).filter(|at| page.written >> at & 1 == 1);
+            written.map(move |at| ExpectedByte::new(start + at, &page.bytes[at as usize]))
+        })
+    }
+
+    /// The addresses of the variable or buffer that holds `address`.
+    pub fn object_at(self, address: u64) -> Option<Range<u64>> {
+        let index = self.0.object_at(address)?;
+        let is_data = !matches!(self.0.objects[index].kind, Kind::Function(_));
+        self.extent(index).filter(|extent| is_data && extent.contains(&address))
+    }
+
+    /// Whether the run stored to `address`.
+    pub fn wrote(self, address: u64) -> bool {
+        let wrote = |object: usize| {
+            let offset = self.0.objects[object].offset_of(address, 1)?;
+            let page = &self.0.pages.all[self.0.pages.find(object, offset)?];
+            Some(page.written >> (offset % PAGE) & 1 == 1)
+        };
+        self.0.object_at(address).and_then(wrote).unwrap_or(false)
+    }
+
+    /// `address` for a report, relative to a global if it is in one.
+    pub fn describe(self, address: u64) -> String {
+        let named = self.0.object_at(address).and_then(|index| {
+            let object = &self.0.objects[index];
+            let global = match object.kind {
+                Kind::Variable(id) => Global::Variable(id),
+                Kind::Function(id) => Global::Function(id),
+                Kind::Stack | Kind::Buffer(_) => return None,
+            };
+            Some((&self.0.module.symbol(global).name, object.offset_of(address, 1)?))
+        });
+        match named {
+            Some((name, 0)) => format!("@{name}"),
+            Some((name, offset)) => format!("@{name}+{offset}"),
+            None => format!("{address:#x}"),
+        }
+    }
+}
+
+impl Interpreter<'_> {
+    /// The first `limit` bytes of a placed variable's initializer, as far as they are known.
+    pub fn initial_bytes(&mut self, variable: VarId, limit: u64) -> Vec<ExpectedByte> {
+        let object = &self.memory.objects[self.memory.object_of(Global::Variable(variable))];
+        let Some(address) = object.address() else { return Vec::new() };
+        let mut bytes = vec![Byte::UNDEF; object.size.min(limit) as usize];
+        match self.memory.initial_bytes(variable, 0, &mut bytes) {
+            Ok(()) => {
+                (address..).zip(&bytes).map(|(at, byte)| ExpectedByte::new(at, byte)).collect()
+            }
+            Err(_) => Vec::new(),
+        }
+    }
+}

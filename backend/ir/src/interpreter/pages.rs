@@ -1,0 +1,159 @@
+//! Sparse storage for the bytes of objects, so that a run costs what it touches.
+
+use super::scalar::{Origin, Scalar, State};
+use super::{Result, SetAside};
+use crate::Bits;
+use crate::llvm::DataLayout;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub const PAGE: u64 = 32;
+/// 16 MiB of the program's memory.
+const MAX_PAGES: usize = 1 << 19;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Byte {
+    pub value: u8,
+    pub untrusted: u8,
+    pub state: State,
+    pub part: Part,
+    pub origin: Origin,
+}
+
+/// What a byte was stored as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Plain,
+    /// This byte of an address, from the least significant.
+    Address(u8),
+    /// The top of an integer of odd width, with this mask of padding.
+    Padded(u8),
+    /// Input memory that has not been drawn yet.
+    Undrawn,
+}
+
+pub type Bytes = SmallVec<[Byte; 16]>;
+
+impl Byte {
+    pub const UNDEF: Byte = Byte { untrusted: 0xff, state: State::Undef, ..Byte::plain(0) };
+    pub const UNDRAWN: Byte = Byte { part: Part::Undrawn, ..Byte::UNDEF };
+
+    pub const fn plain(value: u8) -> Byte {
+        Byte { value, untrusted: 0, state: State::Defined, part: Part::Plain, origin: Origin::NONE }
+    }
+}
+
+/// The bytes of `value`, in the order of their addresses.
+pub fn encode(value: &Scalar, layout: DataLayout) -> Bytes {
+    let is_address = value.origin != Origin::NONE && value.width() == layout.pointer_width;
+    let mut bytes: Bytes = (0..value.width().div_ceil(8) as usize)
+        .map(|index| Byte {
+            value: value.bits.byte(index),
+            untrusted: value.untrusted.as_ref().map_or(0, |mask| mask.byte(index)),
+            state: value.state,
+            part: if is_address { Part::Address(index as u8) } else { Part::Plain },
+            origin: value.origin,
+        })
+        .collect();
+    if let (Some(padding), Some(top)) = (padding(value.width()), bytes.last_mut()) {
+        top.untrusted |= padding;
+        top.part = Part::Padded(padding);
+    }
+    if layout.big_endian {
+        bytes.reverse();
+    }
+    bytes
+}
+
+/// The value of `width` bits that `bytes` hold.
+pub fn decode(bytes: &mut [Byte], width: u32, layout: DataLayout) -> Scalar {
+    if layout.big_endian {
+        bytes.reverse();
+    }
+    // Code generators may assume that padding is as their own store of that type leaves it.
+    if let (Some(padding), Some(top)) = (padding(width), bytes.last())
+        && top.part != Part::Padded(padding)
+        && (top.value | top.untrusted) & padding != 0
+    {
+        return Scalar::poison(width);
+    }
+    let gather = |field: fn(&Byte) -> u8| {
+        Bits::from_le_bytes(width, &bytes.iter().map(field).collect::<SmallVec<[u8; 16]>>())
+    };
+    let state = bytes.iter().map(|byte| byte.state).fold(State::Defined, State::max);
+    let value = Scalar::partly(gather(|byte| byte.value), gather(|byte| byte.untrusted), state);
+    let origin = bytes[0].origin;
+    let is_address = width == layout.pointer_width
+        && (0..)
+            .zip(&*bytes)
+            .all(|(at, byte)| byte.part == Part::Address(at) && byte.origin == origin);
+    if is_address { value.with_origin(origin) } else { value }
+}
+
+fn padding(width: u32) -> Option<u8> {
+    (!width.is_multiple_of(8)).then(|| 0xff << (width % 8))
+}
+
+pub struct Page {
+    pub object: usize,
+    /// The offset in the object of the first byte.
+    pub start: u64,
+    pub bytes: [Byte; PAGE as usize],
+    /// A bit for each byte that the run has stored to.
+    pub written: u32,
+    /// The object's page that was made before this one.
+    previous: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Pages {
+    pub all: Vec<Page>,
+    index: FxHashMap<(usize, u64), usize>,
+    newest: FxHashMap<usize, usize>,
+    free: Vec<usize>,
+}
+
+impl Pages {
+    pub fn clear(&mut self) {
+        self.all.clear();
+        self.index.clear();
+        self.newest.clear();
+        self.free.clear();
+    }
+
+    /// The place in `all` of the page that holds `offset`.
+    pub fn find(&self, object: usize, offset: u64) -> Option<usize> {
+        self.index.get(&(object, offset / PAGE)).copied()
+    }
+
+    pub fn add(
+        &mut self,
+        object: usize,
+        start: u64,
+        bytes: [Byte; PAGE as usize],
+    ) -> Result<usize> {
+        let place = self.free.pop().unwrap_or(self.all.len());
+        if place >= MAX_PAGES {
+            return Err(SetAside::Limit("memory"));
+        }
+        let previous = self.newest.insert(object, place);
+        let page = Page { object, start, bytes, written: 0, previous };
+        match self.all.get_mut(place) {
+            Some(reused) => *reused = page,
+            None => self.all.push(page),
+        }
+        self.index.insert((object, start / PAGE), place);
+        Ok(place)
+    }
+
+    /// Forgets the contents of `object`.
+    pub fn release(&mut self, object: usize) {
+        let mut next = self.newest.remove(&object);
+        while let Some(place) = next {
+            let page = &mut self.all[place];
+            self.index.remove(&(object, page.start / PAGE));
+            self.free.push(place);
+            next = page.previous;
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Holds the machine code's accesses to the interpreter's, byte by byte.
+//!
+//! Outside its own stack, code may read only the bytes of objects and the constants that came
+//! with it, and may write only bytes that the IR writes. So an access that grows past its object
+//! is caught even if it writes back what it read.
+
+use crate::Kind;
+use crate::call::{MachineCall, Step};
+use crate::engine::Access;
+
+impl MachineCall<'_> {
+    /// Checks the accesses since the last check.
+    pub fn check_accesses(&mut self) -> Step<()> {
+        let mut accesses = std::mem::take(&mut self.engine.monitor().accesses);
+        let checked = accesses.drain(..).try_for_each(|access| self.check_access(access));
+        self.engine.monitor().accesses = accesses;
+        checked
+    }
+
+    pub fn check_access(&mut self, access: Access) -> Step<()> {
+        let (start, end) = (access.address, access.address.saturating_add(access.size));
+        let stack = self.engine.space().map.stack.clone();
+        if stack.contains(&start) && end <= stack.end {
+            let is_result = self.result_area.start <= start && end <= self.result_area.end;
+            if !access.writes || is_result || end <= self.engine.monitor().own_stack.end {
+                return Ok(());
+            }
+            let (place, offset) =
+                (self.image.describe_code(access.block.0), start as i64 - self.sp as i64);
+            let actual = format!(
+                "a write of {} bytes at sp{offset:+} in the code from {place}",
+                access.size
+            );
+            return Err(Kind::Abi.mismatch("the caller's stack", "no change", actual).into());
+        }
+        let first_object = self.footprint.object_at(start);
+        if !access.writes && first_object.as_ref().is_some_and(|object| end <= object.end) {
+            return Ok(());
+        }
+        let may_leave_objects = first_object.is_none() || self.image.has_hidden_variables;
+        let allowed = |address: u64| match self.footprint.object_at(address) {
+            Some(_) => !access.writes || self.footprint.wrote(address),
+            None => may_leave_objects && self.image.allows_unnamed(address, access.writes),
+        };
+        // Such an instruction is reported as a read of at most one word.
+        let some_allowed = !access.writes && access.size <= 4 && (start..end).any(allowed);
+        if (start..end).all(allowed) || some_allowed && self.reads_part_of_word(access.block) {
+            return Ok(());
+        }
+        Err(self.bad_access(access).into())
+    }
+
+    fn reads_part_of_word(&mut self, (start, size): (u64, u64)) -> bool {
+        let is_partial = self.engine.architecture.reads_part_of_word;
+        let mut words = (start..start + size).step_by(4).filter_map(|at| self.engine.load(at, 32));
+        words.any(|word| is_partial(word.word(0) as u32))
+    }
+
+    pub fn bad_access(&self, access: Access) -> crate::Mismatch {
+        let (verb, expected) = match access.writes {
+            true => ("write", "only bytes that the IR writes"),
+            false => ("read", "only bytes inside an object"),
+        };
+        let subject =
+            format!("a {verb} in the code from {}", self.image.describe_code(access.block.0));
+        let actual =
+            format!("{} bytes at {}", access.size, self.footprint.describe(access.address));
+        Kind::Miscompile.mismatch(subject, expected, actual)
+    }
+}

@@ -1,0 +1,274 @@
+//! One call of machine code, held to what the interpreter did on the same arguments.
+
+use crate::convention::{Assignment, Passing, Results};
+use crate::engine::{Engine, Stop};
+use crate::loader::Image;
+use crate::space::fill_with_junk;
+use crate::transfer::Received;
+use crate::{Kind, Mismatch, Verdict};
+use lockstep_ir::Bits;
+use lockstep_ir::interpreter::{
+    Ending, ExpectedByte, Footprint, Outcome, Random, Scalar, SetAside,
+};
+use lockstep_ir::llvm::Type;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// The machine instructions that any run may take, and that it may for each unit of IR work.
+const BASE_BUDGET: u64 = 100_000;
+const BUDGET_PER_WORK: u64 = 200;
+/// The room above the arguments that stands for the caller's frame.
+const CALLER_FRAME: u64 = 4096;
+
+/// A part of the call, which may settle the verdict early.
+pub type Step<T> = Result<T, Box<Verdict>>;
+
+impl From<Mismatch> for Box<Verdict> {
+    fn from(mismatch: Mismatch) -> Box<Verdict> {
+        Box::new(Verdict::Mismatch(mismatch))
+    }
+}
+
+pub struct MachineCall<'a> {
+    pub engine: &'a mut Engine,
+    pub image: &'a Image,
+    pub outcome: &'a Outcome,
+    pub footprint: Footprint<'a>,
+    pub junk: Random,
+    /// The stack pointer on entry.
+    pub sp: u64,
+    /// Where a result that is too large for registers goes.
+    pub result_area: Range<u64>,
+    /// How many of the interpreter's calls to stand-ins have been made.
+    pub calls_made: usize,
+    /// How the machine code ended, once it has.
+    pub ending: Option<Ending>,
+}
+
+impl MachineCall<'_> {
+    /// Runs the function at `entry`, and checks all that it does.
+    pub fn run(
+        &mut self,
+        entry: u64,
+        assignment: &Assignment,
+        arguments: &[Bits],
+        result: &Type,
+    ) -> Step<()> {
+        self.prepare_memory();
+        let too_large = || Verdict::SetAside(SetAside::Limit("the size of the stack"));
+        self.pass_arguments(entry, assignment, arguments, result).ok_or_else(too_large)?;
+        let saved = self.engine.architecture.callee_saved.iter();
+        let saved: SmallVec<[u64; 12]> =
+            saved.map(|&(register, _)| self.engine.register(register)).collect();
+        let ending = match self.execute(entry)? {
+            Ending::Returned(_) => Ending::Returned(self.results(assignment, result)),
+            other => other,
+        };
+        self.ending = Some(ending.clone());
+        self.check_no_call_is_left(&ending)?;
+        match (&self.outcome.ending, &ending) {
+            (Ending::Returned(expected), Ending::Returned(actual)) => {
+                let allowed = |(expected, actual): (&Scalar, &Scalar)| {
+                    actual.exact().is_some_and(|actual| expected.allows(actual))
+                };
+                if !expected.iter().zip(actual).all(allowed) {
+                    return Err(Kind::Miscompile
+                        .mismatch("the result", &self.outcome.ending, ending)
+                        .into());
+                }
+                self.footprint.outputs().try_for_each(|byte| self.check_byte(byte, ""))?;
+                self.check_convention(assignment, arguments, expected, &saved)
+            }
+            // Stores may move across a trap, so memory is not compared there.
+            (expected, actual) if expected == actual => Ok(()),
+            (expected, actual) => {
+                Err(Kind::Miscompile.mismatch("the result", expected, actual).into())
+            }
+        }
+    }
+
+    fn prepare_memory(&mut self) {
+        let space = self.engine.space();
+        for buffer in self.footprint.buffers() {
+            if let Some(bytes) = space.bytes(buffer.start, buffer.end - buffer.start) {
+                fill_with_junk(bytes, &mut self.junk);
+            }
+        }
+        for &(address, value) in self.footprint.inputs() {
+            space.change(address, 1).expect("input memory is mapped")[0] = value;
+        }
+    }
+
+    /// `None` if the arguments and the result do not fit on the stack.
+    fn pass_arguments(
+        &mut self,
+        entry: u64,
+        assignment: &Assignment,
+        arguments: &[Bits],
+        result: &Type,
+    ) -> Option<()> {
+        let (engine, junk) = (&mut *self.engine, &mut self.junk);
+        let (architecture, layout, map) =
+            (engine.architecture, engine.layout, engine.space().map.clone());
+        let mut top = map.stack.end - CALLER_FRAME;
+        if let Results::Memory(_) = assignment.results {
+            top = top.checked_sub(layout.size(result))? & !15;
+            self.result_area = top..top + layout.size(result);
+        }
+        // Moving the stack pointer varies both its alignment and the junk below it.
+        let sp = top.checked_sub(assignment.stack_size + 64 + junk.below(CALLER_FRAME))?;
+        self.sp = sp - sp % architecture.stack_align;
+        engine.space().bytes(self.sp, 1)?;
+        let monitor = engine.monitor();
+        monitor.own_stack = map.stack.start..self.sp + assignment.stack_size;
+        monitor.budget = BASE_BUDGET + BUDGET_PER_WORK * self.outcome.work;
+        engine.clobber_registers(junk);
+        for &(register, _) in architecture.callee_saved {
+            engine.set_register(register, junk.next_u64());
+        }
+        engine.set_register(architecture.stack_pointer, self.sp);
+        engine.set_register(architecture.link, map.return_address());
+        if let Some(register) = architecture.entry {
+            engine.set_register(register, entry);
+        }
+        if let Results::Memory(slot) = assignment.results {
+            engine.write_slot(slot, self.sp, &Bits::new(layout.pointer_width, top))?;
+        }
+        let mut passed = assignment.arguments.iter().zip(arguments);
+        passed.try_for_each(|(passing, value)| engine.send(passing, self.sp, value, junk))
+    }
+
+    /// Runs to the end. A return comes with no values yet.
+    fn execute(&mut self, mut pc: u64) -> Step<Ending> {
+        let return_address = self.engine.space().map.return_address();
+        loop {
+            let stop = self.engine.resume(pc);
+            self.check_accesses()?;
+            let fault = |actual: String| {
+                Kind::Miscompile.mismatch("the result", &self.outcome.ending, actual)
+            };
+            let mismatch = match stop {
+                Stop::Left(address) if address == return_address => {
+                    return Ok(Ending::Returned(Vec::new()));
+                }
+                Stop::Left(address) => match self.call_out(address)? {
+                    Some(link) => {
+                        pc = link;
+                        continue;
+                    }
+                    None => return Ok(Ending::Left),
+                },
+                Stop::Trap => return Ok(Ending::Trapped),
+                Stop::Exception(number) => fault(format!("the processor's exception {number}")),
+                Stop::Failed(error) => fault(format!("a fault: {error}")),
+                Stop::BadAccess(access) => self.bad_access(access),
+                Stop::MisalignedStack(sp) => self.misaligned_stack(sp),
+                Stop::OutOfBudget => self.hang(),
+            };
+            return Err(mismatch.into());
+        }
+    }
+
+    pub fn misaligned_stack(&self, sp: u64) -> Mismatch {
+        let expected = format!("a multiple of {}", self.engine.architecture.stack_align);
+        Kind::Abi.mismatch("the stack pointer", expected, format!("{sp:#x}"))
+    }
+
+    pub fn hang(&mut self) -> Mismatch {
+        let actual = format!("no end after {} instructions", self.engine.monitor().instructions);
+        Kind::Hang.mismatch("the result", &self.outcome.ending, actual)
+    }
+
+    fn results(&mut self, assignment: &Assignment, ty: &Type) -> Vec<Scalar> {
+        let (engine, sp) = (&mut *self.engine, self.sp);
+        let values: Option<_> = match &assignment.results {
+            Results::Registers(passings) => passings
+                .iter()
+                .map(|passing| Some(engine.receive(passing, sp)?.value.into()))
+                .collect(),
+            Results::Memory(_) => (engine.layout.leaves(ty).into_iter())
+                .map(|(offset, ty)| {
+                    Some(
+                        engine
+                            .load(self.result_area.start + offset, engine.layout.width(ty))?
+                            .into(),
+                    )
+                })
+                .collect(),
+        };
+        values.expect("results lie in registers or in our own stack")
+    }
+
+    /// `when` ends the subject of the mismatch.
+    pub fn check_byte(&mut self, expected: ExpectedByte, when: &str) -> Step<()> {
+        let actual = self.engine.space().bytes(expected.address, 1).map(|bytes| bytes[0]);
+        if expected.allows(actual) {
+            return Ok(());
+        }
+        let subject = format!("the byte at {}{when}", self.footprint.describe(expected.address));
+        Err(wrong_byte(subject, expected, actual).into())
+    }
+
+    fn check_convention(
+        &mut self,
+        assignment: &Assignment,
+        arguments: &[Bits],
+        expected: &[Scalar],
+        saved: &[u64],
+    ) -> Step<()> {
+        let architecture = self.engine.architecture;
+        let kept = architecture
+            .callee_saved
+            .iter()
+            .zip(saved)
+            .map(|(&(register, name), &value)| (register, name, value));
+        let echo = assignment.echo.map(|(index, register)| {
+            (register, "the address of the sret argument", arguments[index].word(0))
+        });
+        for (register, name, value) in
+            kept.chain(echo).chain([(architecture.stack_pointer, "sp", self.sp)])
+        {
+            let actual = self.engine.register(register);
+            if actual != value {
+                let subject = format!("{name} on return");
+                return Err(Kind::Abi
+                    .mismatch(subject, format!("{value:#x}"), format!("{actual:#x}"))
+                    .into());
+            }
+        }
+        if let Results::Registers(passings) = &assignment.results {
+            for (passing, expected) in passings.iter().zip(expected) {
+                let received = self.engine.receive(passing, self.sp).expect("it is in registers");
+                check_extension(passing, &received, expected, || "the result".into())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Checks the bits above a value. A compiler need not extend poison or `undef`.
+pub fn check_extension(
+    passing: &Passing,
+    received: &Received,
+    expected: &Scalar,
+    subject: impl Fn() -> String,
+) -> Step<()> {
+    let promised = passing.extend(&received.value);
+    if !expected.is_defined() || promised == received.extended {
+        return Ok(());
+    }
+    let subject = format!("the extension of {} to {} bits", subject(), passing.extended);
+    Err(Kind::Abi
+        .mismatch(subject, format!("{promised:#x}"), format!("{:#x}", received.extended))
+        .into())
+}
+
+pub fn wrong_byte(subject: String, expected: ExpectedByte, actual: Option<u8>) -> Mismatch {
+    let value = expected.value & expected.trusted;
+    let expected = match expected.trusted {
+        0xff => format!("{value:#x}"),
+        trusted => format!("{value:#x} in the bits {trusted:#x}"),
+    };
+    let actual = actual.map_or("no memory".into(), |byte| format!("{byte:#x}"));
+    Kind::Miscompile.mismatch(subject, expected, actual)
+}

@@ -1,0 +1,267 @@
+//! One Unicorn engine, and the hooks that bound it and record its accesses.
+//!
+//! There is a hook for each block and each access, and none for each instruction. A run ends by a
+//! hook, never by Unicorn's own end address, whose block it would translate afresh every time.
+//!
+//! Before an access hook, Unicorn rewinds the processor's state to that instruction. That is slow,
+//! and in a MIPS delay slot it leaves the branch pending, so that it is taken twice. Unicorn stops
+//! rewinding once a hook outside any block has set the program counter. So we start at a trap, whose
+//! hook jumps to the real start, and we know the block of an access but not its instruction.
+
+use crate::convention::Architecture;
+use crate::space::Space;
+use lockstep_ir::llvm::DataLayout;
+use std::ops::Range;
+use unicorn_engine::{
+    Context, ControlType, HookType, MemType, Mode, Prot, Unicorn, uc_ctl, uc_error,
+};
+
+/// Unicorn reclaims translated code only when its buffer is full, which by default is 1 GiB.
+const TRANSLATION_BUFFER: u32 = 16 << 20;
+
+/// Why the engine stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// Control left the object's text for this address.
+    Left(u64),
+    Trap,
+    /// Any other exception, by QEMU's number.
+    Exception(u32),
+    BadAccess(Access),
+    /// With the stack pointer.
+    MisalignedStack(u64),
+    OutOfBudget,
+    Failed(uc_error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub address: u64,
+    pub size: u64,
+    pub writes: bool,
+    /// The start and the size of the block that made it.
+    pub block: (u64, u64),
+}
+
+impl Access {
+    /// An access by the routine or stand-in at `callee`.
+    pub fn by(callee: u64, address: u64, size: u64, writes: bool) -> Access {
+        Access { address, size, writes, block: (callee, 0) }
+    }
+}
+
+/// What the hooks read and record.
+pub struct Monitor {
+    pub space: Space,
+    /// The object's code.
+    pub text: Range<u64>,
+    /// The part of the stack that belongs to the function under test.
+    pub own_stack: Range<u64>,
+    /// The accesses outside `own_stack` that have not been checked yet.
+    pub accesses: Vec<Access>,
+    pub instructions: u64,
+    /// Counts down with each instruction and each recorded access.
+    pub budget: u64,
+    stop: Option<Stop>,
+    /// Where to go from the trap that every run starts at.
+    launch: Option<u64>,
+    /// The start and the size of the current block.
+    block: (u64, u64),
+    /// The end of the code that Unicorn may hold a translation of.
+    translated: u64,
+}
+
+impl Monitor {
+    /// Whether there was enough.
+    pub fn spend(&mut self, amount: u64) -> bool {
+        self.budget = self.budget.saturating_sub(amount);
+        self.budget > 0
+    }
+
+    pub fn record(&mut self, access: Access) {
+        let end = access.address.saturating_add(access.size);
+        if access.address < self.own_stack.start || end > self.own_stack.end {
+            // The price keeps the record of an endless loop small.
+            self.spend(16);
+            self.accesses.push(access);
+        }
+    }
+}
+
+type Cpu<'a> = Unicorn<'a, Monitor>;
+
+pub struct Engine {
+    pub architecture: &'static Architecture,
+    pub layout: DataLayout,
+    /// The processor as it is before any run.
+    clean: Context,
+    cpu: Cpu<'static>,
+}
+
+impl Engine {
+    pub fn new(
+        architecture: &'static Architecture,
+        layout: DataLayout,
+    ) -> Result<Engine, uc_error> {
+        let space = Space::new(layout);
+        let monitor = Monitor {
+            text: 0..0,
+            own_stack: 0..0,
+            accesses: Vec::new(),
+            instructions: 0,
+            budget: 0,
+            stop: None,
+            launch: None,
+            block: (0, 0),
+            translated: space.map.text.start,
+            space,
+        };
+        let order = if layout.big_endian { Mode::BIG_ENDIAN } else { Mode::LITTLE_ENDIAN };
+        let mut cpu =
+            Unicorn::new_with_data(architecture.arch, architecture.mode | order, monitor)?;
+        configure(&mut cpu)?;
+        add_hooks(&mut cpu, architecture)?;
+        for &(register, value) in architecture.presets {
+            cpu.reg_write(register, value)?;
+        }
+        Ok(Engine { architecture, layout, clean: cpu.context_init()?, cpu })
+    }
+
+    pub fn monitor(&mut self) -> &mut Monitor {
+        self.cpu.get_data_mut()
+    }
+
+    pub fn space(&mut self) -> &mut Space {
+        &mut self.monitor().space
+    }
+
+    /// Removes the object, and all that was translated from it.
+    pub fn unload(&mut self) {
+        let monitor = self.monitor();
+        let start = monitor.space.map.text.start;
+        let end = std::mem::replace(&mut monitor.translated, start);
+        monitor.space.unload();
+        if end > start {
+            self.cpu.ctl_remove_cache(start, end).expect("the range is not empty");
+        }
+    }
+
+    pub fn register(&self, register: i32) -> u64 {
+        self.cpu.reg_read(register).expect("the register exists")
+    }
+
+    pub fn set_register(&mut self, register: i32, value: u64) {
+        self.cpu.reg_write(register, value).expect("the register exists");
+    }
+
+    /// Runs from `pc` to the next stop. Only after [`Stop::Left`] do the registers mean anything.
+    pub fn resume(&mut self, pc: u64) -> Stop {
+        let monitor = self.monitor();
+        monitor.launch = Some(pc);
+        let trap = monitor.space.map.return_address();
+        let result = self.cpu.emu_start(trap, 0, 0, 0);
+        let stop = self.monitor().stop.take();
+        // With no hook and no error, it reached the end address that we gave it.
+        let stop = stop.unwrap_or(result.err().map_or(Stop::Left(0), Stop::Failed));
+        if !matches!(stop, Stop::Left(_)) {
+            self.reset();
+        }
+        stop
+    }
+
+    /// Forgets any half-done branch or other state that a run which went wrong left behind.
+    pub fn reset(&mut self) {
+        self.cpu.context_restore(&self.clean).expect("the context is this engine's");
+    }
+}
+
+#[expect(unsafe_code, reason = "Unicorn has no safe form of these two calls")]
+fn configure(cpu: &mut Cpu) -> Result<(), uc_error> {
+    const ONE_ARGUMENT: u32 = 1 << 26;
+    let control = ControlType::TCG_BUFFER_SIZE.0 | ControlType::IO_WRITE.0 | ONE_ARGUMENT;
+    // SAFETY: The handle is live, and this control takes one `uint32_t`.
+    Result::from(unsafe { uc_ctl(cpu.get_handle(), ControlType(control), TRANSLATION_BUFFER) })?;
+    for index in 0..cpu.get_data().space.regions.len() {
+        let region = &mut cpu.get_data_mut().space.regions[index];
+        let (Range { start, end }, host) = (region.addresses.clone(), region.host_pointer());
+        let protection = Prot::READ | if region.executable { Prot::EXEC } else { Prot::WRITE };
+        // SAFETY: The engine owns the region, which has this size and never moves. Unicorn touches
+        // it only inside `emu_start`, and no slice of it is held across that call or a hook.
+        unsafe { cpu.mem_map_ptr(start, end - start, protection, host.cast()) }?;
+    }
+    Ok(())
+}
+
+fn stop(cpu: &mut Cpu, reason: Stop) {
+    cpu.get_data_mut().stop.get_or_insert(reason);
+    cpu.emu_stop().expect("the engine is running");
+}
+
+fn add_hooks(cpu: &mut Cpu<'static>, architecture: &'static Architecture) -> Result<(), uc_error> {
+    // An empty range of addresses stands for all of them.
+    cpu.add_block_hook(1, 0, move |cpu, address, size| {
+        if let Some(reason) = enter_block(cpu, architecture, address, size.into()) {
+            stop(cpu, reason);
+        }
+    })?;
+    let access = |cpu: &Cpu, address, size: usize, writes| Access {
+        address,
+        size: size as u64,
+        writes,
+        block: cpu.get_data().block,
+    };
+    cpu.add_mem_hook(
+        HookType::MEM_READ | HookType::MEM_WRITE,
+        1,
+        0,
+        move |cpu, kind, address, size, _| {
+            let access = access(cpu, address, size, kind == MemType::WRITE);
+            let monitor = cpu.get_data_mut();
+            if access.writes {
+                monitor.space.change(address, access.size);
+            }
+            monitor.record(access);
+            true
+        },
+    )?;
+    cpu.add_mem_hook(HookType::MEM_INVALID, 1, 0, move |cpu, kind, address, size, _| {
+        let reason = match kind {
+            MemType::FETCH_PROT | MemType::FETCH_UNMAPPED => Stop::Left(address),
+            _ => {
+                let writes = matches!(kind, MemType::WRITE_PROT | MemType::WRITE_UNMAPPED);
+                Stop::BadAccess(access(cpu, address, size, writes))
+            }
+        };
+        cpu.get_data_mut().stop.get_or_insert(reason);
+        false
+    })?;
+    cpu.add_intr_hook(move |cpu, number| {
+        if let Some(pc) = cpu.get_data_mut().launch.take() {
+            return cpu.reg_write(architecture.program_counter, pc).expect("the register exists");
+        }
+        let is_trap = architecture.traps.contains(&number);
+        stop(cpu, if is_trap { Stop::Trap } else { Stop::Exception(number) });
+    })?;
+    Ok(())
+}
+
+fn enter_block(
+    cpu: &mut Cpu,
+    architecture: &Architecture,
+    address: u64,
+    size: u64,
+) -> Option<Stop> {
+    // Neither processor, as emulated, traps a misaligned stack pointer.
+    let sp = cpu.reg_read(architecture.stack_pointer).expect("the register exists");
+    let monitor = cpu.get_data_mut();
+    monitor.translated = monitor.translated.max(address + size).min(monitor.space.map.text.end);
+    if !monitor.text.contains(&address) {
+        return monitor.launch.is_none().then_some(Stop::Left(address));
+    }
+    monitor.block = (address, size);
+    if !sp.is_multiple_of(architecture.stack_align) {
+        return Some(Stop::MisalignedStack(sp));
+    }
+    monitor.instructions += size / 4;
+    (!monitor.spend((size / 4).max(1))).then_some(Stop::OutOfBudget)
+}

@@ -1,0 +1,58 @@
+//! The relocations of ELF for AArch64.
+
+use super::Result;
+use super::linker::{Fixup, Linker, fits};
+use object::elf::*;
+
+pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
+    let fixup @ &Fixup { kind, place, .. } = &fixups[0];
+    let error = |problem| fixup.error(NAMES_R_AARCH64.name(kind), problem);
+    let mut target = fixup.symbol.wrapping_add_signed(fixup.addend);
+    if matches!(kind, R_AARCH64_ADR_GOT_PAGE | R_AARCH64_LD64_GOT_LO12_NC | R_AARCH64_GOT_LD_PREL19)
+    {
+        target = linker.entry(target)?;
+    }
+    let (distance, pages) = (target.wrapping_sub(place), (target >> 12).wrapping_sub(place >> 12));
+    let signed = |value: u64, width, scale| {
+        fits(value, width, scale).then_some(value >> scale).ok_or_else(|| error("is out of range"))
+    };
+    let offset = |scale: u32| {
+        let aligned = target.trailing_zeros() >= scale;
+        aligned.then_some((target & 0xfff) >> scale).ok_or_else(|| error("is misaligned"))
+    };
+    match kind {
+        R_AARCH64_NONE => Ok(()),
+        R_AARCH64_ABS64 => linker.write(place, 8, target),
+        R_AARCH64_PREL64 => linker.write(place, 8, distance),
+        R_AARCH64_PREL32 | R_AARCH64_PLT32 => linker.write(place, 4, signed(distance, 32, 0)?),
+        R_AARCH64_CALL26 | R_AARCH64_JUMP26 => linker.patch(place, 0, 26, signed(distance, 26, 2)?),
+        R_AARCH64_CONDBR19 | R_AARCH64_LD_PREL_LO19 | R_AARCH64_GOT_LD_PREL19 => {
+            linker.patch(place, 5, 19, signed(distance, 19, 2)?)
+        }
+        R_AARCH64_TSTBR14 => linker.patch(place, 5, 14, signed(distance, 14, 2)?),
+        R_AARCH64_ADR_PREL_LO21 => patch_address(linker, place, signed(distance, 21, 0)?),
+        R_AARCH64_ADR_PREL_PG_HI21 | R_AARCH64_ADR_GOT_PAGE => {
+            patch_address(linker, place, signed(pages, 21, 0)?)
+        }
+        R_AARCH64_ADD_ABS_LO12_NC | R_AARCH64_LDST8_ABS_LO12_NC => {
+            linker.patch(place, 10, 12, offset(0)?)
+        }
+        R_AARCH64_LDST16_ABS_LO12_NC => linker.patch(place, 10, 12, offset(1)?),
+        R_AARCH64_LDST32_ABS_LO12_NC => linker.patch(place, 10, 12, offset(2)?),
+        R_AARCH64_LDST64_ABS_LO12_NC | R_AARCH64_LD64_GOT_LO12_NC => {
+            linker.patch(place, 10, 12, offset(3)?)
+        }
+        R_AARCH64_LDST128_ABS_LO12_NC => linker.patch(place, 10, 12, offset(4)?),
+        R_AARCH64_MOVW_UABS_G0_NC => linker.patch(place, 5, 16, target),
+        R_AARCH64_MOVW_UABS_G1_NC => linker.patch(place, 5, 16, target >> 16),
+        R_AARCH64_MOVW_UABS_G2_NC => linker.patch(place, 5, 16, target >> 32),
+        R_AARCH64_MOVW_UABS_G3 => linker.patch(place, 5, 16, target >> 48),
+        _ => Err(error("is not supported")),
+    }
+}
+
+/// The immediate of `adr` and `adrp`, which is in two pieces.
+fn patch_address(linker: &mut Linker, place: u64, value: u64) -> Result<()> {
+    linker.patch(place, 29, 2, value)?;
+    linker.patch(place, 5, 19, value >> 2)
+}

@@ -1,0 +1,57 @@
+//! What is known of a loaded object: where its symbols are, and which memory is its own.
+
+use lockstep_ir::interpreter::Placement;
+use lockstep_ir::llvm::Global;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// A function that the object does not define.
+pub struct Stub {
+    pub address: u64,
+    pub name: String,
+    pub in_module: bool,
+}
+
+#[derive(Default)]
+pub struct Image {
+    pub placements: FxHashMap<Global, Placement>,
+    /// By address.
+    pub(super) stubs: Vec<Stub>,
+    /// The functions that the object defines.
+    pub(super) functions: Vec<(u64, String)>,
+    /// The sections and the offset table, and whether code may write to them.
+    pub(super) sections: Vec<(Range<u64>, bool)>,
+    /// Whether some variable has no symbol, so that we cannot tell its bytes from padding.
+    pub has_hidden_variables: bool,
+    pub(super) has_hidden_mutable_variables: bool,
+    pub is_position_independent: bool,
+}
+
+impl Image {
+    pub fn stub_at(&self, address: u64) -> Option<&Stub> {
+        self.stubs
+            .binary_search_by_key(&address, |stub| stub.address)
+            .ok()
+            .map(|at| &self.stubs[at])
+    }
+
+    /// Whether code may access a byte that is in no known variable: jump tables, constant pools
+    /// and private variables have no symbols.
+    pub fn allows_unnamed(&self, address: u64, writes: bool) -> bool {
+        let section = self.sections.iter().find(|(range, _)| range.contains(&address));
+        section.is_some_and(
+            |&(_, writable)| if writable { self.has_hidden_mutable_variables } else { !writes },
+        )
+    }
+
+    /// An address in code, for a report.
+    pub fn describe_code(&self, address: u64) -> String {
+        let before = self.functions.iter().filter(|(start, _)| *start <= address);
+        let in_object = self.sections.iter().any(|(range, _)| range.contains(&address));
+        match (self.stub_at(address), before.max_by_key(|(start, _)| start)) {
+            (Some(stub), _) => format!("@{}", stub.name),
+            (_, Some((start, name))) if in_object => format!("@{name}+{:#x}", address - start),
+            _ => format!("{address:#x}"),
+        }
+    }
+}

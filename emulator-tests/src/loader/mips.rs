@@ -1,0 +1,71 @@
+//! The relocations of MIPS o32, whose addends are in the bytes to patch.
+
+use super::Result;
+use super::linker::{Fixup, Linker, fits};
+use object::elf::*;
+
+/// `$gp` points this far into the offset table, so that signed offsets reach 64 KiB of it.
+const GP_BIAS: u64 = 0x7ff0;
+
+const R_MIPS_PC32: RelocationType = RelocationType(248);
+
+pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
+    let fixup @ &Fixup { kind, place, .. } = &fixups[0];
+    let error = |problem| fixup.error(NAMES_R_MIPS.name(kind), problem);
+    let (gp, word) = (linker.table_start() + GP_BIAS, linker.word(place));
+    let symbol = match fixup.name {
+        // The distance from the `lui` of the pair, which the `addiu` follows at once.
+        "_gp_disp" => gp.wrapping_sub(place).wrapping_add(if kind == R_MIPS_LO16 { 4 } else { 0 }),
+        "__gnu_local_gp" | "_gp" => gp,
+        _ => fixup.symbol,
+    };
+    let plus = |addend: i32| symbol.wrapping_add_signed(addend.into());
+    let low = i32::from(word as i16);
+    // The upper half of an addend is here, and the lower at the next `R_MIPS_LO16` of the symbol.
+    let paired = |linker: &mut Linker| {
+        let partner =
+            fixups.iter().find(|next| next.kind == R_MIPS_LO16 && next.symbol == fixup.symbol);
+        let low =
+            linker.word(partner.ok_or_else(|| error("has no R_MIPS_LO16 after it"))?.place) as i16;
+        Result::Ok(plus(((word << 16) as i32).wrapping_add(low.into())))
+    };
+    let signed = |value: u64, scale| {
+        fits(value, 16, scale).then_some(value >> scale).ok_or_else(|| error("is out of range"))
+    };
+    let half = match kind {
+        R_MIPS_NONE | R_MIPS_JALR => return Ok(()),
+        R_MIPS_32 => return linker.write(place, 4, plus(word as i32)),
+        R_MIPS_GPREL32 => return linker.write(place, 4, plus(word as i32).wrapping_sub(gp)),
+        R_MIPS_PC32 => return linker.write(place, 4, plus(word as i32).wrapping_sub(place)),
+        R_MIPS_26 => {
+            let target = plus((word << 6) as i32 >> 4);
+            let reaches = target >> 28 == (place + 4) >> 28 && target.is_multiple_of(4);
+            return if reaches {
+                linker.patch(place, 0, 26, target >> 2)
+            } else {
+                Err(error("is out of range"))
+            };
+        }
+        R_MIPS_PC16 => signed(plus(low << 2).wrapping_sub(place), 2)?,
+        R_MIPS_HI16 => high(paired(linker)?),
+        R_MIPS_LO16 => plus(low),
+        R_MIPS_GPREL16 => signed(plus(low).wrapping_sub(gp), 0)?,
+        // A local symbol's entry holds the 64 KiB page nearest to it.
+        R_MIPS_GOT16 if fixup.is_local => {
+            let page = high(paired(linker)?) << 16;
+            signed(linker.entry(page)?.wrapping_sub(gp), 0)?
+        }
+        R_MIPS_GOT16 | R_MIPS_CALL16 | R_MIPS_GOT_DISP => {
+            signed(linker.entry(symbol)?.wrapping_sub(gp), 0)?
+        }
+        R_MIPS_GOT_HI16 | R_MIPS_CALL_HI16 => high(linker.entry(symbol)?.wrapping_sub(gp)),
+        R_MIPS_GOT_LO16 | R_MIPS_CALL_LO16 => linker.entry(symbol)?.wrapping_sub(gp),
+        _ => return Err(error("is not supported")),
+    };
+    linker.patch(place, 0, 16, half)
+}
+
+/// The upper half that gives `value` when the lower is added with its sign.
+fn high(value: u64) -> u64 {
+    value.wrapping_add(0x8000) >> 16 & 0xffff
+}

@@ -1,0 +1,26 @@
+//! Loads a relocatable ELF object as a linker and a dynamic loader together would.
+//!
+//! Every function that the object does not define gets a stub, whose address stops the engine, and
+//! every variable that the module only declares gets room. Nothing in the object is trusted: a
+//! fault in it is a [`LoadError`].
+
+pub mod aarch64;
+mod image;
+mod linker;
+pub mod mips;
+
+pub use image::Image;
+pub use linker::{Relocator, load};
+
+/// Why an object cannot be run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("cannot load the object: {0}")]
+pub struct LoadError(String);
+
+impl From<object::Error> for LoadError {
+    fn from(error: object::Error) -> LoadError {
+        LoadError(error.to_string())
+    }
+}
+
+type Result<T> = std::result::Result<T, LoadError>;

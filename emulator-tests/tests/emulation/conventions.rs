@@ -1,0 +1,82 @@
+//! Our calling conventions against llc's, on random signatures and in both directions.
+
+use crate::support::{agree, llc};
+use lockstep_codegen::Target;
+use lockstep_emulator::Emulator;
+use lockstep_ir::interpreter::Random;
+use std::fmt::Write;
+
+const SIGNATURES: u64 = 120;
+
+fn pick<T: Copy>(random: &mut Random, items: &[T]) -> T {
+    items[random.below(items.len() as u64) as usize]
+}
+
+fn scalar(random: &mut Random) -> String {
+    match random.below(8) {
+        0 => "ptr".into(),
+        1 => format!("i{}", 1 + random.below(64)),
+        2 => format!("i{}", pick(random, &[65, 96, 100, 128, 128, 129, 160, 192, 256, 300, 600])),
+        _ => format!("i{}", pick(random, &[1, 8, 16, 32, 32, 64, 64])),
+    }
+}
+
+fn ty(random: &mut Random, depth: u32) -> String {
+    match random.below(if depth < 2 { 9 } else { 1 }) {
+        1 => format!("[{} x {}]", 1 + random.below(3), ty(random, depth + 1)),
+        2 => {
+            let fields: Vec<_> = (0..random.below(4)).map(|_| ty(random, depth + 1)).collect();
+            format!("{{{}}}", fields.join(", "))
+        }
+        _ => scalar(random),
+    }
+}
+
+fn extension(random: &mut Random, ty: &str) -> &'static str {
+    if ty.starts_with('i') { pick(random, &["", "signext", "zeroext"]) } else { "" }
+}
+
+/// A function that hands its arguments to a stand-in, behind one more so that they all move, and
+/// returns a result that went through memory.
+fn forwarder(random: &mut Random, number: u64, text: &mut String) {
+    let has_sret = random.below(8) == 0;
+    let result = if has_sret { "void".into() } else { ty(random, 0) };
+    let (mut own, mut passed) = (Vec::new(), Vec::new());
+    if has_sret {
+        own.push("ptr sret([3 x i64]) %out".to_owned());
+        passed.push(own[0].clone());
+    }
+    passed.push("i32 7".into());
+    for index in 0..random.below(12) {
+        let ty = ty(random, 0);
+        for list in [&mut own, &mut passed] {
+            // llc shifts a wider `inreg` value on big-endian MIPS by a negative amount.
+            let is_narrow =
+                ty.strip_prefix('i').is_some_and(|width| width.parse::<u32>().unwrap() <= 32);
+            let inreg = if is_narrow && random.below(8) == 0 { "inreg" } else { "" };
+            list.push(format!("{ty} {inreg} {} %a{index}", extension(random, &ty)));
+        }
+    }
+    let declared: Vec<_> = passed.iter().map(|param| param.rsplit_once(' ').unwrap().0).collect();
+    let (own, declared, passed) = (own.join(", "), declared.join(", "), passed.join(", "));
+    let (outer, inner) = (extension(random, &result), extension(random, &result));
+    let call = format!("call {inner} {result} @g{number}({passed})");
+    let body = match has_sret {
+        true => format!("{call}\n ret void"),
+        false => format!("%r = {call}\n call void @between()\n ret {result} %r"),
+    };
+    writeln!(text, "declare {inner} {result} @g{number}({declared})").unwrap();
+    writeln!(text, "define {outer} {result} @f{number}({own}) {{\n {body}\n}}").unwrap();
+}
+
+#[test]
+fn random_signatures() {
+    for (seed, target) in (0..).zip(Target::all()) {
+        let mut text = String::from("declare void @between()\n");
+        let mut random = Random::new(seed);
+        (0..SIGNATURES).for_each(|number| forwarder(&mut random, number, &mut text));
+        let object = llc(target, &["-O2"], &text);
+        let compared = agree(&mut Emulator::new(target), target, &text, &object, 8);
+        assert_eq!(compared, (SIGNATURES as usize, Vec::new()));
+    }
+}

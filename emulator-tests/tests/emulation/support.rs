@@ -1,0 +1,84 @@
+//! LLVM's tools, and running every function of a module.
+
+use lockstep_codegen::Target;
+use lockstep_emulator::{Emulator, Verdict};
+use lockstep_ir::llvm;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+pub fn target(name: &str) -> &'static Target {
+    Target::all().into_iter().find(|target| target.name() == name).expect("the target exists")
+}
+
+/// What `program` writes when it reads `input`.
+pub fn filter(program: &str, arguments: &[&str], input: &str) -> Vec<u8> {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input.as_bytes()).unwrap();
+    file.rewind().unwrap();
+    let output = Command::new(program).args(arguments).args(["-o", "-"]).stdin(file).output();
+    let output = output.unwrap_or_else(|error| panic!("{program}: {error}; run ci/setup"));
+    assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+pub fn llc(target: &Target, options: &[&str], text: &str) -> Vec<u8> {
+    let mut arguments = vec!["-filetype=obj", "-mtriple", target.triple()];
+    if !options.iter().any(|option| option.starts_with("-relocation-model")) {
+        arguments.push("-relocation-model=pic");
+    }
+    if target.name() != "aarch64" {
+        arguments.push("-mcpu=mips32r2");
+    }
+    arguments.extend(options);
+    // To us it is the C convention, and to llc on MIPS it is not.
+    filter("llc-22", &arguments, &text.replace(" fastcc ", " "))
+}
+
+/// Runs the run lines and `count` or more inputs of each function, and panics on a mismatch. Gives
+/// the number of supported functions, and the names of those that had no run compared.
+pub fn agree(
+    emulator: &mut Emulator,
+    target: &Target,
+    text: &str,
+    object: &[u8],
+    count: usize,
+) -> (usize, Vec<String>) {
+    let module = llvm::parse(text).unwrap_or_else(|error| panic!("{}", error.render("", text)));
+    let mut program = emulator.load(&module, object).unwrap();
+    for line in llvm::run_lines(text, &module).unwrap() {
+        if line.big_endian.is_none_or(|big| big == target.layout().big_endian) {
+            let function = module.function_named(&line.function).unwrap();
+            let run = program.run_line(function, &line.arguments, line.expected.as_ref());
+            assert_eq!(run.verdict, Verdict::Agreed, "{line} on {}", target.name());
+        }
+    }
+    let (mut total, mut uncompared) = (0, Vec::new());
+    for id in module.definitions().filter(|&id| matches!(module.functions[id].body, Some(Ok(_)))) {
+        let (function, mut compared, mut reason) = (&module.functions[id], false, String::new());
+        let name = &function.symbol.name;
+        for arguments in program.search_inputs(id, 1, count) {
+            match program.run(id, &arguments).verdict {
+                Verdict::Agreed => compared = true,
+                Verdict::SetAside(why) => reason = why.to_string(),
+                Verdict::Mismatch(mismatch) => {
+                    let header = text.lines().find(|line| {
+                        line.starts_with("define") && line.contains(&format!("@{name}("))
+                    });
+                    panic!(
+                        "{} on {} with {arguments:?}: {mismatch}",
+                        header.unwrap_or(name),
+                        target.name()
+                    )
+                }
+            }
+        }
+        total += 1;
+        uncompared.extend((!compared).then(|| format!("{name}: {reason}")));
+    }
+    (total, uncompared)
+}
