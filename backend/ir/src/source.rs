@@ -1,6 +1,7 @@
 //! From the bytes of a file to text, with advice for the files that are not text.
 
 use crate::Diagnostic;
+use std::ops::Range;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const BITCODE: &str = "this is LLVM bitcode; turn it into text with llvm-dis";
@@ -34,4 +35,10 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, Diagnostic> {
         text.drain(..BYTE_ORDER_MARK.len());
     }
     Ok(text)
+}
+
+/// The place in `text` of a slice of it.
+pub(crate) fn span_of(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
 }

@@ -38,8 +38,13 @@ pub enum Kind {
     Backticks,
     #[regex(r"![-a-zA-Z$._0-9\\]+")]
     Metadata,
-    /// An attribute group or a debug record.
-    #[regex(r"#[a-z_0-9]+")]
+    /// A whole node of debug information, such as `!DILocation(line: 1)`.
+    #[regex(r"![A-Z][a-zA-Z]*[ \t]*\(", close_parenthesis)]
+    DebugNode,
+    #[regex(r"#dbg_[a-z_]+[ \t]*\(", close_parenthesis)]
+    DebugRecord,
+    /// An attribute group.
+    #[regex(r"#[0-9]+")]
     Hash,
     #[regex(r"\^[0-9]+")]
     Summary,
@@ -74,6 +79,21 @@ pub enum Kind {
     End,
 }
 
+/// Debug information can be most of a file, and none of it is needed, so it is passed in bulk.
+fn close_parenthesis(lexer: &mut logos::Lexer<Kind>) -> bool {
+    let (mut depth, mut in_string) = (1, false);
+    let closer = lexer.remainder().bytes().position(|byte| {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'(' if !in_string => depth += 1usize,
+            b')' if !in_string => depth -= 1,
+            _ => {}
+        }
+        depth == 0
+    });
+    closer.map(|closer| lexer.bump(closer + 1)).is_some()
+}
+
 impl Kind {
     /// The bracket that closes this one.
     pub fn closer(self) -> Option<Kind> {
@@ -95,7 +115,7 @@ impl Kind {
             Kind::Global => "a name with `@`",
             Kind::Dollar => "a name with `$`",
             Kind::External => "a name with `&`",
-            Kind::Metadata | Kind::Bang => "metadata",
+            Kind::Metadata | Kind::Bang | Kind::DebugNode | Kind::DebugRecord => "metadata",
             Kind::Hash => "an attribute group",
             Kind::Summary => "a summary entry",
             Kind::Equals => "`=`",
@@ -329,6 +349,7 @@ fn stray(source: &str, start: usize) -> Diagnostic {
     let character = rest.chars().next().unwrap_or_default();
     let message = match rest.as_bytes() {
         [b'"', ..] | [b'%' | b'@' | b'$' | b'&', b'"', ..] => "this string is never closed".into(),
+        [b'!', b'A'..=b'Z', ..] | [b'#', b'd', ..] => "this metadata is never closed".into(),
         [b'/', b'*', ..] => "this comment is never closed".into(),
         [b'%' | b'@' | b'$', ..] => format!("expected a name after `{character}`"),
         _ => format!("unexpected character {character:?}"),

@@ -6,6 +6,7 @@ use super::lexer::{Cursor, Kind};
 use super::name::{Name, Spelled};
 use crate::llvm::check::WIDEST_LAYOUT;
 use crate::llvm::{Function, Module, Type};
+use crate::source::span_of;
 use crate::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -46,19 +47,15 @@ pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic
 
 /// Each comment, from its `;`, or the `#` of a `.mir` file, to the end of its line.
 fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut start = 0;
-    text.split_inclusive(['\n', '\r']).filter_map(move |line| {
-        let offset = start;
-        start += line.len();
-        if !line.contains(';') && !line.starts_with('#') {
-            return None;
-        }
+    // Searching for one character is fast, and few lines get past it.
+    let lines = text.split('\n').filter(|line| line.contains(';') || line.starts_with('#'));
+    lines.flat_map(|line| line.split('\r')).filter_map(|line| {
         let mut in_string = false;
         let opener = line.bytes().enumerate().position(|(column, byte)| {
             in_string ^= byte == b'"';
             byte == b';' && !in_string || (column, byte) == (0, b'#')
         })?;
-        Some(offset + opener..offset + line.trim_end().len())
+        Some(span_of(text, line[opener..].trim_end()))
     })
 }
 

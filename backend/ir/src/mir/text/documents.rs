@@ -5,6 +5,7 @@ use super::STAGES;
 use crate::Diagnostic;
 use crate::llvm::text::keywords::meaning;
 use crate::mir::{SlotData, Stage};
+use crate::source::span_of;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -33,17 +34,7 @@ pub(super) struct Header {
 
 /// The lines in `span`, without their line ends and trailing space.
 pub(super) fn lines(text: &str, span: Span) -> impl Iterator<Item = Span> {
-    text[span.clone()].split_inclusive('\n').scan(span.start, |start, line| {
-        let span = *start..*start + line.trim_end().len();
-        *start += line.len();
-        Some(span)
-    })
-}
-
-/// The place in `text` of a slice of it.
-fn span_of(text: &str, part: &str) -> Span {
-    let start = part.as_ptr().addr() - text.as_ptr().addr();
-    start..start + part.len()
+    text[span].split('\n').map(|line| span_of(text, line.trim_end()))
 }
 
 fn error(text: &str, part: &str, message: impl Into<String>) -> Diagnostic {

@@ -66,7 +66,7 @@ impl Reader<'_> {
     /// Those of a function or a call, which may name groups.
     pub(super) fn function_attributes(&mut self) -> Read<Option<u64>> {
         let mut align = self.attributes()?.align;
-        while self.tokens.kind() == Kind::Hash && !self.tokens.text().starts_with("#dbg_") {
+        while self.tokens.kind() == Kind::Hash {
             self.group_reference()?;
             align = self.attributes()?.align.or(align);
         }

@@ -191,9 +191,7 @@ impl<'a> BodyReader<'_, 'a> {
                 .expected("a terminator such as `ret` or `br` to end the block")
                 .into());
         }
-        if tokens.kind() == Kind::Hash && tokens.text().starts_with("#dbg_") {
-            tokens.advance();
-            tokens.skip_arguments()?;
+        if tokens.eat(Kind::DebugRecord) {
             return Ok(false);
         }
         let at = tokens.position();
@@ -213,9 +211,14 @@ impl<'a> BodyReader<'_, 'a> {
             Some(inst) => self.body.insts.push(inst),
             None => return Ok(false),
         };
-        self.positions[id] = opcode as u32;
-        self.body.blocks[self.block].insts.push(id);
+        self.place(id, opcode);
         Ok(ends_block)
+    }
+
+    /// Appends an instruction to the block. Its errors are shown from the token at `at`.
+    pub fn place(&mut self, id: InstId, at: usize) {
+        self.positions[id] = at as u32;
+        self.body.blocks[self.block].insts.push(id);
     }
 
     fn define_value(&mut self, mut inst: Inst, name: Option<Name<'a>>, at: usize) -> Read<InstId> {

@@ -6,7 +6,9 @@ use super::{Read, Stop, unsupported};
 use crate::llvm::text::keywords;
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::text::name::Name;
-use crate::llvm::{Attributes, Constant, Extension, Inst, InstId, InstKind, MemoryOp, Type, Value};
+use crate::llvm::{
+    Access, Attributes, Constant, Extension, Inst, InstId, InstKind, MemoryOp, Type, Value,
+};
 use crate::{Bits, Flags, Op};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +26,7 @@ pub(super) enum Intrinsic {
     /// As `Nothing`, but it promises that memory does not change.
     Invariant,
     ObjectSize,
+    LoadRelative,
 }
 
 impl Intrinsic {
@@ -53,6 +56,7 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         "lifetime.end" => Intrinsic::LifetimeEnd,
         "trap" | "ubsantrap" => Intrinsic::Trap,
         "objectsize" => Intrinsic::ObjectSize,
+        "load.relative" => Intrinsic::LoadRelative,
         "invariant.start" => Intrinsic::Invariant,
         "expect"
         | "expect.with.probability"
@@ -105,6 +109,7 @@ impl BodyReader<'_, '_> {
             Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, &mut call),
             Intrinsic::Trap => InstKind::Trap,
             Intrinsic::Identity => InstKind::Op(Op::Copy),
+            Intrinsic::LoadRelative => self.load_relative(&mut call)?,
             Intrinsic::ObjectSize => self.unknown_size(&mut call)?,
             Intrinsic::Nothing | Intrinsic::Invariant => {
                 if intrinsic == Intrinsic::Invariant {
@@ -165,6 +170,28 @@ impl BodyReader<'_, '_> {
         };
         call.arguments = vec![Value::int(size)];
         Ok(InstKind::Op(Op::Copy))
+    }
+
+    /// An entry of a table of distances from the table, which clang makes of a `switch`. The sum
+    /// points outside the table, so it is formed as an integer.
+    fn load_relative(&mut self, call: &mut Call) -> Read<InstKind> {
+        let Ok([table, offset]) = <[Value; 2]>::try_from(std::mem::take(&mut call.arguments))
+        else {
+            return Err(self.misused(call, "two arguments"));
+        };
+        let mut step = |kind, ty, operands: &[Value]| {
+            let id = self.body.insts.push(Inst::new(kind, ty, operands.iter().cloned()));
+            self.place(id, call.at);
+            Value::Inst(id)
+        };
+        let entry =
+            step(InstKind::GetElementPtr(Type::Int(8)), Type::Ptr, &[table.clone(), offset]);
+        let access = Access { align: Some(4), volatile: false };
+        let distance = step(InstKind::Load(access), Type::Int(32), &[entry]);
+        let distance = step(InstKind::Op(Op::SExt), Type::Int(64), &[distance]);
+        let base = step(InstKind::Op(Op::PtrToInt), Type::Int(64), &[table]);
+        call.arguments.push(step(InstKind::Op(Op::Add), Type::Int(64), &[base, distance]));
+        Ok(InstKind::Op(Op::IntToPtr))
     }
 
     /// Points each lifetime marker at its alloca, through the casts that older LLVM puts between.

@@ -28,13 +28,12 @@ impl Reader<'_> {
         self.tokens.eat_word("distinct");
         let at = self.tokens.advance();
         match (self.tokens.kind_at(at), self.tokens.kind()) {
-            (Kind::Bang, Kind::OpenBrace) | (Kind::Metadata, Kind::OpenParen) => {
-                self.tokens.skip().map(|()| at)
+            (Kind::DebugNode, _) => Ok(at),
+            (Kind::Bang, Kind::OpenBrace) => self.tokens.skip().map(|()| at),
+            (Kind::Metadata, _) => {
+                let definition = self.outline.node(self.tokens.text_at(at));
+                definition.ok_or_else(|| self.tokens.complain(at, "is not defined"))
             }
-            (Kind::Metadata, _) => match self.outline.metadata.get(self.tokens.text_at(at)) {
-                Some(&definition) => Ok(definition),
-                None => Err(self.tokens.complain(at, "is not defined")),
-            },
             _ => {
                 self.tokens.seek(at);
                 Err(self.tokens.expected("a metadata node"))

@@ -16,7 +16,8 @@ pub(super) struct Outline<'a> {
     pub globals: FxHashMap<Name<'a>, Global>,
     pub types: FxHashMap<Name<'a>, usize>,
     pub groups: FxHashMap<&'a str, usize>,
-    pub metadata: FxHashMap<&'a str, usize>,
+    /// Each numbered metadata node's number and name, in order of number.
+    nodes: Vec<(u32, usize)>,
     pub has_typed_pointers: bool,
 }
 
@@ -44,8 +45,22 @@ impl<'a> Outline<'a> {
                 _ => {}
             }
         }
+        outline.nodes.sort_unstable();
+        if let Some(pair) = outline.nodes.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(tokens.complain(pair[1].1, "is defined twice"));
+        }
         outline.settle_names(&mut module);
         Ok((outline, module))
+    }
+
+    /// What follows `!N =`. LLVM leaves no gaps in the numbers, so the first guess is usually right.
+    pub fn node(&self, reference: &str) -> Option<usize> {
+        let number: u32 = reference[1..].parse().ok()?;
+        let index = match self.nodes.get(number as usize) {
+            Some(&(found, _)) if found == number => number as usize,
+            _ => self.nodes.binary_search_by_key(&number, |&(number, _)| number).ok()?,
+        };
+        Some(self.nodes[index].1 + 2)
     }
 
     #[inline]
@@ -53,11 +68,7 @@ impl<'a> Outline<'a> {
         match (tokens.kind_at(at), tokens.kind_at(at + 1)) {
             (Kind::Dollar | Kind::Summary, Kind::Equals) => {}
             (Kind::Metadata, Kind::Equals) => {
-                let name = tokens.text_at(at);
-                // Named metadata may be written in several parts.
-                if name.as_bytes()[1].is_ascii_digit() {
-                    define(&mut self.metadata, name, at + 2, tokens, at)?;
-                }
+                self.nodes.extend(tokens.text_at(at)[1..].parse().map(|number| (number, at)));
             }
             (Kind::Local, Kind::Equals) if tokens.text_at(at + 2) == "type" => {
                 define(&mut self.types, tokens.name_at(at), at + 3, tokens, at)?;

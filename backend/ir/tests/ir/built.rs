@@ -1,0 +1,57 @@
+//! Modules that are built in memory can be wrong in ways that text cannot.
+
+use crate::support::assemble;
+use lockstep_ir::llvm::{self, Body, Constant, InstId, InstKind, Module, StructType, Type, Value};
+use lockstep_ir::{Flags, Op};
+use std::sync::Arc;
+
+const TEXT: &str = "
+    @a = external global i8
+    @b = external global i8
+    define i8 @f(i8 %x) {
+      %y = add i8 %x, 1
+      %z = add i8 %y, 1
+      ret i8 %z
+    }";
+
+fn edited(edit: impl FnOnce(&mut Body, InstId)) -> Module {
+    let mut module = llvm::parse(TEXT).unwrap();
+    let function = module.functions.values_mut().next().unwrap();
+    edit(function.body.as_mut().unwrap().as_mut().unwrap(), InstId::from_u32(0));
+    module
+}
+
+#[test]
+fn the_check_finds_each_fault() {
+    let finds = |message: &str, edit: fn(&mut Body, InstId)| {
+        let error = llvm::check(&edited(edit)).unwrap_err();
+        assert!(error.contains(message), "{error}");
+    };
+    finds("only in MIR", |body, y| body.insts[y].kind = InstKind::Op(Op::UMulH));
+    finds("cannot have", |body, y| body.insts[y].flags = Flags::EXACT);
+    finds("cannot take (i8)", |body, y| body.insts[y].operands.truncate(1));
+    finds("argument 1 does not", |body, y| body.insts[y].operands[0] = Value::Argument(1));
+    finds("an integer zero", |body, y| {
+        body.insts[y].operands[1] = Value::Constant(Constant::Zero(Type::Int(8)));
+    });
+    finds("inst0 is in no block", |body, y| {
+        body.blocks.values_mut().for_each(|b| b.insts.retain(|&id| id != y))
+    });
+    finds("listed twice", |body, y| body.blocks.values_mut().for_each(|b| b.insts.insert(0, y)));
+    finds("terminator", |body, _| body.blocks.values_mut().for_each(|b| b.insts.truncate(2)));
+    finds("block1 is empty", |body, _| _ = body.blocks.push(Default::default()));
+}
+
+#[test]
+fn clashing_names_are_printed_apart() {
+    let mut module =
+        edited(|body, _| body.insts.values_mut().for_each(|i| i.name = Some("x".into())));
+    for (variable, width) in module.variables.values_mut().zip(1..) {
+        let (name, fields) = (Some("T".into()), vec![Type::Int(width)]);
+        variable.ty = Type::Struct(Arc::new(StructType { name, fields, packed: false }));
+        variable.symbol.name = "f".into();
+    }
+    let printed = module.to_string();
+    assemble(&printed).unwrap();
+    assert_eq!(llvm::parse(&printed).unwrap().to_string(), printed);
+}

@@ -1,0 +1,8 @@
+//! The tests of `lockstep-ir` that go through its public interface.
+
+mod built;
+mod invalid;
+mod mutation;
+mod support;
+mod toy;
+mod valid;

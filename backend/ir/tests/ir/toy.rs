@@ -1,0 +1,44 @@
+//! A target with one instruction of each kind that MIR text treats differently.
+
+use lockstep_ir::llvm::DataLayout;
+use lockstep_ir::mir::OperandKind::{Block, Imm, Named, Reg};
+use lockstep_ir::mir::Width::{Fixed, Size};
+use lockstep_ir::mir::{Behaviour, Instr, Isa};
+
+const ADD: Instr = Instr {
+    name: "ADDi",
+    defs: &[Reg(Size)],
+    operands: &[Reg(Size), Imm(Size, |_, value| value.ult(4096))],
+    behaviour: Behaviour::Pure,
+    commutative: false,
+    immediate_form: None,
+    semantics: |cpu| cpu.define(cpu.operand(0) + cpu.operand(1)),
+    format: &(),
+};
+
+static INSTRS: [Instr; 3] = [
+    ADD,
+    Instr {
+        name: "LDRB",
+        operands: &[Reg(Fixed(64))],
+        behaviour: Behaviour::Load,
+        semantics: |cpu| cpu.define(cpu.load(cpu.operand(0), 1, 1).resize(cpu.size())),
+        ..ADD
+    },
+    Instr {
+        name: "Bcc",
+        defs: &[],
+        operands: &[Named(&["eq", "ne"]), Reg(Size), Block, Block],
+        behaviour: Behaviour::Branch,
+        semantics: |cpu| cpu.branch_if(cpu.operand(1).equals(0) ^ cpu.operand(0).bit(0)),
+        ..ADD
+    },
+];
+
+pub static ISA: Isa = Isa {
+    name: "toy",
+    layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
+    registers: &["r0", "r1", "r2", "r3"],
+    sizes: &[32, 64],
+    instrs: &INSTRS,
+};

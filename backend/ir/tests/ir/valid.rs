@@ -1,0 +1,80 @@
+//! Valid text is read as it is meant, prints as llvm-as accepts, and reads back the same.
+//!
+//! `LOCKSTEP_BLESS=1` rewrites the `.printed` files of corpus/text.
+
+use crate::support::{assemble, corpus, files, is_mir, reprint, round_trip, tool};
+use lockstep_ir::llvm;
+use std::path::Path;
+
+#[test]
+fn corpus_prints_as_expected() {
+    for (path, text) in files("text") {
+        let printed = round_trip(&path, &text);
+        let golden = path.with_extension("printed");
+        if printed != text && std::env::var_os("LOCKSTEP_BLESS").is_some() {
+            std::fs::write(&golden, &printed).unwrap();
+        }
+        let expected = std::fs::read_to_string(&golden).unwrap_or(text.clone());
+        assert_eq!(printed, expected, "{}", path.display());
+        let from_windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
+        assert_eq!(reprint(&path, &from_windows), Ok(printed.clone()));
+        if !is_mir(&path) {
+            assemble(&printed).unwrap();
+        }
+    }
+}
+
+#[test]
+fn data_means_to_llvm_what_it_meant_before_printing() {
+    let text = std::fs::read_to_string(corpus("text/oddities.ll")).unwrap();
+    let is_data =
+        |line: &&str| ["@floats", "@lanes", "@numbers"].iter().any(|name| line.starts_with(name));
+    let data = text.lines().filter(is_data).collect::<Vec<_>>().join("\n");
+    let printed = llvm::parse(&data).unwrap().to_string();
+    assert_eq!(tool("opt-22 -S", &printed).unwrap(), tool("opt-22 -S", &data).unwrap());
+}
+
+#[test]
+fn an_unsupported_function_names_its_feature() {
+    let text = std::fs::read_to_string(corpus("text/unsupported.ll")).unwrap();
+    assemble(&text).unwrap();
+    let module = llvm::parse(&text).unwrap();
+    let bodies = module.functions.values().filter_map(|function| function.body.as_ref());
+    let found: Vec<_> =
+        bodies.filter_map(|body| Some(format!("; {}", body.as_ref().err()?))).collect();
+    let marked: Vec<_> = text.lines().filter(|line| line.starts_with("; unsupported")).collect();
+    assert_eq!(found, marked);
+}
+
+#[test]
+fn promises_that_we_drop_are_named() {
+    let module = llvm::parse(
+        "define void @f(ptr readonly %p) nounwind #0 {
+           %x = load i8, ptr %p, !tbaa !0, !prof !0
+           call void @llvm.lifetime.end.p0(i64 1, ptr %p)
+           %y = call range(i8 0, 2) i8 @g()
+           ret void
+         }
+         declare range(i8 1, 3) i8 @g() noreturn
+         attributes #0 = { cold willreturn }
+         !0 = !{}",
+    );
+    let names = module.unwrap().functions.values().next().unwrap().unmodelled.join(" ");
+    assert_eq!(names, "readonly willreturn !tbaa noreturn range llvm.lifetime");
+}
+
+#[test]
+fn all_that_clang_writes_for_integer_c_is_supported() {
+    let source = std::fs::read_to_string(corpus("text/integers.c")).unwrap();
+    for target in ["aarch64", "mips"] {
+        for options in ["-O0", "-O2 -g", "-Os -fPIC -fno-discard-value-names"] {
+            let clang = format!("clang-22 --target={target}-linux-gnu {options} -S -emit-llvm");
+            let command = format!("{clang} -fno-vectorize -fno-slp-vectorize -x c - -o -");
+            let text = tool(&command, &source).unwrap();
+            let printed = round_trip(Path::new("integers.ll"), &text);
+            let definitions = |text: &str| text.matches("\ndefine ").count();
+            assert_eq!(definitions(&printed), definitions(&text), "{clang}");
+            assemble(&printed).unwrap();
+        }
+    }
+}
