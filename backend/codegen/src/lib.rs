@@ -1,13 +1,29 @@
 //! A code generator for AArch64 and MIPS32 in which every change is a named step that an
-//! [`Observer`] can judge. It needs no solver, emulator or LLVM.
+//! [`Observer`] can judge. It needs no solver, emulator or LLVM. Start at [`Compiler`].
 
+mod analysis;
+mod calls;
+mod combine;
+mod compiler;
+mod editor;
 mod error;
+mod flow;
+mod legalize;
 pub mod machine;
 mod options;
+mod passes;
+pub mod rules;
+mod select;
 mod step;
 mod targets;
+mod translate;
+mod worklist;
 
+pub use analysis::transfer;
+pub use compiler::Compiler;
 pub use error::{Error, Fault, FaultKind};
+pub use machine::Code;
 pub use options::{Level, Options};
+pub use passes::{Passes, pass_names};
 pub use step::{Claim, Fact, NoObserver, Observer, Rewrite, Step, Translation};
 pub use targets::Target;

@@ -11,6 +11,7 @@ use cranelift_entity::SecondaryMap;
 use lockstep_ir::mir::{Block, Function, Inst, Reg, Use};
 use lockstep_ir::{Bits, llvm};
 use smallvec::SmallVec;
+use std::fmt;
 
 pub struct Step<'a> {
     pub pass: &'static str,
@@ -31,6 +32,24 @@ pub struct Step<'a> {
     pub facts: &'a [Fact],
     /// Blocks from this index on are new.
     pub first_new_block: usize,
+}
+
+/// The step's name, then a line for each instruction that went or came, and each replaced register.
+impl fmt::Display for Step<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let function = self.function;
+        write!(f, "{}: {} in @{}", self.pass, self.rule, function.name)?;
+        for (sign, insts) in [('-', self.erased), ('+', self.created)] {
+            insts.iter().try_for_each(|&inst| {
+                write!(f, "\n  {sign} {}", function.display(&function[inst]))
+            })?;
+        }
+        let new = |site: Use| function[site.inst].reg(site.operand as usize);
+        let mut replaced: Vec<(Reg, Reg)> =
+            self.rewrites.iter().map(|rewrite| (rewrite.old, new(rewrite.site))).collect();
+        replaced.dedup();
+        replaced.iter().try_for_each(|(old, new)| write!(f, "\n    {old} is now {new}"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +99,9 @@ pub trait Observer {
 
     /// Called for every step, wanted or not, with the rule's index in `RuleSet::step_names`.
     fn fired(&mut self, _rule: usize) {}
+
+    /// More of the legalizer's `retries` or the combiner's `revisits`.
+    fn counted(&mut self, _counter: &'static str, _amount: usize) {}
 
     fn pass_finished(&mut self, _pass: &'static str, _function: &Function) {}
 }

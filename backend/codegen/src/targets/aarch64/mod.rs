@@ -1,5 +1,27 @@
-//! The aarch64 target.
+//! AArch64, little-endian, with the AAPCS64 calling convention.
 
-pub(super) mod emit;
+mod compare;
+mod convention;
+mod emit;
 mod fields;
-pub(super) mod instrs;
+mod instrs;
+mod legality;
+
+use super::Target;
+use std::sync::OnceLock;
+
+pub(super) static TARGET: Target = Target {
+    name: "aarch64",
+    aliases: &["arm64"],
+    family: "aarch64",
+    triple: "aarch64-unknown-linux-gnu",
+    data_layout: "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
+    isa: &instrs::ISA,
+    canonicalizes: true,
+    convention: &convention::CONVENTION,
+    clauses: legality::CLAUSES,
+    legality: OnceLock::new(),
+    rule_files: &[],
+    natives: &[compare::STEP],
+    emitter: &emit::EMITTER,
+};

@@ -1,5 +1,41 @@
-//! The mips target.
+//! MIPS32 release 2, in both byte orders, with the o32 calling convention.
 
-pub(super) mod emit;
+mod convention;
+mod emit;
 mod fields;
-pub(super) mod instrs;
+mod instrs;
+mod legality;
+
+use super::Target;
+use crate::rules::{Native, RuleFile};
+use std::sync::OnceLock;
+
+const RULE_FILES: &[RuleFile] = &[];
+const NATIVES: &[Native] = &[];
+
+pub(super) static BIG: Target = Target {
+    name: "mips",
+    aliases: &["mipseb", "mipsisa32r2"],
+    family: "mips",
+    triple: "mips-unknown-linux-gnu",
+    data_layout: "E-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
+    isa: &instrs::BIG,
+    canonicalizes: true,
+    convention: &convention::BIG,
+    clauses: legality::CLAUSES,
+    legality: OnceLock::new(),
+    rule_files: RULE_FILES,
+    natives: NATIVES,
+    emitter: &emit::EMITTER,
+};
+
+pub(super) static LITTLE: Target = Target {
+    name: "mipsel",
+    aliases: &["mipsisa32r2el"],
+    triple: "mipsel-unknown-linux-gnu",
+    data_layout: "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
+    isa: &instrs::LITTLE,
+    convention: &convention::LITTLE,
+    legality: OnceLock::new(),
+    ..BIG
+};

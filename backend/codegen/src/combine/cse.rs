@@ -1,0 +1,124 @@
+//! Common subexpressions: of two instructions that compute the same, the one that dominates stays,
+//! with only the flags that both had.
+
+use crate::editor::Editor;
+use crate::rules::RuleId;
+use lockstep_ir::Op;
+use lockstep_ir::graph::Graph;
+use lockstep_ir::mir::{Behaviour, Block, Inst, InstData, Opcode, Operand, OperandKind, Position};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+use std::hash::BuildHasher;
+
+/// How many instructions with one hash are remembered. Without a limit, the same expression in
+/// every arm of a switch would cost quadratic time.
+const REMEMBERED: usize = 6;
+
+pub(super) struct Twins {
+    /// No combine changes the edges.
+    graph: Graph<Block>,
+    /// Entries go stale as operands change, so each is compared when it is found.
+    seen: FxHashMap<u64, SmallVec<[Inst; 2]>>,
+}
+
+/// The opcode whose one result is this opcode's first.
+fn plain_form(opcode: Opcode) -> Opcode {
+    match opcode {
+        Opcode::Op(Op::UAddO | Op::SAddO) => Op::Add.into(),
+        Opcode::Op(Op::USubO | Op::SSubO) => Op::Sub.into(),
+        _ => opcode,
+    }
+}
+
+fn commutes(opcode: Opcode) -> bool {
+    match opcode {
+        Opcode::Op(op) => op.commuted() == Some(op),
+        Opcode::Target(instr) => instr.commutative,
+        _ => false,
+    }
+}
+
+/// Constants are cheaper to build again than to keep, and flags cannot be kept at all.
+fn is_worth_sharing(data: &InstData) -> bool {
+    match data.opcode {
+        Opcode::Op(op) => !matches!(op, Op::Freeze | Op::AnyExt),
+        Opcode::Target(instr) => {
+            let implicit = instr.defs.iter().any(|kind| matches!(kind, OperandKind::Implicit(_)));
+            instr.behaviour == Behaviour::Pure && !implicit && data.uses().next().is_some()
+        }
+        _ => false,
+    }
+}
+
+impl Twins {
+    pub fn new(e: &Editor<'_>) -> Twins {
+        Twins { graph: e.graph(), seen: FxHashMap::default() }
+    }
+
+    /// Merges `inst` with a twin, or remembers it.
+    pub fn merge(&mut self, e: &mut Editor<'_>, inst: Inst) -> bool {
+        if !is_worth_sharing(&e[inst]) {
+            return false;
+        }
+        let seen = self.seen.entry(hash(e, &e[inst])).or_default();
+        seen.retain(|other| *other != inst && !e.is_retired(*other));
+        let dominates = |a: Inst, b: Inst| {
+            let (from, to) = (e.block_of(a), e.block_of(b));
+            // A compare that is kept for another block has to leave the flags for a register.
+            if from == to {
+                e.sequence(a) < e.sequence(b)
+            } else {
+                !matches!(e[a].op(), Some(Op::ICmp(_))) && self.graph.dominates(from, to)
+            }
+        };
+        let ordered = |&other: &Inst| {
+            [(other, inst), (inst, other)].into_iter().find(|&(a, b)| dominates(a, b))
+        };
+        let pair =
+            seen.iter().rev().filter(|&&other| are_twins(e, &e[other], &e[inst])).find_map(ordered);
+        if seen.len() == REMEMBERED {
+            seen.remove(0);
+        }
+        seen.push(inst);
+        pair.is_some_and(|(first, second)| {
+            e.optional_step(RuleId::CSE, second, |e| merge(e, first, second))
+        }) && e.is_retired(inst)
+    }
+}
+
+fn hash(e: &Editor<'_>, data: &InstData) -> u64 {
+    let operand = |operand: &Operand| match operand.as_reg().and_then(|reg| e.constant(reg)) {
+        Some(bits) => FxBuildHasher.hash_one(bits),
+        None => FxBuildHasher.hash_one(operand),
+    };
+    let operands = data.operands.iter().map(operand).fold(0, u64::wrapping_add);
+    FxBuildHasher.hash_one((plain_form(data.opcode), e.width(data.defs[0]), operands))
+}
+
+fn are_twins(e: &Editor<'_>, a: &InstData, b: &InstData) -> bool {
+    let same = |order: &dyn Fn(usize) -> usize| {
+        (0..a.operands.len()).all(|index| e.same(&a.operands[index], &b.operands[order(index)]))
+    };
+    (a.opcode == b.opcode || plain_form(a.opcode) == b.opcode || a.opcode == plain_form(b.opcode))
+        && a.operands.len() == b.operands.len()
+        && a.defs.iter().zip(&b.defs).all(|(&x, &y)| e.ty(x) == e.ty(y))
+        && (same(&|index| index)
+            || commutes(a.opcode) && same(&|index| if index < 2 { 1 - index } else { index }))
+}
+
+fn merge(e: &mut Editor<'_>, first: Inst, second: Inst) -> Option<()> {
+    let (old, other) = (e[first].clone(), e[second].clone());
+    e.look(old.defs[0]);
+    let mut kept = first;
+    if !other.flags.contains(old.flags) || other.defs.len() > old.defs.len() {
+        let fuller = if other.defs.len() > old.defs.len() { &other } else { &old };
+        e.position = Position::Before(first);
+        kept = e.duplicate(InstData {
+            flags: old.flags & other.flags,
+            operands: old.operands.clone(),
+            ..fuller.clone()
+        });
+        e.finish(first, &e[kept].defs.clone()[..old.defs.len()]);
+    }
+    e.finish(second, &e[kept].defs.clone()[..other.defs.len()])
+}

@@ -1,0 +1,150 @@
+//! The combiner: one pass that reaches a fixed point.
+//!
+//! It visits definitions before uses, and what a step creates, in order of creation, before it goes
+//! on. A visit that changes nothing leaves a watch on every instruction that it looked at, and is
+//! repeated when one of those gets another operand or loses its other uses. After legalization,
+//! whatever is not legal is legalized on the same worklist.
+
+mod cse;
+mod fold;
+
+use crate::editor::Editor;
+use crate::legalize::{self, Visit};
+use crate::rules::{Native, RuleFile, Table};
+use crate::worklist::{Worklist, definition_order};
+use crate::{Fault, FaultKind, flow};
+use cranelift_entity::SecondaryMap;
+use cse::Twins;
+use lockstep_ir::mir::Inst;
+use smallvec::SmallVec;
+
+pub(crate) const RULE_FILES: &[RuleFile] =
+    &[("combine/identities.rules", include_str!("identities.rules"))];
+
+pub(crate) const STEPS: &[&[Native]] = &[fold::STEPS];
+
+/// The tables of a step that runs both before and after legalization.
+const BOTH: &[Table] = &[Table::Early, Table::Late];
+
+pub(crate) fn early(e: &mut Editor<'_>) -> Result<(), Fault> {
+    run(e, Table::Early)
+}
+
+pub(crate) fn late(e: &mut Editor<'_>) -> Result<(), Fault> {
+    flow::erase_dead_cycles(e);
+    run(e, Table::Late)
+}
+
+/// One sweep of the steps that look along a block, whose reach is not a matter of operands.
+pub(crate) fn memory(e: &mut Editor<'_>) -> Result<(), Fault> {
+    for inst in definition_order(e) {
+        e.forget_reads();
+        if !e.is_retired(inst) {
+            e.rewrite(Table::Memory, inst);
+        }
+    }
+    e.check_budget()
+}
+
+pub(crate) fn run(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
+    let mut combiner = Combiner {
+        table,
+        list: Worklist::default(),
+        watchers: SecondaryMap::new(),
+        twins: Twins::new(e),
+        illegal: Vec::new(),
+    };
+    e.events.clear();
+    for inst in definition_order(e).into_iter().rev() {
+        combiner.list.push(inst);
+    }
+    loop {
+        while let Some(inst) = combiner.list.pop() {
+            combiner.visit(e, inst)?;
+            e.check_budget()?;
+            combiner.follow_events(e);
+        }
+        combiner.illegal.retain(|&inst| !e.is_retired(inst));
+        if combiner.illegal.is_empty() {
+            break;
+        }
+        // What the legalizer's own rounds change is out of sight of the watches.
+        legalize::settle(e, std::mem::take(&mut combiner.illegal))?;
+        definition_order(e).into_iter().rev().for_each(|inst| _ = combiner.list.push(inst));
+    }
+    let options = e.compiler.options();
+    if options.check && options.check_fixed_point && table != Table::Peephole {
+        check_fixed_point(e, table)
+    } else {
+        Ok(())
+    }
+}
+
+struct Combiner {
+    table: Table,
+    list: Worklist,
+    watchers: SecondaryMap<Inst, SmallVec<[Inst; 2]>>,
+    twins: Twins,
+    /// What could not be legalized when it was visited.
+    illegal: Vec<Inst>,
+}
+
+impl Combiner {
+    fn visit(&mut self, e: &mut Editor<'_>, inst: Inst) -> Result<(), Fault> {
+        e.forget_reads();
+        if e.erase_if_dead(inst) {
+            return Ok(());
+        }
+        if self.table == Table::Late {
+            match legalize::visit(e, inst, true) {
+                Visit::Legal => {}
+                Visit::Changed => return Ok(()),
+                Visit::Waiting | Visit::Stuck => {
+                    self.illegal.push(inst);
+                    return Ok(());
+                }
+            }
+        }
+        if self.table == Table::Peephole && crate::select::visit(e, inst)? {
+            return Ok(());
+        }
+        if !(e.rewrite(self.table, inst) || self.twins.merge(e, inst)) {
+            for &read in e.reads() {
+                if self.watchers[read].last() != Some(&inst) {
+                    self.watchers[read].push(inst);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_events(&mut self, e: &mut Editor<'_>) {
+        let mut revisits = 0;
+        let rarely_used = e.events.rarely_used.iter().map(|&reg| e.def(reg));
+        for inst in
+            e.events.changed.iter().copied().chain(rarely_used).filter(|&inst| !e.is_retired(inst))
+        {
+            for watcher in std::mem::take(&mut self.watchers[inst]).into_iter().rev().chain([inst])
+            {
+                revisits += usize::from(!e.is_retired(watcher) && self.list.push(watcher));
+            }
+        }
+        e.events.created.iter().rev().for_each(|&inst| _ = self.list.push(inst));
+        e.events.clear();
+        e.count("revisits", revisits);
+    }
+}
+
+fn check_fixed_point(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
+    for inst in definition_order(e) {
+        if e.rewrite(table, inst) {
+            let rule = e.last_rule().to_owned();
+            let message = format!("`{rule}` still applies to `{}`", e.display(&e[inst]));
+            return Err(Fault {
+                rules: vec![rule],
+                ..Fault::new(FaultKind::InvalidMir, e.pass(), message)
+            });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,376 @@
+//! The only way that a pass changes a function.
+//!
+//! Changes happen inside [`Editor::step`]. When a step ends, the editor erases what it left unused,
+//! shows it to the observer, restores canonical form, and notes what the worklist must hear of.
+
+mod budget;
+mod build;
+mod flow;
+
+use crate::rules::RuleId;
+use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
+use budget::Budget;
+pub(crate) use build::{Build, Cursor, Regs};
+use cranelift_entity::EntityRef;
+use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage, Use};
+use std::ops::Deref;
+
+pub(crate) struct Editor<'a> {
+    function: &'a mut Function,
+    pub compiler: &'a Compiler<'a>,
+    pub target: &'static Target,
+    observer: &'a mut dyn Observer,
+    /// Whether the observer is shown the step under way.
+    observed: bool,
+    pass: &'static str,
+    budget: Budget,
+    last_rule: RuleId,
+    /// How many more optional steps the user allows.
+    optional_steps: u64,
+    /// Where the next instruction is built.
+    pub position: Position,
+    change: Change,
+    /// What was looked at since the last [`Editor::forget_reads`].
+    read: Vec<Inst>,
+    facts: Vec<Fact>,
+    pub events: Events,
+}
+
+/// The step under way.
+#[derive(Default)]
+struct Change {
+    first_new_inst: usize,
+    created: Vec<Inst>,
+    erased: Vec<Inst>,
+    rewrites: Vec<Rewrite>,
+    /// Registers that lost a use.
+    released: Vec<Reg>,
+}
+
+/// What finished steps did, for a worklist to take. Some of the instructions may be erased by now.
+#[derive(Default)]
+pub(crate) struct Events {
+    pub created: Vec<Inst>,
+    /// An operand names another register.
+    pub changed: Vec<Inst>,
+    /// Registers that are down to one use, or to none while their instruction stays.
+    pub rarely_used: Vec<Reg>,
+}
+
+impl Events {
+    pub fn clear(&mut self) {
+        self.created.clear();
+        self.changed.clear();
+        self.rarely_used.clear();
+    }
+}
+
+impl Deref for Editor<'_> {
+    type Target = Function;
+    #[inline]
+    fn deref(&self) -> &Function {
+        self.function
+    }
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(
+        compiler: &'a Compiler<'a>,
+        function: &'a mut Function,
+        observer: &'a mut dyn Observer,
+    ) -> Editor<'a> {
+        Editor {
+            position: Position::End(function.entry()),
+            function,
+            compiler,
+            target: compiler.target(),
+            observer,
+            observed: false,
+            pass: "",
+            budget: Budget::default(),
+            last_rule: RuleId::DEAD_CODE,
+            optional_steps: compiler.options().step_limit.unwrap_or(u64::MAX),
+            change: Change::default(),
+            read: Vec::new(),
+            facts: Vec::new(),
+            events: Events::default(),
+        }
+    }
+
+    pub fn pass(&self) -> &'static str {
+        self.pass
+    }
+
+    pub fn begin_pass(&mut self, pass: &'static str) {
+        self.pass = pass;
+        self.budget = Budget::for_function(self.function);
+        self.events.clear();
+    }
+
+    pub fn end_pass(&mut self) {
+        self.observer.pass_finished(self.pass, self.function);
+    }
+
+    /// Tells the observer of work that changed nothing, for its statistics.
+    pub fn count(&mut self, counter: &'static str, amount: usize) {
+        if amount > 0 {
+            self.observer.counted(counter, amount);
+        }
+    }
+
+    /// The name of the latest step.
+    pub fn last_rule(&self) -> &str {
+        &self.compiler.rules().step_names()[self.last_rule.0]
+    }
+
+    /// For the changes that are not steps: lowering calls, and moving on a stage.
+    pub fn unobserved(&mut self) -> &mut Function {
+        self.function
+    }
+
+    /// Fails, with the names in the cycle, once the pass has made too many steps.
+    pub fn check_budget(&self) -> Result<(), Fault> {
+        self.budget.check(self.pass, self.compiler.rules())
+    }
+
+    /// As [`Editor::step`], unless the user left the rule out or limited the number of steps.
+    pub fn optional_step(
+        &mut self,
+        rule: RuleId,
+        root: Inst,
+        edit: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> bool {
+        let fired = self.optional_steps > 0
+            && self.compiler.is_enabled(rule)
+            && self.step(rule, root, edit);
+        self.optional_steps -= u64::from(fired);
+        fired
+    }
+
+    /// Runs `edit`, building before `root`. It may decline with `None` until it has replaced or
+    /// erased something; what it built is then discarded.
+    #[inline]
+    pub fn step(
+        &mut self,
+        rule: RuleId,
+        root: Inst,
+        edit: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> bool {
+        let (first_read, first_new_block) = (self.read.len(), self.block_capacity());
+        self.observed = self.observer.wants_steps();
+        self.position = Position::Before(root);
+        self.change.first_new_inst = self.inst_capacity();
+        self.facts.clear();
+        let fired = edit(self).is_some();
+        if fired {
+            self.commit(rule, first_read, first_new_block);
+        } else {
+            self.discard();
+        }
+        fired
+    }
+
+    /// Takes back what the step under way has built.
+    #[inline]
+    pub fn discard(&mut self) {
+        debug_assert!(
+            self.change.erased.is_empty() && self.change.rewrites.is_empty(),
+            "a step declined too late"
+        );
+        while let Some(inst) = self.change.created.pop() {
+            self.function.retire(inst);
+            self.function.unlink(inst);
+        }
+    }
+
+    fn commit(&mut self, rule: RuleId, first_read: usize, first_new_block: usize) {
+        self.erase_unused();
+        let Change { created, erased, rewrites, first_new_inst, .. } = &mut self.change;
+        created.retain(|&inst| !self.function.is_retired(inst));
+        erased
+            .extract_if(.., |inst| inst.index() >= *first_new_inst)
+            .for_each(|inst| self.function.unlink(inst));
+        self.observer.fired(rule.0);
+        if self.observed {
+            let (pass, rule) = (self.pass, &self.compiler.rules().step_names()[rule.0]);
+            let (function, read, facts) = (&*self.function, &self.read[first_read..], &self.facts);
+            self.observer.step(&Step {
+                pass,
+                rule,
+                function,
+                created,
+                erased,
+                rewrites,
+                read,
+                facts,
+                first_new_block,
+            });
+        }
+        self.budget.spend(rule);
+        self.last_rule = rule;
+        self.read.truncate(first_read);
+        erased.drain(..).for_each(|inst| self.function.unlink(inst));
+        self.events.created.append(created);
+        let first_changed = self.events.changed.len();
+        self.events.changed.extend(rewrites.drain(..).map(|rewrite| rewrite.site.inst));
+        for index in first_changed..self.events.changed.len() {
+            self.canonicalize(self.events.changed[index]);
+        }
+    }
+
+    fn erase_unused(&mut self) {
+        self.change.released.extend(
+            self.change.created.iter().filter_map(|&inst| self.function[inst].defs.first()),
+        );
+        while let Some(reg) = self.change.released.pop() {
+            let def = self.def(reg);
+            if self.is_retired(def) || self.uses(reg).len() > 1 {
+                continue;
+            }
+            if self.is_dead(def) {
+                self.erase(def);
+            } else if def.index() < self.change.first_new_inst {
+                self.events.rarely_used.push(reg);
+            }
+        }
+    }
+
+    /// Whether the editor keeps constants on the right.
+    pub fn is_canonical(&self) -> bool {
+        self.compiler.canonicalizes() && self.stage < Stage::Plain
+    }
+
+    /// Moves a constant on the left of `inst` to the right, as a step of its own.
+    pub fn canonicalize(&mut self, inst: Inst) {
+        if self.is_canonical() && !self.is_retired(inst) && has_constant_on_left(self, &self[inst])
+        {
+            self.step(RuleId::CANONICALIZE, inst, |e| e.rebuild(inst, e[inst].clone()));
+        }
+    }
+
+    /// Erases `inst`, as a step of its own, if nothing needs it. Says whether it is gone.
+    pub fn erase_if_dead(&mut self, inst: Inst) -> bool {
+        self.is_retired(inst)
+            || self.is_dead(inst) && self.step(RuleId::DEAD_CODE, inst, |e| e.finish(inst, &[]))
+    }
+
+    /// Builds an instruction whose results are fresh registers.
+    pub fn insert(&mut self, mut data: InstData) -> Inst {
+        if self.is_canonical() && has_constant_on_left(self, &data) {
+            data.opcode =
+                data.op().and_then(lockstep_ir::Op::commuted).map_or(data.opcode, Into::into);
+            data.operands.swap(0, 1);
+        }
+        let inst = self.function.insert(self.position, data);
+        self.change.created.push(inst);
+        inst
+    }
+
+    /// What the step under way has built.
+    pub fn created(&self) -> &[Inst] {
+        &self.change.created
+    }
+
+    /// By the end of the step, nothing may use its results.
+    pub fn erase(&mut self, inst: Inst) {
+        self.function.retire(inst);
+        self.change.released.extend(self.function[inst].uses());
+        self.change.erased.push(inst);
+    }
+
+    pub fn set_use(&mut self, site: Use, reg: Reg) {
+        let old = self[site.inst].reg(site.operand as usize);
+        self.function.set_use(site, reg);
+        self.change.released.push(old);
+        if site.inst.index() < self.change.first_new_inst {
+            self.change.rewrites.push(Rewrite { site, old });
+        }
+    }
+
+    /// Makes every use of `old` a use of `new`.
+    pub fn replace(&mut self, old: Reg, new: Reg) {
+        while let Some(&site) = self.uses(old).last().filter(|_| old != new) {
+            self.set_use(site, new);
+        }
+    }
+
+    /// Erases `inst`, with `results` in place of its own. It gives `Some`, so that it can end a step.
+    pub fn finish(&mut self, inst: Inst, results: &[Reg]) -> Option<()> {
+        self.erase(inst);
+        for (index, &new) in results.iter().enumerate() {
+            self.replace(self[inst].defs[index], new);
+        }
+        Some(())
+    }
+
+    /// Puts `data` in place of `inst`, with fresh results of the same types.
+    pub fn rebuild(&mut self, inst: Inst, mut data: InstData) -> Option<()> {
+        data.defs = self[inst].defs.clone();
+        let copy = self.duplicate(data);
+        self.finish(inst, &self[copy].defs.clone())
+    }
+
+    /// Builds `data` with fresh results of the same types.
+    pub fn duplicate(&mut self, mut data: InstData) -> Inst {
+        data.defs.iter_mut().for_each(|reg| *reg = self.function.new_reg(self.function.ty(*reg)));
+        self.insert(data)
+    }
+
+    /// The definition of `reg`, noted as looked at.
+    #[inline]
+    pub fn look(&mut self, reg: Reg) -> &InstData {
+        let def = self.def(reg);
+        self.read.push(def);
+        &self.function[def]
+    }
+
+    /// The register operands of `reg`'s definition, if that is `op` with `N` of them and `reg` is
+    /// its first result.
+    pub fn operands_of<const N: usize>(
+        &mut self,
+        reg: Reg,
+        op: lockstep_ir::Op,
+    ) -> Option<[Reg; N]> {
+        let data = &self[self.def(reg)];
+        if data.op() != Some(op) || data.defs[0] != reg || data.uses().count() != N {
+            return None;
+        }
+        let data = self.look(reg);
+        Some(std::array::from_fn(|index| data.reg(index)))
+    }
+
+    pub fn has_one_use(&mut self, reg: Reg) -> bool {
+        self.look(reg);
+        self.uses(reg).len() == 1
+    }
+
+    /// Whether two operands surely have the same value.
+    pub fn same(&self, a: &Operand, b: &Operand) -> bool {
+        a == b
+            || a.as_reg().zip(b.as_reg()).is_some_and(|(a, b)| {
+                self.ty(a) == self.ty(b)
+                    && self.constant(a).is_some_and(|bits| self.constant(b) == Some(bits))
+            })
+    }
+
+    pub fn rely_on(&mut self, fact: impl FnOnce() -> Fact) {
+        if self.observed {
+            self.facts.push(fact());
+        }
+    }
+
+    pub fn reads(&self) -> &[Inst] {
+        &self.read
+    }
+
+    pub fn forget_reads(&mut self) {
+        self.read.clear();
+    }
+}
+
+/// Whether canonical form wants the first two operands of `data` exchanged.
+pub(crate) fn has_constant_on_left(function: &Function, data: &InstData) -> bool {
+    data.op().is_some_and(|op| op.commuted().is_some())
+        && function.constant(data.reg(0)).is_some()
+        && function.constant(data.reg(1)).is_none()
+}

@@ -1,0 +1,190 @@
+//! How a target says what it can select: clauses over opcode, types and memory shape, in order.
+//!
+//! The clauses here come after a target's own. They bring every type to a register's width, and
+//! lower whatever the target has not claimed.
+
+use crate::rules::{KEYS, key, keys_named};
+use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Reg};
+use lockstep_ir::{Op, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Legal,
+    /// To the next width that a register, or a whole number of them, has.
+    Widen,
+    /// Into parts of a register's width.
+    Narrow,
+    /// Into other operations on the same type.
+    Lower,
+    /// Into a call of a library routine.
+    Routine,
+    /// By one of the target's own steps.
+    Custom,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Clause {
+    opcodes: &'static str,
+    test: fn(&Query<'_>) -> bool,
+    action: Action,
+}
+
+/// `opcodes` is read by [`keys_named`].
+pub(crate) const fn clause(
+    opcodes: &'static str,
+    test: fn(&Query<'_>) -> bool,
+    action: Action,
+) -> Clause {
+    Clause { opcodes, test, action }
+}
+
+const SHARED: &[Clause] = {
+    use Action::*;
+    &[
+        clause("constant frame global phi freeze ptradd assert_sext assert_zext", fits, Legal),
+        clause(
+            "ptrtoint inttoptr",
+            |query| query.width() == query.function.width(query.data.reg(0)),
+            Legal,
+        ),
+        clause("switch copy ptrtoint inttoptr assert_sext assert_zext", |_| true, Lower),
+        clause("shl lshr ashr rotl rotr ushlsat sshlsat", |query| query.has_other_amount(), Lower),
+        clause("memory", |query| query.has_routine_arguments(), Legal),
+        clause("memory", |_| true, Widen),
+        clause("operation brcond", |query| query.has_odd_boolean(), Widen),
+        clause(
+            "rotl rotr fshl fshr umulh smulh scmp ucmp uaddsat saddsat ssubsat ushlsat sshlsat",
+            |_| true,
+            Lower,
+        ),
+        clause(
+            "merge unmerge",
+            |query| query.types().min() != Some(query.word()) || query.is_odd(),
+            Lower,
+        ),
+        clause("any", |query| query.is_odd(), Widen),
+        clause("udiv sdiv urem srem", |query| !query.fits(), Routine),
+        clause("smin smax umin umax abs usubsat umulo smulo", |_| true, Lower),
+        clause("any", |query| !query.fits(), Narrow),
+    ]
+};
+
+/// For clauses: [`Query::fits`].
+pub(crate) fn fits(query: &Query<'_>) -> bool {
+    query.fits()
+}
+
+/// A target's clauses and the shared ones, by opcode.
+pub(crate) struct Legality(Vec<Vec<Clause>>);
+
+impl Legality {
+    pub fn new(isa: &'static Isa, own: &[Clause]) -> Legality {
+        let mut table = vec![Vec::new(); KEYS];
+        for clause in own.iter().chain(SHARED) {
+            keys_named(isa, clause.opcodes).for_each(|key| table[key].push(*clause));
+        }
+        Legality(table)
+    }
+
+    pub fn action(&self, query: &Query<'_>) -> Action {
+        use Opcode::*;
+        match query.data.opcode {
+            Entry | Call | Routine(_) | Return | Trap | Jump | JumpTable | Unreachable
+            | Target(_) => Action::Legal,
+            opcode => {
+                let clauses = &self.0[key(query.function.isa, opcode)];
+                clauses
+                    .iter()
+                    .find(|clause| (clause.test)(query))
+                    .map_or(Action::Lower, |clause| clause.action)
+            }
+        }
+    }
+}
+
+/// An instruction whose legality is in question. A clause may look at its surroundings too.
+pub(crate) struct Query<'a> {
+    pub function: &'a Function,
+    pub data: &'a InstData,
+}
+
+/// The width of a truth value after legalization.
+pub(crate) const BOOLEAN: u32 = 32;
+
+/// The least width from `width` up that a register, or a whole number of them, has.
+pub(crate) fn round_up(isa: &Isa, width: u32) -> u32 {
+    isa.sizes
+        .iter()
+        .copied()
+        .find(|&size| size >= width)
+        .unwrap_or_else(|| width.next_multiple_of(isa.layout.pointer_width))
+}
+
+/// Which result, and which operand, of an opcode is a truth value.
+pub(crate) fn booleans(opcode: Opcode) -> (Option<usize>, Option<usize>) {
+    match opcode {
+        Opcode::Op(Op::ICmp(_)) => (Some(0), None),
+        Opcode::Op(Op::Select) | Opcode::Branch => (None, Some(0)),
+        Opcode::Op(op) if op.shape() == Shape::Overflow => (Some(1), None),
+        Opcode::Op(op) if op.shape() == Shape::Carry => (Some(1), Some(2)),
+        _ => (None, None),
+    }
+}
+
+impl Query<'_> {
+    fn word(&self) -> u32 {
+        self.function.isa.layout.pointer_width
+    }
+
+    /// That of the first result, or else of the first operand.
+    pub fn width(&self) -> u32 {
+        self.types().next().unwrap_or(0)
+    }
+
+    /// A phi may have any number of operands, all of its result's type.
+    fn types(&self) -> impl Iterator<Item = u32> + '_ {
+        self.data
+            .defs
+            .iter()
+            .copied()
+            .chain(self.data.uses().take(3))
+            .map(|reg: Reg| self.function.width(reg))
+    }
+
+    /// Whether each value is as wide as some register.
+    pub fn fits(&self) -> bool {
+        self.types().all(|width| self.function.isa.sizes.contains(&width))
+            && !self.has_odd_boolean()
+            && !self.has_other_amount()
+    }
+
+    fn is_odd(&self) -> bool {
+        self.types().any(|width| round_up(self.function.isa, width) != width)
+    }
+
+    pub fn has_odd_boolean(&self) -> bool {
+        let (result, operand) = booleans(self.data.opcode);
+        let regs =
+            [result.map(|index| self.data.defs[index]), operand.map(|index| self.data.reg(index))];
+        regs.into_iter().flatten().any(|reg| self.function.width(reg) != BOOLEAN)
+    }
+
+    pub fn has_other_amount(&self) -> bool {
+        self.data.op().is_some_and(|op| op.shape() == Shape::Shift)
+            && self.function.width(self.data.reg(1)) != self.width()
+    }
+
+    fn has_routine_arguments(&self) -> bool {
+        let source = self.function.ty(self.data.reg(1));
+        (source.is_pointer() || source.width() == 32)
+            && self.function.width(self.data.reg(2)) == self.word()
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.data.access.map_or(0, |access| access.bytes)
+    }
+
+    pub fn is_aligned(&self) -> bool {
+        self.data.access.is_some_and(|access| access.align >= access.bytes)
+    }
+}

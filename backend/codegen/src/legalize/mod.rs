@@ -1,0 +1,144 @@
+//! The legalizer: brings every instruction to a form that the target can select.
+//!
+//! Each step leaves valid MIR, glued together by *artifacts*: extensions, truncations, merges and
+//! unmerges. They have a worklist of their own, which goes first. An artifact that cannot combine
+//! waits while another feeds it, and is otherwise legalized like any instruction. What cannot be
+//! legalized yet is retried for as long as rounds make progress.
+
+mod artifacts;
+mod legality;
+mod lower;
+mod memory;
+mod narrow;
+mod parts;
+mod routine;
+mod shift;
+mod switch;
+mod widen;
+
+pub(crate) use legality::{Action, BOOLEAN, Clause, Legality, Query, clause, fits};
+pub(crate) use routine::with_helpers;
+
+use crate::editor::Editor;
+use crate::rules::{Native, RuleFile, Table};
+use crate::worklist::{Worklist, definition_order};
+use crate::{Fault, FaultKind};
+use lockstep_ir::Shape;
+use lockstep_ir::mir::{Inst, InstData, Opcode};
+
+pub(crate) const RULE_FILES: &[RuleFile] = &[
+    ("legalize/artifacts.rules", include_str!("artifacts.rules")),
+    ("legalize/lower.rules", include_str!("lower.rules")),
+];
+
+pub(crate) const STEPS: &[&[Native]] = &[
+    artifacts::STEPS,
+    widen::STEPS,
+    narrow::STEPS,
+    shift::STEPS,
+    memory::STEPS,
+    lower::STEPS,
+    routine::STEPS,
+    switch::STEPS,
+];
+
+impl Editor<'_> {
+    pub(crate) fn query(&self, inst: Inst) -> Query<'_> {
+        Query { function: self, data: &self[inst] }
+    }
+
+    pub(crate) fn action(&self, inst: Inst) -> Action {
+        self.target.legality().action(&self.query(inst))
+    }
+}
+
+fn is_artifact(data: &InstData) -> bool {
+    data.op().is_some_and(|op| {
+        matches!(op.shape(), Shape::Extend | Shape::Truncate | Shape::Merge | Shape::Unmerge)
+    })
+}
+
+/// What came of one visit to an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Visit {
+    Legal,
+    Changed,
+    /// An artifact that another feeds.
+    Waiting,
+    Stuck,
+}
+
+pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst, may_wait: bool) -> Visit {
+    let action = e.action(inst);
+    if is_artifact(&e[inst]) {
+        if if action == Action::Legal {
+            e.rewrite(Table::Artifact, inst)
+        } else {
+            e.must_rewrite(Table::Artifact, inst)
+        } {
+            return Visit::Changed;
+        }
+        // A merge is only ever fed parts that are meant to stay.
+        let fed = e[inst].operands.len() == 1 && is_artifact(&e[e.def(e[inst].reg(0))]);
+        if may_wait && fed && action != Action::Legal {
+            return Visit::Waiting;
+        }
+    }
+    let table = match action {
+        Action::Legal => return Visit::Legal,
+        // Its users extend or split it as each of them needs.
+        _ if e[inst].opcode == Opcode::Constant => return Visit::Stuck,
+        Action::Widen => Table::Widen,
+        Action::Narrow => Table::Narrow,
+        Action::Lower => Table::Lower,
+        Action::Routine => Table::Routine,
+        Action::Custom => Table::Custom,
+    };
+    if e.must_rewrite(table, inst) { Visit::Changed } else { Visit::Stuck }
+}
+
+pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
+    let all = definition_order(e);
+    settle(e, all)
+}
+
+/// Legalizes `pending`, and all that comes of it.
+pub(crate) fn settle(e: &mut Editor<'_>, mut pending: Vec<Inst>) -> Result<(), Fault> {
+    let (mut artifacts, mut insts) = (Worklist::default(), Worklist::default());
+    let mut may_wait = true;
+    while !pending.is_empty() {
+        for inst in pending.drain(..).rev() {
+            if is_artifact(&e[inst]) { &mut artifacts } else { &mut insts }.push(inst);
+        }
+        let mut progress = false;
+        while let Some(inst) = artifacts.pop().or_else(|| insts.pop()) {
+            e.forget_reads();
+            if !e.erase_if_dead(inst) {
+                match visit(e, inst, may_wait) {
+                    Visit::Legal => {}
+                    Visit::Changed => (progress, may_wait) = (true, true),
+                    Visit::Waiting | Visit::Stuck => pending.push(inst),
+                }
+            }
+            e.check_budget()?;
+            for &inst in e.events.changed.iter().chain(e.events.created.iter().rev()) {
+                if is_artifact(&e[inst]) { &mut artifacts } else { &mut insts }.push(inst);
+            }
+            e.events.clear();
+        }
+        pending.retain(|&inst| !e.is_retired(inst) && e.action(inst) != Action::Legal);
+        e.count("retries", pending.len());
+        if !progress && !std::mem::take(&mut may_wait) && !pending.is_empty() {
+            return Err(stuck(e, &pending));
+        }
+    }
+    Ok(())
+}
+
+/// Constants and artifacts are only left because of what uses them, so that is what gets shown.
+fn stuck(e: &Editor<'_>, pending: &[Inst]) -> Fault {
+    let cause =
+        pending.iter().find(|&&inst| !is_artifact(&e[inst]) && e[inst].opcode != Opcode::Constant);
+    let shown = e.display(&e[*cause.unwrap_or(&pending[pending.len() - 1])]);
+    Fault::new(FaultKind::Crash, e.pass(), format!("cannot legalize `{shown}`"))
+}

@@ -1,0 +1,138 @@
+//! The pipeline: one table that drives running, checking and dumping.
+
+use crate::editor::{Build, Editor, has_constant_on_left};
+use crate::rules::RuleId;
+use crate::{Compiler, Error, Fault, FaultKind, Level, calls, combine, flow, legalize, select};
+use lockstep_ir::mir::{self, Function, Inst, Opcode, Stage};
+use lockstep_ir::{Bits, Unsupported};
+
+struct Pass {
+    name: &'static str,
+    /// The stage that it works on.
+    stage: Stage,
+    /// The stage that it brings the function to. A pass that keeps the stage can be left out.
+    gives: Stage,
+    level: Level,
+    run: fn(&mut Editor<'_>) -> Result<(), Fault>,
+}
+
+pub(crate) const TRANSLATE: &str = "translate";
+
+#[rustfmt::skip]
+const PASSES: &[Pass] = {
+    use {Level::*, Stage::*};
+    &[
+        Pass { name: "canonicalize",    stage: Translated, gives: Translated, level: O0, run: canonicalize },
+        Pass { name: "lower-calls",     stage: Translated, gives: Generic,    level: O0, run: calls::lower },
+        Pass { name: "combine",         stage: Generic,    gives: Generic,    level: O2, run: combine::early },
+        Pass { name: "merge-accesses",  stage: Generic,    gives: Generic,    level: O2, run: combine::memory },
+        Pass { name: "fold-branches",   stage: Generic,    gives: Generic,    level: O2, run: flow::simplify },
+        Pass { name: "legalize",        stage: Generic,    gives: Legalized,  level: O0, run: legalize::run },
+        Pass { name: "combine-late",    stage: Legalized,  gives: Legalized,  level: O2, run: combine::late },
+        Pass { name: "select",          stage: Legalized,  gives: Selected,   level: O0, run: select::run },
+        Pass { name: "peephole",        stage: Selected,   gives: Selected,   level: O2, run: select::peephole },
+        Pass { name: "share-constants", stage: Selected,   gives: Selected,   level: O2, run: select::share_constants },
+    ]
+};
+
+/// Which passes to run. A name must be one of [`pass_names`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passes<'a> {
+    All,
+    /// Up to and with this one.
+    Until(&'a str),
+    /// This one at any level, after only those that bring the function to its stage.
+    Only(&'a str),
+}
+
+/// In the order that they run.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    std::iter::once(TRANSLATE).chain(PASSES.iter().map(|pass| pass.name))
+}
+
+pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
+    let count = match which {
+        Passes::All => PASSES.len(),
+        Passes::Until(name) | Passes::Only(name) => {
+            let unknown = || Unsupported::new(format!("the pass `{name}`"));
+            pass_names().position(|known| known == name).ok_or_else(unknown)?
+        }
+    };
+    let mut prepared = false;
+    for (number, pass) in PASSES[..count].iter().enumerate() {
+        let required = pass.gives > pass.stage;
+        let wanted = match which {
+            Passes::Only(_) => required || number + 1 == count,
+            _ => pass.level == Level::O0 || e.compiler.options().level == Level::O2,
+        };
+        if !wanted || if required { e.stage >= pass.gives } else { e.stage != pass.stage } {
+            continue;
+        }
+        e.begin_pass(pass.name);
+        if !std::mem::replace(&mut prepared, true) {
+            prepare(e)?;
+        }
+        (pass.run)(e)?;
+        e.unobserved().stage = pass.gives;
+        e.end_pass();
+        check(e.compiler, pass.name, e)?;
+    }
+    Ok(())
+}
+
+/// Establishes what every pass assumes, since MIR may come from a file: no unreachable block, no
+/// value that differs from use to use, no vector, and canonical form.
+fn prepare(e: &mut Editor<'_>) -> Result<(), Unsupported> {
+    flow::erase_unreachable(e);
+    let insts: Vec<Inst> = e.all_insts().collect();
+    if insts
+        .iter()
+        .flat_map(|&inst| &e[inst].defs)
+        .any(|&reg| matches!(e.ty(reg), mir::Type::Vector { .. }))
+    {
+        return Err(Unsupported::new("vector values"));
+    }
+    for inst in insts {
+        if e[inst].opcode == Opcode::ImplicitDef && !e.is_retired(inst) {
+            e.step(RuleId::DEFINE_UNDEF, inst, |e| {
+                let ty = e.ty(e[inst].defs[0]);
+                let zero = e.build(Opcode::Constant, ty, [Bits::zero(ty.width()).into()]);
+                e.finish(inst, &[zero])
+            });
+        }
+        if e.pass() != PASSES[0].name {
+            e.canonicalize(inst);
+        }
+    }
+    Ok(())
+}
+
+fn canonicalize(e: &mut Editor<'_>) -> Result<(), Fault> {
+    let misplaced: Vec<Inst> =
+        e.all_insts().filter(|&inst| has_constant_on_left(e, &e[inst])).collect();
+    misplaced.into_iter().for_each(|inst| e.canonicalize(inst));
+    Ok(())
+}
+
+/// What must hold after `pass`, if the options ask for checks.
+pub(crate) fn check(
+    compiler: &Compiler<'_>,
+    pass: &'static str,
+    function: &Function,
+) -> Result<(), Fault> {
+    if !compiler.options().check {
+        return Ok(());
+    }
+    let fail = |message: String| Fault::new(FaultKind::InvalidMir, pass, message);
+    mir::check(function).map_err(fail)?;
+    let canonical = pass != TRANSLATE && compiler.canonicalizes() && function.stage < Stage::Plain;
+    for data in function.all_insts().map(|inst| &function[inst]) {
+        if canonical && has_constant_on_left(function, data) {
+            return Err(fail(format!("a constant is on the left in `{}`", function.display(data))));
+        }
+        if function.stage == Stage::Legalized && !compiler.target().is_legal(function, data) {
+            return Err(fail(format!("`{}` is not legal", function.display(data))));
+        }
+    }
+    Ok(())
+}

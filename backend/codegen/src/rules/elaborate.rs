@@ -1,0 +1,533 @@
+//! Syntax trees to [`Rule`] nodes: resolves names, expands definitions and infers widths.
+
+use super::signature::{Slot, opcode_named, signature};
+use super::syntax::{Definition, Form, MAX_DEPTH, RuleText, Span, Tree, too_deep};
+use super::widths::Classes;
+use super::{Guard, InstNode, MAX_RULE_WIDTH, Magic, Node, NodeId, NodeKind, WidthId, WidthSource};
+use lockstep_ir::mir::{Isa, Opcode, Reach};
+use lockstep_ir::{Bits, Diagnostic, Flags, Op, Predicate, Shape};
+use rustc_hash::FxHashMap;
+
+type Outcome<T> = Result<T, Diagnostic>;
+pub(super) type Definitions<'t> = FxHashMap<&'t str, (Definition<'t>, bool)>;
+
+const MAX_NODES: usize = 1000;
+const PREDICATES: &[&str] = &["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"];
+const MAGIC: [(&str, Magic); 6] = [
+    ("umagic", Magic::Unsigned),
+    ("umagic_shift", Magic::UnsignedShift),
+    ("umagic_carry", Magic::UnsignedCarry),
+    ("smagic", Magic::Signed),
+    ("smagic_shift", Magic::SignedShift),
+    ("inverse", Magic::Inverse),
+];
+const OPERATORS: [(&str, Op); 18] = [
+    ("+", Op::Add),
+    ("-", Op::Sub),
+    ("*", Op::Mul),
+    ("/", Op::UDiv),
+    ("%", Op::URem),
+    ("&", Op::And),
+    ("|", Op::Or),
+    ("^", Op::Xor),
+    ("<<", Op::Shl),
+    (">>", Op::LShr),
+    ("&&", Op::And),
+    ("||", Op::Or),
+    ("==", Op::ICmp(Predicate::Eq)),
+    ("!=", Op::ICmp(Predicate::Ne)),
+    ("<", Op::ICmp(Predicate::Ult)),
+    ("<=", Op::ICmp(Predicate::Ule)),
+    (">", Op::ICmp(Predicate::Ugt)),
+    (">=", Op::ICmp(Predicate::Uge)),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Context {
+    /// New names are bound, and calls match instructions.
+    Pattern,
+    /// Calls build instructions, unless their operands are all constants.
+    Replacement,
+    /// Only constants and what the pattern bound.
+    Constant,
+}
+
+/// A rule whose widths are inferred but not yet numbered or checked.
+pub(super) struct Draft<'d, 't> {
+    definitions: &'d Definitions<'t>,
+    isa: Option<&'static Isa>,
+    pub nodes: Vec<Node>,
+    pub spans: Vec<Span>,
+    pub classes: Classes,
+    /// Words that are not bound, and so must be a predicate, a condition or a width named later.
+    pub loose_words: Vec<NodeId>,
+    pub width_names: FxHashMap<&'t str, WidthId>,
+    values: FxHashMap<&'t str, NodeId>,
+    /// The arguments of each definition being expanded, innermost last.
+    frames: Vec<FxHashMap<&'t str, Tree<'t>>>,
+    /// While a built-in definition is expanded, the place in the user's text to blame.
+    site: Option<Span>,
+    depth: usize,
+    pub root: NodeId,
+    pub guards: Vec<Guard>,
+    pub results: Vec<NodeId>,
+}
+
+impl<'d, 't> Draft<'d, 't> {
+    pub fn new(
+        text: &RuleText<'t>,
+        definitions: &'d Definitions<'t>,
+        isa: Option<&'static Isa>,
+    ) -> Outcome<Self> {
+        let mut draft = Draft {
+            definitions,
+            isa,
+            nodes: Vec::new(),
+            spans: Vec::new(),
+            classes: Classes::default(),
+            loose_words: Vec::new(),
+            width_names: FxHashMap::default(),
+            values: FxHashMap::default(),
+            frames: Vec::new(),
+            site: None,
+            depth: 0,
+            root: 0,
+            guards: Vec::new(),
+            results: Vec::new(),
+        };
+        draft.root = draft.node(&text.pattern, Context::Pattern, None)?;
+        let root = draft.nodes[draft.root].kind.as_inst().cloned();
+        let root =
+            root.ok_or_else(|| draft.error(&text.pattern, "a pattern starts with an instruction"))?;
+        text.guards.iter().try_for_each(|guard| draft.guard(guard))?;
+        for (name, tree) in &text.lets {
+            let node = draft.node(tree, Context::Replacement, None)?;
+            draft.bind(name, node, tree)?;
+        }
+        draft.replacement(&text.results, &root.results)?;
+        Ok(draft)
+    }
+
+    fn error(&self, tree: &Tree<'_>, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(self.site.clone().unwrap_or(tree.span.clone()), message)
+    }
+
+    fn unify(&mut self, a: WidthId, b: WidthId, tree: &Tree<'_>) -> Outcome<()> {
+        self.classes.unify(a, b).map_err(|message| self.error(tree, message))
+    }
+
+    fn push(&mut self, kind: NodeKind, width: WidthId, tree: &Tree<'_>) -> NodeId {
+        self.spans.push(self.site.clone().unwrap_or(tree.span.clone()));
+        self.nodes.push(Node { kind, width, name: String::new() });
+        self.nodes.len() - 1
+    }
+
+    /// A constant that takes the width of its surroundings.
+    fn push_number(&mut self, kind: NodeKind, tree: &Tree<'_>) -> NodeId {
+        let width = self.classes.with_fallback(WidthSource::Fixed(32));
+        self.push(kind, width, tree)
+    }
+
+    fn bind(&mut self, name: &'t str, node: NodeId, tree: &Tree<'_>) -> Outcome<NodeId> {
+        if self.values.insert(name, node).is_some() || self.width_names.contains_key(name) {
+            return Err(self.error(tree, format!("`{name}` already names something else")));
+        }
+        name.clone_into(&mut self.nodes[node].name);
+        Ok(node)
+    }
+
+    fn replacement(&mut self, trees: &[Tree<'t>], wanted: &[WidthId]) -> Outcome<()> {
+        for tree in trees {
+            let node = self.node(tree, Context::Replacement, None)?;
+            self.results.push(node);
+        }
+        let (first, tree) = (self.results[0], &trees[0]);
+        let given = self.nodes[first].kind.as_inst().map_or(1, |inst| inst.results.len());
+        if trees.len() == 1 && given == wanted.len() {
+            for index in 1..given {
+                let result = self.result(first, index, tree)?;
+                self.results.push(result);
+            }
+        } else if trees.len() != wanted.len() || given == 0 {
+            return Err(self.error(
+                tree,
+                format!("the pattern has {} results, and so must its replacement", wanted.len()),
+            ));
+        }
+        for (index, &width) in wanted.iter().enumerate() {
+            self.fill(Slot::Reg(width), self.results[index], &trees[index.min(trees.len() - 1)])?;
+        }
+        Ok(())
+    }
+
+    fn guard(&mut self, tree: &Tree<'t>) -> Outcome<()> {
+        let (name, arguments): (&str, &[Tree<'t>]) = match &tree.form {
+            Form::Operator("&&", sides) => {
+                return sides.iter().try_for_each(|side| self.guard(side));
+            }
+            Form::Call { name, arguments, .. } => (name, arguments),
+            Form::Word(name) => (name, &[]),
+            _ => ("", &[]),
+        };
+        let guard = match (name, arguments) {
+            ("legal", []) => Guard::Legal,
+            ("aligned", []) => Guard::Aligned,
+            ("one_use", [value]) => Guard::OneUse(self.register(value)?),
+            ("unused", [value]) => Guard::Unused(self.register(value)?),
+            ("variable", [value]) => Guard::Variable(self.register(value)?),
+            ("internal" | "near" | "far", [symbol]) => {
+                let node = self.node(symbol, Context::Constant, None)?;
+                self.fill(Slot::Place, node, symbol)?;
+                Guard::Reach(
+                    node,
+                    [Reach::Internal, Reach::Near, Reach::Far]
+                        [usize::from(name != "internal") + usize::from(name == "far")],
+                )
+            }
+            ("sign_bits", [value, count]) => {
+                Guard::SignBits(self.register(value)?, self.constant(count)?)
+            }
+            ("zeros" | "ones" | "disjoint", [value, other]) => {
+                let a = self.register(value)?;
+                let b =
+                    if name == "disjoint" { self.register(other)? } else { self.constant(other)? };
+                self.unify(self.nodes[a].width, self.nodes[b].width, other)?;
+                match name {
+                    "zeros" => Guard::Zeros(a, b),
+                    "ones" => Guard::Ones(a, b),
+                    _ => Guard::Disjoint(a, b),
+                }
+            }
+            _ => Guard::Holds(self.constant(tree)?),
+        };
+        self.guards.push(guard);
+        Ok(())
+    }
+
+    fn register(&mut self, tree: &Tree<'t>) -> Outcome<NodeId> {
+        let node = self.node(tree, Context::Constant, None)?;
+        match self.nodes[node].kind {
+            NodeKind::Value | NodeKind::Result(..) => Ok(node),
+            NodeKind::Inst(ref inst) if !inst.results.is_empty() => Ok(node),
+            _ => {
+                Err(self
+                    .error(tree, "this must be a value that the pattern names, and not a constant"))
+            }
+        }
+    }
+
+    fn constant(&mut self, tree: &Tree<'t>) -> Outcome<NodeId> {
+        let node = self.node(tree, Context::Constant, None)?;
+        self.fill(Slot::Imm(self.nodes[node].width), node, tree).map(|()| node)
+    }
+
+    /// Checks that `node` can stand in `slot`.
+    fn fill(&mut self, slot: Slot, node: NodeId, tree: &Tree<'_>) -> Outcome<()> {
+        let kind = &self.nodes[node].kind;
+        let is_place = matches!(kind, NodeKind::Place);
+        match slot {
+            Slot::Place if is_place => Ok(()),
+            Slot::Place => {
+                Err(self.error(tree, "this must be a block, slot or symbol that the pattern names"))
+            }
+            Slot::Imm(_) if !kind.is_constant() => {
+                Err(self.error(tree, "this must be a constant; their names start with a capital"))
+            }
+            _ if is_place || kind.as_inst().is_some_and(|inst| inst.results.is_empty()) => {
+                Err(self.error(tree, "this has no value"))
+            }
+            Slot::Reg(width) | Slot::Imm(width) => self.unify(width, self.nodes[node].width, tree),
+        }
+    }
+
+    fn node(&mut self, tree: &Tree<'t>, context: Context, slot: Option<Slot>) -> Outcome<NodeId> {
+        if self.depth > 2 * MAX_DEPTH || self.nodes.len() > MAX_NODES {
+            return Err(if self.depth > MAX_DEPTH {
+                too_deep(self.error(tree, "").span)
+            } else {
+                self.error(tree, "this rule is too large")
+            });
+        }
+        self.depth += 1;
+        let node = match &tree.form {
+            Form::Word(word) => self.word(word, tree, context, slot)?,
+            Form::Number(digits) => {
+                let bits = Bits::parse(MAX_RULE_WIDTH, digits)
+                    .ok_or_else(|| self.error(tree, "this is not a number"))?;
+                self.push_number(NodeKind::Number(bits.resize(bits.active_bits() + 1)), tree)
+            }
+            Form::Operator(sign, operands) => self.operator(sign, operands, tree)?,
+            Form::Named(name, inner) => {
+                let node = self.node(inner, context, slot)?;
+                self.bind(name, node, tree)?
+            }
+            Form::Sized(inner, width) => {
+                let (node, width) = (self.node(inner, context, slot)?, self.width(width)?);
+                self.unify(self.nodes[node].width, width, tree).map(|()| node)?
+            }
+            Form::Result(inner, index) => {
+                let inst = self.node(inner, context, slot)?;
+                self.result(inst, *index, tree)?
+            }
+            Form::Call { name, flags, bits, arguments } => match opcode_named(name, self.isa) {
+                Some(opcode) => {
+                    self.instruction(opcode, flags, bits.as_deref(), arguments, tree, context)?
+                }
+                None if flags.is_empty() && bits.is_none() => {
+                    self.function(name, arguments, tree, context, slot)?
+                }
+                None => return Err(self.error(tree, format!("there is no instruction `{name}`"))),
+            },
+        };
+        self.depth -= 1;
+        Ok(node)
+    }
+
+    fn word(
+        &mut self,
+        word: &'t str,
+        tree: &Tree<'t>,
+        context: Context,
+        slot: Option<Slot>,
+    ) -> Outcome<NodeId> {
+        if let Some(argument) = self.frames.last().and_then(|frame| frame.get(word)).cloned() {
+            // The argument was written outside the definition, so it is read there.
+            let frame = self.frames.pop();
+            let node = self.node(&argument, context, slot);
+            self.frames.extend(frame);
+            return node;
+        }
+        if let Some(&node) = self.values.get(word) {
+            return Ok(node);
+        }
+        if self.definitions.contains_key(word) {
+            return self.function(word, &[], tree, context, slot);
+        }
+        let capital = word.starts_with(char::is_uppercase);
+        let binds = context == Context::Pattern && !self.width_names.contains_key(word);
+        let kind = match slot {
+            Some(Slot::Place) if binds => NodeKind::Place,
+            _ if binds && (capital || word == "_" && matches!(slot, Some(Slot::Imm(_)))) => {
+                NodeKind::Constant
+            }
+            None | Some(Slot::Reg(_)) if binds => NodeKind::Value,
+            _ => {
+                let node = self.push_number(NodeKind::Number(Bits::zero(1)), tree);
+                word.clone_into(&mut self.nodes[node].name);
+                self.loose_words.push(node);
+                return Ok(node);
+            }
+        };
+        let width = self.classes.fresh();
+        self.classes.get(width).matched = true;
+        let node = self.push(kind, width, tree);
+        if word == "_" { Ok(node) } else { self.bind(word, node, tree) }
+    }
+
+    fn width(&mut self, tree: &Tree<'t>) -> Outcome<WidthId> {
+        let parameter =
+            |word: &str| self.frames.last().is_some_and(|frame| frame.contains_key(word));
+        match tree.form {
+            Form::Word(word) if !self.values.contains_key(word) && !parameter(word) => {
+                let width = *self.width_names.entry(word).or_insert_with(|| self.classes.fresh());
+                word.clone_into(&mut self.classes.get(width).name);
+                Ok(width)
+            }
+            Form::Number(digits) => match digits.parse() {
+                Ok(bits @ 1..=MAX_RULE_WIDTH) => Ok(self.classes.fixed(bits)),
+                _ => Err(self.error(tree, format!("a width is from 1 to {MAX_RULE_WIDTH}"))),
+            },
+            _ => self.constant(tree).map(|node| self.classes.stated(WidthSource::Computed(node))),
+        }
+    }
+
+    fn result(&mut self, inst: NodeId, index: usize, tree: &Tree<'_>) -> Outcome<NodeId> {
+        let inst = if let NodeKind::Result(inst, _) = self.nodes[inst].kind { inst } else { inst };
+        match self.nodes[inst].kind.as_inst().and_then(|node| node.results.get(index).copied()) {
+            Some(_) if index == 0 => Ok(inst),
+            Some(width) => Ok(self.push(NodeKind::Result(inst, index), width, tree)),
+            None => Err(self.error(tree, format!("this has no result {index}; they count from 0"))),
+        }
+    }
+
+    fn operator(&mut self, sign: &str, trees: &[Tree<'t>], tree: &Tree<'t>) -> Outcome<NodeId> {
+        let mut operands =
+            trees.iter().map(|tree| self.constant(tree)).collect::<Outcome<Vec<_>>>()?;
+        let mut op =
+            OPERATORS.iter().find(|(known, _)| *known == sign).map_or(Op::Xor, |(_, op)| *op);
+        if let [operand] = operands[..] {
+            if let (NodeKind::Number(bits), "-", true) =
+                (&self.nodes[operand].kind, sign, matches!(trees[0].form, Form::Number(_)))
+            {
+                self.nodes[operand].kind = NodeKind::Number(-bits);
+                return Ok(operand);
+            }
+            let first = Bits::from_i64(1, if sign == "~" { -1 } else { 0 });
+            operands.insert(0, self.push_number(NodeKind::Number(first), tree));
+            op = if sign == "!" { Op::ICmp(Predicate::Eq) } else { op };
+        }
+        let mut width = self.nodes[operands[0]].width;
+        self.unify(width, self.nodes[operands[1]].width, tree)?;
+        if matches!(op, Op::ICmp(_)) {
+            width = self.classes.with_fallback(WidthSource::Fixed(1));
+        }
+        Ok(self.push(NodeKind::Fold(op, operands), width, tree))
+    }
+
+    /// A call of anything but an instruction.
+    fn function(
+        &mut self,
+        name: &str,
+        arguments: &[Tree<'t>],
+        tree: &Tree<'t>,
+        context: Context,
+        slot: Option<Slot>,
+    ) -> Outcome<NodeId> {
+        if let Some((definition, builtin)) = self.definitions.get(name) {
+            if arguments.len() != definition.parameters.len() {
+                return Err(self.error(
+                    tree,
+                    format!("`{name}` takes {} arguments", definition.parameters.len()),
+                ));
+            }
+            let site = self.site.clone();
+            self.site = site.clone().or(builtin.then(|| tree.span.clone()));
+            self.frames.push(
+                definition.parameters.iter().copied().zip(arguments.iter().cloned()).collect(),
+            );
+            let node = self.node(&definition.body, context, slot)?;
+            self.frames.pop();
+            self.site = site;
+            return Ok(node);
+        }
+        match (name, arguments, MAGIC.iter().find(|(known, _)| *known == name)) {
+            ("width", [value], _) => {
+                let of = self.node(value, Context::Constant, None)?;
+                Ok(self.push_number(NodeKind::WidthOf(self.nodes[of].width), tree))
+            }
+            ("pick", [index, choices @ ..], _) if !choices.is_empty() => {
+                let (index, width) = (self.constant(index)?, self.classes.fresh());
+                let nodes = choices
+                    .iter()
+                    .map(|choice| self.constant(choice))
+                    .collect::<Outcome<Vec<_>>>()?;
+                nodes
+                    .iter()
+                    .zip(choices)
+                    .try_for_each(|(&node, choice)| self.fill(Slot::Imm(width), node, choice))?;
+                Ok(self.push(NodeKind::Pick(index, nodes), width, tree))
+            }
+            (_, [argument], Some((_, magic))) => {
+                let argument = self.constant(argument)?;
+                Ok(self.push(NodeKind::Magic(*magic, argument), self.nodes[argument].width, tree))
+            }
+            _ => Err(self.error(
+                tree,
+                format!(
+                    "there is no instruction or function `{name}` with {} operands",
+                    arguments.len()
+                ),
+            )),
+        }
+    }
+
+    fn instruction(
+        &mut self,
+        opcode: Opcode,
+        flag_names: &[&str],
+        bits: Option<&Tree<'t>>,
+        arguments: &[Tree<'t>],
+        tree: &Tree<'t>,
+        context: Context,
+    ) -> Outcome<NodeId> {
+        let op = if let Opcode::Op(op) = opcode { Some(op) } else { None };
+        let mut flags = Flags::empty();
+        for name in flag_names {
+            let flag = Flags::from_keyword(name)
+                .filter(|&flag| op.is_some_and(|op| op.allowed_flags().contains(flag)));
+            flags |= flag.ok_or_else(|| {
+                self.error(tree, format!("this instruction has no flag `{name}`"))
+            })?;
+        }
+        let compares = matches!(op, Some(Op::ICmp(_)));
+        let signature = signature(opcode, arguments.len(), self.isa, &mut self.classes);
+        let predicate = compares.then(|| Slot::Imm(self.classes.named(PREDICATES)));
+        let slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
+        if slots.len() != arguments.len() {
+            return Err(self.error(
+                tree,
+                format!("this instruction takes {} operands, not {}", slots.len(), arguments.len()),
+            ));
+        }
+        let mut operands = Vec::new();
+        for (&slot, argument) in slots.iter().zip(arguments) {
+            let node = self.node(argument, context, Some(slot))?;
+            self.fill(slot, node, argument)?;
+            operands.push(node);
+        }
+        let width = signature.results.first().copied().unwrap_or_else(|| self.classes.fixed(1));
+        let constant = operands.iter().all(|&node| self.nodes[node].kind.is_constant());
+        let predicate = compares.then(|| operands.remove(0));
+        if context == Context::Pattern {
+            let widths = slots.iter().filter_map(|slot| {
+                if let Slot::Reg(w) | Slot::Imm(w) = slot { Some(w) } else { None }
+            });
+            widths
+                .chain(&signature.results)
+                .for_each(|&width| self.classes.get(width).matched = true);
+        } else if let Some(op) =
+            op.filter(|&op| constant && signature.results.len() == 1 && folds(op))
+        {
+            return Ok(self.fold(op, predicate, operands, width, tree));
+        } else if context == Context::Constant {
+            return Err(self.error(tree, "only constants can be computed here"));
+        }
+        let accessed = if opcode == Opcode::Store { self.nodes[operands[0]].width } else { width };
+        let bits = match (bits, matches!(opcode, Opcode::Load(_) | Opcode::Store)) {
+            (Some(bits), true) => {
+                let slot = Slot::Imm(self.classes.fixed(32));
+                let node = self.node(bits, context, Some(slot))?;
+                self.fill(slot, node, bits).map(|()| Some(node))?
+            }
+            (Some(bits), false) => {
+                return Err(self.error(bits, "only a generic load or store has a size"));
+            }
+            (None, accesses) => {
+                accesses.then(|| self.push_number(NodeKind::WidthOf(accessed), tree))
+            }
+        };
+        Ok(self.push(
+            NodeKind::Inst(InstNode {
+                opcode,
+                predicate,
+                flags,
+                operands,
+                results: signature.results,
+                bits,
+            }),
+            width,
+            tree,
+        ))
+    }
+
+    fn fold(
+        &mut self,
+        op: Op,
+        predicate: Option<NodeId>,
+        operands: Vec<NodeId>,
+        width: WidthId,
+        tree: &Tree<'_>,
+    ) -> NodeId {
+        let Some(predicate) = predicate else {
+            let op = if matches!(op, Op::Trunc | Op::AnyExt) { Op::ZExt } else { op };
+            return self.push(NodeKind::Fold(op, operands), width, tree);
+        };
+        let each = Predicate::ALL
+            .map(|each| self.push(NodeKind::Fold(Op::ICmp(each), operands.clone()), width, tree));
+        self.push(NodeKind::Pick(predicate, each.to_vec()), width, tree)
+    }
+}
+
+fn folds(op: Op) -> bool {
+    !matches!(op.shape(), Shape::Merge | Shape::Offset | Shape::Convert)
+}

@@ -1,0 +1,198 @@
+//! Finds the steps worth trying on an instruction, by its opcode and those of its operands, and
+//! tries them in order.
+
+use super::apply::apply;
+use super::signature::opcode_named;
+use super::{NodeKind, Phase, Rule, RuleId, RuleSet};
+use crate::Target;
+use crate::editor::Editor;
+use lockstep_ir::Op;
+use lockstep_ir::llvm::MemoryOp;
+use lockstep_ir::mir::{Inst, Isa, Opcode};
+
+/// A list of steps that some pass consults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Table {
+    Early,
+    Late,
+    Memory,
+    Peephole,
+    Artifact,
+    Widen,
+    Narrow,
+    Lower,
+    Routine,
+    Custom,
+    Select,
+}
+
+const TABLES: usize = Table::Select as usize + 1;
+
+/// The number of keys for generic opcodes; a target's rows follow.
+pub(crate) const KEYS: usize = Op::ALL.len() + 13;
+
+/// A small number for an opcode. Compares share one, as do the opcodes that no step is rooted at.
+#[inline]
+pub(crate) fn key(isa: &Isa, opcode: Opcode) -> usize {
+    let other = match opcode {
+        Opcode::Op(op) => return op.index(),
+        Opcode::Target(instr) => {
+            return KEYS + isa.instrs.element_offset(instr).expect("a row of this target");
+        }
+        Opcode::Load(extension) => extension as usize,
+        Opcode::Constant => 3,
+        Opcode::FrameIndex => 4,
+        Opcode::GlobalValue => 5,
+        Opcode::Store => 6,
+        Opcode::Memory(_) => 7,
+        Opcode::Phi => 8,
+        Opcode::Branch => 9,
+        Opcode::Switch => 10,
+        Opcode::Call => 11,
+        _ => 12,
+    };
+    Op::ALL.len() + other
+}
+
+/// The keys for a list of opcodes as rules spell them, and `phi`, `switch`, `call`, `memory` for the
+/// memory intrinsics, `operation` for every [`Op`], and `any`.
+pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterator<Item = usize> {
+    names.split_whitespace().flat_map(move |name| {
+        let opcode = match name {
+            "any" => return 0..KEYS,
+            "operation" => return 0..Op::ALL.len(),
+            "phi" => Opcode::Phi,
+            "switch" => Opcode::Switch,
+            "call" => Opcode::Call,
+            "memory" => Opcode::Memory(MemoryOp::Copy),
+            _ => opcode_named(name, Some(isa))
+                .unwrap_or_else(|| panic!("there is no opcode `{name}`")),
+        };
+        key(isa, opcode)..key(isa, opcode) + 1
+    })
+}
+
+/// A set of the opcodes that define an instruction's operands. Opcodes may share a bit.
+type Feeders = u128;
+const CONSTANT: Feeders = 1 << 127;
+
+fn feeder(isa: &Isa, opcode: Opcode) -> Feeders {
+    1 << (key(isa, opcode) % 127)
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    id: RuleId,
+    needs: Feeders,
+}
+
+pub(super) struct Index {
+    /// By key, then by table.
+    candidates: Vec<[Vec<Candidate>; TABLES]>,
+}
+
+impl Index {
+    pub fn new(set: &RuleSet, target: &'static Target) -> Index {
+        let isa = target.isa();
+        let mut candidates: Vec<[Vec<Candidate>; TABLES]> =
+            vec![Default::default(); KEYS + isa.instrs.len()];
+        let applies = |family: Option<&str>| family.is_none_or(|family| family == target.family());
+        let first_rule = set.names.len() - set.rules.len();
+        for (number, rule) in set.rules.iter().enumerate().filter(|(_, rule)| applies(rule.family))
+        {
+            let candidate = Candidate { id: RuleId(first_rule + number), needs: needs(isa, rule) };
+            tables(rule.phase).iter().for_each(|&table| {
+                candidates[key(isa, rule.root_inst().opcode)][table as usize].push(candidate)
+            });
+        }
+        for (number, (native, _)) in
+            set.natives.iter().enumerate().filter(|(_, (_, family))| applies(*family))
+        {
+            let candidate = Candidate { id: RuleId(RuleId::NAMES.len() + number), needs: 0 };
+            for key in keys_named(isa, native.roots) {
+                native
+                    .tables
+                    .iter()
+                    .for_each(|&table| candidates[key][table as usize].push(candidate));
+            }
+        }
+        // The user's rules, then the steps in Rust, then the built-in rules.
+        let rank = |candidate: &Candidate| {
+            candidate
+                .id
+                .0
+                .checked_sub(first_rule)
+                .map_or(1, |rule| 2 * u8::from(set.rules[rule].builtin))
+        };
+        candidates.iter_mut().flatten().for_each(|list| list.sort_by_key(rank));
+        Index { candidates }
+    }
+}
+
+fn tables(phase: Phase) -> &'static [Table] {
+    match phase {
+        Phase::Combine => &[Table::Early, Table::Late],
+        Phase::CombineEarly => &[Table::Early],
+        Phase::CombineLate => &[Table::Late],
+        Phase::Artifact => &[Table::Artifact],
+        Phase::Lower => &[Table::Lower],
+        Phase::Select => &[Table::Select],
+        Phase::Peephole => &[Table::Peephole],
+    }
+}
+
+fn needs(isa: &Isa, rule: &Rule) -> Feeders {
+    let need = |&node: &usize| {
+        let node = if let NodeKind::Result(inst, _) = rule[node].kind { inst } else { node };
+        let constant = if rule[node].kind.is_constant() { CONSTANT } else { 0 };
+        rule[node].kind.as_inst().map_or(constant, |inst| feeder(isa, inst.opcode))
+    };
+    rule.root_inst().operands.iter().map(need).fold(0, |all, one| all | one)
+}
+
+impl Editor<'_> {
+    /// Makes the first step of `table` that applies to `root`, among those that the user allows.
+    pub(crate) fn rewrite(&mut self, table: Table, root: Inst) -> bool {
+        self.try_steps(table, root, true)
+    }
+
+    /// As [`Editor::rewrite`], but falls back on rules that the user left out.
+    pub(crate) fn must_rewrite(&mut self, table: Table, root: Inst) -> bool {
+        self.try_steps(table, root, true) || self.try_steps(table, root, false)
+    }
+
+    fn try_steps(&mut self, table: Table, root: Inst, enabled: bool) -> bool {
+        let (compiler, isa) = (self.compiler, self.isa);
+        let set = compiler.rules();
+        let candidates =
+            &set.index(self.target).candidates[key(isa, self[root].opcode)][table as usize];
+        if candidates.is_empty() {
+            return false;
+        }
+        let fed_by = |operand: &lockstep_ir::mir::Operand| match operand.as_reg() {
+            Some(reg) => {
+                feeder(isa, self[self.def(reg)].opcode)
+                    | if self.constant(reg).is_some() { CONSTANT } else { 0 }
+            }
+            None => CONSTANT,
+        };
+        let feeders = self[root].operands.iter().take(8).map(fed_by).fold(0, |all, one| all | one);
+        let optional =
+            matches!(table, Table::Early | Table::Late | Table::Memory | Table::Peephole);
+        candidates
+            .iter()
+            .filter(|c| c.needs & !feeders == 0 && compiler.is_enabled(c.id) == enabled)
+            .any(|&Candidate { id, .. }| {
+                let number = id.0 - RuleId::NAMES.len();
+                let edit = |e: &mut Editor<'_>| match set.natives.get(number) {
+                    Some((native, _)) => (native.run)(e, root),
+                    None => apply(&set.rules[number - set.natives.len()], e, root),
+                };
+                if optional {
+                    self.optional_step(id, root, edit)
+                } else {
+                    self.step(id, root, edit)
+                }
+            })
+    }
+}

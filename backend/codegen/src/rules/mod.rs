@@ -1,0 +1,98 @@
+//! The rule language, which `docs/rules.md` describes, and the set of all named steps.
+
+mod apply;
+mod ast;
+mod constants;
+mod elaborate;
+mod index;
+mod load;
+mod matcher;
+mod native;
+mod signature;
+mod syntax;
+mod validate;
+mod widths;
+
+pub use ast::*;
+pub use constants::Bindings;
+pub(crate) use index::{KEYS, Table, key, keys_named};
+pub(crate) use native::{Native, RuleId};
+
+use crate::Target;
+use index::Index;
+use lockstep_ir::Diagnostic;
+use rustc_hash::FxHashSet;
+use std::sync::OnceLock;
+
+/// A built-in file's name and text.
+pub(crate) type RuleFile = (&'static str, &'static str);
+
+/// Rules, together with the steps that are written in Rust, indexed for matching.
+pub struct RuleSet {
+    natives: Vec<(&'static Native, Option<&'static str>)>,
+    rules: Vec<Rule>,
+    /// [`RuleId`]'s own steps, then `natives`, then `rules`.
+    names: Vec<String>,
+    /// For each of [`Target::all`], once it is needed.
+    indexes: [OnceLock<Index>; 3],
+}
+
+impl RuleSet {
+    pub fn builtin() -> &'static RuleSet {
+        static BUILTIN: OnceLock<RuleSet> = OnceLock::new();
+        BUILTIN.get_or_init(|| RuleSet::new(load::builtin()))
+    }
+
+    /// The built-in rules after those of `files`, each a path and its text. An error comes with the
+    /// index of its file.
+    pub fn with_files(
+        files: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Result<RuleSet, (usize, Diagnostic)> {
+        let builtin = RuleSet::builtin();
+        let mut rules: Vec<Rule> = Vec::new();
+        let mut names = FxHashSet::default();
+        for (number, (path, text)) in files.iter().enumerate() {
+            for rule in
+                load::file(path.as_ref(), text.as_ref(), false).map_err(|error| (number, error))?
+            {
+                if RuleId::NAMES.contains(&&*rule.name) || !names.insert(rule.name.clone()) {
+                    return Err((
+                        number,
+                        Diagnostic::new(rule.span, format!("the name `{}` is taken", rule.name)),
+                    ));
+                }
+                rules.push(rule);
+            }
+        }
+        rules.extend(builtin.rules.iter().filter(|rule| !names.contains(&rule.name)).cloned());
+        Ok(RuleSet::new(rules))
+    }
+
+    fn new(rules: Vec<Rule>) -> RuleSet {
+        let replaced = |name: &str| {
+            rules.iter().take_while(|rule| !rule.builtin).any(|rule| rule.name == name)
+        };
+        let natives: Vec<_> = native::all().filter(|(native, _)| !replaced(native.name)).collect();
+        let fixed =
+            RuleId::NAMES.iter().copied().chain(natives.iter().map(|(native, _)| native.name));
+        let names =
+            fixed.map(str::to_owned).chain(rules.iter().map(|rule| rule.name.clone())).collect();
+        RuleSet { natives, rules, names, indexes: Default::default() }
+    }
+
+    /// The user's first, in the order that they are tried.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The name of every rule, legalizer action and other step. The rules' names come last.
+    pub fn step_names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn index(&self, target: &'static Target) -> &Index {
+        let place =
+            Target::all().iter().position(|known| known.name() == target.name()).unwrap_or(0);
+        self.indexes[place].get_or_init(|| Index::new(self, target))
+    }
+}

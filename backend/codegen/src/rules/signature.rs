@@ -1,0 +1,97 @@
+//! The opcodes that rules can name, and the kinds and widths of their operands.
+
+use super::widths::Classes;
+use super::{WidthId, WidthSource};
+use lockstep_ir::llvm::Extension;
+use lockstep_ir::mir::{Isa, Opcode, OperandKind, Width};
+use lockstep_ir::{Op, Shape};
+
+const OTHERS: [(&str, Opcode); 8] = [
+    ("constant", Opcode::Constant),
+    ("frame", Opcode::FrameIndex),
+    ("global", Opcode::GlobalValue),
+    ("load", Opcode::Load(Extension::None)),
+    ("zextload", Opcode::Load(Extension::Zero)),
+    ("sextload", Opcode::Load(Extension::Sign)),
+    ("store", Opcode::Store),
+    ("brcond", Opcode::Branch),
+];
+
+pub(super) fn opcode_named(name: &str, isa: Option<&'static Isa>) -> Option<Opcode> {
+    let op = Op::ALL.iter().find(|op| op.name() == name).map(|&op| Opcode::Op(op));
+    let other = || OTHERS.iter().find(|(known, _)| *known == name).map(|(_, opcode)| *opcode);
+    op.or_else(other).or_else(|| isa?.instr_named(name).map(Opcode::Target))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Slot {
+    Reg(WidthId),
+    Imm(WidthId),
+    Place,
+}
+
+pub(super) struct Signature {
+    pub operands: Vec<Slot>,
+    pub results: Vec<WidthId>,
+}
+
+/// A merge has as many parts as `arity` says; an unmerge has two.
+pub(super) fn signature(
+    opcode: Opcode,
+    arity: usize,
+    isa: Option<&Isa>,
+    classes: &mut Classes,
+) -> Signature {
+    use Slot::{Imm, Place, Reg};
+    let (t, u) = (classes.fresh(), classes.fresh());
+    let (truth, carry) =
+        (classes.with_fallback(WidthSource::Boolean), classes.with_fallback(WidthSource::Boolean));
+    let pointer = classes.stated(
+        isa.map_or(WidthSource::Pointer, |isa| WidthSource::Fixed(isa.layout.pointer_width)),
+    );
+    let (results, operands) = match opcode {
+        Opcode::Op(Op::PtrToInt) => (vec![t], vec![Reg(pointer)]),
+        Opcode::Op(Op::IntToPtr) => (vec![pointer], vec![Reg(t)]),
+        Opcode::Op(op) => match op.shape() {
+            Shape::Unary => (vec![t], vec![Reg(t)]),
+            Shape::Binary | Shape::Shift => (vec![t], vec![Reg(t); 2]),
+            Shape::Offset => (vec![pointer], vec![Reg(pointer); 2]),
+            Shape::Ternary => (vec![t], vec![Reg(t); 3]),
+            Shape::Compare => (vec![truth], vec![Reg(t); 2]),
+            Shape::Select => (vec![t], vec![Reg(truth), Reg(t), Reg(t)]),
+            Shape::Extend | Shape::Truncate | Shape::Convert => (vec![u], vec![Reg(t)]),
+            Shape::Overflow => (vec![t, truth], vec![Reg(t); 2]),
+            Shape::Carry => (vec![t, truth], vec![Reg(t), Reg(t), Reg(carry)]),
+            Shape::InRegister => (vec![t], vec![Reg(t), Imm(t)]),
+            Shape::Merge => (vec![u], vec![Reg(t); arity.max(2)]),
+            Shape::Unmerge => (vec![t, t], vec![Reg(u)]),
+        },
+        Opcode::Constant => (vec![t], vec![Imm(t)]),
+        Opcode::FrameIndex | Opcode::GlobalValue => (vec![pointer], vec![Place]),
+        Opcode::Load(_) => (vec![t], vec![Reg(pointer)]),
+        Opcode::Store => (vec![], vec![Reg(t), Reg(pointer)]),
+        Opcode::Target(instr) => {
+            let mut slot = |kind: &OperandKind| {
+                let width = match (kind, kind.width()) {
+                    (OperandKind::Named(names), _) => classes.named(names),
+                    (_, Some(Width::Fixed(bits))) => classes.fixed(bits),
+                    (_, Some(Width::Size)) => t,
+                    (_, None) => return Place,
+                };
+                if matches!(kind, OperandKind::Reg(_) | OperandKind::Implicit(_)) {
+                    Reg(width)
+                } else {
+                    Imm(width)
+                }
+            };
+            let results = instr
+                .defs
+                .iter()
+                .map(&mut slot)
+                .filter_map(|slot| if let Reg(w) = slot { Some(w) } else { None });
+            (results.collect(), instr.operands.iter().map(slot).collect())
+        }
+        _ => (vec![], vec![Reg(truth), Place, Place]),
+    };
+    Signature { operands, results }
+}

@@ -1,0 +1,60 @@
+//! Instruction selection, and the peepholes that run the same matcher on its results.
+//!
+//! Selection goes from the last instruction to the first, so that a rule sees its operands while
+//! they are generic. An operand that every user has folded in is erased before its turn comes.
+
+mod constants;
+
+pub(crate) use constants::share_constants;
+
+use crate::editor::Editor;
+use crate::rules::{RuleId, Table};
+use crate::worklist::definition_order;
+use crate::{Fault, FaultKind, combine};
+use lockstep_ir::Op;
+use lockstep_ir::mir::{Inst, Opcode};
+
+pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
+    e.unobserved().make_plain();
+    let mut stack = definition_order(e);
+    for &inst in &stack {
+        if e[inst].op() == Some(Op::Copy) && !e.is_retired(inst) {
+            e.step(RuleId::FORWARD_COPY, inst, |e| e.finish(inst, &[e[inst].reg(0)]));
+        }
+    }
+    // Constants go last whatever the order, so that every user can take one as an immediate.
+    stack.sort_by_key(|&inst| e[inst].opcode != Opcode::Constant);
+    while let Some(inst) = stack.pop() {
+        e.forget_reads();
+        e.events.clear();
+        if !e.erase_if_dead(inst) && visit(e, inst)? {
+            e.check_budget()?;
+            stack.extend(&e.events.created);
+        }
+    }
+    Ok(())
+}
+
+/// Selects `inst` if it is generic, or else gives it an immediate if it can take one. Says whether
+/// it changed.
+pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst) -> Result<bool, Fault> {
+    use Opcode::*;
+    match e[inst].opcode {
+        Op(_) | Constant | FrameIndex | GlobalValue | Load(_) | Store | Branch | Switch
+        | ImplicitDef => {
+            let failure = |e: &Editor<'_>| {
+                Fault::new(
+                    FaultKind::Crash,
+                    e.pass(),
+                    format!("cannot select `{}`", e.display(&e[inst])),
+                )
+            };
+            if e.must_rewrite(Table::Select, inst) { Ok(true) } else { Err(failure(e)) }
+        }
+        _ => Ok(e.rewrite(Table::Select, inst)),
+    }
+}
+
+pub(crate) fn peephole(e: &mut Editor<'_>) -> Result<(), Fault> {
+    combine::run(e, Table::Peephole)
+}

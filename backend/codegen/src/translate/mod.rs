@@ -1,0 +1,324 @@
+//! IR to generic MIR, one instruction at a time and with no cleverness.
+//!
+//! An aggregate becomes a register for each of its leaves. Constants and the addresses of slots are
+//! built anew at each use. `undef` and `poison` become zero. Unreachable blocks are left out.
+
+mod values;
+
+use crate::editor::{Build, Cursor};
+use crate::{Observer, Translation};
+use cranelift_entity::SecondaryMap;
+use lockstep_ir::graph::reverse_postorder;
+use lockstep_ir::llvm::{
+    self, BlockId, Body, Constant, DataLayout, Extension, InstId, InstKind, MemoryOp, Param, Value,
+};
+use lockstep_ir::mir::{
+    self, Access, Block, InstData, Isa, Opcode, Operand, Passing, Position, Reg, Slot, SlotData,
+    Stage,
+};
+use lockstep_ir::{Op, Unsupported};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+type Leaves = SmallVec<[Reg; 2]>;
+type Outcome<T> = Result<T, Unsupported>;
+
+struct Translator<'a> {
+    module: &'a llvm::Module,
+    body: &'a Body,
+    layout: DataLayout,
+    at: Cursor<'a>,
+    arguments: Vec<Leaves>,
+    values: SecondaryMap<InstId, Leaves>,
+    slots: SecondaryMap<InstId, Option<Slot>>,
+    blocks: SecondaryMap<BlockId, Option<Block>>,
+    source: &'a llvm::Function,
+}
+
+pub(crate) fn translate(
+    module: &llvm::Module,
+    id: llvm::FuncId,
+    isa: &'static Isa,
+    observer: &mut dyn Observer,
+) -> Outcome<mir::Function> {
+    let source = &module.functions[id];
+    let body = source
+        .body
+        .as_ref()
+        .ok_or_else(|| Unsupported::new("a function with no body"))?
+        .as_ref()
+        .map_err(Clone::clone)?;
+    let mut function = mir::Function::new(source.symbol.name.clone(), isa, Stage::Translated);
+    let order = reverse_postorder(body.entry(), |block| body.successors(block));
+    // Blocks keep the order of the text, which is the front end's advice on layout.
+    let (mut blocks, mut in_text_order) = (SecondaryMap::new(), order.clone());
+    in_text_order.sort_unstable();
+    in_text_order.into_iter().for_each(|block| blocks[block] = Some(function.new_block()));
+
+    let at = Cursor { position: Position::End(function.entry()), function: &mut function };
+    let (values, slots) = (SecondaryMap::with_capacity(body.insts.len()), SecondaryMap::new());
+    let mut translator = Translator {
+        module,
+        body,
+        layout: isa.layout,
+        at,
+        arguments: Vec::new(),
+        values,
+        slots,
+        blocks,
+        source,
+    };
+    translator.entry()?;
+    for &block in &order {
+        translator.at.position = Position::End(translator.block(block));
+        for &inst in &body.blocks[block].insts {
+            translator.values[inst] = translator.inst(inst)?;
+        }
+    }
+    order.iter().try_for_each(|&block| translator.phis(block))?;
+    let Translator { blocks, values, .. } = translator;
+    observer.translated(&Translation {
+        module,
+        source: id,
+        function: &function,
+        blocks: &blocks,
+        values: &values,
+    });
+    Ok(function)
+}
+
+impl Translator<'_> {
+    fn block(&self, block: BlockId) -> Block {
+        self.blocks[block].expect("a successor of a reachable block is reachable")
+    }
+
+    fn put(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) {
+        self.at.put(InstData::new(opcode, &[], operands));
+    }
+
+    fn entry(&mut self) -> Outcome<()> {
+        let params = &self.source.signature.params;
+        self.arguments =
+            params.iter().map(|param| self.fresh(&param.ty)).collect::<Outcome<_>>()?;
+        let places: Vec<Operand> = params.iter().flat_map(|param| self.places(param)).collect();
+        self.at.put(InstData::new(
+            Opcode::Entry,
+            &self.arguments.iter().flatten().copied().collect::<Vec<_>>(),
+            places,
+        ));
+        Ok(())
+    }
+
+    /// How each leaf of a parameter or result is passed.
+    fn places(&self, param: &Param) -> SmallVec<[Operand; 2]> {
+        let attributes = &param.attributes;
+        let plain = Passing {
+            extension: attributes.extension,
+            sret: attributes.sret.is_some(),
+            inreg: attributes.inreg,
+            ..Passing::default()
+        };
+        if !param.ty.is_aggregate() {
+            return (param.ty != llvm::Type::Void)
+                .then_some(Operand::Passing(plain))
+                .into_iter()
+                .collect();
+        }
+        let leaves = self.layout.leaves(&param.ty);
+        let uniform = leaves
+            .windows(2)
+            .all(|pair| self.layout.width(pair[0].1) == self.layout.width(pair[1].1));
+        let block = if uniform && matches!(param.ty, llvm::Type::Array(..)) {
+            leaves.len() as u32
+        } else {
+            0
+        };
+        let first = Passing { block, align: self.layout.align(&param.ty) as u32, ..plain };
+        let place = |(index, &(offset, _)): (usize, &(u64, _))| Passing {
+            offset: offset as u32,
+            ..if index == 0 { first } else { plain }
+        };
+        leaves.iter().enumerate().map(place).map(Operand::Passing).collect()
+    }
+
+    /// Done last, when every incoming value exists.
+    fn phis(&mut self, block: BlockId) -> Outcome<()> {
+        let mut all = Vec::new();
+        for &id in &self.body.blocks[block].insts {
+            let InstKind::Phi(sources) = &self.body.insts[id].kind else { break };
+            let mut phis: Vec<InstData> =
+                self.values[id].iter().map(|&reg| InstData::new(Opcode::Phi, &[reg], [])).collect();
+            let mut seen = FxHashSet::default();
+            for (value, &source) in self.body.insts[id].operands.iter().zip(sources) {
+                let Some(source) = self.blocks[source].filter(|&source| seen.insert(source)) else {
+                    continue;
+                };
+                self.at.position = Position::Before(
+                    self.at.function.last(source).expect("a block has a terminator"),
+                );
+                for (phi, reg) in phis.iter_mut().zip(self.value(value)?) {
+                    phi.operands.extend([reg.into(), source.into()]);
+                }
+            }
+            all.append(&mut phis);
+        }
+        self.at.position = Position::Before(
+            self.at.function.first(self.block(block)).expect("a block has a terminator"),
+        );
+        for phi in all {
+            self.at.put(phi);
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self, id: InstId) -> Outcome<Leaves> {
+        let inst = &self.body.insts[id];
+        let operands = &inst.operands;
+        match &inst.kind {
+            InstKind::Op(_) | InstKind::GetElementPtr(_) => {
+                return self.compute(&inst.kind, inst.flags, &inst.ty, operands);
+            }
+            InstKind::Alloca { ty, count, align } => {
+                let size = self.layout.size(ty).saturating_mul(*count);
+                self.slots[id] =
+                    Some(self.at.function.slots.push(SlotData { size, align: *align }));
+                return self.value(&Value::Inst(id));
+            }
+            InstKind::Load(access) => {
+                let address = self.scalar(&operands[0])?;
+                let load = |(offset, ty, access)| {
+                    let address = self.at.offset(address, offset);
+                    self.at.load(ty, Extension::None, address, access)
+                };
+                return Ok(values::accesses(self.layout, &inst.ty, *access)?
+                    .into_iter()
+                    .map(load)
+                    .collect());
+            }
+            InstKind::Store(access) => {
+                let (value, address) = (self.value(&operands[0])?, self.scalar(&operands[1])?);
+                let ty = self.body.type_of(&self.source.signature, &operands[0]);
+                for (leaf, (offset, _, access)) in
+                    value.into_iter().zip(values::accesses(self.layout, &ty, *access)?)
+                {
+                    let address = self.at.offset(address, offset);
+                    self.at.store(leaf, address, access);
+                }
+            }
+            &InstKind::Memory { op, destination_align, source_align, volatile } => {
+                let align = if op == MemoryOp::Set {
+                    destination_align
+                } else {
+                    destination_align.min(source_align)
+                };
+                let access = Some(Access { bytes: 0, align: values::clamp_align(align), volatile });
+                let operands = self.operands(operands)?;
+                self.at
+                    .put(InstData { access, ..InstData::new(Opcode::Memory(op), &[], operands) });
+            }
+            InstKind::ExtractValue(path) => {
+                return Ok(Leaves::from_slice(
+                    &self.value(&operands[0])?[self.member(&operands[0], path)],
+                ));
+            }
+            InstKind::InsertValue(path) => {
+                let mut leaves = self.value(&operands[0])?;
+                leaves[self.member(&operands[0], path)].copy_from_slice(&self.value(&operands[1])?);
+                return Ok(leaves);
+            }
+            InstKind::Phi(_) => return self.fresh(&inst.ty),
+            InstKind::Call(signature) => return self.call(signature, operands),
+            InstKind::Assume | InstKind::LifetimeStart | InstKind::LifetimeEnd => {}
+            InstKind::Trap => self.put(Opcode::Trap, []),
+            InstKind::Unreachable => self.put(Opcode::Unreachable, []),
+            InstKind::Jump(block) => self.put(Opcode::Jump, [self.block(*block).into()]),
+            InstKind::Branch([yes, no]) => {
+                let condition = self.scalar(&operands[0])?;
+                self.put(
+                    Opcode::Branch,
+                    [condition.into(), self.block(*yes).into(), self.block(*no).into()],
+                );
+            }
+            InstKind::Switch { default, cases } => {
+                let mut operands = self.operands(operands)?;
+                operands.push(self.block(*default).into());
+                operands.extend(
+                    cases
+                        .iter()
+                        .flat_map(|(key, block)| [key.clone().into(), self.block(*block).into()]),
+                );
+                self.put(Opcode::Switch, operands);
+            }
+            InstKind::Return => {
+                let mut operands = self.operands(operands)?;
+                operands.extend(self.places(&self.source.signature.result));
+                self.put(Opcode::Return, operands);
+            }
+        }
+        Ok(Leaves::new())
+    }
+
+    fn call(&mut self, signature: &llvm::Signature, values: &[Value]) -> Outcome<Leaves> {
+        let callee = match &values[0] {
+            Value::Constant(Constant::Global(global)) => self.symbol(*global)?,
+            other => self.scalar(other)?.into(),
+        };
+        let mut operands = self.operands(&values[1..])?;
+        operands.insert(0, callee);
+        operands.extend(
+            signature.params.iter().chain([&signature.result]).flat_map(|param| self.places(param)),
+        );
+        let results = self.fresh(&signature.result.ty)?;
+        self.at.put(InstData::new(Opcode::Call, &results, operands));
+        Ok(results)
+    }
+
+    /// An operation, as an instruction or as a constant expression.
+    fn compute(
+        &mut self,
+        kind: &InstKind,
+        flags: lockstep_ir::Flags,
+        ty: &llvm::Type,
+        values: &[Value],
+    ) -> Outcome<Leaves> {
+        let op = match kind {
+            InstKind::Op(op) => *op,
+            InstKind::GetElementPtr(element) => {
+                return Ok(Leaves::from_slice(&[self.address(element, values)?]));
+            }
+            _ => return Err(Unsupported::new("this kind of constant expression")),
+        };
+        let first = self.value(&values[0])?;
+        let word = self.layout.pointer_width;
+        Ok(match op {
+            Op::Copy => first,
+            Op::Freeze => first.into_iter().map(|leaf| self.at.unary(op, leaf)).collect(),
+            Op::Select => {
+                let pairs = self.value(&values[1])?.into_iter().zip(self.value(&values[2])?);
+                pairs.map(|(then, otherwise)| self.at.select(first[0], then, otherwise)).collect()
+            }
+            Op::PtrToInt => {
+                let address = self.at.op(op, mir::Type::Scalar(word), &first);
+                Leaves::from_slice(&[self.at.resize(
+                    address,
+                    self.layout.width(ty),
+                    Extension::Zero,
+                )])
+            }
+            Op::IntToPtr => {
+                let address = self.at.resize(first[0], word, Extension::Zero);
+                Leaves::from_slice(&[self.at.op(op, mir::Type::Pointer(word), &[address])])
+            }
+            _ => {
+                let mut operands = self.operands(&values[1..])?;
+                operands.insert(0, first[0].into());
+                let results = self.fresh(ty)?;
+                self.at.put(InstData {
+                    flags: flags & op.allowed_flags(),
+                    ..InstData::new(op, &results, operands)
+                });
+                results
+            }
+        })
+    }
+}
