@@ -159,6 +159,9 @@ impl MachineCall<'_> {
                     None => return Ok(Ending::Left),
                 },
                 Stop::Trap => return Ok(Ending::Trapped),
+                Stop::BadJump(address) => {
+                    fault(format!("a jump to {}", self.footprint.describe(address)))
+                }
                 Stop::Exception(number) => fault(format!("the processor's exception {number}")),
                 Stop::Failed(error) => fault(format!("a fault: {error}")),
                 Stop::BadAccess(access) => self.bad_access(access),

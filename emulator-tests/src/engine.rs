@@ -25,6 +25,8 @@ pub enum Stop {
     /// Control left the object's text for this address.
     Left(u64),
     Trap,
+    /// A jump to an address that holds no code.
+    BadJump(u64),
     /// Any other exception, by QEMU's number.
     Exception(u32),
     BadAccess(Access),
@@ -51,6 +53,7 @@ impl Access {
 }
 
 /// What the hooks read and record.
+#[derive(Default)]
 pub struct Monitor {
     pub space: Space,
     /// The object's code.
@@ -67,6 +70,8 @@ pub struct Monitor {
     launch: Option<u64>,
     /// The start and the size of the current block.
     block: (u64, u64),
+    /// The word of data that a trap stands in for, with its address.
+    covered: Option<(u64, [u8; 4])>,
     /// The end of the code that Unicorn may hold a translation of.
     translated: u64,
 }
@@ -76,6 +81,22 @@ impl Monitor {
     pub fn spend(&mut self, amount: u64) -> bool {
         self.budget = self.budget.saturating_sub(amount);
         self.budget > 0
+    }
+
+    /// A pointer from the input may stand for a function. Unicorn must find a block there to stop
+    /// at, so it is shown `trap` for a moment. Gives whether `address` is such a pointer.
+    fn cover(&mut self, address: u64, trap: [u8; 4]) -> bool {
+        let is_input = self.covered.is_none() && self.space.map.buffers.contains(&address);
+        let word = self.space.bytes(address, 4).and_then(|bytes| bytes.first_chunk_mut());
+        let Some(word) = word.filter(|_| is_input) else { return false };
+        self.covered = Some((address, std::mem::replace(word, trap)));
+        true
+    }
+
+    fn uncover(&mut self) {
+        if let Some((address, word)) = self.covered.take() {
+            self.space.bytes(address, 4).expect("it was covered").copy_from_slice(&word);
+        }
     }
 
     pub fn record(&mut self, access: Access) {
@@ -103,24 +124,23 @@ impl Engine {
         architecture: &'static Architecture,
         layout: DataLayout,
     ) -> Result<Engine, uc_error> {
-        let space = Space::new(layout);
-        let monitor = Monitor {
-            text: 0..0,
-            own_stack: 0..0,
-            accesses: Vec::new(),
-            instructions: 0,
-            budget: 0,
-            stop: None,
-            launch: None,
-            block: (0, 0),
-            translated: space.map.text.start,
-            space,
-        };
+        Engine::with_monitor(
+            architecture,
+            layout,
+            Monitor { space: Space::new(layout), ..Monitor::default() },
+        )
+    }
+
+    fn with_monitor(
+        architecture: &'static Architecture,
+        layout: DataLayout,
+        monitor: Monitor,
+    ) -> Result<Engine, uc_error> {
         let order = if layout.big_endian { Mode::BIG_ENDIAN } else { Mode::LITTLE_ENDIAN };
         let mut cpu =
             Unicorn::new_with_data(architecture.arch, architecture.mode | order, monitor)?;
         configure(&mut cpu)?;
-        add_hooks(&mut cpu, architecture)?;
+        add_hooks(&mut cpu, architecture, layout)?;
         for &(register, value) in architecture.presets {
             cpu.reg_write(register, value)?;
         }
@@ -160,11 +180,20 @@ impl Engine {
         monitor.launch = Some(pc);
         let trap = monitor.space.map.return_address();
         let result = self.cpu.emu_start(trap, 0, 0, 0);
-        let stop = self.monitor().stop.take();
+        let monitor = self.monitor();
+        monitor.uncover();
         // With no hook and no error, it reached the end address that we gave it.
-        let stop = stop.unwrap_or(result.err().map_or(Stop::Left(0), Stop::Failed));
-        if !matches!(stop, Stop::Left(_)) {
-            self.reset();
+        let stop =
+            monitor.stop.take().unwrap_or(result.err().map_or(Stop::BadJump(0), Stop::Failed));
+        match stop {
+            Stop::Left(_) => {}
+            // These may have cut a translation short, after which Unicorn's next one crashes.
+            Stop::BadJump(_) | Stop::Exception(_) | Stop::Failed(_) => {
+                let monitor = std::mem::take(self.monitor());
+                *self = Engine::with_monitor(self.architecture, self.layout, monitor)
+                    .expect("Unicorn started before");
+            }
+            _ => self.reset(),
         }
         stop
     }
@@ -197,7 +226,11 @@ fn stop(cpu: &mut Cpu, reason: Stop) {
     cpu.emu_stop().expect("the engine is running");
 }
 
-fn add_hooks(cpu: &mut Cpu<'static>, architecture: &'static Architecture) -> Result<(), uc_error> {
+fn add_hooks(
+    cpu: &mut Cpu<'static>,
+    architecture: &'static Architecture,
+    layout: DataLayout,
+) -> Result<(), uc_error> {
     // An empty range of addresses stands for all of them.
     cpu.add_block_hook(1, 0, move |cpu, address, size| {
         if let Some(reason) = enter_block(cpu, architecture, address, size.into()) {
@@ -224,9 +257,15 @@ fn add_hooks(cpu: &mut Cpu<'static>, architecture: &'static Architecture) -> Res
             true
         },
     )?;
+    let trap = if layout.big_endian {
+        architecture.stub.to_be_bytes()
+    } else {
+        architecture.stub.to_le_bytes()
+    };
     cpu.add_mem_hook(HookType::MEM_INVALID, 1, 0, move |cpu, kind, address, size, _| {
         let reason = match kind {
-            MemType::FETCH_PROT | MemType::FETCH_UNMAPPED => Stop::Left(address),
+            MemType::FETCH_PROT if cpu.get_data_mut().cover(address, trap) => return true,
+            MemType::FETCH_PROT | MemType::FETCH_UNMAPPED => Stop::BadJump(address),
             _ => {
                 let writes = matches!(kind, MemType::WRITE_PROT | MemType::WRITE_UNMAPPED);
                 Stop::BadAccess(access(cpu, address, size, writes))
@@ -254,7 +293,9 @@ fn enter_block(
     // Neither processor, as emulated, traps a misaligned stack pointer.
     let sp = cpu.reg_read(architecture.stack_pointer).expect("the register exists");
     let monitor = cpu.get_data_mut();
-    monitor.translated = monitor.translated.max(address + size).min(monitor.space.map.text.end);
+    if monitor.space.map.text.contains(&address) {
+        monitor.translated = monitor.translated.max(address + size);
+    }
     if !monitor.text.contains(&address) {
         return monitor.launch.is_none().then_some(Stop::Left(address));
     }

@@ -15,8 +15,8 @@ const CHUNK: usize = 256;
 /// How much of the top of the stack holds junk. The rest starts as zeros.
 const STACK_JUNK: u64 = 256 << 10;
 
-/// Where everything lies. No two regions touch.
-#[derive(Clone)]
+/// Where everything lies.
+#[derive(Clone, Default)]
 pub struct Map {
     /// Addresses for the functions that the object does not define. The text follows at once.
     pub stubs: Range<u64>,
@@ -49,6 +49,7 @@ impl Map {
     }
 }
 
+#[derive(Default)]
 pub struct Region {
     pub addresses: Range<u64>,
     pub executable: bool,
@@ -70,6 +71,7 @@ impl Region {
     }
 }
 
+#[derive(Default)]
 pub struct Space {
     pub map: Map,
     pub regions: [Region; 4],

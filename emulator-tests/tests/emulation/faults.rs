@@ -4,7 +4,7 @@ use crate::support::{filter, llc, target};
 use lockstep_codegen::Target;
 use lockstep_emulator::{Emulator, Kind, Mismatch, Verdict};
 use lockstep_ir::Bits;
-use lockstep_ir::interpreter::SetAside;
+use lockstep_ir::interpreter::{Random, SetAside};
 use lockstep_ir::llvm::{self, Module};
 use object::{Object, ObjectSection};
 
@@ -18,6 +18,12 @@ fn assemble(target: &Target, body: &str) -> Vec<u8> {
         &["-filetype=obj", "-position-independent", "-triple", target.triple()],
         &text,
     )
+}
+
+fn text_range(object: &[u8]) -> std::ops::Range<usize> {
+    let file = object::File::parse(object).unwrap();
+    let (start, size) = file.section_by_name(".text").unwrap().file_range().unwrap();
+    start as usize..(start + size) as usize
 }
 
 /// The first mismatch of `@f` on generated inputs. Without one, some run must have agreed.
@@ -91,6 +97,10 @@ fn leaf_on_mips() {
             ("jr", "move $17, $2; jr", Kind::Abi, "$s1"),
             ("jr", "sw $2, 16($29); jr", Kind::Abi, "the caller's stack"),
             ("jr", "mflo $3; addu $2, $2, $3; jr", Kind::Miscompile, "the result"),
+            ("jr $31", "jr $8", Kind::Miscompile, ""),
+            ("jr $31", "li $8, 4096; jr $8", Kind::Miscompile, "a jump to 0x1000"),
+            ("jr $31", "jr $29", Kind::Miscompile, "a jump to"),
+            ("jr $31", "addiu $8, $25, 2; jr $8", Kind::Miscompile, "exception"),
             ("jr $31", "1: b 1b", Kind::Hang, "no end"),
             ("seb $2, $2", "lw $2, 1($29)", Kind::Miscompile, "exception"),
             ("seb $2, $2", "sw $2, 0($0)", Kind::Miscompile, "a write"),
@@ -228,17 +238,44 @@ fn each_corrupted_instruction_word_is_a_miscompile() {
     for target in Target::all() {
         let (mut emulator, object) = (Emulator::new(target), llc(target, &["-O2"], text));
         assert_eq!(first_mismatch(&mut emulator, &module, &object), None);
-        let file = object::File::parse(&*object).unwrap();
-        let (start, size) = file.section_by_name(".text").unwrap().file_range().unwrap();
+
         // This bit is in a source register of each of these instructions, the return included.
         let bit = if target.name() == "aarch64" { 5 } else { 21 };
         let byte = if target.layout().big_endian { 3 - bit / 8 } else { bit / 8 };
-        for word in (start..start + size).step_by(4) {
+        for word in text_range(&object).step_by(4) {
             let mut corrupted = object.clone();
-            corrupted[word as usize + byte] ^= 1 << (bit % 8);
+            corrupted[word + byte] ^= 1 << (bit % 8);
             let kind = first_mismatch(&mut emulator, &module, &corrupted).map(|found| found.kind);
-            assert_eq!(kind, Some(Kind::Miscompile), "{} at {}", target.name(), word - start);
+            assert_eq!(kind, Some(Kind::Miscompile), "{} at {word}", target.name());
         }
+    }
+}
+
+/// Whatever the code does, the engine survives it and is as good as new.
+#[test]
+fn random_code_leaves_no_trace() {
+    let (module, mut random) = (llvm::parse(ADD).unwrap(), Random::new(0));
+    let function = module.function_named("f").unwrap();
+    for target in Target::all() {
+        let (mut emulator, right) = (Emulator::new(target), llc(target, &["-O2"], ADD));
+        let mut object = assemble(target, ".zero 32");
+        let code = text_range(&object);
+        let mut caught = 0;
+        for _ in 0..std::env::var("ROUNDS").map_or(150, |x| x.parse().unwrap()) {
+            object[code.clone()].fill_with(|| random.next_u64() as u8);
+            let run = emulator
+                .load(&module, &object)
+                .unwrap()
+                .run(function, &[Bits::new(8, 100), Bits::new(8, 9)]);
+            caught += usize::from(matches!(run.verdict, Verdict::Mismatch(_)));
+            assert_eq!(
+                first_mismatch(&mut emulator, &module, &right),
+                None,
+                "after {:x?}",
+                &object[code.clone()]
+            );
+        }
+        assert!(caught >= 150);
     }
 }
 

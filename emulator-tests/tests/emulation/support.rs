@@ -28,6 +28,8 @@ pub fn filter(program: &str, arguments: &[&str], input: &str) -> Vec<u8> {
 
 pub fn llc(target: &Target, options: &[&str], text: &str) -> Vec<u8> {
     let mut arguments = vec!["-filetype=obj", "-mtriple", target.triple()];
+    // The interpreter does not model the promises of this metadata.
+    arguments.extend(["-enable-tbaa=false", "-enable-scoped-noalias=false"]);
     if !options.iter().any(|option| option.starts_with("-relocation-model")) {
         arguments.push("-relocation-model=pic");
     }
