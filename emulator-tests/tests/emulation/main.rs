@@ -3,4 +3,5 @@
 mod agreement;
 mod conventions;
 mod faults;
+mod instructions;
 mod support;

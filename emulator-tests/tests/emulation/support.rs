@@ -3,6 +3,7 @@
 use lockstep_codegen::Target;
 use lockstep_emulator::{Emulator, Verdict};
 use lockstep_ir::llvm;
+use object::{Object, ObjectSection};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,6 +25,20 @@ pub fn filter(program: &str, arguments: &[&str], input: &str) -> Vec<u8> {
     let output = output.unwrap_or_else(|error| panic!("{program}: {error}; run ci/setup"));
     assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
+}
+
+pub fn assemble(target: &Target, text: &str) -> Vec<u8> {
+    let cpu = if target.name() == "aarch64" { "-mcpu=generic" } else { "-mcpu=mips32r2" };
+    filter(
+        "llvm-mc-22",
+        &["-filetype=obj", "-position-independent", "-triple", target.triple(), cpu],
+        text,
+    )
+}
+
+pub fn section(object: &[u8], name: &str) -> Vec<u8> {
+    let file = object::File::parse(object).unwrap();
+    file.section_by_name(name).unwrap().data().unwrap().to_vec()
 }
 
 pub fn llc(target: &Target, options: &[&str], text: &str) -> Vec<u8> {

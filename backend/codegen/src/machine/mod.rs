@@ -28,6 +28,7 @@ use lockstep_ir::llvm;
 use lockstep_ir::mir::{self, SymbolRef};
 use std::sync::Arc;
 use word::Word;
+pub use word::encode_row;
 
 /// One function's final instructions. If the module has no function of this name, it is a local
 /// helper of ours.

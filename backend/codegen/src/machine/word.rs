@@ -1,7 +1,7 @@
 //! An instruction whose registers are known, and the list that emission appends to.
 
 use super::format::{Encoding, Field, Format, Role};
-use lockstep_ir::mir::{Behaviour, OperandKind, Reach, SymbolRef};
+use lockstep_ir::mir::{Behaviour, Instr, Isa, OperandKind, Reach, SymbolRef};
 use std::sync::Arc;
 
 /// Every instruction of every target is this many bytes long.
@@ -116,4 +116,29 @@ impl Assembler {
     pub fn symbol(&self, value: i64) -> Arc<SymbolRef> {
         self.symbols[value as usize].clone()
     }
+}
+
+/// For the tests of the tables: the bits and text of a row with these results and operands, or
+/// `None` if it has no code of its own. A tied operand is set to its result's register, and a
+/// displacement is brought within reach.
+#[doc(hidden)]
+pub fn encode_row(
+    isa: &Isa,
+    instr: &'static Instr,
+    size: u32,
+    values: &mut [i64],
+) -> Option<Vec<(u32, String)>> {
+    let format = Format::of(instr);
+    for (index, (_, field)) in format.fields.iter().enumerate() {
+        values[index] = match (field.role, field.kind) {
+            (Role::Tied(def), _) => values[def],
+            (Role::Displacement(reach), _) => values[index] % reach / WORD_BYTES * WORD_BYTES,
+            (_, OperandKind::Slot | OperandKind::Symbol) => return None,
+            _ => values[index],
+        };
+    }
+    let mut out = Assembler::new(isa.layout.big_endian);
+    out.put(Word::new(format, size, values));
+    let written = |word: &Word| (word.encode(), word.text(|_, bytes| format!(".{bytes:+}")));
+    (!matches!(format.encoding, Encoding::Alias)).then(|| out.words.iter().map(written).collect())
 }
