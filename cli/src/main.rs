@@ -1,1 +1,72 @@
-fn main() {}
+//! The `lockstep` binary: arguments and reports. The work is done in the other crates.
+
+mod arguments;
+mod commands;
+mod console;
+mod reports;
+
+use clap::Parser;
+use commands::Command;
+use console::{Console, Status};
+use lockstep_harness::InputError;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+/// As much as a main thread usually has, so that nothing depends on which thread does the work.
+const STACK_BYTES: usize = 8 << 20;
+const MAX_JOBS: usize = 1024;
+
+const AFTER_HELP: &str = "\
+Examples:
+  lockstep verify program.ll
+  lockstep compile program.ll --target aarch64 -o program.o
+  lockstep run program.ll f 309 0x405
+  lockstep fuzz --seconds 60
+
+Exit codes:
+  0  everything asked for was shown
+  1  a fault was found
+  2  wrong usage, or invalid input
+  3  no fault was found, but something was unsupported, undecided or not compared";
+
+/// A compiler backend for AArch64 and MIPS32 that proves its own work.
+#[derive(Parser)]
+#[command(name = "lockstep", version, args_override_self = true, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output, and nothing else there
+    #[arg(long, global = true, help_heading = "General")]
+    json: bool,
+    /// Threads to use; the output does not depend on it [default: all cores]
+    #[arg(long, short, global = true, value_name = "N", help_heading = "General")]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn main() -> ExitCode {
+    let status = match Arguments::try_parse() {
+        Ok(arguments) => {
+            let console = Console::new(arguments.json);
+            execute(&arguments, &console).unwrap_or_else(|error| console.fail(&error))
+        }
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
+            let text = error.to_string();
+            Console::new(true)
+                .fail(&InputError::usage(text.trim_start_matches("error: ").trim_end()))
+        }
+        Err(error) => error.exit(),
+    };
+    ExitCode::from(status as u8)
+}
+
+fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputError> {
+    let jobs =
+        arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.min(MAX_JOBS))
+        .stack_size(STACK_BYTES)
+        .build();
+    let pool =
+        pool.map_err(|error| InputError::usage(format!("cannot start {jobs} threads: {error}")))?;
+    pool.install(|| arguments.command.execute(console))
+}

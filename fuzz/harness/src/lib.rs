@@ -1,3 +1,22 @@
 //! The oracles applied to files and to generated programs.
+//!
+//! A [`Case`] is a module with its target and options. [`Oracles::check`] compiles it, validates
+//! its steps, runs it, and gives a [`Report`]. Everything else here feeds that one function.
 
+pub mod campaign;
+mod case;
+pub mod engine;
+mod files;
+mod finding;
 pub mod generator;
+mod oracles;
+mod panics;
+mod report;
+mod source;
+
+pub use case::{Case, Emitted, Format};
+pub use files::{expand_folders, write_atomically};
+pub use finding::{Finding, FindingKind};
+pub use oracles::{Inputs, Oracles, Progress, Solver};
+pub use report::{Functions, Gap, GapKind, Report, Runs};
+pub use source::{InputError, Source, read_bytes, read_rules};

@@ -90,6 +90,16 @@ impl RuleSet {
         &self.names
     }
 
+    /// The [`Target::family`] that the step with this index in [`RuleSet::step_names`] is for; `None`
+    /// for all.
+    pub fn step_family(&self, step: usize) -> Option<&'static str> {
+        let native = step.checked_sub(RuleId::NAMES.len())?;
+        match self.natives.get(native) {
+            Some((_, family)) => *family,
+            None => self.rules[native - self.natives.len()].family,
+        }
+    }
+
     fn index(&self, target: &'static Target) -> &Index {
         let place =
             Target::all().iter().position(|known| known.name() == target.name()).unwrap_or(0);

@@ -1,8 +1,9 @@
 //! The function being generated: its instructions, and the values that a statement may use.
 
+use super::TargetRules;
 use super::dice::Dice;
-use super::memory::Pointer;
 use super::mix::Mix;
+use super::pointers::Pointer;
 use super::results::Output;
 use lockstep_ir::llvm::{
     Attributes, Block, BlockId, Body, Extension, FuncId, Function, Inst, InstId, InstKind, Linkage,
@@ -96,6 +97,7 @@ impl Frame {
 pub(super) struct Builder<'a> {
     pub dice: Dice<'a>,
     pub mix: Mix,
+    pub rules: &'a TargetRules<'a>,
     pub module: Module,
     pub frame: Frame,
     pub output: Output,
@@ -243,7 +245,16 @@ impl Builder<'_> {
         Int::exact(Value::Argument(index as u32), width)
     }
 
-    pub fn new_argument(&mut self, width: u32) -> Int {
+    /// A parameter that nothing else uses, while there is room for one.
+    pub fn new_argument_or_old(&mut self, width: u32) -> Int {
+        if self.frame.params.len() < MAX_PARAMETERS {
+            self.new_argument(width)
+        } else {
+            self.exact(width)
+        }
+    }
+
+    fn new_argument(&mut self, width: u32) -> Int {
         let param = self.passed(Type::Int(width));
         Int::exact(self.add_parameter(param), width)
     }

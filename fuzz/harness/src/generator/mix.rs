@@ -12,6 +12,7 @@ type Statement = fn(&mut Builder<'_>);
 /// Each kind of statement, with its usual weight.
 const STATEMENTS: &[(u32, Statement)] = &[
     (30, |builder| builder.operation()),
+    (30, |builder| builder.plant()),
     (5, |builder| builder.conversion()),
     (6, |builder| builder.selection()),
     (3, |builder| builder.duplicate()),
@@ -60,7 +61,9 @@ impl Mix {
         let (constants, flags) = (dice.pick(&[10, 30, 30, 60]), dice.pick(&[0, 0, 15, 60]));
         let stores = dice.pick(&[0, 0, 20, 100]);
         let mut weights = std::array::from_fn(|kind| STATEMENTS[kind].0 * dice.pick(&[0, 0, 1, 4]));
+        // These two are in every mix.
         weights[0] += 4;
+        weights[1] += 8;
         Mix { weights, widths, constants, flags, stores }
     }
 

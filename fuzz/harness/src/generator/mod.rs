@@ -12,49 +12,138 @@ mod control;
 mod dice;
 mod memory;
 mod mix;
+mod pattern;
+mod plant;
+mod pointers;
 mod results;
 mod spelling;
+mod unknowns;
 
 use builder::{Builder, Frame};
 use dice::Dice;
 pub use dice::seeded_bytes;
+use lockstep_codegen::rules::{Rule, RuleSet};
 use lockstep_codegen::{Level, Options, Target};
-use lockstep_ir::llvm::{FuncId, Linkage, Module};
+use lockstep_ir::llvm::{Linkage, Module};
+use lockstep_ir::mir::Opcode;
 use mix::Mix;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-pub struct Generator {
-    pub targets: Vec<&'static Target>,
-    /// `None` draws both levels.
-    pub level: Option<Level>,
-    pub options: Options,
-    pub rules: Vec<String>,
+pub struct Generator<'a> {
+    rules: &'a RuleSet,
+    targets: Vec<TargetRules<'a>>,
+    level: Option<Level>,
+    options: Options,
+}
+
+/// The rules whose patterns are planted in programs for one target.
+struct TargetRules<'a> {
+    target: &'static Target,
+    all: Vec<&'a Rule>,
+    users: Vec<&'a Rule>,
+    /// The rules whose replacement is each target instruction.
+    builders: FxHashMap<Opcode, Vec<&'a Rule>>,
 }
 
 pub struct Program {
+    /// Its last function is `@f`, which calls all the others.
     pub module: Module,
-    /// The function to run. It calls all the others.
-    pub entry: FuncId,
     pub target: &'static Target,
     pub options: Options,
+    /// For the arguments that it runs on.
+    pub input_seed: u64,
 }
 
-impl Generator {
+impl Program {
+    pub fn instruction_count(&self) -> usize {
+        let bodies = self
+            .module
+            .functions
+            .values()
+            .filter_map(|function| function.body.as_ref()?.as_ref().ok());
+        bodies.map(|body| body.instruction_count()).sum()
+    }
+}
+
+impl<'a> Generator<'a> {
+    /// Programs draw the target and the level that are not given, and add to `options`.
+    pub fn new(
+        rules: &'a RuleSet,
+        target: Option<&'static Target>,
+        level: Option<Level>,
+        options: Options,
+    ) -> Generator<'a> {
+        let with_rules = |target: &'static Target| {
+            let applies = |rule: &&Rule| rule.family.is_none_or(|family| family == target.family());
+            let all: Vec<&Rule> = rules.rules().iter().filter(applies).collect();
+            let mut builders: FxHashMap<Opcode, Vec<&Rule>> = FxHashMap::default();
+            for rule in all.iter().filter(|rule| rule.results[0] > rule.root) {
+                if let Some(built) = rule[rule.results[0]].kind.as_inst() {
+                    builders.entry(built.opcode).or_default().push(rule);
+                }
+            }
+            TargetRules {
+                target,
+                builders,
+                users: all.iter().copied().filter(|rule| !rule.builtin).collect(),
+                all,
+            }
+        };
+        let targets = target.map_or(Target::all().to_vec(), |target| vec![target]);
+        Generator { rules, targets: targets.into_iter().map(with_rules).collect(), level, options }
+    }
+
+    pub fn rules(&self) -> &'a RuleSet {
+        self.rules
+    }
+
+    /// The rules and legalizer actions that the targets have, each with its index in the step names.
+    fn step_names(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        let applies = |step| {
+            self.rules.step_family(step).is_none_or(|family| {
+                self.targets.iter().any(|rules| rules.target.family() == family)
+            })
+        };
+        self.rules
+            .step_names()
+            .iter()
+            .map(String::as_str)
+            .enumerate()
+            .filter(move |&(step, _)| applies(step))
+    }
+
+    /// How many rules and legalizer actions the targets have.
+    pub fn rule_count(&self) -> usize {
+        self.step_names().count()
+    }
+
+    pub fn never_fired(&self, firings: &BTreeMap<usize, u64>) -> Vec<&'a str> {
+        self.step_names()
+            .filter(|(index, _)| !firings.contains_key(index))
+            .map(|(_, name)| name)
+            .collect()
+    }
+
     pub fn generate(&self, bytes: &[u8]) -> Program {
         let mut dice = Dice::new(bytes);
         dice.next_record();
-        let target = dice.pick(&self.targets);
-        let options = mix::draw_options(&mut dice, &self.options, self.level, &self.rules);
+        let rules = &self.targets[dice.below(self.targets.len())];
+        let input_seed = dice.below(1 << 16) as u64;
+        let options =
+            mix::draw_options(&mut dice, &self.options, self.level, self.rules.step_names());
         dice.next_record();
         let mut builder = Builder {
             mix: Mix::draw(&mut dice),
             dice,
+            rules,
             module: Module::default(),
             frame: Frame::new(1),
             output: results::Output::default(),
             depth: 0,
         };
         builder.statements(u32::MAX);
-        let entry = builder.finish_function("f", Linkage::External, Frame::new(1));
-        Program { module: builder.module, entry, target, options }
+        builder.finish_function("f", Linkage::External, Frame::new(1));
+        Program { module: builder.module, target: rules.target, options, input_seed }
     }
 }

@@ -4,7 +4,7 @@
 //! A value that may be poison or arbitrary would hide the others, so it is stored by itself.
 
 use super::builder::{Builder, Int, Trust};
-use super::memory::{Pointer, constant_offset};
+use super::pointers::{Pointer, constant_offset};
 use lockstep_ir::Op;
 use lockstep_ir::llvm::{Constant, Global, InstKind, Type, Value, VarId};
 

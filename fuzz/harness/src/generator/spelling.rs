@@ -110,7 +110,8 @@ impl Builder<'_> {
         self.flagged(op, flags, &[value, &amount], width)
     }
 
-    fn convert_constant(&mut self, int: &Int, width: u32) -> Int {
+    /// Truncates or zero-extends, with no instruction for a constant.
+    pub fn convert_constant(&mut self, int: &Int, width: u32) -> Int {
         match int.value.as_int() {
             Some(bits) => bits.resize(width).into(),
             None => self.convert(Op::ZExt, int, width),

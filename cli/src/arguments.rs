@@ -1,0 +1,152 @@
+//! The options that several commands share. A name that means nothing is a usage error.
+
+use crate::console::Console;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lockstep_codegen::rules::RuleSet;
+use lockstep_codegen::{Level, Options, Target};
+use lockstep_harness::{InputError, read_rules};
+use lockstep_verifier::{Cache, Config};
+use std::ops::Deref;
+use std::path::PathBuf;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Compilation")]
+pub struct BackendArguments {
+    /// aarch64, mips (big-endian), mipsel, or a triple [default: the module's, or else all three]
+    #[arg(long, value_name = "T", value_parser = target)]
+    pub target: Option<&'static Target>,
+    /// -O0 or -O2; -O1, -O3, -Os and -Oz mean -O2 [default: -O2; fuzz draws both]
+    #[arg(short = 'O', value_name = "LEVEL", hide_possible_values = true, value_parser = level())]
+    pub level: Option<Level>,
+    /// Add your own rules; one with a built-in rule's name replaces it
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+    /// Leave a rule out
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    disable_rule: Vec<String>,
+    /// Stop optional rewriting after N steps in each function
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u64>,
+    /// Leave constants on the side where the input has them
+    #[arg(long)]
+    no_canonicalize: bool,
+    /// Visit instructions in an order drawn from SEED
+    #[arg(long, value_name = "SEED")]
+    shuffle: Option<u64>,
+    /// Allocate from only N registers, or the fewest that the target can work with
+    #[arg(long, value_name = "N")]
+    registers: Option<u8>,
+    /// Treat a branch over more than BYTES as out of range
+    #[arg(long, value_name = "BYTES")]
+    branch_range: Option<u32>,
+    /// Check the code after every pass, and the register allocation; only compile may do without
+    #[arg(long)]
+    check: bool,
+    /// Also confirm that a combiner leaves nothing that a rule applies to
+    #[arg(long)]
+    check_fixed_point: bool,
+}
+
+fn target(name: &str) -> Result<&'static Target, String> {
+    Target::named(name)
+        .ok_or_else(|| format!("the targets are {}", Target::all().map(Target::name).join(", ")))
+}
+
+fn level() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(["0", "1", "2", "3", "s", "z"])
+        .map(|level| if level == "0" { Level::O0 } else { Level::O2 })
+}
+
+pub fn pass() -> PossibleValuesParser {
+    PossibleValuesParser::new(lockstep_codegen::pass_names())
+}
+
+/// The built-in rules, or a set with the user's.
+pub struct Rules(Option<RuleSet>);
+
+impl Deref for Rules {
+    type Target = RuleSet;
+
+    fn deref(&self) -> &RuleSet {
+        self.0.as_ref().unwrap_or_else(|| RuleSet::builtin())
+    }
+}
+
+impl BackendArguments {
+    /// `checked` turns on the backend's own checks, whatever the user said.
+    pub fn load(&self, checked: bool) -> Result<(Rules, Options), InputError> {
+        let rules =
+            Rules(if self.rules.is_empty() { None } else { Some(read_rules(&self.rules)?) });
+        if let Some(unknown) =
+            self.disable_rule.iter().find(|name| !rules.step_names().contains(name))
+        {
+            return Err(InputError::usage(format!(
+                "--disable-rule: there is no rule named `{unknown}`"
+            )));
+        }
+        let mut options = Options::default();
+        options.level = self.level.unwrap_or_default();
+        options.canonicalize = !self.no_canonicalize;
+        options.disabled_rules.clone_from(&self.disable_rule);
+        options.step_limit = self.step_limit;
+        options.shuffle = self.shuffle;
+        options.registers = self.registers;
+        options.branch_range = self.branch_range;
+        options.check = checked || self.check || self.check_fixed_point;
+        options.check_fixed_point = self.check_fixed_point;
+        Ok((rules, options))
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Solver")]
+pub struct SolverArguments {
+    /// Give each query N times the usual work, to settle what was undecided
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    solver_limit: u32,
+    /// Where proofs are kept between runs [default: lockstep in your cache folder; none for fuzz]
+    #[arg(long, value_name = "DIR", overrides_with = "no_cache")]
+    cache: Option<PathBuf>,
+    /// Neither read nor keep proofs
+    #[arg(long)]
+    no_cache: bool,
+    /// Write each query to DIR as SMT-LIB; kept proofs are not used
+    #[arg(long, value_name = "DIR")]
+    dump_smt: Option<PathBuf>,
+}
+
+impl SolverArguments {
+    /// `cached` says whether proofs are kept when the user names no folder.
+    pub fn load(&self, cached: bool) -> Result<(Config, Cache), InputError> {
+        if let Some(folder) = &self.dump_smt {
+            std::fs::create_dir_all(folder)
+                .map_err(|error| InputError::in_file(folder.display(), error))?;
+        }
+        let folder = self
+            .cache
+            .clone()
+            .or_else(|| Some(dirs::cache_dir().filter(|_| cached)?.join("lockstep")));
+        let cache = match folder {
+            Some(folder) if !self.no_cache && self.dump_smt.is_none() => Cache::open(&folder),
+            _ => Cache::in_memory(),
+        };
+        Ok((Config { solver_limit: self.solver_limit, dump_smt: self.dump_smt.clone() }, cache))
+    }
+}
+
+/// Proofs that cannot be kept cost only time.
+pub fn save(cache: &Cache, console: &Console) {
+    if let Err(error) = cache.save() {
+        console.warn(format!("the proofs were not kept: {error}"));
+    }
+}
+
+pub fn unknown_function(name: &str) -> InputError {
+    InputError::usage(format!("no function named `{name}` is defined"))
+}
+
+/// A function's name, with or without IR's `@`.
+pub fn function_name(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(text.strip_prefix('@').unwrap_or(text).into())
+}

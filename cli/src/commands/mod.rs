@@ -1,0 +1,31 @@
+//! One file for each command.
+
+mod compile;
+mod fuzz;
+mod generate;
+mod run;
+mod verify;
+
+use crate::console::{Console, Status};
+use lockstep_harness::InputError;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Verify(verify::Verify),
+    Compile(compile::Compile),
+    Run(run::Run),
+    Fuzz(fuzz::Fuzz),
+    Generate(generate::Generate),
+}
+
+impl Command {
+    pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
+        match self {
+            Command::Verify(command) => command.execute(console),
+            Command::Compile(command) => command.execute(console),
+            Command::Fuzz(command) => command.execute(console),
+            Command::Generate(command) => command.execute(console),
+            Command::Run(command) => command.execute(console),
+        }
+    }
+}

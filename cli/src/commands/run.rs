@@ -1,0 +1,108 @@
+//! `lockstep run`.
+
+use crate::arguments::{self, BackendArguments};
+use crate::console::{Console, Status};
+use crate::reports::{self, counted};
+use lockstep_codegen::Target;
+use lockstep_emulator::Verdict;
+use lockstep_harness::{Case, InputError, Inputs, Oracles, Report, Source};
+use lockstep_ir::Bits;
+use lockstep_ir::interpreter::Ending;
+use lockstep_ir::llvm::Signature;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  lockstep run program.ll f 309 0x405
+  lockstep run program.ll f -1 7 --target mips -O0";
+
+/// Make one call in the interpreter and in the emulator, side by side
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    /// A file of IR (.ll) or MIR (.mir), or - for standard input
+    #[arg(value_name = "FILE")]
+    path: PathBuf,
+    /// The function to call
+    #[arg(value_parser = arguments::function_name)]
+    function: String,
+    /// A decimal, negative or hexadecimal number for each integer or pointer among the parameters
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// Exit with 0, not 3, when the call is unsupported or cannot be compared
+    #[arg(long)]
+    allow_undecided: bool,
+    #[command(flatten)]
+    backend: BackendArguments,
+}
+
+impl Run {
+    pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
+        let (rules, options) = self.backend.load(true)?;
+        let source = Source::read(&self.path)?;
+        let module = &source.module;
+        let function =
+            module.function_named(&self.function).filter(|&id| module.functions[id].body.is_some());
+        let function = function.ok_or_else(|| arguments::unknown_function(&self.function))?;
+        let oracles = Oracles::emulation(Inputs { seed: 0, count: 0, search: false });
+        let (mut report, mut calls) = (Report::default(), Vec::new());
+        for target in source.targets(self.backend.target)? {
+            let values = self.values(&module.functions[function].signature, target)?;
+            let case = Case {
+                machine_functions: &source.machine_functions(target)?,
+                function: Some(&self.function),
+                parallel: true,
+                ..Case::new(module, target, &rules, &options)
+            };
+            let (part, run) = oracles.call(&case, function, &values);
+            report += part.in_file(&source.name);
+            calls.extend(run.map(|run| show(console, target, &run)));
+        }
+        reports::problems(console, &report);
+        let mut fields = reports::fields(console, &report, None);
+        fields["calls"] = json!(calls);
+        console.object(fields);
+        Ok(Status::of(&report, self.allow_undecided))
+    }
+
+    fn values(&self, signature: &Signature, target: &Target) -> Result<Vec<Bits>, InputError> {
+        let (name, layout) = (&self.function, target.layout());
+        let wanted =
+            signature.params.iter().map(|param| param.ty.leaf_count()).fold(0, u64::saturating_add);
+        if wanted != self.arguments.len() as u64 {
+            let (wanted, given) = (counted(wanted as usize, "argument"), self.arguments.len());
+            return Err(InputError::usage(format!("@{name} takes {wanted}, not {given}")));
+        }
+        let leaves = signature.params.iter().flat_map(|param| layout.leaves(&param.ty));
+        let parse = |((_, ty), text): ((u64, _), &String)| {
+            Bits::parse(layout.width(ty).clamp(1, lockstep_ir::MAX_WIDTH), text).ok_or_else(|| {
+                InputError::usage(format!("`{text}` is not a number that fits {ty}"))
+            })
+        };
+        leaves.zip(&self.arguments).map(parse).collect()
+    }
+}
+
+fn show(console: &Console, target: &Target, run: &lockstep_emulator::Run) -> Value {
+    let (status, verdict) = match run.verdict {
+        Verdict::Agreed => (Status::Shown, "agreed"),
+        Verdict::Mismatch(_) => (Status::Fault, "mismatched"),
+        Verdict::SetAside(_) => (Status::Incomplete, "set aside"),
+    };
+    let text = |ending: &Option<Ending>| ending.as_ref().map(Ending::to_string);
+    let (interpreter, emulator) = (text(&run.interpreted), text(&run.emulated));
+    let [left, right] =
+        [&interpreter, &emulator].map(|side| side.as_deref().unwrap_or("no result"));
+    console.announce(
+        status,
+        format!("{}: {verdict}\n  interpreter  {left}\n  emulator     {right}", target.name()),
+    );
+    json!({
+        "target": target.name(),
+        "verdict": verdict,
+        "interpreter": interpreter,
+        "emulator": emulator,
+        "instructions": run.instructions,
+    })
+}

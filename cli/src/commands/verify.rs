@@ -1,0 +1,129 @@
+//! `lockstep verify`.
+
+use crate::arguments::{self, BackendArguments, SolverArguments};
+use crate::console::{Console, Status, progress_bar};
+use crate::reports::{self, counted};
+use lockstep_codegen::Passes;
+use lockstep_harness::{
+    Case, InputError, Inputs, Oracles, Progress, Report, Solver, Source, expand_folders,
+};
+use rayon::prelude::*;
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  lockstep verify program.ll
+  lockstep verify tests/ --target mipsel -O0
+  lockstep verify program.ll --rules mine.rules --function crc32
+  clang -O2 --target=aarch64-linux-gnu -S -emit-llvm -o - program.c | lockstep verify -";
+
+/// Compile, prove every step, and run the machine code against the interpreter
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Verify {
+    /// Files of IR (.ll) or MIR (.mir), folders of them, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    paths: Vec<PathBuf>,
+    /// Check only this function
+    #[arg(long, value_name = "NAME", value_parser = arguments::function_name)]
+    function: Option<String>,
+    /// Run this pass first and validate only its steps
+    #[arg(long, value_name = "PASS", value_parser = arguments::pass())]
+    run_pass: Option<String>,
+    /// Generated inputs for each function, besides its run lines
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
+    inputs: u32,
+    /// The seed of the generated inputs
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Exit with 0, not 3, when something is unsupported, undecided or not compared
+    #[arg(long)]
+    allow_undecided: bool,
+    /// Count how often each rule fired
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    backend: BackendArguments,
+    #[command(flatten)]
+    solver: SolverArguments,
+}
+
+impl Verify {
+    pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
+        let (rules, options) = self.backend.load(true)?;
+        // Every file is read before any is checked, so that invalid input is refused at once.
+        let sources: Vec<_> =
+            expand_folders(&self.paths)?.par_iter().map(|path| Source::read(path)).collect();
+        let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let mut subjects = Vec::new();
+        for source in &sources {
+            for target in source.targets(self.backend.target)? {
+                subjects.push((source, target, source.machine_functions(target)?));
+            }
+        }
+        let cases = subjects.iter().map(|(source, target, machine_functions)| {
+            let case = Case {
+                machine_functions,
+                run_lines: &source.run_lines,
+                function: self.function.as_deref(),
+                passes: self.run_pass.as_deref().map_or(Passes::All, Passes::Only),
+                parallel: true,
+                ..Case::new(&source.module, target, &rules, &options)
+            };
+            (&*source.name, case)
+        });
+        let mut cases: Vec<_> = cases.collect();
+        if let Some(name) = &self.function {
+            cases.retain(|(_, case)| case.function_count() > 0);
+            cases.first().ok_or_else(|| arguments::unknown_function(name))?;
+        }
+        let report = self.check(&cases, console)?;
+        reports::problems(console, &report);
+        console.object(reports::fields(console, &report, self.stats.then_some(&rules)));
+        Ok(self.conclude(&report, console))
+    }
+
+    fn check(&self, cases: &[(&str, Case<'_>)], console: &Console) -> Result<Report, InputError> {
+        let (config, cache) = self.solver.load(true)?;
+        let functions: usize = cases.iter().map(|(_, case)| case.function_count()).sum();
+        let bar = progress_bar(2 * functions as u64, "verifying {wide_bar} {percent}% {elapsed}");
+        let oracles = Oracles {
+            solver: Some(Solver { config: &config, cache: &cache, only: None }),
+            inputs: Inputs {
+                seed: self.seed,
+                count: self.inputs as usize,
+                search: self.inputs > 0,
+            },
+            progress: &|progress| bar.inc((progress == Progress::Function).into()),
+        };
+        let parts: Vec<Report> =
+            cases.par_iter().map(|(file, case)| oracles.check(case).in_file(file)).collect();
+        bar.finish_and_clear();
+        arguments::save(&cache, console);
+        let mut report = Report::default();
+        parts.into_iter().for_each(|part| report += part);
+        Ok(report)
+    }
+
+    fn conclude(&self, report: &Report, console: &Console) -> Status {
+        let functions = report.functions;
+        console.say(format!(
+            "functions  {} total, {} compiled, {} compared",
+            functions.total, functions.compiled, functions.compared
+        ));
+        reports::totals(console, report);
+        let strict = Status::of(report, false);
+        let verdict = match strict {
+            Status::Shown => {
+                "verified: every step was proved, and every run that was compared agreed".into()
+            }
+            Status::Incomplete => format!(
+                "incomplete: no fault was found, with {} left open",
+                counted(report.gaps.len(), "check")
+            ),
+            _ => format!("failed: {}", counted(report.findings.len(), "finding")),
+        };
+        console.announce(strict, verdict);
+        Status::of(report, self.allow_undecided)
+    }
+}

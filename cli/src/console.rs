@@ -1,0 +1,143 @@
+//! Standard output, standard error and the exit code.
+//!
+//! With `--json`, standard output gets one object and no text. A reader that goes away early changes
+//! neither the work nor the exit code.
+
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use lockstep_harness::{InputError, Report};
+use serde_json::{Value, json};
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+/// The exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Shown = 0,
+    Fault = 1,
+    Invalid = 2,
+    Incomplete = 3,
+}
+
+impl Status {
+    pub fn of(report: &Report, allow_undecided: bool) -> Status {
+        if !report.findings.is_empty() {
+            Status::Fault
+        } else if report.gaps.is_empty() || allow_undecided {
+            Status::Shown
+        } else {
+            Status::Incomplete
+        }
+    }
+
+    fn style(self) -> Style {
+        let colour = match self {
+            Status::Shown => AnsiColor::Green,
+            Status::Fault | Status::Invalid => AnsiColor::Red,
+            Status::Incomplete => AnsiColor::Yellow,
+        };
+        colour.on_default().bold()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Console {
+    pub json: bool,
+    /// Set while standard output carries a command's product.
+    text_on_stderr: bool,
+}
+
+impl Console {
+    pub fn new(json: bool) -> Console {
+        Console { json, text_on_stderr: false }
+    }
+
+    pub fn on_stderr(self) -> Console {
+        Console { text_on_stderr: true, ..self }
+    }
+
+    /// Prints a line of the report, unless the report is JSON.
+    pub fn say(&self, text: impl Display) {
+        self.styled(Style::new(), text);
+    }
+
+    /// As [`Console::say`], with the first line in the colour of `status`.
+    pub fn announce(&self, status: Status, text: impl Display) {
+        self.styled(status.style(), text);
+    }
+
+    fn styled(&self, style: Style, text: impl Display) {
+        if self.json {
+            return;
+        }
+        let choice = if self.text_on_stderr {
+            AutoStream::choice(&io::stderr())
+        } else {
+            AutoStream::choice(&io::stdout())
+        };
+        let style = if choice == ColorChoice::Never { Style::new() } else { style };
+        let text = printable(&text.to_string());
+        let (first, rest) = text.split_at(text.find('\n').unwrap_or(text.len()));
+        let line = format!("{style}{first}{style:#}{rest}");
+        if self.text_on_stderr {
+            to_stderr(&line)
+        } else {
+            write_stdout(format!("{line}\n").as_bytes())
+        }
+    }
+
+    /// Prints the command's object, if the report is JSON.
+    pub fn object(&self, mut fields: Value) {
+        if self.json {
+            fields["schema"] = json!(1);
+            write_stdout(format!("{fields:#}\n").as_bytes());
+        }
+    }
+
+    pub fn warn(&self, text: impl Display) {
+        to_stderr(&printable(&format!("warning: {text}")));
+    }
+
+    pub fn fail(&self, error: &InputError) -> Status {
+        Console::new(false).on_stderr().announce(Status::Invalid, error);
+        self.object(json!({ "error": error }));
+        Status::Invalid
+    }
+}
+
+/// Shows only on a terminal. `template` is indicatif's.
+pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is well formed");
+    ProgressBar::new(length).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// Output that was wanted and lost must not pass for success, so any other error ends the process.
+pub fn write_stdout(bytes: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            to_stderr(&format!("error: cannot write to standard output: {error}"));
+            std::process::exit(Status::Invalid as i32);
+        }
+        _ => {}
+    }
+}
+
+fn to_stderr(line: &str) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Names from the input must not act on the terminal.
+fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() && !matches!(character, '\n' | '\t') {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}

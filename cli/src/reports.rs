@@ -1,0 +1,70 @@
+//! The parts of a report that several commands print.
+
+use crate::console::{Console, Status};
+use lockstep_codegen::rules::RuleSet;
+use lockstep_harness::Report;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// More would bury the findings and the totals; JSON has them all.
+const MAX_GAPS: usize = 50;
+
+fn place(file: &Option<String>) -> String {
+    file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default()
+}
+
+/// Prints the gaps, then the findings: the first of each cause in full, the others in a line.
+pub fn problems(console: &Console, report: &Report) {
+    let gaps: Vec<_> = report.gaps.chunk_by(|a, b| a == b).collect();
+    for same in gaps.iter().take(MAX_GAPS) {
+        let times = if same.len() > 1 { format!(" ({} times)", same.len()) } else { String::new() };
+        console.announce(Status::Incomplete, format!("{}{}{times}", place(&same[0].file), same[0]));
+    }
+    if gaps.len() > MAX_GAPS {
+        console.say(format!("and {} more, which --json lists", gaps.len() - MAX_GAPS));
+    }
+    let mut explained = BTreeSet::new();
+    for finding in &report.findings {
+        let in_full = explained.insert(finding.cause()) || finding.rule.is_none();
+        let text = if in_full { finding.to_string() } else { finding.headline() };
+        console.announce(Status::Fault, format!("{}{text}", place(&finding.file)));
+    }
+}
+
+pub fn totals(console: &Console, report: &Report) {
+    let Report { steps, runs, .. } = report;
+    console.say(format!(
+        "steps      {} total, {} proved, {} refuted, {} undecided",
+        steps.total, steps.proved, steps.refuted, steps.undecided
+    ));
+    console.say(format!(
+        "runs       {} total, {} agreed, {} mismatched, {} set aside",
+        runs.total, runs.agreed, runs.mismatched, runs.set_aside
+    ));
+}
+
+/// The report's fields. With `statistics` the firings are among them, and are printed as text.
+pub fn fields(console: &Console, report: &Report, statistics: Option<&RuleSet>) -> Value {
+    let mut fields = json!(report);
+    let object = fields.as_object_mut().expect("a report is an object");
+    object.remove("firings");
+    if let Some(rules) = statistics {
+        let named = report.firings.iter().map(|(&rule, &count)| (&rules.step_names()[rule], count));
+        let mut firings: Vec<_> = named.collect();
+        firings.sort_by_key(|&(name, count)| (std::cmp::Reverse(count), name));
+        firings.iter().for_each(|(name, count)| console.say(format!("{count:>9}  {name}")));
+        object.insert("firings".into(), json!(BTreeMap::from_iter(firings)));
+        report
+            .events
+            .iter()
+            .for_each(|(event, count)| console.say(format!("{count:>9}  ({event})")));
+    } else {
+        object.remove("events");
+    }
+    fields
+}
+
+/// As in "1 finding" and "2 findings".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,9 @@
+//! The validator on every step of generated programs, for all targets.
+
+#![no_main]
+
+use lockstep_harness::engine::ProgramChecker;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    lockstep_fuzz::check_program(bytes, ProgramChecker::validating);
+});

@@ -1,0 +1,136 @@
+//! Worker processes, each started when it is first needed and again after it dies.
+
+use super::watchdog::HUNG;
+use super::worker::{Answer, Job};
+use crate::FindingKind;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+/// The end of a dead worker's standard error that goes into the finding.
+const LAST_WORDS_BYTES: u64 = 2000;
+
+pub(super) struct Death {
+    pub kind: FindingKind,
+    pub message: String,
+}
+
+struct Worker {
+    process: Child,
+    errors: File,
+}
+
+/// A worker's slot, and a line of its output or the end of it.
+type Message = (usize, Option<String>);
+
+pub(super) struct Pool<'a> {
+    command: &'a dyn Fn() -> Command,
+    workers: Vec<Option<Worker>>,
+    jobs: Vec<Option<Job>>,
+    sender: Sender<Message>,
+    receiver: Receiver<Message>,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(size: usize, command: &'a dyn Fn() -> Command) -> Pool<'a> {
+        let (sender, receiver) = channel();
+        Pool {
+            command,
+            workers: (0..size).map(|_| None).collect(),
+            jobs: vec![None; size],
+            sender,
+            receiver,
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.jobs.iter().all(Option::is_none)
+    }
+
+    /// Gives a job to each worker that has none, for as long as there are jobs.
+    pub fn fill(&mut self, mut next: impl FnMut() -> Option<Job>) -> io::Result<()> {
+        while let Some(slot) = self.jobs.iter().position(Option::is_none)
+            && let Some(job) = next()
+        {
+            if self.workers[slot].is_none() {
+                self.workers[slot] = Some(self.start(slot)?);
+            }
+            let input =
+                self.workers[slot].as_mut().and_then(|worker| worker.process.stdin.as_mut());
+            let line = serde_json::to_string(&job)? + "\n";
+            // A worker that cannot be written to has died, and its output is about to end.
+            let _ = input.map(|input| input.write_all(line.as_bytes()));
+            self.jobs[slot] = Some(job);
+        }
+        Ok(())
+    }
+
+    fn start(&self, slot: usize) -> io::Result<Worker> {
+        let errors = tempfile::tempfile()?;
+        let mut command = (self.command)();
+        // In a group of its own, a worker does not get the terminal's Ctrl-C and pass for a crash.
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?)
+            .process_group(0);
+        let mut process = command.spawn()?;
+        let output = BufReader::new(process.stdout.take().expect("the output is piped"));
+        let sender = self.sender.clone();
+        std::thread::spawn(move || {
+            let lines = output.lines().map_while(Result::ok).map(Some);
+            lines.chain([None]).try_for_each(|line| sender.send((slot, line)))
+        });
+        Ok(Worker { process, errors })
+    }
+
+    /// The next job to end, unless none does in time.
+    pub fn wait(&mut self, time: Duration) -> io::Result<Option<(Job, Result<Answer, Death>)>> {
+        let outcome = match self.receiver.recv_timeout(time) {
+            // A library may print a line of its own.
+            Ok((slot, Some(line))) => {
+                serde_json::from_str(&line).ok().map(|answer| (slot, Ok(answer)))
+            }
+            Ok((slot, None)) => self.workers[slot]
+                .take()
+                .map(Worker::death)
+                .transpose()?
+                .map(|death| (slot, Err(death))),
+            Err(_) => None,
+        };
+        Ok(outcome.and_then(|(slot, outcome)| Some((self.jobs[slot].take()?, outcome))))
+    }
+}
+
+impl Worker {
+    fn death(mut self) -> io::Result<Death> {
+        let status = self.process.wait()?;
+        let length = self.errors.metadata()?.len();
+        self.errors.seek(io::SeekFrom::Start(length.saturating_sub(LAST_WORDS_BYTES)))?;
+        let mut words = Vec::new();
+        self.errors.read_to_end(&mut words)?;
+        let kind = if status.code() == Some(HUNG) { FindingKind::Hang } else { FindingKind::Crash };
+        Ok(Death {
+            kind,
+            message: format!(
+                "the process ended with {status}\n{}",
+                String::from_utf8_lossy(&words).trim()
+            ),
+        })
+    }
+}
+
+/// An idle worker ends by itself when its input does, and keeps its proofs.
+impl Drop for Pool<'_> {
+    fn drop(&mut self) {
+        for (worker, job) in self.workers.iter_mut().zip(&self.jobs) {
+            let Some(Worker { process, .. }) = worker else { continue };
+            // Either fails only if the process is gone already.
+            let _ = job.as_ref().map(|_| process.kill());
+            let _ = process.wait();
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Writes a generated program as a file that needs no generator: IR, run line and command.
+
+use crate::Finding;
+use crate::generator::Program;
+use lockstep_codegen::{Level, Options};
+use std::path::{Path, PathBuf};
+
+/// What the comment with the command starts with.
+const REPLAY: &str = "; replay: ";
+
+/// The command-line options that give `options`.
+pub fn option_words(options: &Options) -> Vec<String> {
+    let mut words = vec![if options.level == Level::O0 { "-O0" } else { "-O2" }.to_owned()];
+    let switches = [
+        ("--no-canonicalize", !options.canonicalize),
+        ("--check-fixed-point", options.check_fixed_point),
+    ];
+    words.extend(switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| name.to_owned()));
+    let numbers = [
+        ("--step-limit", options.step_limit),
+        ("--shuffle", options.shuffle),
+        ("--registers", options.registers.map(u64::from)),
+        ("--branch-range", options.branch_range.map(u64::from)),
+    ];
+    words.extend(
+        numbers
+            .into_iter()
+            .filter_map(|(name, value)| Some([name.to_owned(), value?.to_string()]))
+            .flatten(),
+    );
+    words.extend(
+        options.disabled_rules.iter().flat_map(|rule| ["--disable-rule".to_owned(), rule.clone()]),
+    );
+    words
+}
+
+impl Program {
+    /// The command that checks this program as a campaign does, once it is saved at `path`.
+    pub fn replay_command(&self, path: &Path, rule_files: &[PathBuf]) -> String {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let mut words = vec![
+            "lockstep".into(),
+            "verify".into(),
+            text(path),
+            "--target".into(),
+            self.target.name().into(),
+        ];
+        words.extend(option_words(&self.options));
+        words.extend(rule_files.iter().flat_map(|file| ["--rules".into(), text(file)]));
+        words.extend(["--seed".into(), self.input_seed.to_string()]);
+        shlex::Quoter::new()
+            .allow_nul(true)
+            .join(words.iter().map(String::as_str))
+            .expect("only a nul cannot be quoted")
+    }
+
+    pub fn file(&self, replay_command: &str, finding: Option<&Finding>) -> String {
+        let mut module = self.module.clone();
+        module.triple = Some(self.target.triple().into());
+        let headline = finding.map(|finding| format!("; {}", finding.headline()));
+        let run_line = finding.and_then(|finding| finding.run_line.clone());
+        let comments = [headline, Some(format!("{REPLAY}{replay_command}")), run_line];
+        let header: String =
+            comments.iter().flatten().map(|line| line.replace(['\n', '\r'], " ") + "\n").collect();
+        format!("{header}\n{module}")
+    }
+}

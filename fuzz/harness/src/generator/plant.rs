@@ -1,0 +1,256 @@
+//! Writes the left-hand side of a rule into the program.
+//!
+//! Where a pattern cannot be completed, what was written of it is still valid code.
+
+use super::builder::{Builder, Int, Trust};
+use super::pattern::{Pattern, Term};
+use super::pointers::Pointer;
+use super::unknowns::{Hints, Unknowns};
+use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
+use lockstep_ir::llvm::{Extension, Type};
+use lockstep_ir::mir::Opcode;
+use lockstep_ir::{Bits, Op, Predicate, Shape};
+
+/// A pattern, as far as it has been written.
+struct Plant<'r> {
+    pattern: Pattern<'r>,
+    /// Each term's results. A truth value has one bit here, however wide the rule has it.
+    written: Vec<(Term, Vec<Int>)>,
+}
+
+impl Plant<'_> {
+    fn written(&self, term: Term) -> Option<Vec<Int>> {
+        self.written.iter().find(|(known, _)| *known == term).map(|(_, results)| results.clone())
+    }
+}
+
+impl<'a> Builder<'a> {
+    pub fn plant(&mut self) {
+        let theirs = !self.rules.users.is_empty() && self.dice.percent(60);
+        let rule = self.dice.pick(if theirs { &self.rules.users } else { &self.rules.all });
+        let usual = self.width();
+        let unknowns =
+            Unknowns::solve(rule, self.rules.target, usual, Hints::default(), &mut self.dice);
+        let (pattern, root) = Pattern::new(self.rules, unknowns);
+        let mut plant = Plant { pattern, written: Vec::new() };
+        let results = self.results(&mut plant, root).unwrap_or_default();
+        for (index, result) in results.into_iter().enumerate() {
+            if !is_unused(rule, index) || self.dice.percent(10) {
+                self.use_result(result);
+            }
+        }
+        // Another user must keep a rule from firing, or must still get the old value.
+        if !plant.written.is_empty() && self.dice.percent(15) {
+            let (_, inner) = self.dice.pick(&plant.written);
+            inner
+                .into_iter()
+                .filter(|int| int.value.as_int().is_none())
+                .for_each(|int| self.define(int));
+        }
+    }
+
+    /// A truth value is selected differently for each kind of user.
+    fn use_result(&mut self, result: Int) {
+        if result.width == 1 && result.trust == Trust::Exact && self.dice.percent(15) {
+            return self.conditional_on(&result);
+        }
+        self.define(result);
+    }
+
+    fn results(&mut self, plant: &mut Plant<'a>, term: Term) -> Option<Vec<Int>> {
+        let term = plant.pattern.generic(term, &mut self.dice)?;
+        if let Some(results) = plant.written(term) {
+            return Some(results);
+        }
+        let results = match plant.pattern.kind(term) {
+            NodeKind::Inst(inst) => self.instruction(plant, term, inst)?,
+            &NodeKind::Result(inst, index) => {
+                vec![self.results(plant, term.to(inst))?.get(index)?.clone()]
+            }
+            NodeKind::Value => vec![self.constrained(&plant.pattern, term)?],
+            _ => vec![plant.pattern.constant(term)?.into()],
+        };
+        plant.written.push((term, results.clone()));
+        Some(results)
+    }
+
+    fn planted(&mut self, plant: &mut Plant<'a>, term: Term) -> Option<Int> {
+        let int = self.results(plant, term)?.into_iter().next()?;
+        Some(self.convert_constant(&int, plant.pattern.width(term)?))
+    }
+
+    fn planted_truth(&mut self, plant: &mut Plant<'a>, term: Term) -> Option<Int> {
+        let term = plant.pattern.generic(term, &mut self.dice)?;
+        if matches!(plant.pattern.kind(term), NodeKind::Value) && plant.written(term).is_none() {
+            plant.written.push((term, vec![self.condition()]));
+        }
+        let int = self.results(plant, term)?.into_iter().next()?;
+        Some(if int.width == 1 {
+            int
+        } else {
+            self.with_number(Op::ICmp(Predicate::Ne), &int, 0u8)
+        })
+    }
+
+    /// A value of which the backend can see what the rule's guards ask, or all but one bit of that.
+    fn constrained(&mut self, pattern: &Pattern<'a>, term: Term) -> Option<Int> {
+        let width = pattern.width(term)?;
+        // An operand with a history would often be rewritten before the rule could see it.
+        let mut int =
+            if self.dice.percent(65) { self.new_argument_or_old(width) } else { self.exact(width) };
+        let miss =
+            Bits::new(width, self.dice.percent(12).into()).shl(self.dice.between(0, width - 1));
+        let mask = |mask: NodeId| Some(&pattern.constant(term.to(mask))?.resize(width) & &!&miss);
+        let low_half = Bits::low_mask(width, width / 2);
+        for guard in &pattern.rule(term).guards {
+            let (op, constant) = match *guard {
+                Guard::Zeros(value, bits) if value == term.node => (Op::And, !&mask(bits)?),
+                Guard::Ones(value, bits) if value == term.node => (Op::Or, mask(bits)?),
+                Guard::Disjoint(value, _) if value == term.node => (Op::And, &low_half | &miss),
+                Guard::Disjoint(_, value) if value == term.node => (Op::And, !&low_half),
+                Guard::SignBits(value, count) if value == term.node => {
+                    let count = pattern.constant(term.to(count))?.saturating_u32().clamp(1, width);
+                    (
+                        Op::AShr,
+                        Bits::new(width, (count - 1).saturating_sub(miss.count_ones()).into()),
+                    )
+                }
+                _ => continue,
+            };
+            int = self.binary(op, &int, &constant.into());
+        }
+        Some(int)
+    }
+
+    fn instruction(
+        &mut self,
+        plant: &mut Plant<'a>,
+        term: Term,
+        inst: &InstNode,
+    ) -> Option<Vec<Int>> {
+        let accessed = inst.bits.and_then(|bits| plant.pattern.constant(term.to(bits)));
+        let size = accessed.map_or(4, |bits| bits.saturating_u32().clamp(8, 256) / 8);
+        let operand = |index: usize| term.to(inst.operands[index]);
+        match inst.opcode {
+            Opcode::Op(Op::PtrAdd) | Opcode::FrameIndex | Opcode::GlobalValue => {
+                let pointer = self.address(plant, term, size)?;
+                Some(vec![self.load_from(&pointer, 8 * size)])
+            }
+            Opcode::Op(op) => self.planted_operation(plant, term, inst, op),
+            Opcode::Constant => self.results(plant, operand(0)),
+            Opcode::Load(extension) => {
+                let pointer = self.address(plant, operand(0), size)?;
+                let loaded = self.load_from(&pointer, 8 * size);
+                let op = if extension == Extension::Sign { Op::SExt } else { Op::ZExt };
+                Some(vec![self.convert(op, &loaded, plant.pattern.width(term)?)])
+            }
+            Opcode::Store => {
+                let value = self.planted(plant, operand(0))?;
+                let value = self.convert_constant(&value, 8 * size);
+                let exact = value.trust == Trust::Exact;
+                let place = if exact {
+                    self.address(plant, operand(1), size)?
+                } else {
+                    self.output_slot(size)
+                };
+                self.store_to(&place, &value);
+                Some(Vec::new())
+            }
+            Opcode::Branch => {
+                let condition = self
+                    .planted_truth(plant, operand(0))
+                    .filter(|int| int.trust == Trust::Exact)?;
+                self.conditional_on(&condition);
+                Some(Vec::new())
+            }
+            _ => None,
+        }
+    }
+
+    fn planted_operation(
+        &mut self,
+        plant: &mut Plant<'a>,
+        term: Term,
+        inst: &InstNode,
+        mut op: Op,
+    ) -> Option<Vec<Int>> {
+        let mut operands = Vec::new();
+        for (index, &node) in inst.operands.iter().enumerate() {
+            let is_truth = matches!((op.shape(), index), (Shape::Select, 0) | (Shape::Carry, 2));
+            operands.push(if is_truth {
+                self.planted_truth(plant, term.to(node))
+            } else {
+                self.planted(plant, term.to(node))
+            }?);
+        }
+        let (from, mut width) = (operands[0].width, plant.pattern.width(term)?);
+        if let Some(predicate) = inst.predicate {
+            let index = plant.pattern.constant(term.to(predicate))?.saturating_u32() as usize;
+            (op, width) = (Op::ICmp(Predicate::ALL[index % Predicate::ALL.len()]), 1);
+        }
+        let well_typed = match op.shape() {
+            Shape::Extend => from < width,
+            Shape::Truncate => from > width,
+            Shape::Merge => from * operands.len() as u32 == width,
+            Shape::Unmerge => from >= width,
+            _ => true,
+        };
+        if let Some(commuted) = op.commuted().filter(|_| self.dice.percent(25)) {
+            op = commuted;
+            operands.swap(0, 1);
+        }
+        let flags =
+            if self.dice.percent(75) { inst.flags & op.allowed_flags() } else { self.flags(op) };
+        well_typed.then(|| self.apply(op, flags, &operands, width))
+    }
+
+    /// A valid address with the shape of `term`. Its offsets are first taken away, out of the
+    /// backend's sight, so they may have any value.
+    fn address(&mut self, plant: &mut Plant<'a>, mut term: Term, size: u32) -> Option<Pointer> {
+        let mut offsets = Vec::new();
+        let base_is_symbolic = loop {
+            term = plant.pattern.generic(term, &mut self.dice)?;
+            match plant.pattern.kind(term).as_inst() {
+                Some(InstNode { opcode: Opcode::Op(Op::PtrAdd | Op::Add), operands, .. }) => {
+                    offsets.push(
+                        self.planted(plant, term.to(operands[1]))
+                            .filter(|int| int.trust == Trust::Exact)?,
+                    );
+                    term = term.to(operands[0]);
+                }
+                other => break other.is_some(),
+            }
+        };
+        let mut pointer = self.pointer(size);
+        if offsets.is_empty() || base_is_symbolic && self.dice.percent(70) {
+            return Some(pointer);
+        }
+        let mut base = pointer.value;
+        for offset in &offsets {
+            let back = match offset.value.as_int() {
+                Some(bits) => (-&bits.resize_signed(64)).into(),
+                None => {
+                    let copy =
+                        Int::exact(self.concealed(offset.value.clone(), offset.ty()), offset.width);
+                    let copy = self.convert(Op::SExt, &copy, 64);
+                    self.binary(Op::Sub, &Int::number(64, 0u8), &copy)
+                }
+            };
+            base = self.byte_offset(base, back.value);
+        }
+        base = self.concealed(base, Type::Ptr);
+        pointer.value = offsets
+            .into_iter()
+            .rev()
+            .fold(base, |base, offset| self.byte_offset(base, offset.value));
+        Some(pointer)
+    }
+}
+
+fn is_unused(rule: &Rule, result: usize) -> bool {
+    let names_it = |node: NodeId| match rule[node].kind {
+        NodeKind::Result(inst, index) => inst == rule.root && index == result,
+        _ => node == rule.root && result == 0,
+    };
+    rule.guards.iter().any(|guard| matches!(*guard, Guard::Unused(node) if names_it(node)))
+}

@@ -1,0 +1,127 @@
+//! What a check showed, and what it left open.
+
+use crate::Finding;
+use lockstep_verifier::Counts;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::AddAssign;
+
+/// `+=` appends another report.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub functions: Functions,
+    #[serde(with = "Steps")]
+    pub steps: Counts,
+    pub runs: Runs,
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+    /// How often each rule fired, by its index in `RuleSet::step_names`.
+    pub firings: BTreeMap<usize, u64>,
+    /// The passes' other counts, such as retries and revisits.
+    pub events: BTreeMap<String, u64>,
+}
+
+/// A function counts once for each target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Functions {
+    pub total: u64,
+    pub compiled: u64,
+    /// Those with at least one run that was compared.
+    pub compared: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Counts")]
+struct Steps {
+    total: u64,
+    proved: u64,
+    refuted: u64,
+    undecided: u64,
+}
+
+/// The last three add up to the first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Runs {
+    pub total: u64,
+    pub agreed: u64,
+    pub mismatched: u64,
+    pub set_aside: u64,
+}
+
+/// Something that was asked for and was shown neither right nor wrong.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub kind: GapKind,
+    /// Empty where it concerns the whole module.
+    pub function: String,
+    pub target: String,
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GapKind {
+    Unsupported,
+    Undecided,
+    NotCompared,
+}
+
+impl Gap {
+    pub(crate) fn new(
+        kind: GapKind,
+        function: &str,
+        target: &lockstep_codegen::Target,
+        reason: String,
+    ) -> Gap {
+        Gap { kind, function: function.into(), target: target.name().into(), reason, file: None }
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kind.serialize(&mut *f)?;
+        write!(f, " on {}", self.target)?;
+        if !self.function.is_empty() {
+            write!(f, " in @{}", self.function)?;
+        }
+        write!(f, ": {}", self.reason)
+    }
+}
+
+impl Report {
+    /// Says which file the findings and gaps so far are about.
+    pub fn in_file(mut self, file: &str) -> Report {
+        let findings = self.findings.iter_mut().map(|finding| &mut finding.file);
+        let gaps = self.gaps.iter_mut().map(|gap| &mut gap.file);
+        findings.chain(gaps).for_each(|place| *place = Some(file.into()));
+        self
+    }
+}
+
+impl AddAssign for Report {
+    fn add_assign(&mut self, other: Report) {
+        self.functions.total += other.functions.total;
+        self.functions.compiled += other.functions.compiled;
+        self.functions.compared += other.functions.compared;
+        self.steps += other.steps;
+        self.runs.total += other.runs.total;
+        self.runs.agreed += other.runs.agreed;
+        self.runs.mismatched += other.runs.mismatched;
+        self.runs.set_aside += other.runs.set_aside;
+        self.findings.extend(other.findings);
+        self.gaps.extend(other.gaps);
+        add_counts(&mut self.firings, other.firings);
+        add_counts(&mut self.events, other.events);
+    }
+}
+
+fn add_counts<K: Ord>(totals: &mut BTreeMap<K, u64>, more: BTreeMap<K, u64>) {
+    if totals.is_empty() {
+        *totals = more;
+    } else {
+        more.into_iter().for_each(|(key, count)| *totals.entry(key).or_default() += count);
+    }
+}
