@@ -134,6 +134,19 @@ define void f() {
 
 ; =====
 
+@t = thread_local global i8 0
+defin void @f() {
+;          ^ error: `@f` needs `define` or `declare` before it
+  ret void
+}
+
+; =====
+
+declare range(i8 0, 256) i8 @f()
+;                   ^ error: expected a number that fits i8, found `256`
+
+; =====
+
 !1 = !{}
 !1 = !{}
 ;< error: `!1` is defined twice

@@ -3,9 +3,9 @@ source_filename = "a;b.c"
 target triple = "aarch64-unknown-linux-gnu"
 
 $shared = comdat any
+%alias = type i32
 %0 = type { %later, %alias }
 %later = type <{ i8, [2x i16] }>
-%alias = type i32
 %hidden = type opaque
 
 @0 = private unnamed_addr constant [4 x i8] c"a\22\\\00", align 1
@@ -17,7 +17,7 @@ $shared = comdat any
 @floats = global { half, half, float, float, float, double, fp128 } { half 0xH3C00, half -2.0, float 1.5e+00, float 0x36A0000000000000, float 0x7FF4000000000000, double 0.1, fp128 0xL00000000000000013FFF000000000000 }
 @lanes = global [2 x <2 x i8>] [<2 x i8> <i8 1, i8 poison>, <2 x i8> splat (i8 7)]
 @numbers = global { i8, i16, i16, i128, {} } { i8 300, i16 u0xFFFE, i16 s0x0F, i128 -170141183460469231731687303715884105728, {} {} }
-@llvm.used = appending global [1 x ptr] [ptr @0], section "llvm.metadata"
+@llvm.used = appending global [1 x ptr] [ptr @distance], section "llvm.metadata"
 
 /* Numbers may skip, and a value or a block may have no name at all. */
 define internal fastcc i32 @numbering(i32, i32 %5) #0 align 32 {
@@ -33,7 +33,6 @@ define internal fastcc i32 @numbering(i32, i32 %5) #0 align 32 {
 define:
   %none = phi i32
   ret i32 %none
-  uselistorder i32 %0, { 0 }
 }
 
 define zeroext i1 @promises(ptr noalias align(8) dereferenceable(16) %p) {
@@ -43,6 +42,7 @@ define zeroext i1 @promises(ptr noalias align(8) dereferenceable(16) %p) {
   %n = call range(i8 0, 8) i8 @llvm.cttz.i8(i8 %r, i1 true)
   %c = icmp samesign ult i8 %n, 3
   ret i1 %c
+  uselistorder ptr %p, { 1, 0 }
 }
 
 define i32 @intrinsics(ptr %p, i32 %a) {

@@ -23,4 +23,6 @@ done:
 }
 
 declare extern_weak i32 @print(...)
+declare void @llvm.lifetime.start.p0i8(i64, i8*)
+declare void @llvm.memcpy.p0i8.p0i8.i32(i8*, i8*, i32, i32, i1)
 declare void @llvm.dbg.value(metadata, metadata, metadata)

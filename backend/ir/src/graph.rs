@@ -34,25 +34,32 @@ impl<B: EntityRef> Graph<B> {
         let mut graph =
             Graph { order, number, predecessors, dominator: Vec::new(), subtree: Vec::new() };
         graph.find_dominators();
-        graph.number_subtrees();
         graph
     }
 
-    /// Cooper, Harvey and Kennedy's iteration.
+    /// Cooper, Harvey and Kennedy's iteration. A reducible graph needs one round, and testing for
+    /// that is cheaper than a second round, which would climb the length of every loop.
     fn find_dominators(&mut self) {
         self.dominator = vec![UNREACHED; self.order.len()];
         self.dominator[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
+        loop {
             for index in 1..self.order.len() {
                 // Latest first, so that a ladder of predecessors is climbed once and not once each.
                 let numbers =
                     self.predecessors[index].iter().rev().map(|&block| self.number[block]);
                 let known = numbers.filter(|&number| self.dominator[number as usize] != UNREACHED);
-                let common = known.reduce(|a, b| self.meet(a, b)).unwrap_or(UNREACHED);
-                changed |= std::mem::replace(&mut self.dominator[index], common) != common;
+                self.dominator[index] = known.reduce(|a, b| self.meet(a, b)).unwrap_or(UNREACHED);
+            }
+            self.number_subtrees();
+            if (1..self.order.len()).all(|index| self.is_settled(index)) {
+                return;
             }
         }
+    }
+
+    fn is_settled(&self, index: usize) -> bool {
+        let dominator = self.order[self.dominator[index] as usize];
+        self.predecessors[index].iter().all(|&block| self.dominates(dominator, block))
     }
 
     fn meet(&self, mut a: u32, mut b: u32) -> u32 {

@@ -18,6 +18,7 @@ fn corpus_prints_as_expected() {
         assert_eq!(printed, expected, "{}", path.display());
         let from_windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
         assert_eq!(reprint(&path, &from_windows), Ok(printed.clone()));
+        assert_eq!(reprint(&path, &text.replace('\n', "\r")), Ok(printed.clone()));
         if !is_mir(&path) {
             assemble(&printed).unwrap();
         }

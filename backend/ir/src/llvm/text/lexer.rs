@@ -3,7 +3,7 @@
 //! Keywords are plain words, and tokens are places in the source, so nothing is copied.
 
 use super::name::Name;
-use crate::Diagnostic;
+use crate::{Bits, Diagnostic};
 use logos::Logos;
 use std::fmt::Display;
 use std::ops::Range;
@@ -267,6 +267,16 @@ impl<'a> Cursor<'a> {
 
     pub fn number<T: FromStr>(&mut self, what: &str) -> Result<T, Diagnostic> {
         self.eat_with(|text| text.parse().ok()).ok_or_else(|| self.expected(what))
+    }
+
+    /// An integer that fits `width` as signed or as unsigned.
+    pub fn bits(&mut self, width: u32) -> Result<Bits, Diagnostic> {
+        let read = |text| match text {
+            "true" | "false" if width == 1 => Some(Bits::from_bool(text == "true")),
+            _ => Bits::parse(width, text),
+        };
+        self.eat_with(read)
+            .ok_or_else(|| self.expected(format_args!("a number that fits i{width}")))
     }
 
     pub fn alignment(&mut self) -> Result<u64, Diagnostic> {

@@ -137,12 +137,11 @@ fn expectation(tokens: &mut Cursor, ty: &Type) -> Result<Option<Bits>, Diagnosti
 fn value(tokens: &mut Cursor, ty: &Type) -> Result<Bits, Diagnostic> {
     let leaves = WIDEST_LAYOUT.leaves(ty);
     let width = leaves.iter().map(|(_, leaf)| WIDEST_LAYOUT.width(leaf)).sum::<u32>().max(1);
-    let read = |text| match (text, ty) {
-        ("true" | "false", Type::Int(1)) => Some(Bits::from_bool(text == "true")),
-        ("null", Type::Ptr) => Some(Bits::zero(width)),
-        _ => Bits::parse(width, text),
-    };
-    tokens.eat_with(read).ok_or_else(|| tokens.expected(format_args!("a number that fits {ty}")))
+    if *ty == Type::Ptr && tokens.eat_word("null") {
+        Ok(Bits::zero(width))
+    } else {
+        tokens.bits(width)
+    }
 }
 
 /// The whole comment, without a line end.

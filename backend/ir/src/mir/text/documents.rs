@@ -5,7 +5,7 @@ use super::STAGES;
 use crate::Diagnostic;
 use crate::llvm::text::keywords::meaning;
 use crate::mir::{SlotData, Stage};
-use crate::source::span_of;
+use crate::source::{LINE_ENDS, span_of};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub(super) struct Header {
 
 /// The lines in `span`, without their line ends and trailing space.
 pub(super) fn lines(text: &str, span: Span) -> impl Iterator<Item = Span> {
-    text[span].split('\n').map(|line| span_of(text, line.trim_end()))
+    text[span].split(LINE_ENDS).map(|line| span_of(text, line.trim_end()))
 }
 
 fn error(text: &str, part: &str, message: impl Into<String>) -> Diagnostic {
@@ -120,7 +120,7 @@ impl Document {
         let name = scalar(written).filter(|name| !name.is_empty() && !name.contains('\0'));
         let name = name.ok_or_else(|| error(text, written, "expected a function's name"))?;
         let body = self.required(text, "body")?;
-        let (indicator, body) = body.split_at(body.find('\n').unwrap_or(body.len()));
+        let (indicator, body) = body.split_at(body.find(LINE_ENDS).unwrap_or(body.len()));
         if !matches!(without_comment(indicator), "|" | "|-" | "|+") {
             return Err(error(text, indicator, "expected `|`, with the body on the next lines"));
         }
@@ -153,7 +153,7 @@ impl Document {
 /// A plain or quoted scalar on one line.
 fn scalar(written: &str) -> Option<String> {
     let Some(quote) = written.chars().next().filter(|first| "'\"".contains(*first)) else {
-        return Some(without_comment(written).to_owned()).filter(|name| !name.contains('\n'));
+        return Some(without_comment(written).to_owned()).filter(|name| !name.contains(LINE_ENDS));
     };
     let mut rest = written[1..].chars();
     let mut value = String::new();
@@ -215,7 +215,7 @@ fn field<T: std::str::FromStr>(
     key: &str,
     default: Option<T>,
 ) -> Result<T, Diagnostic> {
-    let mut pairs = item.split([',', '{', '}', '\n']).filter_map(|pair| pair.split_once(':'));
+    let mut pairs = item.split([',', '{', '}', '\n', '\r']).filter_map(|pair| pair.split_once(':'));
     match pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| without_comment(value)) {
         Some(value) => value.parse().map_err(|_| error(text, value, "expected a number")),
         None => {

@@ -178,12 +178,7 @@ impl OperandReader<'_, '_> {
         let width = width.or_else(|| implied_width(self.function, &self.data, &self.data.operands));
         let width =
             width.ok_or_else(|| self.tokens.expected("a register, or a type and a number"))?;
-        let bits = self.tokens.eat_with(|text| match text {
-            "true" | "false" if width == 1 => Some(Bits::from_bool(text == "true")),
-            _ => Bits::parse(width, text),
-        });
-        bits.map(Operand::Imm)
-            .ok_or_else(|| self.tokens.expected(format!("a number that fits i{width}")))
+        self.tokens.bits(width).map(Operand::Imm)
     }
 
     /// Without a reach, a symbol has the one that the IR gives it.

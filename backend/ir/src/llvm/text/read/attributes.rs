@@ -110,9 +110,9 @@ impl Reader<'_> {
         let at = self.tokens.position();
         let width = self.ty()?.int_width();
         let width = width.ok_or_else(|| self.tokens.complain(at, "is not an integer type"))?;
-        let low = self.integer(width)?;
+        let low = self.tokens.bits(width)?;
         self.tokens.expect(Kind::Comma)?;
-        let high = self.integer(width)?;
+        let high = self.tokens.bits(width)?;
         if low.is_zero() && high.is_zero() {
             self.note_unmodelled("range");
         } else {

@@ -65,7 +65,7 @@ impl Reader<'_> {
         let body = separate(reader.read(&definition))?;
         if body.is_err() {
             self.tokens.seek(definition.start);
-            self.skip_to(definition.end)?;
+            self.skip_within(definition.end)?;
         }
         let function = &mut self.module.functions[id];
         function.body = Some(body);

@@ -80,7 +80,7 @@ impl Reader<'_> {
     }
 
     /// As in LLVM, a literal that is too large wraps.
-    pub(super) fn integer(&mut self, width: u32) -> Result<Bits, Diagnostic> {
+    fn integer(&mut self, width: u32) -> Result<Bits, Diagnostic> {
         let read = |text: &str| match text.parse() {
             Ok(small) => Some(Bits::from_i64(width, small)),
             Err(_) if text.contains('x') => None,

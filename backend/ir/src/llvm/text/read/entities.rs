@@ -43,8 +43,7 @@ impl Reader<'_> {
             let end = start_of(index + 1).unwrap_or(self.tokens.end());
             self.unmodelled.clear();
             if let Err(feature) = separate(self.entity(symbol, end, &mut definitions))? {
-                self.tokens.seek(start);
-                self.skip_to(end)?;
+                self.skip_entity(start, end)?;
                 self.give_up(symbol, start, feature);
             }
             self.finish_entity(end)?;
@@ -105,7 +104,12 @@ impl Reader<'_> {
                 self.metadata_node()?;
             }
             (None, Kind::Word) => self.directive(at, end)?,
-            (None, _) => self.skip_to(end)?,
+            (None, Kind::Dollar) => {
+                self.tokens.advance();
+                self.tokens.expect_word("comdat")?;
+                self.tokens.expect(Kind::Word)?;
+            }
+            (None, _) => self.skip_entity(at, end)?,
         }
         Ok(())
     }

@@ -57,6 +57,7 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         "trap" | "ubsantrap" => Intrinsic::Trap,
         "objectsize" => Intrinsic::ObjectSize,
         "load.relative" => Intrinsic::LoadRelative,
+        "threadlocal.address" => return unsupported("thread-local variables"),
         "invariant.start" => Intrinsic::Invariant,
         "expect"
         | "expect.with.probability"

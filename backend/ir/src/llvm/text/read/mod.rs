@@ -161,14 +161,28 @@ impl<'a> Reader<'a> {
             .map_err(|_| self.tokens.complain(at, "is not UTF-8"))
     }
 
-    /// Passes everything up to `end`, which no bracket may span.
-    fn skip_to(&mut self, end: usize) -> Result<(), Diagnostic> {
+    /// Passes a token or a group of the entity that ends at `end`.
+    fn skip_within(&mut self, end: usize) -> Result<(), Diagnostic> {
+        let at = self.tokens.position();
+        self.tokens.skip()?;
+        if self.tokens.position() > end {
+            return Err(self.tokens.complain(at, "is never closed"));
+        }
+        Ok(())
+    }
+
+    /// Passes a whole entity, but not a function after it whose `define` is misspelt.
+    fn skip_entity(&mut self, start: usize, end: usize) -> Result<(), Diagnostic> {
+        self.tokens.seek(start);
+        let mut awaits_name = matches!(self.tokens.text(), "define" | "declare");
         while self.tokens.position() < end {
-            let at = self.tokens.position();
-            self.tokens.skip()?;
-            if self.tokens.position() > end {
-                return Err(self.tokens.complain(at, "is never closed"));
+            let is_function =
+                (self.tokens.kind(), self.tokens.peek(1)) == (Kind::Global, Kind::OpenParen);
+            if is_function && !std::mem::take(&mut awaits_name) {
+                let at = self.tokens.position();
+                return Err(self.tokens.complain(at, "needs `define` or `declare` before it"));
             }
+            self.skip_within(end)?;
         }
         Ok(())
     }
