@@ -1,6 +1,6 @@
 //! One Unicorn engine, and the hooks that bound it and record its accesses.
 //!
-//! There is a hook for each block and each access, and none for each instruction. A run ends by a
+//! There is a hook for each block and each access, which is where runs are checked. A run ends by a
 //! hook, never by Unicorn's own end address, whose block it would translate afresh every time.
 //!
 //! Before an access hook, Unicorn rewinds the processor's state to that instruction. That is slow,
@@ -9,7 +9,7 @@
 //! hook jumps to the real start, and we know the block of an access but not its instruction.
 
 use crate::convention::Architecture;
-use crate::space::Space;
+use crate::space::{PAGE, Space};
 use lockstep_ir::llvm::DataLayout;
 use std::ops::Range;
 use unicorn_engine::{
@@ -140,7 +140,12 @@ impl Engine {
         let mut cpu =
             Unicorn::new_with_data(architecture.arch, architecture.mode | order, monitor)?;
         configure(&mut cpu)?;
-        add_hooks(&mut cpu, architecture, layout)?;
+        let stub = architecture.stub;
+        let trap = if layout.big_endian { stub.to_be_bytes() } else { stub.to_le_bytes() };
+        add_hooks(&mut cpu, architecture, trap)?;
+        if architecture.needs_short_blocks {
+            shorten_blocks(&mut cpu, trap)?;
+        }
         for &(register, value) in architecture.presets {
             cpu.reg_write(register, value)?;
         }
@@ -221,6 +226,17 @@ fn configure(cpu: &mut Cpu) -> Result<(), uc_error> {
     Ok(())
 }
 
+/// Unicorn's MIPS translator leaks a temporary for each instruction, and overruns their array in
+/// a block of some 380. A hook on each instruction makes it end blocks well before that. Blocks
+/// also end with a page, so the short start of the text, in a page of its own, needs no hook.
+fn shorten_blocks(cpu: &mut Cpu<'static>, trap: [u8; 4]) -> Result<(), uc_error> {
+    let space = &mut cpu.get_data_mut().space;
+    let (text, end) = (space.map.text.start, space.map.stubs.end);
+    let before = space.bytes(text - text % PAGE, text % PAGE).expect("it is mapped");
+    before.as_chunks_mut().0.fill(trap);
+    cpu.add_code_hook(text.next_multiple_of(PAGE), end, |_, _, _| {}).map(drop)
+}
+
 fn stop(cpu: &mut Cpu, reason: Stop) {
     cpu.get_data_mut().stop.get_or_insert(reason);
     cpu.emu_stop().expect("the engine is running");
@@ -229,7 +245,7 @@ fn stop(cpu: &mut Cpu, reason: Stop) {
 fn add_hooks(
     cpu: &mut Cpu<'static>,
     architecture: &'static Architecture,
-    layout: DataLayout,
+    trap: [u8; 4],
 ) -> Result<(), uc_error> {
     // An empty range of addresses stands for all of them.
     cpu.add_block_hook(1, 0, move |cpu, address, size| {
@@ -257,11 +273,7 @@ fn add_hooks(
             true
         },
     )?;
-    let trap = if layout.big_endian {
-        architecture.stub.to_be_bytes()
-    } else {
-        architecture.stub.to_le_bytes()
-    };
+
     cpu.add_mem_hook(HookType::MEM_INVALID, 1, 0, move |cpu, kind, address, size, _| {
         let reason = match kind {
             MemType::FETCH_PROT if cpu.get_data_mut().cover(address, trap) => return true,

@@ -9,7 +9,9 @@ use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 const MIB: u64 = 1 << 20;
-const HOST_PAGE: usize = 4096;
+pub const PAGE: u64 = 4096;
+/// How much of the text lies in its first page, which the engine runs fastest.
+const TEXT_IN_FIRST_PAGE: u64 = 1024;
 /// The unit in which a run's changes are undone.
 const CHUNK: usize = 256;
 /// How much of the top of the stack holds junk. The rest starts as zeros.
@@ -18,9 +20,10 @@ const STACK_JUNK: u64 = 256 << 10;
 /// Where everything lies.
 #[derive(Clone, Default)]
 pub struct Map {
-    /// Addresses for the functions that the object does not define. The text follows at once.
-    pub stubs: Range<u64>,
+    /// The stubs follow at once.
     pub text: Range<u64>,
+    /// Addresses for the functions that the object does not define.
+    pub stubs: Range<u64>,
     /// The global offset table. The data follows at once.
     pub table: Range<u64>,
     pub data: Range<u64>,
@@ -33,9 +36,10 @@ impl Map {
         let buffers = buffer_area(layout);
         let base = buffers.start & !u64::from(u32::MAX);
         let at = |start: u64, end: u64| base + start * MIB..base + end * MIB;
+        let text = at(256, 319);
         Map {
-            stubs: at(256, 257),
-            text: at(257, 320),
+            text: text.start + PAGE - TEXT_IN_FIRST_PAGE..text.end,
+            stubs: at(319, 320),
             table: at(512, 513),
             data: at(513, 640),
             buffers,
@@ -60,8 +64,8 @@ pub struct Region {
 
 impl Region {
     fn new(addresses: Range<u64>, executable: bool) -> Region {
-        let host = vec![0; (addresses.end - addresses.start) as usize + HOST_PAGE];
-        let skip = host.as_ptr().addr().wrapping_neg() % HOST_PAGE;
+        let host = vec![0; (addresses.end - addresses.start) as usize + PAGE as usize];
+        let skip = host.as_ptr().addr().wrapping_neg() % PAGE as usize;
         Region { addresses, executable, host, skip }
     }
 
@@ -89,7 +93,7 @@ impl Space {
             Region::new(map.stack.clone(), false),
             Region::new(map.buffers.clone(), false),
             Region::new(map.table.start..map.data.end, false),
-            Region::new(map.stubs.start..map.text.end, true),
+            Region::new(map.text.start - map.text.start % PAGE..map.stubs.end, true),
         ];
         let junk = map.stack.end - STACK_JUNK;
         let mut space = Space {

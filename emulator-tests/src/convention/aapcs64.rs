@@ -15,6 +15,7 @@ pub static AARCH64: Architecture = Architecture {
     traps: &[7],
     stub: 0xd420_0000,
     reads_part_of_word: |_| false,
+    needs_short_blocks: false,
     program_counter: PC as i32,
     stack_pointer: SP as i32,
     stack_align: 16,

@@ -32,6 +32,8 @@ pub struct Architecture {
     pub stub: u32,
     /// Whether an instruction reads part of a word, which QEMU reports as a read of all of it.
     pub reads_part_of_word: fn(u32) -> bool,
+    /// Whether Unicorn crashes on a long block.
+    pub needs_short_blocks: bool,
     pub program_counter: i32,
     pub stack_pointer: i32,
     pub stack_align: u64,

@@ -17,6 +17,7 @@ pub static MIPS: Architecture = Architecture {
     stub: 0x0000_000d,
     // `lwl` and `lwr`.
     reads_part_of_word: |word| matches!(word >> 26, 0x22 | 0x26),
+    needs_short_blocks: true,
     program_counter: PC as i32,
     stack_pointer: R29 as i32,
     stack_align: 8,

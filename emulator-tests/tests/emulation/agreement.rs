@@ -69,35 +69,3 @@ fn zlib_on_aarch64() {
 fn zlib_on_mips() {
     agree_on_c(crate::support::target("mips"), "-O2", &ZLIB);
 }
-
-#[test]
-fn scratch() {
-    let Ok(which) = std::env::var("SCRATCH") else { return };
-    for target in Target::all() {
-        let mut emulator = Emulator::new(target);
-        for level in ["-O2", "-O0"] {
-            for entry in std::fs::read_dir(format!("/tmp/team/ir/{}", target.name())).unwrap() {
-                let path = entry.unwrap().path();
-                let cache = format!(
-                    "/tmp/runner-objects/{}{level}{}.o",
-                    target.name(),
-                    path.file_name().unwrap().display()
-                );
-                if !cache.contains(&which) {
-                    continue;
-                }
-                let text = std::fs::read_to_string(&path).unwrap();
-                let object = std::fs::read(&cache).unwrap_or_else(|_| {
-                    let o = llc(target, &[level], &text);
-                    std::fs::write(&cache, &o).unwrap();
-                    o
-                });
-                let start = std::time::Instant::now();
-                let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                    agree(&mut emulator, target, &text, &object, 32)
-                }));
-                println!("{cache} {:?} {:?}", start.elapsed(), result.ok());
-            }
-        }
-    }
-}

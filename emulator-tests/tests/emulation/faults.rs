@@ -110,6 +110,12 @@ fn leaf_on_mips() {
 }
 
 #[test]
+fn a_block_of_any_length_runs() {
+    let right = "addu $2, $4, $5; .rept 1500; nop; .endr; .rept 1500; move $3, $2; .endr; jr $31; seb $2, $3";
+    catches("mipsel", ADD, right, &[("jr $31", "nop", Kind::Miscompile, "a jump to")]);
+}
+
+#[test]
 fn unspecified_bits_are_junk() {
     let text = "define i64 @f(i1 %a, i32 %b) {\n %x = zext i1 %a to i64\n %y = zext i32 %b to i64\n %r = add i64 %x, %y\n ret i64 %r\n}";
     catches(
@@ -261,7 +267,7 @@ fn random_code_leaves_no_trace() {
         let mut object = assemble(target, ".zero 32");
         let code = text_range(&object);
         let mut caught = 0;
-        for _ in 0..std::env::var("ROUNDS").map_or(150, |x| x.parse().unwrap()) {
+        for _ in 0..150 {
             object[code.clone()].fill_with(|| random.next_u64() as u8);
             let run = emulator
                 .load(&module, &object)
@@ -275,7 +281,7 @@ fn random_code_leaves_no_trace() {
                 &object[code.clone()]
             );
         }
-        assert!(caught >= 150);
+        assert_eq!(caught, 150);
     }
 }
 
