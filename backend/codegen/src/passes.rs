@@ -31,6 +31,7 @@ const PASSES: &[Pass] = {
         Pass { name: "combine-late",    stage: Legalized,  gives: Legalized,  level: O2, run: combine::late },
         Pass { name: "select",          stage: Legalized,  gives: Selected,   level: O0, run: select::run },
         Pass { name: "peephole",        stage: Selected,   gives: Selected,   level: O2, run: select::peephole },
+        Pass { name: "fuse",            stage: Selected,   gives: Selected,   level: O2, run: combine::memory },
         Pass { name: "share-constants", stage: Selected,   gives: Selected,   level: O2, run: select::share_constants },
     ]
 };

@@ -25,7 +25,7 @@ fn read(data: &InstData) -> Option<Reg> {
     position(instr.operands).map(|index| data.reg(index))
 }
 
-pub(super) fn overwrites(data: &InstData) -> bool {
+pub(crate) fn overwrites(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Target(instr) => Format::of(instr).clobbers || position(instr.defs).is_some(),
         opcode => matches!(opcode, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_)),

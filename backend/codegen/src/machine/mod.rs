@@ -24,6 +24,7 @@ pub(crate) mod word;
 use crate::{Error, Level, Options, Target};
 use emitter::Emitter;
 use image::Image;
+pub(crate) use implicit::overwrites as overwrites_implicit;
 use lockstep_ir::llvm;
 use lockstep_ir::mir::{self, SymbolRef};
 use std::sync::Arc;

@@ -4,6 +4,7 @@ mod aarch64;
 mod meaning;
 mod mips;
 mod module;
+mod nearby;
 
 use crate::calls::Convention;
 use crate::legalize::{Action, Clause, Legality, Query};

@@ -130,7 +130,7 @@ fn left_rotation(amount: i64, word: &Word) -> u32 {
 }
 
 /// The first ten are in the order of the compare predicates that they test after a `cmp`.
-const CONDITIONS: [&str; 14] =
+pub(super) const CONDITIONS: [&str; 14] =
     ["eq", "ne", "lo", "hs", "hi", "ls", "lt", "ge", "gt", "le", "mi", "pl", "vs", "vc"];
 const CONDITION_CODES: [u32; 14] = [0, 1, 3, 2, 8, 9, 11, 10, 12, 13, 4, 5, 6, 7];
 /// For each condition, flags that satisfy it.

@@ -1,11 +1,13 @@
 //! AArch64, little-endian, with the AAPCS64 calling convention.
 
+mod accesses;
 mod compare;
 mod convention;
 mod emit;
 mod fields;
 mod instrs;
 mod legality;
+mod reuse;
 
 use super::Target;
 use std::sync::OnceLock;
@@ -21,7 +23,18 @@ pub(super) static TARGET: Target = Target {
     convention: &convention::CONVENTION,
     clauses: legality::CLAUSES,
     legality: OnceLock::new(),
-    rule_files: &[],
-    natives: &[compare::STEP],
+    rule_files: &[
+        ("targets/aarch64/select.rules", include_str!("select.rules")),
+        ("targets/aarch64/flags.rules", include_str!("flags.rules")),
+        ("targets/aarch64/arithmetic.rules", include_str!("arithmetic.rules")),
+        ("targets/aarch64/memory.rules", include_str!("memory.rules")),
+    ],
+    natives: &[
+        compare::STEP,
+        accesses::PAIR,
+        accesses::MOVE_BASE,
+        reuse::MERGE_COMPARE,
+        reuse::TEST_RESULT,
+    ],
     emitter: &emit::EMITTER,
 };

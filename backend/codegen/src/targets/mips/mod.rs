@@ -10,7 +10,10 @@ use super::Target;
 use crate::rules::{Native, RuleFile};
 use std::sync::OnceLock;
 
-const RULE_FILES: &[RuleFile] = &[];
+const RULE_FILES: &[RuleFile] = &[
+    ("targets/mips/select.rules", include_str!("select.rules")),
+    ("targets/mips/peephole.rules", include_str!("peephole.rules")),
+];
 const NATIVES: &[Native] = &[];
 
 pub(super) static BIG: Target = Target {

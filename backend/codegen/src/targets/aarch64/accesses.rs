@@ -1,0 +1,117 @@
+//! Steps that join an access with a neighbouring access, or with the addition that moves its base.
+
+use super::fields::{PAIR_OFFSET, STEP};
+use crate::editor::Editor;
+use crate::rules::{Native, Table};
+use crate::targets::nearby::{before, build, name, users};
+use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg};
+use std::ops::Range;
+
+pub(super) const PAIR: Native = Native {
+    name: "aarch64-pair",
+    tables: &[Table::Memory],
+    roots: "LDRW LDRX STRW STRX",
+    run: pair,
+};
+
+pub(super) const MOVE_BASE: Native =
+    Native { name: "aarch64-move-base", tables: &[Table::Memory], roots: "ADDi", run: move_base };
+
+/// The base and the bytes of an access that ends with a base and an offset, and moves neither.
+fn extent(function: &Function, inst: Inst) -> Option<(Reg, Range<i64>)> {
+    let data = &function[inst];
+    let [.., Operand::Reg(base), Operand::Imm(offset)] = &data.operands[..] else { return None };
+    let (access, start) = (data.access?, offset.to_i64()?);
+    let has_suffix = name(function, inst).ends_with(char::is_lowercase);
+    (!has_suffix && !access.volatile).then(|| (*base, start..start + i64::from(access.bytes)))
+}
+
+/// The value that a load gives or a store takes.
+fn transferred(function: &Function, inst: Inst) -> Reg {
+    function[inst].defs.first().copied().unwrap_or_else(|| function[inst].reg(0))
+}
+
+/// Loads meet at the earlier one and stores at the later, where their values are at hand.
+fn pair(e: &mut Editor<'_>, second: Inst) -> Option<()> {
+    let (base, bytes) = extent(e, second)?;
+    let (size, loads) = (8 * (bytes.end - bytes.start) as u32, e[second].opcode.reads_memory());
+    let is_whole =
+        |inst| e[inst].opcode == e[second].opcode && e.width(transferred(e, inst)) == size;
+    let adjoins = |(other, near): (Reg, Range<i64>)| {
+        other == base && (near.end == bytes.start || near.start == bytes.end)
+    };
+    let first =
+        before(e, second).find(|&inst| is_whole(inst) && extent(e, inst).is_some_and(adjoins))?;
+    let (_, moved) = extent(e, if loads { second } else { first })?;
+    let may_cross = |inst: Inst| {
+        let opcode = e[inst].opcode;
+        let apart = |(other, its): (Reg, Range<i64>)| {
+            other == base && (its.end <= moved.start || moved.end <= its.start)
+        };
+        !opcode.writes_memory() && (loads || !opcode.reads_memory())
+            || extent(e, inst).is_some_and(apart)
+    };
+    let [low, high] =
+        if extent(e, first)?.1.start < bytes.start { [first, second] } else { [second, first] };
+    let fits = PAIR_OFFSET.holds(size, extent(e, low)?.1.start);
+    if !fits
+        || !is_whole(second)
+        || !before(e, second).take_while(|&inst| inst != first).all(may_cross)
+    {
+        return None;
+    }
+    let access = Some(Access { bytes: size / 4, ..e[low].access? });
+    let address = [base.into(), e[low].operands.last()?.clone()];
+    if loads {
+        e.position = Position::Before(first);
+        let [lower, higher] = build(e, "LDP", [size; 2], address, access);
+        e.finish(low, &[lower]);
+        return e.finish(high, &[higher]);
+    }
+    let values = [low, high].map(|store| transferred(e, store).into());
+    build(e, "STP", [], values.into_iter().chain(address), access);
+    e.erase(first);
+    e.finish(second, &[])
+}
+
+/// Makes the last access through a pointer add to it, before or afterwards. That pays only if the
+/// old pointer then dies.
+fn move_base(e: &mut Editor<'_>, add: Inst) -> Option<()> {
+    let (old, new, step) = (e[add].reg(0), e[add].defs[0], e[add].imm(1).clone());
+    let (block, home) = (e.block_of(add), e.block_of(e.def(old)));
+    let others = users(e, old)?.into_iter().filter(|&inst| inst != add);
+    let last = others
+        .clone()
+        .filter(|&inst| e.block_of(inst) == block)
+        .max_by_key(|&it| e.sequence(it))?;
+    let (base, bytes) = extent(e, last)?;
+    let mode = if bytes.start == 0 {
+        "post"
+    } else {
+        Some("pre").filter(|_| Some(bytes.start) == step.to_i64())?
+    };
+    let is_phi = |inst: Inst| e[inst].opcode == Opcode::Phi;
+    let comes_later = |inst: Inst| {
+        is_phi(inst) || e.block_of(inst) != block || e.sequence(inst) > e.sequence(last)
+    };
+    let pays = base == old
+        && STEP.holds(64, step.to_i64()?)
+        && name(e, e.def(old)) != "FRAME"
+        && others
+            .into_iter()
+            .all(|inst| !is_phi(inst) && [block, home].contains(&e.block_of(inst)))
+        && users(e, new)?.into_iter().all(comes_later);
+    let row = format!("{}{mode}", name(e, last));
+    e.isa.instr_named(&row).filter(|_| pays)?;
+    let (value, access) = (transferred(e, last), e[last].access);
+    e.position = Position::Before(last);
+    if e[last].opcode.reads_memory() {
+        let [loaded, moved] =
+            build(e, &row, [e.width(value), 64], [old.into(), step.into()], access);
+        e.finish(last, &[loaded]);
+        return e.finish(add, &[moved]);
+    }
+    let moved = build(e, &row, [64], [value.into(), old.into(), step.into()], access);
+    e.erase(last);
+    e.finish(add, &moved)
+}
