@@ -6,6 +6,7 @@
 mod report;
 mod solver;
 mod steps;
+mod term;
 
 pub use report::{
     Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,

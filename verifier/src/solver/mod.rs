@@ -1,6 +1,24 @@
-//! Decides formulas.
+//! Decides whether a truth value can be true. Nothing outside this module knows of Z3.
+//!
+//! The cheap ways come first: the term may be a constant, the cache may know it, a few concrete
+//! inputs may satisfy it, or it may cancel as a polynomial. Only then is Z3 asked, over bit vectors
+//! and over integers, under a limit that counts work and not time. Every model is checked by
+//! evaluation, so only "unsatisfiable" is taken on trust.
 
-use std::path::{Path, PathBuf};
+mod bit_vectors;
+mod cache;
+mod integer;
+mod samples;
+#[cfg(test)]
+mod tests;
+mod z3;
+
+pub use cache::Cache;
+
+use crate::term::{Formula, Kind, Model, Term, Terms};
+use cache::Key;
+use lockstep_ir::Bits;
+use std::path::PathBuf;
 
 /// How hard to try, and what to write down.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,7 +26,7 @@ pub struct Config {
     /// Multiplies the work that one query may take, which is counted in steps and not in seconds.
     /// The default is 1.
     pub solver_limit: u32,
-    /// A folder that gets an SMT-LIB file for each query.
+    /// A folder that gets an SMT-LIB file for each query. It is made if need be.
     pub dump_smt: Option<PathBuf>,
 }
 
@@ -18,23 +36,130 @@ impl Default for Config {
     }
 }
 
-/// The answers so far, for any number of threads to share.
-#[derive(Default)]
-pub struct Cache {}
+/// `M` gives values to the variables.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Answer<M = Model> {
+    Unsatisfiable,
+    Satisfiable(M),
+    /// With what was tried.
+    Unknown(String),
+}
 
-impl Cache {
-    /// A cache that lasts until it is dropped.
-    pub fn in_memory() -> Cache {
-        Cache {}
+/// An answer about a formula, with a value for each of its variables in order.
+type Decision = Answer<Vec<Bits>>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Solver<'a> {
+    config: &'a Config,
+    cache: &'a Cache,
+}
+
+impl<'a> Solver<'a> {
+    pub fn new(config: &'a Config, cache: &'a Cache) -> Solver<'a> {
+        Solver { config, cache }
     }
 
-    /// A cache that starts with the proofs in `folder`. A missing or damaged one costs only time.
-    pub fn open(_folder: &Path) -> Cache {
-        Cache {}
+    pub fn satisfy(&self, terms: &Terms, truth: Term) -> Answer {
+        self.satisfy_for_all(terms, truth, &[])
     }
 
-    /// Adds the new proofs to the folder, if there is one. Other processes may be using it.
-    pub fn save(&self) -> std::io::Result<()> {
-        Ok(())
+    /// Looks for values of the other variables that make `truth` true whatever those in `bound`
+    /// are. Where any are bound, a model is Z3's word alone.
+    pub fn satisfy_for_all(&self, terms: &Terms, truth: Term, bound: &[Term]) -> Answer {
+        match truth {
+            Term::FALSE => return Answer::Unsatisfiable,
+            Term::TRUE => return Answer::Satisfiable(Model::default()),
+            _ => {}
+        }
+        let (formula, variables) = terms.formula(truth);
+        let places = formula.variables().zip(&variables);
+        let bound: Vec<usize> =
+            places.filter(|(_, term)| bound.contains(term)).map(|((place, _), _)| place).collect();
+        let query = Query { key: Key::new(&formula, &bound), formula, bound, limit: self.limit() };
+        if let Err(error) = self.dump(&query) {
+            return Answer::Unknown(format!("the query could not be written: {error}"));
+        }
+        match self.cache.answer(query.key, query.limit, || query.decide()) {
+            Answer::Unsatisfiable => Answer::Unsatisfiable,
+            Answer::Satisfiable(values) => {
+                Answer::Satisfiable(variables.into_iter().zip(values).collect())
+            }
+            Answer::Unknown(reason) => Answer::Unknown(reason),
+        }
     }
+
+    fn limit(&self) -> u32 {
+        self.config.solver_limit.max(1)
+    }
+
+    /// Queries are written whichever way they are answered, since a second opinion is worth most
+    /// on those that Z3 never sees.
+    fn dump(&self, query: &Query) -> std::io::Result<()> {
+        let Some(folder) = &self.config.dump_smt else { return Ok(()) };
+        let path = folder.join(format!("{}.smt2", query.key));
+        if path.exists() {
+            return Ok(());
+        }
+        std::fs::create_dir_all(folder)?;
+        let logic = if query.bound.is_empty() { "QF_BV" } else { "BV" };
+        let script = bit_vectors::script(&query.formula, &query.bound);
+        std::fs::write(path, format!("(set-logic {logic})\n{script}(check-sat)\n"))
+    }
+}
+
+struct Query {
+    formula: Formula,
+    /// The places of the variables that are quantified.
+    bound: Vec<usize>,
+    key: Key,
+    limit: u32,
+}
+
+impl Query {
+    fn decide(&self) -> Decision {
+        let Query { formula, bound, limit, .. } = self;
+        if !bound.is_empty() {
+            return bit_vectors::decide(formula, bound, *limit);
+        }
+        if let Some(values) = samples::search(formula) {
+            return Answer::Satisfiable(values);
+        }
+        let problem = integer::Problem::new(formula, *limit);
+        if problem.as_ref().is_some_and(integer::Problem::is_false) {
+            return Answer::Unsatisfiable;
+        }
+        let over_bits = || bit_vectors::decide(formula, &[], *limit);
+        let over_integers = || match &problem {
+            Some(problem) => problem.decide(*limit),
+            None => Answer::Unknown("the polynomials grew too large".into()),
+        };
+        let mut routes: [&dyn Fn() -> Decision; 2] = [&over_bits, &over_integers];
+        if multiplies_widely(formula) {
+            routes.reverse();
+        }
+        let mut reasons = Vec::new();
+        for route in routes {
+            match route() {
+                Answer::Unknown(reason) => reasons.push(reason),
+                Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => {
+                    reasons.push("a model that Z3 found did not hold".into());
+                }
+                decided => return decided,
+            }
+        }
+        Answer::Unknown(reasons.join(", and "))
+    }
+}
+
+/// Whether bit-blasting is unlikely to finish.
+fn multiplies_widely(formula: &Formula) -> bool {
+    let dense = |factor: Term| match &formula.node(factor).kind {
+        Kind::Constant(bits) => bits.abs().count_ones() > 2,
+        _ => false,
+    };
+    formula.nodes.iter().filter(|node| node.width > 6).any(|node| match node.kind {
+        Kind::Mul | Kind::UDiv | Kind::URem => true,
+        Kind::Sum => node.addends().any(|(factor, _)| dense(factor)),
+        _ => false,
+    })
 }

@@ -1,0 +1,190 @@
+//! Answers by formula, shared between threads and kept between runs.
+//!
+//! A folder holds only the keys of unsatisfiable formulas. A key is a 128-bit hash of the formula,
+//! of the source code that gives it meaning and decides it, and of Z3's version. So damaged, stale
+//! or foreign bytes are keys that nothing asks for. Files are written whole under another name and
+//! then renamed, so processes need no lock.
+
+use super::{Answer, Decision, z3};
+use crate::term::Formula;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{fmt, fs};
+
+/// A change to the meaning of an instruction changes its formulas. These hold the rest.
+const SOURCES: [&str; 8] = [
+    include_str!("../term/formula.rs"),
+    include_str!("mod.rs"),
+    include_str!("bit_vectors.rs"),
+    include_str!("z3.rs"),
+    include_str!("integer/mod.rs"),
+    include_str!("integer/atoms.rs"),
+    include_str!("integer/polynomial.rs"),
+    include_str!("integer/script.rs"),
+];
+
+static VERSION: LazyLock<blake3::Hash> = LazyLock::new(|| {
+    let mut hasher = blake3::Hasher::new();
+    for part in [env!("CARGO_PKG_VERSION"), z3::version()].iter().chain(&SOURCES) {
+        hasher.update(part.as_bytes());
+    }
+    hasher.finalize()
+});
+
+const EXTENSION: &str = "proofs";
+
+/// When a folder has this many files, saving replaces them with one.
+const MAX_FILES: usize = 16;
+
+/// A larger file is not read, and so not written.
+const MAX_FILE_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Key([u8; 16]);
+
+impl Key {
+    pub fn new(formula: &Formula, bound: &[usize]) -> Key {
+        let mut bytes = formula.encode();
+        bytes.extend(bound.iter().chain([&bound.len()]).flat_map(|&n| (n as u32).to_le_bytes()));
+        Key::of(&bytes)
+    }
+
+    fn of(bytes: &[u8]) -> Key {
+        let hash = blake3::keyed_hash(VERSION.as_bytes(), bytes);
+        Key(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+/// By key and solver limit. A thread that finds an answer being worked out waits for it.
+type Answers = FxHashMap<(Key, u32), Arc<OnceLock<Decision>>>;
+
+/// The answers so far, for any number of threads to share.
+#[derive(Default)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+    /// The files that were read, and what they held.
+    files: Vec<PathBuf>,
+    stored: FxHashSet<Key>,
+    answers: Mutex<Answers>,
+}
+
+impl Cache {
+    /// A cache that lasts until it is dropped.
+    pub fn in_memory() -> Cache {
+        Cache::default()
+    }
+
+    /// A cache that starts with the proofs in `folder`. A missing or damaged one costs only time.
+    pub fn open(folder: &Path) -> Cache {
+        let folder = folder.join(Key::of(&[]).to_string());
+        let mut cache = Cache::default();
+        for path in fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if let Some(bytes) = read_proofs(&path) {
+                cache.stored.extend(bytes.as_chunks().0.iter().copied().map(Key));
+                cache.files.push(path);
+            }
+        }
+        Cache { folder: Some(folder), ..cache }
+    }
+
+    /// Adds the new proofs to the folder, if there is one. Other processes may be using it.
+    pub fn save(&self) -> io::Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        let mut keys: Vec<Key> = (self.answers().iter())
+            .filter(|(_, answer)| answer.get() == Some(&Answer::Unsatisfiable))
+            .map(|((key, _), _)| *key)
+            .collect();
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let replaced = if self.files.len() < MAX_FILES { &[][..] } else { &self.files };
+        if !replaced.is_empty() {
+            keys.extend(&self.stored);
+        }
+        keys.truncate(MAX_FILE_BYTES / size_of::<Key>());
+        keys.sort_unstable();
+        let bytes: Vec<u8> = keys.iter().flat_map(|key| key.0).collect();
+        let path = folder.join(format!("{}.{EXTENSION}", Key::of(&bytes)));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&bytes)?;
+        file.persist(&path)?;
+        for old in replaced.iter().filter(|&old| *old != path) {
+            // Another process may have removed it first.
+            _ = fs::remove_file(old);
+        }
+        Ok(())
+    }
+
+    fn answers(&self) -> MutexGuard<'_, Answers> {
+        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn answer(&self, key: Key, limit: u32, decide: impl FnOnce() -> Decision) -> Decision {
+        if self.stored.contains(&key) {
+            return Answer::Unsatisfiable;
+        }
+        let answer = Arc::clone(self.answers().entry((key, limit)).or_default());
+        answer.get_or_init(decide).clone()
+    }
+}
+
+fn read_proofs(path: &Path) -> Option<Vec<u8>> {
+    let metadata = fs::metadata(path).ok()?;
+    let ours = path.extension()? == EXTENSION && metadata.is_file();
+    (ours && metadata.len() <= MAX_FILE_BYTES as u64).then(|| fs::read(path).ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn prove(cache: &Cache, number: u8) {
+        cache.answer(Key::of(&[number]), 1, || Answer::Unsatisfiable);
+    }
+
+    fn knows(cache: &Cache, number: u8) -> bool {
+        cache.answer(Key::of(&[number]), 1, || Answer::Unknown(String::new())) == Answer::Unsatisfiable
+    }
+
+    #[test]
+    fn caches_that_are_open_together_keep_each_others_proofs() {
+        let folder = tempfile::tempdir().unwrap();
+        for round in 0..20 {
+            let pair = [Cache::open(folder.path()), Cache::open(folder.path())];
+            for (cache, number) in pair.iter().zip(2 * round..) {
+                prove(cache, number);
+                assert!(!knows(cache, 200));
+                cache.save().unwrap();
+            }
+        }
+        let cache = Cache::open(folder.path());
+        assert!((0..40).all(|number| knows(&cache, number)));
+        assert!(!knows(&cache, 200));
+        assert!(cache.files.len() <= MAX_FILES + 1);
+    }
+
+    #[test]
+    fn damage_loses_proofs_and_adds_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::open(folder.path());
+        (0..3).for_each(|number| prove(&cache, number));
+        cache.save().unwrap();
+        let file = Cache::open(folder.path()).files.remove(0);
+        let mut bytes = fs::read(&file).unwrap();
+        bytes[0] ^= 1;
+        fs::write(&file, &bytes[..40]).unwrap();
+        fs::write(file.with_file_name("foreign.proofs"), "something else entirely").unwrap();
+        fs::create_dir(file.with_file_name("folder.proofs")).unwrap();
+        let cache = Cache::open(folder.path());
+        assert_eq!((0..=255).filter(|&number| knows(&cache, number)).count(), 1);
+    }
+}

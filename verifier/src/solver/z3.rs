@@ -1,0 +1,96 @@
+//! Runs Z3 on SMT-LIB text.
+
+use super::{Answer, Decision};
+use lockstep_ir::Bits;
+use z3::ast::{BV, Bool, Int};
+use z3::{Model, Params, SatResult, Solver, Tactic};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Theory {
+    BitVectors,
+    QuantifiedBitVectors,
+    Integers,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Sort {
+    Bool,
+    BitVector,
+    /// An integer that is not negative.
+    Natural,
+}
+
+impl Theory {
+    /// Z3's resource limit for one query: a few seconds' work.
+    fn budget(self) -> u32 {
+        match self {
+            Theory::BitVectors => 30_000_000,
+            Theory::QuantifiedBitVectors => 10_000_000,
+            Theory::Integers => 2_000_000,
+        }
+    }
+
+    fn method(self) -> &'static str {
+        match self {
+            Theory::BitVectors => "bit-blasting",
+            Theory::QuantifiedBitVectors => "quantifier instantiation",
+            Theory::Integers => "integer arithmetic",
+        }
+    }
+
+    fn solver(self) -> Solver {
+        let tactics: &[&str] = match self {
+            Theory::BitVectors => &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"],
+            Theory::QuantifiedBitVectors => &["simplify", "smt"],
+            Theory::Integers => &["simplify", "smt"],
+        };
+        let chain = tactics.iter().map(|name| Tactic::new(name)).reduce(|a, b| a.and_then(&b));
+        chain.expect("each theory has tactics").solver()
+    }
+}
+
+pub(super) fn version() -> &'static str {
+    z3::full_version()
+}
+
+/// Checks the assertions of `script`. A model has a value of the given width for each of `unknowns`.
+pub(super) fn check(
+    theory: Theory,
+    script: &str,
+    unknowns: &[(String, Sort, u32)],
+    limit: u32,
+) -> Decision {
+    let start = std::time::Instant::now();
+    let budget = theory.budget().saturating_mul(limit);
+    let attempt = || {
+        let solver = theory.solver();
+        let mut params = Params::new();
+        params.set_u32("rlimit", budget);
+        solver.set_params(&params);
+        solver.from_string(script);
+        let t1 = start.elapsed();
+        let r = solver.check();
+        if std::env::var_os("ZT").is_some() { eprintln!("Z3 {theory:?} {r:?} {} bytes {t1:?} {:?} {:?}", script.len(), start.elapsed(), solver.get_statistics().value("rlimit count")); }
+        match r {
+            SatResult::Unsat => Some(Answer::Unsatisfiable),
+            SatResult::Unknown => None,
+            SatResult::Sat => {
+                let model = solver.get_model()?;
+                let values = unknowns.iter().map(|(name, sort, width)| read(&model, name, *sort, *width));
+                values.collect::<Option<_>>().map(Answer::Satisfiable)
+            }
+        }
+    };
+    // Z3's search follows the numbering of its terms, so each query gets a context with no past.
+    z3::with_z3_config(&z3::Config::new(), attempt)
+        .unwrap_or_else(|| Answer::Unknown(format!("{} reached the solver limit", theory.method())))
+}
+
+fn read(model: &Model, name: &str, sort: Sort, width: u32) -> Option<Bits> {
+    let number = match sort {
+        Sort::Bool => return model.eval(&Bool::new_const(name), true)?.as_bool().map(Bits::from_bool),
+        Sort::BitVector => BV::new_const(name, width).to_int(false),
+        Sort::Natural => Int::new_const(name),
+    };
+    Bits::parse(width, &model.eval(&number, true)?.to_string())
+}

@@ -1,0 +1,296 @@
+//! Bit-vector terms that are shared and simplified as they are built.
+//!
+//! [`Terms`] is the symbolic [`Domain`]. Most steps give the same term before and after, so their
+//! obligation is the constant true and no solver is asked. A truth value has one bit.
+//!
+//! Every constructor keeps the meaning of the primitive that it stands for. Normal forms are only
+//! an aim, and no reader of terms may depend on them: rewriting stops at a fixed depth, so that no
+//! term can exhaust the stack.
+
+mod compare;
+mod formula;
+mod logic;
+#[cfg(test)]
+pub(crate) mod random;
+mod slices;
+mod sums;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use formula::{Formula, Model};
+
+use lockstep_ir::{Binary, Bits, Domain};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+use std::cell::{Cell, RefCell};
+use std::collections::hash_map::Entry;
+use std::ops::Index;
+
+/// A node of one [`Terms`], or of one [`Formula`]. Its operands have smaller numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Term(u32);
+
+impl Term {
+    pub const FALSE: Term = Term(0);
+    pub const TRUE: Term = Term(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Constant(Bits),
+    /// Equal to no other node.
+    Variable,
+    /// The operand's bits from this one up.
+    Extract(u32),
+    /// Copies of one bit.
+    Repeat,
+    Not,
+    /// Least significant first.
+    Concat,
+    /// The conjunction of truth values.
+    All,
+    /// A constant, then pairs of a constant factor and a term.
+    Sum,
+    Ite,
+    Mul,
+    UDiv,
+    URem,
+    And,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    Equal,
+    /// Unsigned.
+    Less,
+}
+
+type List = SmallVec<[Term; 5]>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub width: u32,
+    pub operands: List,
+}
+
+impl Index<usize> for Node {
+    type Output = Term;
+    fn index(&self, index: usize) -> &Term {
+        &self.operands[index]
+    }
+}
+
+impl Node {
+    /// The factors and terms of a sum.
+    pub fn addends(&self) -> impl Iterator<Item = (Term, Term)> + '_ {
+        self.operands[1..].chunks(2).map(|pair| (pair[0], pair[1]))
+    }
+}
+
+/// How far a rewrite may reach into its operands.
+const MAX_DEPTH: u32 = 48;
+
+/// An arena of terms. Make one for each problem: numbering decides the order of operands, and so
+/// must not depend on what was asked before.
+pub(crate) struct Terms {
+    nodes: RefCell<Vec<Node>>,
+    numbers: RefCell<FxHashMap<Node, Term>>,
+    /// The results of rewrites that descend, which would otherwise revisit shared operands.
+    rewritten: RefCell<FxHashMap<Rewrite, Term>>,
+    depth: Cell<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Rewrite {
+    Extract { term: Term, low: u32, width: u32 },
+    Equal(Term, Term),
+}
+
+impl Terms {
+    pub fn new() -> Terms {
+        let truth = |value| Node {
+            kind: Kind::Constant(Bits::from_bool(value)),
+            width: 1,
+            operands: List::new(),
+        };
+        let mut nodes = Vec::with_capacity(56);
+        nodes.extend([truth(false), truth(true)]);
+        Terms {
+            nodes: RefCell::new(nodes),
+            numbers: RefCell::new(FxHashMap::with_capacity_and_hasher(56, FxBuildHasher)),
+            rewritten: RefCell::default(),
+            depth: Cell::new(0),
+        }
+    }
+
+    pub fn node(&self, term: Term) -> Node {
+        self.nodes.borrow()[term.index()].clone()
+    }
+
+    pub fn width(&self, term: Term) -> u32 {
+        self.nodes.borrow()[term.index()].width
+    }
+
+    /// The term's value, if it is a constant.
+    pub fn value(&self, term: Term) -> Option<Bits> {
+        match &self.nodes.borrow()[term.index()].kind {
+            Kind::Constant(bits) => Some(bits.clone()),
+            _ => None,
+        }
+    }
+
+    fn is(&self, term: Term, kind: &Kind) -> bool {
+        self.nodes.borrow()[term.index()].kind == *kind
+    }
+
+    /// The first operand, if the term is of this kind.
+    fn inside(&self, term: Term, kind: &Kind) -> Option<Term> {
+        let node = &self.nodes.borrow()[term.index()];
+        (node.kind == *kind).then(|| node[0])
+    }
+
+    pub fn variable(&self, width: u32) -> Term {
+        self.push(Node { kind: Kind::Variable, width, operands: List::new() })
+    }
+
+    pub fn constant(&self, bits: Bits) -> Term {
+        match bits.width() {
+            1 => Term(bits.is_one().into()),
+            width => self.make(Kind::Constant(bits), width, &[]),
+        }
+    }
+
+    pub fn number(&self, width: u32, value: u64) -> Term {
+        self.constant(Bits::new(width, value))
+    }
+
+    fn push(&self, node: Node) -> Term {
+        let mut nodes = self.nodes.borrow_mut();
+        nodes.push(node);
+        Term(nodes.len() as u32 - 1)
+    }
+
+    /// The node as it stands, with no rewriting.
+    fn make(&self, kind: Kind, width: u32, operands: &[Term]) -> Term {
+        let node = Node { kind, width, operands: List::from_slice(operands) };
+        match self.numbers.borrow_mut().entry(node) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => {
+                let term = self.push(place.key().clone());
+                *place.insert(term)
+            }
+        }
+    }
+
+    fn make_commutative(&self, kind: Kind, width: u32, a: Term, b: Term) -> Term {
+        self.make(kind, width, &[a.min(b), a.max(b)])
+    }
+
+    /// Tries a rewrite that calls constructors on operands, unless too many are under way.
+    fn descend(&self, rewrite: impl FnOnce() -> Option<Term>) -> Option<Term> {
+        let depth = self.depth.get();
+        if depth == MAX_DEPTH {
+            return None;
+        }
+        self.depth.set(depth + 1);
+        let result = rewrite();
+        self.depth.set(depth);
+        result
+    }
+
+    fn remember(&self, key: Rewrite, build: impl FnOnce() -> Term) -> Term {
+        if let Some(&known) = self.rewritten.borrow().get(&key) {
+            return known;
+        }
+        let term = build();
+        self.rewritten.borrow_mut().insert(key, term);
+        term
+    }
+
+    /// A node of the same kind as `node`, on other operands.
+    fn rebuild(&self, node: &Node, operands: &[Term]) -> Term {
+        let binary = |op| Domain::binary(self, op, &operands[0], &operands[1]);
+        match node.kind {
+            Kind::Constant(_) | Kind::Variable => unreachable!("a leaf has no operands"),
+            Kind::Extract(low) => self.extract(operands[0], low, node.width),
+            Kind::Repeat => self.repeat(operands[0], node.width),
+            Kind::Not => self.not(operands[0]),
+            Kind::Concat => self.join(operands.iter().copied()),
+            Kind::All => self.all(operands.iter().copied()),
+            Kind::Sum => self.rebuild_sum(operands, node.width),
+            Kind::Ite => self.ite(operands[0], operands[1], operands[2]),
+            Kind::Mul => binary(Binary::Mul),
+            Kind::UDiv => binary(Binary::UDiv),
+            Kind::URem => binary(Binary::URem),
+            Kind::And => binary(Binary::And),
+            Kind::Xor => binary(Binary::Xor),
+            Kind::Shl => binary(Binary::Shl),
+            Kind::LShr => binary(Binary::LShr),
+            Kind::AShr => binary(Binary::AShr),
+            Kind::Equal => binary(Binary::Eq),
+            Kind::Less => binary(Binary::Ult),
+        }
+    }
+}
+
+impl Domain for Terms {
+    type Value = Term;
+
+    fn width(&self, value: &Term) -> u32 {
+        self.width(*value)
+    }
+
+    fn constant(&self, bits: Bits) -> Term {
+        self.constant(bits)
+    }
+
+    fn arbitrary(&self, width: u32) -> Term {
+        self.variable(width)
+    }
+
+    fn binary(&self, op: Binary, &a: &Term, &b: &Term) -> Term {
+        if let (Some(a), Some(b)) = (self.value(a), self.value(b)) {
+            return self.constant(op.apply(&a, &b));
+        }
+        match op {
+            Binary::Add => self.add(a, b),
+            Binary::Sub => self.sub(a, b),
+            Binary::Mul => self.mul(a, b),
+            Binary::UDiv => self.divide(Kind::UDiv, a, b),
+            Binary::URem => self.divide(Kind::URem, a, b),
+            Binary::SDiv => self.divide_signed(Kind::UDiv, a, b),
+            Binary::SRem => self.divide_signed(Kind::URem, a, b),
+            Binary::And => self.and(a, b),
+            Binary::Or => self.or(a, b),
+            Binary::Xor => self.xor(a, b),
+            Binary::Shl => self.shift(Kind::Shl, a, b),
+            Binary::LShr => self.shift(Kind::LShr, a, b),
+            Binary::AShr => self.shift(Kind::AShr, a, b),
+            Binary::Eq => self.equal(a, b),
+            Binary::Ult => self.less(a, b),
+            Binary::Slt => self.less_signed(a, b),
+            Binary::Concat => self.join([b, a]),
+        }
+    }
+
+    fn extract(&self, value: &Term, low: u32, width: u32) -> Term {
+        self.extract(*value, low, width)
+    }
+
+    fn sext(&self, value: &Term, width: u32) -> Term {
+        self.join([*value, self.repeat(self.sign(*value), width - self.width(*value))])
+    }
+
+    fn ite(&self, condition: &Term, then: &Term, otherwise: &Term) -> Term {
+        self.ite(*condition, *then, *otherwise)
+    }
+
+    fn not(&self, value: &Term) -> Term {
+        self.not(*value)
+    }
+}

@@ -1,0 +1,156 @@
+//! Extraction, concatenation and shifts. Extensions, constant shifts and masks all become flat
+//! concatenations of slices, in which neighbouring slices of one term are joined.
+
+use super::{Kind, List, Node, Rewrite, Term, Terms};
+
+impl Terms {
+    pub fn extract(&self, term: Term, low: u32, width: u32) -> Term {
+        if width == self.width(term) {
+            return term;
+        }
+        let node = self.node(term);
+        let plain = || self.make(Kind::Extract(low), width, &[term]);
+        match &node.kind {
+            Kind::Constant(bits) => self.constant(bits.extract(low, width)),
+            Kind::Variable => plain(),
+            Kind::Extract(start) => self.extract(node[0], start + low, width),
+            Kind::Repeat => self.repeat(node[0], width),
+            _ => self.remember(Rewrite::Extract { term, low, width }, || {
+                self.descend(|| self.extract_from_operands(&node, low, width)).unwrap_or_else(plain)
+            }),
+        }
+    }
+
+    fn extract_from_operands(&self, node: &Node, low: u32, width: u32) -> Option<Term> {
+        let slice = |index: usize| self.extract(node[index], low, width);
+        Some(match node.kind {
+            Kind::Concat => self.extract_from_pieces(&node.operands, low, low + width),
+            Kind::Not => self.not(slice(0)),
+            Kind::And => self.and(slice(0), slice(1)),
+            Kind::Xor => self.xor(slice(0), slice(1)),
+            Kind::Ite => self.ite(node[0], slice(1), slice(2)),
+            Kind::Mul if low == 0 => self.mul(slice(0), slice(1)),
+            Kind::Sum if low == 0 => {
+                self.rebuild_sum(&(0..node.operands.len()).map(slice).collect::<List>(), width)
+            }
+            _ => return None,
+        })
+    }
+
+    fn extract_from_pieces(&self, pieces: &[Term], low: u32, high: u32) -> Term {
+        let mut end = 0;
+        self.join(pieces.iter().filter_map(|&piece| {
+            let start = end;
+            end += self.width(piece);
+            let (from, to) = (low.max(start), high.min(end));
+            (from < to).then(|| self.extract(piece, from - start, to - from))
+        }))
+    }
+
+    pub fn sign(&self, term: Term) -> Term {
+        self.extract(term, self.width(term) - 1, 1)
+    }
+
+    /// Truncates, or extends with zeros.
+    pub fn resize(&self, term: Term, width: u32) -> Term {
+        match self.width(term) {
+            from if from >= width => self.extract(term, 0, width),
+            from => self.join([term, self.number(width - from, 0)]),
+        }
+    }
+
+    pub(super) fn repeat(&self, bit: Term, width: u32) -> Term {
+        match self.value(bit) {
+            Some(bits) => self.constant(bits.resize_signed(width)),
+            None if width == 1 => bit,
+            None => self.make(Kind::Repeat, width, &[bit]),
+        }
+    }
+
+    /// The concatenation of at least one piece, least significant first.
+    pub fn join(&self, pieces: impl IntoIterator<Item = Term>) -> Term {
+        let mut joined = List::new();
+        for mut piece in pieces.into_iter().flat_map(|piece| self.pieces(piece)) {
+            while let Some(both) = joined.last().and_then(|&last| self.fuse(last, piece)) {
+                joined.pop();
+                piece = both;
+            }
+            joined.push(piece);
+        }
+        match joined[..] {
+            [only] => only,
+            _ => {
+                let width = joined.iter().map(|&piece| self.width(piece)).sum();
+                self.make(Kind::Concat, width, &joined)
+            }
+        }
+    }
+
+    /// The operands of a concatenation, or any other term alone.
+    pub(super) fn pieces(&self, term: Term) -> List {
+        if self.is(term, &Kind::Concat) { self.node(term).operands } else { List::from_slice(&[term]) }
+    }
+
+    /// One piece for two neighbours.
+    fn fuse(&self, low: Term, high: Term) -> Option<Term> {
+        let (below, above) = (self.node(low), self.node(high));
+        let width = below.width + above.width;
+        match (&below.kind, &above.kind) {
+            (Kind::Constant(low), Kind::Constant(high)) => {
+                return Some(self.constant(high.concat(low)));
+            }
+            (Kind::Extract(start), Kind::Extract(next))
+                if below[0] == above[0] && start + below.width == *next =>
+            {
+                return Some(self.extract(below[0], *start, width));
+            }
+            // The low bits of a sum or product are no longer written as a slice of it.
+            (_, Kind::Extract(next))
+                if *next == below.width
+                    && self.is_arithmetic(high)
+                    && self.extract(above[0], 0, *next) == low =>
+            {
+                return Some(self.extract(above[0], 0, width));
+            }
+            (Kind::Not, Kind::Not) if below[0] != above[0] => {
+                return self.descend(|| self.fuse(below[0], above[0])).map(|both| self.not(both));
+            }
+            _ => {}
+        }
+        let repeated = |term, node: &Node| match node.kind {
+            Kind::Repeat => Some(node[0]),
+            _ => (node.width == 1).then_some(term),
+        };
+        let bit = repeated(low, &below)?;
+        (repeated(high, &above) == Some(bit)).then(|| self.repeat(bit, width))
+    }
+
+    /// Whether it is a sum or product, or a slice of one.
+    pub(super) fn is_arithmetic(&self, term: Term) -> bool {
+        let node = self.node(term);
+        let whole = if matches!(node.kind, Kind::Extract(_)) { node[0] } else { term };
+        self.is(whole, &Kind::Sum) || self.is(whole, &Kind::Mul)
+    }
+
+    pub(super) fn shift(&self, kind: Kind, term: Term, amount: Term) -> Term {
+        match self.value(amount) {
+            Some(amount) => self.shift_by(&kind, term, amount.saturating_u32()),
+            None if self.value(term).is_some_and(|bits| bits.is_zero()) => term,
+            None => self.make(kind, self.width(term), &[term, amount]),
+        }
+    }
+
+    pub(super) fn shift_by(&self, kind: &Kind, term: Term, amount: u32) -> Term {
+        if amount == 0 {
+            return term;
+        }
+        let width = self.width(term);
+        let fill = if *kind == Kind::AShr { self.sign(term) } else { Term::FALSE };
+        let fill = self.repeat(fill, amount.min(width));
+        match kind {
+            _ if amount >= width => fill,
+            Kind::Shl => self.join([fill, self.extract(term, 0, width - amount)]),
+            _ => self.join([self.extract(term, amount, width - amount), fill]),
+        }
+    }
+}
