@@ -6,6 +6,7 @@
 mod report;
 mod solver;
 mod steps;
+mod symbolic;
 mod term;
 
 pub use report::{

@@ -9,7 +9,9 @@ use std::fmt::Write;
 const MAX_GATES: u64 = 1_500_000;
 
 pub(super) fn decide(formula: &Formula, bound: &[usize], limit: u32) -> Decision {
-    if formula.nodes.iter().map(|node| gates(formula, node)).sum::<u64>() > MAX_GATES * u64::from(limit) {
+    if formula.nodes.iter().map(|node| gates(formula, node)).sum::<u64>()
+        > MAX_GATES * u64::from(limit)
+    {
         return Answer::Unknown("the circuit is too large for bit-blasting".into());
     }
     let theory = if bound.is_empty() { Theory::BitVectors } else { Theory::QuantifiedBitVectors };
@@ -88,12 +90,15 @@ fn expression(formula: &Formula, node: &Node) -> String {
         Kind::Less => return binary("bvult"),
         Kind::Variable => unreachable!("a variable is declared"),
         Kind::Constant(bits) => format!("(_ bv{bits} {})", node.width),
-        Kind::Extract(low) => format!("((_ extract {} {low}) {})", low + node.width - 1, name(node[0])),
+        Kind::Extract(low) => {
+            format!("((_ extract {} {low}) {})", low + node.width - 1, name(node[0]))
+        }
         Kind::Repeat => format!("((_ repeat {}) {})", node.width, vector(node[0])),
         Kind::Not => on_names("bvnot"),
         Kind::Concat => {
             let (top, rest) = node.operands.split_last().expect("a concatenation has pieces");
-            let lower: String = rest.iter().rev().map(|&low| format!(" {})", vector(low))).collect();
+            let lower: String =
+                rest.iter().rev().map(|&low| format!(" {})", vector(low))).collect();
             format!("{}{}{lower}", "(concat ".repeat(rest.len()), vector(*top))
         }
         Kind::Sum => node.addends().fold(vector(node[0]), |sum, (factor, term)| {

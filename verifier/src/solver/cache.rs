@@ -86,7 +86,8 @@ impl Cache {
     pub fn open(folder: &Path) -> Cache {
         let folder = folder.join(Key::of(&[]).to_string());
         let mut cache = Cache::default();
-        for path in fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        for path in fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path())
+        {
             if let Some(bytes) = read_proofs(&path) {
                 cache.stored.extend(bytes.as_chunks().0.iter().copied().map(Key));
                 cache.files.push(path);
@@ -128,7 +129,12 @@ impl Cache {
         self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn answer(&self, key: Key, limit: u32, decide: impl FnOnce() -> Decision) -> Decision {
+    pub(super) fn answer(
+        &self,
+        key: Key,
+        limit: u32,
+        decide: impl FnOnce() -> Decision,
+    ) -> Decision {
         if self.stored.contains(&key) {
             return Answer::Unsatisfiable;
         }
@@ -152,7 +158,8 @@ mod tests {
     }
 
     fn knows(cache: &Cache, number: u8) -> bool {
-        cache.answer(Key::of(&[number]), 1, || Answer::Unknown(String::new())) == Answer::Unsatisfiable
+        cache.answer(Key::of(&[number]), 1, || Answer::Unknown(String::new()))
+            == Answer::Unsatisfiable
     }
 
     #[test]

@@ -28,7 +28,11 @@ fn small_formulas(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (u64, For
             let wanted = terms.constant(random::bits(&mut rng, terms.width(value)));
             (seed, terms.formula(terms.equal(value, wanted)).0)
         };
-        values[9..].iter().map(&mut formula).filter(|(_, formula)| formula.nodes.len() > 5).collect::<Vec<_>>()
+        values[9..]
+            .iter()
+            .map(&mut formula)
+            .filter(|(_, formula)| formula.nodes.len() > 5)
+            .collect::<Vec<_>>()
     })
 }
 
@@ -42,7 +46,9 @@ fn both_routes_agree_with_exhaustive_evaluation() {
     for (seed, formula) in small_formulas(0..250) {
         let expected = is_satisfiable(&formula);
         match bit_vectors::decide(&formula, &[], 1) {
-            Answer::Satisfiable(values) => assert!(formula.evaluate(&values).is_one(), "seed {seed}"),
+            Answer::Satisfiable(values) => {
+                assert!(formula.evaluate(&values).is_one(), "seed {seed}")
+            }
             answer => assert!(answer == Answer::Unsatisfiable && !expected, "seed {seed}"),
         }
         let shown = integer::Problem::new(&formula, 1).unwrap().decide(1) == Answer::Unsatisfiable;
@@ -58,7 +64,11 @@ fn every_polynomial_has_the_value_and_range_of_its_node() {
     for (seed, formula) in small_formulas(0..4000) {
         let problem = integer::Problem::new(&formula, 1).unwrap();
         for inputs in assignments(&formula).step_by(seed as usize % 16 * 2 + 17) {
-            assert_eq!(problem.evaluate(&inputs), formula.evaluate(&inputs).is_one(), "seed {seed}");
+            assert_eq!(
+                problem.evaluate(&inputs),
+                formula.evaluate(&inputs).is_one(),
+                "seed {seed}"
+            );
         }
     }
 }
@@ -76,7 +86,11 @@ fn can_differ(build: impl FnOnce(&Terms) -> (Term, Term)) -> bool {
 fn apply(t: &Terms, op: Op, operands: &[Term], results: usize) -> Vec<Term> {
     let values: Vec<_> = operands.iter().map(|&bits| Val::defined(t, bits)).collect();
     let widths = vec![t.width(operands[0]); results];
-    evaluate(t, op, Flags::empty(), &values, &widths).results.iter().map(|value| value.bits).collect()
+    evaluate(t, op, Flags::empty(), &values, &widths)
+        .results
+        .iter()
+        .map(|value| value.bits)
+        .collect()
 }
 
 /// The low `columns` limbs of a product, summed column by column with counted carries.
@@ -208,7 +222,8 @@ fn population_count_by_masks_is_proved() {
     for width in [32, 64, 128] {
         assert!(!can_differ(|t| {
             let x = t.variable(width);
-            let bytes = |byte: u8| t.constant(Bits::from_le_bytes(width, &vec![byte; width as usize / 8]));
+            let bytes =
+                |byte: u8| t.constant(Bits::from_le_bytes(width, &vec![byte; width as usize / 8]));
             let down = |value, by: u32| t.lshr(&value, &t.number(width, by.into()));
             let pairs = t.sub(x, t.and(down(x, 1), bytes(0x55)));
             let nibbles = t.add(t.and(pairs, bytes(0x33)), t.and(down(pairs, 2), bytes(0x33)));

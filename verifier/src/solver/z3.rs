@@ -40,7 +40,9 @@ impl Theory {
 
     fn solver(self) -> Solver {
         let tactics: &[&str] = match self {
-            Theory::BitVectors => &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"],
+            Theory::BitVectors => {
+                &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"]
+            }
             Theory::QuantifiedBitVectors => &["simplify", "smt"],
             Theory::Integers => &["simplify", "smt"],
         };
@@ -70,13 +72,21 @@ pub(super) fn check(
         solver.from_string(script);
         let t1 = start.elapsed();
         let r = solver.check();
-        if std::env::var_os("ZT").is_some() { eprintln!("Z3 {theory:?} {r:?} {} bytes {t1:?} {:?} {:?}", script.len(), start.elapsed(), solver.get_statistics().value("rlimit count")); }
+        if std::env::var_os("ZT").is_some() {
+            eprintln!(
+                "Z3 {theory:?} {r:?} {} bytes {t1:?} {:?} {:?}",
+                script.len(),
+                start.elapsed(),
+                solver.get_statistics().value("rlimit count")
+            );
+        }
         match r {
             SatResult::Unsat => Some(Answer::Unsatisfiable),
             SatResult::Unknown => None,
             SatResult::Sat => {
                 let model = solver.get_model()?;
-                let values = unknowns.iter().map(|(name, sort, width)| read(&model, name, *sort, *width));
+                let values =
+                    unknowns.iter().map(|(name, sort, width)| read(&model, name, *sort, *width));
                 values.collect::<Option<_>>().map(Answer::Satisfiable)
             }
         }
@@ -88,7 +98,9 @@ pub(super) fn check(
 
 fn read(model: &Model, name: &str, sort: Sort, width: u32) -> Option<Bits> {
     let number = match sort {
-        Sort::Bool => return model.eval(&Bool::new_const(name), true)?.as_bool().map(Bits::from_bool),
+        Sort::Bool => {
+            return model.eval(&Bool::new_const(name), true)?.as_bool().map(Bits::from_bool);
+        }
         Sort::BitVector => BV::new_const(name, width).to_int(false),
         Sort::Natural => Int::new_const(name),
     };

@@ -1,27 +1,108 @@
-//! Judges each step by what it really changed.
+//! Judges each step by what it really changed, and never by its rule's text.
+//!
+//! Imagine the old function running with the created instructions beside it. If every rewritten
+//! use is offered a value that refines the old one, and memory, calls and exits agree, then the new
+//! function refines the old, because each surviving instruction is monotone in its operands. That
+//! is shown for a small [`region::Region`] whose inputs are free, so loops need no unrolling.
 
+mod change;
+mod context;
+mod control;
+mod effects;
+mod events;
+mod explain;
+mod facts;
+mod obligations;
+mod phis;
+mod region;
+mod unknowns;
+
+use crate::solver::{Answer, Solver};
+use crate::term::Terms;
 use crate::{Cache, Config, Report, Undecided, Verdict};
-use lockstep_codegen::{Observer, Step};
+use change::Change;
+use context::{Context, Reach};
+use lockstep_codegen::{Fact, Observer, Step};
+use region::Region;
+use unknowns::Unknowns;
+
+/// Why a step cannot be put as a formula.
+type Unmodelled = &'static str;
+
+/// What is to be shown of a step.
+#[derive(Clone, Copy)]
+enum Goal<'a> {
+    Refinement,
+    Fact(&'a Fact),
+}
 
 /// Validates every step that it observes. It is cheap to make, and serves any number of functions.
 pub struct Validator<'a> {
-    _solver: (&'a Config, &'a Cache),
+    solver: Solver<'a>,
     report: Report,
 }
 
 impl<'a> Validator<'a> {
     pub fn new(config: &'a Config, cache: &'a Cache) -> Validator<'a> {
-        Validator { _solver: (config, cache), report: Report::default() }
+        Validator { solver: Solver::new(config, cache), report: Report::default() }
     }
 
     /// Judges one step and leaves the report alone. The verdict depends on no earlier step.
-    pub fn validate(&mut self, _step: &Step<'_>) -> Verdict {
-        Verdict::Undecided("steps are not modelled yet".into())
+    pub fn validate(&mut self, step: &Step<'_>) -> Verdict {
+        let change = match Change::new(step) {
+            Ok(change) => change,
+            Err(reason) => return Verdict::Undecided(reason.into()),
+        };
+        let refinement = (!change.only_erases_dead_code()).then_some(Goal::Refinement);
+        let mut worst = Verdict::Proved;
+        for goal in change.facts().map(Goal::Fact).chain(refinement) {
+            match self.decide(&change, goal) {
+                Verdict::Proved => {}
+                refuted @ Verdict::Refuted(_) => return refuted,
+                undecided => worst = undecided,
+            }
+        }
+        worst
     }
 
     /// The verdicts on the steps observed since the last call.
     pub fn take_report(&mut self) -> Report {
         std::mem::take(&mut self.report)
+    }
+
+    /// A proof in any context will do, and only the widest may refute.
+    fn decide(&self, change: &Change<'_>, goal: Goal<'_>) -> Verdict {
+        let proves = |context: Context| {
+            let (terms, unknowns) = (Terms::new(), Unknowns::default());
+            Region::build(change, &context, goal, &terms, &unknowns)
+                .is_ok_and(|region| region.counterexample(self.solver) == Answer::Unsatisfiable)
+        };
+        if Reach::narrow(change, goal)
+            .iter()
+            .any(|&reach| proves(Context::new(change, goal, reach)))
+        {
+            return Verdict::Proved;
+        }
+        self.decide_widely(change, goal).unwrap_or_else(|reason| Verdict::Undecided(reason.into()))
+    }
+
+    fn decide_widely(&self, change: &Change<'_>, goal: Goal<'_>) -> Result<Verdict, Unmodelled> {
+        let context = Context::new(change, goal, Reach::Wide);
+        let (terms, unknowns) = (Terms::new(), Unknowns::default());
+        let region = Region::build(change, &context, goal, &terms, &unknowns)?;
+        let model = match region.counterexample(self.solver) {
+            Answer::Unsatisfiable => return Ok(Verdict::Proved),
+            Answer::Unknown(reason) => return Ok(Verdict::Undecided(reason)),
+            Answer::Satisfiable(model) => model,
+        };
+        if let Some(doubt) = region.doubt {
+            return Err(doubt);
+        }
+        // With a number for every unknown, terms do nothing but concrete arithmetic.
+        let (numbers, pinned) = (Terms::new(), unknowns.pin(&terms, &model));
+        let replay = Region::build(change, &context, goal, &numbers, &pinned)?;
+        let refutation = replay.explain(goal).ok_or("a counterexample did not survive replay")?;
+        Ok(Verdict::Refuted(Box::new(refutation)))
     }
 }
 

@@ -69,7 +69,9 @@ impl Terms {
         let zero = Bits::zero(linear.constant.width());
         let wanted = -&std::mem::replace(&mut linear.constant, zero);
         let (left, right) = match &linear.addends[..] {
-            [(a, plus), (b, minus)] if plus.is_one() && minus.is_ones() && wanted.is_zero() => (*a, *b),
+            [(a, plus), (b, minus)] if plus.is_one() && minus.is_ones() && wanted.is_zero() => {
+                (*a, *b)
+            }
             _ => (self.sum(linear), self.constant(wanted)),
         };
         if self.is(left, &Kind::Sum) || self.is(right, &Kind::Sum) {

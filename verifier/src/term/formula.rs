@@ -83,7 +83,8 @@ impl Formula {
 
     /// Each variable's place among the nodes, and its width.
     pub fn variables(&self) -> impl Iterator<Item = (usize, u32)> + '_ {
-        let variables = self.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::Variable);
+        let variables =
+            self.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::Variable);
         variables.map(|(index, node)| (index, node.width))
     }
 
@@ -136,7 +137,9 @@ fn tag(kind: &Kind) -> u32 {
 fn apply<'a>(node: &Node, value: impl Fn(Term) -> &'a Bits) -> Bits {
     let operand = |index: usize| value(node[index]);
     let fold = |op: Binary| {
-        node.operands[1..].iter().fold(operand(0).clone(), |rest, &next| op.apply(value(next), &rest))
+        node.operands[1..]
+            .iter()
+            .fold(operand(0).clone(), |rest, &next| op.apply(value(next), &rest))
     };
     let binary = |op: Binary| op.apply(operand(0), operand(1));
     match &node.kind {

@@ -100,7 +100,8 @@ impl Terms {
         }
         cuts.sort_unstable();
         cuts.dedup();
-        let piece = |(low, width)| op(self, self.extract(a, low, width), self.extract(b, low, width));
+        let piece =
+            |(low, width)| op(self, self.extract(a, low, width), self.extract(b, low, width));
         self.descend(|| Some(self.join(spans(&cuts).map(piece))))
     }
 
@@ -140,13 +141,16 @@ impl Terms {
         match set[..] {
             [] => Term::TRUE,
             [only] => only,
-            _ => self.descend(|| self.resolve(&set)).unwrap_or_else(|| self.make(Kind::All, 1, &set)),
+            _ => {
+                self.descend(|| self.resolve(&set)).unwrap_or_else(|| self.make(Kind::All, 1, &set))
+            }
         }
     }
 
     fn conjuncts(&self, truth: Term) -> Option<List> {
         let node = &self.nodes.borrow()[truth.index()];
-        (node.kind == Kind::All && node.operands.len() <= MAX_FLATTENED).then(|| node.operands.clone())
+        (node.kind == Kind::All && node.operands.len() <= MAX_FLATTENED)
+            .then(|| node.operands.clone())
     }
 
     /// A simpler conjunction, if some members of `set` settle parts of the negated ones.

@@ -11,7 +11,12 @@ const ARITHMETIC: [Binary; 16] = {
 
 /// Computes `count` values from `inputs` and from each other. The same seed gives the same
 /// expressions in every domain.
-pub fn expressions<D: Domain>(d: &D, seed: u64, inputs: &[D::Value], count: usize) -> Vec<D::Value> {
+pub fn expressions<D: Domain>(
+    d: &D,
+    seed: u64,
+    inputs: &[D::Value],
+    count: usize,
+) -> Vec<D::Value> {
     let widest = inputs.iter().map(|input| d.width(input)).max().unwrap_or(1);
     let mut maker = Maker { d, rng: StdRng::seed_from_u64(seed), values: inputs.to_vec(), widest };
     for _ in 0..count {

@@ -88,7 +88,11 @@ impl Terms {
 
     /// The operands of a concatenation, or any other term alone.
     pub(super) fn pieces(&self, term: Term) -> List {
-        if self.is(term, &Kind::Concat) { self.node(term).operands } else { List::from_slice(&[term]) }
+        if self.is(term, &Kind::Concat) {
+            self.node(term).operands
+        } else {
+            List::from_slice(&[term])
+        }
     }
 
     /// One piece for two neighbours.

@@ -106,8 +106,10 @@ impl Atoms {
         for _ in 0..MAX_RELAXED_TERMS {
             self.work += scaled.len();
             let (least, most) = self.range(&scaled);
-            value = value.within((least + &below).div_ceil(&scale), (most + &above).div_floor(&scale));
-            let Some((atom, coefficient, dividend, divisor)) = self.floors_in(&scaled).next_back() else {
+            value =
+                value.within((least + &below).div_ceil(&scale), (most + &above).div_floor(&scale));
+            let Some((atom, coefficient, dividend, divisor)) = self.floors_in(&scaled).next_back()
+            else {
                 break;
             };
             if value.as_constant().is_some() || scaled.len() + dividend.len() > MAX_RELAXED_TERMS {
@@ -119,7 +121,8 @@ impl Atoms {
             opened.push(Monomial::from_slice(&[atom]), -(&factor * divisor));
             opened.add_multiple(&factor, dividend);
             (below, above, scale) = (below * &growth, above * &growth, scale * &growth);
-            *(if factor.is_positive() { &mut below } else { &mut above }) -= &factor * (divisor - 1);
+            *(if factor.is_positive() { &mut below } else { &mut above }) -=
+                &factor * (divisor - 1);
             scaled = opened;
         }
         value
@@ -211,7 +214,8 @@ impl Atoms {
 
     /// Whether it is made of so few bits that a product with it stays small and exact.
     fn is_small_truth(&self, value: &Value) -> bool {
-        value.polynomial.atoms().count() <= 4 && value.polynomial.atoms().all(|atom| self.is_bit(atom))
+        value.polynomial.atoms().count() <= 4
+            && value.polynomial.atoms().all(|atom| self.is_bit(atom))
     }
 
     /// Gives a truth value an atom of its own, since a product with one bit is linear.

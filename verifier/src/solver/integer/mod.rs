@@ -77,8 +77,11 @@ impl<'a> Problem<'a> {
         match z3::check(Theory::Integers, &script, &unknowns, limit) {
             Answer::Satisfiable(slices) => {
                 let whole = |(place, width)| {
-                    let own = places.iter().zip(&slices).filter(|((variable, _), _)| *variable == place);
-                    own.fold(Bits::zero(width), |all, ((_, low), bits)| &all | &bits.resize(width).shl(*low))
+                    let own =
+                        places.iter().zip(&slices).filter(|((variable, _), _)| *variable == place);
+                    own.fold(Bits::zero(width), |all, ((_, low), bits)| {
+                        &all | &bits.resize(width).shl(*low)
+                    })
                 };
                 Answer::Satisfiable(self.formula.variables().map(whole).collect())
             }
@@ -106,8 +109,10 @@ impl<'a> Problem<'a> {
                 truths.iter().fold(Value::constant(1), |all, next| self.atoms.and(&all, next, 1))
             }
             (Kind::Sum, [constant, addends @ ..]) => {
-                let add = |sum: Value, pair: &[Value]| sum.plus(&signed(&pair[0].least, width), &pair[1]);
-                let sum = addends.chunks(2).fold(Value::constant(signed(&constant.least, width)), add);
+                let add =
+                    |sum: Value, pair: &[Value]| sum.plus(&signed(&pair[0].least, width), &pair[1]);
+                let sum =
+                    addends.chunks(2).fold(Value::constant(signed(&constant.least, width)), add);
                 self.atoms.wrap(&sum, width)
             }
             (Kind::Ite, [condition, then, otherwise]) => self.choose(condition, then, otherwise)?,
@@ -173,19 +178,22 @@ impl<'a> Problem<'a> {
     }
 
     fn choose(&mut self, condition: &Value, then: &Value, otherwise: &Value) -> Option<Value> {
-        let (least, most) = ((&then.least).min(&otherwise.least), (&then.most).max(&otherwise.most));
+        let (least, most) =
+            ((&then.least).min(&otherwise.least), (&then.most).max(&otherwise.most));
         let change = self.product(condition, &(then - otherwise))?;
         Some((otherwise + &change).within(least.clone(), most.clone()))
     }
 
     fn remainder(&mut self, a: &Value, b: &Value) -> Option<Value> {
         let quotient = self.atoms.quotient(a, b);
-        let most = if b.least.is_zero() { a.most.clone() } else { (&b.most - 1u8).min(a.most.clone()) };
+        let most =
+            if b.least.is_zero() { a.most.clone() } else { (&b.most - 1u8).min(a.most.clone()) };
         Some((a - &self.product(&quotient, b)?).within(BigInt::zero(), most))
     }
 
     fn power(&mut self, amount: &Value, width: u32) -> Value {
-        self.atoms.define(Definition::Power(amount.polynomial.clone(), width), power_of_two(width - 1))
+        self.atoms
+            .define(Definition::Power(amount.polynomial.clone(), width), power_of_two(width - 1))
     }
 
     fn shift_right(&mut self, value: &Value, amount: &Value, width: u32) -> Value {
@@ -219,7 +227,8 @@ impl Problem<'_> {
     pub fn evaluate(&self, inputs: &[Bits]) -> bool {
         use num_integer::Integer;
         let of = |polynomial: &polynomial::Polynomial, atoms: &[BigInt]| -> BigInt {
-            let product = |monomial: &[usize]| monomial.iter().map(|&atom| &atoms[atom]).product::<BigInt>();
+            let product =
+                |monomial: &[usize]| monomial.iter().map(|&atom| &atoms[atom]).product::<BigInt>();
             polynomial.terms().map(|(monomial, coefficient)| coefficient * product(monomial)).sum()
         };
         let mut atoms = Vec::new();

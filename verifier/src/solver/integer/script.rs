@@ -110,11 +110,14 @@ impl Script<'_> {
                      (= (<= {this} 0) (< {a} {b})) (=> (<= {b} 1) (= {this} {a})) \
                      (=> (>= {this} 1) (<= {b} {taken})) (=> (>= {b} 2) (<= (* 2 {this}) {taken})))"
                 );
-                format!("(and (= {this} (quotient {a} {b})) (ite (<= {b} 0) (= {this} 0) {divided}))")
+                format!(
+                    "(and (= {this} (quotient {a} {b})) (ite (<= {b} 0) (= {this} 0) {divided}))"
+                )
             }
             Definition::Power(exponent, width) => {
                 let case = |n| format!("(ite (<= n {n}) {} ", power_of_two(n));
-                let (cases, ends): (String, _) = ((0..*width).map(case).collect(), ")".repeat(*width as usize));
+                let (cases, ends): (String, _) =
+                    ((0..*width).map(case).collect(), ")".repeat(*width as usize));
                 format!("(let ((n {})) (= {this} {cases}0{ends}))", self.polynomial(exponent))
             }
         };

@@ -1,0 +1,181 @@
+//! Memory as plain bytes: unknown contents, with a list of the bytes written over them.
+//!
+//! A read is a chain of choices by address, so formulas need no arrays. Addresses with one base
+//! are told apart by their offsets, and leave no trace in the chain.
+
+use crate::term::{Model, Term, Terms};
+use lockstep_ir::Bits;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Address {
+    base: Term,
+    /// Wraps as the base does.
+    offset: u64,
+    mask: u64,
+}
+
+impl Address {
+    fn new(terms: &Terms, address: Term) -> Address {
+        let (base, offset) = terms.split_offset(address);
+        Address { base, offset: offset.word(0), mask: u64::MAX >> (64 - offset.width()) }
+    }
+
+    fn plus(self, bytes: u32) -> Address {
+        Address { offset: self.offset.wrapping_add(bytes.into()) & self.mask, ..self }
+    }
+
+    /// How far above `start` it is, if that is plain to see.
+    fn above(self, start: Address) -> Option<u64> {
+        (self.base == start.base).then(|| self.offset.wrapping_sub(start.offset) & self.mask)
+    }
+
+    fn term(self, terms: &Terms) -> Term {
+        terms.add(self.base, terms.number(terms.width(self.base), self.offset))
+    }
+}
+
+/// What memory holds at some moment. Memories that start from the same contents share them.
+#[derive(Default)]
+pub(crate) struct Contents {
+    /// The bytes that have been asked for.
+    cells: RefCell<Vec<(Address, Term)>>,
+    /// Whether every other byte is zero, and not unknown.
+    is_concrete: bool,
+    /// See [`Contents::assume_no_overlap`].
+    apart: RefCell<Vec<(Address, Address, u32)>>,
+}
+
+impl Contents {
+    /// Contents with these addresses and bytes, and zero elsewhere.
+    pub fn concrete(terms: &Terms, bytes: &[(Bits, Bits)]) -> Contents {
+        let cell = |(address, byte): &(Bits, Bits)| {
+            (Address::new(terms, terms.constant(address.clone())), terms.constant(byte.clone()))
+        };
+        Contents {
+            cells: RefCell::new(bytes.iter().map(cell).collect()),
+            is_concrete: true,
+            ..Contents::default()
+        }
+    }
+
+    /// The address and value of each byte that was asked for.
+    pub fn evaluate(&self, terms: &Terms, model: &Model) -> Vec<(Bits, Bits)> {
+        let cell = |&(address, byte): &(Address, Term)| {
+            (terms.evaluate(address.term(terms), model), terms.evaluate(byte, model))
+        };
+        self.cells.borrow().iter().map(cell).collect()
+    }
+
+    /// From now on, reads take two ranges to be the same or disjoint. Only for a caller to whom
+    /// anything else is undefined behaviour.
+    pub fn assume_no_overlap(&self, terms: &Terms, a: Term, b: Term, bytes: u32) {
+        self.apart.borrow_mut().push((Address::new(terms, a), Address::new(terms, b), bytes));
+    }
+
+    fn same(&self, terms: &Terms, a: Address, b: Address) -> Term {
+        if let Some(distance) = a.above(b) {
+            return terms.number(1, (distance == 0).into());
+        }
+        let differ = |first, second, bytes: u32| match (a.above(first), b.above(second)) {
+            (Some(x), Some(y)) => x != y && x.max(y) < bytes.into(),
+            _ => false,
+        };
+        if self
+            .apart
+            .borrow()
+            .iter()
+            .any(|&(x, y, bytes)| differ(x, y, bytes) || differ(y, x, bytes))
+        {
+            return Term::FALSE;
+        }
+        terms.equal(a.term(terms), b.term(terms))
+    }
+
+    /// The last of `bytes` that is at `address`, or else `otherwise`.
+    fn look_up(
+        &self,
+        terms: &Terms,
+        bytes: &[(Address, Term)],
+        address: Address,
+        otherwise: impl FnOnce() -> Term,
+    ) -> Term {
+        let (start, later) = match bytes.iter().rposition(|(place, _)| *place == address) {
+            Some(index) => (bytes[index].1, &bytes[index + 1..]),
+            None => (otherwise(), bytes),
+        };
+        let unrelated = later.iter().filter(|(place, _)| place.base != address.base);
+        unrelated.fold(start, |rest, &(place, byte)| {
+            terms.ite(self.same(terms, address, place), byte, rest)
+        })
+    }
+
+    fn byte(&self, terms: &Terms, address: Address, unknown: impl FnOnce() -> Term) -> Term {
+        let mut cells = self.cells.borrow_mut();
+        if let Some(&(_, byte)) = cells.iter().find(|(place, _)| *place == address) {
+            return byte;
+        }
+        let otherwise = || if self.is_concrete { terms.number(8, 0) } else { unknown() };
+        let byte = self.look_up(terms, &cells, address, otherwise);
+        cells.push((address, byte));
+        byte
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Memory {
+    pub initial: Rc<Contents>,
+    writes: Vec<(Address, Term)>,
+    big_endian: bool,
+}
+
+impl Memory {
+    pub fn new(initial: Rc<Contents>, big_endian: bool) -> Memory {
+        Memory { initial, writes: Vec::new(), big_endian }
+    }
+
+    /// The offset of each byte of a number, least significant first.
+    fn offsets(&self, bytes: u32) -> impl Iterator<Item = u32> + use<> {
+        let big_endian = self.big_endian;
+        (0..bytes).map(move |index| if big_endian { bytes - 1 - index } else { index })
+    }
+
+    fn byte(&self, terms: &Terms, address: Address, unknown: impl FnOnce() -> Term) -> Term {
+        self.initial
+            .look_up(terms, &self.writes, address, || self.initial.byte(terms, address, unknown))
+    }
+
+    pub fn load(&self, terms: &Terms, address: Term, bytes: u32) -> Term {
+        // One variable for all the bytes, so that a first load is a plain variable.
+        let (start, unknown) = (Address::new(terms, address), terms.variable(8 * bytes));
+        terms.join(self.offsets(bytes).zip(0..).map(|(offset, index)| {
+            self.byte(terms, start.plus(offset), || terms.extract(unknown, 8 * index, 8))
+        }))
+    }
+
+    pub fn store(&mut self, terms: &Terms, address: Term, value: Term) {
+        let start = Address::new(terms, address);
+        for (offset, index) in self.offsets(terms.width(value) / 8).zip(0..) {
+            self.writes.push((start.plus(offset), terms.extract(value, 8 * index, 8)));
+        }
+    }
+
+    /// Each address at which two memories with the same initial contents may differ, with the byte
+    /// that each holds there.
+    pub fn differences(&self, terms: &Terms, other: &Memory) -> Vec<[Term; 3]> {
+        let common = self.writes.iter().zip(&other.writes).take_while(|(a, b)| a == b).count();
+        let mut addresses = Vec::new();
+        for (address, _) in self.writes[common..].iter().chain(&other.writes[common..]) {
+            if !addresses.contains(address) {
+                addresses.push(*address);
+            }
+        }
+        let difference = |address: Address| {
+            let [ours, theirs] =
+                [self, other].map(|side| side.byte(terms, address, || terms.variable(8)));
+            (ours != theirs).then(|| [address.term(terms), ours, theirs])
+        };
+        addresses.into_iter().filter_map(difference).collect()
+    }
+}

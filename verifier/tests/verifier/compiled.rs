@@ -1,0 +1,1 @@
+//! The code generator's own steps.
