@@ -196,7 +196,7 @@ impl Oracles<'_> {
             let run = program.run(function, arguments);
             match &run.verdict {
                 Verdict::SetAside(reason) => {
-                    drop(first_reason.get_or_insert_with(|| reason.clone()))
+                    first_reason.get_or_insert_with(|| reason.clone());
                 }
                 // One failing run of a function is enough to read.
                 Verdict::Mismatch(_) if report.runs.mismatched == before.mismatched => {
