@@ -95,19 +95,27 @@ fn connect(blocks: &mut [ProgramBlock], items: &[Item]) {
 impl Lowering<'_> {
     /// Orders and numbers the blocks. A split edge stands before its target, unless it goes back.
     fn plan(&mut self) -> Vec<Source> {
-        let order = self.loops.order(self.graph);
+        let (function, order) = (self.function, self.loops.order(self.graph));
         let mut place = SecondaryMap::<Block, usize>::new();
-        order.iter().enumerate().for_each(|(index, &block)| place[block] = index);
+        for (index, &to) in order.iter().enumerate() {
+            place[to] = index;
+            for (reg, from) in function.phis(to).flat_map(|phi| function[phi].incoming()) {
+                self.arguments.entry((from, to)).or_default().push(reg);
+            }
+        }
+        let ends_in_tail_call = |&block: &Block| {
+            let last = function.last(block).and_then(|terminator| function.previous(terminator));
+            last.is_some_and(|inst| self.is_tail_call(inst))
+        };
         let mut sources = Vec::with_capacity(2 * order.len());
         for &to in &order {
-            sources.push(((place[to], 0), Source::Block(to)));
-            for &from in self.graph.predecessors(to).iter().filter(|&&from| self.splits(from, to)) {
+            let predecessors = self.graph.predecessors(to);
+            if predecessors.is_empty() || !predecessors.iter().all(ends_in_tail_call) {
+                sources.push(((place[to], 0), Source::Block(to)));
+            }
+            for &from in predecessors.iter().filter(|&&from| self.splits(from, to)) {
                 let key = if place[from] < place[to] { (place[to], -1) } else { (place[from], 1) };
                 sources.push((key, Source::Edge(from, to)));
-            }
-            for (reg, from) in self.function.phis(to).flat_map(|phi| self.function[phi].incoming())
-            {
-                self.arguments.entry((from, to)).or_default().push(reg);
             }
         }
         sources.sort_by_key(|&(key, _)| key);
