@@ -81,22 +81,25 @@ impl Region<'_> {
             let old = self.trace(&window, None, &mut touches)?;
             let new = self.trace(&window, Some(&old), &mut touches)?;
             self.compare(&window, &old, &new);
+            if self.context.reach == Reach::Wide {
+                self.doubt_symbols(&old, changed);
+            }
         }
-        if !blocks.is_empty() && self.context.reach == Reach::Wide {
-            self.doubt_symbols();
-        }
+
         Ok(())
     }
 
     /// The extents of global objects, and what constant ones hold, are not known here.
-    fn doubt_symbols(&mut self) {
-        let variables = self.unknowns.variables.borrow();
-        let count =
-            |wanted: fn(&Origin) -> bool| variables.keys().filter(|origin| wanted(origin)).count();
-        let symbols = count(|origin| matches!(origin, Origin::Symbol(_)));
-        let objects = symbols + count(|origin| matches!(origin, Origin::Slot(_)));
-        let creates = self.change.step.created.iter().any(|&inst| has_effect(&self.function[inst]));
-        if symbols > 0 && (objects > 1 || !creates) {
+    fn doubt_symbols(&mut self, old: &Trace, changed: &[Inst]) {
+        let touches = old.segments.iter().flat_map(|segment| &segment.touches);
+        let addresses: Vec<Term> = touches.map(|(_, touch)| touch.address).collect();
+        let bases = self.terms.variables(&addresses);
+        let origins: Vec<_> =
+            bases.into_iter().filter_map(|base| self.unknowns.origin(base)).collect();
+        let symbols = origins.iter().filter(|origin| matches!(origin, Origin::Symbol(_))).count();
+        let has_slot = origins.iter().any(|origin| matches!(origin, Origin::Slot(_)));
+        let only_erases = changed.iter().all(|&inst| self.change.side(inst) == Side::Old);
+        if symbols > 1 || symbols == 1 && (has_slot || only_erases) {
             self.doubt = Some("the extents and contents of global objects are not modelled");
         }
     }

@@ -221,7 +221,9 @@ impl Region<'_> {
             })
         };
         let may_depend = |choice, variable| {
-            let Some(Origin::Choice { inst, .. }) = self.origin(choice) else { return true };
+            let Some(Origin::Choice { inst, .. }) = self.unknowns.origin(choice) else {
+                return true;
+            };
             let during = self.function.block_of(inst);
             let mut elsewhere = self.homes(variable);
             elsewhere.retain(|&block| block != during);
@@ -239,11 +241,6 @@ impl Region<'_> {
         claim.counterexample(solver, self.terms)
     }
 
-    fn origin(&self, variable: Term) -> Option<Origin> {
-        let variables = self.unknowns.variables.borrow();
-        variables.iter().find(|(_, term)| **term == variable).map(|(origin, _)| origin.clone())
-    }
-
     /// Whether an operand of `inst` rests on `variable`, which is then settled before `inst` runs.
     fn feeds(&self, variable: Term, inst: Inst) -> bool {
         let operands = self.change.uses(inst).filter_map(|reg| self.values.get(&reg));
@@ -254,7 +251,7 @@ impl Region<'_> {
     /// The blocks in which a variable may get a new value.
     fn homes(&self, variable: Term) -> Vec<Block> {
         let function = self.function;
-        let inst = match self.origin(variable) {
+        let inst = match self.unknowns.origin(variable) {
             Some(Origin::Input(reg) | Origin::Poison(reg)) => function.def(reg),
             Some(Origin::Choice { inst, .. }) => inst,
             Some(Origin::Undefined(site, _)) => site.inst,

@@ -80,6 +80,12 @@ impl Unknowns {
         })
     }
 
+    /// `None` for bytes of memory.
+    pub fn origin(&self, variable: Term) -> Option<Origin> {
+        let variables = self.variables.borrow();
+        variables.iter().find(|(_, term)| **term == variable).map(|(origin, _)| origin.clone())
+    }
+
     /// A surviving instruction's choice is just a variable: it is the same on both sides.
     pub fn choice(&self, terms: &Terms, origin: Origin, width: u32, side: Side) -> Term {
         let is_first = !self.variables.borrow().contains_key(&origin);

@@ -3,7 +3,7 @@
 
 use super::logic::spans;
 use super::sums::Linear;
-use super::{Kind, Rewrite, Term, Terms};
+use super::{Kind, Node, Rewrite, Term, Terms};
 use lockstep_ir::Bits;
 
 impl Terms {
@@ -102,6 +102,9 @@ impl Terms {
         if let Some(bound) = self.value(a) {
             return self.not(self.less(b, self.constant(&bound + &Bits::new(width, 1))));
         }
+        if let Some(carry) = self.descend(|| self.as_carry(a, b)) {
+            return carry;
+        }
         let differing = &(&(&a_least ^ &a_most) | &(&b_least ^ &b_most)) | &(&a_least ^ &b_least);
         let narrow = differing.active_bits();
         self.descend(|| match self.value(b) {
@@ -114,6 +117,40 @@ impl Terms {
             _ => None,
         })
         .unwrap_or_else(|| self.make(Kind::Less, 1, &[a, b]))
+    }
+
+    /// A sum is less than one of its addends just when the addition carries.
+    fn as_carry(&self, sum: Term, addend: Term) -> Option<Term> {
+        self.inside(sum, &Kind::Sum)?;
+        let (width, rest) = (self.width(sum), self.difference(sum, addend));
+        (rest.len() < self.difference(sum, self.number(width, 0)).len()).then(|| {
+            self.sign(
+                self.add(self.resize(self.sum(rest), width + 1), self.resize(addend, width + 1)),
+            )
+        })
+    }
+
+    /// The top bit of a sum as a comparison, if it is the borrow of a subtraction or the carry from
+    /// adding a constant.
+    pub(super) fn top_bit_as_order(&self, sum: &Node) -> Option<Term> {
+        let narrow = |term| self.resize(term, sum.width - 1);
+        let constant = self.value(sum[0])?;
+        let (mut added, mut taken) = (None, None);
+        for (factor, term) in sum.addends() {
+            let factor = self.value(factor).filter(|factor| factor.abs().is_one())?;
+            let place = if factor.is_one() { &mut added } else { &mut taken };
+            if self.sign(term) != Term::FALSE || place.replace(narrow(term)).is_some() {
+                return None;
+            }
+        }
+        let low = constant.resize(sum.width - 1);
+        let flips = match (added, taken) {
+            (Some(a), Some(b)) if low.is_zero() => self.less(a, b),
+            (Some(a), None) => self.less(self.constant(!&low), a),
+            (None, Some(b)) => self.less(self.constant(low), b),
+            _ => return None,
+        };
+        Some(self.xor(flips, self.sign(sum[0])))
     }
 
     /// The term with zeros, and with ones, for all but its constant pieces.

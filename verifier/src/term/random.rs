@@ -64,7 +64,7 @@ impl<D: Domain> Maker<'_, D> {
         let width = d.width(&first);
         let second = self.operand(width);
         let (a, b) = if self.rng.random() { (&first, &second) } else { (&second, &first) };
-        match self.rng.random_range(0..16) {
+        match self.rng.random_range(0..18) {
             0 | 1 => {
                 let low = self.rng.random_range(0..width);
                 d.extract(&first, low, self.rng.random_range(1..=width - low))
@@ -76,6 +76,11 @@ impl<D: Domain> Maker<'_, D> {
             }
             4 | 5 => d.ite(&self.operand(1), a, b),
             6 => d.not(&first),
+            10 => d.ult(&d.add(a, b), b),
+            11 => {
+                let op = if self.rng.random() { Binary::Add } else { Binary::Sub };
+                d.sign(&d.binary(op, &d.resize(a, width + 1), &d.resize(b, width + 1)))
+            }
             7 => d.eq(a, b),
             8 => d.ult(a, b),
             9 => d.slt(a, b),

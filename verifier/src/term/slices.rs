@@ -33,6 +33,7 @@ impl Terms {
             Kind::Sum if low == 0 => {
                 self.rebuild_sum(&(0..node.operands.len()).map(slice).collect::<List>(), width)
             }
+            Kind::Sum if low == node.width - 1 => self.top_bit_as_order(node)?,
             _ => return None,
         })
     }

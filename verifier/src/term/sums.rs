@@ -15,6 +15,11 @@ pub(super) struct Linear {
 }
 
 impl Linear {
+    /// How many addends it has, counting a constant that is not zero.
+    pub fn len(&self) -> usize {
+        self.addends.len() + usize::from(!self.constant.is_zero())
+    }
+
     /// Sorts the addends, and leaves each term once, with a factor that is not zero.
     fn gather(mut self) -> Linear {
         self.addends.sort_by_key(|(term, _)| *term);
