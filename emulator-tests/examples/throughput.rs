@@ -26,6 +26,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let each = start.elapsed() / programs.max(1);
-    println!("{each:.0?} a program; {agreed} of {} runs agreed", 8 * u64::from(programs));
+    println!(
+        "{} µs a program; {agreed} of {} runs agreed",
+        each.as_micros(),
+        8 * u64::from(programs)
+    );
     Ok(())
 }

@@ -76,7 +76,7 @@ impl MachineCall<'_> {
                         .mismatch("the result", &self.outcome.ending, ending)
                         .into());
                 }
-                self.footprint.outputs().try_for_each(|byte| self.check_byte(byte, ""))?;
+                self.footprint.outputs().try_for_each(|byte| self.check_byte(byte, None))?;
                 self.check_convention(assignment, arguments, expected, &saved)
             }
             // Stores may move across a trap, so memory is not compared there.
@@ -202,12 +202,15 @@ impl MachineCall<'_> {
         values.expect("results lie in registers or in our own stack")
     }
 
-    /// `when` ends the subject of the mismatch.
-    pub fn check_byte(&mut self, expected: ExpectedByte, when: &str) -> Step<()> {
+    /// Checks a byte at the call to `callee`, or at the end.
+    pub fn check_byte(&mut self, expected: ExpectedByte, callee: Option<u64>) -> Step<()> {
         let actual = self.engine.space().bytes(expected.address, 1).map(|bytes| bytes[0]);
         if expected.allows(actual) {
             return Ok(());
         }
+        let when =
+            callee.map(|callee| format!(" at the call to {}", self.footprint.describe(callee)));
+        let when = when.unwrap_or_default();
         let subject = format!("the byte at {}{when}", self.footprint.describe(expected.address));
         Err(wrong_byte(subject, expected, actual).into())
     }

@@ -33,7 +33,8 @@ impl Emulator {
     }
 
     /// Loads the relocatable `object` that was compiled from `module`. It may lack functions: a
-    /// run that reaches one is set aside.
+    /// run that reaches one is set aside. Give another compiler the module as we print it, so that
+    /// it relies on no promise or calling convention that the module does not record.
     pub fn load<'a>(
         &'a mut self,
         module: &'a Module,

@@ -139,11 +139,12 @@ impl MachineCall<'_> {
 
     fn stand_in(&mut self, call: &Call, address: u64) -> Step<Option<u64>> {
         let arrival = self.arrive(&call.signature, address)?;
-        let name = self.footprint.describe(address);
+        let footprint = self.footprint;
         for (index, (passing, expected)) in
             arrival.assignment.arguments.iter().zip(&call.arguments).enumerate()
         {
-            let subject = || format!("argument {} of the call to {name}", index + 1);
+            let subject =
+                || format!("argument {} of the call to {}", index + 1, footprint.describe(address));
             let received = self.engine.receive(passing, arrival.sp).expect("the stack is checked");
             if !expected.allows(&received.value) {
                 return Err(Kind::Miscompile
@@ -152,13 +153,13 @@ impl MachineCall<'_> {
             }
             check_extension(passing, &received, expected, subject)?;
         }
-        self.touch_memory(call, &arrival, &format!(" at the call to {name}"))?;
+        self.touch_memory(call, &arrival)?;
         let Some(results) = &call.results else { return Ok(None) };
         let results: Vec<_> = results.iter().filter_map(Scalar::exact).cloned().collect();
         self.depart(&arrival, &call.signature, &results).map(Some)
     }
 
-    fn touch_memory(&mut self, call: &Call, arrival: &Arrival, when: &str) -> Step<()> {
+    fn touch_memory(&mut self, call: &Call, arrival: &Arrival) -> Step<()> {
         for touch in &call.touches {
             let base = touch.base.map_or(0, |index| arrival.arguments[index].word(0));
             let address = base.wrapping_add(touch.byte.address);
@@ -166,7 +167,7 @@ impl MachineCall<'_> {
                 self.check_access(Access::by(arrival.callee, address, 1, true))?;
                 self.engine.store(address, &Bits::new(8, touch.byte.value.into()));
             } else {
-                self.check_byte(ExpectedByte { address, ..touch.byte }, when)?;
+                self.check_byte(ExpectedByte { address, ..touch.byte }, Some(arrival.callee))?;
             }
         }
         Ok(())

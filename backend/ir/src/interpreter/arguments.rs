@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 /// A search tries this many candidates for each input that was asked for.
 const CANDIDATES_PER_INPUT: usize = 24;
 /// It stops early after this many instructions for each input that was asked for.
-const INSTRUCTIONS_PER_INPUT: u64 = 50_000;
+const INSTRUCTIONS_PER_INPUT: u64 = 20_000;
 /// How much more it may try while no run has finished.
 const PERSISTENCE: usize = 8;
 
@@ -77,15 +77,18 @@ struct Coverage {
 
 impl Coverage {
     fn grows(&mut self, interpreter: &mut Interpreter, function: FuncId, list: &[Bits]) -> bool {
-        let mut new = FxHashSet::default();
+        let (mut new, mut settings) = (FxHashSet::default(), Settings::default());
+        // Once some run has finished, a long one is seldom worth the wait.
+        if !self.reached.is_empty() {
+            settings.fuel = INSTRUCTIONS_PER_INPUT;
+        }
         let mut observe = |function, inst, _: &[Scalar]| {
             self.executed += 1;
             if !self.reached.contains(&(function, inst)) {
                 new.insert((function, inst));
             }
         };
-        let finished =
-            interpreter.run(function, list, Settings::default(), Some(&mut observe)).is_ok();
+        let finished = interpreter.run(function, list, settings, Some(&mut observe)).is_ok();
         if finished {
             self.own += new.iter().filter(|(owner, _)| *owner == function).count();
             self.reached.extend(&new);

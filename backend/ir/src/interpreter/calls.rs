@@ -8,7 +8,7 @@ use super::stand_in::limits_memory;
 use super::{Ending, Result, SetAside};
 use crate::Bits;
 use crate::llvm::{
-    BlockId, Extension, FuncId, InstId, InstKind, MemoryOp, Param, Signature, Type, Value,
+    BlockId, Extension, FuncId, Global, InstId, InstKind, MemoryOp, Param, Signature, Type, Value,
 };
 use smallvec::smallvec;
 use std::rc::Rc;
@@ -56,10 +56,8 @@ impl<'m> Execution<'_, 'm, '_> {
     pub fn start_frame(&mut self, mut arguments: Scalars) -> Result<()> {
         let plan = self.frame.plan.clone();
         let params = &plan.function.signature.params;
-        if self.memory.objects[self.memory.object_of(crate::llvm::Global::Function(plan.id))]
-            .placement
-            == Placement::Missing
-        {
+        let object = self.memory.object_of(Global::Function(plan.id));
+        if self.memory.objects[object].placement == Placement::Missing {
             let name = &plan.function.symbol.name;
             return Err(SetAside::Unsupported(format!("@{name} has no machine code")));
         }

@@ -3,19 +3,16 @@
 use super::calls::Frame;
 use super::memory::{Kind, Memory, Place};
 use super::packing::unpack;
-use super::pages::{Byte, encode};
+
 use super::plan::{Plans, slot_count};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars};
 use super::{Call, Ending, Interpreter, Observer, Outcome, Result, SetAside, Settings};
-use crate::llvm::{
-    Access, Attributes, BlockId, FuncId, Inst, InstId, InstKind, MemoryOp, Type, Value,
-};
-use crate::{Bits, Op};
+use crate::llvm::{BlockId, Constant, FuncId, Inst, InstId, InstKind, Type, Value};
+use crate::semantics::{Val, evaluate};
+use crate::{Bits, Concrete, Op};
 use smallvec::smallvec;
-
-/// The bytes that live allocas may take together.
-const MAX_STACK: u64 = 32 << 20;
+use std::ops::Range;
 
 /// One run.
 pub struct Execution<'a, 'm, 'o> {
@@ -34,7 +31,7 @@ pub struct Execution<'a, 'm, 'o> {
     pub last_exported: Option<Place>,
     /// Its fuel counts down.
     pub settings: Settings,
-    work: u64,
+    pub work: u64,
     observer: Option<&'a mut Observer<'o>>,
 }
 
@@ -110,12 +107,41 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         loop {
             self.spend(1)?;
             let id = self.frame.current();
-            match self.step(id, &self.frame.plan.body.insts[id])? {
-                Next::Value(result) => self.complete(result)?,
+            let inst = &self.frame.plan.body.insts[id];
+            if let Some(result) = self.operate_on_numbers(inst) {
+                self.complete(id, &mut [result])?;
+                continue;
+            }
+            match self.step(id, inst)? {
+                // After a return, the current instruction is the caller's.
+                Next::Value(ref mut result) => self.complete(self.frame.current(), result)?,
                 Next::Moved => {}
                 Next::End(ending) => return Ok(ending),
             }
         }
+    }
+
+    /// The commonest kind of instruction, with nothing copied: one result from plain numbers.
+    #[inline]
+    fn operate_on_numbers(&mut self, inst: &Inst) -> Option<Scalar> {
+        let (&InstKind::Op(op), &Type::Int(width @ ..=64)) = (&inst.kind, &inst.ty) else {
+            return None;
+        };
+        let number = |index: usize| {
+            let bits = match self.slots(&inst.operands[index]) {
+                Ok(slots) => self.values[slots.start].number()?,
+                Err(_) => inst.operands[index].as_int()?,
+            };
+            Some(Val::defined(&Concrete, bits.clone()))
+        };
+        let outcome = match inst.operands.len() {
+            1 => evaluate(&Concrete, op, inst.flags, &[number(0)?], &[width]),
+            2 => evaluate(&Concrete, op, inst.flags, &[number(0)?, number(1)?], &[width]),
+            _ => {
+                evaluate(&Concrete, op, inst.flags, &[number(0)?, number(1)?, number(2)?], &[width])
+            }
+        };
+        outcome.undefined.is_zero().then(|| Scalar::from_concrete(&outcome.results[0]))
     }
 
     pub fn spend(&mut self, fuel: u64) -> Result<()> {
@@ -124,18 +150,18 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         Ok(())
     }
 
-    /// Gives the current instruction its result, and goes on to the next.
-    fn complete(&mut self, mut result: Scalars) -> Result<()> {
-        let id = self.frame.current();
+    /// Gives `id`, the current instruction, its result, and goes on to the next.
+    #[inline]
+    fn complete(&mut self, id: InstId, result: &mut [Scalar]) -> Result<()> {
         if let Some(promises) = &self.frame.plan.body.insts[id].promises {
             result.iter_mut().try_for_each(|leaf| self.memory.keep_promises(leaf, promises))?;
         }
         self.spend(result.len() as u64 / 4)?;
-        self.observe(&result);
+        self.observe(result);
         let start = self.frame.base + self.frame.plan.slots(id).start;
         for (slot, leaf) in self.values[start..].iter_mut().zip(result) {
             self.work += u64::from(leaf.width() / 32);
-            *slot = leaf;
+            std::mem::swap(slot, leaf);
         }
         self.frame.position += 1;
         Ok(())
@@ -147,38 +173,46 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         }
     }
 
-    /// An operand that is not an aggregate.
-    pub fn scalar(&mut self, value: &Value) -> Result<Scalar> {
-        let slots = match value {
+    /// Where an operand is in `values`, unless it is a constant.
+    #[inline]
+    fn slots<'v>(&self, value: &'v Value) -> std::result::Result<Range<usize>, &'v Constant> {
+        let Range { start, end } = match value {
             Value::Argument(index) => self.frame.plan.argument_slots(*index),
             Value::Inst(id) => self.frame.plan.slots(*id),
-            Value::Constant(constant) => return self.memory.constant(constant),
+            Value::Constant(constant) => return Err(constant),
         };
-        Ok(self.values[self.frame.base + slots.start].clone())
+        Ok(self.frame.base + start..self.frame.base + end)
+    }
+
+    /// An operand that is not an aggregate.
+    pub fn scalar(&mut self, value: &Value) -> Result<Scalar> {
+        match self.slots(value) {
+            Ok(slots) => Ok(self.values[slots.start].clone()),
+            Err(constant) => self.memory.constant(constant),
+        }
     }
 
     /// The integers and pointers of all `operands`, in order.
     pub fn leaves(&mut self, operands: &[Value]) -> Result<Scalars> {
         let mut leaves = Scalars::new();
-        for operand in operands {
-            let slots = match operand {
-                Value::Argument(index) => self.frame.plan.argument_slots(*index),
-                Value::Inst(id) => self.frame.plan.slots(*id),
-                Value::Constant(constant) => {
-                    if operand.as_int().is_none() {
-                        slot_count(&constant.ty())?;
-                    }
-                    self.memory.constant_leaves(constant, &mut leaves)?;
-                    continue;
-                }
-            };
-            leaves.extend(self.values[self.frame.base..][slots].iter().cloned());
-        }
-        self.spend(leaves.len() as u64 / 4)?;
+        operands.iter().try_for_each(|operand| self.push_leaves(operand, &mut leaves))?;
         Ok(leaves)
     }
 
-    fn type_of(&self, value: &Value) -> Type {
+    fn push_leaves(&mut self, operand: &Value, leaves: &mut Scalars) -> Result<()> {
+        let before = leaves.len();
+        match self.slots(operand) {
+            Ok(slots) => self.values[slots].iter().for_each(|leaf| leaves.push(leaf.clone())),
+            Err(Constant::Int(bits)) => leaves.push(bits.clone().into()),
+            Err(constant) => {
+                slot_count(&constant.ty())?;
+                self.memory.constant_leaves(constant, leaves)?;
+            }
+        }
+        self.spend((leaves.len() - before) as u64 / 4)
+    }
+
+    pub fn type_of(&self, value: &Value) -> Type {
         self.frame.plan.body.type_of(&self.frame.plan.function.signature, value)
     }
 
@@ -275,116 +309,22 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
 
     fn jump(&mut self, target: BlockId) -> Result<Next> {
         let (body, from) = (self.frame.plan.body, self.frame.block);
-        let mut incoming = smallvec::SmallVec::<[Scalars; 4]>::new();
-        for phi in body.blocks[target].insts.iter().map(|&id| &body.insts[id]) {
-            let InstKind::Phi(blocks) = &phi.kind else { break };
+        let (insts, mut incoming, mut phis) = (&body.blocks[target].insts, Scalars::new(), 0);
+        while let Inst { kind: InstKind::Phi(blocks), operands, .. } = &body.insts[insts[phis]] {
             let edge =
                 blocks.iter().position(|&block| block == from).expect("a phi has every edge");
-            incoming.push(self.leaves(&phi.operands[edge..=edge])?);
+            self.push_leaves(&operands[edge], &mut incoming)?;
+            phis += 1;
         }
-        self.spend(incoming.len() as u64)?;
+        self.spend(phis as u64)?;
         self.observe(&[]);
         (self.frame.block, self.frame.position) = (target, 0);
-        incoming.into_iter().try_for_each(|value| self.complete(value))?;
+        let mut rest = incoming.as_mut_slice();
+        for &phi in &insts[..phis] {
+            let value = rest.split_off_mut(..self.frame.plan.slots(phi).len());
+            self.complete(phi, value.expect("a phi's operands have its type"))?;
+        }
         Ok(Next::Moved)
-    }
-
-    fn alloca(&mut self, id: InstId, ty: &Type, count: u64, align: u64) -> Result<Scalar> {
-        let size = self.memory.layout.size(ty).saturating_mul(count);
-        self.stack_size = self.stack_size.saturating_add(size).saturating_add(align);
-        if self.stack_size > MAX_STACK {
-            return Err(SetAside::Limit("the size of the stack"));
-        }
-        let object = self.memory.allocate(size, align);
-        self.memory.objects[object].live = !self.frame.plan.marked.contains(&id);
-        self.allocas.push(object);
-        Ok(self.memory.pointer_to(object))
-    }
-
-    fn access(&mut self, pointer: &Value, ty: &Type, access: Access) -> Result<Place> {
-        let (pointer, layout) = (self.scalar(pointer)?, self.memory.layout);
-        let align = access.align.unwrap_or_else(|| layout.align(ty));
-        let place = self.memory.locate(&pointer, layout.store_size(ty), align)?;
-        if let Kind::Variable(id) = self.memory.objects[place.object].kind
-            && !self.memory.module.variables[id].symbol.is_internal()
-        {
-            self.last_exported = Some(place);
-        }
-        Ok(place)
-    }
-
-    fn load(&mut self, id: InstId, inst: &Inst, access: Access) -> Result<Scalars> {
-        let (place, layout) =
-            (self.access(&inst.operands[0], &inst.ty, access)?, self.memory.layout);
-        let none = Attributes::default();
-        let mut load_leaf = |(offset, ty): (u64, &Type)| {
-            self.draw_memory(
-                id,
-                place.plus(offset),
-                ty,
-                inst.promises.as_deref().unwrap_or(&none),
-            )?;
-            self.memory.load(place.plus(offset), layout.width(ty))
-        };
-        if inst.ty.is_aggregate() {
-            return layout.leaves(&inst.ty).into_iter().map(load_leaf).collect();
-        }
-        Ok(smallvec![load_leaf((0, &inst.ty))?])
-    }
-
-    fn store(&mut self, inst: &Inst, access: Access) -> Result<()> {
-        let (ty, layout) = (self.type_of(&inst.operands[0]), self.memory.layout);
-        let leaves = self.leaves(&inst.operands[..1])?;
-        let place = self.access(&inst.operands[1], &ty, access)?;
-        if !ty.is_aggregate() {
-            self.work += u64::from(leaves[0].width() / 32);
-            return self.memory.store(place, &leaves[0]);
-        }
-        // The padding becomes undefined.
-        self.spend(layout.size(&ty) / 8)?;
-        self.memory.write(place, layout.size(&ty) as usize, |_| Byte::UNDEF)?;
-        let mut members = layout.leaves(&ty).into_iter().zip(&leaves);
-        members.try_for_each(|((offset, _), leaf)| self.memory.store(place.plus(offset), leaf))
-    }
-
-    /// The length of a bulk operation, paid for.
-    pub fn length(&mut self, length: &Scalar) -> Result<usize> {
-        let length = length.require("a length", "a length is poison")?.saturating_u32();
-        if u64::from(length) > MAX_STACK / 2 {
-            return Err(SetAside::Limit("memory"));
-        }
-        self.spend((length / 8).into())?;
-        Ok(length as usize)
-    }
-
-    /// The operands are the destination, the source or the byte, and the length.
-    pub fn move_memory(
-        &mut self,
-        op: MemoryOp,
-        operands: &[Scalar],
-        aligns: [u64; 2],
-    ) -> Result<()> {
-        let size = self.length(&operands[2])?;
-        if size == 0 {
-            return Ok(());
-        }
-        let destination = self.memory.locate(&operands[0], size as u64, aligns[0])?;
-        if op == MemoryOp::Set {
-            let byte =
-                self.memory.apply(Op::Copy, Default::default(), &operands[1..2], &Type::Int(8))?;
-            let byte = encode(&byte[0], self.memory.layout)[0];
-            return self.memory.write(destination, size, |_| byte);
-        }
-        let source = self.memory.locate(&operands[1], size as u64, aligns[1])?;
-        let distance = source.offset.abs_diff(destination.offset);
-        if op == MemoryOp::Copy
-            && source.object == destination.object
-            && (1..size as u64).contains(&distance)
-        {
-            return Err(SetAside::Undefined("a memcpy between bytes that overlap"));
-        }
-        let bytes = self.memory.read(source, size)?;
-        self.memory.write(destination, size, |at| bytes[at])
     }
 }
 

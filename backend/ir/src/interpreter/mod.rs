@@ -6,6 +6,7 @@
 //! memory is drawn as it is first read, and undefined functions get stand-ins, all from the
 //! argument values alone. Every run is bounded in time and memory, and calls use no native stack.
 
+mod access;
 mod address;
 mod arguments;
 mod calls;

@@ -83,6 +83,17 @@ impl Scalar {
         }
     }
 
+    /// The value, if it is exact, based on no object and no wider than a register.
+    #[inline]
+    pub(super) fn number(&self) -> Option<&Bits> {
+        self.exact().filter(|bits| self.origin == Origin::NONE && bits.width() <= 64)
+    }
+
+    #[inline]
+    pub(super) fn from_concrete(Val { bits, poison }: &Val<Bits>) -> Scalar {
+        if poison.is_zero() { bits.clone().into() } else { Scalar::poison(bits.width()) }
+    }
+
     pub(super) fn poison(width: u32) -> Scalar {
         Scalar::partly(Bits::zero(width), Bits::ones(width), State::Poison)
     }
@@ -147,10 +158,7 @@ pub(super) fn compute(
         if !outcome.undefined.is_zero() {
             return Err(SetAside::Undefined(DIVISION));
         }
-        let results = outcome.results.into_iter().map(|Val { bits, poison }| {
-            if poison.is_zero() { bits.into() } else { Scalar::poison(bits.width()) }
-        });
-        return Ok(results.collect());
+        return Ok(outcome.results.iter().map(Scalar::from_concrete).collect());
     }
     let partials: SmallVec<[_; 3]> = operands.iter().map(Scalar::to_partial).collect();
     let outcome = evaluate(&PartialDomain, op, flags, &partials, widths);

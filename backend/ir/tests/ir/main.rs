@@ -2,8 +2,11 @@
 
 mod built;
 mod dominators;
+mod folding;
+mod interpreter;
 mod invalid;
 mod mutation;
+mod numbers;
 mod support;
 mod toy;
 mod valid;
