@@ -10,6 +10,7 @@ declare range(i32 5, 9) i32 @outside(i32)
 declare void @fill(ptr)
 declare nonnull ptr @allocate()
 declare void @abort()
+declare void @takes_truths(i1, [2 x i1])
 
 define internal i32 @fibonacci(i32 range(i32 0, 16) %n) {
   %small = icmp ult i32 %n, 2
@@ -66,4 +67,14 @@ define void @aborts(i32 %x) {
   store i32 %x, ptr @state
   call void @abort()
   unreachable
+}
+
+; On AArch64 a lone i1 is extended to a byte, and a member of an aggregate is not.
+define i32 @truth_values(i8 %x, { i1, i1 } %pair) {
+  %low = trunc i8 %x to i1
+  %array = insertvalue [2 x i1] zeroinitializer, i1 %low, 1
+  call void @takes_truths(i1 %low, [2 x i1] %array)
+  %second = extractvalue { i1, i1 } %pair, 1
+  %r = zext i1 %second to i32
+  ret i32 %r
 }

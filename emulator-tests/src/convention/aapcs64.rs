@@ -87,7 +87,11 @@ impl Cursor {
                 _ => 64 * words(ty),
             };
             let mut passing = Passing::new(slots, width, promoted, &param.attributes);
-            if is_argument && width == 1 && param.attributes.extension == Extension::None {
+            // A truth value is passed as a byte, but not as a member of an aggregate.
+            if is_argument
+                && param.ty == Type::BOOL
+                && param.attributes.extension == Extension::None
+            {
                 passing.extended = 8;
             }
             out.push(passing);
