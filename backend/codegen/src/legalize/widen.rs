@@ -75,6 +75,8 @@ fn boolean(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 fn simple(e: &mut Editor<'_>, inst: Inst, extension: Extension) -> Option<()> {
     let mut data = e[inst].clone();
     let (op, width) = (data.op()?, e.rounded(data.defs[0]));
+    // A select may be here for its condition alone, which `boolean` widens.
+    (op != Op::Select || width != e.width(data.defs[0])).then_some(())?;
     for (index, operand) in data.operands.iter_mut().enumerate() {
         *operand = match (&*operand, op.shape(), index) {
             (Operand::Imm(count), ..) => count.resize(width).into(),
@@ -100,6 +102,7 @@ fn widened_operand(e: &mut Editor<'_>, inst: Inst, index: usize, extension: Exte
 
 fn compare(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let Some(Op::ICmp(predicate)) = e[inst].op() else { return None };
+    (e.rounded(e[inst].reg(0)) != e.width(e[inst].reg(0))).then_some(())?;
     let extension = if predicate.is_signed() { Extension::Sign } else { Extension::Zero };
     let operands =
         [0, 1].map(|index| widened_operand(e, inst, index, extension).into()).into_iter().collect();

@@ -232,9 +232,10 @@ impl Emitter for Mips {
     }
 
     fn dispatch(&self, out: &mut Assembler, index: u8) -> i64 {
-        let link_to_table = 20;
-        out.put(word!(&BAL, 32; 8));
+        let link_to_table = 16;
+        // The index may be in the link register, which is written before the delay slot runs.
         out.put(word!(row!("SLL"), 32; AT, index, 2));
+        out.put(word!(&BAL, 32; 8));
         out.put(word!(row!("ADDU"), 32; AT, AT, RA));
         out.put(word!(row!("LW"), 32; AT, AT, link_to_table));
         out.put(word!(row!("ADDU"), 32; AT, AT, RA));
