@@ -4,4 +4,5 @@ mod agreement;
 mod conventions;
 mod faults;
 mod instructions;
+mod machine;
 mod support;

@@ -36,9 +36,10 @@ pub fn assemble(target: &Target, text: &str) -> Vec<u8> {
     )
 }
 
+/// Empty if there is none of this name.
 pub fn section(object: &[u8], name: &str) -> Vec<u8> {
     let file = object::File::parse(object).unwrap();
-    file.section_by_name(name).unwrap().data().unwrap().to_vec()
+    file.section_by_name(name).map_or(Vec::new(), |section| section.data().unwrap().to_vec())
 }
 
 pub fn llc(target: &Target, options: &[&str], text: &str) -> Vec<u8> {

@@ -37,7 +37,7 @@ pub(super) fn write(image: &Image<'_>, target: &Target) -> Result<Vec<u8>, Error
     let (sections, symbols) = (FxHashMap::default(), FxHashMap::default());
     let mut writer = Writer { file, target, endian, sections, symbols, references: Vec::new() };
     for definition in &image.definitions {
-        writer.define(definition, image.kinds[&definition.section]);
+        writer.define(definition, image.kinds[definition.section]);
     }
     image.imports.iter().for_each(|symbol| writer.import(&symbol.name, symbol));
     for note in format.notes {
@@ -81,19 +81,18 @@ impl<'a> Writer<'a> {
         let (section, value) = if definition.is_common() {
             (SymbolSection::Common, align)
         } else {
-            let section = self.section_of_kind(&definition.section, kind);
+            let section = self.section_of_kind(definition.section, kind);
             let start = match kind {
                 Kind::Zeros => self.file.append_section_bss(section, size, align),
                 _ => self.append(section, &definition.content, align),
             };
             (SymbolSection::Section(section), start)
         };
-        if let Some(symbol) = &definition.symbol {
-            let is_code = matches!(definition.content, Content::Code(_));
-            let kind = if is_code { SymbolKind::Text } else { SymbolKind::Data };
-            let id = self.file.add_symbol(Symbol { value, size, ..entry(symbol, kind, section) });
-            self.symbols.insert(&symbol.name, id);
-        }
+        let symbol = &definition.symbol;
+        let is_code = matches!(definition.content, Content::Code(_));
+        let kind = if is_code { SymbolKind::Text } else { SymbolKind::Data };
+        let id = self.file.add_symbol(Symbol { value, size, ..entry(symbol, kind, section) });
+        self.symbols.insert(&symbol.name, id);
     }
 
     fn import(&mut self, name: &'a str, symbol: &llvm::Symbol) {

@@ -4,7 +4,7 @@ use super::Code;
 use super::data::{self, Piece};
 use super::word::WORD_BYTES;
 use lockstep_ir::Unsupported;
-use lockstep_ir::llvm::{Constant, DataLayout, Global, Linkage, Module, Symbol, VarId};
+use lockstep_ir::llvm::{DataLayout, Global, Linkage, Module, Symbol, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
 
@@ -27,9 +27,8 @@ pub(super) enum Content<'a> {
 }
 
 pub(super) struct Definition<'a> {
-    /// `None` for an entry in a list of constructors or destructors.
-    pub symbol: Option<Cow<'a, Symbol>>,
-    pub section: Cow<'a, str>,
+    pub symbol: Cow<'a, Symbol>,
+    pub section: &'a str,
     pub align: u64,
     pub size: u64,
     pub content: Content<'a>,
@@ -38,13 +37,13 @@ pub(super) struct Definition<'a> {
 impl Definition<'_> {
     /// Whether the linker finds room for it, so that it is in no section.
     pub fn is_common(&self) -> bool {
-        self.symbol.as_ref().is_some_and(|symbol| symbol.linkage == Linkage::Common)
+        self.symbol.linkage == Linkage::Common
     }
 }
 
 pub(super) struct Image<'a> {
     pub definitions: Vec<Definition<'a>>,
-    pub kinds: FxHashMap<Cow<'a, str>, Kind>,
+    pub kinds: FxHashMap<&'a str, Kind>,
     /// The module's symbols that are referred to and not defined here.
     pub imports: Vec<&'a Symbol>,
 }
@@ -79,10 +78,7 @@ impl<'a> Image<'a> {
             let align = symbol.align.unwrap_or(1).max(WORD_BYTES as u64);
             let (size, content) =
                 (code.words.len() as u64 * WORD_BYTES as u64, Content::Code(code));
-            image.add(
-                Definition { symbol: Some(symbol), section: section.into(), align, size, content },
-                Kind::Text,
-            );
+            image.add(Definition { symbol, section, align, size, content }, Kind::Text);
         }
         module.variables.keys().try_for_each(|id| image.variable(module, layout, id))?;
         image.check_size(layout)?;
@@ -92,7 +88,7 @@ impl<'a> Image<'a> {
 
     /// A section that is asked to be of two kinds gets the one that suits both best.
     fn add(&mut self, definition: Definition<'a>, kind: Kind) {
-        let known = self.kinds.entry(definition.section.clone()).or_insert(kind);
+        let known = self.kinds.entry(definition.section).or_insert(kind);
         if *known != kind && *known != Kind::Text {
             *known = Kind::Data;
         }
@@ -107,19 +103,16 @@ impl<'a> Image<'a> {
     ) -> Result<(), Unsupported> {
         let variable = &module.variables[id];
         let (symbol, owner) = (&variable.symbol, Global::Variable(id));
-        let Some(initializer) = &variable.initializer else { return Ok(()) };
-        match (&*symbol.name, &variable.unsupported) {
-            ("llvm.used" | "llvm.compiler.used", _) => return Ok(()),
-            ("llvm.global_ctors", _) => {
-                return self.list(module, layout, id, ".init_array", Kind::Constructors);
-            }
-            ("llvm.global_dtors", _) => {
-                return self.list(module, layout, id, ".fini_array", Kind::Destructors);
-            }
-            _ if symbol.section.as_deref() == Some("llvm.metadata") => return Ok(()),
-            (_, Some(unsupported)) => return Err(unsupported.clone()),
-            _ => {}
+        // These only keep symbols from an optimizer, and we remove none.
+        if matches!(&*symbol.name, "llvm.used" | "llvm.compiler.used")
+            || symbol.section.as_deref() == Some("llvm.metadata")
+        {
+            return Ok(());
         }
+        if let Some(Unsupported { feature }) = &variable.unsupported {
+            return Err(Unsupported::new(format!("{feature} (@{})", symbol.name)));
+        }
+        let Some(initializer) = &variable.initializer else { return Ok(()) };
         let size = layout.size(&variable.ty);
         let pieces = data::pieces(module, layout, owner, initializer, size)?;
         let is_zero = pieces.iter().all(|piece| matches!(piece, Piece::Zeros(_)));
@@ -138,40 +131,8 @@ impl<'a> Image<'a> {
             kind => kind,
         };
         let align = symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
-        let (symbol, content) = (Some(Cow::Borrowed(symbol)), Content::Data(pieces));
-        self.add(Definition { symbol, section: section.into(), align, size, content }, kind);
-        Ok(())
-    }
-
-    /// Constructors or destructors: an array of a priority, a function and a key that we ignore.
-    fn list(
-        &mut self,
-        module: &Module,
-        layout: DataLayout,
-        id: VarId,
-        name: &str,
-        kind: Kind,
-    ) -> Result<(), Unsupported> {
-        let Some(Constant::Aggregate(_, entries)) = &module.variables[id].initializer else {
-            return Ok(());
-        };
-        let size = u64::from(layout.pointer_width / 8);
-        for entry in entries.iter() {
-            let Constant::Aggregate(_, fields) = entry else { continue };
-            let [Constant::Int(priority), function @ Constant::Global(_), ..] = &fields[..] else {
-                continue;
-            };
-            let section = match priority.saturating_u32() {
-                65535 => name.to_owned(),
-                priority => format!("{name}.{priority}"),
-            };
-            let content =
-                Content::Data(data::pieces(module, layout, Global::Variable(id), function, size)?);
-            self.add(
-                Definition { symbol: None, section: section.into(), align: size, size, content },
-                kind,
-            );
-        }
+        let (symbol, content) = (Cow::Borrowed(symbol), Content::Data(pieces));
+        self.add(Definition { symbol, section, align, size, content }, kind);
         Ok(())
     }
 
@@ -179,7 +140,7 @@ impl<'a> Image<'a> {
         let (mut stored, mut all) = (0, 0);
         for definition in &self.definitions {
             let bytes = u128::from(definition.size) + u128::from(definition.align);
-            let is_stored = self.kinds[&definition.section] != Kind::Zeros;
+            let is_stored = self.kinds[definition.section] != Kind::Zeros;
             // A section's start in the file is aligned too.
             stored += if is_stored { bytes } else { definition.align.into() };
             all += bytes;
@@ -203,7 +164,7 @@ impl<'a> Image<'a> {
                 }
             }
         }
-        for symbol in self.definitions.iter().flat_map(|definition| &definition.symbol) {
+        for symbol in self.definitions.iter().map(|definition| &definition.symbol) {
             wanted.remove(&*symbol.name);
         }
         symbols.retain(|symbol| wanted.contains(&*symbol.name));

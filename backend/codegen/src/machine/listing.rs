@@ -36,9 +36,9 @@ impl Display for Listing<'_> {
         for (number, definition) in self.image.definitions.iter().enumerate() {
             writeln!(f)?;
             if !definition.is_common()
-                && current.replace(&definition.section) != Some(&definition.section)
+                && current.replace(definition.section) != Some(definition.section)
             {
-                section(f, &definition.section, self.image.kinds[&definition.section])?;
+                section(f, definition.section, self.image.kinds[definition.section])?;
             }
             self.definition(f, number, definition)?;
         }
@@ -54,20 +54,17 @@ impl Listing<'_> {
         number: usize,
         definition: &Definition<'_>,
     ) -> fmt::Result {
-        let Definition { size, align, .. } = definition;
-        if !definition.is_common() {
-            writeln!(f, "\t.balign {align}, 0")?;
+        let Definition { symbol, size, align, .. } = definition;
+        let name = quoted(&symbol.name);
+        binding(f, symbol)?;
+        if definition.is_common() {
+            return writeln!(f, "\t.comm {name}, {size}, {align}");
         }
-        if let Some(symbol) = &definition.symbol {
-            let name = quoted(&symbol.name);
-            binding(f, symbol)?;
-            if definition.is_common() {
-                return writeln!(f, "\t.comm {name}, {size}, {align}");
-            }
-            let kind =
-                if let Content::Code(_) = definition.content { "function" } else { "object" };
-            writeln!(f, "\t.type {name}, @{kind}\n\t.size {name}, {size}\n{name}:")?;
-        }
+        let kind = if let Content::Code(_) = definition.content { "function" } else { "object" };
+        writeln!(
+            f,
+            "\t.type {name}, @{kind}\n\t.size {name}, {size}\n\t.balign {align}, 0\n{name}:"
+        )?;
         match &definition.content {
             Content::Code(code) => instructions(f, number, code),
             Content::Data(pieces) => pieces.iter().try_for_each(|piece| self.piece(f, piece)),

@@ -1,0 +1,169 @@
+//! What follows selection, at its limits: few registers, huge frames, far branches, long argument
+//! lists, and assembly text that must make the same program as the object.
+
+use crate::support::{agree, assemble, repository, section};
+use lockstep_codegen::rules::RuleSet;
+use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
+use lockstep_emulator::Emulator;
+use lockstep_ir::llvm;
+use std::process::Command;
+
+fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
+    let mut options = Options::default();
+    (options.level, options.registers, options.branch_range) = (level, registers, branch_range);
+    options.check = true;
+    options
+}
+
+/// The object and the assembly text.
+fn compile(
+    target: &'static Target,
+    options: Options,
+    text: &str,
+) -> Result<(Vec<u8>, String), Error> {
+    let module = llvm::parse(text).unwrap_or_else(|error| panic!("{}", error.render("", text)));
+    let compiler = Compiler::new(target, RuleSet::builtin(), options);
+    let code = module.definitions().map(|id| compiler.compile(&module, id, &mut NoObserver));
+    let code: Vec<_> = code.collect::<Result<_, _>>()?;
+    Ok((compiler.object(&module, &code)?, compiler.assembly(&module, &code)?))
+}
+
+/// Runs `text` on every target, and returns each one's assembly.
+fn run(options: &Options, text: &str) -> [String; 3] {
+    Target::all().map(|target| {
+        let (object, assembly) = compile(target, options.clone(), text).unwrap();
+        let (_, uncompared) = agree(&mut Emulator::new(target), target, text, &object, 8);
+        assert_eq!(uncompared, [""; 0]);
+        assembly
+    })
+}
+
+fn programs() -> [String; 5] {
+    ["machine/data", "machine/frames", "emulation/calls", "emulation/memory", "emulation/typical"]
+        .map(|name| {
+            std::fs::read_to_string(repository().join(format!("corpus/{name}.ll"))).unwrap()
+        })
+}
+
+#[test]
+fn few_registers_and_short_branches() {
+    for text in programs() {
+        for level in [Level::O0, Level::O2] {
+            for (registers, range) in [(None, None), (Some(0), Some(0)), (Some(8), Some(16))] {
+                run(&options(level, registers, range), &text);
+            }
+        }
+    }
+}
+
+/// A loop around `count` stores, which a bit test skips on even turns.
+fn long_loop(count: usize) -> String {
+    let stores = "  store volatile i32 %turn, ptr %slot\n".repeat(count);
+    format!(
+        "; run: f() == 3
+define i32 @f() {{
+entry:
+  %slot = alloca i32
+  br label %head
+head:
+  %turn = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %odd = trunc i32 %turn to i1
+  br i1 %odd, label %body, label %latch
+body:
+{stores}  br label %latch
+latch:
+  %next = add i32 %turn, 1
+  %again = icmp ult i32 %next, 5
+  br i1 %again, label %head, label %done
+done:
+  %last = load i32, ptr %slot
+  ret i32 %last
+}}"
+    )
+}
+
+/// AArch64's bit tests reach 2^13 instructions, and MIPS's branches 2^15.
+#[test]
+fn branches_around_the_end_of_their_range() {
+    let lengths =
+        |text: &str| run(&options(Level::O2, None, None), text).map(|it| it.lines().count());
+    for (limit, target) in [(1 << 13, 0), (1 << 15, 1)] {
+        let extra =
+            [limit - 16, limit - 2, limit].map(|count| lengths(&long_loop(count))[target] - count);
+        assert!(extra[0] < extra[2], "the longest loop needs longer branches: {extra:?}");
+    }
+}
+
+#[test]
+fn hundreds_of_arguments() {
+    let list = |each: &dyn Fn(usize) -> String| (0..600).map(each).collect::<Vec<_>>().join(", ");
+    let (parameters, arguments) = (list(&|n| format!("i64 %p{n}")), list(&|n| format!("i64 {n}")));
+    let text = format!(
+        "; run: caller() == 590
+define i64 @callee({parameters}) {{
+  %difference = sub i64 %p599, %p9
+  ret i64 %difference
+}}
+define i64 @caller() {{
+  %result = call i64 @callee({arguments})
+  ret i64 %result
+}}"
+    );
+    for level in [Level::O0, Level::O2] {
+        run(&options(level, None, None), &text);
+    }
+}
+
+#[test]
+fn what_an_object_cannot_hold_is_refused() {
+    let slots: String = (0..3)
+        .map(|n| format!("%s{n} = alloca [1000000000 x i8]\nstore volatile i8 0, ptr %s{n}\n"))
+        .collect();
+    let frame = format!("define void @f() {{\n{slots}ret void\n}}");
+    let constructors = "@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] \
+                        [{ i32, ptr, ptr } { i32 1, ptr @f, ptr null }]\ndeclare void @f()";
+    let narrow = "@a = global i8 0\n@b = global i16 ptrtoint (ptr @a to i16)";
+    for (text, reason) in
+        [(&*frame, "stack frame"), (constructors, "constructors"), (narrow, "relocation")]
+    {
+        let Err(Error::Unsupported(error)) = compile(Target::all()[1], Options::default(), text)
+        else {
+            panic!("{text} was not refused")
+        };
+        assert!(error.feature.contains(reason), "{error}");
+    }
+    assert!(compile(Target::all()[0], Options::default(), &frame).is_ok());
+}
+
+/// Linking removes what may differ: how a local symbol is named, and the order of sections.
+fn link(object: &[u8]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.o"), object).unwrap();
+    let mut linker = Command::new("ld.lld-22");
+    linker.args([
+        "a.o",
+        "--unresolved-symbols=ignore-all",
+        "-e0",
+        "-Ttext=0x1000000",
+        "-Tdata=0x2000000",
+    ]);
+    let output = linker.current_dir(&folder).output().expect("lld is missing; run ci/setup");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    std::fs::read(folder.path().join("a.out")).unwrap()
+}
+
+#[test]
+fn assembly_is_the_same_as_the_object() {
+    for (text, target) in programs().iter().flat_map(|text| Target::all().map(|it| (text, it))) {
+        for options in [options(Level::O2, None, None), options(Level::O0, None, Some(8))] {
+            let (object, assembly) = compile(target, options, text).unwrap();
+            let (ours, theirs) = (link(&object), link(&assemble(target, &assembly)));
+            for name in [".text", ".data", ".rodata", ".data.rel.ro", ".got", ".MIPS.abiflags"] {
+                assert!(
+                    section(&ours, name) == section(&theirs, name),
+                    "{name} differs in {assembly}"
+                );
+            }
+        }
+    }
+}
