@@ -5,8 +5,11 @@
 //! repeated when one of those gets another operand or loses its other uses. After legalization,
 //! whatever is not legal is legalized on the same worklist.
 
+mod accesses;
 mod cse;
+mod demanded;
 mod fold;
+mod intrinsics;
 
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};
@@ -18,10 +21,18 @@ use cse::Twins;
 use lockstep_ir::mir::Inst;
 use smallvec::SmallVec;
 
-pub(crate) const RULE_FILES: &[RuleFile] =
-    &[("combine/identities.rules", include_str!("identities.rules"))];
+pub(crate) const RULE_FILES: &[RuleFile] = &[
+    ("combine/identities.rules", include_str!("identities.rules")),
+    ("combine/carries.rules", include_str!("carries.rules")),
+    ("combine/reassociate.rules", include_str!("reassociate.rules")),
+    ("combine/shifts.rules", include_str!("shifts.rules")),
+    ("combine/extensions.rules", include_str!("extensions.rules")),
+    ("combine/compares.rules", include_str!("compares.rules")),
+    ("combine/divide.rules", include_str!("divide.rules")),
+];
 
-pub(crate) const STEPS: &[&[Native]] = &[fold::STEPS];
+pub(crate) const STEPS: &[&[Native]] =
+    &[fold::STEPS, demanded::STEPS, intrinsics::STEPS, accesses::STEPS];
 
 /// The tables of a step that runs both before and after legalization.
 const BOTH: &[Table] = &[Table::Early, Table::Late];
@@ -35,9 +46,14 @@ pub(crate) fn late(e: &mut Editor<'_>) -> Result<(), Fault> {
     run(e, Table::Late)
 }
 
-/// One sweep of the steps that look along a block, whose reach is not a matter of operands.
+pub(crate) fn plain(e: &mut Editor<'_>) -> Result<(), Fault> {
+    run(e, Table::Plain)
+}
+
+/// One sweep of the steps that look along a block, whose reach is not a matter of operands. It goes
+/// backwards, so that it meets the largest group first.
 pub(crate) fn memory(e: &mut Editor<'_>) -> Result<(), Fault> {
-    for inst in definition_order(e) {
+    for inst in definition_order(e).into_iter().rev() {
         e.forget_reads();
         if !e.is_retired(inst) {
             e.rewrite(Table::Memory, inst);
@@ -108,7 +124,9 @@ impl Combiner {
         if self.table == Table::Peephole && crate::select::visit(e, inst)? {
             return Ok(());
         }
-        if !(e.rewrite(self.table, inst) || self.twins.merge(e, inst)) {
+        let artifact =
+            |e: &mut Editor<'_>| self.table == Table::Early && e.rewrite(Table::Artifact, inst);
+        if !(self.twins.merge(e, inst) || artifact(e) || e.rewrite(self.table, inst)) {
             for &read in e.reads() {
                 if self.watchers[read].last() != Some(&inst) {
                     self.watchers[read].push(inst);

@@ -18,12 +18,7 @@ pub(super) const STEPS: &[Native] = &[
     },
     Native { name: "unmerge-constant", tables: ARTIFACT, roots: "unmerge", run: unmerge_constant },
     Native { name: "unmerge-merge", tables: ARTIFACT, roots: "unmerge", run: unmerge_merge },
-    Native {
-        name: "trunc-merge",
-        tables: &[Table::Artifact, Table::Early],
-        roots: "trunc",
-        run: trunc_merge,
-    },
+    Native { name: "trunc-merge", tables: ARTIFACT, roots: "trunc", run: trunc_merge },
 ];
 
 /// How an artifact extends; a truncation does not care.

@@ -43,7 +43,8 @@ impl Replacement<'_> {
         if results.is_empty() {
             self.results(e, rule.results[0], false)?;
         }
-        let must_be_legal = rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
+        let must_be_legal = rule.phase == Phase::CombinePlain
+            || rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
         let types_are_final =
             e.stage >= Stage::Legalized && !matches!(rule.phase, Phase::Lower | Phase::Artifact);
         let acceptable = |&inst: &Inst| {

@@ -25,9 +25,17 @@ pub enum Phase {
     Artifact,
     /// In the legalizer, on what the target wants lowered.
     Lower,
-    /// On plain bits, as is `Peephole`.
+    /// On plain bits, as are the rest.
+    CombinePlain,
     Select,
     Peephole,
+}
+
+impl Phase {
+    /// Whether its rules work on plain bits, where nothing is poison.
+    pub fn is_plain(self) -> bool {
+        matches!(self, Phase::CombinePlain | Phase::Select | Phase::Peephole)
+    }
 }
 
 #[derive(Clone, Debug)]

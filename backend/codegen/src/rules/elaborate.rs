@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 type Outcome<T> = Result<T, Diagnostic>;
 pub(super) type Definitions<'t> = FxHashMap<&'t str, (Definition<'t>, bool)>;
 
-const MAX_NODES: usize = 1000;
+const MAX_WORK: usize = 2000;
 const PREDICATES: &[&str] = &["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"];
 const MAGIC: [(&str, Magic); 6] = [
     ("umagic", Magic::Unsigned),
@@ -68,6 +68,7 @@ pub(super) struct Draft<'d, 't> {
     /// While a built-in definition is expanded, the place in the user's text to blame.
     site: Option<Span>,
     depth: usize,
+    work: usize,
     pub root: NodeId,
     pub guards: Vec<Guard>,
     pub results: Vec<NodeId>,
@@ -91,6 +92,7 @@ impl<'d, 't> Draft<'d, 't> {
             frames: Vec::new(),
             site: None,
             depth: 0,
+            work: 0,
             root: 0,
             guards: Vec::new(),
             results: Vec::new(),
@@ -110,6 +112,15 @@ impl<'d, 't> Draft<'d, 't> {
 
     fn error(&self, tree: &Tree<'_>, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(self.site.clone().unwrap_or(tree.span.clone()), message)
+    }
+
+    /// Definitions can multiply a short text into any amount of work.
+    fn spend(&mut self, tree: &Tree<'_>) -> Outcome<()> {
+        self.work += 1;
+        if self.depth > 2 * MAX_DEPTH {
+            return Err(too_deep(self.error(tree, "").span));
+        }
+        if self.work > MAX_WORK { Err(self.error(tree, "this rule is too large")) } else { Ok(()) }
     }
 
     fn unify(&mut self, a: WidthId, b: WidthId, tree: &Tree<'_>) -> Outcome<()> {
@@ -161,6 +172,7 @@ impl<'d, 't> Draft<'d, 't> {
     }
 
     fn guard(&mut self, tree: &Tree<'t>) -> Outcome<()> {
+        self.spend(tree)?;
         let (name, arguments): (&str, &[Tree<'t>]) = match &tree.form {
             Form::Operator("&&", sides) => {
                 return sides.iter().try_for_each(|side| self.guard(side));
@@ -169,6 +181,9 @@ impl<'d, 't> Draft<'d, 't> {
             Form::Word(name) => (name, &[]),
             _ => ("", &[]),
         };
+        if self.definitions.contains_key(name) {
+            return self.expand(name, arguments, tree, Self::guard);
+        }
         let guard = match (name, arguments) {
             ("legal", []) => Guard::Legal,
             ("aligned", []) => Guard::Aligned,
@@ -241,13 +256,7 @@ impl<'d, 't> Draft<'d, 't> {
     }
 
     fn node(&mut self, tree: &Tree<'t>, context: Context, slot: Option<Slot>) -> Outcome<NodeId> {
-        if self.depth > 2 * MAX_DEPTH || self.nodes.len() > MAX_NODES {
-            return Err(if self.depth > MAX_DEPTH {
-                too_deep(self.error(tree, "").span)
-            } else {
-                self.error(tree, "this rule is too large")
-            });
-        }
+        self.spend(tree)?;
         self.depth += 1;
         let node = match &tree.form {
             Form::Word(word) => self.word(word, tree, context, slot)?,
@@ -374,6 +383,32 @@ impl<'d, 't> Draft<'d, 't> {
         Ok(self.push(NodeKind::Fold(op, operands), width, tree))
     }
 
+    /// Reads the body of the definition `name`, with `arguments` for its parameters.
+    fn expand<T>(
+        &mut self,
+        name: &str,
+        arguments: &[Tree<'t>],
+        tree: &Tree<'t>,
+        read: impl FnOnce(&mut Self, &Tree<'t>) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let (definition, builtin) = &self.definitions[name];
+        if arguments.len() != definition.parameters.len() {
+            return Err(self
+                .error(tree, format!("`{name}` takes {} arguments", definition.parameters.len())));
+        }
+        if self.frames.len() == MAX_DEPTH {
+            return Err(too_deep(self.error(tree, "").span));
+        }
+        let site = self.site.clone();
+        self.site = site.clone().or(builtin.then(|| tree.span.clone()));
+        self.frames
+            .push(definition.parameters.iter().copied().zip(arguments.iter().cloned()).collect());
+        let outcome = read(self, &definition.body)?;
+        self.frames.pop();
+        self.site = site;
+        Ok(outcome)
+    }
+
     /// A call of anything but an instruction.
     fn function(
         &mut self,
@@ -383,22 +418,9 @@ impl<'d, 't> Draft<'d, 't> {
         context: Context,
         slot: Option<Slot>,
     ) -> Outcome<NodeId> {
-        if let Some((definition, builtin)) = self.definitions.get(name) {
-            if arguments.len() != definition.parameters.len() {
-                return Err(self.error(
-                    tree,
-                    format!("`{name}` takes {} arguments", definition.parameters.len()),
-                ));
-            }
-            let site = self.site.clone();
-            self.site = site.clone().or(builtin.then(|| tree.span.clone()));
-            self.frames.push(
-                definition.parameters.iter().copied().zip(arguments.iter().cloned()).collect(),
-            );
-            let node = self.node(&definition.body, context, slot)?;
-            self.frames.pop();
-            self.site = site;
-            return Ok(node);
+        if self.definitions.contains_key(name) {
+            return self
+                .expand(name, arguments, tree, |draft, body| draft.node(body, context, slot));
         }
         match (name, arguments, MAGIC.iter().find(|(known, _)| *known == name)) {
             ("width", [value], _) => {

@@ -15,6 +15,7 @@ use lockstep_ir::mir::{Inst, Isa, Opcode};
 pub(crate) enum Table {
     Early,
     Late,
+    Plain,
     Memory,
     Peephole,
     Artifact,
@@ -134,6 +135,7 @@ fn tables(phase: Phase) -> &'static [Table] {
         Phase::Combine => &[Table::Early, Table::Late],
         Phase::CombineEarly => &[Table::Early],
         Phase::CombineLate => &[Table::Late],
+        Phase::CombinePlain => &[Table::Plain],
         Phase::Artifact => &[Table::Artifact],
         Phase::Lower => &[Table::Lower],
         Phase::Select => &[Table::Select],
@@ -153,15 +155,15 @@ fn needs(isa: &Isa, rule: &Rule) -> Feeders {
 impl Editor<'_> {
     /// Makes the first step of `table` that applies to `root`, among those that the user allows.
     pub(crate) fn rewrite(&mut self, table: Table, root: Inst) -> bool {
-        self.try_steps(table, root, true)
+        self.try_steps(table, root, true, true)
     }
 
-    /// As [`Editor::rewrite`], but falls back on rules that the user left out.
+    /// As [`Editor::rewrite`], but with no limit on steps, and falling back on rules that the user left out.
     pub(crate) fn must_rewrite(&mut self, table: Table, root: Inst) -> bool {
-        self.try_steps(table, root, true) || self.try_steps(table, root, false)
+        [true, false].into_iter().any(|enabled| self.try_steps(table, root, enabled, false))
     }
 
-    fn try_steps(&mut self, table: Table, root: Inst, enabled: bool) -> bool {
+    fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
         let (compiler, isa) = (self.compiler, self.isa);
         let set = compiler.rules();
         let candidates =
@@ -177,8 +179,6 @@ impl Editor<'_> {
             None => CONSTANT,
         };
         let feeders = self[root].operands.iter().take(8).map(fed_by).fold(0, |all, one| all | one);
-        let optional =
-            matches!(table, Table::Early | Table::Late | Table::Memory | Table::Peephole);
         candidates
             .iter()
             .filter(|c| c.needs & !feeders == 0 && compiler.is_enabled(c.id) == enabled)

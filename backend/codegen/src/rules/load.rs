@@ -8,10 +8,11 @@ use lockstep_ir::Diagnostic;
 use lockstep_ir::mir::{Instr, OperandKind};
 use std::sync::{Arc, LazyLock};
 
-const SECTIONS: [(&str, Phase); 7] = [
+const SECTIONS: [(&str, Phase); 8] = [
     ("combine", Phase::Combine),
     ("combine_early", Phase::CombineEarly),
     ("combine_late", Phase::CombineLate),
+    ("combine_plain", Phase::CombinePlain),
     ("artifact", Phase::Artifact),
     ("lower", Phase::Lower),
     ("select", Phase::Select),

@@ -211,6 +211,7 @@ impl<'r> Match<'r> {
         let reg = |e: &Editor<'_>, node: NodeId| self.operand(e, node)?.as_reg();
         Some(match *guard {
             Guard::Holds(condition) => !self.value(condition)?.is_zero(),
+            Guard::Zeros(_, mask) if self.value(mask)?.is_zero() => true,
             Guard::Zeros(node, mask) => {
                 (&self.value(mask)? & &!&e.known_bits(reg(e, node)?).zeros).is_zero()
             }

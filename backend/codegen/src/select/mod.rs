@@ -14,14 +14,20 @@ use crate::{Fault, FaultKind, combine};
 use lockstep_ir::Op;
 use lockstep_ir::mir::{Inst, Opcode};
 
-pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
+/// Enters the plain stage, and removes the copies that freezes and casts become.
+pub(crate) fn forget_poison(e: &mut Editor<'_>) -> Result<(), Fault> {
     e.unobserved().make_plain();
-    let mut stack = definition_order(e);
-    for &inst in &stack {
-        if e[inst].op() == Some(Op::Copy) && !e.is_retired(inst) {
-            e.step(RuleId::FORWARD_COPY, inst, |e| e.finish(inst, &[e[inst].reg(0)]));
+    let copies: Vec<Inst> = e.all_insts().filter(|&inst| e[inst].op() == Some(Op::Copy)).collect();
+    for copy in copies {
+        if !e.is_retired(copy) {
+            e.step(RuleId::FORWARD_COPY, copy, |e| e.finish(copy, &[e[copy].reg(0)]));
         }
     }
+    Ok(())
+}
+
+pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
+    let mut stack = definition_order(e);
     // Constants go last whatever the order, so that every user can take one as an immediate.
     stack.sort_by_key(|&inst| e[inst].opcode != Opcode::Constant);
     while let Some(inst) = stack.pop() {

@@ -1,0 +1,65 @@
+//! Short `memcpy`, `memmove` and `memset` as plain loads and stores.
+
+use super::accesses::is_one_access;
+use crate::editor::{Build, Editor, Regs};
+use crate::rules::{Native, Table};
+use lockstep_ir::llvm::{Extension, MemoryOp};
+use lockstep_ir::mir::{Access, Inst, Opcode, Type};
+use lockstep_ir::{Bits, Op};
+
+pub(super) const STEPS: &[Native] = &[
+    Native { name: "inline-copy", tables: &[Table::Early], roots: "memory", run: copy },
+    Native { name: "inline-memset", tables: &[Table::Early], roots: "memory", run: set },
+];
+
+const MAX_PIECES: usize = 8;
+
+/// The offset and access of each piece, largest first, if there are few enough.
+fn pieces(e: &mut Editor<'_>, inst: Inst) -> Option<Vec<(u64, Access)>> {
+    let whole = e[inst].access.filter(|access| !access.volatile)?;
+    let length = e.constant(e[inst].reg(2))?.saturating_u32();
+    let (mut pieces, mut offset) = (Vec::new(), 0);
+    while offset < length {
+        let sizes = [8, 4, 2, 1].into_iter().filter(|&bytes| bytes <= length - offset);
+        let access = sizes
+            .map(|bytes| whole.part(offset, bytes))
+            .find(|&access| is_one_access(e, access))?;
+        pieces.push((offset.into(), access));
+        offset += access.bytes;
+        if pieces.len() > MAX_PIECES {
+            return None;
+        }
+    }
+    Some(pieces)
+}
+
+/// All the loads come first, which is right for ranges that overlap.
+fn copy(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+    (e[inst].opcode != Opcode::Memory(MemoryOp::Set)).then_some(())?;
+    let (pieces, destination, source) = (pieces(e, inst)?, e[inst].reg(0), e[inst].reg(1));
+    let load = |&(offset, access): &(u64, Access)| {
+        let address = e.offset(source, offset);
+        e.load(Type::Scalar(access.bytes * 8), Extension::None, address, access)
+    };
+    let values: Regs = pieces.iter().map(load).collect();
+    for ((offset, access), value) in pieces.into_iter().zip(values) {
+        let address = e.offset(destination, offset);
+        e.store(value, address, access);
+    }
+    e.finish(inst, &[])
+}
+
+fn set(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+    (e[inst].opcode == Opcode::Memory(MemoryOp::Set)).then_some(())?;
+    let (pieces, destination) = (pieces(e, inst)?, e[inst].reg(0));
+    let byte = e.resize(e[inst].reg(1), 8, Extension::Zero);
+    let width = pieces.iter().map(|(_, access)| access.bytes * 8).max().unwrap_or(8);
+    let byte = e.resize(byte, width, Extension::Zero);
+    let pattern = e.with_bits(Op::Mul, byte, Bits::new(width, u64::MAX / 255));
+    for (offset, access) in pieces {
+        let (value, address) =
+            (e.resize(pattern, access.bytes * 8, Extension::None), e.offset(destination, offset));
+        e.store(value, address, access);
+    }
+    e.finish(inst, &[])
+}
