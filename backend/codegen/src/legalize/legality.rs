@@ -12,6 +12,8 @@ pub(crate) enum Action {
     Legal,
     /// To the next width that a register, or a whole number of them, has.
     Widen,
+    /// Only a truth value changes width, which the other widenings rely on having happened.
+    WidenBoolean,
     /// Into parts of a register's width.
     Narrow,
     /// Into other operations on the same type.
@@ -51,7 +53,7 @@ const SHARED: &[Clause] = {
         clause("shl lshr ashr rotl rotr ushlsat sshlsat", |query| query.has_other_amount(), Lower),
         clause("memory", |query| query.has_routine_arguments(), Legal),
         clause("memory", |_| true, Widen),
-        clause("operation brcond", |query| query.has_odd_boolean(), Widen),
+        clause("operation brcond", |query| query.has_odd_boolean(), WidenBoolean),
         clause(
             "rotl rotr fshl fshr umulh smulh scmp ucmp uaddsat saddsat ssubsat ushlsat sshlsat",
             |_| true,

@@ -89,6 +89,7 @@ pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst, may_wait: bool) -> Visit {
         // Its users extend or split it as each of them needs.
         _ if e[inst].opcode == Opcode::Constant => return Visit::Stuck,
         Action::Widen => Table::Widen,
+        Action::WidenBoolean => Table::WidenBoolean,
         Action::Narrow => Table::Narrow,
         Action::Lower => Table::Lower,
         Action::Routine => Table::Routine,

@@ -18,11 +18,12 @@ const fn step(
 }
 
 pub(super) const STEPS: &[Native] = &[
-    step(
-        "widen-boolean",
-        "icmp select brcond uaddo saddo usubo ssubo umulo smulo uadde sadde usube ssube",
-        boolean,
-    ),
+    Native {
+        name: "widen-boolean",
+        tables: &[Table::WidenBoolean],
+        roots: "icmp select brcond uaddo saddo usubo ssubo umulo smulo uadde sadde usube ssube",
+        run: boolean,
+    },
     step("widen-arithmetic", "add sub mul and or xor freeze", |e, inst| {
         simple(e, inst, Extension::None)
     }),
@@ -45,7 +46,6 @@ pub(super) const STEPS: &[Native] = &[
 ];
 
 fn boolean(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    e.query(inst).has_odd_boolean().then_some(())?;
     let mut data = e[inst].clone();
     let (result, operand) = booleans(data.opcode);
     if let Some(index) = operand {
@@ -75,8 +75,6 @@ fn boolean(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 fn simple(e: &mut Editor<'_>, inst: Inst, extension: Extension) -> Option<()> {
     let mut data = e[inst].clone();
     let (op, width) = (data.op()?, e.rounded(data.defs[0]));
-    // A select may be here for its condition alone, which `boolean` widens.
-    (op != Op::Select || width != e.width(data.defs[0])).then_some(())?;
     for (index, operand) in data.operands.iter_mut().enumerate() {
         *operand = match (&*operand, op.shape(), index) {
             (Operand::Imm(count), ..) => count.resize(width).into(),
@@ -102,7 +100,6 @@ fn widened_operand(e: &mut Editor<'_>, inst: Inst, index: usize, extension: Exte
 
 fn compare(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let Some(Op::ICmp(predicate)) = e[inst].op() else { return None };
-    (e.rounded(e[inst].reg(0)) != e.width(e[inst].reg(0))).then_some(())?;
     let extension = if predicate.is_signed() { Extension::Sign } else { Extension::Zero };
     let operands =
         [0, 1].map(|index| widened_operand(e, inst, index, extension).into()).into_iter().collect();

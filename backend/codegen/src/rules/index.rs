@@ -20,6 +20,7 @@ pub(crate) enum Table {
     Peephole,
     Artifact,
     Widen,
+    WidenBoolean,
     Narrow,
     Lower,
     Routine,
