@@ -90,7 +90,7 @@ fn show(console: &Console, target: &Target, run: &lockstep_emulator::Run) -> Val
         Verdict::Mismatch(_) => (Status::Fault, "mismatched"),
         Verdict::SetAside(_) => (Status::Incomplete, "set aside"),
     };
-    let text = |ending: &Option<Ending>| ending.as_ref().map(Ending::to_string);
+    let text = |ending: &Option<Ending>| ending.as_ref().map(describe);
     let (interpreter, emulator) = (text(&run.interpreted), text(&run.emulated));
     let [left, right] =
         [&interpreter, &emulator].map(|side| side.as_deref().unwrap_or("no result"));
@@ -105,4 +105,16 @@ fn show(console: &Console, target: &Target, run: &lockstep_emulator::Run) -> Val
         "emulator": emulator,
         "instructions": run.instructions,
     })
+}
+
+/// One known number is given in each way that a run line may state it.
+fn describe(ending: &Ending) -> String {
+    let Ending::Returned(leaves) = ending else { return ending.to_string() };
+    match leaves.first().filter(|_| leaves.len() == 1).and_then(|leaf| leaf.exact()) {
+        Some(bits) if bits.is_negative() && bits.width() > 1 => {
+            format!("{} ({bits:#x}, {})", bits.to_big(), bits.to_signed_string())
+        }
+        Some(bits) => format!("{} ({bits:#x})", bits.to_big()),
+        None => ending.to_string(),
+    }
 }

@@ -9,9 +9,10 @@ use lockstep_codegen::Code;
 use lockstep_codegen::{Compiler, Observer, Step, Target};
 use lockstep_emulator::{Emulator, Program, Run, Verdict};
 use lockstep_ir::Bits;
-use lockstep_ir::llvm::{FuncId, RunLine};
+use lockstep_ir::llvm::{FuncId, Module, RunLine};
 use lockstep_verifier::{Cache, Config, Validator};
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 #[derive(Clone, Copy)]
@@ -135,7 +136,8 @@ impl Oracles<'_> {
             built.extend(code.is_some().then_some(*unit));
             codes.extend(code);
         }
-        let object = case.attempt("", &mut report, || compiler.object(case.module, &codes));
+        let module = without_unsupported_data(case, &mut report);
+        let object = case.attempt("", &mut report, || compiler.object(&module, &codes));
         (report, built, object)
     }
 
@@ -214,6 +216,26 @@ impl Oracles<'_> {
             report.gaps.push(gap("it had no run".into()));
         }
     }
+}
+
+/// No object is made of a module with unsupported data, yet the functions that do not use it can run.
+fn without_unsupported_data<'a>(case: &Case<'a>, report: &mut Report) -> Cow<'a, Module> {
+    let mut module = Cow::Borrowed(case.module);
+    let of_variables =
+        case.module.variables.values().filter_map(|variable| variable.unsupported.as_ref());
+    for unsupported in case.module.unsupported.iter().chain(of_variables) {
+        report.gaps.push(Gap::new(
+            GapKind::Unsupported,
+            "",
+            case.target,
+            unsupported.feature.clone(),
+        ));
+        module.to_mut().unsupported.clear();
+    }
+    if let Cow::Owned(module) = &mut module {
+        module.variables.values_mut().for_each(|variable| variable.unsupported = None);
+    }
+    module
 }
 
 fn add_verdicts(verdicts: lockstep_verifier::Report, target: &Target, report: &mut Report) {

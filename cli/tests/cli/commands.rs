@@ -1,0 +1,176 @@
+//! What `verify`, `compile` and `run` promise: options, exit codes and reports.
+
+use crate::support::{Folder, TARGETS, checkout, finish, number};
+
+const TWO: &str = "\
+; run: f(4) == 9
+define i32 @f(i32 %x) {
+  %a = add i32 %x, 2
+  %b = call i32 @g(i32 %a)
+  ret i32 %b
+}
+define i32 @g(i32 %x) {
+  %a = add i32 %x, 1
+  %b = add i32 %a, 2
+  ret i32 %b
+}
+";
+const FLOAT: &str = "define float @h(float %x) {\n  %y = fadd float %x, %x\n  ret float %y\n}\n";
+
+#[test]
+fn verify_checks_every_target_of_a_module_that_names_none() {
+    let report = Folder::new().lockstep_with_input("verify - --json", TWO).exits(0).json();
+    assert_eq!(number(&report, "/functions/compared"), 2 * TARGETS.len() as u64);
+    assert!(number(&report, "/steps/proved") > 0 && number(&report, "/runs/agreed") > 0);
+    assert_eq!(report["findings"], serde_json::json!([]));
+}
+
+#[test]
+fn one_function_is_checked_with_its_callees_at_hand() {
+    let report = Folder::with("in.ll", TWO)
+        .lockstep("verify in.ll --function f --target mips --json")
+        .exits(0)
+        .json();
+    assert_eq!(report["functions"], serde_json::json!({"total": 1, "compiled": 1, "compared": 1}));
+}
+
+#[test]
+fn a_wrong_run_line_is_a_finding() {
+    let folder = Folder::with("in.ll", TWO.replace("== 9", "== 10"));
+    let report = folder.lockstep("verify in.ll --target mipsel --json").exits(1).json();
+    let finding = &report["findings"][0];
+    assert_eq!(
+        [&finding["kind"], &finding["function"], &finding["target"]],
+        ["miscompile", "f", "mipsel"]
+    );
+    assert_eq!(finding["inputs"], serde_json::json!(["4"]));
+}
+
+#[test]
+fn checking_nothing_is_not_success() {
+    let undefined_line =
+        "; run: f(0) == 1\ndefine i8 @f(i8 %x) {\n  %y = udiv i8 1, %x\n  ret i8 %y\n}\n";
+    let never_defined = "define void @f() {\n  unreachable\n}\n";
+    for text in ["", "declare void @f()\n", undefined_line, never_defined] {
+        let folder = Folder::with("in.ll", text);
+        folder.lockstep("verify in.ll").exits(3).says("not-compared");
+        folder.lockstep("verify in.ll --allow-undecided").exits(0).says("not-compared");
+    }
+}
+
+#[test]
+fn an_unsupported_function_is_named_and_the_others_go_on() {
+    let folder = Folder::with("in.ll", format!("{TWO}{FLOAT}"));
+    let report = folder.lockstep("verify in.ll --target aarch64 --json").exits(3).json();
+    assert_eq!(
+        (number(&report, "/functions/total"), number(&report, "/functions/compared")),
+        (3, 2)
+    );
+    folder.lockstep("compile in.ll --target aarch64 -o out.o").exits(3).says("@h");
+    assert!(!folder.path("out.o").exists());
+}
+
+#[test]
+fn unsupported_data_stops_an_object_but_not_the_runs() {
+    let folder = Folder::with("in.ll", format!("@t = thread_local global i32 1\n{TWO}"));
+    let report = folder.lockstep("verify in.ll --target mips --json").exits(3).json();
+    assert_eq!(number(&report, "/functions/compared"), 2);
+    folder.lockstep("compile in.ll --target mips -o out.o").exits(3);
+}
+
+#[test]
+fn output_does_not_depend_on_jobs_or_on_the_cache() {
+    let folder = Folder::with("in.ll", TWO);
+    let verify = |options| {
+        folder
+            .lockstep(&format!(
+                "verify '{}' --target mips --stats --json {options}",
+                checkout("corpus/cases")
+            ))
+            .stdout
+    };
+    let first = verify("--jobs 1");
+    assert!(first == verify("--jobs 5") && first == verify("--jobs 3 --no-cache"));
+    folder.lockstep("compile in.ll --target mips --jobs 1 -o one.o").exits(0);
+    folder.lockstep("compile in.ll --target mips --jobs 4 -o four.o").exits(0);
+    assert_eq!(folder.read("one.o"), folder.read("four.o"));
+}
+
+#[test]
+fn machine_ir_goes_on_from_where_it_stopped() {
+    let folder = Folder::with("in.ll", TWO);
+    folder.lockstep("compile in.ll --target mips --stop-after legalize -o half.mir").exits(0);
+    let direct = folder.lockstep("compile in.ll --target mips --emit asm").exits(0).stdout;
+    assert_eq!(folder.lockstep("compile half.mir --emit asm").exits(0).stdout, direct);
+    assert_eq!(
+        number(&folder.lockstep("verify half.mir --json").exits(0).json(), "/functions/compared"),
+        2
+    );
+
+    let text = String::from_utf8(folder.read("half.mir")).unwrap();
+    folder.write("wrong.mir", text.replace("G_ADD", "G_SUB"));
+    folder.lockstep("verify wrong.mir").exits(1).says("miscompile");
+}
+
+#[test]
+fn steps_are_traced_counted_and_limited() {
+    let folder = Folder::with("in.ll", TWO.replace("%x, 1", "%x, 0"));
+    let compile = |options: &str| {
+        folder
+            .lockstep(&format!(
+                "compile in.ll --target aarch64 --run-pass combine --trace --stats --json {options}"
+            ))
+            .exits(0)
+            .json()
+    };
+    let full = compile("");
+    let firings = full["firings"].as_object().unwrap();
+    assert_eq!(
+        firings.values().map(|count| count.as_u64().unwrap()).sum::<u64>(),
+        full["trace"].as_array().unwrap().len() as u64
+    );
+    let rule = firings.keys().next().unwrap();
+    assert!(compile(&format!("--disable-rule {rule}"))["firings"].get(rule).is_none());
+    assert_ne!(compile("--step-limit 0")["output"], full["output"]);
+}
+
+#[test]
+fn queries_are_dumped() {
+    let folder = Folder::new();
+    folder
+        .lockstep(&format!(
+            "verify '{}' --dump-smt smt --allow-undecided",
+            checkout("corpus/cases/sadd-overflow-multiword.ll")
+        ))
+        .exits(0);
+    assert!(std::fs::read_dir(folder.path("smt")).unwrap().count() > 0);
+}
+
+#[test]
+fn run_shows_both_sides() {
+    let folder = Folder::with("in.ll", TWO);
+    let report = folder.lockstep("run in.ll @f -1 --target mips -O0 --json").exits(0).json();
+    assert_eq!(report["calls"][0]["verdict"], "agreed");
+    folder.lockstep("run in.ll f 0x25").exits(0).says("interpreter  42").says("emulator     42");
+}
+
+#[test]
+fn a_closed_pipe_changes_nothing() {
+    let folder = Folder::with("in.ll", TWO.replace("== 9", "== 10"));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let outcome = finish(folder.command("verify in.ll").stdout(writer).spawn().unwrap()).exits(1);
+    assert_eq!(outcome.stderr, "");
+}
+
+#[test]
+fn colour_can_be_forced_and_refused() {
+    let folder = Folder::with("in.ll", TWO);
+    let coloured = |no_color| {
+        let mut command = folder.command("verify in.ll --target mips");
+        finish(command.env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color).spawn().unwrap())
+            .stdout
+            .contains('\x1b')
+    };
+    assert!(coloured("") && !coloured("1"));
+}

@@ -1,0 +1,55 @@
+//! Every program in the corpus passes `verify`, on every target and at both levels.
+
+use crate::support::{Folder, LEVELS, checkout, for_each_target, number};
+
+/// The cases with floats or vectors, which must be reported as unsupported.
+const UNSUPPORTED: [&str; 3] =
+    ["ctlz-tiny-lanes.ll", "extract-lane-out-of-range.ll", "fcmp-select-signed-zero.ll"];
+
+for_each_target!(cases_are_verified, |target| {
+    for level in LEVELS {
+        let arguments = format!(
+            "verify '{}' --target {target} {level} --allow-undecided --json",
+            checkout("corpus/cases")
+        );
+        let report = Folder::new().lockstep(&arguments).exits(0).json();
+        let mut unsupported = Vec::new();
+        for gap in
+            report["gaps"].as_array().unwrap().iter().filter(|gap| gap["kind"] != "undecided")
+        {
+            assert_eq!(gap["kind"], "unsupported", "{gap}");
+            unsupported.push(gap["file"].as_str().unwrap().rsplit('/').next().unwrap());
+        }
+        unsupported.dedup();
+        assert_eq!(unsupported, UNSUPPORTED);
+        assert_eq!(number(&report, "/functions/compared"), number(&report, "/functions/compiled"));
+        assert!(number(&report, "/steps/proved") > 10 * number(&report, "/steps/undecided"));
+    }
+});
+
+/// A file with a replay command is checked as that says, and any other at both levels.
+#[test]
+fn regressions_stay_fixed() {
+    let folder = Folder::new();
+    let files: Vec<_> = std::fs::read_dir(checkout("corpus/regressions"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let replay = text.lines().find_map(|line| line.strip_prefix("; replay: lockstep verify "));
+        let options = replay.map_or(LEVELS.to_vec(), |words| {
+            vec![words.split_once(' ').map_or("", |(_, options)| options)]
+        });
+        for options in options {
+            let arguments =
+                format!("verify '{}' {options} --allow-undecided --json", file.display());
+            let report = folder.lockstep(&arguments).exits(0).json();
+            assert_eq!(
+                report["functions"]["compared"], report["functions"]["total"],
+                "{arguments}"
+            );
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The `lockstep` binary, used as its users use it.
+
+mod abi;
+mod bad_input;
+mod c_programs;
+mod commands;
+mod corpus;
+mod fuzz;
+mod support;
+mod wrong_rules;
