@@ -6,5 +6,6 @@ mod c_programs;
 mod commands;
 mod corpus;
 mod fuzz;
+mod passes;
 mod support;
 mod wrong_rules;

@@ -14,6 +14,8 @@ mod parts;
 mod routine;
 mod shift;
 mod switch;
+#[cfg(test)]
+mod tests;
 mod widen;
 
 pub(crate) use legality::{Action, BOOLEAN, Clause, Legality, Query, clause, fits};

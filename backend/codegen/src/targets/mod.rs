@@ -83,6 +83,12 @@ impl Target {
         self.isa
     }
 
+    /// MIPS32, with other ideas of what is legal.
+    #[cfg(test)]
+    pub(crate) fn with_clauses(clauses: &'static [Clause]) -> Target {
+        Target { clauses, legality: OnceLock::new(), ..mips::LITTLE }
+    }
+
     pub(crate) fn legality(&self) -> &Legality {
         self.legality.get_or_init(|| Legality::new(self.isa, self.clauses))
     }
