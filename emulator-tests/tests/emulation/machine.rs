@@ -135,18 +135,17 @@ fn what_an_object_cannot_hold_is_refused() {
     assert!(compile(Target::all()[0], Options::default(), &frame).is_ok());
 }
 
+const SECTIONS: [&str; 9] = [".text", "own.text", ".rodata", ".data.rel.ro", ".data", "own.data", ".got", ".MIPS.abiflags", ".bss"];
+
 /// Linking removes what may differ: how a local symbol is named, and the order of sections.
 fn link(object: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.o"), object).unwrap();
+    let placed = SECTIONS.map(|name| format!("{name} ALIGN(0x1000) : {{ *({name}) }}\n")).concat();
+    let script = format!("SECTIONS {{ . = 0x10000; {placed} /DISCARD/ : {{ *(.reginfo) }} }}");
+    std::fs::write(folder.path().join("script"), script).unwrap();
     let mut linker = Command::new("ld.lld-22");
-    linker.args([
-        "a.o",
-        "--unresolved-symbols=ignore-all",
-        "-e0",
-        "-Ttext=0x1000000",
-        "-Tdata=0x2000000",
-    ]);
+    linker.args(["a.o", "-Tscript", "--unresolved-symbols=ignore-all", "-e0"]);
     let output = linker.current_dir(&folder).output().expect("lld is missing; run ci/setup");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     std::fs::read(folder.path().join("a.out")).unwrap()
@@ -158,7 +157,7 @@ fn assembly_is_the_same_as_the_object() {
         for options in [options(Level::O2, None, None), options(Level::O0, None, Some(8))] {
             let (object, assembly) = compile(target, options, text).unwrap();
             let (ours, theirs) = (link(&object), link(&assemble(target, &assembly)));
-            for name in [".text", ".data", ".rodata", ".data.rel.ro", ".got", ".MIPS.abiflags"] {
+            for name in SECTIONS {
                 assert!(
                     section(&ours, name) == section(&theirs, name),
                     "{name} differs in {assembly}"
