@@ -135,7 +135,17 @@ fn what_an_object_cannot_hold_is_refused() {
     assert!(compile(Target::all()[0], Options::default(), &frame).is_ok());
 }
 
-const SECTIONS: [&str; 9] = [".text", "own.text", ".rodata", ".data.rel.ro", ".data", "own.data", ".got", ".MIPS.abiflags", ".bss"];
+const SECTIONS: [&str; 9] = [
+    ".text",
+    "own.text",
+    ".rodata",
+    ".data.rel.ro",
+    ".data",
+    "own.data",
+    ".got",
+    ".MIPS.abiflags",
+    ".bss",
+];
 
 /// Linking removes what may differ: how a local symbol is named, and the order of sections.
 fn link(object: &[u8]) -> Vec<u8> {

@@ -52,10 +52,14 @@ fn environment(program: &Program, target: &Description, limit: Option<u8>) -> Ma
             temporaries.add(register);
         }
     }
+    let mut preserved: PRegSet = first(target.preserved, kept);
+    if program.reserves_link {
+        preserved.remove(physical(target.link));
+    }
     let none = PRegSet::empty();
     MachineEnv {
         preferred_regs_by_class: [temporaries, none, none],
-        non_preferred_regs_by_class: [first(target.preserved, kept), none, none],
+        non_preferred_regs_by_class: [preserved, none, none],
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     }

@@ -79,7 +79,7 @@ fn saved_registers(program: &Program, allocation: &Output, target: &Description)
     let moved = allocation.edits.iter().map(|(_, Edit::Move { to, .. })| to);
     let mut used: PRegSet =
         allocation.allocs.iter().chain(moved).filter_map(|it| it.as_reg()).collect();
-    if program.overwrites_link {
+    if program.calls || program.reserves_link {
         used.add(physical(target.link));
     }
     target.preserved.iter().copied().filter(|&register| used.contains(physical(register))).collect()

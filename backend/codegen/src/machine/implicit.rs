@@ -1,8 +1,8 @@
 //! Values in the implicit register: the condition flags, or HI and LO.
 //!
 //! MIR treats them as ordinary values, but the machine holds one at a time, and we let none cross a
-//! call or the start of a block. A value that is needed after it was lost is computed again if its
-//! producer reads no implicit value, and is otherwise kept in general registers. [`check`] confirms
+//! call or the start of a block. A value that is needed after it was lost is computed again if a short
+//! chain of instructions made it, and is otherwise kept in general registers. [`check`] confirms
 //! the outcome on the final code, with no trust in how it came about.
 
 use super::emitter::Description;
@@ -10,6 +10,9 @@ use super::format::Format;
 use super::word::Word;
 use crate::{Fault, FaultKind};
 use lockstep_ir::mir::{Function, InstData, Opcode, OperandKind, Reg};
+
+/// The most instructions that are run again to get a value back.
+const LONGEST_REPEATED: usize = 4;
 
 fn position(kinds: &[OperandKind]) -> Option<usize> {
     kinds.iter().position(|kind| matches!(kind, OperandKind::Implicit(_)))
@@ -47,7 +50,9 @@ pub(super) fn to_save(function: &Function) -> Result<impl Iterator<Item = Reg>, 
                 if written(&function[function.def(value)]) != Some(value) {
                     return Err(misused(value));
                 }
-                values.extend(read(&function[function.def(value)]).map(|_| value));
+                let mut chain =
+                    std::iter::successors(Some(value), |&it| read(&function[function.def(it)]));
+                values.extend(chain.nth(LONGEST_REPEATED).map(|_| value));
                 current = Some(value);
             }
             if overwrites(data) {

@@ -68,7 +68,9 @@ pub(super) struct Program {
     pub register_count: usize,
     /// The bytes at the bottom of the frame that calls use.
     pub outgoing: u64,
-    pub overwrites_link: bool,
+    pub calls: bool,
+    /// Whether a jump table's dispatch overwrites the link register, so that it can hold no value.
+    pub reserves_link: bool,
     pub needs_global_pointer: bool,
 }
 

@@ -27,6 +27,16 @@ pub(super) fn users(function: &Function, reg: Reg) -> Option<SmallVec<[Inst; 4]>
     (uses.len() <= WINDOW).then(|| uses.iter().map(|site| site.inst).collect())
 }
 
+/// Whether `reg`, which is defined in the block of `inst`, could be defined just after it.
+pub(super) fn is_used_only_after(function: &Function, reg: Reg, inst: Inst) -> bool {
+    let comes_later = |user: Inst| {
+        function[user].opcode == Opcode::Phi
+            || function.block_of(user) != function.block_of(inst)
+            || function.sequence(user) > function.sequence(inst)
+    };
+    users(function, reg).is_some_and(|users| users.into_iter().all(comes_later))
+}
+
 /// Builds the row with this name, and returns its results.
 pub(super) fn build<const N: usize>(
     e: &mut Editor<'_>,

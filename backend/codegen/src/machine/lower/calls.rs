@@ -92,7 +92,7 @@ impl Lowering<'_> {
         });
         self.program.outgoing =
             ends.fold(self.program.outgoing.max(target.argument_area), u64::max);
-        (self.program.overwrites_link, self.implicit) = (true, None);
+        (self.program.calls, self.implicit) = (true, None);
     }
 
     fn arguments_of(&self, data: &InstData) -> Placed {

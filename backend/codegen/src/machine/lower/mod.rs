@@ -177,7 +177,7 @@ impl Lowering<'_> {
             Opcode::JumpTable => {
                 let (entries, index) = (self.successors(block, inst), self.value(data.reg(0)));
                 self.program.push(Action::Table(entries), &[Operand::reg_use(index)]);
-                self.program.overwrites_link |= self.target.table_uses_link;
+                self.program.reserves_link |= self.target.table_uses_link;
             }
             Opcode::Trap => _ = self.program.push(Action::Trap, &[]),
             Opcode::Unreachable => {

@@ -3,7 +3,7 @@
 use super::fields::{PAIR_OFFSET, STEP};
 use crate::editor::Editor;
 use crate::rules::{Native, Table};
-use crate::targets::nearby::{before, build, name, users};
+use crate::targets::nearby::{before, build, is_used_only_after, name, users};
 use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg};
 use std::ops::Range;
 
@@ -91,16 +91,13 @@ fn move_base(e: &mut Editor<'_>, add: Inst) -> Option<()> {
         Some("pre").filter(|_| Some(bytes.start) == step.to_i64())?
     };
     let is_phi = |inst: Inst| e[inst].opcode == Opcode::Phi;
-    let comes_later = |inst: Inst| {
-        is_phi(inst) || e.block_of(inst) != block || e.sequence(inst) > e.sequence(last)
-    };
     let pays = base == old
         && STEP.holds(64, step.to_i64()?)
         && name(e, e.def(old)) != "FRAME"
         && others
             .into_iter()
             .all(|inst| !is_phi(inst) && [block, home].contains(&e.block_of(inst)))
-        && users(e, new)?.into_iter().all(comes_later);
+        && is_used_only_after(e, new, last);
     let row = format!("{}{mode}", name(e, last));
     e.isa.instr_named(&row).filter(|_| pays)?;
     let (value, access) = (transferred(e, last), e[last].access);

@@ -233,7 +233,7 @@ impl Emitter for Mips {
 
     fn dispatch(&self, out: &mut Assembler, index: u8) -> i64 {
         let link_to_table = 16;
-        // The index may be in the link register, which is written before the delay slot runs.
+        // The link register is written before the delay slot runs.
         out.put(word!(row!("SLL"), 32; AT, index, 2));
         out.put(word!(&BAL, 32; 8));
         out.put(word!(row!("ADDU"), 32; AT, AT, RA));

@@ -5,6 +5,7 @@ mod emit;
 mod fields;
 mod instrs;
 mod legality;
+mod products;
 
 use super::Target;
 use crate::rules::{Native, RuleFile};
@@ -14,7 +15,7 @@ const RULE_FILES: &[RuleFile] = &[
     ("targets/mips/select.rules", include_str!("select.rules")),
     ("targets/mips/peephole.rules", include_str!("peephole.rules")),
 ];
-const NATIVES: &[Native] = &[];
+const NATIVES: &[Native] = &[products::SHARE_DIVISION, products::LOW_HALF, products::KEEP_SUM];
 
 pub(super) static BIG: Target = Target {
     name: "mips",
