@@ -10,6 +10,7 @@ use lockstep_harness::{InputError, Report};
 use serde_json::{Value, json};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +111,13 @@ impl Console {
 pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is well formed");
     ProgressBar::new(length).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// A flag that Ctrl-C or a request to terminate sets. A command may ask for it once.
+pub fn stop_on_interrupt() -> Result<&'static AtomicBool, InputError> {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed)).map_err(InputError::usage)?;
+    Ok(&STOP)
 }
 
 /// Output that was wanted and lost must not pass for success, so any other error ends the process.

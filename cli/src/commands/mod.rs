@@ -3,6 +3,7 @@
 mod compile;
 mod fuzz;
 mod generate;
+mod reduce;
 mod run;
 mod verify;
 
@@ -15,6 +16,7 @@ pub enum Command {
     Compile(compile::Compile),
     Run(run::Run),
     Fuzz(fuzz::Fuzz),
+    Reduce(reduce::Reduce),
     Generate(generate::Generate),
 }
 
@@ -25,6 +27,7 @@ impl Command {
             Command::Compile(command) => command.execute(console),
             Command::Fuzz(command) => command.execute(console),
             Command::Generate(command) => command.execute(console),
+            Command::Reduce(command) => command.execute(console),
             Command::Run(command) => command.execute(console),
         }
     }

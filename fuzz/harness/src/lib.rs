@@ -11,6 +11,7 @@ mod finding;
 pub mod generator;
 mod oracles;
 mod panics;
+pub mod reduce;
 mod report;
 mod source;
 

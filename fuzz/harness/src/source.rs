@@ -115,6 +115,12 @@ impl Source {
         Ok(Source { name, text, module, run_lines, is_mir })
     }
 
+    /// Refuses MIR, for work that edits the IR.
+    pub fn of_ir(self) -> Result<Source, InputError> {
+        let refusal = InputError::in_file(&self.name, "only IR can be reduced, and this is MIR");
+        if self.is_mir { Err(refusal) } else { Ok(self) }
+    }
+
     /// The requested target, or else the module's, or else all that its data layout allows.
     pub fn targets(
         &self,

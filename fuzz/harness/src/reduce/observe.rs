@@ -1,0 +1,129 @@
+//! Runs a specimen in the interpreter, for its values and to keep undefined behaviour out.
+//!
+//! A specimen with run lines is judged on those. One without is judged on generated arguments: a
+//! function that had a run free of undefined behaviour must still have one.
+
+use super::Specimen;
+use lockstep_ir::Bits;
+use lockstep_ir::interpreter::{Ending, Interpreter, Scalar, SetAside, Settings, pack};
+use lockstep_ir::llvm::{DataLayout, FuncId, InstId, RunLine};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+const FIRST_FUEL: u64 = 20_000_000;
+/// The fuel of a generated run, and what a candidate gets beyond the needs of its parent.
+const SPARE_FUEL: u64 = 2000;
+const GENERATED_RUNS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Health {
+    Undefined,
+    Unknown,
+    Finished,
+}
+
+#[derive(Default)]
+pub(super) struct Observation {
+    /// For each instruction that ran, its first and last results, where they are single and exact.
+    values: FxHashMap<(FuncId, InstId), [Option<Bits>; 2]>,
+    /// By function.
+    health: BTreeMap<String, Health>,
+    /// By run line.
+    results: Vec<Option<Bits>>,
+    work: u64,
+}
+
+impl Observation {
+    pub fn of(
+        specimen: &Specimen,
+        layout: DataLayout,
+        parent: Option<&Observation>,
+    ) -> Observation {
+        let mut seen = Observation::default();
+        let module = &specimen.module;
+        let mut interpreter = Interpreter::new(module, layout);
+        let fuel = parent.map_or(FIRST_FUEL, |parent| 4 * parent.work + SPARE_FUEL);
+        for run in &specimen.runs {
+            let id = module.function_named(&run.function).expect("a run's function is defined");
+            let ending = seen.watch(&mut interpreter, id, run, fuel);
+            seen.results.push(match ending {
+                Some(Ending::Returned(leaves)) if !leaves.is_empty() => {
+                    let exact: Option<Vec<_>> =
+                        leaves.iter().map(|it| it.exact().cloned()).collect();
+                    let ty = &module.functions[id].signature.result.ty;
+                    exact.map(|leaves| pack(ty, &mut leaves.into_iter(), layout))
+                }
+                _ => None,
+            });
+        }
+        for (id, _) in specimen.bodies().filter(|_| specimen.runs.is_empty()) {
+            let settings = Settings { fuel: SPARE_FUEL, ..Settings::default() };
+            let is_defined = interpreter.arguments(id, 0, GENERATED_RUNS).iter().any(|arguments| {
+                !matches!(
+                    interpreter.run(id, arguments, settings, None),
+                    Err(SetAside::Undefined(_))
+                )
+            });
+            let health = if is_defined { Health::Unknown } else { Health::Undefined };
+            seen.health.insert(module.functions[id].symbol.name.to_string(), health);
+        }
+        seen
+    }
+
+    fn watch(
+        &mut self,
+        interpreter: &mut Interpreter<'_>,
+        id: FuncId,
+        run: &RunLine,
+        fuel: u64,
+    ) -> Option<Ending> {
+        let mut steps = 0;
+        let mut observer = |function, inst, leaves: &[Scalar]| {
+            let value = if let [only] = leaves { only.exact().cloned() } else { None };
+            let entry = self.values.entry((function, inst));
+            let [_, last] = entry.or_insert_with(|| [value.clone(), None]);
+            (*last, steps) = (value, steps + 1);
+        };
+        let settings = Settings { fuel, ..Settings::default() };
+        let outcome = interpreter.run(id, &run.arguments, settings, Some(&mut observer));
+        let health = match &outcome {
+            Ok(_) => Health::Finished,
+            Err(SetAside::Undefined(_) | SetAside::Limit(_)) => Health::Undefined,
+            Err(_) => Health::Unknown,
+        };
+        let worst = self.health.entry(run.function.clone()).or_insert(health);
+        *worst = health.min(*worst);
+        self.work = self.work.max(outcome.as_ref().map_or(0, |outcome| outcome.work).max(steps));
+        self.work = self.work.min(FIRST_FUEL);
+        outcome.ok().map(|outcome| outcome.ending)
+    }
+
+    pub fn is_as_defined_as(&self, parent: &Observation) -> bool {
+        // Generated runs never count as finished, so they are held to the lower mark.
+        let most = if self.results.is_empty() { Health::Unknown } else { Health::Finished };
+        self.health.iter().all(|(name, &health)| {
+            health >= parent.health.get(name).map_or(Health::Unknown, |&before| before.min(most))
+        })
+    }
+
+    /// Makes the run lines state what the interpreter gave.
+    pub fn state_results(&self, specimen: &mut Specimen) {
+        let runs = specimen.runs.iter_mut().zip(&self.results);
+        runs.for_each(|(run, result)| run.expected.clone_from(result));
+    }
+
+    pub fn ran(&self, function: FuncId, inst: InstId) -> bool {
+        self.values.contains_key(&(function, inst))
+    }
+
+    pub fn value(&self, function: FuncId, inst: InstId, moment: Moment) -> Option<&Bits> {
+        self.values.get(&(function, inst))?[moment as usize].as_ref()
+    }
+}
+
+/// Which of an instruction's executions is meant.
+#[derive(Clone, Copy)]
+pub(super) enum Moment {
+    First,
+    Last,
+}
