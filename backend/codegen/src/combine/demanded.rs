@@ -31,8 +31,7 @@ fn simplify_root(e: &mut Editor<'_>, root: Inst) -> Option<()> {
 }
 
 fn second_constant(e: &Editor<'_>, data: &InstData) -> Option<Bits> {
-    let second = data.operands.get(1)?;
-    second.as_imm().or_else(|| e.constant(second.as_reg()?)).cloned()
+    e.value_of(data.operands.get(1)?).cloned()
 }
 
 fn with_simpler_operand(

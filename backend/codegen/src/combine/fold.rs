@@ -16,12 +16,7 @@ pub(super) const STEPS: &[Native] = &[
 /// Where the result is poison or undefined, any constant will do.
 fn fold_constants(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = &e[inst];
-    let value = |operand: &Operand| {
-        Some(Val::defined(
-            &Concrete,
-            operand.as_imm().or_else(|| e.constant(operand.as_reg()?))?.clone(),
-        ))
-    };
+    let value = |operand: &Operand| Some(Val::defined(&Concrete, e.value_of(operand)?.clone()));
     let operands: SmallVec<[_; 3]> = data.operands.iter().map(value).collect::<Option<_>>()?;
     let widths: SmallVec<[u32; 2]> = data.defs.iter().map(|&reg| e.width(reg)).collect();
     let folded = evaluate(&Concrete, data.op()?, Flags::empty(), &operands, &widths)

@@ -12,6 +12,7 @@ use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
 use budget::Budget;
 pub(crate) use build::{Build, Cursor, Regs};
 use cranelift_entity::EntityRef;
+use lockstep_ir::Bits;
 use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage, Use};
 use std::ops::Deref;
 
@@ -342,6 +343,12 @@ impl<'a> Editor<'a> {
     pub fn has_one_use(&mut self, reg: Reg) -> bool {
         self.look(reg);
         self.uses(reg).len() == 1
+    }
+
+    /// The value of an immediate, or of a register that a constant defines.
+    #[inline]
+    pub fn value_of<'e>(&'e self, operand: &'e Operand) -> Option<&'e Bits> {
+        operand.as_imm().or_else(|| self.constant(operand.as_reg()?))
     }
 
     /// Whether two operands surely have the same value.

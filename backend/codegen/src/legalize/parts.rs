@@ -36,7 +36,14 @@ impl Editor<'_> {
             return self.bits(extend_bits(bits, width, extension));
         }
         match self.operands_of(reg, Op::Trunc) {
-            Some([wide]) if extension == Extension::None && self.width(wide) == width => wide,
+            Some([wide])
+                if self.width(wide) == width
+                    && (extension == Extension::None
+                        || extension == Extension::Zero
+                            && matches!(self.look(wide).op(), Some(Op::ICmp(_)))) =>
+            {
+                wide
+            }
             _ => self.resize(reg, width, extension),
         }
     }

@@ -1,9 +1,10 @@
-//! Finds the steps worth trying on an instruction, by its opcode and those of its operands, and
+//! Finds the steps worth trying on an instruction, by its opcode and its traits, and
 //! tries them in order.
 
 use super::apply::apply;
 use super::signature::opcode_named;
-use super::{NodeKind, Phase, Rule, RuleId, RuleSet};
+use super::traits::{self, Traits};
+use super::{Phase, RuleId, RuleSet};
 use crate::Target;
 use crate::editor::Editor;
 use lockstep_ir::Op;
@@ -74,18 +75,10 @@ pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterato
     })
 }
 
-/// A set of the opcodes that define an instruction's operands. Opcodes may share a bit.
-type Feeders = u128;
-const CONSTANT: Feeders = 1 << 127;
-
-fn feeder(isa: &Isa, opcode: Opcode) -> Feeders {
-    1 << (key(isa, opcode) % 127)
-}
-
 #[derive(Clone, Copy)]
 struct Candidate {
     id: RuleId,
-    needs: Feeders,
+    needs: Traits,
 }
 
 pub(super) struct Index {
@@ -102,7 +95,8 @@ impl Index {
         let first_rule = set.names.len() - set.rules.len();
         for (number, rule) in set.rules.iter().enumerate().filter(|(_, rule)| applies(rule.family))
         {
-            let candidate = Candidate { id: RuleId(first_rule + number), needs: needs(isa, rule) };
+            let candidate =
+                Candidate { id: RuleId(first_rule + number), needs: traits::needed_by(isa, rule) };
             tables(rule.phase).iter().for_each(|&table| {
                 candidates[key(isa, rule.root_inst().opcode)][table as usize].push(candidate)
             });
@@ -144,15 +138,6 @@ fn tables(phase: Phase) -> &'static [Table] {
     }
 }
 
-fn needs(isa: &Isa, rule: &Rule) -> Feeders {
-    let need = |&node: &usize| {
-        let node = if let NodeKind::Result(inst, _) = rule[node].kind { inst } else { node };
-        let constant = if rule[node].kind.is_constant() { CONSTANT } else { 0 };
-        rule[node].kind.as_inst().map_or(constant, |inst| feeder(isa, inst.opcode))
-    };
-    rule.root_inst().operands.iter().map(need).fold(0, |all, one| all | one)
-}
-
 impl Editor<'_> {
     /// Makes the first step of `table` that applies to `root`, among those that the user allows.
     pub(crate) fn rewrite(&mut self, table: Table, root: Inst) -> bool {
@@ -161,7 +146,9 @@ impl Editor<'_> {
 
     /// As [`Editor::rewrite`], but with no limit on steps, and falling back on rules that the user left out.
     pub(crate) fn must_rewrite(&mut self, table: Table, root: Inst) -> bool {
-        [true, false].into_iter().any(|enabled| self.try_steps(table, root, enabled, false))
+        self.try_steps(table, root, true, false)
+            || !self.compiler.options().disabled_rules.is_empty()
+                && self.try_steps(table, root, false, false)
     }
 
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
@@ -172,17 +159,10 @@ impl Editor<'_> {
         if candidates.is_empty() {
             return false;
         }
-        let fed_by = |operand: &lockstep_ir::mir::Operand| match operand.as_reg() {
-            Some(reg) => {
-                feeder(isa, self[self.def(reg)].opcode)
-                    | if self.constant(reg).is_some() { CONSTANT } else { 0 }
-            }
-            None => CONSTANT,
-        };
-        let feeders = self[root].operands.iter().take(8).map(fed_by).fold(0, |all, one| all | one);
+        let traits = traits::of(self, &self[root]);
         candidates
             .iter()
-            .filter(|c| c.needs & !feeders == 0 && compiler.is_enabled(c.id) == enabled)
+            .filter(|c| c.needs & !traits == 0 && compiler.is_enabled(c.id) == enabled)
             .any(|&Candidate { id, .. }| {
                 let number = id.0 - RuleId::NAMES.len();
                 let edit = |e: &mut Editor<'_>| match set.natives.get(number) {

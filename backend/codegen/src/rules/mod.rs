@@ -10,6 +10,7 @@ mod matcher;
 mod native;
 mod signature;
 mod syntax;
+mod traits;
 mod validate;
 mod widths;
 
