@@ -112,9 +112,9 @@ fn describe(ending: &Ending) -> String {
     let Ending::Returned(leaves) = ending else { return ending.to_string() };
     match leaves.first().filter(|_| leaves.len() == 1).and_then(|leaf| leaf.exact()) {
         Some(bits) if bits.is_negative() && bits.width() > 1 => {
-            format!("{} ({bits:#x}, {})", bits.to_big(), bits.to_signed_string())
+            format!("{bits} ({bits:#x}, {})", bits.to_signed_string())
         }
-        Some(bits) => format!("{} ({bits:#x})", bits.to_big()),
+        Some(bits) => format!("{bits} ({bits:#x})"),
         None => ending.to_string(),
     }
 }

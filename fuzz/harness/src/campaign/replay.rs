@@ -28,9 +28,9 @@ pub fn option_words(options: &Options) -> Vec<String> {
             .filter_map(|(name, value)| Some([name.to_owned(), value?.to_string()]))
             .flatten(),
     );
-    words.extend(
-        options.disabled_rules.iter().flat_map(|rule| ["--disable-rule".to_owned(), rule.clone()]),
-    );
+    if !options.disabled_rules.is_empty() {
+        words.extend(["--disable-rule".to_owned(), options.disabled_rules.join(",")]);
+    }
     words
 }
 

@@ -128,24 +128,20 @@ impl Builder<'_> {
         self.enter(&exit);
     }
 
-    /// A division that only a branch keeps from a zero divisor, so it must not move above it.
-    pub fn guarded_division(&mut self) {
-        let width = self.width();
-        let (dividend, divisor) = (self.exact(width), self.exact(width));
-        let (op, predicate) = self.dice.pick(&[
-            (Op::UDiv, Predicate::Ne),
-            (Op::URem, Predicate::Ne),
-            (Op::SDiv, Predicate::Sgt),
-            (Op::SRem, Predicate::Sgt),
-        ]);
-        let safe = self.with_number(Op::ICmp(predicate), &divisor, 0u8);
-        let fallback = [self.exact_or_constant(width)];
+    /// A division of exact values that only a branch keeps from a bad divisor, so it must not move
+    /// above that.
+    pub fn guarded_division(&mut self, op: Op, dividend: &Int, divisor: &Int) -> Int {
+        let predicate =
+            if matches!(op, Op::SDiv | Op::SRem) { Predicate::Sgt } else { Predicate::Ne };
+        let safe = self.with_number(Op::ICmp(predicate), divisor, 0u8);
+        let fallback = [self.dice.constant(divisor.width).into()];
         let (arm, exit) = (self.new_block(), self.new_join(&fallback));
         self.branch(&safe, [arm, exit.block], &[&exit], &fallback);
         self.frame.block = arm;
-        let quotient = self.binary(op, &dividend, &divisor);
+        let quotient = self.binary(op, dividend, divisor);
         self.terminate(InstKind::Jump(exit.block), None, &[&exit], &[quotient]);
-        self.enter(&exit);
+        self.frame.block = exit.block;
+        exit.values().remove(0)
     }
 
     /// A key, and distinct case values that it often equals.

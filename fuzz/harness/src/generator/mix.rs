@@ -3,8 +3,9 @@
 //! Leaving most features out of most programs makes the rest meet far more often than an even
 //! spread would.
 
-use super::Builder;
 use super::dice::Dice;
+use super::{Builder, TargetRules};
+use lockstep_codegen::rules::Phase;
 use lockstep_codegen::{Level, Options};
 
 type Statement = fn(&mut Builder<'_>);
@@ -34,7 +35,6 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (1, |builder| builder.aggregate_value()),
     (1, |builder| builder.scoped_slot()),
     (4, |builder| builder.conditional()),
-    (1, |builder| builder.guarded_division()),
     (2, |builder| builder.switch()),
     (3, |builder| builder.cycle()),
     (1, |builder| builder.early_exit()),
@@ -77,7 +77,7 @@ pub(super) fn draw_options(
     dice: &mut Dice<'_>,
     base: &Options,
     level: Option<Level>,
-    rules: &[String],
+    rules: &TargetRules<'_>,
 ) -> Options {
     let mut options = base.clone();
     options.check = true;
@@ -91,9 +91,16 @@ pub(super) fn draw_options(
     options.branch_range = options.branch_range.or(sometimes(10, 4, 32).map(|words| 4 * words));
     options.shuffle = options.shuffle.or(sometimes(15, 0, 0xffff).map(u64::from));
     options.step_limit = options.step_limit.or(sometimes(4, 0, 20).map(u64::from));
-    if !rules.is_empty() && dice.percent(12) {
+    if dice.percent(10) {
         let count = dice.between(1, 24);
-        options.disabled_rules.extend((0..count).map(|_| dice.pick(rules)));
+        options.disabled_rules.extend((0..count).map(|_| dice.pick(&rules.names).to_owned()));
+    } else if dice.percent(3) {
+        // Some rules see their pattern only when the combiner has not tidied it away.
+        let halved = rules
+            .all
+            .iter()
+            .filter(|rule| rule.builtin && rule.phase == Phase::Combine && dice.percent(50));
+        options.disabled_rules.extend(halved.map(|rule| rule.name.clone()));
     }
     options
 }

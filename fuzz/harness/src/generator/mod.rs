@@ -40,10 +40,32 @@ pub struct Generator<'a> {
 /// The rules whose patterns are planted in programs for one target.
 struct TargetRules<'a> {
     target: &'static Target,
+    /// Those of its rules and of its other steps.
+    names: Vec<&'a str>,
     all: Vec<&'a Rule>,
     users: Vec<&'a Rule>,
     /// The rules whose replacement is each target instruction.
     builders: FxHashMap<Opcode, Vec<&'a Rule>>,
+}
+
+impl<'a> TargetRules<'a> {
+    fn new(rules: &'a RuleSet, target: &'static Target) -> TargetRules<'a> {
+        let applies = |family: Option<&str>| family.is_none_or(|family| family == target.family());
+        let steps = rules.step_names().iter().enumerate();
+        let names = steps
+            .filter(|(step, _)| applies(rules.step_family(*step)))
+            .map(|(_, name)| &**name)
+            .collect();
+        let all: Vec<&Rule> = rules.rules().iter().filter(|rule| applies(rule.family)).collect();
+        let mut builders: FxHashMap<Opcode, Vec<&Rule>> = FxHashMap::default();
+        for rule in all.iter().filter(|rule| rule.results[0] > rule.root) {
+            if let Some(built) = rule[rule.results[0]].kind.as_inst() {
+                builders.entry(built.opcode).or_default().push(rule);
+            }
+        }
+        let users = all.iter().copied().filter(|rule| !rule.builtin).collect();
+        TargetRules { target, names, all, users, builders }
+    }
 }
 
 pub struct Program {
@@ -74,24 +96,13 @@ impl<'a> Generator<'a> {
         level: Option<Level>,
         options: Options,
     ) -> Generator<'a> {
-        let with_rules = |target: &'static Target| {
-            let applies = |rule: &&Rule| rule.family.is_none_or(|family| family == target.family());
-            let all: Vec<&Rule> = rules.rules().iter().filter(applies).collect();
-            let mut builders: FxHashMap<Opcode, Vec<&Rule>> = FxHashMap::default();
-            for rule in all.iter().filter(|rule| rule.results[0] > rule.root) {
-                if let Some(built) = rule[rule.results[0]].kind.as_inst() {
-                    builders.entry(built.opcode).or_default().push(rule);
-                }
-            }
-            TargetRules {
-                target,
-                builders,
-                users: all.iter().copied().filter(|rule| !rule.builtin).collect(),
-                all,
-            }
-        };
         let targets = target.map_or(Target::all().to_vec(), |target| vec![target]);
-        Generator { rules, targets: targets.into_iter().map(with_rules).collect(), level, options }
+        Generator {
+            rules,
+            targets: targets.into_iter().map(|target| TargetRules::new(rules, target)).collect(),
+            level,
+            options,
+        }
     }
 
     pub fn rules(&self) -> &'a RuleSet {
@@ -130,8 +141,7 @@ impl<'a> Generator<'a> {
         dice.next_record();
         let rules = &self.targets[dice.below(self.targets.len())];
         let input_seed = dice.below(1 << 16) as u64;
-        let options =
-            mix::draw_options(&mut dice, &self.options, self.level, self.rules.step_names());
+        let options = mix::draw_options(&mut dice, &self.options, self.level, rules);
         dice.next_record();
         let mut builder = Builder {
             mix: Mix::draw(&mut dice),

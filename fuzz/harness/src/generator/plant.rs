@@ -7,15 +7,18 @@ use super::pattern::{Pattern, Term};
 use super::pointers::Pointer;
 use super::unknowns::{Hints, Unknowns};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
-use lockstep_ir::llvm::{Extension, Type};
+use lockstep_ir::llvm::{Extension, InstKind, Type, Value};
 use lockstep_ir::mir::Opcode;
-use lockstep_ir::{Bits, Op, Predicate, Shape};
+use lockstep_ir::semantics::{Val, evaluate};
+use lockstep_ir::{Bits, Concrete, Op, Predicate, Shape};
 
 /// A pattern, as far as it has been written.
 struct Plant<'r> {
     pattern: Pattern<'r>,
     /// Each term's results. A truth value has one bit here, however wide the rule has it.
     written: Vec<(Term, Vec<Int>)>,
+    /// While an offset is written, its values are concealed constants, which are listed here.
+    concealed: Option<Vec<(Value, Bits)>>,
 }
 
 impl Plant<'_> {
@@ -32,7 +35,7 @@ impl<'a> Builder<'a> {
         let unknowns =
             Unknowns::solve(rule, self.rules.target, usual, Hints::default(), &mut self.dice);
         let (pattern, root) = Pattern::new(self.rules, unknowns);
-        let mut plant = Plant { pattern, written: Vec::new() };
+        let mut plant = Plant { pattern, written: Vec::new(), concealed: None };
         let results = self.results(&mut plant, root).unwrap_or_default();
         for (index, result) in results.into_iter().enumerate() {
             if !is_unused(rule, index) || self.dice.percent(10) {
@@ -67,7 +70,7 @@ impl<'a> Builder<'a> {
             &NodeKind::Result(inst, index) => {
                 vec![self.results(plant, term.to(inst))?.get(index)?.clone()]
             }
-            NodeKind::Value => vec![self.constrained(&plant.pattern, term)?],
+            NodeKind::Value => vec![self.constrained(plant, term)?],
             _ => vec![plant.pattern.constant(term)?.into()],
         };
         plant.written.push((term, results.clone()));
@@ -93,11 +96,19 @@ impl<'a> Builder<'a> {
     }
 
     /// A value of which the backend can see what the rule's guards ask, or all but one bit of that.
-    fn constrained(&mut self, pattern: &Pattern<'a>, term: Term) -> Option<Int> {
-        let width = pattern.width(term)?;
-        // An operand with a history would often be rewritten before the rule could see it.
-        let mut int =
-            if self.dice.percent(65) { self.new_argument_or_old(width) } else { self.exact(width) };
+    fn constrained(&mut self, plant: &mut Plant<'a>, term: Term) -> Option<Int> {
+        let (pattern, width) = (&plant.pattern, plant.pattern.width(term)?);
+        let mut int = match &mut plant.concealed {
+            Some(known) => {
+                let bits = self.dice.constant(width);
+                let value = self.concealed(Value::int(bits.clone()), Type::Int(width));
+                known.push((value.clone(), bits));
+                Int::exact(value, width)
+            }
+            // An operand with a history would often be rewritten before the rule could see it.
+            None if self.dice.percent(65) => self.new_argument_or_old(width),
+            None => self.exact(width),
+        };
         let miss =
             Bits::new(width, self.dice.percent(12).into()).shl(self.dice.between(0, width - 1));
         let mask = |mask: NodeId| Some(&pattern.constant(term.to(mask))?.resize(width) & &!&miss);
@@ -204,46 +215,48 @@ impl<'a> Builder<'a> {
         well_typed.then(|| self.apply(op, flags, &operands, width))
     }
 
-    /// A valid address with the shape of `term`. Its offsets are first taken away, out of the
-    /// backend's sight, so they may have any value.
+    /// A valid address with the shape of `term`. Its offsets are worked out here and first taken
+    /// away from the base, out of the backend's sight, so they may have any value.
     fn address(&mut self, plant: &mut Plant<'a>, mut term: Term, size: u32) -> Option<Pointer> {
-        let mut offsets = Vec::new();
+        let (mut offsets, mut total) = (Vec::new(), Bits::zero(64));
         let base_is_symbolic = loop {
             term = plant.pattern.generic(term, &mut self.dice)?;
             match plant.pattern.kind(term).as_inst() {
                 Some(InstNode { opcode: Opcode::Op(Op::PtrAdd | Op::Add), operands, .. }) => {
-                    offsets.push(
-                        self.planted(plant, term.to(operands[1]))
-                            .filter(|int| int.trust == Trust::Exact)?,
-                    );
+                    plant.concealed = Some(Vec::new());
+                    let offset = self.planted(plant, term.to(operands[1]))?.value;
+                    total = &total
+                        + &self.work_out(&offset, &plant.concealed.take()?)?.resize_signed(64);
+                    offsets.push(offset);
                     term = term.to(operands[0]);
                 }
                 other => break other.is_some(),
             }
         };
         let mut pointer = self.pointer(size);
-        if offsets.is_empty() || base_is_symbolic && self.dice.percent(70) {
-            return Some(pointer);
+        if !offsets.is_empty() && (!base_is_symbolic || self.dice.percent(30)) {
+            let base = self.byte_offset(pointer.value, Value::int(-&total));
+            let base = self.concealed(base, Type::Ptr);
+            pointer.value =
+                offsets.into_iter().rev().fold(base, |base, offset| self.byte_offset(base, offset));
         }
-        let mut base = pointer.value;
-        for offset in &offsets {
-            let back = match offset.value.as_int() {
-                Some(bits) => (-&bits.resize_signed(64)).into(),
-                None => {
-                    let copy =
-                        Int::exact(self.concealed(offset.value.clone(), offset.ty()), offset.width);
-                    let copy = self.convert(Op::SExt, &copy, 64);
-                    self.binary(Op::Sub, &Int::number(64, 0u8), &copy)
-                }
-            };
-            base = self.byte_offset(base, back.value);
-        }
-        base = self.concealed(base, Type::Ptr);
-        pointer.value = offsets
-            .into_iter()
-            .rev()
-            .fold(base, |base, offset| self.byte_offset(base, offset.value));
         Some(pointer)
+    }
+
+    /// The number that `value` is, if it is made from constants and these values, and is not poison.
+    fn work_out(&self, value: &Value, known: &[(Value, Bits)]) -> Option<Bits> {
+        let Value::Inst(id) = value else { return value.as_int().cloned() };
+        let inst = &self.frame.body.insts[*id];
+        let (InstKind::Op(op), Type::Int(width)) = (&inst.kind, &inst.ty) else {
+            return known
+                .iter()
+                .find(|(concealed, _)| concealed == value)
+                .map(|(_, bits)| bits.clone());
+        };
+        let operand = |value| Some(Val::defined(&Concrete, self.work_out(value, known)?));
+        let operands = inst.operands.iter().map(operand).collect::<Option<Vec<_>>>()?;
+        let result = evaluate(&Concrete, *op, inst.flags, &operands, &[*width]).results.remove(0);
+        result.poison.is_zero().then_some(result.bits)
     }
 }
 

@@ -24,6 +24,13 @@ impl Builder<'_> {
     fn single(&mut self, op: Op, flags: Flags, operands: &[Int], width: u32) -> Int {
         let (first, last) = (&operands[0], &operands[operands.len() - 1]);
         match op {
+            _ if op.is_division()
+                && last.value.as_int().is_none()
+                && least_trusted(&[first, last]) == Trust::Exact
+                && self.dice.percent(45) =>
+            {
+                self.guarded_division(op, first, last)
+            }
             Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
                 let signed = matches!(op, Op::SDiv | Op::SRem);
                 // The only signed division of one bit that is defined is 0 / -1.

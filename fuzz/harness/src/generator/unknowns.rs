@@ -258,7 +258,7 @@ impl<'r> Unknowns<'r> {
 
 /// Whether the rule sees only legal types.
 fn is_late(rule: &Rule) -> bool {
-    matches!(rule.phase, Phase::CombineLate | Phase::Select | Phase::Peephole)
+    rule.phase == Phase::CombineLate || rule.phase.is_plain()
 }
 
 fn is_shift(opcode: Opcode) -> bool {
