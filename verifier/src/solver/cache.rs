@@ -14,9 +14,15 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fmt, fs};
 
 /// A change to the meaning of an instruction changes its formulas. These hold the rest.
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 14] = [
     include_str!("../term/formula.rs"),
+    include_str!("../term/mod.rs"),
+    include_str!("../term/compare.rs"),
+    include_str!("../term/logic.rs"),
+    include_str!("../term/slices.rs"),
+    include_str!("../term/sums.rs"),
     include_str!("mod.rs"),
+    include_str!("cases.rs"),
     include_str!("bit_vectors.rs"),
     include_str!("z3.rs"),
     include_str!("integer/mod.rs"),

@@ -1,12 +1,13 @@
 //! Decides whether a truth value can be true. Nothing outside this module knows of Z3.
 //!
 //! The cheap ways come first: the term may be a constant, the cache may know it, a few concrete
-//! inputs may satisfy it, or it may cancel as a polynomial. Only then is Z3 asked, over bit vectors
-//! and over integers, under a limit that counts work and not time. Every model is checked by
-//! evaluation, so only "unsatisfiable" is taken on trust.
+//! inputs may satisfy it, it may vanish case by case, or it may cancel as a polynomial. Only then
+//! is Z3 asked, over bit vectors and over integers, under a limit that counts work and not time.
+//! Every model is checked by evaluation, so only "unsatisfiable" is taken on trust.
 
 mod bit_vectors;
 mod cache;
+mod cases;
 mod integer;
 mod samples;
 #[cfg(test)]
@@ -117,38 +118,42 @@ struct Query {
 
 impl Query {
     fn decide(&self) -> Decision {
-        let Query { formula, bound, limit, .. } = self;
-        if !bound.is_empty() {
-            return bit_vectors::decide(formula, bound, *limit);
+        let (formula, limit) = (&self.formula, self.limit);
+        if !self.bound.is_empty() {
+            return bit_vectors::decide(formula, &self.bound, limit);
         }
         if let Some(values) = samples::search(formula) {
             return Answer::Satisfiable(values);
         }
-        let problem = integer::Problem::new(formula, *limit);
-        if problem.as_ref().is_some_and(integer::Problem::is_false) {
+        let is_false = |case: &Formula| decide_whole(case, limit) == Answer::Unsatisfiable;
+        if cases::open_cases(formula, limit).is_some_and(|open| open.iter().all(is_false)) {
             return Answer::Unsatisfiable;
         }
-        let over_bits = || bit_vectors::decide(formula, &[], *limit);
-        let over_integers = || match &problem {
-            Some(problem) => problem.decide(*limit),
-            None => Answer::Unknown("the polynomials grew too large".into()),
-        };
-        let mut routes: [&dyn Fn() -> Decision; 2] = [&over_bits, &over_integers];
-        if multiplies_widely(formula) {
-            routes.reverse();
-        }
-        let mut reasons = Vec::new();
-        for route in routes {
-            match route() {
-                Answer::Unknown(reason) => reasons.push(reason),
-                Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => {
-                    reasons.push("a model that Z3 found did not hold".into());
-                }
-                decided => return decided,
-            }
-        }
-        Answer::Unknown(reasons.join(", and "))
+        decide_whole(formula, limit)
     }
+}
+
+fn decide_whole(formula: &Formula, limit: u32) -> Decision {
+    let over_bits = || bit_vectors::decide(formula, &[], limit);
+    let over_integers = || integer::decide(formula, limit);
+    let routes: [&dyn Fn() -> Decision; 2] = if multiplies_widely(formula) {
+        [&over_integers, &over_bits]
+    } else if integer::cancels_quickly(formula) {
+        return Answer::Unsatisfiable;
+    } else {
+        [&over_bits, &over_integers]
+    };
+    let mut reasons = Vec::new();
+    for route in routes {
+        match route() {
+            Answer::Unknown(reason) => reasons.push(reason),
+            Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => {
+                reasons.push("a solution in integers was not a true one".into());
+            }
+            decided => return decided,
+        }
+    }
+    Answer::Unknown(reasons.join(", and "))
 }
 
 /// Whether bit-blasting is unlikely to finish.

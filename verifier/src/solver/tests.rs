@@ -51,7 +51,7 @@ fn both_routes_agree_with_exhaustive_evaluation() {
             }
             answer => assert!(answer == Answer::Unsatisfiable && !expected, "seed {seed}"),
         }
-        let shown = integer::Problem::new(&formula, 1).unwrap().decide(1) == Answer::Unsatisfiable;
+        let shown = integer::decide(&formula, 1) == Answer::Unsatisfiable;
         assert!(!(shown && expected), "seed {seed}");
         unsatisfiable += u32::from(!expected);
         shown_over_integers += u32::from(shown);
@@ -60,9 +60,21 @@ fn both_routes_agree_with_exhaustive_evaluation() {
 }
 
 #[test]
+fn no_case_is_lost_in_splitting() {
+    let mut split = 0;
+    for (seed, formula) in small_formulas(0..6000) {
+        if let Some(open) = cases::open_cases(&formula, 1) {
+            assert!(open.iter().any(is_satisfiable) || !is_satisfiable(&formula), "seed {seed}");
+            split += 1;
+        }
+    }
+    assert!(split > 100);
+}
+
+#[test]
 fn every_polynomial_has_the_value_and_range_of_its_node() {
     for (seed, formula) in small_formulas(0..4000) {
-        let problem = integer::Problem::new(&formula, 1).unwrap();
+        let problem = integer::Problem::new(&formula, usize::MAX).unwrap();
         for inputs in assignments(&formula).step_by(seed as usize % 16 * 2 + 17) {
             assert_eq!(
                 problem.evaluate(&inputs),

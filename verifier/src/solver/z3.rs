@@ -24,7 +24,7 @@ impl Theory {
     /// Z3's resource limit for one query: a few seconds' work.
     fn budget(self) -> u32 {
         match self {
-            Theory::BitVectors => 30_000_000,
+            Theory::BitVectors => 20_000_000,
             Theory::QuantifiedBitVectors => 10_000_000,
             Theory::Integers => 2_000_000,
         }
@@ -43,8 +43,7 @@ impl Theory {
             Theory::BitVectors => {
                 &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"]
             }
-            Theory::QuantifiedBitVectors => &["simplify", "smt"],
-            Theory::Integers => &["simplify", "smt"],
+            Theory::QuantifiedBitVectors | Theory::Integers => &["simplify", "smt"],
         };
         let chain = tactics.iter().map(|name| Tactic::new(name)).reduce(|a, b| a.and_then(&b));
         chain.expect("each theory has tactics").solver()
@@ -62,6 +61,7 @@ pub(super) fn check(
     unknowns: &[(String, Sort, u32)],
     limit: u32,
 ) -> Decision {
+    keep_freed_memory();
     let start = std::time::Instant::now();
     let budget = theory.budget().saturating_mul(limit);
     let attempt = || {
@@ -94,6 +94,13 @@ pub(super) fn check(
     // Z3's search follows the numbering of its terms, so each query gets a context with no past.
     z3::with_z3_config(&z3::Config::new(), attempt)
         .unwrap_or_else(|| Answer::Unknown(format!("{} reached the solver limit", theory.method())))
+}
+
+/// A context is some megabytes of tables, and faulting those in for each query costs more than most
+/// queries do. Once a large block has been freed, glibc keeps twice as much instead of returning it.
+fn keep_freed_memory() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20))));
 }
 
 fn read(model: &Model, name: &str, sort: Sort, width: u32) -> Option<Bits> {

@@ -106,6 +106,7 @@ impl Terms {
             return carry;
         }
         let differing = &(&(&a_least ^ &a_most) | &(&b_least ^ &b_most)) | &(&a_least ^ &b_least);
+        // The bits above these are the same in both.
         let narrow = differing.active_bits();
         self.descend(|| match self.value(b) {
             _ if narrow < width => Some(self.less(self.resize(a, narrow), self.resize(b, narrow))),
@@ -153,8 +154,33 @@ impl Terms {
         Some(self.xor(flips, self.sign(sum[0])))
     }
 
-    /// The term with zeros, and with ones, for all but its constant pieces.
+    /// The least and the greatest value that a glance allows.
     fn range(&self, term: Term) -> (Bits, Bits) {
+        let node = self.node(term);
+        match (&node.kind, &node.operands[..]) {
+            (Kind::Sum, &[constant, factor, addend])
+                if self.value(factor).is_some_and(|bits| bits.is_one()) =>
+            {
+                let ((offset, _), (least, most)) =
+                    (self.range_of_pieces(constant), self.range_of_pieces(addend));
+                let (least, most) = (&least + &offset, &most + &offset);
+                if !most.ult(&least) {
+                    return (least, most);
+                }
+            }
+            (Kind::URem, &[_, divisor]) => {
+                // A divisor of zero leaves any dividend, and gives all ones here.
+                if let Some(divisor) = self.value(divisor) {
+                    return (Bits::zero(node.width), &divisor - &Bits::new(node.width, 1));
+                }
+            }
+            _ => {}
+        }
+        self.range_of_pieces(term)
+    }
+
+    /// The term with zeros, and with ones, for all but its constant pieces.
+    fn range_of_pieces(&self, term: Term) -> (Bits, Bits) {
         let piece = |piece| match self.value(piece) {
             Some(bits) => (bits.clone(), bits),
             None => (Bits::zero(self.width(piece)), Bits::ones(self.width(piece))),

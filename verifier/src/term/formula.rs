@@ -10,6 +10,7 @@ pub(crate) type Model = FxHashMap<Term, Bits>;
 /// One term alone, numbered by its shape and not by its history. Problems that differ only in the
 /// names of their variables give equal formulas, and all that is done to a formula depends on
 /// nothing else.
+#[derive(Clone)]
 pub(crate) struct Formula {
     /// The last is the root.
     pub nodes: Vec<Node>,
@@ -61,6 +62,21 @@ impl Terms {
         formula.evaluate(&variables.iter().map(value).collect::<Vec<_>>())
     }
 
+    /// The term for each node of `formula`, with fresh variables and perhaps one node replaced.
+    pub fn load(&self, formula: &Formula, replacement: Option<(Term, Term)>) -> Vec<Term> {
+        let mut loaded: Vec<Term> = Vec::with_capacity(formula.nodes.len());
+        for node in &formula.nodes {
+            let operands: List = node.operands.iter().map(|term| loaded[term.index()]).collect();
+            loaded.push(match (replacement, &node.kind) {
+                (Some((place, term)), _) if place.index() == loaded.len() => term,
+                (_, Kind::Constant(bits)) => self.constant(bits.clone()),
+                (_, Kind::Variable) => self.variable(node.width),
+                _ => self.rebuild(node, &operands),
+            });
+        }
+        loaded
+    }
+
     /// The formula of `root`, and the terms that its variables stand for.
     pub fn formula(&self, root: Term) -> (Formula, Vec<Term>) {
         let mut order = self.walk(&[root]);
@@ -79,6 +95,10 @@ impl Terms {
 impl Formula {
     pub fn node(&self, term: Term) -> &Node {
         &self.nodes[term.index()]
+    }
+
+    pub fn is_constant(&self, term: Term) -> bool {
+        matches!(self.node(term).kind, Kind::Constant(_))
     }
 
     /// Each variable's place among the nodes, and its width.

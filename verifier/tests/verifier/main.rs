@@ -2,6 +2,7 @@
 
 mod compiled;
 mod edits;
+mod exhaustive;
 
 use std::path::{Path, PathBuf};
 

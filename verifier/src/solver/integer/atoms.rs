@@ -189,12 +189,15 @@ impl Atoms {
     /// `value` modulo two to the `width`.
     pub fn wrap(&mut self, value: &Value, width: u32) -> Value {
         let modulus = power_of_two(width);
-        let wraps = self.floor(value, &modulus);
+        // A small value wraps just when it is negative, which is also what its top bit says.
+        let half: BigInt = &modulus >> 1u8;
+        let is_small = -&half <= value.least && value.most < half;
+        let wraps = self.floor(value, if is_small { &half } else { &modulus });
         value.clone().plus(&-&modulus, &wraps).within(BigInt::zero(), modulus - 1)
     }
 
     pub fn product(&mut self, a: &Value, b: &Value) -> Value {
-        let (a, b) = (self.as_factor(a), self.as_factor(b));
+        let (a, b) = (self.factor(a), self.factor(b));
         self.work += a.polynomial.len() * b.polynomial.len();
         let mut polynomial = Polynomial::default();
         for (left, x) in a.polynomial.terms() {
@@ -219,11 +222,16 @@ impl Atoms {
     }
 
     /// Gives a truth value an atom of its own, since a product with one bit is linear.
-    pub fn as_factor(&mut self, value: &Value) -> Value {
+    fn factor(&mut self, value: &Value) -> Value {
         if !value.least.is_zero() || !value.most.is_one() || self.is_small_truth(value) {
             return value.clone();
         }
-        self.define(Definition::Floor(value.polynomial.clone(), BigInt::one()), BigInt::one())
+        self.name(value)
+    }
+
+    /// An atom that equals `value`, which is not negative.
+    pub fn name(&mut self, value: &Value) -> Value {
+        self.define(Definition::Floor(value.polynomial.clone(), BigInt::one()), value.most.clone())
     }
 
     /// Whether `difference`, of two numbers of this width, is zero.

@@ -24,6 +24,27 @@ use rustc_hash::FxHashMap;
 /// How many terms of polynomials may be handled: a few seconds' work.
 const BUDGET: usize = 3_000_000;
 
+/// How many, for each node, when Z3 could probably do without.
+const QUICK_BUDGET: usize = 100;
+
+/// A choice whose polynomial has a longer product gets an atom of its own.
+const MAX_CHOICE_DEGREE: usize = 3;
+
+/// A model may be false of the formula.
+pub(super) fn decide(formula: &Formula, limit: u32) -> Decision {
+    match Problem::new(formula, BUDGET.saturating_mul(limit as usize)) {
+        Some(problem) if problem.is_false() => Answer::Unsatisfiable,
+        Some(problem) => problem.ask_z3(limit),
+        None => Answer::Unknown("the polynomials grew too large".into()),
+    }
+}
+
+/// Whether a little algebra shows the formula to be false.
+pub(super) fn cancels_quickly(formula: &Formula) -> bool {
+    Problem::new(formula, QUICK_BUDGET * formula.nodes.len())
+        .is_some_and(|problem| problem.is_false())
+}
+
 pub(super) struct Problem<'a> {
     formula: &'a Formula,
     atoms: Atoms,
@@ -38,14 +59,14 @@ pub(super) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// `None` if the polynomials grow too large.
-    pub fn new(formula: &'a Formula, limit: u32) -> Option<Problem<'a>> {
+    pub fn new(formula: &'a Formula, work_limit: usize) -> Option<Problem<'a>> {
         let mut problem = Problem {
             formula,
             atoms: Atoms::default(),
             values: Vec::with_capacity(formula.nodes.len()),
             products: Vec::new(),
             cuts: cuts(formula),
-            work_limit: BUDGET.saturating_mul(limit as usize),
+            work_limit,
         };
         for node in &formula.nodes {
             let value = problem.translate(node)?.within(BigInt::zero(), ones(node.width));
@@ -62,12 +83,11 @@ impl<'a> Problem<'a> {
         self.values.last().expect("a formula has a root")
     }
 
-    pub fn is_false(&self) -> bool {
+    fn is_false(&self) -> bool {
         self.root().most.is_zero()
     }
 
-    /// A model may be false of the formula.
-    pub fn decide(&self, limit: u32) -> Decision {
+    fn ask_z3(&self, limit: u32) -> Decision {
         let slices = self.atoms.table.iter().enumerate().filter_map(|(atom, (definition, _))| {
             let Definition::Slice { variable, low, width } = *definition else { return None };
             Some(((variable, low), (script::name(atom), Sort::Natural, width)))
@@ -166,7 +186,7 @@ impl<'a> Problem<'a> {
     }
 
     fn product(&mut self, a: &Value, b: &Value) -> Option<Value> {
-        let affordable = a.polynomial.len() * b.polynomial.len() < self.work_limit / 64;
+        let affordable = a.polynomial.len() * b.polynomial.len() < self.work_limit / 16;
         affordable.then(|| self.atoms.product(a, b))
     }
 
@@ -181,7 +201,10 @@ impl<'a> Problem<'a> {
         let (least, most) =
             ((&then.least).min(&otherwise.least), (&then.most).max(&otherwise.most));
         let change = self.product(condition, &(then - otherwise))?;
-        Some((otherwise + &change).within(least.clone(), most.clone()))
+        let chosen = (otherwise + &change).within(least.clone(), most.clone());
+        let is_small =
+            chosen.polynomial.terms().all(|(monomial, _)| monomial.len() <= MAX_CHOICE_DEGREE);
+        Some(if is_small { chosen } else { self.atoms.name(&chosen) })
     }
 
     fn remainder(&mut self, a: &Value, b: &Value) -> Option<Value> {
