@@ -1,16 +1,16 @@
 //! A formula as SMT-LIB over bit vectors, which Z3 decides by bit-blasting.
 
 use super::z3::{self, Sort, Theory};
-use super::{Answer, Decision};
+use super::{Answer, Decision, Effort};
 use crate::term::{Formula, Kind, Node, Term};
 use std::fmt::Write;
 
 /// Z3 uses memory for a circuit faster than it counts work, so a larger one is not attempted.
-const MAX_GATES: u64 = 1_500_000;
+const MAX_GATES: usize = 1_500_000;
 
-pub(super) fn decide(formula: &Formula, bound: &[usize], limit: u32) -> Decision {
-    if formula.nodes.iter().map(|node| gates(formula, node)).sum::<u64>()
-        > MAX_GATES * u64::from(limit)
+pub(super) fn decide(formula: &Formula, bound: &[usize], effort: Effort) -> Decision {
+    if formula.nodes.iter().map(|node| gates(formula, node)).sum::<usize>()
+        > effort.scale(MAX_GATES)
     {
         return Answer::Unknown("the circuit is too large for bit-blasting".into());
     }
@@ -19,10 +19,10 @@ pub(super) fn decide(formula: &Formula, bound: &[usize], limit: u32) -> Decision
         (format!("t{place}"), if width == 1 { Sort::Bool } else { Sort::BitVector }, width)
     };
     let unknowns: Vec<_> = formula.variables().map(unknown).collect();
-    z3::check(theory, &script(formula, bound), &unknowns, limit)
+    z3::check(theory, &script(formula, bound), &unknowns, effort)
 }
 
-fn gates(formula: &Formula, node: &Node) -> u64 {
+fn gates(formula: &Formula, node: &Node) -> usize {
     let rows = match node.kind {
         Kind::Constant(_) | Kind::Extract(_) | Kind::Concat | Kind::Repeat | Kind::Not => 0,
         Kind::Mul | Kind::UDiv | Kind::URem => 5 * node.width,
@@ -36,7 +36,7 @@ fn gates(formula: &Formula, node: &Node) -> u64 {
         }
         _ => 1,
     };
-    u64::from(rows) * u64::from(node.width)
+    rows as usize * node.width as usize
 }
 
 /// Declarations and one assertion. Node `n` is named `tn`, and is a `Bool` if it has one bit.

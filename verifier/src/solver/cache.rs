@@ -5,7 +5,7 @@
 //! or foreign bytes are keys that nothing asks for. Files are written whole under another name and
 //! then renamed, so processes need no lock.
 
-use super::{Answer, Decision, z3};
+use super::{Answer, Decision, Effort, z3};
 use crate::term::Formula;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{self, Write};
@@ -69,8 +69,8 @@ impl fmt::Display for Key {
     }
 }
 
-/// By key and solver limit. A thread that finds an answer being worked out waits for it.
-type Answers = FxHashMap<(Key, u32), Arc<OnceLock<Decision>>>;
+///  A thread that finds an answer being worked out waits for it.
+type Answers = FxHashMap<(Key, Effort), Arc<OnceLock<Decision>>>;
 
 /// The answers so far, for any number of threads to share.
 #[derive(Default)]
@@ -138,13 +138,13 @@ impl Cache {
     pub(super) fn answer(
         &self,
         key: Key,
-        limit: u32,
+        effort: Effort,
         decide: impl FnOnce() -> Decision,
     ) -> Decision {
         if self.stored.contains(&key) {
             return Answer::Unsatisfiable;
         }
-        let answer = Arc::clone(self.answers().entry((key, limit)).or_default());
+        let answer = Arc::clone(self.answers().entry((key, effort)).or_default());
         answer.get_or_init(decide).clone()
     }
 }
@@ -160,11 +160,11 @@ mod tests {
     use super::*;
 
     fn prove(cache: &Cache, number: u8) {
-        cache.answer(Key::of(&[number]), 1, || Answer::Unsatisfiable);
+        cache.answer(Key::of(&[number]), Effort(1), || Answer::Unsatisfiable);
     }
 
     fn knows(cache: &Cache, number: u8) -> bool {
-        cache.answer(Key::of(&[number]), 1, || Answer::Unknown(String::new()))
+        cache.answer(Key::of(&[number]), Effort(1), || Answer::Unknown(String::new()))
             == Answer::Unsatisfiable
     }
 

@@ -3,21 +3,25 @@
 //! A shift by an unknown amount is a large circuit, and by each known amount only a slice. A switch
 //! compares one variable with many constants, and each known high bit settles half of them.
 
-use crate::term::{Formula, Kind, Term, Terms};
+use super::Effort;
+use crate::term::{Formula, Kind, Node, Term, Terms};
 use lockstep_ir::Bits;
 use rustc_hash::FxHashMap;
 
 /// With more cases than this left open, the formula is better solved whole.
 const MAX_OPEN: usize = 3;
 
-/// How many comparisons of one variable with constants are worth splitting on.
+/// How many comparisons of one variable with constants are worth splitting on, whatever else
+/// the formula holds.
 const MANY_COMPARISONS: usize = 6;
 
 /// The cases that simplification leaves open: `formula` is unsatisfiable if all of them are. `None`
 /// if there is nothing to split on, or too much remains.
-pub(super) fn open_cases(formula: &Formula, limit: u32) -> Option<Vec<Formula>> {
-    let mut work = (200 * formula.nodes.len() + 400_000).saturating_mul(limit as usize);
-    let is_switch = compared_variable(formula, MANY_COMPARISONS).is_some();
+pub(super) fn open_cases(formula: &Formula, effort: Effort) -> Option<Vec<Formula>> {
+    // Counted in nodes rebuilt. Even the least effort allows for one shift of a machine word.
+    let mut work = 80 * formula.nodes.len() + effort.scale(1100 * formula.nodes.len() + 400_000);
+    let least = if formula.nodes.iter().all(only_compares) { 2 } else { MANY_COMPARISONS };
+    let is_switch = compared_variable(formula, least).is_some();
     let splitter = |formula: &Formula| match compared_variable(formula, 1).filter(|_| is_switch) {
         Some(variable) => Some(Split::HighBit(variable)),
         None => shift_amount(formula),
@@ -45,6 +49,13 @@ pub(super) fn open_cases(formula: &Formula, limit: u32) -> Option<Vec<Formula>> 
     Some(open)
 }
 
+/// Without arithmetic, the high bits settle a comparison or pass it on, so cases stay few.
+fn only_compares(node: &Node) -> bool {
+    use Kind::*;
+    node.width == 1
+        || matches!(node.kind, Constant(_) | Variable | Extract(_) | Concat | Repeat | Not)
+}
+
 enum Split {
     /// The highest bit of this variable is 0, or 1.
     HighBit(Term),
@@ -58,21 +69,19 @@ impl Split {
         let terms = Terms::new();
         let case = match *self {
             Split::HighBit(variable) if number < 2 => {
-                let low = formula.node(variable).width - 1;
-                with_slice(&terms, formula, variable, low, Bits::new(1, number.into()))
+                let width = formula.node(variable).width;
+                let bit =
+                    Slice { whole: variable, low: width - 1, value: Bits::new(1, number.into()) };
+                assume(&terms, formula, &[bit])
             }
             Split::Values { node, count } if number < count => {
-                let slice = formula.node(node);
-                let value = Bits::new(slice.width, number.into());
-                match slice.kind {
-                    Kind::Extract(low) if formula.node(slice[0]).kind == Kind::Variable => {
-                        with_slice(&terms, formula, slice[0], low, value)
-                    }
-                    _ => *terms.load(formula, Some((node, terms.constant(value)))).last()?,
-                }
+                let value = Bits::new(formula.node(node).width, number.into());
+                slices(formula, node, &value)
+                    .map_or(Term::FALSE, |slices| assume(&terms, formula, &slices))
             }
             Split::Values { node, count } if number == count => {
-                let (loaded, width) = (terms.load(formula, None), formula.node(node).width);
+                let (loaded, width) =
+                    (terms.load(formula, &FxHashMap::default()), formula.node(node).width);
                 let is_listed = match width > count.ilog2() {
                     true => terms.less(loaded[node.index()], terms.number(width, count.into())),
                     false => Term::TRUE,
@@ -86,13 +95,49 @@ impl Split {
     }
 }
 
-/// The formula with the bits of a variable from `low` up set to `value`.
-fn with_slice(terms: &Terms, formula: &Formula, variable: Term, low: u32, value: Bits) -> Term {
-    let above = formula.node(variable).width - low - value.width();
-    let free = |width: u32| (width > 0).then(|| terms.variable(width));
-    let pieces = [free(low), Some(terms.constant(value)), free(above)];
-    let replacement = (variable, terms.join(pieces.into_iter().flatten()));
-    terms.load(formula, Some(replacement))[formula.nodes.len() - 1]
+/// Says that the bits of a node from `low` up are `value`.
+struct Slice {
+    whole: Term,
+    low: u32,
+    value: Bits,
+}
+
+/// What follows from `term` being `value`; `None` if it cannot be.
+fn slices(formula: &Formula, term: Term, value: &Bits) -> Option<Vec<Slice>> {
+    let node = formula.node(term);
+    let pieces = if node.kind == Kind::Concat { &node.operands[..] } else { &[term] };
+    let (mut slices, mut start) = (Vec::new(), 0);
+    for &piece in pieces {
+        let node = formula.node(piece);
+        let value = value.extract(start, node.width);
+        start += node.width;
+        match node.kind {
+            Kind::Constant(ref bits) if *bits != value => return None,
+            Kind::Extract(low) if formula.node(node[0]).kind == Kind::Variable => {
+                slices.push(Slice { whole: node[0], low, value });
+            }
+            _ => slices.push(Slice { whole: piece, low: 0, value }),
+        }
+    }
+    Some(slices)
+}
+
+/// The formula with those bits in place. Only a variable may be given in part.
+fn assume(terms: &Terms, formula: &Formula, slices: &[Slice]) -> Term {
+    let mut replacements = FxHashMap::default();
+    for Slice { whole, low, value } in slices {
+        let fresh = || terms.variable(formula.node(*whole).width);
+        let replacement = replacements.entry(*whole).or_insert_with(fresh);
+        *replacement = terms.insert(*replacement, *low, terms.constant(value.clone()));
+    }
+    // What is left of a variable becomes a variable, with a new highest bit.
+    for replacement in replacements.values_mut() {
+        let fresh = |piece| {
+            if terms.value(piece).is_some() { piece } else { terms.variable(terms.width(piece)) }
+        };
+        *replacement = terms.join(terms.pieces(*replacement).into_iter().map(fresh));
+    }
+    terms.load(formula, &replacements)[formula.nodes.len() - 1]
 }
 
 /// What `term` is a simple function of. With `through_slices`, that may be wider than needed.

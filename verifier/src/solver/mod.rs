@@ -25,7 +25,8 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
     /// Multiplies the work that one query may take, which is counted in steps and not in seconds.
-    /// The default is 1.
+    /// The default is 1. Zero allows only some tens of milliseconds' work, for callers that would
+    /// sooner leave a step undecided than wait.
     pub solver_limit: u32,
     /// A folder that gets an SMT-LIB file for each query. It is made if need be.
     pub dump_smt: Option<PathBuf>,
@@ -34,6 +35,23 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Config {
         Config { solver_limit: 1, dump_smt: None }
+    }
+}
+
+/// How much of each budget to spend, in 256ths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Effort(u64);
+
+impl Effort {
+    /// What is tried before the whole. The first is enough for nearly every query.
+    const TRIALS: [Effort; 2] = [Effort(4), Effort(32)];
+
+    fn new(solver_limit: u32) -> Effort {
+        Effort((256 * u64::from(solver_limit)).max(1))
+    }
+
+    fn scale(self, budget: usize) -> usize {
+        budget.saturating_mul(self.0 as usize) / 256
     }
 }
 
@@ -76,21 +94,18 @@ impl<'a> Solver<'a> {
         let places = formula.variables().zip(&variables);
         let bound: Vec<usize> =
             places.filter(|(_, term)| bound.contains(term)).map(|((place, _), _)| place).collect();
-        let query = Query { key: Key::new(&formula, &bound), formula, bound, limit: self.limit() };
+        let effort = Effort::new(self.config.solver_limit);
+        let query = Query { key: Key::new(&formula, &bound), formula, bound, effort };
         if let Err(error) = self.dump(&query) {
             return Answer::Unknown(format!("the query could not be written: {error}"));
         }
-        match self.cache.answer(query.key, query.limit, || query.decide()) {
+        match self.cache.answer(query.key, query.effort, || query.decide()) {
             Answer::Unsatisfiable => Answer::Unsatisfiable,
             Answer::Satisfiable(values) => {
                 Answer::Satisfiable(variables.into_iter().zip(values).collect())
             }
             Answer::Unknown(reason) => Answer::Unknown(reason),
         }
-    }
-
-    fn limit(&self) -> u32 {
-        self.config.solver_limit.max(1)
     }
 
     /// Queries are written whichever way they are answered, since a second opinion is worth most
@@ -113,44 +128,46 @@ struct Query {
     /// The places of the variables that are quantified.
     bound: Vec<usize>,
     key: Key,
-    limit: u32,
+    effort: Effort,
 }
 
 impl Query {
     fn decide(&self) -> Decision {
-        let (formula, limit) = (&self.formula, self.limit);
+        let (formula, effort) = (&self.formula, self.effort);
         if !self.bound.is_empty() {
-            return bit_vectors::decide(formula, &self.bound, limit);
+            return bit_vectors::decide(formula, &self.bound, effort);
         }
         if let Some(values) = samples::search(formula) {
             return Answer::Satisfiable(values);
         }
-        let is_false = |case: &Formula| decide_whole(case, limit) == Answer::Unsatisfiable;
-        if cases::open_cases(formula, limit).is_some_and(|open| open.iter().all(is_false)) {
+        let is_false = |case: &Formula| decide_whole(case, effort) == Answer::Unsatisfiable;
+        if cases::open_cases(formula, effort).is_some_and(|open| open.iter().all(is_false)) {
             return Answer::Unsatisfiable;
         }
-        decide_whole(formula, limit)
+        decide_whole(formula, effort)
     }
 }
 
-fn decide_whole(formula: &Formula, limit: u32) -> Decision {
-    let over_bits = || bit_vectors::decide(formula, &[], limit);
-    let over_integers = || integer::decide(formula, limit);
-    let routes: [&dyn Fn() -> Decision; 2] = if multiplies_widely(formula) {
-        [&over_integers, &over_bits]
-    } else if integer::cancels_quickly(formula) {
-        return Answer::Unsatisfiable;
-    } else {
-        [&over_bits, &over_integers]
-    };
-    let mut reasons = Vec::new();
-    for route in routes {
-        match route() {
-            Answer::Unknown(reason) => reasons.push(reason),
-            Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => {
-                reasons.push("a solution in integers was not a true one".into());
-            }
-            decided => return decided,
+/// Either route may be hopeless where the other is easy, so they take turns, with growing effort.
+fn decide_whole(formula: &Formula, most: Effort) -> Decision {
+    let mut routes: [fn(&Formula, Effort) -> Decision; 2] =
+        [integer::decide, |formula, effort| bit_vectors::decide(formula, &[], effort)];
+    if !multiplies_widely(formula) {
+        if integer::cancels_quickly(formula) {
+            return Answer::Unsatisfiable;
+        }
+        routes.reverse();
+    }
+    let mut reasons = [String::new(), String::new()];
+    for effort in Effort::TRIALS.into_iter().filter(|&effort| effort < most).chain([most]) {
+        for (route, reason) in routes.iter().zip(&mut reasons) {
+            *reason = match route(formula, effort) {
+                Answer::Unknown(reason) => reason,
+                Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => {
+                    "Z3 found only a spurious solution".into()
+                }
+                decided => return decided,
+            };
         }
     }
     Answer::Unknown(reasons.join(", and "))

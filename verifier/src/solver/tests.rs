@@ -45,13 +45,13 @@ fn both_routes_agree_with_exhaustive_evaluation() {
     let (mut unsatisfiable, mut shown_over_integers) = (0, 0);
     for (seed, formula) in small_formulas(0..250) {
         let expected = is_satisfiable(&formula);
-        match bit_vectors::decide(&formula, &[], 1) {
+        match bit_vectors::decide(&formula, &[], Effort::new(1)) {
             Answer::Satisfiable(values) => {
                 assert!(formula.evaluate(&values).is_one(), "seed {seed}")
             }
             answer => assert!(answer == Answer::Unsatisfiable && !expected, "seed {seed}"),
         }
-        let shown = integer::decide(&formula, 1) == Answer::Unsatisfiable;
+        let shown = integer::decide(&formula, Effort::new(1)) == Answer::Unsatisfiable;
         assert!(!(shown && expected), "seed {seed}");
         unsatisfiable += u32::from(!expected);
         shown_over_integers += u32::from(shown);
@@ -63,7 +63,7 @@ fn both_routes_agree_with_exhaustive_evaluation() {
 fn no_case_is_lost_in_splitting() {
     let mut split = 0;
     for (seed, formula) in small_formulas(0..6000) {
-        if let Some(open) = cases::open_cases(&formula, 1) {
+        if let Some(open) = cases::open_cases(&formula, Effort::new(1)) {
             assert!(open.iter().any(is_satisfiable) || !is_satisfiable(&formula), "seed {seed}");
             split += 1;
         }

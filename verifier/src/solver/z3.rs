@@ -1,6 +1,6 @@
 //! Runs Z3 on SMT-LIB text.
 
-use super::{Answer, Decision};
+use super::{Answer, Decision, Effort};
 use lockstep_ir::Bits;
 use z3::ast::{BV, Bool, Int};
 use z3::{Model, Params, SatResult, Solver, Tactic};
@@ -22,7 +22,7 @@ pub(super) enum Sort {
 
 impl Theory {
     /// Z3's resource limit for one query: a few seconds' work.
-    fn budget(self) -> u32 {
+    fn budget(self) -> usize {
         match self {
             Theory::BitVectors => 20_000_000,
             Theory::QuantifiedBitVectors => 10_000_000,
@@ -59,28 +59,21 @@ pub(super) fn check(
     theory: Theory,
     script: &str,
     unknowns: &[(String, Sort, u32)],
-    limit: u32,
+    effort: Effort,
 ) -> Decision {
     keep_freed_memory();
-    let start = std::time::Instant::now();
-    let budget = theory.budget().saturating_mul(limit);
+    let budget = u32::try_from(effort.scale(theory.budget())).unwrap_or(u32::MAX);
     let attempt = || {
         let solver = theory.solver();
         let mut params = Params::new();
         params.set_u32("rlimit", budget);
+        if let Theory::Integers = theory {
+            // These cuts take unbounded time on wide coefficients, and count it as no work.
+            params.set_bool("arith.enable_hnf", false);
+        }
         solver.set_params(&params);
         solver.from_string(script);
-        let t1 = start.elapsed();
-        let r = solver.check();
-        if std::env::var_os("ZT").is_some() {
-            eprintln!(
-                "Z3 {theory:?} {r:?} {} bytes {t1:?} {:?} {:?}",
-                script.len(),
-                start.elapsed(),
-                solver.get_statistics().value("rlimit count")
-            );
-        }
-        match r {
+        match solver.check() {
             SatResult::Unsat => Some(Answer::Unsatisfiable),
             SatResult::Unknown => None,
             SatResult::Sat => {

@@ -106,11 +106,9 @@ impl Matcher<'_> {
     fn assemble(&self, choice: Term) -> Term {
         let (terms, width) = (self.terms, self.terms.width(choice));
         let slices = self.slices.get(&choice).map_or(&[][..], Vec::as_slice);
-        slices.iter().rev().fold(terms.number(width, 0), |whole, &(low, slice)| {
-            let high = low + terms.width(slice);
-            let below = (low > 0).then(|| terms.extract(whole, 0, low));
-            let above = (high < width).then(|| terms.extract(whole, high, width - high));
-            terms.join([below, Some(slice), above].into_iter().flatten())
-        })
+        slices
+            .iter()
+            .rev()
+            .fold(terms.number(width, 0), |whole, &(low, slice)| terms.insert(whole, low, slice))
     }
 }

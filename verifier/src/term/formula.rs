@@ -62,13 +62,13 @@ impl Terms {
         formula.evaluate(&variables.iter().map(value).collect::<Vec<_>>())
     }
 
-    /// The term for each node of `formula`, with fresh variables and perhaps one node replaced.
-    pub fn load(&self, formula: &Formula, replacement: Option<(Term, Term)>) -> Vec<Term> {
+    /// The term for each node of `formula`, with fresh variables and some nodes replaced.
+    pub fn load(&self, formula: &Formula, replacements: &FxHashMap<Term, Term>) -> Vec<Term> {
         let mut loaded: Vec<Term> = Vec::with_capacity(formula.nodes.len());
         for node in &formula.nodes {
             let operands: List = node.operands.iter().map(|term| loaded[term.index()]).collect();
-            loaded.push(match (replacement, &node.kind) {
-                (Some((place, term)), _) if place.index() == loaded.len() => term,
+            loaded.push(match (replacements.get(&Term(loaded.len() as u32)), &node.kind) {
+                (Some(&term), _) => term,
                 (_, Kind::Constant(bits)) => self.constant(bits.clone()),
                 (_, Kind::Variable) => self.variable(node.width),
                 _ => self.rebuild(node, &operands),

@@ -5,7 +5,7 @@ use lockstep_ir::Bits;
 use smallvec::SmallVec;
 
 /// A longer conjunction stays nested, so that a chain of them takes linear time to build.
-const MAX_FLATTENED: usize = 16;
+const MAX_FLATTENED: usize = 128;
 
 /// Bit positions inside a term, rising, and ending with its width.
 pub(super) type Cuts = SmallVec<[u32; 8]>;

@@ -48,6 +48,14 @@ impl Terms {
         }))
     }
 
+    /// `whole` with `slice` in place of its bits from `low` up.
+    pub fn insert(&self, whole: Term, low: u32, slice: Term) -> Term {
+        let (high, width) = (low + self.width(slice), self.width(whole));
+        let below = (low > 0).then(|| self.extract(whole, 0, low));
+        let above = (high < width).then(|| self.extract(whole, high, width - high));
+        self.join([below, Some(slice), above].into_iter().flatten())
+    }
+
     pub fn sign(&self, term: Term) -> Term {
         self.extract(term, self.width(term) - 1, 1)
     }
@@ -88,7 +96,7 @@ impl Terms {
     }
 
     /// The operands of a concatenation, or any other term alone.
-    pub(super) fn pieces(&self, term: Term) -> List {
+    pub fn pieces(&self, term: Term) -> List {
         if self.is(term, &Kind::Concat) {
             self.node(term).operands
         } else {

@@ -12,7 +12,7 @@ mod polynomial;
 mod script;
 
 use super::z3::{self, Sort, Theory};
-use super::{Answer, Decision};
+use super::{Answer, Decision, Effort};
 use crate::term::{Formula, Kind, Node, Term};
 use atoms::{Atoms, Definition};
 use lockstep_ir::Bits;
@@ -20,6 +20,7 @@ use num_bigint::BigInt;
 use num_traits::{One, Zero};
 use polynomial::{Value, power_of_two};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 /// How many terms of polynomials may be handled: a few seconds' work.
 const BUDGET: usize = 3_000_000;
@@ -31,10 +32,10 @@ const QUICK_BUDGET: usize = 100;
 const MAX_CHOICE_DEGREE: usize = 3;
 
 /// A model may be false of the formula.
-pub(super) fn decide(formula: &Formula, limit: u32) -> Decision {
-    match Problem::new(formula, BUDGET.saturating_mul(limit as usize)) {
+pub(super) fn decide(formula: &Formula, effort: Effort) -> Decision {
+    match Problem::new(formula, effort.scale(BUDGET)) {
         Some(problem) if problem.is_false() => Answer::Unsatisfiable,
-        Some(problem) => problem.ask_z3(limit),
+        Some(problem) => problem.ask_z3(effort),
         None => Answer::Unknown("the polynomials grew too large".into()),
     }
 }
@@ -53,7 +54,7 @@ pub(super) struct Problem<'a> {
     /// Products whose range says more than their atoms' bounds do.
     products: Vec<Value>,
     /// Where each variable is sliced.
-    cuts: FxHashMap<usize, Vec<u32>>,
+    cuts: FxHashMap<usize, BTreeSet<u32>>,
     work_limit: usize,
 }
 
@@ -87,14 +88,14 @@ impl<'a> Problem<'a> {
         self.root().most.is_zero()
     }
 
-    fn ask_z3(&self, limit: u32) -> Decision {
+    fn ask_z3(&self, effort: Effort) -> Decision {
         let slices = self.atoms.table.iter().enumerate().filter_map(|(atom, (definition, _))| {
             let Definition::Slice { variable, low, width } = *definition else { return None };
             Some(((variable, low), (script::name(atom), Sort::Natural, width)))
         });
         let (places, unknowns): (Vec<_>, Vec<_>) = slices.unzip();
         let script = script::write(&self.atoms, &self.root().polynomial, &self.products);
-        match z3::check(Theory::Integers, &script, &unknowns, limit) {
+        match z3::check(Theory::Integers, &script, &unknowns, effort) {
             Answer::Satisfiable(slices) => {
                 let whole = |(place, width)| {
                     let own =
@@ -110,13 +111,18 @@ impl<'a> Problem<'a> {
     }
 
     fn translate(&mut self, node: &Node) -> Option<Value> {
+        if let Kind::Extract(low) = node.kind
+            && self.formula.node(node[0]).kind == Kind::Variable
+        {
+            return Some(self.slices(node[0].index(), low, low + node.width));
+        }
         let operands: Vec<Value> =
             node.operands.iter().map(|term| self.values[term.index()].clone()).collect();
         let (width, zero) = (node.width, Value::constant(0));
         let inverted = |value: &Value| &Value::constant(ones(width)) - value;
         Some(match (&node.kind, &operands[..]) {
             (Kind::Constant(bits), _) => Value::constant(bits.to_big()),
-            (Kind::Variable, _) => self.variable(width),
+            (Kind::Variable, _) => self.slices(self.values.len(), 0, width),
             (Kind::Extract(low), [whole]) => {
                 let raised = self.atoms.floor(whole, &power_of_two(*low));
                 let above = self.atoms.floor(whole, &power_of_two(low + width));
@@ -162,17 +168,13 @@ impl<'a> Problem<'a> {
         })
     }
 
-    /// An atom for each slice, so that the slices need no floors.
-    fn variable(&mut self, whole: u32) -> Value {
-        let variable = self.values.len();
-        let mut cuts = self.cuts.remove(&variable).unwrap_or_default();
-        cuts.extend([0, whole]);
-        cuts.sort_unstable();
-        cuts.dedup();
+    /// Some bits of a variable. It has an atom between each two cuts, so that they need no floor.
+    fn slices(&mut self, variable: usize, start: u32, end: u32) -> Value {
+        let cuts: Vec<u32> = self.cuts[&variable].range(start..=end).copied().collect();
         cuts.windows(2).fold(Value::constant(0), |sum, span| {
             let (low, width) = (span[0], span[1] - span[0]);
             let slice = self.atoms.define(Definition::Slice { variable, low, width }, ones(width));
-            sum.plus(&power_of_two(low), &slice)
+            sum.plus(&power_of_two(low - start), &slice)
         })
     }
 
@@ -225,11 +227,14 @@ impl<'a> Problem<'a> {
     }
 }
 
-fn cuts(formula: &Formula) -> FxHashMap<usize, Vec<u32>> {
-    let mut cuts = FxHashMap::<usize, Vec<u32>>::default();
+fn cuts(formula: &Formula) -> FxHashMap<usize, BTreeSet<u32>> {
+    let mut cuts: FxHashMap<_, _> =
+        formula.variables().map(|(place, width)| (place, BTreeSet::from([0, width]))).collect();
     for node in &formula.nodes {
-        if let Kind::Extract(low) = node.kind {
-            cuts.entry(node[0].index()).or_default().extend([low, low + node.width]);
+        if let Kind::Extract(low) = node.kind
+            && let Some(cuts) = cuts.get_mut(&node[0].index())
+        {
+            cuts.extend([low, low + node.width]);
         }
     }
     cuts
