@@ -67,7 +67,10 @@ impl<'a> Change<'a> {
                 if function.width(old) != function.width(new) || !change.precedes(new, site.inst) {
                     return Err(MALFORMED);
                 }
-                if seen.insert((old, new)) {
+                // Each use of an implicit definition sees a value of its own.
+                if seen.insert((old, new))
+                    || function[function.def(new)].opcode == Opcode::ImplicitDef
+                {
                     change.replacements.push(Replacement { old, new, site });
                 }
             }

@@ -157,7 +157,9 @@ impl Region<'_> {
         while let Some(reg) = stack.pop() {
             let (def, home) = (function.def(reg), self.home(reg));
             let data = &function[def];
-            if data.opcode == Opcode::Phi && home == block {
+            if data.opcode == Opcode::ImplicitDef {
+                return Err("a phi is replaced by a value that differs from use to use");
+            } else if data.opcode == Opcode::Phi && home == block {
                 phis.push(reg);
             } else if is_constant(data) || is_only_value(reg) {
                 invariants.push(reg);
