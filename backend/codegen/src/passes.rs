@@ -33,7 +33,7 @@ const PASSES: &[Pass] = {
         Pass { name: "combine-plain",   stage: Plain,      gives: Plain,      level: O2, run: combine::plain },
         Pass { name: "select",          stage: Plain,      gives: Selected,   level: O0, run: select::run },
         Pass { name: "peephole",        stage: Selected,   gives: Selected,   level: O2, run: select::peephole },
-        Pass { name: "fuse",            stage: Selected,   gives: Selected,   level: O2, run: combine::memory },
+        Pass { name: "fuse",            stage: Selected,   gives: Selected,   level: O2, run: select::fuse },
         Pass { name: "share-constants", stage: Selected,   gives: Selected,   level: O2, run: select::share_constants },
     ]
 };

@@ -53,7 +53,14 @@ pub(crate) fn plain(e: &mut Editor<'_>) -> Result<(), Fault> {
 /// One sweep of the steps that look along a block, whose reach is not a matter of operands. It goes
 /// backwards, so that it meets the largest group first.
 pub(crate) fn memory(e: &mut Editor<'_>) -> Result<(), Fault> {
-    for inst in definition_order(e).into_iter().rev() {
+    sweep(e, definition_order(e).into_iter().rev())
+}
+
+pub(crate) fn sweep(
+    e: &mut Editor<'_>,
+    order: impl IntoIterator<Item = Inst>,
+) -> Result<(), Fault> {
+    for inst in order {
         e.forget_reads();
         if !e.is_retired(inst) {
             e.rewrite(Table::Memory, inst);

@@ -22,7 +22,7 @@ pub(super) fn allocate<T>(
     options: &Options,
     apply: impl FnOnce(&Output) -> Result<T, Error>,
 ) -> Result<T, Error> {
-    let environment = environment(program, target, options.registers);
+    let environment = environment(program, target, options);
     let algorithm = if options.level == Level::O0 { Algorithm::Fastalloc } else { Algorithm::Ion };
     let settings = RegallocOptions { verbose_log: false, validate_ssa: options.check, algorithm };
     // Taken out, so that a failure leaves no half-used state behind.
@@ -42,9 +42,10 @@ pub(super) fn allocate<T>(
 
 /// A limit is shared between both kinds of register. Those that the calling convention demands in
 /// this function come on top.
-fn environment(program: &Program, target: &Description, limit: Option<u8>) -> MachineEnv {
-    let limit = usize::from(limit.unwrap_or(u8::MAX).max(FEWEST_REGISTERS));
-    let kept = target.preserved.len().min(limit / 2);
+fn environment(program: &Program, target: &Description, options: &Options) -> MachineEnv {
+    let limit = usize::from(options.registers.unwrap_or(u8::MAX).max(FEWEST_REGISTERS));
+    // The fast allocator takes every register in turn, and each of these would need saving.
+    let kept = if options.level == Level::O0 { 0 } else { target.preserved.len().min(limit / 2) };
     let first = |all: &[u8], count| all.iter().take(count).map(|&it| physical(it)).collect();
     let mut temporaries: PRegSet = first(target.temporaries, limit - kept);
     for operand in &program.operands {

@@ -4,7 +4,7 @@ use super::emitter::Emitter;
 use super::format::Format;
 use super::frame::Frame;
 use super::program::{ALLOCATED, Action, Place, Program};
-use super::word::{Assembler, Word, word};
+use super::word::{Assembler, Purpose, Word, word};
 use lockstep_ir::mir::{Behaviour, Instr};
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
 use smallvec::SmallVec;
@@ -157,18 +157,30 @@ impl Writer<'_> {
         let operands = regalloc2::Function::inst_operands(self.program, inst);
         let pairs = operands.iter().zip(self.allocation.inst_allocs(inst));
         let read = pairs.filter(|(operand, _)| operand.kind() == OperandKind::Use);
-        if let Some(word) = self.out.words.last_mut() {
-            word.passed = read.fold(0, |set, (_, register)| set | 1 << number(register));
-        }
+        self.mark(Purpose::Passes(read.fold(0, |set, (_, register)| set | 1 << number(register))));
+    }
+
+    fn mark(&mut self, purpose: Purpose) {
+        self.out.words.last_mut().expect("a word was just emitted").purpose = purpose;
     }
 
     fn edit(&mut self, from: &Allocation, to: &Allocation) {
         let target = self.emitter.description();
-        match (from.as_stack(), to.as_stack()) {
-            (Some(spill), _) => self.spill_access(target.loads, number(to), spill),
-            (_, Some(spill)) => self.spill_access(target.stores, number(from), spill),
-            _ => self.emitter.copy(self.out, number(to), number(from)),
-        }
+        let purpose = match (from.as_stack(), to.as_stack()) {
+            (Some(spill), _) => {
+                self.spill_access(target.loads, number(to), spill);
+                Purpose::Reload(spill.index() as u32)
+            }
+            (_, Some(spill)) => {
+                self.spill_access(target.stores, number(from), spill);
+                Purpose::Spill(spill.index() as u32)
+            }
+            _ => {
+                self.emitter.copy(self.out, number(to), number(from));
+                Purpose::Move
+            }
+        };
+        self.mark(purpose);
     }
 
     fn spill_access(&mut self, rows: &[&'static Instr], register: u8, spill: regalloc2::SpillSlot) {

@@ -7,48 +7,11 @@
 
 use super::blocks::Block;
 use super::emitter::Description;
+use super::liveness::{Effects, IMPLICIT, MEMORY, live_in, set, successors};
 use super::word::Word;
-use lockstep_ir::mir::Behaviour;
 
 /// How many instructions before a branch are considered.
 const WINDOW: usize = 12;
-
-/// Sets hold a bit for each general register, and these two.
-const IMPLICIT: u64 = 1 << 32;
-const MEMORY: u64 = 1 << 33;
-
-#[derive(Clone, Copy, Default)]
-struct Effects {
-    reads: u64,
-    writes: u64,
-}
-
-impl Effects {
-    fn of(word: &Word) -> Effects {
-        let mut effects = Effects::default();
-        for (index, (field, value)) in word.fields().enumerate() {
-            let set =
-                if index < word.format.defs { &mut effects.writes } else { &mut effects.reads };
-            *set |= if field.is_register() {
-                1 << value
-            } else {
-                IMPLICIT * u64::from(field.is_implicit())
-            };
-        }
-        // Loads count as writes, which keeps volatile ones in order.
-        let accesses = matches!(word.format.behaviour, Behaviour::Load | Behaviour::Store);
-        effects.writes |= MEMORY * u64::from(accesses) + IMPLICIT * u64::from(word.format.clobbers);
-        effects
-    }
-
-    fn conflicts(self, other: Effects) -> bool {
-        self.writes & (other.reads | other.writes) | self.reads & other.writes != 0
-    }
-}
-
-fn set(registers: &[u8]) -> u64 {
-    registers.iter().fold(0, |set, register| set | 1 << register)
-}
 
 /// A relocated word stays, since the linker pairs such words by their order.
 fn is_movable(word: &Word) -> bool {
@@ -94,10 +57,6 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word) {
     }
 }
 
-fn successors(blocks: &[Block], index: usize) -> impl Iterator<Item = usize> + '_ {
-    blocks[index].targets().chain(blocks[index].falls_through().then_some(index + 1))
-}
-
 fn fill_from_before(block: &mut Block, filler: Word) {
     let mut words = Vec::with_capacity(block.words.len() + 2);
     // The words before this index are calls, their slots, and what comes before those.
@@ -128,38 +87,4 @@ fn take(words: &mut Vec<Word>, settled: usize, mut later: Effects) -> Option<Wor
             Effects { reads: later.reads | effects.reads, writes: later.writes | effects.writes };
     }
     None
-}
-
-/// The general registers that are live at the start of each block.
-fn live_in(blocks: &[Block], target: &Description) -> Vec<u64> {
-    let (temporaries, preserved) = (set(target.temporaries), set(target.preserved));
-    let mut predecessors = vec![Vec::new(); blocks.len()];
-    let (mut live, mut written) = (Vec::new(), Vec::new());
-    for (index, block) in blocks.iter().enumerate() {
-        successors(blocks, index).for_each(|successor| predecessors[successor].push(index));
-        let mut reads = block.table.as_ref().map_or(0, |(register, _)| 1 << register);
-        reads |= if block.stops { preserved } else { 0 };
-        let mut writes = 0;
-        for word in
-            block.words.iter().chain(block.branches.iter().flat_map(|it| &it.condition)).rev()
-        {
-            let effects = Effects::of(word);
-            let calls = word.transfers() && word.displacement().is_none();
-            let lost = effects.writes | if calls { temporaries } else { 0 };
-            (reads, writes) =
-                (reads & !lost | effects.reads | u64::from(word.passed), writes | lost);
-        }
-        live.push(reads);
-        written.push(writes);
-    }
-    let mut pending: Vec<usize> = (0..blocks.len()).collect();
-    while let Some(block) = pending.pop() {
-        for &earlier in &predecessors[block] {
-            let grown = live[earlier] | live[block] & !written[earlier];
-            if std::mem::replace(&mut live[earlier], grown) != grown {
-                pending.push(earlier);
-            }
-        }
-    }
-    live
 }

@@ -15,8 +15,10 @@ mod image;
 mod implicit;
 mod layout;
 mod listing;
+mod liveness;
 pub(crate) mod loops;
 mod lower;
+mod moves;
 mod program;
 mod relax;
 pub(crate) mod word;
@@ -60,7 +62,11 @@ pub(crate) fn finish(
         let frame = frame::Frame::new(function, &program, allocation, target)?;
         Ok(blocks::assemble(&program, allocation, &frame, emitter, &mut out))
     })?;
-    layout::arrange(&mut blocks, options.level == Level::O2);
+    let optimize = options.level == Level::O2;
+    if optimize {
+        moves::remove_needless(&mut blocks, target);
+    }
+    layout::arrange(&mut blocks, optimize);
     if let Some(filler) = target.delay_filler {
         delay::fill(&mut blocks, target, filler());
     }

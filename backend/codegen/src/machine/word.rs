@@ -11,18 +11,30 @@ pub(crate) const WORD_BYTES: i64 = 4;
 pub(crate) struct Word {
     pub format: &'static Format,
     pub size: u32,
-    /// For a call or a return, the set of registers that it passes values in.
-    pub passed: u32,
+    pub purpose: Purpose,
     /// For each field: a register's number, an immediate extended with its sign, a displacement,
     /// the index of a symbol, or which value is in the implicit register.
     pub values: [i64; 6],
+}
+
+/// What later stages must know of a word besides its fields.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Own,
+    /// A call or a return, with the set of registers that it passes values in.
+    Passes(u32),
+    /// The allocator's: from the second field's register to the first's.
+    Move,
+    /// The allocator's: between the first field's register and the spill slot with this index.
+    Spill(u32),
+    Reload(u32),
 }
 
 impl Word {
     pub fn new(format: &'static Format, size: u32, given: &[i64]) -> Word {
         let mut values = [0; 6];
         values[..given.len()].copy_from_slice(given);
-        Word { format, size, passed: 0, values }
+        Word { format, size, purpose: Purpose::Own, values }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (&'static Field, i64)> + use<> {

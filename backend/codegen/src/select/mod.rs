@@ -64,3 +64,8 @@ pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst) -> Result<bool, Fault> {
 pub(crate) fn peephole(e: &mut Editor<'_>) -> Result<(), Fault> {
     combine::run(e, Table::Peephole)
 }
+
+/// One sweep of the targets' steps that join neighbours in a block.
+pub(crate) fn fuse(e: &mut Editor<'_>) -> Result<(), Fault> {
+    combine::sweep(e, definition_order(e))
+}

@@ -51,7 +51,7 @@ forms! {
     MOV (d: RD; m: RM) sized(0x2a00_03e0, "mov {d}, {m}");
     MOVN (d: RD; i: HALF, by: HALF_SHIFT) sized(0x1280_0000, "movn {d}, #{i}, lsl #{by}");
     MOVZ (d: RD; i: HALF, by: HALF_SHIFT) sized(0x5280_0000, "movz {d}, #{i}, lsl #{by}");
-    MOVK (d: RD; i: HALF, by: HALF_SHIFT) sized(0x7280_0000, "movk {d}, #{i}, lsl #{by}");
+    MOVK (d: RD; i: HALF, by: HALF_SHIFT, old: RD.tied(0)) sized(0x7280_0000, "movk {d}, #{i}, lsl #{by}");
     ADD_TO_SP (d: XD; n: XN, m: XM) fixed(0x8b20_6000, "add {d}, {n}, {m}, uxtx");
     ADR (d: XD; to: NEARBY) fixed(0x1000_0000, "adr {d}, {to}");
     PAGE (d: XD; s: SYMBOL) fixed(0x9000_0000, "adrp {d}, {s}").relocated(elf::R_AARCH64_ADR_PREL_PG_HI21);
@@ -106,7 +106,7 @@ fn load_constant(out: &mut Assembler, to: u8, size: u32, value: i64) {
         out.put(word!(if background == 0 { &MOVZ } else { &MOVN }, size; to, bits, at));
         background ^ bits << at
     };
-    differing(start).for_each(|at| out.put(word!(&MOVK, size; to, half(value, at), at)));
+    differing(start).for_each(|at| out.put(word!(&MOVK, size; to, half(value, at), at, to)));
 }
 
 pub(super) fn address(out: &mut Assembler, word: &Word) {
@@ -213,7 +213,7 @@ impl Emitter for Aarch64 {
     fn far_jump(&self, out: &mut Assembler, distance: i64) {
         out.put(word!(&ADR, 64; SECOND_SCRATCH, 0));
         out.put(word!(&MOVZ, 32; SCRATCH, distance & 0xffff, 0));
-        out.put(word!(&MOVK, 32; SCRATCH, distance >> 16 & 0xffff, 16));
+        out.put(word!(&MOVK, 32; SCRATCH, distance >> 16 & 0xffff, 16, SCRATCH));
         out.put(word!(row!("ADDx"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH, SIGNED_WORD, 0));
         out.put(word!(&BR, 64; SCRATCH));
     }

@@ -1,0 +1,98 @@
+//! What allocated instructions read and write, and which registers are live between blocks.
+
+use super::blocks::Block;
+use super::emitter::Description;
+use super::word::{Purpose, Word};
+use lockstep_ir::mir::Behaviour;
+
+/// Sets hold a bit for each general register, and these two.
+pub(super) const IMPLICIT: u64 = 1 << 32;
+pub(super) const MEMORY: u64 = 1 << 33;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Effects {
+    pub reads: u64,
+    pub writes: u64,
+}
+
+impl Effects {
+    /// Of the word itself, without what a callee does.
+    pub fn of(word: &Word) -> Effects {
+        let mut effects = Effects::default();
+        for (index, (field, value)) in word.fields().enumerate() {
+            let set =
+                if index < word.format.defs { &mut effects.writes } else { &mut effects.reads };
+            *set |= if field.is_register() {
+                1 << value
+            } else {
+                IMPLICIT * u64::from(field.is_implicit())
+            };
+        }
+        // Loads count as writes, which keeps volatile ones in order.
+        let accesses = matches!(word.format.behaviour, Behaviour::Load | Behaviour::Store);
+        effects.writes |= MEMORY * u64::from(accesses) + IMPLICIT * u64::from(word.format.clobbers);
+        effects
+    }
+
+    /// With what the code that a call or a return goes to does to the registers.
+    pub fn with_callee(word: &Word, target: &Description) -> Effects {
+        let Effects { reads, writes } = Effects::of(word);
+        match word.purpose {
+            Purpose::Passes(passed) => Effects {
+                reads: reads | u64::from(passed),
+                writes: writes | set(target.temporaries),
+            },
+            _ => Effects { reads, writes },
+        }
+    }
+
+    /// What is live before, given what is live after.
+    pub fn live_before(self, after: u64) -> u64 {
+        after & !self.writes | self.reads
+    }
+
+    pub fn conflicts(self, other: Effects) -> bool {
+        self.writes & (other.reads | other.writes) | self.reads & other.writes != 0
+    }
+}
+
+pub(super) fn set(registers: &[u8]) -> u64 {
+    registers.iter().fold(0, |set, register| set | 1 << register)
+}
+
+pub(super) fn successors(blocks: &[Block], index: usize) -> impl Iterator<Item = usize> + '_ {
+    blocks[index].targets().chain(blocks[index].falls_through().then_some(index + 1))
+}
+
+/// What is read after a block's words: by its branches, or by the caller.
+pub(super) fn read_at_end(block: &Block, target: &Description) -> u64 {
+    let conditions = block.branches.iter().flat_map(|branch| &branch.condition);
+    let index = block.table.as_ref().map_or(0, |(register, _)| 1 << register);
+    let kept = if block.stops { set(target.preserved) } else { 0 };
+    conditions.fold(index | kept, |reads, word| reads | Effects::of(word).reads)
+}
+
+/// The registers that are live at the start of each block. No delay slot is filled yet.
+pub(super) fn live_in(blocks: &[Block], target: &Description) -> Vec<u64> {
+    let mut predecessors = vec![Vec::new(); blocks.len()];
+    let (mut live, mut written) = (Vec::new(), Vec::new());
+    for (index, block) in blocks.iter().enumerate() {
+        successors(blocks, index).for_each(|successor| predecessors[successor].push(index));
+        let (mut reads, mut writes) = (read_at_end(block, target), 0);
+        for effects in block.words.iter().rev().map(|word| Effects::with_callee(word, target)) {
+            (reads, writes) = (effects.live_before(reads), writes | effects.writes);
+        }
+        live.push(reads);
+        written.push(writes);
+    }
+    let mut pending: Vec<usize> = (0..blocks.len()).collect();
+    while let Some(block) = pending.pop() {
+        for &earlier in &predecessors[block] {
+            let grown = live[earlier] | live[block] & !written[earlier];
+            if std::mem::replace(&mut live[earlier], grown) != grown {
+                pending.push(earlier);
+            }
+        }
+    }
+    live
+}
