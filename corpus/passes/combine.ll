@@ -62,3 +62,17 @@ done:
   %r = phi i32 [ %x, %entry ], [ %square, %never ]
   ret i32 %r
 }
+
+; A constant of four halfwords is built once.
+; compile: --target aarch64 --function dear_constant --emit asm
+; check-count 3: movk
+define i64 @dear_constant(i64 %x, i1 %c) {
+entry:
+  br i1 %c, label %product, label %sum
+product:
+  %p = mul i64 %x, -7046029288634856825
+  ret i64 %p
+sum:
+  %s = add i64 %x, -7046029288634856825
+  ret i64 %s
+}

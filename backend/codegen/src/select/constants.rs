@@ -2,14 +2,19 @@
 //!
 //! Each use starts with its own. The allocator cannot build one again when registers run short, so
 //! one is kept only where that is cheap: in a block between calls, and across a loop with no call.
+//! A constant that takes longer to build than to spill and reload is built only once.
 
 use crate::Fault;
 use crate::editor::Editor;
+use crate::machine::loops::Loops;
 use crate::rules::RuleId;
 use cranelift_entity::SecondaryMap;
+use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::{Behaviour, Block, Inst, Opcode, OperandKind, Operands};
 use rustc_hash::FxHashMap;
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 /// How many values may be kept in registers across one loop.
 const HOISTED: usize = 6;
@@ -42,6 +47,7 @@ fn is_call(opcode: Opcode) -> bool {
 
 pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
     let graph = e.graph();
+    share_dear(e, &graph);
     for body in innermost_loops(&graph) {
         if let Some(before) = graph.immediate_dominator(body[0]) {
             hoist(e, &body, before);
@@ -49,6 +55,54 @@ pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
     }
     graph.order().iter().for_each(|&block| share_within(e, block));
     Ok(())
+}
+
+/// Whether it has three or more halfwords to be put in place, where an immediate holds one.
+fn is_dear(bits: &Bits) -> bool {
+    let differing = |fill: u64| {
+        (0..bits.width() / 16).filter(|half| bits.extract(16 * half, 16).word(0) != fill).count()
+    };
+    differing(0).min(differing(0xffff)) >= 3
+}
+
+/// Builds each dear constant at one place that is before all its uses, and in no loop.
+fn share_dear(e: &mut Editor<'_>, graph: &Graph<Block>) {
+    let mut copies = BTreeMap::<Bits, Vec<Inst>>::new();
+    for inst in graph.order().iter().flat_map(|&block| e.insts(block)) {
+        if let Some(bits) =
+            e[inst].defs.first().and_then(|&reg| e.constant(reg)).filter(|bits| is_dear(bits))
+        {
+            copies.entry(bits.clone()).or_default().push(inst);
+        }
+    }
+    let loops = LazyCell::new(|| Loops::new(graph));
+    for copies in copies.values() {
+        let (first, mut home) = (copies[0], e.block_of(copies[0]));
+        for &copy in copies {
+            while let Some(above) = graph
+                .immediate_dominator(home)
+                .filter(|_| loops.depth(home) > 0 || !graph.dominates(home, e.block_of(copy)))
+            {
+                home = above;
+            }
+        }
+        if let Some(kept) =
+            if home == e.block_of(first) { Some(first) } else { move_to(e, first, home) }
+        {
+            copies[1..].iter().for_each(|&copy| _ = share(e, kept, copy));
+        }
+    }
+}
+
+/// Puts `inst` at the end of `block`, and gives what stands for it there.
+fn move_to(e: &mut Editor<'_>, inst: Inst, block: Block) -> Option<Inst> {
+    let mut moved = None;
+    e.optional_step(RuleId::HOIST_CONSTANT, inst, |e| {
+        e.move_before_terminator(block);
+        let copy = *moved.insert(e.duplicate(e[inst].clone()));
+        e.finish(inst, &[e[copy].defs[0]])
+    });
+    moved
 }
 
 /// The blocks of each loop that holds no other, its header first.
@@ -90,12 +144,7 @@ fn hoist(e: &mut Editor<'_>, body: &[Block], before: Block) {
         if let Some(&earlier) = hoisted.get(&key) {
             share(e, earlier, inst);
         } else if hoisted.len() < HOISTED {
-            e.optional_step(RuleId::HOIST_CONSTANT, inst, |e| {
-                e.move_before_terminator(before);
-                let moved = e.duplicate(e[inst].clone());
-                hoisted.insert(key, moved);
-                e.finish(inst, &[e[moved].defs[0]])
-            });
+            hoisted.extend(move_to(e, inst, before).map(|moved| (key, moved)));
         }
     }
 }
