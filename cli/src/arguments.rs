@@ -74,6 +74,22 @@ impl Deref for Rules {
 }
 
 impl BackendArguments {
+    /// Takes from `other` each option that is not given.
+    pub fn or(mut self, other: BackendArguments) -> BackendArguments {
+        (self.target, self.level) = (self.target.or(other.target), self.level.or(other.level));
+        if self.rules.is_empty() {
+            self.rules = other.rules;
+        }
+        self.disable_rule.extend(other.disable_rule);
+        self.step_limit = self.step_limit.or(other.step_limit);
+        self.shuffle = self.shuffle.or(other.shuffle);
+        self.registers = self.registers.or(other.registers);
+        self.branch_range = self.branch_range.or(other.branch_range);
+        self.no_canonicalize |= other.no_canonicalize;
+        self.check_fixed_point |= other.check_fixed_point;
+        self
+    }
+
     /// `checked` turns on the backend's own checks, whatever the user said.
     pub fn load(&self, checked: bool) -> Result<(Rules, Options), InputError> {
         let rules =

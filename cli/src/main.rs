@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod console;
+mod findings;
 mod reports;
 
 use clap::Parser;

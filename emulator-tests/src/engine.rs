@@ -65,6 +65,8 @@ pub struct Monitor {
     pub instructions: u64,
     /// Counts down with each instruction and each recorded access.
     pub budget: u64,
+    /// Empty unless [`Engine::start_tracing`] was called.
+    pub trace: Vec<crate::State>,
     stop: Option<Stop>,
     /// Where to go from the trap that every run starts at.
     launch: Option<u64>,
@@ -152,6 +154,11 @@ impl Engine {
         Ok(Engine { architecture, layout, clean: cpu.context_init()?, cpu })
     }
 
+    /// Call it before any run: code that was translated earlier would not be traced.
+    pub fn start_tracing(&mut self) {
+        crate::trace::add_hook(&mut self.cpu, self.architecture).expect("Unicorn takes the hook");
+    }
+
     pub fn monitor(&mut self) -> &mut Monitor {
         self.cpu.get_data_mut()
     }
@@ -185,6 +192,10 @@ impl Engine {
         monitor.launch = Some(pc);
         let trap = monitor.space.map.return_address();
         let result = self.cpu.emu_start(trap, 0, 0, 0);
+        if !self.monitor().trace.is_empty() {
+            let last = crate::State::of(&self.cpu, self.architecture, 0);
+            self.monitor().trace.push(last);
+        }
         let monitor = self.monitor();
         monitor.uncover();
         // With no hook and no error, it reached the end address that we gave it.

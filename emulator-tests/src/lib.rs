@@ -16,9 +16,11 @@ mod program;
 mod routines;
 mod space;
 mod stand_in;
+mod trace;
 mod transfer;
 mod verdict;
 
 pub use loader::LoadError;
 pub use program::{Emulator, Program};
+pub use trace::State;
 pub use verdict::{Kind, Mismatch, Run, Verdict};

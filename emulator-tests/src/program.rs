@@ -4,7 +4,7 @@ use crate::call::{MachineCall, wrong_byte};
 use crate::convention::{Architecture, Assignment};
 use crate::engine::Engine;
 use crate::loader::{self, Image, LoadError};
-use crate::{Kind, Mismatch, Run, Verdict};
+use crate::{Kind, Mismatch, Run, State, Verdict};
 use lockstep_codegen::Target;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{
@@ -30,6 +30,26 @@ impl Emulator {
     pub fn new(target: &'static Target) -> Emulator {
         let engine = Engine::new(Architecture::of(target), target.layout());
         Emulator { engine: engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}")) }
+    }
+
+    /// Calls `function` once, and gives the state before each instruction that ran.
+    pub fn trace(
+        target: &'static Target,
+        module: &Module,
+        object: &[u8],
+        function: FuncId,
+        arguments: &[Bits],
+    ) -> Result<Vec<State>, LoadError> {
+        let mut emulator = Emulator::new(target);
+        emulator.engine.start_tracing();
+        let mut program = emulator.load(module, object)?;
+        program.run_line(function, arguments, None);
+        let mut states = std::mem::take(&mut program.engine.monitor().trace);
+        for state in &mut states {
+            let function = program.image.function_at(state.address);
+            state.place = function.map(|(start, name)| (name.clone(), state.address - start));
+        }
+        Ok(states)
     }
 
     /// Loads the relocatable `object` that was compiled from `module`. It may lack functions: a

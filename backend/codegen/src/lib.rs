@@ -1,6 +1,9 @@
 //! A code generator for AArch64 and MIPS32 in which every change is a named step that an
 //! [`Observer`] can judge. It needs no solver, emulator or LLVM. Start at [`Compiler`].
 
+#[macro_use]
+mod planted;
+
 mod analysis;
 mod calls;
 mod combine;

@@ -23,6 +23,8 @@ pub struct Options {
     pub registers: Option<u8>,
     /// Treat a branch over more than this many bytes as out of range.
     pub branch_range: Option<u32>,
+    /// Move useful instructions into delay slots.
+    pub fill_delay_slots: bool,
     /// Check well-formedness after every pass, and check the register allocation.
     pub check: bool,
     /// With `check`: also confirm that a combiner leaves nothing that a rule applies to.
@@ -39,6 +41,7 @@ impl Default for Options {
             shuffle: None,
             registers: None,
             branch_range: None,
+            fill_delay_slots: true,
             check: false,
             check_fixed_point: false,
         }

@@ -1,15 +1,18 @@
 //! `lockstep fuzz`.
 
 use crate::arguments::{BackendArguments, SolverArguments};
-use crate::console::{Console, Status, progress_bar};
+use crate::console::{Console, Status, progress_bar, stop_on_interrupt};
+use crate::findings;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use crate::reports::{self, counted};
 use lockstep_harness::InputError;
-use lockstep_harness::campaign::{self, Campaign, Fuzzer, Group, Sequence, Summary};
+use lockstep_harness::campaign::{self, Campaign, Fuzzer, Group, Oracle, Sequence, Summary};
 use lockstep_harness::generator::Generator;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -42,6 +45,15 @@ pub struct Fuzz {
     /// Call it a hang after this much processor time without progress
     #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
     hang_after: Duration,
+    /// Stop at the first finding
+    #[arg(long)]
+    fail_fast: bool,
+    /// Leave the findings as they are found
+    #[arg(long)]
+    no_triage: bool,
+    /// Use one oracle alone: the validator on every step, or the emulator with no solver
+    #[arg(long, value_name = "ORACLE", value_parser = oracle())]
+    only: Option<Oracle>,
     /// Count how often each rule fired
     #[arg(long)]
     stats: bool,
@@ -57,6 +69,11 @@ pub struct Fuzz {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds above 0")
+}
+
+fn oracle() -> impl TypedValueParser<Value = Oracle> {
+    PossibleValuesParser::new(["steps", "runs"])
+        .map(|name| if name == "steps" { Oracle::Steps } else { Oracle::Runs })
 }
 
 fn shard(text: &str) -> Result<(u64, u64), &'static str> {
@@ -89,17 +106,24 @@ impl Fuzz {
         // Proofs about random programs would only fill the user's cache.
         let (config, cache) = self.solver.load(false)?;
         if self.worker {
-            campaign::serve(Fuzzer::new(generator, config, cache), self.hang_after)
-                .map_err(InputError::usage)?;
+            let mut fuzzer = Fuzzer::new(generator, config, cache);
+            fuzzer.only = self.only;
+            campaign::serve(fuzzer, self.hang_after).map_err(InputError::usage)?;
             return Ok(Status::Shown);
         }
         let summary = self.campaign(&generator)?;
-        Ok(self.report(&summary, &generator, console))
+        let groups: Vec<&Group> = summary.groups.values().collect();
+        let entries = if self.no_triage {
+            vec![None; groups.len()]
+        } else {
+            findings::triage(&groups, &self.out)?
+        };
+        let findings = findings::report(&groups, &entries, console);
+        Ok(self.report(&summary, findings, &generator, console))
     }
 
     fn campaign(&self, generator: &Generator<'_>) -> Result<Summary, InputError> {
-        static STOP: AtomicBool = AtomicBool::new(false);
-        ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed)).map_err(InputError::usage)?;
+        let stop = stop_on_interrupt()?;
         // Better now than after an hour, with a finding in hand.
         let usable =
             std::fs::create_dir_all(&self.out).and_then(|()| tempfile::tempfile_in(&self.out));
@@ -120,12 +144,13 @@ impl Fuzz {
             },
             folder: &self.out,
             rule_files: &self.backend.rules,
-            stop: &STOP,
+            stop,
         };
         let (bar, total) =
             (progress_bar(0, "{spinner} {elapsed} {wide_msg}"), generator.rule_count());
         campaign.run(|summary, new| {
             if let Some(Group { finding, .. }) = new {
+                stop.fetch_or(self.fail_fast, Ordering::Relaxed);
                 let file = finding.file.as_deref().unwrap_or_default();
                 bar.suspend(|| {
                     Console::new(false)
@@ -143,7 +168,13 @@ impl Fuzz {
         })
     }
 
-    fn report(&self, summary: &Summary, generator: &Generator<'_>, console: &Console) -> Status {
+    fn report(
+        &self,
+        summary: &Summary,
+        findings: Vec<serde_json::Value>,
+        generator: &Generator<'_>,
+        console: &Console,
+    ) -> Status {
         let Summary {
             programs,
             instructions,
@@ -154,15 +185,6 @@ impl Fuzz {
             groups,
             ..
         } = summary;
-        for Group { finding, replay, programs, .. } in groups.values() {
-            console.announce(
-                Status::Fault,
-                format!(
-                    "{finding}\n  seen in {}\n  replay: {replay}",
-                    counted(*programs as usize, "program")
-                ),
-            );
-        }
         let mut fields = reports::fields(console, report, self.stats.then_some(generator.rules()));
         let never_fired = generator.never_fired(&report.firings);
         let (fired, total) = (generator.rule_count() - never_fired.len(), generator.rule_count());
@@ -189,7 +211,7 @@ impl Fuzz {
             "validated": validated,
             "unsupported": unsupported,
             "rules": { "total": total, "fired": fired, "never_fired": never_fired },
-            "findings": groups.values().collect::<Vec<_>>(),
+            "findings": findings,
         });
         object.extend(more.as_object().cloned().unwrap_or_default());
         console.object(fields);

@@ -5,6 +5,7 @@ mod fuzz;
 mod generate;
 mod reduce;
 mod run;
+mod triage;
 mod verify;
 
 use crate::console::{Console, Status};
@@ -16,6 +17,7 @@ pub enum Command {
     Compile(compile::Compile),
     Run(run::Run),
     Fuzz(fuzz::Fuzz),
+    Triage(triage::Triage),
     Reduce(reduce::Reduce),
     Generate(generate::Generate),
 }
@@ -28,6 +30,7 @@ impl Command {
             Command::Fuzz(command) => command.execute(console),
             Command::Generate(command) => command.execute(console),
             Command::Reduce(command) => command.execute(console),
+            Command::Triage(command) => command.execute(console),
             Command::Run(command) => command.execute(console),
         }
     }

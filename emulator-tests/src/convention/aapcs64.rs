@@ -21,6 +21,10 @@ pub static AARCH64: Architecture = Architecture {
     stack_align: 16,
     link: X30 as i32,
     entry: None,
+    general: registers![
+        X0 X1 X2 X3 X4 X5 X6 X7 X8 X9 X10 X11 X12 X13 X14 X15 X16 X17 X18 X19 X20 X21 X22
+        X23 X24 X25 X26 X27 X28 X29 X30 SP
+    ],
     caller_saved: registers![
         X0 X1 X2 X3 X4 X5 X6 X7 X8 X9 X10 X11 X12 X13 X14 X15 X16 X17 X18 X30 NZCV
     ],

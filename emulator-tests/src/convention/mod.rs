@@ -40,6 +40,8 @@ pub struct Architecture {
     pub link: i32,
     /// Where position-independent code expects its own address on entry.
     pub entry: Option<i32>,
+    /// The general registers, by the numbers that instructions use.
+    pub general: &'static [i32],
     pub caller_saved: &'static [i32],
     pub callee_saved: &'static [(i32, &'static str)],
     pub assign: fn(&Signature, DataLayout) -> Assignment,

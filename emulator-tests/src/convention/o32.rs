@@ -23,6 +23,10 @@ pub static MIPS: Architecture = Architecture {
     stack_align: 8,
     link: R31 as i32,
     entry: Some(R25 as i32),
+    general: registers![
+        R0 R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R16 R17 R18 R19 R20 R21 R22
+        R23 R24 R25 R26 R27 R28 R29 R30 R31
+    ],
     caller_saved: registers![
         R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R24 R25 R26 R27 R28 R31 HI LO
     ],

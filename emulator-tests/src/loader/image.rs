@@ -44,11 +44,16 @@ impl Image {
         )
     }
 
+    /// The last function that starts at or before `address`.
+    pub fn function_at(&self, address: u64) -> Option<&(u64, String)> {
+        let before = self.functions.iter().filter(|(start, _)| *start <= address);
+        before.max_by_key(|(start, _)| start)
+    }
+
     /// An address in code, for a report.
     pub fn describe_code(&self, address: u64) -> String {
-        let before = self.functions.iter().filter(|(start, _)| *start <= address);
         let in_object = self.sections.iter().any(|(range, _)| range.contains(&address));
-        match (self.stub_at(address), before.max_by_key(|(start, _)| start)) {
+        match (self.stub_at(address), self.function_at(address)) {
             (Some(stub), _) => format!("@{}", stub.name),
             (_, Some((start, name))) if in_object => format!("@{name}+{:#x}", address - start),
             _ => format!("{address:#x}"),

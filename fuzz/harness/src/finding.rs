@@ -142,6 +142,11 @@ impl Finding {
         }
     }
 
+    /// The name of its files, which is the same for every finding of its cause.
+    pub(crate) fn file_stem(&self) -> String {
+        format!("{}-{}", self.kind, &blake3::hash(self.cause().as_bytes()).to_hex()[..10])
+    }
+
     /// The first line of the full text.
     pub fn headline(&self) -> String {
         let mut line = format!("{} on {}", self.kind, self.target);

@@ -14,6 +14,7 @@ mod panics;
 pub mod reduce;
 mod report;
 mod source;
+pub mod triage;
 
 pub use case::{Case, Emitted, Format};
 pub use files::{expand_folders, write_atomically};

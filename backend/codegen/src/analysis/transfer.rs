@@ -85,7 +85,9 @@ pub fn known_bits<D: Domain>(
     let from = |count: u32| d.constant(Bits::high_mask(width, width.saturating_sub(count)));
     match (op, operands) {
         (Op::ICmp(_), _) => zeros(from(1)),
-        (Op::Ctlz | Op::Cttz | Op::Ctpop, _) => zeros(from(width.ilog2() + 1)),
+        (Op::Ctlz | Op::Cttz | Op::Ctpop, _) => {
+            zeros(from(width.ilog2() + planted!("known-bits-claims-too-much", 0, 1)))
+        }
         (Op::Copy | Op::AssertSExt, [a, ..]) => a.clone(),
         (Op::Trunc | Op::AnyExt, [a]) => a.map(|bits| d.resize(bits, width)),
         (Op::SExt, [a]) => a.map(|bits| d.sext(bits, width)),

@@ -200,7 +200,12 @@ impl Lowering<'_> {
         for (&(mut reg), place) in regs.iter().zip(placed) {
             let width = self.at.function.width(reg);
             if width < place.extended_to {
-                reg = self.at.resize(reg, place.extended_to, place.extension);
+                let extension = planted!(
+                    "bool-const-in-register",
+                    if width == 1 { Extension::Sign } else { place.extension },
+                    place.extension
+                );
+                reg = self.at.resize(reg, place.extended_to, extension);
             }
             reg = self.at.resize(reg, place.width(), Extension::None);
             reg = self.at.shift(Op::Shl, reg, place.shift);

@@ -110,7 +110,8 @@ fn merge(e: &mut Editor<'_>, first: Inst, second: Inst) -> Option<()> {
     let (old, other) = (e[first].clone(), e[second].clone());
     e.look(old.defs[0]);
     let mut kept = first;
-    if !other.flags.contains(old.flags) || other.defs.len() > old.defs.len() {
+    let loses_flags = planted!("cse-keeps-wrap-flag", false, !other.flags.contains(old.flags));
+    if loses_flags || other.defs.len() > old.defs.len() {
         let fuller = if other.defs.len() > old.defs.len() { &other } else { &old };
         e.position = Position::Before(first);
         kept = e.duplicate(InstData {

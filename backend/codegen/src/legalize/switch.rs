@@ -167,7 +167,13 @@ impl Lowering<'_, '_> {
     fn index(&mut self, runs: &[Run]) -> (Reg, Vec<Block>) {
         let (low, high) = (&runs[0].low, &runs[runs.len() - 1].high);
         let distance = self.distance(low);
-        let outside = self.e.compare_with(BOOLEAN, Predicate::Ugt, distance, high - low);
+        let checked = planted!(
+            "switch-wide-range-check",
+            self.e.resize(distance, self.e.word(), Extension::Zero),
+            distance
+        );
+        let last = (high - low).resize(self.e.width(checked));
+        let outside = self.e.compare_with(BOOLEAN, Predicate::Ugt, checked, last);
         self.leave_if(outside, self.default, false);
         let mut targets = Vec::new();
         for run in runs {

@@ -166,9 +166,14 @@ impl Writer<'_> {
 
     fn edit(&mut self, from: &Allocation, to: &Allocation) {
         let target = self.emitter.description();
+        if planted!("phi-cycle-spilled", crate::planted::closes_cycle(self.allocation, from), false)
+        {
+            return;
+        }
         let purpose = match (from.as_stack(), to.as_stack()) {
             (Some(spill), _) => {
-                self.spill_access(target.loads, number(to), spill);
+                let rows = planted!("spill-reload-extension", &target.loads[..1], target.loads);
+                self.spill_access(rows, number(to), spill);
                 Purpose::Reload(spill.index() as u32)
             }
             (_, Some(spill)) => {

@@ -18,10 +18,14 @@ fn is_movable(word: &Word) -> bool {
     !word.transfers() && word.format.relocation.is_none()
 }
 
-/// Afterwards a slot follows each call and return among the words.
-pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word) {
+/// Afterwards a slot follows each call and return among the words. Without `useful`, every slot
+/// is left to the filler.
+pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, useful: bool) {
+    if !useful {
+        return blocks.iter_mut().for_each(|block| fill_from_before(block, filler, 0));
+    }
     let live = live_in(blocks, target);
-    blocks.iter_mut().for_each(|block| fill_from_before(block, filler));
+    blocks.iter_mut().for_each(|block| fill_from_before(block, filler, WINDOW));
     let mut entries = vec![0; blocks.len()];
     (0..blocks.len()).flat_map(|index| successors(blocks, index)).for_each(|to| entries[to] += 1);
     let reserved = set(&[target.stack_pointer, target.scratch]);
@@ -30,7 +34,8 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word) {
             let branches = &blocks[index].branches;
             let (branch, other) =
                 (branches[position], branches.get(1).map_or(index + 1, |it| it.target));
-            let harmless = |other: usize| reserved | live[other] | IMPLICIT | MEMORY;
+            let needed = |other: usize| planted!("delay-slot-guarded-div", 0, live[other]);
+            let harmless = |other| reserved | needed(other) | IMPLICIT | MEMORY;
             let mut candidates = match branch.condition {
                 _ if branch.slot.is_some() => continue,
                 None => vec![(branch.target, reserved)],
@@ -57,12 +62,12 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word) {
     }
 }
 
-fn fill_from_before(block: &mut Block, filler: Word) {
+fn fill_from_before(block: &mut Block, filler: Word, window: usize) {
     let mut words = Vec::with_capacity(block.words.len() + 2);
     // The words before this index are calls, their slots, and what comes before those.
     let mut settled = 0;
     for &word in &block.words {
-        let slot = word.transfers().then(|| take(&mut words, settled, Effects::of(&word)));
+        let slot = word.transfers().then(|| take(&mut words, settled, window, Effects::of(&word)));
         words.push(word);
         if let Some(slot) = slot {
             words.push(slot.unwrap_or(filler));
@@ -71,14 +76,14 @@ fn fill_from_before(block: &mut Block, filler: Word) {
     }
     if let Some(branch) = block.branches.first_mut() {
         let effects = branch.condition.as_ref().map(Effects::of).unwrap_or_default();
-        branch.slot = take(&mut words, settled, effects);
+        branch.slot = take(&mut words, settled, window, effects);
     }
     block.words = words;
 }
 
 /// Removes a word from `settled` on that can run after all later ones and after a branch.
-fn take(words: &mut Vec<Word>, settled: usize, mut later: Effects) -> Option<Word> {
-    for index in (settled..words.len()).rev().take(WINDOW) {
+fn take(words: &mut Vec<Word>, settled: usize, window: usize, mut later: Effects) -> Option<Word> {
+    for index in (settled..words.len()).rev().take(window) {
         let effects = Effects::of(&words[index]);
         if is_movable(&words[index]) && !effects.conflicts(later) {
             return Some(words.remove(index));

@@ -45,7 +45,9 @@ impl Frame {
         }
         let saved = saved_registers(program, allocation, target);
         let aligned = |bytes: u128| bytes.next_multiple_of(target.stack_align.into());
-        let size = aligned(end) + aligned(saved.len() as u128 * u128::from(register_bytes));
+        let below =
+            planted!("stack-misaligned", end.next_multiple_of(register_bytes.into()), aligned(end));
+        let size = below + aligned(saved.len() as u128 * u128::from(register_bytes));
         if size >= 1 << (pointer_width - 1).min(62) {
             return Err(Unsupported::new(format!("a stack frame of {size} bytes")));
         }
@@ -82,5 +84,6 @@ fn saved_registers(program: &Program, allocation: &Output, target: &Description)
     if program.calls || program.reserves_link {
         used.add(physical(target.link));
     }
+    planted!("callee-saved-lost", used.remove(physical(target.preserved[1])), ());
     target.preserved.iter().copied().filter(|&register| used.contains(physical(register))).collect()
 }

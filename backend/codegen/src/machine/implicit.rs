@@ -89,7 +89,7 @@ pub(super) fn check(words: &[Word], starts: &[usize], target: &Description) -> R
             let text = word.text(|_, _| "...".into());
             let message =
                 format!("`{text}`, instruction {index}, reads an overwritten implicit value");
-            return Err(Fault::new(FaultKind::InvalidMir, "emit", message));
+            return Err(Fault::new(FaultKind::InvalidMir, "allocate", message));
         }
         let written = tags().take(word.format.defs).flatten().next();
         if written.is_some() || word.format.clobbers {

@@ -25,7 +25,7 @@ fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
 }
 
-fn plus(name: &str, addend: i64) -> String {
+pub(super) fn plus(name: &str, addend: i64) -> String {
     if addend == 0 { quoted(name) } else { format!("{}{addend:+}", quoted(name)) }
 }
 

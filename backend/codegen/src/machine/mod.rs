@@ -13,6 +13,7 @@ pub(crate) mod format;
 pub(crate) mod frame;
 mod image;
 mod implicit;
+mod inspect;
 mod layout;
 mod listing;
 mod liveness;
@@ -27,6 +28,7 @@ use crate::{Error, Level, Options, Target};
 use emitter::Emitter;
 use image::Image;
 pub(crate) use implicit::overwrites as overwrites_implicit;
+pub use inspect::Instruction;
 use lockstep_ir::llvm;
 use lockstep_ir::mir::{self, SymbolRef};
 use std::sync::Arc;
@@ -68,9 +70,9 @@ pub(crate) fn finish(
     }
     layout::arrange(&mut blocks, optimize);
     if let Some(filler) = target.delay_filler {
-        delay::fill(&mut blocks, target, filler());
+        delay::fill(&mut blocks, target, filler(), options.fill_delay_slots);
     }
-    let starts = relax::link(&blocks, emitter, options.branch_range, &mut out);
+    let starts = relax::link(&blocks, emitter, options.branch_range, &mut out)?;
     implicit::check(&out.words, &starts, target)?;
     Ok(Code { name: function.name.clone(), words: out.words, symbols: out.symbols })
 }

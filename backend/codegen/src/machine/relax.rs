@@ -7,6 +7,7 @@ use super::blocks::{Block, Branch};
 use super::emitter::Emitter;
 use super::format::{Field, fixed, forms};
 use super::word::{Assembler, WORD_BYTES, Word, word};
+use crate::{Fault, FaultKind};
 use lockstep_ir::mir::OperandKind;
 
 const ROUNDS: usize = 3;
@@ -42,7 +43,7 @@ pub(super) fn link(
     emitter: &dyn Emitter,
     range: Option<u32>,
     out: &mut Assembler,
-) -> Vec<usize> {
+) -> Result<Vec<usize>, Fault> {
     let all = || blocks.iter().flat_map(|block| &block.branches);
     let mut linker = Linker {
         emitter,
@@ -56,7 +57,8 @@ pub(super) fn link(
         let mut changed = false;
         for (index, branch) in all().enumerate() {
             let (form, at) = linker.branches[index];
-            let shortest = linker.shortest(branch, at, range).min(form);
+            let room = planted!("branch-no-longer-fits", range + 2 * WORD_BYTES, range);
+            let shortest = linker.shortest(branch, at, room).min(form);
             (linker.branches[index].0, changed) = (shortest, changed || shortest != form);
         }
         if !changed {
@@ -64,13 +66,23 @@ pub(super) fn link(
         }
         linker.measure(blocks, out);
     }
+    // A branch that outruns a pretended range would still work, so no run could show it.
+    let mut placed = all().zip(&linker.branches);
+    if placed.any(|(it, &(form, at))| form == Form::Direct && linker.distance(it, at).abs() > range)
+    {
+        return Err(Fault::new(
+            FaultKind::InvalidMir,
+            "relax",
+            "a branch does not reach its target",
+        ));
+    }
     let mut forms = linker.branches.iter().map(|&(form, _)| form);
     for block in blocks {
         out.words.extend_from_slice(&block.words);
         block.branches.iter().zip(&mut forms).for_each(|(it, form)| linker.branch(out, it, form));
         linker.table(out, block);
     }
-    linker.starts
+    Ok(linker.starts)
 }
 
 fn displaced(mut word: Word, bytes: i64) -> Word {

@@ -16,7 +16,16 @@ pub enum Validation<'a> {
     All,
 }
 
+/// One oracle, to measure it apart from the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Oracle {
+    /// Every step of every program.
+    Steps,
+    Runs,
+}
+
 pub struct Fuzzer<'a> {
+    pub only: Option<Oracle>,
     pub generator: Generator<'a>,
     config: Config,
     cache: Cache,
@@ -25,7 +34,7 @@ pub struct Fuzzer<'a> {
 
 impl<'a> Fuzzer<'a> {
     pub fn new(generator: Generator<'a>, config: Config, cache: Cache) -> Fuzzer<'a> {
-        Fuzzer { generator, config, cache, validated: 0 }
+        Fuzzer { only: None, generator, config, cache, validated: 0 }
     }
 
     pub fn check(
@@ -35,6 +44,8 @@ impl<'a> Fuzzer<'a> {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Report {
         let only = match validation {
+            _ if self.only == Some(Oracle::Runs) => None,
+            _ if self.only == Some(Oracle::Steps) => Some(None),
             Validation::None => None,
             Validation::Rules(rules) => Some(Some(rules)),
             Validation::All => Some(None),
@@ -45,7 +56,8 @@ impl<'a> Fuzzer<'a> {
             (self.cache, self.validated) = (Cache::in_memory(), 0);
         }
         let solver = only.map(|only| Solver { config: &self.config, cache: &self.cache, only });
-        let inputs = Inputs { seed: program.input_seed, count: INPUTS, search: false };
+        let count = if self.only == Some(Oracle::Steps) { 0 } else { INPUTS };
+        let inputs = Inputs { seed: program.input_seed, count, search: false };
         let case =
             Case::new(&program.module, program.target, self.generator.rules(), &program.options);
         Oracles { solver, inputs, progress }.check(&case)

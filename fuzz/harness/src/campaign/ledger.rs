@@ -17,6 +17,8 @@ pub struct Group {
     pub finding: Finding,
     pub replay: String,
     pub programs: u64,
+    /// The number of the first program that failed so.
+    pub first: u64,
     /// The smallest program's size and number.
     #[serde(skip)]
     rank: (usize, u64),
@@ -38,19 +40,18 @@ impl Ledger<'_> {
     ) -> Result<Option<Group>, InputError> {
         let (cause, rank) = (finding.cause(), (program.instruction_count(), number));
         let programs = groups.get(&cause).map_or(0, |group| group.programs) + 1;
+        let first = groups.get(&cause).map_or(number, |group| group.first.min(number));
         if let Some(group) = groups.get_mut(&cause).filter(|group| group.rank <= rank) {
-            group.programs = programs;
+            (group.programs, group.first) = (programs, first);
             return Ok(None);
         }
-        let name =
-            format!("{}-{}.ll", finding.kind, &blake3::hash(cause.as_bytes()).to_hex()[..10]);
-        let path = self.folder.join(name);
+        let path = self.folder.join(finding.file_stem() + ".ll");
         let replay = program.replay_command(&path, self.rule_files);
         std::fs::create_dir_all(self.folder)
             .map_err(|error| InputError::in_file(self.folder.display(), error))?;
         write_atomically(&path, program.file(&replay, Some(&finding)).as_bytes())?;
         finding.file = Some(path.display().to_string());
-        let group = Group { finding, replay, programs, rank };
+        let group = Group { finding, replay, programs, first, rank };
         Ok(groups.insert(cause, group.clone()).is_none().then_some(group))
     }
 }

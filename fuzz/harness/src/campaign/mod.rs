@@ -11,9 +11,10 @@ mod schedule;
 mod watchdog;
 mod worker;
 
-pub use fuzzer::{Fuzzer, Validation};
+pub use fuzzer::{Fuzzer, Oracle, Validation};
 pub use ledger::Group;
-pub use replay::option_words;
+pub(crate) use replay::replay_command;
+pub use replay::{option_words, replay_words};
 pub use worker::{Sequence, serve};
 
 use crate::generator::Generator;

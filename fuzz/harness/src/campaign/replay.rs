@@ -2,7 +2,7 @@
 
 use crate::Finding;
 use crate::generator::Program;
-use lockstep_codegen::{Level, Options};
+use lockstep_codegen::{Level, Options, Target};
 use std::path::{Path, PathBuf};
 
 /// What the comment with the command starts with.
@@ -34,24 +34,41 @@ pub fn option_words(options: &Options) -> Vec<String> {
     words
 }
 
+pub(crate) fn replay_command(
+    path: &Path,
+    target: &Target,
+    options: &Options,
+    rule_files: &[PathBuf],
+    seed: u64,
+) -> String {
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let mut words = vec![
+        "lockstep".into(),
+        "verify".into(),
+        text(path),
+        "--target".into(),
+        target.name().into(),
+    ];
+    words.extend(option_words(options));
+    words.extend(rule_files.iter().flat_map(|file| ["--rules".into(), text(file)]));
+    words.extend(["--seed".into(), seed.to_string()]);
+    shlex::Quoter::new()
+        .allow_nul(true)
+        .join(words.iter().map(String::as_str))
+        .expect("only a nul cannot be quoted")
+}
+
+/// The words of a file's replay command, from `verify` on.
+pub fn replay_words(text: &str) -> Option<Vec<String>> {
+    let command =
+        text.lines().find_map(|line| line.strip_prefix(REPLAY)?.strip_prefix("lockstep "))?;
+    shlex::split(command).filter(|words| words.first().is_some_and(|word| word == "verify"))
+}
+
 impl Program {
     /// The command that checks this program as a campaign does, once it is saved at `path`.
     pub fn replay_command(&self, path: &Path, rule_files: &[PathBuf]) -> String {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let mut words = vec![
-            "lockstep".into(),
-            "verify".into(),
-            text(path),
-            "--target".into(),
-            self.target.name().into(),
-        ];
-        words.extend(option_words(&self.options));
-        words.extend(rule_files.iter().flat_map(|file| ["--rules".into(), text(file)]));
-        words.extend(["--seed".into(), self.input_seed.to_string()]);
-        shlex::Quoter::new()
-            .allow_nul(true)
-            .join(words.iter().map(String::as_str))
-            .expect("only a nul cannot be quoted")
+        replay_command(path, self.target, &self.options, rule_files, self.input_seed)
     }
 
     pub fn file(&self, replay_command: &str, finding: Option<&Finding>) -> String {

@@ -36,13 +36,13 @@ pub(super) fn substitute(body: &mut Body, mut values: Substitution) {
     }
 }
 
-/// Without `sweep`, instructions that nothing uses stay, and so do empty blocks.
+/// Without `sweep`, instructions that nothing uses stay, and so do empty blocks and phis of one value.
 pub(super) fn tidy(body: &mut Body, sweep: bool) {
-    drop_lost_edges(body);
+    drop_lost_edges(body, sweep);
     if sweep {
         drop_unused(body);
         bypass_empty_blocks(body);
-        drop_lost_edges(body);
+        drop_lost_edges(body, sweep);
         drop_unused(body);
     }
     join_blocks(body);
@@ -66,7 +66,7 @@ fn is_phi(inst: &Inst) -> bool {
 }
 
 /// Empties the blocks that cannot be reached, and gives each phi the edges that are left.
-fn drop_lost_edges(body: &mut Body) {
+fn drop_lost_edges(body: &mut Body, sweep: bool) {
     let graph = Graph::new(body.entry(), |block| body.successors(block));
     let mut edges = FxHashMap::<(BlockId, BlockId), usize>::default();
     for &from in graph.order() {
@@ -86,7 +86,7 @@ fn drop_lost_edges(body: &mut Body) {
                 sources.extend(std::iter::repeat_n(from, count));
                 operands.extend(std::iter::repeat_n(value, count));
             }
-            if let [only] = &operands[..] {
+            if sweep && let [only] = &operands[..] {
                 trivial.insert(id, only.clone());
             }
         }
@@ -139,6 +139,7 @@ fn join_blocks(body: &mut Body) {
         while let Some(&last) = body.blocks[block].insts.last()
             && let InstKind::Jump(next) = body.insts[last].kind
             && entries[next] == 1
+            && !is_phi(&body.insts[body.blocks[next].insts[0]])
         {
             let moved = std::mem::take(&mut body.blocks[next].insts);
             body.blocks[block].insts.pop();

@@ -183,7 +183,8 @@ impl Lowering<'_> {
 
     /// Gets `value` into the implicit register, and returns its tag.
     fn bring(&mut self, value: Reg) -> i64 {
-        if self.implicit.is_none_or(|(current, _)| current != value) {
+        let is_lost = self.implicit.is_none_or(|(current, _)| current != value);
+        if planted!("hilo-back-to-back", self.implicit.is_none(), is_lost) {
             if let Some(parts) = self.saved.get(&value).cloned() {
                 let mut word =
                     Word::new(Format::of(self.target.restore_implicit), 64, &[ALLOCATED; 6]);

@@ -38,7 +38,8 @@ fn arguments<const BIG: bool>(values: &[Value]) -> Vec<Placed> {
     };
     let mut end = 0u32;
     let assign = |value: &Value| {
-        let start = end.next_multiple_of(if value.width > 32 { 2 } else { 1 });
+        let is_wide = planted!("abi-wide-arg-alignment", false, value.width > 32);
+        let start = end.next_multiple_of(if is_wide { 2 } else { 1 });
         end = start + value.width.div_ceil(32);
         let shift = if BIG && value.passing.inreg { 32u32.saturating_sub(value.width) } else { 0 };
         Placed { shift, ..place::<BIG>(value, (start..end).map(location).collect()) }

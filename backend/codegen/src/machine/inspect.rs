@@ -1,0 +1,52 @@
+//! A function's final instructions, with what a reader of a trace needs to know of each.
+
+use super::Code;
+use super::liveness::Effects;
+use super::word::{Purpose, WORD_BYTES};
+use lockstep_ir::mir::{Behaviour, OperandKind};
+
+/// One word of machine code. A set of registers has a bit for each general one, by its number, and
+/// bit 32 for the flags, or HI and LO.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub bits: u32,
+    /// As an assembler takes it, but a branch names its target's offset in the function.
+    pub text: String,
+    pub behaviour: Behaviour,
+    pub reads: u64,
+    pub writes: u64,
+    /// The registers in which a call or a return passes values.
+    pub passes: u64,
+    /// Whether it is a move, a spill or a reload that register allocation added.
+    pub is_allocators: bool,
+}
+
+impl Code {
+    /// In order of address, four bytes each.
+    pub fn instructions(&self) -> Vec<Instruction> {
+        const REGISTERS: u64 = (1 << 33) - 1;
+        let described = self.words.iter().zip(0..).map(|(word, index)| {
+            let text = word.text(|field, value| match field.kind {
+                OperandKind::Block => format!("{:#x}", index * WORD_BYTES + value),
+                _ => {
+                    let symbol = &self.symbols[value as usize];
+                    super::listing::plus(&symbol.name, symbol.offset)
+                }
+            });
+            let effects = Effects::of(word);
+            Instruction {
+                bits: word.encode(),
+                text,
+                behaviour: word.format.behaviour,
+                reads: effects.reads & REGISTERS,
+                writes: effects.writes & REGISTERS,
+                passes: if let Purpose::Passes(set) = word.purpose { set.into() } else { 0 },
+                is_allocators: matches!(
+                    word.purpose,
+                    Purpose::Move | Purpose::Spill(_) | Purpose::Reload(_)
+                ),
+            }
+        });
+        described.collect()
+    }
+}

@@ -1,0 +1,168 @@
+//! Names the first wrong step, or else the stage after selection.
+//!
+//! A step that the validator proved is never blamed for a wrong run, even if the failure comes and
+//! goes with it: it has only exposed a later fault.
+
+use super::departure::{self, Departure};
+use super::diagnosis::{Blame, Diagnosis, Entry};
+use super::{Subject, Triage, regression_file, snapshots};
+use crate::{Finding, FindingKind};
+use lockstep_codegen::{Options, Step, pass_names};
+use lockstep_verifier::{Difference, Refutation, Validator, Verdict};
+use std::path::Path;
+
+/// A stage, and options that leave it nothing to get wrong. The latest stage comes first, since
+/// a change to an earlier one also changes what the later ones see.
+const CURES: [(&str, fn(&mut Options)); 3] = [
+    ("relax", |options| options.branch_range = None),
+    ("delay-slots", |options| options.fill_delay_slots = false),
+    ("allocate", |options| options.registers = None),
+];
+
+/// A step as it is compared between two compilations.
+#[derive(PartialEq)]
+struct Recorded {
+    pass: &'static str,
+    rule: String,
+    text: String,
+    is_proved: bool,
+}
+
+impl Triage<'_> {
+    /// `small` is `original` reduced, unless only a run line's statement fails.
+    pub(super) fn explain(
+        &self,
+        small: Option<&Subject>,
+        original: &Subject,
+        first: &Finding,
+        stem: &Path,
+    ) -> Diagnosis {
+        let subject = small.unwrap_or(original);
+        let mut finding = small.and_then(|it| self.recur(it, first)).unwrap_or(first.clone());
+        let refutation = self.refutation(subject, &finding);
+        let departure = small.and_then(|it| departure::find(&self.case(it), &finding));
+        let blame = match (&refutation, small) {
+            (Some(refutation), _) => of_refutation(refutation),
+            (None, Some(subject)) => self.without_refutation(subject, &mut finding, &departure),
+            (None, None) => Blame::new("the run line", "the code agrees with the interpreter"),
+        };
+        let run = refutation.as_ref().and_then(|_| self.failing_run(subject, &finding));
+        finding.run_line = run.as_ref().map_or(finding.run_line, |(_, it)| it.run_line.clone());
+        let path = |extension| stem.with_extension(extension);
+        let (passes, code) = snapshots::take(&self.case(subject), &finding.function);
+        Diagnosis {
+            regression: regression_file(subject, &finding, &path("min.ll")),
+            entry: Entry {
+                finding,
+                blame,
+                reduced: path("min.ll").display().to_string(),
+                page: path("html").display().to_string(),
+                instructions: subject.specimen.instruction_count(),
+                instructions_before: original.specimen.instruction_count(),
+            },
+            mismatch: run.map(|(_, mismatch)| mismatch),
+            refutation,
+            departure,
+            passes,
+            code,
+        }
+    }
+
+    fn without_refutation(
+        &self,
+        subject: &Subject,
+        finding: &mut Finding,
+        departure: &Option<Departure>,
+    ) -> Blame {
+        let pass = finding.pass.clone();
+        if let Some(rules) = &finding.rule {
+            return Blame::new(format!("rule {rules}"), "the backend's own check names it");
+        }
+        if let Some(step) = self.bisect(subject, finding) {
+            let blame = Blame::new(format!("rule {}", step.rule), "bisecting the steps finds it");
+            finding.details += &format!("\nthe failure begins with this step:\n{}", step.text);
+            (finding.pass, finding.rule) = (Some(step.pass.into()), Some(step.rule));
+            return blame;
+        }
+        let is_cured = |cure: fn(&mut Options)| {
+            let mut cured = subject.clone();
+            cure(&mut cured.options);
+            cured.options != subject.options && self.recur(&cured, finding).is_none()
+        };
+        let (stage, evidence) = match (&pass, finding.kind) {
+            (Some(pass), _) => (&**pass, "the backend's own check names it"),
+            (None, FindingKind::Crash) => return Blame::new(&finding.summary, "it crashed there"),
+            (None, FindingKind::Abi) if breaks_frame(finding) => {
+                ("frame", "it keeps the stack and the saved registers")
+            }
+            (None, FindingKind::Abi) => ("lower-calls", "it keeps the calling convention"),
+            _ => match CURES.into_iter().find(|&(_, cure)| is_cured(cure)) {
+                Some((stage, _)) => (stage, "the failure goes when it has less to do"),
+                None => (
+                    departure.as_ref().map_or("emit", |it| it.stage),
+                    "the trace of the run points to it",
+                ),
+            },
+        };
+        let mut blame = Blame::new(format!("stage {stage}"), evidence);
+        let open = self.steps(subject).into_iter().filter(|step| !step.is_proved);
+        blame.undecided = open.map(|step| step.rule).collect();
+        blame.instruction = departure.as_ref().map(ToString::to_string);
+        finding.pass = Some(stage.into());
+        blame
+    }
+
+    fn steps(&self, subject: &Subject) -> Vec<Recorded> {
+        let (case, mut steps) = (self.case(subject), Vec::new());
+        let (compiler, mut validator) = (case.compiler(), Validator::new(self.config, self.cache));
+        for unit in case.units() {
+            let on_step = |step: &Step<'_>| {
+                let is_proved = validator.validate(step) == Verdict::Proved;
+                let (pass, rule, text) = (step.pass, step.rule.into(), step.to_string());
+                steps.push(Recorded { pass, rule, text, is_proved });
+            };
+            case.compile(&compiler, &unit, Some(on_step), Ok);
+        }
+        steps
+    }
+
+    /// The optional step with which the failure begins, if that step can be at fault.
+    fn bisect(&self, subject: &Subject, finding: &Finding) -> Option<Recorded> {
+        let limited = |limit| {
+            let mut limited = subject.clone();
+            limited.options.step_limit = Some(limit);
+            limited
+        };
+        let fails = |limit| self.recur(&limited(limit), finding).is_some();
+        let (mut good, mut bad) = (0, self.steps(subject).len() as u64);
+        if fails(good) || !fails(bad) {
+            return None;
+        }
+        while bad - good > 1 {
+            let middle = good.midpoint(bad);
+            *if fails(middle) { &mut bad } else { &mut good } = middle;
+        }
+        let before = self.steps(&limited(good));
+        let mut after = self.steps(&limited(bad)).into_iter().enumerate();
+        let (_, step) = after.find(|(index, step)| before.get(*index) != Some(step))?;
+        // A step can be sound and still leave code that its own pass rejects.
+        let pass = finding.pass.as_deref().filter(|&pass| pass_names().any(|known| known == pass));
+        (!step.is_proved || pass == Some(step.pass)).then_some(step)
+    }
+}
+
+fn of_refutation(refutation: &Refutation) -> Blame {
+    match refutation.counterexample.difference {
+        Difference::Fact => Blame::new(
+            "the analysis of known bits",
+            "the validator refutes a fact that a step relied on",
+        ),
+        _ => Blame::new(format!("rule {}", refutation.rule), "the validator refutes its step"),
+    }
+}
+
+/// Whether the broken part of the convention is the stack's or a saved register's.
+pub(super) fn breaks_frame(finding: &Finding) -> bool {
+    let summary = &finding.summary;
+    summary.contains("stack") || summary.ends_with("on return") && !summary.contains("sret")
+}

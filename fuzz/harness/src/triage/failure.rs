@@ -1,0 +1,116 @@
+//! Whether a subject still fails for the cause of a finding, asked in the cheapest way for its kind.
+
+use super::{Subject, Triage};
+use crate::{Case, Finding, FindingKind, Format, Inputs, Oracles};
+use lockstep_codegen::{Passes, Step};
+use lockstep_ir::Bits;
+use lockstep_ir::llvm::{self, Linkage, RunLine};
+use lockstep_verifier::{Refutation, Validator, Verdict};
+
+/// How hard to look for arguments on which a wrong step shows.
+const SEARCHED_INPUTS: usize = 256;
+
+const RUN_LINES_ONLY: Inputs = Inputs { seed: 0, count: 0, search: false };
+
+impl Triage<'_> {
+    /// The subject with only what the finding concerns, if that still fails.
+    pub(super) fn focus(&self, subject: &Subject, finding: &Finding) -> Option<Subject> {
+        let mut whole = subject.clone();
+        whole.specimen.runs = failing_line(subject, finding).into_iter().collect();
+        let mut alone = whole.clone();
+        for function in alone.specimen.module.functions.values_mut() {
+            if *function.symbol.name != finding.function && function.body.take().is_some() {
+                function.symbol.linkage = Linkage::External;
+            }
+        }
+        // A reference must not change when its callees go.
+        let alone = Some(alone).filter(|_| finding.run_line.is_none());
+        let mut unstated = whole.clone();
+        unstated.specimen.runs.iter_mut().for_each(|run| run.expected = None);
+        alone
+            .filter(|it| self.recur(it, finding).is_some())
+            .or_else(|| self.recur(&unstated, finding).map(|_| whole))
+    }
+
+    /// The finding as it is for `subject`, if that fails for the same cause.
+    pub(super) fn recur(&self, subject: &Subject, finding: &Finding) -> Option<Finding> {
+        let case = self.case(subject);
+        let findings = if finding.kind == FindingKind::UnsoundStep {
+            let refutation = self.refutation(subject, finding)?;
+            return Some(Finding::of_refutation(&refutation, subject.target));
+        } else if finding.run_line.is_some() {
+            Oracles::emulation(RUN_LINES_ONLY).check(&case).findings
+        } else if finding.function.is_empty() {
+            Oracles::emulation(Inputs { count: super::INPUTS, ..RUN_LINES_ONLY })
+                .check(&case)
+                .findings
+        } else {
+            case.emit(Format::Object, false).report.findings
+        };
+        // A wrong value may show in a result as well as in memory, and is the same fault.
+        let is_same = |found: &Finding| {
+            found.kind == finding.kind
+                && (found.kind == FindingKind::Miscompile || found.cause() == finding.cause())
+        };
+        findings.into_iter().find(is_same)
+    }
+
+    /// The first step of the finding's rule that is wrong in the same way.
+    pub(super) fn refutation(&self, subject: &Subject, finding: &Finding) -> Option<Refutation> {
+        let (pass, rule) = finding.pass.as_deref().zip(finding.rule.as_deref())?;
+        let case = Case { passes: Passes::Until(pass), ..self.case(subject) };
+        let (compiler, mut validator) = (case.compiler(), Validator::new(self.config, self.cache));
+        case.units().iter().find_map(|unit| {
+            let mut found = None;
+            let on_step = |step: &Step<'_>| {
+                if found.is_none()
+                    && step.rule == rule
+                    && let Verdict::Refuted(wrong) = validator.validate(step)
+                    && wrong.counterexample.difference.to_string() == finding.summary
+                {
+                    found = Some(*wrong);
+                }
+            };
+            case.compile(&compiler, unit, Some(on_step), Ok);
+            found
+        })
+    }
+
+    /// A call on which a wrong step gives wrong machine code, with that finding. Many wrong steps
+    /// have none, such as those that only add poison.
+    pub(super) fn failing_run(
+        &self,
+        subject: &Subject,
+        step: &Finding,
+    ) -> Option<(RunLine, Finding)> {
+        let mut probe = subject.clone();
+        probe.specimen.runs = guesses(subject, &self.refutation(subject, step)?);
+        let inputs = Inputs { seed: subject.seed, count: SEARCHED_INPUTS, search: false };
+        let findings = Oracles::emulation(inputs).check(&self.case(&probe)).findings;
+        findings.into_iter().find_map(|it| Some((failing_line(subject, &it)?, it)))
+    }
+}
+
+pub(super) fn failing_line(subject: &Subject, finding: &Finding) -> Option<RunLine> {
+    llvm::run_lines(finding.run_line.as_ref()?, &subject.specimen.module).ok()?.pop()
+}
+
+/// In a reduced function, the inputs of the wrong step are often the arguments, in some order.
+fn guesses(subject: &Subject, refutation: &Refutation) -> Vec<RunLine> {
+    let module = &subject.specimen.module;
+    let Some(id) = module.function_named(&refutation.function) else { return Vec::new() };
+    let inputs = refutation.counterexample.inputs.iter();
+    let mut values: Vec<Bits> =
+        inputs.filter_map(|it| Bits::parse(lockstep_ir::MAX_WIDTH, &it.value)).collect();
+    let (params, count) = (&module.functions[id].signature.params, values.len());
+    let guess = |_| {
+        values.rotate_left(1);
+        let widths = params.iter().map(|param| param.ty.int_width());
+        let arguments =
+            widths.zip(values.iter().cycle()).map(|(width, it)| Some(it.resize(width?)));
+        let (function, arguments) =
+            (refutation.function.clone(), arguments.collect::<Option<_>>()?);
+        Some(RunLine { function, arguments, expected: None, big_endian: None, span: 0..0 })
+    };
+    (0..count).filter_map(guess).collect()
+}

@@ -1,0 +1,59 @@
+//! Reports for a tracker and for a CI job's summary. Text from the input stands only inside code
+//! spans and fences that it cannot close.
+
+use super::diagnosis::{Diagnosis, Groups, file_name};
+use crate::Finding;
+
+fn ticks(text: &str, fewest: usize) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(fewest.max(longest + 1))
+}
+
+fn span(text: &str) -> String {
+    let ticks = ticks(text, 1);
+    format!("{ticks} {} {ticks}", text.replace(char::is_control, " "))
+}
+
+fn fence(language: &str, text: &str) -> String {
+    let ticks = ticks(text, 3);
+    format!("{ticks}{language}\n{}\n{ticks}\n", text.trim_end())
+}
+
+pub(super) fn report(diagnosis: &Diagnosis) -> String {
+    let entry = &diagnosis.entry;
+    let facts = entry.facts().into_iter();
+    let facts: String =
+        facts.map(|(label, text)| format!("- {label}: {}\n", span(&text))).collect();
+    format!(
+        "### {}\n\n{facts}\n{}\n{}",
+        span(&entry.finding.headline()),
+        fence("llvm", &diagnosis.regression),
+        fence("text", &diagnosis.details()),
+    )
+}
+
+pub(super) fn summary(groups: &Groups<'_>, untriaged: &[&Finding]) -> String {
+    let mut text = String::from("## Lockstep findings\n");
+    for (culprit, entries) in groups {
+        text += &format!("\n### {}\n\n", span(culprit));
+        for entry in entries {
+            let (headline, file) =
+                (span(&entry.finding.headline()), span(file_name(&entry.reduced)));
+            text += &format!("- {headline}: {} instructions in {file}\n", entry.instructions);
+        }
+    }
+    if !untriaged.is_empty() {
+        text += "\n### Not triaged\n\n";
+        text.extend(untriaged.iter().map(|finding| format!("- {}\n", span(&finding.headline()))));
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_cannot_close_its_code() {
+        assert_eq!(super::span("a``b\n# c"), "``` a``b # c ```");
+        assert_eq!(super::fence("text", "````\n"), "`````text\n````\n`````\n");
+    }
+}
