@@ -6,7 +6,7 @@
 use super::Effort;
 use crate::term::{Formula, Kind, Node, Term, Terms};
 use lockstep_ir::Bits;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With more cases than this left open, the formula is better solved whole.
 const MAX_OPEN: usize = 3;
@@ -23,11 +23,11 @@ pub(super) fn open_cases(formula: &Formula, effort: Effort) -> Option<Vec<Formul
     let least = if formula.nodes.iter().all(only_compares) { 2 } else { MANY_COMPARISONS };
     let is_switch = compared_variable(formula, least).is_some();
     let splitter = |formula: &Formula| match compared_variable(formula, 1).filter(|_| is_switch) {
-        Some(variable) => Some(Split::HighBit(variable)),
+        Some(variable) => Some(Split::Bit { variable, bit: highest_used_bit(formula, variable) }),
         None => shift_amount(formula),
     };
     let mut stack = vec![(formula.clone(), splitter(formula)?, 0)];
-    let mut open = Vec::new();
+    let (mut open, mut seen) = (Vec::new(), FxHashSet::default());
     while let Some((whole, split, next)) = stack.last_mut() {
         work = work.checked_sub(whole.nodes.len())?;
         let Some((terms, case)) = split.case(whole, *next) else {
@@ -39,6 +39,10 @@ pub(super) fn open_cases(formula: &Formula, effort: Effort) -> Option<Vec<Formul
         *next += 1;
         if case != Term::FALSE {
             let case = terms.formula(case).0;
+            // Bits that matter little lead to the same case by many ways.
+            if !seen.insert(blake3::hash(&case.encode())) {
+                continue;
+            }
             match splitter(&case).filter(|_| !is_rest) {
                 Some(split) => stack.push((case, split, 0)),
                 None if open.len() == MAX_OPEN || case.nodes.len() == 1 => return None,
@@ -57,8 +61,8 @@ fn only_compares(node: &Node) -> bool {
 }
 
 enum Split {
-    /// The highest bit of this variable is 0, or 1.
-    HighBit(Term),
+    /// This bit is 0, or 1.
+    Bit { variable: Term, bit: u32 },
     /// This node has one of the values below `count`, or none of them.
     Values { node: Term, count: u32 },
 }
@@ -68,11 +72,9 @@ impl Split {
     fn case(&self, formula: &Formula, number: u32) -> Option<(Terms, Term)> {
         let terms = Terms::new();
         let case = match *self {
-            Split::HighBit(variable) if number < 2 => {
-                let width = formula.node(variable).width;
-                let bit =
-                    Slice { whole: variable, low: width - 1, value: Bits::new(1, number.into()) };
-                assume(&terms, formula, &[bit])
+            Split::Bit { variable, bit } if number < 2 => {
+                let slice = Slice { whole: variable, low: bit, value: Bits::new(1, number.into()) };
+                assume(&terms, formula, &[slice])
             }
             Split::Values { node, count } if number < count => {
                 let value = Bits::new(formula.node(node).width, number.into());
@@ -163,6 +165,15 @@ fn compared_variable(formula: &Formula, least: usize) -> Option<Term> {
     }
     counts.retain(|&term, count| *count >= least && formula.node(term).kind == Kind::Variable);
     counts.into_iter().max_by_key(|&(term, count)| (count, term)).map(|(term, _)| term)
+}
+
+fn highest_used_bit(formula: &Formula, variable: Term) -> u32 {
+    let users = formula.nodes.iter().filter(|node| node.operands.contains(&variable));
+    let ends = users.map(|user| match user.kind {
+        Kind::Extract(low) => low + user.width,
+        _ => formula.node(variable).width,
+    });
+    ends.max().unwrap_or(1) - 1
 }
 
 /// The widest source of a shift's amount, since others may be slices of it.

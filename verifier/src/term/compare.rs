@@ -82,8 +82,25 @@ impl Terms {
     }
 
     pub(super) fn less_signed(&self, a: Term, b: Term) -> Term {
-        let bias = self.constant(Bits::signed_min(self.width(a)));
-        self.less(self.xor(a, bias), self.xor(b, bias))
+        let width = self.signed_width(a).max(self.signed_width(b));
+        let biased =
+            |term| self.xor(self.resize(term, width), self.constant(Bits::signed_min(width)));
+        self.less(biased(a), biased(b))
+    }
+
+    /// A width from which the term is plainly sign-extended.
+    fn signed_width(&self, term: Term) -> u32 {
+        let width = self.width(term);
+        if let Some(bits) = self.value(term) {
+            return width + 1 - bits.sign_bits();
+        }
+        let top = *self.pieces(term).last().expect("a term has a piece");
+        let (rest, sign) = (width - self.width(top), self.sign(top));
+        match rest {
+            _ if top != self.repeat(sign, self.width(top)) => width,
+            1.. if self.extract(term, rest - 1, 1) == sign => rest,
+            _ => rest + 1,
+        }
     }
 
     /// Unsigned.

@@ -133,13 +133,18 @@ impl Atoms {
         if divisor.is_one() {
             return value.clone();
         }
+        self.work += value.polynomial.len();
+        let (whole, remainder) = value.polynomial.split(divisor, Remainder::NearestZero);
+        if remainder.terms().next_back().is_some_and(|(_, coefficient)| coefficient.is_negative()) {
+            // Complementing commutes with the floor, so a borrow and a carry share an atom.
+            let complement = |value: &Value| &Value::constant(-1) - value;
+            return complement(&self.floor(&complement(value), divisor));
+        }
         let mut value = value.clone();
         if value.least.div_floor(divisor) != value.most.div_floor(divisor) {
             value = self.tighten(value);
         }
-        self.work += value.polynomial.len();
         let (least, most) = (value.least.div_floor(divisor), value.most.div_floor(divisor));
-        let (whole, remainder) = value.polynomial.split(divisor, Remainder::NearestZero);
         let key = (remainder, divisor.clone());
         if least == most {
             // A congruent polynomial, whose range is less plain to see, must get the same answer.
@@ -249,6 +254,12 @@ impl Atoms {
         }
         if exact.as_constant().is_some() {
             return Value::constant(1);
+        }
+        if exact.least.is_zero() || exact.most.is_zero() {
+            // At the end of a range it is the carry of an increment, or the borrow of a decrement.
+            let negated = Value::constant(0).plus(&-BigInt::one(), &exact);
+            let not_positive = if exact.most.is_zero() { &exact } else { &negated };
+            return &self.floor(not_positive, &modulus) + &Value::constant(1);
         }
         let opposite = &Polynomial::default() - &exact.polynomial;
         self.define(Definition::IsZero(exact.polynomial.max(opposite)), BigInt::one())
