@@ -118,9 +118,9 @@ impl BackendArguments {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Solver")]
 pub struct SolverArguments {
-    /// Give each query N times the usual work, to settle what was undecided
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    solver_limit: u32,
+    /// Give each query N times the usual work; 0 is for a quick look [default: 1; 0 for fuzz]
+    #[arg(long, value_name = "N")]
+    solver_limit: Option<u32>,
     /// Where proofs are kept between runs [default: lockstep in your cache folder; none for fuzz]
     #[arg(long, value_name = "DIR", overrides_with = "no_cache")]
     cache: Option<PathBuf>,
@@ -133,8 +133,8 @@ pub struct SolverArguments {
 }
 
 impl SolverArguments {
-    /// `cached` says whether proofs are kept when the user names no folder.
-    pub fn load(&self, cached: bool) -> Result<(Config, Cache), InputError> {
+    /// Unless `thorough`, the defaults are a quick look at each step, and no proofs kept.
+    pub fn load(&self, thorough: bool) -> Result<(Config, Cache), InputError> {
         if let Some(folder) = &self.dump_smt {
             std::fs::create_dir_all(folder)
                 .map_err(|error| InputError::in_file(folder.display(), error))?;
@@ -142,12 +142,13 @@ impl SolverArguments {
         let folder = self
             .cache
             .clone()
-            .or_else(|| Some(dirs::cache_dir().filter(|_| cached)?.join("lockstep")));
+            .or_else(|| Some(dirs::cache_dir().filter(|_| thorough)?.join("lockstep")));
         let cache = match folder {
             Some(folder) if !self.no_cache && self.dump_smt.is_none() => Cache::open(&folder),
             _ => Cache::in_memory(),
         };
-        Ok((Config { solver_limit: self.solver_limit, dump_smt: self.dump_smt.clone() }, cache))
+        let solver_limit = self.solver_limit.unwrap_or(thorough.into());
+        Ok((Config { solver_limit, dump_smt: self.dump_smt.clone() }, cache))
     }
 }
 

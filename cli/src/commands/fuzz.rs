@@ -103,7 +103,6 @@ impl Fuzz {
         }
         let (rules, options) = self.backend.load(true)?;
         let generator = Generator::new(&rules, self.backend.target, self.backend.level, options);
-        // Proofs about random programs would only fill the user's cache.
         let (config, cache) = self.solver.load(false)?;
         if self.worker {
             let mut fuzzer = Fuzzer::new(generator, config, cache);

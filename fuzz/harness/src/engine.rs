@@ -33,7 +33,11 @@ impl ProgramChecker {
     fn new(target: Option<&'static Target>, validation: Validation<'static>) -> ProgramChecker {
         let generator = Generator::new(RuleSet::builtin(), target, None, Options::default());
         ProgramChecker {
-            fuzzer: Fuzzer::new(generator, Config::default(), Cache::in_memory()),
+            fuzzer: Fuzzer::new(
+                generator,
+                Config { solver_limit: 0, ..Config::default() },
+                Cache::in_memory(),
+            ),
             validation,
         }
     }

@@ -238,6 +238,33 @@ impl Builder<'_> {
         }
     }
 
+    pub fn quotient_and_remainder(&mut self) {
+        let width = self.width().max(2);
+        let (dividend, divisor) = (self.exact(width), self.exact_or_constant(width));
+        let mut pair = self.dice.pick(&[[Op::UDiv, Op::URem], [Op::SDiv, Op::SRem]]);
+        let divisor = self.safe_divisor(&divisor, pair[0] == Op::SDiv);
+        pair.rotate_left(self.dice.below(2));
+        for op in pair {
+            let result = self.binary(op, &dividend, &divisor);
+            self.define(result);
+        }
+    }
+
+    /// Products of two words, gathered in a double word.
+    pub fn sum_of_products(&mut self) {
+        let (width, extension) =
+            (self.dice.pick(&[32, 32, 32, 16, 64]), self.dice.pick(&[Op::ZExt, Op::SExt]));
+        let mut sum = self.exact(2 * width);
+        for _ in 0..self.dice.between(1, 3) {
+            let factors = [self.exact(width), self.exact_or_constant(width)];
+            let [left, right] = factors.map(|factor| self.convert(extension, &factor, 2 * width));
+            let product = self.binary(Op::Mul, &left, &right);
+            let op = self.dice.pick(&[Op::Add, Op::Add, Op::Sub]);
+            sum = self.binary(op, &sum, &product);
+        }
+        self.define(sum);
+    }
+
     /// Extracts a field, inserts one, or joins halves.
     pub fn bit_field(&mut self) {
         let width = self.width();

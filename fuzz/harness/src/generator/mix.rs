@@ -21,6 +21,8 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (1, |builder| builder.undefined_value()),
     (1, |builder| builder.assumption()),
     (2, |builder| builder.carry_chain()),
+    (1, |builder| builder.quotient_and_remainder()),
+    (1, |builder| builder.sum_of_products()),
     (2, |builder| builder.bit_field()),
     (1, |builder| builder.spelled_rotate()),
     (1, |builder| builder.pressure()),

@@ -74,7 +74,7 @@ impl Builder<'_> {
     }
 
     /// Exact, not zero, and for a signed division of more than one bit not -1.
-    fn safe_divisor(&mut self, divisor: &Int, signed: bool) -> Int {
+    pub fn safe_divisor(&mut self, divisor: &Int, signed: bool) -> Int {
         let width = divisor.width;
         if width == 1 {
             return Int::number(1, 1u8);
