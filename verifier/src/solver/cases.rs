@@ -142,14 +142,15 @@ fn assume(terms: &Terms, formula: &Formula, slices: &[Slice]) -> Term {
     terms.load(formula, &replacements)[formula.nodes.len() - 1]
 }
 
-/// What `term` is a simple function of. With `through_slices`, that may be wider than needed.
+/// What `term` is a simple function of. With `through_slices`, what its highest unknown bits are.
 fn source(formula: &Formula, mut term: Term, through_slices: bool) -> Term {
     loop {
         let node = formula.node(term);
-        let mut unknown = node.operands.iter().filter(|&&operand| !formula.is_constant(operand));
+        let mut unknown =
+            node.operands.iter().rev().filter(|&&operand| !formula.is_constant(operand));
         term = match (&node.kind, unknown.next(), unknown.next()) {
             (Kind::Not | Kind::Sum | Kind::Concat, Some(&only), None) => only,
-            (Kind::Extract(_) | Kind::Concat, Some(&lowest), _) if through_slices => lowest,
+            (Kind::Extract(_) | Kind::Concat, Some(&highest), _) if through_slices => highest,
             _ => return term,
         };
     }
