@@ -95,3 +95,44 @@ define i64 @real_extension(i32 %a) {
   %r = zext i32 %a to i64
   ret i64 %r
 }
+
+; compile: --target aarch64 --emit asm --function clear_shifted
+; check-count 2: bic
+; check-not: orn
+define i32 @clear_shifted(i32 %a, i32 %b, i32 %c) {
+  %l = shl i32 %b, 3
+  %nl = xor i32 %l, -1
+  %x = and i32 %a, %nl
+  %h = lshr i32 %c, 5
+  %nh = xor i32 %h, -1
+  %r = and i32 %x, %nh
+  ret i32 %r
+}
+
+; compile: --target aarch64 --emit asm --function insert_low
+; check: bfxil w0, w1, #4, #8
+define i32 @insert_low(i32 %a, i32 %b) {
+  %kept = and i32 %a, -256
+  %s = lshr i32 %b, 4
+  %field = and i32 %s, 255
+  %r = or i32 %kept, %field
+  ret i32 %r
+}
+
+; compile: --target aarch64 --emit asm --function rotate
+; check: ror w0, w0, w1
+; check-not: and
+define i32 @rotate(i32 %a, i32 %b) {
+  %by = and i32 %b, 31
+  %r = call i32 @llvm.fshr(i32 %a, i32 %a, i32 %by)
+  ret i32 %r
+}
+
+; compile: --target aarch64 --emit asm --function joined
+; check: extr x0, x0, x1, #9
+define i64 @joined(i64 %a, i64 %b) {
+  %low = lshr i64 %b, 9
+  %high = shl i64 %a, 55
+  %r = or i64 %low, %high
+  ret i64 %r
+}

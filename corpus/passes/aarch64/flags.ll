@@ -54,10 +54,11 @@ define i1 @and_zero(i32 %a, i32 %b) {
   ret i1 %c
 }
 
-; compile: --target aarch64 --emit asm --function dead_flags
-; check: add x0
-; check-not: adds
-define i64 @dead_flags(i64 %a, i64 %b, i64 %c, i64 %d) {
+; With no combiner before it, the peephole pass finds that nothing reads the flags.
+; compile: --target aarch64 --run-pass peephole --function dead_flags
+; check: = ADD %
+; check-not: ADDS
+define i64 @dead_flags(i64 %a, i64 %b) {
   %x = call { i64, i1 } @llvm.sadd.with.overflow(i64 %a, i64 %b)
   %r = extractvalue { i64, i1 } %x, 0
   ret i64 %r
@@ -175,4 +176,20 @@ define i64 @long_chain(i512 %a, i512 %b, ptr %f, i64 %x) {
   call void %f()
   %r = select i1 %c, i64 7, i64 %x
   ret i64 %r
+}
+
+; compile: --target aarch64 --emit asm --function bounds
+; check-count 3: #8192
+; check-count 1: #4096
+; check-not: movz
+define i32 @bounds(i32 %a, i32 %b, i32 %d) {
+  %w = icmp ule i32 %a, 8191
+  %x = icmp sle i32 %b, 8191
+  %y = icmp uge i32 %d, 8193
+  %z = icmp sge i32 %b, 4097
+  %p = select i1 %w, i32 %b, i32 %d
+  %q = select i1 %x, i32 %p, i32 %a
+  %r = select i1 %y, i32 %q, i32 %b
+  %s = select i1 %z, i32 %r, i32 %d
+  ret i32 %s
 }

@@ -108,3 +108,24 @@ define i32 @not_tail(ptr %f) {
   %r = call i32 %f(ptr %slot)
   ret i32 %r
 }
+
+; compile: --target aarch64 --emit asm --function scaled_sizes
+; check-count 5: , lsl #
+; check-not: add
+define void @scaled_sizes(ptr %p, i64 %i, i64 %j) {
+  %a = getelementptr i16, ptr %p, i64 %i
+  %b = getelementptr i16, ptr %p, i64 %j
+  %c = getelementptr i32, ptr %p, i64 %i
+  %d = getelementptr i32, ptr %p, i64 %j
+  %e = getelementptr i64, ptr %p, i64 %i
+  %x = load i16, ptr %a
+  %y = load i16, ptr %b
+  %z = load i32, ptr %c
+  %wx = zext i16 %x to i32
+  %wy = sext i16 %y to i32
+  %wz = sext i32 %z to i64
+  %sum = xor i32 %wx, %wy
+  store i32 %sum, ptr %d
+  store i64 %wz, ptr %e
+  ret void
+}

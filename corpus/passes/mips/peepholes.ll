@@ -169,3 +169,20 @@ no:
   %b = add i32 %y, 2
   ret i32 %b
 }
+
+; compile: --target mipsel --emit asm --function masked_field
+; check: ext $v0, $a0, 4, 8
+define i32 @masked_field(i32 %a) {
+  %m = and i32 %a, 4080
+  %r = lshr i32 %m, 4
+  ret i32 %r
+}
+
+; compile: --target mipsel --emit asm --function rotate
+; check: rotrv $v0, $a0, $a1
+; check-not: and
+define i32 @rotate(i32 %a, i32 %b) {
+  %by = and i32 %b, 31
+  %r = call i32 @llvm.fshr(i32 %a, i32 %a, i32 %by)
+  ret i32 %r
+}

@@ -1,7 +1,7 @@
 //! What follows selection, at its limits: few registers, huge frames, far branches, long argument
 //! lists, and assembly text that must make the same program as the object.
 
-use crate::support::{agree, assemble, repository, section};
+use crate::support::{agree, assemble, llc, repository, section};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
 use lockstep_emulator::Emulator;
@@ -174,5 +174,27 @@ fn assembly_is_the_same_as_the_object() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn distances_in_data_are_llcs() {
+    for target in Target::all() {
+        let word = format!("i{}", target.layout().pointer_width);
+        let distance = |to| {
+            let whole = format!(
+                "{word} sub ({word} ptrtoint (ptr {to} to {word}), {word} ptrtoint (ptr @table to {word}))"
+            );
+            if word == "i32" { whole } else { format!("i32 trunc ({whole} to i32)") }
+        };
+        let (first, second) = (distance("@far"), distance("getelementptr (i8, ptr @far, i32 3)"));
+        let text = format!(
+            "@far = hidden global i64 1\n@table = hidden constant [2 x i32] [{first}, {second}]"
+        );
+        let (object, assembly) = compile(target, Options::default(), &text).unwrap();
+        let [ours, assembled, theirs] =
+            [object, assemble(target, &assembly), llc(target, &[], &text)]
+                .map(|it| section(&link(&it), ".rodata"));
+        assert_eq!((ours.len(), &ours, &assembled), (8, &theirs, &theirs));
     }
 }

@@ -3,7 +3,10 @@
 //! Nothing is cached, so nothing goes stale. Every fact on the way is handed to the editor, and the
 //! validator proves each from the next. A fact means "poison, or true", so none crosses a `freeze`.
 
+mod loops;
 pub mod transfer;
+
+pub(crate) use loops::Loops;
 
 use crate::editor::Editor;
 use crate::{Claim, Fact};

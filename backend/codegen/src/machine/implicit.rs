@@ -31,7 +31,7 @@ fn read(data: &InstData) -> Option<Reg> {
 pub(crate) fn overwrites(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Target(instr) => Format::of(instr).clobbers || position(instr.defs).is_some(),
-        opcode => matches!(opcode, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_)),
+        opcode => opcode.is_call(),
     }
 }
 
@@ -97,4 +97,29 @@ pub(super) fn check(words: &[Word], starts: &[usize], target: &Description) -> R
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Target;
+
+    #[test]
+    fn the_check_finds_a_lost_value() {
+        let target = Target::named("mips").unwrap();
+        let word = |name, values: &[i64]| {
+            Word::new(Format::of(target.isa().instr_named(name).unwrap()), 32, values)
+        };
+        let (writer, reader) = (word("MULT", &[1, 4, 5]), word("MFHI", &[2, 1]));
+        let passes = |between: &[Word], starts: &[usize]| {
+            check(&[&[writer], between, &[reader]].concat(), starts, target.emitter.description())
+                .is_ok()
+        };
+        let harmless = word("ADDU", &[2, 4, 5]);
+        assert!(passes(&[harmless], &[0]));
+        assert!(!passes(&[harmless], &[0, 1]));
+        assert!(!passes(&[word("MUL", &[2, 4, 5])], &[0]));
+        assert!(!passes(&[word("MULT", &[2, 4, 5])], &[0]));
+        assert!(!passes(&[word("Bcc", &[]), harmless], &[0]));
+    }
 }

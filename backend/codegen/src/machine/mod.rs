@@ -17,7 +17,6 @@ mod inspect;
 mod layout;
 mod listing;
 mod liveness;
-pub(crate) mod loops;
 mod lower;
 mod moves;
 mod program;

@@ -5,15 +5,14 @@
 //! A constant that takes longer to build than to spill and reload is built only once.
 
 use crate::Fault;
+use crate::analysis::Loops;
 use crate::editor::Editor;
-use crate::machine::loops::Loops;
 use crate::rules::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::{Behaviour, Block, Inst, Opcode, OperandKind, Operands};
 use rustc_hash::FxHashMap;
-use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 /// How many values may be kept in registers across one loop.
@@ -41,17 +40,15 @@ fn key(e: &Editor<'_>, inst: Inst) -> Option<Key> {
         .then(|| (data.opcode, e.width(reg), data.operands.clone()))
 }
 
-fn is_call(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_))
-}
-
 pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
     let graph = e.graph();
-    share_dear(e, &graph);
-    for body in innermost_loops(&graph) {
-        if let Some(before) = graph.immediate_dominator(body[0]) {
-            hoist(e, &body, before);
-        }
+    let (loops, mut bodies) = (Loops::new(&graph), SecondaryMap::<Block, Vec<Inst>>::new());
+    share_dear(e, &graph, &loops);
+    for &block in graph.order() {
+        loops.header(block).into_iter().for_each(|header| bodies[header].extend(e.insts(block)));
+    }
+    for (header, body) in bodies.iter().filter(|(_, body)| !body.is_empty()) {
+        graph.immediate_dominator(header).into_iter().for_each(|before| hoist(e, body, before));
     }
     graph.order().iter().for_each(|&block| share_within(e, block));
     Ok(())
@@ -66,7 +63,7 @@ fn is_dear(bits: &Bits) -> bool {
 }
 
 /// Builds each dear constant at one place that is before all its uses, and in no loop.
-fn share_dear(e: &mut Editor<'_>, graph: &Graph<Block>) {
+fn share_dear(e: &mut Editor<'_>, graph: &Graph<Block>, loops: &Loops) {
     let mut copies = BTreeMap::<Bits, Vec<Inst>>::new();
     for inst in graph.order().iter().flat_map(|&block| e.insts(block)) {
         if let Some(bits) =
@@ -75,7 +72,6 @@ fn share_dear(e: &mut Editor<'_>, graph: &Graph<Block>) {
             copies.entry(bits.clone()).or_default().push(inst);
         }
     }
-    let loops = LazyCell::new(|| Loops::new(graph));
     for copies in copies.values() {
         let (first, mut home) = (copies[0], e.block_of(copies[0]));
         for &copy in copies {
@@ -105,41 +101,13 @@ fn move_to(e: &mut Editor<'_>, inst: Inst, block: Block) -> Option<Inst> {
     moved
 }
 
-/// The blocks of each loop that holds no other, its header first.
-fn innermost_loops(graph: &Graph<Block>) -> Vec<Vec<Block>> {
-    let mut owner = SecondaryMap::<Block, Option<Block>>::new();
-    let mut loops = Vec::new();
-    'headers: for &header in graph.order().iter().rev() {
-        let mut stack: Vec<Block> = graph
-            .predecessors(header)
-            .iter()
-            .copied()
-            .filter(|&latch| graph.dominates(header, latch))
-            .collect();
-        if stack.is_empty() || owner[header].replace(header).is_some() {
-            continue;
-        }
-        let mut body = vec![header];
-        while let Some(block) = stack.pop() {
-            match owner[block].replace(header) {
-                Some(other) if other == header => continue,
-                Some(_) => continue 'headers,
-                None => body.push(block),
-            }
-            stack.extend(graph.predecessors(block));
-        }
-        loops.push(body);
-    }
-    loops
-}
-
-fn hoist(e: &mut Editor<'_>, body: &[Block], before: Block) {
-    let insts: Vec<Inst> = body.iter().flat_map(|&block| e.insts(block)).collect();
-    if insts.iter().any(|&inst| is_call(e[inst].opcode)) {
+/// `insts` are a loop's own, without those of the loops in it.
+fn hoist(e: &mut Editor<'_>, insts: &[Inst], before: Block) {
+    if insts.iter().any(|&inst| e[inst].opcode.is_call()) {
         return;
     }
     let mut hoisted = FxHashMap::<Key, Inst>::default();
-    for inst in insts {
+    for &inst in insts {
         let Some(key) = key(e, inst) else { continue };
         if let Some(&earlier) = hoisted.get(&key) {
             share(e, earlier, inst);
@@ -152,7 +120,7 @@ fn hoist(e: &mut Editor<'_>, body: &[Block], before: Block) {
 fn share_within(e: &mut Editor<'_>, block: Block) {
     let mut available = FxHashMap::<Key, (Inst, usize)>::default();
     for (place, inst) in e.insts(block).collect::<Vec<_>>().into_iter().enumerate() {
-        if is_call(e[inst].opcode) {
+        if e[inst].opcode.is_call() {
             available = FxHashMap::default();
         } else if let Some(key) = key(e, inst) {
             let (earlier, last_used) = available.entry(key).or_insert((inst, place));

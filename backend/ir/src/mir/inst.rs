@@ -121,6 +121,11 @@ impl Opcode {
         }
     }
 
+    /// Whether it becomes a call, which overwrites the temporary registers.
+    pub fn is_call(self) -> bool {
+        matches!(self, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_))
+    }
+
     pub fn reads_memory(self) -> bool {
         match self {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Load,

@@ -106,8 +106,7 @@ impl Lowering<'_> {
     /// frame: neither a slot nor an argument on the stack.
     pub(super) fn is_tail_call(&self, inst: Inst) -> bool {
         let (function, data) = (self.function, &self.function[inst]);
-        let calls = matches!(data.opcode, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_));
-        if !calls || self.level == Level::O0 || !function.slots.is_empty() {
+        if !data.opcode.is_call() || self.level == Level::O0 || !function.slots.is_empty() {
             return false;
         }
         let Some(returned) = function.next(inst).and_then(|next| self.returned_by(next)) else {

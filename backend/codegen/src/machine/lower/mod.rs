@@ -5,9 +5,9 @@ mod rows;
 
 use super::emitter::Description;
 use super::implicit;
-use super::loops::Loops;
 use super::program::{Action, Item, Program, ProgramBlock};
 use super::word::Assembler;
+use crate::analysis::Loops;
 use crate::{Fault, FaultKind, Level};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;

@@ -112,7 +112,7 @@ const FLAGS: &[Instr] = rows! { cpu;
     "ADDSi" (d: RD, f: NZCV; n: RN_SP, i: ARITHMETIC) sized(0x3100_0000, "adds {d}, {n}, #{i}") => add(n, i);
     "SUBS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x6b00_0000, "subs {d}, {n}, {m}").immediate("SUBSi") => subtract(n, m);
     "SUBSi" (d: RD, f: NZCV; n: RN_SP, i: ARITHMETIC) sized(0x7100_0000, "subs {d}, {n}, #{i}") => subtract(n, i);
-    "ANDS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x6a00_0000, "ands {d}, {n}, {m}").commutes().immediate("ANDSi") => (n & m, tested(n & m));
+    "ANDS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x6a00_0000, "ands {d}, {n}, {m}").commutes() => (n & m, tested(n & m));
     "ANDSi" (d: RD, f: NZCV; n: RN, i: LOGICAL) sized(0x7200_0000, "ands {d}, {n}, #{i}") => (n & i, tested(n & i));
     "ADC" (d: RD; n: RN, m: RM, f: NZCV) sized(0x1a00_0000, "adc {d}, {n}, {m}").commutes() => add_with_carry(n, m, f).0;
     "ADCS" (d: RD, out: NZCV; n: RN, m: RM, f: NZCV) sized(0x3a00_0000, "adcs {d}, {n}, {m}").commutes() => add_with_carry(n, m, f);
@@ -123,7 +123,7 @@ const FLAGS: &[Instr] = rows! { cpu;
     "CMPs" (f: NZCV; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x6b00_001f, "cmp {n}, {m}, {how} #{by}") => subtract(n, shifted(m, how, by)).1;
     "CMPx" (f: NZCV; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x6b20_001f, "cmp {n}, {m}, {how} #{by}") => subtract(n, extended(m, how, by)).1;
     "CMN" (f: NZCV; n: RN, m: RM) sized(0x2b00_001f, "cmn {n}, {m}").commutes() => add(n, m).1;
-    "TST" (f: NZCV; n: RN, m: RM) sized(0x6a00_001f, "tst {n}, {m}").commutes().immediate("TSTi") => tested(n & m);
+    "TST" (f: NZCV; n: RN, m: RM) sized(0x6a00_001f, "tst {n}, {m}").commutes() => tested(n & m);
     "TSTi" (f: NZCV; n: RN, i: LOGICAL) sized(0x7200_001f, "tst {n}, #{i}") => tested(n & i);
 };
 

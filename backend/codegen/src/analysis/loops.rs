@@ -41,6 +41,11 @@ impl Loops {
         loops
     }
 
+    /// The header of the innermost loop that holds `block`.
+    pub fn header(&self, block: Block) -> Option<Block> {
+        if self.is_header[block] { Some(block) } else { self.outer[block] }
+    }
+
     pub fn depth(&self, block: Block) -> u32 {
         self.depth[block]
     }
