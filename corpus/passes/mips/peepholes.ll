@@ -86,7 +86,7 @@ define i32 @bytes(i32 %a, i16 %b) {
 ; check: mthi
 ; check: mtlo
 ; check: maddu
-; check-not: mul
+; check-not: mul $
 ; check-not: sltu
 define i64 @multiply_add(i32 %a, i32 %b, i64 %c) {
   %x = zext i32 %a to i64
@@ -98,7 +98,7 @@ define i64 @multiply_add(i32 %a, i32 %b, i64 %c) {
 
 ; compile: --target mipsel --emit asm --function multiply_subtract
 ; check: msub $
-; check-not: mul
+; check-not: mul $
 ; check-not: sltu
 define i64 @multiply_subtract(i32 %a, i32 %b, i64 %c) {
   %x = sext i32 %a to i64

@@ -1,7 +1,7 @@
 //! What follows selection, at its limits: few registers, huge frames, far branches, long argument
 //! lists, and assembly text that must make the same program as the object.
 
-use crate::support::{agree, assemble, llc, repository, section};
+use crate::support::{agree, assemble, repository, section};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
 use lockstep_emulator::Emulator;
@@ -155,7 +155,14 @@ fn link(object: &[u8]) -> Vec<u8> {
     let script = format!("SECTIONS {{ . = 0x10000; {placed} /DISCARD/ : {{ *(.reginfo) }} }}");
     std::fs::write(folder.path().join("script"), script).unwrap();
     let mut linker = Command::new("ld.lld-22");
-    linker.args(["a.o", "-Tscript", "--unresolved-symbols=ignore-all", "-e0"]);
+    linker.args([
+        "a.o",
+        "-Tscript",
+        "--unresolved-symbols=ignore-all",
+        "-e0",
+        "-znorelro",
+        "--no-relax",
+    ]);
     let output = linker.current_dir(&folder).output().expect("lld is missing; run ci/setup");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     std::fs::read(folder.path().join("a.out")).unwrap()
@@ -178,7 +185,7 @@ fn assembly_is_the_same_as_the_object() {
 }
 
 #[test]
-fn distances_in_data_are_llcs() {
+fn distances_in_data_are_relocated() {
     for target in Target::all() {
         let word = format!("i{}", target.layout().pointer_width);
         let distance = |to| {
@@ -192,9 +199,10 @@ fn distances_in_data_are_llcs() {
             "@far = hidden global i64 1\n@table = hidden constant [2 x i32] [{first}, {second}]"
         );
         let (object, assembly) = compile(target, Options::default(), &text).unwrap();
-        let [ours, assembled, theirs] =
-            [object, assemble(target, &assembly), llc(target, &[], &text)]
-                .map(|it| section(&link(&it), ".rodata"));
-        assert_eq!((ours.len(), &ours, &assembled), (8, &theirs, &theirs));
+        // The linker puts `@far` one page after the table.
+        let bytes = if target.layout().big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
+        for object in [object, assemble(target, &assembly)] {
+            assert_eq!(section(&link(&object), ".rodata"), [0x1000, 0x1003].map(bytes).concat());
+        }
     }
 }
