@@ -6,6 +6,8 @@ use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
 use lockstep_emulator::Emulator;
 use lockstep_ir::llvm;
+use object::{Object, ObjectSymbol};
+use std::collections::BTreeSet;
 use std::process::Command;
 
 fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
@@ -147,7 +149,7 @@ const SECTIONS: [&str; 9] = [
     ".bss",
 ];
 
-/// Linking removes what may differ: how a local symbol is named, and the order of sections.
+/// Linking removes what may differ: how a local symbol is named, and the order of sections and symbols.
 fn link(object: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.o"), object).unwrap();
@@ -163,6 +165,11 @@ fn link(object: &[u8]) -> Vec<u8> {
         "-znorelro",
         "--no-relax",
     ]);
+    // Entries of the global offset table come in the order that symbols are first named.
+    let file = object::File::parse(object).unwrap();
+    let globals = file.symbols().filter(ObjectSymbol::is_global);
+    let sorted: BTreeSet<&str> = globals.map(|symbol| symbol.name().unwrap()).collect();
+    linker.args(sorted.into_iter().flat_map(|name| ["-u", name]));
     let output = linker.current_dir(&folder).output().expect("lld is missing; run ci/setup");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     std::fs::read(folder.path().join("a.out")).unwrap()
