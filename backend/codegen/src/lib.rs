@@ -12,6 +12,8 @@ mod editor;
 mod error;
 mod flow;
 mod legalize;
+// Public only for the harness and the tests of the instruction tables.
+#[doc(hidden)]
 pub mod machine;
 mod options;
 mod passes;

@@ -84,6 +84,8 @@ fn saved_registers(program: &Program, allocation: &Output, target: &Description)
     if program.calls || program.reserves_link {
         used.add(physical(target.link));
     }
-    planted!("callee-saved-lost", used.remove(physical(target.preserved[1])), ());
+    if planted!("callee-saved-lost", true, false) {
+        used.remove(physical(target.preserved[1]));
+    }
     target.preserved.iter().copied().filter(|&register| used.contains(physical(register))).collect()
 }

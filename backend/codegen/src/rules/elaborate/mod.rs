@@ -1,46 +1,21 @@
-//! Syntax trees to [`Rule`] nodes: resolves names, expands definitions and infers widths.
+//! Syntax trees to [`super::Rule`] nodes: resolves names, expands definitions and infers widths.
 
-use super::signature::{Slot, opcode_named, signature};
+mod constants;
+mod guards;
+mod instructions;
+
+use super::signature::{Slot, opcode_named};
 use super::syntax::{Definition, Form, MAX_DEPTH, RuleText, Span, Tree, too_deep};
 use super::widths::Classes;
-use super::{Guard, InstNode, MAX_RULE_WIDTH, Magic, Node, NodeId, NodeKind, WidthId, WidthSource};
-use lockstep_ir::mir::{Isa, Opcode, Reach};
-use lockstep_ir::{Bits, Diagnostic, Flags, Op, Predicate, Shape};
+use super::{Guard, MAX_RULE_WIDTH, Node, NodeId, NodeKind, WidthId, WidthSource};
+use lockstep_ir::mir::Isa;
+use lockstep_ir::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
 
 type Outcome<T> = Result<T, Diagnostic>;
 pub(super) type Definitions<'t> = FxHashMap<&'t str, (Definition<'t>, bool)>;
 
 const MAX_WORK: usize = 2000;
-const PREDICATES: &[&str] = &["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"];
-const MAGIC: [(&str, Magic); 6] = [
-    ("umagic", Magic::Unsigned),
-    ("umagic_shift", Magic::UnsignedShift),
-    ("umagic_carry", Magic::UnsignedCarry),
-    ("smagic", Magic::Signed),
-    ("smagic_shift", Magic::SignedShift),
-    ("inverse", Magic::Inverse),
-];
-const OPERATORS: [(&str, Op); 18] = [
-    ("+", Op::Add),
-    ("-", Op::Sub),
-    ("*", Op::Mul),
-    ("/", Op::UDiv),
-    ("%", Op::URem),
-    ("&", Op::And),
-    ("|", Op::Or),
-    ("^", Op::Xor),
-    ("<<", Op::Shl),
-    (">>", Op::LShr),
-    ("&&", Op::And),
-    ("||", Op::Or),
-    ("==", Op::ICmp(Predicate::Eq)),
-    ("!=", Op::ICmp(Predicate::Ne)),
-    ("<", Op::ICmp(Predicate::Ult)),
-    ("<=", Op::ICmp(Predicate::Ule)),
-    (">", Op::ICmp(Predicate::Ugt)),
-    (">=", Op::ICmp(Predicate::Uge)),
-];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Context {
@@ -171,66 +146,6 @@ impl<'d, 't> Draft<'d, 't> {
         Ok(())
     }
 
-    fn guard(&mut self, tree: &Tree<'t>) -> Outcome<()> {
-        self.spend(tree)?;
-        let (name, arguments): (&str, &[Tree<'t>]) = match &tree.form {
-            Form::Operator("&&", sides) => {
-                return sides.iter().try_for_each(|side| self.guard(side));
-            }
-            Form::Call { name, arguments, .. } => (name, arguments),
-            Form::Word(name) => (name, &[]),
-            _ => ("", &[]),
-        };
-        if self.definitions.contains_key(name) {
-            return self.expand(name, arguments, tree, Self::guard);
-        }
-        let guard = match (name, arguments) {
-            ("legal", []) => Guard::Legal,
-            ("aligned", []) => Guard::Aligned,
-            ("one_use", [value]) => Guard::OneUse(self.register(value)?),
-            ("unused", [value]) => Guard::Unused(self.register(value)?),
-            ("variable", [value]) => Guard::Variable(self.register(value)?),
-            ("internal" | "near" | "far", [symbol]) => {
-                let node = self.node(symbol, Context::Constant, None)?;
-                self.fill(Slot::Place, node, symbol)?;
-                Guard::Reach(
-                    node,
-                    [Reach::Internal, Reach::Near, Reach::Far]
-                        [usize::from(name != "internal") + usize::from(name == "far")],
-                )
-            }
-            ("sign_bits", [value, count]) => {
-                Guard::SignBits(self.register(value)?, self.constant(count)?)
-            }
-            ("zeros" | "ones" | "disjoint", [value, other]) => {
-                let a = self.register(value)?;
-                let b =
-                    if name == "disjoint" { self.register(other)? } else { self.constant(other)? };
-                self.unify(self.nodes[a].width, self.nodes[b].width, other)?;
-                match name {
-                    "zeros" => Guard::Zeros(a, b),
-                    "ones" => Guard::Ones(a, b),
-                    _ => Guard::Disjoint(a, b),
-                }
-            }
-            _ => Guard::Holds(self.constant(tree)?),
-        };
-        self.guards.push(guard);
-        Ok(())
-    }
-
-    fn register(&mut self, tree: &Tree<'t>) -> Outcome<NodeId> {
-        let node = self.node(tree, Context::Constant, None)?;
-        match self.nodes[node].kind {
-            NodeKind::Value | NodeKind::Result(..) => Ok(node),
-            NodeKind::Inst(ref inst) if !inst.results.is_empty() => Ok(node),
-            _ => {
-                Err(self
-                    .error(tree, "this must be a value that the pattern names, and not a constant"))
-            }
-        }
-    }
-
     fn constant(&mut self, tree: &Tree<'t>) -> Outcome<NodeId> {
         let node = self.node(tree, Context::Constant, None)?;
         self.fill(Slot::Imm(self.nodes[node].width), node, tree).map(|()| node)
@@ -359,30 +274,6 @@ impl<'d, 't> Draft<'d, 't> {
         }
     }
 
-    fn operator(&mut self, sign: &str, trees: &[Tree<'t>], tree: &Tree<'t>) -> Outcome<NodeId> {
-        let mut operands =
-            trees.iter().map(|tree| self.constant(tree)).collect::<Outcome<Vec<_>>>()?;
-        let mut op =
-            OPERATORS.iter().find(|(known, _)| *known == sign).map_or(Op::Xor, |(_, op)| *op);
-        if let [operand] = operands[..] {
-            if let (NodeKind::Number(bits), "-", true) =
-                (&self.nodes[operand].kind, sign, matches!(trees[0].form, Form::Number(_)))
-            {
-                self.nodes[operand].kind = NodeKind::Number(-bits);
-                return Ok(operand);
-            }
-            let first = Bits::from_i64(1, if sign == "~" { -1 } else { 0 });
-            operands.insert(0, self.push_number(NodeKind::Number(first), tree));
-            op = if sign == "!" { Op::ICmp(Predicate::Eq) } else { op };
-        }
-        let mut width = self.nodes[operands[0]].width;
-        self.unify(width, self.nodes[operands[1]].width, tree)?;
-        if matches!(op, Op::ICmp(_)) {
-            width = self.classes.with_fallback(WidthSource::Fixed(1));
-        }
-        Ok(self.push(NodeKind::Fold(op, operands), width, tree))
-    }
-
     /// Reads the body of the definition `name`, with `arguments` for its parameters.
     fn expand<T>(
         &mut self,
@@ -408,148 +299,4 @@ impl<'d, 't> Draft<'d, 't> {
         self.site = site;
         Ok(outcome)
     }
-
-    /// A call of anything but an instruction.
-    fn function(
-        &mut self,
-        name: &str,
-        arguments: &[Tree<'t>],
-        tree: &Tree<'t>,
-        context: Context,
-        slot: Option<Slot>,
-    ) -> Outcome<NodeId> {
-        if self.definitions.contains_key(name) {
-            return self
-                .expand(name, arguments, tree, |draft, body| draft.node(body, context, slot));
-        }
-        match (name, arguments, MAGIC.iter().find(|(known, _)| *known == name)) {
-            ("width", [value], _) => {
-                let of = self.node(value, Context::Constant, None)?;
-                Ok(self.push_number(NodeKind::WidthOf(self.nodes[of].width), tree))
-            }
-            ("pick", [index, choices @ ..], _) if !choices.is_empty() => {
-                let (index, width) = (self.constant(index)?, self.classes.fresh());
-                let nodes = choices
-                    .iter()
-                    .map(|choice| self.constant(choice))
-                    .collect::<Outcome<Vec<_>>>()?;
-                nodes
-                    .iter()
-                    .zip(choices)
-                    .try_for_each(|(&node, choice)| self.fill(Slot::Imm(width), node, choice))?;
-                Ok(self.push(NodeKind::Pick(index, nodes), width, tree))
-            }
-            (_, [argument], Some((_, magic))) => {
-                let argument = self.constant(argument)?;
-                Ok(self.push(NodeKind::Magic(*magic, argument), self.nodes[argument].width, tree))
-            }
-            _ => Err(self.error(
-                tree,
-                format!(
-                    "there is no instruction or function `{name}` with {} operands",
-                    arguments.len()
-                ),
-            )),
-        }
-    }
-
-    fn instruction(
-        &mut self,
-        opcode: Opcode,
-        flag_names: &[&str],
-        bits: Option<&Tree<'t>>,
-        arguments: &[Tree<'t>],
-        tree: &Tree<'t>,
-        context: Context,
-    ) -> Outcome<NodeId> {
-        let op = if let Opcode::Op(op) = opcode { Some(op) } else { None };
-        let mut flags = Flags::empty();
-        for name in flag_names {
-            let flag = Flags::from_keyword(name)
-                .filter(|&flag| op.is_some_and(|op| op.allowed_flags().contains(flag)));
-            flags |= flag.ok_or_else(|| {
-                self.error(tree, format!("this instruction has no flag `{name}`"))
-            })?;
-        }
-        let compares = matches!(op, Some(Op::ICmp(_)));
-        let signature = signature(opcode, arguments.len(), self.isa, &mut self.classes);
-        let predicate = compares.then(|| Slot::Imm(self.classes.named(PREDICATES)));
-        let slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
-        if slots.len() != arguments.len() {
-            return Err(self.error(
-                tree,
-                format!("this instruction takes {} operands, not {}", slots.len(), arguments.len()),
-            ));
-        }
-        let mut operands = Vec::new();
-        for (&slot, argument) in slots.iter().zip(arguments) {
-            let node = self.node(argument, context, Some(slot))?;
-            self.fill(slot, node, argument)?;
-            operands.push(node);
-        }
-        let width = signature.results.first().copied().unwrap_or_else(|| self.classes.fixed(1));
-        let constant = operands.iter().all(|&node| self.nodes[node].kind.is_constant());
-        let predicate = compares.then(|| operands.remove(0));
-        if context == Context::Pattern {
-            let widths = slots.iter().filter_map(|slot| {
-                if let Slot::Reg(w) | Slot::Imm(w) = slot { Some(w) } else { None }
-            });
-            widths
-                .chain(&signature.results)
-                .for_each(|&width| self.classes.get(width).matched = true);
-        } else if let Some(op) =
-            op.filter(|&op| constant && signature.results.len() == 1 && folds(op))
-        {
-            return Ok(self.fold(op, predicate, operands, width, tree));
-        } else if context == Context::Constant {
-            return Err(self.error(tree, "only constants can be computed here"));
-        }
-        let accessed = if opcode == Opcode::Store { self.nodes[operands[0]].width } else { width };
-        let bits = match (bits, matches!(opcode, Opcode::Load(_) | Opcode::Store)) {
-            (Some(bits), true) => {
-                let slot = Slot::Imm(self.classes.fixed(32));
-                let node = self.node(bits, context, Some(slot))?;
-                self.fill(slot, node, bits).map(|()| Some(node))?
-            }
-            (Some(bits), false) => {
-                return Err(self.error(bits, "only a generic load or store has a size"));
-            }
-            (None, accesses) => {
-                accesses.then(|| self.push_number(NodeKind::WidthOf(accessed), tree))
-            }
-        };
-        Ok(self.push(
-            NodeKind::Inst(InstNode {
-                opcode,
-                predicate,
-                flags,
-                operands,
-                results: signature.results,
-                bits,
-            }),
-            width,
-            tree,
-        ))
-    }
-
-    fn fold(
-        &mut self,
-        op: Op,
-        predicate: Option<NodeId>,
-        operands: Vec<NodeId>,
-        width: WidthId,
-        tree: &Tree<'_>,
-    ) -> NodeId {
-        let Some(predicate) = predicate else {
-            let op = if matches!(op, Op::Trunc | Op::AnyExt) { Op::ZExt } else { op };
-            return self.push(NodeKind::Fold(op, operands), width, tree);
-        };
-        let each = Predicate::ALL
-            .map(|each| self.push(NodeKind::Fold(Op::ICmp(each), operands.clone()), width, tree));
-        self.push(NodeKind::Pick(predicate, each.to_vec()), width, tree)
-    }
-}
-
-fn folds(op: Op) -> bool {
-    !matches!(op.shape(), Shape::Merge | Shape::Offset | Shape::Convert)
 }

@@ -1,0 +1,69 @@
+//! The closed vocabulary of guards.
+
+use super::{Context, Draft, Outcome};
+use crate::rules::signature::Slot;
+use crate::rules::syntax::{Form, Tree};
+use crate::rules::{Guard, NodeId, NodeKind};
+use lockstep_ir::mir::Reach;
+
+impl<'t> Draft<'_, 't> {
+    pub(super) fn guard(&mut self, tree: &Tree<'t>) -> Outcome<()> {
+        self.spend(tree)?;
+        let (name, arguments): (&str, &[Tree<'t>]) = match &tree.form {
+            Form::Operator("&&", sides) => {
+                return sides.iter().try_for_each(|side| self.guard(side));
+            }
+            Form::Call { name, arguments, .. } => (name, arguments),
+            Form::Word(name) => (name, &[]),
+            _ => ("", &[]),
+        };
+        if self.definitions.contains_key(name) {
+            return self.expand(name, arguments, tree, Self::guard);
+        }
+        let guard = match (name, arguments) {
+            ("legal", []) => Guard::Legal,
+            ("aligned", []) => Guard::Aligned,
+            ("one_use", [value]) => Guard::OneUse(self.register(value)?),
+            ("unused", [value]) => Guard::Unused(self.register(value)?),
+            ("variable", [value]) => Guard::Variable(self.register(value)?),
+            ("internal" | "near" | "far", [symbol]) => {
+                let node = self.node(symbol, Context::Constant, None)?;
+                self.fill(Slot::Place, node, symbol)?;
+                Guard::Reach(
+                    node,
+                    [Reach::Internal, Reach::Near, Reach::Far]
+                        [usize::from(name != "internal") + usize::from(name == "far")],
+                )
+            }
+            ("sign_bits", [value, count]) => {
+                Guard::SignBits(self.register(value)?, self.constant(count)?)
+            }
+            ("zeros" | "ones" | "disjoint", [value, other]) => {
+                let a = self.register(value)?;
+                let b =
+                    if name == "disjoint" { self.register(other)? } else { self.constant(other)? };
+                self.unify(self.nodes[a].width, self.nodes[b].width, other)?;
+                match name {
+                    "zeros" => Guard::Zeros(a, b),
+                    "ones" => Guard::Ones(a, b),
+                    _ => Guard::Disjoint(a, b),
+                }
+            }
+            _ => Guard::Holds(self.constant(tree)?),
+        };
+        self.guards.push(guard);
+        Ok(())
+    }
+
+    fn register(&mut self, tree: &Tree<'t>) -> Outcome<NodeId> {
+        let node = self.node(tree, Context::Constant, None)?;
+        match self.nodes[node].kind {
+            NodeKind::Value | NodeKind::Result(..) => Ok(node),
+            NodeKind::Inst(ref inst) if !inst.results.is_empty() => Ok(node),
+            _ => {
+                Err(self
+                    .error(tree, "this must be a value that the pattern names, and not a constant"))
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Instructions, to be matched, built, or folded where their operands are all constants.
+
+use super::{Context, Draft, Outcome};
+use crate::rules::signature::{Slot, signature};
+use crate::rules::syntax::Tree;
+use crate::rules::{InstNode, NodeId, NodeKind, WidthId};
+use lockstep_ir::mir::Opcode;
+use lockstep_ir::{Flags, Op, Predicate, Shape};
+
+const PREDICATES: &[&str] = &["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"];
+
+impl<'t> Draft<'_, 't> {
+    pub(super) fn instruction(
+        &mut self,
+        opcode: Opcode,
+        flag_names: &[&str],
+        bits: Option<&Tree<'t>>,
+        arguments: &[Tree<'t>],
+        tree: &Tree<'t>,
+        context: Context,
+    ) -> Outcome<NodeId> {
+        let op = if let Opcode::Op(op) = opcode { Some(op) } else { None };
+        let mut flags = Flags::empty();
+        for name in flag_names {
+            let flag = Flags::from_keyword(name)
+                .filter(|&flag| op.is_some_and(|op| op.allowed_flags().contains(flag)));
+            flags |= flag.ok_or_else(|| {
+                self.error(tree, format!("this instruction has no flag `{name}`"))
+            })?;
+        }
+        let compares = matches!(op, Some(Op::ICmp(_)));
+        let signature = signature(opcode, arguments.len(), self.isa, &mut self.classes);
+        let predicate = compares.then(|| Slot::Imm(self.classes.named(PREDICATES)));
+        let slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
+        if slots.len() != arguments.len() {
+            return Err(self.error(
+                tree,
+                format!("this instruction takes {} operands, not {}", slots.len(), arguments.len()),
+            ));
+        }
+        let mut operands = Vec::new();
+        for (&slot, argument) in slots.iter().zip(arguments) {
+            let node = self.node(argument, context, Some(slot))?;
+            self.fill(slot, node, argument)?;
+            operands.push(node);
+        }
+        let width = signature.results.first().copied().unwrap_or_else(|| self.classes.fixed(1));
+        let constant = operands.iter().all(|&node| self.nodes[node].kind.is_constant());
+        let predicate = compares.then(|| operands.remove(0));
+        if context == Context::Pattern {
+            let widths = slots.iter().filter_map(|slot| {
+                if let Slot::Reg(w) | Slot::Imm(w) = slot { Some(w) } else { None }
+            });
+            widths
+                .chain(&signature.results)
+                .for_each(|&width| self.classes.get(width).matched = true);
+        } else if let Some(op) =
+            op.filter(|&op| constant && signature.results.len() == 1 && folds(op))
+        {
+            return Ok(self.fold(op, predicate, operands, width, tree));
+        } else if context == Context::Constant {
+            return Err(self.error(tree, "only constants can be computed here"));
+        }
+        let accessed = if opcode == Opcode::Store { self.nodes[operands[0]].width } else { width };
+        let bits = match (bits, matches!(opcode, Opcode::Load(_) | Opcode::Store)) {
+            (Some(bits), true) => {
+                let slot = Slot::Imm(self.classes.fixed(32));
+                let node = self.node(bits, context, Some(slot))?;
+                self.fill(slot, node, bits).map(|()| Some(node))?
+            }
+            (Some(bits), false) => {
+                return Err(self.error(bits, "only a generic load or store has a size"));
+            }
+            (None, accesses) => {
+                accesses.then(|| self.push_number(NodeKind::WidthOf(accessed), tree))
+            }
+        };
+        Ok(self.push(
+            NodeKind::Inst(InstNode {
+                opcode,
+                predicate,
+                flags,
+                operands,
+                results: signature.results,
+                bits,
+            }),
+            width,
+            tree,
+        ))
+    }
+
+    fn fold(
+        &mut self,
+        op: Op,
+        predicate: Option<NodeId>,
+        operands: Vec<NodeId>,
+        width: WidthId,
+        tree: &Tree<'_>,
+    ) -> NodeId {
+        let Some(predicate) = predicate else {
+            let op = if matches!(op, Op::Trunc | Op::AnyExt) { Op::ZExt } else { op };
+            return self.push(NodeKind::Fold(op, operands), width, tree);
+        };
+        let each = Predicate::ALL
+            .map(|each| self.push(NodeKind::Fold(Op::ICmp(each), operands.clone()), width, tree));
+        self.push(NodeKind::Pick(predicate, each.to_vec()), width, tree)
+    }
+}
+
+fn folds(op: Op) -> bool {
+    !matches!(op.shape(), Shape::Merge | Shape::Offset | Shape::Convert)
+}
