@@ -7,5 +7,7 @@ mod commands;
 mod corpus;
 mod fuzz;
 mod passes;
+mod reduce;
 mod support;
+mod triage;
 mod wrong_rules;

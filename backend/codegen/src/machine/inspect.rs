@@ -17,8 +17,8 @@ pub struct Instruction {
     pub writes: u64,
     /// The registers in which a call or a return passes values.
     pub passes: u64,
-    /// Whether it is a move, a spill or a reload that register allocation added.
-    pub is_allocators: bool,
+    /// The spill slot that it stores to or reloads from.
+    pub spill_slot: Option<u32>,
 }
 
 impl Code {
@@ -41,10 +41,10 @@ impl Code {
                 reads: effects.reads & REGISTERS,
                 writes: effects.writes & REGISTERS,
                 passes: if let Purpose::Passes(set) = word.purpose { set.into() } else { 0 },
-                is_allocators: matches!(
-                    word.purpose,
-                    Purpose::Move | Purpose::Spill(_) | Purpose::Reload(_)
-                ),
+                spill_slot: match word.purpose {
+                    Purpose::Spill(slot) | Purpose::Reload(slot) => Some(slot),
+                    _ => None,
+                },
             }
         });
         described.collect()

@@ -7,7 +7,7 @@ use super::{Specimen, narrow, symbols, tidy};
 use lockstep_ir::interpreter::{buffer_area, pack};
 use lockstep_ir::llvm::{
     Attributes, BlockId, Body, Constant, DataLayout, FuncId, Global, Inst, InstId, InstKind,
-    Linkage, RunLine, Type, Value, VarId,
+    Linkage, RunLine, Signature, Type, Value, VarId,
 };
 use lockstep_ir::{Bits, Flags};
 use rustc_hash::FxHashSet;
@@ -22,7 +22,7 @@ pub(super) enum Edit {
     DropBody(FuncId),
     DropSymbol(Global),
     ClearInitializer(VarId),
-    /// Its uses get the value that it had.
+    /// One that the body does not use.
     DropParameter(FuncId, usize),
     DropResult(FuncId),
     DropAttributes(FuncId),
@@ -106,6 +106,11 @@ pub(super) fn apply(
     new
 }
 
+fn drop_attributes(signature: &mut Signature) {
+    let params = signature.params.iter_mut().chain([&mut signature.result]);
+    params.for_each(|param| param.attributes = Attributes::default());
+}
+
 fn returning(ty: &Type) -> Inst {
     Inst::new(InstKind::Return, Type::Void, (*ty != Type::Void).then(|| Value::Constant(zero(ty))))
 }
@@ -137,13 +142,8 @@ impl Draft<'_> {
             Edit::DropResult(id) => _ = self.set_result(id, &Type::Void),
             Edit::DropAttributes(id) => {
                 module.functions[id].symbol.linkage = Linkage::External;
-                let signature = &mut module.functions[id].signature;
-                let params = signature.params.iter_mut().chain([&mut signature.result]);
-                params.for_each(|param| param.attributes = Attributes::default());
-                symbols::for_each_call(module, id, |signature, _| {
-                    let params = signature.params.iter_mut().chain([&mut signature.result]);
-                    params.for_each(|param| param.attributes = Attributes::default());
-                });
+                drop_attributes(&mut module.functions[id].signature);
+                symbols::for_each_call(module, id, |signature, _| drop_attributes(signature));
             }
             Edit::Descend(caller, call, callee) => self.descend(caller, call, callee),
             Edit::Narrow { from, to } => narrow::narrow(&mut self.new, from, to),
@@ -176,8 +176,9 @@ impl Draft<'_> {
                 }
             }
             Change::Abstract(index) => {
-                let Value::Constant(constant) = inst.operands[index].clone() else { return };
-                let argument = self.argument(function, &constant.ty(), None);
+                let old = inst.operands[index].clone();
+                let ty = self.body(function).type_of(signature, &old);
+                let argument = self.argument(function, &ty, old.as_int());
                 self.body(function).insts[id].operands[index] = argument;
             }
             Change::Constant(index, ref bits) => inst.operands[index] = Value::int(bits.clone()),
@@ -233,21 +234,17 @@ impl Draft<'_> {
     }
 
     fn drop_parameter(&mut self, id: FuncId, index: usize) {
-        let inputs: Vec<Bits> = self.runs_of(id).map(|run| run.arguments.remove(index)).collect();
+        self.runs_of(id).for_each(|run| _ = run.arguments.remove(index));
         let function = &mut self.new.module.functions[id];
-        let value = constant(&function.signature.params.remove(index).ty, inputs.first());
+        function.signature.params.remove(index);
         function.signature.fixed.iter_mut().for_each(|fixed| *fixed -= 1);
         if let Some(body) = body_mut(function) {
             if index < body.argument_names.len() {
                 body.argument_names.remove(index);
             }
             for operand in body.insts.values_mut().flat_map(|inst| &mut inst.operands) {
-                match operand {
-                    Value::Argument(number) if *number as usize == index => {
-                        *operand = value.clone()
-                    }
-                    Value::Argument(number) if *number as usize > index => *number -= 1,
-                    _ => {}
+                if let Value::Argument(number) = operand {
+                    *number -= u32::from(*number as usize > index);
                 }
             }
         }

@@ -35,7 +35,7 @@ pub(super) const PASSES: &[Pass] = &[
     batched(|it, _| changes(it, |inst| jump(inst, 0))),
     batched(|it, _| changes(it, |inst| jump(inst, 1))),
     batched(|it, _| changes(it, cases)),
-    batched(|it, _| parameters(it, false)),
+    batched(unused_parameters),
     single(|it, _| changes(it, |inst| has_value(inst).then_some(Change::ReturnValue))),
     batched(|it, _| replacements(it, With::Operand(0))),
     batched(|it, _| replacements(it, With::Operand(1))),
@@ -49,8 +49,7 @@ pub(super) const PASSES: &[Pass] = &[
         })
     }),
     batched(|it, _| it.bodies().map(|(id, _)| Edit::DropResult(id)).collect()),
-    batched(|it, _| changes(it, symbolic_operands)),
-    batched(|it, _| parameters(it, true)),
+    batched(|it, _| changes(it, constant_operands)),
     batched(|it, _| it.module.variables.keys().map(Edit::ClearInitializer).collect()),
     batched(|it, _| {
         changes(it, |inst| (!inst.kind.is_terminator()).then_some(Change::DropPromises))
@@ -144,7 +143,7 @@ fn callees(specimen: &Specimen, seen: &Observation) -> Vec<Edit> {
     edits.collect()
 }
 
-fn parameters(specimen: &Specimen, used: bool) -> Vec<Edit> {
+fn unused_parameters(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
     let uses: BTreeSet<(FuncId, usize)> = sites(specimen)
         .flat_map(|(function, _, _, inst)| inst.operands.iter().map(move |it| (function, it)))
         .filter_map(|(function, operand)| match operand {
@@ -155,15 +154,15 @@ fn parameters(specimen: &Specimen, used: bool) -> Vec<Edit> {
     let all = specimen.module.functions.iter().flat_map(|(id, function)| {
         (0..function.signature.params.len()).map(move |index| (id, index))
     });
-    let chosen = all.filter(|parameter| uses.contains(parameter) == used);
+    let chosen = all.filter(|parameter| !uses.contains(parameter));
     chosen.map(|(id, index)| Edit::DropParameter(id, index)).collect()
 }
 
-fn symbolic_operands(inst: &Inst) -> Vec<Change> {
-    let is_symbolic = |operand: &Value| matches!(operand, Value::Constant(it) if !matches!(it, Constant::Int(_) | Constant::Zero(_)));
+fn constant_operands(inst: &Inst) -> Vec<Change> {
     let is_call = matches!(inst.kind, InstKind::Call(_));
     let operands = inst.operands.iter().enumerate().skip(is_call.into());
-    operands.filter(|(_, it)| is_symbolic(it)).map(|(index, _)| Change::Abstract(index)).collect()
+    let constants = operands.filter(|(_, operand)| matches!(operand, Value::Constant(_)));
+    constants.map(|(index, _)| Change::Abstract(index)).collect()
 }
 
 fn narrowings(specimen: &Specimen, _: &Observation) -> Vec<Edit> {

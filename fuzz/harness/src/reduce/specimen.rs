@@ -18,7 +18,8 @@ pub struct Specimen {
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Size {
     instructions: usize,
-    /// Symbols, initializers, runs, blocks, edges, and operands that are not plain numbers.
+    /// Symbols, initializers, runs, blocks, edges and operands. A constant counts for more than a
+    /// parameter: those that stay are the ones that matter, and the case cannot be folded away.
     parts: usize,
     parameters: usize,
     bits: u64,
@@ -27,7 +28,7 @@ pub(super) struct Size {
     digits: u64,
 }
 
-pub(crate) fn body_of(function: &Function) -> Option<&Body> {
+pub(super) fn body_of(function: &Function) -> Option<&Body> {
     function.body.as_ref()?.as_ref().ok()
 }
 
@@ -99,12 +100,12 @@ impl Size {
             self.promises += usize::from(access.volatile);
         }
         for operand in &inst.operands {
-            match operand {
-                Value::Constant(Constant::Int(bits)) => self.digits += digits(bits),
-                Value::Constant(Constant::Zero(_)) => {}
-                Value::Constant(_) => self.parts += 2,
-                _ => self.parts += 1,
-            }
+            self.digits += operand.as_int().map_or(0, digits);
+            self.parts += match operand {
+                Value::Constant(Constant::Int(_) | Constant::Zero(_)) => 2,
+                Value::Constant(_) => 3,
+                _ => 1,
+            };
         }
     }
 }

@@ -5,15 +5,15 @@
 
 use super::departure::{self, Departure};
 use super::diagnosis::{Blame, Diagnosis, Entry};
-use super::{Subject, Triage, regression_file, snapshots};
+use super::{Adjustment, Subject, Triage, regression_file, snapshots};
 use crate::{Finding, FindingKind};
-use lockstep_codegen::{Options, Step, pass_names};
+use lockstep_codegen::{Step, pass_names};
 use lockstep_verifier::{Difference, Refutation, Validator, Verdict};
 use std::path::Path;
 
 /// A stage, and options that leave it nothing to get wrong. The latest stage comes first, since
 /// a change to an earlier one also changes what the later ones see.
-const CURES: [(&str, fn(&mut Options)); 3] = [
+const CURES: [(&str, Adjustment); 3] = [
     ("relax", |options| options.branch_range = None),
     ("delay-slots", |options| options.fill_delay_slots = false),
     ("allocate", |options| options.registers = None),
@@ -47,7 +47,13 @@ impl Triage<'_> {
             (None, None) => Blame::new("the run line", "the code agrees with the interpreter"),
         };
         let run = refutation.as_ref().and_then(|_| self.failing_run(subject, &finding));
-        finding.run_line = run.as_ref().map_or(finding.run_line, |(_, it)| it.run_line.clone());
+        finding.run_line = subject
+            .specimen
+            .runs
+            .first()
+            .map(ToString::to_string)
+            .filter(|_| small.is_some())
+            .or(finding.run_line);
         let path = |extension| stem.with_extension(extension);
         let (passes, code) = snapshots::take(&self.case(subject), &finding.function);
         Diagnosis {
@@ -84,7 +90,7 @@ impl Triage<'_> {
             (finding.pass, finding.rule) = (Some(step.pass.into()), Some(step.rule));
             return blame;
         }
-        let is_cured = |cure: fn(&mut Options)| {
+        let is_cured = |cure: Adjustment| {
             let mut cured = subject.clone();
             cure(&mut cured.options);
             cured.options != subject.options && self.recur(&cured, finding).is_none()

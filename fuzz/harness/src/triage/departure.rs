@@ -69,7 +69,8 @@ pub(super) fn find(case: &Case<'_>, finding: &Finding) -> Option<Departure> {
     let trace = Trace { steps: steps.collect(), end: states.last()?, known, has_delay_slots };
     let in_frame = finding.kind == FindingKind::Abi && breaks_frame(finding);
     let found = in_frame.then(|| trace.of_frame(finding)).flatten();
-    let (at, effect, stage) = found.or_else(|| trace.of_values(finding))?;
+    let (at, effect, stage) =
+        found.or_else(|| trace.of_reloads()).or_else(|| trace.of_values(finding))?;
     let (instruction, state) = trace.steps[at];
     let (function, offset) = state.place.clone()?;
     Some(Departure { function, offset, text: instruction.text.clone(), effect, stage })
@@ -104,7 +105,11 @@ impl Known {
 
     fn has(&self, value: u64) -> bool {
         let low_bits = |width: u32| value & u64::MAX >> (64 - width);
-        value == 0 || self.0.iter().any(|(&width, values)| values.contains(&low_bits(width)))
+        // Low bits that are all zero are too common to show that the rest is only junk.
+        let matches = |(&width, values): (&u32, &FxHashSet<u64>)| {
+            low_bits(width) != 0 && values.contains(&low_bits(width))
+        };
+        value == 0 || self.0.iter().any(matches)
     }
 }
 
@@ -155,9 +160,25 @@ impl Trace<'_> {
         Some((at, format!("leaves {actual:#x} in {}", finding.summary), "frame"))
     }
 
+    /// The first reload that does not give back what was spilled.
+    fn of_reloads(&self) -> Option<Found> {
+        let mut slots = FxHashMap::default();
+        self.steps.iter().enumerate().find_map(|(at, (instruction, state))| {
+            let slot = (state.stack_pointer, instruction.spill_slot?);
+            if instruction.behaviour == Behaviour::Store {
+                let operands = members(instruction.reads).map(|it| state.registers[it]);
+                slots.insert(slot, operands.collect::<Vec<_>>());
+                return None;
+            }
+            let value = self.result(at)?;
+            let effect = format!("reloads {value:#x}, which is not what was spilled");
+            (!slots.get(&slot)?.contains(&value)).then_some((at, effect, "allocate"))
+        })
+    }
+
     fn of_values(&self, finding: &Finding) -> Option<Found> {
         let last = self.steps.len().checked_sub(1)?;
-        let in_memory = finding.summary.contains("byte");
+        let in_memory = ["byte", "write"].iter().any(|word| finding.summary.contains(word));
         let shows = |it: &Instruction| {
             if in_memory { it.behaviour == Behaviour::Store } else { it.passes != 0 }
         };
@@ -183,7 +204,7 @@ impl Trace<'_> {
             .any(|it| before.registers.get(it) == Some(&before.stack_pointer));
         let (source, stage) = match members(instruction.reads).find(unset) {
             Some(_) => (", from a register that nothing has set", "lower-calls"),
-            None if instruction.is_allocators => (", where it should restore a value", "allocate"),
+            None if instruction.spill_slot.is_some() => (", from a spill slot", "allocate"),
             None if from_stack => (", from the stack", "lower-calls"),
             None => ("", "emit"),
         };
@@ -197,7 +218,7 @@ impl Trace<'_> {
         let writers = members(self.steps[exit].0.passes).filter_map(|it| self.writer(it, last + 1));
         let effect =
             "is the last to pass a value on; each value is the interpreter's, so one is misplaced";
-        let spills = |it: &Instruction| it.is_allocators && it.behaviour != Behaviour::Pure;
+        let spills = |it: &Instruction| it.spill_slot.is_some();
         let stage =
             if self.steps.iter().any(|it| spills(it.0)) { "allocate" } else { "lower-calls" };
         Some((writers.max().unwrap_or(exit), effect.into(), stage))

@@ -25,16 +25,15 @@ impl Triage<'_> {
         }
         // A reference must not change when its callees go.
         let alone = Some(alone).filter(|_| finding.run_line.is_none());
-        let mut unstated = whole.clone();
-        unstated.specimen.runs.iter_mut().for_each(|run| run.expected = None);
-        alone
-            .filter(|it| self.recur(it, finding).is_some())
-            .or_else(|| self.recur(&unstated, finding).map(|_| whole))
+        alone.into_iter().chain([whole]).find(|it| self.recur(it, finding).is_some())
     }
 
     /// The finding as it is for `subject`, if that fails for the same cause.
     pub(super) fn recur(&self, subject: &Subject, finding: &Finding) -> Option<Finding> {
-        let case = self.case(subject);
+        // The machine code is held to the interpreter, whatever a line states.
+        let unstated = |run: &RunLine| RunLine { expected: None, ..run.clone() };
+        let runs: Vec<RunLine> = subject.specimen.runs.iter().map(unstated).collect();
+        let case = Case { run_lines: &runs, ..self.case(subject) };
         let findings = if finding.kind == FindingKind::UnsoundStep {
             let refutation = self.refutation(subject, finding)?;
             return Some(Finding::of_refutation(&refutation, subject.target));

@@ -29,6 +29,8 @@ use std::sync::atomic::AtomicBool;
 /// As many as `verify` tries.
 const INPUTS: usize = 32;
 
+type Adjustment = fn(&mut Options);
+
 pub struct Triage<'a> {
     pub rules: &'a RuleSet,
     pub config: &'a Config,
@@ -149,7 +151,7 @@ impl Triage<'_> {
 
 /// Resets each stress option that the failure does not need, and says whether there was one.
 fn simplify_options(subject: &mut Subject, fails: &dyn Fn(&Subject) -> bool) -> bool {
-    const RESETS: [fn(&mut Options); 8] = [
+    const RESETS: [Adjustment; 8] = [
         |options| options.disabled_rules.clear(),
         |options| options.shuffle = None,
         |options| options.step_limit = None,
