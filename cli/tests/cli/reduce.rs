@@ -24,7 +24,8 @@ done:
   ret i32 %r
 }
 ";
-const UNREADABLE: &str = "define x86_fp80 @g(x86_fp80 %x) {\n  %y = frem x86_fp80 %x, %x\n  ret x86_fp80 %y\n}\n";
+const UNREADABLE: &str =
+    "define x86_fp80 @g(x86_fp80 %x) {\n  %y = frem x86_fp80 %x, %x\n  ret x86_fp80 %y\n}\n";
 
 fn reduce(folder: &Folder, test: &str) -> Outcome {
     folder.lockstep(&format!("reduce in.ll --test \"{test}\" -o out.ll --json"))
@@ -52,7 +53,10 @@ fn no_candidate_has_undefined_behaviour() {
     folder.write("test", format!("grep -q udiv $1 || exit 1; {verify} >>log; exit 0"));
     assert_eq!(number(&reduce(&folder, "sh test").exits(0).json(), "/instructions"), 2);
     let log = String::from_utf8(folder.read("log")).unwrap();
-    assert!(log.contains("1 agreed") && !log.contains("undefined") && !log.contains("failed"), "{log}");
+    assert!(
+        log.contains("1 agreed") && !log.contains("undefined") && !log.contains("failed"),
+        "{log}"
+    );
 }
 
 #[test]
@@ -78,7 +82,8 @@ fn a_function_that_cannot_be_read_is_not_lost_in_silence() {
 #[test]
 fn an_interrupt_keeps_the_smallest_case_so_far() {
     let folder = Folder::with("in.ll", PROGRAM);
-    let interrupt = "test -e out.ll && ! grep -q 'define.*other' out.ll && kill -INT $PPID && exec sleep 60";
+    let interrupt =
+        "test -e out.ll && ! grep -q 'define.*other' out.ll && kill -INT $PPID && exec sleep 60";
     folder.write("test", format!("{interrupt}; grep -q udiv $1"));
     let child = folder.command("reduce in.ll --test 'sh test' -o out.ll --json").spawn().unwrap();
     let report = finish(child).exits(3).json();

@@ -10,17 +10,22 @@ const NAME: &str = "<img src=x onerror=alert(1)>`</title>";
 fn failing_folder() -> Folder {
     let body = "  %big = mul nsw i64 %x, %y\n  %set = or i64 %big, 12\n  %kept = and i64 %set, 10\n  \
                 %sum = add i64 %kept, %y\n  ret i64 %sum\n";
-    let folder = Folder::with("in.ll", format!("define i64 @\"{NAME}\"(i64 %x, i64 %y) {{\n{body}}}\n"));
+    let folder =
+        Folder::with("in.ll", format!("define i64 @\"{NAME}\"(i64 %x, i64 %y) {{\n{body}}}\n"));
     folder.write("wrong.rules", UNGUARDED);
     folder
 }
 
 fn triage(folder: &Folder, arguments: &str) -> Value {
-    folder.lockstep(&format!("triage {arguments} --out out --json")).exits(1).json()["findings"][0].take()
+    folder.lockstep(&format!("triage {arguments} --out out --json")).exits(1).json()["findings"][0]
+        .take()
 }
 
 fn text<'a>(finding: &'a Value, pointer: &str) -> &'a str {
-    finding.pointer(pointer).and_then(Value::as_str).unwrap_or_else(|| panic!("no {pointer} in {finding}"))
+    finding
+        .pointer(pointer)
+        .and_then(Value::as_str)
+        .unwrap_or_else(|| panic!("no {pointer} in {finding}"))
 }
 
 /// The document as a browser understands it.
@@ -45,7 +50,10 @@ fn a_wrong_rule_gives_a_minimal_regression_file() {
     let reduced = text(&finding, "/reduced");
     let file = String::from_utf8(folder.read(reduced)).unwrap();
     assert!(["(0) == 1", "or i8", ", 1\n"].iter().all(|part| file.contains(part)), "{file}");
-    folder.lockstep(&format!("verify {reduced} --rules wrong.rules --inputs 0")).exits(1).says("miscompile");
+    folder
+        .lockstep(&format!("verify {reduced} --rules wrong.rules --inputs 0"))
+        .exits(1)
+        .says("miscompile");
     folder.lockstep(&format!("verify {reduced}")).exits(0);
     assert_eq!(triage(&folder, "in.ll --rules wrong.rules --jobs 1"), finding);
 }
@@ -55,8 +63,12 @@ fn the_page_marks_the_step_and_keeps_names_as_text() {
     let folder = failing_folder();
     let dom = in_browser(&folder, text(&triage(&folder, "in.ll --rules wrong.rules"), "/page"));
     assert!(dom.contains("&lt;img src=x") && !dom.contains("<img"), "{dom}");
-    assert!(dom.contains("<section class=\"wrong\"><h3>combine</h3>") && dom.contains("disassembly"));
-    let is_valued = |row: &str| row.contains("\"marked\"") && row.contains("G_OR") && !row.ends_with("\"note\">");
+    assert!(
+        dom.contains("<section class=\"wrong\"><h3>combine</h3>") && dom.contains("disassembly")
+    );
+    let is_valued = |row: &str| {
+        row.contains("\"marked\"") && row.contains("G_OR") && !row.ends_with("\"note\">")
+    };
     assert!(dom.replace('\n', "").split("</td></tr>").any(is_valued), "{dom}");
 }
 
@@ -85,7 +97,8 @@ fn a_rule_that_breaks_inflate_is_found_from_the_whole_module() {
 
 #[test]
 fn an_artifact_is_taken_as_the_program_that_it_stands_for() {
-    let folder = Folder::with("wrong.rules", "[select mips]\nmips-constant: constant(C) => LI(C + 1)\n");
+    let folder =
+        Folder::with("wrong.rules", "[select mips]\nmips-constant: constant(C) => LI(C + 1)\n");
     std::fs::create_dir(folder.path("execute_mips")).unwrap();
     folder.write("execute_mips/crash-00", Vec::from_iter((0..=255_u8).map(|n| n.wrapping_mul(37))));
     let finding = triage(&folder, "execute_mips/crash-00 --rules wrong.rules");
@@ -95,7 +108,8 @@ fn an_artifact_is_taken_as_the_program_that_it_stands_for() {
 #[test]
 fn a_campaign_groups_its_findings_by_blame() {
     let folder = failing_folder();
-    let report = folder.lockstep("fuzz --rules wrong.rules --programs 100 --out out --json").exits(1).json();
+    let report =
+        folder.lockstep("fuzz --rules wrong.rules --programs 100 --out out --json").exits(1).json();
     let findings = report["findings"].as_array().unwrap();
     let index = String::from_utf8(folder.read("out/index.html")).unwrap();
     assert!(findings.len() > 1, "{report}");
@@ -110,7 +124,10 @@ fn a_campaign_groups_its_findings_by_blame() {
 #[test]
 fn planted_rules_are_blamed_on_their_cases() {
     for name in ["cmp-imm-adjust-wraps", "select-to-and-poison", "widen-keeps-wrap-flag"] {
-        let (case, rules) = (checkout(&format!("corpus/cases/{name}.ll")), checkout(&format!("corpus/faults/{name}.rules")));
+        let (case, rules) = (
+            checkout(&format!("corpus/cases/{name}.ll")),
+            checkout(&format!("corpus/faults/{name}.rules")),
+        );
         let finding = triage(&Folder::new(), &format!("'{case}' --rules '{rules}'"));
         let planted = std::fs::read_to_string(rules).unwrap();
         assert!(planted.contains(&format!("\n{}:", text(&finding, "/rule"))), "{finding}");

@@ -13,6 +13,8 @@ pub struct Instruction {
     /// As an assembler takes it, but a branch names its target's offset in the function.
     pub text: String,
     pub behaviour: Behaviour,
+    /// Whether the linker completes it, so that it deals in addresses.
+    pub is_relocated: bool,
     pub reads: u64,
     pub writes: u64,
     /// The registers in which a call or a return passes values.
@@ -38,6 +40,7 @@ impl Code {
                 bits: word.encode(),
                 text,
                 behaviour: word.format.behaviour,
+                is_relocated: word.format.relocation.is_some(),
                 reads: effects.reads & REGISTERS,
                 writes: effects.writes & REGISTERS,
                 passes: if let Purpose::Passes(set) = word.purpose { set.into() } else { 0 },

@@ -90,7 +90,8 @@ pub(super) fn draw_options(
         wanted.then_some(value)
     };
     options.registers = options.registers.or(sometimes(20, 1, 10).map(|count| count as u8));
-    options.branch_range = options.branch_range.or(sometimes(10, 4, 32).map(|words| 4 * words));
+    // Only a branch near the limit tests anything, and most of ours are a few words long.
+    options.branch_range = options.branch_range.or(sometimes(30, 2, 12).map(|words| 4 * words));
     options.shuffle = options.shuffle.or(sometimes(15, 0, 0xffff).map(u64::from));
     options.step_limit = options.step_limit.or(sometimes(4, 0, 20).map(u64::from));
     if dice.percent(10) {

@@ -40,12 +40,13 @@ impl<F: FnMut(&Specimen) -> bool> Test for F {
 
 /// `specimen` must pass `test`. Once `stop` is set, the smallest case so far is returned.
 pub(crate) fn reduce(
-    specimen: Specimen,
+    mut specimen: Specimen,
     layout: DataLayout,
     test: &mut dyn Test,
     stop: &AtomicBool,
 ) -> Specimen {
     let seen = Observation::of(&specimen, layout, None);
+    seen.state_results(&mut specimen);
     let refused = FxHashSet::default();
     let mut reducer = Reducer { best: specimen, seen, layout, test, stop, refused, sweep: true };
     // Sweeping away all that an edit leaves unused is much the fastest way, but the test may need

@@ -38,11 +38,15 @@ impl fmt::Display for Departure {
     }
 }
 
+/// An instruction that ran.
+struct Step<'a> {
+    code: &'a Instruction,
+    before: &'a State,
+    after: &'a State,
+}
+
 struct Trace<'a> {
-    /// Each instruction that ran, with the state before it.
-    steps: Vec<(&'a Instruction, &'a State)>,
-    /// The state when the run ended.
-    end: &'a State,
+    steps: Vec<Step<'a>>,
     known: Known,
     has_delay_slots: bool,
 }
@@ -61,19 +65,19 @@ pub(super) fn find(case: &Case<'_>, finding: &Finding) -> Option<Departure> {
         (compiler.object(module, &code).ok()?, module.function_named(&run.function)?);
     let states = Emulator::trace(case.target, module, &object, id, &run.arguments).ok()?;
     let listings: FxHashMap<_, _> = code.iter().map(|it| (&*it.name, it.instructions())).collect();
-    let steps = states.iter().filter_map(|state| {
-        let (function, offset) = state.place.as_ref()?;
-        Some((listings.get(&**function)?.get(*offset as usize / 4)?, state))
+    let steps = states.array_windows().filter_map(|[before, after]| {
+        let (function, offset) = before.place.as_ref()?;
+        Some(Step { code: listings.get(&**function)?.get(*offset as usize / 4)?, before, after })
     });
     let (known, has_delay_slots) = (Known::of(case, id, run), case.target.family() == "mips");
-    let trace = Trace { steps: steps.collect(), end: states.last()?, known, has_delay_slots };
+    let trace = Trace { steps: steps.collect(), known, has_delay_slots };
     let in_frame = finding.kind == FindingKind::Abi && breaks_frame(finding);
     let found = in_frame.then(|| trace.of_frame(finding)).flatten();
     let (at, effect, stage) =
         found.or_else(|| trace.of_reloads()).or_else(|| trace.of_values(finding))?;
-    let (instruction, state) = trace.steps[at];
-    let (function, offset) = state.place.clone()?;
-    Some(Departure { function, offset, text: instruction.text.clone(), effect, stage })
+    let Step { code, before, .. } = trace.steps[at];
+    let (function, offset) = before.place.clone()?;
+    Some(Departure { function, offset, text: code.text.clone(), effect, stage })
 }
 
 impl Known {
@@ -117,134 +121,147 @@ fn members(set: u64) -> impl Iterator<Item = usize> {
     (0..=IMPLICIT).filter(move |register| set >> register & 1 == 1)
 }
 
+impl Step<'_> {
+    fn result(&self) -> Option<u64> {
+        self.after.registers.get(members(self.code.writes).next()?).copied()
+    }
+
+    fn operands(&self) -> impl Iterator<Item = u64> {
+        members(self.code.reads).filter_map(|it| self.before.registers.get(it).copied())
+    }
+}
+
+/// A step's index, what is wrong with it, and the stage that this suggests.
 type Found = (usize, String, &'static str);
 
 impl Trace<'_> {
-    fn holds_foreign(&self, state: &State, register: usize) -> bool {
-        state.registers.get(register).is_some_and(|&value| {
-            let is_address =
-                [state.stack_pointer, state.address].iter().any(|it| it.abs_diff(value) < NEAR);
-            !is_address && !self.known.has(value)
-        })
-    }
-
-    fn writer(&self, register: usize, before: usize) -> Option<usize> {
-        self.steps[..before.min(self.steps.len())]
-            .iter()
-            .rposition(|(it, _)| it.writes >> register & 1 == 1)
-    }
-
-    fn before(&self, at: usize) -> &State {
-        self.steps.get(at).map_or(self.end, |(_, state)| state)
-    }
-
-    fn after(&self, at: usize) -> &State {
-        self.before(at + 1)
-    }
-
-    /// The step by which a call or a return has its operands: they may be set in its delay slot.
-    fn settled(&self, at: usize) -> usize {
-        at + if self.has_delay_slots { 2 } else { 0 }
-    }
-
-    /// The first instruction to leave a value that is still wrong when the run ends.
+    /// The first instruction to leave the value that the convention forbids.
     fn of_frame(&self, finding: &Finding) -> Option<Found> {
         let number = |text: &Option<String>| Bits::parse(64, text.as_ref()?)?.to_u64();
-        let (actual, first) = (number(&finding.actual)?, self.steps.first()?.1);
-        let expected = number(&finding.expected);
-        let register = first.registers.iter().position(|&value| Some(value) == expected);
-        let at = (0..self.steps.len()).find(|&at| match register {
-            Some(register) => self.after(at).registers[register] == actual,
-            None => self.after(at).stack_pointer == actual,
+        let (actual, expected) = (number(&finding.actual)?, number(&finding.expected));
+        let on_entry = &self.steps.first()?.before.registers;
+        let register = on_entry.iter().position(|&value| Some(value) == expected);
+        let at = self.steps.iter().position(|Step { after, .. }| {
+            register.map_or(after.stack_pointer, |it| after.registers[it]) == actual
         })?;
         Some((at, format!("leaves {actual:#x} in {}", finding.summary), "frame"))
     }
 
     /// The first reload that does not give back what was spilled.
     fn of_reloads(&self) -> Option<Found> {
-        let mut slots = FxHashMap::default();
-        self.steps.iter().enumerate().find_map(|(at, (instruction, state))| {
-            let slot = (state.stack_pointer, instruction.spill_slot?);
-            if instruction.behaviour == Behaviour::Store {
-                let operands = members(instruction.reads).map(|it| state.registers[it]);
-                slots.insert(slot, operands.collect::<Vec<_>>());
-                return None;
+        let mut spills = FxHashMap::default();
+        self.steps.iter().enumerate().find_map(|(at, step)| {
+            let slot = (step.before.stack_pointer, step.code.spill_slot?);
+            if step.code.behaviour == Behaviour::Store {
+                spills.insert(slot, step);
             }
-            let value = self.result(at)?;
+            let value = step.result()?;
             let effect = format!("reloads {value:#x}, which is not what was spilled");
-            (!slots.get(&slot)?.contains(&value)).then_some((at, effect, "allocate"))
+            spills.get(&slot)?.operands().all(|it| it != value).then_some((at, effect, "allocate"))
         })
     }
 
     fn of_values(&self, finding: &Finding) -> Option<Found> {
-        let last = self.steps.len().checked_sub(1)?;
-        let in_memory = ["byte", "write"].iter().any(|word| finding.summary.contains(word));
-        let shows = |it: &Instruction| {
-            if in_memory { it.behaviour == Behaviour::Store } else { it.passes != 0 }
+        let shows = |at: &usize| {
+            let (code, says) = (self.steps[*at].code, |word| finding.summary.contains(word));
+            if says("byte") || says("write") {
+                code.behaviour == Behaviour::Store
+            } else {
+                code.passes != 0
+            }
         };
-        let is_sink = |it: &Instruction| it.behaviour != Behaviour::Pure;
-        let steps = || self.steps.iter().enumerate().map(|(at, (it, _))| (at, *it));
-        let sinks =
-            steps().filter(|(_, it)| shows(it)).chain(steps().filter(|(_, it)| is_sink(it)));
-        let mut starts = sinks.filter_map(|(at, it)| {
-            self.foreign_source(at, it.reads)
-                .or_else(|| self.foreign_source(self.settled(at), it.passes))
-        });
-        let Some(mut at) = starts.next() else { return self.of_misplaced(last) };
-        while let Some(earlier) =
-            self.foreign_source(at, self.steps[at].0.reads).or_else(|| self.first_maker(at))
-        {
-            at = earlier;
-        }
-        let (instruction, before) = self.steps[at];
-        let unset = |&register: &usize| {
-            self.holds_foreign(before, register) && self.writer(register, at).is_none()
-        };
-        let from_stack = members(instruction.reads)
-            .any(|it| before.registers.get(it) == Some(&before.stack_pointer));
-        let (source, stage) = match members(instruction.reads).find(unset) {
-            Some(_) => (", from a register that nothing has set", "lower-calls"),
-            None if instruction.spill_slot.is_some() => (", from a spill slot", "allocate"),
-            None if from_stack => (", from the stack", "lower-calls"),
-            None => ("", "emit"),
-        };
-        let value = self.result(at).map_or("a result".into(), |value| format!("{value:#x}"));
+        let has_effect = |at: &usize| self.steps[*at].code.behaviour != Behaviour::Pure;
+        let all = 0..self.steps.len();
+        let mut sinks = all.clone().rev().filter(shows).chain(all.filter(has_effect));
+        let start = sinks.find_map(|at| self.earlier(at).or_else(|| self.passed_to(at)));
+        let Some(start) = start else { return self.of_misplaced() };
+        let at = std::iter::successors(Some(start), |&at| self.earlier(at)).last()?;
+        let (step, (source, stage)) = (&self.steps[at], self.source(at));
+        let value = step.result().map_or("a result".into(), |value| format!("{value:#x}"));
         Some((at, format!("gives {value}{source}; the interpreter has no such value"), stage))
     }
 
+    /// Where a step with no foreign step before it got its value, and the stage that this suggests.
+    fn source(&self, at: usize) -> (&'static str, &'static str) {
+        let step = &self.steps[at];
+        let stray = members(step.code.reads)
+            .find(|&it| self.is_foreign(step.before, it) && self.writer(it, at).is_none());
+        match stray {
+            Some(it) if self.steps[0].before.registers[it] == step.before.registers[it] => {
+                (", from a register that nothing has set", "lower-calls")
+            }
+            Some(_) => (", from a register that a call has overwritten", "allocate"),
+            None if step.code.spill_slot.is_some() => (", from a spill slot", "allocate"),
+            None if step.operands().any(|it| it == step.before.stack_pointer) => {
+                (", from the stack", "lower-calls")
+            }
+            None => ("", "emit"),
+        }
+    }
+
     /// With no foreign value to follow, a value is in the wrong place, or none was put there.
-    fn of_misplaced(&self, last: usize) -> Option<Found> {
-        let exit = self.steps.iter().rposition(|(it, _)| it.passes != 0).unwrap_or(last);
-        let writers = members(self.steps[exit].0.passes).filter_map(|it| self.writer(it, last + 1));
-        let effect =
-            "is the last to pass a value on; each value is the interpreter's, so one is misplaced";
-        let spills = |it: &Instruction| it.spill_slot.is_some();
-        let stage =
-            if self.steps.iter().any(|it| spills(it.0)) { "allocate" } else { "lower-calls" };
-        Some((writers.max().unwrap_or(exit), effect.into(), stage))
+    fn of_misplaced(&self) -> Option<Found> {
+        let last = self.steps.len().checked_sub(1)?;
+        let exit = self.steps.iter().rposition(|it| it.code.passes != 0).unwrap_or(last);
+        let writers =
+            members(self.steps[exit].code.passes).filter_map(|it| self.writer(it, last + 1));
+        let spills = self.steps.iter().any(|it| it.code.spill_slot.is_some());
+        let effect = "ends a run that has only the interpreter's values, so one is misplaced";
+        Some((
+            writers.max().unwrap_or(exit),
+            effect.into(),
+            if spills { "allocate" } else { "lower-calls" },
+        ))
     }
 
-    fn result(&self, at: usize) -> Option<u64> {
-        let register = members(self.steps[at].0.writes).next()?;
-        self.after(at).registers.get(register).copied()
+    fn is_foreign(&self, state: &State, register: usize) -> bool {
+        state.registers.get(register).is_some_and(|&value| {
+            let is_near = |address: u64| address.abs_diff(value) < NEAR;
+            !is_near(state.stack_pointer) && !is_near(state.address) && !self.known.has(value)
+        })
     }
 
-    /// The earliest instruction that gave step `at` a foreign value in one of `registers`.
+    /// The step whose result `register` holds at step `at`, unless a call has overwritten it.
+    fn writer(&self, register: usize, at: usize) -> Option<usize> {
+        let earlier = &self.steps[..at.min(self.steps.len())];
+        let writer = earlier.iter().rposition(|it| it.code.writes >> register & 1 == 1)?;
+        let held = |state: &State| state.registers.get(register).copied();
+        let is_kept =
+            self.steps.get(at).is_none_or(|it| held(it.before) == held(earlier[writer].after));
+        is_kept.then_some(writer)
+    }
+
+    /// The earliest step that gave step `at` a foreign value in one of `registers`.
     fn foreign_source(&self, at: usize, registers: u64) -> Option<usize> {
         let source = |register| {
             let writer = self.writer(register, at)?;
+            let Step { code, after, .. } = self.steps[writer];
             if register == IMPLICIT {
                 // Flags are never the interpreter's, so only what made them counts.
-                return self.foreign_source(writer, self.steps[writer].0.reads & !(1 << IMPLICIT));
+                return self.foreign_source(writer, code.reads & !(1 << IMPLICIT));
             }
-            self.holds_foreign(self.after(writer), register).then_some(writer)
+            (!code.is_relocated && self.is_foreign(after, register)).then_some(writer)
         };
         members(registers).filter_map(source).min()
     }
 
-    /// For a load, an earlier instruction that gave the same value, which was then stored.
-    fn first_maker(&self, at: usize) -> Option<usize> {
-        let value = self.result(at).filter(|_| self.steps[at].0.behaviour == Behaviour::Load)?;
-        (0..at).find(|&earlier| self.result(earlier) == Some(value))
+    /// The step before `at` in a chain of foreign values, which may lead through memory.
+    fn earlier(&self, at: usize) -> Option<usize> {
+        let step = Some(&self.steps[at]).filter(|it| !it.code.is_relocated)?;
+        self.foreign_source(at, step.code.reads).or_else(|| {
+            let register = members(step.code.writes).next()?;
+            let loads =
+                step.code.behaviour == Behaviour::Load && self.is_foreign(step.after, register);
+            self.steps[..at].iter().position(|it| loads && it.result() == step.result())
+        })
+    }
+
+    /// The source of a foreign value that a call or a return passes, which its delay slot may set.
+    fn passed_to(&self, at: usize) -> Option<usize> {
+        let passes = self.steps[at].code.passes;
+        let slot = self.steps.get(at + 1).filter(|_| self.has_delay_slots);
+        let late = slot.map_or(0, |slot| slot.code.writes & passes);
+        let is_wrong = |slot: &Step<'_>| members(late).any(|it| self.is_foreign(slot.after, it));
+        self.foreign_source(at, passes & !late).or(slot.is_some_and(is_wrong).then_some(at + 1))
     }
 }

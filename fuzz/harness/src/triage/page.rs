@@ -77,7 +77,7 @@ fn wrong_step(refutation: &Refutation) -> String {
         row("actual", &example.actual, true),
     ];
     let columns = [
-        column("inputs", false, inputs),
+        if example.inputs.is_empty() { String::new() } else { column("inputs", false, inputs) },
         side("before", before, after, &example.old_values),
         side("after", after, before, &example.new_values),
         column(&example.difference.to_string(), true, outcome),
