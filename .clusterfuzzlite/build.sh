@@ -17,6 +17,7 @@ for target in "${all_targets[@]}"; do
     inputs=$(inputs_of "$target")
     cp "$built/$target" "$OUT/"
     cp "fuzz/dictionaries/$inputs.dict" "$OUT/$target.dict"
-    printf '[libfuzzer]\nmax_len = %s\ntimeout = 120\n' "$(longest_of "$inputs")" >"$OUT/$target.options"
+    printf '[libfuzzer]\nmax_len = %s\ntimeout = 120\nentropic = 0\n' "$(longest_of "$inputs")" \
+        >"$OUT/$target.options"
     python3 -m zipfile --create "$OUT/${target}_seed_corpus.zip" "fuzz/seeds/$inputs"/*
 done
