@@ -291,8 +291,10 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             return self.operate_on_leaves(op, inst, &operands);
         }
         // A wide division takes a step for each bit, and a wide product one for each pair of words.
+        // A funnel shift divides its amount by the width.
         let words = u64::from(operands[0].width() / 32);
-        self.work += words * words * if op.is_division() { 32 } else { 1 };
+        let divides = op.is_division() || matches!(op, Op::FShl | Op::FShr);
+        self.work += words * words * if divides { 32 } else { 1 };
         self.memory.apply(op, inst.flags, &operands, &inst.ty)
     }
 
