@@ -48,7 +48,7 @@ pub struct BackendArguments {
     check_fixed_point: bool,
 }
 
-fn target(name: &str) -> Result<&'static Target, String> {
+pub fn target(name: &str) -> Result<&'static Target, String> {
     Target::named(name)
         .ok_or_else(|| format!("the targets are {}", Target::all().map(Target::name).join(", ")))
 }

@@ -3,6 +3,7 @@
 use crate::console::{Console, Status};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_harness::Report;
+use lockstep_verifier::{Counterexample, Difference, Verdict};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -67,4 +68,58 @@ pub fn fields(console: &Console, report: &Report, statistics: Option<&RuleSet>) 
 /// As in "1 finding" and "2 findings".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// An object with `verdict`, and `reason` if there is one.
+pub fn verdict<R>(verdict: &Verdict<R>) -> Value {
+    match verdict {
+        Verdict::Proved => json!({ "verdict": "proved" }),
+        Verdict::Refuted(_) => json!({ "verdict": "refuted" }),
+        Verdict::Undecided(reason) => json!({ "verdict": "undecided", "reason": reason }),
+    }
+}
+
+/// The finding for a refuted rule or function.
+pub fn counterexample(kind: &str, function: &str, target: &str, it: &Counterexample) -> Value {
+    let difference = match it.difference {
+        Difference::UndefinedBehaviour => "undefined-behaviour".into(),
+        other => format!("{other:?}").to_lowercase(),
+    };
+    json!({
+        "kind": kind,
+        "function": function,
+        "target": target,
+        "difference": difference,
+        "summary": format!("{}: {}", it.difference, it.subject),
+        "inputs": Vec::from_iter(it.inputs.iter().map(ToString::to_string)),
+        "expected": it.expected,
+        "actual": it.actual,
+        "details": it.to_string(),
+    })
+}
+
+/// Prints how many of the things called `noun` got each verdict.
+pub fn conclude<'a, R: 'a>(
+    console: &Console,
+    verdicts: impl Iterator<Item = &'a Verdict<R>>,
+    noun: &str,
+    allow_undecided: bool,
+) -> Status {
+    let (mut proved, mut refuted, mut undecided) = (0, 0, 0);
+    verdicts.for_each(|verdict| match verdict {
+        Verdict::Proved => proved += 1,
+        Verdict::Refuted(_) => refuted += 1,
+        Verdict::Undecided(_) => undecided += 1,
+    });
+    let status = match (refuted, undecided) {
+        (0, 0) => Status::Shown,
+        (0, _) => Status::Incomplete,
+        _ => Status::Fault,
+    };
+    let total = counted(proved + refuted + undecided, noun);
+    console.announce(
+        status,
+        format!("{total}: {proved} proved, {refuted} refuted, {undecided} undecided"),
+    );
+    if status == Status::Incomplete && allow_undecided { Status::Shown } else { status }
 }

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-/// What became of one step.
+/// What became of one step, rule or function. `R` tells how it is wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Verdict<R = Refutation> {
     /// The new code refines the old, for every input.
     Proved,
     /// It does not, on an input that was replayed with plain numbers.
-    Refuted(Box<Refutation>),
+    Refuted(Box<R>),
     /// Neither was shown, for this reason.
     Undecided(String),
 }

@@ -1,8 +1,10 @@
 //! One file for each command.
 
+mod check;
 mod compile;
 mod fuzz;
 mod generate;
+mod prove;
 mod reduce;
 mod run;
 mod triage;
@@ -16,6 +18,8 @@ pub enum Command {
     Verify(verify::Verify),
     Compile(compile::Compile),
     Run(run::Run),
+    Check(check::Check),
+    Prove(prove::Prove),
     Fuzz(fuzz::Fuzz),
     Triage(triage::Triage),
     Reduce(reduce::Reduce),
@@ -26,11 +30,13 @@ impl Command {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
         match self {
             Command::Verify(command) => command.execute(console),
+            Command::Check(command) => command.execute(console),
             Command::Compile(command) => command.execute(console),
             Command::Fuzz(command) => command.execute(console),
             Command::Generate(command) => command.execute(console),
             Command::Reduce(command) => command.execute(console),
             Command::Triage(command) => command.execute(console),
+            Command::Prove(command) => command.execute(console),
             Command::Run(command) => command.execute(console),
         }
     }

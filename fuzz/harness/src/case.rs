@@ -35,7 +35,7 @@ pub(crate) struct Unit<'a> {
     pub name: &'a str,
     /// The IR that says what it must do.
     pub reference: Option<FuncId>,
-    machine: Option<&'a mir::Function>,
+    pub machine: Option<&'a mir::Function>,
     pub selected: bool,
 }
 

@@ -6,7 +6,7 @@
 use crate::case::Unit;
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Report, panics};
 use lockstep_codegen::Code;
-use lockstep_codegen::{Compiler, Observer, Step, Target};
+use lockstep_codegen::{Compiler, Observer, Passes, Step, Target};
 use lockstep_emulator::{Emulator, Program, Run, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{FuncId, Module, RunLine};
@@ -161,6 +161,12 @@ impl Oracles<'_> {
         let (code, mut report) =
             case.compile(compiler, unit, on_step, |function| case.machine_code(compiler, function));
         if let Some(validator) = &mut validator {
+            // Translation gives the same function each time, so it can be watched by itself.
+            let is_whole = code.is_some() && only.is_none() && matches!(case.passes, Passes::All);
+            if let (true, None, Some(id)) = (is_whole, unit.machine, unit.reference) {
+                let translate = || compiler.translate(case.module, id, validator);
+                case.attempt(unit.name, &mut report, translate);
+            }
             add_verdicts(validator.take_report(), case.target, &mut report);
         }
         if unit.selected {

@@ -17,12 +17,14 @@ mod phis;
 mod region;
 mod unknowns;
 
+use crate::functions::translation;
 use crate::solver::{Answer, Solver};
 use crate::term::Terms;
 use crate::{Cache, Config, Report, Undecided, Verdict};
 use change::Change;
 use context::{Context, Reach};
-use lockstep_codegen::{Fact, Observer, Step};
+use lockstep_codegen::{Fact, Observer, Step, Translation};
+use lockstep_ir::mir::Function;
 use region::Region;
 use unknowns::Unknowns;
 
@@ -109,6 +111,17 @@ impl<'a> Validator<'a> {
 impl Observer for Validator<'_> {
     fn step(&mut self, step: &Step<'_>) {
         let verdict = self.validate(step);
+        self.record(verdict, step.function, step.pass, step.rule);
+    }
+
+    fn translated(&mut self, translation: &Translation<'_>) {
+        let verdict = translation::validate(self.solver, translation);
+        self.record(verdict, translation.function, translation::NAME, translation::NAME);
+    }
+}
+
+impl Validator<'_> {
+    fn record(&mut self, verdict: Verdict, function: &Function, pass: &'static str, rule: &str) {
         let report = &mut self.report;
         report.counts.total += 1;
         match verdict {
@@ -119,8 +132,8 @@ impl Observer for Validator<'_> {
             }
             Verdict::Undecided(reason) => {
                 report.counts.undecided += 1;
-                let (function, rule) = (step.function.name.to_string(), step.rule.to_string());
-                report.undecided.push(Undecided { function, pass: step.pass, rule, reason });
+                let (function, rule) = (function.name.to_string(), rule.to_string());
+                report.undecided.push(Undecided { function, pass, rule, reason });
             }
         }
     }

@@ -4,11 +4,15 @@
 mod choice;
 mod machine;
 mod memory;
+mod refinement;
+mod supply;
 mod witness;
 
 pub(crate) use choice::Claim;
 pub(crate) use machine::{Executor, Touch};
 pub(crate) use memory::{Contents, Memory};
+pub(crate) use refinement::Refinement;
+pub(crate) use supply::Supply;
 
 use lockstep_ir::Bits;
 

@@ -5,6 +5,7 @@
 
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::{Bits, Flags, Op};
+use std::collections::BTreeSet;
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
@@ -190,6 +191,26 @@ impl NodeKind {
 }
 
 impl Rule {
+    /// The nodes that `from` are made of, and those themselves. `descend` says which to look into.
+    pub fn reachable(&self, from: &[NodeId], descend: impl Fn(NodeId) -> bool) -> BTreeSet<NodeId> {
+        let (mut seen, mut stack) = (BTreeSet::new(), from.to_vec());
+        while let Some(node) = stack.pop() {
+            if !seen.insert(node) || !descend(node) {
+                continue;
+            }
+            match &self[node].kind {
+                NodeKind::Inst(inst) => {
+                    stack.extend(inst.operands.iter().chain(&inst.predicate).chain(&inst.bits))
+                }
+                NodeKind::Fold(_, operands) => stack.extend(operands),
+                NodeKind::Pick(index, choices) => stack.extend(choices.iter().chain([index])),
+                NodeKind::Result(inner, _) | NodeKind::Magic(_, inner) => stack.push(*inner),
+                _ => {}
+            }
+        }
+        seen
+    }
+
     pub fn root_inst(&self) -> &InstNode {
         self[self.root].kind.as_inst().expect("a rule's root is an instruction")
     }

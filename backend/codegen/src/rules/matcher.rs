@@ -232,7 +232,12 @@ impl<'r> Match<'r> {
                 e.look(reg);
                 e.uses(reg).is_empty()
             }
-            Guard::OneUse(node) => e.has_one_use(reg(e, node)?),
+            Guard::OneUse(node) => {
+                // A rule may remake a choice that only it sees, but not on every turn of a loop.
+                let (reg, root) = (reg(e, node)?, self.insts[self.rule.root]?);
+                let chooses = matches!(e[e.def(reg)].op(), Some(Op::Freeze | Op::AnyExt));
+                e.has_one_use(reg) && (!chooses || e.block_of(e.def(reg)) == e.block_of(root))
+            }
             Guard::Variable(node) => e.constant(reg(e, node)?).is_none(),
             Guard::Reach(node, reach) => {
                 matches!(self.operand(e, node)?, Operand::Symbol(symbol) if symbol.reach == reach)

@@ -75,26 +75,6 @@ fn widths_of(node: &mut Node) -> impl Iterator<Item = &mut WidthId> {
 
 type Complaint = (NodeId, &'static str);
 
-/// The nodes that `from` are made of, and those themselves.
-fn reachable(rule: &Rule, from: &[NodeId], descend: impl Fn(NodeId) -> bool) -> BTreeSet<NodeId> {
-    let (mut seen, mut stack) = (BTreeSet::new(), from.to_vec());
-    while let Some(node) = stack.pop() {
-        if !seen.insert(node) || !descend(node) {
-            continue;
-        }
-        match &rule[node].kind {
-            NodeKind::Inst(inst) => {
-                stack.extend(inst.operands.iter().chain(&inst.predicate).chain(&inst.bits))
-            }
-            NodeKind::Fold(_, operands) => stack.extend(operands),
-            NodeKind::Pick(index, choices) => stack.extend(choices.iter().chain([index])),
-            NodeKind::Result(inner, _) | NodeKind::Magic(_, inner) => stack.push(*inner),
-            _ => {}
-        }
-    }
-    seen
-}
-
 /// Evaluation must end, and soon: computed widths rest on no computed width, and sharing through
 /// `let` does not multiply the work beyond reason.
 fn check_widths(rule: &Rule) -> Result<(), Complaint> {
@@ -106,7 +86,7 @@ fn check_widths(rule: &Rule) -> Result<(), Complaint> {
             computed(rule[part].width).is_some()
                 || matches!(rule[part].kind, NodeKind::WidthOf(of) if computed(of).is_some())
         };
-        if reachable(rule, &[node], |_| true).iter().any(circular) {
+        if rule.reachable(&[node], |_| true).iter().any(circular) {
             return Err((node, "a computed width cannot rest on another"));
         }
     }
@@ -143,7 +123,7 @@ fn check_opcodes(rule: &Rule) -> Result<(), Complaint> {
     if insts(rule).filter(|&(id, _)| id <= rule.root).count() > 16 {
         return Err((rule.root, "a pattern may have 16 instructions at most"));
     }
-    if reachable(rule, &rule.results, |node| node > rule.root).contains(&rule.root) {
+    if rule.reachable(&rule.results, |node| node > rule.root).contains(&rule.root) {
         return Err((rule.root, "a replacement cannot use the instruction that it replaces"));
     }
     Ok(())
@@ -163,8 +143,8 @@ fn check_memory(rule: &Rule) -> Result<(), Complaint> {
     let [matched] = matched[..] else {
         return Err((first, "a rule that builds an access must match exactly one"));
     };
-    let available = reachable(rule, &[matched], |_| true);
-    let needed = reachable(rule, &built, |node| node > rule.root);
+    let available = rule.reachable(&[matched], |_| true);
+    let needed = rule.reachable(&built, |node| node > rule.root);
     let late = |&node: &NodeId| {
         node <= rule.root
             && !rule[node].kind.is_constant()

@@ -1,0 +1,325 @@
+//! What it takes for one trace to refine another, and the verdict on that.
+
+use super::memory::{Cell, MAX_WORK, Place};
+use super::run::{Event, Outcome, Sight, TOO_LARGE, Trace};
+use super::world::{COUNTER, Kind, Table, Tag, Value, World};
+use crate::Difference;
+use crate::solver::{Answer, Solver};
+use crate::symbolic::{Refinement, show};
+use crate::term::{Model, Term, Terms};
+use lockstep_ir::Domain;
+use lockstep_ir::semantics::Val;
+
+const PROVENANCE: &str = "the two sides may differ in provenance, padding or undef";
+
+pub(super) struct Problem<'t> {
+    terms: &'t Terms,
+    pub world: World<'t>,
+    pub source: Trace,
+    pub target: Trace,
+    pub goal: Refinement<'t>,
+    doubts: Vec<(Term, &'static str)>,
+    /// One byte stands for all that events show.
+    probe: Place,
+    /// The source's bytes there.
+    probed: Vec<Term>,
+    /// Whether the objects are in order and the source is defined.
+    is_defined: Term,
+}
+
+impl<'t> Problem<'t> {
+    pub fn new(world: World<'t>, source: Trace, target: Trace) -> Outcome<Problem<'t>> {
+        let terms = world.terms;
+        let probe = Place {
+            origin: terms.variable(COUNTER),
+            address: terms.variable(world.layout.pointer_width),
+        };
+        let undefined = terms.any(source.undefined.iter().copied());
+        let is_defined = terms.and(terms.all(world.facts.iter().copied()), terms.not(undefined));
+        let doubts = [&source.doubts[..], &target.doubts].concat();
+        let goal = Refinement::new(terms);
+        let mut this = Problem {
+            terms,
+            world,
+            source,
+            target,
+            goal,
+            doubts,
+            probe,
+            probed: Vec::new(),
+            is_defined,
+        };
+        this.goal.require_defined("the target", terms.any(this.target.undefined.iter().copied()));
+        let [ours, theirs] =
+            [&mut this.source, &mut this.target].map(|it| std::mem::take(&mut it.events));
+        if ours.len() * theirs.len() > MAX_WORK {
+            return Err(TOO_LARGE.into());
+        }
+        ours.iter().for_each(|event| this.require_partner(event, &theirs));
+        (this.source.events, this.target.events) = (ours, theirs);
+        if this.source.memory.work.max(this.target.memory.work) > MAX_WORK {
+            return Err(TOO_LARGE.into());
+        }
+        this.goal.assume(terms.and(is_defined, terms.not(any(terms, &this.doubts))));
+        let choices = |trace: &Trace| trace.choices.iter().map(|&(choice, _)| choice).collect();
+        (this.goal.old_choices, this.goal.new_choices) =
+            (choices(&this.source), choices(&this.target));
+        Ok(this)
+    }
+
+    fn doubt(&mut self, when: Term, reason: &'static str) {
+        self.doubts.extend((when != Term::FALSE).then_some((when, reason)));
+    }
+
+    fn require_partner(&mut self, event: &Event, others: &[Event]) {
+        let terms = self.terms;
+        let mut partners = Vec::new();
+        for other in others.iter().filter(|other| other.kind == event.kind) {
+            let at_once = terms.and(other.when, terms.equal(event.number, other.number));
+            let when = terms.and(event.when, at_once);
+            let widths =
+                |it: &Event| Vec::from_iter(it.values.iter().map(|it| terms.width(it.val.bits)));
+            partners.push(at_once);
+            if when != Term::FALSE
+                && other.interface == event.interface
+                && widths(event) == widths(other)
+            {
+                self.require_alike(when, event, other);
+            } else if when != Term::FALSE && event.kind == "call" {
+                let callees = (&event.values[0].val, &other.values[0].val);
+                self.goal.require_refined(Difference::Calls, "the callee", when, callees);
+                let same = terms.equal(callees.0.bits, callees.1.bits);
+                self.doubt(terms.and(when, same), "a function is called with two signatures");
+            } else {
+                self.doubt(when, "the two sides pass values of different types");
+            }
+        }
+        let (subject, holds) = (
+            format!("a {} of the source", event.kind),
+            terms.implies(event.when, terms.any(partners)),
+        );
+        self.goal.require(
+            Difference::Calls,
+            subject,
+            holds,
+            ["the same in the target", "something else"],
+        );
+    }
+
+    fn require_alike(&mut self, when: Term, event: &Event, other: &Event) {
+        for (index, pair) in event.values.iter().zip(&other.values).enumerate() {
+            let (difference, subject) = match (&*event.kind, index) {
+                ("return", _) if event.values.len() == 1 => {
+                    (Difference::Value, "the result".into())
+                }
+                ("return", _) => (Difference::Value, format!("part {index} of the result")),
+                ("call", 0) => (Difference::Calls, "the callee".into()),
+                (kind, _) => (Difference::Calls, format!("operand {index} of a {kind}")),
+            };
+            self.require_value(difference, &subject, when, pair);
+        }
+        let ((ours, our_escapes), (theirs, their_escapes)) = (event.moment, other.moment);
+        if event.sight == Sight::Nothing
+            || ours + theirs + our_escapes + their_escapes == 0 && event.sight != Sight::Everything
+        {
+            return;
+        }
+        let (terms, probe) = (self.terms, self.probe);
+        let is_local = self.world.is_local(probe.origin);
+        let escaped = self.source.memory.has_escaped(terms, probe.origin, our_escapes);
+        let is_seen = match event.sight {
+            Sight::Everything => Term::TRUE,
+            Sight::Escaped => {
+                let theirs = self.target.memory.has_escaped(terms, probe.origin, their_escapes);
+                self.doubt(
+                    terms.and(when, terms.xor(escaped, theirs)),
+                    "the two sides let different allocas escape",
+                );
+                terms.implies(is_local, escaped)
+            }
+            _ => terms.not(is_local),
+        };
+        let one = self.world.word(1);
+        let exists = match self.source.memory.is_abstract {
+            true => self.world.has(probe.origin, |it| self.world.contains(it, probe.address, one)),
+            false => terms.implies(
+                is_local,
+                self.world.has(probe.origin, |it| self.world.contains(it, probe.address, one)),
+            ),
+        };
+        let old = self.source.memory.read(&mut self.world, probe, ours);
+        let new = self.target.memory.read(&mut self.world, probe, theirs);
+        self.require_byte(terms.all([when, is_seen, exists]), event, (&old, &new));
+    }
+
+    fn require_byte(&mut self, when: Term, event: &Event, (old, new): (&Cell, &Cell)) {
+        let (terms, is) = (self.terms, |tag| self.world.is(old.value.origin, tag));
+        let moved = terms
+            .and(terms.or(is(Tag::Foreign), is(Tag::Padded)), terms.ne(&old.source, &new.source));
+        // A pointer's bytes from another place may be equal and yet differ in provenance.
+        let same_bits = terms.equal(old.value.val.bits, new.value.val.bits);
+        let mut unclear =
+            vec![is(Tag::Opaque), terms.and(moved, terms.or(same_bits, is(Tag::Padded)))];
+        if event.sight == Sight::Everything {
+            unclear.extend([old, new].map(|it| {
+                terms.any(
+                    [Tag::Undef, Tag::Wild, Tag::Padded]
+                        .map(|tag| self.world.is(it.value.origin, tag)),
+                )
+            }));
+        }
+        let is_unwritten = terms.equal(old.value.origin, self.world.tag(Tag::Opaque));
+        let in_constant = self.world.has(self.probe.origin, |it| terms.not(it.writable));
+        let when = terms.and(when, terms.not(terms.and(is_unwritten, in_constant)));
+        self.doubt(terms.and(when, terms.any(unclear)), PROVENANCE);
+        self.probed.extend([when, old.value.val.bits, old.value.val.poison]);
+        let subject = format!("the byte at the probed address, at a {}", event.kind);
+        self.require_value(Difference::Memory, &subject, when, (&old.value, &new.value));
+    }
+
+    /// An integer may become a pointer, but origins must otherwise agree.
+    fn require_value(
+        &mut self,
+        difference: Difference,
+        subject: &str,
+        when: Term,
+        (old, new): (&Value, &Value),
+    ) {
+        let (terms, world) = (self.terms, &self.world);
+        let is_vague = |it: &Value| {
+            terms.any([Tag::Undef, Tag::Padded, Tag::Opaque].map(|tag| world.is(it.origin, tag)))
+        };
+        let was_undef = terms.and(world.is(old.origin, Tag::Undef), terms.not(new.val.poison));
+        let matters = terms.and(when, terms.not(was_undef));
+        let same = terms.equal(old.origin, new.origin);
+        let loses_origin = terms.and(
+            terms.not(world.is(old.origin, Tag::Plain)),
+            terms.equal(old.val.bits, new.val.bits),
+        );
+        let unclear = terms.any([
+            is_vague(old),
+            is_vague(new),
+            terms.and(loses_origin, terms.not(new.val.poison)),
+        ]);
+        self.doubt(
+            terms.all([matters, terms.not(old.val.poison), terms.not(same), unclear]),
+            PROVENANCE,
+        );
+        self.goal.require_refined(difference, subject, matters, (&old.val, &new.val));
+    }
+
+    fn depends_on_choice(&self, roots: &[Term]) -> bool {
+        self.terms.variables(roots).iter().any(|it| self.goal.old_choices.contains(it))
+    }
+
+    /// Whether the source's choices may decide what the surroundings are asked. They cannot then be
+    /// made in the light of the answers.
+    pub fn choices_steer(&self) -> bool {
+        let keys = self.world.tables.values().flatten().map(|&(key, _)| key);
+        self.depends_on_choice(&keys.collect::<Vec<_>>())
+    }
+
+    /// One choice must suit every byte, and not only the probed one.
+    pub fn choices_are_stored(&self) -> bool {
+        self.depends_on_choice(&self.probed)
+    }
+
+    /// Why a run may leave the model, if one may.
+    pub fn reachable_doubt(&self, solver: Solver<'_>) -> Option<String> {
+        match solver
+            .satisfy(self.terms, self.terms.and(self.is_defined, any(self.terms, &self.doubts)))
+        {
+            Answer::Unsatisfiable => None,
+            Answer::Unknown(reason) => Some(reason),
+            Answer::Satisfiable(model) => {
+                Some(self.first(&self.doubts, &model).unwrap_or(PROVENANCE).into())
+            }
+        }
+    }
+
+    fn first(&self, all: &[(Term, &'static str)], model: &Model) -> Option<&'static str> {
+        all.iter().find(|(when, _)| self.terms.evaluate(*when, model).is_one()).map(|it| it.1)
+    }
+
+    /// From a model of the proof's failure to a small one that can really happen.
+    pub fn realize(&mut self, solver: Solver<'_>, model: Model) -> Outcome<Model> {
+        let terms = self.terms;
+        let mut slack = [&self.source.slack[..], &self.target.slack].concat();
+        if self.source.allocas != self.target.allocas || self.source.allocas.len() > 1 {
+            let escapes =
+                [&self.source, &self.target].into_iter().flat_map(|it| &it.memory.escapes);
+            slack.extend(
+                escapes.map(|&(when, _)| (when, "the allocas that escape could not be paired")),
+            );
+        }
+        let narrower = terms.and(self.world.realism(), terms.not(any(terms, &slack)));
+        self.goal.assume(narrower);
+        let Answer::Satisfiable(real) = (if narrower == Term::TRUE {
+            Answer::Satisfiable(model.clone())
+        } else {
+            self.goal.counterexample(solver)
+        }) else {
+            return Err(self
+                .first(&slack, &model)
+                .unwrap_or("the only counterexample found has overlapping objects")
+                .into());
+        };
+        Ok(self.goal.tidy(real))
+    }
+
+    /// Adds to the goal's inputs what the surroundings gave in `model`, and the values computed.
+    pub fn describe(&mut self, model: &Model) {
+        let terms = self.terms;
+        let number = |term: Term| show(&terms.evaluate(term, model));
+        let mut shown = Vec::new();
+        for (&table, entries) in &self.world.tables {
+            for &(key, value) in entries {
+                let (word, width) = (self.world.layout.pointer_width, terms.width(value) - 1);
+                let name = match table {
+                    Table::Byte => match number(terms.extract(key, word, COUNTER)) {
+                        calls if calls == "0" => {
+                            format!("the byte at {}", number(terms.resize(key, word)))
+                        }
+                        calls => format!(
+                            "the byte at {} after call {calls}",
+                            number(terms.resize(key, word))
+                        ),
+                    },
+                    Table::Result { index, .. } => {
+                        format!("result {index} of event {}", number(key))
+                    }
+                    _ => continue,
+                };
+                let poison =
+                    terms.and(terms.sign(value), terms.boolean(self.source.memory.is_abstract));
+                shown.push((name, Val { bits: terms.resize(value, width), poison }));
+            }
+        }
+        for object in &self.world.objects {
+            if let Kind::Global(global) = &object.kind {
+                shown.push((format!("@{}", global.name), Val::defined(terms, object.base)));
+            }
+        }
+        shown.sort_by(|a, b| a.0.cmp(&b.0));
+        shown.dedup_by(|a, b| a.0 == b.0);
+        shown.extend(
+            (!self.probed.is_empty())
+                .then(|| ("the probed address".into(), Val::defined(terms, self.probe.address))),
+        );
+        self.goal.inputs.extend(shown);
+        let reached = |trace: &Trace| {
+            let reached =
+                trace.named.iter().filter(|(_, when, _)| terms.evaluate(*when, model).is_one());
+            reached.take(MAX_SHOWN).map(|(name, _, value)| (name.clone(), value.clone())).collect()
+        };
+        (self.goal.old_values, self.goal.new_values) =
+            (reached(&self.source), reached(&self.target));
+    }
+}
+
+/// How many of each side's values a counterexample lists.
+const MAX_SHOWN: usize = 100;
+
+fn any(terms: &Terms, reasons: &[(Term, &'static str)]) -> Term {
+    terms.any(reasons.iter().map(|&(when, _)| when))
+}

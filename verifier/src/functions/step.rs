@@ -1,0 +1,279 @@
+//! The meaning of each step that is not an access to memory.
+
+use super::memory::{Cell, Change, Place};
+use super::program::{Action, Leaf, Program, Step};
+use super::run::{Outcome, Run, Sight, State};
+use super::world::{Table, Tag, Value};
+use crate::symbolic::Executor;
+use crate::term::{Term, Terms};
+use lockstep_ir::llvm::Attributes;
+use lockstep_ir::semantics::{self, Val};
+use lockstep_ir::{Bits, Domain, Flags, Op};
+use std::cell::RefCell;
+
+pub(super) const ADDRESS_SEEN: &str = "the result depends on where an alloca lies";
+
+/// The condition of each edge of an [`Action::Switch`].
+pub(super) fn switch_edges(terms: &Terms, key: Term, cases: &[Bits]) -> Vec<Term> {
+    let mut edges: Vec<Term> =
+        cases.iter().map(|it| terms.equal(key, terms.constant(it.clone()))).collect();
+    edges.insert(0, terms.not(terms.any(edges.iter().copied())));
+    edges
+}
+
+impl<'m> Run<'_, '_, 'm> {
+    /// For a terminator, gives the condition of each edge.
+    pub fn step(
+        &mut self,
+        program: &Program<'m>,
+        step: &Step<'m>,
+        state: &mut State,
+    ) -> Outcome<Vec<Term>> {
+        let (terms, operands) = (self.terms, state.get(&step.operands));
+        let leaves: Vec<Leaf> = step.results.iter().map(|&it| program.leaves[it]).collect();
+        let mut edges = Vec::new();
+        let results = match &step.action {
+            Action::Switch(_) if operands.is_empty() => return Ok(vec![Term::TRUE]),
+            Action::Switch(cases) => {
+                self.require_value(&operands[0]);
+                return Ok(switch_edges(terms, operands[0].val.bits, cases));
+            }
+            Action::Op(op, flags) => self.operation(*op, *flags, &operands, &leaves),
+            Action::Call { name, interface } => self.call(*name, interface, operands, &leaves)?,
+            Action::Machine(data) => {
+                let function = program.machine.expect("a machine step is in a machine function");
+                self.machine(function, data, &operands, &mut edges)?
+            }
+            action if leaves.is_empty() => {
+                self.effect(action, &operands)?;
+                Vec::new()
+            }
+            action => vec![self.value(action, &operands, leaves[0])?],
+        };
+        for (&variable, value) in step.results.iter().zip(results) {
+            let name = &program.names[variable];
+            if self.depth == 1 && !name.is_empty() {
+                self.trace.named.push((name.clone(), self.path.when, value.val.clone()));
+            }
+            state.values[variable] = Some(value);
+        }
+        Ok(edges)
+    }
+
+    fn value(&mut self, action: &Action<'m>, operands: &[Value], leaf: Leaf) -> Outcome<Value> {
+        let (terms, zero) = (self.terms, self.terms.number(leaf.width, 0));
+        Ok(match *action {
+            Action::Constant(ref bits) => {
+                self.world.tagged(terms.constant(bits.clone()), Tag::Plain)
+            }
+            Action::Undef => self.world.tagged(zero, Tag::Undef),
+            Action::Poison => Value {
+                val: Val { bits: zero, poison: Term::TRUE },
+                origin: self.world.tag(Tag::Plain),
+            },
+            Action::Global(name) => {
+                let global = self.comparison.global(name, &mut self.trace.relies_on)?;
+                let pointer = self.world.global(global);
+                if leaf.is_pointer {
+                    pointer
+                } else {
+                    self.world.tagged(pointer.val.bits, Tag::Plain)
+                }
+            }
+            Action::Alloca { size, align, starts_dead } => {
+                let ordinal = self.trace.allocas.iter().filter(|&&it| it == (size, align)).count();
+                self.trace.allocas.push((size, align));
+                let pointer = self.world.local(size, align, ordinal);
+                self.lifetimes.push((self.path.when, pointer.origin, !starts_dead));
+                pointer
+            }
+            Action::Offset(flags) => self.offset(flags, &operands[0], &operands[1]),
+            Action::Load(access) => self.load(&operands[0], leaf, access),
+            Action::Promise(attributes) => self.promise(attributes, &operands[0]),
+            _ => unreachable!("the other actions give no value, or several"),
+        })
+    }
+
+    fn effect(&mut self, action: &Action<'m>, operands: &[Value]) -> Outcome<()> {
+        match *action {
+            Action::Store(access) => self.store(&operands[0], &operands[1], access),
+            Action::Memory(op, accesses) => self.bulk(op, accesses, operands)?,
+            Action::Assume => {
+                self.require_value(&operands[0]);
+                self.undefined_if(self.terms.not(operands[0].val.bits));
+            }
+            Action::Lifetime { starts } => {
+                let (to, is_local) =
+                    (Place::of(&operands[0]), self.world.is_local(operands[0].origin));
+                self.doubt(self.terms.not(is_local), "a lifetime marker is not on an alloca");
+                self.lifetimes.push((self.path.when, to.origin, starts));
+                let to = Place { address: self.world.word(0), ..to };
+                let (length, cell) =
+                    (self.world.word(u64::MAX), Cell::blank(self.world, Tag::Undef));
+                self.trace.memory.log.push((self.path.when, Change::Fill { to, length, cell }));
+            }
+            Action::Trap => {
+                self.event("trap".into(), "", Vec::new(), Sight::Nothing);
+                self.path.when = Term::FALSE;
+            }
+            _ => self.undefined_if(Term::TRUE),
+        }
+        Ok(())
+    }
+
+    /// For an operand that may be neither poison nor undef.
+    pub fn require_value(&mut self, value: &Value) {
+        self.use_value(value);
+        self.undefined_if(value.val.poison);
+    }
+
+    fn operation(
+        &mut self,
+        op: Op,
+        flags: Flags,
+        operands: &[Value],
+        leaves: &[Leaf],
+    ) -> Vec<Value> {
+        let (terms, plain) = (self.terms, self.world.tag(Tag::Plain));
+        let mut values: Vec<_> = operands.iter().map(|it| it.val.clone()).collect();
+        let origin = match (op, operands) {
+            (Op::Copy, [only]) => only.origin,
+            (Op::Freeze, [only]) => {
+                values[0].poison =
+                    terms.or(only.val.poison, self.world.is(only.origin, Tag::Undef));
+                terms.ite(values[0].poison, plain, only.origin)
+            }
+            (Op::Select, [condition, then, otherwise]) => {
+                self.use_value(condition);
+                terms.ite(condition.val.bits, then.origin, otherwise.origin)
+            }
+            _ => {
+                self.observe(op, operands);
+                if op == Op::IntToPtr { self.world.tag(Tag::Wild) } else { plain }
+            }
+        };
+        let widths: Vec<u32> = leaves.iter().map(|leaf| leaf.width).collect();
+        let outcome = {
+            let run = RefCell::new(&mut *self);
+            let choose = &|width| run.borrow_mut().choose(width);
+            let domain =
+                Executor { terms, choose, memory: None, noise: None, touches: RefCell::default() };
+            semantics::evaluate(&domain, op, flags, &values, &widths)
+        };
+        self.undefined_if(outcome.undefined);
+        outcome.results.into_iter().map(|val| Value { val, origin }).collect()
+    }
+
+    /// Notes what an operation learns of its operands' addresses.
+    fn observe(&mut self, op: Op, operands: &[Value]) {
+        for operand in operands {
+            self.use_value(operand);
+            self.loosen(self.world.is_local(operand.origin), ADDRESS_SEEN);
+            if op == Op::PtrToInt {
+                self.escape(operand);
+            }
+        }
+    }
+
+    fn offset(&mut self, flags: Flags, base: &Value, offset: &Value) -> Value {
+        let terms = self.terms;
+        [base, offset].into_iter().for_each(|operand| self.use_value(operand));
+        let (from, by) = (base.val.bits, offset.val.bits);
+        let (to, moves) = (terms.add(from, by), terms.is_nonzero(&by));
+        let wraps = terms.less(to, from);
+        let mut broken = vec![base.val.poison, offset.val.poison];
+        broken.extend(flags.contains(Flags::NUW).then_some(wraps));
+        if flags.contains(Flags::INBOUNDS) {
+            self.doubt(
+                terms.and(moves, self.world.is(base.origin, Tag::Wild)),
+                super::access::WILD,
+            );
+            // An object is under half of memory and does not wrap, so no sum within it does.
+            let (world, nothing) = (&*self.world, self.world.word(0));
+            let inside = world.has(base.origin, |it| {
+                terms.all([from, to].map(|at| world.contains(it, at, nothing)))
+            });
+            broken.push(terms.and(moves, terms.not(inside)));
+        } else if flags.contains(Flags::NSW) {
+            broken.push(terms.xor(wraps, terms.sign(by)));
+        }
+        Value { val: Val { bits: to, poison: terms.any(broken) }, origin: base.origin }
+    }
+
+    fn promise(&mut self, attributes: &Attributes, value: &Value) -> Value {
+        let (terms, bits) = (self.terms, value.val.bits);
+        let in_range = |(low, high): &(Bits, Bits)| {
+            terms.less(terms.sub(bits, terms.constant(low.clone())), terms.constant(high - low))
+        };
+        let mut broken = Vec::new();
+        let ranges = &attributes.ranges;
+        broken.extend(
+            (!ranges.is_empty()).then(|| terms.not(terms.any(ranges.iter().map(in_range)))),
+        );
+        broken.extend(attributes.nonnull.then(|| terms.is_zero(bits)));
+        broken.extend(attributes.align.map(|align| self.is_misaligned(value, align)));
+        if !broken.is_empty() {
+            self.use_value(value);
+        }
+        let poison = terms.or(value.val.poison, terms.any(broken));
+        let promised = Value { val: Val { bits, poison }, origin: value.origin };
+        if attributes.noundef {
+            self.require_value(&promised);
+        }
+        if attributes.dereferenceable > 0 {
+            self.require_access(&promised, self.world.word(attributes.dereferenceable), 1, false);
+        }
+        promised
+    }
+
+    fn call(
+        &mut self,
+        name: Option<&str>,
+        interface: &str,
+        mut operands: Vec<Value>,
+        leaves: &[Leaf],
+    ) -> Outcome<Vec<Value>> {
+        if let Some(name) = name.filter(|&name| self.mode.follows_calls && self.unit.is_final(name))
+        {
+            return self.follow_call(name, interface, &operands);
+        }
+        if let Some(name) = name {
+            let global = self.comparison.global(name, &mut self.trace.relies_on)?;
+            operands.insert(0, self.world.global(global));
+        }
+        self.require_value(&operands[0]);
+        operands.iter().for_each(|operand| self.escape(operand));
+        let number = self.path.events;
+        self.event("call".into(), interface, operands, Sight::Escaped);
+        let returns = self.world.unknown(Table::Returns, number, 1);
+        self.path.when = self.terms.and(self.path.when, returns);
+        self.advance(Some(Some(self.trace.memory.escapes.len())));
+        Ok(leaves
+            .iter()
+            .enumerate()
+            .map(|(index, &leaf)| self.answer(number, index, leaf))
+            .collect())
+    }
+
+    fn follow_call(
+        &mut self,
+        name: &str,
+        interface: &str,
+        arguments: &[Value],
+    ) -> Outcome<Vec<Value>> {
+        self.trace.has_followed = true;
+        let callee = self.unit.program(name, self.world.layout)?;
+        if callee.interface != interface {
+            return Err(format!("a call does not match the signature of @{name}"));
+        }
+        self.steps += callee.leaves.len();
+        let before = self.lifetimes.len();
+        let results = self.activate(&callee, arguments)?;
+        // Its allocas are the origins that first appear in what it added.
+        let (older, own) = self.lifetimes.split_at(before);
+        let own = own.iter().filter(|(_, origin, _)| older.iter().all(|it| it.1 != *origin));
+        let ends: Vec<_> = own.map(|&(_, origin, _)| (self.path.when, origin, false)).collect();
+        self.lifetimes.extend(ends);
+        Ok(results.unwrap_or_default())
+    }
+}

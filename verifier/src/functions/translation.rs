@@ -1,0 +1,421 @@
+//! Validates the translation of a function from IR to MIR, in time linear in its size.
+//!
+//! Corresponding blocks must have the same phis, effects and exits in the same order. That pairs
+//! variables with registers, and the translator's map, which is only a hint, pairs more. Each pair
+//! and each operand of an effect is then proved from the pairs that it is computed from. How values
+//! are passed to and from calls is not looked at.
+
+use super::lower::lower;
+use super::program::{Access, Action, Program, Step, Variable};
+use crate::solver::{Answer, Solver};
+use crate::symbolic::Refinement;
+use crate::term::{Term, Terms};
+use crate::{Difference, Refutation, Verdict};
+use lockstep_codegen::Translation;
+use lockstep_ir::llvm::{BlockId, Extension, MemoryOp};
+use lockstep_ir::mir::{Block, Function, InstData, Opcode, Operand, Reg};
+use lockstep_ir::semantics::{Val, evaluate};
+use lockstep_ir::{Bits, Flags, Op};
+use rustc_hash::FxHashMap;
+
+pub(crate) const NAME: &str = "translate";
+
+/// How long a chain of unpaired values may be.
+const MAX_DEPTH: usize = 200;
+
+type Outcome<T> = Result<T, String>;
+
+pub(crate) fn validate(solver: Solver<'_>, translation: &Translation<'_>) -> Verdict {
+    let decide = || {
+        let Translation { module, source, function, .. } = *translation;
+        let lowered = lower(module, source, function.isa.layout)?;
+        let mut pairing = Pairing::new(&lowered.program, translation);
+        pairing.pair_blocks()?;
+        for (id, regs) in translation.values.iter() {
+            let variables = lowered.values.get(&id).into_iter().flatten();
+            variables.zip(regs).for_each(|(&variable, &reg)| pairing.suggest(variable, reg));
+        }
+        let mut verdicts = pairing.claims.iter().map(|claim| pairing.decide(solver, claim));
+        verdicts.find(|verdict| *verdict != Ok(Verdict::Proved)).unwrap_or(Ok(Verdict::Proved))
+    };
+    decide().unwrap_or_else(Verdict::Undecided)
+}
+
+/// The operand refines the variable.
+struct Claim {
+    variable: Variable,
+    operand: Operand,
+    /// Whether this is what makes the two a pair, so that it may not be assumed.
+    is_definition: bool,
+}
+
+struct Pairing<'a> {
+    program: &'a Program<'a>,
+    translation: &'a Translation<'a>,
+    function: &'a Function,
+    /// The step that defines each variable, and its block unless it is in the prologue.
+    definitions: FxHashMap<Variable, (&'a Step<'a>, Option<usize>)>,
+    registers: FxHashMap<Variable, Reg>,
+    variables: FxHashMap<Reg, Variable>,
+    /// The number of each alloca's slot.
+    slots: FxHashMap<Variable, usize>,
+    claims: Vec<Claim>,
+}
+
+fn require(holds: bool, what: &str) -> Outcome<()> {
+    if holds { Ok(()) } else { Err(format!("the IR and the MIR differ in {what}")) }
+}
+
+fn has_effect(step: &Step<'_>) -> bool {
+    use Action::*;
+    match step.action {
+        Op(op, _) => op.is_division(),
+        Load(_) | Store(_) | Memory(..) | Call { .. } | Trap | Switch(_) | Return | Unreachable => {
+            true
+        }
+        _ => false,
+    }
+}
+
+fn is_pure(data: &InstData) -> bool {
+    match data.opcode {
+        Opcode::Op(op) => !op.is_division(),
+        opcode => matches!(opcode, Opcode::Constant | Opcode::FrameIndex | Opcode::GlobalValue),
+    }
+}
+
+impl<'a> Pairing<'a> {
+    fn new(program: &'a Program<'a>, translation: &'a Translation<'a>) -> Pairing<'a> {
+        let blocks = program.blocks.iter().enumerate();
+        let steps =
+            blocks.flat_map(|(index, block)| block.steps.iter().map(move |it| (it, Some(index))));
+        let steps = program.prologue.iter().map(|step| (step, None)).chain(steps);
+        Pairing {
+            program,
+            translation,
+            function: translation.function,
+            definitions: steps
+                .flat_map(|at| at.0.results.iter().map(move |&it| (it, at)))
+                .collect(),
+            registers: FxHashMap::default(),
+            variables: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            claims: Vec::new(),
+        }
+    }
+
+    fn block(&self, block: usize) -> Option<Block> {
+        self.translation.blocks[BlockId::from_u32(block as u32)]
+    }
+
+    fn pair(&mut self, variables: &[Variable], regs: &[Reg]) -> Outcome<()> {
+        let widths = variables.iter().map(|&it| self.program.leaves[it].width);
+        require(widths.eq(regs.iter().map(|&reg| self.function.width(reg))), "a type")?;
+        for (&variable, &reg) in variables.iter().zip(regs) {
+            self.registers.insert(variable, reg);
+            self.variables.insert(reg, variable);
+        }
+        Ok(())
+    }
+
+    /// Pairs the results of two operations in corresponding blocks, subject to proof.
+    fn suggest(&mut self, variable: Variable, reg: Reg) {
+        let Some(&(step, Some(block))) = self.definitions.get(&variable) else { return };
+        let is_new = !self.registers.contains_key(&variable) && !self.variables.contains_key(&reg);
+        let (inst, computes) =
+            (self.function.def(reg), !matches!(step.action, Action::Alloca { .. }));
+        let corresponds = self.block(block) == Some(self.function.block_of(inst));
+        if let (Action::Promise(_), true) = (&step.action, is_new) {
+            self.suggest(step.operands[0], reg);
+        } else if is_new && computes && corresponds && self.pair(&[variable], &[reg]).is_ok() {
+            self.claims.push(Claim { variable, operand: reg.into(), is_definition: true });
+        }
+    }
+
+    fn pair_blocks(&mut self) -> Outcome<()> {
+        let (program, function) = (self.program, self.function);
+        require(self.block(0) == Some(function.entry()), "their entry")?;
+        let mut slots = function.slots.values().enumerate();
+        for step in program.steps() {
+            if let Action::Alloca { size, align, .. } = step.action {
+                let slot = slots.next().filter(|(_, it)| it.size >= size && it.align >= align);
+                require(slot.is_some(), "a stack object")?;
+                self.slots.extend(slot.map(|(index, _)| (step.results[0], index)));
+            }
+        }
+        let reached = program.blocks.iter().enumerate().filter(|(_, it)| !it.steps.is_empty());
+        let mut taken = rustc_hash::FxHashSet::default();
+        for (index, block) in reached {
+            let image = self.block(index).filter(|&image| taken.insert(image));
+            let insts = function.insts(image.ok_or("a block has no translation of its own")?);
+            let mut insts = insts.map(|inst| &function[inst]).filter(|data| !is_pure(data));
+            let mut next = || insts.next().ok_or("an instruction has no translation");
+            if index == 0 {
+                let entry = next()?;
+                require(entry.opcode == Opcode::Entry, "their entry")?;
+                self.pair(&program.parameters, &entry.defs)?;
+            }
+            block
+                .phis
+                .iter()
+                .try_for_each(|phi| self.pair_phi(phi.result, &phi.incoming, next()?))?;
+            for step in block.steps.iter().filter(|step| has_effect(step)) {
+                let data = next()?;
+                self.pair_effect(step, data)?;
+                let exits = block.successors.iter().map(|&it| self.block(it));
+                require(
+                    !data.opcode.is_terminator() || exits.eq(data.blocks().map(Some)),
+                    "an edge",
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pair_phi(
+        &mut self,
+        result: Variable,
+        incoming: &[(Variable, usize)],
+        data: &InstData,
+    ) -> Outcome<()> {
+        require(data.opcode == Opcode::Phi, "a phi")?;
+        let regs: FxHashMap<Block, Reg> = data.incoming().map(|(reg, from)| (from, reg)).collect();
+        for &(variable, from) in incoming {
+            let reg =
+                self.block(from).and_then(|from| regs.get(&from)).ok_or("a phi lacks an edge")?;
+            self.claims.push(Claim { variable, operand: (*reg).into(), is_definition: false });
+        }
+        self.pair(&[result], &data.defs)
+    }
+
+    fn pair_effect(&mut self, step: &Step<'_>, data: &InstData) -> Outcome<()> {
+        let bytes = |variable: Variable| self.program.leaves[variable].width.div_ceil(8);
+        let fits = |ours: Access, bytes: u32| {
+            data.access.is_some_and(|it| {
+                it.bytes == bytes
+                    && u64::from(it.align) <= ours.align
+                    && it.volatile == ours.volatile
+            })
+        };
+        let is_alike = match (&step.action, data.opcode) {
+            (&Action::Op(op, flags), Opcode::Op(other)) => {
+                op == other && flags.contains(data.flags)
+            }
+            (&Action::Load(it), Opcode::Load(Extension::None)) => fits(it, bytes(step.results[0])),
+            (&Action::Store(it), Opcode::Store) => fits(it, bytes(step.operands[0])),
+            (&Action::Memory(op, [to, from]), Opcode::Memory(other)) => {
+                op == other && fits(to, 0) && (op == MemoryOp::Set || fits(from, 0))
+            }
+            (Action::Switch(keys), Opcode::Jump | Opcode::Switch) => {
+                keys.iter().eq(data.operands.iter().filter_map(Operand::as_imm))
+            }
+            (Action::Switch(keys), Opcode::Branch) => matches!(&keys[..], [key] if key.is_zero()),
+            (Action::Call { .. }, Opcode::Call)
+            | (Action::Trap, Opcode::Trap)
+            | (Action::Return, Opcode::Return)
+            | (Action::Unreachable, Opcode::Unreachable) => true,
+            _ => false,
+        };
+        let values =
+            data.operands.iter().filter(|it| matches!(it, Operand::Reg(_) | Operand::Symbol(_)));
+        let mut values: Vec<&Operand> = values.collect();
+        if let Action::Call { name: Some(name), .. } = step.action {
+            let is_named = matches!(values.first(), Some(Operand::Symbol(it)) if &*it.name == name && it.offset == 0);
+            require(is_named, "a callee")?;
+            values.remove(0);
+        }
+        require(is_alike && values.len() == step.operands.len(), data.opcode.name())?;
+        let claim = |(&variable, operand): (_, &Operand)| Claim {
+            variable,
+            operand: operand.clone(),
+            is_definition: false,
+        };
+        self.claims.extend(step.operands.iter().zip(values).map(claim));
+        self.pair(&step.results, &data.defs)
+    }
+
+    fn decide(&self, solver: Solver<'_>, claim: &Claim) -> Outcome<Verdict> {
+        let is_pair =
+            self.registers.get(&claim.variable).is_some_and(|&it| claim.operand == it.into());
+        if is_pair && !claim.is_definition {
+            return Ok(Verdict::Proved);
+        }
+        let terms = &Terms::new();
+        let own = claim.is_definition.then_some(claim.variable);
+        let mut cone = Cone {
+            pairing: self,
+            terms,
+            own,
+            goal: Refinement::new(terms),
+            known: FxHashMap::default(),
+        };
+        let (old, new) = (cone.variable(claim.variable, 0)?, cone.operand(&claim.operand, 0)?);
+        require(terms.width(old.bits) == terms.width(new.bits), "a type")?;
+        let (mut goal, name) = (cone.goal, &self.program.names[claim.variable]);
+        let subject = if name.is_empty() { "an operand" } else { name };
+        goal.require_refined(Difference::Value, subject, Term::TRUE, (&old, &new));
+        let counterexample = match goal.counterexample(solver) {
+            Answer::Unsatisfiable => return Ok(Verdict::Proved),
+            Answer::Unknown(reason) => return Err(reason),
+            Answer::Satisfiable(model) => {
+                goal.explain(&model).ok_or("a counterexample did not hold")?
+            }
+        };
+        let function = self.function;
+        let after = claim
+            .operand
+            .as_reg()
+            .map(|reg| function.display(&function[function.def(reg)]).to_string());
+        let (function, after) = (function.name.to_string(), Vec::from_iter(after));
+        let refutation = Refutation {
+            function,
+            pass: NAME,
+            rule: NAME.into(),
+            before: Vec::new(),
+            after,
+            counterexample,
+        };
+        Ok(Verdict::Refuted(Box::new(refutation)))
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    /// For a pair, the value that both have.
+    Variable(Variable),
+    Register(Reg),
+    Slot(usize),
+    Symbol(String),
+}
+
+/// Computes both sides of one claim, back to the pairs that they rest on.
+struct Cone<'a> {
+    pairing: &'a Pairing<'a>,
+    terms: &'a Terms,
+    /// The pair that is being proved.
+    own: Option<Variable>,
+    goal: Refinement<'a>,
+    known: FxHashMap<Key, Val<Term>>,
+}
+
+impl Cone<'_> {
+    fn unknown(&mut self, key: Key, name: String, width: u32) -> Val<Term> {
+        let (terms, inputs) = (self.terms, &mut self.goal.inputs);
+        let poison = matches!(key, Key::Variable(_));
+        let fresh = || {
+            let value = Val {
+                bits: terms.variable(width),
+                poison: if poison { terms.variable(1) } else { Term::FALSE },
+            };
+            inputs.push((name, value.clone()));
+            value
+        };
+        self.known.entry(key).or_insert_with(fresh).clone()
+    }
+
+    fn paired(&mut self, variable: Variable) -> Option<Val<Term>> {
+        let reg = *self.pairing.registers.get(&variable).filter(|_| self.own != Some(variable))?;
+        Some(self.unknown(
+            Key::Variable(variable),
+            reg.to_string(),
+            self.pairing.function.width(reg),
+        ))
+    }
+
+    fn address(&mut self, key: Key) -> Val<Term> {
+        let name =
+            if let Key::Symbol(name) = &key { format!("@{name}") } else { "a stack object".into() };
+        self.unknown(key, name, self.pairing.function.isa.layout.pointer_width)
+    }
+
+    /// An operation that makes a choice has one value, so only its own claim may compute it.
+    fn apply(
+        &mut self,
+        (op, flags): (Op, Flags),
+        operands: &[Val<Term>],
+        widths: &[u32],
+        depth: usize,
+    ) -> Outcome<Vec<Val<Term>>> {
+        let chooses = matches!(op, Op::Freeze | Op::AnyExt);
+        require(!chooses || depth == 0 && self.own.is_some(), "an arbitrary choice")?;
+        Ok(evaluate(self.terms, op, flags, operands, widths).results.into_vec())
+    }
+
+    /// Promises and the flags of addresses are ignored, which only asks more of the MIR.
+    fn variable(&mut self, variable: Variable, depth: usize) -> Outcome<Val<Term>> {
+        if let Some(value) =
+            self.paired(variable).or_else(|| self.known.get(&Key::Variable(variable)).cloned())
+        {
+            return Ok(value);
+        }
+        require(depth < MAX_DEPTH, "too long a chain of values")?;
+        let (terms, leaves, step) =
+            (self.terms, &self.pairing.program.leaves, self.pairing.definitions[&variable].0);
+        let operands = step
+            .operands
+            .iter()
+            .map(|&it| self.variable(it, depth + 1))
+            .collect::<Outcome<Vec<_>>>()?;
+        let widths = Vec::from_iter(step.results.iter().map(|&it| leaves[it].width));
+        let mut results = match step.action {
+            Action::Op(op, flags) => self.apply((op, flags), &operands, &widths, depth)?,
+            Action::Offset(_) => {
+                self.apply((Op::Add, Flags::empty()), &operands, &widths, depth)?
+            }
+            Action::Promise(_) => operands.clone(),
+            Action::Constant(ref bits) => vec![Val::defined(terms, terms.constant(bits.clone()))],
+            Action::Undef => vec![Val::defined(terms, terms.number(widths[0], 0))],
+            Action::Poison => vec![Val { bits: terms.number(widths[0], 0), poison: Term::TRUE }],
+            Action::Global(name) => vec![self.address(Key::Symbol(name.into()))],
+            Action::Alloca { .. } => vec![self.address(Key::Slot(self.pairing.slots[&variable]))],
+            _ => unreachable!("the results of effects are paired"),
+        };
+        let value =
+            results.swap_remove(step.results.iter().position(|&it| it == variable).unwrap_or(0));
+        if let Action::Op(Op::Freeze, _) = step.action {
+            let given = terms.variables(&[operands[0].bits, operands[0].poison]);
+            self.goal.old_choices.extend(
+                terms.variables(&[value.bits]).into_iter().filter(|it| !given.contains(it)),
+            );
+        }
+        self.known.insert(Key::Variable(variable), value.clone());
+        Ok(value)
+    }
+
+    fn operand(&mut self, operand: &Operand, depth: usize) -> Outcome<Val<Term>> {
+        let terms = self.terms;
+        match operand {
+            Operand::Reg(reg) => self.register(*reg, depth),
+            Operand::Imm(bits) => Ok(Val::defined(terms, terms.constant(bits.clone()))),
+            Operand::Slot(slot) => Ok(self.address(Key::Slot(slot.as_u32() as usize))),
+            Operand::Symbol(symbol) => {
+                let base = self.address(Key::Symbol(symbol.name.to_string())).bits;
+                let offset = terms.constant(Bits::from_i64(terms.width(base), symbol.offset));
+                Ok(Val::defined(terms, terms.add(base, offset)))
+            }
+            _ => Err("an operand has no value".into()),
+        }
+    }
+
+    fn register(&mut self, reg: Reg, depth: usize) -> Outcome<Val<Term>> {
+        let paired = self.pairing.variables.get(&reg).and_then(|&variable| self.paired(variable));
+        if let Some(value) = paired.or_else(|| self.known.get(&Key::Register(reg)).cloned()) {
+            return Ok(value);
+        }
+        let function = self.pairing.function;
+        let data = &function[function.def(reg)];
+        require(depth < MAX_DEPTH && is_pure(data), "how a value is made")?;
+        let mut results = data
+            .operands
+            .iter()
+            .map(|it| self.operand(it, depth + 1))
+            .collect::<Outcome<Vec<_>>>()?;
+        if let Some(op) = data.op() {
+            let widths = Vec::from_iter(data.defs.iter().map(|&it| function.width(it)));
+            results = self.apply((op, data.flags), &results, &widths, depth)?;
+        }
+        let value = results.swap_remove(data.defs.iter().position(|&it| it == reg).unwrap_or(0));
+        self.known.insert(Key::Register(reg), value.clone());
+        Ok(value)
+    }
+}

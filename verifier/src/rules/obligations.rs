@@ -1,0 +1,187 @@
+//! What must be shown of one instance of a rule.
+
+use super::instance::{Instance, origin};
+use super::typing::{instructions, label, parts};
+use crate::Difference;
+use crate::symbolic::{Refinement, Touch};
+use crate::term::{Term, Terms};
+use lockstep_codegen::rules::{Guard, NodeId, NodeKind, Rule};
+use lockstep_ir::Op;
+use lockstep_ir::mir::Opcode;
+use lockstep_ir::semantics::Val;
+
+pub(super) struct Obligations<'a> {
+    pub refinement: Refinement<'a>,
+    /// Holds for some input if the rule can fire.
+    pub fires: Term,
+    /// Choices of matched instructions that nothing else sees, but that may be made outside a loop
+    /// that the root is in. A rule that needs to remake them is neither right nor wrong as it stands.
+    pub doubtful_choices: Vec<Term>,
+}
+
+impl<'a> Obligations<'a> {
+    pub fn new(instance: &mut Instance<'a>) -> Option<Obligations<'a>> {
+        let (rule, terms) = (instance.rule, instance.terms);
+        let mut refinement = Refinement::new(terms);
+        refinement.assume(terms.all(instance.conditions.iter().copied()));
+        let mut fires = refinement.premise;
+        for guard in &rule.guards {
+            let (excused, holds) = fact(instance, guard)?;
+            refinement.assume(terms.or(excused, holds));
+            fires = terms.and(fires, holds);
+        }
+        refinement.assume(terms.not(terms.any(instance.old.undefined.iter().copied())));
+        let undefined = terms.any(instance.new.undefined.iter().copied());
+        refinement.require_defined("the replacement", undefined);
+        let mut this = Obligations { refinement, fires, doubtful_choices: Vec::new() };
+        this.require_results(instance)?;
+        this.require_accesses(instance);
+        this.require_edges(instance);
+        this.sort_choices(instance);
+        this.name_values(instance);
+        Some(this)
+    }
+
+    fn require_results(&mut self, instance: &mut Instance<'a>) -> Option<()> {
+        let rule = instance.rule;
+        let results = instance.results[rule.root].clone()?;
+        for (index, (old, &node)) in results.iter().zip(&rule.results).enumerate() {
+            let is_unused = |guard: &Guard| matches!(*guard, Guard::Unused(value) if origin(rule, value) == (rule.root, index));
+            if !rule.guards.iter().any(is_unused) {
+                let subject = if results.len() == 1 {
+                    "the result".into()
+                } else {
+                    format!("result {index}")
+                };
+                let new = instance.value(node)?;
+                self.refinement.require_refined(
+                    Difference::Value,
+                    &subject,
+                    Term::TRUE,
+                    (old, &new),
+                );
+            }
+        }
+        Some(())
+    }
+
+    fn require_accesses(&mut self, instance: &Instance<'a>) {
+        let (terms, Some(initial)) = (instance.terms, &instance.memory) else { return };
+        for touch in &instance.new.touches {
+            let mut allowed = instance.old.touches.clone();
+            allowed.retain(|old| old.writes || !touch.writes);
+            let outside = terms.not(touch.is_within(terms, &allowed));
+            self.refinement.require_defined("an access to bytes that were not accessed", outside);
+        }
+        let [old, new] = [&instance.old, &instance.new].map(|effects| {
+            let mut memory = initial.clone();
+            let stores = effects.touches.iter().filter(|touch| touch.writes);
+            stores.for_each(|store| memory.store(terms, store.address, store.value));
+            memory
+        });
+        for [_, old, new] in old.differences(terms, &new) {
+            let bytes = (&Val::defined(terms, old), &Val::defined(terms, new));
+            self.refinement.require_refined(Difference::Memory, "a stored byte", Term::TRUE, bytes);
+        }
+    }
+
+    fn require_edges(&mut self, instance: &Instance<'a>) {
+        let terms = instance.terms;
+        for &(taken, block) in &instance.old.edges {
+            let same = instance.new.edges.iter().filter(|(_, other)| *other == block);
+            let holds = terms.implies(taken, terms.any(same.map(|&(taken, _)| taken)));
+            let subject = format!("the edge to {}", label(instance.rule, block.as_u32() as usize));
+            self.refinement.require(Difference::Exit, subject, holds, ["taken", "not taken"]);
+        }
+    }
+
+    /// The old code may make a choice to suit the new only if no one else sees that choice. The
+    /// matcher's `one_use` keeps a `freeze` or an `anyext` in the root's block.
+    fn sort_choices(&mut self, instance: &Instance<'a>) {
+        let rule = instance.rule;
+        let known = parts(rule, rule.guards.iter().flat_map(subjects_of_fact));
+        let kept = parts(rule, rule.results.iter().copied());
+        for &(node, choice) in &instance.choices {
+            let opcode = rule[node].kind.as_inst().map(|inst| inst.opcode);
+            let is_near = matches!(opcode, Some(Opcode::Op(Op::Freeze | Op::AnyExt)));
+            if node > rule.root {
+                self.refinement.new_choices.push(choice);
+            } else if known.contains(&node) || kept.contains(&node) || !is_private(rule, node) {
+            } else if node == rule.root || is_near {
+                self.refinement.old_choices.push(choice);
+            } else {
+                self.doubtful_choices.push(choice);
+            }
+        }
+    }
+
+    fn name_values(&mut self, instance: &Instance<'a>) {
+        let (rule, terms, refinement) = (instance.rule, instance.terms, &mut self.refinement);
+        let mut nodes: Vec<NodeId> = (0..rule.nodes.len()).collect();
+        nodes.sort_by_key(|&node| !matches!(rule[node].kind, NodeKind::Constant));
+        for node in nodes {
+            let list = match rule[node].kind {
+                NodeKind::Value | NodeKind::Constant => &mut refinement.inputs,
+                NodeKind::Inst(_) if node <= rule.root => &mut refinement.old_values,
+                NodeKind::Inst(_) => &mut refinement.new_values,
+                _ => continue,
+            };
+            for (index, value) in instance.results[node].iter().flatten().enumerate() {
+                let suffix = if index == 0 { String::new() } else { format!(".{index}") };
+                list.push((label(rule, node) + &suffix, value.clone()));
+            }
+        }
+        let loaded = |touch: &Touch| ("the bytes loaded".into(), Val::defined(terms, touch.value));
+        refinement.inputs.extend(instance.old.touches.iter().filter(|it| !it.writes).map(loaded));
+    }
+}
+
+/// Whether the value of a matched instruction reaches nothing but the root.
+fn is_private(rule: &Rule, node: NodeId) -> bool {
+    let has_one_use = rule.guards.iter().any(|it| matches!(*it, Guard::OneUse(x) if x == node));
+    let has_one_result = rule[node].kind.as_inst().is_some_and(|inst| inst.results.len() == 1);
+    let user = instructions(rule).find(|(_, inst)| inst.operands.contains(&node));
+    node == rule.root
+        || has_one_use && has_one_result && user.is_some_and(|(user, _)| is_private(rule, user))
+}
+
+fn subjects_of_fact(guard: &Guard) -> Vec<NodeId> {
+    match *guard {
+        Guard::Zeros(value, _) | Guard::Ones(value, _) | Guard::SignBits(value, _) => vec![value],
+        Guard::Disjoint(a, b) => vec![a, b],
+        _ => Vec::new(),
+    }
+}
+
+/// What a guard claims of values, after the poison that excuses it.
+fn fact(instance: &mut Instance<'_>, guard: &Guard) -> Option<(Term, Term)> {
+    let terms = instance.terms;
+    let (a, b) = match *guard {
+        Guard::Zeros(a, b) | Guard::Ones(a, b) | Guard::SignBits(a, b) | Guard::Disjoint(a, b) => {
+            (instance.value(a)?, instance.value(b)?)
+        }
+        Guard::Aligned => {
+            let first = instance.old.touches.first()?;
+            let whole = Touch { align: first.bytes.next_power_of_two(), ..*first };
+            return Some((Term::FALSE, terms.not(whole.is_misaligned(terms))));
+        }
+        _ => return Some((Term::FALSE, Term::TRUE)),
+    };
+    let holds = match guard {
+        Guard::Ones(..) => terms.is_zero(terms.and(terms.not(a.bits), b.bits)),
+        Guard::SignBits(..) => has_sign_bits(terms, a.bits, b.bits),
+        _ => terms.is_zero(terms.and(a.bits, b.bits)),
+    };
+    Some((terms.or(a.poison, b.poison), holds))
+}
+
+/// Whether at least `count` of the highest bits of `value` are equal.
+pub(super) fn has_sign_bits(terms: &Terms, value: Term, count: Term) -> Term {
+    let (width, count) = (terms.width(value), terms.resize(count, terms.width(count).max(16)));
+    let exceeds = |bits: u32| terms.less(terms.number(terms.width(count), bits.into()), count);
+    let copies = (1..width).map(|below| {
+        let bit = terms.extract(value, width - 1 - below, 1);
+        terms.implies(exceeds(below), terms.equal(bit, terms.sign(value)))
+    });
+    terms.all(copies.chain([terms.not(exceeds(width))]))
+}

@@ -1,0 +1,327 @@
+//! Proves the transfer functions, by running the analyses' own code on terms.
+//!
+//! A fact is "poison, or true" where there is poison. On plain bits it must be true outright, even
+//! of the arbitrary value that an operation gives in place of poison.
+
+use super::obligations::has_sign_bits;
+use super::{NO_REPLAY, Proof, Tally, WIDTHS, WrongRule, product};
+use crate::solver::{Answer, Solver};
+use crate::symbolic::{Executor, Refinement, Supply};
+use crate::term::{Model, Term, Terms};
+use crate::{Difference, Named, Verdict};
+use lockstep_codegen::transfer::{self, Known, Signs};
+use lockstep_ir::semantics::{Val, evaluate};
+use lockstep_ir::{Bits, Domain, Flags, Op, Predicate, Shape};
+
+/// Above this width a product's known bits are proved for [`RUNS`] only.
+const EASY_PRODUCT: u32 = 8;
+const RUNS: &str = "factors whose unknown bits are one run, from bit 0, 1 or W/2 up to bit W/4, \
+                    W/2 or W, and whose other bits are zero";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Analysis {
+    Known,
+    Sign,
+    Demanded,
+}
+
+impl Analysis {
+    pub fn name(self) -> &'static str {
+        ["known-bits", "sign-bits", "demanded-bits"][self as usize]
+    }
+}
+
+/// Each analysis, with each operation that it says anything of.
+pub(super) fn all() -> impl Iterator<Item = (Analysis, Op)> {
+    let pairs = |analysis| Op::ALL.iter().map(move |&op| (analysis, op));
+    let says_something = |&(analysis, op): &(Analysis, Op)| {
+        let types = WIDTHS.iter().flat_map(|&width| signatures(op, width));
+        types.flat_map(|types| cases(analysis, op, types)).any(|case| {
+            Builder { terms: &Terms::new(), supply: &Supply::default(), case: &case }
+                .build()
+                .is_some()
+        })
+    };
+    [Analysis::Known, Analysis::Sign, Analysis::Demanded]
+        .into_iter()
+        .flat_map(pairs)
+        .filter(says_something)
+}
+
+pub(super) fn prove(solver: Solver<'_>, analysis: Analysis, op: Op) -> Proof {
+    let mut tally = Tally::default();
+    for width in WIDTHS {
+        for types in signatures(op, width) {
+            let cases = cases(analysis, op, types);
+            if cases.iter().any(|case| !case.runs.is_empty()) {
+                tally.restrict(width, || RUNS.into());
+            }
+            let mut verdicts = cases.iter().map(|case| case.decide(solver));
+            tally.record(
+                width,
+                verdicts.find(|it| *it != Verdict::Proved).unwrap_or(Verdict::Proved),
+            );
+            if tally.is_finished() {
+                return tally.into_proof(false);
+            }
+        }
+    }
+    tally.into_proof(signatures(op, 16).len() > 1)
+}
+
+/// The widths of the operands, then of the results.
+type Signature = (Vec<u32>, Vec<u32>);
+
+/// Where an operation has a second width, that is the narrowest, the nearest and the usual ones.
+fn signatures(op: Op, width: u32) -> Vec<Signature> {
+    let mut others = vec![1, width - 1, width + 1, 8, 32, 64, 128];
+    others.sort_unstable();
+    others.dedup();
+    let with = |keep: &dyn Fn(u32) -> bool, make: &dyn Fn(u32) -> Signature| {
+        others
+            .iter()
+            .copied()
+            .filter(|&other| other > 0 && keep(other))
+            .map(make)
+            .collect::<Vec<_>>()
+    };
+    let is_truth = |other: u32| other == 1 || other == 32;
+    let same = |count: usize| vec![(vec![width; count], vec![width])];
+    match op.shape() {
+        _ if op == Op::BSwap && !width.is_multiple_of(8) => Vec::new(),
+        Shape::InRegister if width == 1 => Vec::new(),
+        Shape::Unary => same(1),
+        Shape::Binary | Shape::Offset | Shape::InRegister => same(2),
+        Shape::Shift => with(&|other| other == width + 1, &|it| (vec![width, it], vec![width]))
+            .into_iter()
+            .chain(same(2))
+            .collect(),
+        Shape::Ternary => same(3),
+        Shape::Compare => {
+            with(&|other| other > 1 || matches!(op, Op::ICmp(_)), &|it| (vec![it; 2], vec![width]))
+        }
+        Shape::Select => with(&is_truth, &|it| (vec![it, width, width], vec![width])),
+        Shape::Extend => with(&|other| other > width, &|it| (vec![width], vec![it])),
+        Shape::Truncate => with(&|other| other < width, &|it| (vec![width], vec![it])),
+        Shape::Convert => with(&|_| true, &|it| (vec![width], vec![it])),
+        Shape::Overflow => vec![(vec![width; 2], vec![width, 1])],
+        Shape::Carry => vec![(vec![width, width, 1], vec![width, 1])],
+        Shape::Merge => vec![(vec![width; 2], vec![2 * width])],
+        Shape::Unmerge => vec![(vec![2 * width], vec![width; 2])],
+    }
+}
+
+#[derive(Clone)]
+struct Case {
+    analysis: Analysis,
+    op: Op,
+    types: Signature,
+    /// Bit n: operand n is poison. For demanded bits, the operand that is asked about.
+    operand: usize,
+    /// Whether the analysis is told the second operand's value.
+    has_constant: bool,
+    /// For a wide product's known bits: the bits that each factor may have.
+    runs: Vec<Bits>,
+    /// For a product's demanded bits: how many bits lie at and below the highest.
+    demanded_length: Option<u32>,
+}
+
+fn cases(analysis: Analysis, op: Op, types: Signature) -> Vec<Case> {
+    let (count, width) = (types.0.len(), types.1[0]);
+    let first = Case {
+        analysis,
+        op,
+        types,
+        operand: 0,
+        has_constant: true,
+        runs: Vec::new(),
+        demanded_length: None,
+    };
+    let operands = if analysis == Analysis::Demanded { count } else { 1 << count };
+    let mut cases: Vec<_> =
+        (0..operands).map(|operand| Case { operand, ..first.clone() }).collect();
+    let mut vary = |variants: &dyn Fn(&Case) -> Vec<Case>| {
+        cases = cases.iter().flat_map(variants).collect();
+    };
+    if analysis != Analysis::Known && count > 1 && op.shape() != Shape::InRegister {
+        vary(&|case| {
+            [true, false].map(|has_constant| Case { has_constant, ..case.clone() }).into()
+        });
+    }
+    match (analysis, op) {
+        (_, Op::ICmp(_)) => {
+            vary(&|case| Predicate::ALL.map(|it| Case { op: Op::ICmp(it), ..case.clone() }).into())
+        }
+        (Analysis::Known, Op::Mul) if width > EASY_PRODUCT => {
+            let ends = [vec![0, 1, width / 2], vec![width / 4, width / 2, width]];
+            let run = |ends: Vec<u32>| {
+                &Bits::low_mask(width, ends[1]) & &!&Bits::low_mask(width, ends[0])
+            };
+            let lists = vec![product(&ends).map(run).collect::<Vec<_>>(); 2];
+            vary(&|case| match case.operand {
+                0 => product(&lists).map(|runs| Case { runs, ..case.clone() }).collect(),
+                _ => vec![case.clone()],
+            })
+        }
+        (Analysis::Demanded, Op::Mul) => vary(&|case| {
+            (0..=width).map(|it| Case { demanded_length: Some(it), ..case.clone() }).collect()
+        }),
+        _ => {}
+    }
+    cases
+}
+
+impl Case {
+    fn decide(&self, solver: Solver<'_>) -> Verdict<WrongRule> {
+        let (terms, supply) = (&Terms::new(), &Supply::default());
+        let Some(goal) = (Builder { terms, supply, case: self }).build() else {
+            return Verdict::Proved;
+        };
+        let model = match goal.counterexample(solver) {
+            Answer::Unsatisfiable => return Verdict::Proved,
+            Answer::Unknown(reason) => return Verdict::Undecided(reason),
+            Answer::Satisfiable(model) => goal.shrink(solver, model),
+        };
+        let (terms, supply) = (&Terms::new(), &supply.replay(terms, &model));
+        let replay = Builder { terms, supply, case: self }.build();
+        let Some(counterexample) = replay.and_then(|goal| goal.explain(&Model::default())) else {
+            return Verdict::Undecided(NO_REPLAY.into());
+        };
+        let named = |name: &str, width: u32| Named { name: name.into(), value: width.to_string() };
+        let widths = vec![named("operand", self.types.0[0]), named("result", self.types.1[0])];
+        Verdict::Refuted(Box::new(WrongRule { target: None, widths, counterexample }))
+    }
+}
+
+struct Builder<'a, 'c> {
+    terms: &'a Terms,
+    supply: &'c Supply,
+    case: &'c Case,
+}
+
+impl<'a> Builder<'a, '_> {
+    /// `None` if the analysis claims nothing.
+    fn build(&self) -> Option<Refinement<'a>> {
+        let (terms, case) = (self.terms, self.case);
+        let mut goal = Refinement::new(terms);
+        let mut operands = Vec::new();
+        for (index, &width) in case.types.0.iter().enumerate() {
+            let bits = self.input(&mut goal, format!("operand {index}"), width);
+            let run = case.runs.get(index).map(|run| terms.and(bits, terms.constant(run.clone())));
+            operands.push(run.unwrap_or(bits));
+        }
+        if case.op.shape() == Shape::InRegister {
+            let (count, width) = (operands[1], case.types.0[1]);
+            goal.assume(terms.is_nonzero(&count));
+            goal.assume(terms.less(count, terms.number(width, width.into())));
+        }
+        let holds = match case.analysis {
+            Analysis::Known => self.known_bits(&mut goal, &operands),
+            Analysis::Sign => self.sign_bits(&mut goal, &operands),
+            Analysis::Demanded => self.demanded_bits(&mut goal, &operands),
+        }?;
+        goal.require(Difference::Fact, "the analysis's answer", holds, ["true", "false"]);
+        Some(goal)
+    }
+
+    fn input(&self, goal: &mut Refinement<'_>, name: String, width: u32) -> Term {
+        let bits = self.supply.value(self.terms, width);
+        goal.inputs.push((name, Val::defined(self.terms, bits)));
+        bits
+    }
+
+    fn evaluate(&self, operands: &[Val<Term>]) -> Val<Term> {
+        let (terms, choose) = (self.terms, &|width| self.supply.value(self.terms, width));
+        let machine =
+            Executor { terms, choose, memory: None, noise: None, touches: Default::default() };
+        evaluate(&machine, self.case.op, Flags::empty(), operands, &self.case.types.1)
+            .results
+            .remove(0)
+    }
+
+    /// Whether `claim` holds of the result. What was known of a poison operand says nothing of its bits.
+    fn of_result(&self, operands: &[Term], claim: impl Fn(Term) -> Term) -> Term {
+        let (terms, case) = (self.terms, self.case);
+        let value = |(index, &bits): (usize, &Term)| match case.operand >> index & 1 {
+            0 => Val::defined(terms, bits),
+            _ => Val { bits: self.supply.value(terms, terms.width(bits)), poison: Term::TRUE },
+        };
+        let result = self.evaluate(&operands.iter().enumerate().map(value).collect::<Vec<_>>());
+        // An assertion is a copy on plain bits.
+        if case.operand != 0 || matches!(case.op, Op::AssertSExt | Op::AssertZExt) {
+            return terms.or(result.poison, claim(result.bits));
+        }
+        let arbitrary = self.supply.value(terms, terms.width(result.bits));
+        terms.ite(result.poison, claim(arbitrary), claim(result.bits))
+    }
+
+    fn known_bits(&self, goal: &mut Refinement<'_>, operands: &[Term]) -> Option<Term> {
+        let (terms, case) = (self.terms, self.case);
+        let read = if transfer::reads_known_bits(case.op) { operands } else { &[] };
+        let known = |(index, &bits): (usize, &Term)| {
+            if let Some(run) = case.runs.get(index) {
+                return Known { zeros: terms.constant(!run), ones: terms.number(run.width(), 0) };
+            }
+            if index == 1 && case.op.shape() == Shape::InRegister {
+                return Known::exactly(terms, &bits);
+            }
+            let mask =
+                self.input(goal, format!("known bits of operand {index}"), terms.width(bits));
+            Known { zeros: terms.and(terms.not(bits), mask), ones: terms.and(bits, mask) }
+        };
+        let known: Vec<_> = read.iter().enumerate().map(known).collect();
+        let Known { zeros, ones } = transfer::known_bits(terms, case.op, &known, case.types.1[0]);
+        let claim = |bits| {
+            let wrong = [terms.and(bits, zeros), terms.and(terms.not(bits), ones)];
+            terms.all(wrong.map(|wrong| terms.is_zero(wrong)))
+        };
+        (terms.is_zero(terms.or(zeros, ones)) != Term::TRUE)
+            .then(|| self.of_result(operands, claim))
+    }
+
+    fn sign_bits(&self, goal: &mut Refinement<'_>, operands: &[Term]) -> Option<Term> {
+        let (terms, case) = (self.terms, self.case);
+        let read = if transfer::reads_sign_bits(case.op) { operands } else { &[] };
+        let signs = |(index, &bits): (usize, &Term)| {
+            let width = terms.width(bits);
+            let count =
+                self.input(goal, format!("sign bits of operand {index}"), width.ilog2() + 1);
+            goal.assume(terms.and(terms.is_nonzero(&count), has_sign_bits(terms, bits, count)));
+            Signs {
+                width,
+                count: terms.resize(count, 32),
+                value: case.has_constant.then_some(bits),
+            }
+        };
+        let signs: Vec<_> = read.iter().enumerate().map(signs).collect();
+        let count = transfer::sign_bits(terms, case.op, &signs, case.types.1[0]);
+        let claim = |bits| terms.and(terms.is_nonzero(&count), has_sign_bits(terms, bits, count));
+        (count != terms.number(32, 1)).then(|| self.of_result(operands, claim))
+    }
+
+    /// Changing the bits of the operand that are not demanded must change no demanded bit of the
+    /// result, and make no poison.
+    fn demanded_bits(&self, goal: &mut Refinement<'_>, operands: &[Term]) -> Option<Term> {
+        let (terms, case, index) = (self.terms, self.case, self.case.operand);
+        let (width, result_width) = (case.types.0[index], case.types.1[0]);
+        let mut demanded = self.input(goal, "demanded bits".into(), result_width);
+        if let Some(length) = case.demanded_length {
+            let [below, through] =
+                [length.saturating_sub(1), length].map(|it| Bits::low_mask(result_width, it));
+            let highest = terms.constant(&through ^ &below);
+            demanded = terms.or(terms.and(demanded, terms.constant(below)), highest);
+        }
+        let second = operands.get(1).filter(|_| case.has_constant);
+        let needed = transfer::demanded_bits(terms, case.op, index, width, &demanded, second)?;
+        let other = self.input(goal, format!("other bits for operand {index}"), width);
+        let mut values: Vec<_> = operands.iter().map(|&bits| Val::defined(terms, bits)).collect();
+        let old = self.evaluate(&values);
+        values[index].bits =
+            terms.or(terms.and(operands[index], needed), terms.and(other, terms.not(needed)));
+        let new = self.evaluate(&values);
+        let length = case.demanded_length.unwrap_or(result_width).max(1);
+        let [a, b, demanded] = [old.bits, new.bits, demanded].map(|it| terms.resize(it, length));
+        let same = terms.is_zero(terms.and(terms.xor(a, b), demanded));
+        Some(terms.or(old.poison, terms.and(terms.not(new.poison), same)))
+    }
+}

@@ -1,0 +1,196 @@
+//! What it takes for new code to refine old code, and the smallest input on which it does not.
+
+use super::{Claim, show};
+use crate::solver::{Answer, Solver};
+use crate::term::{Model, Term, Terms};
+use crate::{Counterexample, Difference, Named};
+use lockstep_ir::Bits;
+use lockstep_ir::semantics::Val;
+
+/// How many queries may go into making a counterexample small.
+const SHRINKING_QUERIES: usize = 400;
+
+struct Check {
+    difference: Difference,
+    subject: String,
+    holds: Term,
+    shown: Shown,
+}
+
+enum Shown {
+    Values(Val<Term>, Val<Term>),
+    Words(&'static str, &'static str),
+}
+
+pub(crate) type NamedValues = Vec<(String, Val<Term>)>;
+
+/// A list of checks that must hold wherever `premise` does.
+pub(crate) struct Refinement<'a> {
+    terms: &'a Terms,
+    pub premise: Term,
+    checks: Vec<Check>,
+    pub old_choices: Vec<Term>,
+    pub new_choices: Vec<Term>,
+    /// What a counterexample shows, and makes small in this order.
+    pub inputs: NamedValues,
+    pub old_values: NamedValues,
+    pub new_values: NamedValues,
+}
+
+impl<'a> Refinement<'a> {
+    pub fn new(terms: &'a Terms) -> Refinement<'a> {
+        Refinement {
+            terms,
+            premise: Term::TRUE,
+            checks: Vec::new(),
+            old_choices: Vec::new(),
+            new_choices: Vec::new(),
+            inputs: Vec::new(),
+            old_values: Vec::new(),
+            new_values: Vec::new(),
+        }
+    }
+
+    pub fn assume(&mut self, truth: Term) {
+        self.premise = self.terms.and(self.premise, truth);
+    }
+
+    /// `words` say what is expected, and what happens instead.
+    pub fn require(
+        &mut self,
+        difference: Difference,
+        subject: impl Into<String>,
+        holds: Term,
+        words: [&'static str; 2],
+    ) {
+        let shown = Shown::Words(words[0], words[1]);
+        self.checks.push(Check { difference, subject: subject.into(), holds, shown });
+    }
+
+    pub fn require_defined(&mut self, subject: &str, undefined: Term) {
+        let words = ["defined behaviour", "undefined behaviour"];
+        self.require(Difference::UndefinedBehaviour, subject, self.terms.not(undefined), words);
+    }
+
+    /// Where `when` holds and `old` is not poison, `new` must be the same.
+    pub fn require_refined(
+        &mut self,
+        difference: Difference,
+        subject: &str,
+        when: Term,
+        (old, new): (&Val<Term>, &Val<Term>),
+    ) {
+        let terms = self.terms;
+        let matters = terms.and(when, terms.not(old.poison));
+        let same = terms.or(new.poison, terms.equal(old.bits, new.bits));
+        for (difference, holds) in [(difference, same), (Difference::Poison, terms.not(new.poison))]
+        {
+            let (holds, shown) =
+                (terms.implies(matters, holds), Shown::Values(old.clone(), new.clone()));
+            self.checks.push(Check { difference, subject: subject.into(), holds, shown });
+        }
+    }
+
+    /// The truth values that simplification left to be shown.
+    pub fn open_checks(&self) -> Vec<Term> {
+        let open = self.checks.iter().map(|check| self.terms.implies(self.premise, check.holds));
+        open.filter(|&check| check != Term::TRUE).collect()
+    }
+
+    pub fn counterexample(&self, solver: Solver<'_>) -> Answer {
+        self.counterexample_within(solver, Term::TRUE)
+    }
+
+    fn counterexample_within(&self, solver: Solver<'_>, bounds: Term) -> Answer {
+        let terms = self.terms;
+        let pair = |check: &Check| match &check.shown {
+            Shown::Values(old, new) => Some((old.bits, new.bits)),
+            Shown::Words(..) => None,
+        };
+        let claim = Claim {
+            checks: self.open_checks().iter().map(|&check| terms.implies(bounds, check)).collect(),
+            old_choices: self.old_choices.clone(),
+            new_choices: self.new_choices.clone(),
+            pairs: self.checks.iter().filter_map(pair).collect(),
+            may_depend: &|_, _| true,
+        };
+        claim.counterexample(solver, terms)
+    }
+
+    /// The counterexample with the least poison, then with the least inputs in their order.
+    pub fn shrink(&self, solver: Solver<'_>, mut model: Model) -> Model {
+        let terms = self.terms;
+        let poisons = self.inputs.iter().map(|(_, value)| value.poison);
+        let (mut bounds, mut queries) = (Term::TRUE, 0..SHRINKING_QUERIES);
+        for input in poisons.chain(self.inputs.iter().map(|(_, value)| value.bits)) {
+            let width = terms.width(input);
+            let bits = (0..width).rev().map(|bit| terms.extract(input, bit, 1));
+            // Whole runs of high bits are tried first, since most of them can be zero.
+            let high = [0, 1, 2, 4, 8, 16, 32].into_iter().filter(|&low| low < width);
+            for part in high.map(|low| terms.extract(input, low, width - low)).chain(bits) {
+                let tighter = terms.and(bounds, terms.is_zero(part));
+                if terms.evaluate(part, &model).is_zero() {
+                    bounds = tighter;
+                    continue;
+                }
+                match queries.next().map(|_| self.counterexample_within(solver, tighter)) {
+                    Some(Answer::Satisfiable(smaller)) => (bounds, model) = (tighter, smaller),
+                    Some(Answer::Unsatisfiable) => {}
+                    _ => return model,
+                }
+            }
+        }
+        model
+    }
+
+    /// Clears what bits of the inputs it can, with no help from the solver.
+    pub fn tidy(&self, mut model: Model) -> Model {
+        let terms = self.terms;
+        let (formula, variables) = terms.formula(terms.all(self.open_checks()));
+        if variables.iter().any(|variable| self.old_choices.contains(variable)) {
+            return model;
+        }
+        let mut values = Vec::from_iter(variables.iter().map(|&it| terms.evaluate(it, &model)));
+        let is_input =
+            |term| self.inputs.iter().any(|(_, it)| [it.bits, it.poison].contains(&term));
+        let inputs = (0..variables.len()).filter(|&index| is_input(variables[index]));
+        let bits =
+            inputs.flat_map(|index| (0..terms.width(variables[index])).map(move |it| (index, it)));
+        for (index, kept) in bits.take(SHRINKING_QUERIES) {
+            let smaller = &values[index] & &Bits::low_mask(values[index].width(), kept);
+            let earlier = std::mem::replace(&mut values[index], smaller);
+            if values[index] != earlier && formula.evaluate(&values).is_one() {
+                values[index] = earlier;
+            }
+        }
+        model.extend(variables.into_iter().zip(values));
+        model
+    }
+
+    /// How it fails under `model`, if it does.
+    pub fn explain(&self, model: &Model) -> Option<Counterexample> {
+        let holds = |truth| self.terms.evaluate(truth, model).is_one();
+        let failed = self.checks.iter().find(|check| !holds(check.holds));
+        let failed = failed.filter(|_| holds(self.premise))?;
+        let text = |value: &Val<Term>| match holds(value.poison) {
+            true => "poison".to_owned(),
+            false => show(&self.terms.evaluate(value.bits, model)),
+        };
+        let list = |values: &NamedValues| {
+            values.iter().map(|(name, it)| Named { name: name.clone(), value: text(it) }).collect()
+        };
+        let (expected, actual) = match &failed.shown {
+            Shown::Values(old, new) => (text(old), text(new)),
+            Shown::Words(expected, actual) => (expected.to_string(), actual.to_string()),
+        };
+        Some(Counterexample {
+            difference: failed.difference,
+            subject: failed.subject.clone(),
+            inputs: list(&self.inputs),
+            expected,
+            actual,
+            old_values: list(&self.old_values),
+            new_values: list(&self.new_values),
+        })
+    }
+}
