@@ -123,7 +123,7 @@ fn a_campaign_groups_its_findings_by_blame() {
 
 #[test]
 fn planted_rules_are_blamed_on_their_cases() {
-    for name in ["cmp-imm-adjust-wraps", "select-to-and-poison", "widen-keeps-wrap-flag"] {
+    for name in ["cmp-imm-adjust-wraps", "zextload-then-sext", "widen-keeps-wrap-flag"] {
         let (case, rules) = (
             checkout(&format!("corpus/cases/{name}.ll")),
             checkout(&format!("corpus/faults/{name}.rules")),

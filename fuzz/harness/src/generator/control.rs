@@ -152,7 +152,7 @@ impl Builder<'_> {
             if self.dice.percent(50) { Bits::zero(width) } else { self.dice.constant(width) };
         if self.dice.percent(70) {
             // A high bit stays, for a range check that looks at too few bits to get wrong.
-            let high = Bits::power_of_two(width, self.dice.between(0, width - 1));
+            let high = Bits::power_of_two(width, self.dice.between(width / 2, width - 1));
             let mask = &Bits::new(width, self.dice.pick(&[3, 7, 15])) | &high;
             key = self.binary(Op::And, &key, &mask.into());
             key = self.binary(Op::Add, &key, &base.clone().into());

@@ -107,11 +107,12 @@ impl Known {
         }
     }
 
-    fn has(&self, value: u64) -> bool {
+    fn has(&self, value: u64, came_in: bool) -> bool {
         let low_bits = |width: u32| value & u64::MAX >> (64 - width);
-        // Low bits that are all zero are too common to show that the rest is only junk.
+        // Low bits that are all zero are too common to show that the rest is only junk, unless the
+        // value came in so.
         let matches = |(&width, values): (&u32, &FxHashSet<u64>)| {
-            low_bits(width) != 0 && values.contains(&low_bits(width))
+            (came_in || low_bits(width) != 0) && values.contains(&low_bits(width))
         };
         value == 0 || self.0.iter().any(matches)
     }
@@ -216,8 +217,11 @@ impl Trace<'_> {
 
     fn is_foreign(&self, state: &State, register: usize) -> bool {
         state.registers.get(register).is_some_and(|&value| {
+            let came_in = self.steps[0].before.registers.contains(&value);
             let is_near = |address: u64| address.abs_diff(value) < NEAR;
-            !is_near(state.stack_pointer) && !is_near(state.address) && !self.known.has(value)
+            !is_near(state.stack_pointer)
+                && !is_near(state.address)
+                && !self.known.has(value, came_in)
         })
     }
 
