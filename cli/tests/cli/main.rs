@@ -3,10 +3,12 @@
 mod abi;
 mod bad_input;
 mod c_programs;
+mod check;
 mod commands;
 mod corpus;
 mod fuzz;
 mod passes;
+mod prove;
 mod reduce;
 mod support;
 mod triage;

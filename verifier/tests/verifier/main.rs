@@ -3,6 +3,8 @@
 mod compiled;
 mod edits;
 mod exhaustive;
+mod functions;
+mod translation;
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,75 @@
+//! `lockstep check`, on pairs whose verdicts are known.
+
+use crate::support::{Folder, checkout};
+use std::path::PathBuf;
+
+fn files(folder: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(checkout(folder)).unwrap();
+    let paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    assert!(!paths.is_empty());
+    paths
+}
+
+fn each_pair_gets_its_verdict(folder: &str) {
+    for path in files(folder) {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let expected = text.lines().find_map(|line| line.strip_prefix("; expect: ")).unwrap();
+        let code = ["proved", "refuted", "", "undecided"].iter().position(|it| *it == expected);
+        let outcome = Folder::new().lockstep(&format!("check '{}' --json", path.display()));
+        assert_eq!(outcome.json()["verdict"], expected, "{}: {}", path.display(), outcome.stdout);
+        outcome.exits(code.unwrap() as i32);
+    }
+}
+
+#[test]
+fn arithmetic_is_decided() {
+    each_pair_gets_its_verdict("corpus/arithmetic");
+}
+
+#[test]
+fn memory_calls_and_loops_are_decided_or_left_open() {
+    each_pair_gets_its_verdict("corpus/check");
+}
+
+#[test]
+fn no_wrong_module_is_proved_and_each_integer_one_is_refuted() {
+    for path in files("corpus/wrong") {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let case = checkout(&format!("corpus/cases/{name}"));
+        let is_integer = !name.starts_with("extract-lane") && !name.starts_with("fcmp");
+        let outcome = Folder::new().lockstep(&format!("check '{case}' '{}'", path.display()));
+        outcome.exits(if is_integer { 1 } else { 3 });
+    }
+}
+
+#[test]
+fn differences_between_modules_leave_the_verdict_open() {
+    let module = |value: u8, more: &str| {
+        format!("@g = global i8 {value}\ndefine ptr @f() {{\n  ret ptr @g\n}}\n{more}")
+    };
+    let folder = Folder::with("a.ll", module(1, ""));
+    folder.write("b.ll", module(2, ""));
+    folder.write("c.ll", module(1, "define void @h() {\n  ret void\n}\n"));
+    folder.lockstep("check a.ll a.ll").exits(0);
+    folder.lockstep("check a.ll b.ll").exits(3).says("differ on @g");
+    folder.lockstep("check a.ll c.ll").exits(3).says("only one side defines @h");
+    folder.lockstep("check a.ll").exits(2).says("@src and @tgt");
+}
+
+#[test]
+fn selected_mir_is_checked_against_generic_mir() {
+    let program = |addend: u8| {
+        format!(
+            "define i32 @f(ptr %p, i32 %x) {{\n  %v = load i32, ptr %p\n  %s = add i32 %v, {addend}\n  \
+             store i32 %s, ptr %p\n  %r = mul i32 %x, 4\n  ret i32 %r\n}}\n"
+        )
+    };
+    let folder = Folder::with("a.ll", program(1));
+    folder.write("b.ll", program(2));
+    let compile = "compile --target mips --emit mir";
+    folder.lockstep(&format!("{compile} a.ll --stop-after legalize -o old.mir")).exits(0);
+    folder.lockstep(&format!("{compile} a.ll -o right.mir")).exits(0);
+    folder.lockstep(&format!("{compile} b.ll -o wrong.mir")).exits(0);
+    folder.lockstep("check old.mir right.mir").exits(0);
+    folder.lockstep("check old.mir wrong.mir").exits(1).says("memory differs");
+}
