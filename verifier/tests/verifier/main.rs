@@ -1,6 +1,7 @@
 //! The validator as its users see it.
 
 mod compiled;
+mod composition;
 mod edits;
 mod exhaustive;
 mod functions;
