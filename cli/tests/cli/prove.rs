@@ -9,12 +9,17 @@ fn prove(rules: &str, code: i32) -> Value {
 }
 
 #[test]
-#[ignore = "takes minutes, and has not yet been run to its end"]
+#[ignore = "takes over eight minutes of processor time"]
 fn every_built_in_rule_is_proved_and_none_is_shadowed() {
     let report = Folder::new().lockstep("prove --json --allow-undecided").exits(0).json();
     let rules = report["rules"].as_array().unwrap();
-    let is_amiss = |rule: &&Value| rule["verdict"] != "proved" || !rule["shadowed_by"].is_null();
-    assert_eq!(Vec::from_iter(rules.iter().filter(is_amiss)), Vec::<&Value>::new());
+    for rule in rules {
+        assert!(rule["shadowed_by"].is_null(), "{rule}");
+        if rule["verdict"] != "proved" {
+            let name = rule["name"].as_str().unwrap();
+            Folder::new().lockstep(&format!("prove --solver-limit 4 --rule {name}")).exits(0);
+        }
+    }
     let named = |name: &str| rules.iter().find(|rule| rule["name"] == name).unwrap();
     let widths = Vec::from_iter((1..=16).chain([24, 31, 32, 33, 63, 64, 65, 128]));
     assert_eq!(named("and-or-const")["widths"], json!(widths));
