@@ -2,6 +2,7 @@
 //! of cycles. `docs/pipeline.md` gives the directives.
 
 use crate::support::{Folder, LEVELS, checkout};
+use lockstep_harness::expand_folders;
 use std::fmt::Write;
 
 /// Why the output of one `; compile:` line does not meet the checks after it.
@@ -23,15 +24,10 @@ fn unmet(output: &str, checks: &[&str]) -> Option<String> {
     })
 }
 
-fn files(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
-}
-
 #[test]
 fn each_file_meets_its_checks() {
     let mut failures = Vec::new();
-    for path in files(checkout("corpus/passes").as_ref()) {
+    for path in expand_folders(&[checkout("corpus/passes").into()]).unwrap() {
         let text = std::fs::read_to_string(&path).unwrap();
         let folder = Folder::with("test.ll", &text);
         let tests: Vec<&str> = text.split("; compile: ").skip(1).collect();

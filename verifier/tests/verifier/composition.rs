@@ -3,12 +3,11 @@
 
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, NoObserver, Options, Passes, Target};
-use lockstep_ir::mir::{self, Function, Machine, Opcode, Operand};
+use lockstep_ir::mir::Function;
 use lockstep_ir::semantics::Val;
-use lockstep_ir::{Binary, Bits, Concrete, Domain, llvm};
+use lockstep_ir::{Bits, llvm};
 use lockstep_verifier::{Cache, Config, Validator};
 use rand::prelude::*;
-use std::collections::HashMap;
 
 /// Each is right for some operands, so that some of their steps are proved.
 const WRONG_RULES: &str = "
@@ -19,64 +18,9 @@ loses-sign: ashr(x, C) => lshr(x, C)
 divides: lshr(x, y) if variable(y) => udiv(x, add(y, 1))
 ";
 
-/// Numbers, with junk for every choice.
-struct Junk(u64);
-
-impl Domain for Junk {
-    type Value = Bits;
-
-    fn width(&self, value: &Bits) -> u32 {
-        value.width()
-    }
-    fn constant(&self, bits: Bits) -> Bits {
-        bits
-    }
-    fn arbitrary(&self, width: u32) -> Bits {
-        Bits::new(width, self.0)
-    }
-    fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
-        op.apply(a, b)
-    }
-    fn extract(&self, value: &Bits, low: u32, width: u32) -> Bits {
-        value.extract(low, width)
-    }
-    fn sext(&self, value: &Bits, width: u32) -> Bits {
-        value.resize_signed(width)
-    }
-    fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
-        Concrete.ite(condition, then, otherwise)
-    }
-}
-
-impl Machine for Junk {
-    fn load(&self, _: &Bits, _: u32, _: u32) -> Bits {
-        unreachable!("the functions have no memory")
-    }
-    fn store(&self, _: &Bits, _: &Bits, _: u32) {
-        unreachable!("the functions have no memory")
-    }
-}
-
-/// The result of a function of one block; `None` for undefined behaviour.
+/// The one result, with `junk` for every choice.
 fn run(function: &Function, arguments: &[Val<Bits>], junk: u64) -> Option<Val<Bits>> {
-    let mut values = HashMap::new();
-    for data in function.all_insts().map(|inst| &function[inst]) {
-        let operand = |operand: &Operand| match operand {
-            Operand::Reg(reg) => Val::clone(&values[reg]),
-            other => Val::defined(&Concrete, other.as_imm().cloned().unwrap_or(Bits::zero(1))),
-        };
-        let operands: Vec<_> = data.operands.iter().map(operand).collect();
-        let results = match data.opcode {
-            Opcode::Entry => arguments.to_vec(),
-            Opcode::Return => return Some(operands[0].clone()),
-            _ => {
-                let done = mir::execute(&Junk(junk), function, data, &operands).unwrap();
-                done.undefined.is_zero().then(|| done.results.to_vec())?
-            }
-        };
-        values.extend(data.defs.iter().copied().zip(results));
-    }
-    unreachable!("the block returns")
+    Some(crate::concrete::run(function, arguments, &|_| junk)?.remove(0))
 }
 
 /// It makes no choice of its own, so its one run on an input is all that it may do.

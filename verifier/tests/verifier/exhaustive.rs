@@ -1,16 +1,16 @@
 //! Verdicts on random edits of tiny functions, against execution on every input, poison included,
 //! under every choice.
 
+use crate::concrete::run;
 use lockstep_codegen::Target;
-use lockstep_ir::mir::{self, Function, Machine, Opcode, Operand};
+use lockstep_ir::Bits;
+use lockstep_ir::mir::{self, Function};
 use lockstep_ir::semantics::Val;
-use lockstep_ir::{Binary, Bits, Concrete, Domain};
 use lockstep_verifier::{Cache, Config, Validator, Verdict};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use std::cell::Cell;
-use std::collections::HashMap;
 
 /// Each defines `%d` from the earlier registers `%x` and `%y`, all of two bits.
 const TEMPLATES: [&str; 18] = [
@@ -50,78 +50,14 @@ fn function(body: &[String]) -> Function {
     mir::parse(&text, Target::all()[0].isa()).unwrap().functions.remove(0)
 }
 
-/// Plain numbers, with choices taken from the bits of `choices`.
-struct Chooser {
-    choices: u64,
-    used: Cell<u32>,
-}
-
-impl Domain for Chooser {
-    type Value = Bits;
-    fn width(&self, value: &Bits) -> u32 {
-        value.width()
-    }
-    fn constant(&self, bits: Bits) -> Bits {
-        bits
-    }
-    fn arbitrary(&self, width: u32) -> Bits {
-        Bits::new(width, self.choices >> self.used.replace(self.used.get() + width))
-    }
-    fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
-        op.apply(a, b)
-    }
-    fn extract(&self, value: &Bits, low: u32, width: u32) -> Bits {
-        value.extract(low, width)
-    }
-    fn sext(&self, value: &Bits, width: u32) -> Bits {
-        value.resize_signed(width)
-    }
-    fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
-        Concrete.ite(condition, then, otherwise)
-    }
-}
-
-impl Machine for Chooser {
-    fn load(&self, _: &Bits, _: u32, _: u32) -> Bits {
-        unreachable!("no template loads")
-    }
-    fn store(&self, _: &Bits, _: &Bits, _: u32) {
-        unreachable!("no template stores")
-    }
-}
-
-/// The results, or `None` for undefined behaviour.
-fn run(function: &Function, arguments: &[Val<Bits>], chooser: &Chooser) -> Option<Vec<Val<Bits>>> {
-    let (mut values, mut is_defined) = (HashMap::new(), true);
-    for data in function.all_insts().map(|inst| &function[inst]) {
-        let value = |operand: &Operand| match operand {
-            Operand::Reg(reg) => values
-                .get(reg)
-                .cloned()
-                .or_else(|| Some(Val::defined(chooser, chooser.arbitrary(2)))),
-            _ => operand.as_imm().map(|bits| Val::defined(chooser, bits.clone())),
-        };
-        let operands: Vec<Val<Bits>> = data.operands.iter().filter_map(value).collect();
-        match (data.opcode, mir::execute(chooser, function, data, &operands)) {
-            (Opcode::Return, _) => return is_defined.then_some(operands),
-            (Opcode::Entry, _) => values.extend(data.defs.iter().copied().zip(arguments.to_vec())),
-            (_, Some(done)) => {
-                is_defined &= done.undefined.is_zero();
-                values.extend(data.defs.iter().copied().zip(done.results));
-            }
-            (_, None) => {}
-        }
-    }
-    unreachable!("the function returns")
-}
-
 fn behaviours(function: &Function, arguments: &[Val<Bits>]) -> Vec<Option<Vec<Val<Bits>>>> {
-    let chooser = |choices| Chooser { choices, used: Cell::new(0) };
-    let counter = chooser(0);
-    run(function, arguments, &counter);
-    (0..1 << counter.used.get())
-        .map(|choices| run(function, arguments, &chooser(choices)))
-        .collect()
+    let used = Cell::new(0);
+    let run_with = |choices: u64| {
+        used.set(0);
+        run(function, arguments, &|width| choices >> used.replace(used.get() + width))
+    };
+    run_with(0);
+    (0..1 << used.get()).map(run_with).collect()
 }
 
 fn refines(old: &Function, new: &Function) -> bool {

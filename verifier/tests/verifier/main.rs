@@ -2,6 +2,7 @@
 
 mod compiled;
 mod composition;
+mod concrete;
 mod edits;
 mod exhaustive;
 mod functions;
