@@ -9,6 +9,7 @@ pub mod engine;
 mod files;
 mod finding;
 pub mod generator;
+pub mod llc;
 mod oracles;
 mod panics;
 pub mod reduce;

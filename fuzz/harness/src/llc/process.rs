@@ -1,0 +1,266 @@
+//! One `llc` command: its version, the options that it needs, and how a run of it ended.
+
+use super::bounded::{self, Bounds, Finished};
+use lockstep_codegen::{Level, Target};
+use rustix::process::Signal;
+use std::ops::RangeInclusive;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+
+const VERSIONS: RangeInclusive<u32> = 14..=22;
+const BOUNDS: Bounds = Bounds { seconds: 20, bytes: Some(4 << 30) };
+
+/// How GlobalISel's passes say that they cannot go on.
+const REFUSALS: [&str; 5] = [
+    "unable to legalize",
+    "unable to translate",
+    "unable to lower",
+    "unable to map",
+    "cannot select",
+];
+const EXHAUSTIONS: [&str; 3] = ["out of memory", "std::bad_alloc", "Allocation failed"];
+
+#[derive(Clone, Debug)]
+pub struct Llc {
+    words: Vec<String>,
+    version: u32,
+    release: String,
+    bounds: Bounds,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LlcError {
+    #[error("the command for llc is empty, or has an open quote")]
+    NoCommand,
+    #[error("cannot run `{program}`: {cause}")]
+    CannotRun { program: String, cause: std::io::Error },
+    #[error("`{command}` is not a command that runs llc: {why}")]
+    NotLlc { command: String, why: String },
+    #[error("`{0}` is LLVM {1}, but only {first} to {last} are supported", first = VERSIONS.start(), last = VERSIONS.end())]
+    Version(String, u32),
+}
+
+/// How a run ended. Each `message` is one line; `stderr` may name the pass and the function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done {
+        output: Vec<u8>,
+        stderr: String,
+    },
+    /// GlobalISel gave up on a function, and was not allowed to fall back.
+    Declined {
+        message: String,
+        stderr: String,
+    },
+    /// llc reported an error in its input or options, or could not be started.
+    Rejected {
+        message: String,
+        stderr: String,
+    },
+    Crashed {
+        signal: i32,
+        message: String,
+        stderr: String,
+    },
+    TimedOut {
+        stderr: String,
+    },
+    OutOfMemory {
+        stderr: String,
+    },
+}
+
+impl Llc {
+    /// `command` is split into words as a shell would, but no shell runs it.
+    pub fn new(command: &str) -> Result<Llc, LlcError> {
+        let words = shlex::split(command).filter(|words| !words.is_empty());
+        let words = words.ok_or(LlcError::NoCommand)?;
+        let mut llc = Llc { words, version: 0, release: String::new(), bounds: BOUNDS };
+        let banner = llc.ask("--version").or_else(|_| {
+            // A build with a sanitizer reserves terabytes before it does anything.
+            llc.bounds.bytes = None;
+            llc.ask("--version")
+        })?;
+        let release = banner.split_once("LLVM version ").and_then(|it| it.1.lines().next());
+        let version = release.and_then(|release| release.split('.').next()?.parse().ok());
+        let (Some(release), Some(version)) = (release, version) else {
+            return Err(llc.not_llc("with `--version` it prints no LLVM version"));
+        };
+        if !VERSIONS.contains(&version) {
+            return Err(LlcError::Version(llc.words.remove(0), version));
+        }
+        if !llc.ask("--help")?.contains("llvm system compiler") {
+            return Err(llc.not_llc("it is another of LLVM's tools"));
+        }
+        if llc.option("filetype").is_some() || llc.option("o").is_some() {
+            return Err(llc.not_llc("leave out `-o` and `-filetype`, which Lockstep sets"));
+        }
+        (llc.version, llc.release) = (version, release.trim().to_owned());
+        // Wrong options are reported only when there is something to compile.
+        match llc.run(Target::all()[0], Level::O2, &["-filetype=null"], "") {
+            Outcome::Rejected { message, .. } if !message.contains("triple") => {
+                Err(llc.not_llc(message))
+            }
+            _ => Ok(llc),
+        }
+    }
+
+    /// The major version.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// The whole version, such as `14.0.6`.
+    pub fn release(&self) -> &str {
+        &self.release
+    }
+
+    /// The same command with another limit on the processor time of a run.
+    pub fn with_seconds(&self, seconds: u64) -> Llc {
+        Llc { bounds: Bounds { seconds: seconds.max(1), ..self.bounds }, ..self.clone() }
+    }
+
+    /// Whether GlobalISel selects, by request or as AArch64's default at `-O0`.
+    pub fn uses_global_isel(&self, target: &Target, level: Level) -> bool {
+        let is_unoptimized = self.level().map_or(level == Level::O0, |stated| stated == "0");
+        let is_default = target.family() == "aarch64" && is_unoptimized;
+        self.switch("fast-isel") != Some(true) && self.switch("global-isel").unwrap_or(is_default)
+    }
+
+    /// The value of an option that the command states; empty if it has none.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.options().rev().find_map(|(index, option)| match option.strip_prefix(name)? {
+            "" => {
+                let next = self.words.get(index + 1).filter(|next| !next.starts_with('-'));
+                Some(next.map_or("", String::as_str))
+            }
+            rest => rest.strip_prefix('='),
+        })
+    }
+
+    fn switch(&self, name: &str) -> Option<bool> {
+        self.option(name).map(|value| !matches!(value, "0" | "false" | "False" | "FALSE"))
+    }
+
+    fn level(&self) -> Option<&str> {
+        let level = self.options().rev().find_map(|(_, option)| option.strip_prefix('O'));
+        level.map(|level| level.trim_start_matches('='))
+    }
+
+    fn options(&self) -> impl DoubleEndedIterator<Item = (usize, &str)> {
+        let words = self.words.iter().enumerate().filter(|(_, word)| word.starts_with('-'));
+        words.map(|(index, word)| (index, word.trim_start_matches('-')))
+    }
+
+    /// The words of a run, without its input and output. The command's own triple and level stand.
+    pub fn command_line(&self, target: &Target, level: Level, extra: &[&str]) -> Vec<String> {
+        let mut words = self.words.clone();
+        if self.option("mtriple").is_none() {
+            words.push(format!("-mtriple={}", target.triple()));
+        }
+        if self.level().is_none() {
+            words.push(if level == Level::O0 { "-O0" } else { "-O2" }.to_owned());
+        }
+        if self.version == 14 && self.option("opaque-pointers").is_none() {
+            words.push("-opaque-pointers".to_owned());
+        }
+        words.extend(extra.iter().map(|&word| word.to_owned()));
+        words
+    }
+
+    /// Gives llc `input` on its standard input. Its output is what it writes to the standard output.
+    pub fn run(&self, target: &Target, level: Level, extra: &[&str], input: &str) -> Outcome {
+        match self.start(&self.command_line(target, level, extra), input) {
+            Ok(finished) => Outcome::of(finished),
+            Err(error) => Outcome::Rejected { message: error.to_string(), stderr: String::new() },
+        }
+    }
+
+    fn start(&self, words: &[String], input: &str) -> Result<Finished, LlcError> {
+        let mut command = Command::new(&words[0]);
+        // Putting names to a crash's stack takes seconds.
+        command.args(&words[1..]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let failed = |cause| LlcError::CannotRun { program: words[0].clone(), cause };
+        bounded::run(command, input, self.bounds).map_err(failed)
+    }
+
+    fn ask(&self, option: &str) -> Result<String, LlcError> {
+        let mut words = self.words.clone();
+        words.push(option.to_owned());
+        match Outcome::of(self.start(&words, "")?) {
+            Outcome::Done { output, .. } => Ok(String::from_utf8_lossy(&output).into_owned()),
+            failure => Err(self.not_llc(failure)),
+        }
+    }
+
+    fn not_llc(&self, why: impl ToString) -> LlcError {
+        LlcError::NotLlc { command: self.words.join(" "), why: why.to_string() }
+    }
+}
+
+impl Outcome {
+    fn of(Finished { status, is_overdue, stdout, stderr }: Finished) -> Outcome {
+        if status.success() {
+            return Outcome::Done { output: stdout, stderr };
+        }
+        // A shell that wraps llc exits with 128 more than the signal.
+        let signal =
+            status.signal().or(status.code().filter(|&code| code > 128).map(|it| it - 128));
+        let is = |wanted: Signal| signal == Some(wanted.as_raw());
+        let complaint = complaint(&stderr);
+        let says = |phrases: &[&str]| {
+            complaint.is_some_and(|line| phrases.iter().any(|phrase| line.contains(phrase)))
+        };
+        let message = complaint.map_or_else(|| format!("it ended with {status}"), str::to_owned);
+        if is_overdue || is(Signal::XCPU) || is(Signal::KILL) {
+            Outcome::TimedOut { stderr }
+        } else if is(Signal::XFSZ) || says(&EXHAUSTIONS) {
+            Outcome::OutOfMemory { stderr }
+        } else if says(&REFUSALS) {
+            Outcome::Declined { message, stderr }
+        } else if let Some(signal) = signal {
+            Outcome::Crashed { signal, message, stderr }
+        } else {
+            Outcome::Rejected { message, stderr }
+        }
+    }
+
+    pub fn stderr(&self) -> &str {
+        match self {
+            Outcome::Done { stderr, .. }
+            | Outcome::Declined { stderr, .. }
+            | Outcome::Rejected { stderr, .. }
+            | Outcome::Crashed { stderr, .. }
+            | Outcome::TimedOut { stderr }
+            | Outcome::OutOfMemory { stderr } => stderr,
+        }
+    }
+}
+
+/// The line in which llc says what went wrong.
+fn complaint(stderr: &str) -> Option<&str> {
+    const MARKS: [&str; 7] = [
+        "LLVM ERROR: ",
+        "Assertion `",
+        "UNREACHABLE executed",
+        "std::bad_alloc",
+        "error: ",
+        "Unknown command line argument",
+        "option: ",
+    ];
+    let line = stderr.lines().find(|line| MARKS.iter().any(|mark| line.contains(mark)))?;
+    Some(line.strip_prefix(MARKS[0]).unwrap_or(line))
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Outcome::Done { .. } => "it succeeded",
+            Outcome::Declined { message, .. }
+            | Outcome::Rejected { message, .. }
+            | Outcome::Crashed { message, .. } => message,
+            Outcome::TimedOut { .. } => "it ran out of time",
+            Outcome::OutOfMemory { .. } => "it ran out of memory",
+        })
+    }
+}
