@@ -28,7 +28,7 @@ pub fn seeded_bytes(seed: u64, index: u64) -> Vec<u8> {
     bytes
 }
 
-pub(super) struct Dice<'a> {
+pub(crate) struct Dice<'a> {
     records: std::vec::IntoIter<&'a [u8]>,
     record: Unstructured<'a>,
     /// A stream seeded by the record, for the choices that come after its last byte.

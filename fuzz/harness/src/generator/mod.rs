@@ -20,7 +20,7 @@ mod spelling;
 mod unknowns;
 
 use builder::{Builder, Frame};
-use dice::Dice;
+pub(crate) use dice::Dice;
 pub use dice::seeded_bytes;
 use lockstep_codegen::rules::{Rule, RuleSet};
 use lockstep_codegen::{Level, Options, Target};

@@ -128,6 +128,12 @@ impl Runner<'_> {
 }
 
 impl Test for Runner<'_> {
+    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
+        candidates.iter().position(|candidate| self.accepts(candidate))
+    }
+}
+
+impl Runner<'_> {
     fn accepts(&mut self, candidate: &Specimen) -> bool {
         let text = candidate.to_string();
         let kept = self.run(&text).and_then(|verdict| {

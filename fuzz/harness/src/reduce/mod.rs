@@ -6,11 +6,11 @@
 
 mod apply;
 mod command;
-mod narrow;
+pub(crate) mod narrow;
 mod observe;
 mod passes;
-mod specimen;
-mod symbols;
+pub(crate) mod specimen;
+pub(crate) mod symbols;
 mod tidy;
 
 pub use command::{OutsideTest, Reduced};
@@ -21,6 +21,8 @@ use lockstep_ir::llvm::{self, DataLayout};
 use observe::Observation;
 use passes::{PASSES, Pass};
 use rustc_hash::FxHashSet;
+use std::ops::Range;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Early rounds leave a pass after this many refusals in a row, since another may do better.
@@ -28,14 +30,13 @@ const PATIENCE: usize = 12;
 
 /// What makes a case worth keeping.
 pub(crate) trait Test {
-    /// A candidate that is accepted becomes the case, so it is the smallest so far.
-    fn accepts(&mut self, candidate: &Specimen) -> bool;
-}
-
-impl<F: FnMut(&Specimen) -> bool> Test for F {
-    fn accepts(&mut self, candidate: &Specimen) -> bool {
-        self(candidate)
+    /// How many candidates it takes at once. More than one pays where starting a test is what costs.
+    fn appetite(&self) -> usize {
+        1
     }
+
+    /// The first that it accepts. That one becomes the case, so it is the smallest so far.
+    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize>;
 }
 
 /// `specimen` must pass `test`. Once `stop` is set, the smallest case so far is returned.
@@ -53,7 +54,7 @@ pub(crate) fn reduce(
     // something that is unused.
     for sweep in [true, false] {
         reducer.sweep = sweep;
-        if reducer.attempt(&[]) == Outcome::Refused && sweep {
+        if sweep && !reducer.can_sweep() {
             continue;
         }
         for patience in [PATIENCE, usize::MAX] {
@@ -73,65 +74,113 @@ struct Reducer<'a> {
     sweep: bool,
 }
 
-#[derive(PartialEq, Eq)]
-enum Outcome {
-    Kept,
-    Refused,
-    NotSmaller,
+/// A place in a round. Batches go from last to first, so that users go before what they use.
+#[derive(Clone, Default)]
+struct Cursor {
+    /// The passes that have been started.
+    passes: usize,
+    edits: Rc<[Edit]>,
+    batch: usize,
+    /// The edits from here on have been tried at this size of batch.
+    end: usize,
+    refusals: usize,
+}
+
+struct Candidate {
+    specimen: Specimen,
+    seen: Observation,
+    hash: blake3::Hash,
+    /// Where the round goes on if this one is kept.
+    cursor: Cursor,
 }
 
 impl Reducer<'_> {
+    /// Whether the test does without all that is unused.
+    fn can_sweep(&mut self) -> bool {
+        let swept = self.apply(&[]);
+        swept.size() >= self.best.size() || {
+            let candidate = self.admit(swept, &Cursor::default());
+            self.offer(Vec::from_iter(candidate)).is_some()
+        }
+    }
+
     /// Whether anything was gained.
     fn round(&mut self, patience: usize) -> bool {
-        PASSES.iter().filter(|pass| self.run(pass, patience)).count() > 0
-    }
-
-    /// Batches go from last to first, so that users go before what they use.
-    fn run(&mut self, pass: &Pass, patience: usize) -> bool {
-        let mut edits = (pass.list)(&self.best, &self.seen);
-        let mut batch = if pass.batched { edits.len() } else { 1 };
-        let (mut gained, mut refusals) = (false, 0);
+        let (mut cursor, mut gained) = (Cursor::default(), false);
         loop {
-            let mut end = edits.len();
-            while end > 0 {
-                if refusals >= patience || self.stop.load(Ordering::Relaxed) {
-                    return gained;
-                }
-                let start = end.saturating_sub(batch);
-                if self.attempt(&edits[start..end]) == Outcome::Kept {
-                    edits = (pass.list)(&self.best, &self.seen);
-                    (gained, refusals) = (true, 0);
-                } else {
-                    refusals += 1;
-                }
-                end = start.min(edits.len());
+            let mut candidates: Vec<Candidate> = Vec::new();
+            while candidates.len() < self.test.appetite()
+                && let Some(range) = self.advance(&mut cursor, patience)
+            {
+                let candidate = self.admit(self.apply(&cursor.edits[range]), &cursor);
+                let is_new = |new: &Candidate| candidates.iter().all(|it| it.hash != new.hash);
+                candidates.extend(candidate.filter(is_new));
             }
-            if batch <= 1 {
+            if candidates.is_empty() {
                 return gained;
             }
-            batch = batch.min(edits.len()).div_ceil(2);
+            if let Some(kept) = self.offer(candidates) {
+                let edits: Rc<[Edit]> = self.list(&PASSES[kept.passes - 1]);
+                cursor = Cursor { end: kept.end.min(edits.len()), edits, refusals: 0, ..kept };
+                gained = true;
+            }
         }
     }
 
-    fn attempt(&mut self, edits: &[Edit]) -> Outcome {
-        let mut candidate = apply::apply(&self.best, edits, &self.seen, self.layout, self.sweep);
-        if candidate.size() >= self.best.size() {
-            return Outcome::NotSmaller;
+    fn list(&self, pass: &Pass) -> Rc<[Edit]> {
+        (pass.list)(&self.best, &self.seen).into()
+    }
+
+    /// The next edits to try, if all so far are refused.
+    fn advance(&self, cursor: &mut Cursor, patience: usize) -> Option<Range<usize>> {
+        while !self.stop.load(Ordering::Relaxed) {
+            if cursor.refusals >= patience || cursor.end == 0 && cursor.batch <= 1 {
+                let pass = PASSES.get(cursor.passes)?;
+                let (passes, edits) = (cursor.passes + 1, self.list(pass));
+                let batch = if pass.batched { edits.len() } else { 1 };
+                *cursor = Cursor { passes, batch, end: edits.len(), edits, refusals: 0 };
+            } else if cursor.end == 0 {
+                cursor.end = cursor.edits.len();
+                cursor.batch = cursor.batch.min(cursor.end).div_ceil(2);
+            } else {
+                let range = cursor.end.saturating_sub(cursor.batch)..cursor.end;
+                (cursor.end, cursor.refusals) = (range.start, cursor.refusals + 1);
+                return Some(range);
+            }
         }
-        if llvm::check(&candidate.module).is_err()
-            || !self.refused.insert(blake3::hash(candidate.to_string().as_bytes()))
-        {
-            return Outcome::Refused;
+        None
+    }
+
+    fn apply(&self, edits: &[Edit]) -> Specimen {
+        apply::apply(&self.best, edits, &self.seen, self.layout, self.sweep)
+    }
+
+    /// `None` unless it is worth a test.
+    fn admit(&mut self, mut specimen: Specimen, cursor: &Cursor) -> Option<Candidate> {
+        if specimen.size() >= self.best.size() || llvm::check(&specimen.module).is_err() {
+            return None;
         }
-        let seen = Observation::of(&candidate, self.layout, Some(&self.seen));
+        let hash = blake3::hash(specimen.to_string().as_bytes());
+        if self.refused.contains(&hash) {
+            return None;
+        }
+        let seen = Observation::of(&specimen, self.layout, Some(&self.seen));
         if !seen.is_as_defined_as(&self.seen) {
-            return Outcome::Refused;
+            self.refused.insert(hash);
+            return None;
         }
-        seen.state_results(&mut candidate);
-        if !self.test.accepts(&candidate) {
-            return Outcome::Refused;
-        }
-        (self.best, self.seen) = (candidate, seen);
-        Outcome::Kept
+        seen.state_results(&mut specimen);
+        Some(Candidate { specimen, seen, hash, cursor: cursor.clone() })
+    }
+
+    /// Keeps the smallest candidate that the test accepts, and gives its place.
+    fn offer(&mut self, mut candidates: Vec<Candidate>) -> Option<Cursor> {
+        candidates.sort_by_cached_key(|it| it.specimen.size());
+        let chosen = self.test.choose(&Vec::from_iter(candidates.iter().map(|it| &it.specimen)));
+        let refused = &candidates[..chosen.unwrap_or(candidates.len())];
+        self.refused.extend(refused.iter().map(|it| it.hash));
+        let Candidate { specimen, seen, cursor, .. } = candidates.swap_remove(chosen?);
+        (self.best, self.seen) = (specimen, seen);
+        Some(cursor)
     }
 }

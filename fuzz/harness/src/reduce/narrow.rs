@@ -13,7 +13,7 @@ struct Narrowing {
     to: u32,
 }
 
-pub(super) fn narrow(specimen: &mut Specimen, from: u32, to: u32) {
+pub(crate) fn narrow(specimen: &mut Specimen, from: u32, to: u32) {
     let narrowing = Narrowing { from, to };
     for function in specimen.module.functions.values_mut() {
         for run in specimen.runs.iter_mut().filter(|run| run.function == *function.symbol.name) {

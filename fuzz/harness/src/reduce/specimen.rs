@@ -28,16 +28,16 @@ pub(super) struct Size {
     digits: u64,
 }
 
-pub(super) fn body_of(function: &Function) -> Option<&Body> {
+pub(crate) fn body_of(function: &Function) -> Option<&Body> {
     function.body.as_ref()?.as_ref().ok()
 }
 
-pub(super) fn body_mut(function: &mut Function) -> Option<&mut Body> {
+pub(crate) fn body_mut(function: &mut Function) -> Option<&mut Body> {
     function.body.as_mut()?.as_mut().ok()
 }
 
 /// The instructions that are part of the function, in the order of its text.
-pub(super) fn listed(body: &Body) -> impl Iterator<Item = (InstId, &Inst)> {
+pub(crate) fn listed(body: &Body) -> impl Iterator<Item = (InstId, &Inst)> {
     body.blocks.values().flat_map(|block| &block.insts).map(|&id| (id, &body.insts[id]))
 }
 

@@ -32,12 +32,12 @@ fn references(module: &Module, symbol: Global) -> Vec<Global> {
     found
 }
 
-pub(super) fn referenced(module: &Module) -> FxHashSet<Global> {
+pub(crate) fn referenced(module: &Module) -> FxHashSet<Global> {
     all(module).flat_map(|symbol| references(module, symbol)).collect()
 }
 
 /// What the runs cannot reach; with no run, what no function can.
-pub(super) fn unreachable(specimen: &Specimen) -> FxHashSet<Global> {
+pub(crate) fn unreachable(specimen: &Specimen) -> FxHashSet<Global> {
     let Specimen { module, runs } = specimen;
     let is_root = |&id: &FuncId| {
         runs.is_empty() || runs.iter().any(|run| run.function == *module.functions[id].symbol.name)
@@ -54,7 +54,7 @@ pub(super) fn unreachable(specimen: &Specimen) -> FxHashSet<Global> {
 }
 
 /// Nothing that stays may refer to what goes.
-pub(super) fn remove(module: &mut Module, dropped: &FxHashSet<Global>) {
+pub(crate) fn remove(module: &mut Module, dropped: &FxHashSet<Global>) {
     if dropped.is_empty() {
         return;
     }
@@ -69,13 +69,18 @@ pub(super) fn remove(module: &mut Module, dropped: &FxHashSet<Global>) {
             moved.insert(Global::Variable(id), Global::Variable(module.variables.push(variable)));
         }
     }
+    redirect(module, &moved);
+}
+
+/// Makes every reference name the place that its symbol has moved to.
+pub(crate) fn redirect(module: &mut Module, moved: &FxHashMap<Global, Global>) {
     let initializers = module.variables.values_mut().flat_map(|it| &mut it.initializer);
-    initializers.for_each(|constant| rename(constant, &moved));
+    initializers.for_each(|constant| rename(constant, moved));
     let insts =
         module.functions.values_mut().filter_map(body_mut).flat_map(|it| it.insts.values_mut());
     for operand in insts.flat_map(|inst| &mut inst.operands) {
         if let Value::Constant(constant) = operand {
-            rename(constant, &moved);
+            rename(constant, moved);
         }
     }
 }

@@ -14,7 +14,7 @@ mod snapshots;
 pub use diagnosis::{Blame, Diagnosis, Entry, write_index};
 
 use crate::campaign::replay_command;
-use crate::reduce::{Specimen, reduce};
+use crate::reduce::{Specimen, Test, reduce};
 use crate::{
     Case, Finding, FindingKind, InputError, Inputs, Oracles, Report, Solver, write_atomically,
 };
@@ -126,26 +126,35 @@ impl Triage<'_> {
     ) -> Subject {
         simplify_options(&mut subject, fails);
         loop {
-            let mut test = |specimen: &Specimen| {
-                let (specimen, options) = (specimen.clone(), subject.options.clone());
-                let candidate = Subject { specimen, options, ..subject };
-                let is_kept = fails(&candidate);
-                if is_kept {
-                    (self.progress)(candidate.specimen.instruction_count());
-                    // If this fails, so will the last write, which reports it.
-                    _ = write_atomically(
-                        path,
-                        regression_file(&candidate, finding, path).as_bytes(),
-                    );
-                }
-                is_kept
-            };
+            let mut test = Shrinking { triage: self, subject: &subject, finding, path, fails };
             let layout = subject.target.layout();
             subject.specimen = reduce(subject.specimen.clone(), layout, &mut test, self.stop);
             if !simplify_options(&mut subject, fails) {
                 return subject;
             }
         }
+    }
+}
+
+/// The reducer's test: the subject with another specimen still fails.
+struct Shrinking<'a> {
+    triage: &'a Triage<'a>,
+    subject: &'a Subject,
+    finding: &'a Finding,
+    path: &'a Path,
+    fails: &'a dyn Fn(&Subject) -> bool,
+}
+
+impl Test for Shrinking<'_> {
+    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
+        let with =
+            |&specimen: &&Specimen| Subject { specimen: specimen.clone(), ..self.subject.clone() };
+        let (index, kept) =
+            candidates.iter().map(with).enumerate().find(|(_, it)| (self.fails)(it))?;
+        (self.triage.progress)(kept.specimen.instruction_count());
+        // If this fails, so will the last write, which reports it.
+        _ = write_atomically(self.path, regression_file(&kept, self.finding, self.path).as_bytes());
+        Some(index)
     }
 }
 
