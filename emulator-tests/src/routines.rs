@@ -67,6 +67,7 @@ impl Routine {
             Routine::CheckedProduct(width) => (Int(width), vec![Int(width), Int(width), Ptr]),
         };
         Signature {
+            returns_twice: false,
             result: result.into(),
             params: params.into_iter().map(Param::from).collect(),
             fixed: None,

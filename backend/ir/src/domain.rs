@@ -4,6 +4,8 @@
 //! bits (the interpreter), or on terms (the validator). A truth value is a vector of one bit.
 
 use crate::Bits;
+use crate::semantics::format::magnitude;
+use crate::semantics::{Arithmetic, Format};
 
 /// The primitives of two operands, with their SMT-LIB meanings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -82,6 +84,9 @@ pub trait Domain {
         then: &Self::Value,
         otherwise: &Self::Value,
     ) -> Self::Value;
+
+    /// The operands are floats of one width, as many as `op` takes.
+    fn float(&self, op: Arithmetic, operands: &[Self::Value]) -> Self::Value;
 
     shorthands! {
         add Add sub Sub mul Mul udiv UDiv sdiv SDiv urem URem srem SRem and And or Or xor Xor
@@ -168,6 +173,22 @@ pub trait Domain {
     fn trailing_zeros(&self, value: &Self::Value) -> Self::Value {
         self.leading_zeros(&self.reverse(value, 1))
     }
+
+    fn is_nan(&self, float: &Self::Value) -> Self::Value {
+        self.ult(&self.constant(Format::of(self.width(float)).infinity()), &magnitude(self, float))
+    }
+
+    /// The float, or if that is a NaN, an arbitrary NaN.
+    fn any_nan(&self, float: &Self::Value) -> Self::Value {
+        let width = self.width(float);
+        let chosen = self.arbitrary(width);
+        let nan = self.ite(&self.is_nan(&chosen), &chosen, &self.constant(Format::of(width).nan()));
+        self.ite(&self.is_nan(float), &nan, float)
+    }
+
+    fn with_sign(&self, float: &Self::Value, sign: &Self::Value) -> Self::Value {
+        self.concat(sign, &self.extract(float, 0, self.width(float) - 1))
+    }
 }
 
 fn halves<D: Domain + ?Sized>(d: &D, value: &D::Value, at: u32) -> (D::Value, D::Value) {
@@ -212,6 +233,10 @@ impl Domain for Concrete {
     #[inline]
     fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
         if condition.is_zero() { otherwise.clone() } else { then.clone() }
+    }
+
+    fn float(&self, op: Arithmetic, operands: &[Bits]) -> Bits {
+        op.apply(operands)
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 mod bits;
 mod diagnostic;
 mod domain;
+mod effect;
 pub mod graph;
 pub mod interpreter;
 pub mod llvm;
@@ -11,9 +12,11 @@ pub mod mir;
 mod op;
 pub mod semantics;
 mod source;
+pub mod vector;
 
 pub use bits::{Bits, MAX_WIDTH};
 pub use diagnostic::{Diagnostic, Unsupported};
 pub use domain::{Binary, Concrete, Domain};
-pub use op::{Flags, Op, Predicate, Shape};
+pub use effect::{Atomic, Effect, Ordering};
+pub use op::{FLOAT_PREDICATES, Flags, Op, Predicate, Shape};
 pub use source::decode;

@@ -17,12 +17,16 @@ bitflags::bitflags! {
         const INBOUNDS = 1 << 6;
         /// `getelementptr` only; `INBOUNDS` implies it.
         const NUSW = 1 << 7;
+        const NNAN = 1 << 8;
+        const NINF = 1 << 9;
+        /// No promise but a licence: a zero operand or result may change its sign.
+        const NSZ = 1 << 10;
     }
 }
 
 impl Flags {
     /// Each flag's keyword, in the order that LLVM prints them.
-    pub const KEYWORDS: [(Flags, &str); 8] = [
+    pub const KEYWORDS: [(Flags, &str); 11] = [
         (Flags::INBOUNDS, "inbounds"),
         (Flags::NUSW, "nusw"),
         (Flags::NUW, "nuw"),
@@ -31,6 +35,9 @@ impl Flags {
         (Flags::DISJOINT, "disjoint"),
         (Flags::NNEG, "nneg"),
         (Flags::SAMESIGN, "samesign"),
+        (Flags::NNAN, "nnan"),
+        (Flags::NINF, "ninf"),
+        (Flags::NSZ, "nsz"),
     ];
 
     pub fn from_keyword(keyword: &str) -> Option<Flags> {
@@ -104,7 +111,14 @@ impl fmt::Display for Predicate {
     }
 }
 
-/// How an operation's results and operands are typed. `T` and `U` are integers or pointers.
+/// The predicates of `fcmp`, by number. The four bits stand for equal, greater, less and unordered.
+pub const FLOAT_PREDICATES: [&str; 16] = [
+    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult",
+    "ule", "une", "true",
+];
+
+/// How an operation's results and operands are typed. `T` and `U` are integers or pointers, and `F`
+/// and `G` floats. On vectors an operation works lane by lane, apart from a bitcast.
 ///
 /// `B` is a truth value. In IR it has one bit. In MIR it may be wider: a result is then 0 or 1, and
 /// an operand is true when it is not zero.
@@ -140,6 +154,47 @@ pub enum Shape {
     Merge,
     /// `T, T, ... = U`, least significant first.
     Unmerge,
+    /// `F = F`
+    FloatUnary,
+    /// `F = F, F`
+    FloatBinary,
+    /// `F = F, F, F`
+    FloatTernary,
+    /// `B = F, F, predicate`, with an immediate of 4 bits: an index into [`FLOAT_PREDICATES`].
+    FloatCompare,
+    /// `B = F, classes`, with an immediate of 10 bits, as in `llvm.is.fpclass`.
+    FloatClass,
+    /// `G = F`, wider.
+    FloatExtend,
+    /// `G = F`, narrower.
+    FloatTruncate,
+    /// `T = F`
+    FloatToInt,
+    /// `F = T`
+    IntToFloat,
+    /// Between integers, floats and vectors of one width.
+    Bitcast,
+}
+
+impl Shape {
+    pub fn takes_floats(self) -> bool {
+        use Shape::*;
+        self.gives_float() && self != IntToFloat
+            || matches!(self, FloatCompare | FloatClass | FloatToInt)
+    }
+
+    pub fn gives_float(self) -> bool {
+        use Shape::*;
+        matches!(
+            self,
+            FloatUnary | FloatBinary | FloatTernary | FloatExtend | FloatTruncate | IntToFloat
+        )
+    }
+
+    /// Whether the last operand is an immediate. In IR that is a constant integer, even beside vectors.
+    pub fn has_immediate(self) -> bool {
+        matches!(self, Shape::InRegister | Shape::FloatCompare | Shape::FloatClass)
+    }
 }
 
 struct Row {
@@ -151,6 +206,7 @@ struct Row {
 }
 
 const NONE: Flags = Flags::empty();
+const FAST: Flags = Flags::NNAN.union(Flags::NINF).union(Flags::NSZ);
 const WRAP: Flags = Flags::NUW.union(Flags::NSW);
 
 macro_rules! operations {
@@ -258,6 +314,46 @@ operations! {
     PtrToInt "ptrtoint" "G_PTRTOINT" Convert NONE, false;
     IntToPtr "inttoptr" "G_INTTOPTR" Convert NONE, false;
     PtrAdd "ptradd" "G_PTR_ADD" Offset NONE, false;
+    Bitcast "bitcast" "G_BITCAST" Bitcast NONE, false;
+    FAdd "fadd" "G_FADD" FloatBinary FAST, true;
+    FSub "fsub" "G_FSUB" FloatBinary FAST, false;
+    FMul "fmul" "G_FMUL" FloatBinary FAST, true;
+    FDiv "fdiv" "G_FDIV" FloatBinary FAST, false;
+    FRem "frem" "G_FREM" FloatBinary FAST, false;
+    FNeg "fneg" "G_FNEG" FloatUnary FAST, false;
+    FAbs "fabs" "G_FABS" FloatUnary FAST, false;
+    CopySign "copysign" "G_FCOPYSIGN" FloatBinary FAST, false;
+    Sqrt "sqrt" "G_FSQRT" FloatUnary FAST, false;
+    Fma "fma" "G_FMA" FloatTernary FAST, true;
+    /// Fused or not, by an arbitrary choice. LLVM's MIR has no such opcode.
+    FMulAdd "fmuladd" "G_FMULADD" FloatTernary FAST, true;
+    Floor "floor" "G_FFLOOR" FloatUnary FAST, false;
+    Ceil "ceil" "G_FCEIL" FloatUnary FAST, false;
+    FTrunc "ftrunc" "G_INTRINSIC_TRUNC" FloatUnary FAST, false;
+    Round "round" "G_INTRINSIC_ROUND" FloatUnary FAST, false;
+    RoundEven "roundeven" "G_INTRINSIC_ROUNDEVEN" FloatUnary FAST, false;
+    Rint "rint" "G_FRINT" FloatUnary FAST, false;
+    NearbyInt "nearbyint" "G_FNEARBYINT" FloatUnary FAST, false;
+    MinNum "minnum" "G_FMINNUM" FloatBinary FAST, true;
+    MaxNum "maxnum" "G_FMAXNUM" FloatBinary FAST, true;
+    Minimum "minimum" "G_FMINIMUM" FloatBinary FAST, true;
+    Maximum "maximum" "G_FMAXIMUM" FloatBinary FAST, true;
+    MinimumNum "minimumnum" "G_FMINIMUMNUM" FloatBinary FAST, true;
+    MaximumNum "maximumnum" "G_FMAXIMUMNUM" FloatBinary FAST, true;
+    FCmp "fcmp" "G_FCMP" FloatCompare FAST, false;
+    IsFpClass "is_fpclass" "G_IS_FPCLASS" FloatClass NONE, false;
+    FPExt "fpext" "G_FPEXT" FloatExtend FAST, false;
+    FPTrunc "fptrunc" "G_FPTRUNC" FloatTruncate FAST, false;
+    /// A number that does not fit gives poison.
+    FPToSI "fptosi" "G_FPTOSI" FloatToInt NONE, false;
+    /// A number that does not fit gives poison.
+    FPToUI "fptoui" "G_FPTOUI" FloatToInt NONE, false;
+    FPToSISat "fptosi_sat" "G_FPTOSI_SAT" FloatToInt NONE, false;
+    FPToUISat "fptoui_sat" "G_FPTOUI_SAT" FloatToInt NONE, false;
+    SIToFP "sitofp" "G_SITOFP" IntToFloat NONE, false;
+    UIToFP "uitofp" "G_UITOFP" IntToFloat Flags::NNEG, false;
+    /// Ours alone, on the bytes of float registers: the fallback, the table, the indices.
+    TableLookup "table_lookup" "G_TABLE_LOOKUP" FloatTernary NONE, false;
 }
 
 impl Op {
@@ -285,6 +381,23 @@ impl Op {
         match self {
             Op::ICmp(predicate) => Some(Op::ICmp(predicate.swapped())),
             _ => ROWS[self.index()].commutative.then_some(self),
+        }
+    }
+
+    /// Whether an operand or the result is a float.
+    #[inline]
+    pub fn is_float(self) -> bool {
+        self.index() >= Op::FAdd.index()
+    }
+
+    /// How many operands it has, if a library routine may stand for it.
+    pub fn routine_operands(self) -> Option<u32> {
+        match self.shape() {
+            Shape::FloatTernary => Some(3),
+            Shape::FloatBinary => Some(2),
+            Shape::FloatCompare | Shape::FloatClass => None,
+            _ if self.is_float() => Some(1),
+            _ => self.is_division().then_some(2),
         }
     }
 

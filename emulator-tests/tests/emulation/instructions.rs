@@ -171,6 +171,10 @@ impl Model {
 impl Domain for Model {
     type Value = Bits;
 
+    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Bits]) -> Bits {
+        op.apply(operands)
+    }
+
     fn width(&self, value: &Bits) -> u32 {
         value.width()
     }

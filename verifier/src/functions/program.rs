@@ -123,7 +123,7 @@ impl<'m> Program<'m> {
             program.names[variable] = reg.to_string();
         }
         let word = Leaf { width: function.isa.layout.pointer_width, is_pointer: false };
-        let slot = |&mir::SlotData { size, align }| {
+        let slot = |&mir::SlotData { size, align, .. }| {
             program.constant(Action::Alloca { size, align, starts_dead: false }, word, &[])
         };
         let slots: Vec<Variable> = function.slots.values().map(slot).collect();

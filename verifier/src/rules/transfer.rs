@@ -33,7 +33,7 @@ impl Analysis {
 
 /// Each analysis, with each operation that it says anything of.
 pub(super) fn all() -> impl Iterator<Item = (Analysis, Op)> {
-    let pairs = |analysis| Op::ALL.iter().map(move |&op| (analysis, op));
+    let pairs = |analysis| Op::ALL[..Op::Bitcast.index()].iter().map(move |&op| (analysis, op));
     let says_something = |&(analysis, op): &(Analysis, Op)| {
         let types = WIDTHS.iter().flat_map(|&width| signatures(op, width));
         types.flat_map(|types| cases(analysis, op, types)).any(|case| {
@@ -108,6 +108,7 @@ fn signatures(op: Op, width: u32) -> Vec<Signature> {
         Shape::Carry => vec![(vec![width, width, 1], vec![width, 1])],
         Shape::Merge => vec![(vec![width; 2], vec![2 * width])],
         Shape::Unmerge => vec![(vec![2 * width], vec![width; 2])],
+        _ => unreachable!("floats have no transfer functions"),
     }
 }
 

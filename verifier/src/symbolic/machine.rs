@@ -58,6 +58,10 @@ pub(crate) struct Executor<'a> {
 impl Domain for Executor<'_> {
     type Value = Term;
 
+    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Term]) -> Term {
+        self.terms.float(op, operands)
+    }
+
     fn width(&self, value: &Term) -> u32 {
         self.terms.width(*value)
     }

@@ -241,6 +241,10 @@ impl Terms {
 impl Domain for Terms {
     type Value = Term;
 
+    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Term]) -> Term {
+        unreachable!("the readers refuse {op:?} on {operands:?}")
+    }
+
     fn width(&self, value: &Term) -> u32 {
         self.width(*value)
     }

@@ -9,6 +9,10 @@ struct Chooser<'a>(&'a dyn Fn(u32) -> u64);
 
 impl Domain for Chooser<'_> {
     type Value = Bits;
+    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Bits]) -> Bits {
+        op.apply(operands)
+    }
+
     fn width(&self, value: &Bits) -> u32 {
         value.width()
     }

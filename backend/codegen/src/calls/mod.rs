@@ -131,7 +131,7 @@ impl Lowering<'_> {
                 .at
                 .function
                 .slots
-                .push(SlotData { size: size.next_multiple_of(16), align: self.max_align().into() });
+                .push(SlotData::local(size.next_multiple_of(16), self.max_align().into()));
             arguments.insert(
                 0,
                 self.at.build(

@@ -37,11 +37,11 @@ impl Replacement<'_> {
         self.move_accesses(e)?;
         let mut results = Regs::new();
         for (&old, &node) in e[self.root].defs.clone().iter().zip(&rule.results) {
-            let new = self.register(e, node, e.ty(old).is_pointer())?;
+            let new = self.register(e, node, e.ty(old))?;
             results.push(Some(new).filter(|&new| e.ty(new) == e.ty(old))?);
         }
         if results.is_empty() {
-            self.results(e, rule.results[0], false)?;
+            self.results(e, rule.results[0], INTEGER)?;
         }
         let must_be_legal = rule.phase == Phase::CombinePlain
             || rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
@@ -69,42 +69,41 @@ impl Replacement<'_> {
                     return None;
                 }
                 e.position = Position::Before(old);
-                self.results(e, node, false)?;
+                self.results(e, node, INTEGER)?;
             }
         }
         e.position = Position::Before(self.root);
         Some(())
     }
 
-    /// `pointer` says what a constant or a load should be; anything else has a type of its own.
-    fn register(&mut self, e: &mut Editor<'_>, node: NodeId, pointer: bool) -> Option<Reg> {
+    /// `like` says what kind of value a constant, a load or a merge should be; anything else has a
+    /// kind of its own.
+    fn register(&mut self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Reg> {
         let rule = self.matched.rule;
         match rule[node].kind {
             ref kind if kind.is_constant() => {
                 let bits = self.matched.value(node)?;
-                let ty =
-                    if pointer { Type::Pointer(bits.width()) } else { Type::Scalar(bits.width()) };
-                Some(e.build(Opcode::Constant, ty, [bits.into()]))
+                Some(e.build(Opcode::Constant, resized(like, bits.width()), [bits.into()]))
             }
-            NodeKind::Inst(_) if node > rule.root => Some(self.results(e, node, pointer)?[0]),
+            NodeKind::Inst(_) if node > rule.root => Some(self.results(e, node, like)?[0]),
             NodeKind::Result(inst, index) if inst > rule.root => {
-                Some(self.results(e, inst, false)?[index])
+                Some(self.results(e, inst, INTEGER)?[index])
             }
             _ => self.matched.operand(e, node)?.as_reg(),
         }
     }
 
-    fn results(&mut self, e: &mut Editor<'_>, node: NodeId, pointer: bool) -> Option<Regs> {
+    fn results(&mut self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Regs> {
         if let Some((_, results)) = self.built.iter().find(|(built, _)| *built == node) {
             return Some(results.clone());
         }
-        let results = self.build(e, self.matched.rule[node].kind.as_inst()?, pointer)?;
+        let results = self.build(e, self.matched.rule[node].kind.as_inst()?, like)?;
         self.built.push((node, results.clone()));
         Some(results)
     }
 
-    fn build(&mut self, e: &mut Editor<'_>, inst: &InstNode, pointer: bool) -> Option<Regs> {
-        let operands = self.operands(e, inst, pointer)?;
+    fn build(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Regs> {
+        let operands = self.operands(e, inst, like)?;
         let mut data = InstData { flags: inst.flags, ..InstData::new(inst.opcode, &[], operands) };
         if let Some(predicate) = inst.predicate {
             data.opcode = Op::ICmp(
@@ -122,23 +121,9 @@ impl Replacement<'_> {
             };
             (data.opcode, data.flags) = (adapted.into(), data.flags & adapted.allowed_flags());
         }
-        let pointer = e.stage < Stage::Plain
-            && match data.opcode {
-                Opcode::Op(Op::PtrAdd | Op::IntToPtr)
-                | Opcode::FrameIndex
-                | Opcode::GlobalValue => true,
-                Opcode::Op(Op::Select) => e.ty(data.reg(1)).is_pointer(),
-                Opcode::Op(Op::Freeze | Op::Copy) => e.ty(data.reg(0)).is_pointer(),
-                Opcode::Load(_) | Opcode::Constant => pointer,
-                _ => false,
-            };
-        for &width in &inst.results {
-            let width = self.matched.width_of(width)?;
-            data.defs.push(e.new_reg(if pointer {
-                Type::Pointer(width)
-            } else {
-                Type::Scalar(width)
-            }));
+        for (index, &width) in inst.results.iter().enumerate() {
+            let kind = result_kind(e, &data, index, like);
+            data.defs.push(e.new_reg(resized(kind, self.matched.width_of(width)?)));
         }
         if accesses_memory(data.opcode) {
             let access = e[self.matched.access(e)?].access?;
@@ -153,40 +138,91 @@ impl Replacement<'_> {
         Some(results)
     }
 
-    /// Constants come last, since one beside a pointer is a pointer.
-    fn operands(&mut self, e: &mut Editor<'_>, inst: &InstNode, pointer: bool) -> Option<Operands> {
+    /// Constants come last, since one beside a pointer or a float is one too.
+    fn operands(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Operands> {
         let rule = self.matched.rule;
         let mut operands: SmallVec<[Option<Operand>; 4]> = SmallVec::new();
         for (index, &node) in inst.operands.iter().enumerate() {
             operands.push(match rule[node].kind {
                 NodeKind::Place => Some(self.matched.operand(e, node)?),
-                _ if is_immediate(inst.opcode, index) => Some(self.matched.value(node)?.into()),
+                _ if is_immediate(inst, index) => Some(self.matched.value(node)?.into()),
                 ref kind if kind.is_constant() => None,
-                _ => Some(self.register(e, node, false)?.into()),
+                _ => {
+                    Some(self.register(e, node, operand_kind(e, inst.opcode, index, like))?.into())
+                }
             });
         }
-        let beside_pointer =
-            operands.iter().flatten().filter_map(Operand::as_reg).any(|reg| e.ty(reg).is_pointer());
+        let types = operands.iter().flatten().filter_map(Operand::as_reg).map(|reg| e.ty(reg));
+        let beside = types.into_iter().find(|ty| !matches!(ty, Type::Scalar(_)));
         let complete = |(index, operand): (usize, Option<Operand>)| {
-            let pointer = match (inst.opcode, index) {
-                (Opcode::Op(Op::ICmp(_)), _) => beside_pointer,
-                (Opcode::Op(Op::Select), 1 | 2) => pointer || beside_pointer,
-                (Opcode::Op(Op::PtrAdd | Op::PtrToInt) | Opcode::Load(_), 0)
-                | (Opcode::Store, 1) => e.stage < Stage::Plain,
-                _ => false,
+            let kind = match (inst.opcode, index, beside) {
+                (Opcode::Op(Op::ICmp(_)), _, Some(kind))
+                | (Opcode::Op(Op::Select), 1 | 2, Some(kind)) => kind,
+                _ => operand_kind(e, inst.opcode, index, like),
             };
-            operand.or_else(|| Some(self.register(e, inst.operands[index], pointer)?.into()))
+            operand.or_else(|| Some(self.register(e, inst.operands[index], kind)?.into()))
         };
         operands.into_iter().enumerate().map(complete).collect()
     }
 }
 
-fn is_immediate(opcode: Opcode, index: usize) -> bool {
-    match opcode {
-        Opcode::Op(op) => op.shape() == Shape::InRegister && index == 1,
+/// Types that stand for their kind, whatever the width.
+const INTEGER: Type = Type::Scalar(0);
+const FLOAT: Type = Type::Float(0);
+
+fn resized(kind: Type, width: u32) -> Type {
+    match kind {
+        Type::Pointer(_) => Type::Pointer(width),
+        Type::Float(_) => Type::Float(width),
+        _ => Type::Scalar(width),
+    }
+}
+
+fn float_if(is_float: bool) -> Type {
+    if is_float { FLOAT } else { INTEGER }
+}
+
+fn address(e: &Editor<'_>) -> Type {
+    if e.stage < Stage::Plain { e.pointer_type() } else { INTEGER }
+}
+
+/// `like` is the kind that is wanted of the result.
+fn operand_kind(e: &Editor<'_>, opcode: Opcode, index: usize, like: Type) -> Type {
+    match (opcode, index) {
+        (Opcode::Op(Op::PtrAdd | Op::PtrToInt) | Opcode::Load(_), 0) | (Opcode::Store, 1) => {
+            address(e)
+        }
+        (Opcode::Op(Op::Select), 1 | 2) | (Opcode::Op(Op::Freeze | Op::Copy), _) => like,
+        (Opcode::Op(Op::Bitcast), _) => float_if(!like.is_float()),
+        (Opcode::Op(op), _) => float_if(op.shape().takes_floats()),
+        (Opcode::Target(instr), _) => {
+            float_if(matches!(instr.operands[index], OperandKind::Float(_)))
+        }
+        _ => INTEGER,
+    }
+}
+
+fn result_kind(e: &Editor<'_>, data: &InstData, index: usize, like: Type) -> Type {
+    match data.opcode {
+        Opcode::Op(Op::PtrAdd | Op::IntToPtr) | Opcode::FrameIndex | Opcode::GlobalValue => {
+            address(e)
+        }
+        Opcode::Op(Op::Select) => e.ty(data.reg(1)),
+        Opcode::Op(Op::Freeze | Op::Copy) => e.ty(data.reg(0)),
+        Opcode::Op(Op::Bitcast) => float_if(!e.ty(data.reg(0)).is_float()),
+        Opcode::Op(Op::Merge) | Opcode::Load(_) | Opcode::Constant | Opcode::PoolLoad => like,
+        Opcode::Op(op) => float_if(op.shape().gives_float()),
+        Opcode::Target(instr) => float_if(matches!(instr.defs[index], OperandKind::Float(_))),
+        _ => INTEGER,
+    }
+}
+
+fn is_immediate(inst: &InstNode, index: usize) -> bool {
+    match inst.opcode {
+        Opcode::Op(op) => op.shape().has_immediate() && index + 1 == inst.operands.len(),
         Opcode::Target(instr) => {
             matches!(instr.operands[index], OperandKind::Imm(..) | OperandKind::Named(_))
         }
-        _ => opcode == Opcode::Constant,
+        opcode => matches!(opcode, Opcode::Constant | Opcode::PoolLoad),
     }
 }

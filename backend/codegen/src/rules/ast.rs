@@ -164,6 +164,8 @@ pub enum Guard {
     OneUse(NodeId),
     /// The value is not a constant.
     Variable(NodeId),
+    /// The value is in a float register.
+    Float(NodeId),
     /// All that the rule builds is legal for the target as it stands.
     Legal,
     Reach(NodeId, lockstep_ir::mir::Reach),

@@ -1,7 +1,7 @@
 //! The value of a rule's computed constants, in any domain.
 
 use super::{MAX_RULE_WIDTH, Magic, NodeId, NodeKind, Rule, WidthId, WidthSource};
-use lockstep_ir::semantics::{Val, compare, evaluate};
+use lockstep_ir::semantics::{Format, Val, compare, evaluate};
 use lockstep_ir::{Bits, Domain, Flags, Op, Shape};
 use smallvec::SmallVec;
 
@@ -63,6 +63,9 @@ impl Rule {
                 {
                     return None;
                 }
+                if !formats_exist(op.shape(), d.width(&operands[0].bits), width) {
+                    return None;
+                }
                 evaluate(d, *op, Flags::empty(), &operands, &[width]).results.swap_remove(0).bits
             }
             NodeKind::Pick(index, choices) => {
@@ -91,6 +94,11 @@ impl Rule {
             }
         })
     }
+}
+
+fn formats_exist(shape: Shape, from: u32, to: u32) -> bool {
+    let exists = |width| Format::WIDTHS.contains(&width);
+    (!shape.takes_floats() || exists(from)) && (!shape.gives_float() || exists(to))
 }
 
 impl Magic {

@@ -10,6 +10,7 @@ use crate::editor::Editor;
 use lockstep_ir::Op;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{Inst, Isa, Opcode};
+use lockstep_ir::vector::VectorOp;
 
 /// A list of steps that some pass consults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub(crate) enum Table {
 const TABLES: usize = Table::Select as usize + 1;
 
 /// The number of keys for generic opcodes; a target's rows follow.
-pub(crate) const KEYS: usize = Op::ALL.len() + 13;
+pub(crate) const KEYS: usize = Op::ALL.len() + 15;
 
 /// A small number for an opcode. Compares share one, as do the opcodes that no step is rooted at.
 #[inline]
@@ -52,21 +53,26 @@ pub(crate) fn key(isa: &Isa, opcode: Opcode) -> usize {
         Opcode::Branch => 9,
         Opcode::Switch => 10,
         Opcode::Call => 11,
-        _ => 12,
+        Opcode::PoolLoad => 12,
+        Opcode::Vector(_) => 13,
+        _ => 14,
     };
     Op::ALL.len() + other
 }
 
 /// The keys for a list of opcodes as rules spell them, and `phi`, `switch`, `call`, `memory` for the
-/// memory intrinsics, `operation` for every [`Op`], and `any`.
+/// memory intrinsics, `operation` for every [`Op`], `float` for those on floats, `vector` for every
+/// [`VectorOp`], and `any`.
 pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterator<Item = usize> {
     names.split_whitespace().flat_map(move |name| {
         let opcode = match name {
             "any" => return 0..KEYS,
             "operation" => return 0..Op::ALL.len(),
+            "float" => return Op::FAdd.index()..Op::ALL.len(),
             "phi" => Opcode::Phi,
             "switch" => Opcode::Switch,
             "call" => Opcode::Call,
+            "vector" => Opcode::Vector(VectorOp::Build),
             "memory" => Opcode::Memory(MemoryOp::Copy),
             _ => opcode_named(name, Some(isa))
                 .unwrap_or_else(|| panic!("there is no opcode `{name}`")),

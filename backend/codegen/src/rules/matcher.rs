@@ -109,7 +109,8 @@ impl<'r> Match<'r> {
         let data = &e[inst];
         let same_shape = data.operands.len() == pattern.operands.len()
             && data.defs.len() == pattern.results.len();
-        if !same_shape || !data.flags.contains(pattern.flags) {
+        // Rules speak of scalars.
+        if !same_shape || !data.flags.contains(pattern.flags) || e.has_vector(data) {
             return None;
         }
         for (&reg, &width) in data.defs.iter().zip(&pattern.results) {
@@ -239,6 +240,7 @@ impl<'r> Match<'r> {
                 e.has_one_use(reg) && (!chooses || e.block_of(e.def(reg)) == e.block_of(root))
             }
             Guard::Variable(node) => e.constant(reg(e, node)?).is_none(),
+            Guard::Float(node) => e.ty(reg(e, node)?).is_float(),
             Guard::Reach(node, reach) => {
                 matches!(self.operand(e, node)?, Operand::Symbol(symbol) if symbol.reach == reach)
             }

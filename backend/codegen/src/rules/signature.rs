@@ -4,9 +4,10 @@ use super::widths::Classes;
 use super::{WidthId, WidthSource};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Isa, Opcode, OperandKind, Width};
-use lockstep_ir::{Op, Shape};
+use lockstep_ir::{FLOAT_PREDICATES, Op, Shape};
 
-const OTHERS: [(&str, Opcode); 8] = [
+const OTHERS: [(&str, Opcode); 9] = [
+    ("pool", Opcode::PoolLoad),
     ("constant", Opcode::Constant),
     ("frame", Opcode::FrameIndex),
     ("global", Opcode::GlobalValue),
@@ -53,32 +54,46 @@ pub(super) fn signature(
         Opcode::Op(Op::PtrToInt) => (vec![t], vec![Reg(pointer)]),
         Opcode::Op(Op::IntToPtr) => (vec![pointer], vec![Reg(t)]),
         Opcode::Op(op) => match op.shape() {
-            Shape::Unary => (vec![t], vec![Reg(t)]),
-            Shape::Binary | Shape::Shift => (vec![t], vec![Reg(t); 2]),
+            Shape::Unary | Shape::FloatUnary => (vec![t], vec![Reg(t)]),
+            Shape::Binary | Shape::Shift | Shape::FloatBinary => (vec![t], vec![Reg(t); 2]),
             Shape::Offset => (vec![pointer], vec![Reg(pointer); 2]),
-            Shape::Ternary => (vec![t], vec![Reg(t); 3]),
+            Shape::Ternary | Shape::FloatTernary => (vec![t], vec![Reg(t); 3]),
             Shape::Compare => (vec![truth], vec![Reg(t); 2]),
             Shape::Select => (vec![t], vec![Reg(truth), Reg(t), Reg(t)]),
-            Shape::Extend | Shape::Truncate | Shape::Convert => (vec![u], vec![Reg(t)]),
+            Shape::Bitcast => (vec![t], vec![Reg(t)]),
+            Shape::FloatCompare => {
+                (vec![truth], vec![Reg(t), Reg(t), Imm(classes.named(4, &FLOAT_PREDICATES))])
+            }
+            Shape::FloatClass => (vec![truth], vec![Reg(t), Imm(classes.fixed(10))]),
+            Shape::Extend
+            | Shape::Truncate
+            | Shape::Convert
+            | Shape::FloatExtend
+            | Shape::FloatTruncate
+            | Shape::FloatToInt
+            | Shape::IntToFloat => (vec![u], vec![Reg(t)]),
             Shape::Overflow => (vec![t, truth], vec![Reg(t); 2]),
             Shape::Carry => (vec![t, truth], vec![Reg(t), Reg(t), Reg(carry)]),
             Shape::InRegister => (vec![t], vec![Reg(t), Imm(t)]),
             Shape::Merge => (vec![u], vec![Reg(t); arity.max(2)]),
             Shape::Unmerge => (vec![t, t], vec![Reg(u)]),
         },
-        Opcode::Constant => (vec![t], vec![Imm(t)]),
+        Opcode::Constant | Opcode::PoolLoad => (vec![t], vec![Imm(t)]),
         Opcode::FrameIndex | Opcode::GlobalValue => (vec![pointer], vec![Place]),
         Opcode::Load(_) => (vec![t], vec![Reg(pointer)]),
         Opcode::Store => (vec![], vec![Reg(t), Reg(pointer)]),
         Opcode::Target(instr) => {
             let mut slot = |kind: &OperandKind| {
                 let width = match (kind, kind.width()) {
-                    (OperandKind::Named(names), _) => classes.named(names),
+                    (OperandKind::Named(names), _) => classes.named(8, names),
                     (_, Some(Width::Fixed(bits))) => classes.fixed(bits),
                     (_, Some(Width::Size)) => t,
                     (_, None) => return Place,
                 };
-                if matches!(kind, OperandKind::Reg(_) | OperandKind::Implicit(_)) {
+                if matches!(
+                    kind,
+                    OperandKind::Reg(_) | OperandKind::Float(_) | OperandKind::Implicit(_)
+                ) {
                     Reg(width)
                 } else {
                     Imm(width)

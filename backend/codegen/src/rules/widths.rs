@@ -43,8 +43,8 @@ impl Classes {
         id
     }
 
-    pub fn named(&mut self, names: &'static [&'static str]) -> WidthId {
-        let id = self.fixed(8);
+    pub fn named(&mut self, width: u32, names: &'static [&'static str]) -> WidthId {
+        let id = self.fixed(width);
         self.classes[id].names = Some(names);
         id
     }

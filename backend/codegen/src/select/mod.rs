@@ -29,7 +29,7 @@ pub(crate) fn forget_poison(e: &mut Editor<'_>) -> Result<(), Fault> {
 pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
     let mut stack = definition_order(e);
     // Constants go last whatever the order, so that every user can take one as an immediate.
-    stack.sort_by_key(|&inst| e[inst].opcode != Opcode::Constant);
+    stack.sort_by_key(|&inst| !matches!(e[inst].opcode, Opcode::Constant | Opcode::PoolLoad));
     while let Some(inst) = stack.pop() {
         e.forget_reads();
         e.events.clear();
@@ -46,8 +46,8 @@ pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
 pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst) -> Result<bool, Fault> {
     use Opcode::*;
     match e[inst].opcode {
-        Op(_) | Constant | FrameIndex | GlobalValue | Load(_) | Store | Branch | Switch
-        | ImplicitDef => {
+        Op(_) | Vector(_) | Constant | PoolLoad | FrameIndex | GlobalValue | Load(_) | Store
+        | Branch | Switch | ImplicitDef => {
             let failure = |e: &Editor<'_>| {
                 Fault::new(
                     FaultKind::Crash,

@@ -180,8 +180,7 @@ impl Translator<'_> {
             }
             InstKind::Alloca { ty, count, align } => {
                 let size = self.layout.size(ty).saturating_mul(*count);
-                self.slots[id] =
-                    Some(self.at.function.slots.push(SlotData { size, align: *align }));
+                self.slots[id] = Some(self.at.function.slots.push(SlotData::local(size, *align)));
                 return self.value(&Value::Inst(id));
             }
             InstKind::Load(access) => {
@@ -226,6 +225,10 @@ impl Translator<'_> {
                 leaves[self.member(&operands[0], path)].copy_from_slice(&self.value(&operands[1])?);
                 return Ok(leaves);
             }
+            InstKind::Vector(_)
+            | InstKind::Shuffle(_)
+            | InstKind::Effect(_)
+            | InstKind::DynamicAlloca { .. } => unreachable!("the reader refuses these"),
             InstKind::Phi(_) => return self.fresh(&inst.ty),
             InstKind::Call(signature) => return self.call(signature, operands),
             InstKind::Assume | InstKind::LifetimeStart | InstKind::LifetimeEnd => {}

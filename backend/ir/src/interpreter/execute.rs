@@ -220,6 +220,10 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         let operands = inst.operands.as_slice();
         let nothing = |()| Scalars::new();
         let result = match &inst.kind {
+            InstKind::Vector(_)
+            | InstKind::Shuffle(_)
+            | InstKind::Effect(_)
+            | InstKind::DynamicAlloca { .. } => unreachable!("the reader refuses these"),
             InstKind::Op(op) => self.operate(*op, inst)?,
             InstKind::GetElementPtr(ty) => {
                 let operands = self.leaves(operands)?;

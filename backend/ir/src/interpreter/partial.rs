@@ -49,6 +49,16 @@ impl Domain for PartialDomain {
         Partial { bits: Bits::zero(width), untrusted: Bits::ones(width) }
     }
 
+    fn float(&self, op: crate::semantics::Arithmetic, operands: &[Partial]) -> Partial {
+        let bits = op.apply(&operands.iter().map(|it| it.bits.clone()).collect::<Vec<_>>());
+        let is_trusted = operands.iter().all(|it| it.untrusted.is_zero());
+        if is_trusted {
+            self.constant(bits)
+        } else {
+            Partial { untrusted: Bits::ones(bits.width()), bits }
+        }
+    }
+
     fn binary(&self, op: Binary, a: &Partial, b: &Partial) -> Partial {
         let bits = op.apply(&a.bits, &b.bits);
         if a.untrusted.is_zero() && b.untrusted.is_zero() {

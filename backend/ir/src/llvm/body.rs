@@ -1,7 +1,8 @@
-//! A function's body. Values in it are integers, pointers, and aggregates of those.
+//! A function's body. Values in it are integers, pointers, floats, vectors, and aggregates of those.
 
 use super::{Attributes, Constant, Signature, Type};
-use crate::{Bits, Flags, Op};
+use crate::vector::{Mask, VectorOp};
+use crate::{Bits, Effect, Flags, Op};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -65,12 +66,23 @@ pub enum InstKind {
     /// `i1` argument of `abs`, `ctlz` and `cttz` is in the flags or the operation, not an operand.
     /// `Op::Copy` is a `bitcast` to the same type, or an intrinsic that returns its argument.
     Op(Op),
-    /// Operands: the base, then the indices into this type.
+    /// `extractelement`, `insertelement` or a reduction.
+    Vector(VectorOp),
+    /// Operands: two vectors.
+    Shuffle(Mask),
+    /// A `cmpxchg` gives `{T, i1}`.
+    Effect(Effect),
+    /// Operands: the base, then the indices into this type. If any is a vector, so is the result.
     GetElementPtr(Type),
     /// In the entry block, with a constant count.
     Alloca {
         ty: Type,
         count: u64,
+        align: u64,
+    },
+    /// Any other `alloca`. Operand: the count, unsigned.
+    DynamicAlloca {
+        ty: Type,
         align: u64,
     },
     /// Operand: the address.

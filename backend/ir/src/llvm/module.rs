@@ -26,8 +26,29 @@ pub struct Module {
     pub data_layout: Option<String>,
     pub variables: PrimaryMap<VarId, Variable>,
     pub functions: PrimaryMap<FuncId, Function>,
+    pub aliases: Vec<Alias>,
+    /// What runs before `main`, and after it.
+    pub constructors: Vec<Structor>,
+    pub destructors: Vec<Structor>,
     /// What the module needs outside any one symbol, such as module-level assembly.
     pub unsupported: Vec<Unsupported>,
+}
+
+/// Another symbol for a place in a definition. A use of it is read as a use of that place; if it is
+/// weak, and so may be replaced, as a use of a declaration with its name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alias {
+    pub symbol: Symbol,
+    /// The type of what it names; `None` for a function.
+    pub ty: Option<Type>,
+    pub target: Constant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Structor {
+    /// 65,535 is the default.
+    pub priority: u32,
+    pub function: FuncId,
 }
 
 impl Module {
@@ -54,6 +75,9 @@ pub struct Symbol {
     pub linkage: Linkage,
     pub visibility: Visibility,
     pub dso_local: bool,
+    pub thread_local: bool,
+    /// The name of its group, of which the linker keeps one copy.
+    pub comdat: Option<Arc<str>>,
     pub section: Option<String>,
     pub align: Option<u64>,
 }
@@ -102,7 +126,7 @@ pub struct Variable {
     pub constant: bool,
     /// `None` for a declaration.
     pub initializer: Option<Constant>,
-    /// Set when we cannot emit or address it, as for a thread-local variable.
+    /// Set when we cannot emit or address it, as in another address space.
     pub unsupported: Option<Unsupported>,
 }
 
@@ -133,6 +157,8 @@ pub struct Signature {
     pub params: Vec<Param>,
     /// For a variadic function, how many of `params` are fixed. A call lists the others too.
     pub fixed: Option<usize>,
+    /// As `setjmp` does.
+    pub returns_twice: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -160,6 +186,10 @@ pub struct Attributes {
     /// Half-open ranges that may wrap. If there are any, a value outside them all is poison.
     pub ranges: Vec<(Bits, Bits)>,
     pub sret: Option<Type>,
+    /// The callee gets a copy of the object, of this type, that the pointer points at.
+    pub byval: Option<Type>,
+    /// `alignstack`: its alignment if it is passed on the stack.
+    pub stack_align: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -177,10 +207,11 @@ pub enum Constant {
     Zero(Type),
     Undef(Type),
     Poison(Type),
-    /// A float's bit pattern, so that data with floats can be emitted.
+    /// A float's bit pattern.
     Float(super::FloatKind, Bits),
     /// An array of `i8`.
     Bytes(Arc<[u8]>),
+    /// A struct, an array or a vector.
     Aggregate(Type, Arc<[Constant]>),
     Global(Global),
     Expr(Arc<ConstantExpr>),

@@ -52,6 +52,24 @@ impl Type {
         if let Type::Int(width) = self { Some(*width) } else { None }
     }
 
+    /// The type of a vector's lanes; any other type is its own.
+    pub fn lane(&self) -> &Type {
+        if let Type::Vector(_, lane) = self { lane } else { self }
+    }
+
+    /// `None` for what is not a vector.
+    pub fn lanes(&self) -> Option<u32> {
+        if let Type::Vector(lanes, _) = self { Some(*lanes) } else { None }
+    }
+
+    /// `lane`, or a vector of it if this is a vector.
+    pub fn with_lane(&self, lane: Type) -> Type {
+        match self {
+            Type::Vector(lanes, _) => Type::Vector(*lanes, Arc::new(lane)),
+            _ => lane,
+        }
+    }
+
     pub fn is_aggregate(&self) -> bool {
         matches!(self, Type::Array(..) | Type::Struct(_))
     }

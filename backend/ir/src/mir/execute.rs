@@ -1,14 +1,14 @@
 //! The meaning of a MIR instruction, generic or not, in any domain.
 //!
-//! Phis, `ENTRY`, calls, traps, returns, memory intrinsics and `G_IMPLICIT_DEF` depend on their
+//! Phis, `ENTRY`, calls, effects, traps, returns, memory intrinsics and `G_IMPLICIT_DEF` depend on their
 //! surroundings, so whoever walks the function gives them their meaning.
 
 use super::cpu::Backing;
 use super::{Block, Cpu, Expr, Function, InstData, Opcode, Operand, Stage};
 use crate::llvm::Extension;
-use crate::semantics::{Outcome, Val, evaluate};
+use crate::semantics::{Arithmetic, Outcome, Val, evaluate};
 use crate::{Binary, Bits, Domain, Flags, Op};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 
 /// A domain with memory. Memory holds plain bits, and the implementation judges whether an access
@@ -38,6 +38,9 @@ pub fn execute<M: Machine>(
     data: &InstData,
     operands: &[Val<M::Value>],
 ) -> Option<Executed<M::Value>> {
+    if function.has_vector(data) {
+        return super::lanes::execute(m, function, data, operands);
+    }
     let widths: SmallVec<[u32; 2]> = data.defs.iter().map(|&reg| function.width(reg)).collect();
     let mut done =
         Executed { results: SmallVec::new(), undefined: m.boolean(false), edges: Vec::new() };
@@ -48,9 +51,9 @@ pub fn execute<M: Machine>(
         }
         Opcode::Routine(op) => {
             Outcome { results: done.results, undefined: done.undefined } =
-                routine(m, op, &operands[1..], &widths);
+                routine(m, op, &operands[1..=data.uses().count()], &widths);
         }
-        Opcode::Constant | Opcode::FrameIndex | Opcode::GlobalValue => {
+        Opcode::Constant | Opcode::PoolLoad | Opcode::FrameIndex | Opcode::GlobalValue => {
             done.results.push(operands[0].clone())
         }
         Opcode::Load(extension) => {
@@ -61,7 +64,7 @@ pub fn execute<M: Machine>(
         }
         Opcode::Store => {
             let (access, value) = (data.access?, &operands[0]);
-            let bytes = fit(m, &value.bits, access.bytes * 8, Extension::None);
+            let bytes = pad(m, &value.bits, access.bytes * 8);
             m.store(
                 &operands[1].bits,
                 &m.ite(&value.poison, &m.arbitrary(access.bytes * 8), &bytes),
@@ -94,6 +97,8 @@ pub fn execute<M: Machine>(
             });
         }
         Opcode::ImplicitDef
+        | Opcode::Vector(_)
+        | Opcode::Effect(_)
         | Opcode::Memory(_)
         | Opcode::Phi
         | Opcode::Entry
@@ -101,7 +106,7 @@ pub fn execute<M: Machine>(
         | Opcode::Trap
         | Opcode::Return => return None,
     }
-    if function.stage >= Stage::Plain && matches!(data.opcode, Opcode::Op(_)) {
+    if function.stage >= Stage::Plain && matches!(data.opcode, Opcode::Op(_) | Opcode::Routine(_)) {
         for (result, &width) in done.results.iter_mut().zip(&widths) {
             *result = Val::defined(m, m.ite(&result.poison, &m.arbitrary(width), &result.bits));
         }
@@ -112,10 +117,16 @@ pub fn execute<M: Machine>(
 fn fit<D: Domain>(d: &D, value: &D::Value, width: u32, extension: Extension) -> D::Value {
     match extension {
         Extension::Sign => d.resize_signed(value, width),
-        Extension::None if width > d.width(value) => {
-            d.concat(&d.arbitrary(width - d.width(value)), value)
-        }
-        _ => d.resize(value, width),
+        Extension::Zero => d.resize(value, width),
+        Extension::None => pad(d, value, width),
+    }
+}
+
+/// Truncates, or extends with arbitrary bits.
+pub(super) fn pad<D: Domain>(d: &D, value: &D::Value, width: u32) -> D::Value {
+    match width.saturating_sub(d.width(value)) {
+        0 => d.resize(value, width),
+        padding => d.concat(&d.arbitrary(padding), value),
     }
 }
 
@@ -125,17 +136,18 @@ fn routine<D: Domain>(
     arguments: &[Val<D::Value>],
     widths: &[u32],
 ) -> Outcome<D::Value> {
-    let (parts, whole) = (widths.len(), [widths.iter().sum()]);
-    let merge = |parts: &[Val<D::Value>]| {
-        evaluate(d, Op::Merge, Flags::empty(), parts, &whole).results.remove(0)
-    };
-    let merged: SmallVec<[Val<D::Value>; 2]> =
-        smallvec![merge(&arguments[..parts]), merge(&arguments[parts..2 * parts])];
-    let divided = evaluate(d, op, Flags::empty(), &merged, &whole);
-    Outcome {
-        results: evaluate(d, Op::Unmerge, Flags::empty(), &divided.results, widths).results,
-        ..divided
+    let apply =
+        |op, operands: &[_], widths: &[_]| evaluate(d, op, Flags::empty(), operands, widths);
+    let total: u32 = arguments.iter().map(|part| d.width(&part.bits)).sum();
+    let (each, mut rest) = (total / op.routine_operands().unwrap_or(1), arguments);
+    let mut operands: SmallVec<[Val<D::Value>; 3]> = SmallVec::new();
+    while let Some(first) = rest.first() {
+        let parts;
+        (parts, rest) = rest.split_at((each / d.width(&first.bits)) as usize);
+        operands.extend(apply(Op::Merge, parts, &[each]).results);
     }
+    let whole = apply(op, &operands, &[widths.iter().sum()]);
+    Outcome { results: apply(Op::Unmerge, &whole.results, widths).results, ..whole }
 }
 
 fn branch<D: Domain>(d: &D, data: &InstData, key: &Val<D::Value>, done: &mut Executed<D::Value>) {
@@ -242,6 +254,23 @@ impl<D: Domain> Domain for Handles<'_, D> {
 
     fn ite(&self, condition: &u32, then: &u32, otherwise: &u32) -> u32 {
         self.put(self.domain.ite(&self.get(*condition), &self.get(*then), &self.get(*otherwise)))
+    }
+
+    fn float(&self, op: Arithmetic, operands: &[u32]) -> u32 {
+        let operands: SmallVec<[D::Value; 3]> = operands.iter().map(|&it| self.get(it)).collect();
+        self.put(self.domain.float(op, &operands))
+    }
+
+    fn is_nan(&self, float: &u32) -> u32 {
+        self.put(self.domain.is_nan(&self.get(*float)))
+    }
+
+    fn any_nan(&self, float: &u32) -> u32 {
+        self.put(self.domain.any_nan(&self.get(*float)))
+    }
+
+    fn with_sign(&self, float: &u32, sign: &u32) -> u32 {
+        self.put(self.domain.with_sign(&self.get(*float), &self.get(*sign)))
     }
 
     fn leading_zeros(&self, value: &u32) -> u32 {

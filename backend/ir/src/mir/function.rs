@@ -22,7 +22,7 @@ pub enum Stage {
     Legalized,
     /// There is no poison, flag or pointer type any more. Selection is under way.
     Plain,
-    /// The only generic instructions left are phis, calls, memory intrinsics, traps and the
+    /// The only generic instructions left are phis, calls, effects, memory intrinsics, traps and the
     /// terminators that have no condition.
     Selected,
 }
@@ -31,6 +31,14 @@ pub enum Stage {
 pub struct SlotData {
     pub size: u64,
     pub align: u64,
+    /// For a part of the caller's argument area: how far above the stack pointer it was on entry.
+    pub incoming: Option<u32>,
+}
+
+impl SlotData {
+    pub fn local(size: u64, align: u64) -> SlotData {
+        SlotData { size, align, incoming: None }
+    }
 }
 
 /// An operand that names a register.
@@ -53,6 +61,8 @@ pub struct Function {
     pub isa: &'static Isa,
     pub stage: Stage,
     pub slots: PrimaryMap<Slot, SlotData>,
+    /// The callees that may return twice.
+    pub returns_twice: Vec<Arc<str>>,
     insts: PrimaryMap<Inst, Node>,
     regs: PrimaryMap<Reg, RegData>,
     blocks: PrimaryMap<Block, BlockData>,
@@ -103,6 +113,7 @@ impl Function {
             isa,
             stage,
             slots,
+            returns_twice: Vec::new(),
             insts: PrimaryMap::with_capacity(64),
             regs: PrimaryMap::with_capacity(64),
             blocks,
@@ -155,12 +166,20 @@ impl Function {
     pub fn constant(&self, reg: Reg) -> Option<&Bits> {
         let data = &self[self.try_def(reg)?];
         match data.opcode {
-            Opcode::Constant => data.operands[0].as_imm(),
+            Opcode::Constant | Opcode::PoolLoad => data.operands[0].as_imm(),
             Opcode::Target(instr) if instr.behaviour == super::Behaviour::Constant => {
                 data.operands[0].as_imm()
             }
             _ => None,
         }
+    }
+
+    /// Whether `data` computes on vectors, loads, stores or is a phi of them.
+    #[inline]
+    pub fn has_vector(&self, data: &InstData) -> bool {
+        let first = data.operands.first().and_then(Operand::as_reg);
+        matches!(data.opcode, Opcode::Vector(_))
+            || data.defs.first().into_iter().chain(&first).any(|&reg| self.ty(reg).is_vector())
     }
 
     /// Whether `inst` has no effect and no result in use.
@@ -351,17 +370,27 @@ impl Function {
         self.join(self.block_of(inst), self.previous(inst), self.next(inst));
     }
 
-    /// Enters [`Stage::Plain`]: flags go, and pointers become the integers that they are.
+    /// Enters [`Stage::Plain`]: flags go, pointers become the integers that they are, and vectors
+    /// the contents of a float register.
     pub fn make_plain(&mut self) {
         self.stage = Stage::Plain;
-        for reg in self.regs.values_mut().filter(|reg| reg.ty.is_pointer()) {
-            reg.ty = Type::Scalar(reg.ty.width());
+        for RegData { ty, .. } in self.regs.values_mut() {
+            match ty {
+                Type::Pointer(width) => *ty = Type::Scalar(*width),
+                Type::Vector { .. } => *ty = Type::Float(ty.width()),
+                _ => {}
+            }
         }
         for Node { data, .. } in self.insts.values_mut() {
             data.flags = Flags::empty();
             match data.opcode {
                 Opcode::Op(Op::PtrAdd) => data.opcode = Op::Add.into(),
                 Opcode::Op(Op::PtrToInt | Op::IntToPtr | Op::Freeze) => {
+                    data.opcode = Op::Copy.into()
+                }
+                Opcode::Op(Op::Bitcast)
+                    if self.regs[data.defs[0]].ty == self.regs[data.reg(0)].ty =>
+                {
                     data.opcode = Op::Copy.into()
                 }
                 Opcode::Op(Op::AssertSExt | Op::AssertZExt) => {

@@ -2,7 +2,8 @@
 
 use super::{Behaviour, Instr};
 use crate::llvm::{Extension, MemoryOp, Symbol};
-use crate::{Bits, Flags, Op};
+use crate::vector::{Mask, VectorOp};
+use crate::{Bits, Effect, Flags, Op};
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
 use std::fmt;
@@ -26,25 +27,72 @@ entity_impl!(Block, "%bb.");
 pub struct Slot(u32);
 entity_impl!(Slot, "%stack.");
 
-/// A size and little else: a float is a scalar too.
+/// A size, and the kind of register that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
+    /// An integer; in LLVM's own MIR, a float too.
     Scalar(u32),
     Pointer(u32),
-    Vector { lanes: u16, lane_width: u16 },
+    /// From [`super::Stage::Plain`] on, anything in a float or vector register.
+    Float(u32),
+    Vector {
+        lanes: u16,
+        lane_width: u16,
+        kind: LaneKind,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LaneKind {
+    Scalar,
+    Pointer,
+    Float,
 }
 
 impl Type {
+    /// `lane` is not a vector.
+    pub fn vector(lanes: u32, lane: Type) -> Type {
+        let kind = match lane {
+            Type::Pointer(_) => LaneKind::Pointer,
+            Type::Float(_) => LaneKind::Float,
+            _ => LaneKind::Scalar,
+        };
+        Type::Vector { lanes: lanes as u16, lane_width: lane.width() as u16, kind }
+    }
+
     #[inline]
     pub fn width(self) -> u32 {
         match self {
-            Type::Scalar(width) | Type::Pointer(width) => width,
-            Type::Vector { lanes, lane_width } => u32::from(lanes) * u32::from(lane_width),
+            Type::Scalar(width) | Type::Pointer(width) | Type::Float(width) => width,
+            Type::Vector { lanes, lane_width, .. } => u32::from(lanes) * u32::from(lane_width),
         }
     }
 
+    /// One for what is not a vector.
+    #[inline]
+    pub fn lanes(self) -> u32 {
+        if let Type::Vector { lanes, .. } = self { lanes.into() } else { 1 }
+    }
+
+    /// The type of a vector's lanes; any other type is its own.
+    pub fn lane(self) -> Type {
+        let Type::Vector { lane_width, kind, .. } = self else { return self };
+        [Type::Scalar, Type::Pointer, Type::Float][kind as usize](lane_width.into())
+    }
+
+    #[inline]
     pub fn is_pointer(self) -> bool {
         matches!(self, Type::Pointer(_))
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::Float(_))
+    }
+
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        matches!(self, Type::Vector { .. })
     }
 }
 
@@ -53,7 +101,8 @@ impl fmt::Display for Type {
         match self {
             Type::Scalar(width) => write!(f, "s{width}"),
             Type::Pointer(_) => f.write_str("p0"),
-            Type::Vector { lanes, lane_width } => write!(f, "<{lanes} x s{lane_width}>"),
+            Type::Float(width) => write!(f, "f{width}"),
+            Type::Vector { lanes, .. } => write!(f, "<{lanes} x {}>", self.lane()),
         }
     }
 }
@@ -63,10 +112,17 @@ impl fmt::Display for Type {
 /// low 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Opcode {
-    /// Registers, and for `Shape::InRegister` an immediate.
+    /// Registers, and an immediate if its shape has one. Once types are legal, a merge may make a
+    /// float of two words and an unmerge may split one.
     Op(Op),
-    /// An immediate as wide as the result.
+    /// As [`VectorOp`] says.
+    Vector(VectorOp),
+    /// As [`Effect`] says. Once calls are lowered, its values are as wide as registers.
+    Effect(Effect),
+    /// An immediate as wide as the result. A vector's first lane is least significant.
     Constant,
+    /// As `Constant`, but read from the constant pool.
+    PoolLoad,
     /// None. Each use makes its own arbitrary choice. No pass of ours creates one.
     ImplicitDef,
     /// A slot.
@@ -89,9 +145,9 @@ pub enum Opcode {
     /// The callee (a symbol or a register), the arguments, the place of each argument, the place of
     /// each result. It may read and write any memory, and may not return.
     Call,
-    /// Laid out as `Call`, for a library routine that means this division and nothing else. The
-    /// arguments are the parts of the dividend, then of the divisor, and the results the parts of
-    /// the answer, each least significant first. A result on the stack is in the argument area.
+    /// Laid out as `Call`, for a library routine that means this operation and nothing else. The
+    /// arguments are the parts of each operand in turn, and the results the parts of the answer,
+    /// each least significant first. A result on the stack is in the argument area.
     Routine(Op),
     /// None. Stops the program.
     Trap,
@@ -129,7 +185,10 @@ impl Opcode {
     pub fn reads_memory(self) -> bool {
         match self {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Load,
-            _ => matches!(self, Opcode::Load(_) | Opcode::Memory(_) | Opcode::Call),
+            _ => matches!(
+                self,
+                Opcode::Load(_) | Opcode::Memory(_) | Opcode::Call | Opcode::Effect(_)
+            ),
         }
     }
 
@@ -137,7 +196,10 @@ impl Opcode {
     pub fn writes_memory(self) -> bool {
         match self {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Store,
-            _ => matches!(self, Opcode::Store | Opcode::Memory(_) | Opcode::Call | Opcode::Trap),
+            _ => matches!(
+                self,
+                Opcode::Store | Opcode::Memory(_) | Opcode::Call | Opcode::Effect(_) | Opcode::Trap
+            ),
         }
     }
 
@@ -145,7 +207,10 @@ impl Opcode {
     pub fn name(self) -> &'static str {
         match self {
             Opcode::Op(op) => op.mir_name(),
+            Opcode::Vector(op) => op.mir_name(),
+            Opcode::Effect(effect) => effect.mir_name(),
             Opcode::Constant => "G_CONSTANT",
+            Opcode::PoolLoad => "G_POOL_LOAD",
             Opcode::ImplicitDef => "G_IMPLICIT_DEF",
             Opcode::FrameIndex => "G_FRAME_INDEX",
             Opcode::GlobalValue => "G_GLOBAL_VALUE",
@@ -158,7 +223,8 @@ impl Opcode {
             Opcode::Routine(Op::UDiv) => "CALL_UDIV",
             Opcode::Routine(Op::SDiv) => "CALL_SDIV",
             Opcode::Routine(Op::URem) => "CALL_UREM",
-            Opcode::Routine(_) => "CALL_SREM",
+            Opcode::Routine(Op::SRem) => "CALL_SREM",
+            Opcode::Routine(_) => "CALL_FLOAT",
             Opcode::Trap => "G_TRAP",
             Opcode::Jump => "G_BR",
             Opcode::Branch => "G_BRCOND",
@@ -186,6 +252,7 @@ pub enum Operand {
     Slot(Slot),
     /// Stands for the symbol's address plus its offset.
     Symbol(Arc<SymbolRef>),
+    Mask(Mask),
     Passing(Passing),
     Location(Location),
 }
@@ -206,11 +273,14 @@ pub enum Reach {
     Near,
     /// Anywhere: it goes through the global offset table.
     Far,
+    /// Each thread has its own. The address is the running thread's.
+    ThreadLocal,
 }
 
 impl Reach {
     pub fn of(symbol: &Symbol) -> Reach {
         match (symbol.is_internal(), symbol.is_near()) {
+            _ if symbol.thread_local => Reach::ThreadLocal,
             (true, _) => Reach::Internal,
             (false, true) => Reach::Near,
             (false, false) => Reach::Far,
@@ -226,12 +296,16 @@ pub struct Passing {
     pub sret: bool,
     /// On the first value of an array whose values all have one type: how many there are.
     pub block: u32,
-    /// On the first value of an aggregate: the aggregate's alignment.
+    /// On the first value of an aggregate, or on a `byval` pointer: the alignment of what is passed.
     pub align: u32,
     /// On a result: its offset in the aggregate, for when the whole is returned in memory.
     pub offset: u32,
     /// Big-endian o32 puts such a value at the top of its register.
     pub inreg: bool,
+    /// On every argument of a variadic function, the fixed ones too.
+    pub variadic: bool,
+    /// On a pointer: the size of the object that is passed in its stead, if one is.
+    pub byval: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -240,6 +314,11 @@ pub enum Location {
     Register(u8),
     /// This many bytes above the stack pointer at the call. The value's own width is stored there.
     Stack(u32),
+    /// A float or vector register, by its number in the encoding.
+    FloatRegister(u8),
+    /// For an argument of a call that is a pointer: this many bytes are copied from where it points
+    /// to this offset above the stack pointer.
+    Copied { offset: u32, bytes: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -263,7 +342,7 @@ pub struct InstData {
     pub flags: Flags,
     pub defs: SmallVec<[Reg; 2]>,
     pub operands: Operands,
-    /// Present on loads, stores and memory intrinsics, generic or not.
+    /// Present on loads, stores, atomics and memory intrinsics, generic or not.
     pub access: Option<Access>,
 }
 

@@ -1,7 +1,7 @@
 //! How a target describes its instructions to the parts that serve every target: the MIR reader,
 //! the rule matcher and the validator.
 
-use super::{Cpu, Expr, Function, InstData, Operand};
+use super::{Cpu, Expr, Function, InstData, Operand, Type};
 use crate::llvm::DataLayout;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -11,12 +11,27 @@ pub struct Isa {
     pub layout: DataLayout,
     /// The general registers' names, by number.
     pub registers: &'static [&'static str],
-    /// The widths that [`Width::Size`] may stand for.
+    pub float_registers: &'static [&'static str],
+    /// The widths of the values that a float register may hold.
+    pub float_sizes: &'static [u32],
+    /// Those of them that there is arithmetic for.
+    pub arithmetic_sizes: &'static [u32],
+    /// The widths of the values that a general register may hold.
     pub sizes: &'static [u32],
     pub instrs: &'static [Instr],
 }
 
 impl Isa {
+    /// Whether some register holds a value of this type as it is.
+    #[inline]
+    pub fn holds(&self, ty: Type) -> bool {
+        match ty {
+            Type::Scalar(width) | Type::Pointer(width) => self.sizes.contains(&width),
+            Type::Float(width) => self.float_sizes.contains(&width),
+            _ => ty == Type::vector(16, Type::Scalar(8)) && self.float_sizes.contains(&128),
+        }
+    }
+
     pub fn instr_named(&self, name: &str) -> Option<&'static Instr> {
         self.instrs.iter().find(|instr| instr.name == name)
     }
@@ -60,6 +75,8 @@ pub enum Behaviour {
 pub enum OperandKind {
     /// A general register.
     Reg(Width),
+    /// A float or vector register.
+    Float(Width),
     /// The one implicit register, of this width: the condition flags, or HI and LO together.
     Implicit(u32),
     /// An immediate, held as the value it stands for, and the test of whether it can be encoded.
@@ -75,7 +92,8 @@ pub enum OperandKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Width {
-    /// The instruction's size: one of [`Isa::sizes`], the same for all such operands.
+    /// The instruction's size: one of [`Isa::sizes`], or of [`Isa::arithmetic_sizes`] if float
+    /// registers have it. It is the same for all such operands.
     Size,
     Fixed(u32),
 }
@@ -84,7 +102,9 @@ impl OperandKind {
     /// `None` for what is not a register or an immediate.
     pub fn width(self) -> Option<Width> {
         match self {
-            OperandKind::Reg(width) | OperandKind::Imm(width, _) => Some(width),
+            OperandKind::Reg(width) | OperandKind::Float(width) | OperandKind::Imm(width, _) => {
+                Some(width)
+            }
             OperandKind::Implicit(width) => Some(Width::Fixed(width)),
             OperandKind::Named(_) => Some(Width::Fixed(8)),
             OperandKind::Block | OperandKind::Slot | OperandKind::Symbol => None,
@@ -93,6 +113,16 @@ impl OperandKind {
 }
 
 impl Instr {
+    /// The widths that [`Width::Size`] may stand for.
+    pub fn sizes(&self, isa: &Isa) -> &'static [u32] {
+        let is_float = |kind: &OperandKind| matches!(kind, OperandKind::Float(Width::Size));
+        if self.defs.iter().chain(self.operands).any(is_float) {
+            isa.arithmetic_sizes
+        } else {
+            isa.sizes
+        }
+    }
+
     /// What [`Width::Size`] stands for in `data`; the pointer width if no operand has that width.
     pub fn size(&self, function: &Function, data: &InstData) -> u32 {
         let sized = |kind: &OperandKind| kind.width() == Some(Width::Size);

@@ -10,6 +10,7 @@ mod execute;
 mod function;
 mod inst;
 mod isa;
+mod lanes;
 mod text;
 
 pub use check::{check, check_operands};

@@ -158,8 +158,11 @@ fn every_operation_folds_as_it_runs() {
     let tested: BTreeSet<_> = instructions(&original)
         .filter_map(|inst| if let InstKind::Op(op) = inst.kind { Some(op.index()) } else { None })
         .collect();
-    let others: BTreeSet<_> =
-        Op::ALL.iter().filter(|op| !tested.contains(&op.index())).map(|op| op.name()).collect();
+    let others: BTreeSet<_> = Op::ALL
+        .iter()
+        .filter(|op| op.index() < Op::Bitcast.index() && !tested.contains(&op.index()))
+        .map(|op| op.name())
+        .collect();
     // The folder leaves the first group alone, so `corpus/emulation` holds them to llc's code.
     let unfolded = "ushlsat sshlsat freeze ptrtoint inttoptr";
     let only_in_mir = "umulh smulh rotl rotr uadde sadde usube ssube anyext sext_inreg zext_inreg \

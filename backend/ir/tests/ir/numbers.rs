@@ -130,6 +130,10 @@ struct Bare;
 impl Domain for Bare {
     type Value = Bits;
 
+    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Bits]) -> Bits {
+        op.apply(operands)
+    }
+
     fn width(&self, value: &Bits) -> u32 {
         value.width()
     }

@@ -37,6 +37,9 @@ static INSTRS: [Instr; 3] = [
 
 pub static ISA: Isa = Isa {
     name: "toy",
+    float_registers: &[],
+    float_sizes: &[],
+    arithmetic_sizes: &[],
     layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
     registers: &["r0", "r1", "r2", "r3"],
     sizes: &[32, 64],

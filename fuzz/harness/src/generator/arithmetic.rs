@@ -10,7 +10,7 @@ const COMMON: [Op; 10] =
 
 impl Builder<'_> {
     pub fn operation(&mut self) {
-        let choices = if self.dice.percent(50) { &COMMON } else { Op::ALL };
+        let choices = if self.dice.percent(50) { &COMMON } else { &Op::ALL[..Op::Bitcast.index()] };
         let (op, width) = (self.dice.pick(choices), self.width());
         let count = match op.shape() {
             Shape::Extend | Shape::Truncate | Shape::Convert => return self.conversion(),

@@ -87,6 +87,9 @@ impl Lowering<'_> {
         self.program.push(Action::Call(symbol), &operands).clobbers = clobbers;
         self.load_from_stack(&results, Place::Outgoing);
         let ends = arguments.iter().chain(&results).map(|&(reg, location)| match location {
+            Location::FloatRegister(_) | Location::Copied { .. } => {
+                unreachable!("no convention has these")
+            }
             Location::Stack(offset) => u64::from(offset) + u64::from(self.function.width(reg) / 8),
             Location::Register(_) => 0,
         });
@@ -148,6 +151,9 @@ impl Lowering<'_> {
             }
         }
         let in_register = |&(reg, location): &(Reg, Location)| match location {
+            Location::FloatRegister(_) | Location::Copied { .. } => {
+                unreachable!("no convention has these")
+            }
             Location::Register(it) => {
                 Some(Operand::reg_fixed_use(self.passed_value(reg), physical(it)))
             }

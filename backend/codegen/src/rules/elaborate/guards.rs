@@ -6,6 +6,13 @@ use crate::rules::syntax::{Form, Tree};
 use crate::rules::{Guard, NodeId, NodeKind};
 use lockstep_ir::mir::Reach;
 
+const REACHES: [(&str, Reach); 4] = [
+    ("internal", Reach::Internal),
+    ("near", Reach::Near),
+    ("far", Reach::Far),
+    ("thread_local", Reach::ThreadLocal),
+];
+
 impl<'t> Draft<'_, 't> {
     pub(super) fn guard(&mut self, tree: &Tree<'t>) -> Outcome<()> {
         self.spend(tree)?;
@@ -26,14 +33,11 @@ impl<'t> Draft<'_, 't> {
             ("one_use", [value]) => Guard::OneUse(self.register(value)?),
             ("unused", [value]) => Guard::Unused(self.register(value)?),
             ("variable", [value]) => Guard::Variable(self.register(value)?),
-            ("internal" | "near" | "far", [symbol]) => {
+            ("float", [value]) => Guard::Float(self.register(value)?),
+            (_, [symbol]) if let Some(&(_, reach)) = REACHES.iter().find(|it| it.0 == name) => {
                 let node = self.node(symbol, Context::Constant, None)?;
                 self.fill(Slot::Place, node, symbol)?;
-                Guard::Reach(
-                    node,
-                    [Reach::Internal, Reach::Near, Reach::Far]
-                        [usize::from(name != "internal") + usize::from(name == "far")],
-                )
+                Guard::Reach(node, reach)
             }
             ("sign_bits", [value, count]) => {
                 Guard::SignBits(self.register(value)?, self.constant(count)?)

@@ -30,7 +30,7 @@ impl<'t> Draft<'_, 't> {
         }
         let compares = matches!(op, Some(Op::ICmp(_)));
         let signature = signature(opcode, arguments.len(), self.isa, &mut self.classes);
-        let predicate = compares.then(|| Slot::Imm(self.classes.named(PREDICATES)));
+        let predicate = compares.then(|| Slot::Imm(self.classes.named(8, PREDICATES)));
         let slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
         if slots.len() != arguments.len() {
             return Err(self.error(

@@ -14,6 +14,13 @@ use lockstep_ir::mir::{Cpu, Expr, Instr, Isa};
 
 pub(crate) static ISA: Isa = Isa {
     name: "aarch64",
+    float_registers: &[
+        "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13",
+        "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26",
+        "v27", "v28", "v29", "v30", "v31",
+    ],
+    float_sizes: &[32, 64, 128],
+    arithmetic_sizes: &[32, 64],
     layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
     registers: &[
         "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13",

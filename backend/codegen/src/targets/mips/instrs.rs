@@ -12,9 +12,24 @@ use lockstep_ir::mir::{Expr, Instr, Isa};
 pub(crate) static BIG: Isa = isa("mips", true);
 pub(crate) static LITTLE: Isa = isa("mipsel", false);
 
+const FLOAT_REGISTERS: [&str; 32] = [
+    "f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9", "f10", "f11", "f12", "f13", "f14",
+    "f15", "f16", "f17", "f18", "f19", "f20", "f21", "f22", "f23", "f24", "f25", "f26", "f27",
+    "f28", "f29", "f30", "f31",
+];
+
 const fn isa(name: &'static str, big_endian: bool) -> Isa {
     let layout = DataLayout { big_endian, pointer_width: 32, max_int_align: 8 };
-    Isa { name, layout, registers: &REGISTERS, sizes: &[32], instrs: &TABLE }
+    Isa {
+        name,
+        layout,
+        registers: &REGISTERS,
+        sizes: &[32],
+        float_registers: &FLOAT_REGISTERS,
+        float_sizes: &[32, 64],
+        arithmetic_sizes: &[32, 64],
+        instrs: &TABLE,
+    }
 }
 
 pub(super) static TABLE: [Instr; row_count(GROUPS)] = join(GROUPS);

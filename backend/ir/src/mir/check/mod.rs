@@ -3,6 +3,7 @@
 //! reachable.
 
 mod operands;
+mod shapes;
 mod stage;
 
 pub(super) use operands::MAX_REGISTER_WIDTH;

@@ -1,12 +1,14 @@
 //! The results, operands, flags and access that each opcode takes.
 
+use super::shapes::{self, repeats};
 use crate::llvm::check::{Checked, MAX_OBJECT_BYTES, require};
 use crate::llvm::{Extension, MemoryOp};
 use crate::mir::{
     Behaviour, Function, InstData, Instr, Location, Opcode, Operand, OperandKind, Stage, Type,
     Width, with_cpu,
 };
-use crate::{Bits, Concrete, Flags, MAX_WIDTH, Op, Shape};
+use crate::vector::VectorOp;
+use crate::{Bits, Concrete, Effect, Flags, MAX_WIDTH, Op, Shape};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -15,12 +17,13 @@ pub(crate) const MAX_REGISTER_WIDTH: u32 = 2 * MAX_WIDTH;
 
 /// An operand, with a register replaced by its type, so that slice patterns can describe an opcode.
 #[derive(Clone, Copy, PartialEq)]
-enum Sort {
+pub(super) enum Sort {
     Reg(Type),
     Imm(u32),
     Block,
     Slot,
     Symbol,
+    Mask(usize),
     Place,
 }
 
@@ -50,8 +53,11 @@ fn sort_of(function: &Function, operand: &Operand) -> Result<Sort, String> {
                 "a register does not exist"
             );
             let ty = function.ty(*reg);
-            let is_known = matches!(ty, Type::Scalar(1..=MAX_REGISTER_WIDTH));
-            require!(is_known || ty == function.pointer_type(), "a register cannot have type {ty}");
+            let is_known = matches!(
+                ty.lane(),
+                Type::Scalar(1..=MAX_REGISTER_WIDTH) | Type::Float(16 | 32 | 64 | 128)
+            ) || ty.lane() == function.pointer_type();
+            require!(is_known && ty.lanes() > 0, "a register cannot have type {ty}");
             Sort::Reg(ty)
         }
         Operand::Imm(bits) => Sort::Imm(bits.width()),
@@ -67,6 +73,7 @@ fn sort_of(function: &Function, operand: &Operand) -> Result<Sort, String> {
             Sort::Slot
         }
         Operand::Symbol(_) => Sort::Symbol,
+        Operand::Mask(mask) => Sort::Mask(mask.len()),
         Operand::Passing(_) | Operand::Location(_) => Sort::Place,
     })
 }
@@ -85,9 +92,13 @@ impl View<'_> {
         let is_plain = self.function.stage >= Stage::Plain;
         let address = Reg(if is_plain { Scalar(width) } else { Type::Pointer(width) });
         match (self.data.opcode, self.defs, self.operands) {
-            (Opcode::Op(op), ..) => self.fits_shape(op),
+            (Opcode::Op(op), defs, operands) => shapes::fits(op, defs, operands),
+            (Opcode::Vector(op), defs, operands) => shapes::fits_vector(op, defs, operands),
+            (Opcode::Effect(effect), defs, operands) => {
+                shapes::fits_effect(effect, address, defs, operands)
+            }
             (Opcode::Target(instr), ..) => self.fits_row(instr),
-            (Opcode::Constant, [Reg(ty)], [Imm(width)]) => ty.width() == *width,
+            (Opcode::Constant | Opcode::PoolLoad, [Reg(ty)], [Imm(width)]) => ty.width() == *width,
             (Opcode::FrameIndex, [at], [Slot])
             | (Opcode::GlobalValue, [at], [Symbol])
             | (Opcode::Load(Extension::None), [_], [at])
@@ -105,13 +116,8 @@ impl View<'_> {
             (Opcode::Call, defs, [callee, rest @ ..]) => {
                 [Symbol, address].contains(callee) && are_placed(rest, defs.len()).is_some()
             }
-            (Opcode::Routine(op), defs @ [part @ Reg(Scalar(width)), ..], [Symbol, rest @ ..]) => {
-                let arguments = are_placed(rest, defs.len()).unwrap_or_default();
-                op.is_division()
-                    && arguments.len() == 2 * defs.len()
-                    && defs.iter().chain(arguments).all(|sort| sort == part)
-                    && *width as usize * defs.len() <= MAX_REGISTER_WIDTH as usize
-            }
+            (Opcode::Routine(op), defs, [Symbol, rest @ ..]) => are_placed(rest, defs.len())
+                .is_some_and(|parts| shapes::fits_routine(op, defs, parts)),
             (Opcode::Switch, [], [Reg(Scalar(width)), Block, cases @ ..]) => {
                 repeats(cases, &[Imm(*width), Block])
             }
@@ -126,40 +132,6 @@ impl View<'_> {
         }
     }
 
-    fn fits_shape(&self, op: Op) -> bool {
-        use Sort::{Imm, Reg};
-        use Type::{Pointer, Scalar};
-        match (op, self.defs, self.operands) {
-            (Op::Copy | Op::Freeze, [result], [a]) => a == result,
-            (Op::Select, [result], [Reg(Scalar(_)), a, b]) => a == result && b == result,
-            (Op::ICmp(_), [Reg(Scalar(_))], [a @ Reg(_), b]) => a == b,
-            (Op::BSwap, [Reg(Scalar(width))], _) if width % 8 != 0 => false,
-            (Op::PtrToInt, [Reg(Scalar(_))], [Reg(Pointer(_))])
-            | (Op::IntToPtr, [Reg(Pointer(_))], [Reg(Scalar(_))]) => true,
-            (Op::PtrAdd, [Reg(Pointer(width))], [Reg(Pointer(_)), Reg(Scalar(offset))]) => {
-                width == offset
-            }
-            (_, defs @ [t @ Reg(Scalar(width)), others @ ..], operands) => {
-                match (op.shape(), others, operands) {
-                    (Shape::Unary, [], [_])
-                    | (Shape::Binary, [], [_, _])
-                    | (Shape::Ternary, [], [_, _, _])
-                    | (Shape::Overflow, [Reg(Scalar(_))], [_, _]) => repeats(operands, &[*t]),
-                    (Shape::Carry, [Reg(Scalar(_))], [a, b, Reg(Scalar(_))]) => a == t && b == t,
-                    (Shape::Shift, [], [a, Reg(Scalar(_))]) => a == t,
-                    (Shape::Compare, [], [a @ Reg(Scalar(_)), b]) => a == b && *width >= 2,
-                    (Shape::Extend, [], [Reg(Scalar(from))]) => from < width,
-                    (Shape::Truncate, [], [Reg(Scalar(from))]) => from > width,
-                    (Shape::InRegister, [], [a, Imm(count)]) => a == t && count == width,
-                    (Shape::Merge, [], _) => are_parts(operands, *width),
-                    (Shape::Unmerge, _, [Reg(Scalar(whole))]) => are_parts(defs, *whole),
-                    _ => false,
-                }
-            }
-            _ => false,
-        }
-    }
-
     fn fits_row(&self, instr: &Instr) -> bool {
         if (self.defs.len(), self.operands.len()) != (instr.defs.len(), instr.operands.len()) {
             return false;
@@ -169,6 +141,7 @@ impl View<'_> {
             let width = if let Some(Width::Fixed(width)) = kind.width() { width } else { size };
             match kind {
                 OperandKind::Reg(_) | OperandKind::Implicit(_) => Sort::Reg(Type::Scalar(width)),
+                OperandKind::Float(_) => Sort::Reg(Type::Float(width)),
                 OperandKind::Imm(..) | OperandKind::Named(_) => Sort::Imm(width),
                 OperandKind::Block => Sort::Block,
                 OperandKind::Slot => Sort::Slot,
@@ -176,7 +149,7 @@ impl View<'_> {
             }
         };
         let expected = instr.defs.iter().chain(instr.operands).map(sort);
-        self.function.isa.sizes.contains(&size)
+        instr.sizes(self.function.isa).contains(&size)
             && expected.eq(self.defs.iter().chain(self.operands).copied())
     }
 
@@ -188,6 +161,7 @@ impl View<'_> {
                 Sort::Block => "block".into(),
                 Sort::Slot => "stack object".into(),
                 Sort::Symbol => "symbol".into(),
+                Sort::Mask(lanes) => format!("mask of {lanes}"),
                 Sort::Place => "place".into(),
             });
             names.collect::<Vec<_>>().join(", ")
@@ -199,6 +173,7 @@ impl View<'_> {
         let opcode = self.data.opcode;
         let accesses = match opcode {
             Opcode::Target(instr) => matches!(instr.behaviour, Behaviour::Load | Behaviour::Store),
+            Opcode::Effect(effect) => matches!(effect, Effect::Atomic(..)),
             _ => matches!(opcode, Opcode::Load(_) | Opcode::Store | Opcode::Memory(_)),
         };
         let Some(access) = self.data.access else {
@@ -211,8 +186,10 @@ impl View<'_> {
             (Opcode::Memory(_), ..) => 0..=0,
             (Opcode::Load(_), [Sort::Reg(ty)], _) | (Opcode::Store, _, [Sort::Reg(ty), _]) => {
                 let bytes = ty.width().div_ceil(8);
-                (if ty.is_pointer() { bytes } else { 1 })..=bytes
+                (if matches!(ty, Type::Scalar(_)) { 1 } else { bytes })..=bytes
             }
+            (Opcode::Effect(_), ..) if !access.bytes.is_power_of_two() => 1..=1,
+            (Opcode::Effect(_), ..) => 1..=16,
             _ => 1..=MAX_REGISTER_WIDTH / 8,
         };
         require!(sizes.contains(&access.bytes), "this cannot access {} bytes", access.bytes);
@@ -227,6 +204,11 @@ impl View<'_> {
                 let (count, width) = (data.imm(1).saturating_u32(), data.imm(1).width());
                 require!((1..width).contains(&count), "the count must be from 1 to below {width}");
             }
+            Opcode::Vector(VectorOp::Shuffle) => {
+                let lanes = 2 * self.function.ty(data.reg(0)).lanes();
+                let is_inside = matches!(&data.operands[2], Operand::Mask(mask) if mask.iter().flatten().all(|&lane| lane < lanes));
+                require!(is_inside, "the mask names a lane that does not exist");
+            }
             Opcode::Switch => {
                 let mut seen = FxHashSet::default();
                 let mut cases = data.operands.iter().filter_map(Operand::as_imm);
@@ -236,9 +218,9 @@ impl View<'_> {
                 let places = self.operands.iter().filter(|&&sort| sort == Sort::Place).count();
                 let places = &data.operands[data.operands.len() - places..];
                 let (given, taken) = places.split_at(places.len() - data.defs.len());
-                self.places_fit(given)?;
-                self.places_fit(taken)?;
-                self.values_fill_places()?;
+                self.places_fit(given, data.opcode == Opcode::Call)?;
+                self.places_fit(taken, false)?;
+                self.values_fill_places(places)?;
             }
             Opcode::Target(instr) => return self.immediates_fit(instr),
             _ => {}
@@ -246,9 +228,16 @@ impl View<'_> {
         Ok(())
     }
 
-    fn places_fit(&self, places: &[Operand]) -> Checked {
+    fn places_fit(&self, places: &[Operand], is_argument: bool) -> Checked {
         let is_lowered = self.function.stage > Stage::Translated;
-        let mut is_taken = [false; 256];
+        let (isa, mut is_taken) = (self.function.isa, [[false; 256]; 2]);
+        let mut take = |bank: usize, number: u8| {
+            let (number, names) = (usize::from(number), [isa.registers, isa.float_registers][bank]);
+            require!(number < names.len(), "a place does not exist");
+            require!(!is_taken[bank][number], "two values have one register");
+            is_taken[bank][number] = true;
+            Ok::<(), String>(())
+        };
         for place in places {
             match *place {
                 Operand::Passing(passing) => {
@@ -260,14 +249,15 @@ impl View<'_> {
                 _ if !is_lowered => {
                     return Err("there are no locations until calls are lowered".into());
                 }
-                Operand::Location(Location::Register(number)) => {
-                    let number = usize::from(number);
-                    require!(number < self.function.isa.registers.len(), "a place does not exist");
-                    require!(!is_taken[number], "two values have one register");
-                    is_taken[number] = true;
-                }
+                Operand::Location(Location::Register(number)) => take(0, number)?,
+                Operand::Location(Location::FloatRegister(number)) => take(1, number)?,
                 Operand::Location(Location::Stack(offset)) => {
                     require!(u64::from(offset) <= MAX_OBJECT_BYTES, "a stack offset is over 1 GiB");
+                }
+                Operand::Location(Location::Copied { offset, bytes }) => {
+                    let end = u64::from(offset) + u64::from(bytes);
+                    require!(end <= MAX_OBJECT_BYTES, "a stack offset is over 1 GiB");
+                    require!(is_argument, "only a call's argument can be copied");
                 }
                 _ => {}
             }
@@ -275,14 +265,16 @@ impl View<'_> {
         Ok(())
     }
 
-    fn values_fill_places(&self) -> Checked {
-        for sort in self.defs.iter().chain(self.operands) {
-            if let (Sort::Reg(ty), Stage::Generic) = (sort, self.function.stage) {
-                require!(
-                    self.function.isa.sizes.contains(&ty.width()),
-                    "{ty} does not fill a place"
-                );
-            }
+    fn values_fill_places(&self, places: &[Operand]) -> Checked {
+        let values = self.data.uses().chain(self.data.defs.iter().copied());
+        let callee = self.data.uses().count() + self.data.defs.len() - places.len();
+        for (reg, place) in values.skip(callee).zip(places) {
+            let (ty, Operand::Location(location)) = (self.function.ty(reg), place) else {
+                continue;
+            };
+            let is_right_bank = matches!(location, Location::Stack(_))
+                || ty.is_float() == matches!(location, Location::FloatRegister(_));
+            require!(is_right_bank && self.function.isa.holds(ty), "{ty} does not fill its place");
         }
         Ok(())
     }
@@ -312,16 +304,6 @@ impl View<'_> {
             _ => Bits::zero(self.function.isa.layout.pointer_width),
         }
     }
-}
-
-fn repeats(sorts: &[Sort], pattern: &[Sort]) -> bool {
-    sorts.chunks(pattern.len()).all(|chunk| chunk == pattern)
-}
-
-/// Whether these are two or more like scalars that make up `whole` bits.
-fn are_parts(parts: &[Sort], whole: u32) -> bool {
-    let [Sort::Reg(Type::Scalar(width)), _, ..] = *parts else { return false };
-    repeats(parts, &parts[..1]) && width as usize * parts.len() == whole as usize
 }
 
 /// The values, if the operands are values, a place for each, and a place for each of `results`.

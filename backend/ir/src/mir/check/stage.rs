@@ -13,14 +13,15 @@ pub(super) fn permits(function: &Function, data: &InstData) -> Checked {
     }
     let types = || data.defs.iter().copied().chain(data.uses()).map(|reg| function.ty(reg));
     if stage >= Stage::Legalized {
-        if let Some(ty) = types().find(|ty| !function.isa.sizes.contains(&ty.width())) {
+        if let Some(ty) = types().find(|ty| !function.isa.holds(*ty)) {
             return Err(format!("{ty} cannot remain after legalization"));
         }
         require!(has_legal_widths(function, data), "these widths cannot remain after legalization");
     }
     if stage >= Stage::Plain {
-        let is_plain = data.flags.is_empty() && !types().any(|ty| ty.is_pointer());
-        require!(is_plain, "flags and pointers cannot remain once selection starts");
+        let is_plain =
+            data.flags.is_empty() && !types().any(|ty| ty.is_pointer() || ty.is_vector());
+        require!(is_plain, "flags, pointers and vectors cannot remain once selection starts");
     }
     require!(
         stage < Stage::Selected || survives_selection(data.opcode),
@@ -43,6 +44,6 @@ fn has_legal_widths(function: &Function, data: &InstData) -> bool {
 
 fn survives_selection(opcode: Opcode) -> bool {
     use Opcode::*;
-    matches!(opcode, Phi | Entry | Call | Routine(_) | Memory(_) | Trap)
+    matches!(opcode, Phi | Entry | Call | Routine(_) | Effect(_) | Memory(_) | Trap)
         || matches!(opcode, Jump | JumpTable | Return | Unreachable)
 }

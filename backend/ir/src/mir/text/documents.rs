@@ -204,7 +204,7 @@ fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
             return Err(error(text, item, "this stack object is defined twice"));
         }
         let size = field(text, item, "size", None)?;
-        Ok((number, SlotData { size, align: field(text, item, "alignment", Some(1))? }))
+        Ok((number, SlotData::local(size, field(text, item, "alignment", Some(1))?)))
     };
     items.into_iter().map(read).collect()
 }

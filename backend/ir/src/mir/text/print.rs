@@ -178,6 +178,10 @@ impl Line<'_> {
                 None => block.fmt(f),
             },
             Operand::Slot(slot) => slot.fmt(f),
+            other @ (Operand::Mask(_)
+            | Operand::Location(Location::FloatRegister(_) | Location::Copied { .. })) => {
+                write!(f, "{other:?}")
+            }
             Operand::Symbol(symbol) => write_symbol(f, symbol),
             Operand::Passing(passing) => write_passing(f, *passing),
             Operand::Location(Location::Stack(offset)) => write!(f, "$stack.{offset}"),
@@ -262,7 +266,7 @@ fn write_symbol(f: &mut Formatter<'_>, symbol: &SymbolRef) -> fmt::Result {
 }
 
 fn write_passing(f: &mut Formatter<'_>, passing: Passing) -> fmt::Result {
-    let Passing { extension, sret, block, align, offset, inreg } = passing;
+    let Passing { extension, sret, block, align, offset, inreg, .. } = passing;
     let words = [
         ("zeroext", extension == Extension::Zero),
         ("signext", extension == Extension::Sign),

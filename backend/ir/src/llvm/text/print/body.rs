@@ -115,6 +115,10 @@ impl Printer<'_> {
 
     fn inst(&mut self, inst: &Inst, locals: &Locals) -> fmt::Result {
         match &inst.kind {
+            InstKind::Vector(_)
+            | InstKind::Shuffle(_)
+            | InstKind::Effect(_)
+            | InstKind::DynamicAlloca { .. } => unreachable!("the reader refuses these"),
             InstKind::Op(op) => match keywords::intrinsic_name(*op) {
                 Some(name) => self.operation_call(name, *op, inst, locals),
                 None => self.operation(*op, inst, locals),

@@ -47,7 +47,8 @@ impl BodyReader<'_, '_> {
         self.has_tail_call |= is_tail;
 
         let fixed = self.fixed_count(&call, types)?;
-        let mut signature = Signature { result: call.result, params: call.params, fixed };
+        let mut signature =
+            Signature { result: call.result, params: call.params, fixed, returns_twice: false };
         if let Value::Constant(Constant::Global(Global::Function(id))) = callee {
             self.adopt(&mut signature, id)?;
         }

@@ -292,7 +292,8 @@ impl Reader<'_> {
             Ok(param)
         })?;
         let fixed = is_variadic.then_some(params.len());
-        self.module.functions[id].signature = Signature { result, params, fixed };
+        self.module.functions[id].signature =
+            Signature { result, params, fixed, returns_twice: false };
         Ok((name, names))
     }
 }

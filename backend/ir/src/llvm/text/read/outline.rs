@@ -105,7 +105,12 @@ impl<'a> Outline<'a> {
             return Ok(());
         }
         let global = if is_function {
-            let signature = Signature { result: Type::Void.into(), params: vec![], fixed: None };
+            let signature = Signature {
+                result: Type::Void.into(),
+                params: vec![],
+                fixed: None,
+                returns_twice: false,
+            };
             let function = Function { symbol, signature, body: None, unmodelled: vec![] };
             Global::Function(module.functions.push(function))
         } else {

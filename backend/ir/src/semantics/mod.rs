@@ -1,10 +1,18 @@
 //! The meaning of each operation on values: its results, when they are poison, and when it is
 //! undefined behaviour. The interpreter, the constant folder and the validator all call this.
 
+mod arithmetic;
+mod float;
+pub(crate) mod format;
+
+pub use arithmetic::Arithmetic;
+pub use format::Format;
+
 use crate::{Bits, Domain, Flags, Op, Predicate};
 use smallvec::{SmallVec, smallvec};
 
-/// A value that may be poison. While `poison` is true, `bits` means nothing.
+/// A value that may be poison. While `poison` is true, `bits` means nothing. For a vector in a MIR
+/// register, `poison` has a bit for each lane.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Val<V> {
     pub bits: V,
@@ -24,7 +32,7 @@ pub struct Outcome<V> {
     pub undefined: V,
 }
 
-/// Applies a well-typed operation. An immediate is an operand like any other, and `widths` has the
+/// Applies a well-typed operation to scalars. An immediate is an operand like any other, and `widths` has the
 /// width of each result.
 pub fn evaluate<D: Domain + ?Sized>(
     d: &D,
@@ -65,6 +73,11 @@ pub fn evaluate<D: Domain + ?Sized>(
         }
         Op::FShl | Op::FShr => {
             smallvec![funnel(d, op == Op::FShl, &first.bits, &operands[1].bits, &operands[2].bits)]
+        }
+        _ if op.is_float() => {
+            operation.promise(Flags::NNEG, || d.sign(&first.bits));
+            let bits: SmallVec<[&D::Value; 3]> = operands.iter().map(|it| &it.bits).collect();
+            smallvec![operation.float(op, &bits, widths[0])]
         }
         _ if widths.len() == 2 => {
             let carry = operands.get(2).map(|carry| d.is_nonzero(&carry.bits));
@@ -120,7 +133,7 @@ impl<D: Domain + ?Sized> Operation<'_, D> {
             self.poison_if(d.is_zero(a));
         }
         match op {
-            Op::Copy | Op::PtrToInt | Op::IntToPtr => d.resize(a, width),
+            Op::Copy | Op::Bitcast | Op::PtrToInt | Op::IntToPtr => d.resize(a, width),
             Op::Trunc => {
                 let narrow = d.extract(a, 0, width);
                 self.promise(Flags::NUW, || d.ne(&d.resize(&narrow, d.width(a)), a));
