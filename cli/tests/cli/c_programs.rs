@@ -3,7 +3,7 @@
 use crate::support::{Folder, LEVELS, checkout, for_each_target, number};
 
 struct Library {
-    /// That of its driver in `c/`.
+    /// That of its driver in `corpus/programs`.
     name: &'static str,
     folder: &'static str,
     files: &'static [&'static str],
@@ -35,7 +35,7 @@ impl Library {
     }
 
     fn compare_with_clang(&self, folder: &Folder, target: &str) {
-        let driver = checkout(&format!("cli/tests/cli/c/{}.c", self.name));
+        let driver = checkout(&format!("corpus/programs/{}.c", self.name));
         folder.clang(target, &format!("-I '{}' -c '{driver}' -o driver.o", self.sources()));
         let objects = format!("driver.o {}", self.files_with("o"));
         folder.clang(target, &format!("-Xclang -disable-llvm-passes -c {}", self.files_with("ll")));
