@@ -36,7 +36,7 @@ define i32 @f(i32 %a, ptr %p, i1 %c) {
 
 define i32 @f(i32 %a, ptr %p, i1 %c) {
   %x = load [100000 x i8], ptr %p
-;           ^ error: this aggregate value is over the limit of 4096 integers and pointers
+;           ^ error: this value is over the limit of 4096 integers, floats and pointers
   ret i32 0
 }
 

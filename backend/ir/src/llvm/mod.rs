@@ -4,6 +4,7 @@ mod body;
 pub(crate) mod check;
 mod layout;
 mod module;
+mod queries;
 pub(crate) mod text;
 mod types;
 

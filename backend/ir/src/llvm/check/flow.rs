@@ -56,7 +56,8 @@ impl fmt::Display for Flaw {
 
 pub(crate) fn body_is_valid(body: &Body, signature: &Signature) -> Result<(), Flaw> {
     require!(!body.blocks.is_empty(), "a body needs a block");
-    require!(signature.fixed.is_none(), "a variadic function cannot have a body");
+    let lists_only_fixed = signature.fixed.is_none_or(|fixed| fixed == signature.params.len());
+    require!(lists_only_fixed, "a variadic function lists only its fixed parameters");
     let result = Some(&signature.result).filter(|result| result.ty != Type::Void);
     signature.params.iter().chain(result).try_for_each(|param| value_type_is_valid(&param.ty))?;
 

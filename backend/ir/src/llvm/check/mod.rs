@@ -2,12 +2,15 @@
 //!
 //! The reader calls the parts one by one, so as to show each error at its place.
 
+mod effects;
 mod flow;
+mod operations;
 mod symbols;
 mod typing;
 
+pub(crate) use effects::atomic_size;
 pub(crate) use flow::{Flaw, Site, body_is_valid};
-pub(crate) use symbols::{signature_is_valid, symbol_is_valid, variable_is_valid};
+pub(crate) use symbols::{alias_is_valid, signature_is_valid, symbol_is_valid, variable_is_valid};
 pub(crate) use typing::{expression_is_well_typed, value_type_is_valid};
 
 use super::text::keywords::is_constant_expression;
@@ -52,6 +55,14 @@ pub fn check(module: &Module) -> Result<(), String> {
         variable_is_valid(variable)
             .and_then(|()| variable.initializer.iter().try_for_each(|c| check_constant(module, c)))
             .map_err(|error| format!("@{}: {error}", variable.symbol.name))?;
+    }
+    for alias in &module.aliases {
+        check_constant(module, &alias.target)
+            .and_then(|()| alias_is_valid(module, alias))
+            .map_err(|error| format!("@{}: {error}", alias.symbol.name))?;
+    }
+    for structor in module.constructors.iter().chain(&module.destructors) {
+        check_constant(module, &Constant::Global(Global::Function(structor.function)))?;
     }
     module.functions.values().try_for_each(|function| {
         check_function(module, function)
@@ -101,6 +112,7 @@ fn check_constant(module: &Module, constant: &Constant) -> Checked {
             if let InstKind::Op(op) = expression.kind {
                 require!(is_constant_expression(op), "{} is no constant expression", op.name());
             }
+            require!(expression.ty.lanes().is_none(), "no constant expression gives a vector");
             expression_is_well_typed(expression)?;
             &expression.operands
         }

@@ -1,7 +1,10 @@
 //! Rules for symbols, signatures and attributes.
 
 use super::{Checked, MAX_OBJECT_BYTES, WIDEST_LAYOUT, is_alignment, require};
-use crate::llvm::{Attributes, Extension, Linkage, Signature, Symbol, Type, Variable, Visibility};
+use crate::llvm::{
+    Alias, Attributes, Extension, Global, Linkage, Module, Signature, Symbol, Type, Variable,
+    Visibility,
+};
 
 pub(crate) fn symbol_is_valid(symbol: &Symbol, is_definition: bool, is_function: bool) -> Checked {
     match symbol.linkage {
@@ -14,7 +17,23 @@ pub(crate) fn symbol_is_valid(symbol: &Symbol, is_definition: bool, is_function:
         !symbol.is_internal() || symbol.visibility == Visibility::Default,
         "an internal or private symbol cannot be hidden or protected"
     );
+    require!(!is_function || !symbol.thread_local, "a function cannot be thread_local");
     symbol.align.map_or(Ok(()), alignment_is_valid)
+}
+
+pub(crate) fn alias_is_valid(module: &Module, alias: &Alias) -> Checked {
+    require!(alias.symbol.linkage != Linkage::Common, "an alias cannot be common");
+    symbol_is_valid(&alias.symbol, true, false)?;
+    let is_defined = match alias.base() {
+        Some(Global::Function(id)) => module.functions[id].body.is_some(),
+        Some(Global::Variable(id)) => {
+            let variable = &module.variables[id];
+            variable.initializer.is_some() || variable.unsupported.is_some()
+        }
+        None => false,
+    };
+    require!(is_defined, "an alias must point into a definition");
+    Ok(())
 }
 
 pub(super) fn alignment_is_valid(align: u64) -> Checked {
@@ -60,6 +79,7 @@ pub(crate) fn signature_is_valid(signature: &Signature) -> Checked {
     let count = signature.params.len();
     require!(signature.fixed.is_none_or(|fixed| fixed <= count), "fixed arguments are missing");
     require!(signature.result.attributes.sret.is_none(), "a result cannot be sret");
+    require!(signature.result.attributes.byval.is_none(), "a result cannot be byval");
     attributes_fit(&signature.result.attributes, &signature.result.ty)?;
     for (index, param) in signature.params.iter().enumerate() {
         require!(param.ty != Type::Void, "a parameter cannot be void");
@@ -69,13 +89,18 @@ pub(crate) fn signature_is_valid(signature: &Signature) -> Checked {
             require!(signature.result.ty == Type::Void, "a function with sret returns void");
             object_fits(ty, 1)?;
         }
+        if let Some(ty) = &param.attributes.byval {
+            let is_alone = param.attributes.sret.is_none() && !param.attributes.inreg;
+            require!(is_alone, "a byval parameter cannot be sret or inreg");
+            object_fits(ty, 1)?;
+        }
         attributes_fit(&param.attributes, &param.ty)?;
     }
     Ok(())
 }
 
 pub(super) fn attributes_fit(attributes: &Attributes, ty: &Type) -> Checked {
-    let lane = if let Type::Vector(_, lane) = ty { lane } else { ty };
+    let lane = ty.lane();
     let (is_integer, is_pointer) = (matches!(lane, Type::Int(_)), matches!(lane, Type::Ptr));
     let uses = [
         ("zeroext", attributes.extension == Extension::Zero, is_integer),
@@ -85,7 +110,8 @@ pub(super) fn attributes_fit(attributes: &Attributes, ty: &Type) -> Checked {
         ("noalias", attributes.noalias, is_pointer),
         ("align", attributes.align.is_some(), is_pointer),
         ("dereferenceable", attributes.dereferenceable > 0, is_pointer),
-        ("sret", attributes.sret.is_some(), is_pointer),
+        ("sret", attributes.sret.is_some(), *ty == Type::Ptr),
+        ("byval", attributes.byval.is_some(), *ty == Type::Ptr),
     ];
     for (name, is_used, fits) in uses {
         require!(fits || !is_used, "{name} does not apply to {ty}");
@@ -95,5 +121,5 @@ pub(super) fn attributes_fit(attributes: &Attributes, ty: &Type) -> Checked {
         require!(fits, "a range of i{} does not apply to {ty}", low.width());
         require!(low != high, "the bounds of a range must differ");
     }
-    attributes.align.map_or(Ok(()), alignment_is_valid)
+    attributes.align.into_iter().chain(attributes.stack_align).try_for_each(alignment_is_valid)
 }

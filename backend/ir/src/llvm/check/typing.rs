@@ -1,26 +1,42 @@
 //! The types that each instruction and constant expression takes and gives.
 
+use super::effects;
+use super::operations::{operation, shuffle, vector_operation};
 use super::symbols::{alignment_is_valid, attributes_fit, object_fits, signature_is_valid};
 use super::{ADDRESS_FLAGS, Checked, require};
-use crate::llvm::text::keywords::{instruction_name, intrinsic_name};
-use crate::llvm::{Body, Constant, ConstantExpr, Inst, InstKind, MemoryOp, Signature, Type};
-use crate::{Bits, Flags, MAX_WIDTH, Op, Shape};
+use crate::llvm::text::keywords::intrinsic_name;
+use crate::llvm::{Body, Constant, ConstantExpr, Inst, InstKind, MemoryOp, Signature, Type, Value};
+use crate::{Bits, Flags, MAX_WIDTH};
 use smallvec::SmallVec;
 
-/// Each leaf of an aggregate value becomes a register of its own.
-const MAX_LEAVES: u64 = 4096;
+/// Each scalar of a value becomes a register of its own.
+const MAX_SCALARS: u64 = 4096;
 
 pub(crate) fn value_type_is_valid(ty: &Type) -> Checked {
     require!(
-        !ty.is_aggregate() || ty.leaf_count() <= MAX_LEAVES,
-        "this aggregate value is over the limit of {MAX_LEAVES} integers and pointers"
+        scalar_count(ty) <= MAX_SCALARS,
+        "this value is over the limit of {MAX_SCALARS} integers, floats and pointers"
     );
     leaves_are_valid(ty)
 }
 
+fn scalar_count(ty: &Type) -> u64 {
+    match ty {
+        Type::Vector(lanes, _) => (*lanes).into(),
+        Type::Array(length, element) => length.saturating_mul(scalar_count(element)),
+        Type::Struct(structure) => {
+            structure.fields.iter().map(scalar_count).fold(0, u64::saturating_add)
+        }
+        _ => 1,
+    }
+}
+
 fn leaves_are_valid(ty: &Type) -> Checked {
     match ty {
-        Type::Int(1..=MAX_WIDTH) | Type::Ptr => Ok(()),
+        Type::Int(1..=MAX_WIDTH) | Type::Ptr | Type::Float(_) => Ok(()),
+        Type::Vector(1.., lane) if !lane.is_aggregate() && lane.lanes().is_none() => {
+            leaves_are_valid(lane)
+        }
         Type::Array(_, element) => leaves_are_valid(element),
         Type::Struct(structure) => structure.fields.iter().try_for_each(leaves_are_valid),
         _ => Err(format!("a value cannot have type {ty}")),
@@ -33,9 +49,9 @@ pub(crate) fn expression_is_well_typed(expression: &ConstantExpr) -> Checked {
     flags_are_allowed(kind, *flags)?;
     match kind {
         InstKind::Op(op) => operation(*op, &types, ty),
-        InstKind::GetElementPtr(source) => element_address(source, &types, ty, |index| {
-            if let Constant::Int(bits) = &operands[index] { Some(bits) } else { None }
-        }),
+        InstKind::GetElementPtr(source) => {
+            element_address(source, &types, ty, |index| operands[index].uniform_int())
+        }
         _ => Err("this kind of instruction is no constant expression".into()),
     }
 }
@@ -54,9 +70,24 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
     promises_fit(inst)?;
     let returns = |expected: &Type| ty == expected;
     let (name, fits) = match (&inst.kind, &types[..]) {
-        (InstKind::Op(op), _) => return operation(*op, &types, ty),
+        (InstKind::Op(op), _) => {
+            let lacks_immediate = op.shape().has_immediate() && inst.immediate().is_none();
+            require!(!lacks_immediate, "{} needs a constant as its last operand", op.name());
+            return operation(*op, &types, ty);
+        }
+        (InstKind::Vector(op), _) => return vector_operation(*op, &types, ty),
+        (InstKind::Shuffle(mask), _) => return shuffle(mask, &types, ty),
+        (InstKind::Effect(effect), _) => return effects::effect(*effect, &types, ty, signature),
+        (InstKind::DynamicAlloca { ty, align }, operands) => {
+            object_fits(ty, 1)?;
+            alignment_is_valid(*align)?;
+            ("alloca", matches!(operands, [Type::Int(_)]) && returns(&Type::Ptr))
+        }
         (InstKind::GetElementPtr(source), _) => {
-            return element_address(source, &types, ty, |index| inst.operands[index].as_int());
+            return element_address(source, &types, ty, |index| match &inst.operands[index] {
+                Value::Constant(constant) => constant.uniform_int(),
+                _ => None,
+            });
         }
         (InstKind::Alloca { ty, count, align }, operands) => {
             object_fits(ty, *count)?;
@@ -89,7 +120,7 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
             ("ret", operands.len() <= 1 && returns(&Type::Void))
         }
         (kind, operands) => {
-            let (name, fits) = effect(kind, operands)?;
+            let (name, fits) = statement(kind, operands)?;
             (name, fits && returns(&Type::Void))
         }
     };
@@ -97,7 +128,7 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
 }
 
 /// The name of an instruction without a result, and whether its operands fit.
-fn effect(kind: &InstKind, operands: &[Type]) -> Result<(&'static str, bool), String> {
+fn statement(kind: &InstKind, operands: &[Type]) -> Result<(&'static str, bool), String> {
     Ok(match kind {
         InstKind::Store(access) => {
             access.align.map_or(Ok(()), alignment_is_valid)?;
@@ -120,7 +151,7 @@ fn effect(kind: &InstKind, operands: &[Type]) -> Result<(&'static str, bool), St
     })
 }
 
-fn misfit(name: &str, operands: &[Type], result: &Type) -> String {
+pub(super) fn misfit(name: &str, operands: &[Type], result: &Type) -> String {
     let operands = operands.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
     match result {
         Type::Void => format!("{name} cannot take ({operands})"),
@@ -154,45 +185,26 @@ fn promises_fit(inst: &Inst) -> Checked {
     attributes_fit(promises, &inst.ty)
 }
 
-fn operation(op: Op, operands: &[Type], result: &Type) -> Checked {
-    use Type::{Int, Ptr};
-    let fits = match (op, operands, result) {
-        (Op::Freeze, [a], _) | (Op::Copy, [a], Int(_) | Ptr) => a == result,
-        (Op::Select, [Int(1), a, b], _) => a == result && b == result,
-        (Op::ICmp(_), [a @ (Int(_) | Ptr), b], _) => a == b && *result == Type::BOOL,
-        (Op::SCmp | Op::UCmp, [Int(a), Int(b)], Int(width)) => a == b && *width >= 2,
-        (Op::BSwap, [Int(a)], Int(width)) => a == width && width % 16 == 0,
-        (Op::PtrToInt, [Ptr], Int(_)) | (Op::IntToPtr, [Int(_)], Ptr) => true,
-        _ => match (op.shape(), operands, result) {
-            (Shape::Unary, [Int(a)], Int(width)) => a == width,
-            (Shape::Binary | Shape::Shift, [Int(a), Int(b)], Int(width)) => a == b && a == width,
-            (Shape::Ternary, [_, _, _], Int(_)) => operands.iter().all(|ty| ty == result),
-            (Shape::Extend, [Int(from)], Int(to)) => from < to,
-            (Shape::Truncate, [Int(from)], Int(to)) => from > to,
-            (Shape::Overflow, [a @ Int(_), b], Type::Struct(pair)) => {
-                let is_literal = pair.name.is_none() && !pair.packed;
-                a == b && is_literal && matches!(&pair.fields[..], [sum, Int(1)] if sum == a)
-            }
-            _ => false,
-        },
-    };
-    match instruction_name(op).or_else(|| intrinsic_name(op)) {
-        Some(_) if fits => Ok(()),
-        Some(name) => Err(misfit(name, operands, result)),
-        None => Err(format!("{} exists only in MIR", op.name())),
-    }
+/// Whether it is the plain struct of these two.
+pub(super) fn is_pair(ty: &Type, first: &Type, second: &Type) -> bool {
+    let Type::Struct(pair) = ty else { return false };
+    pair.name.is_none() && !pair.packed && pair.fields.iter().eq([first, second])
 }
 
-/// `constant` gives an operand's value, if it is a constant integer.
-fn element_address<'b>(
+/// `constant` gives an operand's value, if it is one constant integer in every lane.
+fn element_address(
     mut ty: &Type,
     operands: &[Type],
     result: &Type,
-    constant: impl Fn(usize) -> Option<&'b Bits>,
+    constant: impl Fn(usize) -> Option<Bits>,
 ) -> Checked {
-    let are_integers = |indices: &[Type]| indices.iter().all(|ty| matches!(ty, Type::Int(_)));
-    let fits = matches!(operands, [Type::Ptr, indices @ ..] if are_integers(indices));
-    if !fits || *result != Type::Ptr || *ty == Type::Void {
+    let are_integers =
+        |indices: &[Type]| indices.iter().all(|ty| matches!(ty.lane(), Type::Int(_)));
+    let fits = matches!(operands, [base, indices @ ..] if *base.lane() == Type::Ptr && are_integers(indices));
+    let mut lanes = operands.iter().filter_map(Type::lanes);
+    let lanes_agree =
+        lanes.next() == result.lanes() && lanes.all(|count| Some(count) == result.lanes());
+    if !fits || !lanes_agree || *result.lane() != Type::Ptr || *ty == Type::Void {
         return Err(misfit("getelementptr", operands, result));
     }
     for index in 2..operands.len() {

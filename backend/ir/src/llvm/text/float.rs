@@ -2,6 +2,8 @@
 
 use crate::Bits;
 use crate::llvm::FloatKind;
+use rustc_apfloat::Float;
+use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 
 const DOUBLE_FRACTION: u32 = 52;
 
@@ -25,6 +27,19 @@ pub fn parse(kind: FloatKind, text: &str) -> Option<Bits> {
         _ => double,
     };
     Some(Bits::new(kind.width(), bits))
+}
+
+/// The float nearest to a decimal number with a point, or `inf`, `-inf` or `nan`.
+pub fn nearest(kind: FloatKind, text: &str) -> Option<Bits> {
+    fn read<F: Float>(text: &str) -> Option<u128> {
+        text.parse().ok().map(F::to_bits)
+    }
+    let is_decimal = text.contains('.') && text.len() <= 200 && text.parse::<f64>().is_ok();
+    if !is_decimal && !matches!(text, "inf" | "-inf" | "nan") {
+        return None;
+    }
+    let read = [read::<Half>, read::<Single>, read::<Double>, read::<Quad>][kind as usize];
+    Some(Bits::from_u128(kind.width(), read(text)?))
 }
 
 pub fn literal(kind: FloatKind, bits: &Bits) -> String {

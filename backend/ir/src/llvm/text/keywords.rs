@@ -2,10 +2,14 @@
 //! share.
 
 use crate::llvm::{FloatKind, Linkage, Visibility};
-use crate::{Flags, Op};
+use crate::vector::VectorOp;
+use crate::{Flags, Op, Shape};
+
+/// The fast-math flags that we model.
+pub const FAST_MATH: Flags = Flags::NNAN.union(Flags::NINF).union(Flags::NSZ);
 
 /// The operations that are instructions. `icmp` is one too, and has a predicate.
-const INSTRUCTIONS: [(&str, Op); 21] = [
+const INSTRUCTIONS: [(&str, Op); 35] = [
     ("add", Op::Add),
     ("zext", Op::ZExt),
     ("and", Op::And),
@@ -24,14 +28,28 @@ const INSTRUCTIONS: [(&str, Op); 21] = [
     ("urem", Op::URem),
     ("srem", Op::SRem),
     ("freeze", Op::Freeze),
-    ("bitcast", Op::Copy),
+    ("bitcast", Op::Bitcast),
     ("ptrtoint", Op::PtrToInt),
     ("inttoptr", Op::IntToPtr),
+    ("fadd", Op::FAdd),
+    ("fsub", Op::FSub),
+    ("fmul", Op::FMul),
+    ("fdiv", Op::FDiv),
+    ("frem", Op::FRem),
+    ("fneg", Op::FNeg),
+    ("fcmp", Op::FCmp),
+    ("fpext", Op::FPExt),
+    ("fptrunc", Op::FPTrunc),
+    ("fptosi", Op::FPToSI),
+    ("fptoui", Op::FPToUI),
+    ("sitofp", Op::SIToFP),
+    ("uitofp", Op::UIToFP),
+    ("bitcast", Op::Copy),
 ];
 
 /// The operations that are intrinsics, without `llvm.` and the types. Of two with one name, the
 /// reader finds the first, and [`with_poison_argument`] gives the other.
-const INTRINSICS: [(&str, Op); 28] = [
+const INTRINSICS: [(&str, Op); 49] = [
     ("abs", Op::Abs),
     ("smin", Op::SMin),
     ("smax", Op::SMax),
@@ -60,6 +78,27 @@ const INTRINSICS: [(&str, Op); 28] = [
     ("ssub.with.overflow", Op::SSubO),
     ("umul.with.overflow", Op::UMulO),
     ("smul.with.overflow", Op::SMulO),
+    ("fabs", Op::FAbs),
+    ("copysign", Op::CopySign),
+    ("sqrt", Op::Sqrt),
+    ("fma", Op::Fma),
+    ("fmuladd", Op::FMulAdd),
+    ("floor", Op::Floor),
+    ("ceil", Op::Ceil),
+    ("trunc", Op::FTrunc),
+    ("round", Op::Round),
+    ("roundeven", Op::RoundEven),
+    ("rint", Op::Rint),
+    ("nearbyint", Op::NearbyInt),
+    ("minnum", Op::MinNum),
+    ("maxnum", Op::MaxNum),
+    ("minimum", Op::Minimum),
+    ("maximum", Op::Maximum),
+    ("minimumnum", Op::MinimumNum),
+    ("maximumnum", Op::MaximumNum),
+    ("is.fpclass", Op::IsFpClass),
+    ("fptosi.sat", Op::FPToSISat),
+    ("fptoui.sat", Op::FPToUISat),
 ];
 
 /// The printer writes the first keyword of each linkage.
@@ -96,6 +135,24 @@ pub fn keyword<T: PartialEq>(table: &[(&'static str, T)], meaning: T) -> Option<
     table.iter().find(|(_, known)| *known == meaning).map(|(keyword, _)| *keyword)
 }
 
+/// As [`meaning`], for a table that has its keywords last.
+pub fn meaning_last<T: Copy>(table: &[(T, &str)], word: &str) -> Option<T> {
+    table.iter().find(|(_, keyword)| *keyword == word).map(|(meaning, _)| *meaning)
+}
+
+pub fn keyword_last<T: PartialEq>(table: &[(T, &'static str)], meaning: T) -> Option<&'static str> {
+    table.iter().find(|(known, _)| *known == meaning).map(|(_, keyword)| *keyword)
+}
+
+/// The operation of `llvm.vector.reduce.NAME`.
+pub fn reduction(name: &str) -> Option<Op> {
+    VectorOp::REDUCTIONS.iter().find(|row| row.1 == name).map(|row| row.0)
+}
+
+pub fn reduction_name(op: Op) -> Option<&'static str> {
+    VectorOp::REDUCTIONS.iter().find(|row| row.0 == op).map(|row| row.1)
+}
+
 /// For `icmp`, any predicate.
 pub fn instruction(word: &str) -> Option<Op> {
     if word == "icmp" { Some(Op::ALL[0]) } else { meaning(&INSTRUCTIONS, word) }
@@ -126,7 +183,19 @@ pub fn with_poison_argument(op: Op) -> Option<(Op, Flags)> {
 
 /// Whether the instruction ends in `to` and a type.
 pub fn is_cast(op: Op) -> bool {
-    matches!(op, Op::Trunc | Op::ZExt | Op::SExt | Op::Copy | Op::PtrToInt | Op::IntToPtr)
+    use Shape::*;
+    op == Op::Copy
+        || matches!(
+            op.shape(),
+            Extend
+                | Truncate
+                | Convert
+                | Bitcast
+                | FloatExtend
+                | FloatTruncate
+                | FloatToInt
+                | IntToFloat
+        )
 }
 
 /// Whether LLVM 22 still has it as a constant expression.

@@ -2,6 +2,7 @@
 //!
 //! A comment that looks like a run line is read or refused, never ignored.
 
+use super::float;
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, Spelled};
 use crate::llvm::check::WIDEST_LAYOUT;
@@ -17,8 +18,8 @@ const KEYWORDS: [(&str, Option<bool>); 3] =
 
 /// One call, and what it must return.
 ///
-/// Each value is as wide as its type, with 64 bits for a pointer. An aggregate is its leaves side
-/// by side, the first least significant.
+/// Each value is as wide as its type, with 64 bits for a pointer. A float is its bits. An aggregate
+/// or a vector is its leaves or lanes side by side, the first least significant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunLine {
     pub function: String,
@@ -137,10 +138,14 @@ fn expectation(tokens: &mut Cursor, ty: &Type) -> Result<Option<Bits>, Diagnosti
 fn value(tokens: &mut Cursor, ty: &Type) -> Result<Bits, Diagnostic> {
     let leaves = WIDEST_LAYOUT.leaves(ty);
     let width = leaves.iter().map(|(_, leaf)| WIDEST_LAYOUT.width(leaf)).sum::<u32>().max(1);
-    if *ty == Type::Ptr && tokens.eat_word("null") {
-        Ok(Bits::zero(width))
-    } else {
-        tokens.bits(width)
+    match ty {
+        Type::Ptr if tokens.eat_word("null") => Ok(Bits::zero(width)),
+        Type::Float(kind)
+            if let Some(bits) = tokens.eat_with(|text| float::nearest(*kind, text)) =>
+        {
+            Ok(bits)
+        }
+        _ => tokens.bits(width),
     }
 }
 

@@ -3,10 +3,9 @@
 use super::Printer;
 use crate::llvm::text::keywords;
 use crate::llvm::text::name::Spelled;
-use crate::llvm::{
-    Access, BlockId, Body, Inst, InstId, InstKind, MemoryOp, Param, Signature, Type, Value,
-};
-use crate::{Bits, Op, Shape};
+use crate::llvm::{Access, BlockId, Body, Inst, InstId, InstKind, Signature, Type, Value};
+use crate::vector::VectorOp;
+use crate::{Bits, FLOAT_PREDICATES, Op};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use std::fmt::{self, Write};
@@ -65,7 +64,7 @@ impl<'b> Locals<'b> {
         self.arguments.get(index).copied().unwrap_or_default()
     }
 
-    fn type_of(&self, value: &Value) -> Type {
+    pub fn type_of(&self, value: &Value) -> Type {
         self.body.type_of(self.signature, value)
     }
 }
@@ -90,7 +89,7 @@ impl Printer<'_> {
         self.put('}')
     }
 
-    fn value(&mut self, value: &Value, locals: &Locals) -> fmt::Result {
+    pub(super) fn value(&mut self, value: &Value, locals: &Locals) -> fmt::Result {
         match value {
             Value::Argument(index) => write!(self.out, "%{}", locals.argument(*index as usize)),
             Value::Inst(id) => write!(self.out, "%{}", locals.insts[*id]),
@@ -99,7 +98,15 @@ impl Printer<'_> {
     }
 
     fn operands(&mut self, inst: &Inst, locals: &Locals) -> fmt::Result {
-        self.list(&inst.operands, |this, value| {
+        self.typed_values(&inst.operands, locals)
+    }
+
+    pub(super) fn typed_values<'v>(
+        &mut self,
+        values: impl IntoIterator<Item = &'v Value>,
+        locals: &Locals,
+    ) -> fmt::Result {
+        self.list(values, |this, value| {
             this.ty(&locals.type_of(value))?;
             this.put(' ')?;
             this.value(value, locals)
@@ -115,14 +122,26 @@ impl Printer<'_> {
 
     fn inst(&mut self, inst: &Inst, locals: &Locals) -> fmt::Result {
         match &inst.kind {
-            InstKind::Vector(_)
-            | InstKind::Shuffle(_)
-            | InstKind::Effect(_)
-            | InstKind::DynamicAlloca { .. } => unreachable!("the reader refuses these"),
             InstKind::Op(op) => match keywords::intrinsic_name(*op) {
                 Some(name) => self.operation_call(name, *op, inst, locals),
                 None => self.operation(*op, inst, locals),
             },
+            InstKind::Vector(VectorOp::Reduce(op)) => self.reduction(*op, inst, locals),
+            InstKind::Vector(op) => {
+                self.put(if *op == VectorOp::Extract {
+                    "extractelement "
+                } else {
+                    "insertelement "
+                })?;
+                self.operands(inst, locals)
+            }
+            InstKind::Shuffle(mask) => self.shuffle(mask, inst, locals),
+            InstKind::Effect(effect) => self.effect(*effect, inst, locals),
+            InstKind::DynamicAlloca { ty, align } => {
+                self.put("alloca ")?;
+                self.operands_after(ty, inst, locals)?;
+                write!(self.out, ", align {align}")
+            }
             InstKind::GetElementPtr(source) => {
                 self.opcode(&inst.kind, inst.flags)?;
                 self.operands_after(source, inst, locals)
@@ -164,10 +183,15 @@ impl Printer<'_> {
 
     fn operation(&mut self, op: Op, inst: &Inst, locals: &Locals) -> fmt::Result {
         self.opcode(&inst.kind, inst.flags)?;
-        if let [first, _] = &inst.operands[..] {
+        let mut values = &inst.operands[..];
+        if let (Some(predicate), [compared @ .., _]) = (inst.immediate(), values) {
+            write!(self.out, "{} ", FLOAT_PREDICATES[predicate.word(0) as usize % 16])?;
+            values = compared;
+        }
+        if let [first, _] = values {
             self.ty(&locals.type_of(first))?;
             self.put(' ')?;
-            return self.list(&inst.operands, |this, value| this.value(value, locals));
+            return self.list(values, |this, value| this.value(value, locals));
         }
         self.operands(inst, locals)?;
         if keywords::is_cast(op) {
@@ -175,6 +199,17 @@ impl Printer<'_> {
             self.ty(&inst.ty)?;
         }
         Ok(())
+    }
+
+    fn shuffle(&mut self, mask: &[Option<u32>], inst: &Inst, locals: &Locals) -> fmt::Result {
+        self.put("shufflevector ")?;
+        self.operands(inst, locals)?;
+        write!(self.out, ", <{} x i32> <", mask.len())?;
+        self.list(mask, |this, lane| match lane {
+            Some(lane) => write!(this.out, "i32 {lane}"),
+            None => this.put("i32 poison"),
+        })?;
+        self.put('>')
     }
 
     fn access(&mut self, access: Access, inst: &Inst, locals: &Locals) -> fmt::Result {
@@ -224,87 +259,5 @@ impl Printer<'_> {
             self.next_label(*block, locals)?;
         }
         self.put("\n  ]")
-    }
-
-    fn call(&mut self, signature: &Signature, inst: &Inst, locals: &Locals) -> fmt::Result {
-        self.put("call ")?;
-        self.result(&signature.result)?;
-        if let Some(fixed) = signature.fixed {
-            self.put(" (")?;
-            self.list(signature.params.iter().take(fixed), |this, param| this.ty(&param.ty))?;
-            self.ellipsis(signature.fixed)?;
-            self.put(')')?;
-        }
-        self.put(' ')?;
-        self.list(inst.operands.first(), |this, callee| this.value(callee, locals))?;
-        self.arguments(&signature.params, inst.operands.iter().skip(1), locals)?;
-        self.range_metadata(&signature.result.attributes, 2)
-    }
-
-    fn arguments<'v>(
-        &mut self,
-        params: &[Param],
-        values: impl Iterator<Item = &'v Value>,
-        locals: &Locals,
-    ) -> fmt::Result {
-        self.put('(')?;
-        self.list(params.iter().zip(values), |this, (param, value)| {
-            this.param(param)?;
-            this.put(' ')?;
-            this.value(value, locals)
-        })?;
-        self.put(')')
-    }
-
-    /// `switch` is the constant `i1` that some intrinsics take last, and `aligns` are the
-    /// alignments of the first arguments.
-    fn intrinsic(
-        &mut self,
-        name: &str,
-        inst: &Inst,
-        switch: Option<bool>,
-        aligns: &[u64],
-        locals: &Locals,
-    ) -> fmt::Result {
-        let switch = switch.map(|switch| Value::int(Bits::from_bool(switch)));
-        let values = inst.operands.iter().chain(&switch);
-        let mut params: Vec<Param> = values.clone().map(|v| locals.type_of(v).into()).collect();
-        let types = params.iter().map(|param| param.ty.to_string()).collect::<Vec<_>>().join(", ");
-        self.intrinsics.insert(format!("declare {} @llvm.{name}({types})\n", inst.ty));
-        for (param, &align) in params.iter_mut().zip(aligns) {
-            param.attributes.align = Some(align).filter(|&align| align > 1);
-        }
-        let attributes = inst.promises.as_deref().cloned().unwrap_or_default();
-        let result = Param { ty: inst.ty.clone(), attributes };
-        self.put("call ")?;
-        self.result(&result)?;
-        write!(self.out, " @llvm.{name}")?;
-        self.arguments(&params, values, locals)?;
-        self.range_metadata(&result.attributes, 2)
-    }
-
-    fn marker(&mut self, name: &str, inst: &Inst, locals: &Locals) -> fmt::Result {
-        self.intrinsic(name, inst, None, &[], locals)
-    }
-
-    fn operation_call(&mut self, stem: &str, op: Op, inst: &Inst, locals: &Locals) -> fmt::Result {
-        let operand = inst.operands.first().map_or(Type::Void, |first| locals.type_of(first));
-        let name = match op.shape() {
-            Shape::Compare => format!("{stem}.{}.{operand}", inst.ty),
-            _ => format!("{stem}.{operand}"),
-        };
-        let switch = keywords::with_poison_argument(op).map(|strict| strict == (op, inst.flags));
-        self.intrinsic(&name, inst, switch, &[], locals)
-    }
-
-    fn memory(&mut self, inst: &Inst, locals: &Locals) -> fmt::Result {
-        let InstKind::Memory { op, destination_align, source_align, volatile } = inst.kind else {
-            return Ok(());
-        };
-        let length = inst.operands.last().map_or(Type::Void, |length| locals.type_of(length));
-        let pointers = if op == MemoryOp::Set { 1 } else { 2 };
-        let name = format!("{}{}.{length}", op.routine(), ".p0".repeat(pointers));
-        let aligns = &[destination_align, source_align][..pointers];
-        self.intrinsic(&name, inst, Some(volatile), aligns, locals)
     }
 }

@@ -23,6 +23,7 @@ impl Printer<'_> {
         match constant {
             Constant::Int(bits) => self.integer(bits),
             Constant::Zero(Type::Ptr) => self.put("null"),
+            Constant::Zero(ty @ Type::Float(_)) => self.constant(&Constant::zero(ty)),
             Constant::Zero(_) => self.put("zeroinitializer"),
             Constant::Undef(_) => self.put("undef"),
             Constant::Poison(_) => self.put("poison"),

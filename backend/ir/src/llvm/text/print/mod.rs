@@ -4,15 +4,17 @@
 //! Unmodelled promises are left out, and what is unsupported is printed as a declaration.
 
 mod body;
+mod calls;
 mod constants;
+mod effects;
 mod symbols;
 mod types;
 
 use super::name::Quoted;
-use crate::llvm::{FuncId, Module, VarId};
+use crate::llvm::{Alias, FuncId, Module, VarId};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 use types::StructNames;
 
@@ -24,6 +26,9 @@ struct Printer<'m> {
     structs: StructNames,
     /// The declarations of the intrinsics used so far.
     intrinsics: BTreeSet<String>,
+    comdats: BTreeSet<String>,
+    /// The aliases whose targets are printed as definitions. A declaration of one is left out.
+    aliases: BTreeMap<&'m str, &'m Alias>,
 }
 
 impl fmt::Display for Module {
@@ -36,15 +41,19 @@ impl fmt::Display for Module {
             }
         }
         self.variables.keys().try_for_each(|id| printer.variable(id))?;
+        printer.aliases.clone().into_values().try_for_each(|alias| printer.alias(alias))?;
+        printer.structors("ctors", &self.constructors)?;
+        printer.structors("dtors", &self.destructors)?;
         let mut symbols = vec![std::mem::take(&mut printer.out)];
         for id in self.functions.keys() {
             printer.function(id)?;
             symbols.push(std::mem::take(&mut printer.out));
         }
-        let paragraphs = [target, printer.structs.definitions()?]
-            .into_iter()
-            .chain(symbols)
-            .chain([printer.intrinsics.into_iter().collect()]);
+        let paragraphs =
+            [target, printer.structs.definitions()?, printer.comdats.into_iter().collect()]
+                .into_iter()
+                .chain(symbols)
+                .chain([printer.intrinsics.into_iter().collect()]);
         for (index, paragraph) in paragraphs.filter(|text| !text.is_empty()).enumerate() {
             write!(f, "{}{paragraph}", if index == 0 { "" } else { "\n" })?;
         }
@@ -62,8 +71,12 @@ impl<'m> Printer<'m> {
         for (id, variable) in &module.variables {
             variables[id] = names.claim(&variable.symbol.name);
         }
-        let (out, structs, intrinsics) = Default::default();
-        Printer { module, out, variables, functions, structs, intrinsics }
+        let aliases = module.aliases.iter().filter(|alias| {
+            alias.base().is_some_and(|base| symbols::is_printed_definition(module, base))
+        });
+        let aliases = aliases.map(|alias| (&*alias.symbol.name, alias)).collect();
+        let (out, structs, intrinsics, comdats) = Default::default();
+        Printer { module, out, variables, functions, structs, intrinsics, comdats, aliases }
     }
 
     fn put(&mut self, text: impl fmt::Display) -> fmt::Result {

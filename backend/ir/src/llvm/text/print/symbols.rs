@@ -1,13 +1,21 @@
-//! Variables, the first lines of functions, and attributes.
+//! Variables, aliases, the first lines of functions, and attributes.
 
 use super::Printer;
 use super::body::Locals;
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, keyword};
-use crate::llvm::text::name::Quoted;
+use crate::llvm::text::name::{Quoted, Spelled};
 use crate::llvm::{
-    Attributes, Extension, FuncId, Global, Linkage, Param, Symbol, VarId, Visibility,
+    Alias, Attributes, Constant, Extension, FuncId, Global, Linkage, Module, Param, Signature,
+    Structor, Symbol, VarId, Visibility,
 };
 use std::fmt::{self, Write};
+
+pub(super) fn is_printed_definition(module: &Module, global: Global) -> bool {
+    match global {
+        Global::Function(id) => matches!(module.functions[id].body, Some(Ok(_))),
+        Global::Variable(id) => module.variables[id].initializer.is_some(),
+    }
+}
 
 impl Printer<'_> {
     fn prefix(&mut self, symbol: &Symbol, is_definition: bool) -> fmt::Result {
@@ -21,12 +29,20 @@ impl Printer<'_> {
         }
         self.put_if(symbol.dso_local, "dso_local ")?;
         let visibility = keyword(&VISIBILITIES, symbol.visibility).unwrap_or_default();
-        self.put_if(symbol.visibility != Visibility::Default, format_args!("{visibility} "))
+        self.put_if(symbol.visibility != Visibility::Default, format_args!("{visibility} "))?;
+        self.put_if(symbol.thread_local, "thread_local ")
     }
 
-    fn placement(&mut self, symbol: &Symbol, separator: &str) -> fmt::Result {
+    fn placement(&mut self, global: Global, separator: &str) -> fmt::Result {
+        let symbol = self.module.symbol(global);
         if let Some(section) = &symbol.section {
             write!(self.out, "{separator}section {}", Quoted(section.as_bytes()))?;
+        }
+        if let Some(group) = &symbol.comdat
+            && is_printed_definition(self.module, global)
+        {
+            self.comdats.insert(format!("${} = comdat any\n", Spelled(group)));
+            write!(self.out, "{separator}comdat(${})", Spelled(group))?;
         }
         symbol.align.map_or(Ok(()), |align| write!(self.out, "{separator}align {align}"))
     }
@@ -34,7 +50,9 @@ impl Printer<'_> {
     pub(super) fn variable(&mut self, id: VarId) -> fmt::Result {
         let variable = &self.module.variables[id];
         // LLVM has rules for its own variables, such as the list of constructors.
-        if variable.unsupported.is_some() && variable.symbol.name.starts_with("llvm.") {
+        let is_reserved =
+            variable.unsupported.is_some() && variable.symbol.name.starts_with("llvm.");
+        if is_reserved || self.aliases.contains_key(&*variable.symbol.name) {
             return Ok(());
         }
         let is_definition = variable.initializer.is_some();
@@ -48,12 +66,59 @@ impl Printer<'_> {
             self.put(' ')?;
             self.constant(initializer)?;
         }
-        self.placement(&variable.symbol, ", ")?;
+        self.placement(Global::Variable(id), ", ")?;
         self.put('\n')
+    }
+
+    pub(super) fn alias(&mut self, alias: &Alias) -> fmt::Result {
+        write!(self.out, "@{} = ", Spelled(&alias.symbol.name))?;
+        self.prefix(&alias.symbol, true)?;
+        self.put("alias ")?;
+        match (&alias.ty, alias.base()) {
+            (Some(ty), _) => self.ty(ty)?,
+            (None, Some(Global::Function(id))) => {
+                self.function_type(&self.module.functions[id].signature)?
+            }
+            (None, _) => self.put("void ()")?,
+        }
+        // LLVM wants no type before an expression.
+        self.put(if matches!(alias.target, Constant::Expr(_)) { ", " } else { ", ptr " })?;
+        self.constant(&alias.target)?;
+        self.put('\n')
+    }
+
+    fn function_type(&mut self, signature: &Signature) -> fmt::Result {
+        self.ty(&signature.result.ty)?;
+        self.parameter_types(signature)
+    }
+
+    pub(super) fn parameter_types(&mut self, signature: &Signature) -> fmt::Result {
+        self.put(" (")?;
+        let fixed = signature.params.iter().take(signature.fixed.unwrap_or(usize::MAX));
+        self.list(fixed, |this, param| this.ty(&param.ty))?;
+        self.ellipsis(signature.fixed)?;
+        self.put(')')
+    }
+
+    pub(super) fn structors(&mut self, name: &str, list: &[Structor]) -> fmt::Result {
+        const ENTRY: &str = "{ i32, ptr, ptr }";
+        if list.is_empty() {
+            return Ok(());
+        }
+        write!(self.out, "@llvm.global_{name} = appending global [{} x {ENTRY}] [", list.len())?;
+        self.list(list, |this, structor| {
+            write!(this.out, "{ENTRY} {{ i32 {}, ptr ", structor.priority)?;
+            this.global(Global::Function(structor.function))?;
+            this.put(", ptr null }")
+        })?;
+        self.put("]\n")
     }
 
     pub(super) fn function(&mut self, id: FuncId) -> fmt::Result {
         let function = &self.module.functions[id];
+        if self.aliases.contains_key(&*function.symbol.name) {
+            return Ok(());
+        }
         let signature = &function.signature;
         let body = function.body.as_ref().and_then(|body| body.as_ref().ok());
         let locals = body.map(|body| Locals::new(body, signature));
@@ -69,12 +134,13 @@ impl Printer<'_> {
         })?;
         self.ellipsis(signature.fixed)?;
         self.put(')')?;
-        self.placement(&function.symbol, " ")?;
+        self.put_if(signature.returns_twice, " returns_twice")?;
+        self.placement(Global::Function(id), " ")?;
         locals.map_or(Ok(()), |locals| self.body(&locals))?;
         self.put('\n')
     }
 
-    pub(super) fn ellipsis(&mut self, fixed: Option<usize>) -> fmt::Result {
+    fn ellipsis(&mut self, fixed: Option<usize>) -> fmt::Result {
         fixed.map_or(Ok(()), |fixed| self.put(if fixed == 0 { "..." } else { ", ..." }))
     }
 
@@ -102,10 +168,15 @@ impl Printer<'_> {
         for (is_set, word) in words {
             self.put_if(is_set, format_args!("{before}{word}{after}"))?;
         }
-        if let Some(ty) = &attributes.sret {
-            write!(self.out, "{before}sret(")?;
-            self.ty(ty)?;
-            write!(self.out, "){after}")?;
+        for (word, ty) in [("sret", &attributes.sret), ("byval", &attributes.byval)] {
+            if let Some(ty) = ty {
+                write!(self.out, "{before}{word}(")?;
+                self.ty(ty)?;
+                write!(self.out, "){after}")?;
+            }
+        }
+        if let Some(align) = attributes.stack_align {
+            write!(self.out, "{before}alignstack({align}){after}")?;
         }
         if let Some(align) = align {
             write!(self.out, "{before}align {align}{after}")?;

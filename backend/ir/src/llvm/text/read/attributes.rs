@@ -1,9 +1,16 @@
 //! Attributes and calling conventions. Each known attribute is kept, skipped as harmless, noted as
 //! a promise that we do not model, or refused as a feature that we lack.
 
-use super::{Read, Reader, Stop, separate, unsupported};
+use super::{Read, Reader, Stop, note, separate, unsupported};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{Attributes, Extension};
+
+/// What we keep of the attributes of a function or a call.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Traits {
+    pub align: Option<u64>,
+    pub returns_twice: bool,
+}
 
 enum Class {
     Harmless,
@@ -18,7 +25,7 @@ fn class(word: &str) -> Option<Class> {
         | "coro_elide_safe" | "coro_only_destroy_when_complete"
         | "disable_sanitizer_instrumentation" | "fn_ret_thunk_extern" | "hot" | "hybrid_patchable"
         | "immarg" | "inlinehint" | "jumptable" | "minsize" | "nobuiltin" | "nocf_check"
-        | "nodivergencesource" | "noduplicate" | "noext" | "nofpclass" | "noimplicitfloat"
+        | "nodivergencesource" | "noduplicate" | "noext" | "noimplicitfloat"
         | "noinline" | "nomerge" | "nonlazybind" | "nooutline" | "noprofile" | "noredzone"
         | "nosanitize_bounds" | "nosanitize_coverage" | "nosync" | "nounwind" | "optdebug"
         | "optforfuzzing" | "optnone" | "optsize" | "safestack" | "sanitize_address"
@@ -31,12 +38,12 @@ fn class(word: &str) -> Option<Class> {
         "allockind" | "allocsize" | "argmemonly" | "captures" | "dead_on_return" | "dead_on_unwind"
         | "dereferenceable_or_null" | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly"
         | "initializes" | "memory" | "mustprogress" | "nocallback" | "nocapture"
-        | "nocreateundeforpoison" | "nofree" | "norecurse" | "noreturn" | "null_pointer_is_valid"
+        | "nocreateundeforpoison" | "nofpclass" | "nofree" | "norecurse" | "noreturn" | "null_pointer_is_valid"
         | "readnone" | "readonly" | "returned" | "speculatable" | "willreturn" | "writable"
         | "writeonly" => Class::Promise,
 
-        "alignstack" | "byref" | "byval" | "inalloca" | "naked" | "nest" | "preallocated"
-        | "presplitcoroutine" | "returns_twice" | "swiftasync" | "swifterror"
+        "byref" | "inalloca" | "naked" | "nest" | "preallocated"
+        | "presplitcoroutine" | "swiftasync" | "swifterror"
         | "swiftself" => Class::Lacking,
         _ => return None,
     })
@@ -64,13 +71,41 @@ impl Reader<'_> {
     }
 
     /// Those of a function or a call, which may name groups.
-    pub(super) fn function_attributes(&mut self) -> Read<Option<u64>> {
-        let mut align = self.attributes()?.align;
-        while self.tokens.kind() == Kind::Hash {
-            self.group_reference()?;
-            align = self.attributes()?.align.or(align);
+    pub(super) fn function_attributes(&mut self) -> Read<Traits> {
+        let mut traits = Traits::default();
+        loop {
+            self.add_traits(&mut traits)?;
+            if self.tokens.kind() != Kind::Hash {
+                return Ok(traits);
+            }
+            let group = self.group_reference()?;
+            traits.align = group.align.or(traits.align);
+            traits.returns_twice |= group.returns_twice;
         }
-        Ok(align)
+    }
+
+    fn add_traits(&mut self, traits: &mut Traits) -> Read<()> {
+        while matches!(self.tokens.kind(), Kind::Word | Kind::String) {
+            let attributes = self.attributes()?;
+            if attributes.stack_align.is_some() {
+                return unsupported("the attribute alignstack on a function");
+            }
+            traits.align = attributes.align.or(traits.align);
+            if self.tokens.peek(1) == Kind::Colon || !self.tokens.eat_word("returns_twice") {
+                break;
+            }
+            traits.returns_twice = true;
+        }
+        Ok(())
+    }
+
+    /// `(8)`, `8`, or in a group `=8`.
+    fn alignment_argument(&mut self) -> Read<Option<u64>> {
+        if self.tokens.kind() == Kind::OpenParen {
+            return self.parenthesized(|this| Ok(Some(this.tokens.alignment()?)));
+        }
+        self.tokens.eat(Kind::Equals);
+        Ok(Some(self.tokens.alignment()?))
     }
 
     fn kept_attribute(&mut self, attributes: &mut Attributes) -> Read<bool> {
@@ -85,13 +120,9 @@ impl Reader<'_> {
             }
             "zeroext" => attributes.extension = Extension::Zero,
             "signext" => attributes.extension = Extension::Sign,
-            "align" if self.tokens.kind() == Kind::OpenParen => {
-                attributes.align = Some(self.parenthesized(|this| Ok(this.tokens.alignment()?))?);
-            }
-            "align" => {
-                self.tokens.eat(Kind::Equals);
-                attributes.align = Some(self.tokens.alignment()?);
-            }
+            "align" => attributes.align = self.alignment_argument()?,
+            "alignstack" => attributes.stack_align = self.alignment_argument()?,
+            "byval" => attributes.byval = Some(self.parenthesized(Self::ty)?),
             "dereferenceable" => {
                 attributes.dereferenceable =
                     self.parenthesized(|this| Ok(this.tokens.number("a count of bytes")?))?;
@@ -147,31 +178,32 @@ impl Reader<'_> {
     }
 
     /// As in LLVM, a group that is not defined is empty.
-    fn group_reference(&mut self) -> Read<()> {
+    fn group_reference(&mut self) -> Read<Traits> {
         let name = self.tokens.text();
         self.tokens.advance();
-        let Some(&definition) = self.outline.groups.get(name) else { return Ok(()) };
+        let Some(&definition) = self.outline.groups.get(name) else { return Ok(Traits::default()) };
         if !self.groups.contains_key(name) {
             let outer = std::mem::take(&mut self.unmodelled);
             let result = separate(self.elsewhere(definition, Self::group_definition))?;
             let promises = std::mem::replace(&mut self.unmodelled, outer);
-            self.groups.insert(name, result.map(|()| promises));
+            self.groups.insert(name, result.map(|traits| (traits, promises)));
         }
-        for promise in self.groups[name].clone().map_err(Stop::Unsupported)? {
-            self.note_unmodelled(promise);
-        }
-        Ok(())
+        let (traits, promises) =
+            self.groups[name].as_ref().map_err(|f| Stop::Unsupported(f.clone()))?;
+        promises.iter().for_each(|promise| note(&mut self.unmodelled, promise));
+        Ok(*traits)
     }
 
     /// What follows `attributes #0`.
-    pub(super) fn group_definition(&mut self) -> Read<()> {
+    pub(super) fn group_definition(&mut self) -> Read<Traits> {
         self.tokens.expect(Kind::Equals)?;
         self.tokens.expect(Kind::OpenBrace)?;
-        self.attributes()?;
+        let mut traits = Traits::default();
+        self.add_traits(&mut traits)?;
         if !self.tokens.eat(Kind::CloseBrace) {
             return Err(self.tokens.expected("an attribute or `}`").into());
         }
-        Ok(())
+        Ok(traits)
     }
 
     /// `fastcc` and `coldcc` are the C convention, in caller and callee alike.

@@ -1,7 +1,7 @@
 //! A function's body: its blocks, its local names with their forward references, and the places
 //! that errors of the well-formedness check are shown at.
 
-use super::constants::{is_outdated, supported};
+use super::constants::is_outdated;
 use super::entities::Definition;
 use super::{Read, Reader, Stop, separate, unsupported};
 use crate::Diagnostic;
@@ -39,7 +39,9 @@ pub(super) struct BodyReader<'r, 'a> {
     next_number: u32,
     labels: PrimaryMap<BlockId, Option<BlockId>>,
     positions: SecondaryMap<InstId, u32>,
-    /// The instructions that stand for outdated constant expressions.
+    /// The position of the opcode being read.
+    opcode: usize,
+    /// What goes first in the entry block: outdated constant expressions, and temporaries.
     hoisted: Vec<InstId>,
 }
 
@@ -60,6 +62,7 @@ impl Reader<'_> {
             next_number: 0,
             labels: PrimaryMap::new(),
             positions: SecondaryMap::with_capacity(estimate),
+            opcode: definition.start,
             hoisted: Vec::new(),
         };
         let body = separate(reader.read(&definition))?;
@@ -87,12 +90,25 @@ impl<'a> BodyReader<'_, 'a> {
         if let Some(at) = self.names.values().filter_map(|binding| binding.pending).min() {
             return Err(self.reader.tokens.complain(at, "is not defined").into());
         }
+        let tokens = &self.reader.tokens;
+        let is_block = |at| {
+            self.names
+                .get(&tokens.name_at(at))
+                .is_some_and(|known| matches!(known.local, Local::Label(_)))
+        };
+        if let Some(&at) =
+            self.reader.block_numbers[self.function].mentions.iter().find(|&&at| !is_block(at))
+        {
+            return Err(tokens.complain(at, "is not a block of that function").into());
+        }
         self.resolve_labels();
         let entry = self.body.entry();
         self.body.blocks[entry].insts.splice(0..0, self.hoisted.drain(..));
         self.settle_lifetimes();
         // `tail` promises that the callee leaves our allocas alone.
-        let is_alloca = |inst: &Inst| matches!(inst.kind, InstKind::Alloca { .. });
+        let is_alloca = |inst: &Inst| {
+            matches!(inst.kind, InstKind::Alloca { .. } | InstKind::DynamicAlloca { .. })
+        };
         if self.has_tail_call && self.body.insts.values().any(is_alloca) {
             self.reader.note_unmodelled("tail");
         }
@@ -105,9 +121,6 @@ impl<'a> BodyReader<'_, 'a> {
 
     fn arguments(&mut self, names: &[Option<usize>], start: usize) -> Read<()> {
         let signature = &self.reader.module.functions[self.function].signature;
-        if signature.fixed.is_some() {
-            return unsupported("variadic definitions");
-        }
         for param in signature.params.iter().chain([&signature.result]) {
             self.admit(&param.ty, start)?;
         }
@@ -199,7 +212,7 @@ impl<'a> BodyReader<'_, 'a> {
         if written.is_some() {
             tokens.expect(Kind::Equals)?;
         }
-        let opcode = tokens.position();
+        self.opcode = tokens.position();
         let inst = self.instruction()?;
         let ends_block = inst.as_ref().is_some_and(|inst| inst.kind.is_terminator());
         let id = match inst {
@@ -211,14 +224,21 @@ impl<'a> BodyReader<'_, 'a> {
             Some(inst) => self.body.insts.push(inst),
             None => return Ok(false),
         };
-        self.place(id, opcode);
+        self.place(id);
         Ok(ends_block)
     }
 
-    /// Appends an instruction to the block. Its errors are shown from the token at `at`.
-    pub fn place(&mut self, id: InstId, at: usize) {
-        self.positions[id] = at as u32;
+    /// Appends an instruction to the block. Its errors are shown from the opcode being read.
+    pub fn place(&mut self, id: InstId) {
+        self.positions[id] = self.opcode as u32;
         self.body.blocks[self.block].insts.push(id);
+    }
+
+    pub fn hoist(&mut self, inst: Inst) -> Value {
+        let id = self.body.insts.push(inst);
+        self.positions[id] = self.opcode as u32;
+        self.hoisted.push(id);
+        Value::Inst(id)
     }
 
     fn define_value(&mut self, mut inst: Inst, name: Option<Name<'a>>, at: usize) -> Read<InstId> {
@@ -239,7 +259,6 @@ impl<'a> BodyReader<'_, 'a> {
     /// Whether a value may have this type.
     pub fn admit(&self, ty: &Type, at: usize) -> Read<()> {
         if !matches!(ty, Type::Int(_) | Type::Ptr | Type::Void) {
-            supported(ty)?;
             value_type_is_valid(ty).map_err(|error| self.reader.tokens.error_at(at, error))?;
         }
         Ok(())
@@ -294,9 +313,7 @@ impl<'a> BodyReader<'_, 'a> {
             expression.operands.iter().map(|operand| self.constant_value(operand.clone()));
         let operands = operands.collect::<Read<Vec<_>>>()?;
         let inst = Inst::new(expression.kind.clone(), expression.ty.clone(), operands);
-        let id = self.body.insts.push(Inst { flags: expression.flags, ..inst });
-        self.hoisted.push(id);
-        Ok(Value::Inst(id))
+        Ok(self.hoist(Inst { flags: expression.flags, ..inst }))
     }
 
     fn reaches_supported(&self, constant: &Constant) -> Read<()> {

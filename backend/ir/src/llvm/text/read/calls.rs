@@ -1,8 +1,10 @@
 //! Calls. A direct call takes on what its callee's first line promises.
 
+use super::attributes::Traits;
 use super::body::BodyReader;
 use super::intrinsics::{self, Intrinsic};
-use super::{Read, Stop, unsupported};
+use super::{Read, Stop, note, unsupported};
+use crate::Flags;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
     Attributes, Constant, Extension, FuncId, Global, Inst, InstKind, Param, Signature, Type, Value,
@@ -13,6 +15,8 @@ use std::sync::Arc;
 pub(super) struct Call {
     /// The position of the callee.
     pub at: usize,
+    /// Its fast-math flags.
+    pub flags: Flags,
     pub result: Param,
     pub params: Vec<Param>,
     pub arguments: Vec<Value>,
@@ -20,7 +24,7 @@ pub(super) struct Call {
 
 impl BodyReader<'_, '_> {
     pub fn call(&mut self, is_tail: bool) -> Read<Option<Inst>> {
-        self.refuse_fast_math()?;
+        let flags = self.reader.fast_math();
         self.reader.calling_convention()?;
         let attributes = self.reader.attributes()?;
         self.reader.address_space()?;
@@ -30,7 +34,7 @@ impl BodyReader<'_, '_> {
         let has_types = self.reader.tokens.kind() == Kind::OpenParen;
         let types = has_types.then(|| self.reader.parameter_types()).transpose()?;
         let at = self.reader.tokens.position();
-        let mut call = Call { at, result, params: Vec::new(), arguments: Vec::new() };
+        let mut call = Call { at, flags, result, params: Vec::new(), arguments: Vec::new() };
 
         if let Some(intrinsic) = intrinsics::named(&self.reader.tokens)? {
             self.reader.tokens.advance();
@@ -38,17 +42,21 @@ impl BodyReader<'_, '_> {
             self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
             return self.intrinsic(intrinsic, call);
         }
+        self.reader.drop_fast_math(flags);
         if self.reader.tokens.eat_word("asm") {
-            return unsupported("inline assembly");
+            let constraints = self.constraints()?;
+            self.call_arguments(&mut call, usize::MAX)?;
+            self.call_suffix(&mut call, false)?;
+            return self.barriers(&constraints, &call).map(Some);
         }
         let callee = self.value(&Type::Ptr)?;
         self.call_arguments(&mut call, usize::MAX)?;
-        self.call_suffix(&mut call, false)?;
+        let Traits { returns_twice, .. } = self.call_suffix(&mut call, false)?;
         self.has_tail_call |= is_tail;
 
         let fixed = self.fixed_count(&call, types)?;
         let mut signature =
-            Signature { result: call.result, params: call.params, fixed, returns_twice: false };
+            Signature { result: call.result, params: call.params, fixed, returns_twice };
         if let Value::Constant(Constant::Global(Global::Function(id))) = callee {
             self.adopt(&mut signature, id)?;
         }
@@ -72,8 +80,8 @@ impl BodyReader<'_, '_> {
         Ok(())
     }
 
-    fn call_suffix(&mut self, call: &mut Call, may_have_bundles: bool) -> Read<()> {
-        self.reader.function_attributes()?;
+    fn call_suffix(&mut self, call: &mut Call, may_have_bundles: bool) -> Read<Traits> {
+        let traits = self.reader.function_attributes()?;
         if self.reader.tokens.kind() == Kind::OpenBracket {
             if !may_have_bundles {
                 return unsupported("operand bundles");
@@ -83,7 +91,7 @@ impl BodyReader<'_, '_> {
         }
         let promises = self.attachments()?;
         self.merge(&mut call.result.attributes, &promises);
-        Ok(())
+        Ok(traits)
     }
 
     /// Checks the arguments against the function type, if one is written.
@@ -97,14 +105,23 @@ impl BodyReader<'_, '_> {
         Ok(is_variadic.then_some(types.len()))
     }
 
-    /// A call of another type than its callee's is valid, and takes on nothing.
     fn adopt(&mut self, signature: &mut Signature, callee: FuncId) -> Read<()> {
-        let header = self.reader.headers[callee].clone();
-        if let Some(feature) = header.unsupported {
-            return Err(Stop::Unsupported(feature));
+        if let Some(feature) = &self.reader.headers[callee].unsupported {
+            return Err(Stop::Unsupported(feature.clone()));
         }
-        header.unmodelled.into_iter().for_each(|promise| self.reader.note_unmodelled(promise));
+        self.adopt_promises(signature, callee);
+        Ok(())
+    }
+
+    /// A call of another type than its callee's is valid, and takes on nothing of its parameters.
+    pub fn adopt_promises(&mut self, signature: &mut Signature, callee: FuncId) {
+        let reader = &mut *self.reader;
+        reader.headers[callee]
+            .unmodelled
+            .iter()
+            .for_each(|promise| note(&mut reader.unmodelled, promise));
         let own = &self.reader.module.functions[callee].signature;
+        signature.returns_twice |= own.returns_twice;
         let agrees = own.fixed == signature.fixed
             && own.result.ty == signature.result.ty
             && own.params.len() == signature.fixed.unwrap_or(signature.params.len())
@@ -117,7 +134,6 @@ impl BodyReader<'_, '_> {
                 self.reader.note_unmodelled("range");
             }
         }
-        Ok(())
     }
 
     fn merge(&mut self, to: &mut Attributes, from: &Attributes) {
@@ -141,6 +157,10 @@ fn merge(to: &mut Attributes, from: &Attributes) -> bool {
     if to.sret.is_none() {
         to.sret.clone_from(&from.sret);
     }
+    if to.byval.is_none() {
+        to.byval.clone_from(&from.byval);
+    }
+    to.stack_align = to.stack_align.or(from.stack_align);
     if to.ranges.is_empty() {
         to.ranges.clone_from(&from.ranges);
     }

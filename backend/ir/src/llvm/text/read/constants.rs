@@ -1,33 +1,24 @@
 //! Constants and constant expressions. The expressions that LLVM has since removed are folded
-//! where their operands are plain integers.
+//! where their operands are plain numbers.
 
-use super::{Read, Reader, Stop, unsupported};
+use super::expand::splat;
+use super::{Read, Reader, unsupported};
 use crate::llvm::check::expression_is_well_typed;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::unescape;
 use crate::llvm::text::{float, keywords};
 use crate::llvm::{Constant, ConstantExpr, InstKind, Type};
 use crate::semantics::{Val, evaluate};
-use crate::{Bits, Concrete, Diagnostic, Flags, MAX_WIDTH, Op, Predicate};
+use crate::{Bits, Concrete, Diagnostic, FLOAT_PREDICATES, Flags, MAX_WIDTH, Op, Predicate};
 use std::sync::Arc;
 
-/// Opcodes that instructions and constant expressions share, and that we lack.
-pub(super) fn unsupported_operation(word: &str) -> Option<&'static str> {
-    Some(match word {
-        "fneg" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" | "fcmp" | "fptrunc" | "fpext"
-        | "fptoui" | "fptosi" | "uitofp" | "sitofp" => "floating point",
-        "extractelement" | "insertelement" | "shufflevector" => "vectors",
-        "addrspacecast" => "address spaces",
-        _ => return None,
-    })
-}
-
-/// Whether LLVM 22 has no such constant.
+/// Whether LLVM 22 has no such constant, or it computes a vector. Instructions stand for those.
 pub(super) fn is_outdated(constant: &Constant) -> bool {
     match constant {
         Constant::Aggregate(_, members) => members.iter().any(is_outdated),
         Constant::Expr(expression) => {
             matches!(expression.kind, InstKind::Op(op) if !keywords::is_constant_expression(op))
+                || expression.ty.lanes().is_some()
                 || expression.operands.iter().any(is_outdated)
         }
         _ => false,
@@ -94,6 +85,9 @@ impl Reader<'_> {
         let name = self.tokens.name_at(at);
         match self.outline.globals.get(&name) {
             Some(&global) => Ok(Constant::Global(global)),
+            None if let Some(&definition) = self.outline.aliases.get(&name) => {
+                self.alias(definition)
+            }
             None if name.spelling().starts_with("llvm.") => {
                 Err(self.tokens.complain(at, "is an intrinsic, which has no address").into())
             }
@@ -109,23 +103,26 @@ impl Reader<'_> {
             ("null", _) => Constant::Zero(Type::Ptr),
             ("undef", _) => Constant::Undef(ty.clone()),
             ("poison", _) => Constant::Poison(ty.clone()),
-            ("zeroinitializer", Type::Int(width)) => Constant::Int(Bits::zero(*width)),
-            ("zeroinitializer", _) => Constant::Zero(ty.clone()),
+            ("zeroinitializer", _) => Constant::zero(ty),
             ("c", _) => {
                 let string = self.tokens.expect(Kind::String)?;
                 Constant::Bytes(unescape(self.tokens.text_at(string)).into())
             }
-            ("splat", Type::Vector(lanes, lane)) => {
+            ("splat", Type::Vector(_, lane)) => {
                 let value = self.nested(|this| this.parenthesized(|this| this.member_of(lane)))?;
-                Constant::Aggregate(ty.clone(), vec![value; *lanes as usize].into())
+                splat(ty, value)
             }
-            ("blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth" | "ptrtoaddr", _) => {
+            ("blockaddress", _) => self.parenthesized(Self::block_address)?,
+            ("addrspacecast", _) => return unsupported("address spaces"),
+            ("extractelement" | "insertelement" | "shufflevector", _) => {
+                return unsupported(format!("the constant expression {word}"));
+            }
+            ("dso_local_equivalent" | "no_cfi" | "ptrauth" | "ptrtoaddr", _) => {
                 return unsupported(word);
             }
             (_, Type::Int(width)) if let Some(bits) = hexadecimal(word, *width) => {
                 Constant::Int(bits)
             }
-            _ if let Some(feature) = unsupported_operation(word) => return unsupported(feature),
             _ => {
                 self.tokens.seek(at);
                 self.nested(|this| this.expression(ty))?
@@ -187,13 +184,47 @@ impl Reader<'_> {
         Ok(flags)
     }
 
-    /// The flags after an opcode, and the predicate that completes `icmp`.
-    pub(super) fn qualified(&mut self, op: Op) -> Result<(Op, Flags), Diagnostic> {
-        let flags = self.flags(op.allowed_flags())?;
-        let Op::ICmp(_) = op else { return Ok((op, flags)) };
-        match self.tokens.eat_with(Predicate::from_name) {
-            Some(predicate) => Ok((Op::ICmp(predicate), flags)),
-            None => Err(self.tokens.expected("a predicate such as `eq` or `ult`")),
+    /// The fast-math flags that come next, as far as we model them.
+    pub(super) fn fast_math(&mut self) -> Flags {
+        let mut flags = Flags::empty();
+        loop {
+            match self.tokens.text() {
+                word @ ("nnan" | "ninf" | "nsz") => {
+                    flags |= Flags::from_keyword(word).unwrap_or_default()
+                }
+                word @ ("fast" | "arcp" | "contract" | "afn" | "reassoc") => {
+                    flags |= if word == "fast" { keywords::FAST_MATH } else { Flags::empty() };
+                    self.note_unmodelled(word);
+                }
+                _ => return flags,
+            }
+            self.tokens.advance();
+        }
+    }
+
+    pub(super) fn drop_fast_math(&mut self, flags: Flags) {
+        flags.keywords().for_each(|word| self.note_unmodelled(word));
+    }
+
+    /// The flags after an opcode, and the predicate of a compare. That of `fcmp` is its last operand.
+    pub(super) fn qualified(&mut self, op: Op) -> Result<(Op, Flags, Option<Bits>), Diagnostic> {
+        let flags = match op.allowed_flags() {
+            keywords::FAST_MATH => self.fast_math(),
+            allowed => self.flags(allowed)?,
+        };
+        match op {
+            Op::ICmp(_) => match self.tokens.eat_with(Predicate::from_name) {
+                Some(predicate) => Ok((Op::ICmp(predicate), flags, None)),
+                None => Err(self.tokens.expected("a predicate such as `eq` or `ult`")),
+            },
+            Op::FCmp => {
+                match self.tokens.eat_with(|word| FLOAT_PREDICATES.iter().position(|&p| p == word))
+                {
+                    Some(predicate) => Ok((op, flags, Some(Bits::new(4, predicate as u64)))),
+                    None => Err(self.tokens.expected("a predicate such as `oeq` or `ult`")),
+                }
+            }
+            _ => Ok((op, flags, None)),
         }
     }
 
@@ -206,8 +237,6 @@ impl Reader<'_> {
         } else {
             return Err(self.expected_value(ty).into());
         };
-        let types = expression.operands.iter().map(Constant::ty).chain([expression.ty.clone()]);
-        types.into_iter().try_for_each(|ty| supported(&ty))?;
         expression_is_well_typed(&expression).map_err(|error| self.tokens.error_at(at, error))?;
         simplify(expression)
     }
@@ -227,12 +256,13 @@ impl Reader<'_> {
             }
             this.typed_constant()
         })?;
-        Ok(ConstantExpr { kind, flags, ty: Type::Ptr, operands })
+        let ty = address_type(operands.iter().map(Constant::ty));
+        Ok(ConstantExpr { kind, flags, ty, operands })
     }
 
     fn operation_expression(&mut self, op: Op, ty: &Type) -> Read<ConstantExpr> {
-        let (op, flags) = self.qualified(op)?;
-        let (operands, ty) = if keywords::is_cast(op) {
+        let (mut op, flags, predicate) = self.qualified(op)?;
+        let (mut operands, ty) = if keywords::is_cast(op) {
             self.parenthesized(|this| {
                 let operand = this.typed_constant()?;
                 this.tokens.expect_word("to")?;
@@ -242,19 +272,17 @@ impl Reader<'_> {
             self.tokens.expect(Kind::OpenParen)?;
             (self.list(Kind::CloseParen, Self::typed_constant)?, ty.clone())
         };
+        operands.extend(predicate.map(Constant::Int));
+        if op == Op::Bitcast && operands[0].ty() == ty {
+            op = Op::Copy;
+        }
         Ok(ConstantExpr { kind: InstKind::Op(op), flags, ty, operands })
     }
 }
 
-/// Whether operations can work on values of this type.
-pub(super) fn supported(ty: &Type) -> Result<(), Stop> {
-    match ty {
-        Type::Void | Type::Int(_) | Type::Ptr => Ok(()),
-        Type::Float(_) => unsupported("floating point"),
-        Type::Vector(..) => unsupported("vectors"),
-        Type::Array(_, element) => supported(element),
-        Type::Struct(structure) => structure.fields.iter().try_for_each(supported),
-    }
+/// The type of a `getelementptr` with operands of these types.
+pub(super) fn address_type(mut operands: impl Iterator<Item = Type>) -> Type {
+    operands.find(|ty| ty.lanes().is_some()).map_or(Type::Ptr, |ty| ty.with_lane(Type::Ptr))
 }
 
 /// `u0x` and `s0x` literals. LLVM takes the highest bit that is set for the sign of the second.
@@ -284,14 +312,25 @@ fn simplify(mut expression: ConstantExpr) -> Read<Constant> {
 }
 
 fn fold(op: Op, expression: &ConstantExpr) -> Option<Constant> {
-    let integer = |constant: &Constant| match constant {
-        Constant::Int(bits) => Some(Val::defined(&Concrete, bits.clone())),
+    let number = |constant: &Constant| match constant {
+        Constant::Int(bits) | Constant::Float(_, bits) => {
+            Some(Val::defined(&Concrete, bits.clone()))
+        }
         _ => None,
     };
-    let operands: Vec<_> = expression.operands.iter().map(integer).collect::<Option<_>>()?;
-    let width = expression.ty.int_width()?;
+    let operands: Vec<_> = expression.operands.iter().map(number).collect::<Option<_>>()?;
+    let width = match expression.ty {
+        Type::Int(width) => width,
+        Type::Float(kind) => kind.width(),
+        _ => return None,
+    };
     let mut outcome = evaluate(&Concrete, op, expression.flags, &operands, &[width]);
     let result = outcome.results.swap_remove(0);
-    let is_defined = outcome.undefined.is_zero() && result.poison.is_zero();
-    Some(if is_defined { Constant::Int(result.bits) } else { Constant::Poison(Type::Int(width)) })
+    Some(match expression.ty {
+        _ if outcome.undefined.is_one() || result.poison.is_one() => {
+            Constant::Poison(expression.ty.clone())
+        }
+        Type::Float(kind) => Constant::Float(kind, result.bits),
+        _ => Constant::Int(result.bits),
+    })
 }

@@ -6,10 +6,11 @@ use super::{Header, Read, Reader, separate, unsupported};
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, meaning};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    Attributes, FuncId, Global, Linkage, Param, Signature, VarId, check::signature_is_valid,
-    check::symbol_is_valid, check::variable_is_valid,
+    Attributes, FuncId, Global, Linkage, Param, Signature, Symbol, VarId,
+    check::signature_is_valid, check::symbol_is_valid, check::variable_is_valid,
 };
 use crate::{Diagnostic, Unsupported};
+use std::sync::Arc;
 
 const ENTITY: &str = "a function, a variable or another top-level entity";
 
@@ -26,7 +27,7 @@ pub(super) struct Definition {
 
 /// What the keywords before a symbol's type say, besides what the symbol keeps.
 #[derive(Default)]
-struct Prefix {
+pub(super) struct Prefix {
     is_declaration: bool,
     /// The definition is only a copy, for inlining, of one in another object.
     is_available_externally: bool,
@@ -81,6 +82,7 @@ impl Reader<'_> {
                 }
                 self.headers[id].unsupported = Some(feature);
             }
+            None if self.tokens.kind_at(start) == Kind::Global => self.lack(feature),
             None => {}
         }
     }
@@ -104,6 +106,7 @@ impl Reader<'_> {
                 self.metadata_node()?;
             }
             (None, Kind::Word) => self.directive(at, end)?,
+            (None, Kind::Global) => self.special_variable(at, end)?,
             (None, Kind::Dollar) => {
                 self.tokens.advance();
                 self.tokens.expect_word("comdat")?;
@@ -112,6 +115,19 @@ impl Reader<'_> {
             (None, _) => self.skip_entity(at, end)?,
         }
         Ok(())
+    }
+
+    /// An alias, or one of LLVM's own lists.
+    fn special_variable(&mut self, at: usize, end: usize) -> Read<()> {
+        match &*self.tokens.name_at(at).spelling() {
+            "llvm.global_ctors" => self.module.constructors = self.structors()?,
+            "llvm.global_dtors" => self.module.destructors = self.structors()?,
+            _ if self.outline.aliases.contains_key(&self.tokens.name_at(at)) => {
+                drop(self.alias(at)?)
+            }
+            _ => {}
+        }
+        Ok(self.skip_entity(at, end)?)
     }
 
     fn directive(&mut self, at: usize, end: usize) -> Read<()> {
@@ -126,9 +142,8 @@ impl Reader<'_> {
             }
             "module" => {
                 self.tokens.expect_word("asm")?;
-                let feature = Unsupported::new("module-level assembly");
-                if !self.string()?.is_empty() && !self.module.unsupported.contains(&feature) {
-                    self.module.unsupported.push(feature);
+                if !self.string()?.trim().is_empty() {
+                    self.lack(Unsupported::new("module-level assembly"));
                 }
             }
             "target" if self.tokens.eat_word("triple") => self.module.triple = self.setting()?,
@@ -163,14 +178,20 @@ impl Reader<'_> {
         self.function_attributes().map(drop)
     }
 
-    fn prefix(&mut self, global: Global) -> Read<Prefix> {
+    fn prefix_of(&mut self, global: Global) -> Read<Prefix> {
+        let mut symbol = self.module.symbol(global).clone();
+        let prefix = self.prefix(&mut symbol)?;
+        *symbol_mut(&mut self.module, global) = symbol;
+        Ok(prefix)
+    }
+
+    pub(super) fn prefix(&mut self, symbol: &mut Symbol) -> Read<Prefix> {
         let mut prefix = Prefix::default();
-        let symbol = symbol_mut(&mut self.module, global);
         if let Some(linkage) = self.tokens.eat_with(|word| meaning(&LINKAGES, word)) {
             symbol.linkage = linkage;
             prefix.is_declaration = matches!(linkage, Linkage::External | Linkage::ExternWeak);
         } else if self.tokens.eat_word("appending") {
-            return unsupported("constructors, destructors and other appending variables");
+            return unsupported("appending variables");
         } else {
             prefix.is_available_externally = self.tokens.eat_word("available_externally");
         }
@@ -179,6 +200,12 @@ impl Reader<'_> {
         symbol.visibility =
             self.tokens.eat_with(|word| meaning(&VISIBILITIES, word)).unwrap_or_default();
         self.tokens.eat_with(|word| matches!(word, "dllimport" | "dllexport").then_some(()));
+        // Any model of access may stand for a more special one.
+        symbol.thread_local = self.tokens.eat_word("thread_local");
+        if symbol.thread_local {
+            self.tokens.skip_arguments()?;
+        }
+        self.unnamed_address();
         Ok(prefix)
     }
 
@@ -190,17 +217,13 @@ impl Reader<'_> {
     fn variable(&mut self, id: VarId, at: usize) -> Read<()> {
         let global = Global::Variable(id);
         self.tokens.advance();
-        let prefix = self.prefix(global)?;
-        if self.tokens.eat_word("thread_local") {
-            return unsupported("thread-local variables");
-        }
-        self.unnamed_address();
+        let prefix = self.prefix_of(global)?;
         self.address_space()?;
         let is_replaced = self.tokens.eat_word("externally_initialized");
         self.module.variables[id].constant = match self.tokens.text() {
             "global" => false,
             "constant" => !is_replaced,
-            "alias" | "ifunc" => return unsupported("aliases and ifuncs"),
+            "ifunc" => return unsupported("ifuncs"),
             _ => return Err(self.tokens.expected("`global` or `constant`").into()),
         };
         self.tokens.advance();
@@ -230,7 +253,7 @@ impl Reader<'_> {
         match self.tokens.text_at(at) {
             "align" => symbol_mut(&mut self.module, global).align = Some(self.tokens.alignment()?),
             "section" => symbol_mut(&mut self.module, global).section = Some(self.string()?),
-            "comdat" => self.tokens.skip_arguments()?,
+            "comdat" => symbol_mut(&mut self.module, global).comdat = self.comdat(global, at)?,
             "partition" | "code_model" => drop(self.string()?),
             "personality" => drop(self.typed_constant()?),
             "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
@@ -245,17 +268,34 @@ impl Reader<'_> {
         Ok(true)
     }
 
+    /// The group that follows `comdat`, unless the linker is to keep every copy of it.
+    fn comdat(&mut self, global: Global, mut at: usize) -> Read<Option<Arc<str>>> {
+        let mut name = self.module.symbol(global).name.clone();
+        if self.tokens.kind() == Kind::OpenParen {
+            at = self.parenthesized(|this| Ok(this.tokens.expect(Kind::Dollar)?))?;
+            name = self.tokens.name_at(at).spelling();
+        }
+        match self.outline.comdats.get(&name) {
+            Some(&selection) => Ok((selection != "nodeduplicate").then_some(name)),
+            None => {
+                Err(self.tokens.error_at(at, format!("the comdat ${name} is not defined")).into())
+            }
+        }
+    }
+
     fn function(&mut self, id: FuncId, at: usize, end: usize) -> Read<Option<Definition>> {
         let global = Global::Function(id);
         let is_definition = self.tokens.text_at(at) == "define";
         while self.tokens.kind() == Kind::Metadata {
             self.attachment(&mut Attributes::default())?;
         }
-        let prefix = self.prefix(global)?;
+        let prefix = self.prefix_of(global)?;
         let (name, parameters) = self.signature(id)?;
         self.unnamed_address();
         self.address_space()?;
-        self.module.functions[id].symbol.align = self.function_attributes()?;
+        let traits = self.function_attributes()?;
+        self.module.functions[id].symbol.align = traits.align;
+        self.module.functions[id].signature.returns_twice = traits.returns_twice;
         while self.property(global)? {}
 
         let function = &mut self.module.functions[id];

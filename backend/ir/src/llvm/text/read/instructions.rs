@@ -2,26 +2,26 @@
 //! well-formedness check.
 
 use super::body::BodyReader;
-use super::constants::unsupported_operation;
+use super::constants::address_type;
+use super::expand::number;
 use super::{Read, unsupported};
 use crate::llvm::check::{ADDRESS_FLAGS, WIDEST_LAYOUT};
 use crate::llvm::text::keywords;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{Access, Attributes, BlockId, Constant, Inst, InstKind, Type, Value};
-use crate::{Op, Shape};
+use crate::{Atomic, Op, Shape};
 use smallvec::{SmallVec, smallvec};
 
 fn unsupported_instruction(word: &str) -> Option<&'static str> {
     Some(match word {
-        "atomicrmw" | "cmpxchg" | "fence" => "atomics",
         "invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret"
         | "cleanuppad" | "cleanupret" => "exceptions",
         "callbr" => "inline assembly",
-        "indirectbr" => "indirectbr",
+        "addrspacecast" => "address spaces",
         "musttail" => "musttail",
         "va_arg" => "va_arg",
         "ptrtoaddr" => "ptrtoaddr",
-        _ => return unsupported_operation(word),
+        _ => return None,
     })
 }
 
@@ -45,6 +45,13 @@ impl BodyReader<'_, '_> {
             "switch" => self.switch()?,
             "extractvalue" => self.extract_value()?,
             "insertvalue" => self.insert_value()?,
+            "extractelement" => self.extract_element()?,
+            "insertelement" => self.insert_element()?,
+            "shufflevector" => self.shuffle_vector()?,
+            "atomicrmw" => self.atomic_update()?,
+            "cmpxchg" => self.compare_exchange()?,
+            "fence" => self.fence()?,
+            "indirectbr" => self.indirect_branch()?,
             "unreachable" => Inst::new(InstKind::Unreachable, Type::Void, []),
             word if let Some(op) = keywords::instruction(word) => self.operation(op)?,
             word if let Some(feature) = unsupported_instruction(word) => {
@@ -57,7 +64,14 @@ impl BodyReader<'_, '_> {
         };
         if self.reader.tokens.kind() == Kind::Comma {
             let promises = self.attachments()?;
-            inst.promises = (promises != Attributes::default()).then(|| Box::new(promises));
+            if promises != Attributes::default() {
+                match inst.kind {
+                    InstKind::Effect(_) => {
+                        self.reader.note_unmodelled("metadata on an atomic access")
+                    }
+                    _ => inst.promises = Some(Box::new(promises)),
+                }
+            }
         }
         Ok(Some(inst))
     }
@@ -75,76 +89,77 @@ impl BodyReader<'_, '_> {
         self.reader.tokens.peek(1) != Kind::Metadata && self.reader.tokens.eat(Kind::Comma)
     }
 
-    fn comma(&mut self) -> Read<()> {
+    pub fn comma(&mut self) -> Read<()> {
         self.reader.tokens.expect(Kind::Comma)?;
         Ok(())
     }
 
-    fn next_value(&mut self) -> Read<(Type, Value)> {
+    pub fn next_value(&mut self) -> Read<(Type, Value)> {
         self.comma()?;
         self.typed_value()
     }
 
-    /// Only an operation on floats can have these flags.
-    pub fn refuse_fast_math(&self) -> Read<()> {
-        match self.reader.tokens.text() {
-            "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc" => {
-                unsupported("floating point")
-            }
-            _ => Ok(()),
-        }
+    fn skip_fast_math(&mut self) {
+        let flags = self.reader.fast_math();
+        self.reader.drop_fast_math(flags);
     }
 
     fn operation(&mut self, op: Op) -> Read<Inst> {
         if op == Op::Select {
-            self.refuse_fast_math()?;
+            self.skip_fast_math();
         }
-        let (op, flags) = self.reader.qualified(op)?;
+        let (op, flags, predicate) = self.reader.qualified(op)?;
         let (mut ty, first) = self.typed_value()?;
         let mut operands: SmallVec<[Value; 2]> = smallvec![first];
         if keywords::is_cast(op) {
             self.reader.tokens.expect_word("to")?;
             ty = self.value_type()?;
+            if op == Op::Bitcast {
+                return Ok(self.bitcast(operands.remove(0), &ty));
+            }
         } else if op == Op::Select {
             let (chosen, then) = self.next_value()?;
             operands.extend([then, self.next_value()?.1]);
             ty = chosen;
-        } else if op != Op::Freeze {
+        } else if !matches!(op, Op::Freeze | Op::FNeg) {
             self.comma()?;
             operands.push(self.value(&ty)?);
         }
-        if op.shape() == Shape::Compare {
-            ty = Type::BOOL;
+        if matches!(op.shape(), Shape::Compare | Shape::FloatCompare) {
+            ty = ty.with_lane(Type::BOOL);
+            operands.extend(predicate.map(Value::int));
         }
         Ok(Inst { name: None, kind: InstKind::Op(op), flags, ty, operands, promises: None })
     }
 
-    fn is_volatile(&mut self) -> Read<bool> {
-        if self.reader.tokens.eat_word("atomic") {
-            return unsupported("atomics");
-        }
-        Ok(self.reader.tokens.eat_word("volatile"))
-    }
-
-    fn access(&mut self, volatile: bool) -> Read<Access> {
+    pub fn alignment(&mut self) -> Read<Option<u64>> {
         if !self.more() {
-            return Ok(Access { align: None, volatile });
+            return Ok(None);
         }
         self.reader.tokens.expect_word("align")?;
-        Ok(Access { align: Some(self.reader.tokens.alignment()?), volatile })
+        Ok(Some(self.reader.tokens.alignment()?))
     }
 
     fn load(&mut self) -> Read<Inst> {
-        let volatile = self.is_volatile()?;
+        let [is_atomic, volatile] =
+            ["atomic", "volatile"].map(|word| self.reader.tokens.eat_word(word));
         let ty = self.value_type()?;
         let (_, address) = self.next_value()?;
-        Ok(Inst::new(InstKind::Load(self.access(volatile)?), ty, [address]))
+        if is_atomic {
+            return self.atomic(Atomic::Load, ty, vec![address]);
+        }
+        Ok(Inst::new(InstKind::Load(Access { align: self.alignment()?, volatile }), ty, [address]))
     }
 
     fn store(&mut self) -> Read<Inst> {
-        let volatile = self.is_volatile()?;
-        let operands = [self.typed_value()?.1, self.next_value()?.1];
-        Ok(Inst::new(InstKind::Store(self.access(volatile)?), Type::Void, operands))
+        let [is_atomic, volatile] =
+            ["atomic", "volatile"].map(|word| self.reader.tokens.eat_word(word));
+        let ((ty, value), (_, address)) = (self.typed_value()?, self.next_value()?);
+        if is_atomic {
+            return self.atomic(Atomic::Store, ty, vec![address, value]);
+        }
+        let access = Access { align: self.alignment()?, volatile };
+        Ok(Inst::new(InstKind::Store(access), Type::Void, [value, address]))
     }
 
     fn alloca(&mut self) -> Read<Inst> {
@@ -152,20 +167,21 @@ impl BodyReader<'_, '_> {
             return unsupported(format!("the attribute {word}"));
         }
         let ty = self.reader.ty()?;
-        let (mut count, mut align) = (Some(1), None);
+        let (mut count, mut align) = (number(32, 1), None);
         while self.more() {
             if self.reader.tokens.eat_word("align") {
                 align = Some(self.reader.tokens.alignment()?);
             } else if self.reader.tokens.text() == "addrspace" {
                 self.reader.address_space()?;
             } else {
-                count = self.typed_value()?.1.as_int().map(|n| n.to_u64().unwrap_or(u64::MAX));
+                count = self.typed_value()?.1;
             }
         }
-        let Some(count) = count.filter(|_| self.block == self.body.entry()) else {
-            return unsupported("dynamic allocas");
-        };
         let align = align.unwrap_or_else(|| WIDEST_LAYOUT.align(&ty));
+        let Some(count) = count.as_int().filter(|_| self.block == self.body.entry()) else {
+            return Ok(Inst::new(InstKind::DynamicAlloca { ty, align }, Type::Ptr, [count]));
+        };
+        let count = count.to_u64().unwrap_or(u64::MAX);
         Ok(Inst::new(InstKind::Alloca { ty, count, align }, Type::Ptr, []))
     }
 
@@ -176,6 +192,7 @@ impl BodyReader<'_, '_> {
         while self.more() {
             inst.operands.push(self.typed_value()?.1);
         }
+        inst.ty = address_type(inst.operands.iter().map(|operand| self.type_of(operand)));
         Ok(inst)
     }
 
@@ -208,7 +225,7 @@ impl BodyReader<'_, '_> {
     }
 
     fn phi(&mut self) -> Read<Inst> {
-        self.refuse_fast_math()?;
+        self.skip_fast_math();
         let ty = self.value_type()?;
         let (mut values, mut labels) = (SmallVec::<[Value; 2]>::new(), Vec::new());
         let mut more = self.reader.tokens.kind() == Kind::OpenBracket;

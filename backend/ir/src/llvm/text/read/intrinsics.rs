@@ -2,18 +2,24 @@
 
 use super::body::BodyReader;
 use super::calls::Call;
-use super::{Read, Stop, unsupported};
+use super::expand::{load, operation};
+use super::math::{self, Math};
+use super::vectors::{self, Composite};
+use super::{Read, unsupported};
 use crate::llvm::text::keywords;
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::text::name::Name;
-use crate::llvm::{
-    Access, Attributes, Constant, Extension, Inst, InstId, InstKind, MemoryOp, Type, Value,
-};
-use crate::{Bits, Flags, Op};
+use crate::llvm::{Attributes, Constant, Extension, Inst, InstId, InstKind, MemoryOp, Type, Value};
+use crate::vector::VectorOp;
+use crate::{Bits, Effect, Flags, Op};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Intrinsic {
     Op(Op),
+    Reduce(Op),
+    Effect(Effect),
+    Math(Math),
+    Composite(Composite),
     Memory(MemoryOp),
     Assume,
     LifetimeStart,
@@ -27,10 +33,11 @@ pub(super) enum Intrinsic {
     Invariant,
     ObjectSize,
     LoadRelative,
+    PointerMask,
 }
 
 impl Intrinsic {
-    /// How many arguments matter. The others may be metadata or floats.
+    /// How many arguments matter. The others may be metadata.
     pub fn arguments_read(self) -> usize {
         match self {
             Intrinsic::Nothing | Intrinsic::Invariant | Intrinsic::Trap => 0,
@@ -48,19 +55,25 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
     };
     let Some(stem) = name.strip_prefix("llvm.").map(without_types) else { return Ok(None) };
     Ok(Some(match stem {
-        "memcpy" => Intrinsic::Memory(MemoryOp::Copy),
+        "memcpy" | "memcpy.inline" => Intrinsic::Memory(MemoryOp::Copy),
         "memmove" => Intrinsic::Memory(MemoryOp::Move),
-        "memset" => Intrinsic::Memory(MemoryOp::Set),
+        "memset" | "memset.inline" => Intrinsic::Memory(MemoryOp::Set),
         "assume" => Intrinsic::Assume,
         "lifetime.start" => Intrinsic::LifetimeStart,
         "lifetime.end" => Intrinsic::LifetimeEnd,
         "trap" | "ubsantrap" => Intrinsic::Trap,
         "objectsize" => Intrinsic::ObjectSize,
         "load.relative" => Intrinsic::LoadRelative,
-        "threadlocal.address" => return unsupported("thread-local variables"),
+        "ptrmask" => Intrinsic::PointerMask,
+        "stacksave" => Intrinsic::Effect(Effect::StackSave),
+        "stackrestore" => Intrinsic::Effect(Effect::StackRestore),
+        "va_start" => Intrinsic::Effect(Effect::VaStart),
+        "va_copy" => Intrinsic::Effect(Effect::VaCopy),
         "invariant.start" => Intrinsic::Invariant,
         "expect"
         | "expect.with.probability"
+        | "threadlocal.address"
+        | "arithmetic.fence"
         | "annotation"
         | "ptr.annotation"
         | "launder.invariant.group"
@@ -70,6 +83,7 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         | "dbg.assign"
         | "dbg.label"
         | "dbg.addr"
+        | "va_end"
         | "donothing"
         | "sideeffect"
         | "prefetch"
@@ -80,6 +94,12 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         | "pseudoprobe"
         | "fake.use" => Intrinsic::Nothing,
         _ if let Some(op) = keywords::intrinsic(stem) => Intrinsic::Op(op),
+        _ if let Some(op) = stem.strip_prefix("vector.reduce.").and_then(keywords::reduction) => {
+            Intrinsic::Reduce(op)
+        }
+        _ if let Some(math) = math::named(stem) => Intrinsic::Math(math),
+        _ if let Some(composite) = vectors::named(stem) => Intrinsic::Composite(composite),
+        _ if stem.contains(".nxv") => return unsupported("scalable vectors"),
         _ => return unsupported(format!("the intrinsic llvm.{stem}")),
     }))
 }
@@ -94,48 +114,83 @@ fn without_types(name: &str) -> &str {
 
 impl BodyReader<'_, '_> {
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, mut call: Call) -> Read<Option<Inst>> {
-        let mut flags = Flags::empty();
-        let kind = match intrinsic {
-            Intrinsic::Op(mut op) => {
-                if let Some(strict) = keywords::with_poison_argument(op)
-                    && self.switch_argument(&mut call)?
-                {
-                    (op, flags) = strict;
+        let mut inst = match intrinsic {
+            Intrinsic::Math(math) => self.math(math, &call)?,
+            Intrinsic::Composite(composite) => self.composite(composite, &call)?,
+            Intrinsic::LoadRelative => self.load_relative(&call)?,
+            Intrinsic::PointerMask => self.pointer_mask(&call)?,
+            _ => match self.single_instruction(intrinsic, &mut call)? {
+                Some((kind, flags)) => {
+                    let operands = std::mem::take(&mut call.arguments);
+                    Inst { flags, ..Inst::new(kind, call.result.ty.clone(), operands) }
                 }
-                InstKind::Op(op)
-            }
-            Intrinsic::Memory(op) => self.memory(op, &mut call)?,
-            Intrinsic::Assume => InstKind::Assume,
-            Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, &mut call),
-            Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, &mut call),
-            Intrinsic::Trap => InstKind::Trap,
-            Intrinsic::Identity => InstKind::Op(Op::Copy),
-            Intrinsic::LoadRelative => self.load_relative(&mut call)?,
-            Intrinsic::ObjectSize => self.unknown_size(&mut call)?,
-            Intrinsic::Nothing | Intrinsic::Invariant => {
-                if intrinsic == Intrinsic::Invariant {
-                    self.reader.note_unmodelled("llvm.invariant.start");
-                }
-                call.arguments.push(match call.result.ty {
-                    Type::Void => return Ok(None),
-                    Type::Int(width) => Value::int(Bits::zero(width)),
-                    _ => Value::Constant(Constant::Zero(Type::Ptr)),
-                });
-                InstKind::Op(Op::Copy)
-            }
+                None => return Ok(None),
+            },
         };
+        self.reader.same_type(&inst.ty, &call.result.ty, call.at)?;
+        self.reader.drop_fast_math(call.flags - inst.flags);
         let keeps_promises = matches!(intrinsic, Intrinsic::Op(_));
         let promises = promises_of(call.result.attributes);
         let on_arguments = call.params.into_iter().any(|p| promises_of(p.attributes).is_some());
         if on_arguments || promises.is_some() && !keeps_promises {
             self.reader.note_unmodelled("attributes on a call of an intrinsic");
         }
-        let promises = promises.filter(|_| keeps_promises);
-        Ok(Some(Inst { flags, promises, ..Inst::new(kind, call.result.ty, call.arguments) }))
+        inst.promises = promises.filter(|_| keeps_promises);
+        Ok(Some(inst))
     }
 
-    fn misused(&self, call: &Call, need: &str) -> Stop {
-        self.reader.tokens.complain(call.at, format_args!("needs {need}")).into()
+    /// Leaves the instruction's operands as the call's arguments.
+    fn single_instruction(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &mut Call,
+    ) -> Read<Option<(InstKind, Flags)>> {
+        let kind = match intrinsic {
+            Intrinsic::Op(op) => {
+                let (op, flags) = self.called_operation(op, call)?;
+                return Ok(Some((InstKind::Op(op), flags)));
+            }
+            Intrinsic::Reduce(op) => InstKind::Vector(VectorOp::Reduce(op)),
+            Intrinsic::Effect(effect) => InstKind::Effect(effect),
+            Intrinsic::Memory(op) => self.memory(op, call)?,
+            Intrinsic::Assume => InstKind::Assume,
+            Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, call),
+            Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, call),
+            Intrinsic::Trap => InstKind::Trap,
+            Intrinsic::ObjectSize => self.unknown_size(call)?,
+            Intrinsic::Nothing | Intrinsic::Invariant => {
+                if intrinsic == Intrinsic::Invariant {
+                    self.reader.note_unmodelled("llvm.invariant.start");
+                }
+                if call.result.ty == Type::Void {
+                    return Ok(None);
+                }
+                call.arguments.push(Value::Constant(Constant::zero(&call.result.ty)));
+                InstKind::Op(Op::Copy)
+            }
+            _ => InstKind::Op(Op::Copy),
+        };
+        Ok(Some((kind, Flags::empty())))
+    }
+
+    fn called_operation(&self, op: Op, call: &mut Call) -> Read<(Op, Flags)> {
+        if let Some(strict) = keywords::with_poison_argument(op)
+            && self.switch_argument(call)?
+        {
+            return Ok(strict);
+        }
+        if op == Op::IsFpClass {
+            let last = call.arguments.pop();
+            let classes = last
+                .as_ref()
+                .and_then(Value::as_int)
+                .filter(|bits| bits.width() == 32 && bits.active_bits() <= 10);
+            let classes = classes.ok_or_else(|| {
+                self.misused(call, "an i32 constant below 1024 as its last argument")
+            })?;
+            call.arguments.push(Value::int(classes.resize(10)));
+        }
+        Ok((op, call.flags & op.allowed_flags()))
     }
 
     /// Takes off the last argument, which is `i1 true` or `i1 false`.
@@ -175,24 +230,23 @@ impl BodyReader<'_, '_> {
 
     /// An entry of a table of distances from the table, which clang makes of a `switch`. The sum
     /// points outside the table, so it is formed as an integer.
-    fn load_relative(&mut self, call: &mut Call) -> Read<InstKind> {
-        let Ok([table, offset]) = <[Value; 2]>::try_from(std::mem::take(&mut call.arguments))
-        else {
-            return Err(self.misused(call, "two arguments"));
-        };
-        let mut step = |kind, ty, operands: &[Value]| {
-            let id = self.body.insts.push(Inst::new(kind, ty, operands.iter().cloned()));
-            self.place(id, call.at);
-            Value::Inst(id)
-        };
-        let entry =
-            step(InstKind::GetElementPtr(Type::Int(8)), Type::Ptr, &[table.clone(), offset]);
-        let access = Access { align: Some(4), volatile: false };
-        let distance = step(InstKind::Load(access), Type::Int(32), &[entry]);
-        let distance = step(InstKind::Op(Op::SExt), Type::Int(64), &[distance]);
-        let base = step(InstKind::Op(Op::PtrToInt), Type::Int(64), &[table]);
-        call.arguments.push(step(InstKind::Op(Op::Add), Type::Int(64), &[base, distance]));
-        Ok(InstKind::Op(Op::IntToPtr))
+    fn load_relative(&mut self, call: &Call) -> Read<Inst> {
+        let ([table, offset], wide) = (self.exactly(call)?, Type::Int(64));
+        let entry = self.emit(byte_offset(Type::Ptr, table.clone(), offset));
+        let distance = self.emit(load(&Type::Int(32), entry, Some(4)));
+        let distance = self.compute(Op::SExt, &wide, [distance]);
+        let base = self.compute(Op::PtrToInt, &wide, [table]);
+        Ok(operation(Op::IntToPtr, &Type::Ptr, [self.compute(Op::Add, &wide, [base, distance])]))
+    }
+
+    /// The result points into the same object, so it is formed as an offset.
+    fn pointer_mask(&mut self, call: &Call) -> Read<Inst> {
+        let [pointer, mask] = self.exactly(call)?;
+        let ty = &call.params[1].ty;
+        let address = self.compute(Op::PtrToInt, ty, [pointer.clone()]);
+        let masked = self.compute(Op::And, ty, [address.clone(), mask]);
+        let offset = self.compute(Op::Sub, ty, [masked, address]);
+        Ok(byte_offset(call.params[0].ty.clone(), pointer, offset))
     }
 
     /// Points each lifetime marker at its alloca, through the casts that older LLVM puts between.
@@ -234,6 +288,10 @@ impl BodyReader<'_, '_> {
         }
         None
     }
+}
+
+fn byte_offset(ty: Type, base: Value, offset: Value) -> Inst {
+    Inst::new(InstKind::GetElementPtr(Type::Int(8)), ty, [base, offset])
 }
 
 /// Before LLVM 22, the size came first. Attributes of an alloca's address promise nothing new.

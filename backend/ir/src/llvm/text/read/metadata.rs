@@ -7,7 +7,7 @@ use crate::llvm::{Attributes, Constant};
 use crate::{Bits, Diagnostic};
 
 /// Kinds that promise something we do not model. Any other kind is a hint or debug information.
-const PROMISES: [&str; 12] = [
+const PROMISES: [&str; 14] = [
     "!tbaa",
     "!tbaa.struct",
     "!noalias",
@@ -20,6 +20,8 @@ const PROMISES: [&str; 12] = [
     "!callees",
     "!captures",
     "!nofree",
+    "!nofpclass",
+    "!fpmath",
 ];
 
 impl Reader<'_> {

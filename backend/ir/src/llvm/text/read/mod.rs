@@ -6,20 +6,27 @@
 //! A feature that we lack stops only the function or variable that uses it. The rest of that
 //! entity is checked for balanced brackets and for nothing else.
 
+mod aliases;
+mod assembly;
+mod atomics;
 mod attributes;
 mod body;
 mod calls;
 mod constants;
 mod entities;
+mod expand;
 mod instructions;
 mod intrinsics;
+mod labels;
+mod math;
 mod metadata;
 mod outline;
 mod types;
+mod vectors;
 
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, unescape};
-use crate::llvm::{FuncId, Module};
+use crate::llvm::{Constant, FuncId, Global, Module};
 use crate::{Diagnostic, Unsupported};
 use cranelift_entity::SecondaryMap;
 use outline::Outline;
@@ -45,6 +52,10 @@ pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Dia
         types: FxHashMap::default(),
         groups: FxHashMap::default(),
         headers: SecondaryMap::new(),
+        aliases: FxHashMap::default(),
+        alias_positions: Vec::new(),
+        routines: FxHashMap::default(),
+        block_numbers: SecondaryMap::new(),
         unmodelled: Vec::new(),
         depth: 0,
         in_pointee: false,
@@ -52,6 +63,7 @@ pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Dia
     for definition in reader.entities()? {
         reader.define(definition)?;
     }
+    reader.check_aliases()?;
     Ok(reader.module)
 }
 
@@ -87,9 +99,16 @@ struct Reader<'a> {
     module: Module,
     /// The named types read so far. `None` marks one that is being read.
     types: FxHashMap<Name<'a>, Option<Result<types::Measured, Unsupported>>>,
-    /// The unmodelled promises of each attribute group read so far.
-    groups: FxHashMap<&'a str, Result<Vec<&'a str>, Unsupported>>,
+    /// What each attribute group read so far says, and its unmodelled promises.
+    groups: FxHashMap<&'a str, Result<(attributes::Traits, Vec<&'a str>), Unsupported>>,
     headers: SecondaryMap<FuncId, Header<'a>>,
+    /// By position, what each alias read so far stands for. `None` marks one that is being read.
+    aliases: FxHashMap<usize, Option<Result<Constant, Unsupported>>>,
+    /// The position of each of the module's aliases.
+    alias_positions: Vec<usize>,
+    /// The library routines that we have declared for intrinsics.
+    routines: FxHashMap<String, Global>,
+    block_numbers: SecondaryMap<FuncId, labels::BlockNumbers<'a>>,
     /// The unmodelled promises of the function being read.
     unmodelled: Vec<&'a str>,
     depth: u32,
@@ -104,11 +123,15 @@ struct Header<'a> {
     unmodelled: Vec<&'a str>,
 }
 
+fn note<'a>(promises: &mut Vec<&'a str>, promise: &'a str) {
+    if !promises.contains(&promise) {
+        promises.push(promise);
+    }
+}
+
 impl<'a> Reader<'a> {
     fn note_unmodelled(&mut self, promise: &'a str) {
-        if !self.unmodelled.contains(&promise) {
-            self.unmodelled.push(promise);
-        }
+        note(&mut self.unmodelled, promise);
     }
 
     /// Reads something that may contain its own kind.

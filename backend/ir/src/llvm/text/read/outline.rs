@@ -1,12 +1,23 @@
 //! Finds where each top-level entity starts, and gives every function and variable its place in
 //! the module, so that nothing read later is a forward reference.
 
+use crate::llvm::text::keywords::{LINKAGES, meaning};
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::text::name::Name;
 use crate::llvm::{Function, Global, Linkage, Module, Signature, Symbol, Type, Variable};
 use crate::{Diagnostic, Unsupported};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::Hash;
+use std::sync::Arc;
+
+/// LLVM's own variables, which are no symbols.
+const LISTS: [&str; 5] = [
+    "llvm.used",
+    "llvm.compiler.used",
+    "llvm.global.annotations",
+    "llvm.global_ctors",
+    "llvm.global_dtors",
+];
 
 /// Everything is a position among the tokens.
 #[derive(Default)]
@@ -14,6 +25,10 @@ pub(super) struct Outline<'a> {
     /// Where each entity starts, and the symbol that it defines or declares.
     pub entities: Vec<(usize, Option<Global>)>,
     pub globals: FxHashMap<Name<'a>, Global>,
+    pub aliases: FxHashMap<Name<'a>, usize>,
+    pub weak: FxHashSet<Global>,
+    /// How the linker chooses among the copies of each group.
+    pub comdats: FxHashMap<Arc<str>, &'a str>,
     pub types: FxHashMap<Name<'a>, usize>,
     pub groups: FxHashMap<&'a str, usize>,
     /// Each numbered metadata node's number and name, in order of number.
@@ -66,7 +81,16 @@ impl<'a> Outline<'a> {
     #[inline]
     fn starts_entity(&mut self, tokens: &Cursor<'a>, at: usize) -> Result<bool, Diagnostic> {
         match (tokens.kind_at(at), tokens.kind_at(at + 1)) {
-            (Kind::Dollar | Kind::Summary, Kind::Equals) => {}
+            (Kind::Summary, Kind::Equals) => {}
+            (Kind::Dollar, Kind::Equals) => {
+                define(
+                    &mut self.comdats,
+                    tokens.name_at(at).spelling(),
+                    tokens.text_at(at + 3),
+                    tokens,
+                    at,
+                )?;
+            }
             (Kind::Metadata, Kind::Equals) => {
                 self.nodes.extend(tokens.text_at(at)[1..].parse().map(|number| (number, at)));
             }
@@ -100,8 +124,14 @@ impl<'a> Outline<'a> {
         if symbol.name.is_empty() || symbol.name.contains('\0') {
             return Err(tokens.complain(at, "is empty or has a zero byte, so it cannot be a name"));
         }
-        let is_list = matches!(&*symbol.name, "llvm.used" | "llvm.compiler.used");
-        if is_list || is_function && symbol.name.starts_with("llvm.") {
+        if self.aliases.contains_key(&name) || self.globals.contains_key(&name) {
+            return Err(tokens.complain(at, "is defined twice"));
+        }
+        if LISTS.contains(&&*symbol.name) || is_function && symbol.name.starts_with("llvm.") {
+            return Ok(());
+        }
+        if !is_function && is_alias(tokens, at) {
+            self.aliases.insert(name, at);
             return Ok(());
         }
         let global = if is_function {
@@ -122,10 +152,15 @@ impl<'a> Outline<'a> {
                 unsupported: None,
             }))
         };
-        if let Some((_, symbol)) = self.entities.last_mut() {
+        if let Some((start, symbol)) = self.entities.last_mut() {
             *symbol = Some(global);
+            let linkage = tokens.text_at(*start + if is_function { 1 } else { 2 });
+            if meaning(&LINKAGES, linkage) == Some(Linkage::Weak) {
+                self.weak.insert(global);
+            }
         }
-        define(&mut self.globals, name, global, tokens, at)
+        self.globals.insert(name, global);
+        Ok(())
     }
 
     /// Gives the symbols whose names are not plain text the names they have in an object file.
@@ -154,6 +189,14 @@ impl<'a> Outline<'a> {
             module.unsupported.push(Unsupported::new(feature));
         }
     }
+}
+
+/// Whether the keywords after the name at `at` lead to `alias`.
+fn is_alias(tokens: &Cursor<'_>, at: usize) -> bool {
+    let is_prefix =
+        |&at: &usize| matches!(tokens.kind_at(at), Kind::Word | Kind::OpenParen | Kind::CloseParen);
+    let mut words = (at + 2..).take_while(is_prefix).map(|at| tokens.text_at(at));
+    words.find(|word| matches!(*word, "alias" | "global" | "constant")) == Some("alias")
 }
 
 pub(super) fn symbol_mut(module: &mut Module, global: Global) -> &mut Symbol {

@@ -1,0 +1,132 @@
+//! Inline assembly without instructions, which programs use to hide a value or memory from the
+//! compiler. It becomes barriers of at most one result each.
+
+use super::body::BodyReader;
+use super::calls::Call;
+use super::expand::{poison, store};
+use super::{Read, unsupported};
+use crate::llvm::check::WIDEST_LAYOUT;
+use crate::llvm::text::lexer::Kind;
+use crate::llvm::{Inst, InstKind, Type, Value};
+use crate::{Effect, MAX_WIDTH, Op};
+
+const FEATURE: &str = "inline assembly";
+
+struct Output {
+    /// Where it goes, if it is not a result.
+    address: Option<Value>,
+    /// The input that shares its place.
+    tied: Option<Value>,
+}
+
+fn barrier(ty: Type, operands: impl IntoIterator<Item = Value>) -> Inst {
+    Inst::new(InstKind::Effect(Effect::Barrier), ty, operands)
+}
+
+impl BodyReader<'_, '_> {
+    /// Reads what follows `asm`, up to the arguments, and gives the constraints.
+    pub fn constraints(&mut self) -> Read<String> {
+        let options = ["sideeffect", "alignstack", "inteldialect", "unwind"];
+        while options.iter().any(|option| self.reader.tokens.eat_word(option)) {}
+        if !self.reader.string()?.trim().is_empty() {
+            return unsupported(FEATURE);
+        }
+        self.reader.tokens.expect(Kind::Comma)?;
+        Ok(self.reader.string()?)
+    }
+
+    pub fn barriers(&mut self, constraints: &str, call: &Call) -> Read<Inst> {
+        let (outputs, others) = self.assign(constraints, call)?;
+        let ty = &call.result.ty;
+        let types = match ty {
+            Type::Void => &[],
+            Type::Struct(structure) => &structure.fields[..],
+            _ => std::slice::from_ref(ty),
+        };
+        let (mut sources, mut operands) = (Vec::new(), Vec::new());
+        for Output { address, tied } in outputs {
+            match (address, tied) {
+                (Some(address), tied) => {
+                    tied.map(|value| self.emit(store(value, address.clone(), Some(1))));
+                    operands.push(address);
+                }
+                (None, tied) => sources.push(tied),
+            }
+        }
+        if sources.len() != types.len() {
+            return Err(self.misused(call, "one result for each direct output"));
+        }
+        for value in others {
+            operands.push(self.in_integer(value)?);
+        }
+        let mut results = Vec::new();
+        for (source, field) in sources.into_iter().zip(types) {
+            let source = source.unwrap_or_else(|| self.compute(Op::Freeze, field, [poison(field)]));
+            let source = self.in_integer(source)?;
+            let inst =
+                barrier(self.type_of(&source), [source].into_iter().chain(operands.drain(..)));
+            if inst.ty == *ty {
+                return Ok(inst);
+            }
+            let hidden = self.emit(inst);
+            results.push(self.out_of_integer(hidden, field)?);
+        }
+        Ok(if results.is_empty() {
+            barrier(Type::Void, operands)
+        } else {
+            self.assemble(ty, results)
+        })
+    }
+
+    /// Gives each argument to its constraint: the outputs, and the inputs that are tied to none.
+    fn assign(&self, constraints: &str, call: &Call) -> Read<(Vec<Output>, Vec<Value>)> {
+        let (mut outputs, mut others) = (Vec::<Output>::new(), Vec::new());
+        let miscounted = || self.misused(call, "one argument for each input");
+        let mut arguments = call.arguments.iter().cloned();
+        // With no instructions, a clobbered register keeps its value.
+        for constraint in constraints.split(',').filter(|c| !c.is_empty() && !c.starts_with('~')) {
+            // A named register or a flag would be read or written for its own sake.
+            if constraint.contains(['{', '!']) {
+                return unsupported(FEATURE);
+            }
+            let mut argument = || arguments.next().ok_or_else(miscounted);
+            if constraint.starts_with('=') {
+                let address = constraint.contains('*').then(argument).transpose()?;
+                outputs.push(Output { address, tied: None });
+            } else if let Some(index) = constraint.split('|').find_map(|c| c.parse::<usize>().ok())
+            {
+                let missing = || self.misused(call, "an output for each tied input");
+                outputs.get_mut(index).ok_or_else(missing)?.tied = Some(argument()?);
+            } else {
+                others.push(argument()?);
+            }
+        }
+        if arguments.next().is_some() { Err(miscounted()) } else { Ok((outputs, others)) }
+    }
+
+    fn in_integer(&mut self, value: Value) -> Read<Value> {
+        let ty = self.type_of(&value);
+        let integer = carrier(&ty)?;
+        Ok(if integer == ty { value } else { self.compute(Op::Bitcast, &integer, [value]) })
+    }
+
+    /// A tied input may differ in type from its output.
+    fn out_of_integer(&mut self, mut value: Value, ty: &Type) -> Read<Value> {
+        let (from, integer) = (self.type_of(&value), carrier(ty)?);
+        value = match (from == Type::Ptr, integer == Type::Ptr) {
+            (true, false) => self.compute(Op::PtrToInt, &integer, [value]),
+            (false, true) => self.compute(Op::IntToPtr, &integer, [value]),
+            _ => self.resize(value, &integer, [Op::ZExt, Op::Trunc]),
+        };
+        Ok(if integer == *ty { value } else { self.compute(Op::Bitcast, ty, [value]) })
+    }
+}
+
+/// The type in which a value passes through a barrier.
+fn carrier(ty: &Type) -> Read<Type> {
+    match WIDEST_LAYOUT.width(ty) {
+        _ if *ty == Type::Ptr => Ok(Type::Ptr),
+        width @ 1..=MAX_WIDTH if *ty.lane() != Type::Ptr => Ok(Type::Int(width)),
+        _ => unsupported(FEATURE),
+    }
+}

@@ -1,0 +1,91 @@
+//! Atomic accesses and fences. Each is read as one that is at least as strong: of the whole system,
+//! never failing without cause, and with one ordering.
+
+use super::body::BodyReader;
+use super::{Read, unsupported};
+use crate::llvm::check::atomic_size;
+use crate::llvm::text::keywords::meaning_last;
+use crate::llvm::text::lexer::Kind;
+use crate::llvm::{Inst, InstKind, Type, Value};
+use crate::{Atomic, Effect, Ordering};
+
+fn stronger(success: Ordering, failure: Ordering) -> Ordering {
+    match (success, failure) {
+        (_, Ordering::Sequential) | (Ordering::Relaxed, _) => failure,
+        (Ordering::Release, Ordering::Acquire) => Ordering::AcquireRelease,
+        _ => success,
+    }
+}
+
+impl BodyReader<'_, '_> {
+    fn ordering(&mut self) -> Read<Ordering> {
+        let tokens = &mut self.reader.tokens;
+        if tokens.eat_word("syncscope") {
+            tokens.skip_arguments()?;
+        }
+        let known = |word| match word {
+            "unordered" => Some(Ordering::Relaxed),
+            _ => meaning_last(&Ordering::KEYWORDS, word),
+        };
+        Ok(tokens
+            .eat_with(known)
+            .ok_or_else(|| tokens.expected("an ordering such as `seq_cst`"))?)
+    }
+
+    pub fn fence(&mut self) -> Read<Inst> {
+        Ok(Inst::new(InstKind::Effect(Effect::Fence(self.ordering()?)), Type::Void, []))
+    }
+
+    pub fn compare_exchange(&mut self) -> Read<Inst> {
+        self.reader.tokens.eat_word("weak");
+        self.reader.tokens.eat_word("volatile");
+        let (address, (ty, expected)) = (self.typed_value()?.1, self.next_value()?);
+        let operands = vec![address, expected, self.next_value()?.1];
+        self.atomic(Atomic::CompareExchange, ty, operands)
+    }
+
+    pub fn atomic_update(&mut self) -> Read<Inst> {
+        let tokens = &mut self.reader.tokens;
+        tokens.eat_word("volatile");
+        let Some(atomic) = tokens.eat_with(|word| meaning_last(&Atomic::UPDATES, word)) else {
+            return match tokens.text() {
+                word @ ("uinc_wrap" | "udec_wrap" | "usub_cond") => {
+                    unsupported(format!("the atomic operation {word}"))
+                }
+                _ => Err(tokens.expected("an operation such as `add` or `xchg`").into()),
+            };
+        };
+        let (address, (ty, value)) = (self.typed_value()?.1, self.next_value()?);
+        self.atomic(atomic, ty, vec![address, value])
+    }
+
+    /// Reads what follows the operands of an access to a value of type `ty`.
+    pub fn atomic(&mut self, atomic: Atomic, ty: Type, operands: Vec<Value>) -> Read<Inst> {
+        let mut ordering = self.ordering()?;
+        if atomic == Atomic::CompareExchange {
+            let at = self.reader.tokens.position();
+            let failure = self.ordering()?;
+            if matches!(failure, Ordering::Release | Ordering::AcquireRelease) {
+                return Err(self.reader.tokens.complain(at, "is no ordering for a failure").into());
+            }
+            ordering = stronger(ordering, failure);
+        }
+        let is_plain_access = matches!(atomic, Atomic::Load | Atomic::Store);
+        if is_plain_access && self.reader.tokens.kind() != Kind::Comma {
+            return Err(self.reader.tokens.expected("`, align` after an atomic access").into());
+        }
+        let align = self.alignment()?;
+        if ty.lanes().is_some() {
+            return unsupported("atomic accesses to vectors");
+        }
+        if align.is_some_and(|align| align < atomic_size(&self.reader.module, &ty)) {
+            return unsupported("under-aligned atomic accesses");
+        }
+        let result = match atomic {
+            Atomic::Store => Type::Void,
+            Atomic::CompareExchange => Type::structure(vec![ty, Type::BOOL]),
+            _ => ty,
+        };
+        Ok(Inst::new(InstKind::Effect(Effect::Atomic(atomic, ordering)), result, operands))
+    }
+}

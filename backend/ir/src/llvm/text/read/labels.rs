@@ -1,0 +1,80 @@
+//! Addresses of blocks. All that a program may do with one is to keep it, compare it and jump to it
+//! within its function, so it is read as a small number, and `indirectbr` as a switch.
+
+use super::body::BodyReader;
+use super::{Read, Reader};
+use crate::llvm::text::lexer::Kind;
+use crate::llvm::text::name::Name;
+use crate::llvm::{Constant, ConstantExpr, Global, Inst, InstKind, Type};
+use crate::{Bits, Flags, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+
+/// The numbers of one function's blocks, from 1.
+#[derive(Clone, Default)]
+pub(super) struct BlockNumbers<'a> {
+    numbers: FxHashMap<Name<'a>, Bits>,
+    count: u64,
+    /// Where each was first named.
+    pub mentions: Vec<usize>,
+}
+
+impl<'a> BlockNumbers<'a> {
+    fn fresh(&mut self) -> Bits {
+        self.count += 1;
+        Bits::new(32, self.count)
+    }
+
+    fn number(&mut self, name: Name<'a>, at: usize) -> Bits {
+        if let Some(number) = self.numbers.get(&name) {
+            return number.clone();
+        }
+        let number = self.fresh();
+        self.numbers.insert(name, number.clone());
+        self.mentions.push(at);
+        number
+    }
+}
+
+impl Reader<'_> {
+    /// What is between the parentheses of `blockaddress`.
+    pub(super) fn block_address(&mut self) -> Read<Constant> {
+        let at = self.tokens.expect(Kind::Global)?;
+        let Some(&Global::Function(function)) = self.outline.globals.get(&self.tokens.name_at(at))
+        else {
+            return Err(self.tokens.complain(at, "is not a function").into());
+        };
+        self.tokens.expect(Kind::Comma)?;
+        let label = self.tokens.expect(Kind::Local)?;
+        let number = self.block_numbers[function].number(self.tokens.name_at(label), label);
+        let (kind, operands) = (InstKind::Op(Op::IntToPtr), vec![Constant::Int(number)]);
+        let address = ConstantExpr { kind, flags: Flags::empty(), ty: Type::Ptr, operands };
+        Ok(Constant::Expr(Arc::new(address)))
+    }
+}
+
+impl BodyReader<'_, '_> {
+    pub fn indirect_branch(&mut self) -> Read<Inst> {
+        let (_, address) = self.typed_value()?;
+        self.comma()?;
+        self.reader.tokens.expect(Kind::OpenBracket)?;
+        let (mut cases, mut listed) = (Vec::new(), FxHashSet::default());
+        while self.reader.tokens.next_item(cases.is_empty(), Kind::CloseBracket)? {
+            self.reader.tokens.expect_word("label")?;
+            let at = self.reader.tokens.position();
+            let (label, name) = (self.label()?, self.reader.tokens.name_at(at));
+            let numbers = &mut self.reader.block_numbers[self.function];
+            // A block that is listed twice has two edges, which its phis count.
+            let number =
+                if listed.insert(label) { numbers.number(name, at) } else { numbers.fresh() };
+            cases.push((number, label));
+        }
+        // The highest number is the default, which keeps the others dense.
+        cases.sort_by_key(|(number, _)| number.word(0));
+        let Some((_, default)) = cases.pop() else {
+            return Ok(Inst::new(InstKind::Unreachable, Type::Void, []));
+        };
+        let key = self.compute(Op::PtrToInt, &Type::Int(32), [address]);
+        Ok(Inst::new(InstKind::Switch { default, cases }, Type::Void, [key]))
+    }
+}
