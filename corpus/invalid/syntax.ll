@@ -84,7 +84,7 @@ define void @f() {
 
 define void @f() {
 ;                ^ error: this `{` is never closed
-  %x = fadd float 1.0, 1.0
+  %x = fadd bfloat 1.0, 1.0
 
 ; =====
 
@@ -124,7 +124,7 @@ define void f() {
 
 ; =====
 
-@t = thread_local global [2 x i8] [i8 1,
+@t = addrspace(1) global [2 x i8] [i8 1,
 ;                                 ^ error: this `[` is never closed
 
 ; =====
@@ -134,7 +134,7 @@ define void f() {
 
 ; =====
 
-@t = thread_local global i8 0
+@t = addrspace(1) global i8 0
 defin void @f() {
 ;          ^ error: `@f` needs `define` or `declare` before it
   ret void
