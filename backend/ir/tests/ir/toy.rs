@@ -37,8 +37,8 @@ static INSTRS: [Instr; 3] = [
 
 pub static ISA: Isa = Isa {
     name: "toy",
-    float_registers: &[],
-    float_sizes: &[],
+    float_registers: &["f0", "f1"],
+    float_sizes: &[32, 64],
     arithmetic_sizes: &[],
     layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
     registers: &["r0", "r1", "r2", "r3"],

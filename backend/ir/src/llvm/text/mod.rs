@@ -1,6 +1,6 @@
 //! LLVM IR as text: the reader, the printer, and the run lines in comments.
 
-mod float;
+pub(crate) mod float;
 pub(crate) mod keywords;
 pub(crate) mod lexer;
 pub(crate) mod name;

@@ -11,7 +11,8 @@ use crate::mir::check::find_flaw;
 use crate::mir::{
     Block, Function, Inst, InstData, Isa, Opcode, Operand, Position, Reach, Reg, Stage,
 };
-use crate::{Diagnostic, Flags};
+use crate::vector::VectorOp;
+use crate::{Atomic, Diagnostic, Effect, Flags, Ordering};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -28,19 +29,33 @@ pub(super) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(text: &'a str, isa: &'static Isa, reaches: FxHashMap<&'a str, Reach>) -> Self {
         use Opcode::*;
-        let divisions = crate::Op::ALL.iter().filter(|op| op.is_division());
+        // Of the opcodes that share a name, one stands for all until its modifiers are read.
+        let routines = crate::Op::ALL.iter().filter(|op| op.routine_operands().is_some());
+        let vectors = [VectorOp::Build, VectorOp::Extract, VectorOp::Insert, VectorOp::Shuffle];
+        let reductions = VectorOp::REDUCTIONS.map(|row| VectorOp::Reduce(row.0));
         let opcodes =
             [Constant, ImplicitDef, FrameIndex, GlobalValue, Store, Phi, Entry, Call, Trap]
                 .into_iter()
-                .chain([Jump, Branch, Switch, JumpTable, Return, Unreachable])
+                .chain([Jump, Branch, Switch, JumpTable, Return, Unreachable, PoolLoad])
+                .chain(vectors.into_iter().chain(reductions).map(Vector))
+                .chain(effects().map(Effect))
                 .chain([Extension::None, Extension::Zero, Extension::Sign].map(Load))
                 .chain([MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set].map(Memory))
                 .chain(crate::Op::ALL.iter().copied().map(Opcode::from))
-                .chain(divisions.copied().map(Routine))
+                .chain(routines.copied().map(Routine))
                 .chain(isa.instrs.iter().map(Target));
-        let opcodes = opcodes.map(|opcode| (opcode.name(), opcode)).collect();
+        let opcodes = opcodes.map(|opcode| (opcode.name(), opcode));
+        let opcodes = opcodes.chain([("G_FCONSTANT", Constant)]).collect();
         Context { text, isa, opcodes, reaches }
     }
+}
+
+fn effects() -> impl Iterator<Item = Effect> {
+    use Effect::{Allocate, Barrier, Fence, StackRestore, StackSave, VaCopy, VaStart};
+    let any = Ordering::Relaxed;
+    let atomics = [Atomic::Load, Atomic::Store, Atomic::CompareExchange, Atomic::Exchange];
+    let atomics = atomics.map(|atomic| Effect::Atomic(atomic, any)).into_iter();
+    atomics.chain([Fence(any), Barrier, Allocate(0), StackSave, StackRestore, VaStart, VaCopy])
 }
 
 /// An instruction whose results have been read.
@@ -67,6 +82,7 @@ struct BodyReader<'c, 'a> {
 
 pub(super) fn read(context: &Context, header: Header) -> Result<Function, Diagnostic> {
     let mut function = Function::new(header.name, context.isa, Stage::Translated);
+    function.returns_twice = header.returns_twice;
     let mut names = Names::default();
     names
         .slots

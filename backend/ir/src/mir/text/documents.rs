@@ -29,6 +29,7 @@ pub(super) struct Header {
     pub stage: Option<Stage>,
     /// Each with the number that the text gives it.
     pub slots: Vec<(u32, SlotData)>,
+    pub returns_twice: Vec<Arc<str>>,
     pub body: Span,
 }
 
@@ -129,8 +130,19 @@ impl Document {
             name_span: span_of(text, written),
             stage: self.stage(text)?,
             slots: self.value(text, "stack")?.map_or(Ok(Vec::new()), |list| slots(text, list))?,
+            returns_twice: self.names(text, "returnsTwice")?,
             body: span_of(text, body),
         })
+    }
+
+    /// A list of names, one to a line.
+    fn names(&self, text: &str, key: &str) -> Result<Vec<Arc<str>>, Diagnostic> {
+        let items = self.value(text, key)?.unwrap_or_default().split(LINE_ENDS).map(str::trim);
+        let name = |item: &str| {
+            let name = item.strip_prefix('-').and_then(|name| scalar(name.trim()));
+            name.map(Arc::from).ok_or_else(|| error(text, item, "expected `-` and a name"))
+        };
+        items.filter(|item| !without_comment(item).is_empty()).map(name).collect()
     }
 
     fn stage(&self, text: &str) -> Result<Option<Stage>, Diagnostic> {
@@ -204,7 +216,9 @@ fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
             return Err(error(text, item, "this stack object is defined twice"));
         }
         let size = field(text, item, "size", None)?;
-        Ok((number, SlotData::local(size, field(text, item, "alignment", Some(1))?)))
+        let align = field(text, item, "alignment", Some(1))?;
+        let incoming = item.contains("incoming:").then(|| field(text, item, "incoming", None));
+        Ok((number, SlotData { size, align, incoming: incoming.transpose()? }))
     };
     items.into_iter().map(read).collect()
 }

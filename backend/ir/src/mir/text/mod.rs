@@ -2,6 +2,7 @@
 
 mod body;
 mod documents;
+mod modifiers;
 mod operands;
 mod print;
 
@@ -19,8 +20,12 @@ const STAGES: [(&str, Stage); 5] = [
     ("selected", Stage::Selected),
 ];
 
-const REACHES: [(&str, Reach); 3] =
-    [("internal", Reach::Internal), ("near", Reach::Near), ("far", Reach::Far)];
+const REACHES: [(&str, Reach); 4] = [
+    ("internal", Reach::Internal),
+    ("near", Reach::Near),
+    ("far", Reach::Far),
+    ("thread_local", Reach::ThreadLocal),
+];
 
 /// A `.mir` file.
 #[derive(Clone, Debug)]

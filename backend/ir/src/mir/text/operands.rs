@@ -1,9 +1,10 @@
 //! Reads what follows an opcode: operands, places and the memory access.
 
-use super::REACHES;
 use super::body::Context;
+use super::{REACHES, modifiers};
 use crate::llvm::Extension;
-use crate::llvm::text::keywords::meaning;
+use crate::llvm::text::float;
+use crate::llvm::text::keywords::{FLOATS, meaning};
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::text::name::Name;
 use crate::mir::check::MAX_REGISTER_WIDTH;
@@ -11,11 +12,14 @@ use crate::mir::{
     Access, Block, Function, InstData, Isa, Location, Opcode, Operand, OperandKind, Passing, Reach,
     Reg, Slot, SymbolRef, Type, Width,
 };
-use crate::{Bits, Diagnostic, Op, Predicate};
+use crate::vector::{Mask, VectorOp};
+use crate::{Bits, Diagnostic, Op};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-type Read<T> = Result<T, Diagnostic>;
+pub(in crate::mir) type Read<T> = Result<T, Diagnostic>;
+
+const MAX_LANES: u32 = 4096;
 
 /// What the text calls each register, block and stack object.
 #[derive(Default)]
@@ -26,26 +30,71 @@ pub(super) struct Names<'a> {
 }
 
 /// A type in parentheses.
-pub(super) fn register_type(tokens: &mut Cursor, isa: &Isa) -> Read<Type> {
+pub(in crate::mir) fn register_type(tokens: &mut Cursor, isa: &Isa) -> Read<Type> {
     if !tokens.eat(Kind::OpenParen) {
         return Err(tokens.expected("a type in parentheses, such as `(s32)`"));
     }
-    let ty = tokens.eat_with(|text| match text {
-        "p0" => Some(Type::Pointer(isa.layout.pointer_width)),
-        _ => width_after('s', text).map(Type::Scalar),
-    });
-    let ty =
-        ty.ok_or_else(|| tokens.expected(format!("`p0`, or `s1` to `s{MAX_REGISTER_WIDTH}`")))?;
+    let ty = if tokens.eat(Kind::OpenAngle) {
+        let count = |text: &str| text.parse().ok().filter(|it| (1..=MAX_LANES).contains(it));
+        let lanes = tokens.eat_with(count);
+        let lanes = lanes.ok_or_else(|| tokens.expected(format!("1 to {MAX_LANES} lanes")))?;
+        tokens.expect_word("x")?;
+        let lane = lane_type(tokens, isa)?;
+        tokens.expect(Kind::CloseAngle)?;
+        Type::vector(lanes, lane)
+    } else {
+        lane_type(tokens, isa)?
+    };
     tokens.expect(Kind::CloseParen)?;
     Ok(ty)
 }
 
-fn width_after(letter: char, text: &str) -> Option<u32> {
+fn lane_type(tokens: &mut Cursor, isa: &Isa) -> Read<Type> {
+    let ty = tokens.eat_with(|text| match text {
+        "p0" => Some(Type::Pointer(isa.layout.pointer_width)),
+        "f16" | "f32" | "f64" | "f128" => width_after('f', text).map(Type::Float),
+        _ => width_after('s', text).map(Type::Scalar),
+    });
+    ty.ok_or_else(|| {
+        tokens.expected(format!("`p0`, a float such as `f32`, or `s1` to `s{MAX_REGISTER_WIDTH}`"))
+    })
+}
+
+pub(in crate::mir) fn parenthesized<T>(
+    tokens: &mut Cursor,
+    what: &str,
+    read: impl FnOnce(&str) -> Option<T>,
+) -> Read<T> {
+    tokens.expect(Kind::OpenParen)?;
+    let value = tokens.eat_with(read).ok_or_else(|| tokens.expected(what))?;
+    tokens.expect(Kind::CloseParen)?;
+    Ok(value)
+}
+
+/// A float's type and value, if they come next.
+pub(in crate::mir) fn float_literal(tokens: &mut Cursor) -> Read<Option<Bits>> {
+    let Some(kind) = tokens.eat_with(|word| meaning(&FLOATS, word)) else { return Ok(None) };
+    let bits = tokens.eat_with(|text| float::parse(kind, text));
+    bits.map(Some).ok_or_else(|| tokens.expected("a number that this type holds exactly"))
+}
+
+/// What follows `shufflemask`.
+pub(in crate::mir) fn mask(tokens: &mut Cursor) -> Read<Mask> {
+    tokens.expect(Kind::OpenParen)?;
+    let mut lanes = Vec::new();
+    while tokens.next_item(lanes.is_empty(), Kind::CloseParen)? {
+        let is_open = tokens.eat_word("undef") || tokens.eat_word("poison");
+        lanes.push(if is_open { None } else { Some(tokens.number("a lane or `undef`")?) });
+    }
+    Ok(lanes.into())
+}
+
+pub(in crate::mir) fn width_after(letter: char, text: &str) -> Option<u32> {
     text.strip_prefix(letter)?.parse().ok().filter(|width| (1..=MAX_REGISTER_WIDTH).contains(width))
 }
 
 /// The 3 of `%bb.3` or `%bb.3.name`.
-fn number_after(prefix: &str, text: &str) -> Option<u32> {
+pub(in crate::mir) fn number_after(prefix: &str, text: &str) -> Option<u32> {
     text.strip_prefix(prefix)?.split('.').next()?.parse().ok()
 }
 
@@ -56,7 +105,12 @@ pub(super) fn implied_width(
     before: &[Operand],
 ) -> Option<u32> {
     let first = data.defs.first().copied().or(before.first().and_then(Operand::as_reg));
-    let Opcode::Target(instr) = data.opcode else { return first.map(|reg| function.width(reg)) };
+    let instr = match data.opcode {
+        Opcode::Target(instr) => instr,
+        Opcode::Op(Op::IsFpClass) => return Some(10),
+        Opcode::Op(_) => return first.map(|reg| function.ty(reg).lane().width()),
+        _ => return first.map(|reg| function.width(reg)),
+    };
     if let Width::Fixed(width) = instr.operands.get(before.len())?.width()? {
         return Some(width);
     }
@@ -76,9 +130,8 @@ pub(super) struct OperandReader<'r, 'a> {
 
 impl OperandReader<'_, '_> {
     pub fn read(mut self) -> Read<InstData> {
-        if let Opcode::Op(Op::ICmp(_)) = self.data.opcode {
-            self.data.opcode = Op::ICmp(self.predicate()?).into();
-        }
+        let last;
+        (self.data.opcode, last) = modifiers::read(self.tokens, self.data.opcode)?;
         let mut more = !matches!(self.tokens.kind(), Kind::End | Kind::Colon);
         while more {
             let operand = self.operand()?;
@@ -92,6 +145,7 @@ impl OperandReader<'_, '_> {
         if self.tokens.kind() != Kind::End {
             return Err(self.tokens.expected("`,` or the end of the line"));
         }
+        self.data.operands.extend(last.map(Operand::Imm));
         self.complete();
         Ok(self.data)
     }
@@ -105,26 +159,19 @@ impl OperandReader<'_, '_> {
             Opcode::Memory(_) if matches!(operands[..], [_, _, _, Operand::Imm(_)]) => {
                 return operands.truncate(3);
             }
+            Opcode::Op(Op::Unmerge) => {
+                let is_vector = |reg| self.function.ty(reg).is_vector();
+                if operands.iter().filter_map(Operand::as_reg).any(is_vector) {
+                    self.data.opcode = Opcode::Vector(VectorOp::Split);
+                }
+                return;
+            }
             _ => return,
         };
         if operands.iter().skip(callees).all(|operand| operand.as_reg().is_some()) {
             let count = operands.len().saturating_sub(callees) + self.data.defs.len();
             operands.extend(std::iter::repeat_n(Operand::Passing(Passing::default()), count));
         }
-    }
-
-    fn predicate(&mut self) -> Read<Predicate> {
-        self.tokens.expect_word("intpred")?;
-        let predicate = self.parenthesized("a predicate such as `eq`", Predicate::from_name)?;
-        self.tokens.expect(Kind::Comma)?;
-        Ok(predicate)
-    }
-
-    fn parenthesized<T>(&mut self, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Read<T> {
-        self.tokens.expect(Kind::OpenParen)?;
-        let value = self.tokens.eat_with(read).ok_or_else(|| self.tokens.expected(what))?;
-        self.tokens.expect(Kind::CloseParen)?;
-        Ok(value)
     }
 
     fn operand(&mut self) -> Read<Operand> {
@@ -136,6 +183,12 @@ impl OperandReader<'_, '_> {
             let index = index
                 .ok_or_else(|| self.tokens.expected(format!("one of {}", names.join(", "))))?;
             return Ok(Bits::new(8, index as u64).into());
+        }
+        if self.tokens.eat_word("shufflemask") {
+            return mask(self.tokens).map(Operand::Mask);
+        }
+        if let Some(bits) = float_literal(self.tokens)? {
+            return Ok(bits.into());
         }
         match self.tokens.kind() {
             Kind::Local => self.local(),
@@ -190,7 +243,9 @@ impl OperandReader<'_, '_> {
             return Err(self.tokens.complain(at, "cannot be a symbol's name"));
         }
         let reach = if self.tokens.kind() == Kind::OpenParen {
-            self.parenthesized("`internal`, `near` or `far`", |word| meaning(&REACHES, word))?
+            parenthesized(self.tokens, "`internal`, `near`, `far` or `thread_local`", |word| {
+                meaning(&REACHES, word)
+            })?
         } else {
             let reach =
                 self.context.reaches.get(&*name).copied().or(is_external.then_some(Reach::Far));
@@ -213,12 +268,19 @@ impl OperandReader<'_, '_> {
             let complaint = "cannot be read: only ENTRY, CALL and RET name physical registers";
             return Err(self.tokens.complain(self.tokens.position(), complaint));
         }
-        let location = self.tokens.eat_with(|text| match text.strip_prefix("$stack.") {
-            Some(offset) => offset.parse().ok().map(Location::Stack),
-            None => {
-                let number = isa.registers.iter().position(|name| *name == &text[1..])?;
-                Some(Location::Register(number as u8))
-            }
+        let location = self.tokens.eat_with(|text| {
+            let number =
+                |names: &[&str]| Some(names.iter().position(|it| *it == &text[1..])? as u8);
+            let Some(place) = text.strip_prefix("$stack.") else {
+                let float = || number(isa.float_registers).map(Location::FloatRegister);
+                return number(isa.registers).map(Location::Register).or_else(float);
+            };
+            Some(match place.split_once(".copy.") {
+                Some((at, size)) => {
+                    Location::Copied { offset: at.parse().ok()?, bytes: size.parse().ok()? }
+                }
+                None => Location::Stack(place.parse().ok()?),
+            })
         });
         location.ok_or_else(|| {
             self.tokens.expected(format!("`$stack.N` or a register of {}", isa.name))
@@ -235,6 +297,8 @@ impl OperandReader<'_, '_> {
                 "signext" => passing.extension = Extension::Sign,
                 "sret" => passing.sret = true,
                 "inreg" => passing.inreg = true,
+                "variadic" => passing.variadic = true,
+                "byval" => passing.byval = Some(self.count()?),
                 "block" => passing.block = self.count()?,
                 "align" => passing.align = self.count()?,
                 "offset" => passing.offset = self.count()?,
@@ -245,7 +309,7 @@ impl OperandReader<'_, '_> {
     }
 
     fn count(&mut self) -> Read<u32> {
-        self.parenthesized("a number", |text| text.parse().ok())
+        parenthesized(self.tokens, "a number", |text| text.parse().ok())
     }
 
     /// A memory intrinsic may list an access for each address; we keep what is true of both.

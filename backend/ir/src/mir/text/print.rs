@@ -2,15 +2,16 @@
 //! that order, so the text does not depend on the edits that led to it.
 
 use super::operands::implied_width;
-use super::{Module, REACHES, STAGES};
-use crate::llvm::text::keywords::keyword;
+use super::{Module, REACHES, STAGES, modifiers};
+use crate::llvm::text::float;
+use crate::llvm::text::keywords::{FLOATS, keyword};
 use crate::llvm::text::name::Spelled;
-use crate::llvm::{Extension, MemoryOp};
+use crate::llvm::{Extension, FloatKind, MemoryOp};
 use crate::mir::{
-    Access, Block, Function, InstData, Location, Opcode, Operand, OperandKind, Passing, Reg, Stage,
-    SymbolRef,
+    Access, Block, Function, InstData, Isa, Location, Opcode, Operand, OperandKind, Passing, Reg,
+    Stage, SymbolRef,
 };
-use crate::{Bits, Op, Shape};
+use crate::{Atomic, Bits, Effect, Op, Shape};
 use cranelift_entity::SecondaryMap;
 use std::fmt::{self, Display, Formatter, Write};
 
@@ -66,7 +67,14 @@ fn write_keys(f: &mut Formatter<'_>, function: &Function) -> fmt::Result {
         f.write_str("stack:\n")?;
     }
     for (id, slot) in function.slots.values().enumerate() {
-        writeln!(f, "  - {{ id: {id}, size: {}, alignment: {} }}", slot.size, slot.align)?;
+        write!(f, "  - {{ id: {id}, size: {}, alignment: {}", slot.size, slot.align)?;
+        slot.incoming.map_or(Ok(()), |offset| write!(f, ", incoming: {offset}"))?;
+        f.write_str(" }\n")?;
+    }
+    for (index, callee) in function.returns_twice.iter().enumerate() {
+        f.write_str(if index == 0 { "returnsTwice:\n  - " } else { "  - " })?;
+        write_name(f, callee)?;
+        f.write_char('\n')?;
     }
     f.write_str("body: |\n")
 }
@@ -128,10 +136,9 @@ impl Display for Line<'_> {
             f.write_str(if index + 1 < data.defs.len() { ", " } else { " = " })?;
         }
         data.flags.keywords().try_for_each(|flag| write!(f, "{flag} "))?;
-        f.write_str(data.opcode.name())?;
-        if let Opcode::Op(Op::ICmp(predicate)) = data.opcode {
-            write!(f, " intpred({predicate}),")?;
-        }
+        let is_float = data.opcode == Opcode::Constant && self.float_constant().is_some();
+        f.write_str(if is_float { "G_FCONSTANT" } else { data.opcode.name() })?;
+        modifiers::write(f, data)?;
         for index in 0..self.shown_operands() {
             f.write_str(match (index, data.opcode) {
                 (0, _) => " ",
@@ -145,8 +152,26 @@ impl Display for Line<'_> {
 }
 
 impl Line<'_> {
+    /// The format of the float that this instruction makes from an immediate, if it does.
+    fn float_constant(&self) -> Option<(&'static str, FloatKind)> {
+        let (Opcode::Constant | Opcode::PoolLoad, [reg], [Operand::Imm(bits)]) =
+            (self.data.opcode, &self.data.defs[..], &self.data.operands[..])
+        else {
+            return None;
+        };
+        let is_float = self.exists(*reg) && self.function.ty(*reg).is_float();
+        FLOATS.into_iter().find(|(_, kind)| is_float && kind.width() == bits.width())
+    }
+
+    fn exists(&self, reg: Reg) -> bool {
+        (reg.as_u32() as usize) < self.function.reg_capacity()
+    }
+
     /// Places are left out if they are all plain.
     fn shown_operands(&self) -> usize {
+        if modifiers::float_predicate(self.data).is_some() {
+            return 2;
+        }
         let operands = &self.data.operands;
         let is_place = |operand: &Operand| matches!(operand, Operand::Passing(_));
         let first = operands.iter().position(is_place).unwrap_or(operands.len());
@@ -161,8 +186,7 @@ impl Line<'_> {
             Some(number) => write!(f, "%{number}")?,
             None => write!(f, "%undefined.{}", reg.as_u32())?,
         }
-        let exists = (reg.as_u32() as usize) < self.function.reg_capacity();
-        let before = before_type.filter(|_| exists);
+        let before = before_type.filter(|_| self.exists(reg));
         before.map_or(Ok(()), |before| write!(f, "{before}({})", self.function.ty(reg)))
     }
 
@@ -178,19 +202,12 @@ impl Line<'_> {
                 None => block.fmt(f),
             },
             Operand::Slot(slot) => slot.fmt(f),
-            other @ (Operand::Mask(_)
-            | Operand::Location(Location::FloatRegister(_) | Location::Copied { .. })) => {
-                write!(f, "{other:?}")
-            }
             Operand::Symbol(symbol) => write_symbol(f, symbol),
             Operand::Passing(passing) => write_passing(f, *passing),
-            Operand::Location(Location::Stack(offset)) => write!(f, "$stack.{offset}"),
-            Operand::Location(Location::Register(number)) => {
-                write!(
-                    f,
-                    "${}",
-                    self.function.isa.registers.get(usize::from(*number)).unwrap_or(&"?")
-                )
+            Operand::Location(location) => write_location(f, self.function.isa, *location),
+            Operand::Mask(mask) => {
+                let lane = |lane: &Option<u32>| lane.map_or("undef".into(), |it| it.to_string());
+                write!(f, "shufflemask({})", Vec::from_iter(mask.iter().map(lane)).join(", "))
             }
         }
     }
@@ -203,8 +220,11 @@ impl Line<'_> {
         {
             return f.write_str(name);
         }
+        if let Some((name, kind)) = self.float_constant() {
+            return write!(f, "{name} {}", float::literal(kind, bits));
+        }
         let implied = implied_width(self.function, data, &data.operands[..index]);
-        if data.opcode == Opcode::Constant || implied != Some(width) {
+        if matches!(data.opcode, Opcode::Constant | Opcode::PoolLoad) || implied != Some(width) {
             write!(f, "i{width} ")?;
         }
         match data.opcode {
@@ -220,6 +240,7 @@ impl Line<'_> {
             // The 0 is LLVM's operand for a tail call.
             Opcode::Memory(MemoryOp::Set) => (", 0 :: ", &["store"]),
             Opcode::Memory(_) => (", 0 :: ", &["store", "load"]),
+            Opcode::Effect(Effect::Atomic(Atomic::Store, _)) => (" :: ", &["store"]),
             opcode if opcode.reads_memory() => (" :: ", &["load"]),
             _ => (" :: ", &["store"]),
         };
@@ -243,9 +264,14 @@ fn shows_type(opcode: Opcode, index: usize) -> bool {
             Op::Copy | Op::Ctpop | Op::Ctlz | Op::CtlzNonZero | Op::Cttz | Op::CttzNonZero,
         ) => true,
         Opcode::Op(op) => match op.shape() {
-            Shape::Unary | Shape::Binary | Shape::Overflow | Shape::Carry | Shape::InRegister => {
-                false
-            }
+            Shape::Unary
+            | Shape::Binary
+            | Shape::Overflow
+            | Shape::Carry
+            | Shape::InRegister
+            | Shape::FloatUnary
+            | Shape::FloatBinary
+            | Shape::FloatTernary => false,
             Shape::Shift | Shape::Offset => index == 1,
             Shape::Ternary => index == 2,
             Shape::Merge => true,
@@ -265,18 +291,30 @@ fn write_symbol(f: &mut Formatter<'_>, symbol: &SymbolRef) -> fmt::Result {
     }
 }
 
+fn write_location(f: &mut Formatter<'_>, isa: &Isa, location: Location) -> fmt::Result {
+    let (names, number) = match location {
+        Location::Stack(offset) => return write!(f, "$stack.{offset}"),
+        Location::Copied { offset, bytes } => return write!(f, "$stack.{offset}.copy.{bytes}"),
+        Location::Register(number) => (isa.registers, number),
+        Location::FloatRegister(number) => (isa.float_registers, number),
+    };
+    write!(f, "${}", names.get(usize::from(number)).unwrap_or(&"?"))
+}
+
 fn write_passing(f: &mut Formatter<'_>, passing: Passing) -> fmt::Result {
-    let Passing { extension, sret, block, align, offset, inreg, .. } = passing;
+    let Passing { extension, sret, block, align, offset, inreg, variadic, byval } = passing;
     let words = [
         ("zeroext", extension == Extension::Zero),
         ("signext", extension == Extension::Sign),
         ("sret", sret),
         ("inreg", inreg),
+        ("variadic", variadic),
         ("plain", passing == Passing::default()),
     ];
     let words = words.into_iter().filter(|(_, is_set)| *is_set).map(|(word, _)| word.to_owned());
     let counts = [("block", block), ("align", align), ("offset", offset)];
-    let counts = counts.iter().filter(|(_, count)| *count != 0);
+    let counts = counts.into_iter().filter(|(_, count)| *count != 0);
+    let counts = counts.chain(byval.map(|bytes| ("byval", bytes)));
     let counts = counts.map(|(word, count)| format!("{word}({count})"));
     f.write_str(&words.chain(counts).collect::<Vec<_>>().join(" "))
 }
