@@ -3,8 +3,8 @@
 use crate::editor::{Build, Editor, has_constant_on_left};
 use crate::rules::RuleId;
 use crate::{Compiler, Error, Fault, FaultKind, Level, calls, combine, flow, legalize, select};
-use lockstep_ir::mir::{self, Function, Inst, Opcode, Stage};
-use lockstep_ir::{Bits, Unsupported};
+use lockstep_ir::mir::{self, Function, Inst, InstData, Opcode, Stage, Type};
+use lockstep_ir::{Bits, Op, Unsupported};
 
 struct Pass {
     name: &'static str,
@@ -84,22 +84,16 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
 }
 
 /// Establishes what every pass assumes, since MIR may come from a file: no unreachable block, no
-/// value that differs from use to use, no vector, and canonical form.
+/// value that differs from use to use, no type that the target lacks, and canonical form.
 fn prepare(e: &mut Editor<'_>) -> Result<(), Unsupported> {
     flow::erase_unreachable(e);
     let insts: Vec<Inst> = e.all_insts().collect();
-    if insts
-        .iter()
-        .flat_map(|&inst| &e[inst].defs)
-        .any(|&reg| matches!(e.ty(reg), mir::Type::Vector { .. }))
-    {
-        return Err(Unsupported::new("vector values"));
-    }
+    insts.iter().try_for_each(|&inst| is_supported(e, &e[inst]))?;
     for inst in insts {
         if e[inst].opcode == Opcode::ImplicitDef && !e.is_retired(inst) {
             e.step(RuleId::DEFINE_UNDEF, inst, |e| {
                 let ty = e.ty(e[inst].defs[0]);
-                let zero = e.build(Opcode::Constant, ty, [Bits::zero(ty.width()).into()]);
+                let zero = e.typed_bits(ty, Bits::zero(ty.width()));
                 e.finish(inst, &[zero])
             });
         }
@@ -108,6 +102,25 @@ fn prepare(e: &mut Editor<'_>) -> Result<(), Unsupported> {
         }
     }
     Ok(())
+}
+
+fn is_supported(e: &Editor<'_>, data: &InstData) -> Result<(), Unsupported> {
+    let mut types = data.defs.iter().copied().chain(data.uses()).map(|reg| e.ty(reg));
+    let is_passed = matches!(data.opcode, Opcode::Entry | Opcode::Call | Opcode::Return);
+    // LLVM's MIR keeps floats in scalars.
+    let is_quad = |is_float: bool, reg| is_float && e.ty(reg).lane().width() == 128;
+    let has_quad = data.op().map(Op::shape).is_some_and(|shape| {
+        is_quad(shape.gives_float(), data.defs[0]) || is_quad(shape.takes_floats(), data.reg(0))
+    });
+    types.try_for_each(|ty| match ty.lane() {
+        lane if (has_quad || lane == Type::Float(128)) && !e.isa.holds(Type::Float(128)) => {
+            Err(Unsupported::new("fp128"))
+        }
+        _ if is_passed && ty.is_vector() && !(e.target.convention.passes_vector)(ty) => {
+            Err(Unsupported::new(format!("vector arguments and results of type {ty}")))
+        }
+        _ => Ok(()),
+    })
 }
 
 fn canonicalize(e: &mut Editor<'_>) -> Result<(), Fault> {

@@ -1,36 +1,44 @@
 //! Applies the calling convention: splits arguments and results into register-sized parts and gives
-//! each its location. These changes are tested against other compilers, not validated as steps.
+//! each its location. Effects are brought to the few forms that the machine layer emits. These
+//! changes are tested against other compilers, not validated as steps.
 
+mod atomics;
 mod convention;
+mod parts;
+mod variadic;
 
-pub(crate) use convention::{Convention, Placed, Value};
+pub(crate) use convention::{Convention, Field, Placed, SaveArea, VaList, Value};
+pub(crate) use parts::{expect, receive, send, with_locations};
 
 use crate::Fault;
 use crate::editor::{Build, Cursor, Editor, Regs};
-use lockstep_ir::Op;
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{
-    Access, Function, Inst, InstData, Location, Opcode, Operand, Passing, Position, Reg, SlotData,
-    Type,
+    Access, Function, Inst, InstData, Opcode, Operand, Passing, Position, Reg, SlotData, Type,
 };
-
-/// Registers, each with its location.
-type Parts = Vec<(Reg, Location)>;
+use lockstep_ir::{Effect, Op};
+use parts::Parts;
 
 pub(crate) fn lower(e: &mut Editor<'_>) -> Result<(), Fault> {
     let convention = e.target.convention;
     let function = e.unobserved();
-    let of_kind = |opcode: Opcode| {
-        function.all_insts().filter(|&inst| function[inst].opcode == opcode).collect::<Vec<_>>()
+    let at = Cursor { position: Position::End(function.entry()), function };
+    let mut lowering = Lowering { at, convention };
+    // From the last, so that splitting a block moves each instruction once.
+    for inst in lowering.all(|opcode| matches!(opcode, Opcode::Effect(_))).into_iter().rev() {
+        lowering.effect(inst);
+    }
+    use Opcode::{Call, Entry, Return};
+    let all = lowering.all(|opcode| matches!(opcode, Entry | Call | Return | Opcode::Effect(_)));
+    let of_kind = |lowering: &Lowering<'_>, opcode: Opcode| -> Vec<Inst> {
+        all.iter().copied().filter(|&inst| lowering.at.function[inst].opcode == opcode).collect()
     };
-    let (entries, calls, returns) =
-        (of_kind(Opcode::Entry), of_kind(Opcode::Call), of_kind(Opcode::Return));
-    let mut lowering =
-        Lowering { at: Cursor { position: Position::End(function.entry()), function }, convention };
+    let (returns, starts) =
+        (of_kind(&lowering, Return), of_kind(&lowering, Effect::VaStart.into()));
     let in_memory =
         returns.iter().any(|&inst| (convention.results)(&lowering.returned(inst)).is_none());
-    let result_address = entries.first().and_then(|&entry| lowering.entry(entry, in_memory));
-    calls.into_iter().for_each(|call| lowering.call(call));
+    let result_address = all.first().and_then(|&entry| lowering.entry(entry, in_memory, &starts));
+    of_kind(&lowering, Call).into_iter().for_each(|call| lowering.call(call));
     returns.into_iter().for_each(|inst| lowering.ret(inst, result_address));
     Ok(())
 }
@@ -53,29 +61,27 @@ fn describe(
 ) -> Vec<Value> {
     regs.iter()
         .zip(passings)
-        .map(|(&reg, passing)| Value { width: function.width(reg), passing })
+        .map(|(&reg, passing)| Value { ty: function.ty(reg), passing })
         .collect()
 }
 
-/// An instruction laid out as `Opcode::Call` says, which covers `Entry` and `Return` too.
-pub(crate) fn with_locations(
-    opcode: Opcode,
-    callee: Option<Operand>,
-    uses: &[(Reg, Location)],
-    defs: &[(Reg, Location)],
-) -> InstData {
-    let locations = uses.iter().chain(defs).map(|&(_, location)| Operand::Location(location));
-    let operands =
-        callee.into_iter().chain(uses.iter().map(|&(reg, _)| reg.into())).chain(locations);
-    InstData::new(opcode, &defs.iter().map(|&(reg, _)| reg).collect::<Regs>(), operands)
-}
-
 impl Lowering<'_> {
+    fn all(&self, is_wanted: impl Fn(Opcode) -> bool) -> Vec<Inst> {
+        let function = &*self.at.function;
+        function.all_insts().filter(|&inst| is_wanted(function[inst].opcode)).collect()
+    }
+
+    fn word(&self) -> u32 {
+        self.at.function.isa.layout.pointer_width
+    }
+
+    fn max_align(&self) -> u32 {
+        self.at.function.isa.layout.max_int_align as u32
+    }
+
     fn hidden_address(&self) -> Value {
-        Value {
-            width: self.at.function.pointer_type().width(),
-            passing: Passing { sret: true, ..Passing::default() },
-        }
+        let passing = Passing { sret: true, ..Passing::default() };
+        Value { ty: self.at.function.pointer_type(), passing }
     }
 
     fn returned(&self, inst: Inst) -> Vec<Value> {
@@ -83,81 +89,89 @@ impl Lowering<'_> {
         describe(self.at.function, &data.uses().collect::<Regs>(), passings(data))
     }
 
-    /// Removes `old`. Its results' uses move to `results`.
-    fn remove(&mut self, old: Inst, results: &[Reg]) {
-        self.at.function.retire(old);
-        self.at.function.unlink(old);
-        for (from, &to) in self.at.function[old].defs.clone().into_iter().zip(results) {
-            while let Some(&site) = self.at.function.uses(from).last() {
-                self.at.function.set_use(site, to);
-            }
+    fn effect(&mut self, inst: Inst) {
+        self.at.position = Position::Before(inst);
+        match self.at.function[inst].opcode {
+            Opcode::Effect(Effect::Atomic(atomic, ordering)) => self.atomic(inst, atomic, ordering),
+            Opcode::Effect(Effect::Barrier) => self.barrier(inst),
+            Opcode::Effect(Effect::VaCopy) => self.copy_list(inst),
+            _ => {}
         }
     }
 
+    fn barrier(&mut self, inst: Inst) {
+        let (data, word) = (self.at.function[inst].clone(), self.word());
+        let split = |reg| {
+            let width = self.at.function.width(reg).next_multiple_of(word);
+            let wide = self.at.resize(reg, width, Extension::Zero);
+            self.at.unmerge(wide, word)
+        };
+        let operands: Vec<Regs> = data.uses().map(split).collect();
+        let fresh = |parts: &Regs| {
+            parts.iter().map(|&part| self.at.new_reg(self.at.function.ty(part))).collect()
+        };
+        let defs: Vec<Regs> = operands[..data.defs.len()].iter().map(fresh).collect();
+        let all_defs: Regs = defs.iter().flatten().copied().collect();
+        let operands = operands.into_iter().flatten().map(Operand::Reg);
+        self.at.put(InstData::new(Effect::Barrier, &all_defs, operands));
+        let join = |(parts, &old): (&Regs, &Reg)| {
+            let wide = self.at.merge(parts);
+            self.at.resize(wide, self.at.function.width(old), Extension::None)
+        };
+        let results: Regs = defs.iter().zip(&data.defs).map(join).collect();
+        self.at.remove(inst, &results);
+    }
+
     /// Gives the address that the result goes to, if it goes to memory.
-    fn entry(&mut self, entry: Inst, result_in_memory: bool) -> Option<Reg> {
+    fn entry(&mut self, entry: Inst, result_in_memory: bool, starts: &[Inst]) -> Option<Reg> {
         let data = self.at.function[entry].clone();
         let mut values = describe(self.at.function, &data.defs, passings(&data));
-        let mut types: Vec<Type> = data.defs.iter().map(|&reg| self.at.function.ty(reg)).collect();
         if result_in_memory {
             values.insert(0, self.hidden_address());
-            types.insert(0, self.at.function.pointer_type());
         }
         self.at.position = Position::Before(entry);
-        let arguments = self.receive(&types, &(self.convention.arguments)(&values), |parts| {
-            with_locations(Opcode::Entry, None, &[], parts)
-        });
-        self.remove(entry, &arguments[usize::from(result_in_memory)..]);
+        let placed = (self.convention.arguments)(&values);
+        let fixed = expect(&mut self.at, &values, &placed);
+        let list = (!starts.is_empty()).then(|| (self.convention.va_list)(&values));
+        let saved = list.as_ref().map(|list| self.expect_rest(list)).unwrap_or_default();
+        self.at.put(with_locations(Opcode::Entry, None, &[], &[&fixed[..], &saved].concat()));
+        let arguments = receive(&mut self.at, &values, &placed, &fixed);
+        if let Some(list) = list {
+            self.start_lists(&list, &saved, starts);
+        }
+        self.at.remove(entry, &arguments[usize::from(result_in_memory)..]);
         values.iter().position(|value| value.passing.sret).map(|index| arguments[index])
     }
 
     fn call(&mut self, call: Inst) {
         let data = self.at.function[call].clone();
-        let mut arguments: Vec<Reg> =
-            data.operands[1..].iter().filter_map(Operand::as_reg).collect();
+        let mut arguments: Regs = data.operands[1..].iter().filter_map(Operand::as_reg).collect();
         let mut values = describe(self.at.function, &arguments, passings(&data));
         let results = describe(self.at.function, &data.defs, passings(&data).skip(arguments.len()));
-        let types: Vec<Type> = data.defs.iter().map(|&reg| self.at.function.ty(reg)).collect();
         self.at.position = Position::Before(call);
 
         let in_registers = (self.convention.results)(&results);
         if in_registers.is_none() {
-            let size = results
-                .iter()
-                .map(|value| u64::from(value.passing.offset + value.width.div_ceil(8)))
-                .max()
-                .unwrap_or(0);
-            let slot = self
-                .at
-                .function
-                .slots
-                .push(SlotData::local(size.next_multiple_of(16), self.max_align().into()));
-            arguments.insert(
-                0,
-                self.at.build(
-                    Opcode::FrameIndex,
-                    self.at.function.pointer_type(),
-                    [Operand::Slot(slot)],
-                ),
-            );
+            let end = |value: &Value| u64::from(value.passing.offset + value.width().div_ceil(8));
+            let size = results.iter().map(end).max().unwrap_or(0).next_multiple_of(16);
+            let align = self.max_align().max(results[0].passing.align);
+            arguments.insert(0, self.at.new_slot(SlotData::local(size, align.into())));
             values.insert(0, self.hidden_address());
         }
-        let sent = self.send(&arguments, &(self.convention.arguments)(&values));
-        let lowered = |parts: &[(Reg, Location)]| {
-            with_locations(Opcode::Call, Some(data.operands[0].clone()), &sent, parts)
+        let sent = send(&mut self.at, &arguments, &values, &(self.convention.arguments)(&values));
+        let placed = in_registers.as_deref().unwrap_or_default();
+        let parts = expect(&mut self.at, &results, placed);
+        self.at.put(with_locations(Opcode::Call, Some(data.operands[0].clone()), &sent, &parts));
+        let received = if in_registers.is_some() {
+            receive(&mut self.at, &results, placed, &parts)
+        } else {
+            let load = |value: &Value| {
+                let (address, access) = self.member(arguments[0], value, &results);
+                self.at.load(value.ty, Extension::None, address, access)
+            };
+            results.iter().map(load).collect()
         };
-        let received = match in_registers {
-            Some(placed) => self.receive(&types, &placed, lowered),
-            None => {
-                self.at.put(lowered(&[]));
-                let load = |(value, &ty): (&Value, &Type)| {
-                    let (address, access) = self.member(arguments[0], value, &results);
-                    self.at.load(ty, Extension::None, address, access)
-                };
-                results.iter().zip(&types).map(load).collect()
-            }
-        };
-        self.remove(call, &received);
+        self.at.remove(call, &received);
     }
 
     fn ret(&mut self, inst: Inst, result_address: Option<Reg>) {
@@ -166,7 +180,7 @@ impl Lowering<'_> {
         self.at.position = Position::Before(inst);
         let mut parts = Parts::new();
         match ((self.convention.results)(&values), result_address) {
-            (Some(placed), _) => parts = self.send(&regs, &placed),
+            (Some(placed), _) => parts = send(&mut self.at, &regs, &values, &placed),
             (None, Some(base)) => {
                 for (&reg, value) in regs.iter().zip(&values) {
                     let (address, access) = self.member(base, value, &values);
@@ -179,77 +193,27 @@ impl Lowering<'_> {
             parts.extend(result_address.zip(self.convention.returned_address));
         }
         self.at.put(with_locations(Opcode::Return, None, &parts, &[]));
-        self.remove(inst, &[]);
-    }
-
-    fn max_align(&self) -> u32 {
-        self.at.function.isa.layout.max_int_align as u32
+        self.at.remove(inst, &[]);
     }
 
     /// Where one of the values of a result in memory is.
     fn member(&mut self, base: Reg, value: &Value, all: &[Value]) -> (Reg, Access) {
         let align =
             Some(all[0].passing.align).filter(|&align| align > 0).unwrap_or(self.max_align());
-        let access = Access { bytes: 0, align, volatile: false }
-            .part(value.passing.offset, value.width.div_ceil(8));
+        let access = Access { bytes: 0, align: align.min(self.max_align()), volatile: false }
+            .part(value.passing.offset, value.width().div_ceil(8));
         (self.at.offset(base, value.passing.offset.into()), access)
     }
 
-    fn send(&mut self, regs: &[Reg], placed: &[Placed]) -> Parts {
-        let mut parts = Parts::new();
-        for (&(mut reg), place) in regs.iter().zip(placed) {
-            let width = self.at.function.width(reg);
-            if width < place.extended_to {
-                let extension = planted!(
-                    "bool-const-in-register",
-                    if width == 1 { Extension::Sign } else { place.extension },
-                    place.extension
-                );
-                reg = self.at.resize(reg, place.extended_to, extension);
-            }
-            reg = self.at.resize(reg, place.width(), Extension::None);
-            reg = self.at.shift(Op::Shl, reg, place.shift);
-            parts.extend(
-                self.at
-                    .unmerge(reg, place.part_width)
-                    .into_iter()
-                    .zip(place.locations.iter().copied()),
-            );
+    /// The bits of an integer, a pointer or a float.
+    fn bits_of(&mut self, reg: Reg) -> Reg {
+        match self.at.function.ty(reg) {
+            Type::Pointer(width) => self.at.op(Op::PtrToInt, Type::Scalar(width), &[reg]),
+            _ => self.at.as_integer(reg),
         }
-        parts
     }
 
-    /// Builds the instruction that defines the parts, and then the whole values from them.
-    fn receive(
-        &mut self,
-        types: &[Type],
-        placed: &[Placed],
-        definer: impl FnOnce(&[(Reg, Location)]) -> InstData,
-    ) -> Vec<Reg> {
-        let mut parts = Parts::new();
-        for (&ty, place) in types.iter().zip(placed) {
-            let part = if ty.is_pointer() { ty } else { Type::Scalar(place.part_width) };
-            parts.extend(place.locations.iter().map(|&location| (self.at.new_reg(part), location)));
-        }
-        self.at.put(definer(&parts));
-        let mut rest = parts.iter().map(|&(reg, _)| reg);
-        let assemble = |(ty, place): (&Type, &Placed)| {
-            let merged =
-                self.at.merge(&rest.by_ref().take(place.locations.len()).collect::<Regs>());
-            let mut reg = self.at.shift(Op::LShr, merged, place.shift);
-            if place.extended_to == place.part_width
-                && place.locations.len() == 1
-                && place.shift == 0
-            {
-                let promise = if place.extension == Extension::Sign {
-                    Op::AssertSExt
-                } else {
-                    Op::AssertZExt
-                };
-                reg = self.at.in_register(promise, reg, ty.width());
-            }
-            self.at.resize(reg, ty.width(), Extension::None)
-        };
-        types.iter().zip(placed).map(assemble).collect()
+    fn value_of(&mut self, bits: Reg, ty: Type) -> Reg {
+        if ty.is_pointer() { self.at.op(Op::IntToPtr, ty, &[bits]) } else { self.at.cast(bits, ty) }
     }
 }

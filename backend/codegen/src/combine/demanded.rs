@@ -9,12 +9,12 @@ use crate::rules::Native;
 use lockstep_ir::mir::{Inst, InstData, Opcode, Reg};
 use lockstep_ir::{Bits, Concrete, Flags, Op};
 
-pub(super) const STEPS: &[Native] = &[Native {
-    name: "demanded-bits",
-    tables: BOTH,
-    roots: "and or shl lshr ashr trunc sext_inreg store",
-    run: simplify_root,
-}];
+pub(super) const STEPS: &[Native] = &[Native::new(
+    "demanded-bits",
+    BOTH,
+    "and or shl lshr ashr trunc sext_inreg store",
+    simplify_root,
+)];
 
 const DEPTH: u32 = 4;
 

@@ -3,14 +3,14 @@
 use super::BOTH;
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::Native;
-use lockstep_ir::mir::{Inst, Opcode, Operand, Reg};
+use lockstep_ir::mir::{Inst, Operand, Reg};
 use lockstep_ir::semantics::{Val, evaluate};
 use lockstep_ir::{Concrete, Flags};
 use smallvec::SmallVec;
 
 pub(super) const STEPS: &[Native] = &[
-    Native { name: "fold-constants", tables: BOTH, roots: "operation", run: fold_constants },
-    Native { name: "phi-of-one-value", tables: BOTH, roots: "phi", run: trivial_phi },
+    Native::new("fold-constants", BOTH, "operation", fold_constants),
+    Native::new("phi-of-one-value", BOTH, "phi", trivial_phi),
 ];
 
 /// Where the result is poison or undefined, any constant will do.
@@ -23,9 +23,7 @@ fn fold_constants(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
         .results
         .into_iter()
         .zip(data.defs.clone());
-    let results: Regs = folded
-        .map(|(result, old)| e.build(Opcode::Constant, e.ty(old), [result.bits.into()]))
-        .collect();
+    let results: Regs = folded.map(|(result, old)| e.typed_bits(e.ty(old), result.bits)).collect();
     e.finish(inst, &results)
 }
 
@@ -38,7 +36,7 @@ fn trivial_phi(e: &mut Editor<'_>, phi: Inst) -> Option<()> {
     // Each edge has a constant of its own, and none of them need dominate the phi.
     if let Some(bits) = e.constant(only).cloned() {
         e.move_after_phis(phi);
-        only = e.build(Opcode::Constant, e.ty(result), [bits.into()]);
+        only = e.typed_bits(e.ty(result), bits);
     }
     e.finish(phi, &[only])
 }

@@ -8,8 +8,8 @@ use lockstep_ir::mir::{Access, Inst, Opcode, Type};
 use lockstep_ir::{Bits, Op};
 
 pub(super) const STEPS: &[Native] = &[
-    Native { name: "inline-copy", tables: &[Table::Early], roots: "memory", run: copy },
-    Native { name: "inline-memset", tables: &[Table::Early], roots: "memory", run: set },
+    Native::new("inline-copy", &[Table::Early], "memory", copy),
+    Native::new("inline-memset", &[Table::Early], "memory", set),
 ];
 
 const MAX_PIECES: usize = 8;

@@ -10,6 +10,7 @@ mod cse;
 mod demanded;
 mod fold;
 mod intrinsics;
+mod shuffles;
 
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};
@@ -29,10 +30,11 @@ pub(crate) const RULE_FILES: &[RuleFile] = &[
     ("combine/extensions.rules", include_str!("extensions.rules")),
     ("combine/compares.rules", include_str!("compares.rules")),
     ("combine/divide.rules", include_str!("divide.rules")),
+    ("combine/float.rules", include_str!("float.rules")),
 ];
 
 pub(crate) const STEPS: &[&[Native]] =
-    &[fold::STEPS, demanded::STEPS, intrinsics::STEPS, accesses::STEPS];
+    &[fold::STEPS, demanded::STEPS, intrinsics::STEPS, accesses::STEPS, shuffles::STEPS];
 
 /// The tables of a step that runs both before and after legalization.
 const BOTH: &[Table] = &[Table::Early, Table::Late];

@@ -3,10 +3,14 @@
 
 use crate::rules::{RuleId, RuleSet};
 use crate::{Fault, FaultKind};
-use lockstep_ir::mir::Function;
+use lockstep_ir::mir::{Function, Opcode};
+use lockstep_ir::vector::VectorOp;
 
 /// How many steps past the limit are watched to learn which rules take part.
 const TRACED_STEPS: usize = 256;
+
+/// About how many times more a float operation may take, as integer code.
+const SOFT_FLOAT: u64 = 40;
 
 #[derive(Default)]
 pub(super) struct Budget {
@@ -19,14 +23,13 @@ impl Budget {
         // A multiplication of n words takes n² instructions, and each of those a few steps.
         let weight = |inst| {
             let data = &function[inst];
-            let words = data
-                .defs
-                .iter()
-                .copied()
-                .chain(data.uses())
-                .map(|reg| function.width(reg).div_ceil(32))
-                .max();
-            u64::from(words.unwrap_or(1)).pow(2) + data.operands.len() as u64
+            let size = |reg| {
+                let ty = function.ty(reg);
+                u64::from(ty.lane().width().div_ceil(32)).pow(2) * u64::from(ty.lanes())
+            };
+            let largest = data.defs.iter().copied().chain(data.uses()).map(size).max().unwrap_or(1);
+            let is_float = matches!(data.opcode, Opcode::Op(op) | Opcode::Vector(VectorOp::Reduce(op)) if op.is_float());
+            largest * if is_float { SOFT_FLOAT } else { 1 } + data.operands.len() as u64
         };
         Budget {
             left: 1000 + 40 * function.all_insts().map(weight).sum::<u64>(),

@@ -2,7 +2,10 @@
 
 use super::Editor;
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Access, Function, Inst, InstData, Opcode, Operand, Position, Reg, Type};
+use lockstep_ir::mir::{
+    Access, Function, Inst, InstData, Opcode, Operand, Reg, Slot, SlotData, Type,
+};
+use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, Op, Predicate};
 use smallvec::SmallVec;
 
@@ -12,6 +15,7 @@ pub(crate) type Regs = SmallVec<[Reg; 4]>;
 pub(crate) trait Build {
     fn function(&self) -> &Function;
     fn new_reg(&mut self, ty: Type) -> Reg;
+    fn push_slot(&mut self, data: SlotData) -> Slot;
     fn put(&mut self, data: InstData) -> Inst;
 
     fn build(
@@ -30,7 +34,48 @@ pub(crate) trait Build {
     }
 
     fn bits(&mut self, bits: Bits) -> Reg {
-        self.build(Opcode::Constant, Type::Scalar(bits.width()), [bits.into()])
+        self.typed_bits(Type::Scalar(bits.width()), bits)
+    }
+
+    fn typed_bits(&mut self, ty: Type, bits: Bits) -> Reg {
+        self.build(Opcode::Constant, ty, [bits.into()])
+    }
+
+    /// A bitcast, left out if `a` has that type.
+    fn cast(&mut self, a: Reg, ty: Type) -> Reg {
+        if self.function().ty(a) == ty { a } else { self.op(Op::Bitcast, ty, &[a]) }
+    }
+
+    /// The bits of anything but a pointer.
+    fn as_integer(&mut self, a: Reg) -> Reg {
+        self.cast(a, Type::Scalar(self.function().width(a)))
+    }
+
+    /// If `ty` is no vector, its one lane.
+    fn build_vector(&mut self, ty: Type, lanes: &[Reg]) -> Reg {
+        let operands = lanes.iter().map(|&lane| lane.into());
+        if ty.is_vector() { self.build(VectorOp::Build, ty, operands) } else { lanes[0] }
+    }
+
+    /// What is no vector is its own lane.
+    fn split_vector(&mut self, a: Reg) -> Regs {
+        let ty = self.function().ty(a);
+        if !ty.is_vector() {
+            return Regs::from_slice(&[a]);
+        }
+        let lanes: Regs = (0..ty.lanes()).map(|_| self.new_reg(ty.lane())).collect();
+        self.put(InstData::new(VectorOp::Split, &lanes, [a.into()]));
+        lanes
+    }
+
+    fn slot_address(&mut self, slot: Slot) -> Reg {
+        self.build(Opcode::FrameIndex, self.function().pointer_type(), [Operand::Slot(slot)])
+    }
+
+    /// The address of a new object in the frame.
+    fn new_slot(&mut self, data: SlotData) -> Reg {
+        let slot = self.push_slot(data);
+        self.slot_address(slot)
     }
 
     fn number(&mut self, width: u32, value: u64) -> Reg {
@@ -75,7 +120,7 @@ pub(crate) trait Build {
     }
 
     fn compare_with(&mut self, width: u32, predicate: Predicate, a: Reg, bits: Bits) -> Reg {
-        let b = self.build(Opcode::Constant, self.function().ty(a), [bits.into()]);
+        let b = self.typed_bits(self.function().ty(a), bits);
         self.compare(width, predicate, a, b)
     }
 
@@ -152,27 +197,11 @@ impl Build for Editor<'_> {
         self.function.new_reg(ty)
     }
 
+    fn push_slot(&mut self, data: SlotData) -> Slot {
+        self.function.slots.push(data)
+    }
+
     fn put(&mut self, data: InstData) -> Inst {
         self.insert(data)
-    }
-}
-
-/// Builds outside any step.
-pub(crate) struct Cursor<'a> {
-    pub function: &'a mut Function,
-    pub position: Position,
-}
-
-impl Build for Cursor<'_> {
-    fn function(&self) -> &Function {
-        self.function
-    }
-
-    fn new_reg(&mut self, ty: Type) -> Reg {
-        self.function.new_reg(ty)
-    }
-
-    fn put(&mut self, data: InstData) -> Inst {
-        self.function.insert(self.position, data)
     }
 }

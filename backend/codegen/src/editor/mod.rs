@@ -5,13 +5,15 @@
 
 mod budget;
 mod build;
+mod cursor;
 mod flow;
 
 use crate::rules::RuleId;
 use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
 use budget::Budget;
-pub(crate) use build::{Build, Cursor, Regs};
+pub(crate) use build::{Build, Regs};
 use cranelift_entity::EntityRef;
+pub(crate) use cursor::Cursor;
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage, Use};
 use std::ops::Deref;
@@ -30,6 +32,8 @@ pub(crate) struct Editor<'a> {
     optional_steps: u64,
     /// Where the next instruction is built.
     pub position: Position,
+    /// The last phi of some block, when that was last looked for.
+    last_phi: Option<Inst>,
     change: Change,
     /// What was looked at since the last [`Editor::forget_reads`].
     read: Vec<Inst>,
@@ -91,6 +95,7 @@ impl<'a> Editor<'a> {
             budget: Budget::default(),
             last_rule: RuleId::DEAD_CODE,
             optional_steps: compiler.options().step_limit.unwrap_or(u64::MAX),
+            last_phi: None,
             change: Change::default(),
             read: Vec::new(),
             facts: Vec::new(),

@@ -10,15 +10,11 @@ use lockstep_ir::mir::Inst;
 const ARTIFACT: &[Table] = &[Table::Artifact];
 
 pub(super) const STEPS: &[Native] = &[
-    Native {
-        name: "resize-constant",
-        tables: ARTIFACT,
-        roots: "zext sext anyext trunc",
-        run: resize_constant,
-    },
-    Native { name: "unmerge-constant", tables: ARTIFACT, roots: "unmerge", run: unmerge_constant },
-    Native { name: "unmerge-merge", tables: ARTIFACT, roots: "unmerge", run: unmerge_merge },
-    Native { name: "trunc-merge", tables: ARTIFACT, roots: "trunc", run: trunc_merge },
+    Native::new("resize-constant", ARTIFACT, "zext sext anyext trunc", resize_constant),
+    Native::new("bitcast-constant", ARTIFACT, "bitcast", bitcast_constant),
+    Native::new("unmerge-constant", ARTIFACT, "unmerge", unmerge_constant),
+    Native::new("unmerge-merge", ARTIFACT, "unmerge", unmerge_merge),
+    Native::new("trunc-merge", ARTIFACT, "trunc", trunc_merge),
 ];
 
 /// How an artifact extends; a truncation does not care.
@@ -38,6 +34,11 @@ fn resize_constant(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
         extension_of(data.op()),
     ));
     e.finish(inst, &[resized])
+}
+
+fn bitcast_constant(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+    let same = e.typed_bits(e.ty(e[inst].defs[0]), e.constant(e[inst].reg(0))?.clone());
+    e.finish(inst, &[same])
 }
 
 fn unmerge_constant(e: &mut Editor<'_>, inst: Inst) -> Option<()> {

@@ -3,13 +3,20 @@
 //! The clauses here come after a target's own. They bring every type to a register's width, and
 //! lower whatever the target has not claimed.
 
-use crate::rules::{KEYS, key, keys_named};
-use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Reg};
+use super::float;
+use crate::rules::{KEYS, key_of, keys_named};
+use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Type};
 use lockstep_ir::{Op, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Legal,
+    /// Into an instruction for each lane.
+    FewerElements,
+    /// To the same bits in another kind of register.
+    Bitcast,
+    /// From floats into integer code.
+    Soften,
     /// To the next width that a register, or a whole number of them, has.
     Widen,
     /// Only a truth value changes width, which the other widenings rely on having happened.
@@ -43,11 +50,28 @@ pub(crate) const fn clause(
 const SHARED: &[Clause] = {
     use Action::*;
     &[
-        clause("constant frame global phi freeze ptradd assert_sext assert_zext", fits, Legal),
+        clause("vector", |_| true, FewerElements),
+        clause("float", |query| query.has_float_in_scalar(), Bitcast),
+        clause("fcmp", |query| query.has_odd_boolean(), WidenBoolean),
+        clause("fneg fabs copysign fmuladd", |_| true, Lower),
+        clause("fadd fsub fmul fdiv frem sqrt fma", |query| query.width() == 16, Widen),
+        clause("float", |query| float::routine_name(query).is_some(), Routine),
+        clause("fptosi fptoui sitofp uitofp", float::converts_when_wider, Widen),
+        clause("float", |_| true, Soften),
+        clause("bitcast", |query| query.types().all(Type::is_float) || !query.has_float(), Lower),
+        clause("bitcast", fits, Legal),
+        clause("merge unmerge", |query| query.has_float() && query.fits(), Legal),
+        clause("constant", |query| query.has_float() && query.fits(), Custom),
+        clause("constant pool frame global phi freeze ptradd assert_sext assert_zext", fits, Legal),
         clause(
             "ptrtoint inttoptr",
             |query| query.width() == query.function.width(query.data.reg(0)),
             Legal,
+        ),
+        clause(
+            "load store select freeze phi",
+            |query| query.has_float() && !query.has_odd_boolean(),
+            Bitcast,
         ),
         clause("switch copy ptrtoint inttoptr assert_sext assert_zext", |_| true, Lower),
         clause("shl lshr ashr rotl rotr ushlsat sshlsat", |query| query.has_other_amount(), Lower),
@@ -61,7 +85,7 @@ const SHARED: &[Clause] = {
         ),
         clause(
             "merge unmerge",
-            |query| query.types().min() != Some(query.word()) || query.is_odd(),
+            |query| query.widths().min() != Some(query.word()) || query.is_odd(),
             Lower,
         ),
         clause("any", |query| query.is_odd(), Widen),
@@ -74,6 +98,11 @@ const SHARED: &[Clause] = {
 /// For clauses: [`Query::fits`].
 pub(crate) fn fits(query: &Query<'_>) -> bool {
     query.fits()
+}
+
+/// For clauses: [`Query::fits_float_unit`].
+pub(crate) fn fits_float_unit(query: &Query<'_>) -> bool {
+    query.fits_float_unit()
 }
 
 /// A target's clauses and the shared ones, by opcode.
@@ -91,10 +120,10 @@ impl Legality {
     pub fn action(&self, query: &Query<'_>) -> Action {
         use Opcode::*;
         match query.data.opcode {
-            Entry | Call | Routine(_) | Return | Trap | Jump | JumpTable | Unreachable
-            | Target(_) => Action::Legal,
-            opcode => {
-                let clauses = &self.0[key(query.function.isa, opcode)];
+            Entry | Call | Routine(_) | Effect(_) | Return | Trap | Jump | JumpTable
+            | Unreachable | Target(_) => Action::Legal,
+            _ => {
+                let clauses = &self.0[key_of(query.function, query.data)];
                 clauses
                     .iter()
                     .find(|clause| (clause.test)(query))
@@ -125,7 +154,7 @@ pub(crate) fn round_up(isa: &Isa, width: u32) -> u32 {
 /// Which result, and which operand, of an opcode is a truth value.
 pub(crate) fn booleans(opcode: Opcode) -> (Option<usize>, Option<usize>) {
     match opcode {
-        Opcode::Op(Op::ICmp(_)) => (Some(0), None),
+        Opcode::Op(Op::ICmp(_) | Op::FCmp) => (Some(0), None),
         Opcode::Op(Op::Select) | Opcode::Branch => (None, Some(0)),
         Opcode::Op(op) if op.shape() == Shape::Overflow => (Some(1), None),
         Opcode::Op(op) if op.shape() == Shape::Carry => (Some(1), Some(2)),
@@ -134,34 +163,62 @@ pub(crate) fn booleans(opcode: Opcode) -> (Option<usize>, Option<usize>) {
 }
 
 impl Query<'_> {
-    fn word(&self) -> u32 {
+    pub fn word(&self) -> u32 {
         self.function.isa.layout.pointer_width
     }
 
     /// That of the first result, or else of the first operand.
     pub fn width(&self) -> u32 {
-        self.types().next().unwrap_or(0)
+        self.widths().next().unwrap_or(0)
     }
 
     /// A phi may have any number of operands, all of its result's type.
-    fn types(&self) -> impl Iterator<Item = u32> + '_ {
+    pub fn types(&self) -> impl Iterator<Item = Type> + '_ {
         self.data
             .defs
             .iter()
             .copied()
             .chain(self.data.uses().take(3))
-            .map(|reg: Reg| self.function.width(reg))
+            .map(|reg| self.function.ty(reg))
     }
 
-    /// Whether each value is as wide as some register.
+    fn widths(&self) -> impl Iterator<Item = u32> + '_ {
+        self.types().map(Type::width)
+    }
+
+    /// Whether some register holds each value as it is.
     pub fn fits(&self) -> bool {
-        self.types().all(|width| self.function.isa.sizes.contains(&width))
+        self.types().all(|ty| self.function.isa.holds(ty))
             && !self.has_odd_boolean()
             && !self.has_other_amount()
     }
 
+    /// As [`Query::fits`], for an operation on floats that the hardware has arithmetic for.
+    pub fn fits_float_unit(&self) -> bool {
+        let is_known =
+            |ty: Type| !ty.is_float() || self.function.isa.arithmetic_sizes.contains(&ty.width());
+        self.fits() && self.types().all(is_known) && !self.has_float_in_scalar()
+    }
+
+    pub fn has_float(&self) -> bool {
+        self.types().any(Type::is_float)
+    }
+
+    fn has_float_in_scalar(&self) -> bool {
+        let is_float = |reg| self.function.ty(reg).is_float();
+        self.data.op().map(Op::shape).is_some_and(|shape| {
+            shape.gives_float() && !is_float(self.data.defs[0])
+                || shape.takes_floats() && !is_float(self.data.reg(0))
+        })
+    }
+
+    /// Whether a compare of floats is neither always true nor always false.
+    pub fn compares(&self) -> bool {
+        !self.data.imm(2).is_zero() && !self.data.imm(2).is_ones()
+    }
+
     fn is_odd(&self) -> bool {
-        self.types().any(|width| round_up(self.function.isa, width) != width)
+        self.widths().any(|width| round_up(self.function.isa, width) != width)
     }
 
     pub fn has_odd_boolean(&self) -> bool {

@@ -7,18 +7,19 @@ use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Inst, Type};
 use lockstep_ir::{Bits, Op};
 
-pub(super) const STEPS: &[Native] = &[Native {
-    name: "lower-foreign-form",
-    tables: &[Table::Lower],
-    roots: "copy assert_sext assert_zext ptrtoint inttoptr merge unmerge shl lshr ashr rotl rotr ushlsat sshlsat",
-    run: lower,
-}];
+pub(super) const STEPS: &[Native] = &[Native::new(
+    "lower-foreign-form",
+    &[Table::Lower],
+    "copy bitcast assert_sext assert_zext ptrtoint inttoptr merge unmerge shl lshr ashr rotl rotr ushlsat sshlsat",
+    lower,
+)];
 
 fn lower(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let (op, source, width, word) =
         (e[inst].op()?, e[inst].reg(0), e.query(inst).width(), e.word());
+    let source = if op == Op::Unmerge { e.as_integer(source) } else { source };
     let result = match op {
-        Op::Copy | Op::AssertSExt | Op::AssertZExt => source,
+        Op::Copy | Op::Bitcast | Op::AssertSExt | Op::AssertZExt => source,
         Op::PtrToInt => {
             let address = e.op(op, Type::Scalar(word), &[source]);
             e.resize(address, width, Extension::Zero)
@@ -53,5 +54,6 @@ fn lower(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
             e.binary(op, source, amount)
         }
     };
+    let result = e.cast(result, e.ty(e[inst].defs[0]));
     e.finish(inst, &[result])
 }

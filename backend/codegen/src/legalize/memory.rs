@@ -10,18 +10,13 @@ use lockstep_ir::mir::{Access, Inst, Opcode, Reg, Type};
 const LOADS: &str = "load zextload sextload";
 
 pub(super) const STEPS: &[Native] = &[
-    Native { name: "widen-load", tables: &[Table::Widen], roots: LOADS, run: widen_load },
-    Native { name: "widen-store", tables: &[Table::Widen], roots: "store", run: widen_store },
-    Native {
-        name: "widen-memory-intrinsic",
-        tables: &[Table::Widen],
-        roots: "memory",
-        run: widen_intrinsic,
-    },
-    Native { name: "narrow-load", tables: &[Table::Narrow], roots: LOADS, run: narrow_load },
-    Native { name: "narrow-store", tables: &[Table::Narrow], roots: "store", run: narrow_store },
-    Native { name: "split-load", tables: &[Table::Lower], roots: LOADS, run: split_load },
-    Native { name: "split-store", tables: &[Table::Lower], roots: "store", run: split_store },
+    Native::new("widen-load", &[Table::Widen], LOADS, widen_load),
+    Native::new("widen-store", &[Table::Widen], "store", widen_store),
+    Native::new("widen-memory-intrinsic", &[Table::Widen], "memory", widen_intrinsic),
+    Native::new("narrow-load", &[Table::Narrow], LOADS, narrow_load),
+    Native::new("narrow-store", &[Table::Narrow], "store", narrow_store),
+    Native::new("split-load", &[Table::Lower], LOADS, split_load),
+    Native::new("split-store", &[Table::Lower], "store", split_store),
 ];
 
 fn load_of(e: &Editor<'_>, inst: Inst) -> Option<(Reg, Access, Extension)> {

@@ -1,11 +1,12 @@
 //! The legalizer: brings every instruction to a form that the target can select.
 //!
-//! Each step leaves valid MIR, glued together by *artifacts*: extensions, truncations, merges and
-//! unmerges. They have a worklist of their own, which goes first. An artifact that cannot combine
+//! Each step leaves valid MIR, glued together by *artifacts*: extensions, truncations, bitcasts,
+//! and what puts words or lanes together or takes them apart. They have a worklist of their own, which goes first. An artifact that cannot combine
 //! waits while another feeds it, and is otherwise legalized like any instruction. What cannot be
 //! legalized yet is retried for as long as rounds make progress.
 
 mod artifacts;
+mod float;
 mod legality;
 mod lower;
 mod memory;
@@ -13,12 +14,16 @@ mod narrow;
 mod parts;
 mod routine;
 mod shift;
+mod soft;
 mod switch;
 #[cfg(test)]
 mod tests;
+mod vector;
 mod widen;
 
-pub(crate) use legality::{Action, BOOLEAN, Clause, Legality, Query, clause, fits};
+pub(crate) use legality::{
+    Action, BOOLEAN, Clause, Legality, Query, clause, fits, fits_float_unit,
+};
 pub(crate) use routine::with_helpers;
 
 use crate::editor::Editor;
@@ -26,10 +31,12 @@ use crate::rules::{Native, RuleFile, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind};
 use lockstep_ir::Shape;
-use lockstep_ir::mir::{Inst, InstData, Opcode};
+use lockstep_ir::mir::{Inst, InstData, Opcode, Use};
+use lockstep_ir::vector::VectorOp;
 
 pub(crate) const RULE_FILES: &[RuleFile] = &[
     ("legalize/artifacts.rules", include_str!("artifacts.rules")),
+    ("legalize/float.rules", include_str!("float.rules")),
     ("legalize/lower.rules", include_str!("lower.rules")),
 ];
 
@@ -42,6 +49,9 @@ pub(crate) const STEPS: &[&[Native]] = &[
     lower::STEPS,
     routine::STEPS,
     switch::STEPS,
+    float::STEPS,
+    soft::STEPS,
+    vector::STEPS,
 ];
 
 impl Editor<'_> {
@@ -55,9 +65,23 @@ impl Editor<'_> {
 }
 
 fn is_artifact(data: &InstData) -> bool {
-    data.op().is_some_and(|op| {
-        matches!(op.shape(), Shape::Extend | Shape::Truncate | Shape::Merge | Shape::Unmerge)
-    })
+    use Shape::{Bitcast, Extend, Merge, Truncate, Unmerge};
+    match data.opcode {
+        Opcode::Op(op) => matches!(op.shape(), Extend | Truncate | Merge | Unmerge | Bitcast),
+        opcode => matches!(opcode, Opcode::Vector(VectorOp::Build | VectorOp::Split)),
+    }
+}
+
+/// Whether an illegal instruction must stay as it is, for its users to take apart as each needs.
+fn awaits_users(e: &Editor<'_>, inst: Inst, action: Action) -> bool {
+    let (data, is_illegal) = (&e[inst], |site: &Use| e.action(site.inst) != Action::Legal);
+    match data.opcode {
+        Opcode::Constant | Opcode::Vector(VectorOp::Build) if action == Action::Custom => {
+            e.has_vector(data) && e.uses(data.defs[0]).iter().any(is_illegal)
+        }
+        Opcode::Constant | Opcode::Vector(VectorOp::Build) => true,
+        _ => false,
+    }
 }
 
 /// What came of one visit to an instruction.
@@ -82,14 +106,16 @@ pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst, may_wait: bool) -> Visit {
         }
         // A merge is only ever fed parts that are meant to stay.
         let fed = e[inst].operands.len() == 1 && is_artifact(&e[e.def(e[inst].reg(0))]);
-        if may_wait && fed && action != Action::Legal {
+        if may_wait && fed && action != Action::Legal && !e.has_vector(&e[inst]) {
             return Visit::Waiting;
         }
     }
     let table = match action {
         Action::Legal => return Visit::Legal,
-        // Its users extend or split it as each of them needs.
-        _ if e[inst].opcode == Opcode::Constant => return Visit::Stuck,
+        _ if awaits_users(e, inst, action) => return Visit::Stuck,
+        Action::FewerElements => Table::FewerElements,
+        Action::Bitcast => Table::Bitcast,
+        Action::Soften => Table::Soften,
         Action::Widen => Table::Widen,
         Action::WidenBoolean => Table::WidenBoolean,
         Action::Narrow => Table::Narrow,

@@ -6,35 +6,29 @@ use super::legality::BOOLEAN;
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Inst, Opcode, Operand, Position, Reg, Type};
+use lockstep_ir::mir::{Inst, Reg};
 use lockstep_ir::{Bits, Op, Predicate};
 
-pub(super) const fn step(
-    name: &'static str,
-    roots: &'static str,
-    run: fn(&mut Editor<'_>, Inst) -> Option<()>,
-) -> Native {
-    Native { name, tables: &[Table::Narrow], roots, run }
-}
+pub(super) const NARROW: &[Table] = &[Table::Narrow];
 
 pub(super) const STEPS: &[Native] = &[
-    step("narrow-bitwise", "and or xor", bitwise),
-    step("narrow-select", "select", select),
-    step("narrow-unary", "freeze bswap bitreverse", unary),
-    step("narrow-add", "add uaddo saddo uadde sadde", |e, inst| {
+    Native::new("narrow-bitwise", NARROW, "and or xor", bitwise),
+    Native::new("narrow-select", NARROW, "select", select),
+    Native::new("narrow-unary", NARROW, "freeze bswap bitreverse", unary),
+    Native::new("narrow-add", NARROW, "add uaddo saddo uadde sadde", |e, inst| {
         carry_chain(e, inst, [Op::UAddO, Op::UAddE, Op::SAddE])
     }),
-    step("narrow-sub", "sub usubo ssubo usube ssube", |e, inst| {
+    Native::new("narrow-sub", NARROW, "sub usubo ssubo usube ssube", |e, inst| {
         carry_chain(e, inst, [Op::USubO, Op::USubE, Op::SSubE])
     }),
-    step("narrow-mul", "mul", multiply),
-    step("narrow-icmp", "icmp", compare),
-    step("narrow-zero-count", "ctlz ctlz_nonzero cttz cttz_nonzero", zero_count),
-    step("narrow-ctpop", "ctpop", population),
-    step("narrow-in-register", "sext_inreg zext_inreg", in_register),
-    step("narrow-extension", "zext sext anyext", extension),
-    step("narrow-trunc", "trunc", truncation),
-    step("narrow-phi", "phi", phi),
+    Native::new("narrow-mul", NARROW, "mul", multiply),
+    Native::new("narrow-icmp", NARROW, "icmp", compare),
+    Native::new("narrow-zero-count", NARROW, "ctlz ctlz_nonzero cttz cttz_nonzero", zero_count),
+    Native::new("narrow-ctpop", NARROW, "ctpop", population),
+    Native::new("narrow-in-register", NARROW, "sext_inreg zext_inreg", in_register),
+    Native::new("narrow-extension", NARROW, "zext sext anyext", extension),
+    Native::new("narrow-trunc", NARROW, "trunc", truncation),
+    Native::new("narrow-phi", NARROW, "phi", phi),
 ];
 
 fn parts_of(e: &mut Editor<'_>, inst: Inst, operand: usize) -> Regs {
@@ -231,19 +225,6 @@ fn truncation(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 }
 
 fn phi(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let data = e[inst].clone();
-    let mut phis = vec![Vec::new(); (e.width(data.defs[0]) / e.word()) as usize];
-    for (value, block) in data.incoming() {
-        e.move_before_terminator(block);
-        phis.iter_mut()
-            .zip(e.split(value))
-            .for_each(|(operands, part)| operands.extend([Operand::Reg(part), block.into()]));
-    }
-    e.position = Position::Before(inst);
-    let parts: Regs = phis
-        .into_iter()
-        .map(|operands| e.build(Opcode::Phi, Type::Scalar(e.word()), operands))
-        .collect();
-    e.move_after_phis(inst);
+    let parts = e.split_phi(inst, Editor::split);
     e.finish_merged(inst, &parts)
 }

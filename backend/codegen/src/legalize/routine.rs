@@ -1,15 +1,15 @@
-//! Division wider than the hardware's: a call of the C runtime's routine for two words, and of a
+//! Calls of library routines. Division wider than the hardware's is a call of the C runtime's routine for two words, and of a
 //! helper of ours for more. A helper is local to each object that needs it, and takes its
 //! arguments and gives its results on the stack.
 
-use crate::calls::{Value, with_locations};
+use crate::calls::{self, Value, with_locations};
 use crate::editor::{Build, Cursor, Editor, Regs};
 use crate::machine::Code;
 use crate::rules::{Native, RuleSet, Table};
 use crate::{Compiler, Error, NoObserver, Options, Passes, Target};
 use lockstep_ir::mir::{
-    Function, Inst, InstData, Location, Opcode, Operand, Passing, Position, Reach, Reg, Stage,
-    SymbolRef, Type,
+    Function, Inst, InstData, Location, Opcode, Operand, Position, Reach, Reg, Stage, SymbolRef,
+    Type,
 };
 use lockstep_ir::{Bits, Op, Predicate};
 use std::borrow::Cow;
@@ -17,12 +17,8 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(super) const STEPS: &[Native] = &[Native {
-    name: "call-division-routine",
-    tables: &[Table::Routine],
-    roots: "udiv sdiv urem srem",
-    run: call,
-}];
+pub(super) const STEPS: &[Native] =
+    &[Native::new("call-division-routine", &[Table::Routine], "udiv sdiv urem srem", divide)];
 
 const RUNTIME: [(Op, &str); 4] =
     [(Op::UDiv, "udiv"), (Op::SDiv, "div"), (Op::URem, "umod"), (Op::SRem, "mod")];
@@ -33,40 +29,37 @@ fn stack_words(word: u32) -> impl Iterator<Item = Location> {
     (4..).map(move |index| Location::Stack(index * word / 8))
 }
 
-fn call(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+fn divide(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let (op, width, word) = (e[inst].op()?, e.query(inst).width(), e.word());
-    let count = (width / word) as usize;
-    let (name, reach, arguments, results): (_, _, Vec<Location>, Vec<Location>) = if count == 2 {
-        let value = Value { width, passing: Passing::default() };
+    if width == 2 * word {
         let stem = RUNTIME.iter().find(|(known, _)| *known == op)?.1;
-        let (arguments, results) = (
-            (e.target.convention.arguments)(&[value; 2]),
-            (e.target.convention.results)(&[value])?,
-        );
-        let [arguments, results] = [arguments, results]
-            .map(|placed| placed.into_iter().flat_map(|place| place.locations).collect());
-        (
-            format!("__{stem}{}i3", if width == 64 { 'd' } else { 't' }),
-            Reach::Far,
-            arguments,
-            results,
-        )
-    } else {
-        let name = format!("{HELPER_PREFIX}{}.{width}", op.name());
-        (
-            name,
-            Reach::Internal,
-            stack_words(word).take(2 * count).collect(),
-            stack_words(word).take(count).collect(),
-        )
-    };
-    let uses: Vec<_> =
-        e.split(e[inst].reg(0)).into_iter().chain(e.split(e[inst].reg(1))).zip(arguments).collect();
-    let defs: Vec<_> =
-        results.into_iter().map(|location| (e.new_reg(Type::Scalar(word)), location)).collect();
-    let callee = Operand::Symbol(Arc::new(SymbolRef { name: name.into(), offset: 0, reach }));
-    let call = e.insert(with_locations(Opcode::Routine(op), Some(callee), &uses, &defs));
+        return call_routine(e, inst, format!("__{stem}{}i3", if width == 64 { 'd' } else { 't' }));
+    }
+    let parts = e.split(e[inst].reg(0)).into_iter().chain(e.split(e[inst].reg(1)));
+    let uses: Vec<_> = parts.zip(stack_words(word)).collect();
+    let results = stack_words(word).take(uses.len() / 2);
+    let defs: Vec<_> = results.map(|location| (e.new_reg(Type::Scalar(word)), location)).collect();
+    let helper = callee(format!("{HELPER_PREFIX}{}.{width}", op.name()), Reach::Internal);
+    let call = e.insert(with_locations(Opcode::Routine(op), helper, &uses, &defs));
     e.finish_merged(inst, &e[call].defs.clone())
+}
+
+fn callee(name: String, reach: Reach) -> Option<Operand> {
+    Some(Operand::Symbol(Arc::new(SymbolRef { name: name.into(), offset: 0, reach })))
+}
+
+/// Ends a step: a call of the C function `name` replaces the operation `inst`.
+pub(super) fn call_routine(e: &mut Editor<'_>, inst: Inst, name: String) -> Option<()> {
+    let (data, convention) = (e[inst].clone(), e.target.convention);
+    let operands: Regs = data.uses().collect();
+    let arguments: Vec<Value> = operands.iter().map(|&reg| Value::plain(e.ty(reg))).collect();
+    let result = [Value::plain(e.ty(data.defs[0]))];
+    let placed = (convention.results)(&result)?;
+    let uses = calls::send(e, &operands, &arguments, &(convention.arguments)(&arguments));
+    let defs = calls::expect(e, &result, &placed);
+    e.insert(with_locations(Opcode::Routine(data.op()?), callee(name, Reach::Far), &uses, &defs));
+    let results = calls::receive(e, &result, &placed, &defs);
+    e.finish(inst, &results)
 }
 
 /// `code`, and after it the helpers that it calls.

@@ -1,7 +1,7 @@
 //! Narrowing of shifts. No word is ever shifted by its whole width, which would be poison.
 
 use super::legality::BOOLEAN;
-use super::narrow::step;
+use super::narrow::NARROW;
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::Native;
 use lockstep_ir::llvm::Extension;
@@ -9,8 +9,8 @@ use lockstep_ir::mir::{Inst, Reg};
 use lockstep_ir::{Bits, Op, Predicate};
 
 pub(super) const STEPS: &[Native] = &[
-    step("narrow-shift-by-constant", "shl lshr ashr", by_constant),
-    step("narrow-shift", "shl lshr ashr", by_variable),
+    Native::new("narrow-shift-by-constant", NARROW, "shl lshr ashr", by_constant),
+    Native::new("narrow-shift", NARROW, "shl lshr ashr", by_variable),
 ];
 
 /// A shift in which bits move from each part into the one listed before it.

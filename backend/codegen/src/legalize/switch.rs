@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) const STEPS: &[Native] =
-    &[Native { name: "lower-switch", tables: &[Table::Lower], roots: "switch", run: lower }];
+    &[Native::new("lower-switch", &[Table::Lower], "switch", lower)];
 
 /// Up to this many runs are compared one by one.
 const COMPARED: usize = 3;

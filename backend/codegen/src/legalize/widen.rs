@@ -6,43 +6,46 @@ use super::legality::{BOOLEAN, booleans, round_up};
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Inst, InstData, Opcode, Operand, Reg, Type};
+use lockstep_ir::mir::{Inst, InstData, Operand, Reg, Type};
 use lockstep_ir::{Bits, Flags, Op, Predicate, Shape};
 
-const fn step(
-    name: &'static str,
-    roots: &'static str,
-    run: fn(&mut Editor<'_>, Inst) -> Option<()>,
-) -> Native {
-    Native { name, tables: &[Table::Widen], roots, run }
-}
+const WIDEN: &[Table] = &[Table::Widen];
 
 pub(super) const STEPS: &[Native] = &[
-    Native {
-        name: "widen-boolean",
-        tables: &[Table::WidenBoolean],
-        roots: "icmp select brcond uaddo saddo usubo ssubo umulo smulo uadde sadde usube ssube",
-        run: boolean,
-    },
-    step("widen-arithmetic", "add sub mul and or xor freeze", |e, inst| {
+    Native::new(
+        "widen-boolean",
+        &[Table::WidenBoolean],
+        "icmp fcmp select brcond uaddo saddo usubo ssubo umulo smulo uadde sadde usube ssube",
+        boolean,
+    ),
+    Native::new("widen-arithmetic", WIDEN, "add sub mul and or xor freeze", |e, inst| {
         simple(e, inst, Extension::None)
     }),
-    step("widen-unsigned", "udiv urem umin umax usubsat ctpop", |e, inst| {
+    Native::new("widen-unsigned", WIDEN, "udiv urem umin umax usubsat ctpop", |e, inst| {
         simple(e, inst, Extension::Zero)
     }),
-    step("widen-signed", "sdiv srem smin smax abs", |e, inst| simple(e, inst, Extension::Sign)),
-    step("widen-shl", "shl", |e, inst| simple(e, inst, Extension::None)),
-    step("widen-lshr", "lshr", |e, inst| simple(e, inst, Extension::Zero)),
-    step("widen-ashr", "ashr", |e, inst| simple(e, inst, Extension::Sign)),
-    step("widen-select", "select", |e, inst| simple(e, inst, Extension::None)),
-    step("widen-in-register", "sext_inreg zext_inreg", |e, inst| simple(e, inst, Extension::None)),
-    step("widen-icmp", "icmp", compare),
-    step("widen-ctlz", "ctlz ctlz_nonzero", leading_zeros),
-    step("widen-cttz", "cttz cttz_nonzero", trailing_zeros),
-    step("widen-reversal", "bswap bitreverse", reversal),
-    step("widen-overflow", "uaddo saddo usubo ssubo umulo smulo uadde sadde usube ssube", overflow),
-    step("widen-extension", "zext sext anyext", extension),
-    step("widen-phi", "phi", phi),
+    Native::new("widen-signed", WIDEN, "sdiv srem smin smax abs", |e, inst| {
+        simple(e, inst, Extension::Sign)
+    }),
+    Native::new("widen-shl", WIDEN, "shl", |e, inst| simple(e, inst, Extension::None)),
+    Native::new("widen-lshr", WIDEN, "lshr", |e, inst| simple(e, inst, Extension::Zero)),
+    Native::new("widen-ashr", WIDEN, "ashr", |e, inst| simple(e, inst, Extension::Sign)),
+    Native::new("widen-select", WIDEN, "select", |e, inst| simple(e, inst, Extension::None)),
+    Native::new("widen-in-register", WIDEN, "sext_inreg zext_inreg", |e, inst| {
+        simple(e, inst, Extension::None)
+    }),
+    Native::new("widen-icmp", WIDEN, "icmp", compare),
+    Native::new("widen-ctlz", WIDEN, "ctlz ctlz_nonzero", leading_zeros),
+    Native::new("widen-cttz", WIDEN, "cttz cttz_nonzero", trailing_zeros),
+    Native::new("widen-reversal", WIDEN, "bswap bitreverse", reversal),
+    Native::new(
+        "widen-overflow",
+        WIDEN,
+        "uaddo saddo usubo ssubo umulo smulo uadde sadde usube ssube",
+        overflow,
+    ),
+    Native::new("widen-extension", WIDEN, "zext sext anyext", extension),
+    Native::new("widen-phi", WIDEN, "phi", phi),
 ];
 
 fn boolean(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
@@ -167,17 +170,11 @@ fn extension(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 }
 
 fn phi(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let data = e[inst].clone();
-    let width = e.rounded(data.defs[0]);
-    let mut operands = Vec::new();
-    for (value, block) in data.incoming() {
-        e.move_before_terminator(block);
+    let width = e.rounded(e[inst].defs[0]);
+    let wide = e.split_phi(inst, |e, value| {
         // Bytes and halfwords are mostly loaded and compared without sign.
         let extension = if e.constant(value).is_some() { Extension::Zero } else { Extension::None };
-        operands.extend([e.extend(value, width, extension).into(), Operand::Block(block)]);
-    }
-    e.position = lockstep_ir::mir::Position::Before(inst);
-    let wide = e.build(Opcode::Phi, Type::Scalar(width), operands);
-    e.move_after_phis(inst);
-    e.finish_truncated(inst, wide)
+        Regs::from_slice(&[e.extend(value, width, extension)])
+    });
+    e.finish_truncated(inst, wide[0])
 }

@@ -9,7 +9,7 @@ use crate::Target;
 use crate::editor::Editor;
 use lockstep_ir::Op;
 use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::mir::{Inst, Isa, Opcode};
+use lockstep_ir::mir::{Function, Inst, InstData, Isa, Opcode};
 use lockstep_ir::vector::VectorOp;
 
 /// A list of steps that some pass consults.
@@ -24,6 +24,9 @@ pub(crate) enum Table {
     Widen,
     WidenBoolean,
     Narrow,
+    FewerElements,
+    Bitcast,
+    Soften,
     Lower,
     Routine,
     Custom,
@@ -60,9 +63,15 @@ pub(crate) fn key(isa: &Isa, opcode: Opcode) -> usize {
     Op::ALL.len() + other
 }
 
+/// As [`key`], but all instructions on vectors share one, since rules and most steps are for scalars.
+#[inline]
+pub(crate) fn key_of(function: &Function, data: &InstData) -> usize {
+    key(function.isa, if function.has_vector(data) { VectorOp::Build.into() } else { data.opcode })
+}
+
 /// The keys for a list of opcodes as rules spell them, and `phi`, `switch`, `call`, `memory` for the
 /// memory intrinsics, `operation` for every [`Op`], `float` for those on floats, `vector` for every
-/// [`VectorOp`], and `any`.
+/// instruction on vectors, and `any`.
 pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterator<Item = usize> {
     names.split_whitespace().flat_map(move |name| {
         let opcode = match name {
@@ -158,10 +167,10 @@ impl Editor<'_> {
     }
 
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
-        let (compiler, isa) = (self.compiler, self.isa);
+        let compiler = self.compiler;
         let set = compiler.rules();
         let candidates =
-            &set.index(self.target).candidates[key(isa, self[root].opcode)][table as usize];
+            &set.index(self.target).candidates[key_of(self, &self[root])][table as usize];
         if candidates.is_empty() {
             return false;
         }

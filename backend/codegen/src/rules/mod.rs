@@ -16,7 +16,7 @@ mod widths;
 
 pub use ast::*;
 pub use constants::Bindings;
-pub(crate) use index::{KEYS, Table, key, keys_named};
+pub(crate) use index::{KEYS, Table, key, key_of, keys_named};
 pub(crate) use native::{Native, RuleId};
 
 use crate::Target;

@@ -14,6 +14,17 @@ pub(crate) struct Native {
     pub run: fn(&mut Editor<'_>, Inst) -> Option<()>,
 }
 
+impl Native {
+    pub const fn new(
+        name: &'static str,
+        tables: &'static [Table],
+        roots: &'static str,
+        run: fn(&mut Editor<'_>, Inst) -> Option<()>,
+    ) -> Native {
+        Native { name, tables, roots, run }
+    }
+}
+
 /// Every one, with the family of targets that it is for.
 pub(super) fn all() -> impl Iterator<Item = (&'static Native, Option<&'static str>)> {
     let shared = legalize::STEPS

@@ -1,8 +1,11 @@
 //! IR to generic MIR, one instruction at a time and with no cleverness.
 //!
 //! An aggregate becomes a register for each of its leaves. Constants and the addresses of slots are
-//! built anew at each use. `undef` and `poison` become zero. Unreachable blocks are left out.
+//! built anew at each use. `undef` and `poison` become zero, and fast-math flags are dropped.
+//! Unreachable blocks are left out.
 
+mod address;
+mod calls;
 mod values;
 
 use crate::editor::{Build, Cursor};
@@ -10,13 +13,13 @@ use crate::{Observer, Translation};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::reverse_postorder;
 use lockstep_ir::llvm::{
-    self, BlockId, Body, Constant, DataLayout, Extension, InstId, InstKind, MemoryOp, Param, Value,
+    self, BlockId, Body, DataLayout, Extension, InstId, InstKind, MemoryOp, Value,
 };
 use lockstep_ir::mir::{
-    self, Access, Block, InstData, Isa, Opcode, Operand, Passing, Position, Reg, Slot, SlotData,
-    Stage,
+    self, Access, Block, InstData, Isa, Opcode, Operand, Position, Reg, Slot, SlotData, Stage,
 };
-use lockstep_ir::{Op, Unsupported};
+use lockstep_ir::vector::VectorOp;
+use lockstep_ir::{Effect, Flags, Op, Unsupported};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -68,7 +71,7 @@ pub(crate) fn translate(
         blocks,
         source,
     };
-    translator.entry()?;
+    translator.entry();
     for &block in &order {
         translator.at.position = Position::End(translator.block(block));
         for &inst in &body.blocks[block].insts {
@@ -94,51 +97,6 @@ impl Translator<'_> {
 
     fn put(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) {
         self.at.put(InstData::new(opcode, &[], operands));
-    }
-
-    fn entry(&mut self) -> Outcome<()> {
-        let params = &self.source.signature.params;
-        self.arguments =
-            params.iter().map(|param| self.fresh(&param.ty)).collect::<Outcome<_>>()?;
-        let places: Vec<Operand> = params.iter().flat_map(|param| self.places(param)).collect();
-        self.at.put(InstData::new(
-            Opcode::Entry,
-            &self.arguments.iter().flatten().copied().collect::<Vec<_>>(),
-            places,
-        ));
-        Ok(())
-    }
-
-    /// How each leaf of a parameter or result is passed.
-    fn places(&self, param: &Param) -> SmallVec<[Operand; 2]> {
-        let attributes = &param.attributes;
-        let plain = Passing {
-            extension: attributes.extension,
-            sret: attributes.sret.is_some(),
-            inreg: attributes.inreg,
-            ..Passing::default()
-        };
-        if !param.ty.is_aggregate() {
-            return (param.ty != llvm::Type::Void)
-                .then_some(Operand::Passing(plain))
-                .into_iter()
-                .collect();
-        }
-        let leaves = self.layout.leaves(&param.ty);
-        let uniform = leaves
-            .windows(2)
-            .all(|pair| self.layout.width(pair[0].1) == self.layout.width(pair[1].1));
-        let block = if uniform && matches!(param.ty, llvm::Type::Array(..)) {
-            leaves.len() as u32
-        } else {
-            0
-        };
-        let first = Passing { block, align: self.layout.align(&param.ty) as u32, ..plain };
-        let place = |(index, &(offset, _)): (usize, &(u64, _))| Passing {
-            offset: offset as u32,
-            ..if index == 0 { first } else { plain }
-        };
-        leaves.iter().enumerate().map(place).map(Operand::Passing).collect()
     }
 
     /// Done last, when every incoming value exists.
@@ -189,7 +147,7 @@ impl Translator<'_> {
                     let address = self.at.offset(address, offset);
                     self.at.load(ty, Extension::None, address, access)
                 };
-                return Ok(values::accesses(self.layout, &inst.ty, *access)?
+                return Ok(values::accesses(self.layout, &inst.ty, *access)
                     .into_iter()
                     .map(load)
                     .collect());
@@ -198,7 +156,7 @@ impl Translator<'_> {
                 let (value, address) = (self.value(&operands[0])?, self.scalar(&operands[1])?);
                 let ty = self.body.type_of(&self.source.signature, &operands[0]);
                 for (leaf, (offset, _, access)) in
-                    value.into_iter().zip(values::accesses(self.layout, &ty, *access)?)
+                    value.into_iter().zip(values::accesses(self.layout, &ty, *access))
                 {
                     let address = self.at.offset(address, offset);
                     self.at.store(leaf, address, access);
@@ -225,11 +183,19 @@ impl Translator<'_> {
                 leaves[self.member(&operands[0], path)].copy_from_slice(&self.value(&operands[1])?);
                 return Ok(leaves);
             }
-            InstKind::Vector(_)
-            | InstKind::Shuffle(_)
-            | InstKind::Effect(_)
-            | InstKind::DynamicAlloca { .. } => unreachable!("the reader refuses these"),
-            InstKind::Phi(_) => return self.fresh(&inst.ty),
+            InstKind::Vector(op) => return self.same(*op, inst, None),
+            InstKind::Shuffle(mask) => {
+                return self.same(VectorOp::Shuffle, inst, Some(Operand::Mask(mask.clone())));
+            }
+            InstKind::Effect(effect) => return self.same(*effect, inst, None),
+            InstKind::DynamicAlloca { ty, align } => {
+                let count = self.scalar(&operands[0])?;
+                let bytes = self.scale(count, Extension::Zero, self.layout.size(ty));
+                let effect = Effect::Allocate(values::clamp_align(*align).ilog2() as u8);
+                let ty = self.at.function.pointer_type();
+                return Ok(Leaves::from_slice(&[self.at.build(effect, ty, [bytes.into()])]));
+            }
+            InstKind::Phi(_) => return Ok(self.fresh(&inst.ty)),
             InstKind::Call(signature) => return self.call(signature, operands),
             InstKind::Assume | InstKind::LifetimeStart | InstKind::LifetimeEnd => {}
             InstKind::Trap => self.put(Opcode::Trap, []),
@@ -254,25 +220,28 @@ impl Translator<'_> {
             }
             InstKind::Return => {
                 let mut operands = self.operands(operands)?;
-                operands.extend(self.places(&self.source.signature.result));
+                operands.extend(self.places(&self.source.signature.result, false));
                 self.put(Opcode::Return, operands);
             }
         }
         Ok(Leaves::new())
     }
 
-    fn call(&mut self, signature: &llvm::Signature, values: &[Value]) -> Outcome<Leaves> {
-        let callee = match &values[0] {
-            Value::Constant(Constant::Global(global)) => self.symbol(*global)?,
-            other => self.scalar(other)?.into(),
-        };
-        let mut operands = self.operands(&values[1..])?;
-        operands.insert(0, callee);
-        operands.extend(
-            signature.params.iter().chain([&signature.result]).flat_map(|param| self.places(param)),
-        );
-        let results = self.fresh(&signature.result.ty)?;
-        self.at.put(InstData::new(Opcode::Call, &results, operands));
+    /// An instruction that MIR has just as IR does, but for one more operand at most.
+    fn same(
+        &mut self,
+        opcode: impl Into<Opcode>,
+        inst: &llvm::Inst,
+        last: Option<Operand>,
+    ) -> Outcome<Leaves> {
+        let (operands, results) = (self.operands(&inst.operands)?, self.fresh(&inst.ty));
+        let mut data = InstData::new(opcode, &results, operands.into_iter().chain(last));
+        if let Opcode::Effect(Effect::Atomic(..)) = data.opcode {
+            let value = results.first().copied().unwrap_or_else(|| data.reg(1));
+            let bytes = self.at.function.width(value).div_ceil(8);
+            data.access = Some(Access { bytes, align: bytes, volatile: true });
+        }
+        self.at.put(data);
         Ok(results)
     }
 
@@ -280,14 +249,14 @@ impl Translator<'_> {
     fn compute(
         &mut self,
         kind: &InstKind,
-        flags: lockstep_ir::Flags,
+        flags: Flags,
         ty: &llvm::Type,
         values: &[Value],
     ) -> Outcome<Leaves> {
         let op = match kind {
             InstKind::Op(op) => *op,
             InstKind::GetElementPtr(element) => {
-                return Ok(Leaves::from_slice(&[self.address(element, values)?]));
+                return Ok(Leaves::from_slice(&[self.address(element, ty, values)?]));
             }
             _ => return Err(Unsupported::new("this kind of constant expression")),
         };
@@ -300,7 +269,7 @@ impl Translator<'_> {
                 let pairs = self.value(&values[1])?.into_iter().zip(self.value(&values[2])?);
                 pairs.map(|(then, otherwise)| self.at.select(first[0], then, otherwise)).collect()
             }
-            Op::PtrToInt => {
+            Op::PtrToInt if ty.lanes().is_none() => {
                 let address = self.at.op(op, mir::Type::Scalar(word), &first);
                 Leaves::from_slice(&[self.at.resize(
                     address,
@@ -308,16 +277,20 @@ impl Translator<'_> {
                     Extension::Zero,
                 )])
             }
-            Op::IntToPtr => {
+            Op::IntToPtr if ty.lanes().is_none() => {
                 let address = self.at.resize(first[0], word, Extension::Zero);
                 Leaves::from_slice(&[self.at.op(op, mir::Type::Pointer(word), &[address])])
             }
             _ => {
+                let (values, immediate) =
+                    values.split_at(values.len() - usize::from(op.shape().has_immediate()));
                 let mut operands = self.operands(&values[1..])?;
                 operands.insert(0, first[0].into());
-                let results = self.fresh(ty)?;
+                operands
+                    .extend(immediate.iter().filter_map(Value::as_int).cloned().map(Operand::Imm));
+                let results = self.fresh(ty);
                 self.at.put(InstData {
-                    flags: flags & op.allowed_flags(),
+                    flags: if op.is_float() { Flags::empty() } else { flags & op.allowed_flags() },
                     ..InstData::new(op, &results, operands)
                 });
                 results

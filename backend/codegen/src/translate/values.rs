@@ -1,20 +1,21 @@
-//! The registers for IR values: constants, addresses, and the leaves of aggregates.
+//! The registers for IR values: constants, symbols, and the leaves of aggregates.
 
 use super::{Leaves, Outcome, Translator};
 use crate::editor::Build;
-use lockstep_ir::llvm::{self, Constant, DataLayout, Extension, Global, Value};
+use lockstep_ir::Bits;
+use lockstep_ir::llvm::{self, Constant, DataLayout, Global, Value};
 use lockstep_ir::mir::{Access, Opcode, Operand, Operands, Reach, Reg, SymbolRef, Type};
-use lockstep_ir::{Bits, Op, Unsupported};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 
-fn leaf_type(layout: DataLayout, ty: &llvm::Type) -> Outcome<Type> {
+/// `ty` is no aggregate.
+pub(super) fn leaf_type(layout: DataLayout, ty: &llvm::Type) -> Type {
     match ty {
-        llvm::Type::Int(width) => Ok(Type::Scalar(*width)),
-        llvm::Type::Ptr => Ok(Type::Pointer(layout.pointer_width)),
-        llvm::Type::Vector(..) => Err(Unsupported::new("vector values")),
-        _ => Err(Unsupported::new("floating-point values")),
+        llvm::Type::Ptr => Type::Pointer(layout.pointer_width),
+        llvm::Type::Float(kind) => Type::Float(kind.width()),
+        llvm::Type::Vector(lanes, lane) => Type::vector(*lanes, leaf_type(layout, lane)),
+        _ => Type::Scalar(layout.width(ty)),
     }
 }
 
@@ -27,15 +28,11 @@ pub(super) fn accesses(
     layout: DataLayout,
     ty: &llvm::Type,
     access: llvm::Access,
-) -> Outcome<SmallVec<[(u64, Type, Access); 1]>> {
+) -> SmallVec<[(u64, Type, Access); 1]> {
     let align = clamp_align(access.align.unwrap_or_else(|| layout.align(ty)));
     let whole = Access { bytes: 0, align, volatile: access.volatile };
     let leaf = |(offset, ty): (u64, &llvm::Type)| {
-        Ok((
-            offset,
-            leaf_type(layout, ty)?,
-            whole.part(offset as u32, layout.store_size(ty) as u32),
-        ))
+        (offset, leaf_type(layout, ty), whole.part(offset as u32, layout.store_size(ty) as u32))
     };
     if ty.is_aggregate() {
         layout.leaves(ty).into_iter().map(leaf).collect()
@@ -44,23 +41,31 @@ pub(super) fn accesses(
     }
 }
 
+/// The bits of a vector constant whose lanes are all plain numbers.
+fn lane_bits(lanes: &[Constant], width: u32) -> Option<Bits> {
+    let bits = |lane: &Constant| match lane {
+        Constant::Int(bits) | Constant::Float(_, bits) => Some(bits.clone()),
+        Constant::Zero(_) | Constant::Undef(_) | Constant::Poison(_) => Some(Bits::zero(width)),
+        _ => None,
+    };
+    lanes[1..].iter().try_fold(bits(&lanes[0])?, |low, lane| Some(bits(lane)?.concat(&low)))
+}
+
 impl Translator<'_> {
-    fn leaf_types(&self, ty: &llvm::Type) -> Outcome<SmallVec<[Type; 2]>> {
-        match ty {
-            llvm::Type::Int(_) | llvm::Type::Ptr => {
-                Ok(SmallVec::from_slice(&[leaf_type(self.layout, ty)?]))
-            }
-            _ => self
-                .layout
+    fn leaf_types(&self, ty: &llvm::Type) -> SmallVec<[Type; 2]> {
+        if ty.is_aggregate() || *ty == llvm::Type::Void {
+            self.layout
                 .leaves(ty)
                 .into_iter()
                 .map(|(_, leaf)| leaf_type(self.layout, leaf))
-                .collect(),
+                .collect()
+        } else {
+            SmallVec::from_slice(&[leaf_type(self.layout, ty)])
         }
     }
 
-    pub(super) fn fresh(&mut self, ty: &llvm::Type) -> Outcome<Leaves> {
-        Ok(self.leaf_types(ty)?.into_iter().map(|ty| self.at.new_reg(ty)).collect())
+    pub(super) fn fresh(&mut self, ty: &llvm::Type) -> Leaves {
+        self.leaf_types(ty).into_iter().map(|ty| self.at.new_reg(ty)).collect()
     }
 
     pub(super) fn value(&mut self, value: &Value) -> Outcome<Leaves> {
@@ -95,17 +100,28 @@ impl Translator<'_> {
         Ok(match constant {
             Constant::Int(bits) => Leaves::from_slice(&[self.at.bits(bits.clone())]),
             Constant::Zero(ty) | Constant::Undef(ty) | Constant::Poison(ty) => {
-                let types = self.leaf_types(ty)?.into_iter();
-                types
-                    .map(|ty| self.at.build(Opcode::Constant, ty, [Bits::zero(ty.width()).into()]))
-                    .collect()
+                let types = self.leaf_types(ty);
+                let zero = |ty: Type| self.at.typed_bits(ty, Bits::zero(ty.width()));
+                types.into_iter().map(zero).collect()
             }
-            Constant::Float(..) => return Err(Unsupported::new("floating-point values")),
+            Constant::Float(_, bits) => {
+                Leaves::from_slice(&[self.at.typed_bits(Type::Float(bits.width()), bits.clone())])
+            }
             Constant::Bytes(bytes) => {
                 bytes.iter().map(|&byte| self.at.number(8, byte.into())).collect()
             }
-            Constant::Aggregate(ty, members) => {
-                self.leaf_types(ty)?;
+            Constant::Aggregate(ty @ llvm::Type::Vector(..), lanes) => {
+                let ty = leaf_type(self.layout, ty);
+                Leaves::from_slice(&[match lane_bits(lanes, ty.lane().width()) {
+                    Some(bits) => self.at.typed_bits(ty, bits),
+                    None => {
+                        let lanes = lanes.iter().map(|lane| Ok(self.constant(lane)?[0]));
+                        let lanes = lanes.collect::<Outcome<Vec<Reg>>>()?;
+                        self.at.build_vector(ty, &lanes)
+                    }
+                }])
+            }
+            Constant::Aggregate(_, members) => {
                 let members: Outcome<Vec<Leaves>> =
                     members.iter().map(|member| self.constant(member)).collect();
                 members?.into_iter().flatten().collect()
@@ -147,38 +163,5 @@ impl Translator<'_> {
             ty = ty.member(index.into()).expect("the path is well-formed");
         }
         start as usize..(start + ty.leaf_count()) as usize
-    }
-
-    /// A `getelementptr`. The constant part of the offset is added last, where an access can take it.
-    pub(super) fn address(&mut self, element: &llvm::Type, values: &[Value]) -> Outcome<Reg> {
-        let word = self.layout.pointer_width;
-        let (mut address, mut offset, mut ty) = (self.scalar(&values[0])?, 0u64, element);
-        for (depth, index) in values[1..].iter().enumerate() {
-            match (ty, index.as_int()) {
-                _ if depth == 0 => {}
-                (llvm::Type::Struct(structure), Some(field)) => {
-                    let field = field.saturating_u32() as usize;
-                    offset = offset.wrapping_add(self.layout.field_offset(structure, field));
-                    ty = &structure.fields[field];
-                    continue;
-                }
-                (llvm::Type::Array(_, inner) | llvm::Type::Vector(_, inner), _) => ty = inner,
-                _ => return Err(Unsupported::new("this form of getelementptr")),
-            }
-            let stride = self.layout.size(ty);
-            if let Some(index) = index.as_int() {
-                offset = offset.wrapping_add(index.resize_signed(64).word(0).wrapping_mul(stride));
-                continue;
-            }
-            let index = self.scalar(index)?;
-            let index = self.at.resize(index, word, Extension::Sign);
-            let scaled = if stride.is_power_of_two() && stride.ilog2() < word {
-                self.at.shift(Op::Shl, index, stride.ilog2())
-            } else {
-                self.at.with_number(Op::Mul, index, stride)
-            };
-            address = self.at.binary(Op::PtrAdd, address, scaled);
-        }
-        Ok(self.at.offset(address, offset))
     }
 }

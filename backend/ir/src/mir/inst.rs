@@ -237,6 +237,18 @@ impl Opcode {
     }
 }
 
+impl From<VectorOp> for Opcode {
+    fn from(op: VectorOp) -> Opcode {
+        Opcode::Vector(op)
+    }
+}
+
+impl From<Effect> for Opcode {
+    fn from(effect: Effect) -> Opcode {
+        Opcode::Effect(effect)
+    }
+}
+
 impl From<Op> for Opcode {
     fn from(op: Op) -> Opcode {
         Opcode::Op(op)
@@ -374,6 +386,11 @@ impl InstData {
     #[inline]
     pub fn imm(&self, index: usize) -> &Bits {
         self.operands[index].as_imm().expect("the operand is an immediate")
+    }
+
+    /// A shuffle's mask; empty for any other instruction.
+    pub fn mask(&self) -> &[Option<u32>] {
+        if let Some(Operand::Mask(mask)) = self.operands.last() { mask } else { &[] }
     }
 
     pub fn uses(&self) -> impl Iterator<Item = Reg> + '_ {

@@ -1,6 +1,6 @@
 //! The meaning of the MIR instructions that have a vector among their registers.
 
-use super::{Executed, Function, InstData, Machine, Opcode, Operand};
+use super::{Executed, Function, InstData, Machine, Opcode};
 use crate::Op;
 use crate::semantics::Val;
 use crate::vector::{self, VectorOp, pack, unpack};
@@ -66,17 +66,17 @@ fn rearrange<M: Machine>(
     operands: &[Val<M::Value>],
 ) -> SmallVec<[Vec<Val<M::Value>>; 2]> {
     let lanes = |index: usize| unpack(m, &operands[index]);
-    smallvec![match (op, data.operands.last()) {
-        (VectorOp::Split, _) => return lanes(0).into_iter().map(|lane| vec![lane]).collect(),
-        (VectorOp::Extract, _) => vec![vector::extract(m, &lanes(0), &operands[1])],
-        (VectorOp::Insert, _) => vector::insert(m, &lanes(0), &operands[1], &operands[2]),
-        (VectorOp::Shuffle, Some(Operand::Mask(mask))) => {
-            vector::shuffle(m, [&lanes(0), &lanes(1)], mask)
+    smallvec![match op {
+        VectorOp::Split => return lanes(0).into_iter().map(|lane| vec![lane]).collect(),
+        VectorOp::Extract => vec![vector::extract(m, &lanes(0), &operands[1])],
+        VectorOp::Insert => vector::insert(m, &lanes(0), &operands[1], &operands[2]),
+        VectorOp::Shuffle => {
+            vector::shuffle(m, [&lanes(0), &lanes(1)], data.mask())
         }
-        (VectorOp::Reduce(op), _) => {
+        VectorOp::Reduce(op) => {
             let values: Vec<_> = (0..operands.len()).flat_map(lanes).collect();
             vec![vector::reduce(m, op, &values)]
         }
-        (VectorOp::Build | VectorOp::Shuffle, _) => operands.to_vec(),
+        VectorOp::Build => operands.to_vec(),
     }]
 }

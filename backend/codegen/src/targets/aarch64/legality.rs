@@ -1,6 +1,7 @@
 //! What AArch64 can select, beyond what every target can.
 
-use crate::legalize::{Action::*, Clause, clause, fits};
+use super::vectors;
+use crate::legalize::{Action::*, Clause, clause, fits, fits_float_unit};
 
 pub static CLAUSES: &[Clause] = &[
     clause("add sub mul udiv sdiv and or xor shl lshr ashr rotr icmp select brcond", fits, Legal),
@@ -13,4 +14,24 @@ pub static CLAUSES: &[Clause] = &[
         |query| query.fits() && query.bytes().is_power_of_two(),
         Legal,
     ),
+    clause(
+        "constant",
+        |query| query.has_float() && query.fits() && query.data.imm(0).is_zero(),
+        Legal,
+    ),
+    clause(
+        "fadd fsub fmul fdiv sqrt fma fneg fabs minnum maxnum minimum maximum",
+        fits_float_unit,
+        Legal,
+    ),
+    clause("floor ceil ftrunc round roundeven rint nearbyint", fits_float_unit, Legal),
+    clause(
+        "fpext fptrunc fptosi fptoui fptosi_sat fptoui_sat sitofp uitofp",
+        fits_float_unit,
+        Legal,
+    ),
+    clause("fcmp", |query| query.fits_float_unit() && query.compares(), Legal),
+    clause("table_lookup", |query| query.fits() && query.width() == 128, Legal),
+    clause("vector", vectors::is_legal, Legal),
+    clause("vector", vectors::is_custom, Custom),
 ];

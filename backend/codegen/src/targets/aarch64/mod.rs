@@ -8,6 +8,7 @@ mod fields;
 mod instrs;
 mod legality;
 mod reuse;
+mod vectors;
 
 use super::Target;
 use std::sync::OnceLock;
@@ -35,6 +36,9 @@ pub(super) static TARGET: Target = Target {
         accesses::MOVE_BASE,
         reuse::MERGE_COMPARE,
         reuse::TEST_RESULT,
+        vectors::BUILD,
+        vectors::SPLIT,
+        vectors::SHUFFLE,
     ],
     emitter: &emit::EMITTER,
 };

@@ -1,6 +1,6 @@
 //! What MIPS32 can select, beyond what every target can.
 
-use crate::legalize::{Action::*, Clause, clause, fits};
+use crate::legalize::{Action::*, Clause, clause, fits, fits_float_unit};
 
 pub static CLAUSES: &[Clause] = &[
     clause(
@@ -9,6 +9,15 @@ pub static CLAUSES: &[Clause] = &[
         Legal,
     ),
     clause("icmp select brcond ctlz bswap sext_inreg", fits, Legal),
+    clause(
+        "constant",
+        |query| query.has_float() && query.fits() && query.data.imm(0).is_zero(),
+        Legal,
+    ),
+    clause("fadd fsub fmul fdiv sqrt fpext fptrunc fptosi sitofp", fits_float_unit, Legal),
+    clause("fcmp", |query| query.fits_float_unit() && query.compares(), Legal),
+    clause("load store", |query| query.has_float() && query.fits() && query.is_aligned(), Legal),
+    clause("load store", |query| query.has_float(), Bitcast),
     // A misaligned word is a pair of `lwl` and `lwr`; a misaligned halfword has no instruction.
     clause("load zextload sextload store", |query| query.fits() && query.bytes() == 4, Legal),
     clause(

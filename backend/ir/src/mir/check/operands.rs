@@ -206,7 +206,7 @@ impl View<'_> {
             }
             Opcode::Vector(VectorOp::Shuffle) => {
                 let lanes = 2 * self.function.ty(data.reg(0)).lanes();
-                let is_inside = matches!(&data.operands[2], Operand::Mask(mask) if mask.iter().flatten().all(|&lane| lane < lanes));
+                let is_inside = data.mask().iter().flatten().all(|&lane| lane < lanes);
                 require!(is_inside, "the mask names a lane that does not exist");
             }
             Opcode::Switch => {

@@ -1,0 +1,81 @@
+//! Calls and the function's entry, with what the calling convention must know of each value.
+
+use super::values::{clamp_align, leaf_type};
+use super::{Leaves, Outcome, Translator};
+use crate::editor::{Build, Regs};
+use lockstep_ir::Unsupported;
+use lockstep_ir::llvm::{self, Constant, Param, Signature, Value};
+use lockstep_ir::mir::{InstData, Opcode, Operand, Passing};
+use smallvec::SmallVec;
+
+impl Translator<'_> {
+    pub(super) fn entry(&mut self) {
+        let signature = &self.source.signature;
+        self.arguments = signature.params.iter().map(|param| self.fresh(&param.ty)).collect();
+        let arguments: Regs = self.arguments.iter().flatten().copied().collect();
+        let entry = InstData::new(Opcode::Entry, &arguments, self.argument_places(signature));
+        self.at.put(entry);
+    }
+
+    pub(super) fn call(&mut self, signature: &Signature, values: &[Value]) -> Outcome<Leaves> {
+        let callee = match &values[0] {
+            Value::Constant(Constant::Global(global)) => self.symbol(*global)?,
+            other => self.scalar(other)?.into(),
+        };
+        if signature.returns_twice {
+            let Operand::Symbol(symbol) = &callee else {
+                return Err(Unsupported::new("indirect calls that return twice"));
+            };
+            if !self.at.function.returns_twice.contains(&symbol.name) {
+                self.at.function.returns_twice.push(symbol.name.clone());
+            }
+        }
+        let mut operands = self.operands(&values[1..])?;
+        operands.insert(0, callee);
+        operands
+            .extend(self.argument_places(signature).chain(self.places(&signature.result, false)));
+        let results = self.fresh(&signature.result.ty);
+        self.at.put(InstData::new(Opcode::Call, &results, operands));
+        Ok(results)
+    }
+
+    fn argument_places(&self, signature: &Signature) -> impl Iterator<Item = Operand> {
+        signature.params.iter().flat_map(|param| self.places(param, signature.fixed.is_some()))
+    }
+
+    /// How each leaf of a parameter or result is passed.
+    pub(super) fn places(&self, param: &Param, variadic: bool) -> SmallVec<[Operand; 2]> {
+        let attributes = &param.attributes;
+        let mut plain = Passing {
+            extension: attributes.extension,
+            sret: attributes.sret.is_some(),
+            inreg: attributes.inreg,
+            variadic,
+            ..Passing::default()
+        };
+        if let Some(object) = &attributes.byval {
+            plain.byval = Some(self.layout.size(object).min(1 << 30) as u32);
+            plain.align =
+                clamp_align(attributes.align.unwrap_or_else(|| self.layout.align(object)));
+        }
+        if !param.ty.is_aggregate() {
+            let is_value = param.ty != llvm::Type::Void;
+            return is_value.then_some(Operand::Passing(plain)).into_iter().collect();
+        }
+        let leaves = self.layout.leaves(&param.ty);
+        let kind = |index: usize| {
+            let ty = leaf_type(self.layout, leaves[index].1);
+            (ty.width(), ty.is_float() || ty.is_vector())
+        };
+        let is_block = matches!(param.ty, llvm::Type::Array(..))
+            && (1..leaves.len()).all(|index| kind(index) == kind(0));
+        let block = if is_block { leaves.len() as u32 } else { 0 };
+        let align = attributes.stack_align.unwrap_or_else(|| self.layout.align(&param.ty));
+        let first = Passing { block, align: clamp_align(align), ..plain };
+        let place = |(index, &(offset, _)): (usize, &(u64, _))| Passing {
+            offset: offset as u32,
+            ..if index == 0 { first } else { plain }
+        };
+        leaves.iter().enumerate().map(place).map(Operand::Passing).collect()
+    }
+}
