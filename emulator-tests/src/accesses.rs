@@ -37,6 +37,15 @@ impl MachineCall<'_> {
         if !access.writes && first_object.as_ref().is_some_and(|object| end <= object.end) {
             return Ok(());
         }
+        if self
+            .footprint
+            .exclusive_words()
+            .iter()
+            .rev()
+            .any(|word| word.start <= start && end <= word.end)
+        {
+            return Ok(());
+        }
         let may_leave_objects = first_object.is_none() || self.image.has_hidden_variables;
         let allowed = |address: u64| match self.footprint.object_at(address) {
             Some(_) => !access.writes || self.footprint.wrote(address),

@@ -1,17 +1,16 @@
 //! One call of machine code, held to what the interpreter did on the same arguments.
 
-use crate::convention::{Assignment, Passing, Results};
+use crate::convention::{Argument, Assignment, Passing, Results, SPARE_ARGUMENTS};
 use crate::engine::{Engine, Stop};
 use crate::loader::Image;
 use crate::space::fill_with_junk;
-use crate::transfer::Received;
+use crate::transfer::{Received, Saved};
 use crate::{Kind, Mismatch, Verdict};
-use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{
-    Ending, ExpectedByte, Footprint, Outcome, Random, Scalar, SetAside,
+    Ending, ExpectedByte, Footprint, Outcome, Random, Scalar, SetAside, scalars,
 };
 use lockstep_ir::llvm::Type;
-use smallvec::SmallVec;
+use lockstep_ir::{Bits, Concrete, Domain};
 use std::ops::Range;
 
 /// The machine instructions that any run may take, and that it may for each unit of IR work.
@@ -56,10 +55,9 @@ impl MachineCall<'_> {
     ) -> Step<()> {
         self.prepare_memory();
         let too_large = || Verdict::SetAside(SetAside::Limit("the size of the stack"));
-        self.pass_arguments(entry, assignment, arguments, result).ok_or_else(too_large)?;
-        let saved = self.engine.architecture.callee_saved.iter();
-        let saved: SmallVec<[u64; 12]> =
-            saved.map(|&(register, _)| self.engine.register(register)).collect();
+        let saved =
+            self.pass_arguments(entry, assignment, arguments, result).ok_or_else(too_large)?;
+        let untouched = self.untouched_bytes();
         let ending = match self.execute(entry)? {
             Ending::Returned(_) => Ending::Returned(self.results(assignment, result)),
             other => other,
@@ -76,7 +74,13 @@ impl MachineCall<'_> {
                         .mismatch("the result", &self.outcome.ending, ending)
                         .into());
                 }
-                self.footprint.outputs().try_for_each(|byte| self.check_byte(byte, None))?;
+                self.footprint
+                    .outputs()
+                    .chain(untouched)
+                    .try_for_each(|byte| self.check_byte(byte, None))?;
+                self.footprint
+                    .nans()
+                    .try_for_each(|(address, width)| self.check_nan(address, width))?;
                 self.check_convention(assignment, arguments, expected, &saved)
             }
             // Stores may move across a trap, so memory is not compared there.
@@ -99,14 +103,30 @@ impl MachineCall<'_> {
         }
     }
 
-    /// `None` if the arguments and the result do not fit on the stack.
+    /// The bytes that an atomic operation may store to but must not change.
+    fn untouched_bytes(&mut self) -> Vec<ExpectedByte> {
+        let (footprint, space) = (self.footprint, self.engine.space());
+        let addresses = footprint
+            .exclusive_words()
+            .iter()
+            .flat_map(Range::clone)
+            .filter(|&at| !footprint.wrote(at));
+        addresses
+            .filter_map(|address| {
+                Some(ExpectedByte { address, value: space.bytes(address, 1)?[0], trusted: 0xff })
+            })
+            .collect()
+    }
+
+    /// Gives the values of the callee-saved registers, or `None` if the arguments and the result do
+    /// not fit on the stack.
     fn pass_arguments(
         &mut self,
         entry: u64,
         assignment: &Assignment,
         arguments: &[Bits],
         result: &Type,
-    ) -> Option<()> {
+    ) -> Option<Saved> {
         let (engine, junk) = (&mut *self.engine, &mut self.junk);
         let (architecture, layout, map) =
             (engine.architecture, engine.layout, engine.space().map.clone());
@@ -115,17 +135,18 @@ impl MachineCall<'_> {
             top = top.checked_sub(layout.size(result))? & !15;
             self.result_area = top..top + layout.size(result);
         }
+        let stack_size =
+            assignment.stack_size + assignment.variadic.as_ref().map_or(0, |_| SPARE_ARGUMENTS);
         // Moving the stack pointer varies both its alignment and the junk below it.
-        let sp = top.checked_sub(assignment.stack_size + 64 + junk.below(CALLER_FRAME))?;
+        let sp = top.checked_sub(stack_size + 64 + junk.below(CALLER_FRAME))?;
         self.sp = sp - sp % architecture.stack_align;
         engine.space().bytes(self.sp, 1)?;
         let monitor = engine.monitor();
-        monitor.own_stack = map.stack.start..self.sp + assignment.stack_size;
+        monitor.own_stack = map.stack.start..self.sp + stack_size;
         monitor.budget = BASE_BUDGET + BUDGET_PER_WORK * self.outcome.work;
-        engine.clobber_registers(junk);
-        for &(register, _) in architecture.callee_saved {
-            engine.set_register(register, junk.next_u64());
-        }
+        let saved: Saved = architecture.callee_saved.iter().map(|_| junk.next_u64()).collect();
+        engine.clobber_registers(&saved, junk);
+        let saved = engine.callee_saved();
         engine.set_register(architecture.stack_pointer, self.sp);
         engine.set_register(architecture.link, map.return_address());
         if let Some(register) = architecture.entry {
@@ -134,8 +155,20 @@ impl MachineCall<'_> {
         if let Results::Memory(slot) = assignment.results {
             engine.write_slot(slot, self.sp, &Bits::new(layout.pointer_width, top))?;
         }
-        let mut passed = assignment.arguments.iter().zip(arguments);
-        passed.try_for_each(|(passing, value)| engine.send(passing, self.sp, value, junk))
+        let blocks: Vec<_> = assignment.blocks().collect();
+        for &(number, offset, value) in self.footprint.passed_inputs() {
+            engine.send(
+                &blocks[number].byte(offset, layout),
+                self.sp,
+                &Bits::new(8, value.into()),
+            )?;
+        }
+        for (argument, value) in assignment.arguments.iter().zip(arguments) {
+            if let Argument::Value(passing) = argument {
+                engine.send(passing, self.sp, value)?;
+            }
+        }
+        Some(saved)
     }
 
     /// Runs to the end. A return comes with no values yet.
@@ -189,7 +222,7 @@ impl MachineCall<'_> {
                 .iter()
                 .map(|passing| Some(engine.receive(passing, sp)?.value.into()))
                 .collect(),
-            Results::Memory(_) => (engine.layout.leaves(ty).into_iter())
+            Results::Memory(_) => (scalars(ty, engine.layout).into_iter())
                 .map(|(offset, ty)| {
                     Some(
                         engine
@@ -213,6 +246,15 @@ impl MachineCall<'_> {
         let when = when.unwrap_or_default();
         let subject = format!("the byte at {}{when}", self.footprint.describe(expected.address));
         Err(wrong_byte(subject, expected, actual).into())
+    }
+
+    fn check_nan(&mut self, address: u64, width: u32) -> Step<()> {
+        let actual = self.engine.load(address, width).expect("its bytes were compared");
+        if Concrete.is_nan(&actual).is_one() {
+            return Ok(());
+        }
+        let subject = format!("the float at {}", self.footprint.describe(address));
+        Err(Kind::Miscompile.mismatch(subject, "a NaN", format!("{actual:#x}")).into())
     }
 
     fn check_convention(

@@ -13,7 +13,7 @@ use crate::space::{PAGE, Space};
 use lockstep_ir::llvm::DataLayout;
 use std::ops::Range;
 use unicorn_engine::{
-    Context, ControlType, HookType, MemType, Mode, Prot, Unicorn, uc_ctl, uc_error,
+    Context, ControlType, HookType, MemType, Mode, Prot, Unicorn, uc_ctl, uc_error, uc_reg_read,
 };
 
 /// Unicorn reclaims translated code only when its buffer is full, which by default is 1 GiB.
@@ -151,6 +151,7 @@ impl Engine {
         for &(register, value) in architecture.presets {
             cpu.reg_write(register, value)?;
         }
+        cpu.reg_write(architecture.thread_pointer, cpu.get_data().space.map.thread_pointer())?;
         Ok(Engine { architecture, layout, clean: cpu.context_init()?, cpu })
     }
 
@@ -182,8 +183,21 @@ impl Engine {
         self.cpu.reg_read(register).expect("the register exists")
     }
 
-    pub fn set_register(&mut self, register: i32, value: u64) {
-        self.cpu.reg_write(register, value).expect("the register exists");
+    #[expect(unsafe_code, reason = "Unicorn's safe form needs a feature for 32-bit ARM")]
+    pub fn wide_register(&self, register: i32) -> u128 {
+        let mut value = 0u128;
+        // SAFETY: The handle is live, and none of our registers is wider than `value`.
+        let status =
+            unsafe { uc_reg_read(self.cpu.get_handle(), register, (&raw mut value).cast()) };
+        Result::from(status).expect("the register exists");
+        value
+    }
+
+    /// Takes as many low bits as the register has.
+    pub fn set_register(&mut self, register: i32, value: impl Into<u128>) {
+        self.cpu
+            .reg_write_long(register, &value.into().to_le_bytes())
+            .expect("the register exists");
     }
 
     /// Runs from `pc` to the next stop. Only after [`Stop::Left`] do the registers mean anything.

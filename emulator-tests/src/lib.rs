@@ -9,6 +9,7 @@
 
 mod accesses;
 mod call;
+mod choices;
 mod convention;
 mod engine;
 mod loader;
@@ -16,6 +17,7 @@ mod program;
 mod routines;
 mod space;
 mod stand_in;
+mod symbols;
 mod trace;
 mod transfer;
 mod verdict;

@@ -1,9 +1,10 @@
 //! The emulator, and an object loaded into it.
 
-use crate::call::{MachineCall, wrong_byte};
+use crate::call::MachineCall;
 use crate::convention::{Architecture, Assignment};
 use crate::engine::Engine;
 use crate::loader::{self, Image, LoadError};
+use crate::symbols::Symbols;
 use crate::{Kind, Mismatch, Run, State, Verdict};
 use lockstep_codegen::Target;
 use lockstep_ir::Bits;
@@ -15,8 +16,6 @@ use rustc_hash::FxHashMap;
 
 /// The fuel of a run line, which someone wrote down because it matters.
 const RUN_LINE_FUEL: u64 = 20_000_000;
-/// How much of each variable is compared with its initializer when an object is loaded.
-const INITIALIZER_LIMIT: u64 = 1 << 16;
 
 /// One Unicorn engine. It costs milliseconds to make, so keep one for each target and thread.
 pub struct Emulator {
@@ -64,11 +63,11 @@ impl Emulator {
         let image = loader::load(engine, module, object)?;
         let interpreter =
             Interpreter::placed(module, engine.layout, |global| image.placements[&global]);
+        let mut interpreter = interpreter.with_va_lists(engine.architecture.va_list);
+        let wrong_data =
+            Symbols { engine, module, image: &image, interpreter: &mut interpreter }.check().err();
         let (fuel, assignments) = (Settings::default().fuel, FxHashMap::default());
-        let mut program =
-            Program { engine, module, image, interpreter, assignments, fuel, wrong_data: None };
-        program.wrong_data = program.check_variables().err();
-        Ok(program)
+        Ok(Program { engine, module, image, interpreter, assignments, fuel, wrong_data })
     }
 }
 
@@ -78,9 +77,9 @@ pub struct Program<'a> {
     module: &'a Module,
     image: Image,
     interpreter: Interpreter<'a>,
-    assignments: FxHashMap<FuncId, Assignment>,
+    assignments: FxHashMap<FuncId, Option<Assignment>>,
     fuel: u64,
-    /// A fault in the object's variables, which spoils every run.
+    /// A fault in the object's symbols or data, which spoils every run.
     wrong_data: Option<Mismatch>,
 }
 
@@ -137,12 +136,20 @@ impl<'a> Program<'a> {
     }
 
     fn run_with(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
+        let fuses = self.engine.architecture.fuses;
+        crate::choices::search(fuses, |choices| {
+            self.run_once(id, arguments, Settings { choices, ..settings })
+        })
+    }
+
+    fn run_once(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
         let mut run = Run {
             verdict: Verdict::Agreed,
             interpreted: None,
             emulated: None,
             instructions: 0,
             stated: None,
+            decisions: 0,
         };
         let outcome = match self.interpreter.run(id, arguments, settings, None) {
             Ok(outcome) => outcome,
@@ -158,12 +165,13 @@ impl<'a> Program<'a> {
         }
         if let Ending::Returned(leaves) = &outcome.ending
             && !leaves.is_empty()
+            && outcome.decisions == 0
             && leaves.iter().all(|leaf| leaf.exact().is_some())
         {
             let mut leaves = leaves.iter().filter_map(Scalar::exact).cloned();
             run.stated = Some(pack(&function.signature.result.ty, &mut leaves, self.engine.layout));
         }
-        Run { interpreted: Some(outcome.ending), ..run }
+        Run { interpreted: Some(outcome.ending), decisions: outcome.decisions, ..run }
     }
 
     fn emulate(
@@ -177,6 +185,7 @@ impl<'a> Program<'a> {
         let assignment = self.assignments.entry(function);
         let assignment =
             assignment.or_insert_with(|| (engine.architecture.assign)(signature, engine.layout));
+        let Some(assignment) = assignment else { return (Verdict::no_convention(), None) };
         let footprint = self.interpreter.footprint();
         let params = signature.params.iter().zip(arguments);
         let arguments: smallvec::SmallVec<[Bits; 8]> =
@@ -213,29 +222,6 @@ impl<'a> Program<'a> {
         };
         (verdict, ending)
     }
-
-    /// Checks the alignment and the initial bytes of the variables that the object defines.
-    fn check_variables(&mut self) -> Result<(), Mismatch> {
-        for (id, variable) in &self.module.variables {
-            let Placement::At(address) = self.image.placements[&Global::Variable(id)] else {
-                continue;
-            };
-            let (name, align) = (&variable.symbol.name, variable.symbol.align.unwrap_or(1));
-            if !address.is_multiple_of(align) {
-                let (subject, expected) =
-                    (format!("the address of @{name}"), format!("a multiple of {align}"));
-                return Err(Kind::Miscompile.mismatch(subject, expected, format!("{address:#x}")));
-            }
-            for byte in self.interpreter.initial_bytes(id, INITIALIZER_LIMIT) {
-                let actual = self.engine.space().bytes(byte.address, 1).map(|bytes| bytes[0]);
-                if !byte.allows(actual) {
-                    let subject = format!("byte {} of the initial @{name}", byte.address - address);
-                    return Err(wrong_byte(subject, byte, actual));
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Whether a side that ended so may have given `stated`.
@@ -250,6 +236,11 @@ fn gives(ending: Option<&Ending>, stated: &[Bits]) -> Option<bool> {
 fn judge_stated(run: &Run, stated: &[Bits]) -> Option<Verdict> {
     let (interpreted, emulated) = (run.interpreted.as_ref()?, run.emulated.as_ref());
     let (who, actual) = match (gives(Some(interpreted), stated)?, gives(emulated, stated)) {
+        // The line may state another of the allowed results.
+        (is_stated, _) if run.decisions > 0 => {
+            let is_other = !is_stated && run.verdict == Verdict::Agreed;
+            return is_other.then_some(Verdict::SetAside(SetAside::Untrusted("the stated result")));
+        }
         (true, _) if run.stated.is_none() => {
             let agreed = run.verdict == Verdict::Agreed;
             return agreed.then_some(Verdict::SetAside(SetAside::Untrusted("the stated result")));

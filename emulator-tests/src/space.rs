@@ -47,6 +47,11 @@ impl Map {
         }
     }
 
+    /// Thread-local variables lie among the others, a little above this.
+    pub fn thread_pointer(&self) -> u64 {
+        self.data.start - PAGE
+    }
+
     /// The first stub, which the function under test returns to. Like every stub, it holds a trap.
     pub fn return_address(&self) -> u64 {
         self.stubs.start

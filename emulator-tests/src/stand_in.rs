@@ -2,13 +2,12 @@
 //! from the interpreter's record, with junk in all that a callee may change.
 
 use crate::call::{MachineCall, Step, check_extension};
-use crate::convention::{Assignment, Results};
-use crate::engine::Access;
+use crate::convention::{Argument, Assignment, Results};
 use crate::routines::Routine;
 use crate::space::fill_with_junk;
 use crate::{Kind, Mismatch, Verdict};
 use lockstep_ir::Bits;
-use lockstep_ir::interpreter::{Call, Ending, ExpectedByte, Scalar, SetAside};
+use lockstep_ir::interpreter::{Call, Ending, ExpectedByte, Scalar, SetAside, scalars};
 use lockstep_ir::llvm::Signature;
 
 /// How much of the stack below the caller's a callee overwrites.
@@ -71,7 +70,8 @@ impl MachineCall<'_> {
     /// Checks what every caller owes, and reads the arguments.
     pub fn arrive(&mut self, signature: &Signature, callee: u64) -> Step<Arrival> {
         let architecture = self.engine.architecture;
-        let assignment = (architecture.assign)(signature, self.engine.layout);
+        let assignment = (architecture.assign)(signature, self.engine.layout)
+            .ok_or_else(Verdict::no_convention)?;
         let [sp, link] =
             [architecture.stack_pointer, architecture.link].map(|at| self.engine.register(at));
         if !sp.is_multiple_of(architecture.stack_align) {
@@ -98,9 +98,9 @@ impl MachineCall<'_> {
         if !self.engine.monitor().spend(100) {
             return Err(self.hang().into());
         }
-        let received = assignment.arguments.iter().map(|passing| self.engine.receive(passing, sp));
-        let arguments =
-            received.map(|argument| argument.expect("the stack is checked").value).collect();
+        let received =
+            assignment.arguments.iter().map(|argument| self.engine.receive_argument(argument, sp));
+        let arguments = received.map(|argument| argument.expect("the stack is checked")).collect();
         Ok(Arrival { assignment, arguments, callee, sp, link })
     }
 
@@ -115,20 +115,19 @@ impl MachineCall<'_> {
         let layout = self.engine.layout;
         if let Results::Memory(slot) = assignment.results {
             let area = self.engine.read_slot(slot, *sp).expect("the stack is checked").word(0);
-            for ((offset, _), value) in layout.leaves(&signature.result.ty).into_iter().zip(results)
+            for ((offset, _), value) in
+                scalars(&signature.result.ty, layout).into_iter().zip(results)
             {
-                let (address, size) = (area.wrapping_add(offset), value.width().div_ceil(8).into());
-                self.check_access(Access::by(*callee, address, size, true))?;
-                self.engine.store(address, value);
+                self.store(area.wrapping_add(offset), value, *callee)?;
             }
         }
         let owned =
             self.engine.space().change(sp - CALLEE_FRAME, CALLEE_FRAME + assignment.stack_size);
         fill_with_junk(owned.expect("the stack is checked"), &mut self.junk);
-        self.engine.clobber_registers(&mut self.junk);
+        self.engine.clobber_registers(&self.engine.callee_saved(), &mut self.junk);
         if let Results::Registers(passings) = &assignment.results {
             for (passing, value) in passings.iter().zip(results) {
-                self.engine.send(passing, *sp, value, &mut self.junk);
+                self.engine.send(passing, *sp, value);
             }
         }
         if let Some((index, register)) = assignment.echo {
@@ -140,9 +139,10 @@ impl MachineCall<'_> {
     fn stand_in(&mut self, call: &Call, address: u64) -> Step<Option<u64>> {
         let arrival = self.arrive(&call.signature, address)?;
         let footprint = self.footprint;
-        for (index, (passing, expected)) in
+        for (index, (argument, expected)) in
             arrival.assignment.arguments.iter().zip(&call.arguments).enumerate()
         {
+            let Argument::Value(passing) = argument else { continue };
             let subject =
                 || format!("argument {} of the call to {}", index + 1, footprint.describe(address));
             let received = self.engine.receive(passing, arrival.sp).expect("the stack is checked");
@@ -164,8 +164,7 @@ impl MachineCall<'_> {
             let base = touch.base.map_or(0, |index| arrival.arguments[index].word(0));
             let address = base.wrapping_add(touch.byte.address);
             if touch.writes {
-                self.check_access(Access::by(arrival.callee, address, 1, true))?;
-                self.engine.store(address, &Bits::new(8, touch.byte.value.into()));
+                self.store(address, &Bits::new(8, touch.byte.value.into()), arrival.callee)?;
             } else {
                 self.check_byte(ExpectedByte { address, ..touch.byte }, Some(arrival.callee))?;
             }

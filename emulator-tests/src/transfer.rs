@@ -1,7 +1,7 @@
-//! Moves values in and out of registers, the stack and memory, with junk wherever the calling
-//! convention leaves bits unspecified.
+//! Moves values in and out of registers, the stack and memory. Sending a value changes no other
+//! bit, so junk stays wherever the calling convention leaves bits unspecified.
 
-use crate::convention::{Passing, Slot};
+use crate::convention::{Argument, Location, Passing, Slot};
 use crate::engine::Engine;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::Random;
@@ -12,6 +12,9 @@ pub struct Received {
     pub value: Bits,
     pub extended: Bits,
 }
+
+/// The values of the callee-saved registers.
+pub type Saved = SmallVec<[u64; 24]>;
 
 impl Passing {
     pub fn extend(&self, value: &Bits) -> Bits {
@@ -43,51 +46,79 @@ impl Engine {
     }
 
     pub fn read_slot(&mut self, slot: Slot, sp: u64) -> Option<Bits> {
-        match slot {
-            Slot::Register(register) => {
-                Some(Bits::new(self.layout.pointer_width, self.register(register)))
+        match slot.location {
+            Location::Register(register) => {
+                Some(Bits::from_u128(slot.width, self.wide_register(register)))
             }
-            Slot::Stack(offset) => self.load(sp.checked_add(offset)?, self.layout.pointer_width),
+            Location::Stack(offset) => self.load(sp.checked_add(offset)?, slot.width),
         }
     }
 
-    pub fn write_slot(&mut self, slot: Slot, sp: u64, word: &Bits) -> Option<()> {
-        match slot {
-            Slot::Register(register) => self.set_register(register, word.word(0)),
-            Slot::Stack(offset) => self.store(sp.checked_add(offset)?, word)?,
+    pub fn write_slot(&mut self, slot: Slot, sp: u64, bits: &Bits) -> Option<()> {
+        match slot.location {
+            Location::Register(register) => self
+                .set_register(register, u128::from(bits.word(1)) << 64 | u128::from(bits.word(0))),
+            Location::Stack(offset) => self.store(sp.checked_add(offset)?, bits)?,
         }
         Some(())
     }
 
-    pub fn send(
-        &mut self,
-        passing: &Passing,
-        sp: u64,
-        value: &Bits,
-        junk: &mut Random,
-    ) -> Option<()> {
-        let word = self.layout.pointer_width;
-        let total = word * passing.slots.len() as u32;
-        let specified = Bits::low_mask(total, passing.extended).shl(passing.shift);
-        let placed = passing.extend(value).resize(total).shl(passing.shift);
-        let whole = &placed | &(&junk.bits(total) & &!&specified);
-        let mut words = (0..).map(|index| whole.extract(index * word, word)).zip(&passing.slots);
-        words.try_for_each(|(bits, &slot)| self.write_slot(slot, sp, &bits))
+    fn read_slots(&mut self, slots: &[Slot], sp: u64) -> Option<Bits> {
+        let lowest = self.read_slot(slots[0], sp)?;
+        slots[1..]
+            .iter()
+            .try_fold(lowest, |low, &slot| Some(self.read_slot(slot, sp)?.concat(&low)))
+    }
+
+    pub fn send(&mut self, passing: &Passing, sp: u64, value: &Bits) -> Option<()> {
+        let old = self.read_slots(&passing.slots, sp)?;
+        let specified = Bits::low_mask(old.width(), passing.extended).shl(passing.shift);
+        let placed = passing.extend(value).resize(old.width()).shl(passing.shift);
+        let whole = &placed | &(&old & &!&specified);
+        let mut slots = (0..).zip(&passing.slots);
+        slots.try_for_each(|(index, &slot)| {
+            self.write_slot(slot, sp, &whole.extract(index * slot.width, slot.width))
+        })
+    }
+
+    /// A `byval` argument is the address of its bytes, once those in registers have joined the rest.
+    pub fn receive_argument(&mut self, argument: &Argument, sp: u64) -> Option<Bits> {
+        let block = match argument {
+            Argument::Value(passing) => return Some(self.receive(passing, sp)?.value),
+            Argument::Copy(block) => block,
+        };
+        let start = sp + block.stack - block.size_in_registers();
+        for (index, &slot) in (0..).zip(&block.registers) {
+            let word = self.read_slot(slot, sp)?;
+            self.store(start + index * slot.size(), &word)?;
+        }
+        Some(Bits::new(self.layout.pointer_width, start))
     }
 
     pub fn receive(&mut self, passing: &Passing, sp: u64) -> Option<Received> {
-        let mut whole = self.read_slot(passing.slots[0], sp)?;
-        for &slot in &passing.slots[1..] {
-            whole = self.read_slot(slot, sp)?.concat(&whole);
-        }
-        let extended = whole.extract(passing.shift, passing.extended);
+        let extended =
+            self.read_slots(&passing.slots, sp)?.extract(passing.shift, passing.extended);
         Some(Received { value: extended.resize(passing.width), extended })
     }
 
-    /// Fills the registers that a callee need not keep.
-    pub fn clobber_registers(&mut self, junk: &mut Random) {
+    pub fn callee_saved(&self) -> Saved {
+        self.architecture
+            .callee_saved
+            .iter()
+            .map(|&(register, _)| self.register(register))
+            .collect()
+    }
+
+    /// Gives the callee-saved registers these values, and fills the others with junk.
+    pub fn clobber_registers(&mut self, saved: &[u64], junk: &mut Random) {
         for &register in self.architecture.caller_saved {
-            self.set_register(register, junk.next_u64());
+            let low = junk.next_u64();
+            self.set_register(register, u128::from(!low.rotate_left(23)) << 64 | u128::from(low));
+        }
+        let (status, mask) = self.architecture.status;
+        self.set_register(status, junk.next_u64() & mask);
+        for (&(register, _), &value) in self.architecture.callee_saved.iter().zip(saved) {
+            self.set_register(register, value);
         }
     }
 }

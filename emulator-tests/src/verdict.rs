@@ -15,11 +15,13 @@ pub struct Run {
     /// How many machine instructions were executed, library routines and stand-ins apart.
     pub instructions: u64,
     pub(crate) stated: Option<Bits>,
+    /// How many times the interpreter chose among the allowed results of an operation.
+    pub(crate) decisions: u64,
 }
 
 impl Run {
     /// What a run line for this call would state: the interpreter's result, if every bit of it is
-    /// trusted.
+    /// trusted and no other result is allowed.
     pub fn stated_result(&self) -> Option<&Bits> {
         self.stated.as_ref()
     }
@@ -31,6 +33,13 @@ pub enum Verdict {
     /// The run shows nothing either way.
     SetAside(SetAside),
     Mismatch(Mismatch),
+}
+
+impl Verdict {
+    pub(crate) fn no_convention() -> Verdict {
+        let reason = "the calling convention does not cover a type that is passed";
+        Verdict::SetAside(SetAside::Unsupported(reason.into()))
+    }
 }
 
 /// The first difference between the machine code and what is expected of it.

@@ -10,12 +10,15 @@ macro_rules! registers {
 }
 
 mod aapcs64;
+mod assignment;
 mod o32;
+
+pub use assignment::{Argument, Assignment, Location, Passing, Results, SPARE_ARGUMENTS, Slot};
 
 use crate::loader::Relocator;
 use lockstep_codegen::Target;
-use lockstep_ir::llvm::{Attributes, DataLayout, Extension, Signature};
-use smallvec::SmallVec;
+use lockstep_ir::interpreter::VaListRules;
+use lockstep_ir::llvm::{DataLayout, Signature};
 use unicorn_engine::{Arch, Mode};
 
 /// All that differs between processors. Registers have Unicorn's numbers.
@@ -42,9 +45,18 @@ pub struct Architecture {
     pub entry: Option<i32>,
     /// The general registers, by the numbers that instructions use.
     pub general: &'static [i32],
+    /// Holds the address that thread-local variables are relative to.
+    pub thread_pointer: i32,
+    /// Whether `fmuladd` is likely to be fused.
+    pub fuses: bool,
+    /// The registers that a callee may change, all but the bits that `callee_saved` names.
     pub caller_saved: &'static [i32],
+    /// A further register, with the mask of its bits that a callee may change.
+    pub status: (i32, u64),
     pub callee_saved: &'static [(i32, &'static str)],
-    pub assign: fn(&Signature, DataLayout) -> Assignment,
+    /// `None` for a type that the convention does not cover.
+    pub assign: fn(&Signature, DataLayout) -> Option<Assignment>,
+    pub va_list: VaListRules,
 }
 
 impl Architecture {
@@ -55,62 +67,4 @@ impl Architecture {
             other => unreachable!("the emulator does not know the target {other}"),
         }
     }
-}
-
-/// Holds one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
-    Register(i32),
-    /// At this distance above the stack pointer on entry.
-    Stack(u64),
-}
-
-/// How one integer or pointer is passed.
-#[derive(Clone, Debug)]
-pub struct Passing {
-    /// The least significant word first.
-    pub slots: SmallVec<[Slot; 2]>,
-    pub width: u32,
-    /// It is extended to this many bits, and the rest are unspecified.
-    pub extended: u32,
-    pub signed: bool,
-    /// How many unspecified bits lie below it.
-    pub shift: u32,
-}
-
-impl Passing {
-    /// A value that is extended to `promoted` bits if its attributes say so.
-    fn new(
-        slots: SmallVec<[Slot; 2]>,
-        width: u32,
-        promoted: u32,
-        attributes: &Attributes,
-    ) -> Passing {
-        let extended = if attributes.extension == Extension::None { width } else { promoted };
-        Passing {
-            slots,
-            width,
-            extended,
-            signed: attributes.extension == Extension::Sign,
-            shift: 0,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Results {
-    Registers(Vec<Passing>),
-    /// The caller passes the address of room for the result here.
-    Memory(Slot),
-}
-
-#[derive(Clone, Debug)]
-pub struct Assignment {
-    /// One for each integer or pointer among the parameters.
-    pub arguments: Vec<Passing>,
-    pub results: Results,
-    /// The bytes above the stack pointer that belong to the callee.
-    pub stack_size: u64,
-    /// The `sret` argument, and the register that the callee returns it in.
-    pub echo: Option<(usize, i32)>,
 }

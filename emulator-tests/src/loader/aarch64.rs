@@ -4,12 +4,23 @@ use super::Result;
 use super::linker::{Fixup, Linker, fits};
 use object::elf::*;
 
+const MOVZ_X0_HIGH: u64 = 0xd2a0_0000;
+const MOVK_X0: u64 = 0xf280_0000;
+const NOP: u64 = 0xd503_201f;
+
 pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     let fixup @ &Fixup { kind, place, .. } = &fixups[0];
     let error = |problem| fixup.error(NAMES_R_AARCH64.name(kind), problem);
     let mut target = fixup.symbol.wrapping_add_signed(fixup.addend);
-    if matches!(kind, R_AARCH64_ADR_GOT_PAGE | R_AARCH64_LD64_GOT_LO12_NC | R_AARCH64_GOT_LD_PREL19)
-    {
+    let is_initial_exec =
+        matches!(kind, R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 | R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC);
+    let from_thread = linker.thread_offset(target);
+    if is_initial_exec {
+        target = linker.entry(from_thread)?;
+    } else if matches!(
+        kind,
+        R_AARCH64_ADR_GOT_PAGE | R_AARCH64_LD64_GOT_LO12_NC | R_AARCH64_GOT_LD_PREL19
+    ) {
         target = linker.entry(target)?;
     }
     let (distance, pages) = (target.wrapping_sub(place), (target >> 12).wrapping_sub(place >> 12));
@@ -31,7 +42,9 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         }
         R_AARCH64_TSTBR14 => linker.patch(place, 5, 14, signed(distance, 14, 2)?),
         R_AARCH64_ADR_PREL_LO21 => patch_address(linker, place, signed(distance, 21, 0)?),
-        R_AARCH64_ADR_PREL_PG_HI21 | R_AARCH64_ADR_GOT_PAGE => {
+        R_AARCH64_ADR_PREL_PG_HI21
+        | R_AARCH64_ADR_GOT_PAGE
+        | R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => {
             patch_address(linker, place, signed(pages, 21, 0)?)
         }
         R_AARCH64_ADD_ABS_LO12_NC | R_AARCH64_LDST8_ABS_LO12_NC => {
@@ -39,14 +52,26 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         }
         R_AARCH64_LDST16_ABS_LO12_NC => linker.patch(place, 10, 12, offset(1)?),
         R_AARCH64_LDST32_ABS_LO12_NC => linker.patch(place, 10, 12, offset(2)?),
-        R_AARCH64_LDST64_ABS_LO12_NC | R_AARCH64_LD64_GOT_LO12_NC => {
-            linker.patch(place, 10, 12, offset(3)?)
-        }
+        R_AARCH64_LDST64_ABS_LO12_NC
+        | R_AARCH64_LD64_GOT_LO12_NC
+        | R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => linker.patch(place, 10, 12, offset(3)?),
         R_AARCH64_LDST128_ABS_LO12_NC => linker.patch(place, 10, 12, offset(4)?),
         R_AARCH64_MOVW_UABS_G0_NC => linker.patch(place, 5, 16, target),
         R_AARCH64_MOVW_UABS_G1_NC => linker.patch(place, 5, 16, target >> 16),
         R_AARCH64_MOVW_UABS_G2_NC => linker.patch(place, 5, 16, target >> 32),
         R_AARCH64_MOVW_UABS_G3 => linker.patch(place, 5, 16, target >> 48),
+        R_AARCH64_TLSLE_ADD_TPREL_HI12 => {
+            linker.patch(place, 10, 12, signed(from_thread, 25, 0)? >> 12)
+        }
+        R_AARCH64_TLSLE_ADD_TPREL_LO12_NC => linker.patch(place, 10, 12, from_thread),
+        // As in an executable, the call through a descriptor becomes a constant in `x0`.
+        R_AARCH64_TLSDESC_ADR_PAGE21 => {
+            linker.write(place, 4, MOVZ_X0_HIGH | (from_thread >> 16 & 0xffff) << 5)
+        }
+        R_AARCH64_TLSDESC_LD64_LO12 => {
+            linker.write(place, 4, MOVK_X0 | (from_thread & 0xffff) << 5)
+        }
+        R_AARCH64_TLSDESC_ADD_LO12 | R_AARCH64_TLSDESC_CALL => linker.write(place, 4, NOP),
         _ => Err(error("is not supported")),
     }
 }

@@ -15,6 +15,10 @@ pub struct Stub {
 #[derive(Default)]
 pub struct Image {
     pub placements: FxHashMap<Global, Placement>,
+    /// For each of the module's aliases, where the object has it.
+    pub aliases: Vec<Option<u64>>,
+    /// The sections that list constructors and destructors.
+    pub arrays: Vec<(String, Range<u64>)>,
     /// By address.
     pub(super) stubs: Vec<Stub>,
     /// The functions that the object defines.

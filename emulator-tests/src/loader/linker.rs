@@ -119,6 +119,9 @@ impl Linker<'_> {
         // This one is writable only until it has been relocated.
         let writable = flags.contains(elf::SHF_WRITE) && !name.starts_with(".data.rel.ro");
         self.image.sections.push((address..address + section.size(), writable));
+        if name.starts_with(".init_array") || name.starts_with(".fini_array") {
+            self.image.arrays.push((name.into(), address..address + section.size()));
+        }
         self.sections.resize(section.index().0, None);
         self.sections.push(Some(address));
         Ok(())
@@ -171,6 +174,8 @@ impl Linker<'_> {
                 (None, _) => undefined.push((addresses.len() - 1, name)),
             }
         }
+        self.image.aliases =
+            module.aliases.iter().map(|alias| named.get(&*alias.symbol.name).copied()).collect();
         let is_wanted: rustc_hash::FxHashSet<_> = undefined.iter().map(|&(_, name)| name).collect();
         let variables = module.variables.keys().map(Global::Variable);
         for global in variables.chain(module.functions.keys().map(Global::Function)) {
@@ -278,6 +283,11 @@ impl Linker<'_> {
 
     pub fn table_start(&mut self) -> u64 {
         self.engine.space().map.table.start
+    }
+
+    /// The distance of a thread-local variable from the thread pointer.
+    pub fn thread_offset(&mut self, address: u64) -> u64 {
+        address.wrapping_sub(self.engine.space().map.thread_pointer())
     }
 
     /// The address of an entry of the offset table that holds `value`.

@@ -60,6 +60,18 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         }
         R_MIPS_GOT_HI16 | R_MIPS_CALL_HI16 => high(linker.entry(symbol)?.wrapping_sub(gp)),
         R_MIPS_GOT_LO16 | R_MIPS_CALL_LO16 => linker.entry(symbol)?.wrapping_sub(gp),
+        R_MIPS_TLS_GOTTPREL => {
+            let offset = linker.thread_offset(symbol);
+            signed(linker.entry(offset)?.wrapping_sub(gp), 0)?
+        }
+        // `__tls_get_addr` gives the word after the one that it is pointed at.
+        R_MIPS_TLS_GD => signed(linker.entry(symbol)?.wrapping_sub(gp + 4), 0)?,
+        R_MIPS_TLS_LDM => {
+            let base = symbol.wrapping_sub(linker.thread_offset(symbol));
+            signed(linker.entry(base)?.wrapping_sub(gp + 4), 0)?
+        }
+        R_MIPS_TLS_TPREL_HI16 | R_MIPS_TLS_DTPREL_HI16 => high(linker.thread_offset(plus(low))),
+        R_MIPS_TLS_TPREL_LO16 | R_MIPS_TLS_DTPREL_LO16 => linker.thread_offset(plus(low)),
         _ => return Err(error("is not supported")),
     };
     linker.patch(place, 0, 16, half)

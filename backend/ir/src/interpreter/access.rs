@@ -2,6 +2,7 @@
 
 use super::execute::Execution;
 use super::memory::{Kind, Place};
+use super::packing::scalars;
 use super::pages::{Byte, encode};
 use super::scalar::{Scalar, Scalars};
 use super::{Result, SetAside};
@@ -9,23 +10,52 @@ use crate::Op;
 use crate::llvm::{Access, Attributes, Inst, InstId, MemoryOp, Type, Value};
 use smallvec::smallvec;
 
+/// What rounding may add to each alloca.
+const SLACK: u64 = 16;
 /// The bytes that live allocas may take together.
 const MAX_STACK: u64 = 32 << 20;
 
 impl Execution<'_, '_, '_> {
     pub fn alloca(&mut self, id: InstId, ty: &Type, count: u64, align: u64) -> Result<Scalar> {
         let size = self.memory.layout.size(ty).saturating_mul(count);
-        self.stack_size = self.stack_size.saturating_add(size).saturating_add(align);
+        let object = self.grow_stack(size, align)?;
+        self.memory.objects[object].live = !self.frame.plan.marked.contains(&id);
+        Ok(self.memory.pointer_to(object))
+    }
+
+    pub fn dynamic_alloca(
+        &mut self,
+        id: InstId,
+        inst: &Inst,
+        ty: &Type,
+        align: u64,
+    ) -> Result<Scalar> {
+        let count = self.scalar(&inst.operands[0])?;
+        let count = count.require("the size of an alloca", "the size of an alloca is poison")?;
+        self.alloca(id, ty, count.to_u64().unwrap_or(u64::MAX), align)
+    }
+
+    /// Adds an object to the current frame.
+    pub fn grow_stack(&mut self, size: u64, align: u64) -> Result<usize> {
+        self.stack_size = self.stack_size.saturating_add(size).saturating_add(align + SLACK);
         if self.stack_size > MAX_STACK {
             return Err(SetAside::Limit("the size of the stack"));
         }
         let object = self.memory.allocate(size, align);
-        self.memory.objects[object].live = !self.frame.plan.marked.contains(&id);
         self.allocas.push(object);
-        Ok(self.memory.pointer_to(object))
+        Ok(object)
     }
 
-    fn access(&mut self, pointer: &Value, ty: &Type, access: Access) -> Result<Place> {
+    /// Frees all but the oldest `kept`.
+    pub fn free_allocas(&mut self, kept: usize) {
+        for index in self.allocas.drain(kept..) {
+            let object = &self.memory.objects[index];
+            self.stack_size -= object.size + object.align + SLACK;
+            self.memory.set_live(index, false);
+        }
+    }
+
+    pub fn access(&mut self, pointer: &Value, ty: &Type, access: Access) -> Result<Place> {
         let (pointer, layout) = (self.scalar(pointer)?, self.memory.layout);
         let align = access.align.unwrap_or_else(|| layout.align(ty));
         let place = self.memory.locate(&pointer, layout.store_size(ty), align)?;
@@ -40,20 +70,32 @@ impl Execution<'_, '_, '_> {
     pub fn load(&mut self, id: InstId, inst: &Inst, access: Access) -> Result<Scalars> {
         let (place, layout) =
             (self.access(&inst.operands[0], &inst.ty, access)?, self.memory.layout);
-        let none = Attributes::default();
-        let mut load_leaf = |(offset, ty): (u64, &Type)| {
-            self.draw_memory(
-                id,
-                place.plus(offset),
-                ty,
-                inst.promises.as_deref().unwrap_or(&none),
-            )?;
+        if !inst.ty.is_aggregate() {
+            return self.load_leaf(id, place, &inst.ty);
+        }
+        let mut values = Scalars::new();
+        for (offset, ty) in layout.leaves(&inst.ty) {
+            values.extend(self.load_leaf(id, place.plus(offset), ty)?);
+        }
+        Ok(values)
+    }
+
+    /// Loads a scalar or a vector for the instruction `id`.
+    pub fn load_leaf(&mut self, id: InstId, place: Place, ty: &Type) -> Result<Scalars> {
+        let (layout, none) = (self.memory.layout, Attributes::default());
+        let promises = self.frame.plan.body.insts[id].promises.as_deref();
+        let mut load = |offset: u64, ty: &Type, promises: Option<&Attributes>| {
+            self.draw_memory(id, place.plus(offset), ty, promises.unwrap_or(&none))?;
             self.memory.load(place.plus(offset), layout.width(ty))
         };
-        if inst.ty.is_aggregate() {
-            return layout.leaves(&inst.ty).into_iter().map(load_leaf).collect();
+        if ty.lanes().is_none() || layout.width(ty.lane()).is_multiple_of(8) {
+            return scalars(ty, layout)
+                .into_iter()
+                .map(|(offset, ty)| load(offset, ty, promises))
+                .collect();
         }
-        Ok(smallvec![load_leaf((0, &inst.ty))?])
+        let whole = load(0, &Type::Int(layout.width(ty)), None)?;
+        Ok(self.memory.bitcast(smallvec![whole], ty))
     }
 
     pub fn store(&mut self, inst: &Inst, access: Access) -> Result<()> {
@@ -61,14 +103,23 @@ impl Execution<'_, '_, '_> {
         let leaves = self.leaves(&inst.operands[..1])?;
         let place = self.access(&inst.operands[1], &ty, access)?;
         if !ty.is_aggregate() {
-            self.work += u64::from(leaves[0].width() / 32);
-            return self.memory.store(place, &leaves[0]);
+            return self.store_leaf(place, &leaves);
         }
         // The padding becomes undefined.
         self.spend(layout.size(&ty) / 8)?;
         self.memory.write(place, layout.size(&ty) as usize, |_| Byte::UNDEF)?;
-        let mut members = layout.leaves(&ty).into_iter().zip(&leaves);
-        members.try_for_each(|((offset, _), leaf)| self.memory.store(place.plus(offset), leaf))
+        let mut rest = leaves.as_slice();
+        layout.leaves(&ty).into_iter().try_for_each(|(offset, ty)| {
+            let lanes = rest.split_off(..ty.lanes().unwrap_or(1) as usize);
+            self.store_leaf(place.plus(offset), lanes.expect("the value has its type"))
+        })
+    }
+
+    /// Stores a scalar, or the lanes of a vector.
+    pub fn store_leaf(&mut self, place: Place, lanes: &[Scalar]) -> Result<()> {
+        let bytes = self.memory.encode_lanes(lanes);
+        self.work += (bytes.len() / 4 + lanes.len() - 1) as u64;
+        self.memory.write(place, bytes.len(), |at| bytes[at])
     }
 
     /// The length of a bulk operation, paid for.

@@ -11,13 +11,10 @@ use crate::{Bits, Flags, Op, Predicate};
 use smallvec::smallvec;
 
 impl Memory<'_> {
-    /// Applies an operation whose result has the type `ty`.
+    /// Applies an operation that is not on floats. Its first result has the type `ty`.
     pub fn apply(&self, op: Op, flags: Flags, operands: &[Scalar], ty: &Type) -> Result<Scalars> {
-        let widths: &[u32] = match ty.member(0) {
-            Some(first) => &[self.layout.width(first), 1],
-            None => &[self.layout.width(ty)],
-        };
-        if operands.iter().any(|operand| operand.origin != Origin::NONE)
+        let widths = &[self.layout.width(ty), 1];
+        if operands.iter().any(|operand| operand.origin != Origin::NONE || operand.is_nan)
             && let Some(result) = self.apply_to_address(op, flags, operands, widths)
         {
             return Ok(smallvec![result]);
@@ -25,7 +22,7 @@ impl Memory<'_> {
         compute(op, flags, operands, widths)
     }
 
-    /// The result, where origins say more than bits do.
+    /// The result, where origins or known NaNs say more than bits do.
     fn apply_to_address(
         &self,
         op: Op,
@@ -41,7 +38,9 @@ impl Memory<'_> {
             (Op::Select, [condition, then, otherwise]) => {
                 Some(if condition.exact()?.is_zero() { otherwise } else { then }.clone())
             }
-            (Op::Copy | Op::Freeze, [a]) => moved(a),
+            (Op::Copy | Op::Freeze, [a]) => {
+                Some(a.clone()).filter(Scalar::is_defined).or_else(|| moved(a))
+            }
             (Op::PtrToInt | Op::IntToPtr | Op::Trunc, [a]) if widths[0] <= a.width() => moved(a),
             (Op::Sub, [a, b]) if self.share_hidden_object(a, b) => pretended(a, b),
             (Op::ICmp(predicate), [a, b]) if self.is_settled(predicate, a, b) => pretended(a, b),

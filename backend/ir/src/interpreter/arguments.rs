@@ -1,9 +1,9 @@
 //! Generates the arguments of runs, and searches for those that get far into a function.
 
-use super::hints::{Hints, Source};
-use super::input::{Profile, buffer_offset, keep_in_ranges};
+use super::hints::{Hint, Hints, Source};
+use super::input::{Profile, buffer_offset, draw_float, keep_in_ranges};
 use super::memory::{BUFFER_SIZE, BUFFERS, buffer_area};
-use super::packing::pack;
+use super::packing::{pack, scalars};
 use super::plan::Plan;
 use super::random::Random;
 use super::{Interpreter, Scalar, Settings};
@@ -101,7 +101,7 @@ struct Generator<'a> {
     layout: DataLayout,
     hints: &'a Hints<'a>,
     params: &'a [Param],
-    /// The parameters' integers and pointers.
+    /// The parameters' scalars.
     leaves: Vec<(Source, &'a Type, &'a Attributes)>,
     /// The alignment that the function may expect of a pointer that promises none.
     align: u64,
@@ -111,7 +111,7 @@ impl<'a> Generator<'a> {
     fn new(plan: &'a Plan<'_>, layout: DataLayout) -> Generator<'a> {
         let params = &plan.function.signature.params;
         let leaves = (0..).zip(params).flat_map(|(index, param)| {
-            let leaves = layout.leaves(&param.ty).into_iter();
+            let leaves = scalars(&param.ty, layout).into_iter();
             leaves.map(move |(_, ty)| (Source::Argument(index), ty, &param.attributes))
         });
         let expected = plan.body.insts.values().map(|inst| match inst.kind {
@@ -119,7 +119,7 @@ impl<'a> Generator<'a> {
             InstKind::Memory { destination_align, source_align, .. } => {
                 destination_align.max(source_align)
             }
-            InstKind::Call(_) => 16,
+            InstKind::Call(_) | InstKind::Effect(_) => 16,
             _ => 1,
         });
         let align = expected.fold(1, u64::max);
@@ -140,6 +140,10 @@ impl<'a> Generator<'a> {
                     width,
                     self.pointer(random, source, attributes, pointers - 1, &mut shared),
                 )
+            } else if self.hints.is_float(source, ty) {
+                let hint = random.pick(self.hints.of(source)).and_then(Hint::constant);
+                let related = hint.or_else(|| random.pick(&list));
+                draw_float(random, width, related, attributes)
             } else if let Some(related) = self.related(random, &list) {
                 keep_in_ranges(related.resize_signed(width), random, attributes)
             } else {

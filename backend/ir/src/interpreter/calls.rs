@@ -1,15 +1,17 @@
 //! Frames, calls and returns, and the C routines that code generators know the meaning of.
 
 use super::execute::{Execution, Next};
+use super::floats::math_routine;
 use super::memory::{Kind, Placement};
 use super::plan::{MAX_SLOTS, Plan};
 use super::scalar::{Scalar, Scalars, State};
 use super::stand_in::limits_memory;
+use super::variadic::{Variadics, by_scalar};
 use super::{Ending, Result, SetAside};
-use crate::Bits;
 use crate::llvm::{
     BlockId, Extension, FuncId, Global, InstId, InstKind, MemoryOp, Param, Signature, Type, Value,
 };
+use crate::{Bits, Flags};
 use smallvec::smallvec;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -24,9 +26,9 @@ pub struct Frame<'m> {
     pub base: usize,
     /// Whether it or a caller makes promises about memory that a stand-in could break.
     pub limits_memory: bool,
-    // What its return cuts the run's allocas, stack and `noalias` scopes back to.
-    allocas: usize,
-    stack_size: u64,
+    pub variadics: Option<Rc<Variadics>>,
+    // What its return cuts the run's allocas and `noalias` scopes back to.
+    pub allocas: usize,
     scopes: usize,
 }
 
@@ -40,7 +42,7 @@ impl<'m> Frame<'m> {
             base: 0,
             limits_memory,
             allocas: 0,
-            stack_size: 0,
+            variadics: None,
             scopes: 0,
         }
     }
@@ -52,8 +54,8 @@ impl<'m> Frame<'m> {
 }
 
 impl<'m> Execution<'_, 'm, '_> {
-    /// Gives the new current frame its values.
-    pub fn start_frame(&mut self, mut arguments: Scalars) -> Result<()> {
+    /// Gives the new current frame its values, from a call with the signature `call`.
+    pub fn start_frame(&mut self, call: &Signature, mut arguments: Scalars) -> Result<()> {
         let plan = self.frame.plan.clone();
         let params = &plan.function.signature.params;
         let object = self.memory.object_of(Global::Function(plan.id));
@@ -61,6 +63,7 @@ impl<'m> Execution<'_, 'm, '_> {
             let name = &plan.function.symbol.name;
             return Err(SetAside::Unsupported(format!("@{name} has no machine code")));
         }
+        self.receive_in_memory(call, &mut arguments)?;
         self.keep_promises(&mut arguments, params)?;
         for (index, _) in (0..).zip(params).filter(|(_, param)| param.attributes.noalias) {
             for pointer in &mut arguments[plan.argument_slots(index)] {
@@ -81,11 +84,8 @@ impl<'m> Execution<'_, 'm, '_> {
     }
 
     fn keep_promises(&mut self, leaves: &mut [Scalar], params: &[Param]) -> Result<()> {
-        let promises = params.iter().flat_map(|param| {
-            std::iter::repeat_n(&param.attributes, param.ty.leaf_count() as usize)
-        });
-        let mut pairs = leaves.iter_mut().zip(promises);
-        pairs.try_for_each(|(leaf, attributes)| self.memory.keep_promises(leaf, attributes))
+        let mut pairs = leaves.iter_mut().zip(by_scalar(params));
+        pairs.try_for_each(|(leaf, param)| self.memory.keep_promises(leaf, &param.attributes))
     }
 
     pub fn call(
@@ -94,6 +94,9 @@ impl<'m> Execution<'_, 'm, '_> {
         signature: &Arc<Signature>,
         operands: &[Value],
     ) -> Result<Next> {
+        if signature.returns_twice {
+            return Err(SetAside::Unsupported("a call that may return twice".into()));
+        }
         let (callee, mut arguments) = (self.scalar(&operands[0])?, self.leaves(&operands[1..])?);
         self.keep_promises(&mut arguments, &signature.params)?;
         let Some(function) = self.function_at(&callee)? else {
@@ -140,7 +143,6 @@ impl<'m> Execution<'_, 'm, '_> {
         let mut frame = Frame {
             base: self.values.len(),
             allocas: self.allocas.len(),
-            stack_size: self.stack_size,
             scopes: self.memory.scopes.depth(),
             ..Frame::outermost(self.plans.get(function)?)
         };
@@ -152,7 +154,7 @@ impl<'m> Execution<'_, 'm, '_> {
             return Err(SetAside::Limit("the depth of calls"));
         }
         self.callers.push(std::mem::replace(&mut self.frame, frame));
-        self.start_frame(arguments)?;
+        self.start_frame(signature, arguments)?;
         Ok(Next::Moved)
     }
 
@@ -165,8 +167,7 @@ impl<'m> Execution<'_, 'm, '_> {
             return Ok(Next::End(Ending::Returned(result.into_vec())));
         };
         let frame = std::mem::replace(&mut self.frame, caller);
-        self.allocas.drain(frame.allocas..).for_each(|object| self.memory.set_live(object, false));
-        self.stack_size = frame.stack_size;
+        self.free_allocas(frame.allocas);
         self.memory.scopes.close_to(frame.scopes);
         self.values.truncate(frame.base);
         self.returned(result)
@@ -187,8 +188,17 @@ impl<'m> Execution<'_, 'm, '_> {
         signature: &Signature,
         arguments: &[Scalar],
     ) -> Result<Option<Scalars>> {
+        let (result, layout) = (&signature.result.ty, self.memory.layout);
+        if let (Type::Float(kind), Some((op, width))) = (result, math_routine(name, layout))
+            && kind.width() == width
+            && signature.fixed.is_none()
+            && op.routine_operands() == Some(arguments.len() as u32)
+            && signature.params.iter().all(|param| param.ty == *result)
+        {
+            return self.apply(op, Flags::empty(), arguments, result).map(Some);
+        }
         let moves = [MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set];
-        Ok(Some(match (moves.into_iter().find(|op| op.routine() == name), &signature.result.ty) {
+        Ok(Some(match (moves.into_iter().find(|op| op.routine() == name), result) {
             _ if arguments.len() != 3 || signature.params[0].ty != Type::Ptr => return Ok(None),
             (Some(op), ty @ (Type::Ptr | Type::Void)) => {
                 self.move_memory(op, arguments, [1, 1])?;
@@ -234,9 +244,11 @@ fn is_compatible(call: &Signature, callee: &Signature) -> bool {
         let (given, taken) = (&giver.attributes, &taker.attributes);
         giver.ty == taker.ty
             && given.sret.is_some() == taken.sret.is_some()
+            && given.byval == taken.byval
             && (taken.extension == Extension::None || taken.extension == given.extension)
     };
-    call.params.len() == callee.params.len()
+    call.fixed == callee.fixed
+        && call.fixed.unwrap_or(call.params.len()) == callee.params.len()
         && call.params.iter().zip(&callee.params).all(|(giver, taker)| serves(giver, taker))
         && serves(&callee.result, &call.result)
 }

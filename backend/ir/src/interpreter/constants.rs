@@ -1,14 +1,19 @@
 //! The values of constants, and the initial bytes of variables.
 
 use super::memory::{Memory, Placement};
-use super::pages::{Byte, encode};
+use super::packing::{scalar_count, scalars};
+use super::pages::Byte;
 use super::scalar::{Scalar, Scalars};
 use super::{Result, SetAside};
-use crate::Bits;
-use crate::llvm::{Constant, Global, InstKind, Type, VarId};
+use crate::llvm::{Constant, ConstantExpr, Global, InstKind, Type, VarId};
+use crate::{Bits, Op};
+
+fn on_vectors() -> SetAside {
+    SetAside::Unsupported("a constant expression on vectors".into())
+}
 
 impl Memory<'_> {
-    /// The value of a constant that is not an aggregate.
+    /// The value of a constant that is not an aggregate or a vector.
     pub fn constant(&mut self, constant: &Constant) -> Result<Scalar> {
         Ok(match constant {
             Constant::Int(bits) | Constant::Float(_, bits) => bits.clone().into(),
@@ -16,6 +21,9 @@ impl Memory<'_> {
             Constant::Undef(ty) => Scalar::undef(self.layout.width(ty)),
             Constant::Poison(ty) => Scalar::poison(self.layout.width(ty)),
             Constant::Global(global) => self.address_of(*global)?,
+            Constant::Expr(expression) if expression.kind == InstKind::Op(Op::Bitcast) => {
+                self.cast_constant(expression)?.swap_remove(0)
+            }
             Constant::Expr(expression) => {
                 let operands = expression.operands.iter().map(|operand| self.constant(operand));
                 let operands = operands.collect::<Result<Scalars>>()?;
@@ -29,13 +37,20 @@ impl Memory<'_> {
                     kind => unreachable!("{kind:?} is not a constant expression"),
                 }
             }
-            Constant::Bytes(_) | Constant::Aggregate(..) => {
-                return Err(SetAside::Unsupported("a vector constant".into()));
-            }
+            Constant::Bytes(_) | Constant::Aggregate(..) => return Err(on_vectors()),
         })
     }
 
-    fn address_of(&self, global: Global) -> Result<Scalar> {
+    fn cast_constant(&mut self, cast: &ConstantExpr) -> Result<Scalars> {
+        let mut lanes = Scalars::new();
+        self.constant_leaves(&cast.operands[0], &mut lanes)?;
+        Ok(self.bitcast(lanes, &cast.ty))
+    }
+
+    fn address_of(&mut self, global: Global) -> Result<Scalar> {
+        if let Some(target) = self.aliased.get(&global) {
+            return self.constant(target);
+        }
         let object = self.object_of(global);
         if let Global::Variable(id) = global {
             let variable = &self.module.variables[id];
@@ -49,7 +64,7 @@ impl Memory<'_> {
         Ok(self.pointer_to(object))
     }
 
-    /// Appends the integers and pointers of any constant.
+    /// Appends the scalars of any constant.
     pub fn constant_leaves(&mut self, constant: &Constant, leaves: &mut Scalars) -> Result<()> {
         match constant {
             Constant::Aggregate(_, members) => {
@@ -59,9 +74,9 @@ impl Memory<'_> {
                 leaves.extend(bytes.iter().map(|&byte| Bits::new(8, byte.into()).into()));
             }
             Constant::Zero(ty) | Constant::Undef(ty) | Constant::Poison(ty)
-                if ty.is_aggregate() =>
+                if ty.is_aggregate() || scalar_count(ty) > 1 =>
             {
-                let widths = self.layout.leaves(ty).into_iter();
+                let widths = scalars(ty, self.layout).into_iter();
                 leaves.extend(widths.map(|(_, leaf)| self.layout.width(leaf)).map(
                     match constant {
                         Constant::Zero(_) => |width| Bits::zero(width).into(),
@@ -69,6 +84,12 @@ impl Memory<'_> {
                         _ => Scalar::poison,
                     },
                 ));
+            }
+            Constant::Expr(expression) if expression.ty.lanes().is_some() => {
+                if expression.kind != InstKind::Op(Op::Bitcast) {
+                    return Err(on_vectors());
+                }
+                leaves.extend(self.cast_constant(expression)?);
             }
             _ => leaves.push(self.constant(constant)?),
         }
@@ -95,14 +116,16 @@ impl Memory<'_> {
                 let fields = layout.fields(structure).zip(members.iter());
                 self.lay_out_members(fields, start, window)?;
             }
-            Constant::Aggregate(Type::Array(_, element) | Type::Vector(_, element), members) => {
+            Constant::Aggregate(Type::Array(_, element), members) => {
                 let stride = layout.size(element).max(1);
                 let first = (start / stride).min(members.len() as u64);
                 let spans = (first..).map(|index| (index * stride, stride));
                 self.lay_out_members(spans.zip(&members[first as usize..]), start, window)?;
             }
             _ => {
-                let bytes = encode(&self.constant(constant)?, layout);
+                let mut lanes = Scalars::new();
+                self.constant_leaves(constant, &mut lanes)?;
+                let bytes = self.encode_lanes(&lanes);
                 let bytes = bytes.iter().skip(start as usize);
                 window.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte);
             }

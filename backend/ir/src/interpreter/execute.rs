@@ -1,15 +1,18 @@
 //! Executes instructions, one at a time, on an explicit stack of frames.
 
 use super::calls::Frame;
+use super::floats::Chooser;
 use super::memory::{Kind, Memory, Place};
-use super::packing::unpack;
-
+use super::packing::{scalar_count, scalars, unpack};
 use super::plan::{Plans, slot_count};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars};
-use super::{Call, Ending, Interpreter, Observer, Outcome, Result, SetAside, Settings};
+use super::{
+    Call, Ending, Interpreter, Observer, Outcome, Result, SetAside, Settings, VaListRules,
+};
 use crate::llvm::{BlockId, Constant, FuncId, Inst, InstId, InstKind, Type, Value};
 use crate::semantics::{Val, evaluate};
+use crate::vector::VectorOp;
 use crate::{Bits, Concrete, Op};
 use smallvec::smallvec;
 use std::ops::Range;
@@ -32,6 +35,8 @@ pub struct Execution<'a, 'm, 'o> {
     /// Its fuel counts down.
     pub settings: Settings,
     pub work: u64,
+    pub chooser: Chooser,
+    pub va_list_rules: Option<VaListRules>,
     observer: Option<&'a mut Observer<'o>>,
 }
 
@@ -52,7 +57,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         settings: Settings,
         observer: Option<&'a mut Observer<'o>>,
     ) -> Result<Outcome> {
-        let Interpreter { memory, plans, values } = interpreter;
+        let Interpreter { memory, plans, values, va_list_rules } = interpreter;
         memory.reset();
         values.clear();
         let mut execution = Execution {
@@ -68,13 +73,15 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             last_exported: None,
             settings,
             work: 0,
+            chooser: Chooser { choices: settings.choices, decisions: 0 },
+            va_list_rules: *va_list_rules,
             observer,
         };
         let arguments = execution.outermost_arguments(arguments)?;
-        execution.start_frame(arguments)?;
+        execution.start_frame(&execution.frame.plan.function.signature, arguments)?;
         let ending = execution.finish()?;
         let work = execution.work + (settings.fuel - execution.settings.fuel);
-        Ok(Outcome { ending, calls: execution.calls, work })
+        Ok(Outcome { ending, calls: execution.calls, work, decisions: execution.chooser.decisions })
     }
 
     fn outermost_arguments(&mut self, arguments: &[Bits]) -> Result<Scalars> {
@@ -88,7 +95,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         }
         let (mut values, mut seed) = (Scalars::new(), Random::new(0));
         for (param, argument) in params.iter().zip(arguments) {
-            let types = layout.leaves(&param.ty).into_iter();
+            let types = scalars(&param.ty, layout).into_iter();
             for ((_, ty), bits) in types.zip(unpack(&param.ty, argument, layout)) {
                 seed = seed.fork_on(&bits);
                 values.push(match ty {
@@ -127,6 +134,9 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         let (&InstKind::Op(op), &Type::Int(width @ ..=64)) = (&inst.kind, &inst.ty) else {
             return None;
         };
+        if op == Op::Bitcast || op.is_float() {
+            return None;
+        }
         let number = |index: usize| {
             let bits = match self.slots(&inst.operands[index]) {
                 Ok(slots) => self.values[slots.start].number()?,
@@ -184,7 +194,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         Ok(self.frame.base + start..self.frame.base + end)
     }
 
-    /// An operand that is not an aggregate.
+    /// The first scalar of an operand.
     pub fn scalar(&mut self, value: &Value) -> Result<Scalar> {
         match self.slots(value) {
             Ok(slots) => Ok(self.values[slots.start].clone()),
@@ -192,7 +202,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         }
     }
 
-    /// The integers and pointers of all `operands`, in order.
+    /// The scalars of all `operands`, in order.
     pub fn leaves(&mut self, operands: &[Value]) -> Result<Scalars> {
         let mut leaves = Scalars::new();
         operands.iter().try_for_each(|operand| self.push_leaves(operand, &mut leaves))?;
@@ -220,14 +230,13 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         let operands = inst.operands.as_slice();
         let nothing = |()| Scalars::new();
         let result = match &inst.kind {
-            InstKind::Vector(_)
-            | InstKind::Shuffle(_)
-            | InstKind::Effect(_)
-            | InstKind::DynamicAlloca { .. } => unreachable!("the reader refuses these"),
             InstKind::Op(op) => self.operate(*op, inst)?,
-            InstKind::GetElementPtr(ty) => {
-                let operands = self.leaves(operands)?;
-                smallvec![self.memory.element_pointer(ty, inst.flags, &operands)?]
+            InstKind::Vector(VectorOp::Reduce(op)) => self.reduce(*op, inst)?,
+            InstKind::Vector(_) | InstKind::Shuffle(_) => self.move_lanes(inst)?,
+            InstKind::Effect(effect) => self.effect(id, *effect, inst)?,
+            InstKind::GetElementPtr(ty) => self.element_pointers(ty, inst)?,
+            InstKind::DynamicAlloca { ty, align } => {
+                smallvec![self.dynamic_alloca(id, inst, ty, *align)?]
             }
             InstKind::Alloca { ty, count, align } => {
                 smallvec![self.alloca(id, ty, *count, *align)?]
@@ -289,30 +298,6 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         Ok(!self.scalar(value)?.require("a condition", "a condition is poison")?.is_zero())
     }
 
-    fn operate(&mut self, op: Op, inst: &Inst) -> Result<Scalars> {
-        let operands = self.leaves(&inst.operands)?;
-        if inst.ty.is_aggregate() && matches!(op, Op::Select | Op::Freeze | Op::Copy) {
-            return self.operate_on_leaves(op, inst, &operands);
-        }
-        // A wide division takes a step for each bit, and a wide product one for each pair of words.
-        // A funnel shift divides its amount by the width.
-        let words = u64::from(operands[0].width() / 32);
-        let divides = op.is_division() || matches!(op, Op::FShl | Op::FShr);
-        self.work += words * words * if divides { 32 } else { 1 };
-        self.memory.apply(op, inst.flags, &operands, &inst.ty)
-    }
-
-    fn operate_on_leaves(&mut self, op: Op, inst: &Inst, operands: &[Scalar]) -> Result<Scalars> {
-        let types = self.memory.layout.leaves(&inst.ty);
-        let results = types.iter().enumerate().map(|(at, (_, ty))| {
-            let places: &[usize] =
-                if op == Op::Select { &[0, 1 + at, 1 + at + types.len()] } else { &[at] };
-            let operands: Scalars = places.iter().map(|&place| operands[place].clone()).collect();
-            Ok(self.memory.apply(op, inst.flags, &operands, ty)?.swap_remove(0))
-        });
-        results.collect()
-    }
-
     fn jump(&mut self, target: BlockId) -> Result<Next> {
         let (body, from) = (self.frame.plan.body, self.frame.block);
         let (insts, mut incoming, mut phis) = (&body.blocks[target].insts, Scalars::new(), 0);
@@ -334,16 +319,16 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
     }
 }
 
-/// How many integers and pointers of `ty` come before the member at `path`.
+/// How many scalars of `ty` come before the member at `path`.
 fn leaves_before(mut ty: &Type, path: &[u32]) -> usize {
     let mut count = 0;
     for &index in path {
         let member = ty.member(index.into()).expect("the member exists");
         count += match ty {
             Type::Struct(structure) => {
-                structure.fields[..index as usize].iter().map(Type::leaf_count).sum()
+                structure.fields[..index as usize].iter().map(scalar_count).sum()
             }
-            _ => u64::from(index) * member.leaf_count(),
+            _ => u64::from(index) * scalar_count(member),
         };
         ty = member;
     }

@@ -2,8 +2,8 @@
 
 use super::Interpreter;
 use super::memory::{Kind, Memory};
-use super::pages::{Byte, PAGE};
-use crate::llvm::{Global, VarId};
+use super::pages::{Byte, PAGE, Part};
+use crate::llvm::{Constant, Global, VarId};
 use std::ops::Range;
 
 /// The memory of one run, as machine code at the same addresses must see it.
@@ -45,13 +45,44 @@ impl<'a> Footprint<'a> {
         &self.0.drawn
     }
 
+    /// The same for the function's `byval` copies and then its variadic areas, by their number and
+    /// an offset.
+    pub fn passed_inputs(self) -> &'a [(usize, u64, u8)] {
+        &self.0.passed
+    }
+
+    /// The words around atomic operations. Code may store to them, if it changes no byte that the
+    /// run did not.
+    pub fn exclusive_words(self) -> &'a [Range<u64>] {
+        &self.0.exclusive
+    }
+
+    /// The address and the width of each NaN with an untrusted payload that the run left.
+    pub fn nans(self) -> impl Iterator<Item = (u64, u32)> + 'a {
+        let big_endian = self.0.layout.big_endian;
+        self.stored().filter_map(move |(address, byte)| {
+            let Part::Nan { index: 0, size } = byte.part else { return None };
+            let start = if big_endian { address - u64::from(size - 1) } else { address };
+            let is_whole = (0..size).all(|at| {
+                let part = Part::Nan { index: if big_endian { size - 1 - at } else { at }, size };
+                self.stored_at(start + u64::from(at)).is_some_and(|byte| byte.part == part)
+            });
+            is_whole.then_some((start, 8 * u32::from(size)))
+        })
+    }
+
     /// The final value of each byte that the run stored to.
     pub fn outputs(self) -> impl Iterator<Item = ExpectedByte> + 'a {
-        let placed = (self.0.pages.all.iter())
-            .filter_map(|page| Some((page, self.0.objects[page.object].address()? + page.start)));
+        self.stored().map(|(address, byte)| ExpectedByte::new(address, byte))
+    }
+
+    fn stored(self) -> impl Iterator<Item = (u64, &'a Byte)> {
+        let placed = (self.0.pages.all.iter()).filter_map(move |page| {
+            Some((page, self.0.objects[page.object].address()? + page.start))
+        });
         placed.flat_map(|(page, start)| {
             let written = (0..PAGE).filter(|at| page.written >> at & 1 == 1);
-            written.map(move |at| ExpectedByte::new(start + at, &page.bytes[at as usize]))
+            written.map(move |at| (start + at, &page.bytes[at as usize]))
         })
     }
 
@@ -64,12 +95,14 @@ impl<'a> Footprint<'a> {
 
     /// Whether the run stored to `address`.
     pub fn wrote(self, address: u64) -> bool {
-        let wrote = |object: usize| {
-            let offset = self.0.objects[object].offset_of(address, 1)?;
-            let page = &self.0.pages.all[self.0.pages.find(object, offset)?];
-            Some(page.written >> (offset % PAGE) & 1 == 1)
-        };
-        self.0.object_at(address).and_then(wrote).unwrap_or(false)
+        self.stored_at(address).is_some()
+    }
+
+    fn stored_at(self, address: u64) -> Option<&'a Byte> {
+        let object = self.0.object_at(address)?;
+        let offset = self.0.objects[object].offset_of(address, 1)?;
+        let (page, at) = (&self.0.pages.all[self.0.pages.find(object, offset)?], offset % PAGE);
+        (page.written >> at & 1 == 1).then(|| &page.bytes[at as usize])
     }
 
     /// `address` for a report, relative to a global if it is in one.
@@ -79,7 +112,7 @@ impl<'a> Footprint<'a> {
             let global = match object.kind {
                 Kind::Variable(id) => Global::Variable(id),
                 Kind::Function(id) => Global::Function(id),
-                Kind::Stack | Kind::Buffer(_) => return None,
+                Kind::Stack | Kind::Passed(_) | Kind::Buffer(_) => return None,
             };
             Some((&self.0.module.symbol(global).name, object.offset_of(address, 1)?))
         });
@@ -92,6 +125,11 @@ impl<'a> Footprint<'a> {
 }
 
 impl Interpreter<'_> {
+    /// The address that a constant pointer holds, if that is trusted.
+    pub fn address(&mut self, pointer: &Constant) -> Option<u64> {
+        Some(self.memory.constant(pointer).ok()?.exact()?.word(0))
+    }
+
     /// The first `limit` bytes of a placed variable's initializer, as far as they are known.
     pub fn initial_bytes(&mut self, variable: VarId, limit: u64) -> Vec<ExpectedByte> {
         let object = &self.memory.objects[self.memory.object_of(Global::Variable(variable))];

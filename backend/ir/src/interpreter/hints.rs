@@ -1,8 +1,8 @@
 //! What a function compares its inputs with. Drawing those values gets a run past the checks at
 //! the top of real functions, and onto both sides of each boundary.
 
-use crate::llvm::{Body, Constant, InstId, InstKind, Value};
-use crate::{Bits, Op};
+use crate::llvm::{Body, Constant, InstId, InstKind, Type, Value};
+use crate::{Atomic, Bits, Effect, Op};
 use rustc_hash::FxHashMap;
 
 /// How many operations may lie between an input and its comparison.
@@ -23,6 +23,14 @@ pub struct Hint<'m> {
 }
 
 impl Hint<'_> {
+    /// The bits of `against`, if it is a constant number.
+    pub fn constant(&self) -> Option<&Bits> {
+        match &self.against {
+            Value::Constant(Constant::Int(bits) | Constant::Float(_, bits)) => Some(bits),
+            _ => None,
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.against, Value::Constant(Constant::Zero(_)))
     }
@@ -31,6 +39,8 @@ impl Hint<'_> {
 #[derive(Default)]
 pub struct Hints<'m> {
     compared: FxHashMap<Source, Vec<Hint<'m>>>,
+    /// The inputs whose bits become floats, with the width of those.
+    floats: FxHashMap<Source, u32>,
     /// Every integer constant in the function.
     pub constants: Vec<&'m Bits>,
 }
@@ -38,12 +48,28 @@ pub struct Hints<'m> {
 impl<'m> Hints<'m> {
     pub fn new(body: &'m Body) -> Hints<'m> {
         let mut hints = Hints::default();
-        for inst in body.blocks.values().flat_map(|block| &block.insts).map(|&id| &body.insts[id]) {
+        for &id in body.blocks.values().flat_map(|block| &block.insts) {
+            let inst = &body.insts[id];
             hints.constants.extend(inst.operands.iter().filter_map(Value::as_int));
             match (&inst.kind, inst.operands.as_slice()) {
                 (InstKind::Op(Op::ICmp(predicate)), [a, b]) => {
                     hints.add(body, a, b.clone(), predicate.is_equality());
                     hints.add(body, b, a.clone(), predicate.is_equality());
+                }
+                (InstKind::Op(Op::FCmp), [a, b, _]) => {
+                    hints.add(body, a, b.clone(), false);
+                    hints.add(body, b, a.clone(), false);
+                }
+                (InstKind::Op(Op::Bitcast), [bits]) => {
+                    if let (Type::Float(kind), Some((source, _))) = (&inst.ty, trace(body, bits)) {
+                        hints.floats.insert(source, kind.width());
+                    }
+                }
+                (
+                    InstKind::Effect(Effect::Atomic(Atomic::CompareExchange, _)),
+                    [_, expected, _],
+                ) => {
+                    hints.add(body, &Value::Inst(id), expected.clone(), true);
                 }
                 (InstKind::Switch { cases, .. }, [key]) => {
                     for (case, _) in cases {
@@ -56,35 +82,42 @@ impl<'m> Hints<'m> {
         hints
     }
 
-    fn add(&mut self, body: &'m Body, mut value: &'m Value, against: Value, equality: bool) {
-        let mut addend = None;
-        for _ in 0..=REACH {
-            let source = match *value {
-                Value::Constant(_) => return,
-                Value::Argument(index) => Source::Argument(index),
-                Value::Inst(id) => match (&body.insts[id].kind, body.insts[id].operands.as_slice())
-                {
-                    (InstKind::Load(_) | InstKind::Call(_), _) => Source::Inst(id),
-                    (InstKind::Op(Op::Add), [first, second]) => {
-                        (value, addend) = (first, addend.or(second.as_int()));
-                        continue;
-                    }
-                    (InstKind::Op(_) | InstKind::Phi(_), [first, ..]) => {
-                        value = first;
-                        continue;
-                    }
-                    _ => return,
-                },
-            };
-            return self.compared.entry(source).or_default().push(Hint {
-                against,
-                addend,
-                equality,
-            });
+    fn add(&mut self, body: &'m Body, value: &Value, against: Value, equality: bool) {
+        if let Some((source, addend)) = trace(body, value) {
+            self.compared.entry(source).or_default().push(Hint { against, addend, equality });
         }
     }
 
     pub fn of(&self, source: Source) -> &[Hint<'m>] {
         self.compared.get(&source).map_or(&[], Vec::as_slice)
     }
+
+    /// Whether an input of type `ty` is a float, or is used as one.
+    pub fn is_float(&self, source: Source, ty: &Type) -> bool {
+        matches!(ty, Type::Float(_))
+            || ty.int_width().is_some_and(|width| self.floats.get(&source) == Some(&width))
+    }
+}
+
+/// The input that `value` comes from, and a constant that was added on the way.
+fn trace<'m>(body: &'m Body, value: &Value) -> Option<(Source, Option<&'m Bits>)> {
+    let (mut value, mut addend) = (value, None);
+    for _ in 0..=REACH {
+        let id = match *value {
+            Value::Constant(_) => return None,
+            Value::Argument(index) => return Some((Source::Argument(index), addend)),
+            Value::Inst(id) => id,
+        };
+        match (&body.insts[id].kind, body.insts[id].operands.as_slice()) {
+            (InstKind::Load(_) | InstKind::Call(_) | InstKind::Effect(_), _) => {
+                return Some((Source::Inst(id), addend));
+            }
+            (InstKind::Op(Op::Add), [first, second]) => {
+                (value, addend) = (first, addend.or(second.as_int()))
+            }
+            (InstKind::Op(_) | InstKind::Phi(_), [first, ..]) => value = first,
+            _ => return None,
+        }
+    }
+    None
 }

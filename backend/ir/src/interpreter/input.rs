@@ -60,6 +60,20 @@ impl Profile {
     }
 }
 
+/// A float that keeps the promises of an integer with its bits. `against` is compared with it.
+pub fn draw_float(
+    random: &mut Random,
+    width: u32,
+    against: Option<&Bits>,
+    attributes: &Attributes,
+) -> Bits {
+    let value = match against.filter(|against| against.width() == width && random.one_in(4)) {
+        Some(against) => random.beside(against),
+        None => random.float(width),
+    };
+    keep_in_ranges(value, random, attributes)
+}
+
 fn follow(random: &mut Random, hint: &Hint, against: &Bits) -> Option<Bits> {
     let value = match (hint.equality, random.below(4)) {
         // A test for zero mostly guards a way out.
@@ -123,7 +137,17 @@ impl Execution<'_, '_, '_> {
         }
         let hint = random.pick(hints).and_then(|hint| Some((hint, self.known(&hint.against)?)));
         let hint = hint.as_ref().map(|(hint, against)| (*hint, &against.bits));
-        Ok(profile.integer(&mut random, self.memory.layout.width(ty), hint, attributes).into())
+        let width = self.memory.layout.width(ty);
+        if plan.hints().is_float(Source::Inst(inst), ty) {
+            return Ok(draw_float(
+                &mut random,
+                width,
+                hint.map(|(_, against)| against),
+                attributes,
+            )
+            .into());
+        }
+        Ok(profile.integer(&mut random, width, hint, attributes).into())
     }
 
     /// The value, if it has been computed and is exact.

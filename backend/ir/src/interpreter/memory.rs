@@ -10,8 +10,9 @@ use super::random::Random;
 use super::scalar::{Origin, Scalar, State};
 use super::{Result, SetAside};
 use crate::Bits;
-use crate::llvm::{DataLayout, FuncId, Global, Module, VarId};
-use smallvec::smallvec;
+use crate::llvm::{Constant, DataLayout, FuncId, Global, Module, VarId};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// The room that one buffer may grow into.
@@ -42,6 +43,8 @@ pub enum Kind {
     Variable(VarId),
     Function(FuncId),
     Stack,
+    /// Input in the stack: the outermost function's `byval` copies and variadic areas, by number.
+    Passed(usize),
     /// With the seed of its contents.
     Buffer(u64),
 }
@@ -81,6 +84,10 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn start_of(object: usize) -> Place {
+        Place { object, offset: 0, scope: 0 }
+    }
+
     pub fn plus(self, distance: u64) -> Place {
         Place { offset: self.offset + distance, ..self }
     }
@@ -96,10 +103,29 @@ pub struct Memory<'m> {
     pub seed: u64,
     /// The input bytes that the run has drawn, by address.
     pub drawn: Vec<(u64, u8)>,
+    /// The same for [`Kind::Passed`], by number and offset.
+    pub passed: Vec<(usize, u64, u8)>,
+    /// The addresses that atomic operations may store to, with no change but the IR's.
+    pub exclusive: Vec<Range<u64>>,
+    /// What the declarations that stand for weak aliases name.
+    pub aliased: FxHashMap<Global, &'m Constant>,
     /// The buffers' objects.
     pub buffers: Vec<usize>,
     /// The placed globals, by address.
     placed: Vec<(u64, usize)>,
+}
+
+fn aliased_declarations(module: &Module) -> FxHashMap<Global, &Constant> {
+    let targets: FxHashMap<_, _> =
+        module.aliases.iter().map(|alias| (&alias.symbol.name, &alias.target)).collect();
+    let globals = module
+        .variables
+        .keys()
+        .map(Global::Variable)
+        .chain(module.functions.keys().map(Global::Function));
+    globals
+        .filter_map(|global| Some((global, *targets.get(&module.symbol(global).name)?)))
+        .collect()
 }
 
 impl<'m> Memory<'m> {
@@ -108,6 +134,9 @@ impl<'m> Memory<'m> {
         layout: DataLayout,
         place: impl Fn(Global) -> Placement,
     ) -> Memory<'m> {
+        let aliased = aliased_declarations(module);
+        let place =
+            |global| if aliased.contains_key(&global) { Placement::Hidden } else { place(global) };
         let variables = module.variables.iter().map(|(id, variable)| {
             let align = variable.symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
             let size = variable.extent(layout);
@@ -130,6 +159,9 @@ impl<'m> Memory<'m> {
             scopes: Scopes::default(),
             seed: 0,
             drawn: Vec::new(),
+            passed: Vec::new(),
+            exclusive: Vec::new(),
+            aliased,
             buffers: Vec::new(),
             placed,
         }
@@ -140,6 +172,8 @@ impl<'m> Memory<'m> {
         self.pages.clear();
         self.scopes.clear();
         self.drawn.clear();
+        self.passed.clear();
+        self.exclusive.clear();
         self.buffers.clear();
     }
 
@@ -240,6 +274,7 @@ impl<'m> Memory<'m> {
     pub fn input_seed(&self, object: usize) -> Option<u64> {
         match self.objects[object].kind {
             Kind::Buffer(seed) => Some(seed),
+            Kind::Passed(number) => Some(Random::new(!self.seed).fork(number as u64).next_u64()),
             Kind::Variable(id) if self.module.variables[id].initializer.is_none() => {
                 Some(Random::new(self.seed).fork(object as u64).next_u64())
             }
@@ -296,16 +331,30 @@ impl<'m> Memory<'m> {
 
     /// Makes `bytes` the initial contents of those bytes at `place` that are still undrawn.
     pub fn supply(&mut self, place: Place, bytes: &[Byte]) -> Result<()> {
-        let start = self.objects[place.object].address().map(|base| base + place.offset);
-        let mut drawn = std::mem::take(&mut self.drawn);
-        let result = self.each_byte(place, bytes.len(), false, |at, byte| {
+        let mut supplied = SmallVec::<[(u64, u8); 16]>::new();
+        self.each_byte(place, bytes.len(), false, |at, byte| {
             if byte.part == Part::Undrawn {
                 *byte = bytes[at];
-                drawn.extend(start.map(|start| (start + at as u64, byte.value)));
+                supplied.push((place.offset + at as u64, byte.value));
             }
-        });
-        self.drawn = drawn;
-        result
+        })?;
+        let (object, supplied) = (&self.objects[place.object], supplied.into_iter());
+        if let Kind::Passed(number) = object.kind {
+            self.passed.extend(supplied.map(|(offset, value)| (number, offset, value)));
+        } else if let Some(start) = object.address() {
+            self.drawn.extend(supplied.map(|(offset, value)| (start + offset, value)));
+        }
+        Ok(())
+    }
+
+    /// An exclusive store may write back what it read, and may be a word wide for less than that.
+    pub fn note_exclusive(&mut self, place: Place, size: u64) {
+        if let Some(base) = self.objects[place.object].address() {
+            let (start, size) = ((base + place.offset) & !3, size.max(4));
+            if self.exclusive.last() != Some(&(start..start + size)) {
+                self.exclusive.push(start..start + size);
+            }
+        }
     }
 
     /// Reads bytes. Input that is still undrawn becomes random.

@@ -11,10 +11,13 @@ mod address;
 mod arguments;
 mod calls;
 mod constants;
+mod effects;
 mod execute;
+mod floats;
 mod footprint;
 mod hints;
 mod input;
+mod lanes;
 mod memory;
 mod noalias;
 mod packing;
@@ -24,13 +27,16 @@ mod plan;
 mod random;
 mod scalar;
 mod stand_in;
+mod variadic;
 
+pub use floats::{Choices, math_routine};
 pub use footprint::{ExpectedByte, Footprint};
 pub use memory::{Placement, buffer_area};
-pub use packing::{pack, unpack};
+pub use packing::{pack, scalars, unpack};
 pub use random::Random;
 pub use scalar::Scalar;
 pub use stand_in::{Call, Touch};
+pub use variadic::{VaList, VaListRules};
 
 use crate::Bits;
 use crate::llvm::{DataLayout, FuncId, Global, InstId, Module};
@@ -45,6 +51,7 @@ pub struct Interpreter<'m> {
     plans: Plans<'m>,
     /// Kept between runs for its capacity.
     values: Vec<Scalar>,
+    va_list_rules: Option<VaListRules>,
 }
 
 /// The bounds of a run, and how its stand-ins behave.
@@ -54,15 +61,17 @@ pub struct Settings {
     pub fuel: u64,
     /// Whether stand-ins change memory that already has a value.
     pub clobber: bool,
+    /// Without them, the bits in which the allowed results of an operation differ are untrusted.
+    pub choices: Option<Choices>,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { fuel: 100_000, clobber: true }
+        Settings { fuel: 100_000, clobber: true, choices: None }
     }
 }
 
-/// Sees each instruction that completes, with the integers and pointers of its result.
+/// Sees each instruction that completes, with the scalars of its result.
 pub type Observer<'a> = dyn FnMut(FuncId, InstId, &[Scalar]) + 'a;
 
 /// A run that ended with no undefined behaviour.
@@ -73,12 +82,14 @@ pub struct Outcome {
     pub calls: Vec<Call>,
     /// The operations on 32-bit words that the run amounts to, roughly.
     pub work: u64,
+    /// How many decisions [`Settings::choices`] made.
+    pub decisions: u64,
 }
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// With the integers and pointers of the result, in order.
+    /// With the [`scalars`] of the result, in order.
     Returned(Vec<Scalar>),
     Trapped,
     /// In a call to a stand-in that must not return.
@@ -116,7 +127,12 @@ impl<'m> Interpreter<'m> {
         place: impl Fn(Global) -> Placement,
     ) -> Interpreter<'m> {
         let memory = Memory::new(module, layout, place);
-        Interpreter { memory, plans: Plans::new(module), values: Vec::new() }
+        Interpreter { memory, plans: Plans::new(module), values: Vec::new(), va_list_rules: None }
+    }
+
+    /// Lets functions read their variadic arguments. Otherwise such a run is set aside.
+    pub fn with_va_lists(self, rules: VaListRules) -> Interpreter<'m> {
+        Interpreter { va_list_rules: Some(rules), ..self }
     }
 
     /// Calls `function` with a value for each parameter, as [`unpack`] reads it. A pointer into

@@ -26,6 +26,11 @@ pub enum Part {
     Plain,
     /// This byte of an address, from the least significant.
     Address(u8),
+    /// This byte, from the least significant, of some NaN of so many bytes.
+    Nan {
+        index: u8,
+        size: u8,
+    },
     /// The top of an integer of odd width, with this mask of padding.
     Padded(u8),
     /// Input memory that has not been drawn yet.
@@ -46,12 +51,18 @@ impl Byte {
 /// The bytes of `value`, in the order of their addresses.
 pub fn encode(value: &Scalar, layout: DataLayout) -> Bytes {
     let is_address = value.origin != Origin::NONE && value.width() == layout.pointer_width;
-    let mut bytes: Bytes = (0..value.width().div_ceil(8) as usize)
+    let size = value.width().div_ceil(8) as usize;
+    let part = |index| match value.is_nan {
+        true => Part::Nan { index, size: size as u8 },
+        false if is_address => Part::Address(index),
+        false => Part::Plain,
+    };
+    let mut bytes: Bytes = (0..size)
         .map(|index| Byte {
             value: value.bits.byte(index),
             untrusted: value.untrusted.as_ref().map_or(0, |mask| mask.byte(index)),
             state: value.state,
-            part: if is_address { Part::Address(index as u8) } else { Part::Plain },
+            part: part(index as u8),
             origin: value.origin,
         })
         .collect();
@@ -87,7 +98,10 @@ pub fn decode(bytes: &mut [Byte], width: u32, layout: DataLayout) -> Scalar {
         && (0..)
             .zip(&*bytes)
             .all(|(at, byte)| byte.part == Part::Address(at) && byte.origin == origin);
-    if is_address { value.with_origin(origin) } else { value }
+    let size = (width / 8) as u8;
+    let is_nan =
+        (0..=u8::MAX).zip(&*bytes).all(|(index, byte)| byte.part == Part::Nan { index, size });
+    if is_address { value.with_origin(origin) } else { Scalar { is_nan, ..value } }
 }
 
 fn padding(width: u32) -> Option<u8> {

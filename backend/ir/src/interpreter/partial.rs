@@ -3,6 +3,7 @@
 //! A trusted bit of a result is the same whatever the untrusted bits of the operands are. The
 //! untrusted bits still hold one possible outcome, computed as in the concrete domain.
 
+use crate::semantics::Arithmetic;
 use crate::{Binary, Bits, Domain};
 
 #[derive(Clone, Debug)]
@@ -49,7 +50,7 @@ impl Domain for PartialDomain {
         Partial { bits: Bits::zero(width), untrusted: Bits::ones(width) }
     }
 
-    fn float(&self, op: crate::semantics::Arithmetic, operands: &[Partial]) -> Partial {
+    fn float(&self, op: Arithmetic, operands: &[Partial]) -> Partial {
         let bits = op.apply(&operands.iter().map(|it| it.bits.clone()).collect::<Vec<_>>());
         let is_trusted = operands.iter().all(|it| it.untrusted.is_zero());
         if is_trusted {

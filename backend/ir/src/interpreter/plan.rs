@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-/// The most integers and pointers that all frames together may hold.
+/// The most scalars that all frames together may hold.
 pub const MAX_SLOTS: usize = 1 << 21;
 
 pub struct Plan<'m> {
@@ -67,7 +67,8 @@ impl<'m> Plan<'m> {
 }
 
 pub fn slot_count(ty: &Type) -> Result<usize> {
-    let count = usize::try_from(ty.leaf_count()).ok().filter(|&count| count <= MAX_SLOTS);
+    let count =
+        usize::try_from(super::packing::scalar_count(ty)).ok().filter(|&count| count <= MAX_SLOTS);
     count.ok_or(SetAside::Limit("values"))
 }
 

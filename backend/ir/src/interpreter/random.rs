@@ -1,6 +1,7 @@
 //! Random numbers that never change between versions, so that a recorded run line replays.
 
 use crate::Bits;
+use crate::semantics::Format;
 
 /// The SplitMix64 generator.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +68,41 @@ impl Random {
             _ => return self.bits(width),
         };
         self.beside(&centre)
+    }
+
+    /// The bits of a float that is often special, tiny, huge, or on the edge of a rounding or of an
+    /// integer type's range.
+    pub fn float(&mut self, width: u32) -> Bits {
+        let format = Format::of(width);
+        let (bias, fraction) = (u64::from(format.bias()), u64::from(format.fraction));
+        let narrower = Format::of(Format::WIDTHS[self.below(3) as usize].min(width));
+        let (edge, digits) = (u64::from(narrower.bias()), u64::from(narrower.fraction));
+        let exponent = match self.below(16) {
+            0 | 1 => 0,
+            2 => 2 * bias + 1,
+            3 => bias + edge,
+            4 => (bias + 1 - edge).saturating_sub(self.below(digits + 3)),
+            5 => bias + fraction - 2 + self.below(4),
+            6 | 7 => (bias + (8 << self.below(5)) - self.below(2)).min(2 * bias),
+            8 => self.below(2 * bias + 1),
+            _ => bias - 2 + self.below(10),
+        };
+        let count = format.fraction;
+        let significand = match self.below(8) {
+            0..=2 => Bits::zero(count),
+            3 => self.interesting(count),
+            4 => self.bits(4).resize(count).shl(count - 4),
+            // Halfway between two floats of the narrower format.
+            5 => {
+                let low = count.saturating_sub(narrower.fraction + 1);
+                let tie = (&self.bits(count) | &Bits::new(count, 1)).shl(low);
+                self.beside(&tie)
+            }
+            _ => self.bits(count),
+        };
+        let size = Bits::new(format.exponent(), exponent).concat(&significand);
+        let size = if self.one_in(8) { self.beside(&size) } else { size };
+        Bits::from_bool(self.one_in(3)).concat(&size)
     }
 
     /// `centre`, or one more or less.

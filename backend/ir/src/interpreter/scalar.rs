@@ -1,13 +1,13 @@
-//! The interpreter's integers and pointers, and the operations on them.
+//! The interpreter's integers, floats and pointers, and the operations on them.
 
 use super::partial::{Partial, PartialDomain};
 use super::{Result, SetAside};
-use crate::semantics::{Val, evaluate};
-use crate::{Bits, Concrete, Flags, Op};
+use crate::semantics::{Format, Val, evaluate};
+use crate::{Bits, Concrete, Domain, Flags, Op, Shape};
 use smallvec::SmallVec;
 use std::fmt;
 
-/// An integer or a pointer, as far as it is known.
+/// An integer, a float or a pointer, as far as it is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scalar {
     pub(super) bits: Bits,
@@ -15,6 +15,8 @@ pub struct Scalar {
     pub(super) untrusted: Option<Bits>,
     pub(super) state: State,
     pub(super) origin: Origin,
+    /// Whether its bits are a NaN's, though some are untrusted.
+    pub(super) is_nan: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +53,7 @@ impl Origin {
 impl From<Bits> for Scalar {
     #[inline]
     fn from(bits: Bits) -> Scalar {
-        Scalar { bits, untrusted: None, state: State::Defined, origin: Origin::NONE }
+        Scalar { bits, untrusted: None, state: State::Defined, origin: Origin::NONE, is_nan: false }
     }
 }
 
@@ -75,10 +77,11 @@ impl Scalar {
         !self.untrusted.as_ref().is_some_and(Bits::is_ones)
     }
 
-    /// Whether `actual`, of the same width, agrees with every trusted bit.
+    /// Whether `actual`, of the same width, agrees with all that is known.
     pub fn allows(&self, actual: &Bits) -> bool {
         match &self.untrusted {
             None => self.bits == *actual,
+            Some(_) if self.is_nan && Concrete.is_nan(actual).is_zero() => false,
             Some(untrusted) => &self.bits | untrusted == actual | untrusted,
         }
     }
@@ -95,11 +98,21 @@ impl Scalar {
     }
 
     pub(super) fn poison(width: u32) -> Scalar {
-        Scalar::partly(Bits::zero(width), Bits::ones(width), State::Poison)
+        Scalar::arbitrary(width, State::Poison)
     }
 
     pub(super) fn undef(width: u32) -> Scalar {
-        Scalar::partly(Bits::zero(width), Bits::ones(width), State::Undef)
+        Scalar::arbitrary(width, State::Undef)
+    }
+
+    pub(super) fn arbitrary(width: u32, state: State) -> Scalar {
+        Scalar::partly(Bits::zero(width), Bits::ones(width), state)
+    }
+
+    /// Whether this float is a signalling NaN under some choice.
+    pub(super) fn may_signal(&self) -> bool {
+        let quiet_bit = Format::of(self.width()).fraction - 1;
+        self.exact().is_none_or(|bits| Concrete.is_nan(bits).is_one() && !bits.bit(quiet_bit))
     }
 
     /// Keeps the invariants: poison has no trusted bit, and an exact value is defined.
@@ -108,7 +121,7 @@ impl Scalar {
         if untrusted.is_zero() {
             return bits.into();
         }
-        Scalar { bits, untrusted: Some(untrusted), state, origin: Origin::NONE }
+        Scalar { bits, untrusted: Some(untrusted), state, origin: Origin::NONE, is_nan: false }
     }
 
     pub(super) fn with_origin(self, origin: Origin) -> Scalar {
@@ -134,7 +147,16 @@ impl Scalar {
         (self.bits.word(0) | untrusted) & (align - 1) == 0
     }
 
-    fn to_partial(&self) -> Val<Partial> {
+    pub(super) fn from_partial(Val { bits, poison }: Val<Partial>, from_undef: bool) -> Scalar {
+        let state = if from_undef { State::Undef } else { State::Defined };
+        Scalar::partly(
+            bits.bits,
+            bits.untrusted,
+            if poison.may_hold() { State::Poison } else { state },
+        )
+    }
+
+    pub(super) fn to_partial(&self) -> Val<Partial> {
         let untrusted = self.untrusted.clone().unwrap_or_else(|| Bits::zero(self.width()));
         let poison = Partial { bits: Bits::from_bool(self.is_poison()), untrusted: Bits::zero(1) };
         Val { bits: Partial { bits: self.bits.clone(), untrusted }, poison }
@@ -143,7 +165,8 @@ impl Scalar {
 
 pub(super) type Scalars = SmallVec<[Scalar; 2]>;
 
-/// Applies an operation to the operands' bits. The results have no origin.
+/// Applies an operation to the operands' bits. The results have no origin. `widths` may end with
+/// that of a flag which `op` does not give.
 pub(super) fn compute(
     op: Op,
     flags: Flags,
@@ -151,6 +174,7 @@ pub(super) fn compute(
     widths: &[u32],
 ) -> Result<Scalars> {
     const DIVISION: &str = "a division by zero, by poison or with overflow";
+    let widths = if op.shape() == Shape::Overflow { widths } else { &widths[..1] };
     if op != Op::AnyExt && operands.iter().all(|operand| operand.exact().is_some()) {
         let operands: SmallVec<[_; 3]> =
             operands.iter().map(|operand| Val::defined(&Concrete, operand.bits.clone())).collect();
@@ -168,12 +192,7 @@ pub(super) fn compute(
         return Err(SetAside::Undefined(DIVISION));
     }
     let undef = op != Op::Freeze && operands.iter().any(|operand| operand.state == State::Undef);
-    let state = if undef { State::Undef } else { State::Defined };
-    let results = outcome.results.into_iter().map(|Val { bits, poison }| {
-        let state = if poison.may_hold() { State::Poison } else { state };
-        Scalar::partly(bits.bits, bits.untrusted, state)
-    });
-    Ok(results.collect())
+    Ok(outcome.results.into_iter().map(|result| Scalar::from_partial(result, undef)).collect())
 }
 
 /// Hexadecimal, with the mask of the trusted bits if some are not.
@@ -182,6 +201,9 @@ impl fmt::Display for Scalar {
         match &self.untrusted {
             None => write!(f, "{:#x}", self.bits),
             Some(_) if self.is_poison() => f.write_str("poison"),
+            Some(untrusted) if self.is_nan && untrusted.is_negative() => f.write_str("a NaN"),
+            Some(_) if self.is_nan && self.bits.is_negative() => f.write_str("a negative NaN"),
+            Some(_) if self.is_nan => f.write_str("a positive NaN"),
             Some(untrusted) if untrusted.is_ones() => f.write_str("any value"),
             Some(untrusted) => {
                 write!(f, "{:#x} in the bits {:#x}", &self.bits & &!untrusted, !untrusted)

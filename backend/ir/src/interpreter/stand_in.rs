@@ -7,6 +7,7 @@
 use super::execute::{Execution, Next};
 use super::footprint::ExpectedByte;
 use super::memory::{Kind, Place};
+use super::packing::{scalar_count, scalars};
 use super::pages::{Byte, Part};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars, State};
@@ -24,11 +25,12 @@ const MAX_CALLS: usize = 10_000;
 pub struct Call {
     pub callee: Scalar,
     pub signature: Arc<Signature>,
-    /// The integers and pointers of the arguments, in order.
+    /// The scalars of the arguments, in order. A `byval` pointer stands for the copy's address, of
+    /// which nothing is known.
     pub arguments: Vec<Scalar>,
     /// What the stand-in does to memory, in order.
     pub touches: Vec<Touch>,
-    /// The integers and pointers of the result, all exact. `None` if the call does not return.
+    /// The scalars of the result, all exact. `None` if the call does not return.
     pub results: Option<Vec<Scalar>>,
 }
 
@@ -96,11 +98,11 @@ impl Execution<'_, '_, '_> {
                 call.signature.params.iter().position(|param| param.ty == result.ty)
             && let Some(argument) =
                 call.arguments.get(index).filter(|value| value.exact().is_some())
-            && call.signature.params[..=index].iter().all(|param| !param.ty.is_aggregate())
+            && call.signature.params[..=index].iter().all(|param| scalar_count(&param.ty) == 1)
         {
             return Ok(smallvec::smallvec![argument.clone()]);
         }
-        let leaves = (0..).zip(self.memory.layout.leaves(&result.ty));
+        let leaves = (0..).zip(scalars(&result.ty, self.memory.layout));
         leaves.map(|(label, (_, ty))| self.draw(id, seed, label, ty, &result.attributes)).collect()
     }
 
@@ -113,14 +115,24 @@ impl Execution<'_, '_, '_> {
         let (layout, signature) = (self.memory.layout, call.signature.clone());
         let mut index = 0;
         for param in &signature.params {
-            if param.ty == Type::Ptr
+            if let Some(ty) = &param.attributes.byval {
+                let unknown = Scalar::undef(layout.pointer_width);
+                let source = std::mem::replace(&mut call.arguments[index], unknown);
+                let bytes = (0..).zip(self.read_all(&source, layout.size(ty))?);
+                let bytes = bytes.map(|(at, byte)| ExpectedByte::new(at, &byte));
+                call.touches.extend(bytes.map(|byte| Touch {
+                    base: Some(index),
+                    byte,
+                    writes: false,
+                }));
+            } else if param.ty == Type::Ptr
                 && let Ok(place) = self.memory.locate(&call.arguments[index], 0, 1)
             {
                 let result_size = param.attributes.sret.as_ref().map(|ty| layout.size(ty));
                 let size = result_size.unwrap_or(param.attributes.dereferenceable.max(WINDOW));
                 self.touch(call, random, (Some(index), 0), place, size.min(MAX_WINDOW), unlimited)?;
             }
-            index += param.ty.leaf_count() as usize;
+            index += scalar_count(&param.ty) as usize;
         }
         if let Some(place) = self.last_exported.filter(|_| unlimited)
             && let Some(address) = self.memory.objects[place.object].address()

@@ -1,0 +1,197 @@
+//! Operations on floats, whose results are seldom unique.
+//!
+//! A NaN that an operation makes has an untrusted sign and payload, but is still known to be a NaN.
+//! An operation with a few allowed results, such as `fmuladd`, either gives the one that
+//! [`Choices`] names, or trusts only the bits that they share.
+
+use super::Result;
+use super::scalar::{Scalar, State, compute};
+use crate::llvm::DataLayout;
+use crate::semantics::{Arithmetic, Format, Val, evaluate};
+use crate::{Binary, Bits, Concrete, Domain, Flags, Op};
+use smallvec::SmallVec;
+use std::cell::Cell;
+
+/// One way to settle every choice in a run. Code that agrees with any of them is right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Choices {
+    /// Whether the first result of `fmuladd` is the fused one.
+    pub fuses: bool,
+    /// From bit 0 up, whether each decision passes over a result for a later one. The top bit
+    /// serves for all further decisions.
+    pub decisions: u64,
+}
+
+/// Makes the choices of one run.
+pub struct Chooser {
+    pub choices: Option<Choices>,
+    /// How many decisions there have been.
+    pub decisions: u64,
+}
+
+impl Chooser {
+    pub fn apply(
+        &mut self,
+        op: Op,
+        flags: Flags,
+        operands: &[Scalar],
+        width: u32,
+    ) -> Result<Scalar> {
+        if operands.iter().any(Scalar::is_poison) {
+            return Ok(Scalar::poison(width));
+        }
+        let sets_sign = matches!(op, Op::FNeg | Op::FAbs | Op::CopySign);
+        let ignores_payload = op.shape().takes_floats() && !sets_sign;
+        if !operands
+            .iter()
+            .all(|operand| operand.exact().is_some() || operand.is_nan && ignores_payload)
+        {
+            let result = compute(op, flags, operands, &[width])?.swap_remove(0);
+            let is_nan = sets_sign && operands[0].is_nan && !result.is_poison();
+            return Ok(Scalar { is_nan, ..result });
+        }
+        let mut results = allowed_results(op, flags, operands, width);
+        let Some(choices) = self.choices.filter(|_| !results.iter().any(Scalar::is_poison)) else {
+            return Ok(results.into_iter().reduce(either).expect("there is a result"));
+        };
+        if op == Op::FMulAdd && choices.fuses {
+            results.reverse();
+        }
+        let passed = (1..results.len()).take_while(|_| self.decide(choices)).count();
+        Ok(results.swap_remove(passed))
+    }
+
+    fn decide(&mut self, choices: Choices) -> bool {
+        self.decisions += 1;
+        choices.decisions >> (self.decisions - 1).min(63) & 1 == 1
+    }
+}
+
+/// Each operand is exact or a NaN. The plainest result comes first.
+fn allowed_results(op: Op, flags: Flags, operands: &[Scalar], width: u32) -> SmallVec<[Scalar; 2]> {
+    let (mut results, mut count, mut pattern) = (SmallVec::new(), 1, 0);
+    let tells_nans_apart = matches!(op, Op::MinNum | Op::MaxNum | Op::IsFpClass);
+    while pattern < count {
+        let d = Path { pattern, taken: Cell::new(0), made_nan: Cell::new(false) };
+        let value = |operand: &Scalar| {
+            let bits = match operand.is_nan && tells_nans_apart && d.arbitrary(1).is_one() {
+                true => &Format::of(operand.width()).infinity() | &Bits::new(operand.width(), 1),
+                false if operand.is_nan => Format::of(operand.width()).nan(),
+                false => operand.bits.clone(),
+            };
+            Val::defined(&Concrete, bits)
+        };
+        let values: SmallVec<[_; 3]> = operands.iter().map(value).collect();
+        let result =
+            match Scalar::from_concrete(&evaluate(&d, op, flags, &values, &[width]).results[0]) {
+                result if d.made_nan.get() && !result.is_poison() => Scalar::nan(width),
+                result => result,
+            };
+        if !results.contains(&result) {
+            results.push(result);
+        }
+        (count, pattern) = (1 << d.taken.get(), pattern + 1);
+    }
+    results
+}
+
+/// What is known of a value that is `a` or `b`.
+fn either(a: Scalar, b: Scalar) -> Scalar {
+    let masks = a.untrusted.iter().chain(&b.untrusted);
+    let untrusted = masks.fold(&a.bits ^ &b.bits, |all, mask| &all | mask);
+    Scalar::partly(a.bits, untrusted, a.state.max(b.state))
+}
+
+impl Scalar {
+    /// Some NaN.
+    fn nan(width: u32) -> Scalar {
+        let format = Format::of(width);
+        Scalar { is_nan: true, ..Scalar::partly(format.nan(), !&format.infinity(), State::Defined) }
+    }
+}
+
+/// Plain numbers, whose arbitrary bits are those of `pattern` in turn.
+struct Path {
+    pattern: u64,
+    taken: Cell<u32>,
+    made_nan: Cell<bool>,
+}
+
+impl Domain for Path {
+    type Value = Bits;
+
+    fn width(&self, value: &Bits) -> u32 {
+        value.width()
+    }
+
+    fn constant(&self, bits: Bits) -> Bits {
+        bits
+    }
+
+    fn arbitrary(&self, width: u32) -> Bits {
+        Bits::new(width, self.pattern >> self.taken.replace(self.taken.get() + width))
+    }
+
+    fn any_nan(&self, float: &Bits) -> Bits {
+        self.made_nan.set(self.is_nan(float).is_one());
+        float.clone()
+    }
+
+    #[inline]
+    fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
+        op.apply(a, b)
+    }
+
+    fn extract(&self, value: &Bits, low: u32, width: u32) -> Bits {
+        value.extract(low, width)
+    }
+
+    fn sext(&self, value: &Bits, width: u32) -> Bits {
+        value.resize_signed(width)
+    }
+
+    fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
+        Concrete.ite(condition, then, otherwise)
+    }
+
+    fn float(&self, op: Arithmetic, operands: &[Bits]) -> Bits {
+        op.apply(operands)
+    }
+
+    fn leading_zeros(&self, value: &Bits) -> Bits {
+        Concrete.leading_zeros(value)
+    }
+}
+
+/// The routines of C's mathematical library that a code generator may call or expand by itself.
+const LIBRARY: [(&str, Op); 18] = [
+    ("fmod", Op::FRem),
+    ("fma", Op::Fma),
+    ("sqrt", Op::Sqrt),
+    ("fabs", Op::FAbs),
+    ("copysign", Op::CopySign),
+    ("floor", Op::Floor),
+    ("ceil", Op::Ceil),
+    ("trunc", Op::FTrunc),
+    ("round", Op::Round),
+    ("roundeven", Op::RoundEven),
+    ("rint", Op::Rint),
+    ("nearbyint", Op::NearbyInt),
+    ("fmin", Op::MinNum),
+    ("fmax", Op::MaxNum),
+    ("fminimum", Op::Minimum),
+    ("fmaximum", Op::Maximum),
+    ("fminimum_num", Op::MinimumNum),
+    ("fmaximum_num", Op::MaximumNum),
+];
+
+/// The operation that the C routine `name` performs, and the width of its floats.
+pub fn math_routine(name: &str, layout: DataLayout) -> Option<(Op, u32)> {
+    LIBRARY.iter().find_map(|&(stem, op)| match name.strip_prefix(stem)? {
+        "f" => Some((op, 32)),
+        "" => Some((op, 64)),
+        "l" => Some((op, 2 * layout.pointer_width)),
+        "f128" => Some((op, 128)),
+        _ => None,
+    })
+}
