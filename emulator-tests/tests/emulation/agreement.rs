@@ -5,12 +5,19 @@ use lockstep_codegen::Target;
 use lockstep_emulator::Emulator;
 use lockstep_ir::llvm;
 
+/// llc 22 has the fault that this case is about.
+const MISCOMPILED: &str = "fcmp-select-signed-zero.ll";
+
 /// Runs the files of a folder of the corpus that have only supported functions.
 fn agree_on_folder(folder: &str, configurations: &[&[&str]]) {
     let mut emulators = Target::all().map(Emulator::new);
     let mut files = 0;
     for entry in std::fs::read_dir(repository().join("corpus").join(folder)).unwrap() {
         let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "ll") || path.ends_with(MISCOMPILED)
+        {
+            continue;
+        }
         let text = std::fs::read_to_string(&path).unwrap();
         let module =
             llvm::parse(&text).unwrap_or_else(|error| panic!("{}", error.render(folder, &text)));
@@ -40,32 +47,47 @@ fn memory_calls_and_relocations() {
     agree_on_folder("emulation", &[&["-O0"], &["-O2"], &["-O2", "-relocation-model=static"]]);
 }
 
-fn agree_on_c(target: &'static Target, level: &str, files: &[&str]) {
+/// Gives the number of functions, and those with no compared run.
+fn agree_on_c(target: &'static Target, files: &[&str]) -> (usize, Vec<String>) {
     let mut emulator = Emulator::new(target);
     let (mut total, mut uncompared) = (0, Vec::new());
     for file in files {
-        let path = repository().join(".deps/c-sources").join(file);
-        let flags = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-S", "-emit-llvm", "-target"];
+        let path = repository().join(file);
+        let flags = ["-O2", "-fPIC", "-w", "-S", "-emit-llvm", "-target"];
         let arguments = [&flags[..], &[target.triple(), path.to_str().unwrap()]].concat();
         let text = String::from_utf8(filter("clang-22", &arguments, "")).unwrap();
         let (count, missed) =
-            agree(&mut emulator, target, &text, &llc(target, &[level], &text), 16);
+            agree(&mut emulator, target, &text, &llc(target, &["-O2"], &text), 16);
         total += count;
         uncompared.extend(missed);
     }
-    println!("{} of {total} functions had no compared run: {uncompared:#?}", uncompared.len());
+    (total, uncompared)
+}
+
+fn agree_on_zlib(name: &str) {
+    let (total, uncompared) = agree_on_c(crate::support::target(name), &ZLIB);
     assert!(uncompared.len() * 10 <= total && total > 0, "{uncompared:#?}");
 }
 
-const ZLIB: [&str; 3] =
-    ["libz-sys/src/zlib/deflate.c", "libz-sys/src/zlib/inflate.c", "libz-sys/src/zlib/trees.c"];
+#[test]
+fn variadic_functions() {
+    for target in Target::all() {
+        assert_eq!(agree_on_c(target, &["corpus/emulation/variadic.c"]), (7, Vec::new()));
+    }
+}
+
+const ZLIB: [&str; 3] = [
+    ".deps/c-sources/libz-sys/src/zlib/deflate.c",
+    ".deps/c-sources/libz-sys/src/zlib/inflate.c",
+    ".deps/c-sources/libz-sys/src/zlib/trees.c",
+];
 
 #[test]
 fn zlib_on_aarch64() {
-    agree_on_c(crate::support::target("aarch64"), "-O2", &ZLIB);
+    agree_on_zlib("aarch64");
 }
 
 #[test]
 fn zlib_on_mips() {
-    agree_on_c(crate::support::target("mips"), "-O2", &ZLIB);
+    agree_on_zlib("mips");
 }

@@ -109,6 +109,130 @@ fn leaf_on_mips() {
     );
 }
 
+const QUOTIENT: &str = "define double @f(double %a, double %b) {\n %q = fdiv double %a, %b\n %r = fneg double %q\n ret double %r\n}";
+
+#[test]
+fn float_registers() {
+    catches(
+        "aarch64",
+        QUOTIENT,
+        "fdiv d0, d0, d1; fneg d0, d0; mov v8.d[1], x0; ret",
+        &[
+            ("fneg", "fabs", Kind::Miscompile, "the result"),
+            ("v8.d[1]", "v8.d[0]", Kind::Abi, "d8"),
+            (
+                "fneg d0, d0",
+                "fneg d0, d0; orr v0.8b, v0.8b, v20.8b",
+                Kind::Miscompile,
+                "the result",
+            ),
+        ],
+    );
+    catches(
+        "mips",
+        QUOTIENT,
+        "div.d $f0, $f12, $f14; jr $31; neg.d $f0, $f0",
+        &[
+            ("$f14", "$f16", Kind::Miscompile, "the result"),
+            ("jr", "mtc1 $4, $f21; jr", Kind::Abi, "$f21"),
+            ("jr", "movt.d $f0, $f12, $fcc3; jr", Kind::Miscompile, "the result"),
+        ],
+    );
+    let text = "declare void @g()\ndefine <2 x i64> @f(<2 x i64> %a) {\n call void @g()\n ret <2 x i64> %a\n}";
+    catches(
+        "aarch64",
+        text,
+        "str x30, [sp, -32]!; stp d8, d9, [sp, 16]; mov v8.16b, v0.16b; dup d9, v0.d[1]; bl g; \
+         zip1 v0.2d, v8.2d, v9.2d; ldp d8, d9, [sp, 16]; ldr x30, [sp], 32; ret",
+        &[("zip1 v0.2d, v8.2d, v9.2d", "mov v0.16b, v8.16b", Kind::Miscompile, "the result")],
+    );
+}
+
+#[test]
+fn a_nan_may_be_any_nan_but_nothing_else() {
+    let text = "define float @f(ptr %p) {\n %n = fdiv float 0.0, 0.0\n store float %n, ptr %p\n \
+                %back = load float, ptr %p\n %r = fadd float %back, 1.0\n ret float %r\n}";
+    catches(
+        "aarch64",
+        text,
+        "mov w1, 0xffffffff; str w1, [x0]; mov w2, 0x7fa00000; fmov s0, w2; ret",
+        &[
+            ("0xffffffff", "0xff800000", Kind::Miscompile, "a NaN, got 0xff800000"),
+            ("0x7fa00000", "0x7f800000", Kind::Miscompile, "the result: expected a NaN"),
+        ],
+    );
+}
+
+/// The two results round differently on most inputs, and nothing else is allowed.
+#[test]
+fn each_fmuladd_may_fuse_or_not() {
+    let text = "define double @f(double %a, double %b) {\n %p = fmul double %a, %b\n %n = fneg double %p\n \
+                %x = call double @llvm.fmuladd.f64(double %a, double %b, double %n)\n \
+                %r = call double @llvm.fmuladd.f64(double %a, double %b, double %x)\n \
+                %d = fsub double %r, %p\n %s = fadd double %d, %x\n ret double %s\n}";
+    for first in ["fnmsub d3, d0, d1, d2", "fsub d3, d2, d2"] {
+        for second in ["fmadd d4, d0, d1, d3", "fadd d4, d2, d3"] {
+            let right = format!(
+                "fmul d2, d0, d1; {first}; {second}; fsub d4, d4, d2; fadd d0, d4, d3; ret"
+            );
+            let faults = [(
+                "ret",
+                "fmov x0, d0; eor x0, x0, 1; fmov d0, x0; ret",
+                Kind::Miscompile,
+                "the result",
+            )];
+            catches("aarch64", text, &right, &faults);
+        }
+    }
+}
+
+#[test]
+fn an_atomic_word_keeps_its_other_bytes() {
+    let text = "@v = global [4 x i8] c\"abcd\", align 4\ndefine void @f() {\n atomicrmw or ptr @v, i8 2 monotonic\n ret void\n}";
+    catches(
+        "aarch64",
+        text,
+        "adrp x0, v; add x0, x0, :lo12:v; ldxr w1, [x0]; orr w1, w1, 2; stxr w2, w1, [x0]; ret; \
+         .data; .p2align 2; v: .ascii \"abcd\"",
+        &[("w1, 2", "w1, 0x02020202", Kind::Miscompile, "the byte at @v+3")],
+    );
+}
+
+#[test]
+fn arguments_in_memory() {
+    let text = "declare void @g(ptr byval([6 x i32]) align 4)\ndefine void @f(ptr %p) {\n call void @g(ptr byval([6 x i32]) align 4 %p)\n ret void\n}";
+    catches(
+        "aarch64",
+        text,
+        "sub sp, sp, 32; str x30, [sp, 24]; ldp x1, x2, [x0]; ldr x3, [x0, 16]; stp x1, x2, [sp]; \
+         str x3, [sp, 16]; bl g; ldr x30, [sp, 24]; add sp, sp, 32; ret",
+        &[("str x3,", "str w3,", Kind::Miscompile, "at the call to @g")],
+    );
+    let text = "define i32 @f(i32 %n, ...) {\n %list = alloca ptr\n call void @llvm.va_start(ptr %list)\n \
+                %next = load ptr, ptr %list\n %r = load i32, ptr %next\n ret i32 %r\n}";
+    catches(
+        "mips",
+        text,
+        "jr $31; move $2, $5",
+        &[("move $2, $5", "lw $2, 4($29)", Kind::Miscompile, "the result")],
+    );
+}
+
+#[test]
+fn aliases_and_constructors() {
+    let text = "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 101, ptr @f, ptr null}]\n\
+                @other = alias void (), ptr @f\ndefine void @f() {\n ret void\n}";
+    catches(
+        "aarch64",
+        text,
+        "other: nop; ret; .section .init_array.101, \"aw\"; .quad f",
+        &[
+            ("other: nop;", "nop; other:", Kind::Miscompile, "the address of @other"),
+            (".101", "", Kind::Miscompile, "@f at priority 101"),
+        ],
+    );
+}
+
 #[test]
 fn a_block_of_any_length_runs() {
     let right = "addu $2, $4, $5; .rept 1500; nop; .endr; .rept 1500; move $3, $2; .endr; jr $31; seb $2, $3";
@@ -331,8 +455,8 @@ fn a_bad_object_is_an_error() {
     let mut emulator = Emulator::new(aarch64);
     let mut error =
         |object: &[u8]| emulator.load(&module, object).err().map(|error| error.to_string());
-    let thread_local = error(&assemble(aarch64, "adrp x0, :tlsdesc:v")).unwrap();
-    assert!(thread_local.contains("R_AARCH64_TLSDESC_ADR_PAGE21 against `v`"), "{thread_local}");
+    let unknown = error(&assemble(aarch64, "movz x0, :dtprel_g1:v")).unwrap();
+    assert!(unknown.contains("R_AARCH64_TLSLD_MOVW_DTPREL_G1 against `v`"), "{unknown}");
     assert!(error(&assemble(target("mips"), "nop")).unwrap().contains("another target"));
     assert!(error(&assemble(aarch64, ".bss; .zero 1 << 40")).unwrap().contains("no room for .bss"));
     let object = assemble(aarch64, "adrp x0, :got:v; bl g; .data; v: .quad f");

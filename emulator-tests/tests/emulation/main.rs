@@ -5,4 +5,5 @@ mod conventions;
 mod faults;
 mod instructions;
 mod machine;
+mod operations;
 mod support;

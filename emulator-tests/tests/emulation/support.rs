@@ -18,10 +18,14 @@ pub fn target(name: &str) -> &'static Target {
 
 /// What `program` writes when it reads `input`.
 pub fn filter(program: &str, arguments: &[&str], input: &str) -> Vec<u8> {
+    output(program, &[arguments, &["-o", "-"]].concat(), input)
+}
+
+pub fn output(program: &str, arguments: &[&str], input: &str) -> Vec<u8> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_bytes()).unwrap();
     file.rewind().unwrap();
-    let output = Command::new(program).args(arguments).args(["-o", "-"]).stdin(file).output();
+    let output = Command::new(program).args(arguments).stdin(file).output();
     let output = output.unwrap_or_else(|error| panic!("{program}: {error}; run ci/setup"));
     assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
@@ -84,12 +88,14 @@ pub fn agree(
                 Verdict::Agreed => compared = true,
                 Verdict::SetAside(why) => reason = why.to_string(),
                 Verdict::Mismatch(mismatch) => {
-                    let header = text.lines().find(|line| {
+                    let starts = |line: &&str| {
                         line.starts_with("define") && line.contains(&format!("@{name}("))
-                    });
+                    };
+                    let lines = text.lines().skip_while(|line| !starts(line)).take(12);
+                    let source: Vec<_> = lines.take_while(|&line| line != "}").collect();
                     panic!(
-                        "{} on {} with {arguments:?}: {mismatch}",
-                        header.unwrap_or(name),
+                        "{}\non {} with {arguments:?}: {mismatch}",
+                        source.join("\n"),
                         target.name()
                     )
                 }

@@ -1,16 +1,12 @@
 //! The values of constants, and the initial bytes of variables.
 
 use super::memory::{Memory, Placement};
-use super::packing::{scalar_count, scalars};
+use super::packing::scalars;
 use super::pages::Byte;
 use super::scalar::{Scalar, Scalars};
 use super::{Result, SetAside};
-use crate::llvm::{Constant, ConstantExpr, Global, InstKind, Type, VarId};
+use crate::llvm::{Constant, Global, InstKind, Type, VarId};
 use crate::{Bits, Op};
-
-fn on_vectors() -> SetAside {
-    SetAside::Unsupported("a constant expression on vectors".into())
-}
 
 impl Memory<'_> {
     /// The value of a constant that is not an aggregate or a vector.
@@ -22,7 +18,9 @@ impl Memory<'_> {
             Constant::Poison(ty) => Scalar::poison(self.layout.width(ty)),
             Constant::Global(global) => self.address_of(*global)?,
             Constant::Expr(expression) if expression.kind == InstKind::Op(Op::Bitcast) => {
-                self.cast_constant(expression)?.swap_remove(0)
+                let mut lanes = Scalars::new();
+                self.constant_leaves(&expression.operands[0], &mut lanes)?;
+                self.bitcast(lanes, &expression.ty).swap_remove(0)
             }
             Constant::Expr(expression) => {
                 let operands = expression.operands.iter().map(|operand| self.constant(operand));
@@ -37,14 +35,8 @@ impl Memory<'_> {
                     kind => unreachable!("{kind:?} is not a constant expression"),
                 }
             }
-            Constant::Bytes(_) | Constant::Aggregate(..) => return Err(on_vectors()),
+            Constant::Bytes(_) | Constant::Aggregate(..) => unreachable!("it is not a scalar"),
         })
-    }
-
-    fn cast_constant(&mut self, cast: &ConstantExpr) -> Result<Scalars> {
-        let mut lanes = Scalars::new();
-        self.constant_leaves(&cast.operands[0], &mut lanes)?;
-        Ok(self.bitcast(lanes, &cast.ty))
     }
 
     fn address_of(&mut self, global: Global) -> Result<Scalar> {
@@ -74,7 +66,7 @@ impl Memory<'_> {
                 leaves.extend(bytes.iter().map(|&byte| Bits::new(8, byte.into()).into()));
             }
             Constant::Zero(ty) | Constant::Undef(ty) | Constant::Poison(ty)
-                if ty.is_aggregate() || scalar_count(ty) > 1 =>
+                if ty.is_aggregate() || ty.lanes().is_some() =>
             {
                 let widths = scalars(ty, self.layout).into_iter();
                 leaves.extend(widths.map(|(_, leaf)| self.layout.width(leaf)).map(
@@ -84,12 +76,6 @@ impl Memory<'_> {
                         _ => Scalar::poison,
                     },
                 ));
-            }
-            Constant::Expr(expression) if expression.ty.lanes().is_some() => {
-                if expression.kind != InstKind::Op(Op::Bitcast) {
-                    return Err(on_vectors());
-                }
-                leaves.extend(self.cast_constant(expression)?);
             }
             _ => leaves.push(self.constant(constant)?),
         }

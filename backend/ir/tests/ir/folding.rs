@@ -163,6 +163,7 @@ fn every_operation_folds_as_it_runs() {
         .filter(|op| op.index() < Op::Bitcast.index() && !tested.contains(&op.index()))
         .map(|op| op.name())
         .collect();
+    // Floats and bitcasts are held to `lli` by the emulator's tests.
     // The folder leaves the first group alone, so `corpus/emulation` holds them to llc's code.
     let unfolded = "ushlsat sshlsat freeze ptrtoint inttoptr";
     let only_in_mir = "umulh smulh rotl rotr uadde sadde usube ssube anyext sext_inreg zext_inreg \
