@@ -5,19 +5,19 @@ use crate::support::{assemble, section, target};
 use lockstep_codegen::Target;
 use lockstep_codegen::machine::encode_row;
 use lockstep_ir::mir::{self, Behaviour, Function, InstData, Instr, Opcode, OperandKind, Width};
-use lockstep_ir::semantics::Val;
+use lockstep_ir::semantics::{Format, Val};
 use lockstep_ir::{Binary, Bits, Concrete, Domain};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use unicorn_engine::{Arch, Mode, Prot, RegisterARM64, RegisterMIPS, Unicorn};
 
 const SAMPLES: usize = 150;
 /// With room for the longest conditional branch on either side.
 const CODE: u64 = 0x30_0000;
 const DATA: u64 = 0x80_0000;
-const DATA_BYTES: usize = 32;
+const DATA_BYTES: usize = 48;
 
 struct Sample {
     instr: &'static Instr,
@@ -44,6 +44,44 @@ fn number(random: &mut StdRng) -> i64 {
     if random.random_ratio(1, 3) { magnitude.wrapping_neg() } else { magnitude }
 }
 
+/// Mostly the floats at which something changes: zeros, infinities, NaNs, subnormals, halves, and the
+/// limits of integers.
+fn float(width: u32, random: &mut StdRng) -> u64 {
+    let format = Format::of(width);
+    let (bias, greatest) = (u64::from(format.bias()), (1 << format.exponent()) - 1);
+    let exponent = match random.random_range(0..7) {
+        0 => random.random_range(0..2),
+        1 => greatest - random.random_range(0..2),
+        2 => bias + [23, 30, 31, 32, 52, 62, 63, 64, 127][random.random_range(0..9)],
+        3 => bias - random.random_range(120..128),
+        4 => random.random_range(0..greatest),
+        _ => bias + random.random_range(0..10) - 4,
+    };
+    let fraction = match random.random_range(0..4) {
+        0 => 0,
+        1 => random.random::<u64>() << (format.fraction - random.random_range(1..5)),
+        _ => number(random) as u64,
+    };
+    let sign = random.random_range(0..2_u64) << (width - 1);
+    sign | exponent << format.fraction | fraction & ((1 << format.fraction) - 1)
+}
+
+/// A register's whole contents, of which an operand may be only the low part.
+fn contents(kind: &OperandKind, size: u32, random: &mut StdRng) -> u128 {
+    match (kind, width(kind, size)) {
+        // Half of the bytes are indices within a table.
+        (OperandKind::Float(_), 128) => random.random::<u128>() & (u128::MAX / 255 * 31),
+        (OperandKind::Float(_), width) if random.random_ratio(4, 5) => {
+            random.random::<u128>() << width | u128::from(float(width, random))
+        }
+        _ => (number(random) as u64).into(),
+    }
+}
+
+fn bits(width: u32, value: u128) -> Bits {
+    Bits::from_le_bytes(128, &value.to_le_bytes()).resize(width)
+}
+
 fn width(kind: &OperandKind, size: u32) -> u32 {
     if let Some(Width::Fixed(width)) = kind.width() { width } else { size }
 }
@@ -56,13 +94,27 @@ fn sample(
 ) -> Option<Sample> {
     let mut registers: Vec<i64> = (1..target.isa().registers.len() as i64).collect();
     registers.shuffle(random);
-    let mut values = registers.split_off(registers.len() - instr.defs.len());
+    let stride = if target.name() == "aarch64" { 1 } else { 2 };
+    let mut floats: Vec<i64> = (0..32).step_by(stride).collect();
+    floats.shuffle(random);
+    let mut register = |kind: &OperandKind| {
+        if let OperandKind::Float(_) = kind { floats.pop() } else { registers.pop() }
+    };
+    let mut values: Vec<i64> = instr.defs.iter().map(&mut register).collect::<Option<_>>()?;
+    let is_float_constant = matches!(
+        (instr.behaviour, instr.defs),
+        (Behaviour::Constant, [OperandKind::Float(Width::Size)])
+    );
     let mut operands = Vec::new();
     for kind in instr.operands {
         let bits = |value| Bits::from_i64(width(kind, size), value);
         let value = match kind {
             OperandKind::Imm(_, test) => loop {
-                let candidate = bits(number(random));
+                let candidate = bits(if is_float_constant {
+                    float(size, random) as i64
+                } else {
+                    number(random)
+                });
                 let known = [&operands[..], std::slice::from_ref(&candidate)].concat();
                 if mir::with_cpu(&Concrete, size, &known, |cpu| {
                     test(cpu, cpu.operand(operands.len()))
@@ -74,7 +126,7 @@ fn sample(
             },
             OperandKind::Named(names) => random.random_range(0..names.len() as i64),
             OperandKind::Block => number(random) & !15 | 16,
-            _ => registers.pop()?,
+            _ => register(kind)?,
         };
         operands.push(bits(value));
         values.push(value);
@@ -88,8 +140,17 @@ fn samples(target: &Target, random: &mut StdRng) -> Vec<Sample> {
     for instr in target.isa().instrs {
         let is_sized =
             instr.defs.iter().chain(instr.operands).any(|it| it.width() == Some(Width::Size));
-        let sizes = if is_sized { target.isa().sizes } else { &[target.layout().pointer_width] };
-        let count = if instr.behaviour == Behaviour::Constant { 20 * SAMPLES } else { SAMPLES };
+        let sizes =
+            if is_sized { instr.sizes(target.isa()) } else { &[target.layout().pointer_width] };
+        let count = match instr.behaviour {
+            Behaviour::Constant => 20 * SAMPLES,
+            Behaviour::Pure
+                if instr.operands.iter().any(|it| matches!(it, OperandKind::Float(_))) =>
+            {
+                4 * SAMPLES
+            }
+            _ => SAMPLES,
+        };
         let before = all.len();
         all.extend(
             (0..count)
@@ -97,7 +158,7 @@ fn samples(target: &Target, random: &mut StdRng) -> Vec<Sample> {
         );
         without_code.extend((all.len() == before).then_some(instr.name));
     }
-    let expected = ["ADDR", "LA", "FRAME", "TRUNC", "ANYEXT"];
+    let expected = ["ADDR", "LA", "FRAME", "TRUNC", "ANYEXT", "FPOOL", "FPOOLQ"];
     assert!(without_code.iter().all(|name| expected.contains(name)), "{without_code:?}");
     all
 }
@@ -114,7 +175,7 @@ fn encodings_agree_with_llvm_mc() {
         let header = if target.name() == "aarch64" {
             ""
         } else {
-            ".set noreorder\n.set nomacro\n.set noat\n"
+            ".module fp=xx\n.set noreorder\n.set nomacro\n.set noat\n"
         };
         let text = words().fold(header.to_owned(), |text, (_, line)| text + line + "\n");
         let theirs = section(&assemble(target, &text), ".text");
@@ -156,6 +217,8 @@ struct Model {
     memory: RefCell<[u8; DATA_BYTES]>,
     /// Its address, and the alignment that it needs.
     first_access: RefCell<Option<(u64, u32)>>,
+    /// Whether the result is a NaN that may have any bits.
+    gives_any_nan: Cell<bool>,
 }
 
 impl Model {
@@ -185,6 +248,11 @@ impl Domain for Model {
 
     fn arbitrary(&self, _: u32) -> Bits {
         panic!("no row with code of its own makes an arbitrary choice")
+    }
+
+    fn any_nan(&self, float: &Bits) -> Bits {
+        self.gives_any_nan.set(self.is_nan(float).is_one());
+        float.clone()
     }
 
     fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
@@ -224,7 +292,7 @@ impl mir::Machine for Model {
 fn execute(
     target: &Target,
     sample: &Sample,
-    inputs: &[u64],
+    inputs: &[u128],
     memory: [u8; DATA_BYTES],
 ) -> (mir::Executed<Bits>, Model) {
     let mut function = Function::new("test".into(), target.isa(), mir::Stage::Selected);
@@ -238,12 +306,13 @@ fn execute(
     let data = InstData::new(Opcode::Target(sample.instr), &defs, operands);
     let inputs: Vec<_> = kinds
         .zip(inputs)
-        .map(|(kind, &it)| Val::defined(&Concrete, Bits::new(width(kind, sample.size), it)))
+        .map(|(kind, &it)| Val::defined(&Concrete, bits(width(kind, sample.size), it)))
         .collect();
     let model = Model {
         big_endian: target.layout().big_endian,
         memory: memory.into(),
         first_access: None.into(),
+        gives_any_nan: false.into(),
     };
     (mir::execute(&model, &function, &data, &inputs).unwrap(), model)
 }
@@ -266,67 +335,84 @@ impl Hardware {
         Hardware { cpu, is_mips }
     }
 
-    /// Unicorn's registers for an operand, each with the bit that the operand's part starts at.
-    fn places(&self, kind: &OperandKind, number: i64) -> Vec<(i32, i32)> {
+    /// Unicorn's registers for an operand, from its lowest part up, each with the bit at which the
+    /// part starts in the register, and the part's width.
+    fn places(&self, kind: &OperandKind, number: i64, size: u32) -> Vec<(i32, u32, u32)> {
         let number = number as i32;
+        let words = |first: i32, count: i32| (0..count).map(|it| (first + it, 0, 32)).collect();
         match (kind, self.is_mips) {
-            (OperandKind::Reg(_), true) => vec![(RegisterMIPS::ZERO as i32 + number, 0)],
-            (OperandKind::Reg(_), false) if number < 29 => {
-                vec![(RegisterARM64::X0 as i32 + number, 0)]
+            (OperandKind::Reg(_), true) => words(RegisterMIPS::ZERO as i32 + number, 1),
+            (OperandKind::Float(_), true) => {
+                words(RegisterMIPS::F0 as i32 + number, width(kind, size) as i32 / 32)
             }
-            (OperandKind::Reg(_), false) => vec![(RegisterARM64::X29 as i32 + number - 29, 0)],
+            (OperandKind::Implicit(1), true) => vec![(RegisterMIPS::FCSR as i32, 23, 1)],
             (OperandKind::Implicit(_), true) => {
-                vec![(RegisterMIPS::LO as i32, 0), (RegisterMIPS::HI as i32, 32)]
+                vec![(RegisterMIPS::LO as i32, 0, 32), (RegisterMIPS::HI as i32, 0, 32)]
             }
-            (OperandKind::Implicit(_), false) => vec![(RegisterARM64::NZCV as i32, -28)],
+            (OperandKind::Reg(_), false) if number < 29 => {
+                vec![(RegisterARM64::X0 as i32 + number, 0, 64)]
+            }
+            (OperandKind::Reg(_), false) => vec![(RegisterARM64::X29 as i32 + number - 29, 0, 64)],
+            (OperandKind::Float(_), false) => vec![(RegisterARM64::Q0 as i32 + number, 0, 128)],
+            (OperandKind::Implicit(_), false) => vec![(RegisterARM64::NZCV as i32, 28, 4)],
             _ => Vec::new(),
         }
     }
 
-    fn write(&mut self, kind: &OperandKind, number: i64, value: u64) {
-        for (register, low) in self.places(kind, number) {
-            let part = if low < 0 { (value & 15) << -low } else { value >> low };
-            self.cpu.reg_write(register, part).unwrap();
+    fn write(&mut self, kind: &OperandKind, number: i64, size: u32, mut value: u128) {
+        for (register, low, width) in self.places(kind, number, size) {
+            if width == 128 {
+                return self.cpu.reg_write_long(register, &value.to_le_bytes()).unwrap();
+            }
+            self.cpu.reg_write(register, bits(width, value).word(0) << low).unwrap();
+            value >>= width;
         }
     }
 
-    fn read(&self, kind: &OperandKind, number: i64) -> u64 {
-        let parts = self.places(kind, number).into_iter();
-        parts
-            .map(|(register, low)| self.cpu.reg_read(register).unwrap().rotate_left(low as u32))
-            .sum()
+    fn read(&self, kind: &OperandKind, number: i64, size: u32) -> Bits {
+        let part = |(register, low, width)| match width {
+            128 => Bits::from_le_bytes(128, &self.cpu.reg_read_long(register).unwrap()),
+            _ => Bits::new(width, self.cpu.reg_read(register).unwrap() >> low),
+        };
+        let parts = self.places(kind, number, size).into_iter().map(part);
+        parts.reduce(|low, high| Concrete.concat(&high, &low)).unwrap()
     }
 }
 
 /// Whether the sample was compared; one with undefined behaviour is not.
 fn compare(target: &Target, hardware: &mut Hardware, sample: &Sample, random: &mut StdRng) -> bool {
-    let (instr, shared) = (sample.instr, number(random));
+    let (instr, size) = (sample.instr, sample.size);
     let (defs, fields) = sample.values.split_at(instr.defs.len());
-    let input = |(kind, &value): (&OperandKind, &i64)| match kind {
-        OperandKind::Reg(_) | OperandKind::Implicit(_) if random.random_ratio(1, 4) => {
-            shared as u64
-        }
-        OperandKind::Reg(_) | OperandKind::Implicit(_) => number(random) as u64,
-        _ => value as u64,
-    };
-    let mut inputs: Vec<u64> = instr.operands.iter().zip(fields).map(input).collect();
+    let mut inputs: Vec<u128> = Vec::new();
+    for (kind, &value) in instr.operands.iter().zip(fields) {
+        let is_register =
+            matches!(kind, OperandKind::Reg(_) | OperandKind::Float(_) | OperandKind::Implicit(_));
+        inputs.push(match inputs.last() {
+            _ if !is_register => value as u128,
+            Some(&same) if random.random_ratio(1, 6) => same,
+            _ => contents(kind, size, random),
+        });
+    }
     let memory: [u8; DATA_BYTES] = random.random();
     if let Some((address, align)) = execute(target, sample, &inputs, memory).1.first_access.take() {
         // The base follows the values that are stored.
         let base = if instr.behaviour == Behaviour::Load {
             0
         } else {
-            1 + usize::from(instr.name == "STP")
+            1 + usize::from(instr.name.contains("STP"))
         };
         let wanted = DATA + random.random_range(0..8) / u64::from(align) * u64::from(align);
-        inputs[base] = inputs[base].wrapping_add(wanted).wrapping_sub(address);
+        inputs[base] = inputs[base].wrapping_add(wanted.into()).wrapping_sub(address.into());
     }
     let (expected, model) = execute(target, sample, &inputs, memory);
-    if expected.undefined.is_one() {
+    // Unicorn makes an infinity of a quiet NaN whose payload is all cut off; MIPS gives a NaN.
+    let loses_payload =
+        instr.name == "CVTS" && model.gives_any_nan.get() && inputs[0] >> 29 & 0x7f_ffff == 0;
+    if expected.undefined.is_one() || loses_payload {
         return false;
     }
     for ((kind, &number), &value) in instr.operands.iter().zip(fields).zip(&inputs) {
-        hardware.write(kind, number, value);
+        hardware.write(kind, number, size, value);
     }
     let mut code: Vec<u8> =
         sample.words.iter().flat_map(|(word, _)| bytes(target, *word)).collect();
@@ -354,7 +440,12 @@ fn compare(target: &Target, hardware: &mut Hardware, sample: &Sample, random: &m
     );
     // The whole register is compared: a zero extension is left out where the high half is clear.
     for ((kind, &number), result) in instr.defs.iter().zip(defs).zip(&expected.results) {
-        assert_eq!(hardware.read(kind, number), result.bits.word(0), "{context}");
+        let found = hardware.read(kind, number, size);
+        if model.gives_any_nan.get() {
+            assert!(Concrete.is_nan(&found.resize(result.bits.width())).is_one(), "{context}");
+        } else {
+            assert_eq!(found, result.bits.resize(found.width()), "{context}");
+        }
     }
     true
 }
@@ -366,6 +457,6 @@ fn meanings_agree_with_unicorn() {
         let samples = samples(target, random);
         let compared =
             samples.iter().filter(|sample| compare(target, &mut hardware, sample, random));
-        assert!(compared.count() > samples.len() - SAMPLES / 2);
+        assert!(compared.count() > samples.len() - SAMPLES);
     }
 }

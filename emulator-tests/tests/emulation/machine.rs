@@ -122,11 +122,9 @@ fn what_an_object_cannot_hold_is_refused() {
         .map(|n| format!("%s{n} = alloca [1000000000 x i8]\nstore volatile i8 0, ptr %s{n}\n"))
         .collect();
     let frame = format!("define void @f() {{\n{slots}ret void\n}}");
-    let constructors = "@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] \
-                        [{ i32, ptr, ptr } { i32 1, ptr @f, ptr null }]\ndeclare void @f()";
+    let local = "@a = thread_local global i8 0\n@b = global ptr @a";
     let narrow = "@a = global i8 0\n@b = global i16 ptrtoint (ptr @a to i16)";
-    for (text, reason) in
-        [(&*frame, "stack frame"), (constructors, "constructors"), (narrow, "relocation")]
+    for (text, reason) in [(&*frame, "stack frame"), (local, "relocation"), (narrow, "relocation")]
     {
         let Err(Error::Unsupported(error)) = compile(Target::all()[1], Options::default(), text)
         else {

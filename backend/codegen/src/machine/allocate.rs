@@ -1,7 +1,9 @@
 //! Runs regalloc2 on a [`Program`]: the backtracking allocator at `-O2`, the fast one at `-O0`.
 
 use super::emitter::Description;
-use super::program::{Program, physical};
+use super::moves;
+use super::program::Program;
+use super::registers::physical;
 use crate::{Error, Fault, FaultKind, Level, Options};
 use regalloc2::checker::Checker;
 use regalloc2::{Algorithm, Ctx, MachineEnv, OperandConstraint, Output, PRegSet, RegallocOptions};
@@ -27,8 +29,12 @@ pub(super) fn allocate<T>(
     let settings = RegallocOptions { verbose_log: false, validate_ssa: options.check, algorithm };
     // Taken out, so that a failure leaves no half-used state behind.
     let mut context = CONTEXT.take();
-    let output = regalloc2::run_with_ctx(program, &environment, &settings, &mut context)
+    regalloc2::run_with_ctx(program, &environment, &settings, &mut context)
         .map_err(|error| Fault::new(FaultKind::Crash, "allocate", error.to_string()))?;
+    let output = &mut context.output;
+    if options.level == Level::O2 {
+        moves::remove_needless(program, output);
+    }
     if options.check {
         let mut checker = Checker::new(program, &environment);
         checker.prepare(output);
@@ -40,27 +46,27 @@ pub(super) fn allocate<T>(
     result
 }
 
-/// A limit is shared between both kinds of register. Those that the calling convention demands in
+/// A limit holds for each bank, and is shared between the temporary and the preserved. Those that the calling convention demands in
 /// this function come on top.
 fn environment(program: &Program, target: &Description, options: &Options) -> MachineEnv {
     let limit = usize::from(options.registers.unwrap_or(u8::MAX).max(FEWEST_REGISTERS));
-    // The fast allocator takes every register in turn, and each of these would need saving.
-    let kept = if options.level == Level::O0 { 0 } else { target.preserved.len().min(limit / 2) };
-    let first = |all: &[u8], count| all.iter().take(count).map(|&it| physical(it)).collect();
-    let mut temporaries: PRegSet = first(target.temporaries, limit - kept);
-    for operand in &program.operands {
+    let (mut temporaries, mut preserved) = ([PRegSet::empty(); 3], [PRegSet::empty(); 3]);
+    for (class, bank) in target.banks().into_iter().enumerate() {
+        // The fast allocator takes every register in turn, and each of these would need saving.
+        let kept = if options.level == Level::O0 { 0 } else { bank.preserved.len().min(limit / 2) };
+        let first = |all: &[u8], count| all.iter().take(count).map(|&it| physical(it)).collect();
+        temporaries[class] = first(bank.temporaries, limit - kept);
+        preserved[class] = first(bank.preserved, kept);
+    }
+    for operand in program.operands.iter().filter(|_| options.registers.is_some()) {
         if let OperandConstraint::FixedReg(register) = operand.constraint() {
-            temporaries.add(register);
+            temporaries[register.class() as usize].add(register);
         }
     }
-    let mut preserved: PRegSet = first(target.preserved, kept);
-    if program.reserves_link {
-        preserved.remove(physical(target.link));
-    }
-    let none = PRegSet::empty();
+    program.reserved(target).for_each(|register| preserved[0].remove(physical(register)));
     MachineEnv {
-        preferred_regs_by_class: [temporaries, none, none],
-        non_preferred_regs_by_class: [preserved, none, none],
+        preferred_regs_by_class: temporaries,
+        non_preferred_regs_by_class: preserved,
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     }

@@ -4,8 +4,9 @@ use super::emitter::Emitter;
 use super::format::Format;
 use super::frame::Frame;
 use super::program::{ALLOCATED, Action, Place, Program};
+use super::registers::{self, FLOAT, is_float};
 use super::word::{Assembler, Purpose, Word, word};
-use lockstep_ir::mir::{Behaviour, Instr};
+use lockstep_ir::mir::Behaviour;
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
 use smallvec::SmallVec;
 
@@ -66,7 +67,10 @@ pub(super) fn assemble(
     emitter: &dyn Emitter,
     out: &mut Assembler,
 ) -> Vec<Block> {
-    emitter.prologue(out, frame);
+    if program.needs_global_pointer {
+        emitter.find_table(out);
+    }
+    frame.prologue(emitter, out);
     let mut writer = Writer { program, allocation, frame, emitter, out };
     (0..program.blocks.len()).map(|index| writer.block(index)).collect()
 }
@@ -80,7 +84,7 @@ struct Writer<'a> {
 }
 
 fn number(allocation: &Allocation) -> u8 {
-    allocation.as_reg().expect("every operand asks for a register").hw_enc() as u8
+    registers::number(allocation.as_reg().expect("every operand asks for a register"))
 }
 
 /// `word` with its registers. One that is left over goes after the last field.
@@ -116,27 +120,39 @@ impl Writer<'_> {
 
     fn item(&mut self, inst: regalloc2::Inst, successors: &[regalloc2::Block], block: &mut Block) {
         let (emitter, frame) = (self.emitter, self.frame);
+        let stack_pointer = emitter.description().stack_pointer;
         let registers = self.allocation.inst_allocs(inst);
         let register = |index: usize| number(&registers[index]);
         let successor = |index: u32| successors[index as usize].index();
         match &self.program.items[inst.index()].action {
             Action::Nothing | Action::Stop => {}
             &Action::Word(word) => self.out.put(allocated(word, registers)),
-            &Action::Framed(word, place) => {
-                self.framed(allocated(word, registers), frame.offset(place))
-            }
-            Action::Copy => emitter.copy(self.out, register(0), register(1)),
-            &Action::SlotAddress(slot) => {
-                let offset = frame.offset(Place::Slot(slot));
-                emitter.stack_address(self.out, register(0), offset, frame.rounding(slot));
-            }
+            &Action::Framed(word, place) => self.framed(allocated(word, registers), place),
+            Action::Copy => self.copy(register(0), register(1)),
+            &Action::Address(place, offset) => self.address(register(0), place, offset.into()),
             &Action::Call(symbol) => self.transfer(inst, |out| emitter.call(out, symbol, false)),
+            &Action::CallTwice(symbol, site) => {
+                let backup = frame.spill_bytes * i64::from(site + 1);
+                self.copy_spills(backup, 0);
+                self.transfer(inst, |out| emitter.call(out, symbol, false));
+                self.copy_spills(0, backup);
+            }
+            &Action::Atomic(access) => {
+                let registers: SmallVec<[u8; 4]> = registers.iter().map(number).collect();
+                self.out.pinned(|out| emitter.atomic(out, access, &registers));
+            }
+            &Action::Fence(ordering) => self.out.pinned(|out| emitter.fence(out, ordering)),
+            &Action::Allocate(align) => self.take_stack(register(0), register(1), align),
+            Action::StackSave => emitter.add(self.out, register(0), stack_pointer, 0),
+            Action::StackRestore => {
+                self.out.pinned(|out| emitter.add(out, stack_pointer, register(0), 0))
+            }
             &Action::TailCall(symbol) => {
-                emitter.epilogue(self.out, frame);
+                frame.epilogue(emitter, self.out);
                 self.transfer(inst, |out| emitter.call(out, symbol, true));
             }
             Action::Return => {
-                emitter.epilogue(self.out, frame);
+                frame.epilogue(emitter, self.out);
                 self.transfer(inst, |out| emitter.ret(out));
             }
             Action::Trap => emitter.trap(self.out),
@@ -153,59 +169,88 @@ impl Writer<'_> {
 
     /// Emits a call or a return, and notes on its last word which registers it passes.
     fn transfer(&mut self, inst: regalloc2::Inst, emit: impl FnOnce(&mut Assembler)) {
-        emit(self.out);
         let operands = regalloc2::Function::inst_operands(self.program, inst);
-        let pairs = operands.iter().zip(self.allocation.inst_allocs(inst));
-        let read = pairs.filter(|(operand, _)| operand.kind() == OperandKind::Use);
-        self.mark(Purpose::Passes(read.fold(0, |set, (_, register)| set | 1 << number(register))));
+        let mut passed = [0; 2];
+        for (operand, allocation) in operands.iter().zip(self.allocation.inst_allocs(inst)) {
+            let (register, is_read) = (number(allocation), operand.kind() == OperandKind::Use);
+            passed[usize::from(is_float(register))] |= u32::from(is_read) << (register % FLOAT);
+        }
+        self.out.ending_in(Purpose::Passes(passed), emit);
     }
 
-    fn mark(&mut self, purpose: Purpose) {
-        self.out.words.last_mut().expect("a word was just emitted").purpose = purpose;
+    /// The widest value that `register` may hold.
+    fn width(&self, register: u8) -> u32 {
+        self.program.widths[usize::from(is_float(register))]
+    }
+
+    fn copy(&mut self, to: u8, from: u8) {
+        self.emitter.copy(self.out, to, from, self.width(to));
     }
 
     fn edit(&mut self, from: &Allocation, to: &Allocation) {
-        let target = self.emitter.description();
         if planted!("phi-cycle-spilled", crate::planted::closes_cycle(self.allocation, from), false)
         {
             return;
         }
-        let purpose = match (from.as_stack(), to.as_stack()) {
-            (Some(spill), _) => {
-                let rows = planted!("spill-reload-extension", &target.loads[..1], target.loads);
-                self.spill_access(rows, number(to), spill);
-                Purpose::Reload(spill.index() as u32)
-            }
-            (_, Some(spill)) => {
-                self.spill_access(target.stores, number(from), spill);
-                Purpose::Spill(spill.index() as u32)
-            }
-            _ => {
-                self.emitter.copy(self.out, number(to), number(from));
-                Purpose::Move
-            }
+        let (spill, register) = match (from.as_stack(), to.as_stack()) {
+            (Some(spill), _) => (spill.index(), number(to)),
+            (_, Some(spill)) => (spill.index(), number(from)),
+            _ => return self.copy(number(to), number(from)),
         };
-        self.mark(purpose);
+        let (bank, width) = (self.emitter.description().bank_of(register), self.width(register));
+        let format = if to.is_stack() {
+            bank.store(width)
+        } else {
+            bank.load(planted!("spill-reload-extension", 32, width))
+        };
+        self.spill_access(format, register, spill as i64 * i64::from(self.program.widths[0] / 8));
+        let word = self.out.words.last_mut().expect("an access was just emitted");
+        word.purpose = Purpose::Spill(spill as u32);
     }
 
-    fn spill_access(&mut self, rows: &[&'static Instr], register: u8, spill: regalloc2::SpillSlot) {
-        let (format, width) = (Format::of(rows[rows.len() - 1]), self.frame.register_width());
-        let word = word!(format, width; register, self.emitter.description().stack_pointer, 0);
-        self.framed(word, self.frame.spill_offset(spill));
+    fn spill_access(&mut self, format: &'static Format, register: u8, offset: i64) {
+        self.framed(word!(format, self.width(register); register, 0, offset), Place::Spills);
     }
 
-    /// Adds `start` to the offset of `word`, going through the scratch register if it does not fit.
-    fn framed(&mut self, mut word: Word, start: i64) {
-        let base = word.format.base().expect("a framed word has a base");
-        let offset = start + word.values[base + 1];
-        if word.format.behaviour == Behaviour::Pure {
-            return self.emitter.stack_address(self.out, word.values[0] as u8, offset, 1);
+    /// By the second return of a call, other values may have had the spill slots of those that live
+    /// across it. So the slots are backed up before it, and put back after each return.
+    fn copy_spills(&mut self, to: i64, from: i64) {
+        let (target, width) = (self.emitter.description(), self.program.widths[0]);
+        for offset in (0..self.frame.spill_bytes).step_by(width as usize / 8) {
+            self.spill_access(target.general.load(width), target.spare, from + offset);
+            self.spill_access(target.general.store(width), target.spare, to + offset);
         }
-        word.values[base + 1] = offset;
-        if !word.format.fields[base + 1].1.holds(word.size, offset) {
-            let scratch = self.emitter.description().scratch;
-            self.emitter.stack_address(self.out, scratch, offset, 1);
-            (word.values[base], word.values[base + 1]) = (scratch.into(), 0);
+    }
+
+    /// The new space takes the place of the outgoing arguments, which move below it.
+    fn take_stack(&mut self, to: u8, bytes: u8, align: u64) {
+        let (emitter, target) = (self.emitter, self.emitter.description());
+        emitter.add(self.out, to, target.stack_pointer, self.frame.outgoing);
+        emitter.subtract(self.out, to, bytes);
+        emitter.round_down(self.out, to, align.max(target.stack_align));
+        self.out.pinned(|out| emitter.add(out, target.stack_pointer, to, -self.frame.outgoing));
+    }
+
+    fn address(&mut self, to: u8, place: Place, offset: i64) {
+        let (base, start) = self.frame.locate(place, self.emitter.description());
+        self.emitter.add(self.out, to, base, start + offset);
+        if let align @ 2.. = self.frame.rounding(place) {
+            self.emitter.round_down(self.out, to, align);
+        }
+    }
+
+    /// Makes `word` count from `place`, going through the scratch register if that is out of reach.
+    fn framed(&mut self, mut word: Word, place: Place) {
+        let target = self.emitter.description();
+        let index = word.format.base().expect("a framed word has a base");
+        let ((base, start), offset) = (self.frame.locate(place, target), word.values[index + 1]);
+        if word.format.behaviour == Behaviour::Pure {
+            return self.address(word.values[0] as u8, place, offset);
+        }
+        (word.values[index], word.values[index + 1]) = (base.into(), start + offset);
+        if !word.format.fields[index + 1].1.holds(word.size, start + offset) {
+            self.address(target.scratch, place, offset);
+            (word.values[index], word.values[index + 1]) = (target.scratch.into(), 0);
         }
         self.out.put(word);
     }

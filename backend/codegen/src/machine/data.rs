@@ -2,7 +2,7 @@
 
 use lockstep_ir::llvm::{Constant, ConstantExpr, DataLayout, Global, InstKind, Module, Type};
 use lockstep_ir::semantics::{Val, evaluate};
-use lockstep_ir::{Bits, Concrete, Flags, Op, Unsupported};
+use lockstep_ir::{Bits, Concrete, Domain, Flags, Op, Unsupported};
 use std::sync::Arc;
 
 pub(super) enum Piece {
@@ -12,6 +12,15 @@ pub(super) enum Piece {
     Address(Arc<str>, i64),
     /// 32 bits: a symbol plus a number, less the address of this piece.
     Distance(Arc<str>, i64),
+}
+
+impl Piece {
+    pub fn symbol(&self) -> Option<&str> {
+        match self {
+            Piece::Address(name, _) | Piece::Distance(name, _) => Some(name),
+            Piece::Bytes(_) | Piece::Zeros(_) => None,
+        }
+    }
 }
 
 /// A number, plus the address of one symbol, less that of another.
@@ -48,6 +57,22 @@ pub(super) fn pieces(
     Ok(writer.pieces)
 }
 
+/// The symbol that `address` points into, and how far.
+pub(super) fn place(layout: DataLayout, address: &Constant) -> Option<(Global, i64)> {
+    let Sum { number, plus, minus } = Evaluator { layout }.evaluate(address)?;
+    plus.filter(|_| minus.is_none()).zip(number.to_i64())
+}
+
+/// As memory holds it.
+pub(super) fn bytes_of(number: &Bits, layout: DataLayout) -> Vec<u8> {
+    let count = number.width().div_ceil(8) as usize;
+    let mut bytes: Vec<u8> = (0..count).map(|index| number.byte(index)).collect();
+    if layout.big_endian {
+        bytes.reverse();
+    }
+    bytes
+}
+
 impl Writer<'_> {
     fn constant(&mut self, constant: &Constant, offset: u64) -> Option<()> {
         match constant {
@@ -60,11 +85,14 @@ impl Writer<'_> {
                     self.constant(field, offset + start)?;
                 }
             }
+            Constant::Aggregate(Type::Vector(_, lane), lanes)
+                if !self.layout.width(lane).is_multiple_of(8) =>
+            {
+                self.number(&Evaluator { layout: self.layout }.pack(lanes)?, offset)
+            }
             Constant::Aggregate(ty, elements) => {
                 let stride = match ty {
-                    Type::Vector(_, lane) => {
-                        Some(self.layout.width(lane)).filter(|it| it % 8 == 0)? as u64 / 8
-                    }
+                    Type::Vector(_, lane) => u64::from(self.layout.width(lane) / 8),
                     _ => ty.member(0).map_or(0, |element| self.layout.size(element)),
                 };
                 for (index, element) in (0..).zip(elements.iter()) {
@@ -72,7 +100,7 @@ impl Writer<'_> {
                 }
             }
             Constant::Global(_) | Constant::Expr(_) => {
-                self.sum(self.evaluate(constant)?, offset)?
+                self.sum(Evaluator { layout: self.layout }.evaluate(constant)?, offset)?
             }
         }
         Some(())
@@ -83,7 +111,9 @@ impl Writer<'_> {
             self.number(&number, offset);
             return Some(());
         }
-        let (name, addend) = (self.module.symbol(plus?).name.clone(), number.to_i64()?);
+        // A thread-local variable has no one address.
+        let symbol = Some(self.module.symbol(plus?)).filter(|it| !it.thread_local)?;
+        let (name, addend) = (symbol.name.clone(), number.to_i64()?);
         let piece = match minus {
             None if number.width() == self.layout.pointer_width => Piece::Address(name, addend),
             Some(origin) if origin == self.owner && number.width() == 32 => {
@@ -98,12 +128,7 @@ impl Writer<'_> {
     }
 
     fn number(&mut self, bits: &Bits, offset: u64) {
-        let count = bits.width().div_ceil(8) as usize;
-        let mut bytes: Vec<u8> = (0..count).map(|index| bits.byte(index)).collect();
-        if self.layout.big_endian {
-            bytes.reverse();
-        }
-        self.bytes(&bytes, offset);
+        self.bytes(&bytes_of(bits, self.layout), offset);
     }
 
     fn bytes(&mut self, bytes: &[u8], offset: u64) {
@@ -123,11 +148,28 @@ impl Writer<'_> {
             self.length = offset;
         }
     }
+}
+
+struct Evaluator {
+    layout: DataLayout,
+}
+
+impl Evaluator {
+    /// A vector's lanes side by side, with the first at the end that memory holds first.
+    fn pack(&self, lanes: &[Constant]) -> Option<Bits> {
+        let [lane] = lanes else {
+            let (first, rest) = lanes.split_at(lanes.len() / 2);
+            let (first, rest) = (self.pack(first)?, self.pack(rest)?);
+            let (high, low) = if self.layout.big_endian { (first, rest) } else { (rest, first) };
+            return Some(Concrete.concat(&high, &low));
+        };
+        self.evaluate(lane).filter(|sum| sum.plus == sum.minus).map(|sum| sum.number)
+    }
 
     fn evaluate(&self, constant: &Constant) -> Option<Sum> {
         let zero = || Bits::zero(self.layout.width(&constant.ty()));
         let (number, plus) = match constant {
-            Constant::Int(bits) => (bits.clone(), None),
+            Constant::Int(bits) | Constant::Float(_, bits) => (bits.clone(), None),
             Constant::Zero(ty) | Constant::Undef(ty) | Constant::Poison(ty)
                 if !ty.is_aggregate() =>
             {
@@ -141,6 +183,9 @@ impl Writer<'_> {
     }
 
     fn expression(&self, expression: &ConstantExpr) -> Option<Sum> {
+        if matches!(expression.ty, Type::Vector(..)) {
+            return None;
+        }
         let operands = expression.operands.iter().map(|operand| self.evaluate(operand));
         let operands: Vec<Sum> = operands.collect::<Option<_>>()?;
         let width = self.layout.width(&expression.ty);

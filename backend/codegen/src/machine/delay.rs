@@ -7,7 +7,8 @@
 
 use super::blocks::Block;
 use super::emitter::Description;
-use super::liveness::{Effects, IMPLICIT, MEMORY, live_in, set, successors};
+use super::liveness::{Effects, live_in, successors};
+use super::registers::{IMPLICIT, MEMORY, set};
 use super::word::Word;
 
 /// How many instructions before a branch are considered.
@@ -15,7 +16,7 @@ const WINDOW: usize = 12;
 
 /// A relocated word stays, since the linker pairs such words by their order.
 fn is_movable(word: &Word) -> bool {
-    !word.transfers() && word.format.relocation.is_none()
+    !word.transfers() && !word.is_pinned() && word.format.relocation.is_none()
 }
 
 /// Afterwards a slot follows each call and return among the words. Without `useful`, every slot
@@ -64,13 +65,14 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, use
 
 fn fill_from_before(block: &mut Block, filler: Word, window: usize) {
     let mut words = Vec::with_capacity(block.words.len() + 2);
-    // The words before this index are calls, their slots, and what comes before those.
+    // The words before this index are calls, their slots, pinned words, and what comes before those.
     let mut settled = 0;
     for &word in &block.words {
-        let slot = word.transfers().then(|| take(&mut words, settled, window, Effects::of(&word)));
+        let needs_slot = word.transfers() && !word.is_pinned();
+        let slot = needs_slot.then(|| take(&mut words, settled, window, Effects::of(&word)));
         words.push(word);
-        if let Some(slot) = slot {
-            words.push(slot.unwrap_or(filler));
+        words.extend(slot.map(|slot| slot.unwrap_or(filler)));
+        if needs_slot || word.is_pinned() {
             settled = words.len();
         }
     }

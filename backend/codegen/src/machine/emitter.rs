@@ -3,22 +3,52 @@
 //! No sequence here may write the implicit register, since each can land between a value's
 //! producer and its reader. Each may overwrite [`Description::scratch`].
 
+use super::format::Format;
 use super::frame::Frame;
+use super::registers::is_float;
 use super::word::{Assembler, Word};
 use lockstep_ir::mir::Instr;
-use object::Architecture;
-use object::elf::{RelocationType, SectionType};
+use lockstep_ir::{Atomic, Ordering};
+use object::elf::{Machine, RelocationType, SectionType};
 
-pub(crate) struct Description {
-    /// Registers that a call may change, and then those that it keeps, in order of preference.
+/// The registers of one kind.
+pub(crate) struct Bank {
+    /// Those that a call may change, and then those that it keeps, in order of preference.
     pub temporaries: &'static [u8],
     pub preserved: &'static [u8],
-    /// Receives the return address. It counts among `preserved`, though a call overwrites it.
+    /// How many of their bytes a call keeps.
+    pub preserved_bytes: u32,
+    /// The rows that load and store 32 bits of one, 64, and so on.
+    pub loads: &'static [&'static Instr],
+    pub stores: &'static [&'static Instr],
+    /// The number that unwind tables give the first, and how many bytes each number covers.
+    pub dwarf_number: u16,
+    pub dwarf_bytes: u32,
+}
+
+impl Bank {
+    pub fn load(&self, width: u32) -> &'static Format {
+        Format::of(self.loads[(width / 32).ilog2() as usize])
+    }
+
+    pub fn store(&self, width: u32) -> &'static Format {
+        Format::of(self.stores[(width / 32).ilog2() as usize])
+    }
+}
+
+pub(crate) struct Description {
+    pub general: Bank,
+    pub float: Bank,
+    /// Receives the return address. It counts among the preserved, though a call overwrites it.
     pub link: u8,
     pub zero: u8,
     pub stack_pointer: u8,
+    /// Is not allocated in a function whose stack pointer moves.
+    pub frame_pointer: u8,
     /// Never allocated.
     pub scratch: u8,
+    /// Holds nothing just before a call, or just after one.
+    pub spare: u8,
     /// Holds the address that an indirect call goes to.
     pub callee: u8,
     /// Where `memcpy` takes its arguments.
@@ -29,9 +59,13 @@ pub(crate) struct Description {
     pub stack_align: u64,
     /// The bytes above the stack pointer that belong to any callee.
     pub argument_area: u64,
-    /// Whole words from the stack, and to it, with 32 bits first and the register's width last.
-    pub loads: &'static [&'static Instr],
-    pub stores: &'static [&'static Instr],
+    /// A frame smaller than this is made whole before registers are saved in it.
+    pub one_step_frame: i64,
+    /// The row that builds any integer.
+    pub constant: &'static Instr,
+    /// A load from any address and a store to the frame: of a general register, and of a byte.
+    pub copy_word: [&'static Instr; 2],
+    pub copy_byte: [&'static Instr; 2],
     /// Rows that copy the implicit register's parts to general registers, and one that puts them back.
     pub save_implicit: &'static [&'static Instr],
     pub restore_implicit: &'static Instr,
@@ -42,8 +76,18 @@ pub(crate) struct Description {
     pub object: ObjectFormat,
 }
 
+impl Description {
+    pub fn banks(&self) -> [&Bank; 2] {
+        [&self.general, &self.float]
+    }
+
+    pub fn bank_of(&self, register: u8) -> &Bank {
+        self.banks()[usize::from(is_float(register))]
+    }
+}
+
 pub(crate) struct ObjectFormat {
-    pub architecture: Architecture,
+    pub machine: Machine,
     pub flags: u32,
     /// Relocations in data: an address, and 32 bits of the distance to one.
     pub absolute: RelocationType,
@@ -60,18 +104,41 @@ pub(crate) struct Note {
     pub bytes: &'static [u8],
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct AtomicAccess {
+    pub kind: Atomic,
+    pub ordering: Ordering,
+    pub bytes: u32,
+}
+
 pub(crate) trait Emitter: Sync {
     fn description(&self) -> &'static Description;
 
-    fn copy(&self, out: &mut Assembler, to: u8, from: u8);
+    /// Copies at least `width` bits between two registers of one kind.
+    fn copy(&self, out: &mut Assembler, to: u8, from: u8, width: u32);
 
-    /// Sets `to` to the stack pointer plus `offset`, rounded down to a multiple of `align`.
-    fn stack_address(&self, out: &mut Assembler, to: u8, offset: i64, align: u64);
+    /// Either register may be the stack pointer, which is then written at most once.
+    fn add(&self, out: &mut Assembler, to: u8, from: u8, value: i64);
 
-    fn prologue(&self, out: &mut Assembler, frame: &Frame);
+    fn subtract(&self, out: &mut Assembler, register: u8, amount: u8);
 
-    /// Undoes the prologue, and leaves the registers for arguments and results alone.
-    fn epilogue(&self, out: &mut Assembler, frame: &Frame);
+    /// To a multiple of `align`, which is a power of two above one.
+    fn round_down(&self, out: &mut Assembler, register: u8, align: u64);
+
+    /// Points [`Description::global_pointer`] at the table, as the first thing in a function.
+    fn find_table(&self, _: &mut Assembler) {}
+
+    /// Lowers the stack pointer by [`Frame::first_step`], marks that word, and saves the registers.
+    fn open_frame(&self, out: &mut Assembler, frame: &Frame);
+
+    /// Undoes that, with the stack pointer last.
+    fn close_frame(&self, out: &mut Assembler, frame: &Frame);
+
+    /// A load, a store or a compare-and-exchange, with its delay slots filled. `registers` has the
+    /// result, if there is one, and then the operands.
+    fn atomic(&self, out: &mut Assembler, access: AtomicAccess, registers: &[u8]);
+
+    fn fence(&self, out: &mut Assembler, ordering: Ordering);
 
     /// Goes to a symbol, or else to [`Description::callee`]. A tail call leaves the link alone.
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool);

@@ -31,6 +31,8 @@ pub(crate) enum Role {
     Tied(usize),
     /// A result that is written before the operands are all read.
     Early,
+    /// An immediate that goes in the constant pool. The word holds its symbol.
+    Pooled,
     /// A branch's displacement from its own address, which must be below this many bytes.
     Displacement(i64),
 }
@@ -83,7 +85,7 @@ impl Field {
     }
 
     pub fn is_register(&self) -> bool {
-        matches!(self.kind, OperandKind::Reg(_))
+        matches!(self.kind, OperandKind::Reg(_) | OperandKind::Float(_))
     }
 
     pub fn is_implicit(&self) -> bool {
@@ -93,12 +95,18 @@ impl Field {
 
 pub(crate) const SLOT: Field = Field::unwritten(OperandKind::Slot);
 pub(crate) const SYMBOL: Field = Field::unwritten(OperandKind::Symbol);
+/// A constant of this width that is read from the pool.
+pub(crate) const fn pooled(width: Width) -> Field {
+    Field::unwritten(OperandKind::Imm(width, |cpu, _| cpu.number(1, 1))).role(Role::Pooled)
+}
+
 /// A branch's second block, which the layout deals with.
 pub(crate) const OTHERWISE: Field = Field::unwritten(OperandKind::Block);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Encoding {
-    /// One word: its pattern at sizes 32 and 64, and its text with fields' names in braces.
+    /// One word: its pattern at sizes 32 and 64, and its text. Braces hold a field's name, or a
+    /// piece for each size with a bar between.
     Word([u32; 2], &'static str),
     /// Any number of words, chosen once registers are known.
     Expansion(fn(&mut Assembler, &Word)),
@@ -246,8 +254,8 @@ macro_rules! rows {
 
 /// Instructions of the form `NAME (results; operands) format;` that only emission uses.
 macro_rules! forms {
-    ($($name:ident $fields:tt $format:expr;)*) => {$(
-        static $name: $crate::machine::format::Format =
+    ($($visibility:vis $name:ident $fields:tt $format:expr;)*) => {$(
+        $visibility static $name: $crate::machine::format::Format =
             $crate::machine::format::form!($fields $format);
     )*};
 }

@@ -1,4 +1,5 @@
-//! Values in the implicit register: the condition flags, or HI and LO.
+//! Values in the implicit register: the condition flags, or HI and LO. A float unit's condition
+//! counts as the same register, which errs on the safe side.
 //!
 //! MIR treats them as ordinary values, but the machine holds one at a time, and we let none cross a
 //! call or the start of a block. A value that is needed after it was lost is computed again if a short
@@ -10,6 +11,7 @@ use super::format::Format;
 use super::word::Word;
 use crate::{Fault, FaultKind};
 use lockstep_ir::mir::{Function, InstData, Opcode, OperandKind, Reg};
+use lockstep_ir::{Atomic, Effect};
 
 /// The most instructions that are run again to get a value back.
 const LONGEST_REPEATED: usize = 4;
@@ -31,6 +33,7 @@ fn read(data: &InstData) -> Option<Reg> {
 pub(crate) fn overwrites(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Target(instr) => Format::of(instr).clobbers || position(instr.defs).is_some(),
+        Opcode::Effect(Effect::Atomic(Atomic::CompareExchange, _)) => true,
         opcode => opcode.is_call(),
     }
 }

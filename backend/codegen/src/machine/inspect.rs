@@ -2,6 +2,7 @@
 
 use super::Code;
 use super::liveness::Effects;
+use super::registers::Set;
 use super::word::{Purpose, WORD_BYTES};
 use lockstep_ir::mir::{Behaviour, OperandKind};
 
@@ -17,7 +18,7 @@ pub struct Instruction {
     pub is_relocated: bool,
     pub reads: u64,
     pub writes: u64,
-    /// The registers in which a call or a return passes values.
+    /// The general registers in which a call or a return passes values.
     pub passes: u64,
     /// The spill slot that it stores to or reloads from.
     pub spill_slot: Option<u32>,
@@ -26,7 +27,7 @@ pub struct Instruction {
 impl Code {
     /// In order of address, four bytes each.
     pub fn instructions(&self) -> Vec<Instruction> {
-        const REGISTERS: u64 = (1 << 33) - 1;
+        const REGISTERS: Set = (1 << 33) - 1;
         let described = self.words.iter().zip(0..).map(|(word, index)| {
             let text = word.text(|field, value| match field.kind {
                 OperandKind::Block => format!("{:#x}", index * WORD_BYTES + value),
@@ -41,13 +42,10 @@ impl Code {
                 text,
                 behaviour: word.format.behaviour,
                 is_relocated: word.format.relocation.is_some(),
-                reads: effects.reads & REGISTERS,
-                writes: effects.writes & REGISTERS,
-                passes: if let Purpose::Passes(set) = word.purpose { set.into() } else { 0 },
-                spill_slot: match word.purpose {
-                    Purpose::Spill(slot) | Purpose::Reload(slot) => Some(slot),
-                    _ => None,
-                },
+                reads: (effects.reads & REGISTERS) as u64,
+                writes: (effects.writes & REGISTERS) as u64,
+                passes: if let Purpose::Passes([set, _]) = word.purpose { set.into() } else { 0 },
+                spill_slot: if let Purpose::Spill(slot) = word.purpose { Some(slot) } else { None },
             }
         });
         described.collect()

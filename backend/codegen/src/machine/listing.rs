@@ -2,7 +2,8 @@
 
 use super::Code;
 use super::data::Piece;
-use super::image::{Content, Definition, Image, Kind};
+use super::image::{Alias, Common, Content, Definition, Image, Kind, Section};
+use super::unwind;
 use super::word::WORD_BYTES;
 use crate::Target;
 use lockstep_ir::llvm::{Linkage, Symbol, Visibility};
@@ -32,15 +33,20 @@ pub(super) fn plus(name: &str, addend: i64) -> String {
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(self.target.emitter.description().object.directives)?;
-        let mut current = None;
-        for (number, definition) in self.image.definitions.iter().enumerate() {
-            writeln!(f)?;
-            if !definition.is_common()
-                && current.replace(definition.section) != Some(definition.section)
-            {
-                section(f, definition.section, self.image.kinds[definition.section])?;
-            }
-            self.definition(f, number, definition)?;
+        let mut numbers = 0..;
+        for section in &self.image.sections {
+            heading(f, section)?;
+            let mut definitions = section.definitions.iter().zip(&mut numbers);
+            definitions
+                .try_for_each(|(definition, number)| self.definition(f, number, definition))?;
+        }
+        for Common { symbol, align, size } in &self.image.commons {
+            binding(f, symbol)?;
+            writeln!(f, "\t.comm {}, {size}, {align}", quoted(&symbol.name))?;
+        }
+        for &Alias { symbol, target, offset, size } in &self.image.aliases {
+            declare(f, symbol, size.is_none(), size)?;
+            writeln!(f, "\t.set {}, {}", quoted(&symbol.name), plus(target, offset))?;
         }
         self.image.imports.iter().try_for_each(|symbol| binding(f, symbol))?;
         writeln!(f, "\n\t.section .note.GNU-stack,\"\",@progbits")
@@ -54,17 +60,12 @@ impl Listing<'_> {
         number: usize,
         definition: &Definition<'_>,
     ) -> fmt::Result {
-        let Definition { symbol, size, align, .. } = definition;
-        let name = quoted(&symbol.name);
-        binding(f, symbol)?;
-        if definition.is_common() {
-            return writeln!(f, "\t.comm {name}, {size}, {align}");
+        writeln!(f, "\n\t.balign {}, 0", definition.align)?;
+        if let Some(symbol) = &definition.symbol {
+            let is_code = matches!(definition.content, Content::Code(_));
+            declare(f, symbol, is_code, Some(definition.size))?;
+            writeln!(f, "{}:", quoted(&symbol.name))?;
         }
-        let kind = if let Content::Code(_) = definition.content { "function" } else { "object" };
-        writeln!(
-            f,
-            "\t.type {name}, @{kind}\n\t.size {name}, {size}\n\t.balign {align}, 0\n{name}:"
-        )?;
         match &definition.content {
             Content::Code(code) => instructions(f, number, code),
             Content::Data(pieces) => pieces.iter().try_for_each(|piece| self.piece(f, piece)),
@@ -91,22 +92,44 @@ impl Listing<'_> {
     }
 }
 
-fn section(f: &mut Formatter<'_>, name: &str, kind: Kind) -> fmt::Result {
-    let (flags, section_type) = match kind {
+fn heading(f: &mut Formatter<'_>, section: &Section<'_>) -> fmt::Result {
+    let (flags, section_type) = match section.kind {
         Kind::Text => ("ax", "progbits"),
         Kind::ReadOnly => ("a", "progbits"),
+        Kind::Pool(_) => ("aM", "progbits"),
+        Kind::ThreadData => ("awT", "progbits"),
+        Kind::ThreadZeros => ("awT", "nobits"),
         Kind::Data => ("aw", "progbits"),
         Kind::Zeros => ("aw", "nobits"),
         Kind::Constructors => ("aw", "init_array"),
         Kind::Destructors => ("aw", "fini_array"),
     };
-    writeln!(f, "\t.section {},\"{flags}\",@{section_type}", quoted(name))
+    let grouped = if section.group.is_some() { "G" } else { "" };
+    write!(f, "\n\t.section {},\"{flags}{grouped}\",@{section_type}", quoted(&section.name))?;
+    match (section.kind, section.group) {
+        (Kind::Pool(size), _) => writeln!(f, ",{size}"),
+        (_, Some(group)) => writeln!(f, ",{},comdat", quoted(group)),
+        _ => writeln!(f),
+    }
+}
+
+fn declare(
+    f: &mut Formatter<'_>,
+    symbol: &Symbol,
+    is_code: bool,
+    size: Option<u64>,
+) -> fmt::Result {
+    let (name, kind) = (quoted(&symbol.name), if is_code { "function" } else { "object" });
+    binding(f, symbol)?;
+    writeln!(f, "\t.type {name}, @{}", if symbol.thread_local { "tls_object" } else { kind })?;
+    size.map_or(Ok(()), |size| writeln!(f, "\t.size {name}, {size}"))
 }
 
 fn binding(f: &mut Formatter<'_>, symbol: &Symbol) -> fmt::Result {
     let linkage = match symbol.linkage {
         Linkage::External => Some("globl"),
         Linkage::Weak | Linkage::ExternWeak => Some("weak"),
+        Linkage::Common if symbol.thread_local => Some("weak"),
         Linkage::Internal | Linkage::Private | Linkage::Common => None,
     };
     let visibility = match symbol.visibility {
@@ -127,7 +150,12 @@ fn instructions(f: &mut Formatter<'_>, number: usize, code: &Code) -> fmt::Resul
             labelled[target(index, word.values[field])] = true;
         }
     }
+    let mut rules = code.unwind.iter().peekable();
+    writeln!(f, "\t.cfi_startproc")?;
     for (index, word) in code.words.iter().enumerate() {
+        while let Some((_, rule)) = rules.next_if(|(at, _)| *at as usize == index) {
+            writeln!(f, "\t{}", unwind::directive(rule))?;
+        }
         if labelled[index] {
             writeln!(f, ".L{number}_{index}:")?;
         }
@@ -137,5 +165,5 @@ fn instructions(f: &mut Formatter<'_>, number: usize, code: &Code) -> fmt::Resul
         });
         writeln!(f, "\t{text}")?;
     }
-    Ok(())
+    writeln!(f, "\t.cfi_endproc")
 }

@@ -2,17 +2,14 @@
 
 use super::blocks::Block;
 use super::emitter::Description;
+use super::registers::{FLOAT, IMPLICIT, MEMORY, Set, set};
 use super::word::{Purpose, Word};
 use lockstep_ir::mir::Behaviour;
 
-/// Sets hold a bit for each general register, and these two.
-pub(super) const IMPLICIT: u64 = 1 << 32;
-pub(super) const MEMORY: u64 = 1 << 33;
-
 #[derive(Clone, Copy, Default)]
 pub(super) struct Effects {
-    pub reads: u64,
-    pub writes: u64,
+    pub reads: Set,
+    pub writes: Set,
 }
 
 impl Effects {
@@ -25,12 +22,12 @@ impl Effects {
             *set |= if field.is_register() {
                 1 << value
             } else {
-                IMPLICIT * u64::from(field.is_implicit())
+                IMPLICIT * Set::from(field.is_implicit())
             };
         }
         // Loads count as writes, which keeps volatile ones in order.
         let accesses = matches!(word.format.behaviour, Behaviour::Load | Behaviour::Store);
-        effects.writes |= MEMORY * u64::from(accesses) + IMPLICIT * u64::from(word.format.clobbers);
+        effects.writes |= MEMORY * Set::from(accesses) + IMPLICIT * Set::from(word.format.clobbers);
         effects
     }
 
@@ -38,16 +35,16 @@ impl Effects {
     pub fn with_callee(word: &Word, target: &Description) -> Effects {
         let Effects { reads, writes } = Effects::of(word);
         match word.purpose {
-            Purpose::Passes(passed) => Effects {
-                reads: reads | u64::from(passed),
-                writes: writes | set(target.temporaries),
+            Purpose::Passes([general, float]) => Effects {
+                reads: reads | Set::from(general) | Set::from(float) << FLOAT,
+                writes: writes | set(target.general.temporaries) | set(target.float.temporaries),
             },
             _ => Effects { reads, writes },
         }
     }
 
     /// What is live before, given what is live after.
-    pub fn live_before(self, after: u64) -> u64 {
+    pub fn live_before(self, after: Set) -> Set {
         after & !self.writes | self.reads
     }
 
@@ -56,24 +53,21 @@ impl Effects {
     }
 }
 
-pub(super) fn set(registers: &[u8]) -> u64 {
-    registers.iter().fold(0, |set, register| set | 1 << register)
-}
-
 pub(super) fn successors(blocks: &[Block], index: usize) -> impl Iterator<Item = usize> + '_ {
     blocks[index].targets().chain(blocks[index].falls_through().then_some(index + 1))
 }
 
 /// What is read after a block's words: by its branches, or by the caller.
-pub(super) fn read_at_end(block: &Block, target: &Description) -> u64 {
+fn read_at_end(block: &Block, target: &Description) -> Set {
     let conditions = block.branches.iter().flat_map(|branch| &branch.condition);
     let index = block.table.as_ref().map_or(0, |(register, _)| 1 << register);
-    let kept = if block.stops { set(target.preserved) } else { 0 };
+    let kept =
+        if block.stops { set(target.general.preserved) | set(target.float.preserved) } else { 0 };
     conditions.fold(index | kept, |reads, word| reads | Effects::of(word).reads)
 }
 
 /// The registers that are live at the start of each block. No delay slot is filled yet.
-pub(super) fn live_in(blocks: &[Block], target: &Description) -> Vec<u64> {
+pub(super) fn live_in(blocks: &[Block], target: &Description) -> Vec<Set> {
     let mut predecessors = vec![Vec::new(); blocks.len()];
     let (mut live, mut written) = (Vec::new(), Vec::new());
     for (index, block) in blocks.iter().enumerate() {

@@ -20,7 +20,9 @@ mod liveness;
 mod lower;
 mod moves;
 mod program;
+pub(crate) mod registers;
 mod relax;
+mod unwind;
 pub(crate) mod word;
 
 use crate::{Error, Level, Options, Target};
@@ -28,8 +30,8 @@ use emitter::Emitter;
 use image::Image;
 pub(crate) use implicit::overwrites as overwrites_implicit;
 pub use inspect::Instruction;
-use lockstep_ir::llvm;
 use lockstep_ir::mir::{self, SymbolRef};
+use lockstep_ir::{Bits, llvm};
 use std::sync::Arc;
 use word::Word;
 pub use word::encode_row;
@@ -41,6 +43,8 @@ pub struct Code {
     pub name: Arc<str>,
     words: Vec<Word>,
     symbols: Vec<Arc<SymbolRef>>,
+    pool: Vec<Bits>,
+    unwind: unwind::Table,
 }
 
 impl Code {
@@ -59,21 +63,19 @@ pub(crate) fn finish(
     let target = emitter.description();
     let mut out = word::Assembler::new(function.isa.layout.big_endian);
     let program = lower::lower(function, target, options.level, &mut out)?;
-    let mut blocks = allocate::allocate(&program, target, options, |allocation| {
+    let (mut blocks, frame) = allocate::allocate(&program, target, options, |allocation| {
         let frame = frame::Frame::new(function, &program, allocation, target)?;
-        Ok(blocks::assemble(&program, allocation, &frame, emitter, &mut out))
+        Ok((blocks::assemble(&program, allocation, &frame, emitter, &mut out), frame))
     })?;
-    let optimize = options.level == Level::O2;
-    if optimize {
-        moves::remove_needless(&mut blocks, target);
-    }
-    layout::arrange(&mut blocks, optimize);
+    layout::arrange(&mut blocks, options.level == Level::O2);
     if let Some(filler) = target.delay_filler {
         delay::fill(&mut blocks, target, filler(), options.fill_delay_slots);
     }
     let starts = relax::link(&blocks, emitter, options.branch_range, &mut out)?;
     implicit::check(&out.words, &starts, target)?;
-    Ok(Code { name: function.name.clone(), words: out.words, symbols: out.symbols })
+    let unwind = unwind::describe(&out.words, &frame, target, out.big_endian);
+    let word::Assembler { words, symbols, pool, .. } = out;
+    Ok(Code { name: function.name.clone(), words, symbols, pool, unwind })
 }
 
 /// A relocatable ELF file. A function with no [`Code`] is left undefined.

@@ -1,9 +1,11 @@
 //! A function as the register allocator sees it: a flat list of items over virtual registers, with
 //! block parameters in place of phis and no critical edges.
 
+use super::emitter::{AtomicAccess, Description};
 use super::word::Word;
+use lockstep_ir::Ordering;
 use lockstep_ir::mir::Slot;
-use regalloc2::{Block, Inst, InstRange, Operand, OperandKind, PReg, PRegSet, RegClass, VReg};
+use regalloc2::{Block, Inst, InstRange, Operand, OperandKind, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -17,9 +19,18 @@ pub(super) enum Action {
     /// A word whose base is the stack pointer, with an offset that counts from this place.
     Framed(Word, Place),
     Copy,
-    SlotAddress(Slot),
+    /// This far into a place in the frame.
+    Address(Place, u32),
     /// To a symbol, or else to the address in the callee register.
     Call(Option<i64>),
+    /// A call that may return twice, and which of the function's such calls it is.
+    CallTwice(Option<i64>, u32),
+    Atomic(AtomicAccess),
+    Fence(Ordering),
+    /// Takes stack space with this alignment.
+    Allocate(u64),
+    StackSave,
+    StackRestore,
     Trap,
     /// This and those below end a block, and the first three have no successor.
     TailCall(Option<i64>),
@@ -35,6 +46,7 @@ pub(super) enum Action {
 pub(super) enum Place {
     Slot(Slot),
     Incoming,
+    Spills,
     Outgoing,
 }
 
@@ -72,16 +84,24 @@ pub(super) struct Program {
     /// Whether a jump table's dispatch overwrites the link register, so that it can hold no value.
     pub reserves_link: bool,
     pub needs_global_pointer: bool,
-}
-
-pub(super) fn physical(number: u8) -> PReg {
-    PReg::new(number.into(), RegClass::Int)
+    /// Whether the stack pointer moves while the body runs.
+    pub is_dynamic: bool,
+    /// How many calls may return twice.
+    pub calls_twice: u32,
+    /// The widest value in a general register, and in a float one.
+    pub widths: [u32; 2],
 }
 
 impl Program {
-    pub fn new_register(&mut self) -> VReg {
+    pub fn new_register(&mut self, class: RegClass) -> VReg {
         self.register_count += 1;
-        VReg::new(self.register_count - 1, RegClass::Int)
+        VReg::new(self.register_count - 1, class)
+    }
+
+    /// The preserved registers that have a job of their own in this function.
+    pub fn reserved(&self, target: &Description) -> impl Iterator<Item = u8> + use<> {
+        let link = self.reserves_link.then_some(target.link);
+        link.into_iter().chain(self.is_dynamic.then_some(target.frame_pointer))
     }
 
     pub fn push(&mut self, action: Action, operands: &[Operand]) -> &mut Item {
@@ -92,7 +112,8 @@ impl Program {
     }
 
     /// Drops the definitions that were folded into their uses or made again beside them.
-    pub fn remove_unused(&mut self) {
+    /// Returns how many uses each register has left.
+    pub fn remove_unused(&mut self) -> Vec<u32> {
         let mut uses = vec![0_u32; self.register_count];
         let is_use = |operand: &&Operand| operand.kind() == OperandKind::Use;
         let used = self.operands.iter().filter(is_use).map(|operand| operand.vreg());
@@ -105,6 +126,7 @@ impl Program {
                 (item.action, item.operands) = (Action::Nothing, 0..0);
             }
         }
+        uses
     }
 }
 
@@ -164,8 +186,8 @@ impl regalloc2::Function for Program {
         self.register_count
     }
 
-    fn spillslot_size(&self, _: RegClass) -> usize {
-        1
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        (self.widths[usize::from(class == RegClass::Float)] / self.widths[0]).max(1) as usize
     }
 
     fn is_block_cold(&self, block: Block) -> bool {

@@ -1,6 +1,9 @@
 //! An instruction whose registers are known, and the list that emission appends to.
 
 use super::format::{Encoding, Field, Format, Role};
+use super::frame::Stage;
+use super::registers::FLOAT;
+use lockstep_ir::Bits;
 use lockstep_ir::mir::{Behaviour, Instr, Isa, OperandKind, Reach, SymbolRef};
 use std::sync::Arc;
 
@@ -21,13 +24,14 @@ pub(crate) struct Word {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Own,
-    /// A call or a return, with the set of registers that it passes values in.
-    Passes(u32),
-    /// The allocator's: from the second field's register to the first's.
-    Move,
-    /// The allocator's: between the first field's register and the spill slot with this index.
+    /// A call or a return, with the general and the float registers that it passes values in.
+    Passes([u32; 2]),
+    /// The allocator's: to or from the spill slot with this index.
     Spill(u32),
-    Reload(u32),
+    /// Part of a sequence that nothing may enter, leave or cross.
+    Pinned,
+    /// It brings the frame to this stage.
+    Frame(Stage),
 }
 
 impl Word {
@@ -50,7 +54,8 @@ impl Word {
 
     pub fn encode(&self) -> u32 {
         self.fields().fold(self.pattern().0, |bits, (field, value)| {
-            bits ^ (field.encode)(value, self) << field.position
+            let seen = planted!("encoder-loses-bit", crate::planted::lose_bit(field, value), value);
+            bits ^ (field.encode)(seen, self) << field.position
         })
     }
 
@@ -59,21 +64,32 @@ impl Word {
         let mut pieces = self.pattern().1.split(['{', '}']);
         let mut text = pieces.next().unwrap_or_default().to_owned();
         while let (Some(name), Some(after)) = (pieces.next(), pieces.next()) {
-            let mut names = self.format.fields.iter().map(|(name, _)| name.trim_start_matches('_'));
-            let index = names.position(|own| own == name).expect("the text names a field");
-            let (field, value) = (&self.format.fields[index].1, self.values[index]);
-            text += &match field.kind {
-                OperandKind::Symbol | OperandKind::Block => place(field, value),
-                _ => (field.print)(value, self),
+            text += &match name.split_once('|') {
+                Some((narrow, wide)) => if self.size == 64 { wide } else { narrow }.to_owned(),
+                None => self.field_text(name, &place),
             };
             text += after;
         }
         text
     }
 
+    fn field_text(&self, name: &str, place: impl Fn(&Field, i64) -> String) -> String {
+        let mut names = self.format.fields.iter().map(|(name, _)| name.trim_start_matches('_'));
+        let index = names.position(|own| own == name).expect("the text names a field");
+        let (field, value) = (&self.format.fields[index].1, self.values[index]);
+        match field.kind {
+            OperandKind::Symbol | OperandKind::Block => place(field, value),
+            _ => (field.print)(value, self),
+        }
+    }
+
     /// Whether it is a branch, a call or a return.
     pub fn transfers(&self) -> bool {
         self.format.behaviour == Behaviour::Branch
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        matches!(self.purpose, Purpose::Pinned | Purpose::Frame(Stage::Anchored))
     }
 
     /// The conditional branch that is taken when this one is not.
@@ -103,12 +119,14 @@ pub(crate) use word;
 pub(crate) struct Assembler {
     pub words: Vec<Word>,
     pub symbols: Vec<Arc<SymbolRef>>,
+    /// The constants that are read from memory, some more than once.
+    pub pool: Vec<Bits>,
     pub big_endian: bool,
 }
 
 impl Assembler {
     pub fn new(big_endian: bool) -> Assembler {
-        Assembler { words: Vec::new(), symbols: Vec::new(), big_endian }
+        Assembler { words: Vec::new(), symbols: Vec::new(), pool: Vec::new(), big_endian }
     }
 
     /// Appends the real instructions that `word` stands for.
@@ -125,9 +143,33 @@ impl Assembler {
         self.symbols.len() as i64 - 1
     }
 
+    /// The value of a field that refers to `constant` in the pool.
+    pub fn refer_to_pool(&mut self, constant: &Bits) -> i64 {
+        self.pool.push(constant.clone());
+        self.refer(pool_name(constant).into(), 0, Reach::Internal)
+    }
+
+    /// Emits a sequence, and gives its last word, if it has one, this purpose.
+    pub fn ending_in(&mut self, purpose: Purpose, emit: impl FnOnce(&mut Assembler)) {
+        let start = self.words.len();
+        emit(self);
+        self.words[start..].last_mut().into_iter().for_each(|word| word.purpose = purpose);
+    }
+
+    pub fn pinned(&mut self, emit: impl FnOnce(&mut Assembler)) {
+        let start = self.words.len();
+        emit(self);
+        self.words[start..].iter_mut().for_each(|word| word.purpose = Purpose::Pinned);
+    }
+
     pub fn symbol(&self, value: i64) -> Arc<SymbolRef> {
         self.symbols[value as usize].clone()
     }
+}
+
+pub(super) fn pool_name(constant: &Bits) -> String {
+    let bytes = (0..constant.width() as usize / 8).rev();
+    bytes.fold(".Lpool.".into(), |name, index| name + &format!("{:02x}", constant.byte(index)))
 }
 
 /// For the tests of the tables: the bits and text of a row with these results and operands, or
@@ -145,12 +187,16 @@ pub fn encode_row(
         values[index] = match (field.role, field.kind) {
             (Role::Tied(def), _) => values[def],
             (Role::Displacement(reach), _) => values[index] % reach / WORD_BYTES * WORD_BYTES,
-            (_, OperandKind::Slot | OperandKind::Symbol) => return None,
+            (Role::Pooled, _) | (_, OperandKind::Slot | OperandKind::Symbol) => return None,
             _ => values[index],
         };
     }
     let mut out = Assembler::new(isa.layout.big_endian);
-    out.put(Word::new(format, size, values));
+    let mut word = Word::new(format, size, values);
+    for ((_, field), value) in format.fields.iter().zip(&mut word.values) {
+        *value += if let OperandKind::Float(_) = field.kind { FLOAT.into() } else { 0 };
+    }
+    out.put(word);
     let written = |word: &Word| (word.encode(), word.text(|_, bytes| format!(".{bytes:+}")));
     (!matches!(format.encoding, Encoding::Alias)).then(|| out.words.iter().map(written).collect())
 }

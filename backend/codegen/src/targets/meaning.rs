@@ -1,5 +1,6 @@
 //! Pieces of meaning, and tests of immediates, that every target's table uses.
 
+use lockstep_ir::Op;
 use lockstep_ir::mir::{Cpu, Expr};
 
 /// The test of an immediate that may be anything.
@@ -50,4 +51,9 @@ pub(super) fn pick<'a>(index: Expr<'a>, choices: &[Expr<'a>]) -> Expr<'a> {
     let (&last, rest) = choices.split_last().expect("there is a choice");
     let earlier = rest.iter().enumerate().rev();
     earlier.fold(last, |later, (place, &choice)| index.equals(place as u64).choose(choice, later))
+}
+
+/// A float operation whose result is as wide as its operands.
+pub(super) fn float<'a>(cpu: &Cpu<'a>, op: Op, operands: &[Expr<'a>]) -> Expr<'a> {
+    cpu.apply(op, operands, operands[0].width())
 }

@@ -1,7 +1,7 @@
 //! What the targets' steps in Rust share: rows by name, and a bounded look along a block.
 
 use crate::editor::{Build, Editor};
-use lockstep_ir::mir::{Access, Function, Inst, InstData, Opcode, Operand, Reg, Type};
+use lockstep_ir::mir::{Access, Function, Inst, InstData, Opcode, Operand, OperandKind, Reg, Type};
 use smallvec::SmallVec;
 
 /// How many instructions a step looks at, which keeps a pass linear.
@@ -46,7 +46,10 @@ pub(super) fn build<const N: usize>(
     access: Option<Access>,
 ) -> [Reg; N] {
     let instr = e.isa.instr_named(row).expect("the table has the row");
-    let results = widths.map(|width| e.new_reg(Type::Scalar(width)));
+    let results: [Reg; N] = std::array::from_fn(|index| match instr.defs[index] {
+        OperandKind::Float(_) => e.new_reg(Type::Float(widths[index])),
+        _ => e.new_reg(Type::Scalar(widths[index])),
+    });
     e.insert(InstData { access, ..InstData::new(Opcode::Target(instr), &results, operands) });
     results
 }

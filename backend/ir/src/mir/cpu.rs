@@ -3,7 +3,8 @@
 //! A table row holds a plain function, which cannot be generic. So it computes with handles, and
 //! [`super::with_cpu`] connects those to whichever domain is asking.
 
-use crate::{Binary, Bits, Domain};
+use crate::semantics::{Val, evaluate};
+use crate::{Binary, Bits, Domain, Flags, Op};
 use std::cell::{Cell, RefCell};
 use std::ops;
 
@@ -55,6 +56,20 @@ impl<'a> Cpu<'a> {
 
     pub fn arbitrary(&self, width: u32) -> Expr<'a> {
         self.expr(self.backing.arbitrary(width))
+    }
+
+    /// A generic operation with one result of this width, and whether that is poison.
+    pub fn try_apply(&self, op: Op, operands: &[Expr<'a>], width: u32) -> (Expr<'a>, Expr<'a>) {
+        let operands: Vec<_> =
+            operands.iter().map(|it| Val::defined(self.backing, it.handle)).collect();
+        let Val { bits, poison } =
+            evaluate(self.backing, op, Flags::empty(), &operands, &[width]).results[0];
+        (self.expr(bits), self.expr(poison))
+    }
+
+    /// A generic operation that never gives poison.
+    pub fn apply(&self, op: Op, operands: &[Expr<'a>], width: u32) -> Expr<'a> {
+        self.try_apply(op, operands, width).0
     }
 
     /// Gives the next result.

@@ -2,14 +2,28 @@
 
 use super::Lowering;
 use crate::Level;
+use crate::machine::emitter::Bank;
 use crate::machine::format::Format;
-use crate::machine::program::{ALLOCATED, Action, Place, physical};
+use crate::machine::program::{ALLOCATED, Action, Place};
+use crate::machine::registers::{FLOAT, physical};
 use crate::machine::word::word;
+use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg};
-use regalloc2::{Operand, PRegSet};
+use regalloc2::{Operand, RegClass, VReg};
 use smallvec::SmallVec;
 
 type Placed = SmallVec<[(Reg, Location); 8]>;
+
+/// An argument of at most this many words is copied without a call.
+const INLINE_COPY: u32 = 8;
+
+fn register_of(location: Location) -> Option<u8> {
+    match location {
+        Location::Register(number) => Some(number),
+        Location::FloatRegister(number) => Some(FLOAT + number),
+        Location::Stack(_) | Location::Copied { .. } => None,
+    }
+}
 
 fn locations(data: &InstData) -> impl DoubleEndedIterator<Item = Location> + '_ {
     data.operands.iter().filter_map(|operand| match operand {
@@ -29,16 +43,9 @@ impl Lowering<'_> {
     pub(super) fn entry(&mut self, data: &InstData) {
         let arguments = results(data);
         let mut operands = self.received(&arguments);
-        let names_symbol = |inst| {
-            let data: &InstData = &self.function[inst];
-            matches!(data.opcode, Opcode::Memory(_))
-                || matches!(data.operands.first(), Some(mir::Operand::Symbol(_)))
-        };
-        let needed = |_: &u8| self.function.all_insts().any(names_symbol);
-        if let Some(register) = self.target.global_pointer.filter(needed) {
-            let pointer = *self.global_pointer.insert(self.program.new_register());
+        if let Some(register) = self.target.global_pointer {
+            let pointer = *self.global_pointer.insert(self.program.new_register(RegClass::Int));
             operands.push(Operand::reg_fixed_def(pointer, physical(register)));
-            self.program.needs_global_pointer = true;
         }
         self.program.push(Action::Nothing, &operands);
         self.load_from_stack(&arguments, Place::Incoming);
@@ -62,40 +69,93 @@ impl Lowering<'_> {
                 None
             }
         };
-        let mut operands = self.pass(&arguments, Place::Outgoing);
-        if let (Some(_), Some(pointer), Some(register)) =
-            (symbol, self.global_pointer, target.global_pointer)
-        {
-            operands.push(Operand::reg_fixed_use(pointer, physical(register)));
+        for &(pointer, location) in &arguments {
+            if let Location::Copied { offset, bytes } = location {
+                self.copy_argument(pointer, offset, bytes);
+            }
         }
+        let mut operands = self.pass(&arguments, Place::Outgoing);
+        operands.extend(symbol.and(self.table_operand()));
         if tail {
             self.program.push(Action::TailCall(symbol), &operands);
             return;
         }
         let results = results(data);
-        let mut clobbers: PRegSet =
-            target.temporaries.iter().chain([&target.link]).map(|&it| physical(it)).collect();
-        for &(reg, location) in &results {
-            match location {
-                Location::Register(register) if self.is_used(reg) => {
-                    clobbers.remove(physical(register))
-                }
-                _ => {}
-            }
-        }
         operands.extend(self.received(&results));
-        self.program.push(Action::Call(symbol), &operands).clobbers = clobbers;
+        let action = if self.returns_twice(data) {
+            self.program.calls_twice += 1;
+            Action::CallTwice(symbol, self.program.calls_twice - 1)
+        } else {
+            Action::Call(symbol)
+        };
+        self.push_call(action, &operands);
         self.load_from_stack(&results, Place::Outgoing);
         let ends = arguments.iter().chain(&results).map(|&(reg, location)| match location {
-            Location::FloatRegister(_) | Location::Copied { .. } => {
-                unreachable!("no convention has these")
-            }
             Location::Stack(offset) => u64::from(offset) + u64::from(self.function.width(reg) / 8),
-            Location::Register(_) => 0,
+            Location::Copied { offset, bytes } => u64::from(offset) + u64::from(bytes),
+            Location::Register(_) | Location::FloatRegister(_) => 0,
         });
         self.program.outgoing =
             ends.fold(self.program.outgoing.max(target.argument_area), u64::max);
+    }
+
+    fn returns_twice(&self, call: &InstData) -> bool {
+        let known = &self.function.returns_twice;
+        match &call.operands[0] {
+            mir::Operand::Symbol(callee) => known.contains(&callee.name),
+            _ => call.opcode == Opcode::Call && !known.is_empty(),
+        }
+    }
+
+    /// What a direct call reads besides its arguments.
+    fn table_operand(&self) -> Option<Operand> {
+        Some(Operand::reg_fixed_use(self.global_pointer?, physical(self.target.global_pointer?)))
+    }
+
+    fn push_call(&mut self, action: Action, operands: &[Operand]) {
+        let mut clobbers = self.clobbers;
+        for operand in operands.iter().filter(|it| it.kind() == regalloc2::OperandKind::Def) {
+            if let regalloc2::OperandConstraint::FixedReg(result) = operand.constraint() {
+                clobbers.remove(result);
+            }
+        }
+        self.program.push(action, operands).clobbers = clobbers;
         (self.program.calls, self.implicit) = (true, None);
+    }
+
+    /// Copies from where `pointer` points to `offset` among the outgoing arguments.
+    fn copy_argument(&mut self, pointer: Reg, offset: u32, bytes: u32) {
+        let (target, from, width) = (self.target, self.value(pointer), self.program.widths[0]);
+        if bytes > INLINE_COPY * width / 8 {
+            return self.copy_by_call(from, offset, bytes);
+        }
+        let whole = bytes - bytes % (width / 8);
+        let words = (0..whole).step_by(width as usize / 8).map(|at| (at, target.copy_word));
+        for (at, rows) in words.chain((whole..bytes).map(|at| (at, target.copy_byte))) {
+            let ([load, store], part) =
+                (rows.map(Format::of), self.program.new_register(RegClass::Int));
+            self.push_word(word!(load, width; ALLOCATED, ALLOCATED, at), None, &[part, from], true);
+            let store = word!(store, width; ALLOCATED, target.stack_pointer, offset + at);
+            self.push_word(store, Some(Place::Outgoing), &[part], false);
+        }
+    }
+
+    fn copy_by_call(&mut self, from: VReg, offset: u32, bytes: u32) {
+        let [to, length] = [(); 2].map(|()| self.program.new_register(RegClass::Int));
+        self.program.push(Action::Address(Place::Outgoing, offset), &[Operand::reg_def(to)]);
+        let constant = Format::of(self.target.constant);
+        self.push_word(
+            word!(constant, self.program.widths[0]; ALLOCATED, bytes),
+            None,
+            &[length],
+            true,
+        );
+        let arguments = [to, from, length].into_iter().zip(self.target.arguments);
+        let arguments =
+            arguments.map(|(value, place)| Operand::reg_fixed_use(value, physical(place)));
+        let operands: Vec<Operand> = arguments.chain(self.table_operand()).collect();
+        let routine = self.out.refer(MemoryOp::Copy.routine().into(), 0, Reach::Far);
+        self.push_call(Action::Call(Some(routine)), &operands);
     }
 
     fn arguments_of(&self, data: &InstData) -> Placed {
@@ -109,14 +169,17 @@ impl Lowering<'_> {
     /// frame: neither a slot nor an argument on the stack.
     pub(super) fn is_tail_call(&self, inst: Inst) -> bool {
         let (function, data) = (self.function, &self.function[inst]);
-        if !data.opcode.is_call() || self.level == Level::O0 || !function.slots.is_empty() {
+        let lends_frame = !function.slots.is_empty()
+            || self.program.is_dynamic
+            || !function.returns_twice.is_empty();
+        if !data.opcode.is_call() || self.level == Level::O0 || lends_frame {
             return false;
         }
         let Some(returned) = function.next(inst).and_then(|next| self.returned_by(next)) else {
             return false;
         };
         let results = results(data);
-        locations(data).all(|location| matches!(location, Location::Register(_)))
+        locations(data).all(|location| register_of(location).is_some())
             && returned.iter().all(|value| results.contains(value))
     }
 
@@ -147,27 +210,20 @@ impl Lowering<'_> {
         for &(reg, location) in values {
             if let Location::Stack(offset) = location {
                 let register = self.value(reg);
-                self.stack_access(self.target.stores, reg, register, place, offset);
+                self.stack_access(Bank::store, reg, register, place, offset);
             }
         }
-        let in_register = |&(reg, location): &(Reg, Location)| match location {
-            Location::FloatRegister(_) | Location::Copied { .. } => {
-                unreachable!("no convention has these")
-            }
-            Location::Register(it) => {
-                Some(Operand::reg_fixed_use(self.passed_value(reg), physical(it)))
-            }
-            Location::Stack(_) => None,
+        let in_register = |&(reg, location): &(Reg, Location)| {
+            let register = physical(register_of(location)?);
+            Some(Operand::reg_fixed_use(self.passed_value(reg), register))
         };
         values.iter().filter_map(in_register).collect()
     }
 
     fn received(&mut self, values: &Placed) -> Vec<Operand> {
-        let in_register = |&(reg, location): &(Reg, Location)| match location {
-            Location::Register(it) if self.is_used(reg) => {
-                Some(Operand::reg_fixed_def(self.register(reg), physical(it)))
-            }
-            _ => None,
+        let in_register = |&(reg, location): &(Reg, Location)| {
+            let register = physical(register_of(location).filter(|_| self.is_used(reg))?);
+            Some(Operand::reg_fixed_def(self.register(reg), register))
         };
         values.iter().filter_map(in_register).collect()
     }
@@ -176,21 +232,21 @@ impl Lowering<'_> {
         for &(reg, location) in values {
             if let Location::Stack(offset) = location {
                 let register = self.register(reg);
-                self.stack_access(self.target.loads, reg, register, place, offset);
+                self.stack_access(Bank::load, reg, register, place, offset);
             }
         }
     }
 
     fn stack_access(
         &mut self,
-        rows: &[&'static mir::Instr],
+        row: fn(&Bank, u32) -> &'static Format,
         reg: Reg,
-        register: regalloc2::VReg,
+        register: VReg,
         place: Place,
         offset: u32,
     ) {
         let width = self.function.width(reg);
-        let format = Format::of(rows[usize::from(width > 32)]);
+        let format = row(self.target.banks()[register.class() as usize], width);
         let word = word!(format, width; ALLOCATED, self.target.stack_pointer, offset);
         self.push_word(word, Some(place), &[register], format.defs > 0);
     }

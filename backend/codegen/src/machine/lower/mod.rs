@@ -1,18 +1,20 @@
 //! Turns selected MIR into a [`Program`]: this file orders the blocks and splits edges.
 
 mod calls;
+mod effects;
 mod rows;
 
 use super::emitter::Description;
 use super::implicit;
 use super::program::{Action, Item, Program, ProgramBlock};
+use super::registers::physical;
 use super::word::Assembler;
 use crate::analysis::Loops;
 use crate::{Fault, FaultKind, Level};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg};
-use regalloc2::{Operand, VReg};
+use regalloc2::{Operand, PRegSet, RegClass, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
@@ -37,6 +39,8 @@ struct Lowering<'a> {
     arguments: FxHashMap<(Block, Block), Vec<Reg>>,
     registers: SecondaryMap<Reg, Option<VReg>>,
     global_pointer: Option<VReg>,
+    /// What a call overwrites.
+    clobbers: PRegSet,
     /// The depth of the block being filled.
     depth: u32,
     /// The value in the implicit register, and the item that wrote it.
@@ -53,6 +57,7 @@ pub(super) fn lower(
     out: &mut Assembler,
 ) -> Result<Program, Fault> {
     let graph = &function.graph();
+    let widths = [function.isa.layout.pointer_width, widest_float(function)];
     let mut lowering = Lowering {
         function,
         target,
@@ -60,11 +65,16 @@ pub(super) fn lower(
         graph,
         loops: &Loops::new(graph),
         out,
-        program: Program::default(),
+        program: Program {
+            widths,
+            is_dynamic: effects::takes_stack(function),
+            ..Program::default()
+        },
         numbers: FxHashMap::default(),
         arguments: FxHashMap::default(),
         registers: SecondaryMap::with_capacity(function.reg_capacity()),
         global_pointer: None,
+        clobbers: clobbers(target, widths),
         depth: 0,
         implicit: None,
         saved: implicit::to_save(function)?.map(|reg| (reg, SmallVec::new())).collect(),
@@ -75,8 +85,26 @@ pub(super) fn lower(
     }
     let mut program = lowering.program;
     connect(&mut program.blocks, &program.items);
-    program.remove_unused();
+    let uses = program.remove_unused();
+    program.needs_global_pointer = lowering.global_pointer.is_some_and(|it| uses[it.vreg()] > 0);
     Ok(program)
+}
+
+/// Float registers are all moved and spilled at this width.
+fn widest_float(function: &Function) -> u32 {
+    let types =
+        function.all_insts().flat_map(|inst| &function[inst].defs).map(|&it| function.ty(it));
+    types.filter(|ty| ty.is_float()).fold(0, |widest, ty| widest.max(ty.width()))
+}
+
+/// A register that a call keeps only a part of is lost, if values may be wider than that.
+fn clobbers(target: &Description, widths: [u32; 2]) -> PRegSet {
+    let banks = target.banks().into_iter().zip(widths).filter(|&(_, width)| width > 0);
+    let lost = banks.flat_map(|(bank, width)| {
+        let cut = if width > 8 * bank.preserved_bytes { bank.preserved } else { &[] };
+        bank.temporaries.iter().chain(cut)
+    });
+    lost.chain([&target.link]).map(|&register| physical(register)).collect()
 }
 
 /// Fills in what follows from the successors.
@@ -90,6 +118,10 @@ fn connect(blocks: &mut [ProgramBlock], items: &[Item]) {
             blocks[successor.index()].predecessors.push(regalloc2::Block::new(index));
         }
     }
+}
+
+fn unselected(opcode: Opcode) -> Fault {
+    Fault::new(FaultKind::InvalidMir, "allocate", format!("{} was not selected", opcode.name()))
 }
 
 impl Lowering<'_> {
@@ -172,6 +204,7 @@ impl Lowering<'_> {
             Opcode::Target(_) => self.definition(inst),
             Opcode::Entry => self.entry(data),
             Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_) => self.call(inst, false),
+            Opcode::Effect(effect) => self.effect(effect, data)?,
             Opcode::Return => self.ret(data),
             Opcode::Jump => data.blocks().for_each(|to| self.jump(block, to)),
             Opcode::JumpTable => {
@@ -188,10 +221,7 @@ impl Lowering<'_> {
                 }
                 self.program.push(Action::Stop, &[]);
             }
-            opcode => {
-                let message = format!("{} was not selected", opcode.name());
-                return Err(Fault::new(FaultKind::InvalidMir, "allocate", message));
-            }
+            opcode => return Err(unselected(opcode)),
         }
         Ok(())
     }
@@ -223,6 +253,11 @@ impl Lowering<'_> {
     }
 
     fn register(&mut self, reg: Reg) -> VReg {
-        *self.registers[reg].get_or_insert_with(|| self.program.new_register())
+        let class = self.class(reg);
+        *self.registers[reg].get_or_insert_with(|| self.program.new_register(class))
+    }
+
+    fn class(&self, reg: Reg) -> RegClass {
+        if self.function.ty(reg).is_float() { RegClass::Float } else { RegClass::Int }
     }
 }

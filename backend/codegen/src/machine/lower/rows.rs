@@ -7,8 +7,8 @@ use crate::machine::implicit;
 use crate::machine::program::{ALLOCATED, Action, Place};
 use crate::machine::word::Word;
 use lockstep_ir::Bits;
-use lockstep_ir::mir::{self, Behaviour, Function, Inst, Instr, Opcode, Reg, Slot};
-use regalloc2::{Operand, VReg};
+use lockstep_ir::mir::{self, Behaviour, Function, Inst, Instr, Opcode, OperandKind, Reg, Slot};
+use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -47,7 +47,7 @@ impl Lowering<'_> {
         let (instr, format) = row_of(self.function, inst).expect("it is a target instruction");
         if let Some(&mir::Operand::Slot(slot)) = data.operands.first() {
             let result = [Operand::reg_def(results[0])];
-            self.program.push(Action::SlotAddress(slot), &result).removable = true;
+            self.program.push(Action::Address(Place::Slot(slot), 0), &result).removable = true;
             return;
         }
         let mut word = Word::new(format, instr.size(self.function, data), &[]);
@@ -71,6 +71,10 @@ impl Lowering<'_> {
                         ALLOCATED
                     }
                 },
+                mir::Operand::Imm(bits) if field.role == Role::Pooled => {
+                    registers.extend(self.global_pointer);
+                    self.out.refer_to_pool(bits)
+                }
                 mir::Operand::Imm(bits) => bits.to_i64().expect("an immediate fits a register"),
                 mir::Operand::Symbol(symbol) => {
                     registers.extend(self.global_pointer);
@@ -122,19 +126,23 @@ impl Lowering<'_> {
     }
 
     fn copy(&mut self, from: VReg) -> VReg {
-        let to = self.program.new_register();
+        let to = self.program.new_register(from.class());
         self.program.push(Action::Copy, &[Operand::reg_def(to), Operand::reg_use(from)]);
         to
     }
 
     fn is_zero(&self, reg: Reg, field: &Field) -> bool {
-        field.role == Role::Plain && self.function.constant(reg).is_some_and(Bits::is_zero)
+        field.role == Role::Plain
+            && matches!(field.kind, OperandKind::Reg(_))
+            && self.function.constant(reg).is_some_and(Bits::is_zero)
     }
 
     /// The slot that `reg` points into, and how far, if the frame can give it a fixed offset.
     fn folded_slot(&self, reg: Reg, field: &Field) -> Option<(Slot, i64)> {
-        let fixed =
-            |&(slot, _): &(Slot, i64)| self.function.slots[slot].align <= self.target.stack_align;
+        let fixed = |&(slot, _): &(Slot, i64)| {
+            let data = self.function.slots[slot];
+            data.align <= self.target.stack_align || data.incoming.is_some()
+        };
         (field.role == Role::Base).then(|| self.slot_address(reg)).flatten().filter(fixed)
     }
 
@@ -171,7 +179,7 @@ impl Lowering<'_> {
     }
 
     fn remake(&mut self, reg: Reg) -> VReg {
-        let register = self.program.new_register();
+        let register = self.program.new_register(self.class(reg));
         self.row(self.function.def(reg), &[register]);
         register
     }
@@ -194,7 +202,8 @@ impl Lowering<'_> {
             } else {
                 let producer = self.function.def(value);
                 let unused = 1..self.function[producer].defs.len();
-                let results: Registers = unused.map(|_| self.program.new_register()).collect();
+                let results: Registers =
+                    unused.map(|_| self.program.new_register(RegClass::Int)).collect();
                 self.row(producer, &results);
             }
         }
@@ -205,7 +214,7 @@ impl Lowering<'_> {
 
     fn save(&mut self, value: Reg) {
         for &instr in self.target.save_implicit {
-            let part = self.program.new_register();
+            let part = self.program.new_register(RegClass::Int);
             let word = Word::new(Format::of(instr), 64, &[ALLOCATED, self.bring(value)]);
             self.push_word(word, None, &[part], true);
             self.saved.entry(value).or_default().push(part);

@@ -4,13 +4,13 @@ use super::fields::{PAIR_OFFSET, STEP};
 use crate::editor::Editor;
 use crate::rules::{Native, Table};
 use crate::targets::nearby::{before, build, is_used_only_after, name, users};
-use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg};
+use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg, Type};
 use std::ops::Range;
 
 pub(super) const PAIR: Native = Native {
     name: "aarch64-pair",
     tables: &[Table::Memory],
-    roots: "LDRW LDRX STRW STRX",
+    roots: "LDRW LDRX STRW STRX FLDRS FLDRD FLDRQ FSTRS FSTRD FSTRQ",
     run: pair,
 };
 
@@ -62,14 +62,19 @@ fn pair(e: &mut Editor<'_>, second: Inst) -> Option<()> {
     }
     let access = Some(Access { bytes: size / 4, ..e[low].access? });
     let address = [base.into(), e[low].operands.last()?.clone()];
+    let [load, store] = match e.ty(transferred(e, second)) {
+        Type::Float(128) => ["FLDPQ", "FSTPQ"],
+        Type::Float(_) => ["FLDP", "FSTP"],
+        _ => ["LDP", "STP"],
+    };
     if loads {
         e.position = Position::Before(first);
-        let [lower, higher] = build(e, "LDP", [size; 2], address, access);
+        let [lower, higher] = build(e, load, [size; 2], address, access);
         e.finish(low, &[lower]);
         return e.finish(high, &[higher]);
     }
     let values = [low, high].map(|store| transferred(e, store).into());
-    build(e, "STP", [], values.into_iter().chain(address), access);
+    build(e, store, [], values.into_iter().chain(address), access);
     e.erase(first);
     e.finish(second, &[])
 }

@@ -3,7 +3,7 @@
 use crate::machine::format::{Field, Role};
 use crate::machine::word::Word;
 use crate::targets::meaning::{any, bit_index, field_width, rotate_right, signed, unsigned};
-use lockstep_ir::mir::OperandKind::{Block, Imm, Implicit, Named, Reg};
+use lockstep_ir::mir::OperandKind::{Block, Float, Imm, Implicit, Named, Reg};
 use lockstep_ir::mir::Width::{self, Fixed, Size};
 use lockstep_ir::mir::{Cpu, Expr};
 
@@ -47,6 +47,31 @@ pub(super) const RN_SP: Field = RN.role(Role::NotZero);
 pub(super) const XN_SP: Field = XN.role(Role::NotZero);
 pub(super) const BASE: Field = XN.role(Role::Base);
 pub(super) const NZCV: Field = Field::unwritten(Implicit(4));
+
+const fn float(width: Width) -> Field {
+    Field { kind: Float(width), ..RD }.printed(match width {
+        Size => {
+            |number, word| format!("{}{}", if word.size == 64 { 'd' } else { 's' }, number & 31)
+        }
+        Fixed(32) => |number, _| format!("s{}", number & 31),
+        Fixed(64) => |number, _| format!("d{}", number & 31),
+        Fixed(_) => |number, _| format!("q{}", number & 31),
+    })
+}
+
+pub(super) const FD: Field = float(Size);
+pub(super) const FN: Field = FD.at(5);
+pub(super) const FA: Field = FD.at(10);
+pub(super) const FM: Field = FD.at(16);
+pub(super) const SD: Field = float(Fixed(32));
+pub(super) const DD: Field = float(Fixed(64));
+pub(super) const QD: Field = float(Fixed(128));
+/// A whole vector register, with no word on its lanes.
+pub(super) const VD: Field = QD.printed(|number, _| format!("v{}", number & 31));
+pub(super) const VN: Field = VD.at(5);
+pub(super) const VM: Field = VD.at(16);
+pub(super) const LOOKUP_TABLE: Field =
+    VN.printed(|number, _| format!("{{ v{}.16b }}", number & 31));
 
 pub(super) const ANY: Field = Field::unwritten(Imm(Size, any));
 
@@ -185,10 +210,14 @@ pub(super) const fn shift<const BYTES: u64>() -> Field {
 }
 
 /// Seven bits with a sign, in units of a register.
-pub(super) const PAIR_OFFSET: Field = Field::number(Imm(Fixed(64), is_pair_offset), 15)
-    .encoded(|offset, word| (offset / i64::from(word.size / 8)) as u32 & 0x7f);
+pub(super) const PAIR_OFFSET: Field =
+    Field::number(Imm(Fixed(64), |cpu, offset| is_pair_offset(offset, cpu.size())), 15)
+        .encoded(|offset, word| (offset / i64::from(word.size / 8)) as u32 & 0x7f);
+pub(super) const VECTOR_PAIR_OFFSET: Field =
+    Field::number(Imm(Fixed(64), |_, offset| is_pair_offset(offset, 128)), 15)
+        .encoded(|offset, _| (offset / 16) as u32 & 0x7f);
 
-fn is_pair_offset<'a>(cpu: &Cpu<'a>, offset: Expr<'a>) -> Expr<'a> {
-    let bytes = u64::from(cpu.size() / 8);
+fn is_pair_offset(offset: Expr<'_>, width: u32) -> Expr<'_> {
+    let bytes = u64::from(width / 8);
     ((offset + 64 * bytes) & !(127 * bytes)).equals(0)
 }

@@ -3,13 +3,13 @@
 //! A suffix tells the form of the last operand: `i` immediate, `s` shifted register, `x` extended
 //! register, `r` index register, and `pre` or `post` for an access that moves its base.
 
-use super::emit;
 use super::fields::*;
+use super::{constants, float, memory};
 use crate::machine::format::{Encoding, Format, OTHERWISE, Role, SLOT, SYMBOL};
 use crate::machine::format::{expanded, fixed, join, row_count, rows};
 use crate::targets::meaning::{insert, low_mask, pick, rotate_right};
 use lockstep_ir::llvm::DataLayout;
-use lockstep_ir::mir::Behaviour::{Branch, Constant, Load, Store};
+use lockstep_ir::mir::Behaviour::{Branch, Constant};
 use lockstep_ir::mir::{Cpu, Expr, Instr, Isa};
 
 pub(crate) static ISA: Isa = Isa {
@@ -44,8 +44,8 @@ const fn bitfield(bits: u32, text: &'static str) -> Format {
 }
 
 const MOVES: &[Instr] = rows! { cpu;
-    "MOVi" (d: RD; value: ANY) expanded(emit::constant).is(Constant) => value;
-    "ADDR" (d: XD; symbol: SYMBOL) expanded(emit::address) => symbol;
+    "MOVi" (d: RD; value: ANY) expanded(constants::integer).is(Constant) => value;
+    "ADDR" (d: XD; symbol: SYMBOL) expanded(constants::address) => symbol;
     "FRAME" (d: XD; slot: SLOT) Format::new(Encoding::SlotAddress) => slot;
     "TRUNC" (d: WD; n: XN) Format::new(Encoding::Alias) => n.resize(32);
     "ANYEXT" (d: XD; n: WN) Format::new(Encoding::Alias) => cpu.arbitrary(32).above(n);
@@ -148,68 +148,15 @@ const CONDITIONAL: &[Instr] = rows! { cpu;
     "TBcc" (; c: ZERO_TEST, t: RD, bit: TESTED_BIT, _to: target::<14>(5), _other: OTHERWISE) fixed(0x3600_0000, "tb{c} {t}, #{bit}, {to}").is(Branch) => cpu.branch_if((t >> bit).bit(0).equals(c.bit(0)));
 };
 
-/// A load in each addressing mode. `$bits` are its patterns at sizes 32 and 64.
-macro_rules! loads {
-    ($name:literal $text:literal $bits:expr, $t:ident, $bytes:literal, $extend:ident) => {
-        rows! { cpu;
-            $name (t: $t; n: BASE, i: offset::<$bytes>()) access($bits, 0, concat!($text, " {t}, [{n}, #{i}]")).is(Load) => cpu.load(n + i, $bytes, 1).$extend(cpu.size());
-            $name + "r" (t: $t; n: XN_SP, m: XM, by: shift::<$bytes>()) access($bits, 0x20_6800, concat!($text, " {t}, [{n}, {m}{by}]")).is(Load) => cpu.load(n + (m << by), $bytes, 1).$extend(cpu.size());
-            $name + "x" (t: $t; n: XN_SP, m: WM, how: WORD_EXTENSION, by: scale::<$bytes>()) access($bits, 0x20_0800, concat!($text, " {t}, [{n}, {m}, {how}{by}]")).is(Load) => cpu.load(n + extended(m, how, by), $bytes, 1).$extend(cpu.size());
-            $name + "pre" (t: $t, moved: XN; n: XN.tied(1), i: STEP) access($bits, 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Load) => (cpu.load(n + i, $bytes, 1).$extend(cpu.size()), n + i);
-            $name + "post" (t: $t, moved: XN; n: XN.tied(1), i: STEP) access($bits, 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Load) => (cpu.load(n, $bytes, 1).$extend(cpu.size()), n + i);
-        }
-    };
-}
-
-/// A store in each addressing mode.
-macro_rules! stores {
-    ($name:literal $text:literal $bits:literal, $t:ident, $bytes:literal) => {
-        rows! { cpu;
-            $name (; t: $t, n: BASE, i: offset::<$bytes>()) access([$bits; 2], 0, concat!($text, " {t}, [{n}, #{i}]")).is(Store) => cpu.store(n + i, t.resize(8 * $bytes), 1);
-            $name + "r" (; t: $t, n: XN_SP, m: XM, by: shift::<$bytes>()) access([$bits; 2], 0x20_6800, concat!($text, " {t}, [{n}, {m}{by}]")).is(Store) => cpu.store(n + (m << by), t.resize(8 * $bytes), 1);
-            $name + "x" (; t: $t, n: XN_SP, m: WM, how: WORD_EXTENSION, by: scale::<$bytes>()) access([$bits; 2], 0x20_0800, concat!($text, " {t}, [{n}, {m}, {how}{by}]")).is(Store) => cpu.store(n + extended(m, how, by), t.resize(8 * $bytes), 1);
-            $name + "pre" (moved: XN; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Store) => (cpu.store(n + i, t.resize(8 * $bytes), 1), n + i);
-            $name + "post" (moved: XN; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Store) => (cpu.store(n, t.resize(8 * $bytes), 1), n + i);
-        }
-    };
-}
-
-const fn access([narrow, wide]: [u32; 2], mode: u32, text: &'static str) -> Format {
-    Format::new(Encoding::Word([narrow | mode, wide | mode], text))
-}
-
-const PAIRS: &[Instr] = rows! { cpu;
-    "LDP" (t: RD, u: RA; n: BASE, i: PAIR_OFFSET) sized(0x2940_0000, "ldp {t}, {u}, [{n}, #{i}]").is(Load) => (cpu.load(n + i, cpu.size() / 8, 1), cpu.load(n + next(cpu, i), cpu.size() / 8, 1));
-    "STP" (; t: RD, u: RA, n: BASE, i: PAIR_OFFSET) sized(0x2900_0000, "stp {t}, {u}, [{n}, #{i}]").is(Store) => { cpu.store(n + i, t, 1); cpu.store(n + next(cpu, i), u, 1) };
-};
-
-const GROUPS: &[&[Instr]] = &[
-    MOVES,
-    ARITHMETIC_ROWS,
-    LOGIC,
-    BITS,
-    FLAGS,
-    CONDITIONAL,
-    PAIRS,
-    loads!("LDRB" "ldrb" [0x3840_0000; 2], LOW, 1, resize),
-    loads!("LDRH" "ldrh" [0x7840_0000; 2], LOW, 2, resize),
-    loads!("LDRW" "ldr" [0xb840_0000; 2], LOW, 4, resize),
-    loads!("LDRX" "ldr" [0xf840_0000; 2], XD, 8, resize),
-    loads!("LDRSB" "ldrsb" [0x38c0_0000, 0x3880_0000], RD, 1, resize_signed),
-    loads!("LDRSH" "ldrsh" [0x78c0_0000, 0x7880_0000], RD, 2, resize_signed),
-    loads!("LDRSW" "ldrsw" [0xb880_0000; 2], XD, 4, resize_signed),
-    stores!("STRB" "strb" 0x3800_0000, LOW, 1),
-    stores!("STRH" "strh" 0x7800_0000, LOW, 2),
-    stores!("STRW" "str" 0xb800_0000, LOW, 4),
-    stores!("STRX" "str" 0xf800_0000, XD, 8),
-];
+const GROUPS: &[&[Instr]] =
+    &[MOVES, ARITHMETIC_ROWS, LOGIC, BITS, FLAGS, CONDITIONAL, &float::ROWS, &memory::ROWS];
 
 fn shifted<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
     pick(how, &[value << by, value >> by, value.ashr(by), rotate_right(value, by)])
 }
 
 /// The result is as wide as `by`.
-fn extended<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
+pub(super) fn extended<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
     let parts = [32, 16, 8].map(|width| value.resize(width));
     let choices = parts.map(|part| [part.resize(by.width()), part.resize_signed(by.width())]);
     pick(how, choices.as_flattened()) << by
@@ -226,11 +173,6 @@ fn rest(count: Expr<'_>) -> Expr<'_> {
 
 fn sign_extended<'a>(value: Expr<'a>, width: Expr<'a>) -> Expr<'a> {
     (value << rest(width)).ashr(rest(width))
-}
-
-/// The offset of a pair's second register.
-fn next<'a>(cpu: &Cpu<'a>, offset: Expr<'a>) -> Expr<'a> {
-    offset + u64::from(cpu.size() / 8)
 }
 
 fn flags<'a>(result: Expr<'a>, carry: Expr<'a>, overflow: Expr<'a>) -> Expr<'a> {
@@ -264,11 +206,11 @@ fn subtract_with_borrow<'a>(a: Expr<'a>, b: Expr<'a>, before: Expr<'a>) -> (Expr
     (difference, flags(difference, !at(a.width() + 1).sign(), overflow))
 }
 
-fn holds<'a>(condition: Expr<'a>, flags: Expr<'a>) -> Expr<'a> {
+pub(super) fn holds<'a>(condition: Expr<'a>, flags: Expr<'a>) -> Expr<'a> {
     let [v, c, z, n] = [0, 1, 2, 3].map(|index| flags.bit(index));
     pick(condition >> 1, &[z, !c, c & !z, n ^ v, !(z | (n ^ v)), n, v]) ^ condition.bit(0)
 }
 
-fn satisfying<'a>(cpu: &Cpu<'a>, condition: Expr<'a>) -> Expr<'a> {
+pub(super) fn satisfying<'a>(cpu: &Cpu<'a>, condition: Expr<'a>) -> Expr<'a> {
     pick(condition, &SATISFYING.map(|flags| cpu.number(4, flags.into())))
 }

@@ -2,11 +2,14 @@
 
 mod accesses;
 mod compare;
+mod constants;
 mod convention;
 mod emit;
 mod fields;
+mod float;
 mod instrs;
 mod legality;
+mod memory;
 mod reuse;
 mod vectors;
 
@@ -28,6 +31,7 @@ pub(super) static TARGET: Target = Target {
         ("targets/aarch64/select.rules", include_str!("select.rules")),
         ("targets/aarch64/flags.rules", include_str!("flags.rules")),
         ("targets/aarch64/arithmetic.rules", include_str!("arithmetic.rules")),
+        ("targets/aarch64/float.rules", include_str!("float.rules")),
         ("targets/aarch64/memory.rules", include_str!("memory.rules")),
     ],
     natives: &[

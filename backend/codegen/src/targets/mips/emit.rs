@@ -3,43 +3,66 @@
 //! A function is entered with its own address in `$t9`, derives `$gp` from that if it needs it, and
 //! reaches every symbol through the global offset table.
 
+use super::constants::{self, LUI, add_constant};
 use super::fields::*;
+use super::float::typed;
 use super::instrs::TABLE;
-use crate::machine::emitter::{Description, Emitter, Note, ObjectFormat};
-use crate::machine::format::{Format, SYMBOL, fixed, forms, named};
-use crate::machine::frame::Frame;
-use crate::machine::word::{Assembler, Word, word};
+use crate::machine::emitter::{AtomicAccess, Bank, Description, Emitter, Note, ObjectFormat};
+use crate::machine::format::{Format, fixed, forms, named};
+use crate::machine::frame::{Frame, Stage};
+use crate::machine::registers::{floats, is_float};
+use crate::machine::word::{Assembler, Purpose, Word, word};
 use lockstep_ir::mir::Behaviour::{Branch, Load, Store};
-use lockstep_ir::mir::Reach;
+use lockstep_ir::{Atomic, Ordering};
 use object::elf;
 
-const ZERO: u8 = 0;
-const AT: u8 = 1;
-const T9: u8 = 25;
-const GP: u8 = 28;
+pub(super) const ZERO: u8 = 0;
+pub(super) const AT: u8 = 1;
+pub(super) const T9: u8 = 25;
+pub(super) const GP: u8 = 28;
 const SP: u8 = 29;
 const RA: u8 = 31;
 
 static DESCRIPTION: Description = Description {
-    temporaries: &[2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 24, T9, GP],
-    preserved: &[16, 17, 18, 19, 20, 21, 22, 23, 30, RA],
+    general: Bank {
+        temporaries: &[2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 24, T9, GP],
+        preserved: &[16, 17, 18, 19, 20, 21, 22, 23, 30, RA],
+        preserved_bytes: 4,
+        loads: &[named(&TABLE, "LW")],
+        stores: &[named(&TABLE, "SW")],
+        dwarf_number: 0,
+        dwarf_bytes: 4,
+    },
+    float: Bank {
+        temporaries: &floats::<10>(0, 2),
+        preserved: &floats::<6>(20, 2),
+        preserved_bytes: 8,
+        loads: &[named(&TABLE, "LWC1"), named(&TABLE, "LDC1")],
+        stores: &[named(&TABLE, "SWC1"), named(&TABLE, "SDC1")],
+        dwarf_number: 32,
+        dwarf_bytes: 4,
+    },
     link: RA,
     zero: ZERO,
     stack_pointer: SP,
+    frame_pointer: 30,
     scratch: AT,
+    spare: 24,
     callee: T9,
     arguments: [4, 5, 6],
     global_pointer: Some(GP),
     stack_align: 8,
     argument_area: 16,
-    loads: &[named(&TABLE, "LW")],
-    stores: &[named(&TABLE, "SW")],
+    one_step_frame: 1 << 15,
+    constant: named(&TABLE, "LI"),
+    copy_word: [named(&TABLE, "ULW"), named(&TABLE, "SW")],
+    copy_byte: [named(&TABLE, "LBU"), named(&TABLE, "SB")],
     save_implicit: &[named(&TABLE, "MFHI"), named(&TABLE, "MFLO")],
     restore_implicit: named(&TABLE, "MTHILO"),
     table_uses_link: true,
     delay_filler: Some(nop),
     object: ObjectFormat {
-        architecture: object::Architecture::Mips,
+        machine: elf::EM_MIPS,
         // Release 2, o32, and the flags CPIC, PIC and NOREORDER.
         flags: 0x7000_1007,
         absolute: elf::R_MIPS_32,
@@ -61,17 +84,16 @@ const ABI_FLAGS: Note = Note {
 forms! {
     NOP (;) fixed(0, "nop");
     MOVE (d: RD; s: RS) fixed(0x0000_0025, "move {d}, {s}");
-    LUI (t: RT; i: UNSIGNED) fixed(0x3c00_0000, "lui {t}, {i}");
+    FMOVE (d: FD; s: FS) typed(6, "mov.{s|d} {d}, {s}");
+    SYNC (;) fixed(0x0000_000f, "sync").is(Store);
+    LL (t: RT; s: RS) fixed(0xc000_0000, "ll {t}, 0({s})").is(Load);
+    SC (stored: RT; t: RT.tied(0), s: RS) fixed(0xe000_0000, "sc {t}, 0({s})").is(Store);
     MTHI (out: HILO; s: RS) fixed(0x0000_0011, "mthi {s}");
     MTLO (out: HILO; s: RS, high: HILO) fixed(0x0000_0013, "mtlo {s}");
     LWL (t: RT; s: RS, i: SIGNED) fixed(0x8800_0000, "lwl {t}, {i}({s})").is(Load);
     LWR (t: RT; s: RS, i: SIGNED, old: RT.tied(0)) fixed(0x9800_0000, "lwr {t}, {i}({s})").is(Load);
     SWL (; t: RT, s: RS, i: SIGNED) fixed(0xa800_0000, "swl {t}, {i}({s})").is(Store);
     SWR (; t: RT, s: RS, i: SIGNED) fixed(0xb800_0000, "swr {t}, {i}({s})").is(Store);
-    HIGH (t: RT; x: SYMBOL) fixed(0x3c00_0000, "lui {t}, %hi({x})").relocated(elf::R_MIPS_HI16);
-    LOW (t: RT; s: RS, x: SYMBOL) fixed(0x2400_0000, "addiu {t}, {s}, %lo({x})").relocated(elf::R_MIPS_LO16);
-    GOT (t: RT; s: RS, x: SYMBOL) fixed(0x8c00_0000, "lw {t}, %got({x})({s})").relocated(elf::R_MIPS_GOT16);
-    GOT_CALL (t: RT; s: RS, x: SYMBOL) fixed(0x8c00_0000, "lw {t}, %call16({x})({s})").relocated(elf::R_MIPS_CALL16);
     JUMP (; to: TARGET) fixed(0x1000_0000, "b {to}").is(Branch);
     BAL (; to: TARGET) fixed(0x0411_0000, "bal {to}").is(Branch);
     JALR (link: RD; s: RS) fixed(0x0000_0009, "jalr {s}").is(Branch);
@@ -81,56 +103,16 @@ forms! {
 
 macro_rules! row {
     ($name:literal) => {
-        Format::of(const { named(&TABLE, $name) })
+        $crate::machine::format::Format::of(
+            const { $crate::machine::format::named(&$crate::targets::mips::instrs::TABLE, $name) },
+        )
     };
 }
 
+pub(super) use row;
+
 fn nop() -> Word {
     word!(&NOP, 32;)
-}
-
-pub(super) fn constant(out: &mut Assembler, word: &Word) {
-    load_constant(out, word.values[0] as u8, word.values[1] as i32);
-}
-
-fn load_constant(out: &mut Assembler, to: u8, value: i32) {
-    let (high, low) = (value as u32 >> 16, value & 0xffff);
-    if i16::try_from(value).is_ok() {
-        return out.put(word!(row!("ADDIU"), 32; to, ZERO, value));
-    }
-    if high != 0 {
-        out.put(word!(&LUI, 32; to, high));
-    }
-    if low != 0 {
-        out.put(word!(row!("ORI"), 32; to, if high == 0 { ZERO } else { to }, low));
-    }
-}
-
-fn add_constant(out: &mut Assembler, to: u8, from: u8, value: i64) {
-    if i16::try_from(value).is_err() {
-        load_constant(out, AT, value as i32);
-        out.put(word!(row!("ADDU"), 32; to, from, AT));
-    } else if value != 0 || to != from {
-        out.put(word!(row!("ADDIU"), 32; to, from, value));
-    }
-}
-
-pub(super) fn address(out: &mut Assembler, word: &Word) {
-    let [to, symbol, table, ..] = word.values;
-    load_address(out, &GOT, to as u8, table as u8, symbol);
-}
-
-/// The offset is never an addend: the linker makes entries only for the pages of the section.
-fn load_address(out: &mut Assembler, global: &'static Format, to: u8, table: u8, symbol: i64) {
-    let symbol = out.symbol(symbol);
-    let reference = out.refer(symbol.name.clone(), 0, symbol.reach);
-    if symbol.reach == Reach::Internal {
-        out.put(word!(&GOT, 32; to, table, reference));
-        out.put(word!(&LOW, 32; to, to, reference));
-    } else {
-        out.put(word!(global, 32; to, table, reference));
-    }
-    add_constant(out, to, to, symbol.offset);
 }
 
 pub(super) fn set_high_and_low(out: &mut Assembler, word: &Word) {
@@ -148,15 +130,23 @@ pub(super) fn unaligned(out: &mut Assembler, word: &Word) {
     out.put(word!(if loads { &LWR } else { &SWR }, 32; value, base, right, value));
 }
 
-/// How much of the frame is made before registers are saved: all of it, if offsets reach that far.
-fn first_step(frame: &Frame) -> i64 {
-    if frame.size < 1 << 15 { frame.size } else { 8 * frame.saved.len().div_ceil(2) as i64 }
+/// The link register goes first, so that a return need not wait for it.
+fn transfer_saved(out: &mut Assembler, frame: &Frame, row: fn(&Bank, u32) -> &'static Format) {
+    for &(register, offset) in frame.saved.iter().rev() {
+        let bank = DESCRIPTION.bank_of(register);
+        out.put(word!(row(bank, 8 * bank.preserved_bytes), 32; register, SP, offset));
+    }
 }
 
-fn transfer_saved(out: &mut Assembler, frame: &Frame, format: &'static Format) {
-    for (index, &register) in (1..).zip(frame.saved.iter().rev()) {
-        out.put(word!(format, 32; register, SP, first_step(frame) - 4 * index));
-    }
+/// The loop gives up as soon as the value differs, and tries again if the store is refused.
+fn compare_exchange(out: &mut Assembler, [old, address, expected, new]: [u8; 4]) {
+    let (equal, unequal) = (0, 1);
+    out.put(word!(&LL, 32; old, address));
+    out.put(word!(row!("Bcc"), 32; unequal, old, expected, 20));
+    out.put(word!(&MOVE, 32; AT, new));
+    out.put(word!(&SC, 32; AT, AT, address));
+    out.put(word!(row!("Bcc"), 32; equal, AT, ZERO, -16));
+    out.put(nop());
 }
 
 pub(crate) struct Mips;
@@ -168,39 +158,67 @@ impl Emitter for Mips {
         &DESCRIPTION
     }
 
-    fn copy(&self, out: &mut Assembler, to: u8, from: u8) {
-        out.put(word!(&MOVE, 32; to, from));
+    fn copy(&self, out: &mut Assembler, to: u8, from: u8, width: u32) {
+        out.put(word!(if is_float(to) { &FMOVE } else { &MOVE }, width; to, from));
     }
 
-    fn stack_address(&self, out: &mut Assembler, to: u8, offset: i64, align: u64) {
-        add_constant(out, to, SP, offset);
-        if align > 1 {
-            out.put(word!(row!("INS"), 32; to, to, ZERO, 0, align.ilog2()));
+    fn add(&self, out: &mut Assembler, to: u8, from: u8, value: i64) {
+        add_constant(out, to, from, value);
+    }
+
+    fn subtract(&self, out: &mut Assembler, register: u8, amount: u8) {
+        out.put(word!(row!("SUBU"), 32; register, register, amount));
+    }
+
+    fn round_down(&self, out: &mut Assembler, register: u8, align: u64) {
+        out.put(word!(row!("INS"), 32; register, register, ZERO, 0, align.ilog2().min(32)));
+    }
+
+    fn find_table(&self, out: &mut Assembler) {
+        constants::find_table(out);
+    }
+
+    fn open_frame(&self, out: &mut Assembler, frame: &Frame) {
+        let opened = Purpose::Frame(Stage::Opened);
+        out.ending_in(opened, |out| add_constant(out, SP, SP, -frame.first_step));
+        transfer_saved(out, frame, Bank::store);
+    }
+
+    fn close_frame(&self, out: &mut Assembler, frame: &Frame) {
+        transfer_saved(out, frame, Bank::load);
+        add_constant(out, SP, SP, frame.first_step);
+    }
+
+    fn atomic(&self, out: &mut Assembler, access: AtomicAccess, registers: &[u8]) {
+        let AtomicAccess { kind, ordering, bytes } = access;
+        let power = bytes.ilog2() as usize;
+        if ordering.releases() && kind != Atomic::Load {
+            self.fence(out, ordering);
+        }
+        match (kind, registers) {
+            (Atomic::Load, &[to, address]) => {
+                out.put(word!([row!("LBU"), row!("LHU"), row!("LW")][power], 32; to, address))
+            }
+            (_, &[address, from]) => {
+                out.put(word!([row!("SB"), row!("SH"), row!("SW")][power], 32; from, address))
+            }
+            _ => compare_exchange(
+                out,
+                registers.try_into().expect("it has a result and three operands"),
+            ),
+        }
+        if ordering.acquires() {
+            self.fence(out, ordering);
         }
     }
 
-    fn prologue(&self, out: &mut Assembler, frame: &Frame) {
-        if frame.needs_global_pointer {
-            // The linker makes this symbol the distance from the first of these to the table.
-            let distance = out.refer("_gp_disp".into(), 0, Reach::Far);
-            out.put(word!(&HIGH, 32; GP, distance));
-            out.put(word!(&LOW, 32; GP, GP, distance));
-            out.put(word!(row!("ADDU"), 32; GP, GP, T9));
-        }
-        add_constant(out, SP, SP, -first_step(frame));
-        transfer_saved(out, frame, row!("SW"));
-        add_constant(out, SP, SP, first_step(frame) - frame.size);
-    }
-
-    fn epilogue(&self, out: &mut Assembler, frame: &Frame) {
-        add_constant(out, SP, SP, frame.size - first_step(frame));
-        transfer_saved(out, frame, row!("LW"));
-        add_constant(out, SP, SP, first_step(frame));
+    fn fence(&self, out: &mut Assembler, _: Ordering) {
+        out.put(word!(&SYNC, 32;));
     }
 
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool) {
         if let Some(symbol) = symbol {
-            load_address(out, &GOT_CALL, T9, GP, symbol);
+            constants::callee(out, symbol);
         }
         out.put(if tail { word!(&JR, 32; T9) } else { word!(&JALR, 32; RA, T9) });
     }

@@ -2,13 +2,19 @@
 
 use crate::machine::format::{Field, Role};
 use crate::targets::meaning::{any, bit_index, field_width, signed, unsigned};
-use lockstep_ir::mir::OperandKind::{Block, Imm, Implicit, Named, Reg};
-use lockstep_ir::mir::Width::{self, Fixed};
+use lockstep_ir::mir::OperandKind::{Block, Float, Imm, Implicit, Named, Reg};
+use lockstep_ir::mir::Width::{self, Fixed, Size};
 
 pub(super) const REGISTERS: [&str; 32] = [
     "zero", "at", "v0", "v1", "a0", "a1", "a2", "a3", "t0", "t1", "t2", "t3", "t4", "t5", "t6",
     "t7", "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "t8", "t9", "k0", "k1", "gp", "sp", "fp",
     "ra",
+];
+
+pub(super) const FLOAT_REGISTERS: [&str; 32] = [
+    "f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9", "f10", "f11", "f12", "f13", "f14",
+    "f15", "f16", "f17", "f18", "f19", "f20", "f21", "f22", "f23", "f24", "f25", "f26", "f27",
+    "f28", "f29", "f30", "f31",
 ];
 
 const WORD: Width = Fixed(32);
@@ -22,6 +28,37 @@ pub(super) const RD_RT: Field = RD.encoded(|number, _| (number << 5 | number) as
 pub(super) const BASE: Field = RS.role(Role::Base);
 /// HI above LO.
 pub(super) const HILO: Field = Field::unwritten(Implicit(64));
+
+const fn float(width: Width) -> Field {
+    Field::number(Float(width), 6)
+        .encoded(|number, _| number as u32 & 31)
+        .printed(|number, _| format!("$f{}", number & 31))
+}
+
+pub(super) const FD: Field = float(Size);
+pub(super) const FS: Field = FD.at(11);
+pub(super) const FT: Field = FD.at(16);
+pub(super) const SINGLE: Field = float(WORD);
+pub(super) const DOUBLE: Field = float(Fixed(64));
+/// The float unit's first condition bit.
+pub(super) const FCC: Field = Field::unwritten(Implicit(1));
+
+const SENSES: [&str; 2] = ["f", "t"];
+pub(super) const SENSE: Field =
+    Field::number(Named(&SENSES), 16).printed(|sense, _| SENSES[sense as usize].into());
+
+/// A predicate of `fcmp` that is false for "greater".
+pub(super) const COMPARISON: Field =
+    Field::number(Imm(Fixed(4), |_, predicate| !predicate.bit(1)), 0)
+        .encoded(|predicate, _| comparison(predicate) as u32)
+        .printed(|predicate, _| {
+            ["f", "un", "eq", "ueq", "olt", "ult", "ole", "ule"][comparison(predicate)].into()
+        });
+
+/// The encoding's bits stand for unordered, equal and less.
+fn comparison(predicate: i64) -> usize {
+    (predicate >> 3 & 1 | (predicate & 1) << 1 | predicate & 4) as usize
+}
 
 pub(super) const ANY: Field = Field::unwritten(Imm(WORD, any));
 pub(super) const UNSIGNED: Field = Field::number(Imm(WORD, unsigned::<16>), 0);

@@ -1,7 +1,7 @@
 //! The instructions of MIPS32 release 2, for both byte orders.
 
-use super::emit;
 use super::fields::*;
+use super::{constants, emit, float};
 use crate::machine::format::{Encoding, Format, OTHERWISE, Role, SLOT, SYMBOL};
 use crate::machine::format::{expanded, fixed, join, row_count, rows};
 use crate::targets::meaning::{insert, low_mask, pick, rotate_right};
@@ -11,12 +11,6 @@ use lockstep_ir::mir::{Expr, Instr, Isa};
 
 pub(crate) static BIG: Isa = isa("mips", true);
 pub(crate) static LITTLE: Isa = isa("mipsel", false);
-
-const FLOAT_REGISTERS: [&str; 32] = [
-    "f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7", "f8", "f9", "f10", "f11", "f12", "f13", "f14",
-    "f15", "f16", "f17", "f18", "f19", "f20", "f21", "f22", "f23", "f24", "f25", "f26", "f27",
-    "f28", "f29", "f30", "f31",
-];
 
 const fn isa(name: &'static str, big_endian: bool) -> Isa {
     let layout = DataLayout { big_endian, pointer_width: 32, max_int_align: 8 };
@@ -34,11 +28,11 @@ const fn isa(name: &'static str, big_endian: bool) -> Isa {
 
 pub(super) static TABLE: [Instr; row_count(GROUPS)] = join(GROUPS);
 
-const GROUPS: &[&[Instr]] = &[ARITHMETIC, BITS, PRODUCTS, MEMORY, CONDITIONAL];
+const GROUPS: &[&[Instr]] = &[ARITHMETIC, BITS, PRODUCTS, MEMORY, CONDITIONAL, float::ROWS];
 
 const ARITHMETIC: &[Instr] = rows! { cpu;
-    "LI" (d: RD; value: ANY) expanded(emit::constant).is(Constant) => value;
-    "LA" (d: RD; symbol: SYMBOL) expanded(emit::address) => symbol;
+    "LI" (d: RD; value: ANY) expanded(constants::integer).is(Constant) => value;
+    "LA" (d: RD; symbol: SYMBOL) expanded(constants::address) => symbol;
     "FRAME" (d: RD; slot: SLOT) Format::new(Encoding::SlotAddress) => slot;
     "ADDU" (d: RD; s: RS, t: RT) fixed(0x0000_0021, "addu {d}, {s}, {t}").commutes().immediate("ADDIU") => s + t;
     "SUBU" (d: RD; s: RS, t: RT) fixed(0x0000_0023, "subu {d}, {s}, {t}") => s - t;

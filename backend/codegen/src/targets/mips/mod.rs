@@ -1,8 +1,10 @@
 //! MIPS32 release 2, in both byte orders, with the o32 calling convention.
 
+mod constants;
 mod convention;
 mod emit;
 mod fields;
+mod float;
 mod instrs;
 mod legality;
 mod products;
@@ -13,6 +15,7 @@ use std::sync::OnceLock;
 
 const RULE_FILES: &[RuleFile] = &[
     ("targets/mips/select.rules", include_str!("select.rules")),
+    ("targets/mips/float.rules", include_str!("float.rules")),
     ("targets/mips/peephole.rules", include_str!("peephole.rules")),
 ];
 const NATIVES: &[Native] = &[products::SHARE_DIVISION, products::LOW_HALF, products::KEEP_SUM];

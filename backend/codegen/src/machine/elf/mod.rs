@@ -1,0 +1,209 @@
+//! Turns an [`Image`] into the sections, symbols and relocations of a relocatable ELF file.
+
+mod file;
+
+use super::data::Piece;
+use super::image::{Content, Image, Kind, Section};
+use super::{Code, unwind};
+use crate::{Error, Fault, FaultKind, Target};
+use file::{File, Group, Home, Relocation};
+use lockstep_ir::llvm::{self, Linkage, Visibility};
+use lockstep_ir::mir::OperandKind;
+use object::elf::{self, SectionFlags, SectionType, SymbolType};
+use object::{Endian, Endianness};
+use rustc_hash::FxHashMap;
+
+struct Builder<'a> {
+    file: File<'a>,
+    target: &'a Target,
+    symbols: FxHashMap<&'a str, usize>,
+    /// Resolved last, when every name has its symbol: the section, and a relocation with no symbol yet.
+    references: Vec<(usize, &'a str, Relocation)>,
+    /// Each with the symbol of its section, and its offset there.
+    functions: Vec<(&'a Code, usize, u64)>,
+}
+
+pub(super) fn write(image: &Image<'_>, target: &Target) -> Result<Vec<u8>, Error> {
+    let format = &target.emitter.description().object;
+    let mut builder = Builder {
+        file: File::new(format, target.layout()),
+        target,
+        symbols: FxHashMap::default(),
+        references: Vec::new(),
+        functions: Vec::new(),
+    };
+    image.sections.iter().for_each(|section| builder.section(section));
+    builder.other_symbols(image);
+    builder.groups(image);
+    for (section, name, relocation) in std::mem::take(&mut builder.references) {
+        builder.file.relocate(section, Relocation { symbol: builder.symbols[name], ..relocation });
+    }
+    let failure = |error: String| Fault::new(FaultKind::Crash, "emit", error);
+    builder.unwind_tables().map_err(|error| failure(error.to_string()))?;
+    for note in format.notes {
+        builder
+            .file
+            .add_section(note.name, note.section_type, elf::SHF_ALLOC, 8)
+            .append(note.bytes);
+    }
+    // Its presence says that the stack need not be executable.
+    builder.file.add_section(".note.GNU-stack", elf::SHT_PROGBITS, SectionFlags(0), 1);
+    Ok(builder.file.write().map_err(|error| failure(error.to_string()))?)
+}
+
+fn attributes(kind: Kind) -> (SectionType, SectionFlags) {
+    let (section_type, flags) = match kind {
+        Kind::Text => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
+        Kind::ReadOnly => (elf::SHT_PROGBITS, SectionFlags(0)),
+        Kind::Pool(_) => (elf::SHT_PROGBITS, elf::SHF_MERGE),
+        Kind::Data => (elf::SHT_PROGBITS, elf::SHF_WRITE),
+        Kind::Zeros => (elf::SHT_NOBITS, elf::SHF_WRITE),
+        Kind::ThreadData => (elf::SHT_PROGBITS, elf::SHF_WRITE | elf::SHF_TLS),
+        Kind::ThreadZeros => (elf::SHT_NOBITS, elf::SHF_WRITE | elf::SHF_TLS),
+        Kind::Constructors => (elf::SHT_INIT_ARRAY, elf::SHF_WRITE),
+        Kind::Destructors => (elf::SHT_FINI_ARRAY, elf::SHF_WRITE),
+    };
+    (section_type, flags | elf::SHF_ALLOC)
+}
+
+impl<'a> Builder<'a> {
+    /// The image's sections come first in the file, in their order.
+    fn section(&mut self, section: &'a Section<'_>) {
+        let (index, (section_type, flags)) = (self.file.sections.len(), attributes(section.kind));
+        let align = section.definitions.iter().fold(1, |align, it| it.align.max(align));
+        let added = self.file.add_section(&section.name, section_type, flags, align);
+        added.entry_size = if let Kind::Pool(size) = section.kind { size } else { 0 };
+        let mut own_symbol = None;
+        for definition in &section.definitions {
+            let start = self.file.sections[index].size.next_multiple_of(definition.align);
+            self.file.sections[index].pad_to(start);
+            let kind = match &definition.content {
+                Content::Code(code) => {
+                    self.code(index, code);
+                    let base =
+                        *own_symbol.get_or_insert_with(|| self.file.add_section_symbol(index));
+                    self.functions.push((code, base, start));
+                    elf::STT_FUNC
+                }
+                Content::Data(pieces) => {
+                    pieces.iter().for_each(|piece| self.piece(index, piece));
+                    elf::STT_OBJECT
+                }
+            };
+            if let Some(symbol) = &definition.symbol {
+                self.symbol(symbol, kind, Home::Section(index), start, definition.size);
+            }
+        }
+    }
+
+    fn refer(&mut self, section: usize, name: &'a str, addend: i64, kind: elf::RelocationType) {
+        let offset = self.file.sections[section].size;
+        self.references.push((section, name, Relocation { offset, symbol: 0, addend, kind }));
+    }
+
+    fn code(&mut self, section: usize, code: &'a Code) {
+        let endian: Endianness = self.file.endian;
+        for word in &code.words {
+            if let Some(kind) = word.format.relocation {
+                let field = word.fields().find(|(it, _)| matches!(it.kind, OperandKind::Symbol));
+                let symbol =
+                    &code.symbols[field.expect("a relocated word has a symbol").1 as usize];
+                self.refer(section, &symbol.name, symbol.offset, kind);
+            }
+            self.file.sections[section].append(&endian.write_u32(word.encode()));
+        }
+    }
+
+    fn piece(&mut self, section: usize, piece: &'a Piece) {
+        let format = &self.target.emitter.description().object;
+        let zeros = match piece {
+            Piece::Bytes(bytes) => return self.file.sections[section].append(bytes),
+            Piece::Zeros(count) => *count,
+            Piece::Address(name, addend) => {
+                self.refer(section, name, *addend, format.absolute);
+                u64::from(self.target.layout().pointer_width / 8)
+            }
+            Piece::Distance(name, addend) => {
+                self.refer(section, name, *addend, format.relative);
+                4
+            }
+        };
+        let section = &mut self.file.sections[section];
+        section.pad_to(section.size + zeros);
+    }
+
+    fn symbol(
+        &mut self,
+        symbol: &'a llvm::Symbol,
+        kind: SymbolType,
+        home: Home,
+        value: u64,
+        size: u64,
+    ) {
+        let binding = match symbol.linkage {
+            _ if symbol.is_internal() && home != Home::Elsewhere => elf::STB_LOCAL,
+            Linkage::Weak | Linkage::ExternWeak => elf::STB_WEAK,
+            Linkage::Common if home != Home::Common => elf::STB_WEAK,
+            _ => elf::STB_GLOBAL,
+        };
+        let visibility = match symbol.visibility {
+            Visibility::Default => elf::STV_DEFAULT,
+            Visibility::Hidden => elf::STV_HIDDEN,
+            Visibility::Protected => elf::STV_PROTECTED,
+        };
+        let (name, kind) = (&*symbol.name, if symbol.thread_local { elf::STT_TLS } else { kind });
+        let entry = file::Symbol { name, binding, kind, visibility, home, value, size };
+        self.symbols.insert(name, self.file.add_symbol(entry));
+    }
+
+    fn other_symbols(&mut self, image: &'a Image<'_>) {
+        for common in &image.commons {
+            self.symbol(common.symbol, elf::STT_OBJECT, Home::Common, common.align, common.size);
+        }
+        for alias in &image.aliases {
+            let file::Symbol { home, value, size, .. } =
+                self.file.symbols[self.symbols[alias.target]];
+            let kind = if alias.size.is_some() { elf::STT_OBJECT } else { elf::STT_FUNC };
+            let value = value.wrapping_add_signed(alias.offset);
+            self.symbol(alias.symbol, kind, home, value, alias.size.unwrap_or(size));
+        }
+        for import in &image.imports {
+            self.symbol(import, elf::STT_NOTYPE, Home::Elsewhere, 0, 0);
+        }
+    }
+
+    /// A group is known by a symbol, which is a local one if nothing has its name.
+    fn groups(&mut self, image: &'a Image<'_>) {
+        let mut numbers = FxHashMap::default();
+        for (index, section) in image.sections.iter().enumerate() {
+            let Some(name) = section.group else { continue };
+            let number = *numbers.entry(name).or_insert_with(|| {
+                let local =
+                    || self.file.add_symbol(file::Symbol::local(name, elf::STT_NOTYPE, index));
+                let symbol = self.symbols.get(name).copied().unwrap_or_else(local);
+                self.file.groups.push(Group { symbol, sections: Vec::new() });
+                self.file.groups.len() - 1
+            });
+            self.file.groups[number].sections.push(index);
+            self.file.sections[index].flags |= elf::SHF_GROUP;
+        }
+    }
+
+    /// An entry names its function by the section, since another object may replace the symbol.
+    fn unwind_tables(&mut self) -> gimli::write::Result<()> {
+        if self.functions.is_empty() {
+            return Ok(());
+        }
+        let (layout, target) = (self.target.layout(), self.target.emitter.description());
+        let tables =
+            unwind::section(self.functions.iter().map(|&(code, ..)| code), layout, target)?;
+        let (index, align) = (self.file.sections.len(), u64::from(layout.pointer_width / 8));
+        let section = self.file.add_section(".eh_frame", elf::SHT_PROGBITS, elf::SHF_ALLOC, align);
+        section.append(tables.bytes.slice());
+        for (&offset, &(_, symbol, start)) in tables.distances.iter().zip(&self.functions) {
+            let (addend, kind) = (start as i64, target.object.relative);
+            self.file.relocate(index, Relocation { offset, symbol, addend, kind });
+        }
+        Ok(())
+    }
+}
