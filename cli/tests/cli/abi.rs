@@ -14,6 +14,9 @@ const DRIVER: &str = r#"
     int printf(const char *, ...);
     void call_all(void);
     void note(unsigned long long value) { printf("%llx\n", value); }
+    void note_bytes(const unsigned char *bytes, unsigned size) {
+        while (size--) printf(size ? "%02x" : "%02x\n", *bytes++);
+    }
     int main(void) { call_all(); }"#;
 
 /// `callers.ll` and `callees.ll` are in the folder.
@@ -44,16 +47,30 @@ for_each_target!(c_signatures, |target| {
     for index in 0..SIGNATURES {
         let result = random_c_type(&mut random);
         let params: Vec<_> =
-            (0..random.random_range(1..14)).map(|_| random_c_type(&mut random)).collect();
-        let list = params.iter().enumerate().map(|(place, ty)| format!("{} p{place}", ty.0));
-        let head = format!("{} f{index}({})", result.0, list.collect::<Vec<_>>().join(", "));
-        let notes: String = params
+            (0..random.random_range(1..16)).map(|_| random_c_type(&mut random)).collect();
+        let fixed =
+            if index % 3 == 0 { random.random_range(1..=params.len()) } else { params.len() };
+        let mut list: Vec<_> = params[..fixed]
             .iter()
             .enumerate()
-            .map(|(place, ty)| c_notes(ty, &format!("p{place}")))
+            .map(|(place, ty)| format!("{} p{place}", ty.0))
             .collect();
-        writeln!(callees, "{head} {{ {notes} return {}; }}", c_value(&result, &mut random))
-            .unwrap();
+        let mut body = String::new();
+        if fixed < params.len() {
+            list.push("...".into());
+            body = format!(
+                "va_list first, list; va_start(first, p{}); va_copy(list, first);",
+                fixed - 1
+            );
+        }
+        for (place, ty) in params.iter().enumerate() {
+            if place >= fixed {
+                write!(body, "{0} p{place} = va_arg(list, PROMOTED({0}));", ty.0).unwrap();
+            }
+            body += &c_notes(ty, &format!("p{place}"));
+        }
+        let head = format!("{} f{index}({})", result.0, list.join(", "));
+        writeln!(callees, "{head} {{ {body} return {}; }}", c_value(&result, &mut random)).unwrap();
         writeln!(callers, "{head};").unwrap();
         let arguments: Vec<_> = params.iter().map(|ty| c_value(ty, &mut random)).collect();
         writeln!(
@@ -65,7 +82,7 @@ for_each_target!(c_signatures, |target| {
         )
         .unwrap();
     }
-    let variadic = r#"printf("%d %llx %d %llx %s %d %d %d %llx\n", 1, 2ull << 40, 3, 4ull << 40, "five", 6, 7, 8, 9ull << 40);"#;
+    let variadic = r#"printf("%d %llx %a %d %llx %s %La %d %d %d %llx\n", 1, 2ull << 40, 2.5, 3, 4ull << 40, "five", 5.5l, 6, 7, 8, 9ull << 40);"#;
     folder.write("callees.c", format!("{C_HEADER}{callees}"));
     folder.write(
         "callers.c",
@@ -76,19 +93,38 @@ for_each_target!(c_signatures, |target| {
 });
 
 const C_HEADER: &str = "
+    #include <stdarg.h>
     int printf(const char *, ...);
     void note(unsigned long long);
+    void note_bytes(const void *, unsigned);
+    #define PROMOTED(T) __typeof__(_Generic((T){0}, float: 0.0, _Bool: 0, signed char: 0, \\
+        unsigned char: 0, short: 0, unsigned short: 0, default: (T){0}))
+    #ifdef __SIZEOF_INT128__
+    typedef __int128 Widest;
+    #else
+    typedef long long Widest;
+    #endif
+    typedef int Lanes __attribute__((vector_size(16)));
     typedef struct { char a, b, c; } Bytes;
     typedef struct { short a; int b; } Pair;
     typedef struct { int a; long long b; } Padded;
     typedef struct { int a, b, c, d, e, f; } Large;
+    typedef struct { long long a, b, c, d, e; char f[300]; short g; } Huge;
+    typedef struct { float a; } OneFloat;
+    typedef struct { float a, b, c; } Floats;
+    typedef struct { double a, b, c, d; } Doubles;
+    typedef struct { long double a, b; } LongDoubles;
+    typedef struct { float a, b, c, d, e; } TooMany;
+    typedef struct { float a; int b; double c; } Mixed;
+    typedef struct { Widest a; } Wrapped;
+    typedef struct { _Alignas(16) double a; double b; } Aligned;
 ";
 
-/// A type's name, and its fields if it is a struct.
+/// A type's name, and the fields to print if it is a struct.
 type CType = (&'static str, &'static str);
 
 fn random_c_type(random: &mut StdRng) -> CType {
-    const SCALARS: [&str; 12] = [
+    const INTEGERS: [&str; 12] = [
         "_Bool",
         "signed char",
         "unsigned char",
@@ -102,31 +138,52 @@ fn random_c_type(random: &mut StdRng) -> CType {
         "_BitInt(19)",
         "unsigned _BitInt(45)",
     ];
-    const STRUCTS: [CType; 4] =
-        [("Bytes", "abc"), ("Pair", "ab"), ("Padded", "ab"), ("Large", "abcdef")];
-    if random.random_ratio(1, 5) {
-        *STRUCTS.choose(random).unwrap()
-    } else {
-        (SCALARS.choose(random).unwrap(), "")
+    const STRUCTS: [CType; 13] = [
+        ("Bytes", "abc"),
+        ("Pair", "ab"),
+        ("Padded", "ab"),
+        ("Large", "abcdef"),
+        ("Huge", "abcdeg"),
+        ("OneFloat", "a"),
+        ("Floats", "abc"),
+        ("Doubles", "abcd"),
+        ("LongDoubles", "ab"),
+        ("TooMany", "abcde"),
+        ("Mixed", "abc"),
+        ("Wrapped", "a"),
+        ("Aligned", "ab"),
+    ];
+    match random.random_range(0..3) {
+        0 => *STRUCTS.choose(random).unwrap(),
+        1 => (REALS_AND_WIDE.choose(random).unwrap(), ""),
+        _ => (INTEGERS.choose(random).unwrap(), ""),
     }
 }
+
+/// These are printed by their bytes, and the others after a conversion that shows their extension.
+const REALS_AND_WIDE: [&str; 8] =
+    ["float", "float", "double", "double", "long double", "double _Complex", "Widest", "Lanes"];
 
 fn c_value((name, fields): &CType, random: &mut StdRng) -> String {
-    let numbers: Vec<_> =
-        (0..fields.len().max(1)).map(|_| format!("{}ull", random.random::<u64>())).collect();
-    if fields.is_empty() {
-        format!("({name}){}", numbers[0])
-    } else {
-        format!("({name}){{{}}}", numbers.join(", "))
+    let mut number = || format!("{}ull", random.random::<u64>());
+    match *name {
+        "Lanes" => format!("(Lanes){{{}}}", [(); 4].map(|()| number()).join(", ")),
+        "double _Complex" => format!("__builtin_complex(1.0 * {}, 1.0 * {})", number(), number()),
+        "Widest" => format!("(Widest)({} * (Widest)0x7edcba9876543211ull)", number()),
+        _ if fields.is_empty() => format!("({name}){}", number()),
+        _ => format!(
+            "({name}){{{}}}",
+            fields.chars().map(|field| format!(".{field} = {},", number())).collect::<String>()
+        ),
     }
 }
 
-fn c_notes((_, fields): &CType, name: &str) -> String {
-    let note = |place: String| format!("note((unsigned long long){place});");
-    if fields.is_empty() {
-        note(name.into())
-    } else {
-        fields.chars().map(|field| note(format!("{name}.{field}"))).collect()
+fn c_notes((ty, fields): &CType, name: &str) -> String {
+    let bytes = |place: String| format!("note_bytes(&{place}, sizeof {place});");
+    match fields {
+        &"" if REALS_AND_WIDE.contains(ty) => bytes(name.into()),
+        &"" => format!("note((unsigned long long){name});"),
+        _ => fields.chars().map(|field| bytes(format!("{name}.{field}"))).collect(),
     }
 }
 

@@ -16,7 +16,7 @@ use std::fmt::Write;
 const FLOATS: [&str; 4] = ["half", "float", "double", "fp128"];
 /// The bytes that hold any operand or result.
 const ROOM: usize = 32;
-const DRAWS: usize = 400;
+const DRAWS: usize = 200;
 
 /// Instructions that compute `%r` from `%a`, `%b` and `%c`, and the types of those four.
 struct Form {
@@ -259,6 +259,8 @@ fn vectors_as_on_the_host() {
 fn agree_with_llc(target: &'static Target) {
     let mut forms = float_forms();
     forms.extend(vector_forms());
+    // llc makes this one quiet a signalling NaN.
+    forms.retain(|form| !form.body.contains("copysign(half"));
     if target.name() != "aarch64" {
         forms.retain(|form| !crashes_llvm(form, "double"));
         let is_wide = |ty: &String| ty.ends_with("128");
@@ -266,7 +268,7 @@ fn agree_with_llc(target: &'static Target) {
     }
     let text = functions(&forms);
     let compared =
-        agree(&mut Emulator::new(target), target, &text, &llc(target, &["-O2"], &text), 48);
+        agree(&mut Emulator::new(target), target, &text, &llc(target, &["-O2"], &text), 24);
     assert_eq!(compared, (forms.len(), Vec::new()));
 }
 

@@ -79,7 +79,7 @@ pub fn agree(
             assert_eq!(run.verdict, Verdict::Agreed, "{line} on {}", target.name());
         }
     }
-    let (mut total, mut uncompared) = (0, Vec::new());
+    let (mut total, mut uncompared, mut mismatches) = (0, Vec::new(), String::new());
     for id in module.definitions().filter(|&id| matches!(module.functions[id].body, Some(Ok(_)))) {
         let (function, mut compared, mut reason) = (&module.functions[id], false, String::new());
         let name = &function.symbol.name;
@@ -93,16 +93,15 @@ pub fn agree(
                     };
                     let lines = text.lines().skip_while(|line| !starts(line)).take(12);
                     let source: Vec<_> = lines.take_while(|&line| line != "}").collect();
-                    panic!(
-                        "{}\non {} with {arguments:?}: {mismatch}",
-                        source.join("\n"),
-                        target.name()
-                    )
+                    mismatches +=
+                        &format!("{}\nwith {arguments:?}: {mismatch}\n", source.join("\n"));
+                    break;
                 }
             }
         }
         total += 1;
         uncompared.extend((!compared).then(|| format!("{name}: {reason}")));
     }
+    assert!(mismatches.is_empty(), "on {}:\n{mismatches}", target.name());
     (total, uncompared)
 }

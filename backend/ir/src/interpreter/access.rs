@@ -4,7 +4,7 @@ use super::execute::Execution;
 use super::memory::{Kind, Place};
 use super::packing::scalars;
 use super::pages::{Byte, encode};
-use super::scalar::{Scalar, Scalars};
+use super::scalar::{Origin, Scalar, Scalars};
 use super::{Result, SetAside};
 use crate::Op;
 use crate::llvm::{Access, Attributes, Inst, InstId, MemoryOp, Type, Value};
@@ -70,6 +70,16 @@ impl Execution<'_, '_, '_> {
     pub fn load(&mut self, id: InstId, inst: &Inst, access: Access) -> Result<Scalars> {
         let (place, layout) =
             (self.access(&inst.operands[0], &inst.ty, access)?, self.memory.layout);
+        if inst.ty.lanes().is_some() {
+            // llc may read on to a boundary of the vector's alignment, so a buffer grows to that.
+            let align = access.align.unwrap_or(u64::MAX).min(layout.align(&inst.ty));
+            let pointer = self.scalar(&inst.operands[0])?;
+            self.memory.reach(
+                Origin::of(place.object),
+                &pointer,
+                layout.store_size(&inst.ty).next_multiple_of(align),
+            );
+        }
         if !inst.ty.is_aggregate() {
             return self.load_leaf(id, place, &inst.ty);
         }
