@@ -1,10 +1,12 @@
 //! The edits, and how a batch of them makes a candidate. A candidate may be ill formed: the reducer
 //! checks it, which is simpler than foreseeing every way in which two edits can clash.
 
+use super::lanes::Window;
+use super::numbers::{Scalars, constant_of, scalars_of};
 use super::observe::{Moment, Observation};
-use super::specimen::{body_mut, body_of, listed, zero};
+use super::specimen::{body_mut, body_of, listed};
 use super::{Specimen, narrow, symbols, tidy};
-use lockstep_ir::interpreter::{buffer_area, pack};
+use lockstep_ir::interpreter::{buffer_area, pack, unpack};
 use lockstep_ir::llvm::{
     Attributes, BlockId, Body, Constant, DataLayout, FuncId, Global, Inst, InstId, InstKind,
     Linkage, RunLine, Signature, Type, Value, VarId,
@@ -21,7 +23,12 @@ pub(super) enum Edit {
     DropRun(usize),
     DropBody(FuncId),
     DropSymbol(Global),
+    DropAlias(usize),
+    DropStructors,
     ClearInitializer(VarId),
+    /// Makes a thread-local variable an ordinary one.
+    Share(VarId),
+    Lanes(Window),
     /// One that the body does not use.
     DropParameter(FuncId, usize),
     DropResult(FuncId),
@@ -51,7 +58,7 @@ pub(super) enum Change {
     DropPromises,
     /// An operand becomes a new parameter.
     Abstract(usize),
-    Constant(usize, Bits),
+    Constant(usize, Constant),
 }
 
 #[derive(Clone, Copy)]
@@ -112,7 +119,11 @@ fn drop_attributes(signature: &mut Signature) {
 }
 
 fn returning(ty: &Type) -> Inst {
-    Inst::new(InstKind::Return, Type::Void, (*ty != Type::Void).then(|| Value::Constant(zero(ty))))
+    Inst::new(
+        InstKind::Return,
+        Type::Void,
+        (*ty != Type::Void).then(|| Value::Constant(Constant::zero(ty))),
+    )
 }
 
 impl Draft<'_> {
@@ -135,8 +146,15 @@ impl Draft<'_> {
                 self.new.runs.retain(|run| run.function != *function.symbol.name);
             }
             Edit::DropSymbol(symbol) => _ = self.dropped.insert(symbol),
+            Edit::DropAlias(index) => _ = module.aliases.remove(index),
+            Edit::DropStructors => (module.constructors, module.destructors) = Default::default(),
+            Edit::Share(id) => module.variables[id].symbol.thread_local = false,
+            Edit::Lanes(window) => window.apply(&mut self.new),
             Edit::ClearInitializer(id) => {
-                module.variables[id].initializer.iter_mut().for_each(|it| *it = zero(&it.ty()));
+                module.variables[id]
+                    .initializer
+                    .iter_mut()
+                    .for_each(|it| *it = Constant::zero(&it.ty()));
             }
             Edit::DropParameter(id, index) => self.drop_parameter(id, index),
             Edit::DropResult(id) => _ = self.set_result(id, &Type::Void),
@@ -178,10 +196,12 @@ impl Draft<'_> {
             Change::Abstract(index) => {
                 let old = inst.operands[index].clone();
                 let ty = self.body(function).type_of(signature, &old);
-                let argument = self.argument(function, &ty, old.as_int());
+                let argument = self.argument(function, &ty, &written(&old));
                 self.body(function).insts[id].operands[index] = argument;
             }
-            Change::Constant(index, ref bits) => inst.operands[index] = Value::int(bits.clone()),
+            Change::Constant(index, ref constant) => {
+                inst.operands[index] = Value::Constant(constant.clone())
+            }
         }
     }
 
@@ -199,7 +219,7 @@ impl Draft<'_> {
                 _ if !used.contains(&id) => continue,
                 (With::Argument(moment), _) => self.argument(function, &ty, seen(moment)),
                 (With::Number(number), Some(width)) => Value::int(Bits::new(width, number)),
-                _ => constant(&ty, seen(Moment::Last)),
+                _ => Value::Constant(constant_of(&ty, seen(Moment::Last))),
             };
             values.insert(id, value);
         }
@@ -207,20 +227,20 @@ impl Draft<'_> {
     }
 
     /// What a run line passes for a value. A pointer that we cannot name gets a buffer.
-    fn input(&self, ty: &Type, seen: Option<&Bits>, position: usize) -> Bits {
+    fn input(&self, ty: &Type, seen: &[Bits], position: usize) -> Bits {
         const BUFFER_STRIDE: u64 = 1 << 18;
         let buffer = buffer_area(self.layout).start + (position as u64 % 64) * BUFFER_STRIDE;
         let unseen = if *ty == Type::Ptr { buffer + BUFFER_STRIDE / 2 } else { 0 };
-        let leaf = seen.cloned().unwrap_or(Bits::new(64, unseen));
-        pack(ty, &mut std::iter::repeat(leaf), self.layout)
+        let unseen = std::iter::repeat(Bits::new(64, unseen));
+        pack(ty, &mut seen.iter().cloned().chain(unseen), self.layout)
     }
 
     /// A new parameter, or a constant if the function's type cannot change.
-    fn argument(&mut self, function: FuncId, ty: &Type, seen: Option<&Bits>) -> Value {
+    fn argument(&mut self, function: FuncId, ty: &Type, seen: &[Bits]) -> Value {
         if self.referenced.contains(&Global::Function(function)) {
-            return constant(ty, seen);
+            return Value::Constant(constant_of(ty, seen));
         }
-        let params = &mut self.new.module.functions[function].signature.params;
+        let Signature { params, fixed, .. } = &mut self.new.module.functions[function].signature;
         let count = params.len();
         let shared = params.iter().rposition(|param| param.ty == *ty);
         if let Some(index) = shared.filter(|_| count >= MANY_PARAMETERS && self.new.runs.is_empty())
@@ -228,6 +248,7 @@ impl Draft<'_> {
             return Value::Argument(index as u32);
         }
         params.push(ty.clone().into());
+        fixed.iter_mut().for_each(|fixed| *fixed += 1);
         let input = self.input(ty, seen, count);
         self.runs_of(function).for_each(|run| run.arguments.push(input.clone()));
         Value::Argument(count as u32)
@@ -292,12 +313,18 @@ impl Draft<'_> {
         let run = self.runs_of(caller).next().map(|run| run.arguments.clone()).unwrap_or_default();
         let params = functions[callee].signature.params.iter().enumerate();
         let arguments = params.map(|(index, param)| {
-            let seen = operands.get(index + 1).and_then(|operand| match operand {
-                Value::Inst(id) => self.seen.value(caller, *id, Moment::Last),
-                Value::Argument(number) => run.get(*number as usize),
-                constant => constant.as_int(),
-            });
-            self.input(&param.ty, seen, index)
+            let seen = match operands.get(index + 1) {
+                Some(Value::Inst(id)) => self.seen.value(caller, *id, Moment::Last).into(),
+                Some(Value::Argument(number)) if let Some(bits) = run.get(*number as usize) => {
+                    unpack(
+                        &functions[caller].signature.params[*number as usize].ty,
+                        bits,
+                        self.layout,
+                    )
+                }
+                other => other.map(written).unwrap_or_default(),
+            };
+            self.input(&param.ty, &seen, index)
         });
         let (function, arguments) =
             (functions[callee].symbol.name.to_string(), arguments.collect());
@@ -307,7 +334,8 @@ impl Draft<'_> {
     }
 }
 
-fn constant(ty: &Type, seen: Option<&Bits>) -> Value {
-    let number = ty.int_width().zip(seen).map(|(width, bits)| Constant::Int(bits.resize(width)));
-    Value::Constant(number.unwrap_or_else(|| zero(ty)))
+/// What a constant says of itself.
+fn written(value: &Value) -> Scalars {
+    let Value::Constant(constant) = value else { return Scalars::new() };
+    scalars_of(constant).unwrap_or_default()
 }

@@ -6,7 +6,9 @@
 
 mod apply;
 mod command;
+mod lanes;
 pub(crate) mod narrow;
+mod numbers;
 mod observe;
 mod passes;
 pub(crate) mod specimen;

@@ -4,6 +4,7 @@
 //! function that had a run free of undefined behaviour must still have one.
 
 use super::Specimen;
+use super::numbers::Scalars;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{Ending, Interpreter, Scalar, SetAside, Settings, pack};
 use lockstep_ir::llvm::{DataLayout, FuncId, InstId, RunLine};
@@ -24,8 +25,9 @@ enum Health {
 
 #[derive(Default)]
 pub(super) struct Observation {
-    /// For each instruction that ran, its first and last results, where they are single and exact.
-    values: FxHashMap<(FuncId, InstId), [Option<Bits>; 2]>,
+    /// For each instruction that ran, its first and last results. What is not exact is left out, or
+    /// is zero if it is one of several.
+    values: FxHashMap<(FuncId, InstId), [Scalars; 2]>,
     /// By function.
     health: BTreeMap<String, Health>,
     /// By run line.
@@ -79,9 +81,12 @@ impl Observation {
     ) -> Option<Ending> {
         let mut steps = 0;
         let mut observer = |function, inst, leaves: &[Scalar]| {
-            let value = if let [only] = leaves { only.exact().cloned() } else { None };
+            let known = |it: &Scalar| {
+                it.exact().cloned().or((leaves.len() > 1).then(|| Bits::zero(it.width())))
+            };
+            let value: Scalars = leaves.iter().filter_map(known).collect();
             let entry = self.values.entry((function, inst));
-            let [_, last] = entry.or_insert_with(|| [value.clone(), None]);
+            let [_, last] = entry.or_insert_with(|| [value.clone(), Scalars::new()]);
             (*last, steps) = (value, steps + 1);
         };
         let settings = Settings { fuel, ..Settings::default() };
@@ -116,8 +121,8 @@ impl Observation {
         self.values.contains_key(&(function, inst))
     }
 
-    pub fn value(&self, function: FuncId, inst: InstId, moment: Moment) -> Option<&Bits> {
-        self.values.get(&(function, inst))?[moment as usize].as_ref()
+    pub fn value(&self, function: FuncId, inst: InstId, moment: Moment) -> &[Bits] {
+        self.values.get(&(function, inst)).map_or(&[], |both| &both[moment as usize])
     }
 }
 

@@ -2,10 +2,11 @@
 
 use super::Specimen;
 use super::apply::{Change, Edit, With};
+use super::lanes::Window;
+use super::numbers::{constant_of, scalars_of, simpler};
 use super::observe::{Moment, Observation};
 use super::specimen::listed;
 use super::symbols::referenced;
-use lockstep_ir::Bits;
 use lockstep_ir::llvm::{Body, Constant, FuncId, Global, Inst, InstId, InstKind, Type, Value};
 use std::collections::BTreeSet;
 
@@ -27,6 +28,8 @@ pub(super) const PASSES: &[Pass] = &[
     batched(|it, _| (1..it.runs.len()).map(Edit::DropRun).collect()),
     single(|it, _| (it.runs.len() > 1).then_some(Edit::DropRun(0)).into_iter().collect()),
     batched(|it, _| it.bodies().map(|(id, _)| Edit::DropBody(id)).collect()),
+    batched(|it, _| (0..it.module.aliases.len()).map(Edit::DropAlias).collect()),
+    single(|_, _| vec![Edit::DropStructors]),
     batched(unused_symbols),
     batched(untaken_edges),
     single(callees),
@@ -55,6 +58,8 @@ pub(super) const PASSES: &[Pass] = &[
         changes(it, |inst| (!inst.kind.is_terminator()).then_some(Change::DropPromises))
     }),
     batched(|it, _| it.module.functions.keys().map(Edit::DropAttributes).collect()),
+    batched(|it, _| it.module.variables.keys().map(Edit::Share).collect()),
+    single(windows),
     single(narrowings),
     single(|it, _| changes(it, simpler_constants)),
     single(simpler_inputs),
@@ -165,10 +170,13 @@ fn constant_operands(inst: &Inst) -> Vec<Change> {
     constants.map(|(index, _)| Change::Abstract(index)).collect()
 }
 
-fn narrowings(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
+fn types(specimen: &Specimen) -> impl Iterator<Item = &Type> {
     let parameters = specimen.module.functions.values().flat_map(|it| &it.signature.params);
-    let types = sites(specimen).map(|(.., inst)| &inst.ty).chain(parameters.map(|it| &it.ty));
-    let widths: BTreeSet<u32> = types.filter_map(Type::int_width).collect();
+    sites(specimen).map(|(.., inst)| &inst.ty).chain(parameters.map(|it| &it.ty))
+}
+
+fn narrowings(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
+    let widths: BTreeSet<u32> = types(specimen).filter_map(Type::int_width).collect();
     let narrower = |from| {
         let usual = [128, 64, 32, 16, 8].into_iter();
         usual.filter(move |&to| to < from).map(move |to| Edit::Narrow { from, to })
@@ -176,40 +184,43 @@ fn narrowings(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
     widths.into_iter().flat_map(narrower).collect()
 }
 
-/// The last is the simplest, and is tried first.
-fn simpler(bits: &Bits) -> Vec<Bits> {
-    let (width, length) = (bits.width(), bits.active_bits());
-    let [zero, one, two] = [0, 1, 2].map(|number| Bits::new(width, number));
-    if length <= 1 {
-        return vec![zero; length as usize];
-    }
-    let (low_half, top) =
-        (Bits::low_mask(width, length / 2), Bits::power_of_two(width, length - 1));
-    let nearby = [bits & &(bits - &one), bits ^ &top, bits.lshr(1), bits & &!&low_half];
-    let distant = [bits.lshr(length / 2), bits & &low_half, top, Bits::ones(width), two, one, zero];
-    nearby.into_iter().chain(distant).collect()
+fn windows(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
+    let lengths: BTreeSet<u32> = types(specimen).filter_map(Type::lanes).collect();
+    let shorter = |from: u32| {
+        let counts =
+            [from - 1, from / 2, 2, 1].into_iter().filter(move |count| (1..from).contains(count));
+        counts.flat_map(move |count| {
+            [from - count, 0].map(|first| Edit::Lanes(Window { from, first, count }))
+        })
+    };
+    lengths.into_iter().flat_map(shorter).collect()
 }
 
 fn simpler_constants(inst: &Inst) -> Vec<Change> {
-    let numbers = inst.operands.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_int()?)));
-    let changes = |(at, bits)| simpler(bits).into_iter().map(move |it| Change::Constant(at, it));
-    numbers.flat_map(changes).collect()
+    let mut changes = Vec::new();
+    for (index, operand) in inst.operands.iter().enumerate() {
+        if let Value::Constant(constant) = operand
+            && let Some(scalars) = scalars_of(constant)
+        {
+            let ty = constant.ty();
+            changes.extend(
+                simpler(&ty, &scalars)
+                    .iter()
+                    .map(|it| Change::Constant(index, constant_of(&ty, it))),
+            );
+        }
+    }
+    changes
 }
 
 fn simpler_inputs(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (run, line) in specimen.runs.iter().enumerate() {
-        let function = specimen.module.function_named(&line.function).expect("it is defined");
-        let params = &specimen.module.functions[function].signature.params;
-        for (index, bits) in line.arguments.iter().enumerate() {
-            // No address is simpler than another.
-            if params[index].ty != Type::Ptr {
-                edits.extend(simpler(bits).into_iter().map(|bits| Edit::Input {
-                    run,
-                    index,
-                    bits,
-                }));
-            }
+        for (index, (ty, scalars)) in specimen.inputs(line).enumerate() {
+            let packed = simpler(ty, &scalars)
+                .into_iter()
+                .filter_map(|it| it.into_iter().reduce(|low, high| high.concat(&low)));
+            edits.extend(packed.map(|bits| Edit::Input { run, index, bits }));
         }
     }
     edits

@@ -1,6 +1,6 @@
 //! What is reduced, and the order that says which of two is smaller.
 
-use lockstep_ir::Bits;
+use super::numbers::{Scalars, digits, scalars_of};
 use lockstep_ir::llvm::{
     Attributes, Body, Constant, FuncId, Function, Inst, InstId, InstKind, Linkage, Module, RunLine,
     Type, Value,
@@ -41,16 +41,6 @@ pub(crate) fn listed(body: &Body) -> impl Iterator<Item = (InstId, &Inst)> {
     body.blocks.values().flat_map(|block| &block.insts).map(|&id| (id, &body.insts[id]))
 }
 
-pub(super) fn zero(ty: &Type) -> Constant {
-    ty.int_width().map_or(Constant::Zero(ty.clone()), |width| Constant::Int(Bits::zero(width)))
-}
-
-/// Small numbers of either sign are simple, and so are those with few ones.
-fn digits(bits: &Bits) -> u64 {
-    let unsigned = bits.active_bits() + bits.count_ones();
-    unsigned.min(3 + 2 * (!bits).active_bits()).into()
-}
-
 impl Specimen {
     pub fn instruction_count(&self) -> usize {
         self.module.functions.values().filter_map(body_of).map(Body::instruction_count).sum()
@@ -60,12 +50,34 @@ impl Specimen {
         self.module.functions.iter().filter_map(|(id, function)| Some((id, body_of(function)?)))
     }
 
+    /// The type of each argument of a run, and its lanes. Any other value is in one piece.
+    pub(super) fn inputs<'a>(
+        &'a self,
+        run: &'a RunLine,
+    ) -> impl Iterator<Item = (&'a Type, Scalars)> {
+        let function = self.module.function_named(&run.function).expect("it is defined");
+        self.module.functions[function].signature.params.iter().zip(&run.arguments).map(
+            |(param, bits)| {
+                let lanes = param.ty.lanes().unwrap_or(1);
+                let width = bits.width() / lanes;
+                (&param.ty, (0..lanes).map(|lane| bits.extract(lane * width, width)).collect())
+            },
+        )
+    }
+
     pub(super) fn size(&self) -> Size {
         let mut size = Size { parts: self.runs.len(), ..Size::default() };
-        size.digits = self.runs.iter().flat_map(|run| &run.arguments).map(digits).sum();
+        size.parts += self.module.aliases.len()
+            + self.module.constructors.len()
+            + self.module.destructors.len();
+        for (ty, scalars) in self.runs.iter().flat_map(|run| self.inputs(run)) {
+            size.add_digits(ty, &scalars);
+        }
         for variable in self.module.variables.values() {
-            let is_plain = variable.initializer.as_ref().is_none_or(|it| *it == zero(&it.ty()));
+            let is_plain =
+                variable.initializer.as_ref().is_none_or(|it| *it == Constant::zero(&it.ty()));
             size.parts += 2 - usize::from(is_plain);
+            size.promises += usize::from(variable.symbol.thread_local);
         }
         for function in self.module.functions.values() {
             let signature = &function.signature;
@@ -87,8 +99,16 @@ impl Specimen {
 
 impl Size {
     fn add_type(&mut self, ty: &Type) {
-        let bits = ty.int_width().map_or(ty.leaf_count().saturating_mul(64), u64::from);
-        self.bits = self.bits.saturating_add(bits);
+        let bits = match ty.lane() {
+            Type::Int(width) => (*width).into(),
+            Type::Float(kind) => kind.width().into(),
+            _ => ty.leaf_count().saturating_mul(64),
+        };
+        self.bits = self.bits.saturating_add(bits.saturating_mul(ty.lanes().unwrap_or(1).into()));
+    }
+
+    fn add_digits(&mut self, ty: &Type, scalars: &Scalars) {
+        self.digits += scalars.iter().map(|bits| digits(ty.lane(), bits)).sum::<u64>();
     }
 
     fn add_inst(&mut self, inst: &Inst) {
@@ -100,9 +120,12 @@ impl Size {
             self.promises += usize::from(access.volatile);
         }
         for operand in &inst.operands {
-            self.digits += operand.as_int().map_or(0, digits);
             self.parts += match operand {
-                Value::Constant(Constant::Int(_) | Constant::Zero(_)) => 2,
+                Value::Constant(constant) if let Some(scalars) = scalars_of(constant) => {
+                    self.add_digits(&constant.ty(), &scalars);
+                    2
+                }
+                Value::Constant(Constant::Zero(_)) => 2,
                 Value::Constant(_) => 3,
                 _ => 1,
             };

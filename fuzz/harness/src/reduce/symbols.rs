@@ -53,8 +53,18 @@ pub(crate) fn unreachable(specimen: &Specimen) -> FxHashSet<Global> {
     unreached
 }
 
-/// Nothing that stays may refer to what goes.
+/// Nothing that stays may refer to what goes, but for aliases and constructors, which go with it.
 pub(crate) fn remove(module: &mut Module, dropped: &FxHashSet<Global>) {
+    let is_defined = |base| match base {
+        Global::Function(id) => module.functions[id].body.is_some(),
+        Global::Variable(_) => true,
+    };
+    module.aliases.retain(|alias| {
+        alias.base().is_some_and(|base| is_defined(base) && !dropped.contains(&base))
+    });
+    for structors in [&mut module.constructors, &mut module.destructors] {
+        structors.retain(|it| !dropped.contains(&Global::Function(it.function)));
+    }
     if dropped.is_empty() {
         return;
     }
@@ -75,7 +85,13 @@ pub(crate) fn remove(module: &mut Module, dropped: &FxHashSet<Global>) {
 /// Makes every reference name the place that its symbol has moved to.
 pub(crate) fn redirect(module: &mut Module, moved: &FxHashMap<Global, Global>) {
     let initializers = module.variables.values_mut().flat_map(|it| &mut it.initializer);
-    initializers.for_each(|constant| rename(constant, moved));
+    let targets = module.aliases.iter_mut().map(|alias| &mut alias.target);
+    initializers.chain(targets).for_each(|constant| rename(constant, moved));
+    for structor in module.constructors.iter_mut().chain(&mut module.destructors) {
+        if let Global::Function(id) = moved[&Global::Function(structor.function)] {
+            structor.function = id;
+        }
+    }
     let insts =
         module.functions.values_mut().filter_map(body_mut).flat_map(|it| it.insts.values_mut());
     for operand in insts.flat_map(|inst| &mut inst.operands) {

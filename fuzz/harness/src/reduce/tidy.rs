@@ -1,10 +1,10 @@
 //! Repairs a body after edits, and removes what they left useless. Nothing here changes what a
 //! function does, and all of it takes linear time.
 
-use super::specimen::{listed, zero};
+use super::specimen::listed;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use lockstep_ir::graph::Graph;
-use lockstep_ir::llvm::{BlockId, Body, Inst, InstId, InstKind, Type, Value};
+use lockstep_ir::llvm::{BlockId, Body, Constant, Inst, InstId, InstKind, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) type Substitution = FxHashMap<InstId, Value>;
@@ -21,7 +21,7 @@ pub(super) fn substitute(body: &mut Body, mut values: Substitution) {
             && let Some(next) = values.get_mut(&link)
         {
             // The zero ends a chain of phis that comes round to itself.
-            value = std::mem::replace(next, Value::Constant(zero(&body.insts[link].ty)));
+            value = std::mem::replace(next, Value::Constant(Constant::zero(&body.insts[link].ty)));
             chain.push(link);
         }
         values.extend(chain.into_iter().map(|link| (link, value.clone())));
@@ -97,7 +97,7 @@ fn drop_lost_edges(body: &mut Body, sweep: bool) {
 fn drop_unused(body: &mut Body) {
     let has_effect = |inst: &Inst| match inst.kind {
         InstKind::Load(access) => access.volatile,
-        InstKind::Call(_) => true,
+        InstKind::Call(_) | InstKind::Effect(_) => true,
         _ => inst.ty == Type::Void,
     };
     let mut pending: Vec<_> = listed(body).filter(|it| has_effect(it.1)).map(|it| it.0).collect();
@@ -167,7 +167,7 @@ fn compact(body: &mut Body) {
         blocks_mut(kind).into_iter().for_each(|block| *block = block_ids[block]);
         for operand in operands {
             if let Value::Inst(id) = *operand {
-                let lost = || Value::Constant(zero(&body.insts[id].ty));
+                let lost = || Value::Constant(Constant::zero(&body.insts[id].ty));
                 *operand = inst_ids.get(&id).map_or_else(lost, |&new| Value::Inst(new));
             }
         }
