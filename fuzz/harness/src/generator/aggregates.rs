@@ -3,21 +3,22 @@
 //! Typed memory is only accessed at the types of its members, so it can hold odd widths, and the
 //! program means the same under every data layout.
 
-use super::builder::{Builder, Int};
+use super::builder::{Builder, Int, Trust};
+use super::views::Datum;
 use lockstep_ir::llvm::{Access, Constant, InstKind, StructType, Type, Value};
 use std::sync::Arc;
 
 /// Packed structs leave no member a known alignment.
 const UNALIGNED: Access = Access { align: Some(1), volatile: false };
 
-/// The indices that lead to each integer in a type, with its width.
-fn paths(ty: &Type) -> Vec<(Vec<u32>, u32)> {
-    if let Type::Int(width) = ty {
-        return vec![(Vec::new(), *width)];
+/// The indices that lead to each leaf of a type, with the leaf's type.
+fn paths(ty: &Type) -> Vec<(Vec<u32>, Type)> {
+    if let Type::Int(_) | Type::Float(_) | Type::Vector(..) = ty {
+        return vec![(Vec::new(), ty.clone())];
     }
     let members = (0..).map_while(|index| Some((index, ty.member(index.into())?)));
     let below = |(index, member)| {
-        paths(member).into_iter().map(move |(path, width)| ([vec![index], path].concat(), width))
+        paths(member).into_iter().map(move |(path, leaf)| ([vec![index], path].concat(), leaf))
     };
     members.flat_map(below).collect()
 }
@@ -32,12 +33,13 @@ fn has_packed(ty: &Type) -> bool {
 
 impl Builder<'_> {
     pub fn aggregate_type(&mut self, depth: u32) -> Type {
-        let count = self.dice.between(1, 3);
+        let count = self.dice.between(1, if self.mix.floats.is_empty() { 3 } else { 5 });
         let member = |this: &mut Self| {
             if depth > 0 && this.dice.percent(20) {
                 return this.aggregate_type(depth - 1);
             }
-            Type::Int(if this.dice.percent(50) { this.width() } else { this.dice.width() })
+            let width = if this.dice.percent(50) { this.width() } else { this.dice.width() };
+            this.passable_type(width)
         };
         if self.dice.percent(35) {
             return Type::array(count.into(), member(self));
@@ -48,7 +50,7 @@ impl Builder<'_> {
 
     fn constant_of(&mut self, ty: &Type) -> Constant {
         match ty {
-            Type::Int(width) => Constant::Int(self.dice.constant(*width)),
+            _ if !ty.is_aggregate() => self.constant_of_type(ty),
             // Text has a spelling of its own for arrays of bytes.
             Type::Array(_, element) if **element == Type::Int(8) => Constant::Zero(ty.clone()),
             _ if self.dice.percent(15) => Constant::Zero(ty.clone()),
@@ -67,9 +69,9 @@ impl Builder<'_> {
         let from_poison = self.dice.percent(60);
         let start = if from_poison { Constant::Poison(ty.clone()) } else { self.constant_of(ty) };
         let mut aggregate = Value::Constant(start);
-        for (path, width) in paths(ty) {
+        for (path, leaf) in paths(ty) {
             if from_poison || self.dice.percent(50) {
-                let member = self.exact(width).value;
+                let member = self.datum(&leaf, Trust::Exact).value;
                 aggregate =
                     self.emit(InstKind::InsertValue(path.into()), ty.clone(), [aggregate, member]);
             }
@@ -77,15 +79,15 @@ impl Builder<'_> {
         aggregate
     }
 
-    /// Offers each member of an exact integer or aggregate to later statements.
+    /// Offers each member of an exact value to later statements.
     pub fn define_members(&mut self, value: &Value, ty: &Type) {
-        for (path, width) in paths(ty) {
+        for (path, leaf) in paths(ty) {
             let member = if path.is_empty() {
                 value.clone()
             } else {
-                self.emit(InstKind::ExtractValue(path.into()), Type::Int(width), [value.clone()])
+                self.emit(InstKind::ExtractValue(path.into()), leaf.clone(), [value.clone()])
             };
-            self.define(Int::exact(member, width));
+            self.define_datum(Datum::exact(member, leaf));
         }
     }
 
@@ -117,16 +119,16 @@ impl Builder<'_> {
         let base = Value::Constant(self.global(initializer, false, None));
         let access =
             if has_packed(&ty) { UNALIGNED } else { Access { align: None, volatile: false } };
-        let (path, width) = self.dice.pick(&paths(&element));
+        let (path, leaf) = self.dice.pick(&paths(&element));
         let [first, second] = [(); 2].map(|()| {
             let row = if self.dice.percent(50) { self.index(1) } else { Int::number(64, 1u8) };
             let fields = path.iter().map(|&index| Int::number(32, index).value);
             let start = [base.clone(), Int::number(32, 0u8).value, row.value];
             self.element(ty.clone(), start.into_iter().chain(fields))
         });
-        let stored = self.exact_or_constant(width).value;
+        let stored = self.exact_datum_or_constant(&leaf).value;
         self.emit(InstKind::Store(access), Type::Void, [stored, first]);
-        let loaded = self.emit(InstKind::Load(access), Type::Int(width), [second]);
-        self.define(Int::exact(loaded, width));
+        let loaded = self.emit(InstKind::Load(access), leaf.clone(), [second]);
+        self.define_datum(Datum::exact(loaded, leaf));
     }
 }

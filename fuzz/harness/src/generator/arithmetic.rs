@@ -10,7 +10,8 @@ const COMMON: [Op; 10] =
 
 impl Builder<'_> {
     pub fn operation(&mut self) {
-        let choices = if self.dice.percent(50) { &COMMON } else { &Op::ALL[..Op::Bitcast.index()] };
+        let on_integers = &Op::ALL[..Op::Bitcast.index()];
+        let choices = if self.dice.percent(50) { &COMMON } else { on_integers };
         let (op, width) = (self.dice.pick(choices), self.width());
         let count = match op.shape() {
             Shape::Extend | Shape::Truncate | Shape::Convert => return self.conversion(),
@@ -54,7 +55,13 @@ impl Builder<'_> {
     }
 
     pub fn flags(&mut self, op: Op) -> Flags {
-        let some = Flags::from_bits_truncate(self.dice.pick(&[0xff, 0xff, 0xfd, 0xfe]));
+        let left_out = [
+            Flags::empty(),
+            Flags::NNAN | Flags::NINF,
+            Flags::NSW | Flags::NINF | Flags::NSZ,
+            Flags::NUW | Flags::NNAN | Flags::NSZ,
+        ];
+        let some = !self.dice.pick(&left_out);
         if self.dice.percent(self.mix.flags) { op.allowed_flags() & some } else { Flags::empty() }
     }
 
@@ -83,6 +90,10 @@ impl Builder<'_> {
 
     /// An exact truth value.
     pub fn condition(&mut self) -> Int {
+        if !self.mix.floats.is_empty() && self.dice.percent(50) {
+            let ty = self.dice.pick(&self.mix.floats);
+            return Int::exact(self.float_condition(&ty).value, 1);
+        }
         match self.dice.below(12) {
             0 | 1 => self.exact(1),
             2 => self.exact_or_constant(1),

@@ -5,6 +5,7 @@ use super::dice::Dice;
 use super::mix::Mix;
 use super::pointers::Pointer;
 use super::results::Output;
+use super::views::{Datum, drop_unused_bitcasts, width_of};
 use lockstep_ir::llvm::{
     Attributes, Block, BlockId, Body, Extension, FuncId, Function, Inst, InstId, InstKind, Linkage,
     Module, Param, Signature, Symbol, Type, Value,
@@ -12,16 +13,27 @@ use lockstep_ir::llvm::{
 use lockstep_ir::{Bits, Flags, Op};
 
 const MAX_PARAMETERS: usize = 14;
+/// Deeper regions get no statements of their own.
+const MAX_DEPTH: u32 = 4;
 
 /// How little a value may be relied on. Only an exact one may decide a branch, an address or a
 /// divisor, or share a result with other values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Trust {
     Exact,
+    /// A float that is exact, except that a NaN may be any NaN.
+    AnyNan,
     /// It may depend on an arbitrary choice or on an address.
     Arbitrary,
     /// It may be poison.
     Poison,
+}
+
+impl Trust {
+    /// The trust that is left for a user that sees more of a NaN than that it is one.
+    pub fn of_bits(self) -> Trust {
+        if self == Trust::AnyNan { Trust::Arbitrary } else { self }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -55,8 +67,16 @@ impl From<Bits> for Int {
 /// A value whose definition dominates the current block.
 pub(super) struct Live {
     pub int: Int,
+    /// The type of the float or vector that it stands for.
+    pub native: Option<Type>,
     /// Whether something that is compared depends on it already.
     pub observed: bool,
+}
+
+impl Live {
+    pub fn is_vector(&self) -> bool {
+        matches!(self.native, Some(Type::Vector(..)))
+    }
 }
 
 /// The state of one function.
@@ -118,6 +138,10 @@ impl Builder<'_> {
         self.depth -= 1;
     }
 
+    pub fn nested_statements(&mut self, count: u32) {
+        self.statements(if self.depth < MAX_DEPTH { count } else { 0 });
+    }
+
     /// Returns from the current function, and adds it to the module.
     pub fn finish_function(&mut self, name: &str, linkage: Linkage, next: Frame) -> FuncId {
         self.return_results(0);
@@ -125,6 +149,7 @@ impl Builder<'_> {
             std::mem::replace(&mut self.frame, next);
         let entry = body.entry();
         body.blocks[entry].insts.splice(0..0, prologue);
+        drop_unused_bitcasts(&mut body);
         let result = result.expect("the function has returned");
         self.module.functions.push(Function {
             symbol: Symbol::new(name, linkage),
@@ -165,14 +190,25 @@ impl Builder<'_> {
 
     /// Offers a value to later statements. If none uses it, it becomes part of the results.
     pub fn define(&mut self, int: Int) {
-        self.frame.live.push(Live { int, observed: false });
+        self.offer(int, false);
+    }
+
+    pub fn offer(&mut self, int: Int, observed: bool) {
+        let native = self.native(&int).map(|datum| datum.ty);
+        self.frame.live.push(Live { int, native, observed });
     }
 
     /// A width for a new statement: that of a recent value, so that statements form chains.
     pub fn width(&mut self) -> u32 {
         let (chain, back) = (self.dice.percent(65), self.dice.below(3));
         let fresh = self.dice.pick(&self.mix.widths);
-        let mut recent = self.frame.live.iter().rev().map(|live| live.int.width);
+        let mut recent = self
+            .frame
+            .live
+            .iter()
+            .rev()
+            .filter(|live| !live.is_vector())
+            .map(|live| live.int.width);
         recent.nth(back).filter(|&width| chain && width > 1).unwrap_or(fresh)
     }
 
@@ -205,7 +241,7 @@ impl Builder<'_> {
         let found = match source {
             0..5 => self.take(worst, |live| live.int.width == width && !live.observed),
             5 | 6 => self.take(worst, |live| live.int.width == width),
-            7 => self.take(worst, |live| !live.observed),
+            7 => self.take(worst, |live| !live.observed && !live.is_vector()),
             _ => None,
         };
         let int = found.unwrap_or_else(|| self.argument(width));
@@ -213,7 +249,7 @@ impl Builder<'_> {
     }
 
     /// One of the most recent values that fit.
-    fn take(&mut self, worst: Trust, fits: impl Fn(&Live) -> bool) -> Option<Int> {
+    pub fn take(&mut self, worst: Trust, fits: impl Fn(&Live) -> bool) -> Option<Int> {
         let back = self.dice.pick(&[0, 0, 0, 1, 1, 2, 4, 9]);
         // A user such as a compare hides most of its operand, so some stay among the results.
         let hidden = self.dice.percent(12);
@@ -226,23 +262,37 @@ impl Builder<'_> {
         Some(live.int.clone())
     }
 
-    /// An integer parameter, new or old. It has another width if the list is full.
+    fn parameters_where(&self, fits: impl Fn(&Type) -> bool) -> Vec<usize> {
+        (0..self.frame.params.len()).filter(|&index| fits(&self.frame.params[index].ty)).collect()
+    }
+
+    /// One of `old`, or `None` for a new parameter, which is less likely the more there are.
+    fn reuse(&mut self, old: &[usize]) -> Option<usize> {
+        let is_full = self.frame.params.len() >= MAX_PARAMETERS;
+        (!old.is_empty() && (is_full || self.dice.below(old.len() + 1) > 0))
+            .then(|| self.dice.pick(old))
+    }
+
+    /// A parameter, new or old. It has another width if the list is full.
     fn argument(&mut self, width: u32) -> Int {
-        let params = &self.frame.params;
-        let of_type = |fits: &dyn Fn(&Type) -> bool| -> Vec<usize> {
-            (0..params.len()).filter(|&index| fits(&params[index].ty)).collect()
-        };
-        let mut old = of_type(&|ty| *ty == Type::Int(width));
-        let full = params.len() >= MAX_PARAMETERS;
-        if full && old.is_empty() {
-            old = of_type(&|ty| ty.int_width().is_some());
+        let mut old = self.parameters_where(|ty| width_of(ty) == width);
+        if old.is_empty() && self.frame.params.len() >= MAX_PARAMETERS {
+            old = self.parameters_where(|ty| width_of(ty) > 0);
         }
-        if old.is_empty() || !full && self.dice.below(old.len() + 1) == 0 {
-            return self.new_argument(width);
+        let Some(index) = self.reuse(&old) else { return self.new_argument(width) };
+        self.bits_of(Datum::exact(
+            Value::Argument(index as u32),
+            self.frame.params[index].ty.clone(),
+        ))
+    }
+
+    /// `None` if the list is full and has no such parameter.
+    pub fn argument_of_type(&mut self, ty: &Type) -> Option<Value> {
+        match self.reuse(&self.parameters_where(|own| own == ty)) {
+            Some(index) => Some(Value::Argument(index as u32)),
+            None => (self.frame.params.len() < MAX_PARAMETERS)
+                .then(|| self.add_parameter(ty.clone().into())),
         }
-        let index = self.dice.pick(&old);
-        let width = params[index].ty.int_width().expect("only integers were listed");
-        Int::exact(Value::Argument(index as u32), width)
     }
 
     /// A parameter that nothing else uses, while there is room for one.
@@ -255,8 +305,11 @@ impl Builder<'_> {
     }
 
     fn new_argument(&mut self, width: u32) -> Int {
-        let param = self.passed(Type::Int(width));
-        Int::exact(self.add_parameter(param), width)
+        let ty =
+            Some(self.disguise(width)).filter(|ty| self.can_pass(ty)).unwrap_or(Type::Int(width));
+        let param = self.passed(ty.clone());
+        let value = self.add_parameter(param);
+        self.bits_of(Datum::exact(value, ty))
     }
 
     pub fn add_parameter(&mut self, param: Param) -> Value {
@@ -306,10 +359,19 @@ impl Builder<'_> {
     }
 
     pub fn select(&mut self, condition: &Int, then: &Int, otherwise: &Int) -> Int {
-        self.plain(Op::Select, &[condition, then, otherwise], then.width)
+        let Some(Datum { ty, .. }) = self.native(then).or_else(|| self.native(otherwise)) else {
+            return self.plain(Op::Select, &[condition, then, otherwise], then.width);
+        };
+        let [then, otherwise] = [then, otherwise].map(|int| self.view(int, &ty));
+        let chosen = self.derive(
+            InstKind::Op(Op::Select),
+            &ty,
+            &[&condition.clone().into(), &then, &otherwise],
+        );
+        self.bits_of(chosen)
     }
 }
 
 pub(super) fn least_trusted(operands: &[&Int]) -> Trust {
-    operands.iter().map(|int| int.trust).max().unwrap_or(Trust::Exact)
+    operands.iter().map(|int| int.trust.of_bits()).max().unwrap_or(Trust::Exact)
 }

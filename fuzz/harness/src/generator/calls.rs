@@ -1,6 +1,8 @@
 //! Calls: to functions that the module only declares, and to ones generated on the spot.
 
+use super::Features;
 use super::builder::{Builder, Frame};
+use super::pointers::by_value;
 use lockstep_ir::Op;
 use lockstep_ir::llvm::{
     Constant, FuncId, Function, Global, InstKind, Linkage, Param, Signature, Symbol, Type, Value,
@@ -16,12 +18,20 @@ fn address(function: FuncId) -> Constant {
 
 impl Builder<'_> {
     fn passed_type(&mut self) -> Param {
-        let ty = match self.dice.below(12) {
-            0 => self.aggregate_type(1),
-            1..6 => Type::Int(self.width()),
-            _ => Type::Int(self.dice.width()),
-        };
+        let width = if self.dice.percent(45) { self.width() } else { self.dice.width() };
+        let ty =
+            if self.dice.percent(9) { self.aggregate_type(1) } else { self.passable_type(width) };
         self.passed(ty)
+    }
+
+    fn parameter(&mut self) -> Param {
+        if self.mix.habits.contains(Features::BYVAL) && self.dice.percent(25) {
+            return by_value(
+                self.dice.pick(&[1, 3, 4, 6, 8, 12, 17, 40]),
+                self.dice.pick(&[1, 2, 4, 8]),
+            );
+        }
+        self.passed_type()
     }
 
     fn declare(&mut self, signature: Signature) -> FuncId {
@@ -37,7 +47,7 @@ impl Builder<'_> {
 
     pub fn call_undefined(&mut self) {
         let count = self.dice.pick(&[0, 1, 1, 2, 2, 3, 5, 9, 12]);
-        let params = (0..count).map(|_| self.passed_type()).collect();
+        let params = (0..count).map(|_| self.parameter()).collect();
         let result = if self.dice.percent(20) { Type::Void.into() } else { self.passed_type() };
         let fixed = self.dice.percent(8).then_some(count);
         let mut signature = Signature { returns_twice: false, result, params, fixed };
@@ -49,10 +59,7 @@ impl Builder<'_> {
             target = self.emit(InstKind::Op(Op::Select), Type::Ptr, operands);
         }
         if fixed.is_some() {
-            let extra = self.dice.between(0, 5);
-            signature
-                .params
-                .extend((0..extra).map(|_| Param::from(Type::Int(self.dice.pick(&[32, 64])))));
+            signature.params.extend(self.promoted_types(5).into_iter().map(Param::from));
         }
         self.call(target, signature);
     }
@@ -65,18 +72,30 @@ impl Builder<'_> {
         let inner = Frame::new(self.frame.repeats);
         let outer = std::mem::replace(&mut self.frame, inner);
         for _ in 0..self.dice.pick(&[0, 0, 2, 5, 9]) {
-            let param = self.passed_type();
+            let param = self.parameter();
+            if param.attributes.byval.is_some() {
+                self.receive_copy(param);
+                continue;
+            }
             let (ty, value) = (param.ty.clone(), self.add_parameter(param));
             self.define_members(&value, &ty);
         }
+        let is_variadic =
+            self.mix.habits.contains(Features::VARIADIC_DEFINITIONS) && self.dice.percent(60);
+        let extra = is_variadic.then(|| self.promoted_types(12));
+        extra.iter().for_each(|types| self.read_variadic(types));
         let count = self.dice.between(1, 3);
         let linkage = self.dice.pick(&[Linkage::Internal, Linkage::External]);
         self.statements(count);
         let name = format!("inner{}", self.module.functions.len());
         let callee = self.finish_function(&name, linkage, outer);
+        let own = &mut self.module.functions[callee].signature;
+        own.fixed = is_variadic.then_some(own.params.len());
+        let mut signature = own.clone();
+        signature.params.extend(extra.into_iter().flatten().map(Param::from));
         for _ in 0..self.dice.pick(&[1, 1, 2]) {
             let target = self.callee(callee);
-            self.call(target, self.module.functions[callee].signature.clone());
+            self.call(target, signature.clone());
         }
     }
 
@@ -92,12 +111,12 @@ impl Builder<'_> {
         let mut operands = vec![callee];
         for Param { ty, attributes } in &signature.params {
             operands.push(match ty {
-                Type::Int(width) => self.exact_or_constant(*width).value,
                 Type::Ptr => {
-                    let align = attributes.align.unwrap_or(1) as u32;
-                    self.aligned_pointer(attributes.dereferenceable as u32, align)
+                    let (size, align) = self.extent(attributes);
+                    self.aligned_pointer(size, align)
                 }
-                _ => self.build_aggregate(ty),
+                _ if ty.is_aggregate() => self.build_aggregate(ty),
+                _ => self.exact_datum_or_constant(ty).value,
             });
         }
         let ty = signature.result.ty.clone();

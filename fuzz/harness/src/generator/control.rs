@@ -3,24 +3,18 @@
 //! Values leave an arm only through phis. Every cycle counts its trips, so every program ends.
 
 use super::builder::{Builder, Int};
+use super::views::Datum;
 use lockstep_ir::llvm::{Block, BlockId, Inst, InstId, InstKind, Type, Value};
 use lockstep_ir::{Bits, Op, Predicate};
 
-/// Deeper regions get no statements of their own.
-const MAX_DEPTH: u32 = 4;
 /// No cycle starts in a block that may run this often.
 const MAX_REPEATS: u32 = 12;
 
 /// A block with a phi for each value that its region carries.
 struct Join {
     block: BlockId,
-    phis: Vec<(InstId, u32)>,
-}
-
-impl Join {
-    fn values(&self) -> Vec<Int> {
-        self.phis.iter().map(|&(phi, width)| Int::exact(Value::Inst(phi), width)).collect()
-    }
+    phis: Vec<InstId>,
+    values: Vec<Int>,
 }
 
 impl Builder<'_> {
@@ -31,10 +25,17 @@ impl Builder<'_> {
     fn new_join(&mut self, carried: &[Int]) -> Join {
         let block = self.new_block();
         let phi = |int: &Int| {
-            let phi = Inst::new(InstKind::Phi(Vec::new()), int.ty(), []);
-            (self.frame.body.append(block, phi), int.width)
+            let ty = self.native(int).map_or(int.ty(), |native| native.ty);
+            self.frame.body.append(block, Inst::new(InstKind::Phi(Vec::new()), ty, []))
         };
-        Join { block, phis: carried.iter().map(phi).collect() }
+        let phis: Vec<InstId> = carried.iter().map(phi).collect();
+        let current = std::mem::replace(&mut self.frame.block, block);
+        let value = |&phi| {
+            self.bits_of(Datum::exact(Value::Inst(phi), self.frame.body.insts[phi].ty.clone()))
+        };
+        let values = phis.iter().map(value).collect();
+        self.frame.block = current;
+        Join { block, phis, values }
     }
 
     /// Ends the block, and gives `values` to the phis of each join that it leads to.
@@ -45,13 +46,15 @@ impl Builder<'_> {
         joins: &[&Join],
         values: &[Int],
     ) {
-        for successor in kind.successors() {
-            let Some(join) = joins.iter().find(|join| join.block == successor) else { continue };
-            for (&(phi, _), int) in join.phis.iter().zip(values) {
+        let successors = kind.successors();
+        for join in joins.iter().filter(|join| successors.contains(&join.block)) {
+            let edges = successors.iter().filter(|&&block| block == join.block).count();
+            for (&phi, int) in join.phis.iter().zip(values) {
+                let value = self.view(int, &self.frame.body.insts[phi].ty.clone()).value;
                 let phi = &mut self.frame.body.insts[phi];
-                phi.operands.push(int.value.clone());
+                phi.operands.extend(vec![value; edges]);
                 if let InstKind::Phi(sources) = &mut phi.kind {
-                    sources.push(self.frame.block);
+                    sources.extend(vec![self.frame.block; edges]);
                 }
             }
         }
@@ -64,13 +67,17 @@ impl Builder<'_> {
 
     fn enter(&mut self, join: &Join) {
         self.frame.block = join.block;
-        join.values().into_iter().for_each(|int| self.define(int));
+        join.values.iter().for_each(|int| self.define(int.clone()));
     }
 
     /// The values that a region starts with.
     fn carried(&mut self, most: u32) -> Vec<Int> {
         let mut width = self.width();
         let draw = |_| {
+            if let Some(ty) = self.favourite() {
+                let datum = self.exact_datum_or_constant(&ty);
+                return self.bits_of(datum);
+            }
             if self.dice.percent(25) {
                 width = self.width();
             }
@@ -91,15 +98,13 @@ impl Builder<'_> {
             }
         }
         let count = self.dice.pick(&[0, 1, 1, 1, 2, 3]);
-        let visible =
-            incoming.iter().map(|int| super::builder::Live { int: int.clone(), observed: true });
-        self.frame.live.extend(visible);
-        self.statements(if self.depth < MAX_DEPTH { count } else { 0 });
+        incoming.iter().for_each(|int| self.offer(int.clone(), true));
+        self.nested_statements(count);
         if let Some(first) = outgoing.first_mut() {
             let summary = self.summary(live, Some(first.width));
             let change = summary.unwrap_or_else(|| self.dice.constant(first.width).into());
-            *first =
-                if self.dice.percent(40) { change } else { self.binary(Op::Add, first, &change) };
+            let is_replaced = self.dice.percent(40) || self.native(&change).is_some();
+            *first = if is_replaced { change } else { self.binary(Op::Add, first, &change) };
         }
         self.frame.live.truncate(live);
         self.frame.pointers.truncate(pointers);
@@ -141,7 +146,7 @@ impl Builder<'_> {
         let quotient = self.binary(op, dividend, divisor);
         self.terminate(InstKind::Jump(exit.block), None, &[&exit], &[quotient]);
         self.frame.block = exit.block;
-        exit.values().remove(0)
+        exit.values[0].clone()
     }
 
     /// A key, and distinct case values that it often equals.
@@ -186,7 +191,7 @@ impl Builder<'_> {
         for pair in joins.windows(2) {
             self.frame.block = pair[0].block;
             let next = if self.dice.percent(20) { pair[1] } else { exit };
-            let values = self.arm(&pair[0].values());
+            let values = self.arm(&pair[0].values);
             self.terminate(InstKind::Jump(next.block), None, &[next], &values);
         }
         self.enter(exit);
@@ -221,7 +226,7 @@ impl Builder<'_> {
         for (index, node) in ring.iter().enumerate() {
             self.frame.block = node.block;
             let next = ring[(index + 1) % ring.len()].block;
-            self.trip(&node.values(), &trips, [next, exit.block], &joins);
+            self.trip(&node.values, &trips, [next, exit.block], &joins);
         }
         self.frame.repeats /= 4;
         self.enter(&exit);

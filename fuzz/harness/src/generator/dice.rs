@@ -6,6 +6,7 @@
 
 use arbitrary::Unstructured;
 use lockstep_ir::Bits;
+use lockstep_ir::semantics::Format;
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
 
@@ -128,6 +129,52 @@ impl<'a> Dice<'a> {
             }
             _ => self.random_bits(width),
         }
+    }
+
+    /// A float's bits, most often at a limit of its format, of an integer's range, of rounding, or of
+    /// an instruction's immediate field.
+    pub fn float(&mut self, width: u32) -> Bits {
+        let (format, one) = (Format::of(width), Bits::new(width, 1));
+        let power = |exponent: i32| format.power_of_two(exponent.min(format.bias() as i32));
+        let fraction = format.fraction as i32;
+        let size = match self.below(16) {
+            0 | 1 => Bits::zero(width),
+            2 | 3 => power(self.pick(&[0, 0, 1, -1])),
+            4 => format.infinity(),
+            5 => self.pick(&[format.nan(), &format.infinity() | &one, Bits::signed_max(width)]),
+            6 => {
+                let least_normal = one.shl(format.fraction);
+                self.pick(&[&least_normal - &one, least_normal, &format.infinity() - &one, one])
+            }
+            7..10 => {
+                let limit = power(self.pick(&[
+                    -1,
+                    0,
+                    7,
+                    8,
+                    15,
+                    16,
+                    31,
+                    32,
+                    63,
+                    64,
+                    fraction,
+                    fraction + 1,
+                ]));
+                &limit + &Bits::from_i64(width, self.pick(&[-1, 0, 0, 1]))
+            }
+            10..14 => {
+                let (exponent, digits) = (self.between(0, 10) as i32 - 4, self.pick(&[1, 2, 4, 5]));
+                &power(exponent)
+                    | &self.random_bits(digits).resize(width).shl(format.fraction - digits)
+            }
+            14 => {
+                &power(self.between(0, 24) as i32 - 12)
+                    | &self.random_bits(format.fraction).resize(width)
+            }
+            _ => self.random_bits(width),
+        };
+        if self.percent(30) { &size ^ &Bits::signed_min(width) } else { size }
     }
 
     /// A width, most often one that is cheap to compile and run.

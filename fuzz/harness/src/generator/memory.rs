@@ -2,6 +2,7 @@
 
 use super::builder::{Builder, Int, Trust};
 use super::pointers::Pointer;
+use super::views::Datum;
 use lockstep_ir::llvm::{Access, InstKind, MemoryOp, Type, Value};
 use lockstep_ir::{Bits, Op, Predicate};
 
@@ -11,14 +12,21 @@ impl Builder<'_> {
         Access { align: Some(align.into()), volatile: self.dice.percent(4) }
     }
 
-    pub fn load_from(&mut self, pointer: &Pointer, width: u32) -> Int {
+    pub fn load_as(&mut self, pointer: &Pointer, ty: &Type) -> Datum {
         let kind = InstKind::Load(self.access(pointer));
-        Int::exact(self.emit(kind, Type::Int(width), [pointer.value.clone()]), width)
+        Datum::exact(self.emit(kind, ty.clone(), [pointer.value.clone()]), ty.clone())
+    }
+
+    pub fn load_from(&mut self, pointer: &Pointer, width: u32) -> Int {
+        let ty = self.disguise(width);
+        let loaded = self.load_as(pointer, &ty);
+        self.bits_of(loaded)
     }
 
     pub fn store_to(&mut self, pointer: &Pointer, int: &Int) {
-        let kind = InstKind::Store(self.access(pointer));
-        self.emit(kind, Type::Void, [int.value.clone(), pointer.value.clone()]);
+        let ty = self.native(int).map_or_else(|| self.disguise(int.width), |native| native.ty);
+        let (kind, value) = (InstKind::Store(self.access(pointer)), self.view(int, &ty).value);
+        self.emit(kind, Type::Void, [value, pointer.value.clone()]);
     }
 
     fn access_size(&mut self) -> u32 {

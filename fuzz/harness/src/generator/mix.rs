@@ -4,48 +4,86 @@
 //! spread would.
 
 use super::dice::Dice;
-use super::{Builder, TargetRules};
+use super::views::{vector, width_of};
+use super::{Builder, Features, TargetRules};
 use lockstep_codegen::rules::Phase;
 use lockstep_codegen::{Level, Options};
+use lockstep_ir::llvm::Type;
 
 type Statement = fn(&mut Builder<'_>);
 
-/// Each kind of statement, with its usual weight.
-const STATEMENTS: &[(u32, Statement)] = &[
-    (30, |builder| builder.operation()),
-    (30, |builder| builder.plant()),
-    (5, |builder| builder.conversion()),
-    (6, |builder| builder.selection()),
-    (3, |builder| builder.duplicate()),
-    (3, |builder| builder.guarded_poison()),
-    (1, |builder| builder.undefined_value()),
-    (1, |builder| builder.assumption()),
-    (2, |builder| builder.carry_chain()),
-    (1, |builder| builder.quotient_and_remainder()),
-    (1, |builder| builder.sum_of_products()),
-    (2, |builder| builder.bit_field()),
-    (1, |builder| builder.spelled_rotate()),
-    (1, |builder| builder.pressure()),
-    (5, |builder| builder.load()),
-    (5, |builder| builder.store()),
-    (1, |builder| builder.update_in_place()),
-    (1, |builder| builder.load_pieces()),
-    (1, |builder| builder.store_pieces()),
-    (2, |builder| builder.block_operation()),
-    (2, |builder| builder.pointer_arithmetic()),
-    (2, |builder| builder.typed_access()),
-    (1, |builder| builder.aggregate_value()),
-    (1, |builder| builder.scoped_slot()),
-    (4, |builder| builder.conditional()),
-    (2, |builder| builder.switch()),
-    (3, |builder| builder.cycle()),
-    (1, |builder| builder.early_exit()),
-    (2, |builder| builder.call_undefined()),
-    (2, |builder| builder.call_defined()),
+const ALWAYS: Features = Features::empty();
+
+/// Each kind of statement, with its usual weight and what it needs.
+const STATEMENTS: &[(u32, Features, Statement)] = &[
+    (30, ALWAYS, |builder| builder.operation()),
+    (30, ALWAYS, |builder| builder.plant()),
+    (5, ALWAYS, |builder| builder.conversion()),
+    (6, ALWAYS, |builder| builder.selection()),
+    (3, ALWAYS, |builder| builder.duplicate()),
+    (3, ALWAYS, |builder| builder.guarded_poison()),
+    (1, ALWAYS, |builder| builder.undefined_value()),
+    (1, ALWAYS, |builder| builder.assumption()),
+    (2, ALWAYS, |builder| builder.carry_chain()),
+    (1, ALWAYS, |builder| builder.quotient_and_remainder()),
+    (1, ALWAYS, |builder| builder.sum_of_products()),
+    (2, ALWAYS, |builder| builder.bit_field()),
+    (1, ALWAYS, |builder| builder.spelled_rotate()),
+    (1, ALWAYS, |builder| builder.pressure()),
+    (5, ALWAYS, |builder| builder.load()),
+    (5, ALWAYS, |builder| builder.store()),
+    (1, ALWAYS, |builder| builder.update_in_place()),
+    (1, ALWAYS, |builder| builder.load_pieces()),
+    (1, ALWAYS, |builder| builder.store_pieces()),
+    (2, ALWAYS, |builder| builder.block_operation()),
+    (2, ALWAYS, |builder| builder.pointer_arithmetic()),
+    (2, ALWAYS, |builder| builder.typed_access()),
+    (1, ALWAYS, |builder| builder.aggregate_value()),
+    (1, ALWAYS, |builder| builder.scoped_slot()),
+    (4, ALWAYS, |builder| builder.conditional()),
+    (2, ALWAYS, |builder| builder.switch()),
+    (3, ALWAYS, |builder| builder.cycle()),
+    (1, ALWAYS, |builder| builder.early_exit()),
+    (2, ALWAYS, |builder| builder.call_undefined()),
+    (2, ALWAYS, |builder| builder.call_defined()),
+    (60, Features::FLOATS, |builder| builder.float_operation()),
+    (10, Features::FLOATS, |builder| builder.float_selection()),
+    (1, Features::FLOATS, |builder| builder.float_pressure()),
+    (30, Features::VECTORS, |builder| builder.vector_operation()),
+    (8, Features::VECTORS, |builder| builder.vector_selection()),
+    (12, Features::VECTORS, |builder| builder.shuffle()),
+    (8, Features::VECTORS, |builder| builder.shuffle_chain()),
+    (14, Features::VECTORS, |builder| builder.lane_access()),
+    (6, Features::VECTORS, |builder| builder.reduction()),
+    (8, Features::VECTORS, |builder| builder.vector_bitcast()),
+    (1, Features::VECTORS, |builder| builder.vector_address()),
+    (12, Features::ATOMICS, |builder| builder.atomic()),
+    (5, Features::BARRIERS, |builder| builder.barrier()),
+    (8, Features::DYNAMIC_ALLOCAS, |builder| builder.dynamic_array()),
+];
+
+/// The chance, in percent, that a program takes up each feature that it may have.
+const CHANCES: [(Features, u32); 8] = [
+    (Features::FLOATS, 28),
+    (Features::VECTORS, 16),
+    (Features::ATOMICS, 12),
+    (Features::BARRIERS, 12),
+    (Features::THREAD_LOCALS, 10),
+    (Features::DYNAMIC_ALLOCAS, 15),
+    (Features::BYVAL, 20),
+    (Features::VARIADIC_DEFINITIONS, 25),
 ];
 
 #[derive(Clone)]
 pub(super) struct Mix {
+    /// What it may have, as where a planted rule needs it, and what it has of its own accord.
+    pub features: Features,
+    pub habits: Features,
+    /// The types that statements on floats and on vectors favour. Without the habit there are none.
+    pub floats: Vec<Type>,
+    pub vectors: Vec<Type>,
+    /// The chance that a parameter, a loaded value or a phi has such a type.
+    pub disguises: u32,
     weights: [u32; STATEMENTS.len()],
     pub widths: [u32; 3],
     /// The chances, in percent, of a constant operand and of a poison flag.
@@ -56,21 +94,64 @@ pub(super) struct Mix {
 }
 
 impl Mix {
-    pub fn draw(dice: &mut Dice<'_>) -> Mix {
+    pub fn draw(dice: &mut Dice<'_>, features: Features) -> Mix {
         let first = dice.width();
         let mut another = || if dice.percent(40) { first } else { dice.width() };
         let widths = [first, another(), another()];
         let (constants, flags) = (dice.pick(&[10, 30, 30, 60]), dice.pick(&[0, 0, 15, 60]));
         let stores = dice.pick(&[0, 0, 20, 100]);
-        let mut weights = std::array::from_fn(|kind| STATEMENTS[kind].0 * dice.pick(&[0, 0, 1, 4]));
+        let taken = CHANCES.iter().filter(|(_, chance)| dice.percent(*chance));
+        let habits = features & taken.map(|&(feature, _)| feature).collect();
+        let mut weights = std::array::from_fn(|kind| {
+            let (weight, needs, _) = STATEMENTS[kind];
+            let factors = if needs == ALWAYS { [0, 0, 1, 4] } else { [0, 1, 2, 4] };
+            weight * dice.pick(&factors) * u32::from(habits.contains(needs))
+        });
         // These two are in every mix.
         weights[0] += 4;
         weights[1] += 8;
-        Mix { weights, widths, constants, flags, stores }
+        let (floats, vectors, disguises) = Default::default();
+        Mix {
+            features,
+            habits,
+            floats,
+            vectors,
+            disguises,
+            weights,
+            widths,
+            constants,
+            flags,
+            stores,
+        }
     }
 
     pub fn statement(&self, dice: &mut Dice<'_>) -> Statement {
-        STATEMENTS[dice.weighted(self.weights.iter().copied())].1
+        STATEMENTS[dice.weighted(self.weights.iter().copied())].2
+    }
+}
+
+impl Builder<'_> {
+    /// Completes the mix.
+    pub(super) fn draw_types(&mut self) {
+        for _ in 0..2 {
+            let width = self.dice.pick(&[32, 32, 32, 32, 64, 64, 64, 64, 16, 128]);
+            let float = self.float_type(width).or_else(|| self.float_type(64));
+            let float = float.filter(|_| self.mix.habits.contains(Features::FLOATS));
+            self.mix.floats.extend(float.clone());
+            if self.mix.habits.contains(Features::VECTORS) {
+                let width = self.dice.width().min(64);
+                let integer = Type::Int(self.dice.pick(&[1, 8, 8, 16, 32, width, width]));
+                let lane = float
+                    .filter(|ty| width_of(ty) <= 64 && self.dice.percent(60))
+                    .unwrap_or(integer);
+                let full = (128 / width_of(&lane)).min(16);
+                let lanes = self.dice.pick(&[full, full, full / 2, 1, 2, 2, 3, 3, 4, 5, 7, 8]);
+                self.mix.vectors.push(vector(lanes, lane));
+            }
+        }
+        if self.mix.habits.intersects(Features::FLOATS | Features::VECTORS) {
+            self.mix.disguises = self.dice.pick(&[10, 30, 60]);
+        }
     }
 }
 

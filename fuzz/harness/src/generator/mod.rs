@@ -1,8 +1,8 @@
 //! Turns any string of bytes into a valid program, and the options to compile it with.
 //!
 //! A program ends and has no undefined behaviour on any input, though it may compute poison. What
-//! it computes reaches its result, its memory or its calls, so a wrong value shows in a run. It
-//! names no target and is valid for all.
+//! it computes reaches its result, its memory or its calls, so a wrong value shows in a run. Only
+//! its `fp128`, its atomics, its vector parameters and its use of `va_list` depend on the target.
 
 mod aggregates;
 mod arithmetic;
@@ -10,6 +10,8 @@ mod builder;
 mod calls;
 mod control;
 mod dice;
+mod effects;
+mod floats;
 mod memory;
 mod mix;
 mod pattern;
@@ -18,6 +20,9 @@ mod pointers;
 mod results;
 mod spelling;
 mod unknowns;
+mod variadic;
+mod vectors;
+mod views;
 
 use builder::{Builder, Frame};
 pub(crate) use dice::Dice;
@@ -30,7 +35,29 @@ use mix::Mix;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
+bitflags::bitflags! {
+    /// What programs may have besides integers, memory, control and calls.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Features: u16 {
+        /// `float` and `double`. The next two need it.
+        const FLOATS = 1;
+        const HALF = 1 << 1;
+        /// `fp128`, on the targets that have it.
+        const QUAD = 1 << 2;
+        const VECTORS = 1 << 3;
+        const ATOMICS = 1 << 4;
+        /// Empty inline assembly.
+        const BARRIERS = 1 << 5;
+        const THREAD_LOCALS = 1 << 6;
+        const DYNAMIC_ALLOCAS = 1 << 7;
+        const BYVAL = 1 << 8;
+        const VARIADIC_DEFINITIONS = 1 << 9;
+    }
+}
+
 pub struct Generator<'a> {
+    /// All of them, at first.
+    pub features: Features,
     rules: &'a RuleSet,
     targets: Vec<TargetRules<'a>>,
     level: Option<Level>,
@@ -98,6 +125,7 @@ impl<'a> Generator<'a> {
     ) -> Generator<'a> {
         let targets = target.map_or(Target::all().to_vec(), |target| vec![target]);
         Generator {
+            features: Features::empty(),
             rules,
             targets: targets.into_iter().map(|target| TargetRules::new(rules, target)).collect(),
             level,
@@ -143,8 +171,12 @@ impl<'a> Generator<'a> {
         let input_seed = dice.below(1 << 16) as u64;
         let options = mix::draw_options(&mut dice, &self.options, self.level, rules);
         dice.next_record();
+        let mut features = self.features;
+        if rules.target.family() != "aarch64" {
+            features -= Features::QUAD;
+        }
         let mut builder = Builder {
-            mix: Mix::draw(&mut dice),
+            mix: Mix::draw(&mut dice, features),
             dice,
             rules,
             module: Module::default(),
@@ -152,6 +184,7 @@ impl<'a> Generator<'a> {
             output: results::Output::default(),
             depth: 0,
         };
+        builder.draw_types();
         builder.statements(u32::MAX);
         builder.finish_function("f", Linkage::External, Frame::new(1));
         Program { module: builder.module, target: rules.target, options, input_seed }

@@ -2,10 +2,11 @@
 //!
 //! Where a pattern cannot be completed, what was written of it is still valid code.
 
+use super::Features;
 use super::builder::{Builder, Int, Trust};
 use super::pattern::{Pattern, Term};
 use super::pointers::Pointer;
-use super::unknowns::{Hints, Unknowns};
+use super::unknowns::{Hints, Unknowns, has_floats, is_float};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
 use lockstep_ir::llvm::{Extension, InstKind, Type, Value};
 use lockstep_ir::mir::Opcode;
@@ -31,6 +32,16 @@ impl<'a> Builder<'a> {
     pub fn plant(&mut self) {
         let theirs = !self.rules.users.is_empty() && self.dice.percent(60);
         let rule = self.dice.pick(if theirs { &self.rules.users } else { &self.rules.all });
+        if !has_floats(rule) {
+            self.plant_rule(rule);
+        } else if self.mix.features.contains(Features::FLOATS) {
+            let usual = std::mem::replace(&mut self.mix.disguises, 80);
+            self.plant_rule(rule);
+            self.mix.disguises = usual;
+        }
+    }
+
+    fn plant_rule(&mut self, rule: &'a Rule) {
         let usual = self.width();
         let unknowns =
             Unknowns::solve(rule, self.rules.target, usual, Hints::default(), &mut self.dice);
@@ -57,7 +68,10 @@ impl<'a> Builder<'a> {
         if result.width == 1 && result.trust == Trust::Exact && self.dice.percent(15) {
             return self.conditional_on(&result);
         }
-        self.define(result);
+        match self.native(&result) {
+            Some(float) => self.define_float(float),
+            None => self.define(result),
+        }
     }
 
     fn results(&mut self, plant: &mut Plant<'a>, term: Term) -> Option<Vec<Int>> {
@@ -105,6 +119,10 @@ impl<'a> Builder<'a> {
                 known.push((value.clone(), bits));
                 Int::exact(value, width)
             }
+            None if is_float(pattern.rule(term), term.node) => {
+                let float = self.fresh_datum(&self.float_type(width)?);
+                self.bits_of(float)
+            }
             // An operand with a history would often be rewritten before the rule could see it.
             None if self.dice.percent(65) => self.new_argument_or_old(width),
             None => self.exact(width),
@@ -147,8 +165,12 @@ impl<'a> Builder<'a> {
                 let pointer = self.address(plant, term, size)?;
                 Some(vec![self.load_from(&pointer, 8 * size)])
             }
+            Opcode::Op(Op::TableLookup) => {
+                self.mix.features.contains(Features::VECTORS).then(|| self.shuffle_chain());
+                None
+            }
             Opcode::Op(op) => self.planted_operation(plant, term, inst, op),
-            Opcode::Constant => self.results(plant, operand(0)),
+            Opcode::Constant | Opcode::PoolLoad => self.results(plant, operand(0)),
             Opcode::Load(extension) => {
                 let pointer = self.address(plant, operand(0), size)?;
                 let loaded = self.load_from(&pointer, 8 * size);
@@ -200,8 +222,8 @@ impl<'a> Builder<'a> {
             (op, width) = (Op::ICmp(Predicate::ALL[index % Predicate::ALL.len()]), 1);
         }
         let well_typed = match op.shape() {
-            Shape::Extend => from < width,
-            Shape::Truncate => from > width,
+            Shape::Extend | Shape::FloatExtend => from < width,
+            Shape::Truncate | Shape::FloatTruncate => from > width,
             Shape::Merge => from * operands.len() as u32 == width,
             Shape::Unmerge => from >= width,
             _ => true,
@@ -212,6 +234,9 @@ impl<'a> Builder<'a> {
         }
         let flags =
             if self.dice.percent(75) { inst.flags & op.allowed_flags() } else { self.flags(op) };
+        if well_typed && op.is_float() {
+            return Some(vec![self.float_by_bits(op, flags, operands, width)?]);
+        }
         well_typed.then(|| self.apply(op, flags, &operands, width))
     }
 

@@ -3,6 +3,7 @@
 //! Every pointer carries how many bytes lie behind it, and no access goes further. Buffers start
 //! initialized and receive only exact whole bytes, so whatever is loaded from them is exact.
 
+use super::Features;
 use super::builder::{Builder, Int};
 use lockstep_ir::llvm::{
     Access, Attributes, Constant, ConstantExpr, Global, InstKind, Linkage, MemoryOp, Param, Symbol,
@@ -43,6 +44,12 @@ pub(super) fn constant_offset(base: Constant, offset: u32) -> Constant {
         ty: Type::Ptr,
         operands: vec![base, Constant::Int(Bits::new(32, offset.into()))],
     }))
+}
+
+/// No convention aligns an argument to more than the stack, which is 8 bytes on MIPS.
+pub(super) fn by_value(size: u32, align: u32) -> Param {
+    let (byval, align) = (Some(Type::array(size.into(), BYTE)), Some(align.min(8).into()));
+    Param { ty: Type::Ptr, attributes: Attributes { byval, align, ..Attributes::default() } }
 }
 
 impl Builder<'_> {
@@ -95,6 +102,12 @@ impl Builder<'_> {
         let far =
             if self.dice.percent(6) { self.dice.pick(&[240, 4080, 4096, 32752, 65536]) } else { 0 };
         let buffer = match self.dice.below(3) {
+            0 if self.mix.habits.contains(Features::THREAD_LOCALS) => {
+                self.thread_local(size, align)
+            }
+            1 if self.mix.habits.contains(Features::BYVAL) && self.dice.percent(50) => {
+                return self.receive_copy(by_value(size, align));
+            }
             0 => Pointer::new(Value::Constant(self.data(size, align, false)), size, align),
             1 => {
                 let dereferenceable = size.into();
@@ -125,6 +138,31 @@ impl Builder<'_> {
         };
         self.frame.objects.push(buffer.clone());
         buffer
+    }
+
+    /// Its address is no constant, so that no initializer can come to hold it.
+    fn thread_local(&mut self, size: u32, align: u32) -> Pointer {
+        let variable = self.data(size, align, false);
+        self.module.variables.values_mut().last().expect("it was added").symbol.thread_local = true;
+        let address = self.in_prologue(|this| {
+            this.emit(InstKind::Op(Op::Copy), Type::Ptr, [Value::Constant(variable)])
+        });
+        Pointer::new(address, size, align)
+    }
+
+    /// Adds a `byval` parameter, whose object is a buffer on the stack.
+    pub fn receive_copy(&mut self, param: Param) -> Pointer {
+        let (size, align) = self.extent(&param.attributes);
+        let buffer =
+            Pointer { on_stack: true, ..Pointer::new(self.add_parameter(param), size, align) };
+        self.frame.objects.push(buffer.clone());
+        buffer
+    }
+
+    /// The size and the alignment that a pointer parameter needs.
+    pub fn extent(&self, attributes: &Attributes) -> (u32, u32) {
+        let copied = attributes.byval.as_ref().map(|ty| self.rules.target.layout().size(ty));
+        (copied.unwrap_or(attributes.dereferenceable) as u32, attributes.align.unwrap_or(1) as u32)
     }
 
     pub fn alloca(&mut self, ty: Type, align: u32) -> Value {

@@ -3,10 +3,11 @@
 //! Exact values are folded together by operations that lose no difference in any one of them.
 //! A value that may be poison or arbitrary would hide the others, so it is stored by itself.
 
-use super::builder::{Builder, Int, Trust};
+use super::builder::{Builder, Int, Live, Trust};
 use super::pointers::{Pointer, constant_offset};
+use super::views::width_of;
 use lockstep_ir::Op;
-use lockstep_ir::llvm::{Constant, Global, InstKind, Type, Value, VarId};
+use lockstep_ir::llvm::{Constant, Global, InstKind, Param, Type, Value, VarId};
 
 /// The variable that stored results go to, each at its own offset.
 #[derive(Default)]
@@ -36,13 +37,17 @@ impl Builder<'_> {
     /// that were stored. It has the wanted width, or else that of the widest.
     pub fn summary(&mut self, start: usize, width: Option<u32>) -> Option<Int> {
         let unobserved = self.frame.live[start..].iter().filter(|live| !live.observed);
-        let mut values: Vec<Int> = unobserved.map(|live| live.int.clone()).collect();
-        let exact = values.iter().filter(|int| int.trust == Trust::Exact);
-        let width = width.or(exact.map(|int| int.width).max()).unwrap_or(1);
+        let is_foldable = |live: &Live| {
+            live.int.trust == Trust::Exact && (!live.is_vector() || width == Some(live.int.width))
+        };
+        let mut values: Vec<_> =
+            unobserved.map(|live| (live.int.clone(), is_foldable(live))).collect();
+        let foldable = values.iter().filter(|(_, is_foldable)| *is_foldable);
+        let width = width.or(foldable.map(|(int, _)| int.width).max()).unwrap_or(1);
         let mut summary: Option<Int> = None;
-        while let Some(int) = values.pop() {
+        while let Some((int, is_foldable)) = values.pop() {
             let apart = summary.is_some() && self.dice.percent(self.mix.stores);
-            if apart || int.trust != Trust::Exact || int.width > width {
+            if apart || !is_foldable || int.width > width {
                 let slot = self.output_slot(int.width.div_ceil(8));
                 self.store_to(&slot, &int);
                 continue;
@@ -61,17 +66,22 @@ impl Builder<'_> {
             let ty = if self.dice.percent(30) { Type::Void } else { self.aggregate_type(1) };
             self.frame.result = Some(ty.into());
         }
+        if self.frame.result.is_none() {
+            let last = self.frame.live.last().filter(|live| live.int.trust == Trust::Exact);
+            let native = last.and_then(|live| live.native.clone()).filter(|ty| self.can_pass(ty));
+            self.frame.result = native.map(Param::from);
+        }
         let ty = self.frame.result.as_ref().map(|result| result.ty.clone());
         let result = match ty {
-            None | Some(Type::Int(_)) => {
-                let width = ty.as_ref().and_then(Type::int_width);
+            None | Some(Type::Int(_) | Type::Float(_) | Type::Vector(..)) => {
+                let width = ty.as_ref().map(width_of);
                 let summary = self.summary(start, width);
                 let int =
                     summary.unwrap_or_else(|| self.exact(width.unwrap_or(self.mix.widths[0])));
                 if ty.is_none() {
                     self.frame.result = Some(self.passed(int.ty()));
                 }
-                Some(int.value)
+                Some(self.view(&int, &ty.unwrap_or(int.ty())).value)
             }
             Some(ty) => {
                 let value = ty.is_aggregate().then(|| self.build_aggregate(&ty));

@@ -55,6 +55,8 @@ impl Builder<'_> {
             Op::Freeze => {
                 Int { trust: first.trust.min(Trust::Arbitrary), ..self.plain(op, &[first], width) }
             }
+            Op::Select => self.select(first, &operands[1], last),
+            Op::Bitcast => first.clone(),
             Op::AnyExt => self.resize(first.clone(), width),
             Op::SExtInReg | Op::AssertSExt | Op::ZExtInReg | Op::AssertZExt => {
                 self.extend_in_register(op, first, last)

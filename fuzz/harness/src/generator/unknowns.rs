@@ -9,11 +9,13 @@ use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource,
 };
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::Opcode;
+use lockstep_ir::mir::{Opcode, OperandKind};
+use lockstep_ir::semantics::Format;
 use lockstep_ir::{Bits, Concrete, MAX_WIDTH, Op, Shape};
 use std::rc::Rc;
 
 const ATTEMPTS: usize = 80;
+const FLOAT_WIDTHS: [u32; 10] = [32, 32, 32, 32, 64, 64, 64, 64, 16, 128];
 
 #[derive(Clone)]
 pub(super) struct Unknowns<'r> {
@@ -79,7 +81,11 @@ impl<'r> Unknowns<'r> {
                 (WidthSource::Matched, None) => {
                     free.push(Unknown::Width(id));
                     let truth = if is_late(rule) { 32 } else { 1 };
-                    if best.is_truth(id) { truth } else { usual }
+                    match best.is_float_width(id) {
+                        true => dice.pick(&FLOAT_WIDTHS[..if is_late(rule) { 8 } else { 10 }]),
+                        false if best.is_truth(id) => truth,
+                        false => usual,
+                    }
                 }
                 _ => usual,
             };
@@ -135,6 +141,7 @@ impl<'r> Unknowns<'r> {
             Unknown::Width(id) => {
                 let other = dice.pick(&self.widths);
                 self.widths[id] = match dice.below(6) {
+                    _ if self.is_float_width(id) => dice.pick(&FLOAT_WIDTHS),
                     _ if is_late(self.rule) => dice.pick(target.isa().sizes),
                     0 => other,
                     1 => (2 * other).min(MAX_WIDTH),
@@ -155,6 +162,9 @@ impl<'r> Unknowns<'r> {
         }
         if self.instructions().any(|inst| inst.bits == Some(node)) {
             return Bits::new(width, dice.pick(&[8, 16, 32, 64]));
+        }
+        if is_float(rule, node) && Format::WIDTHS.contains(&width) {
+            return dice.float(width);
         }
         let users = || self.instructions().filter(|inst| inst.operands.contains(&node));
         let is_amount =
@@ -197,11 +207,15 @@ impl<'r> Unknowns<'r> {
         self.rule.nodes[..=self.rule.root].iter().filter_map(|node| node.kind.as_inst())
     }
 
+    fn is_float_width(&self, width: WidthId) -> bool {
+        (0..=self.rule.root).any(|node| self.rule[node].width == width && is_float(self.rule, node))
+    }
+
     fn is_truth(&self, width: WidthId) -> bool {
         self.instructions().any(|inst| {
             let operand = |index: usize| self.rule[inst.operands[index]].width;
             match inst.opcode {
-                Opcode::Op(Op::ICmp(_)) => inst.results[0] == width,
+                Opcode::Op(Op::ICmp(_) | Op::FCmp | Op::IsFpClass) => inst.results[0] == width,
                 Opcode::Op(Op::Select) | Opcode::Branch => operand(0) == width,
                 Opcode::Op(op) if op.shape() == Shape::Carry => {
                     inst.results[1] == width || operand(2) == width
@@ -243,8 +257,8 @@ impl<'r> Unknowns<'r> {
             Opcode::Op(Op::BSwap) => result()?.is_multiple_of(16),
             Opcode::Op(Op::SCmp | Op::UCmp) => result()? > 1,
             Opcode::Op(op) => match op.shape() {
-                Shape::Extend => operand()? < result()?,
-                Shape::Truncate => operand()? > result()?,
+                Shape::Extend | Shape::FloatExtend => operand()? < result()?,
+                Shape::Truncate | Shape::FloatTruncate => operand()? > result()?,
                 Shape::Merge => operand()? * inst.operands.len() as u32 == result()?,
                 Shape::Unmerge => operand()? == 2 * result()?,
                 Shape::InRegister => (1..result()?).contains(&last()?),
@@ -254,6 +268,29 @@ impl<'r> Unknowns<'r> {
             _ => true,
         })
     }
+}
+
+/// Whether a node of the pattern is a float, by what makes it, what takes it, or a guard.
+pub(super) fn is_float(rule: &Rule, node: NodeId) -> bool {
+    let takes = |inst: &InstNode, index: usize| match inst.opcode {
+        Opcode::Op(op) => {
+            op.shape().takes_floats()
+                && !(op.shape().has_immediate() && index + 1 == inst.operands.len())
+        }
+        Opcode::Target(instr) => matches!(instr.operands[index], OperandKind::Float(_)),
+        Opcode::PoolLoad => true,
+        _ => false,
+    };
+    let is_user = |inst: &InstNode| {
+        (0..).zip(&inst.operands).any(|(index, &it)| it == node && takes(inst, index))
+    };
+    matches!(rule[node].kind.as_inst(), Some(InstNode { opcode: Opcode::Op(op), .. }) if op.shape().gives_float())
+        || rule.guards.iter().any(|guard| matches!(*guard, Guard::Float(value) if value == node))
+        || rule.nodes.iter().filter_map(|it| it.kind.as_inst()).any(is_user)
+}
+
+pub(super) fn has_floats(rule: &Rule) -> bool {
+    (0..=rule.root).any(|node| is_float(rule, node))
 }
 
 /// Whether the rule sees only legal types.
