@@ -125,7 +125,7 @@ impl<'a> Generator<'a> {
     ) -> Generator<'a> {
         let targets = target.map_or(Target::all().to_vec(), |target| vec![target]);
         Generator {
-            features: Features::empty(),
+            features: Features::all(),
             rules,
             targets: targets.into_iter().map(|target| TargetRules::new(rules, target)).collect(),
             level,
