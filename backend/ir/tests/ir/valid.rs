@@ -25,6 +25,19 @@ fn corpus_prints_as_expected() {
     }
 }
 
+/// The bodies of a large file are read side by side.
+#[test]
+fn the_size_of_a_file_changes_nothing() {
+    let misleading = "define void @f() { %x = alloca {\ni32\n}\nret void }\n".to_owned();
+    let files = files("text").into_iter().chain(files("invalid")).filter(|(path, _)| !is_mir(path));
+    for text in files.map(|(_, text)| text).chain([misleading]) {
+        for case in text.split("; =====") {
+            let large = format!("{case}\n;{}", " ".repeat(1 << 16));
+            assert_eq!(llvm::parse(&large), llvm::parse(case), "{case}");
+        }
+    }
+}
+
 #[test]
 fn data_means_to_llvm_what_it_meant_before_printing() {
     let text = std::fs::read_to_string(corpus("text/oddities.ll")).unwrap();
@@ -65,17 +78,28 @@ fn promises_that_we_drop_are_named() {
 }
 
 #[test]
-fn all_that_clang_writes_for_integer_c_is_supported() {
-    let source = std::fs::read_to_string(corpus("text/integers.c")).unwrap();
+fn all_that_clang_writes_for_portable_c_is_supported() {
+    let source = std::fs::read_to_string(corpus("text/portable.c")).unwrap();
     for target in ["aarch64", "mips"] {
-        for options in ["-O0", "-O2 -g", "-Os -fPIC -fno-discard-value-names"] {
+        for options in ["-O0 -g", "-O2", "-O3 -g -ffast-math", "-Os -fPIC -fno-discard-value-names"]
+        {
             let clang = format!("clang-22 --target={target}-linux-gnu {options} -S -emit-llvm");
-            let command = format!("{clang} -fno-vectorize -fno-slp-vectorize -x c - -o -");
+            let command = format!("{clang} -x c - -o -");
             let text = tool(&command, &source).unwrap();
-            let printed = round_trip(Path::new("integers.ll"), &text);
+            let printed = round_trip(Path::new("portable.ll"), &text);
             let definitions = |text: &str| text.matches("\ndefine ").count();
             assert_eq!(definitions(&printed), definitions(&text), "{clang}");
             assemble(&printed).unwrap();
         }
+    }
+}
+
+#[test]
+fn what_llvm_stress_writes_is_supported() {
+    for seed in 0..20 {
+        let text = tool(&format!("llvm-stress-22 -size 200 -seed {seed}"), "").unwrap();
+        let printed = round_trip(Path::new("stress.ll"), &text);
+        assert!(printed.contains("define "), "seed {seed}");
+        assemble(&printed).unwrap();
     }
 }

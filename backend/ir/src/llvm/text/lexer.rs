@@ -144,6 +144,7 @@ struct Token {
 }
 
 /// The last token is always [`Kind::End`], and the cursor never moves past it.
+#[derive(Clone)]
 pub struct Cursor<'a> {
     source: &'a str,
     tokens: Vec<Token>,
@@ -161,17 +162,39 @@ impl<'a> Cursor<'a> {
         if u32::try_from(source.len()).is_err() {
             return Err(Diagnostic::new(0..0, "the file is over the limit of 4 GiB"));
         }
-        let mut tokens = Vec::with_capacity(range.len() / 4 + 1);
-        let mut lexer = Kind::lexer(&source[..range.end]);
+        let tokens =
+            vec![Token { kind: Kind::End, start: range.start as u32, end: range.start as u32 }];
+        let mut cursor = Cursor { source, tokens, position: 0, extent };
+        cursor.extend(range)?;
+        Ok(cursor)
+    }
+
+    /// Adds the tokens of more text, before the end.
+    pub fn extend(&mut self, range: Range<usize>) -> Result<(), Diagnostic> {
+        let old_end = self.tokens.pop().map_or(0, |token| token.end);
+        self.tokens.reserve(range.len() / 4 + 1);
+        let mut lexer = Kind::lexer(&self.source[..range.end]);
         lexer.bump(range.start);
         while let Some(kind) = lexer.next() {
             let Range { start, end } = lexer.span();
-            let kind = kind.map_err(|()| stray(source, start))?;
-            tokens.push(Token { kind, start: start as u32, end: end as u32 });
+            let kind = kind.map_err(|()| stray(self.source, start))?;
+            self.tokens.push(Token { kind, start: start as u32, end: end as u32 });
         }
-        let end = tokens.last().map_or(range.start as u32, |token| token.end);
-        tokens.push(Token { kind: Kind::End, start: end, end });
-        Ok(Cursor { source, tokens, position: 0, extent })
+        let end = self.tokens.last().map_or(old_end, |token| token.end);
+        self.tokens.push(Token { kind: Kind::End, start: end, end });
+        Ok(())
+    }
+
+    /// After the end, adds the tokens of all the text that these positions span, and another end.
+    pub fn add_apart(&mut self, positions: Range<usize>) -> Result<(), Diagnostic> {
+        self.tokens.push(self.tokens[self.end()]);
+        self.extend(self.span_at(positions.start).start..self.span_at(positions.end - 1).end)
+    }
+
+    /// Undoes [`Cursor::add_apart`].
+    pub fn truncate(&mut self, end: usize) {
+        self.tokens.truncate(end + 1);
+        self.seek(self.position);
     }
 
     pub fn position(&self) -> usize {

@@ -46,7 +46,7 @@ pub(super) struct BodyReader<'r, 'a> {
 }
 
 impl Reader<'_> {
-    pub(super) fn define(&mut self, definition: Definition) -> Result<(), Diagnostic> {
+    pub(super) fn define(&mut self, definition: &Definition) -> Result<(), Diagnostic> {
         let id = definition.function;
         self.unmodelled.clone_from(&self.headers[id].unmodelled);
         self.tokens.seek(definition.start + 1);
@@ -65,7 +65,7 @@ impl Reader<'_> {
             opcode: definition.start,
             hoisted: Vec::new(),
         };
-        let body = separate(reader.read(&definition))?;
+        let body = separate(reader.read(definition))?;
         if body.is_err() {
             self.tokens.seek(definition.start);
             self.skip_within(definition.end)?;
@@ -90,16 +90,11 @@ impl<'a> BodyReader<'_, 'a> {
         if let Some(at) = self.names.values().filter_map(|binding| binding.pending).min() {
             return Err(self.reader.tokens.complain(at, "is not defined").into());
         }
-        let tokens = &self.reader.tokens;
-        let is_block = |at| {
-            self.names
-                .get(&tokens.name_at(at))
-                .is_some_and(|known| matches!(known.local, Local::Label(_)))
-        };
-        if let Some(&at) =
-            self.reader.block_numbers[self.function].mentions.iter().find(|&&at| !is_block(at))
-        {
-            return Err(tokens.complain(at, "is not a block of that function").into());
+        let is_block =
+            |name| matches!(self.names.get(name), Some(Binding { local: Local::Label(_), .. }));
+        let mentions = &self.reader.block_numbers[self.function].mentions;
+        if let Some((_, error)) = mentions.iter().find(|(name, _)| !is_block(name)) {
+            return Err(error.clone().into());
         }
         self.resolve_labels();
         let entry = self.body.entry();

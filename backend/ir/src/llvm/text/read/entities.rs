@@ -15,6 +15,7 @@ use std::sync::Arc;
 const ENTITY: &str = "a function, a variable or another top-level entity";
 
 /// A function whose body is still to be read.
+#[derive(Clone)]
 pub(super) struct Definition {
     pub function: FuncId,
     /// The position of each parameter's name, if it has one.

@@ -6,7 +6,7 @@ use super::{Read, Reader};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::Name;
 use crate::llvm::{Constant, ConstantExpr, Global, Inst, InstKind, Type};
-use crate::{Bits, Flags, Op};
+use crate::{Bits, Diagnostic, Flags, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -15,8 +15,8 @@ use std::sync::Arc;
 pub(super) struct BlockNumbers<'a> {
     numbers: FxHashMap<Name<'a>, Bits>,
     count: u64,
-    /// Where each was first named.
-    pub mentions: Vec<usize>,
+    /// Each name in a `blockaddress`, with the error to give if there is no such block.
+    pub mentions: Vec<(Name<'a>, Diagnostic)>,
 }
 
 impl<'a> BlockNumbers<'a> {
@@ -25,13 +25,12 @@ impl<'a> BlockNumbers<'a> {
         Bits::new(32, self.count)
     }
 
-    fn number(&mut self, name: Name<'a>, at: usize) -> Bits {
+    fn number(&mut self, name: Name<'a>) -> Bits {
         if let Some(number) = self.numbers.get(&name) {
             return number.clone();
         }
         let number = self.fresh();
         self.numbers.insert(name, number.clone());
-        self.mentions.push(at);
         number
     }
 }
@@ -39,6 +38,7 @@ impl<'a> BlockNumbers<'a> {
 impl Reader<'_> {
     /// What is between the parentheses of `blockaddress`.
     pub(super) fn block_address(&mut self) -> Read<Constant> {
+        self.change_shared()?;
         let at = self.tokens.expect(Kind::Global)?;
         let Some(&Global::Function(function)) = self.outline.globals.get(&self.tokens.name_at(at))
         else {
@@ -46,7 +46,12 @@ impl Reader<'_> {
         };
         self.tokens.expect(Kind::Comma)?;
         let label = self.tokens.expect(Kind::Local)?;
-        let number = self.block_numbers[function].number(self.tokens.name_at(label), label);
+        let number = self.block_numbers[function].number(self.tokens.name_at(label));
+        let (name, error) = (
+            self.tokens.name_at(label),
+            self.tokens.complain(label, "is not a block of that function"),
+        );
+        self.block_numbers[function].mentions.push((name, error));
         let (kind, operands) = (InstKind::Op(Op::IntToPtr), vec![Constant::Int(number)]);
         let address = ConstantExpr { kind, flags: Flags::empty(), ty: Type::Ptr, operands };
         Ok(Constant::Expr(Arc::new(address)))
@@ -55,6 +60,7 @@ impl Reader<'_> {
 
 impl BodyReader<'_, '_> {
     pub fn indirect_branch(&mut self) -> Read<Inst> {
+        self.reader.change_shared()?;
         let (_, address) = self.typed_value()?;
         self.comma()?;
         self.reader.tokens.expect(Kind::OpenBracket)?;
@@ -65,8 +71,7 @@ impl BodyReader<'_, '_> {
             let (label, name) = (self.label()?, self.reader.tokens.name_at(at));
             let numbers = &mut self.reader.block_numbers[self.function];
             // A block that is listed twice has two edges, which its phis count.
-            let number =
-                if listed.insert(label) { numbers.number(name, at) } else { numbers.fresh() };
+            let number = if listed.insert(label) { numbers.number(name) } else { numbers.fresh() };
             cases.push((number, label));
         }
         // The highest number is the default, which keeps the others dense.

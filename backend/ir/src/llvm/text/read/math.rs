@@ -103,6 +103,7 @@ impl BodyReader<'_, '_> {
     }
 
     fn routine_by_lanes(&mut self, stem: &str, form: Form, call: &Call) -> Read<Inst> {
+        self.reader.change_shared()?;
         let (kind, ty) = (self.float_kind(call)?, &call.result.ty);
         let types = match ty {
             Type::Struct(pair) => &pair.fields[..],

@@ -10,6 +10,7 @@ mod aliases;
 mod assembly;
 mod atomics;
 mod attributes;
+mod bodies;
 mod body;
 mod calls;
 mod constants;
@@ -36,6 +37,9 @@ use std::ops::Range;
 /// How deep types and constants may nest. All later recursion on them relies on it.
 const MAX_DEPTH: u32 = 128;
 
+/// From this many bytes, it pays to read bodies side by side.
+const LARGE_FILE: usize = 1 << 16;
+
 /// Reads and checks a module.
 pub fn parse(text: &str) -> Result<Module, Diagnostic> {
     parse_range(text, 0..text.len())
@@ -43,28 +47,14 @@ pub fn parse(text: &str) -> Result<Module, Diagnostic> {
 
 /// Reads a module that is part of a larger file.
 pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Diagnostic> {
-    let tokens = Cursor::new(text, range, "file")?;
-    let (outline, module) = Outline::new(&tokens)?;
-    let mut reader = Reader {
-        tokens,
-        outline,
-        module,
-        types: FxHashMap::default(),
-        groups: FxHashMap::default(),
-        headers: SecondaryMap::new(),
-        aliases: FxHashMap::default(),
-        alias_positions: Vec::new(),
-        routines: FxHashMap::default(),
-        block_numbers: SecondaryMap::new(),
-        unmodelled: Vec::new(),
-        depth: 0,
-        in_pointee: false,
-    };
-    for definition in reader.entities()? {
-        reader.define(definition)?;
+    if range.len() >= LARGE_FILE
+        && let Ok(module) = bodies::read(text, range.clone())
+    {
+        return Ok(module);
     }
-    reader.check_aliases()?;
-    Ok(reader.module)
+    let mut reader = Reader::new(Cursor::new(text, range, "file")?)?;
+    reader.entities()?.iter().try_for_each(|definition| reader.define(definition))?;
+    reader.finish()
 }
 
 enum Stop {
@@ -93,6 +83,7 @@ fn separate<T>(result: Read<T>) -> Result<Result<T, Unsupported>, Diagnostic> {
     }
 }
 
+#[derive(Clone)]
 struct Reader<'a> {
     tokens: Cursor<'a>,
     outline: Outline<'a>,
@@ -114,6 +105,8 @@ struct Reader<'a> {
     depth: u32,
     /// Whether the type being read is only what a typed pointer points to.
     in_pointee: bool,
+    /// A copy reads bodies on another thread, and must leave what functions share as it is.
+    is_copy: bool,
 }
 
 /// What a function's first line means for its callers, besides its signature.
@@ -130,6 +123,37 @@ fn note<'a>(promises: &mut Vec<&'a str>, promise: &'a str) {
 }
 
 impl<'a> Reader<'a> {
+    fn new(tokens: Cursor<'a>) -> Result<Reader<'a>, Diagnostic> {
+        let (outline, module) = Outline::new(&tokens)?;
+        Ok(Reader {
+            tokens,
+            outline,
+            module,
+            types: FxHashMap::default(),
+            groups: FxHashMap::default(),
+            headers: SecondaryMap::new(),
+            aliases: FxHashMap::default(),
+            alias_positions: Vec::new(),
+            routines: FxHashMap::default(),
+            block_numbers: SecondaryMap::new(),
+            unmodelled: Vec::new(),
+            depth: 0,
+            in_pointee: false,
+            is_copy: false,
+        })
+    }
+
+    fn finish(self) -> Result<Module, Diagnostic> {
+        self.check_aliases()?;
+        Ok(self.module)
+    }
+
+    /// Goes before a change to what functions share. In a copy it ends the function, which the
+    /// original then reads in its turn.
+    fn change_shared(&self) -> Read<()> {
+        if self.is_copy { unsupported("a change by a copy of the reader") } else { Ok(()) }
+    }
+
     fn note_unmodelled(&mut self, promise: &'a str) {
         note(&mut self.unmodelled, promise);
     }

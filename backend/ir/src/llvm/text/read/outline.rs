@@ -20,7 +20,7 @@ const LISTS: [&str; 5] = [
 ];
 
 /// Everything is a position among the tokens.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Outline<'a> {
     /// Where each entity starts, and the symbol that it defines or declares.
     pub entities: Vec<(usize, Option<Global>)>,
