@@ -10,12 +10,14 @@ use crate::term::{self, Term};
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{self, InstData, Opcode};
 use lockstep_ir::semantics::Val;
+use lockstep_ir::vector::{bitcast, pack, unpack};
 use lockstep_ir::{Domain, Op};
 use std::cell::RefCell;
 use std::rc::Rc;
 
 pub(super) const WILD: &str = "the provenance of a pointer made from an integer is not modelled";
 pub(super) const RETURNING: &str = "a pointer from outside may point to an alloca that escaped";
+const PACKED: &str = "a vector whose lanes are not whole bytes is in memory";
 const MIXED: &str = "memory is read with another type than it was written with";
 
 impl Run<'_, '_, '_> {
@@ -131,9 +133,44 @@ impl Run<'_, '_, '_> {
             true => self.provenance(&cells, whole),
             false => (self.world.tag(Tag::Plain), self.is_integer(&cells, whole, leaf.width)),
         };
-        self.doubt(terms.not(terms.any([is_faithful, is_undef, poison])), MIXED);
+        let val = match leaf.lanes {
+            1 => Val { bits: terms.resize(whole, leaf.width), poison },
+            _ => self.lanes_in(&cells, leaf),
+        };
+        let is_poison = terms.is_zero(terms.not(val.poison));
+        self.doubt(terms.not(terms.any([is_faithful, is_undef, is_poison])), MIXED);
         let origin = terms.ite(is_undef, self.world.tag(Tag::Undef), origin);
-        Value { val: Val { bits: terms.resize(whole, leaf.width), poison }, origin }
+        Value { val, origin }
+    }
+
+    /// The vector that the bytes make, least significant first.
+    fn lanes_in(&mut self, cells: &[Cell], leaf: Leaf) -> Val<Term> {
+        let (terms, big_endian) = (self.terms, self.world.layout.big_endian);
+        if !(leaf.width / leaf.lanes).is_multiple_of(8) {
+            self.doubt(Term::TRUE, PACKED);
+            return self.world.uniform(terms.number(leaf.width, 0), leaf, false, Tag::Plain).val;
+        }
+        let mut bytes = Vec::from_iter(cells.iter().map(|cell| cell.value.val.clone()));
+        if big_endian {
+            bytes.reverse();
+        }
+        pack(terms, &bitcast(terms, big_endian, &bytes, leaf.lanes))
+    }
+
+    /// The bytes that a value takes in memory, least significant first.
+    fn bytes_of(&mut self, value: &Val<Term>) -> Vec<Val<Term>> {
+        let (terms, big_endian) = (self.terms, self.world.layout.big_endian);
+        let (width, mut lanes) = (terms.width(value.bits), unpack(terms, value));
+        if !terms.width(lanes[0].bits).is_multiple_of(8) {
+            self.doubt(terms.boolean(lanes.len() > 1), PACKED);
+            let bits = terms.resize(value.bits, width.next_multiple_of(8));
+            lanes = vec![Val { bits, poison: terms.is_nonzero(&value.poison) }];
+        }
+        let mut bytes = bitcast(terms, big_endian, &lanes, width.div_ceil(8));
+        if big_endian {
+            bytes.reverse();
+        }
+        bytes
     }
 
     fn tags(&self, cells: &[Cell], tag: Tag) -> Vec<Term> {
@@ -199,13 +236,13 @@ impl Run<'_, '_, '_> {
                 vec![pointer.clone(), value.clone()],
             );
         }
-        let (whole, mut origin) = (terms.resize(value.val.bits, 8 * bytes), value.origin);
+        let mut origin = value.origin;
         if is_padded {
             origin =
                 terms.ite(self.world.is(origin, Tag::Undef), origin, self.world.tag(Tag::Padded));
         }
-        for (index, to) in (0..).zip(self.places(pointer, bytes)) {
-            let val = Val { bits: terms.extract(whole, 8 * index, 8), poison: value.val.poison };
+        let places = (0..).zip(self.places(pointer, bytes));
+        for ((index, to), val) in places.zip(self.bytes_of(&value.val)) {
             let cell = Cell::new(
                 self.world,
                 Value { val, origin },
@@ -305,7 +342,7 @@ impl Run<'_, '_, '_> {
                 } else {
                     let loaded = self.load(
                         &pointer,
-                        Leaf { width: terms.width(value), is_pointer: false },
+                        Leaf::integer(terms.width(value)),
                         access,
                     );
                     self.use_value(&loaded);

@@ -77,8 +77,9 @@ impl<'t> Problem<'t> {
         for other in others.iter().filter(|other| other.kind == event.kind) {
             let at_once = terms.and(other.when, terms.equal(event.number, other.number));
             let when = terms.and(event.when, at_once);
+            let shape = |it: &Value| [it.val.bits, it.val.poison].map(|it| terms.width(it));
             let widths =
-                |it: &Event| Vec::from_iter(it.values.iter().map(|it| terms.width(it.val.bits)));
+                |it: &Event| Vec::from_iter(it.values.iter().map(shape));
             partners.push(at_once);
             if when != Term::FALSE
                 && other.interface == event.interface
@@ -189,7 +190,8 @@ impl<'t> Problem<'t> {
         let is_vague = |it: &Value| {
             terms.any([Tag::Undef, Tag::Padded, Tag::Opaque].map(|tag| world.is(it.origin, tag)))
         };
-        let was_undef = terms.and(world.is(old.origin, Tag::Undef), terms.not(new.val.poison));
+        let has_no_poison = terms.is_zero(new.val.poison);
+        let was_undef = terms.and(world.is(old.origin, Tag::Undef), has_no_poison);
         let matters = terms.and(when, terms.not(was_undef));
         let same = terms.equal(old.origin, new.origin);
         let loses_origin = terms.and(
@@ -199,10 +201,11 @@ impl<'t> Problem<'t> {
         let unclear = terms.any([
             is_vague(old),
             is_vague(new),
-            terms.and(loses_origin, terms.not(new.val.poison)),
+            terms.and(loses_origin, has_no_poison),
         ]);
+        let has_value = terms.is_nonzero(&terms.not(old.val.poison));
         self.doubt(
-            terms.all([matters, terms.not(old.val.poison), terms.not(same), unclear]),
+            terms.all([matters, has_value, terms.not(same), unclear]),
             PROVENANCE,
         );
         self.goal.require_refined(difference, subject, matters, (&old.val, &new.val));
@@ -274,7 +277,8 @@ impl<'t> Problem<'t> {
         let mut shown = Vec::new();
         for (&table, entries) in &self.world.tables {
             for &(key, value) in entries {
-                let (word, width) = (self.world.layout.pointer_width, terms.width(value) - 1);
+                let lanes = if let Table::Result { lanes, .. } = table { lanes } else { 1 };
+                let (word, width) = (self.world.layout.pointer_width, terms.width(value) - lanes);
                 let name = match table {
                     Table::Byte => match number(terms.extract(key, word, COUNTER)) {
                         calls if calls == "0" => {
@@ -290,8 +294,10 @@ impl<'t> Problem<'t> {
                     }
                     _ => continue,
                 };
-                let poison =
-                    terms.and(terms.sign(value), terms.boolean(self.source.memory.is_abstract));
+                let poison = match self.source.memory.is_abstract {
+                    true => terms.extract(value, width, lanes),
+                    false => terms.number(lanes, 0),
+                };
                 shown.push((name, Val { bits: terms.resize(value, width), poison }));
             }
         }

@@ -66,7 +66,7 @@ impl<'m> Pair<'_, 'm> {
         let has_poison = source.machine.is_none_or(|it| it.stage < mir::Stage::Plain);
         let argument = |&parameter: &usize| {
             let leaf = source.leaves[parameter];
-            let poison = if has_poison { terms.variable(1) } else { Term::FALSE };
+            let poison = if has_poison { terms.variable(leaf.lanes) } else { terms.number(leaf.lanes, 0) };
             let origin = if leaf.is_pointer { world.foreign() } else { world.tag(Tag::Plain) };
             Value { val: Val { bits: terms.variable(leaf.width), poison }, origin }
         };
@@ -181,7 +181,7 @@ impl<'m> Pair<'_, 'm> {
                 .iter()
                 .any(|it| it.events.len() > 1 || !it.choices.is_empty());
         if has_surroundings
-            || inputs.iter().any(|(_, it)| terms.evaluate(it.poison, model).is_one())
+            || inputs.iter().any(|(_, it)| !terms.evaluate(it.poison, model).is_zero())
         {
             return false;
         }

@@ -90,7 +90,8 @@ impl Comparison<'_> {
                     }
                     let value = it.initializer.as_ref().map(|it| spell(module, it, referred));
                     let is_weak = symbol.linkage == Linkage::Weak;
-                    format!("{size} {:?} {} {is_weak} {value:?}", symbol.align, it.constant)
+                    let traits = [it.constant, is_weak, symbol.thread_local];
+                    format!("{size} {:?} {traits:?} {value:?}", symbol.align)
                 }
             });
         }
@@ -130,6 +131,10 @@ fn flatten(constant: &Constant, layout: DataLayout, bytes: &mut [Option<u8>]) {
         }
         Constant::Zero(ty) => bytes[..layout.store_size(ty) as usize].fill(Some(0)),
         Constant::Bytes(all) => bytes.iter_mut().zip(&**all).for_each(|(to, &it)| *to = Some(it)),
+        Constant::Aggregate(Type::Vector(_, lane), lanes) if layout.width(lane) % 8 == 0 => {
+            let places = bytes.chunks_mut(layout.width(lane) as usize / 8);
+            lanes.iter().zip(places).for_each(|(lane, place)| flatten(lane, layout, place));
+        }
         Constant::Aggregate(ty @ (Type::Array(..) | Type::Struct(_)), members) => {
             for (index, member) in members.iter().enumerate() {
                 let offset = match ty {

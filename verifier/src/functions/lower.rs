@@ -1,12 +1,13 @@
 //! IR to a [`Program`], keeping all that the backend's translation drops: poison, undef, flags on
 //! addresses and promises. It shares no code with that translation, which is checked against it.
 
-use super::program::{Access, Action, Block, Leaf, Phi, Program, Step, Variable};
+use super::program::{Access, Action, BYVAL, Block, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step, Variable};
 use lockstep_ir::llvm::{
     self, Attributes, Body, Constant, DataLayout, Global, InstId, InstKind, Module, Signature,
     Type, Value,
 };
-use lockstep_ir::{Bits, Flags, Op};
+use lockstep_ir::vector::VectorOp;
+use lockstep_ir::{Atomic, Bits, Effect, Flags, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 type Leaves = Vec<Variable>;
@@ -28,8 +29,8 @@ pub(super) struct Lowering<'m> {
 
 fn interface(signature: &Signature) -> String {
     let passing = |param: &llvm::Param| {
-        let Attributes { extension, inreg, sret, .. } = &param.attributes;
-        format!("{} {extension:?} {inreg} {}, ", param.ty, sret.is_some())
+        let Attributes { extension, inreg, sret, stack_align, .. } = &param.attributes;
+        format!("{} {extension:?} {inreg} {stack_align:?} {}, ", param.ty, sret.is_some())
     };
     let all: String = signature.params.iter().chain([&signature.result]).map(passing).collect();
     format!("{all}{:?}", signature.fixed)
@@ -69,7 +70,7 @@ pub(super) fn lower(
 impl<'m> Lowering<'m> {
     fn parameters(&mut self) -> Outcome<()> {
         for (index, param) in self.signature.params.iter().enumerate() {
-            let leaves = self.fresh(&param.ty)?;
+            let leaves = self.fresh(&param.ty);
             let name = self.body.argument_names.get(index).and_then(Option::as_deref);
             self.name(&leaves, name.unwrap_or(&index.to_string()));
             self.program.parameters.extend(&leaves);
@@ -122,18 +123,20 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    fn leaves(&self, ty: &Type) -> Outcome<Vec<Leaf>> {
-        let leaf = |(_, ty): (u64, &Type)| match ty {
-            Type::Int(_) | Type::Ptr => {
-                Ok(Leaf { width: self.layout.width(ty), is_pointer: *ty == Type::Ptr })
+    fn leaves(&mut self, ty: &Type) -> Vec<Leaf> {
+        let layout = self.layout;
+        let leaf = |(_, ty): (u64, &Type)| {
+            if ty.lanes().is_some() && *ty.lane() == Type::Ptr {
+                self.program.obstacle = Some("a vector of pointers");
             }
-            _ => Err(format!("values of type {ty} are not modelled")),
+            let (width, lanes) = (layout.width(ty), ty.lanes().unwrap_or(1));
+            Leaf { width, lanes, is_pointer: *ty == Type::Ptr }
         };
-        self.layout.leaves(ty).into_iter().map(leaf).collect()
+        layout.leaves(ty).into_iter().map(leaf).collect()
     }
 
-    fn fresh(&mut self, ty: &Type) -> Outcome<Leaves> {
-        Ok(self.leaves(ty)?.into_iter().map(|leaf| self.program.variable(leaf)).collect())
+    fn fresh(&mut self, ty: &Type) -> Leaves {
+        self.leaves(ty).into_iter().map(|leaf| self.program.variable(leaf)).collect()
     }
 
     fn put(&mut self, action: Action<'m>, operands: &[Variable], results: &[Variable]) {
@@ -154,6 +157,9 @@ impl<'m> Lowering<'m> {
     fn promise(&mut self, leaves: Leaves, attributes: &'m Attributes) -> Leaves {
         if attributes.noalias {
             self.program.unmodelled.push("noalias".into());
+        }
+        if attributes.byval.is_some() {
+            self.program.obstacle = Some(BYVAL);
         }
         if *attributes == Attributes::default() {
             return leaves;
@@ -183,7 +189,7 @@ impl<'m> Lowering<'m> {
         let action = |leaf: Leaf| match constant {
             Constant::Undef(_) => Action::Undef,
             Constant::Poison(_) => Action::Poison,
-            Constant::Int(bits) => Action::Constant(bits.clone()),
+            Constant::Int(bits) | Constant::Float(_, bits) => Action::Constant(bits.clone()),
             Constant::Global(global) => Action::Global(&module.symbol(*global).name),
             _ => Action::Constant(Bits::zero(leaf.width)),
         };
@@ -191,15 +197,21 @@ impl<'m> Lowering<'m> {
             Constant::Bytes(bytes) => {
                 bytes.iter().map(|&byte| self.program.number(Bits::new(8, byte.into()))).collect()
             }
-            Constant::Aggregate(_, members) => {
-                members.iter().map(|it| self.constant(it)).collect::<Outcome<Vec<_>>>()?.concat()
+            Constant::Aggregate(ty, members) => {
+                let members: Outcome<Vec<_>> = members.iter().map(|it| self.constant(it)).collect();
+                match ty {
+                    Type::Vector(..) => {
+                        self.operate(Operation::Vector(VectorOp::Build), &members?.concat(), ty)
+                    }
+                    _ => members?.concat(),
+                }
             }
             Constant::Expr(it) => {
                 let operands: Vec<_> = it.operands.iter().cloned().map(Value::Constant).collect();
                 self.compute(&it.kind, it.flags, &it.ty, &operands)?
             }
             _ => {
-                let leaves = self.leaves(&constant.ty())?.into_iter();
+                let leaves = self.leaves(&constant.ty()).into_iter();
                 leaves.map(|leaf| self.program.constant(action(leaf), leaf, &[])).collect()
             }
         })
@@ -209,13 +221,16 @@ impl<'m> Lowering<'m> {
         let inst = &self.body.insts[id];
         let type_of = |index: usize| self.body.type_of(self.signature, &inst.operands[index]);
         match &inst.kind {
-            InstKind::Phi(_) => return self.fresh(&inst.ty),
+            InstKind::Phi(_) => return Ok(self.fresh(&inst.ty)),
+            InstKind::DynamicAlloca { ty, align } => {
+                return self.allocate(ty, *align, &inst.operands[0]);
+            }
             InstKind::Op(_) | InstKind::GetElementPtr(_) => {
                 return self.compute(&inst.kind, inst.flags, &inst.ty, &inst.operands);
             }
             InstKind::Call(signature) => return self.call(signature, &inst.operands),
             InstKind::Load(access) => {
-                let (address, results) = (self.value(&inst.operands[0])?[0], self.fresh(&inst.ty)?);
+                let (address, results) = (self.value(&inst.operands[0])?[0], self.fresh(&inst.ty));
                 for (&leaf, (at, access)) in
                     results.iter().zip(self.parts(address, &inst.ty, *access))
                 {
@@ -243,16 +258,39 @@ impl<'m> Lowering<'m> {
             }
             _ => {}
         }
-        let (mut operands, results) = (self.all(&inst.operands)?.concat(), self.fresh(&inst.ty)?);
+        let (mut operands, results) = (self.all(&inst.operands)?.concat(), self.fresh(&inst.ty));
         if inst.kind == InstKind::Return {
             operands = self.promise(operands, &self.signature.result.attributes);
         }
-        self.put(self.action(id), &operands, &results);
+        let action = self.action(id);
+        self.put(action, &operands, &results);
         Ok(results)
     }
 
-    fn action(&self, id: InstId) -> Action<'m> {
-        match &self.body.insts[id].kind {
+    fn allocate(&mut self, ty: &Type, align: u64, count: &Value) -> Outcome<Leaves> {
+        let size = self.program.number(Bits::new(self.layout.pointer_width, self.layout.size(ty)));
+        let count = self.value(count)?[0];
+        let count = self.as_word(count, Op::ZExt, Flags::empty());
+        let bytes = self.combine(Action::Compute(Operation::Op(Op::Mul, Flags::empty())), count, size);
+        let (effect, results) = (Effect::Allocate(align.max(1).ilog2() as u8), self.fresh(&Type::Ptr));
+        let action = self.program.effect(effect, None);
+        self.put(action, &[bytes], &results);
+        Ok(results)
+    }
+
+    fn action(&mut self, id: InstId) -> Action<'m> {
+        let inst = &self.body.insts[id];
+        match &inst.kind {
+            &InstKind::Vector(op) => Action::Compute(Operation::Vector(op)),
+            InstKind::Shuffle(mask) => Action::Compute(Operation::Shuffle(mask)),
+            &InstKind::Effect(effect) => {
+                let accessed = match effect {
+                    Effect::Atomic(Atomic::Load, _) => Some(inst.ty.clone()),
+                    Effect::Atomic(..) => Some(self.body.type_of(self.signature, &inst.operands[1])),
+                    _ => None,
+                };
+                self.program.effect(effect, accessed.map(|ty| self.layout.store_size(&ty) as u32))
+            }
             InstKind::Alloca { ty, count, align } => Action::Alloca {
                 size: self.layout.size(ty).saturating_mul(*count),
                 align: *align,
@@ -299,6 +337,9 @@ impl<'m> Lowering<'m> {
     }
 
     fn call(&mut self, signature: &'m Signature, values: &[Value]) -> Outcome<Leaves> {
+        if signature.returns_twice {
+            self.program.obstacle = Some(RETURNS_TWICE);
+        }
         let name = match values[0] {
             Value::Constant(Constant::Global(callee @ Global::Function(_))) => {
                 Some(&*self.module.symbol(callee).name)
@@ -309,7 +350,7 @@ impl<'m> Lowering<'m> {
         for (leaves, param) in self.all(&values[1..])?.into_iter().zip(&signature.params) {
             operands.extend(self.promise(leaves, &param.attributes));
         }
-        let results = self.fresh(&signature.result.ty)?;
+        let results = self.fresh(&signature.result.ty);
         self.put(Action::Call { name, interface: interface(signature) }, &operands, &results);
         Ok(self.promise(results, &signature.result.attributes))
     }
@@ -324,24 +365,51 @@ impl<'m> Lowering<'m> {
         let op = match kind {
             InstKind::Op(op) => *op,
             InstKind::GetElementPtr(element) => {
+                self.leaves(ty);
                 return Ok(vec![self.address(element, flags, all)?]);
             }
             _ => return Err("this constant expression is not modelled".into()),
         };
-        let (operands, results) = (self.all(all)?, self.fresh(ty)?);
+        let (operation, operands) = (Operation::Op(op, flags), self.all(all)?);
         if !matches!(op, Op::Copy | Op::Freeze | Op::Select) {
-            self.put(Action::Op(op, flags), &operands.concat(), &results);
-            return Ok(results);
+            return Ok(self.operate(operation, &operands.concat(), ty));
         }
+        let results = self.fresh(ty);
         for (index, &result) in results.iter().enumerate() {
             let is_condition = |place: usize| op == Op::Select && place == 0;
             let leaf = |(place, leaves): (usize, &Leaves)| {
                 leaves[if is_condition(place) { 0 } else { index }]
             };
             let operands: Leaves = operands.iter().enumerate().map(leaf).collect();
-            self.put(Action::Op(op, flags), &operands, &[result]);
+            self.put(Action::Compute(operation), &operands, &[result]);
         }
         Ok(results)
+    }
+
+    fn operate(&mut self, operation: Operation<'m>, operands: &[Variable], ty: &Type) -> Leaves {
+        let results = self.fresh(ty);
+        self.put(Action::Compute(operation), operands, &results);
+        results
+    }
+
+    /// A step whose result has the type of `a`, or of `b` if only that is a vector.
+    fn combine(&mut self, action: Action<'m>, a: Variable, b: Variable) -> Variable {
+        let like = if self.program.leaves[b].lanes > 1 { b } else { a };
+        self.put_like(like, action, &[a, b])
+    }
+
+    /// `number` with each lane as wide as a pointer.
+    fn as_word(&mut self, number: Variable, extend: Op, flags: Flags) -> Variable {
+        let leaf = self.program.leaves[number];
+        let width = self.layout.pointer_width * leaf.lanes;
+        if leaf.width == width {
+            return number;
+        }
+        let op = if leaf.width < width { extend } else { Op::Trunc };
+        let result = self.program.variable(Leaf { width, ..leaf });
+        let action = Action::Compute(Operation::Op(op, flags & op.allowed_flags()));
+        self.put(action, &[number], &[result]);
+        result
     }
 
     /// A `getelementptr`, as one addition for each index.
@@ -351,9 +419,9 @@ impl<'m> Lowering<'m> {
         wrap.set(Flags::NSW, flags.intersects(Flags::NUSW | Flags::INBOUNDS));
         let mut address = self.value(&values[0])?[0];
         for (depth, index) in values[1..].iter().enumerate() {
-            let offset = match (ty, index.as_int()) {
-                (Type::Struct(structure), Some(field)) if depth > 0 => {
-                    let field = field.saturating_u32() as usize;
+            let offset = match ty {
+                Type::Struct(structure) if depth > 0 => {
+                    let field = field_number(index);
                     ty = &structure.fields[field];
                     self.program.number(Bits::new(word, self.layout.field_offset(structure, field)))
                 }
@@ -362,22 +430,24 @@ impl<'m> Lowering<'m> {
                         ty = element;
                     }
                     let stride = self.program.number(Bits::new(word, self.layout.size(ty)));
-                    let mut index = self.value(index)?[0];
-                    let width = self.program.leaves[index].width;
-                    if width != word {
-                        let op = if width < word { Op::SExt } else { Op::Trunc };
-                        index = self.put_like(
-                            stride,
-                            Action::Op(op, wrap & op.allowed_flags()),
-                            &[index],
-                        );
-                    }
-                    self.put_like(stride, Action::Op(Op::Mul, wrap), &[index, stride])
+                    let index = self.value(index)?[0];
+                    let index = self.as_word(index, Op::SExt, wrap);
+                    self.combine(Action::Compute(Operation::Op(Op::Mul, wrap)), index, stride)
                 }
             };
-            address = self.put_like(address, Action::Offset(flags | wrap), &[address, offset]);
+            address = self.combine(Action::Offset(flags | wrap), address, offset);
         }
         Ok(address)
+    }
+}
+
+/// The index of a struct's field, which beside vectors may be a vector of equal numbers.
+fn field_number(index: &Value) -> usize {
+    match index {
+        Value::Constant(Constant::Aggregate(_, lanes)) => {
+            field_number(&Value::Constant(lanes[0].clone()))
+        }
+        _ => index.as_int().map_or(0, |field| field.saturating_u32() as usize),
     }
 }
 

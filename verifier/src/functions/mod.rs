@@ -10,6 +10,7 @@ mod decide;
 mod globals;
 mod lower;
 mod memory;
+mod operations;
 mod program;
 mod run;
 mod step;
@@ -69,12 +70,17 @@ impl<'a> Unit<'a> {
 
     fn program(&self, name: &str, layout: DataLayout) -> Result<Program<'a>, String> {
         let missing = || format!("only one side defines @{name}");
-        if self.machine_functions.is_empty() {
+        let program = if self.machine_functions.is_empty() {
             let id = self.module.function_named(name).filter(|_| self.defines(name));
-            return Ok(lower::lower(self.module, id.ok_or_else(missing)?, layout)?.program);
+            lower::lower(self.module, id.ok_or_else(missing)?, layout)?.program
+        } else {
+            let function = self.machine_functions.iter().find(|function| &*function.name == name);
+            Program::from_mir(function.ok_or_else(missing)?)
+        };
+        match program.obstacle {
+            Some(feature) => Err(format!("{feature} is not modelled")),
+            None => Ok(program),
         }
-        let function = self.machine_functions.iter().find(|function| &*function.name == name);
-        Ok(Program::from_mir(function.ok_or_else(missing)?))
     }
 }
 

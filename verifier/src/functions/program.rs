@@ -1,18 +1,34 @@
 //! The one form in which functions of IR and of MIR are executed: blocks of steps on variables that
-//! each hold an integer or a pointer.
+//! each hold an integer, a float, a pointer or a vector.
 
 use lockstep_ir::llvm::{Attributes, MemoryOp};
 use lockstep_ir::mir::{self, InstData, Opcode, Operand};
-use lockstep_ir::{Bits, Flags, Op};
+use lockstep_ir::vector::{Mask, VectorOp};
+use lockstep_ir::{Bits, Effect, Flags, Op};
 use std::sync::Arc;
 
 pub(super) type Variable = usize;
 
+pub(super) const BYVAL: &str = "an argument that is passed `byval`";
+pub(super) const RETURNS_TWICE: &str = "a call that may return twice";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Leaf {
+    /// Of all its lanes together.
     pub width: u32,
-    /// Whether it has provenance, which nothing in MIR does.
+    pub lanes: u32,
+    /// Whether it has provenance, which no vector does, and nothing in MIR.
     pub is_pointer: bool,
+}
+
+impl Leaf {
+    pub fn integer(width: u32) -> Leaf {
+        Leaf { width, lanes: 1, is_pointer: false }
+    }
+
+    pub fn of(ty: mir::Type) -> Leaf {
+        Leaf { width: ty.width(), lanes: ty.lanes(), is_pointer: false }
+    }
 }
 
 #[derive(Default)]
@@ -26,6 +42,8 @@ pub(super) struct Program<'m> {
     pub blocks: Vec<Block<'m>>,
     /// The promises in it that no step expresses.
     pub unmodelled: Vec<Arc<str>>,
+    /// Something in it whose translation can be validated, but which cannot be run.
+    pub obstacle: Option<&'static str>,
     /// The types of its parameters and results, and how they are passed.
     pub interface: String,
     pub machine: Option<&'m mir::Function>,
@@ -55,9 +73,16 @@ pub(super) struct Access {
     pub volatile: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Operation<'m> {
+    Op(Op, Flags),
+    Vector(VectorOp),
+    Shuffle(&'m Mask),
+}
+
 /// Operands are as in [`lockstep_ir::llvm::InstKind`].
 pub(super) enum Action<'m> {
-    Op(Op, Flags),
+    Compute(Operation<'m>),
     Constant(Bits),
     Poison,
     Undef,
@@ -80,6 +105,8 @@ pub(super) enum Action<'m> {
         name: Option<&'m str>,
         interface: String,
     },
+    /// With the bytes that it accesses, if it is atomic. Operands are as in MIR.
+    Effect(Effect, Option<u32>),
     Assume,
     Lifetime {
         starts: bool,
@@ -107,8 +134,15 @@ impl<'m> Program<'m> {
     }
 
     pub fn number(&mut self, bits: Bits) -> Variable {
-        let leaf = Leaf { width: bits.width(), is_pointer: false };
+        let leaf = Leaf::integer(bits.width());
         self.constant(Action::Constant(bits), leaf, &[])
+    }
+
+    pub fn effect(&mut self, effect: Effect, bytes: Option<u32>) -> Action<'m> {
+        if !matches!(effect, Effect::Atomic(..) | Effect::Fence(_) | Effect::Barrier) {
+            self.obstacle = Some("a dynamic stack or a list of variadic arguments");
+        }
+        Action::Effect(effect, bytes)
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step<'m>> {
@@ -119,10 +153,16 @@ impl<'m> Program<'m> {
     pub fn from_mir(function: &'m mir::Function) -> Program<'m> {
         let mut program = Program { machine: Some(function), ..Program::default() };
         for reg in (0..function.reg_capacity() as u32).map(mir::Reg::from_u32) {
-            let variable = program.variable(Leaf { width: function.width(reg), is_pointer: false });
+            let variable = program.variable(Leaf::of(function.ty(reg)));
             program.names[variable] = reg.to_string();
         }
-        let word = Leaf { width: function.isa.layout.pointer_width, is_pointer: false };
+        if function.slots.values().any(|slot| slot.incoming.is_some()) {
+            program.obstacle = Some("a stack object in the caller's frame");
+        }
+        if !function.returns_twice.is_empty() {
+            program.obstacle = Some(RETURNS_TWICE);
+        }
+        let word = Leaf::integer(function.isa.layout.pointer_width);
         let slot = |&mir::SlotData { size, align, .. }| {
             program.constant(Action::Alloca { size, align, starts_dead: false }, word, &[])
         };
@@ -146,7 +186,14 @@ impl<'m> Program<'m> {
         let results: Vec<Variable> = data.defs.iter().copied().map(variable).collect();
         let is_place = |it: &&Operand| matches!(it, Operand::Passing(_) | Operand::Location(_));
         let places = Vec::from_iter(data.operands.iter().filter(is_place));
-        let types = Vec::from_iter(data.defs.iter().map(|&reg| function.width(reg)));
+        let shape = |reg| (Leaf::of(function.ty(reg)), function.ty(reg).lane().is_float());
+        let types = Vec::from_iter(data.defs.iter().copied().map(shape));
+        if places.iter().any(|place| match place {
+            Operand::Passing(passing) => passing.byval.is_some(),
+            place => matches!(place, Operand::Location(mir::Location::Copied { .. })),
+        }) {
+            self.obstacle = Some(BYVAL);
+        }
         let action = match data.opcode {
             Opcode::Phi => {
                 let edge = |(reg, from): (_, mir::Block)| (variable(reg), from.as_u32() as usize);
@@ -160,14 +207,19 @@ impl<'m> Program<'m> {
             Opcode::ImplicitDef => Action::Undef,
             Opcode::Trap => Action::Trap,
             Opcode::Return => {
-                let widths = Vec::from_iter(data.uses().map(|reg| function.width(reg)));
-                let result = format!(" -> {widths:?} {places:?}");
+                let types = Vec::from_iter(data.uses().map(shape));
+                let result = format!(" -> {types:?} {places:?}");
                 if !self.interface.contains(&result) {
                     self.interface += &result;
                 }
                 Action::Return
             }
-            Opcode::Call => Action::Call { name: None, interface: format!("{types:?} {places:?}") },
+            Opcode::Call => {
+                let is_float = |(_, it): &(u32, &Operand)| it.as_reg().is_some_and(|it| shape(it).1);
+                let banks = Vec::from_iter((0..).zip(&data.operands).filter(is_float).map(|it| it.0));
+                Action::Call { name: None, interface: format!("{types:?} {banks:?} {places:?}") }
+            }
+            Opcode::Effect(effect) => self.effect(effect, data.access.map(|access| access.bytes)),
             Opcode::Memory(op) => {
                 let access = data.access.expect("a memory intrinsic has an access");
                 Action::Memory(
@@ -177,12 +229,12 @@ impl<'m> Program<'m> {
             }
             _ => Action::Machine(data),
         };
-        let word = Leaf { width: function.isa.layout.pointer_width, is_pointer: false };
+        let word = Leaf::integer(function.isa.layout.pointer_width);
         let operand = |operand: &'m Operand| match operand {
             Operand::Reg(reg) => variable(*reg),
             Operand::Imm(bits) => self.number(bits.clone()),
             Operand::Slot(slot) => slots[slot.as_u32() as usize],
-            // A division routine is not called, as far as its meaning goes.
+            // A routine is not called, as far as its meaning goes.
             Operand::Symbol(symbol) if !matches!(data.opcode, Opcode::Routine(_)) => {
                 let base = self.constant(Action::Global(&symbol.name), word, &[]);
                 let offset = self.number(Bits::from_i64(word.width, symbol.offset));

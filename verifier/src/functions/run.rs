@@ -10,8 +10,8 @@ use super::{Comparison, Unit};
 use crate::term::{Term, Terms};
 use lockstep_ir::graph::Graph;
 use lockstep_ir::llvm::BlockId;
-use lockstep_ir::semantics::Val;
 use lockstep_ir::{Domain, mir};
+use lockstep_ir::semantics::Val;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -354,10 +354,11 @@ impl<'m> Run<'_, '_, 'm> {
 
     /// A result of the event with this number.
     pub fn answer(&mut self, number: Term, index: usize, leaf: Leaf) -> Value {
-        let (terms, width) = (self.terms, leaf.width);
-        let whole = self.world.unknown(Table::Result { index, width }, number, width + 1);
+        let (terms, Leaf { width, lanes, .. }) = (self.terms, leaf);
+        let table = Table::Result { index, width, lanes };
+        let whole = self.world.unknown(table, number, width + lanes);
         let val =
-            Val { bits: terms.extract(whole, 0, width), poison: terms.extract(whole, width, 1) };
+            Val { bits: terms.extract(whole, 0, width), poison: terms.extract(whole, width, lanes) };
         let mut origin = self.world.tag(Tag::Plain);
         if leaf.is_pointer {
             self.doubt(self.any_escape(), super::access::RETURNING);
@@ -367,7 +368,9 @@ impl<'m> Run<'_, '_, 'm> {
     }
 
     fn received(&self, mut value: Value) -> Value {
-        value.val.poison = self.terms.and(value.val.poison, self.terms.boolean(self.has_poison));
+        if !self.has_poison {
+            value.val.poison = self.terms.number(self.terms.width(value.val.poison), 0);
+        }
         value
     }
 

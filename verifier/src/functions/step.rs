@@ -1,14 +1,15 @@
 //! The meaning of each step that is not an access to memory.
 
 use super::memory::{Cell, Change, Place};
-use super::program::{Action, Leaf, Program, Step};
+use super::program::{Action, Leaf, Operation, Program, Step};
 use super::run::{Outcome, Run, Sight, State};
 use super::world::{Table, Tag, Value};
 use crate::symbolic::Executor;
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::Attributes;
-use lockstep_ir::semantics::{self, Val};
-use lockstep_ir::{Bits, Domain, Flags, Op};
+use lockstep_ir::semantics::Val;
+use lockstep_ir::vector::{pack, unpack};
+use lockstep_ir::{Bits, Domain, Effect, Flags, Op};
 use std::cell::RefCell;
 
 pub(super) const ADDRESS_SEEN: &str = "the result depends on where an alloca lies";
@@ -38,7 +39,8 @@ impl<'m> Run<'_, '_, 'm> {
                 self.require_value(&operands[0]);
                 return Ok(switch_edges(terms, operands[0].val.bits, cases));
             }
-            Action::Op(op, flags) => self.operation(*op, *flags, &operands, &leaves),
+            &Action::Compute(operation) => self.operation(operation, &operands, &leaves),
+            &Action::Effect(effect, bytes) => self.synchronize(effect, bytes, operands, &leaves),
             Action::Call { name, interface } => self.call(*name, interface, operands, &leaves)?,
             Action::Machine(data) => {
                 let function = program.machine.expect("a machine step is in a machine function");
@@ -64,13 +66,10 @@ impl<'m> Run<'_, '_, 'm> {
         let (terms, zero) = (self.terms, self.terms.number(leaf.width, 0));
         Ok(match *action {
             Action::Constant(ref bits) => {
-                self.world.tagged(terms.constant(bits.clone()), Tag::Plain)
+                self.world.uniform(terms.constant(bits.clone()), leaf, false, Tag::Plain)
             }
-            Action::Undef => self.world.tagged(zero, Tag::Undef),
-            Action::Poison => Value {
-                val: Val { bits: zero, poison: Term::TRUE },
-                origin: self.world.tag(Tag::Plain),
-            },
+            Action::Undef => self.world.uniform(zero, leaf, false, Tag::Undef),
+            Action::Poison => self.world.uniform(zero, leaf, true, Tag::Plain),
             Action::Global(name) => {
                 let global = self.comparison.global(name, &mut self.trace.relies_on)?;
                 let pointer = self.world.global(global);
@@ -124,52 +123,51 @@ impl<'m> Run<'_, '_, 'm> {
     /// For an operand that may be neither poison nor undef.
     pub fn require_value(&mut self, value: &Value) {
         self.use_value(value);
-        self.undefined_if(value.val.poison);
+        self.undefined_if(self.terms.is_nonzero(&value.val.poison));
     }
 
     fn operation(
         &mut self,
-        op: Op,
-        flags: Flags,
+        operation: Operation<'_>,
         operands: &[Value],
         leaves: &[Leaf],
     ) -> Vec<Value> {
         let (terms, plain) = (self.terms, self.world.tag(Tag::Plain));
         let mut values: Vec<_> = operands.iter().map(|it| it.val.clone()).collect();
+        let op = if let Operation::Op(op, _) = operation { Some(op) } else { None };
         let origin = match (op, operands) {
-            (Op::Copy, [only]) => only.origin,
-            (Op::Freeze, [only]) => {
+            (Some(Op::Copy), [only]) => only.origin,
+            (Some(Op::Freeze), [only]) => {
+                let is_undef = self.world.is(only.origin, Tag::Undef);
                 values[0].poison =
-                    terms.or(only.val.poison, self.world.is(only.origin, Tag::Undef));
-                terms.ite(values[0].poison, plain, only.origin)
+                    terms.or(only.val.poison, terms.resize_signed(&is_undef, leaves[0].lanes));
+                terms.ite(terms.is_nonzero(&values[0].poison), plain, only.origin)
             }
-            (Op::Select, [condition, then, otherwise]) => {
+            (Some(Op::Select), [condition, then, otherwise]) if terms.width(condition.val.bits) == 1 => {
                 self.use_value(condition);
                 terms.ite(condition.val.bits, then.origin, otherwise.origin)
             }
             _ => {
                 self.observe(op, operands);
-                if op == Op::IntToPtr { self.world.tag(Tag::Wild) } else { plain }
+                if op == Some(Op::IntToPtr) { self.world.tag(Tag::Wild) } else { plain }
             }
         };
-        let widths: Vec<u32> = leaves.iter().map(|leaf| leaf.width).collect();
+        let big_endian = self.world.layout.big_endian;
         let outcome = {
             let run = RefCell::new(&mut *self);
             let choose = &|width| run.borrow_mut().choose(width);
-            let domain =
-                Executor { terms, choose, memory: None, noise: None, touches: RefCell::default() };
-            semantics::evaluate(&domain, op, flags, &values, &widths)
+            operation.apply(&Executor::pure(terms, choose), big_endian, &values, leaves)
         };
         self.undefined_if(outcome.undefined);
         outcome.results.into_iter().map(|val| Value { val, origin }).collect()
     }
 
     /// Notes what an operation learns of its operands' addresses.
-    fn observe(&mut self, op: Op, operands: &[Value]) {
+    fn observe(&mut self, op: Option<Op>, operands: &[Value]) {
         for operand in operands {
             self.use_value(operand);
             self.loosen(self.world.is_local(operand.origin), ADDRESS_SEEN);
-            if op == Op::PtrToInt {
+            if op == Some(Op::PtrToInt) {
                 self.escape(operand);
             }
         }
@@ -201,6 +199,13 @@ impl<'m> Run<'_, '_, 'm> {
     }
 
     fn promise(&mut self, attributes: &Attributes, value: &Value) -> Value {
+        let (terms, origin) = (self.terms, value.origin);
+        let lane = |val| self.promise_of_lane(attributes, &Value { val, origin }).val;
+        let lanes = Vec::from_iter(unpack(terms, &value.val).into_iter().map(lane));
+        Value { val: pack(terms, &lanes), origin }
+    }
+
+    fn promise_of_lane(&mut self, attributes: &Attributes, value: &Value) -> Value {
         let (terms, bits) = (self.terms, value.val.bits);
         let in_range = |(low, high): &(Bits, Bits)| {
             terms.less(terms.sub(bits, terms.constant(low.clone())), terms.constant(high - low))
@@ -242,17 +247,36 @@ impl<'m> Run<'_, '_, 'm> {
             operands.insert(0, self.world.global(global));
         }
         self.require_value(&operands[0]);
+        Ok(self.hand_over("call", interface, operands, leaves))
+    }
+
+    /// An atomic access, a fence or a barrier does less than a call may, so it proves but never refutes.
+    fn synchronize(
+        &mut self,
+        effect: Effect,
+        bytes: Option<u32>,
+        operands: Vec<Value>,
+        leaves: &[Leaf],
+    ) -> Vec<Value> {
+        self.loosen(Term::TRUE, "atomics, fences and barriers are modelled only as unknown calls");
+        self.hand_over("synchronization", &format!("{effect:?} {bytes:?} {leaves:?}"), operands, leaves)
+    }
+
+    /// Lets the surroundings see `operands`, do what they can to memory, and perhaps answer.
+    fn hand_over(
+        &mut self,
+        kind: &str,
+        interface: &str,
+        operands: Vec<Value>,
+        leaves: &[Leaf],
+    ) -> Vec<Value> {
         operands.iter().for_each(|operand| self.escape(operand));
         let number = self.path.events;
-        self.event("call".into(), interface, operands, Sight::Escaped);
+        self.event(kind.into(), interface, operands, Sight::Escaped);
         let returns = self.world.unknown(Table::Returns, number, 1);
         self.path.when = self.terms.and(self.path.when, returns);
         self.advance(Some(Some(self.trace.memory.escapes.len())));
-        Ok(leaves
-            .iter()
-            .enumerate()
-            .map(|(index, &leaf)| self.answer(number, index, leaf))
-            .collect())
+        leaves.iter().enumerate().map(|(index, &leaf)| self.answer(number, index, leaf)).collect()
     }
 
     fn follow_call(

@@ -6,17 +6,18 @@
 //! are passed to and from calls is not looked at.
 
 use super::lower::lower;
-use super::program::{Access, Action, Program, Step, Variable};
+use super::program::{Access, Action, Leaf, Operation, Program, Step, Variable};
 use crate::solver::{Answer, Solver};
-use crate::symbolic::Refinement;
+use crate::symbolic::{Executor, Refinement};
 use crate::term::{Term, Terms};
 use crate::{Difference, Refutation, Verdict};
 use lockstep_codegen::Translation;
 use lockstep_ir::llvm::{BlockId, Extension, MemoryOp};
-use lockstep_ir::mir::{Block, Function, InstData, Opcode, Operand, Reg};
-use lockstep_ir::semantics::{Val, evaluate};
-use lockstep_ir::{Bits, Flags, Op};
+use lockstep_ir::mir::{self, Block, Function, InstData, Opcode, Operand, Reg};
+use lockstep_ir::semantics::Val;
+use lockstep_ir::{Bits, Domain, Effect, Flags, Op};
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 
 pub(crate) const NAME: &str = "translate";
 
@@ -69,7 +70,8 @@ fn require(holds: bool, what: &str) -> Outcome<()> {
 fn has_effect(step: &Step<'_>) -> bool {
     use Action::*;
     match step.action {
-        Op(op, _) => op.is_division(),
+        Compute(Operation::Op(op, _)) => op.is_division(),
+        Effect(..) => true,
         Load(_) | Store(_) | Memory(..) | Call { .. } | Trap | Switch(_) | Return | Unreachable => {
             true
         }
@@ -80,7 +82,8 @@ fn has_effect(step: &Step<'_>) -> bool {
 fn is_pure(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Op(op) => !op.is_division(),
-        opcode => matches!(opcode, Opcode::Constant | Opcode::FrameIndex | Opcode::GlobalValue),
+        Opcode::Vector(_) | Opcode::Constant | Opcode::PoolLoad => true,
+        opcode => matches!(opcode, Opcode::FrameIndex | Opcode::GlobalValue),
     }
 }
 
@@ -109,8 +112,8 @@ impl<'a> Pairing<'a> {
     }
 
     fn pair(&mut self, variables: &[Variable], regs: &[Reg]) -> Outcome<()> {
-        let widths = variables.iter().map(|&it| self.program.leaves[it].width);
-        require(widths.eq(regs.iter().map(|&reg| self.function.width(reg))), "a type")?;
+        let leaves = variables.iter().map(|&it| Leaf { is_pointer: false, ..self.program.leaves[it] });
+        require(leaves.eq(regs.iter().map(|&reg| Leaf::of(self.function.ty(reg)))), "a type")?;
         for (&variable, &reg) in variables.iter().zip(regs) {
             self.registers.insert(variable, reg);
             self.variables.insert(reg, variable);
@@ -138,7 +141,7 @@ impl<'a> Pairing<'a> {
         let mut slots = function.slots.values().enumerate();
         for step in program.steps() {
             if let Action::Alloca { size, align, .. } = step.action {
-                let slot = slots.next().filter(|(_, it)| it.size >= size && it.align >= align);
+                let slot = slots.next().filter(|(_, it)| it.size >= size && it.align >= align && it.incoming.is_none());
                 require(slot.is_some(), "a stack object")?;
                 self.slots.extend(slot.map(|(index, _)| (step.results[0], index)));
             }
@@ -198,8 +201,14 @@ impl<'a> Pairing<'a> {
             })
         };
         let is_alike = match (&step.action, data.opcode) {
-            (&Action::Op(op, flags), Opcode::Op(other)) => {
+            (&Action::Compute(Operation::Op(op, flags)), Opcode::Op(other)) => {
                 op == other && flags.contains(data.flags)
+            }
+            (&Action::Effect(Effect::Allocate(ours), _), Opcode::Effect(Effect::Allocate(it))) => {
+                it >= ours
+            }
+            (&Action::Effect(effect, bytes), Opcode::Effect(other)) => {
+                effect == other && bytes == data.access.map(|access| access.bytes)
             }
             (&Action::Load(it), Opcode::Load(Extension::None)) => fits(it, bytes(step.results[0])),
             (&Action::Store(it), Opcode::Store) => fits(it, bytes(step.operands[0])),
@@ -250,7 +259,8 @@ impl<'a> Pairing<'a> {
             known: FxHashMap::default(),
         };
         let (old, new) = (cone.variable(claim.variable, 0)?, cone.operand(&claim.operand, 0)?);
-        require(terms.width(old.bits) == terms.width(new.bits), "a type")?;
+        let shape = |value: &Val<Term>| [value.bits, value.poison].map(|it| terms.width(it));
+        require(shape(&old) == shape(&new), "a type")?;
         let (mut goal, name) = (cone.goal, &self.program.names[claim.variable]);
         let subject = if name.is_empty() { "an operand" } else { name };
         goal.require_refined(Difference::Value, subject, Term::TRUE, (&old, &new));
@@ -299,13 +309,13 @@ struct Cone<'a> {
 }
 
 impl Cone<'_> {
-    fn unknown(&mut self, key: Key, name: String, width: u32) -> Val<Term> {
+    fn unknown(&mut self, key: Key, name: String, leaf: Leaf) -> Val<Term> {
         let (terms, inputs) = (self.terms, &mut self.goal.inputs);
         let poison = matches!(key, Key::Variable(_));
         let fresh = || {
             let value = Val {
-                bits: terms.variable(width),
-                poison: if poison { terms.variable(1) } else { Term::FALSE },
+                bits: terms.variable(leaf.width),
+                poison: if poison { terms.variable(leaf.lanes) } else { Term::FALSE },
             };
             inputs.push((name, value.clone()));
             value
@@ -318,27 +328,31 @@ impl Cone<'_> {
         Some(self.unknown(
             Key::Variable(variable),
             reg.to_string(),
-            self.pairing.function.width(reg),
+            self.pairing.program.leaves[variable],
         ))
     }
 
     fn address(&mut self, key: Key) -> Val<Term> {
         let name =
             if let Key::Symbol(name) = &key { format!("@{name}") } else { "a stack object".into() };
-        self.unknown(key, name, self.pairing.function.isa.layout.pointer_width)
+        self.unknown(key, name, Leaf::integer(self.pairing.function.isa.layout.pointer_width))
     }
 
     /// An operation that makes a choice has one value, so only its own claim may compute it.
     fn apply(
         &mut self,
-        (op, flags): (Op, Flags),
+        operation: Operation<'_>,
         operands: &[Val<Term>],
-        widths: &[u32],
+        results: &[Leaf],
         depth: usize,
     ) -> Outcome<Vec<Val<Term>>> {
-        let chooses = matches!(op, Op::Freeze | Op::AnyExt);
+        let (terms, big_endian) = (self.terms, self.pairing.function.isa.layout.big_endian);
+        let (before, choices) = (self.goal.old_choices.len(), RefCell::new(&mut self.goal.old_choices));
+        let choose = &|width| chosen(terms, width, &choices);
+        let done = operation.apply(&Executor::pure(terms, choose), big_endian, operands, results);
+        let chooses = self.goal.old_choices.len() > before;
         require(!chooses || depth == 0 && self.own.is_some(), "an arbitrary choice")?;
-        Ok(evaluate(self.terms, op, flags, operands, widths).results.into_vec())
+        Ok(done.results.into_vec())
     }
 
     /// Promises and the flags of addresses are ignored, which only asks more of the MIR.
@@ -356,28 +370,26 @@ impl Cone<'_> {
             .iter()
             .map(|&it| self.variable(it, depth + 1))
             .collect::<Outcome<Vec<_>>>()?;
-        let widths = Vec::from_iter(step.results.iter().map(|&it| leaves[it].width));
+        let leaves = Vec::from_iter(step.results.iter().map(|&it| leaves[it]));
+        let uniform = |bits: Bits, is_poison| {
+            let poison = terms.resize_signed(&terms.boolean(is_poison), leaves[0].lanes);
+            vec![Val { bits: terms.constant(bits), poison }]
+        };
         let mut results = match step.action {
-            Action::Op(op, flags) => self.apply((op, flags), &operands, &widths, depth)?,
+            Action::Compute(operation) => self.apply(operation, &operands, &leaves, depth)?,
             Action::Offset(_) => {
-                self.apply((Op::Add, Flags::empty()), &operands, &widths, depth)?
+                self.apply(Operation::Op(Op::Add, Flags::empty()), &operands, &leaves, depth)?
             }
             Action::Promise(_) => operands.clone(),
-            Action::Constant(ref bits) => vec![Val::defined(terms, terms.constant(bits.clone()))],
-            Action::Undef => vec![Val::defined(terms, terms.number(widths[0], 0))],
-            Action::Poison => vec![Val { bits: terms.number(widths[0], 0), poison: Term::TRUE }],
+            Action::Constant(ref bits) => uniform(bits.clone(), false),
+            Action::Undef => uniform(Bits::zero(leaves[0].width), false),
+            Action::Poison => uniform(Bits::zero(leaves[0].width), true),
             Action::Global(name) => vec![self.address(Key::Symbol(name.into()))],
             Action::Alloca { .. } => vec![self.address(Key::Slot(self.pairing.slots[&variable]))],
             _ => unreachable!("the results of effects are paired"),
         };
         let value =
             results.swap_remove(step.results.iter().position(|&it| it == variable).unwrap_or(0));
-        if let Action::Op(Op::Freeze, _) = step.action {
-            let given = terms.variables(&[operands[0].bits, operands[0].poison]);
-            self.goal.old_choices.extend(
-                terms.variables(&[value.bits]).into_iter().filter(|it| !given.contains(it)),
-            );
-        }
         self.known.insert(Key::Variable(variable), value.clone());
         Ok(value)
     }
@@ -393,6 +405,7 @@ impl Cone<'_> {
                 let offset = terms.constant(Bits::from_i64(terms.width(base), symbol.offset));
                 Ok(Val::defined(terms, terms.add(base, offset)))
             }
+            Operand::Mask(_) => Ok(Val::defined(terms, Term::FALSE)),
             _ => Err("an operand has no value".into()),
         }
     }
@@ -405,17 +418,24 @@ impl Cone<'_> {
         let function = self.pairing.function;
         let data = &function[function.def(reg)];
         require(depth < MAX_DEPTH && is_pure(data), "how a value is made")?;
-        let mut results = data
+        let operands = data
             .operands
             .iter()
             .map(|it| self.operand(it, depth + 1))
             .collect::<Outcome<Vec<_>>>()?;
-        if let Some(op) = data.op() {
-            let widths = Vec::from_iter(data.defs.iter().map(|&it| function.width(it)));
-            results = self.apply((op, data.flags), &results, &widths, depth)?;
-        }
+        let (terms, choices) = (self.terms, RefCell::new(&mut self.goal.new_choices));
+        let choose = &|width| chosen(terms, width, &choices);
+        let done = mir::execute(&Executor::pure(terms, choose), function, data, &operands);
+        let mut results = done.ok_or("an instruction is ill-formed")?.results;
         let value = results.swap_remove(data.defs.iter().position(|&it| it == reg).unwrap_or(0));
         self.known.insert(Key::Register(reg), value.clone());
         Ok(value)
     }
+}
+
+/// A new choice, which is added to `choices`.
+fn chosen(terms: &Terms, width: u32, choices: &RefCell<&mut Vec<Term>>) -> Term {
+    let choice = terms.variable(width);
+    choices.borrow_mut().push(choice);
+    choice
 }

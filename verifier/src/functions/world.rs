@@ -4,6 +4,7 @@
 //! assumed of objects but what is true of every run, so a proof covers every layout.
 
 use super::globals::Global;
+use super::program::Leaf;
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::semantics::Val;
@@ -72,6 +73,7 @@ pub(super) enum Table {
     Result {
         index: usize,
         width: u32,
+        lanes: u32,
     },
     ResultProvenance(usize),
 }
@@ -109,6 +111,12 @@ impl<'t> World<'t> {
 
     pub fn tagged(&self, bits: Term, tag: Tag) -> Value {
         Value { val: Val::defined(self.terms, bits), origin: self.tag(tag) }
+    }
+
+    /// A value of the leaf's type whose lanes are all poison, or none.
+    pub fn uniform(&self, bits: Term, leaf: Leaf, is_poison: bool, tag: Tag) -> Value {
+        let poison = self.terms.resize_signed(&self.terms.boolean(is_poison), leaf.lanes);
+        Value { val: Val { bits, poison }, origin: self.tag(tag) }
     }
 
     pub fn tag(&self, tag: Tag) -> Term {

@@ -105,6 +105,7 @@ impl Pair<'_> {
         let is_copy = |other: &Guard| match (guard, other) {
             (&Guard::OneUse(a), &Guard::OneUse(b))
             | (&Guard::Unused(a), &Guard::Unused(b))
+            | (&Guard::Float(a), &Guard::Float(b))
             | (&Guard::Variable(a), &Guard::Variable(b)) => same(a, b),
             (&Guard::Reach(a, ours), &Guard::Reach(b, theirs)) => same(a, b) && ours == theirs,
             (&Guard::Disjoint(a, c), &Guard::Disjoint(b, d)) => {

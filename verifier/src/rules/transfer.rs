@@ -10,7 +10,7 @@ use crate::symbolic::{Executor, Refinement, Supply};
 use crate::term::{Model, Term, Terms};
 use crate::{Difference, Named, Verdict};
 use lockstep_codegen::transfer::{self, Known, Signs};
-use lockstep_ir::semantics::{Val, evaluate};
+use lockstep_ir::semantics::{Format, Val, evaluate};
 use lockstep_ir::{Bits, Domain, Flags, Op, Predicate, Shape};
 
 /// Above this width a product's known bits are proved for [`RUNS`] only.
@@ -33,7 +33,7 @@ impl Analysis {
 
 /// Each analysis, with each operation that it says anything of.
 pub(super) fn all() -> impl Iterator<Item = (Analysis, Op)> {
-    let pairs = |analysis| Op::ALL[..Op::Bitcast.index()].iter().map(move |&op| (analysis, op));
+    let pairs = |analysis| Op::ALL.iter().map(move |&op| (analysis, op));
     let says_something = |&(analysis, op): &(Analysis, Op)| {
         let types = WIDTHS.iter().flat_map(|&width| signatures(op, width));
         types.flat_map(|types| cases(analysis, op, types)).any(|case| {
@@ -85,12 +85,15 @@ fn signatures(op: Op, width: u32) -> Vec<Signature> {
             .map(make)
             .collect::<Vec<_>>()
     };
+    let floats = |keep: &dyn Fn(u32) -> bool, make: &dyn Fn(u32) -> Signature| {
+        Format::WIDTHS.into_iter().filter(|&other| keep(other)).map(make).collect()
+    };
     let is_truth = |other: u32| other == 1 || other == 32;
     let same = |count: usize| vec![(vec![width; count], vec![width])];
     match op.shape() {
         _ if op == Op::BSwap && !width.is_multiple_of(8) => Vec::new(),
         Shape::InRegister if width == 1 => Vec::new(),
-        Shape::Unary => same(1),
+        Shape::Unary | Shape::Bitcast => same(1),
         Shape::Binary | Shape::Offset | Shape::InRegister => same(2),
         Shape::Shift => with(&|other| other == width + 1, &|it| (vec![width, it], vec![width]))
             .into_iter()
@@ -108,7 +111,16 @@ fn signatures(op: Op, width: u32) -> Vec<Signature> {
         Shape::Carry => vec![(vec![width, width, 1], vec![width, 1])],
         Shape::Merge => vec![(vec![width; 2], vec![2 * width])],
         Shape::Unmerge => vec![(vec![2 * width], vec![width; 2])],
-        _ => unreachable!("floats have no transfer functions"),
+        Shape::FloatCompare => floats(&|_| true, &|it| (vec![it, it, 4], vec![width])),
+        Shape::FloatClass => floats(&|_| true, &|it| (vec![it, 10], vec![width])),
+        Shape::FloatToInt => floats(&|_| true, &|it| (vec![it], vec![width])),
+        Shape::IntToFloat => floats(&|_| true, &|it| (vec![width], vec![it])),
+        _ if !Format::WIDTHS.contains(&width) => Vec::new(),
+        Shape::FloatUnary => same(1),
+        Shape::FloatBinary => same(2),
+        Shape::FloatTernary => same(3),
+        Shape::FloatExtend => floats(&|other| other > width, &|it| (vec![width], vec![it])),
+        Shape::FloatTruncate => floats(&|other| other < width, &|it| (vec![width], vec![it])),
     }
 }
 
@@ -233,8 +245,7 @@ impl<'a> Builder<'a, '_> {
 
     fn evaluate(&self, operands: &[Val<Term>]) -> Val<Term> {
         let (terms, choose) = (self.terms, &|width| self.supply.value(self.terms, width));
-        let machine =
-            Executor { terms, choose, memory: None, noise: None, touches: Default::default() };
+        let machine = Executor::pure(terms, choose);
         evaluate(&machine, self.case.op, Flags::empty(), operands, &self.case.types.1)
             .results
             .remove(0)

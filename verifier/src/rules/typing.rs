@@ -6,7 +6,8 @@ use lockstep_codegen::Target;
 use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource,
 };
-use lockstep_ir::mir::{Opcode, Width};
+use lockstep_ir::mir::{Opcode, OperandKind, Width};
+use lockstep_ir::semantics::Format;
 use lockstep_ir::{Bits, Concrete, MAX_WIDTH, Op, Shape};
 use std::collections::BTreeSet;
 
@@ -86,7 +87,11 @@ impl Typing {
             Guard::Holds(node) => rule.evaluate(&Concrete, self, node).is_some_and(|x| x.is_zero()),
             _ => false,
         };
-        is_well_typed(rule, self.target, |width| self.resolve(rule, width))
+        let is_held = |width: WidthId| {
+            self.target.isa().sizes.contains(&self.widths[width]) || may_be_float(rule, width)
+        };
+        (!rule.phase.is_plain() || free_widths(rule).into_iter().all(is_held))
+            && is_well_typed(rule, self.target, |width| self.resolve(rule, width))
             && !rule.guards.iter().any(fails)
     }
 }
@@ -124,7 +129,12 @@ pub(super) fn is_well_typed(
         Opcode::Op(op) => {
             let (from, to) = (width(rule[inst.operands[0]].width)?, width(inst.results[0])?);
             let adapts = node > rule.root;
-            Some(match op.shape() {
+            let (shape, is_float) = (op.shape(), |width| Format::WIDTHS.contains(&width));
+            Some(match shape {
+                _ if shape.takes_floats() && !is_float(from) => false,
+                _ if shape.gives_float() && !is_float(to) => false,
+                Shape::FloatExtend => from < to,
+                Shape::FloatTruncate => from > to,
                 Shape::Extend => from < to || adapts,
                 Shape::Truncate => from > to || adapts && from == to,
                 Shape::Merge => from * inst.operands.len() as u32 == to,
@@ -138,7 +148,7 @@ pub(super) fn is_well_typed(
             let widths = inst.results.iter().copied().chain(operands);
             let mut slots = instr.defs.iter().chain(instr.operands).zip(widths);
             let (_, size) = slots.find(|(kind, _)| kind.width() == Some(Width::Size))?;
-            Some(target.isa().sizes.contains(&width(size)?))
+            Some(instr.sizes(target.isa()).contains(&width(size)?))
         }
         _ => None,
     };
@@ -152,6 +162,31 @@ pub(super) fn free_widths(rule: &Rule) -> Vec<WidthId> {
     };
     let is_free = |&id: &WidthId| rule.widths[id].source == WidthSource::Matched && !is_place(id);
     (0..rule.widths.len()).filter(is_free).collect()
+}
+
+/// Whether the rule has a value of this width in a float register.
+fn may_be_float(rule: &Rule, width: WidthId) -> bool {
+    let is_float = |kind: &OperandKind| matches!(kind, OperandKind::Float(_));
+    let has_float = |(_, inst): (NodeId, &InstNode)| {
+        let (result, operand) = (inst.results.first(), inst.operands.first());
+        let (gives, takes) = (result == Some(&width), operand.is_some_and(|&it| rule[it].width == width));
+        match inst.opcode {
+            Opcode::Op(op) => op.shape().gives_float() && gives || op.shape().takes_floats() && takes,
+            Opcode::Target(instr) => {
+                let operands = inst.operands.iter().map(|&operand| rule[operand].width);
+                let widths = inst.results.iter().copied().chain(operands);
+                let mut slots = instr.defs.iter().chain(instr.operands).zip(widths);
+                slots.any(|(kind, it)| is_float(kind) && it == width)
+            }
+            _ => false,
+        }
+    };
+    let says_so = |guard: &Guard| matches!(*guard, Guard::Float(it) if rule[it].width == width);
+    rule.guards.iter().any(says_so) || instructions(rule).any(has_float)
+}
+
+fn has_floats(rule: &Rule) -> bool {
+    free_widths(rule).into_iter().any(|width| may_be_float(rule, width))
 }
 
 fn has_source(rule: &Rule, source: WidthSource) -> bool {
@@ -202,7 +237,8 @@ pub(super) fn candidate_widths(rule: &Rule) -> Vec<u32> {
 /// Whether [`typings`] leaves out some combinations of the widths that it uses.
 pub(super) fn is_selection(rule: &Rule) -> bool {
     let count = free_widths(rule).len();
-    if rule.phase.is_plain() { 1 << count.min(31) > MAX_COMBINATIONS } else { count > 1 }
+    let sizes: usize = if has_floats(rule) { 4 } else { 2 };
+    if rule.phase.is_plain() { sizes.saturating_pow(count as u32) > MAX_COMBINATIONS } else { count > 1 }
 }
 
 /// The typings to prove, narrowest first. Rules on plain bits take their target's sizes.
@@ -216,13 +252,19 @@ pub(super) fn typings(rule: &Rule, candidates: &[u32]) -> Vec<Typing> {
     let free = free_widths(rule);
     let mut all = Vec::new();
     for target in targets(rule) {
-        let candidates = if rule.phase.is_plain() { target.isa().sizes } else { candidates };
+        let mut sizes = target.isa().sizes.to_vec();
+        if has_floats(rule) {
+            sizes.extend(target.isa().float_sizes);
+            sizes.sort_unstable();
+            sizes.dedup();
+        }
+        let candidates = if rule.phase.is_plain() { &sizes } else { candidates };
         for &truth in truths {
             let typing = |widths: &[u32]| {
                 let chosen: Vec<_> = free.iter().copied().zip(widths.iter().copied()).collect();
                 Typing::new(rule, target, &chosen, truth)
             };
-            let chosen = combinations(free.len(), candidates, |it| typing(it).is_possible(rule));
+            let chosen = combinations(free.len(), candidates, has_floats(rule), |it| typing(it).is_possible(rule));
             all.extend(chosen.iter().map(|widths| typing(widths)));
         }
     }
@@ -233,11 +275,12 @@ pub(super) fn typings(rule: &Rule, candidates: &[u32]) -> Vec<Typing> {
     all
 }
 
-/// Every combination of the narrowest candidates, and of the usual ones. Then each width takes each
+/// Every combination of the narrowest candidates, of the usual ones and of floats'. Then each width takes each
 /// candidate twice more: with the others as narrow as they can be, and as near to it.
 fn combinations(
     count: usize,
     candidates: &[u32],
+    has_floats: bool,
     is_possible: impl Fn(&[u32]) -> bool,
 ) -> BTreeSet<Vec<u32>> {
     let affordable = |list: &[u32]| {
@@ -246,8 +289,9 @@ fn combinations(
     };
     let usual: Vec<u32> = USUAL.into_iter().filter(|bits| candidates.contains(bits)).collect();
     let (narrow, usual) = (affordable(candidates), affordable(&usual));
-    let mut chosen: BTreeSet<_> =
-        product(&narrow).chain(product(&usual)).filter(|it| is_possible(it)).collect();
+    let floats: Vec<u32> = Format::WIDTHS.into_iter().filter(|it| candidates.contains(it)).collect();
+    let floats = if has_floats { affordable(&floats) } else { vec![Vec::new()] };
+    let mut chosen: BTreeSet<_> = [&narrow, &usual, &floats].into_iter().flat_map(|lists| product(lists)).filter(|it| is_possible(it)).collect();
     for &bits in candidates {
         let mut nearest = candidates.to_vec();
         nearest.sort_by_key(|other| other.abs_diff(bits));

@@ -1,8 +1,10 @@
-//! A formula as SMT-LIB over bit vectors, which Z3 decides by bit-blasting.
+//! A formula as SMT-LIB over bit vectors and floats, which Z3 decides by bit-blasting.
 
 use super::z3::{self, Sort, Theory};
-use super::{Answer, Decision, Effort};
+use super::{Answer, Decision, Effort, floats};
 use crate::term::{Formula, Kind, Node, Term};
+use lockstep_ir::semantics::{Arithmetic, Format};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 /// Z3 uses memory for a circuit faster than it counts work, so a larger one is not attempted.
@@ -12,9 +14,13 @@ pub(super) fn decide(formula: &Formula, bound: &[usize], effort: Effort) -> Deci
     if formula.nodes.iter().map(|node| gates(formula, node)).sum::<usize>()
         > effort.scale(MAX_GATES)
     {
-        return Answer::Unknown("the circuit is too large for bit-blasting".into());
+        return Answer::gave_up();
     }
-    let theory = if bound.is_empty() { Theory::BitVectors } else { Theory::QuantifiedBitVectors };
+    let theory = match bound {
+        [] if floats::has_floats(formula) => Theory::Floats,
+        [] => Theory::BitVectors,
+        _ => Theory::Quantified,
+    };
     let unknown = |(place, width)| {
         (format!("t{place}"), if width == 1 { Sort::Bool } else { Sort::BitVector }, width)
     };
@@ -26,6 +32,8 @@ fn gates(formula: &Formula, node: &Node) -> usize {
     let rows = match node.kind {
         Kind::Constant(_) | Kind::Extract(_) | Kind::Concat | Kind::Repeat | Kind::Not => 0,
         Kind::Mul | Kind::UDiv | Kind::URem => 5 * node.width,
+        Kind::Float(Arithmetic::Add | Arithmetic::Rem) => 100,
+        Kind::Float(_) => 20 * node.width,
         Kind::Shl | Kind::LShr | Kind::AShr => node.width.ilog2() + 1,
         Kind::Sum => {
             let adders = node.addends().map(|(factor, _)| match &formula.node(factor).kind {
@@ -39,30 +47,86 @@ fn gates(formula: &Formula, node: &Node) -> usize {
     rows as usize * node.width as usize
 }
 
+/// The standard logic that [`script`] keeps to.
+pub(super) fn logic(formula: &Formula, bound: &[usize]) -> &'static str {
+    match bound {
+        _ if floats::has_floats(formula) => "ALL",
+        [] => "QF_BV",
+        _ => "BV",
+    }
+}
+
 /// Declarations and one assertion. Node `n` is named `tn`, and is a `Bool` if it has one bit.
+///
+/// SMT-LIB has no way from a float to its bits, so the result of arithmetic is an unknown with a
+/// definition. Under a quantifier it is bound too, and its definition becomes a premise.
 pub(super) fn script(formula: &Formula, bound: &[usize]) -> String {
-    let (mut text, mut quantified) = (String::new(), String::new());
-    for (place, width) in formula.variables() {
+    let (mut text, mut quantified, mut body) = (String::new(), String::new(), String::new());
+    let is_remainder = |node: &&Node| node.kind == Kind::Float(Arithmetic::Rem);
+    for width in BTreeSet::from_iter(formula.nodes.iter().filter(is_remainder).map(|it| it.width)) {
+        let (format, bits) = (float_sizes(width), format!("(_ BitVec {width})"));
+        _ = writeln!(text, "(declare-fun fmod{width} ({bits} {bits}) (_ FloatingPoint {format}))");
+    }
+    let mut open = 1;
+    for (place, node) in formula.nodes.iter().enumerate() {
+        let is_bound = match node.kind {
+            Kind::Variable => bound.contains(&place),
+            Kind::Float(op) => {
+                let connective = if bound.is_empty() { "and" } else { "=>" };
+                _ = writeln!(body, "({connective} {}", definition(place, op, node));
+                open += 1;
+                !bound.is_empty()
+            }
+            _ => {
+                _ = writeln!(body, "(let ((t{place} {}))", expression(formula, node));
+                open += 1;
+                continue;
+            }
+        };
+        let width = node.width;
         let sort = if width == 1 { "Bool".into() } else { format!("(_ BitVec {width})") };
-        _ = match bound.contains(&place) {
+        _ = match is_bound {
             true => write!(quantified, "(t{place} {sort})"),
             false => writeln!(text, "(declare-const t{place} {sort})"),
         };
     }
     text.push_str("(assert\n");
-    let mut open = 1;
     if !bound.is_empty() {
         _ = writeln!(text, "(forall ({quantified})");
         open += 1;
     }
-    for (place, node) in formula.nodes.iter().enumerate() {
-        if node.kind != Kind::Variable {
-            _ = writeln!(text, "(let ((t{place} {}))", expression(formula, node));
-            open += 1;
-        }
-    }
-    _ = writeln!(text, "t{}{}", formula.nodes.len() - 1, ")".repeat(open));
+    _ = writeln!(text, "{body}t{}{}", formula.nodes.len() - 1, ")".repeat(open));
     text
+}
+
+/// What makes the unknown at `place` the result of `node`. `fmod` is an unknown function, since
+/// SMT-LIB's remainder is another one.
+fn definition(place: usize, op: Arithmetic, node: &Node) -> String {
+    let width = node.width;
+    let floats = Vec::from_iter(node.operands.iter().map(|&term| as_float(term, width)));
+    let rounded = |name: &str| format!("(fp.{name} RNE {})", floats.join(" "));
+    let exact = match op {
+        Arithmetic::Add => rounded("add"),
+        Arithmetic::Mul => rounded("mul"),
+        Arithmetic::Div => rounded("div"),
+        Arithmetic::Sqrt => rounded("sqrt"),
+        Arithmetic::Fma => rounded("fma"),
+        Arithmetic::Rem => format!("(fmod{width} {} {})", name(node[0]), name(node[1])),
+    };
+    let (result, nan) = (format!("((_ to_fp {}) t{place})", float_sizes(width)), plainest_nan(width));
+    format!("(and (= {result} {exact}) (=> (fp.isNaN {result}) (= t{place} {nan})))")
+}
+
+fn float_sizes(width: u32) -> String {
+    format!("{} {}", Format::of(width).exponent(), Format::of(width).fraction + 1)
+}
+
+fn as_float(term: Term, width: u32) -> String {
+    format!("((_ to_fp {}) {})", float_sizes(width), name(term))
+}
+
+fn plainest_nan(width: u32) -> String {
+    format!("(_ bv{} {width})", Format::of(width).nan())
 }
 
 fn name(term: Term) -> String {
@@ -88,7 +152,13 @@ fn expression(formula: &Formula, node: &Node) -> String {
         Kind::Ite => return on_names("ite"),
         Kind::Equal => return on_names("="),
         Kind::Less => return binary("bvult"),
-        Kind::Variable => unreachable!("a variable is declared"),
+        Kind::Variable | Kind::Float(_) => unreachable!("it is declared"),
+        Kind::AnyNan => {
+            let is_nan = |term| format!("(fp.isNaN {})", as_float(term, node.width));
+            let [float, chosen] = [node[0], node[1]].map(name);
+            let nan = format!("(ite {} {chosen} {})", is_nan(node[1]), plainest_nan(node.width));
+            format!("(ite {} {nan} {float})", is_nan(node[0]))
+        }
         Kind::Constant(bits) => format!("(_ bv{bits} {})", node.width),
         Kind::Extract(low) => {
             format!("((_ extract {} {low}) {})", low + node.width - 1, name(node[0]))

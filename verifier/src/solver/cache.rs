@@ -1,6 +1,6 @@
 //! Answers by formula, shared between threads and kept between runs.
 //!
-//! A folder holds only the keys of unsatisfiable formulas. A key is a 128-bit hash of the formula,
+//! A folder holds only keys: of unsatisfiable formulas, and of efforts that were in vain. A key is a 128-bit hash of the formula,
 //! of the source code that gives it meaning and decides it, and of Z3's version. So damaged, stale
 //! or foreign bytes are keys that nothing asks for. Files are written whole under another name and
 //! then renamed, so processes need no lock.
@@ -14,17 +14,24 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fmt, fs};
 
 /// A change to the meaning of an instruction changes its formulas. These hold the rest.
-const SOURCES: [&str; 14] = [
+const SOURCES: [&str; 21] = [
     include_str!("../term/formula.rs"),
     include_str!("../term/mod.rs"),
     include_str!("../term/compare.rs"),
+    include_str!("../term/floats.rs"),
     include_str!("../term/logic.rs"),
     include_str!("../term/slices.rs"),
     include_str!("../term/sums.rs"),
     include_str!("mod.rs"),
     include_str!("cases.rs"),
     include_str!("bit_vectors.rs"),
+    include_str!("floats.rs"),
+    include_str!("samples.rs"),
     include_str!("z3.rs"),
+    include_str!("diagrams/mod.rs"),
+    include_str!("diagrams/circuits.rs"),
+    include_str!("diagrams/graph.rs"),
+    include_str!("diagrams/order.rs"),
     include_str!("integer/mod.rs"),
     include_str!("integer/atoms.rs"),
     include_str!("integer/polynomial.rs"),
@@ -55,6 +62,11 @@ impl Key {
         let mut bytes = formula.encode();
         bytes.extend(bound.iter().chain([&bound.len()]).flat_map(|&n| (n as u32).to_le_bytes()));
         Key::of(&bytes)
+    }
+
+    /// Says that this effort did not decide the formula. No formula's bytes end as these do.
+    fn in_vain(self, effort: Effort) -> Key {
+        Key::of(&[&self.0[..], &effort.0.to_le_bytes()[..], &[u8::MAX; 4]].concat())
     }
 
     fn of(bytes: &[u8]) -> Key {
@@ -106,8 +118,11 @@ impl Cache {
     pub fn save(&self) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let mut keys: Vec<Key> = (self.answers().iter())
-            .filter(|(_, answer)| answer.get() == Some(&Answer::Unsatisfiable))
-            .map(|((key, _), _)| *key)
+            .filter_map(|(&(key, effort), answer)| match answer.get()? {
+                Answer::Unsatisfiable => Some(key),
+                Answer::Unknown(_) => Some(key.in_vain(effort)),
+                Answer::Satisfiable(_) => None,
+            })
             .collect();
         if keys.is_empty() {
             return Ok(());
@@ -144,6 +159,9 @@ impl Cache {
         if self.stored.contains(&key) {
             return Answer::Unsatisfiable;
         }
+        if !self.stored.is_empty() && self.stored.contains(&key.in_vain(effort)) {
+            return Answer::gave_up();
+        }
         let answer = Arc::clone(self.answers().entry((key, effort)).or_default());
         answer.get_or_init(decide).clone()
     }
@@ -164,7 +182,7 @@ mod tests {
     }
 
     fn knows(cache: &Cache, number: u8) -> bool {
-        cache.answer(Key::of(&[number]), Effort(1), || Answer::Unknown(String::new()))
+        cache.answer(Key::of(&[number]), Effort(1), || Answer::Satisfiable(Vec::new()))
             == Answer::Unsatisfiable
     }
 
@@ -183,6 +201,17 @@ mod tests {
         assert!((0..40).all(|number| knows(&cache, number)));
         assert!(!knows(&cache, 200));
         assert!(cache.files.len() <= MAX_FILES + 1);
+    }
+
+    #[test]
+    fn an_effort_that_was_in_vain_is_not_repeated_but_a_greater_one_is_made() {
+        let (folder, key) = (tempfile::tempdir().unwrap(), Key::of(&[1]));
+        let cache = Cache::open(folder.path());
+        cache.answer(key, Effort(1), Answer::gave_up);
+        cache.save().unwrap();
+        let cache = Cache::open(folder.path());
+        assert_eq!(cache.answer(key, Effort(1), || unreachable!()), Answer::gave_up());
+        assert_eq!(cache.answer(key, Effort(2), || Answer::Unsatisfiable), Answer::Unsatisfiable);
     }
 
     #[test]

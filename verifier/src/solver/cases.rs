@@ -53,6 +53,29 @@ pub(super) fn open_cases(formula: &Formula, effort: Effort) -> Option<Vec<Formul
     Some(open)
 }
 
+/// The formula with the bits of variables that it states outright, if it states any of a number.
+/// It is satisfiable if `formula` is.
+pub(super) fn with_stated_bits(formula: &Formula) -> Option<Formula> {
+    let stated = |conjunct: Term| {
+        let node = formula.node(conjunct);
+        let constant = |index: usize| match &formula.node(node[index]).kind {
+            Kind::Constant(bits) => Some((node[1 - index], bits.clone())),
+            _ => None,
+        };
+        let (term, value) = match node.kind {
+            Kind::Equal => constant(0).or_else(|| constant(1))?,
+            Kind::Not => (node[0], Bits::from_bool(false)),
+            _ => (conjunct, Bits::from_bool(true)),
+        };
+        slices(formula, term, &value)
+    };
+    let mut all = Vec::from_iter(formula.conjuncts().into_iter().filter_map(stated).flatten());
+    all.retain(|slice| formula.node(slice.whole).kind == Kind::Variable);
+    let terms = Terms::new();
+    let is_news = all.iter().any(|slice| formula.node(slice.whole).width > 1);
+    is_news.then(|| terms.formula(assume(&terms, formula, &all)).0)
+}
+
 /// Without arithmetic, the high bits settle a comparison or pass it on, so cases stay few.
 fn only_compares(node: &Node) -> bool {
     use Kind::*;

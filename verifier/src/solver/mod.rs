@@ -1,13 +1,15 @@
 //! Decides whether a truth value can be true. Nothing outside this module knows of Z3.
 //!
 //! The cheap ways come first: the term may be a constant, the cache may know it, a few concrete
-//! inputs may satisfy it, it may vanish case by case, or it may cancel as a polynomial. Only then
-//! is Z3 asked, over bit vectors and over integers, under a limit that counts work and not time.
+//! inputs may satisfy it, it may vanish case by case, cancel as a polynomial, or have a small decision
+//! diagram. Only then is Z3 asked, under a limit that counts work and not time.
 //! Every model is checked by evaluation, so only "unsatisfiable" is taken on trust.
 
 mod bit_vectors;
 mod cache;
 mod cases;
+mod diagrams;
+mod floats;
 mod integer;
 mod samples;
 #[cfg(test)]
@@ -60,8 +62,14 @@ impl Effort {
 pub(crate) enum Answer<M = Model> {
     Unsatisfiable,
     Satisfiable(M),
-    /// With what was tried.
+    /// With the reason.
     Unknown(String),
+}
+
+impl<M> Answer<M> {
+    fn gave_up() -> Answer<M> {
+        Answer::Unknown("no method decided it within the solver limit".into())
+    }
 }
 
 /// An answer about a formula, with a value for each of its variables in order.
@@ -117,7 +125,7 @@ impl<'a> Solver<'a> {
             return Ok(());
         }
         std::fs::create_dir_all(folder)?;
-        let logic = if query.bound.is_empty() { "QF_BV" } else { "BV" };
+        let logic = bit_vectors::logic(&query.formula, &query.bound);
         let script = bit_vectors::script(&query.formula, &query.bound);
         std::fs::write(path, format!("(set-logic {logic})\n{script}(check-sat)\n"))
     }
@@ -137,40 +145,86 @@ impl Query {
         if !self.bound.is_empty() {
             return bit_vectors::decide(formula, &self.bound, effort);
         }
-        if let Some(values) = samples::search(formula) {
-            return Answer::Satisfiable(values);
+        match samples::search(formula) {
+            Some(values) => Answer::Satisfiable(values),
+            None if floats::has_floats(formula) => decide_floats(formula, effort),
+            None => decide_bits(formula, effort),
         }
-        let is_false = |case: &Formula| decide_whole(case, effort) == Answer::Unsatisfiable;
-        if cases::open_cases(formula, effort).is_some_and(|open| open.iter().all(is_false)) {
-            return Answer::Unsatisfiable;
-        }
-        decide_whole(formula, effort)
     }
 }
 
-/// Either route may be hopeless where the other is easy, so they take turns, with growing effort.
-fn decide_whole(formula: &Formula, most: Effort) -> Decision {
-    let mut routes: [fn(&Formula, Effort) -> Decision; 2] =
-        [integer::decide, |formula, effort| bit_vectors::decide(formula, &[], effort)];
+/// Few proofs need to know what the arithmetic computes, and those that do are slow.
+fn decide_floats(formula: &Formula, effort: Effort) -> Decision {
+    let (opaque, sources) = floats::without_floats(formula);
+    let sampled = samples::search(&opaque).map(Answer::Satisfiable);
+    match sampled.unwrap_or_else(|| decide_bits(&opaque, effort)) {
+        Answer::Satisfiable(found) => {
+            let mut values = Vec::from_iter(formula.variables().map(|(_, it)| Bits::zero(it)));
+            let pairs = sources.into_iter().zip(found).filter_map(|(at, it)| Some((at?, it)));
+            pairs.for_each(|(index, value)| values[index] = value);
+            if formula.evaluate(&values).is_one() {
+                return Answer::Satisfiable(values);
+            }
+        }
+        Answer::Unknown(_) if floats::has_arithmetic(formula) => {}
+        answer => return answer,
+    }
+    checked(formula, blast(formula, effort))
+}
+
+fn decide_bits(formula: &Formula, effort: Effort) -> Decision {
+    let simpler = multiplies_widely(formula).then(|| cases::with_stated_bits(formula)).flatten();
+    if let Some(answer @ (Answer::Unsatisfiable | Answer::Unknown(_))) =
+        simpler.map(|simpler| decide_by_cases(&simpler, effort))
+    {
+        return answer;
+    }
+    decide_by_cases(formula, effort)
+}
+
+fn decide_by_cases(formula: &Formula, effort: Effort) -> Decision {
+    if let [only] = &formula.nodes[..]
+        && let Kind::Constant(truth) = &only.kind
+    {
+        return if truth.is_one() { Answer::Satisfiable(Vec::new()) } else { Answer::Unsatisfiable };
+    }
     if !multiplies_widely(formula) {
-        if integer::cancels_quickly(formula) {
-            return Answer::Unsatisfiable;
-        }
-        routes.reverse();
-    }
-    let mut reasons = [String::new(), String::new()];
-    for effort in Effort::TRIALS.into_iter().filter(|&effort| effort < most).chain([most]) {
-        for (route, reason) in routes.iter().zip(&mut reasons) {
-            *reason = match route(formula, effort) {
-                Answer::Unknown(reason) => reason,
-                Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => {
-                    "Z3 found only a spurious solution".into()
-                }
-                decided => return decided,
-            };
+        match checked(formula, diagrams::decide(formula, effort.min(Effort::TRIALS[0]))) {
+            Answer::Unknown(_) => {}
+            decided => return decided,
         }
     }
-    Answer::Unknown(reasons.join(", and "))
+    let is_false = |case: &Formula| decide_whole(case, effort) == Answer::Unsatisfiable;
+    if cases::open_cases(formula, effort).is_some_and(|open| open.iter().all(is_false)) {
+        return Answer::Unsatisfiable;
+    }
+    decide_whole(formula, effort)
+}
+
+fn blast(formula: &Formula, effort: Effort) -> Decision {
+    bit_vectors::decide(formula, &[], effort)
+}
+
+/// One route may be hopeless where another is easy, so they take turns, with growing effort.
+fn decide_whole(formula: &Formula, most: Effort) -> Decision {
+    let mut routes = [diagrams::decide, blast, integer::decide];
+    if multiplies_widely(formula) {
+        routes.rotate_right(1);
+    } else if integer::cancels_quickly(formula) {
+        return Answer::Unsatisfiable;
+    }
+    let efforts = Effort::TRIALS.into_iter().filter(|&effort| effort < most).chain([most]);
+    let attempts = efforts.flat_map(|effort| routes.map(|route| (route, effort)));
+    let mut answers = attempts.map(|(route, effort)| checked(formula, route(formula, effort)));
+    answers.find(|answer| !matches!(answer, Answer::Unknown(_))).unwrap_or_else(Answer::gave_up)
+}
+
+/// A route that approximates may give a model that is false of the formula.
+fn checked(formula: &Formula, answer: Decision) -> Decision {
+    match answer {
+        Answer::Satisfiable(values) if formula.evaluate(&values).is_zero() => Answer::gave_up(),
+        answer => answer,
+    }
 }
 
 /// Whether bit-blasting is unlikely to finish.

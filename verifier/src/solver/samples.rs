@@ -2,6 +2,7 @@
 
 use crate::term::{Formula, Kind};
 use lockstep_ir::Bits;
+use lockstep_ir::semantics::Format;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -16,7 +17,8 @@ pub(super) fn search(formula: &Formula) -> Option<Vec<Bits>> {
         Kind::Constant(bits) => Some(bits),
         _ => None,
     });
-    let mut sampler = Sampler { rng: StdRng::seed_from_u64(0), constants: constants.collect() };
+    let (rng, has_floats) = (StdRng::seed_from_u64(0), super::floats::has_floats(formula));
+    let mut sampler = Sampler { rng, has_floats, constants: constants.collect() };
     (0..ROUNDS).find_map(|round| {
         let values: Vec<Bits> =
             formula.variables().map(|(_, width)| sampler.sample(round, width)).collect();
@@ -26,6 +28,7 @@ pub(super) fn search(formula: &Formula) -> Option<Vec<Bits>> {
 
 struct Sampler<'a> {
     rng: StdRng,
+    has_floats: bool,
     constants: Vec<&'a Bits>,
 }
 
@@ -40,6 +43,12 @@ impl Sampler<'_> {
             return Bits::new(width, rng.random_range(0..=2 * round).into());
         }
         let centre = match rng.random_range(0..7) {
+            4 | 5 if self.has_floats && Format::WIDTHS.contains(&width) => {
+                let format = Format::of(width);
+                let near_one = format.power_of_two(rng.random_range(-2..=2));
+                let size = [format.infinity(), format.nan(), near_one.clone(), near_one];
+                &size[rng.random_range(0..4)] | &Bits::new(width, rng.random()).shl(width - 1)
+            }
             0 => Bits::zero(width),
             1 => Bits::signed_min(width),
             2 => Bits::power_of_two(width, rng.random_range(0..width)),

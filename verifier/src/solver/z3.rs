@@ -8,7 +8,9 @@ use z3::{Model, Params, SatResult, Solver, Tactic};
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Theory {
     BitVectors,
-    QuantifiedBitVectors,
+    Floats,
+    /// Bit vectors and floats, under a quantifier.
+    Quantified,
     Integers,
 }
 
@@ -24,17 +26,9 @@ impl Theory {
     /// Z3's resource limit for one query: a few seconds' work.
     fn budget(self) -> usize {
         match self {
-            Theory::BitVectors => 20_000_000,
-            Theory::QuantifiedBitVectors => 10_000_000,
+            Theory::BitVectors | Theory::Floats => 20_000_000,
+            Theory::Quantified => 10_000_000,
             Theory::Integers => 2_000_000,
-        }
-    }
-
-    fn method(self) -> &'static str {
-        match self {
-            Theory::BitVectors => "bit-blasting",
-            Theory::QuantifiedBitVectors => "quantifier instantiation",
-            Theory::Integers => "integer arithmetic",
         }
     }
 
@@ -43,7 +37,18 @@ impl Theory {
             Theory::BitVectors => {
                 &["simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "sat"]
             }
-            Theory::QuantifiedBitVectors | Theory::Integers => &["simplify", "smt"],
+            Theory::Floats => &[
+                "simplify",
+                "fpa2bv",
+                "propagate-values",
+                "simplify",
+                "ackermannize_bv",
+                "solve-eqs",
+                "simplify",
+                "bit-blast",
+                "smt",
+            ],
+            Theory::Quantified | Theory::Integers => &["simplify", "smt"],
         };
         let chain = tactics.iter().map(|name| Tactic::new(name)).reduce(|a, b| a.and_then(&b));
         chain.expect("each theory has tactics").solver()
@@ -67,6 +72,8 @@ pub(super) fn check(
         let solver = theory.solver();
         let mut params = Params::new();
         params.set_u32("rlimit", budget);
+        // Z3 would answer an interrupt by giving up, and the cache would remember that.
+        params.set_bool("ctrl_c", false);
         if let Theory::Integers = theory {
             // These cuts take unbounded time on wide coefficients, and count it as no work.
             params.set_bool("arith.enable_hnf", false);
@@ -85,8 +92,7 @@ pub(super) fn check(
         }
     };
     // Z3's search follows the numbering of its terms, so each query gets a context with no past.
-    z3::with_z3_config(&z3::Config::new(), attempt)
-        .unwrap_or_else(|| Answer::Unknown(format!("{} reached the solver limit", theory.method())))
+    z3::with_z3_config(&z3::Config::new(), attempt).unwrap_or_else(Answer::gave_up)
 }
 
 /// A context is some megabytes of tables, and faulting those in for each query costs more than most

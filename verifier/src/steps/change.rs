@@ -64,7 +64,8 @@ impl<'a> Change<'a> {
                 (rewrite.site, *change.old_operands.entry(rewrite.site).or_insert(rewrite.old));
             let new = function[site.inst].reg(site.operand as usize);
             if change.side(site.inst) == Side::Both && old != new {
-                if function.width(old) != function.width(new) || !change.precedes(new, site.inst) {
+                let shape = |reg| (function.width(reg), function.ty(reg).lanes());
+                if shape(old) != shape(new) || !change.precedes(new, site.inst) {
                     return Err(MALFORMED);
                 }
                 // Each use of an implicit definition sees a value of its own.

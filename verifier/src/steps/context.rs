@@ -73,8 +73,8 @@ impl Context {
 /// Whether its results follow from its operands, its choices and memory.
 pub(super) fn is_computable(data: &InstData) -> bool {
     match data.opcode {
-        Opcode::Op(_) | Opcode::Routine(_) | Opcode::Load(_) => true,
-        Opcode::Constant | Opcode::FrameIndex | Opcode::GlobalValue => true,
+        Opcode::Op(_) | Opcode::Vector(_) | Opcode::Routine(_) | Opcode::Load(_) => true,
+        Opcode::Constant | Opcode::PoolLoad | Opcode::FrameIndex | Opcode::GlobalValue => true,
         Opcode::Target(instr) => !matches!(instr.behaviour, Behaviour::Store | Behaviour::Branch),
         _ => false,
     }
@@ -87,5 +87,14 @@ pub(super) fn is_constant(data: &InstData) -> bool {
 
 /// Whether it can be executed at will, with no effect and no undefined behaviour.
 pub(super) fn is_harmless(data: &InstData) -> bool {
-    is_constant(data) || data.op().is_some_and(|op| !op.is_division())
+    match data.opcode {
+        Opcode::Op(op) => !op.is_division(),
+        Opcode::Vector(_) => true,
+        _ => is_constant(data),
+    }
+}
+
+/// Whether it may do anything to memory, and may not return.
+pub(super) fn is_opaque(data: &InstData) -> bool {
+    matches!(data.opcode, Opcode::Call | Opcode::Effect(_) | Opcode::Trap)
 }

@@ -2,12 +2,12 @@
 //!
 //! A block's window runs from the first to the last such instruction that the step changed or
 //! needs, and so holds all that anything moved across. It is executed once as it was and once as it
-//! is. Calls and traps divide it into segments. Each starts from unknown memory and must end in the
+//! is. Calls, effects and traps divide it into segments. Each starts from unknown memory and must end in the
 //! same memory on both sides, and may touch only bytes that it touched before.
 
 use super::Unmodelled;
 use super::change::Side;
-use super::context::{Reach, is_harmless};
+use super::context::{Reach, is_harmless, is_opaque};
 use super::region::{Done, Region};
 use super::unknowns::{Origin, Source};
 use crate::Difference;
@@ -117,9 +117,7 @@ impl Region<'_> {
             first = std::cmp::min_by_key(first, inst, |&inst| function.sequence(inst));
             last = std::cmp::max_by_key(last, inst, |&inst| function.sequence(inst));
         }
-        let changes_calls = changed
-            .iter()
-            .any(|&inst| matches!(function[inst].opcode, Opcode::Call | Opcode::Trap));
+        let changes_calls = changed.iter().any(|&inst| is_opaque(&function[inst]));
         if self.context.reach == Reach::Wide && !changes_calls {
             let earlier =
                 std::iter::successors(function.previous(first), |&inst| function.previous(inst));
@@ -133,7 +131,7 @@ impl Region<'_> {
         {
             let (data, side) = (&function[inst], change.side(inst));
             let may_be_undefined =
-                !is_harmless(data) && !matches!(data.opcode, Opcode::Call | Opcode::Trap);
+                !is_harmless(data) && !is_opaque(data);
             if changes_calls && may_be_undefined {
                 return Err("a call changed among instructions that may be undefined");
             }
@@ -352,5 +350,5 @@ impl Trace {
 }
 
 fn is_call_like(data: &InstData) -> bool {
-    matches!(data.opcode, Opcode::Call | Opcode::Trap | Opcode::Memory(_))
+    is_opaque(data) || matches!(data.opcode, Opcode::Memory(_))
 }

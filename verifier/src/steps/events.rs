@@ -12,7 +12,7 @@ use lockstep_ir::mir::{Inst, InstData, Opcode, Operand};
 use lockstep_ir::semantics::Val;
 
 impl Region<'_> {
-    /// Compares two calls, traps, memory intrinsics or returns that take the same place.
+    /// Compares two calls, effects, traps, memory intrinsics or returns that take the same place.
     pub fn compare_calls(&mut self, old: Inst, new: Inst) -> Result<(), Unmodelled> {
         if old == new {
             return Ok(());
@@ -31,7 +31,8 @@ impl Region<'_> {
                 Opcode::Memory(op) => self.intrinsic_argument(old, op, index, values),
                 _ => values,
             };
-            if self.terms.width(values.0.bits) != self.terms.width(values.1.bits) {
+            let shape = |value: &Value| [value.bits, value.poison].map(|it| self.terms.width(it));
+            if shape(&values.0) != shape(&values.1) {
                 return Err("a call or return changed its form");
             }
             let differences = match before.opcode {
@@ -51,11 +52,15 @@ impl Region<'_> {
     /// Whether they differ in nothing but values, or in promising less alignment.
     fn is_same_shape(&self, old: &InstData, new: &InstData) -> bool {
         let is_value = |operand: &Operand| matches!(operand, Operand::Reg(_) | Operand::Symbol(_));
-        let widths = |data: &InstData| -> Vec<u32> {
-            data.defs.iter().map(|&reg| self.function.width(reg)).collect()
+        let shape = |&reg| (self.function.width(reg), self.function.ty(reg).lanes());
+        let is_float = |it: &Operand| it.as_reg().is_some_and(|it| self.function.ty(it).is_float());
+        let banks = |data: &InstData| -> Vec<bool> {
+            let results = data.defs.iter().map(|&reg| self.function.ty(reg).is_float());
+            results.chain(data.operands.iter().map(is_float)).collect()
         };
         old.opcode == new.opcode
-            && widths(old) == widths(new)
+            && old.defs.iter().map(shape).eq(new.defs.iter().map(shape))
+            && banks(old) == banks(new)
             && old.operands.len() == new.operands.len()
             && old
                 .operands
@@ -63,6 +68,7 @@ impl Region<'_> {
                 .zip(&new.operands)
                 .all(|(a, b)| a == b || is_value(a) && is_value(b))
             && old.is_volatile() == new.is_volatile()
+            && old.access.map(|access| access.bytes) == new.access.map(|access| access.bytes)
             && new.access.map(|access| access.align) <= old.access.map(|access| access.align)
     }
 

@@ -34,6 +34,7 @@ impl Known {
                 || Known { zeros: Bits::zero(width), ones: Bits::zero(width), sign_bits: 1 };
             let known = all.entry(*reg).or_insert_with(nothing);
             match claim {
+                _ if function.ty(*reg).is_vector() => return Err("a fact is about a vector"),
                 Claim::KnownBits { zeros, ones }
                     if zeros.width() == width && ones.width() == width =>
                 {

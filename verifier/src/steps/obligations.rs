@@ -2,14 +2,15 @@
 
 use super::Unmodelled;
 use super::change::{Replacement, Side};
-use super::context::{Reach, is_computable, is_harmless};
+use super::context::{Reach, is_computable, is_harmless, is_opaque};
 use super::region::{Done, Region, Value};
 use super::unknowns::{Origin, Source};
 use crate::Difference;
 use crate::solver::{Answer, Solver};
-use crate::symbolic::{Claim, show};
+use crate::symbolic::{Claim, show, show_value};
 use crate::term::Term;
 use lockstep_ir::mir::{Block, Inst, Opcode};
+use lockstep_ir::vector::unpack;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
@@ -113,7 +114,7 @@ impl Region<'_> {
         }
     }
 
-    /// Where `guard` holds, the old value is poison or the new one is the same.
+    /// Where `guard` holds, each lane of the old value is poison or the same in the new one.
     pub fn require_refinement(
         &mut self,
         at: Inst,
@@ -143,13 +144,15 @@ impl Region<'_> {
             return;
         }
         let terms = self.terms;
-        self.pairs.push((old.bits, new.bits));
-        let matters = terms.and(guard, terms.not(old.poison));
-        let same = [terms.not(new.poison), terms.equal(old.bits, new.bits)];
-        for (difference, same) in differences.into_iter().zip(same) {
-            self.require(at, difference, terms.implies(matters, same), |region| {
-                [subject(), region.show_value(&old), region.show_value(&new)]
-            });
+        for (before, after) in unpack(terms, &old).into_iter().zip(unpack(terms, &new)) {
+            self.pairs.push((before.bits, after.bits));
+            let matters = terms.and(guard, terms.not(before.poison));
+            let same = [terms.not(after.poison), terms.equal(before.bits, after.bits)];
+            for (difference, same) in differences.into_iter().zip(same) {
+                self.require(at, difference, terms.implies(matters, same), |region| {
+                    [subject(), region.show_value(&old), region.show_value(&new)]
+                });
+            }
         }
     }
 
@@ -159,7 +162,7 @@ impl Region<'_> {
     }
 
     pub fn show_value(&self, value: &Value) -> String {
-        if value.poison == Term::TRUE { "poison".into() } else { self.show(value.bits) }
+        show_value(self.terms, value, &Default::default())
     }
 
     /// Whether the check holds, is excused, or fails only where frame objects would overlap.
@@ -182,7 +185,7 @@ impl Region<'_> {
                 function[inst].access.is_none() || self.context.reach == Reach::Wide;
             return is_worthwhile && change.strictly_dominates(block, function.block_of(at));
         }
-        let may_stop = |inst: Inst| matches!(function[inst].opcode, Opcode::Call | Opcode::Trap);
+        let may_stop = |inst: Inst| is_opaque(&function[inst]);
         if change.changed().any(|changed| may_stop(changed) && function.block_of(changed) == block)
         {
             return inst == at;
@@ -203,7 +206,9 @@ impl Region<'_> {
         slots.sort_unstable();
         let terms = self.terms;
         let pairs = slots.iter().flat_map(|&a| slots.iter().map(move |&b| (a, b)));
-        terms.any(pairs.filter(|(a, b)| a != b).map(|(a, b)| {
+        // Two slots may name the same part of the caller's argument area.
+        let is_own = |slot| self.function.slots[slot].incoming.is_none();
+        terms.any(pairs.filter(|&(a, b)| a != b && (is_own(a) || is_own(b))).map(|(a, b)| {
             let distance = terms.sub(self.slot_address(b), self.slot_address(a));
             terms.less(distance, terms.number(terms.width(distance), self.function.slots[a].size))
         }))

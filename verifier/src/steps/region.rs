@@ -117,7 +117,7 @@ impl<'a> Region<'a> {
         }
         let width = self.function.width(reg);
         let choice = self.unknowns.choice(self.terms, Origin::Undefined(site, side), width, side);
-        Ok(Val::defined(self.terms, choice))
+        Ok(Val { bits: choice, poison: self.terms.number(self.function.ty(reg).lanes(), 0) })
     }
 
     /// Executes whatever `reg` rests on, with a stack of its own since chains may be long.
@@ -177,11 +177,12 @@ impl<'a> Region<'a> {
     pub fn free(&self, reg: Reg) -> Value {
         let variable = |origin, width| self.unknowns.variable(self.terms, origin, width);
         let bits = variable(Origin::Input(reg), self.function.width(reg));
-        let has_poison = self.function.stage < Stage::Plain;
-        Val {
-            bits,
-            poison: if has_poison { variable(Origin::Poison(reg), 1) } else { Term::FALSE },
-        }
+        let lanes = self.function.ty(reg).lanes();
+        let poison = match self.function.stage < Stage::Plain {
+            true => variable(Origin::Poison(reg), lanes),
+            false => self.terms.number(lanes, 0),
+        };
+        Val { bits, poison }
     }
 
     pub fn memory(&self, source: Source) -> Memory {
@@ -208,9 +209,6 @@ impl<'a> Region<'a> {
         if matches!(data.opcode, Opcode::Target(_)) && self.function.stage < Stage::Plain {
             return Err("a target instruction stands where values may be poison");
         }
-        if data.defs.iter().any(|&reg| matches!(self.function.ty(reg), mir::Type::Vector { .. })) {
-            return Err("vectors are not modelled");
-        }
         let operands = self.operands(inst)?;
         let count = Cell::new(0);
         let choose = |width| self.choose(inst, count.replace(count.get() + 1), width);
@@ -223,8 +221,9 @@ impl<'a> Region<'a> {
         };
         let executed = mir::execute(&executor, self.function, data, &operands).ok_or(MALFORMED)?;
         let touches = executor.touches.into_inner();
-        let widths = executed.results.iter().map(|result| self.terms.width(result.bits));
-        if !widths.eq(data.defs.iter().map(|&reg| self.function.width(reg))) {
+        let shape = |result: &Value| [result.bits, result.poison].map(|it| self.terms.width(it));
+        let types = data.defs.iter().map(|&reg| self.function.ty(reg));
+        if !executed.results.iter().map(shape).eq(types.map(|ty| [ty.width(), ty.lanes()])) {
             return Err(MALFORMED);
         }
         data.defs.iter().zip(executed.results).for_each(|(&reg, value)| self.define(reg, value));

@@ -14,7 +14,7 @@ use std::sync::Arc;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Origin {
     Input(Reg),
-    /// Whether an input is poison.
+    /// Whether each lane of an input is poison.
     Poison(Reg),
     /// One of an instruction's choices. `again` is for its next execution.
     Choice {

@@ -11,6 +11,9 @@ use lockstep_ir::Bits;
 /// How many times a failed counterexample adds its old choices before a quantifier is tried.
 const ROUNDS: usize = 8;
 
+/// Of this many old choices between two ways, every combination is tried.
+const MAX_ALTERNATIVES: usize = 6;
+
 pub(crate) struct Claim<'a> {
     /// Truth values that must hold together.
     pub checks: Vec<Term>,
@@ -45,19 +48,25 @@ impl Claim<'_> {
         let likeliest =
             self.instance(terms, witness::by_matching(terms, &self.old_choices, &self.pairs));
         let checks = terms.substitute(&self.checks, &likeliest);
-        let mut answer = falsify_one(solver, terms, &checks);
-        if answer == Answer::Unsatisfiable {
-            return answer;
+        if checks.iter().all(|&check| check == Term::TRUE) {
+            return Answer::Unsatisfiable;
         }
         let claim = terms.all(self.checks.iter().copied());
         let fails_with =
             |instance: &[(Term, Term)]| terms.not(terms.substitute(&[claim], instance)[0]);
         let in_order =
             self.instance(terms, witness::in_order(terms, &self.old_choices, &self.new_choices));
-        if solver.satisfy(terms, fails_with(&in_order)) == Answer::Unsatisfiable {
+        let mut failures = vec![fails_with(&in_order)];
+        failures.extend(alternatives(terms, &likeliest).iter().map(|it| fails_with(it)));
+        if failures.contains(&Term::FALSE) {
             return Answer::Unsatisfiable;
         }
-        let mut all_fail = terms.and(fails_with(&likeliest), fails_with(&in_order));
+        let mut answer = falsify_one(solver, terms, &checks);
+        let is_enough = |&failure: &Term| solver.satisfy(terms, failure) == Answer::Unsatisfiable;
+        if answer == Answer::Unsatisfiable || failures.iter().take(3).any(is_enough) {
+            return Answer::Unsatisfiable;
+        }
+        let mut all_fail = terms.and(fails_with(&likeliest), terms.all(failures));
         for round in 0..=ROUNDS + 1 {
             let Answer::Satisfiable(mut model) = answer else { break };
             let given = terms.substitute(&[claim], &constants(terms, inputs, &model))[0];
@@ -99,6 +108,19 @@ impl Claim<'_> {
         };
         self.old_choices.iter().zip(guesses).map(allowed).collect()
     }
+}
+
+/// `instance` with its choices of one bit all false, all true, and then mixed if they are few.
+fn alternatives(terms: &Terms, instance: &[(Term, Term)]) -> Vec<Vec<(Term, Term)>> {
+    let (truths, others): (Vec<_>, Vec<_>) =
+        instance.iter().partition(|&&(choice, _)| terms.width(choice) == 1);
+    let mixed = if truths.len() > MAX_ALTERNATIVES { 0..0 } else { 1..(1 << truths.len()) - 1 };
+    let with = |values: u64| {
+        let value = |index: u32| terms.number(1, values.rotate_right(index) & 1);
+        let truths = truths.iter().zip(0..).map(|(&(choice, _), index)| (choice, value(index)));
+        truths.chain(others.iter().copied()).collect()
+    };
+    [0, u64::MAX].into_iter().chain(mixed).filter(|_| !truths.is_empty()).map(with).collect()
 }
 
 /// Checks are asked one by one, since small questions recur and large ones do not.

@@ -3,6 +3,7 @@
 use super::Memory;
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::Machine;
+use lockstep_ir::semantics::Arithmetic;
 use lockstep_ir::{Binary, Bits, Domain};
 use std::cell::RefCell;
 
@@ -55,12 +56,15 @@ pub(crate) struct Executor<'a> {
     pub touches: RefCell<Vec<Touch>>,
 }
 
+impl<'a> Executor<'a> {
+    /// For what touches no memory.
+    pub fn pure(terms: &'a Terms, choose: &'a dyn Fn(u32) -> Term) -> Executor<'a> {
+        Executor { terms, choose, memory: None, noise: None, touches: RefCell::default() }
+    }
+}
+
 impl Domain for Executor<'_> {
     type Value = Term;
-
-    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Term]) -> Term {
-        self.terms.float(op, operands)
-    }
 
     fn width(&self, value: &Term) -> u32 {
         self.terms.width(*value)
@@ -92,6 +96,18 @@ impl Domain for Executor<'_> {
 
     fn not(&self, value: &Term) -> Term {
         self.terms.not(*value)
+    }
+
+    fn float(&self, op: Arithmetic, operands: &[Term]) -> Term {
+        self.terms.float(op, operands)
+    }
+
+    fn is_nan(&self, float: &Term) -> Term {
+        self.terms.is_nan(float)
+    }
+
+    fn any_nan(&self, float: &Term) -> Term {
+        self.terms.choose_nan(*float, self.arbitrary(self.width(float)))
     }
 }
 

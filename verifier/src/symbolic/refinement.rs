@@ -1,11 +1,12 @@
 //! What it takes for new code to refine old code, and the smallest input on which it does not.
 
-use super::{Claim, show};
+use super::{Claim, show_value};
 use crate::solver::{Answer, Solver};
 use crate::term::{Model, Term, Terms};
 use crate::{Counterexample, Difference, Named};
 use lockstep_ir::Bits;
 use lockstep_ir::semantics::Val;
+use lockstep_ir::vector::unpack;
 
 /// How many queries may go into making a counterexample small.
 const SHRINKING_QUERIES: usize = 400;
@@ -72,7 +73,7 @@ impl<'a> Refinement<'a> {
         self.require(Difference::UndefinedBehaviour, subject, self.terms.not(undefined), words);
     }
 
-    /// Where `when` holds and `old` is not poison, `new` must be the same.
+    /// Where `when` holds and a lane of `old` is not poison, that of `new` must be the same.
     pub fn require_refined(
         &mut self,
         difference: Difference,
@@ -81,13 +82,15 @@ impl<'a> Refinement<'a> {
         (old, new): (&Val<Term>, &Val<Term>),
     ) {
         let terms = self.terms;
-        let matters = terms.and(when, terms.not(old.poison));
-        let same = terms.or(new.poison, terms.equal(old.bits, new.bits));
-        for (difference, holds) in [(difference, same), (Difference::Poison, terms.not(new.poison))]
-        {
-            let (holds, shown) =
-                (terms.implies(matters, holds), Shown::Values(old.clone(), new.clone()));
-            self.checks.push(Check { difference, subject: subject.into(), holds, shown });
+        for (before, after) in unpack(terms, old).into_iter().zip(unpack(terms, new)) {
+            let matters = terms.and(when, terms.not(before.poison));
+            let same = terms.or(after.poison, terms.equal(before.bits, after.bits));
+            let is_defined = terms.not(after.poison);
+            for (difference, holds) in [(difference, same), (Difference::Poison, is_defined)] {
+                let (holds, shown) =
+                    (terms.implies(matters, holds), Shown::Values(old.clone(), new.clone()));
+                self.checks.push(Check { difference, subject: subject.into(), holds, shown });
+            }
         }
     }
 
@@ -172,10 +175,7 @@ impl<'a> Refinement<'a> {
         let holds = |truth| self.terms.evaluate(truth, model).is_one();
         let failed = self.checks.iter().find(|check| !holds(check.holds));
         let failed = failed.filter(|_| holds(self.premise))?;
-        let text = |value: &Val<Term>| match holds(value.poison) {
-            true => "poison".to_owned(),
-            false => show(&self.terms.evaluate(value.bits, model)),
-        };
+        let text = |value: &Val<Term>| show_value(self.terms, value, model);
         let list = |values: &NamedValues| {
             values.iter().map(|(name, it)| Named { name: name.clone(), value: text(it) }).collect()
         };

@@ -52,6 +52,13 @@ impl Matcher<'_> {
             Kind::Extract(low) if terms.node(ours[0]).kind == Kind::Variable => {
                 self.slices.entry(ours[0]).or_default().push((low, new));
             }
+            Kind::AnyNan => {
+                let float = if theirs.kind == Kind::AnyNan { theirs[0] } else { new };
+                self.pending.extend([(ours[0], float), (ours[1], new)]);
+            }
+            Kind::Extract(low) if terms.node(ours[0]).kind == Kind::AnyNan => {
+                self.slices.entry(terms.node(ours[0])[1]).or_default().push((low, new));
+            }
             Kind::Concat => {
                 let mut low = 0;
                 for &piece in &ours.operands {
@@ -67,6 +74,10 @@ impl Matcher<'_> {
                 let same = theirs.kind == Kind::Ite && ours[0] == theirs[0];
                 let arm = |index| (ours[index], if same { theirs[index] } else { new });
                 self.pending.extend([arm(1), arm(2)]);
+            }
+            // One of two operands with choices can be left to give zero.
+            Kind::Xor if theirs.kind != Kind::Xor && self.is_open(ours[0]) && self.is_open(ours[1]) => {
+                self.pending.extend([(ours[1], terms.number(ours.width, 0)), (ours[0], new)]);
             }
             _ if ours.kind == theirs.kind && ours.operands.len() == theirs.operands.len() => {
                 self.align(&ours, &theirs);

@@ -1,7 +1,7 @@
 //! Whole terms: walking, substituting and evaluating them, and cutting one out as a [`Formula`].
 
-use super::{Kind, List, Node, Term, Terms};
-use lockstep_ir::{Binary, Bits};
+use super::{Kind, List, Node, Term, Terms, spell_any_nan};
+use lockstep_ir::{Binary, Bits, Concrete};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Values for variables. One that is left out is zero.
@@ -64,11 +64,20 @@ impl Terms {
 
     /// The term for each node of `formula`, with fresh variables and some nodes replaced.
     pub fn load(&self, formula: &Formula, replacements: &FxHashMap<Term, Term>) -> Vec<Term> {
+        self.load_with(formula, |term, _, _| replacements.get(&term).copied())
+    }
+
+    /// `replace` is given each node with its number and the terms for its operands.
+    pub fn load_with(
+        &self,
+        formula: &Formula,
+        mut replace: impl FnMut(Term, &Node, &[Term]) -> Option<Term>,
+    ) -> Vec<Term> {
         let mut loaded: Vec<Term> = Vec::with_capacity(formula.nodes.len());
         for node in &formula.nodes {
             let operands: List = node.operands.iter().map(|term| loaded[term.index()]).collect();
-            loaded.push(match (replacements.get(&Term(loaded.len() as u32)), &node.kind) {
-                (Some(&term), _) => term,
+            loaded.push(match (replace(Term(loaded.len() as u32), node, &operands), &node.kind) {
+                (Some(term), _) => term,
                 (_, Kind::Constant(bits)) => self.constant(bits.clone()),
                 (_, Kind::Variable) => self.variable(node.width),
                 _ => self.rebuild(node, &operands),
@@ -101,6 +110,15 @@ impl Formula {
         matches!(self.node(term).kind, Kind::Constant(_))
     }
 
+    /// Truth values that all hold just when the root does.
+    pub fn conjuncts(&self) -> List {
+        let root = Term(self.nodes.len() as u32 - 1);
+        match self.node(root) {
+            Node { kind: Kind::All, operands, .. } => operands.clone(),
+            _ => List::from_slice(&[root]),
+        }
+    }
+
     /// Each variable's place among the nodes, and its width.
     pub fn variables(&self) -> impl Iterator<Item = (usize, u32)> + '_ {
         let variables =
@@ -131,6 +149,7 @@ impl Formula {
             words.for_each(|word| bytes.extend(word.to_le_bytes()));
             match &node.kind {
                 Kind::Extract(low) => bytes.extend(low.to_le_bytes()),
+                Kind::Float(op) => bytes.push(*op as u8),
                 Kind::Constant(bits) => (0..node.width.div_ceil(64) as usize)
                     .for_each(|index| bytes.extend(bits.word(index).to_le_bytes())),
                 _ => {}
@@ -142,14 +161,15 @@ impl Formula {
 
 fn tag(kind: &Kind) -> u32 {
     use Kind::*;
-    const PLAIN: [Kind; 17] = [
+    const PLAIN: [Kind; 18] = [
         Variable, Repeat, Not, Concat, All, Sum, Ite, Mul, UDiv, URem, And, Xor, Shl, LShr, AShr,
-        Equal, Less,
+        Equal, Less, AnyNan,
     ];
     match kind {
         Constant(_) => 0,
         Extract(_) => 1,
-        _ => 2 + PLAIN.iter().position(|plain| plain == kind).expect("each kind is listed") as u32,
+        Float(_) => 2,
+        _ => 3 + PLAIN.iter().position(|plain| plain == kind).expect("each kind is listed") as u32,
     }
 }
 
@@ -183,5 +203,9 @@ fn apply<'a>(node: &Node, value: impl Fn(Term) -> &'a Bits) -> Bits {
         Kind::AShr => binary(Binary::AShr),
         Kind::Equal => binary(Binary::Eq),
         Kind::Less => binary(Binary::Ult),
+        Kind::Float(op) => {
+            op.apply(&Vec::from_iter(node.operands.iter().map(|&term| value(term).clone())))
+        }
+        Kind::AnyNan => spell_any_nan(&Concrete, operand(0), operand(1)),
     }
 }

@@ -8,6 +8,7 @@
 //! term can exhaust the stack.
 
 mod compare;
+mod floats;
 mod formula;
 mod logic;
 #[cfg(test)]
@@ -17,8 +18,10 @@ mod sums;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use floats::{commutes, spell_any_nan};
 pub(crate) use formula::{Formula, Model};
 
+use lockstep_ir::semantics::Arithmetic;
 use lockstep_ir::{Binary, Bits, Domain};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -67,6 +70,9 @@ pub(crate) enum Kind {
     Equal,
     /// Unsigned.
     Less,
+    Float(Arithmetic),
+    /// A float, and a choice of what stands in for it if it is a NaN. See [`Terms::choose_nan`].
+    AnyNan,
 }
 
 type List = SmallVec<[Term; 5]>;
@@ -234,16 +240,14 @@ impl Terms {
             Kind::AShr => binary(Binary::AShr),
             Kind::Equal => binary(Binary::Eq),
             Kind::Less => binary(Binary::Ult),
+            Kind::Float(op) => self.arithmetic(op, operands),
+            Kind::AnyNan => self.choose_nan(operands[0], operands[1]),
         }
     }
 }
 
 impl Domain for Terms {
     type Value = Term;
-
-    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Term]) -> Term {
-        unreachable!("the readers refuse {op:?} on {operands:?}")
-    }
 
     fn width(&self, value: &Term) -> u32 {
         self.width(*value)
@@ -296,5 +300,17 @@ impl Domain for Terms {
 
     fn not(&self, value: &Term) -> Term {
         self.not(*value)
+    }
+
+    fn float(&self, op: Arithmetic, operands: &[Term]) -> Term {
+        self.arithmetic(op, operands)
+    }
+
+    fn is_nan(&self, float: &Term) -> Term {
+        self.tests_nan(*float)
+    }
+
+    fn any_nan(&self, float: &Term) -> Term {
+        self.choose_nan(*float, self.variable(self.width(*float)))
     }
 }

@@ -36,7 +36,7 @@ pub(super) fn decide(formula: &Formula, effort: Effort) -> Decision {
     match Problem::new(formula, effort.scale(BUDGET)) {
         Some(problem) if problem.is_false() => Answer::Unsatisfiable,
         Some(problem) => problem.ask_z3(effort),
-        None => Answer::Unknown("the polynomials grew too large".into()),
+        None => Answer::gave_up(),
     }
 }
 
