@@ -36,9 +36,8 @@ fn no_wrong_module_is_proved_and_each_integer_one_is_refuted() {
     for path in files("corpus/wrong") {
         let name = path.file_name().unwrap().to_str().unwrap();
         let case = checkout(&format!("corpus/cases/{name}"));
-        let is_integer = !name.starts_with("extract-lane") && !name.starts_with("fcmp");
         let outcome = Folder::new().lockstep(&format!("check '{case}' '{}'", path.display()));
-        outcome.exits(if is_integer { 1 } else { 3 });
+        outcome.exits(1);
     }
 }
 

@@ -340,11 +340,7 @@ impl Run<'_, '_, '_> {
                 if writes {
                     self.store(&self.world.tagged(value, Tag::Plain), &pointer, access);
                 } else {
-                    let loaded = self.load(
-                        &pointer,
-                        Leaf::integer(terms.width(value)),
-                        access,
-                    );
+                    let loaded = self.load(&pointer, Leaf::integer(terms.width(value)), access);
                     self.use_value(&loaded);
                     results[0].bits =
                         terms.substitute(&[results[0].bits], &[(value, loaded.val.bits)])[0];

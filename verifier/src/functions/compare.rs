@@ -78,8 +78,7 @@ impl<'t> Problem<'t> {
             let at_once = terms.and(other.when, terms.equal(event.number, other.number));
             let when = terms.and(event.when, at_once);
             let shape = |it: &Value| [it.val.bits, it.val.poison].map(|it| terms.width(it));
-            let widths =
-                |it: &Event| Vec::from_iter(it.values.iter().map(shape));
+            let widths = |it: &Event| Vec::from_iter(it.values.iter().map(shape));
             partners.push(at_once);
             if when != Term::FALSE
                 && other.interface == event.interface
@@ -198,16 +197,10 @@ impl<'t> Problem<'t> {
             terms.not(world.is(old.origin, Tag::Plain)),
             terms.equal(old.val.bits, new.val.bits),
         );
-        let unclear = terms.any([
-            is_vague(old),
-            is_vague(new),
-            terms.and(loses_origin, has_no_poison),
-        ]);
+        let unclear =
+            terms.any([is_vague(old), is_vague(new), terms.and(loses_origin, has_no_poison)]);
         let has_value = terms.is_nonzero(&terms.not(old.val.poison));
-        self.doubt(
-            terms.all([matters, has_value, terms.not(same), unclear]),
-            PROVENANCE,
-        );
+        self.doubt(terms.all([matters, has_value, terms.not(same), unclear]), PROVENANCE);
         self.goal.require_refined(difference, subject, matters, (&old.val, &new.val));
     }
 

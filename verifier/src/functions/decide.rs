@@ -66,7 +66,8 @@ impl<'m> Pair<'_, 'm> {
         let has_poison = source.machine.is_none_or(|it| it.stage < mir::Stage::Plain);
         let argument = |&parameter: &usize| {
             let leaf = source.leaves[parameter];
-            let poison = if has_poison { terms.variable(leaf.lanes) } else { terms.number(leaf.lanes, 0) };
+            let poison =
+                if has_poison { terms.variable(leaf.lanes) } else { terms.number(leaf.lanes, 0) };
             let origin = if leaf.is_pointer { world.foreign() } else { world.tag(Tag::Plain) };
             Value { val: Val { bits: terms.variable(leaf.width), poison }, origin }
         };

@@ -1,7 +1,9 @@
 //! IR to a [`Program`], keeping all that the backend's translation drops: poison, undef, flags on
 //! addresses and promises. It shares no code with that translation, which is checked against it.
 
-use super::program::{Access, Action, BYVAL, Block, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step, Variable};
+use super::program::{
+    Access, Action, BYVAL, Block, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step, Variable,
+};
 use lockstep_ir::llvm::{
     self, Attributes, Body, Constant, DataLayout, Global, InstId, InstKind, Module, Signature,
     Type, Value,
@@ -271,8 +273,10 @@ impl<'m> Lowering<'m> {
         let size = self.program.number(Bits::new(self.layout.pointer_width, self.layout.size(ty)));
         let count = self.value(count)?[0];
         let count = self.as_word(count, Op::ZExt, Flags::empty());
-        let bytes = self.combine(Action::Compute(Operation::Op(Op::Mul, Flags::empty())), count, size);
-        let (effect, results) = (Effect::Allocate(align.max(1).ilog2() as u8), self.fresh(&Type::Ptr));
+        let bytes =
+            self.combine(Action::Compute(Operation::Op(Op::Mul, Flags::empty())), count, size);
+        let (effect, results) =
+            (Effect::Allocate(align.max(1).ilog2() as u8), self.fresh(&Type::Ptr));
         let action = self.program.effect(effect, None);
         self.put(action, &[bytes], &results);
         Ok(results)
@@ -286,7 +290,9 @@ impl<'m> Lowering<'m> {
             &InstKind::Effect(effect) => {
                 let accessed = match effect {
                     Effect::Atomic(Atomic::Load, _) => Some(inst.ty.clone()),
-                    Effect::Atomic(..) => Some(self.body.type_of(self.signature, &inst.operands[1])),
+                    Effect::Atomic(..) => {
+                        Some(self.body.type_of(self.signature, &inst.operands[1]))
+                    }
                     _ => None,
                 };
                 self.program.effect(effect, accessed.map(|ty| self.layout.store_size(&ty) as u32))

@@ -215,8 +215,10 @@ impl<'m> Program<'m> {
                 Action::Return
             }
             Opcode::Call => {
-                let is_float = |(_, it): &(u32, &Operand)| it.as_reg().is_some_and(|it| shape(it).1);
-                let banks = Vec::from_iter((0..).zip(&data.operands).filter(is_float).map(|it| it.0));
+                let is_float =
+                    |(_, it): &(u32, &Operand)| it.as_reg().is_some_and(|it| shape(it).1);
+                let banks =
+                    Vec::from_iter((0..).zip(&data.operands).filter(is_float).map(|it| it.0));
                 Action::Call { name: None, interface: format!("{types:?} {banks:?} {places:?}") }
             }
             Opcode::Effect(effect) => self.effect(effect, data.access.map(|access| access.bytes)),

@@ -10,8 +10,8 @@ use super::{Comparison, Unit};
 use crate::term::{Term, Terms};
 use lockstep_ir::graph::Graph;
 use lockstep_ir::llvm::BlockId;
-use lockstep_ir::{Domain, mir};
 use lockstep_ir::semantics::Val;
+use lockstep_ir::{Domain, mir};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -357,8 +357,10 @@ impl<'m> Run<'_, '_, 'm> {
         let (terms, Leaf { width, lanes, .. }) = (self.terms, leaf);
         let table = Table::Result { index, width, lanes };
         let whole = self.world.unknown(table, number, width + lanes);
-        let val =
-            Val { bits: terms.extract(whole, 0, width), poison: terms.extract(whole, width, lanes) };
+        let val = Val {
+            bits: terms.extract(whole, 0, width),
+            poison: terms.extract(whole, width, lanes),
+        };
         let mut origin = self.world.tag(Tag::Plain);
         if leaf.is_pointer {
             self.doubt(self.any_escape(), super::access::RETURNING);

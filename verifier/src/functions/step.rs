@@ -143,7 +143,9 @@ impl<'m> Run<'_, '_, 'm> {
                     terms.or(only.val.poison, terms.resize_signed(&is_undef, leaves[0].lanes));
                 terms.ite(terms.is_nonzero(&values[0].poison), plain, only.origin)
             }
-            (Some(Op::Select), [condition, then, otherwise]) if terms.width(condition.val.bits) == 1 => {
+            (Some(Op::Select), [condition, then, otherwise])
+                if terms.width(condition.val.bits) == 1 =>
+            {
                 self.use_value(condition);
                 terms.ite(condition.val.bits, then.origin, otherwise.origin)
             }
@@ -259,7 +261,12 @@ impl<'m> Run<'_, '_, 'm> {
         leaves: &[Leaf],
     ) -> Vec<Value> {
         self.loosen(Term::TRUE, "atomics, fences and barriers are modelled only as unknown calls");
-        self.hand_over("synchronization", &format!("{effect:?} {bytes:?} {leaves:?}"), operands, leaves)
+        self.hand_over(
+            "synchronization",
+            &format!("{effect:?} {bytes:?} {leaves:?}"),
+            operands,
+            leaves,
+        )
     }
 
     /// Lets the surroundings see `operands`, do what they can to memory, and perhaps answer.

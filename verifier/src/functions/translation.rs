@@ -112,7 +112,8 @@ impl<'a> Pairing<'a> {
     }
 
     fn pair(&mut self, variables: &[Variable], regs: &[Reg]) -> Outcome<()> {
-        let leaves = variables.iter().map(|&it| Leaf { is_pointer: false, ..self.program.leaves[it] });
+        let leaves =
+            variables.iter().map(|&it| Leaf { is_pointer: false, ..self.program.leaves[it] });
         require(leaves.eq(regs.iter().map(|&reg| Leaf::of(self.function.ty(reg)))), "a type")?;
         for (&variable, &reg) in variables.iter().zip(regs) {
             self.registers.insert(variable, reg);
@@ -141,7 +142,9 @@ impl<'a> Pairing<'a> {
         let mut slots = function.slots.values().enumerate();
         for step in program.steps() {
             if let Action::Alloca { size, align, .. } = step.action {
-                let slot = slots.next().filter(|(_, it)| it.size >= size && it.align >= align && it.incoming.is_none());
+                let slot = slots.next().filter(|(_, it)| {
+                    it.size >= size && it.align >= align && it.incoming.is_none()
+                });
                 require(slot.is_some(), "a stack object")?;
                 self.slots.extend(slot.map(|(index, _)| (step.results[0], index)));
             }
@@ -347,7 +350,8 @@ impl Cone<'_> {
         depth: usize,
     ) -> Outcome<Vec<Val<Term>>> {
         let (terms, big_endian) = (self.terms, self.pairing.function.isa.layout.big_endian);
-        let (before, choices) = (self.goal.old_choices.len(), RefCell::new(&mut self.goal.old_choices));
+        let (before, choices) =
+            (self.goal.old_choices.len(), RefCell::new(&mut self.goal.old_choices));
         let choose = &|width| chosen(terms, width, &choices);
         let done = operation.apply(&Executor::pure(terms, choose), big_endian, operands, results);
         let chooses = self.goal.old_choices.len() > before;

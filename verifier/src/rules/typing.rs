@@ -169,9 +169,12 @@ fn may_be_float(rule: &Rule, width: WidthId) -> bool {
     let is_float = |kind: &OperandKind| matches!(kind, OperandKind::Float(_));
     let has_float = |(_, inst): (NodeId, &InstNode)| {
         let (result, operand) = (inst.results.first(), inst.operands.first());
-        let (gives, takes) = (result == Some(&width), operand.is_some_and(|&it| rule[it].width == width));
+        let (gives, takes) =
+            (result == Some(&width), operand.is_some_and(|&it| rule[it].width == width));
         match inst.opcode {
-            Opcode::Op(op) => op.shape().gives_float() && gives || op.shape().takes_floats() && takes,
+            Opcode::Op(op) => {
+                op.shape().gives_float() && gives || op.shape().takes_floats() && takes
+            }
             Opcode::Target(instr) => {
                 let operands = inst.operands.iter().map(|&operand| rule[operand].width);
                 let widths = inst.results.iter().copied().chain(operands);
@@ -238,7 +241,11 @@ pub(super) fn candidate_widths(rule: &Rule) -> Vec<u32> {
 pub(super) fn is_selection(rule: &Rule) -> bool {
     let count = free_widths(rule).len();
     let sizes: usize = if has_floats(rule) { 4 } else { 2 };
-    if rule.phase.is_plain() { sizes.saturating_pow(count as u32) > MAX_COMBINATIONS } else { count > 1 }
+    if rule.phase.is_plain() {
+        sizes.saturating_pow(count as u32) > MAX_COMBINATIONS
+    } else {
+        count > 1
+    }
 }
 
 /// The typings to prove, narrowest first. Rules on plain bits take their target's sizes.
@@ -264,7 +271,9 @@ pub(super) fn typings(rule: &Rule, candidates: &[u32]) -> Vec<Typing> {
                 let chosen: Vec<_> = free.iter().copied().zip(widths.iter().copied()).collect();
                 Typing::new(rule, target, &chosen, truth)
             };
-            let chosen = combinations(free.len(), candidates, has_floats(rule), |it| typing(it).is_possible(rule));
+            let chosen = combinations(free.len(), candidates, has_floats(rule), |it| {
+                typing(it).is_possible(rule)
+            });
             all.extend(chosen.iter().map(|widths| typing(widths)));
         }
     }
@@ -289,9 +298,14 @@ fn combinations(
     };
     let usual: Vec<u32> = USUAL.into_iter().filter(|bits| candidates.contains(bits)).collect();
     let (narrow, usual) = (affordable(candidates), affordable(&usual));
-    let floats: Vec<u32> = Format::WIDTHS.into_iter().filter(|it| candidates.contains(it)).collect();
+    let floats: Vec<u32> =
+        Format::WIDTHS.into_iter().filter(|it| candidates.contains(it)).collect();
     let floats = if has_floats { affordable(&floats) } else { vec![Vec::new()] };
-    let mut chosen: BTreeSet<_> = [&narrow, &usual, &floats].into_iter().flat_map(|lists| product(lists)).filter(|it| is_possible(it)).collect();
+    let mut chosen: BTreeSet<_> = [&narrow, &usual, &floats]
+        .into_iter()
+        .flat_map(|lists| product(lists))
+        .filter(|it| is_possible(it))
+        .collect();
     for &bits in candidates {
         let mut nearest = candidates.to_vec();
         nearest.sort_by_key(|other| other.abs_diff(bits));

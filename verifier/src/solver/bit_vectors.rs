@@ -113,7 +113,8 @@ fn definition(place: usize, op: Arithmetic, node: &Node) -> String {
         Arithmetic::Fma => rounded("fma"),
         Arithmetic::Rem => format!("(fmod{width} {} {})", name(node[0]), name(node[1])),
     };
-    let (result, nan) = (format!("((_ to_fp {}) t{place})", float_sizes(width)), plainest_nan(width));
+    let (result, nan) =
+        (format!("((_ to_fp {}) t{place})", float_sizes(width)), plainest_nan(width));
     format!("(and (= {result} {exact}) (=> (fp.isNaN {result}) (= t{place} {nan})))")
 }
 

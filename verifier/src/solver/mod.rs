@@ -186,7 +186,11 @@ fn decide_by_cases(formula: &Formula, effort: Effort) -> Decision {
     if let [only] = &formula.nodes[..]
         && let Kind::Constant(truth) = &only.kind
     {
-        return if truth.is_one() { Answer::Satisfiable(Vec::new()) } else { Answer::Unsatisfiable };
+        return if truth.is_one() {
+            Answer::Satisfiable(Vec::new())
+        } else {
+            Answer::Unsatisfiable
+        };
     }
     if !multiplies_widely(formula) {
         match checked(formula, diagrams::decide(formula, effort.min(Effort::TRIALS[0]))) {

@@ -1,7 +1,7 @@
 use super::*;
 use crate::term::random;
-use lockstep_ir::semantics::{Val, evaluate};
-use lockstep_ir::{Domain, Flags, Op};
+use lockstep_ir::semantics::{Arithmetic, Format, Val, evaluate};
+use lockstep_ir::{Concrete, Domain, Flags, Op};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -57,6 +57,119 @@ fn both_routes_agree_with_exhaustive_evaluation() {
         shown_over_integers += u32::from(shown);
     }
     assert!(unsatisfiable > 30 && 4 * shown_over_integers > 3 * unsatisfiable);
+}
+
+#[test]
+fn diagrams_agree_with_exhaustive_evaluation() {
+    let mut stated = 0;
+    for (seed, formula) in small_formulas(0..3000) {
+        match diagrams::decide(&formula, Effort::new(1)) {
+            Answer::Satisfiable(values) => {
+                assert!(formula.evaluate(&values).is_one(), "seed {seed}");
+                if let Some(simpler) = cases::with_stated_bits(&formula) {
+                    assert!(is_satisfiable(&simpler), "seed {seed}");
+                    stated += 1;
+                }
+            }
+            answer => {
+                assert!(answer == Answer::Unsatisfiable && !is_satisfiable(&formula), "seed {seed}")
+            }
+        }
+    }
+    assert!(stated > 20);
+}
+
+/// Wide enough for the tables to grow, and with a premise that is built into a narrow variable.
+#[test]
+fn diagrams_find_a_planted_solution_of_a_wide_formula() {
+    let mut decided = 0;
+    for seed in 0..400 {
+        let (terms, mut rng) = (Terms::new(), StdRng::seed_from_u64(seed));
+        let widths = [[17, 33, 64][seed as usize % 3], 17, 5];
+        let variables = widths.map(|width| terms.variable(width));
+        let inputs = widths.map(|width| random::bits(&mut rng, width));
+        let pin = |variables: &[Term], inputs: &[Bits]| {
+            let values = random::expressions(&Concrete, seed, inputs, 6).into_iter();
+            let all = random::expressions(&terms, seed, variables, 6).into_iter().zip(values);
+            terms.all(all.skip(3).map(|(term, value)| terms.equal(term, terms.constant(value))))
+        };
+        let both = terms.and(pin(&variables, &inputs), pin(&variables[2..], &inputs[2..]));
+        let formula = terms.formula(both).0;
+        match diagrams::decide(&formula, Effort(4)) {
+            Answer::Satisfiable(values) => {
+                assert!(formula.evaluate(&values).is_one(), "seed {seed}")
+            }
+            Answer::Unsatisfiable => panic!("seed {seed}"),
+            Answer::Unknown(_) => continue,
+        }
+        decided += 1;
+    }
+    assert!(decided > 200);
+}
+
+fn boundary_float(rng: &mut StdRng, width: u32) -> Bits {
+    let format = Format::of(width);
+    let centre = match rng.random_range(0..6) {
+        0 => Bits::zero(width),
+        1 => format.infinity(),
+        2 => Bits::power_of_two(width, format.fraction),
+        3 => format.power_of_two(rng.random_range(-12..12)),
+        4 => {
+            &format.power_of_two(0) | &Bits::from_u128(format.fraction, rng.random()).resize(width)
+        }
+        _ => Bits::from_u128(width, rng.random()),
+    };
+    let near = &centre + &Bits::from_i64(width, rng.random_range(-1..=1));
+    Concrete.with_sign(&near, &Bits::from_bool(rng.random()))
+}
+
+#[test]
+fn z3_gives_floats_the_bits_that_evaluation_does() {
+    use Arithmetic::*;
+    let mut rng = StdRng::seed_from_u64(0);
+    for (op, count) in [(Add, 2), (Mul, 2), (Div, 2), (Sqrt, 1), (Fma, 3)] {
+        for width in Format::WIDTHS.into_iter().cycle().take(48) {
+            let terms = Terms::new();
+            let values = Vec::from_iter((0..=count).map(|_| boundary_float(&mut rng, width)));
+            let variables = Vec::from_iter(values.iter().map(|_| terms.variable(width)));
+            let exact = terms.float(op, &variables[1..]);
+            let results = terms.join([exact, terms.choose_nan(exact, variables[0])]);
+            let answer = terms.variable(2 * width);
+            // Constants take the variables' places after simplification, which would fold them.
+            let (mut formula, order) = terms.formula(terms.equal(results, answer));
+            for ((place, _), term) in Vec::from_iter(formula.variables()).into_iter().zip(order) {
+                if let Some(index) = variables.iter().position(|&it| it == term) {
+                    formula.nodes[place].kind = Kind::Constant(values[index].clone());
+                }
+            }
+            let model = variables.iter().copied().zip(values.clone()).collect();
+            let expected = Answer::Satisfiable(vec![terms.evaluate(results, &model)]);
+            assert_eq!(blast(&formula, Effort::new(1)), expected, "{op:?} of {values:?}");
+        }
+    }
+}
+
+#[test]
+fn unknown_functions_allow_all_that_floats_do() {
+    use Arithmetic::*;
+    let mut rng = StdRng::seed_from_u64(0);
+    for round in 0..120 {
+        let (op, count) = [(Add, 2), (Mul, 2), (Div, 2), (Rem, 2), (Sqrt, 1), (Fma, 3)][round % 6];
+        let (terms, pool) = (Terms::new(), [(); 2].map(|()| boundary_float(&mut rng, 16)));
+        let mut truths = Vec::new();
+        for _ in 0..3 {
+            let values = Vec::from_iter((0..count).map(|_| pool[rng.random_range(0..2)].clone()));
+            let variables = Vec::from_iter(values.iter().map(|_| terms.variable(16)));
+            let pinned = variables.iter().copied().zip(values.clone());
+            let all = pinned.chain([(terms.float(op, &variables), op.apply(&values))]);
+            truths.extend(all.map(|(term, value)| terms.equal(term, terms.constant(value))));
+        }
+        let (opaque, _) = floats::without_floats(&terms.formula(terms.all(truths)).0);
+        assert!(
+            matches!(blast(&opaque, Effort::new(1)), Answer::Satisfiable(_)),
+            "{op:?} of {pool:?}"
+        );
+    }
 }
 
 #[test]

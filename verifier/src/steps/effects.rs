@@ -130,8 +130,7 @@ impl Region<'_> {
             std::iter::successors(Some(first), |&inst| function.next(inst).filter(|_| inst != last))
         {
             let (data, side) = (&function[inst], change.side(inst));
-            let may_be_undefined =
-                !is_harmless(data) && !is_opaque(data);
+            let may_be_undefined = !is_harmless(data) && !is_opaque(data);
             if changes_calls && may_be_undefined {
                 return Err("a call changed among instructions that may be undefined");
             }

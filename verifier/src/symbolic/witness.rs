@@ -75,10 +75,6 @@ impl Matcher<'_> {
                 let arm = |index| (ours[index], if same { theirs[index] } else { new });
                 self.pending.extend([arm(1), arm(2)]);
             }
-            // One of two operands with choices can be left to give zero.
-            Kind::Xor if theirs.kind != Kind::Xor && self.is_open(ours[0]) && self.is_open(ours[1]) => {
-                self.pending.extend([(ours[1], terms.number(ours.width, 0)), (ours[0], new)]);
-            }
             _ if ours.kind == theirs.kind && ours.operands.len() == theirs.operands.len() => {
                 self.align(&ours, &theirs);
             }

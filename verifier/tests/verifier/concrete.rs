@@ -55,10 +55,11 @@ pub fn run(
     let (mut values, mut is_defined) = (HashMap::new(), true);
     for data in function.all_insts().map(|inst| &function[inst]) {
         let value = |operand: &Operand| match operand {
-            Operand::Reg(reg) => values
-                .get(reg)
-                .cloned()
-                .or_else(|| Some(Val::defined(chooser, chooser.arbitrary(function.width(*reg))))),
+            Operand::Reg(reg) => values.get(reg).cloned().or_else(|| {
+                let poison = Bits::zero(function.ty(*reg).lanes());
+                Some(Val { bits: chooser.arbitrary(function.width(*reg)), poison })
+            }),
+            Operand::Mask(_) => Some(Val::defined(chooser, Bits::zero(1))),
             _ => operand.as_imm().map(|bits| Val::defined(chooser, bits.clone())),
         };
         let operands: Vec<Val<Bits>> = data.operands.iter().filter_map(value).collect();

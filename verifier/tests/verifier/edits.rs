@@ -26,11 +26,11 @@ fn version(header: &str, target: &Target, lines: &[&str], omitted: char) -> Vers
     let kept = || lines.iter().enumerate().filter(|(_, line)| !line.starts_with(omitted));
     let mut text = format!("---\nname: f\n{header}body: |\n");
     for (_, line) in kept() {
-        let words = line[1..].split_whitespace().map(|word| match word.split_once('>') {
+        let words = line[1..].split_whitespace().map(|word| match word.split_once(">%") {
             Some((old, new)) if omitted == '+' => {
                 format!("{old}{}", &new[new.trim_end_matches(',').len()..])
             }
-            Some((_, new)) => new.into(),
+            Some((_, new)) => format!("%{new}"),
             None => word.into(),
         });
         text += &format!("  {}\n", words.collect::<Vec<_>>().join(" "));

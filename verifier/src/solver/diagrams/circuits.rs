@@ -42,7 +42,9 @@ impl Graph {
                 self.shift_right(reversed, operand(1), Edge::FALSE)?.into_iter().rev().collect()
             }
             Kind::LShr => self.shift_right(operand(0).clone(), operand(1), Edge::FALSE)?,
-            Kind::AShr => self.shift_right(operand(0).clone(), operand(1), operand(0)[width - 1])?,
+            Kind::AShr => {
+                self.shift_right(operand(0).clone(), operand(1), operand(0)[width - 1])?
+            }
             Kind::Equal => {
                 let differences = self.bitwise(operand(0), operand(1), Graph::xor)?;
                 vec![differences.into_iter().try_fold(Edge::TRUE, |all, it| self.and(!it, all))?]
@@ -92,7 +94,8 @@ impl Graph {
                 self.add(&mut sum[shift..], term, true)?;
                 self.add(&mut sum[shift + run..], term, false)?;
             } else if factor[shift] != Edge::FALSE {
-                let row = self.select(factor[shift], term, &vec![Edge::FALSE; sum.len() - shift])?;
+                let row =
+                    self.select(factor[shift], term, &vec![Edge::FALSE; sum.len() - shift])?;
                 self.add(&mut sum[shift..], &row, false)?;
             }
             shift += run.max(1);
