@@ -16,7 +16,7 @@ pub static CLAUSES: &[Clause] = &[
     ),
     clause(
         "constant",
-        |query| query.has_float() && query.fits() && query.data.imm(0).is_zero(),
+        |query| query.has_float() && query.fits() && super::constants::is_cheap_float(query.data.imm(0)),
         Legal,
     ),
     clause(

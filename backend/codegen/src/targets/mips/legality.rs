@@ -11,7 +11,7 @@ pub static CLAUSES: &[Clause] = &[
     clause("icmp select brcond ctlz bswap sext_inreg", fits, Legal),
     clause(
         "constant",
-        |query| query.has_float() && query.fits() && query.data.imm(0).is_zero(),
+        |query| query.has_float() && query.fits() && super::constants::is_cheap_float(query.data.imm(0)),
         Legal,
     ),
     clause("fadd fsub fmul fdiv sqrt fpext fptrunc fptosi sitofp", fits_float_unit, Legal),
