@@ -11,18 +11,18 @@ use std::sync::Arc;
 
 type Span = Range<usize>;
 
-pub(super) struct File {
+pub(in crate::mir) struct File {
     pub ir: Span,
     pub functions: Vec<Document>,
 }
 
 #[derive(Default)]
-pub(super) struct Document {
+pub(in crate::mir) struct Document {
     /// Each key, and all the text up to the next one.
     entries: Vec<(Span, Span)>,
 }
 
-pub(super) struct Header {
+pub(in crate::mir) struct Header {
     pub name: Arc<str>,
     pub name_span: Span,
     /// `None` leaves it to the body to show whether calls are lowered.
@@ -34,7 +34,7 @@ pub(super) struct Header {
 }
 
 /// The lines in `span`, without their line ends and trailing space.
-pub(super) fn lines(text: &str, span: Span) -> impl Iterator<Item = Span> {
+pub(in crate::mir) fn lines(text: &str, span: Span) -> impl Iterator<Item = Span> {
     text[span].split(LINE_ENDS).map(|line| span_of(text, line.trim_end()))
 }
 
@@ -103,7 +103,7 @@ impl Document {
         Ok(())
     }
 
-    fn value<'t>(&self, text: &'t str, key: &str) -> Result<Option<&'t str>, Diagnostic> {
+    pub fn value<'t>(&self, text: &'t str, key: &str) -> Result<Option<&'t str>, Diagnostic> {
         let mut found = self.entries.iter().filter(|(span, _)| text[span.clone()] == *key);
         match (found.next(), found.next()) {
             (_, Some((again, _))) => Err(Diagnostic::new(again.clone(), "this key is given twice")),
@@ -194,7 +194,7 @@ fn escape(rest: &mut std::str::Chars) -> Option<char> {
 }
 
 /// A list of maps, in braces or not. Each item starts with a `-` at the start of a line.
-fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
+pub(in crate::mir) fn items<'t>(text: &'t str, list: &str) -> Result<Vec<&'t str>, Diagnostic> {
     if without_comment(list).replace(' ', "") == "[]" {
         return Ok(Vec::new());
     }
@@ -208,22 +208,25 @@ fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
             (None, None) => return Err(error(text, line, "expected `-` and a stack object")),
         }
     }
+    Ok(items.into_iter().map(|item| text[item].trim()).collect())
+}
+
+fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
     let mut numbers = rustc_hash::FxHashSet::default();
-    let read = |item: Span| {
-        let item = text[item].trim();
+    let read = |item: &str| {
         let number = field(text, item, "id", None)?;
         if !numbers.insert(number) {
             return Err(error(text, item, "this stack object is defined twice"));
         }
-        let size = field(text, item, "size", None)?;
+        let size = field(text, item, "size", item.contains("variable-sized").then_some(0))?;
         let align = field(text, item, "alignment", Some(1))?;
         let incoming = item.contains("incoming:").then(|| field(text, item, "incoming", None));
         Ok((number, SlotData { size, align, incoming: incoming.transpose()? }))
     };
-    items.into_iter().map(read).collect()
+    items(text, list)?.into_iter().map(read).collect()
 }
 
-fn field<T: std::str::FromStr>(
+pub(in crate::mir) fn field<T: std::str::FromStr>(
     text: &str,
     item: &str,
     key: &str,

@@ -1,9 +1,9 @@
 //! MIR as text, in the form of llc's files: YAML documents, of which the first may hold the IR.
 
 mod body;
-mod documents;
+pub(super) mod documents;
 mod modifiers;
-mod operands;
+pub(super) mod operands;
 mod print;
 
 use super::{Function, Isa, Reach, Stage};

@@ -9,7 +9,7 @@ use crate::{Atomic, Bits, Effect, FLOAT_PREDICATES, Op, Ordering, Predicate};
 use std::fmt::{self, Formatter};
 
 /// Completes `opcode`. The predicate of `G_FCMP`, which is its last operand, is given apart.
-pub(in crate::mir) fn read(tokens: &mut Cursor, opcode: Opcode) -> Read<(Opcode, Option<Bits>)> {
+pub(super) fn read(tokens: &mut Cursor, opcode: Opcode) -> Read<(Opcode, Option<Bits>)> {
     let mut last = None;
     let opcode = match opcode {
         Opcode::Op(Op::ICmp(_)) => {

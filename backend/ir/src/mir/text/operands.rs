@@ -17,7 +17,7 @@ use crate::{Bits, Diagnostic, Op};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-pub(in crate::mir) type Read<T> = Result<T, Diagnostic>;
+pub(super) type Read<T> = Result<T, Diagnostic>;
 
 const MAX_LANES: u32 = 4096;
 
@@ -60,7 +60,7 @@ fn lane_type(tokens: &mut Cursor, isa: &Isa) -> Read<Type> {
     })
 }
 
-pub(in crate::mir) fn parenthesized<T>(
+pub(super) fn parenthesized<T>(
     tokens: &mut Cursor,
     what: &str,
     read: impl FnOnce(&str) -> Option<T>,
@@ -76,6 +76,15 @@ pub(in crate::mir) fn float_literal(tokens: &mut Cursor) -> Read<Option<Bits>> {
     let Some(kind) = tokens.eat_with(|word| meaning(&FLOATS, word)) else { return Ok(None) };
     let bits = tokens.eat_with(|text| float::parse(kind, text));
     bits.map(Some).ok_or_else(|| tokens.expected("a number that this type holds exactly"))
+}
+
+/// The `+ 4` after a symbol, if there is one.
+pub(in crate::mir) fn symbol_offset(tokens: &mut Cursor) -> Read<i64> {
+    let Some(sign) = tokens.eat_with(|text| matches!(text, "+" | "-").then_some(text)) else {
+        return Ok(0);
+    };
+    let signed = tokens.eat_with(|digits| format!("{sign}{digits}").parse().ok());
+    signed.ok_or_else(|| tokens.expected("an offset"))
 }
 
 /// What follows `shufflemask`.
@@ -251,11 +260,7 @@ impl OperandReader<'_, '_> {
                 self.context.reaches.get(&*name).copied().or(is_external.then_some(Reach::Far));
             reach.ok_or_else(|| self.tokens.complain(at, "is not in the IR"))?
         };
-        let mut offset = 0;
-        if let Some(sign) = self.tokens.eat_with(|text| matches!(text, "+" | "-").then_some(text)) {
-            let signed = self.tokens.eat_with(|digits| format!("{sign}{digits}").parse().ok());
-            offset = signed.ok_or_else(|| self.tokens.expected("an offset"))?;
-        }
+        let offset = symbol_offset(self.tokens)?;
         Ok(Operand::Symbol(Arc::new(SymbolRef { name, offset, reach })))
     }
 

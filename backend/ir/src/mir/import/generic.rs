@@ -1,0 +1,184 @@
+//! The generic opcodes on values: ours under their own names, and the others in terms of ours.
+
+use super::builder::{Builder, Lanes};
+use super::line::Argument;
+use super::{Import, unmodelled};
+use crate::mir::{InstData, Opcode, Operand, Reg, Type};
+use crate::{Bits, FLOAT_PREDICATES, Flags, Op, Predicate, Shape};
+
+/// Other names for operations of ours. Flags on pointer arithmetic speak of objects, and are dropped.
+const SYNONYMS: [(&str, Op); 5] = [
+    ("G_PTR_ADD", Op::Add),
+    ("ADDu", Op::Add),
+    ("G_CONSTANT_FOLD_BARRIER", Op::Copy),
+    ("G_SITOF", Op::SIToFP),
+    ("G_UITOF", Op::UIToFP),
+];
+
+impl Builder<'_, '_> {
+    pub fn instruction(&mut self) -> Import<()> {
+        if self.call_sequence()? || self.access()? || self.rearrangement()? {
+            return Ok(());
+        }
+        let name = self.line.opcode;
+        if self.line.defs.is_empty() || !name.starts_with("G_") && name != "ADDu" {
+            return self.unknown();
+        }
+        let types: Vec<Type> =
+            (0..self.line.defs.len()).map(|it| self.result_type(it)).collect::<Import<_>>()?;
+        let widths = Vec::from_iter(types.iter().map(|ty| ty.lane().width()));
+        let mut operands = Vec::new();
+        for (index, argument) in self.line.arguments.iter().enumerate() {
+            if let Argument::Register(_) = argument {
+                operands.push(self.lanes(index)?);
+            }
+        }
+        let (count, mut results) = (types[0].lanes() as usize, vec![Lanes::new(); types.len()]);
+        if operands.iter().any(|lanes| lanes.len() != count && lanes.len() != 1) {
+            return self.unknown();
+        }
+        for lane in 0..count {
+            let taken = Lanes::from_iter(operands.iter().map(|lanes| lanes[lane % lanes.len()]));
+            let made = self.lane(&taken, &widths, types[0].is_vector())?;
+            results.iter_mut().zip(made).for_each(|(lanes, reg)| lanes.push(reg));
+        }
+        results.into_iter().enumerate().try_for_each(|(index, lanes)| self.define(index, lanes))
+    }
+
+    pub fn unknown<T>(&self) -> Import<T> {
+        match self.line.arguments.first() {
+            Some(Argument::Word(name)) if name.starts_with('@') => {
+                unmodelled(format!("the intrinsic {name}"))
+            }
+            _ => unmodelled(self.line.opcode),
+        }
+    }
+
+    /// The results for one lane of the operands.
+    fn lane(&mut self, operands: &[Reg], widths: &[u32], is_vector: bool) -> Import<Vec<Reg>> {
+        let (name, width) = (self.line.opcode, widths[0]);
+        let only = match (name, operands) {
+            ("G_CONSTANT" | "G_FCONSTANT", []) => match self.argument(0)? {
+                Argument::Number(bits) => self.constant(bits.clone()),
+                _ => return self.unknown(),
+            },
+            ("G_IMPLICIT_DEF", []) => self.make(Opcode::ImplicitDef, Type::Scalar(width), []),
+            ("G_PTRTOINT" | "G_INTTOPTR", &[a]) => self.resize(a, width, Op::ZExt),
+            ("G_PTRMASK", &[a, mask]) => {
+                let cleared = self.apply_number(Op::Xor, mask, -1);
+                let cleared = self.resize(cleared, width, Op::ZExt);
+                let kept = self.apply_number(Op::Xor, cleared, -1);
+                self.apply(Op::And, &[a, kept])
+            }
+            ("G_ASSERT_ALIGN", &[a]) => self.aligned(a, self.immediate(1)?),
+            ("G_UBFX", &[a, low, count]) => self.field(Op::LShr, a, low, count),
+            ("G_SBFX", &[a, low, count]) => self.field(Op::AShr, a, low, count),
+            ("G_ABDS", &[a, b]) => self.distance([Op::SMax, Op::SMin], a, b),
+            ("G_ABDU", &[a, b]) => self.distance([Op::UMax, Op::UMin], a, b),
+            ("G_SDIVREM", [_, _]) => {
+                return Ok([Op::SDiv, Op::SRem].map(|op| self.apply(op, operands)).into());
+            }
+            ("G_UDIVREM", [_, _]) => {
+                return Ok([Op::UDiv, Op::URem].map(|op| self.apply(op, operands)).into());
+            }
+            ("G_VSHL", &[a]) => self.apply_number(Op::Shl, a, self.immediate(1)?.into()),
+            ("G_VLSHR", &[a]) => self.apply_number(Op::LShr, a, self.immediate(1)?.into()),
+            ("G_VASHR", &[a]) => self.apply_number(Op::AShr, a, self.immediate(1)?.into()),
+            ("G_ICMP" | "G_FCMP", &[a, b]) => {
+                let truth = self.compare(a, b)?;
+                // In a vector, AArch64's true is all ones.
+                self.resize(truth, width, if is_vector { Op::SExt } else { Op::ZExt })
+            }
+            (_, [_, ..]) => return self.operation(operands, widths),
+            _ => return self.unknown(),
+        };
+        Ok(vec![only])
+    }
+
+    fn operation(&mut self, operands: &[Reg], widths: &[u32]) -> Import<Vec<Reg>> {
+        let name = self.line.opcode;
+        let synonym = SYNONYMS.iter().find(|row| row.0 == name).map(|row| row.1);
+        let Some(op) = synonym.or_else(|| Op::ALL.iter().copied().find(|op| op.mir_name() == name))
+        else {
+            return self.unknown();
+        };
+        let flags =
+            if synonym.is_some() || op == Op::Abs { Flags::empty() } else { self.line.flags };
+        let only = match (op, operands) {
+            (_, &[a]) if op.shape() == Shape::InRegister => {
+                self.in_register(op, a, self.immediate(1)?)
+            }
+            (Op::IsFpClass, &[a]) => {
+                let classes = Bits::new(10, self.immediate(1)?.into());
+                self.make(op, Type::Scalar(widths[0]), [a.into(), classes.into()])
+            }
+            (Op::Ctlz | Op::CtlzNonZero | Op::Cttz | Op::CttzNonZero | Op::Ctpop, [_]) => {
+                let count = self.apply(op, operands);
+                self.resize(count, widths[0], Op::ZExt)
+            }
+            (Op::FShl | Op::FShr, &[a, b, mut amount]) => {
+                if self.width(amount) > widths[0] {
+                    amount = self.apply_number(Op::URem, amount, widths[0].into());
+                }
+                let amount = self.resize(amount, widths[0], Op::ZExt);
+                self.apply(op, &[a, b, amount])
+            }
+            (Op::CopySign, &[a, b]) if self.width(a) != self.width(b) => return self.unknown(),
+            (Op::Add, &[a, offset]) if synonym.is_some() => {
+                let offset = self.resize(offset, widths[0], Op::SExt);
+                self.apply(op, &[a, offset])
+            }
+            _ => {
+                let defs = Vec::from_iter(widths.iter().map(|&width| self.fresh(width)));
+                self.put_flagged(op, flags, &defs, operands.iter().map(|&reg| reg.into()));
+                return Ok(defs);
+            }
+        };
+        Ok(vec![only])
+    }
+
+    fn put_flagged(
+        &mut self,
+        op: Op,
+        flags: Flags,
+        defs: &[Reg],
+        operands: impl IntoIterator<Item = Operand>,
+    ) {
+        self.put(InstData {
+            flags: flags & op.allowed_flags(),
+            ..InstData::new(op, defs, operands)
+        });
+    }
+
+    fn compare(&mut self, a: Reg, b: Reg) -> Import<Reg> {
+        let name = if let Argument::Word(name) = self.argument(0)? { *name } else { "" };
+        let (op, last) = if self.line.opcode == "G_ICMP" {
+            (Predicate::from_name(name).map(Op::ICmp), None)
+        } else {
+            let number = FLOAT_PREDICATES.iter().position(|known| *known == name);
+            (number.map(|_| Op::FCmp), number.map(|number| Bits::new(4, number as u64).into()))
+        };
+        let (op, truth) = (op.ok_or_else(|| self.wrong_operand(0, "a predicate"))?, self.fresh(1));
+        self.put_flagged(
+            op,
+            self.line.flags,
+            &[truth],
+            [a.into(), b.into()].into_iter().chain(last),
+        );
+        Ok(truth)
+    }
+
+    /// A field that does not lie within the value makes a shift too long, and so gives poison.
+    fn field(&mut self, shift: Op, value: Reg, low: Reg, count: Reg) -> Reg {
+        let width = self.constant(Bits::new(self.width(count), self.width(value).into()));
+        let down = self.apply(Op::Sub, &[width, count]);
+        let up = self.apply(Op::Sub, &[down, low]);
+        let raised = self.apply(Op::Shl, &[value, up]);
+        self.apply(shift, &[raised, down])
+    }
+
+    fn distance(&mut self, bounds: [Op; 2], a: Reg, b: Reg) -> Reg {
+        let bounds = bounds.map(|op| self.apply(op, &[a, b]));
+        self.apply(Op::Sub, &bounds)
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads llc's own generic MIR, from a `.mir` file or as its print options show it.
+//!
+//! The result is a well-formed function of ours, on scalars alone: a vector is a register for each
+//! lane, a pointer is a number until it is used, and physical registers are the values of `ENTRY`,
+//! `CALL` and `RET`. What the text calls things is kept, since llc's passes keep it too.
+
+mod builder;
+mod calls;
+mod generic;
+mod line;
+mod listing;
+mod memory;
+mod vectors;
+
+use super::text::documents::File;
+use super::{Block, Function, Inst, Isa, Reg, Slot};
+use crate::Diagnostic;
+use cranelift_entity::SecondaryMap;
+use listing::Listing;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// One of llc's functions.
+#[derive(Clone, Debug)]
+pub struct Imported {
+    pub function: Function,
+    /// `%5`, or `%5[1]` for a lane, or `$w0` for a result of `ENTRY` or of a call.
+    pub names: SecondaryMap<Reg, Option<Arc<str>>>,
+    /// The numbers that the text gives.
+    pub labels: SecondaryMap<Block, u32>,
+    pub slot_numbers: SecondaryMap<Slot, u32>,
+    /// For each call and return, the physical registers of its values.
+    pub places: FxHashMap<Inst, String>,
+    /// A promise that the text makes and `function` does not, on which a pass may rely.
+    pub dropped_promise: Option<&'static str>,
+    /// Whether some access has metadata about what it cannot alias.
+    pub has_alias_metadata: bool,
+}
+
+impl Imported {
+    /// The results of `ENTRY` that point at the stack arguments of calls, and at its own.
+    pub const STACK_POINTERS: [&str; 2] = ["$sp", "%fixed-stack"];
+
+    /// Whether a `.mir` file is llc's. Each function of ours starts with `ENTRY`.
+    pub fn recognizes(text: &str) -> bool {
+        let has = |wanted: &[&str]| text.split_whitespace().any(|word| wanted.contains(&word));
+        !has(&["ENTRY"]) && has(&["tracksRegLiveness:", "liveins:", "RET_ReallyLR", "RetRA"])
+    }
+
+    /// Reads the functions of a file that `-stop-before` or `-stop-after` wrote.
+    pub fn from_file(text: &str, isa: &'static Isa) -> Result<Vec<Definition>, Diagnostic> {
+        let mut all = Vec::new();
+        for document in &File::split(text)?.functions {
+            let header = document.header(text)?;
+            let listing = Listing::from_document(text, document, &header, isa);
+            let body = match listing.and_then(|listing| builder::build(&listing, isa)) {
+                Ok(imported) => Ok(imported),
+                Err(Refusal::Unmodelled(what)) => Err(what),
+                Err(Refusal::Invalid(diagnostic)) => return Err(diagnostic),
+            };
+            all.push(Definition { name: header.name, body });
+        }
+        Ok(all)
+    }
+
+    /// Reads one function as `-print-after` shows it, from `# Machine code for function` on.
+    pub fn from_dump(text: &str, isa: &'static Isa) -> Result<Imported, Refusal> {
+        builder::build(&Listing::from_dump(text, isa)?, isa)
+    }
+}
+
+/// A function of a file, or the reason that it is not modelled.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: Arc<str>,
+    pub body: Result<Imported, String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    Invalid(Diagnostic),
+    /// A sentence that names the opcode or the feature, and is the same wherever that occurs.
+    Unmodelled(String),
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(diagnostic: Diagnostic) -> Refusal {
+        Refusal::Invalid(diagnostic)
+    }
+}
+
+type Import<T> = Result<T, Refusal>;
+
+fn unmodelled<T>(what: impl std::fmt::Display) -> Import<T> {
+    Err(Refusal::Unmodelled(format!("{what} is not modelled")))
+}

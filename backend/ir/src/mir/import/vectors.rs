@@ -1,0 +1,198 @@
+//! The opcodes that only move bits or lanes about, and those that sum up a vector.
+
+use super::builder::{Builder, Lanes};
+use super::line::Argument;
+use super::{Import, unmodelled};
+use crate::mir::check::MAX_REGISTER_WIDTH;
+use crate::mir::{InstData, Opcode, Reg, Type};
+use crate::vector::VectorOp;
+use crate::{Bits, Op, Predicate};
+
+/// AArch64's shuffles: for a lane of the result and the number of lanes, the lane of both operands
+/// together that it takes.
+const PERMUTATIONS: [(&str, fn(usize, usize) -> usize); 6] = [
+    ("G_ZIP1", |lane, count| lane / 2 + lane % 2 * count),
+    ("G_ZIP2", |lane, count| (count + lane) / 2 + lane % 2 * count),
+    ("G_UZP1", |lane, _| 2 * lane),
+    ("G_UZP2", |lane, _| 2 * lane + 1),
+    ("G_TRN1", |lane, count| lane / 2 * 2 + lane % 2 * count),
+    ("G_TRN2", |lane, count| lane / 2 * 2 + 1 + lane % 2 * count),
+];
+
+impl Builder<'_, '_> {
+    /// Whether the line was one of these.
+    pub fn rearrangement(&mut self) -> Import<bool> {
+        let name = self.line.opcode;
+        let lanes = match name {
+            "COPY" | "G_BITCAST" | "G_MERGE_VALUES" | "G_CONCAT_VECTORS" | "G_BUILD_VECTOR"
+            | "G_UNMERGE_VALUES" => {
+                return self.regroup_results().map(|()| true);
+            }
+            "G_BUILD_VECTOR_TRUNC" | "G_DUP" => {
+                let (ty, given) = (self.result_type(0)?, self.all_lanes(usize::MAX)?);
+                let lanes = given.into_iter().cycle().take(ty.lanes() as usize);
+                lanes.map(|lane| self.resize(lane, ty.lane().width(), Op::AnyExt)).collect()
+            }
+            "G_EXTRACT" => self.extract()?,
+            "G_INSERT" => self.insert()?,
+            "G_EXTRACT_VECTOR_ELT" => {
+                let (lanes, index) = (self.lanes(0)?, self.scalar(1)?);
+                let mut chosen = self.undefined(self.width(lanes[0]));
+                for (number, lane) in lanes.into_iter().enumerate() {
+                    chosen = self.if_index(index, number, lane, chosen);
+                }
+                vec![self.resize(chosen, self.result_type(0)?.width(), Op::AnyExt)]
+            }
+            "G_INSERT_VECTOR_ELT" => {
+                let (lanes, new, index) = (self.lanes(0)?, self.scalar(1)?, self.scalar(2)?);
+                let new = self.resize(new, self.width(lanes[0]), Op::AnyExt);
+                let lanes = lanes.into_iter().enumerate();
+                lanes.map(|(number, old)| self.if_index(index, number, new, old)).collect()
+            }
+            "G_SHUFFLE_VECTOR" => match self.argument(2)? {
+                Argument::Mask(mask) => {
+                    self.shuffle(mask.iter().map(|it| it.map(|it| it as usize)))?
+                }
+                _ => return Err(self.wrong_operand(2, "a mask")),
+            },
+            "G_UADDLV" => self.long_sum(0, Op::ZExt)?,
+            "G_SADDLV" => self.long_sum(0, Op::SExt)?,
+            "G_INTRINSIC" if self.is_intrinsic("@llvm.aarch64.neon.uaddlv") => {
+                self.long_sum(1, Op::ZExt)?
+            }
+            _ => match self.tabulated(name)? {
+                Some(lanes) => lanes,
+                None => return Ok(false),
+            },
+        };
+        self.define(0, lanes).map(|()| true)
+    }
+
+    fn tabulated(&mut self, name: &str) -> Import<Option<Lanes>> {
+        if let Some((_, source)) = PERMUTATIONS.iter().find(|row| row.0 == name) {
+            let count = self.result_type(0)?.lanes() as usize;
+            return self.shuffle((0..count).map(|lane| Some(source(lane, count)))).map(Some);
+        }
+        let is_it = |row: &&(Op, &str, &str)| row.2 == name && !row.0.is_float();
+        let Some(&(op, ..)) = VectorOp::REDUCTIONS.iter().find(is_it) else { return Ok(None) };
+        let lanes = self.lanes(0)?;
+        let total = self.reduce(op, &lanes);
+        Ok(Some(vec![self.resize(total, self.result_type(0)?.width(), Op::AnyExt)]))
+    }
+
+    pub fn is_intrinsic(&self, wanted: &str) -> bool {
+        matches!(self.line.arguments.first(), Some(Argument::Word(name)) if *name == wanted)
+    }
+
+    /// The lanes of the first `count` operands, of which there is at least one.
+    fn all_lanes(&mut self, count: usize) -> Import<Lanes> {
+        let operands = 0..self.line.arguments.len().clamp(1, count);
+        Ok(operands.map(|index| self.lanes(index)).collect::<Import<Vec<_>>>()?.concat())
+    }
+
+    /// The operands' bits, side by side, are those of the results.
+    fn regroup_results(&mut self) -> Import<()> {
+        let (ty, given) = (self.result_type(0)?, self.all_lanes(usize::MAX)?);
+        let lanes = self.regroup(&given, ty.lane().width())?;
+        if lanes.len() != self.line.defs.len() * ty.lanes() as usize {
+            return Err(self.invalid("the results are not as wide as the operands"));
+        }
+        let mut results = lanes.chunks(ty.lanes() as usize).enumerate();
+        results.try_for_each(|(index, lanes)| self.define(index, lanes.to_vec()))
+    }
+
+    /// The same bits in lanes of another width. Poison spreads no further than it must.
+    pub fn regroup(&mut self, lanes: &[Reg], width: u32) -> Import<Lanes> {
+        let from = self.width(lanes[0]);
+        let total = lanes.len() as u64 * u64::from(from);
+        if !total.is_multiple_of(width.into()) || lanes.iter().any(|&it| self.width(it) != from) {
+            return Err(self.invalid("the results are not as wide as the operands"));
+        }
+        if width > MAX_REGISTER_WIDTH {
+            return unmodelled("a vector of this size");
+        }
+        let (unit, mut units) = (num_integer::gcd(from, width), Lanes::new());
+        for &lane in lanes {
+            if unit == from {
+                units.push(lane);
+            } else {
+                let parts = Lanes::from_iter((0..from / unit).map(|_| self.fresh(unit)));
+                self.put(InstData::new(Op::Unmerge, &parts, [lane.into()]));
+                units.extend(parts);
+            }
+        }
+        let merge = |parts: &[Reg]| match parts {
+            [only] => *only,
+            _ => self.convert(Op::Merge, width, parts),
+        };
+        Ok(units.chunks((width / unit) as usize).map(merge).collect())
+    }
+
+    /// An operand's lanes as one number.
+    pub fn whole(&mut self, index: usize) -> Import<Reg> {
+        let lanes = self.lanes(index)?;
+        Ok(self.regroup(&lanes, lanes.len() as u32 * self.width(lanes[0]))?[0])
+    }
+
+    fn extract(&mut self) -> Import<Lanes> {
+        let (ty, whole, low) = (self.result_type(0)?, self.whole(0)?, self.immediate(1)?);
+        self.require_within(whole, low, ty.width())?;
+        let lowered = self.apply_number(Op::LShr, whole, low.into());
+        let part = self.resize(lowered, ty.width(), Op::ZExt);
+        self.regroup(&[part], ty.lane().width())
+    }
+
+    fn insert(&mut self) -> Import<Lanes> {
+        let (whole, part, low) = (self.whole(0)?, self.whole(1)?, self.immediate(2)?);
+        self.require_within(whole, low, self.width(part))?;
+        let width = self.width(whole);
+        let mask = self.constant(!&Bits::low_mask(width, self.width(part)).shl(low));
+        let (kept, part) =
+            (self.apply(Op::And, &[whole, mask]), self.resize(part, width, Op::ZExt));
+        let raised = self.apply_number(Op::Shl, part, low.into());
+        let result = self.apply(Op::Or, &[kept, raised]);
+        self.regroup(&[result], self.result_type(0)?.lane().width())
+    }
+
+    fn require_within(&self, whole: Reg, low: u32, width: u32) -> Import<()> {
+        match low.saturating_add(width) <= self.width(whole) {
+            true => Ok(()),
+            false => Err(self.invalid("the part does not lie within the whole")),
+        }
+    }
+
+    fn undefined(&mut self, width: u32) -> Reg {
+        self.make(Opcode::ImplicitDef, Type::Scalar(width), [])
+    }
+
+    fn if_index(&mut self, index: Reg, number: usize, then: Reg, otherwise: Reg) -> Reg {
+        let number = self.constant(Bits::new(self.width(index), number as u64));
+        let is_it = self.convert(Op::ICmp(Predicate::Eq), 1, &[index, number]);
+        self.convert(Op::Select, self.width(then), &[is_it, then, otherwise])
+    }
+
+    fn shuffle(&mut self, mask: impl Iterator<Item = Option<usize>>) -> Import<Lanes> {
+        let sources = self.all_lanes(2)?;
+        let lane = |source: Option<usize>| match source {
+            Some(source) => {
+                sources.get(source).copied().ok_or_else(|| self.invalid("there is no such lane"))
+            }
+            None => Ok(self.undefined(self.width(sources[0]))),
+        };
+        mask.map(lane).collect()
+    }
+
+    fn reduce(&mut self, op: Op, lanes: &[Reg]) -> Reg {
+        lanes[1..].iter().fold(lanes[0], |total, &lane| self.apply(op, &[total, lane]))
+    }
+
+    /// A sum twice as wide as the lanes, at the bottom of a register that is otherwise zero.
+    fn long_sum(&mut self, operand: usize, extension: Op) -> Import<Lanes> {
+        let (ty, lanes) = (self.result_type(0)?, self.lanes(operand)?);
+        let width = 2 * self.width(lanes[0]);
+        let lanes = Lanes::from_iter(lanes.into_iter().map(|it| self.resize(it, width, extension)));
+        let total = self.reduce(Op::Add, &lanes);
+        let total = self.resize(total, ty.width(), Op::ZExt);
+        self.regroup(&[total], ty.lane().width())
+    }
+}
