@@ -4,6 +4,7 @@
 //! thread, all sharing one [`Cache`]; no verdict depends on the number of threads or on order.
 
 mod functions;
+mod passes;
 mod report;
 mod rules;
 mod solver;
@@ -12,6 +13,7 @@ mod symbolic;
 mod term;
 
 pub use functions::{Checked, Comparison, Unit};
+pub use passes::check_pass;
 pub use report::{
     Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,
 };

@@ -13,6 +13,7 @@ pub(crate) use machine::{Executor, Touch};
 pub(crate) use memory::{Contents, Memory};
 pub(crate) use refinement::Refinement;
 pub(crate) use supply::Supply;
+pub(crate) use witness::by_matching;
 
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;

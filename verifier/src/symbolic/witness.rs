@@ -15,7 +15,7 @@ pub(super) fn in_order(terms: &Terms, old: &[Term], new: &[Term]) -> Vec<Term> {
 }
 
 /// For each choice, what the new terms have where the old ones have it.
-pub(super) fn by_matching(terms: &Terms, choices: &[Term], pairs: &[(Term, Term)]) -> Vec<Term> {
+pub(crate) fn by_matching(terms: &Terms, choices: &[Term], pairs: &[(Term, Term)]) -> Vec<Term> {
     let mut open: FxHashSet<Term> = choices.iter().copied().collect();
     for term in terms.walk(&pairs.iter().map(|(old, _)| *old).collect::<Vec<_>>()) {
         if terms.node(term).operands.iter().any(|operand| open.contains(operand)) {

@@ -174,7 +174,7 @@ fn tag(kind: &Kind) -> u32 {
 }
 
 /// The meaning of every node but a variable.
-fn apply<'a>(node: &Node, value: impl Fn(Term) -> &'a Bits) -> Bits {
+pub(crate) fn apply<'a>(node: &Node, value: impl Fn(Term) -> &'a Bits) -> Bits {
     let operand = |index: usize| value(node[index]);
     let fold = |op: Binary| {
         node.operands[1..]

@@ -19,7 +19,7 @@ mod sums;
 mod tests;
 
 pub(crate) use floats::{commutes, spell_any_nan};
-pub(crate) use formula::{Formula, Model};
+pub(crate) use formula::{Formula, Model, apply};
 
 use lockstep_ir::semantics::Arithmetic;
 use lockstep_ir::{Binary, Bits, Domain};

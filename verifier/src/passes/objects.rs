@@ -1,0 +1,68 @@
+//! The variables, functions and stack objects that two functions name, and a place in memory for each.
+
+use lockstep_ir::llvm::Module;
+use lockstep_ir::mir::{Imported, Operand, Slot};
+use std::collections::BTreeMap;
+
+const FIRST_ADDRESS: u64 = 0x4000_0000;
+/// Of unused addresses on each side of an object, and the room for one of unknown size.
+const GAP: u64 = 1 << 16;
+
+pub(super) struct Object {
+    /// Objects of known size do not overlap.
+    pub size: Option<u64>,
+    pub align: u64,
+    /// Whether it is gone when the function returns.
+    pub is_local: bool,
+    /// Where it lies in a run on numbers.
+    pub address: u64,
+}
+
+pub(super) struct Objects(pub BTreeMap<String, Object>);
+
+pub(super) fn slot_name(imported: &Imported, slot: Slot) -> String {
+    format!("%stack.{}", imported.slot_numbers[slot])
+}
+
+impl Objects {
+    pub fn new(module: &Module, sides: [&Imported; 2]) -> Objects {
+        let object = |size, align, is_local| Object { size, align, is_local, address: 0 };
+        let mut all = BTreeMap::from(
+            Imported::STACK_POINTERS.map(|name| (name.to_owned(), object(None, 8, false))),
+        );
+        // A pass may align a slot further, so the new function's description is the one kept.
+        for imported @ Imported { function, .. } in sides {
+            for (slot, data) in &function.slots {
+                all.insert(slot_name(imported, slot), object(Some(data.size), data.align, true));
+            }
+            for operand in function.all_insts().flat_map(|inst| &function[inst].operands) {
+                if let Operand::Symbol(symbol) = operand {
+                    all.insert(format!("@{}", symbol.name), object(None, 1, false));
+                }
+            }
+        }
+        let layout = sides[0].function.isa.layout;
+        for variable in module.variables.values().filter(|variable| variable.unsupported.is_none())
+        {
+            if let Some(object) = all.get_mut(&format!("@{}", variable.symbol.name)) {
+                object.size = Some(layout.size(&variable.ty)).filter(|&size| size > 0);
+                object.align = variable.symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
+            }
+        }
+        let mut next = FIRST_ADDRESS;
+        for object in all.values_mut() {
+            object.address = (next + 2 * GAP).next_multiple_of(object.align.max(GAP));
+            next = object.address + object.size.unwrap_or(GAP);
+        }
+        Objects(all)
+    }
+
+    /// The object that `address` is in or near, and whether it is surely outside.
+    pub fn near(&self, address: u64) -> Option<(&Object, bool)> {
+        let is_near = |it: &&Object| {
+            (it.address - GAP..it.address + it.size.unwrap_or(GAP) + GAP).contains(&address)
+        };
+        let object = self.0.values().find(is_near)?;
+        Some((object, object.size.is_some_and(|size| address.wrapping_sub(object.address) >= size)))
+    }
+}
