@@ -95,7 +95,7 @@ pub struct Source {
     pub text: String,
     pub module: Module,
     pub run_lines: Vec<RunLine>,
-    is_mir: bool,
+    pub is_mir: bool,
 }
 
 impl Source {

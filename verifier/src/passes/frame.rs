@@ -243,8 +243,14 @@ impl<'a> Frame<'a> {
         world: &mut impl World,
     ) -> Vec<(Term, Block)> {
         let terms = self.terms;
-        let machine =
-            crate::symbolic::Executor::pure(terms, &|_| unreachable!("a branch chooses nothing"));
+        let choose = &|_| unreachable!("a branch chooses nothing");
+        let machine = crate::symbolic::Executor {
+            terms,
+            choose,
+            memory: None,
+            noise: None,
+            touches: Default::default(),
+        };
         let done = mir::execute(&machine, &self.imported.function, data, operands);
         let done = done.expect("the importer makes no other instruction");
         world.undefined_if(done.undefined);

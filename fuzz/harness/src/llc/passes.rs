@@ -26,14 +26,22 @@ pub struct PassRun {
 
 /// Every pass over every function of `module`, in the order that they ran. A function that GlobalISel
 /// declines is left out from the pass that declines it.
-pub fn record(llc: &Llc, target: &Target, level: Level, module: &str) -> Result<Vec<PassRun>, Outcome> {
+pub fn record(
+    llc: &Llc,
+    target: &Target,
+    level: Level,
+    module: &str,
+) -> Result<Vec<PassRun>, Outcome> {
     if !llc.uses_global_isel(target, level) {
         return Ok(Vec::new());
     }
-    let llc = llc.with_options(&["-global-isel-abort=0"]);
-    let stderr = |option: &str, input| match llc.run(target, level, &[&LAST_OPTIONS[..], &[option]].concat(), input) {
-        Outcome::Done { stderr, .. } => Ok(stderr),
-        failure => Err(failure),
+    let goes_on = llc.option("global-isel-abort").is_none().then_some("-global-isel-abort=0");
+    let stderr = |option: &str, input| {
+        let options = Vec::from_iter(LAST_OPTIONS.into_iter().chain(goes_on).chain([option]));
+        match llc.run(target, level, &options, input) {
+            Outcome::Done { stderr, .. } => Ok(stderr),
+            failure => Err(failure),
+        }
     };
     // Asking llc for its pipeline covers every version, and a pass that the user has added.
     let pipeline = stderr("-debug-pass=Arguments", "")?;
@@ -67,17 +75,27 @@ fn dump(text: &str) -> Option<(&str, &str, &str)> {
 impl PassRun {
     /// `None` if the pass changed nothing. The reason for an undecided pass names no register or
     /// number, so that it can be counted. `module` gives the sizes and alignments of variables.
-    pub fn validate(&self, target: &'static Target, module: &Module, config: &Config, cache: &Cache) -> Option<Verdict<Counterexample>> {
+    pub fn validate(
+        &self,
+        target: &'static Target,
+        module: &Module,
+        config: &Config,
+        cache: &Cache,
+    ) -> Option<Verdict<Counterexample>> {
         let [before, after] = [&self.before, &self.after].map(|text| text.lines().skip(1));
         if before.eq(after) {
             return None;
         }
-        Some(match [&self.before, &self.after].map(|text| Imported::from_dump(text, target.isa())) {
-            [Ok(old), Ok(new)] => check_pass(module, [&old, &new], config, cache),
-            [Err(refusal), _] | [_, Err(refusal)] => Verdict::Undecided(match refusal {
-                Refusal::Unmodelled(reason) => reason,
-                Refusal::Invalid(flaw) => format!("llc's MIR could not be read: {}", flaw.message),
-            }),
-        })
+        Some(
+            match [&self.before, &self.after].map(|text| Imported::from_dump(text, target.isa())) {
+                [Ok(old), Ok(new)] => check_pass(module, [&old, &new], config, cache),
+                [Err(refusal), _] | [_, Err(refusal)] => Verdict::Undecided(match refusal {
+                    Refusal::Unmodelled(reason) => reason,
+                    Refusal::Invalid(flaw) => {
+                        format!("llc's MIR could not be read: {}", flaw.message)
+                    }
+                }),
+            },
+        )
     }
 }

@@ -171,8 +171,8 @@ fn argument<'a>(tokens: &mut Cursor<'a>, isa: &Isa) -> Import<Argument<'a>> {
     if tokens.eat_word("target-flags") {
         tokens.skip_arguments()?;
     }
-    let numbered: [(&str, fn(u32) -> Argument<'a>); 4] = [
-        ("%bb.", Argument::Block),
+    let numbered = [
+        ("%bb.", Argument::Block as fn(u32) -> Argument<'a>),
         ("%stack.", Argument::Stack),
         ("%fixed-stack.", Argument::FixedStack),
         ("%jump-table.", Argument::JumpTable),

@@ -99,7 +99,7 @@ impl<'a> Listing<'a> {
     /// Such as `-1: size=4, align=8, fixed, at location [SP+16]`. The fixed ones come first.
     fn read_object(&mut self, object: &str) -> Option<()> {
         let (number, facts) = object.split_once(':')?;
-        let after = |mark| Some(facts.split_once(mark)?.1.split([',', ']']).next()?);
+        let after = |mark| facts.split_once(mark)?.1.split([',', ']']).next();
         if number.starts_with('-') {
             let offset = after("[SP").filter(|it| !it.is_empty()).unwrap_or("0");
             self.fixed.insert(self.fixed.len() as u32, offset.parse().ok()?);

@@ -8,9 +8,11 @@ use crate::mir::{InstData, Opcode, Reg, Type};
 use crate::vector::VectorOp;
 use crate::{Bits, Op, Predicate};
 
-/// AArch64's shuffles: for a lane of the result and the number of lanes, the lane of both operands
-/// together that it takes.
-const PERMUTATIONS: [(&str, fn(usize, usize) -> usize); 6] = [
+/// For a lane of the result and the number of lanes, the lane of both operands together that it takes.
+type Permutation = fn(usize, usize) -> usize;
+
+/// AArch64's shuffles.
+const PERMUTATIONS: [(&str, Permutation); 6] = [
     ("G_ZIP1", |lane, count| lane / 2 + lane % 2 * count),
     ("G_ZIP2", |lane, count| (count + lane) / 2 + lane % 2 * count),
     ("G_UZP1", |lane, _| 2 * lane),
