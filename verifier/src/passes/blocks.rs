@@ -20,6 +20,8 @@ const TRIES: usize = 3;
 /// Above the longest memory intrinsic that llc makes inline.
 const LONGEST_EXPANSION: u64 = 600;
 
+type Application = (Op, Flags, Vec<Value>);
+
 /// What a block did.
 #[derive(Default)]
 pub(super) struct Trace {
@@ -31,7 +33,7 @@ pub(super) struct Trace {
     /// The results of each event.
     answers: Vec<Vec<Term>>,
     /// Each operation on floats, with its results, which hold its choice of NaN.
-    floats: Vec<((Op, Flags, Vec<Value>), Outcome<Term>)>,
+    floats: Vec<(Application, Outcome<Term>)>,
 }
 
 pub(super) struct Runner<'r, 'a> {

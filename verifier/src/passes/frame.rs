@@ -2,6 +2,7 @@
 //! replay provides.
 
 use super::objects::slot_name;
+use crate::symbolic::Executor;
 use crate::term::{Term, Terms};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::llvm::MemoryOp;
@@ -243,14 +244,7 @@ impl<'a> Frame<'a> {
         world: &mut impl World,
     ) -> Vec<(Term, Block)> {
         let terms = self.terms;
-        let choose = &|_| unreachable!("a branch chooses nothing");
-        let machine = crate::symbolic::Executor {
-            terms,
-            choose,
-            memory: None,
-            noise: None,
-            touches: Default::default(),
-        };
+        let machine = Executor::pure(terms, &|_| unreachable!("a branch chooses nothing"));
         let done = mir::execute(&machine, &self.imported.function, data, operands);
         let done = done.expect("the importer makes no other instruction");
         world.undefined_if(done.undefined);

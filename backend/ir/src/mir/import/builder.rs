@@ -248,11 +248,11 @@ impl<'l, 'a> Builder<'l, 'a> {
         }
     }
 
-    /// A register that has only a class is taken to be a general one.
+    /// A dump does not repeat the first result's type. A register with only a class is a general one.
     pub fn result_type(&self, index: usize) -> Import<Type> {
         let missing = || self.invalid(format!("{} has too few results", self.line.opcode));
-        let ty =
-            self.line.defs.get(index).ok_or_else(missing)?.1.unwrap_or(Type::Scalar(self.word()));
+        let written = self.line.defs.get(index).ok_or_else(missing)?.1.or(self.line.defs[0].1);
+        let ty = written.unwrap_or(Type::Scalar(self.word()));
         if ty.is_vector() && self.out.function.isa.layout.big_endian {
             return unmodelled("a big-endian vector");
         }

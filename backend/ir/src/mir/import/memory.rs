@@ -165,7 +165,7 @@ impl Builder<'_, '_> {
     /// One of known length is undefined behaviour if an address is less aligned than it says.
     fn intrinsic(&mut self, op: MemoryOp) -> Import<()> {
         let operands = [self.scalar(0)?, self.scalar(1)?, self.scalar(2)?];
-        if self.out.function.constant(operands[2]).is_some_and(|length| !length.is_zero()) {
+        if self.is_nonzero_constant(operands[2]) {
             let accesses = self.line.accesses.iter().take(if op == MemoryOp::Set { 1 } else { 2 });
             for (&address, operand) in operands.iter().zip(accesses) {
                 self.aligned(address, operand.access.align);
@@ -176,6 +176,16 @@ impl Builder<'_, '_> {
         }
         self.bulk(op, operands);
         Ok(())
+    }
+
+    fn is_nonzero_constant(&self, reg: Reg) -> bool {
+        let function = &self.out.function;
+        let source = |&reg: &Reg| {
+            let data = &function[function.try_def(reg)?];
+            data.uses().next().filter(|_| matches!(data.op(), Some(Op::Copy | Op::ZExt)))
+        };
+        let origin = std::iter::successors(Some(reg), source).last();
+        origin.and_then(|reg| function.constant(reg)).is_some_and(|bits| !bits.is_zero())
     }
 
     /// `address`, with the hint that it is a multiple of `align`.
