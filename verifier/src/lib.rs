@@ -18,5 +18,5 @@ pub use report::{
     Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,
 };
 pub use rules::{Family, Proof, Theorem, WrongRule};
-pub use solver::{Cache, Config};
+pub use solver::{Cache, Config, MissingSolver, solver_version};
 pub use steps::Validator;

@@ -12,6 +12,7 @@ mod verify;
 
 use crate::console::{Console, Status};
 use lockstep_harness::InputError;
+use lockstep_verifier::solver_version;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,6 +29,10 @@ pub enum Command {
 
 impl Command {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
+        use Command::{Check, Fuzz, Prove, Triage, Verify};
+        if matches!(self, Verify(_) | Check(_) | Prove(_) | Fuzz(_) | Triage(_)) {
+            solver_version().map_err(|missing| InputError::usage(missing.to_string()))?;
+        }
         match self {
             Command::Verify(command) => command.execute(console),
             Command::Check(command) => command.execute(console),

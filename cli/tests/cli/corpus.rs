@@ -2,28 +2,13 @@
 
 use crate::support::{Folder, LEVELS, checkout, for_each_target, number};
 
-/// The cases with floats or vectors, which must be reported as unsupported.
-const UNSUPPORTED: [&str; 3] =
-    ["ctlz-tiny-lanes.ll", "extract-lane-out-of-range.ll", "fcmp-select-signed-zero.ll"];
-
 for_each_target!(cases_are_verified, |target| {
     for level in LEVELS {
-        let arguments = format!(
-            "verify '{}' --target {target} {level} --allow-undecided --json",
-            checkout("corpus/cases")
-        );
+        let cases = checkout("corpus/cases");
+        let arguments = format!("verify '{cases}' --target {target} {level} --json");
         let report = Folder::new().lockstep(&arguments).exits(0).json();
-        let mut unsupported = Vec::new();
-        for gap in
-            report["gaps"].as_array().unwrap().iter().filter(|gap| gap["kind"] != "undecided")
-        {
-            assert_eq!(gap["kind"], "unsupported", "{gap}");
-            unsupported.push(gap["file"].as_str().unwrap().rsplit('/').next().unwrap());
-        }
-        unsupported.dedup();
-        assert_eq!(unsupported, UNSUPPORTED);
-        assert_eq!(number(&report, "/functions/compared"), number(&report, "/functions/compiled"));
-        assert!(number(&report, "/steps/proved") > 10 * number(&report, "/steps/undecided"));
+        assert_eq!(number(&report, "/functions/compared"), number(&report, "/functions/total"));
+        assert_eq!(number(&report, "/steps/proved"), number(&report, "/steps/total"));
     }
 });
 

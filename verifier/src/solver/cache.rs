@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fmt, fs};
 
 /// A change to the meaning of an instruction changes its formulas. These hold the rest.
-const SOURCES: [&str; 21] = [
+const SOURCES: [&str; 22] = [
     include_str!("../term/formula.rs"),
     include_str!("../term/mod.rs"),
     include_str!("../term/compare.rs"),
@@ -28,6 +28,7 @@ const SOURCES: [&str; 21] = [
     include_str!("floats.rs"),
     include_str!("samples.rs"),
     include_str!("z3.rs"),
+    include_str!("context.rs"),
     include_str!("diagrams/mod.rs"),
     include_str!("diagrams/circuits.rs"),
     include_str!("diagrams/graph.rs"),

@@ -8,15 +8,18 @@
 mod bit_vectors;
 mod cache;
 mod cases;
+mod context;
 mod diagrams;
 mod floats;
 mod integer;
+mod library;
 mod samples;
 #[cfg(test)]
 mod tests;
 mod z3;
 
 pub use cache::Cache;
+pub use library::{MissingSolver, solver_version};
 
 use crate::term::{Formula, Kind, Model, Term, Terms};
 use cache::Key;

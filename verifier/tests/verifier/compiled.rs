@@ -104,9 +104,9 @@ fn dumped_queries_are_scripts_that_z3_finds_unsatisfiable() {
     let files: Vec<_> = config.dump_smt.unwrap().read_dir().unwrap().collect();
     assert!(files.len() >= 2);
     for file in files {
-        let solver = z3::Solver::new();
-        solver.from_string(std::fs::read_to_string(file.unwrap().path()).unwrap());
-        assert_eq!(solver.check(), z3::SatResult::Unsat);
+        // Debian's Z3 is another version than ours, and so a second opinion.
+        let answer = std::process::Command::new("z3").arg(file.unwrap().path()).output();
+        assert_eq!(answer.expect("ci/setup installs z3").stdout, b"unsat\n");
     }
 }
 

@@ -16,7 +16,9 @@ pub static CLAUSES: &[Clause] = &[
     ),
     clause(
         "constant",
-        |query| query.has_float() && query.fits() && super::constants::is_cheap_float(query.data.imm(0)),
+        |query| {
+            query.has_float() && query.fits() && super::constants::is_cheap_float(query.data.imm(0))
+        },
         Legal,
     ),
     clause(

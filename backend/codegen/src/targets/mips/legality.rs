@@ -11,7 +11,9 @@ pub static CLAUSES: &[Clause] = &[
     clause("icmp select brcond ctlz bswap sext_inreg", fits, Legal),
     clause(
         "constant",
-        |query| query.has_float() && query.fits() && super::constants::is_cheap_float(query.data.imm(0)),
+        |query| {
+            query.has_float() && query.fits() && super::constants::is_cheap_float(query.data.imm(0))
+        },
         Legal,
     ),
     clause("fadd fsub fmul fdiv sqrt fpext fptrunc fptosi sitofp", fits_float_unit, Legal),
