@@ -1,6 +1,6 @@
 //! Real C programs: our build behaves as clang's does under qemu, and `verify` vouches for it.
 
-use crate::support::{Folder, LEVELS, checkout, for_each_target, number};
+use crate::support::{Folder, LEVELS, Outcome, checkout, finish, for_each_target, number};
 
 struct Library {
     /// That of its driver in `corpus/programs`.
@@ -73,3 +73,35 @@ for_each_target!(zlib_and_lz4_run_and_verify, |target| {
         );
     }
 });
+
+/// A part of `ci/programs`, narrowed by `settings`.
+fn script(part: &str, settings: &[(&str, &str)]) -> Outcome {
+    let folder = Folder::new();
+    let mut command = folder.program(&checkout("ci/programs"));
+    command.arg(part).envs(settings.iter().copied()).env("JOBS", "1");
+    command
+        .env("LOCKSTEP", env!("CARGO_BIN_EXE_lockstep"))
+        .env("PROGRAMS", folder.path("programs"));
+    finish(command.spawn().unwrap()).exits(0)
+}
+
+#[test]
+fn lua_prints_what_clangs_build_prints() {
+    script("run", &[("NAMES", "lua"), ("TARGETS", "aarch64 mips")])
+        .says("lua on mips at -O2 prints");
+}
+
+#[test]
+fn secp256k1_signs_its_known_vectors() {
+    script("run", &[("NAMES", "secp256k1"), ("TARGETS", "mipsel")]).says("prints clang's 10 lines");
+}
+
+#[test]
+fn csmith_programs_print_clangs_checksum() {
+    script("csmith", &[("COUNT", "3")]).says("3 same");
+}
+
+#[test]
+fn stress_modules_compile() {
+    script("stress", &[("COUNT", "15")]).says("90 compiled");
+}

@@ -7,6 +7,7 @@ mod check;
 mod commands;
 mod corpus;
 mod fuzz;
+mod guides;
 mod install;
 mod llc_mir;
 mod passes;

@@ -76,8 +76,14 @@ impl Folder {
 
     /// `lockstep` with these arguments, quoted as in a shell, and with a cache of its own.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lockstep"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(&self.0);
+        let mut command = self.program(env!("CARGO_BIN_EXE_lockstep"));
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.0);
         command.env("XDG_CACHE_HOME", self.path(".cache")).env_remove("CLICOLOR_FORCE");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
