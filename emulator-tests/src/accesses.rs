@@ -37,12 +37,9 @@ impl MachineCall<'_> {
         if !access.writes && first_object.as_ref().is_some_and(|object| end <= object.end) {
             return Ok(());
         }
-        if self
-            .footprint
-            .exclusive_words()
-            .iter()
-            .rev()
-            .any(|word| word.start <= start && end <= word.end)
+        let is_exclusive = |word| self.footprint.exclusive_words().contains(&word);
+        if !access.writes && first_object.is_none() && self.image.is_constant(start..end)
+            || (start & !3..end).step_by(4).all(is_exclusive)
         {
             return Ok(());
         }
@@ -51,9 +48,13 @@ impl MachineCall<'_> {
             Some(_) => !access.writes || self.footprint.wrote(address),
             None => may_leave_objects && self.image.allows_unnamed(address, access.writes),
         };
-        // Such an instruction is reported as a read of at most one word.
-        let some_allowed = !access.writes && access.size <= 4 && (start..end).any(allowed);
-        if (start..end).all(allowed) || some_allowed && self.reads_part_of_word(access.block) {
+        // An instruction that reads part of a word is reported as a read of all of it.
+        if (start..end).all(allowed)
+            || !access.writes
+                && access.size <= 4
+                && (start..end).any(allowed)
+                && self.reads_part_of_word(access.block)
+        {
             return Ok(());
         }
         Err(self.bad_access(access).into())

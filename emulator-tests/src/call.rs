@@ -109,7 +109,7 @@ impl MachineCall<'_> {
         let addresses = footprint
             .exclusive_words()
             .iter()
-            .flat_map(Range::clone)
+            .flat_map(|&word| word..word + 4)
             .filter(|&at| !footprint.wrote(at));
         addresses
             .filter_map(|address| {
@@ -144,9 +144,12 @@ impl MachineCall<'_> {
         let monitor = engine.monitor();
         monitor.own_stack = map.stack.start..self.sp + stack_size;
         monitor.budget = BASE_BUDGET + BUDGET_PER_WORK * self.outcome.work;
-        let saved: Saved = architecture.callee_saved.iter().map(|_| junk.next_u64()).collect();
+        let saved: Saved = architecture
+            .callee_saved
+            .iter()
+            .map(|_| junk.next_u64() >> (64 - layout.pointer_width))
+            .collect();
         engine.clobber_registers(&saved, junk);
-        let saved = engine.callee_saved();
         engine.set_register(architecture.stack_pointer, self.sp);
         engine.set_register(architecture.link, map.return_address());
         if let Some(register) = architecture.entry {

@@ -9,7 +9,8 @@
 //! hook jumps to the real start, and we know the block of an access but not its instruction.
 
 use crate::convention::Architecture;
-use crate::space::{PAGE, Space};
+use crate::long_blocks::Guards;
+use crate::space::Space;
 use lockstep_ir::llvm::DataLayout;
 use std::ops::Range;
 use unicorn_engine::{
@@ -118,6 +119,7 @@ pub struct Engine {
     pub layout: DataLayout,
     /// The processor as it is before any run.
     clean: Context,
+    guards: Guards,
     cpu: Cpu<'static>,
 }
 
@@ -142,17 +144,28 @@ impl Engine {
         let mut cpu =
             Unicorn::new_with_data(architecture.arch, architecture.mode | order, monitor)?;
         configure(&mut cpu)?;
-        let stub = architecture.stub;
-        let trap = if layout.big_endian { stub.to_be_bytes() } else { stub.to_le_bytes() };
-        add_hooks(&mut cpu, architecture, trap)?;
-        if architecture.needs_short_blocks {
-            shorten_blocks(&mut cpu, trap)?;
-        }
+        add_hooks(&mut cpu, architecture, trap(architecture, layout))?;
         for &(register, value) in architecture.presets {
             cpu.reg_write(register, value)?;
         }
         cpu.reg_write(architecture.thread_pointer, cpu.get_data().space.map.thread_pointer())?;
-        Ok(Engine { architecture, layout, clean: cpu.context_init()?, cpu })
+        Ok(Engine {
+            architecture,
+            layout,
+            clean: cpu.context_init()?,
+            guards: Guards::default(),
+            cpu,
+        })
+    }
+
+    /// Call it once an object is loaded.
+    pub fn guard_long_blocks(&mut self) {
+        let decode = if self.layout.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+        if let Some(ends_block) = self.architecture.ends_block {
+            self.guards.update(&mut self.cpu, trap(self.architecture, self.layout), |word| {
+                ends_block(decode(word))
+            });
+        }
     }
 
     /// Call it before any run: code that was translated earlier would not be traced.
@@ -222,6 +235,7 @@ impl Engine {
                 let monitor = std::mem::take(self.monitor());
                 *self = Engine::with_monitor(self.architecture, self.layout, monitor)
                     .expect("Unicorn started before");
+                self.guard_long_blocks();
             }
             _ => self.reset(),
         }
@@ -251,15 +265,12 @@ fn configure(cpu: &mut Cpu) -> Result<(), uc_error> {
     Ok(())
 }
 
-/// Unicorn's MIPS translator leaks a temporary for each instruction, and overruns their array in
-/// a block of some 380. A hook on each instruction makes it end blocks well before that. Blocks
-/// also end with a page, so the short start of the text, in a page of its own, needs no hook.
-fn shorten_blocks(cpu: &mut Cpu<'static>, trap: [u8; 4]) -> Result<(), uc_error> {
-    let space = &mut cpu.get_data_mut().space;
-    let (text, end) = (space.map.text.start, space.map.stubs.end);
-    let before = space.bytes(text - text % PAGE, text % PAGE).expect("it is mapped");
-    before.as_chunks_mut().0.fill(trap);
-    cpu.add_code_hook(text.next_multiple_of(PAGE), end, |_, _, _| {}).map(drop)
+fn trap(architecture: &Architecture, layout: DataLayout) -> [u8; 4] {
+    if layout.big_endian {
+        architecture.stub.to_be_bytes()
+    } else {
+        architecture.stub.to_le_bytes()
+    }
 }
 
 fn stop(cpu: &mut Cpu, reason: Stop) {

@@ -13,6 +13,7 @@ mod choices;
 mod convention;
 mod engine;
 mod loader;
+mod long_blocks;
 mod program;
 mod routines;
 mod space;

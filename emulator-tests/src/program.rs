@@ -209,7 +209,12 @@ impl<'a> Program<'a> {
         let verdict = match (checked, &self.wrong_data) {
             (Err(verdict), _) => {
                 self.engine.reset();
-                *verdict
+                if outcome.narrowed_faint_nan && self.engine.architecture.loses_faint_nans {
+                    let reason = "Unicorn may have narrowed a NaN to an infinity";
+                    Verdict::SetAside(SetAside::Unsupported(reason.into()))
+                } else {
+                    *verdict
+                }
             }
             (Ok(()), Some(mismatch)) => Verdict::Mismatch(mismatch.clone()),
             _ if has_no_value

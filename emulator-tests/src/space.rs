@@ -10,8 +10,6 @@ use std::ops::Range;
 
 const MIB: u64 = 1 << 20;
 pub const PAGE: u64 = 4096;
-/// How much of the text lies in its first page, which the engine runs fastest.
-const TEXT_IN_FIRST_PAGE: u64 = 1024;
 /// The unit in which a run's changes are undone.
 const CHUNK: usize = 256;
 /// How much of the top of the stack holds junk. The rest starts as zeros.
@@ -36,9 +34,8 @@ impl Map {
         let buffers = buffer_area(layout);
         let base = buffers.start & !u64::from(u32::MAX);
         let at = |start: u64, end: u64| base + start * MIB..base + end * MIB;
-        let text = at(256, 319);
         Map {
-            text: text.start + PAGE - TEXT_IN_FIRST_PAGE..text.end,
+            text: at(256, 319),
             stubs: at(319, 320),
             table: at(512, 513),
             data: at(513, 640),
@@ -98,7 +95,7 @@ impl Space {
             Region::new(map.stack.clone(), false),
             Region::new(map.buffers.clone(), false),
             Region::new(map.table.start..map.data.end, false),
-            Region::new(map.text.start - map.text.start % PAGE..map.stubs.end, true),
+            Region::new(map.text.start..map.stubs.end, true),
         ];
         let junk = map.stack.end - STACK_JUNK;
         let mut space = Space {
@@ -138,7 +135,8 @@ impl Space {
     pub fn change(&mut self, address: u64, size: u64) -> Option<&mut [u8]> {
         let first = address - address % CHUNK as u64;
         for start in (first..address.checked_add(size)?).step_by(CHUNK) {
-            if !self.is_saved.contains(&start) {
+            let is_newest = self.saved.last().is_some_and(|(newest, _)| *newest == start);
+            if !is_newest && !self.is_saved.contains(&start) {
                 let old = self.bytes(start, CHUNK as u64)?.try_into().expect("it is one chunk");
                 self.saved.push((start, old));
                 self.is_saved.insert(start);

@@ -35,8 +35,10 @@ pub struct Architecture {
     pub stub: u32,
     /// Whether an instruction reads part of a word, which QEMU reports as a read of all of it.
     pub reads_part_of_word: fn(u32) -> bool,
-    /// Whether Unicorn crashes on a long block.
-    pub needs_short_blocks: bool,
+    /// If Unicorn crashes on a long block, whether an instruction is sure to end one.
+    pub ends_block: Option<fn(u32) -> bool>,
+    /// Whether Unicorn narrows a NaN to an infinity if its payload is all in the dropped bits.
+    pub loses_faint_nans: bool,
     pub program_counter: i32,
     pub stack_pointer: i32,
     pub stack_align: u64,

@@ -19,7 +19,8 @@ pub static MIPS: Architecture = Architecture {
     stub: 0x0000_000d,
     // `lwl` and `lwr`.
     reads_part_of_word: |word| matches!(word >> 26, 0x22 | 0x26),
-    needs_short_blocks: true,
+    ends_block: Some(is_branch),
+    loses_faint_nans: true,
     program_counter: PC as i32,
     stack_pointer: R29 as i32,
     stack_align: 8,
@@ -45,6 +46,17 @@ pub static MIPS: Architecture = Architecture {
     assign,
     va_list: |signature, layout| assign(signature, layout)?.va_list(layout),
 };
+
+/// The common jumps and branches, but for those that can never be taken, which QEMU drops.
+fn is_branch(word: u32) -> bool {
+    let (rs, rt) = (word >> 21 & 31, word >> 16 & 31);
+    match word >> 26 {
+        0 => matches!(word & 63, 8 | 9),
+        2..=4 | 6 => true,
+        5 | 7 => rs != rt && rs != 0,
+        _ => false,
+    }
+}
 
 const ARGUMENTS: &[i32] = registers![R4 R5 R6 R7];
 const RESULTS: &[i32] = registers![R2 R3 R4 R5];

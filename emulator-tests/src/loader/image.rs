@@ -23,7 +23,7 @@ pub struct Image {
     pub(super) stubs: Vec<Stub>,
     /// The functions that the object defines.
     pub(super) functions: Vec<(u64, String)>,
-    /// The sections and the offset table, and whether code may write to them.
+    /// The sections and the offset table by address, and whether code may write to them.
     pub(super) sections: Vec<(Range<u64>, bool)>,
     /// Whether some variable has no symbol, so that we cannot tell its bytes from padding.
     pub has_hidden_variables: bool,
@@ -42,10 +42,21 @@ impl Image {
     /// Whether code may access a byte that is in no known variable: jump tables, constant pools
     /// and private variables have no symbols.
     pub fn allows_unnamed(&self, address: u64, writes: bool) -> bool {
-        let section = self.sections.iter().find(|(range, _)| range.contains(&address));
-        section.is_some_and(
-            |&(_, writable)| if writable { self.has_hidden_mutable_variables } else { !writes },
-        )
+        match self.section_at(address) {
+            Some((_, true)) => self.has_hidden_mutable_variables,
+            section => section.is_some() && !writes,
+        }
+    }
+
+    /// Whether the addresses are all in one section that code may only read.
+    pub fn is_constant(&self, addresses: Range<u64>) -> bool {
+        self.section_at(addresses.start)
+            .is_some_and(|(range, writable)| !writable && addresses.end <= range.end)
+    }
+
+    fn section_at(&self, address: u64) -> Option<&(Range<u64>, bool)> {
+        let after = self.sections.partition_point(|(range, _)| range.start <= address);
+        self.sections[..after].last().filter(|(range, _)| range.contains(&address))
     }
 
     /// The last function that starts at or before `address`.
@@ -56,7 +67,7 @@ impl Image {
 
     /// An address in code, for a report.
     pub fn describe_code(&self, address: u64) -> String {
-        let in_object = self.sections.iter().any(|(range, _)| range.contains(&address));
+        let in_object = self.section_at(address).is_some();
         match (self.stub_at(address), self.function_at(address)) {
             (Some(stub), _) => format!("@{}", stub.name),
             (_, Some((start, name))) if in_object => format!("@{name}+{:#x}", address - start),

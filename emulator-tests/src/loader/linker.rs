@@ -84,7 +84,9 @@ pub fn load(engine: &mut Engine, module: &Module, object: &[u8]) -> Result<Image
     let symbols = linker.resolve_symbols(&file, module)?;
     file.sections().try_for_each(|section| linker.relocate(&file, &section, &symbols))?;
     linker.image.sections.push((map.table.start..linker.table.start, false));
+    linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
     linker.engine.monitor().text = map.text.start..linker.text.start;
+    linker.engine.guard_long_blocks();
     Ok(linker.image)
 }
 

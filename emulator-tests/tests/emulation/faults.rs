@@ -163,6 +163,18 @@ fn a_nan_may_be_any_nan_but_nothing_else() {
     );
 }
 
+#[test]
+fn unicorns_wrong_narrowing_is_no_finding() {
+    let text = "define float @f(double %x) {\n %r = fptrunc double %x to float\n ret float %r\n}";
+    let (mips, module) = (target("mips"), llvm::parse(text).unwrap());
+    let (mut emulator, object) = (Emulator::new(mips), assemble(mips, "jr $31; cvt.s.d $f0, $f12"));
+    let (mut program, function) =
+        (emulator.load(&module, &object).unwrap(), module.function_named("f").unwrap());
+    let mut verdict = |bits| program.run(function, &[Bits::new(64, bits)]).verdict;
+    assert!(matches!(verdict(0xfff0_0000_0000_0010), Verdict::SetAside(SetAside::Unsupported(_))));
+    assert_eq!(verdict(0xfff0_0000_2000_0000), Verdict::Agreed);
+}
+
 /// The two results round differently on most inputs, and nothing else is allowed.
 #[test]
 fn each_fmuladd_may_fuse_or_not() {
@@ -236,7 +248,10 @@ fn aliases_and_constructors() {
 #[test]
 fn a_block_of_any_length_runs() {
     let right = "addu $2, $4, $5; .rept 1500; nop; .endr; .rept 1500; move $3, $2; .endr; jr $31; seb $2, $3";
-    catches("mipsel", ADD, right, &[("jr $31", "nop", Kind::Miscompile, "a jump to")]);
+    catches("mipsel", ADD, right, &[("jr $31", "nop", Kind::Miscompile, "a trap")]);
+    let right = "addu $2, $4, $5; .rept 500; bne $4, $4, f; nop; .endr; jr $31; seb $2, $2";
+    let far = "lui $8, 1; addu $8, $8, $25; jr $8";
+    catches("mips", ADD, right, &[("jr $31", far, Kind::Miscompile, "a jump to")]);
 }
 
 #[test]

@@ -73,7 +73,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             last_exported: None,
             settings,
             work: 0,
-            chooser: Chooser { choices: settings.choices, decisions: 0 },
+            chooser: Chooser { choices: settings.choices, decisions: 0, narrowed_faint_nan: false },
             va_list_rules: *va_list_rules,
             observer,
         };
@@ -81,7 +81,8 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         execution.start_frame(&execution.frame.plan.function.signature, arguments)?;
         let ending = execution.finish()?;
         let work = execution.work + (settings.fuel - execution.settings.fuel);
-        Ok(Outcome { ending, calls: execution.calls, work, decisions: execution.chooser.decisions })
+        let Chooser { decisions, narrowed_faint_nan, .. } = execution.chooser;
+        Ok(Outcome { ending, calls: execution.calls, work, decisions, narrowed_faint_nan })
     }
 
     fn outermost_arguments(&mut self, arguments: &[Bits]) -> Result<Scalars> {

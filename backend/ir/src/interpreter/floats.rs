@@ -27,6 +27,7 @@ pub struct Chooser {
     pub choices: Option<Choices>,
     /// How many decisions there have been.
     pub decisions: u64,
+    pub narrowed_faint_nan: bool,
 }
 
 impl Chooser {
@@ -40,6 +41,8 @@ impl Chooser {
         if operands.iter().any(Scalar::is_poison) {
             return Ok(Scalar::poison(width));
         }
+        self.narrowed_faint_nan |=
+            op == Op::FPTrunc && width == 32 && operands[0].may_be_faint_nan();
         let sets_sign = matches!(op, Op::FNeg | Op::FAbs | Op::CopySign);
         let ignores_payload = op.shape().takes_floats() && !sets_sign;
         if !operands
@@ -103,6 +106,13 @@ fn either(a: Scalar, b: Scalar) -> Scalar {
 }
 
 impl Scalar {
+    /// Whether it may be a `double` NaN with no payload in the bits that a `float` has.
+    fn may_be_faint_nan(&self) -> bool {
+        let is_faint =
+            |bits: &Bits| Concrete.is_nan(bits).is_one() && bits.extract(29, 23).is_zero();
+        self.width() == 64 && self.exact().is_none_or(is_faint)
+    }
+
     /// Some NaN.
     fn nan(width: u32) -> Scalar {
         let format = Format::of(width);

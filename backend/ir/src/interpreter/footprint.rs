@@ -4,6 +4,7 @@ use super::Interpreter;
 use super::memory::{Kind, Memory};
 use super::pages::{Byte, PAGE, Part};
 use crate::llvm::{Constant, Global, VarId};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// The memory of one run, as machine code at the same addresses must see it.
@@ -51,9 +52,9 @@ impl<'a> Footprint<'a> {
         &self.0.passed
     }
 
-    /// The words around atomic operations. Code may store to them, if it changes no byte that the
+    /// The aligned words of 4 bytes around atomic operations. Code may store to them, if it changes no byte that the
     /// run did not.
-    pub fn exclusive_words(self) -> &'a [Range<u64>] {
+    pub fn exclusive_words(self) -> &'a BTreeSet<u64> {
         &self.0.exclusive
     }
 

@@ -13,6 +13,7 @@ use crate::Bits;
 use crate::llvm::{Constant, DataLayout, FuncId, Global, Module, VarId};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// The room that one buffer may grow into.
@@ -105,8 +106,8 @@ pub struct Memory<'m> {
     pub drawn: Vec<(u64, u8)>,
     /// The same for [`Kind::Passed`], by number and offset.
     pub passed: Vec<(usize, u64, u8)>,
-    /// The addresses that atomic operations may store to, with no change but the IR's.
-    pub exclusive: Vec<Range<u64>>,
+    /// The aligned words of 4 bytes that atomic operations have touched.
+    pub exclusive: BTreeSet<u64>,
     /// What the declarations that stand for weak aliases name.
     pub aliased: FxHashMap<Global, &'m Constant>,
     /// The buffers' objects.
@@ -160,7 +161,7 @@ impl<'m> Memory<'m> {
             seed: 0,
             drawn: Vec::new(),
             passed: Vec::new(),
-            exclusive: Vec::new(),
+            exclusive: BTreeSet::new(),
             aliased,
             buffers: Vec::new(),
             placed,
@@ -350,10 +351,8 @@ impl<'m> Memory<'m> {
     /// An exclusive store may write back what it read, and may be a word wide for less than that.
     pub fn note_exclusive(&mut self, place: Place, size: u64) {
         if let Some(base) = self.objects[place.object].address() {
-            let (start, size) = ((base + place.offset) & !3, size.max(4));
-            if self.exclusive.last() != Some(&(start..start + size)) {
-                self.exclusive.push(start..start + size);
-            }
+            let start = base + place.offset;
+            self.exclusive.extend((start & !3..start + size).step_by(4));
         }
     }
 

@@ -84,6 +84,9 @@ pub struct Outcome {
     pub work: u64,
     /// How many decisions [`Settings::choices`] made.
     pub decisions: u64,
+    /// Whether it may have made a `float` of a `double` NaN whose payload is all in the bits that are
+    /// dropped.
+    pub narrowed_faint_nan: bool,
 }
 
 /// How a run ended.

@@ -129,6 +129,10 @@ pub struct Pages {
 
 impl Pages {
     pub fn clear(&mut self) {
+        // Clearing a table costs its capacity, which later runs must not pay for one large one.
+        if self.index.capacity() > 64 * self.all.len().max(16) {
+            (self.index, self.newest) = Default::default();
+        }
         self.all.clear();
         self.index.clear();
         self.newest.clear();
