@@ -5,10 +5,11 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Level, Options, Target};
-use lockstep_harness::{InputError, read_rules};
+use lockstep_harness::llc::Llvm;
+use lockstep_harness::{InputError, Source, read_rules};
 use lockstep_verifier::{Cache, Config};
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Compilation")]
@@ -112,6 +113,52 @@ impl BackendArguments {
         options.check = checked || self.check || self.check_fixed_point;
         options.check_fixed_point = self.check_fixed_point;
         Ok((rules, options))
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "LLVM")]
+pub struct LlcArguments {
+    /// Test this llc in place of our backend, as in 'llc-22 -global-isel'; no shell is used
+    #[arg(long, value_name = "CMD", conflicts_with_all = OUR_OPTIONS)]
+    pub llc: Option<String>,
+    /// Fail only on findings that this llc does not share, and count what it compiles differently
+    #[arg(long, value_name = "CMD", requires = "llc")]
+    baseline_llc: Option<String>,
+    /// Call it a hang after this much processor time, and more for a large module
+    #[arg(long, value_name = "SECONDS", requires = "llc", default_value_t = Llvm::DEFAULT_SECONDS, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    llc_timeout: u64,
+}
+
+/// The options that mean nothing to an llc.
+const OUR_OPTIONS: [&str; 7] = [
+    "disable_rule",
+    "step_limit",
+    "no_canonicalize",
+    "shuffle",
+    "registers",
+    "branch_range",
+    "check_fixed_point",
+];
+
+impl LlcArguments {
+    /// Gives `backend` the target and the level that llc's command states.
+    pub fn load(&self, backend: &mut BackendArguments) -> Result<Option<Llvm>, InputError> {
+        let Some(command) = &self.llc else { return Ok(None) };
+        let llvm = Llvm::new(command, self.baseline_llc.as_deref(), self.llc_timeout)?;
+        (backend.target, backend.level) =
+            (llvm.target(backend.target)?, llvm.level().or(backend.level));
+        Ok(Some(llvm))
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        self.baseline_llc.is_some()
+    }
+
+    /// An llc is given only IR.
+    pub fn read(&self, path: &Path) -> Result<Source, InputError> {
+        let source = Source::read(path)?;
+        if self.llc.is_some() { source.of_ir() } else { Ok(source) }
     }
 }
 

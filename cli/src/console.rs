@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 /// The exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +111,20 @@ impl Console {
 /// Shows only on a terminal. `template` is indicatif's.
 pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is well formed");
-    ProgressBar::new(length).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+    let bar =
+        ProgressBar::new(length).with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.tick();
+        // One query or one llc may take long, and the clock must not seem to have stopped.
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar
+}
+
+/// Shows that `work` is under way, for work that has no count of its own.
+pub fn with_spinner<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    let _bar = progress_bar(0, &format!("{{spinner}} {{elapsed}} {doing}"));
+    work()
 }
 
 /// A flag that Ctrl-C or a request to terminate sets. A command may ask for it once.

@@ -1,8 +1,9 @@
 //! The parts of a report that several commands print.
 
+use crate::arguments::LlcArguments;
 use crate::console::{Console, Status};
 use lockstep_codegen::rules::RuleSet;
-use lockstep_harness::Report;
+use lockstep_harness::{Baseline, Report};
 use lockstep_verifier::{Counterexample, Difference, Verdict};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,6 +50,7 @@ pub fn fields(console: &Console, report: &Report, statistics: Option<&RuleSet>) 
     let mut fields = json!(report);
     let object = fields.as_object_mut().expect("a report is an object");
     object.remove("firings");
+    object.remove("baseline");
     if let Some(rules) = statistics {
         let named = report.firings.iter().map(|(&rule, &count)| (&rules.step_names()[rule], count));
         let mut firings: Vec<_> = named.collect();
@@ -63,6 +65,33 @@ pub fn fields(console: &Console, report: &Report, statistics: Option<&RuleSet>) 
         object.remove("events");
     }
     fields
+}
+
+/// For an llc, the end of a line of counts.
+pub fn given_up(llc: &LlcArguments, declined: u64, fell_back: u64) -> String {
+    llc.llc
+        .as_ref()
+        .map(|_| format!(", {declined} declined, {fell_back} fell back"))
+        .unwrap_or_default()
+}
+
+/// With a baseline, says how llc compares with it, in things called `noun`.
+pub fn baseline(
+    console: &Console,
+    llc: &LlcArguments,
+    report: &Report,
+    noun: &str,
+    fields: &mut Value,
+) {
+    if llc.has_baseline() {
+        let Baseline { different, shared } = report.baseline;
+        let (different, shared) =
+            (counted(different as usize, noun), counted(shared as usize, "finding"));
+        console.say(format!(
+            "baseline   {different} compiled differently, {shared} shared and left out"
+        ));
+        fields["baseline"] = json!(report.baseline);
+    }
 }
 
 /// As in "1 finding" and "2 findings".

@@ -1,7 +1,7 @@
 //! `lockstep compile`.
 
 use crate::arguments::{self, BackendArguments};
-use crate::console::{Console, Status, write_stdout};
+use crate::console::{Console, Status, with_spinner, write_stdout};
 use crate::reports;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lockstep_codegen::Passes;
@@ -78,7 +78,7 @@ impl Compile {
         if let Some(name) = self.function.as_ref().filter(|_| case.function_count() == 0) {
             return Err(arguments::unknown_function(name));
         }
-        let emitted = case.emit(format, self.trace);
+        let emitted = with_spinner("compiling", || case.emit(format, self.trace));
         let report = emitted.report.in_file(&source.name);
         let text = if file.is_some() { *console } else { console.on_stderr() };
         emitted.trace.iter().for_each(|step| text.say(step.trim_end()));

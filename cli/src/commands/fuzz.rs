@@ -1,18 +1,19 @@
 //! `lockstep fuzz`.
 
-use crate::arguments::{BackendArguments, SolverArguments};
+use crate::arguments::{BackendArguments, LlcArguments, SolverArguments};
 use crate::console::{Console, Status, progress_bar, stop_on_interrupt};
 use crate::findings;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
 use crate::reports::{self, counted};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lockstep_harness::InputError;
-use lockstep_harness::campaign::{self, Campaign, Fuzzer, Group, Oracle, Sequence, Summary};
+use lockstep_harness::campaign::{
+    self, Campaign, Fuzzer, Group, Oracle, Plan, Seeds, Sequence, Summary, Tally,
+};
 use lockstep_harness::generator::Generator;
+use lockstep_harness::triage::Accepted;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -21,7 +22,9 @@ With no limit it runs until Ctrl-C, which prints the summary.
 Examples:
   lockstep fuzz --seconds 60
   lockstep fuzz --programs 100000 --seed 7 --target mips -O0
-  lockstep fuzz --rules mine.rules --seconds 600 --shard 2/8 --out findings";
+  lockstep fuzz --rules mine.rules --seconds 600 --shard 2/8 --out findings
+  lockstep fuzz --llc 'llc-22 -global-isel' --target aarch64 --accept known.txt
+  lockstep fuzz --llc build/bin/llc --baseline-llc llc-22 --seeds llvm/test/CodeGen/Mips";
 
 /// Check generated programs, and write each fault found as a file
 #[derive(clap::Args)]
@@ -45,6 +48,12 @@ pub struct Fuzz {
     /// Call it a hang after this much processor time without progress
     #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
     hang_after: Duration,
+    /// Mutate the functions of the .ll files in DIR, in place of generating programs
+    #[arg(long, value_name = "DIR")]
+    seeds: Vec<PathBuf>,
+    /// Do not fail on the causes that FILE lists, as a campaign's causes.txt does
+    #[arg(long, value_name = "FILE", requires = "llc", conflicts_with = "no_triage")]
+    accept: Vec<PathBuf>,
     /// Stop at the first finding
     #[arg(long)]
     fail_fast: bool,
@@ -62,6 +71,8 @@ pub struct Fuzz {
     worker: bool,
     #[command(flatten)]
     backend: BackendArguments,
+    #[command(flatten)]
+    llc: LlcArguments,
     #[command(flatten)]
     solver: SolverArguments,
 }
@@ -90,39 +101,42 @@ fn shard(text: &str) -> Result<(u64, u64), &'static str> {
 
 impl Fuzz {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
-        if let Some(path) = self
-            .backend
-            .rules
-            .iter()
-            .find(|path| path.as_os_str() == "-" || path.exists() && !path.is_file())
-        {
-            return Err(InputError::in_file(
-                path.display(),
-                "fuzz needs its rules in a plain file, which each worker reads",
-            ));
+        let is_stream =
+            |it: &&PathBuf| it.as_os_str() == "-" || it.exists() && !it.is_file() && !it.is_dir();
+        if let Some(path) = self.backend.rules.iter().chain(&self.seeds).find(is_stream) {
+            let reason = "fuzz needs its rules and seeds in plain files, which each worker reads";
+            return Err(InputError::in_file(path.display(), reason));
         }
-        let (rules, options) = self.backend.load(true)?;
-        let generator = Generator::new(&rules, self.backend.target, self.backend.level, options);
+        let mut backend = self.backend.clone();
+        let llvm = self.llc.load(&mut backend)?;
+        let (rules, options) = backend.load(true)?;
         let (config, cache) = self.solver.load(false)?;
+        let plan = Plan {
+            generator: &Generator::new(&rules, backend.target, backend.level, options),
+            seeds: &Seeds::read(&self.seeds)?,
+            llvm: llvm.as_ref(),
+            sequence: Sequence { seed: self.seed, shard: self.shard.0, shards: self.shard.1 },
+            folder: &self.out,
+            rule_files: &backend.rules,
+        };
         if self.worker {
-            let mut fuzzer = Fuzzer::new(generator, config, cache);
+            let mut fuzzer = Fuzzer::new(&rules, config, cache);
             fuzzer.only = self.only;
-            campaign::serve(fuzzer, self.hang_after).map_err(InputError::usage)?;
+            campaign::serve(plan, fuzzer, self.hang_after).map_err(InputError::usage)?;
             return Ok(Status::Shown);
         }
-        let summary = self.campaign(&generator)?;
-        let groups: Vec<&Group> = summary.groups.values().collect();
-        let entries = if self.no_triage {
-            vec![None; groups.len()]
-        } else {
-            findings::triage(&groups, &self.out)?
-        };
-        let findings = findings::report(&groups, &entries, console);
-        Ok(self.report(&summary, findings, &generator, console))
+        if let [first, ..] = &plan.seeds.skipped[..] {
+            let files = counted(plan.seeds.skipped.len(), "file");
+            console.warn(format!("--seeds: {files} cannot be used. The first:\n{first}"));
+        }
+        let (summary, groups) = self.campaign(plan)?;
+        findings::print(&groups, console);
+        self.report(&summary, &groups, plan, console);
+        Ok(self.conclude(&summary, &groups, console))
     }
 
-    fn campaign(&self, generator: &Generator<'_>) -> Result<Summary, InputError> {
-        let stop = stop_on_interrupt()?;
+    fn campaign(&self, plan: Plan<'_>) -> Result<(Summary, Vec<Group>), InputError> {
+        let (accepted, stop) = (&Accepted::read(&self.accept)?, stop_on_interrupt()?);
         // Better now than after an hour, with a finding in hand.
         let usable =
             std::fs::create_dir_all(&self.out).and_then(|()| tempfile::tempfile_in(&self.out));
@@ -130,10 +144,12 @@ impl Fuzz {
             InputError::in_file(self.out.display(), format!("cannot write findings here: {error}"))
         })?;
         let campaign = Campaign {
-            generator,
-            sequence: Sequence { seed: self.seed, shard: self.shard.0, shards: self.shard.1 },
+            plan,
             programs: self.programs,
             time: self.seconds,
+            fail_fast: self.fail_fast,
+            triage: !self.no_triage,
+            accepted,
             workers: rayon::current_num_threads(),
             worker: &|| {
                 // This name still leads to the running binary after a rebuild has replaced it.
@@ -141,86 +157,92 @@ impl Fuzz {
                 command.args(std::env::args_os().skip(1)).args(["--worker", "--jobs", "1"]);
                 command
             },
-            folder: &self.out,
-            rule_files: &self.backend.rules,
             stop,
         };
         let (bar, total) =
-            (progress_bar(0, "{spinner} {elapsed} {wide_msg}"), generator.rule_count());
-        campaign.run(|summary, new| {
-            if let Some(Group { finding, .. }) = new {
-                stop.fetch_or(self.fail_fast, Ordering::Relaxed);
+            (progress_bar(0, "{spinner} {elapsed} {wide_msg}"), plan.generator.rule_count());
+        campaign.run(|summary, groups, news| {
+            for Group { finding, entry, .. } in news.iter().filter(|it| !it.is_accepted) {
                 let file = finding.file.as_deref().unwrap_or_default();
-                bar.suspend(|| {
-                    Console::new(false)
-                        .on_stderr()
-                        .announce(Status::Fault, format!("{file}: {}", finding.headline()))
-                });
+                let headline = entry.as_ref().map_or(finding, |it| &it.finding).headline();
+                let console = Console::new(false).on_stderr();
+                bar.suspend(|| console.announce(Status::Fault, format!("{file}: {headline}")));
             }
-            let (fired, findings) =
-                (summary.report.firings.len(), counted(summary.groups.len(), "finding"));
+            let reach = match plan.llvm {
+                Some(_) => format!("{} avoided", counted(summary.avoided, "shape")),
+                None => format!("{} of {total} rules", summary.report.firings.len()),
+            };
+            let (programs, findings) = (summary.tally.programs, counted(groups, "finding"));
             bar.set_message(format!(
-                "{} programs, {:.0} a second, {fired} of {total} rules, {findings}",
-                summary.programs,
+                "{programs} programs, {:.0} a second, {reach}, {findings}",
                 rate(summary)
             ));
         })
     }
 
-    fn report(
-        &self,
-        summary: &Summary,
-        findings: Vec<serde_json::Value>,
-        generator: &Generator<'_>,
-        console: &Console,
-    ) -> Status {
-        let Summary {
-            programs,
-            instructions,
-            compared,
-            unsupported,
-            validated,
-            report,
-            groups,
-            ..
-        } = summary;
+    fn report(&self, summary: &Summary, groups: &[Group], plan: Plan<'_>, console: &Console) {
+        let (Summary { tally, report, .. }, generator) = (summary, plan.generator);
         let mut fields = reports::fields(console, report, self.stats.then_some(generator.rules()));
-        let never_fired = generator.never_fired(&report.firings);
-        let (fired, total) = (generator.rule_count() - never_fired.len(), generator.rule_count());
+        let (never_fired, total) = match plan.llvm {
+            Some(_) => (Vec::new(), 0),
+            None => (generator.never_fired(&report.firings), generator.rule_count()),
+        };
         if !never_fired.is_empty() {
             console.say(format!("never fired: {}", never_fired.join(" ")));
         }
+        self.print_totals(summary, console);
+        let fired = total - never_fired.len();
+        console.say(match plan.llvm {
+            Some(_) => {
+                format!("steering   {} of known faults avoided", counted(summary.avoided, "shape"))
+            }
+            None => format!("rules      {total} total, {fired} fired"),
+        });
+        reports::baseline(console, &self.llc, report, "program", &mut fields);
+        let listed = |is_accepted| {
+            Vec::from_iter(
+                groups.iter().filter(|it| it.is_accepted == is_accepted).map(findings::fields),
+            )
+        };
+        let more = json!({
+            "seconds": summary.elapsed.as_secs_f64(),
+            "seed": self.seed,
+            "rules": { "total": total, "fired": fired, "never_fired": never_fired },
+            "avoided": summary.avoided,
+            "findings": listed(false),
+            "accepted": listed(true),
+        });
+        let object = fields.as_object_mut().expect("a report is an object");
+        object.remove("gaps");
+        for part in [json!(tally), more] {
+            object.extend(part.as_object().cloned().unwrap_or_default());
+        }
+        console.object(fields);
+    }
+
+    fn print_totals(&self, summary: &Summary, console: &Console) {
+        let Tally { programs, instructions, compared, unsupported, validated, declined, fell_back } =
+            summary.tally;
         let (seconds, mean) =
-            (summary.elapsed.as_secs_f64(), *instructions as f64 / (*programs).max(1) as f64);
+            (summary.elapsed.as_secs_f64(), instructions as f64 / programs.max(1) as f64);
         console.say(format!(
             "programs   {programs} in {seconds:.1} s, {:.0} a second, {mean:.1} instructions each",
             rate(summary)
         ));
-        console.say(format!("           {compared} compared, {validated} with every step validated, {unsupported} unsupported"));
-        reports::totals(console, report);
-        console.say(format!("rules      {total} total, {fired} fired"));
-        let object = fields.as_object_mut().expect("a report is an object");
-        object.remove("gaps");
-        let more = json!({
-            "programs": programs,
-            "instructions": instructions,
-            "seconds": seconds,
-            "seed": self.seed,
-            "compared": compared,
-            "validated": validated,
-            "unsupported": unsupported,
-            "rules": { "total": total, "fired": fired, "never_fired": never_fired },
-            "findings": findings,
-        });
-        object.extend(more.as_object().cloned().unwrap_or_default());
-        console.object(fields);
-        let (status, verdict) = match groups.len() {
-            0 if *compared > 0 && 2 * compared >= *programs => {
-                (Status::Shown, "no fault was found".into())
-            }
-            0 => {
+        let given_up = reports::given_up(&self.llc, declined, fell_back);
+        console.say(format!("           {compared} compared, {validated} with every step validated, {unsupported} unsupported{given_up}"));
+        reports::totals(console, &summary.report);
+    }
+
+    fn conclude(&self, summary: &Summary, groups: &[Group], console: &Console) -> Status {
+        let Tally { programs, compared, .. } = summary.tally;
+        let is_excused = !groups.is_empty() || summary.report.baseline.shared > 0;
+        let (status, verdict) = match groups.iter().filter(|it| !it.is_accepted).count() {
+            0 if compared == 0 || 2 * compared < programs => {
                 (Status::Incomplete, "incomplete: under half of the programs were compared".into())
             }
+            0 if is_excused => (Status::Shown, "no new fault was found".into()),
+            0 => (Status::Shown, "no fault was found".into()),
             count => (
                 Status::Fault,
                 format!("failed: {} in {}", counted(count, "finding"), self.out.display()),
@@ -232,5 +254,5 @@ impl Fuzz {
 }
 
 fn rate(summary: &Summary) -> f64 {
-    summary.programs as f64 / summary.elapsed.as_secs_f64().max(1e-3)
+    summary.tally.programs as f64 / summary.elapsed.as_secs_f64().max(1e-3)
 }

@@ -44,7 +44,7 @@ impl Generate {
         };
         let program = Generator::new(&rules, self.backend.target, self.backend.level, options)
             .generate(&bytes);
-        let replay = program.replay_command(&self.output, &self.backend.rules);
+        let replay = program.replay_command(&self.output, &self.backend.rules, None);
         let text = program.file(&replay, None);
         if self.output != Path::new("-") {
             write_atomically(&self.output, text.as_bytes())?;

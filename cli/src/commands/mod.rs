@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod completions;
 mod fuzz;
 mod generate;
 mod prove;
@@ -25,6 +26,7 @@ pub enum Command {
     Triage(triage::Triage),
     Reduce(reduce::Reduce),
     Generate(generate::Generate),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -37,6 +39,7 @@ impl Command {
             Command::Verify(command) => command.execute(console),
             Command::Check(command) => command.execute(console),
             Command::Compile(command) => command.execute(console),
+            Command::Completions(command) => Ok(command.execute(console)),
             Command::Fuzz(command) => command.execute(console),
             Command::Generate(command) => command.execute(console),
             Command::Reduce(command) => command.execute(console),

@@ -1,11 +1,11 @@
 //! `lockstep run`.
 
-use crate::arguments::{self, BackendArguments};
-use crate::console::{Console, Status};
+use crate::arguments::{self, BackendArguments, LlcArguments};
+use crate::console::{Console, Status, with_spinner};
 use crate::reports::{self, counted};
 use lockstep_codegen::Target;
 use lockstep_emulator::Verdict;
-use lockstep_harness::{Case, InputError, Inputs, Oracles, Report, Source};
+use lockstep_harness::{Case, InputError, Inputs, Oracles, Report};
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::Ending;
 use lockstep_ir::llvm::Signature;
@@ -15,7 +15,8 @@ use std::path::PathBuf;
 const EXAMPLES: &str = "\
 Examples:
   lockstep run program.ll f 309 0x405
-  lockstep run program.ll f -1 7 --target mips -O0";
+  lockstep run program.ll f -1 7 --target mips -O0
+  lockstep run program.ll f 309 0x405 --llc llc-14 --target mipsel";
 
 /// Make one call in the interpreter and in the emulator, side by side
 #[derive(clap::Args)]
@@ -35,27 +36,37 @@ pub struct Run {
     allow_undecided: bool,
     #[command(flatten)]
     backend: BackendArguments,
+    #[command(flatten)]
+    llc: LlcArguments,
 }
 
 impl Run {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
-        let (rules, options) = self.backend.load(true)?;
-        let source = Source::read(&self.path)?;
+        if self.llc.has_baseline() {
+            return Err(InputError::usage(
+                "run makes one call of one compiler's code, so it takes no --baseline-llc",
+            ));
+        }
+        let mut backend = self.backend.clone();
+        let llvm = self.llc.load(&mut backend)?;
+        let (rules, options) = backend.load(true)?;
+        let source = self.llc.read(&self.path)?;
         let module = &source.module;
         let function =
             module.function_named(&self.function).filter(|&id| module.functions[id].body.is_some());
         let function = function.ok_or_else(|| arguments::unknown_function(&self.function))?;
-        let oracles = Oracles::emulation(Inputs { seed: 0, count: 0, search: false });
+        let oracles = Oracles::emulation(Inputs::NONE);
         let (mut report, mut calls) = (Report::default(), Vec::new());
-        for target in source.targets(self.backend.target)? {
+        for target in source.targets(backend.target)? {
             let values = self.values(&module.functions[function].signature, target)?;
             let case = Case {
                 machine_functions: &source.machine_functions(target)?,
                 function: Some(&self.function),
+                llvm: llvm.as_ref(),
                 parallel: true,
                 ..Case::new(module, target, &rules, &options)
             };
-            let (part, run) = oracles.call(&case, function, &values);
+            let (part, run) = with_spinner("running", || oracles.call(&case, function, &values));
             report += part.in_file(&source.name);
             calls.extend(run.map(|run| show(console, target, &run)));
         }

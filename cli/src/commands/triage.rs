@@ -1,15 +1,14 @@
 //! `lockstep triage`.
 
-use crate::arguments::{self, BackendArguments, SolverArguments};
+use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
 use crate::console::{Console, Status, progress_bar, stop_on_interrupt};
 use crate::reports::{self, counted};
 use clap::Parser;
-use lockstep_codegen::rules::RuleSet;
-use lockstep_codegen::{Options, Target};
+use lockstep_codegen::Target;
 use lockstep_harness::campaign::replay_words;
 use lockstep_harness::generator::Generator;
 use lockstep_harness::reduce::Specimen;
-use lockstep_harness::triage::{self, Entry, Subject};
+use lockstep_harness::triage::{self, Accepted, Entry, Subject};
 use lockstep_harness::{InputError, Report, Source, read_bytes};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -23,7 +22,8 @@ A finding's `; replay:` line gives the options that you do not. Ctrl-C reports t
 Examples:
   lockstep triage findings/miscompile-3fa2c81b07.ll --out report
   lockstep triage inflate.ll --rules mine.rules
-  lockstep triage fuzz/artifacts/execute_mips/crash-77c0";
+  lockstep triage fuzz/artifacts/execute_mips/crash-77c0
+  lockstep triage test.ll --llc 'llc-14 -global-isel' --target aarch64";
 
 /// The starts of the names that libFuzzer gives its artifacts.
 const ARTIFACTS: [&str; 5] = ["crash-", "timeout-", "oom-", "slow-unit-", "minimized-from-"];
@@ -49,16 +49,18 @@ pub struct Triage {
     /// The seed of the generated inputs [default: 0]
     #[arg(long, value_name = "S")]
     seed: Option<u64>,
-    /// Triage only the first finding, into files named as the input is, and write no index
-    #[arg(long, hide = true)]
-    as_part_of_campaign: bool,
+    /// Do not fail on the causes that FILE lists, as a campaign's causes.txt does
+    #[arg(long, value_name = "FILE", requires = "llc")]
+    accept: Vec<PathBuf>,
     #[command(flatten)]
     backend: BackendArguments,
+    #[command(flatten)]
+    llc: LlcArguments,
     #[command(flatten)]
     solver: SolverArguments,
 }
 
-/// What a `; replay:` line may say. It cannot make us write or run anything.
+/// What a `; replay:` line may say. It cannot make us write or run anything, so its llc is only named.
 #[derive(Parser)]
 struct Replay {
     file: PathBuf,
@@ -66,12 +68,19 @@ struct Replay {
     seed: Option<u64>,
     #[command(flatten)]
     backend: BackendArguments,
+    #[command(flatten)]
+    llc: LlcArguments,
 }
 
 impl Triage {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
-        let (rules, subjects) =
-            if self.is_artifact() { self.read_artifact()? } else { self.read_source()? };
+        let mut backend = self.backend.clone();
+        let (llvm, accepted) = (self.llc.load(&mut backend)?, Accepted::read(&self.accept)?);
+        let (rules, subjects) = if self.is_artifact() {
+            self.read_artifact(&backend)?
+        } else {
+            self.read_source(backend)?
+        };
         let (config, cache) = self.solver.load(false)?;
         let (stop, bar) = (stop_on_interrupt()?, progress_bar(0, "{spinner} {elapsed} {msg}"));
         if let Some(seconds) = self.seconds {
@@ -82,18 +91,27 @@ impl Triage {
         }
         let progress = &|size| bar.set_message(counted(size, "instruction"));
         let (config, cache, folder) = (&config, &cache, &self.out);
-        let triage = triage::Triage { rules: &rules, config, cache, folder, stop, progress };
+        let triage = triage::Triage {
+            rules: &rules,
+            llvm: llvm.as_ref(),
+            config,
+            cache,
+            folder,
+            stop,
+            progress,
+        };
         let (mut report, mut entries) = (Report::default(), Vec::<Entry>::new());
         let mut causes = BTreeSet::new();
         for subject in &subjects {
             let mut found = triage.examine(subject, self.function.as_deref());
-            if self.as_part_of_campaign {
-                found.findings.truncate(1);
-            }
-            for finding in found.findings.drain(..).filter(|it| causes.insert(it.cause())) {
-                let name = self.file.file_stem().filter(|_| self.as_part_of_campaign);
-                let diagnosis = triage.diagnose(subject, &finding, name)?;
-                bar.suspend(|| console.announce(Status::Fault, format!("{diagnosis}\n")));
+            for finding in
+                found.findings.drain(..).filter(|it| causes.insert(triage.likely_cause(it)))
+            {
+                let diagnosis = triage.diagnose(subject, &finding, None)?;
+                bar.suspend(|| match accepted.has(&diagnosis.entry) {
+                    true => console.say(format!("accepted: {}", diagnosis.entry.heading())),
+                    false => console.announce(Status::Fault, format!("{diagnosis}\n")),
+                });
                 entries.push(diagnosis.entry);
             }
             report += found;
@@ -101,17 +119,19 @@ impl Triage {
         bar.finish_and_clear();
         arguments::save(cache, console);
         let interrupted = stop.load(Ordering::Relaxed);
-        console.object(
-            json!({ "findings": entries, "gaps": report.gaps, "interrupted": interrupted }),
-        );
+        let (known, new): (Vec<&Entry>, Vec<&Entry>) =
+            entries.iter().partition(|it| accepted.has(it));
+        console.object(json!({ "findings": new, "accepted": known, "gaps": report.gaps, "interrupted": interrupted }));
         if entries.is_empty() {
             return Ok(self.conclude_without_fault(&report, console));
         }
-        if !self.as_part_of_campaign {
-            triage::write_index(&self.out, &Vec::from_iter(&entries), &[])?;
+        triage::write_index(&self.out, &Vec::from_iter(&entries), &[])?;
+        if new.is_empty() {
+            console.announce(Status::Shown, "no new fault was found");
+            return Ok(Status::Shown);
         }
         let cut = if interrupted { "; reduction was cut short" } else { "" };
-        let (count, folder) = (counted(entries.len(), "finding"), self.out.display());
+        let (count, folder) = (counted(new.len(), "finding"), self.out.display());
         console.announce(Status::Fault, format!("failed: {count} in {folder}{cut}"));
         Ok(Status::Fault)
     }
@@ -134,33 +154,30 @@ impl Triage {
     }
 
     /// Each `execute_` fuzz target fixes a machine, which the artifact's folder is named for.
-    fn read_artifact(&self) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
-        let (rules, options) = self.backend.load(true)?;
+    fn read_artifact(
+        &self,
+        backend: &BackendArguments,
+    ) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
+        let (rules, options) = backend.load(true)?;
         let folder = std::path::absolute(&self.file).ok().and_then(|path| {
             let name = path.parent()?.file_name()?.to_str()?;
             Target::named(name.strip_prefix("execute_")?)
         });
-        let subject = self.generate(&rules, options, self.backend.target.or(folder))?;
-        Ok((rules, vec![subject]))
-    }
-
-    fn generate(
-        &self,
-        rules: &RuleSet,
-        options: Options,
-        target: Option<&'static Target>,
-    ) -> Result<Subject, InputError> {
-        let generator = Generator::new(rules, target, self.backend.level, options);
+        let generator = Generator::new(&rules, backend.target.or(folder), backend.level, options);
         let program = generator.generate(&read_bytes(&self.file)?.1);
-        Ok(Subject {
+        let subject = Subject {
             specimen: Specimen { module: program.module, runs: Vec::new() },
             target: program.target,
             options: program.options,
             seed: self.seed.unwrap_or(program.input_seed),
-        })
+        };
+        Ok((rules, vec![subject]))
     }
 
-    fn read_source(&self) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
+    fn read_source(
+        &self,
+        given: BackendArguments,
+    ) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
         let source = Source::read(&self.file)?.of_ir()?;
         let replay = replay_words(&source.text).map(Replay::try_parse_from).transpose();
         let replay = replay.map_err(|error| {
@@ -169,7 +186,15 @@ impl Triage {
             InputError::in_file(&source.name, format!("in the replay line: {reason}"))
         })?;
         let seed = self.seed.or(replay.as_ref().and_then(|it| it.seed)).unwrap_or(0);
-        let backend = replay.map_or(self.backend.clone(), |it| self.backend.clone().or(it.backend));
+        if let (Some(command), None) =
+            (replay.as_ref().and_then(|it| it.llc.llc.as_ref()), &self.llc.llc)
+        {
+            let reason = format!(
+                "this is a finding of `{command}`; a file cannot make Lockstep run a command, so give it with --llc"
+            );
+            return Err(InputError::in_file(&source.name, reason));
+        }
+        let backend = replay.map_or(given.clone(), |it| given.or(it.backend));
         if let Some(name) =
             self.function.as_ref().filter(|it| source.module.function_named(it).is_none())
         {

@@ -1,11 +1,11 @@
 //! `lockstep verify`.
 
-use crate::arguments::{self, BackendArguments, SolverArguments};
+use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
 use crate::console::{Console, Status, progress_bar};
 use crate::reports::{self, counted};
 use lockstep_codegen::Passes;
 use lockstep_harness::{
-    Case, InputError, Inputs, Oracles, Progress, Report, Solver, Source, expand_folders,
+    Case, InputError, Inputs, Oracles, Progress, Report, Solver, expand_folders,
 };
 use rayon::prelude::*;
 use std::path::PathBuf;
@@ -15,6 +15,7 @@ Examples:
   lockstep verify program.ll
   lockstep verify tests/ --target mipsel -O0
   lockstep verify program.ll --rules mine.rules --function crc32
+  lockstep verify program.ll --llc 'llc-22 -global-isel' --target aarch64
   clang -O2 --target=aarch64-linux-gnu -S -emit-llvm -o - program.c | lockstep verify -";
 
 /// Compile, prove every step, and run the machine code against the interpreter
@@ -28,7 +29,7 @@ pub struct Verify {
     #[arg(long, value_name = "NAME", value_parser = arguments::function_name)]
     function: Option<String>,
     /// Run this pass first and validate only its steps
-    #[arg(long, value_name = "PASS", value_parser = arguments::pass())]
+    #[arg(long, value_name = "PASS", value_parser = arguments::pass(), conflicts_with = "llc")]
     run_pass: Option<String>,
     /// Generated inputs for each function, besides its run lines
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
@@ -45,19 +46,23 @@ pub struct Verify {
     #[command(flatten)]
     backend: BackendArguments,
     #[command(flatten)]
+    llc: LlcArguments,
+    #[command(flatten)]
     solver: SolverArguments,
 }
 
 impl Verify {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
-        let (rules, options) = self.backend.load(true)?;
+        let mut backend = self.backend.clone();
+        let llvm = self.llc.load(&mut backend)?;
+        let (rules, options) = backend.load(true)?;
         // Every file is read before any is checked, so that invalid input is refused at once.
         let sources: Vec<_> =
-            expand_folders(&self.paths)?.par_iter().map(|path| Source::read(path)).collect();
+            expand_folders(&self.paths)?.par_iter().map(|path| self.llc.read(path)).collect();
         let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut subjects = Vec::new();
         for source in &sources {
-            for target in source.targets(self.backend.target)? {
+            for target in source.targets(backend.target)? {
                 subjects.push((source, target, source.machine_functions(target)?));
             }
         }
@@ -67,6 +72,7 @@ impl Verify {
                 run_lines: &source.run_lines,
                 function: self.function.as_deref(),
                 passes: self.run_pass.as_deref().map_or(Passes::All, Passes::Only),
+                llvm: llvm.as_ref(),
                 parallel: true,
                 ..Case::new(&source.module, target, &rules, &options)
             };
@@ -79,7 +85,9 @@ impl Verify {
         }
         let report = self.check(&cases, console)?;
         reports::problems(console, &report);
-        console.object(reports::fields(console, &report, self.stats.then_some(&rules)));
+        let mut fields = reports::fields(console, &report, self.stats.then_some(&rules));
+        reports::baseline(console, &self.llc, &report, "function", &mut fields);
+        console.object(fields);
         Ok(self.conclude(&report, console))
     }
 
@@ -107,13 +115,20 @@ impl Verify {
 
     fn conclude(&self, report: &Report, console: &Console) -> Status {
         let functions = report.functions;
+        let given_up = reports::given_up(&self.llc, functions.declined, functions.fell_back);
         console.say(format!(
-            "functions  {} total, {} compiled, {} compared",
+            "functions  {} total, {} compiled, {} compared{given_up}",
             functions.total, functions.compiled, functions.compared
         ));
         reports::totals(console, report);
         let strict = Status::of(report, false);
         let verdict = match strict {
+            Status::Shown if report.baseline.shared > 0 => {
+                "no fault was found that the baseline does not share".into()
+            }
+            Status::Shown if self.llc.llc.is_some() && report.steps.total == 0 => {
+                "verified: every run that was compared agreed; no pass was validated".into()
+            }
             Status::Shown => {
                 "verified: every step was proved, and every run that was compared agreed".into()
             }

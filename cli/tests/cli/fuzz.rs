@@ -93,6 +93,19 @@ fn an_interrupt_ends_with_the_summary() {
 }
 
 #[test]
+fn a_finding_is_triaged_while_the_campaign_goes_on() {
+    let folder = Folder::new();
+    let mut child = campaign_under_way(&folder);
+    while !folder.path("findings/summary.md").exists() {
+        assert!(child.try_wait().unwrap().is_none(), "the campaign ended first");
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    folder.tool(&format!("bash -c 'kill -INT {}'", child.id()));
+    let report = finish(child).exits(1).json();
+    assert!(report["findings"].to_string().contains("rule drop-the-or"), "{report}");
+}
+
+#[test]
 fn any_bytes_become_a_file_that_verifies() {
     let folder =
         Folder::with("artifact", "any bytes at all,\nin several\nrecords of\nvarious length");

@@ -1,4 +1,4 @@
-//! `lockstep triage`, and the triage that ends a campaign.
+//! `lockstep triage`, and the triage that goes with a campaign.
 
 use crate::support::{Folder, checkout, number};
 use crate::wrong_rules::UNGUARDED;
@@ -143,4 +143,23 @@ fn a_fault_after_selection_gets_its_stage_and_instruction() {
     let finding = &crate::support::finish(child).exits(1).json()["findings"][0];
     assert_eq!(text(finding, "/blame/culprit"), "stage lower-calls");
     assert!(text(finding, "/blame/instruction").contains("$a1"), "{finding}");
+}
+
+/// To refute the rule, the solver would have to factor the number. The run line has the factors.
+#[test]
+fn a_wrong_step_that_the_solver_cannot_decide_is_found_by_bisection() {
+    let product = 4_093_082_899_u64 * 2_860_486_313;
+    let rule = format!("no-factors: icmp(eq, mul(zext(x), zext(y)), {product}) => 0\n");
+    let folder = Folder::with("wrong.rules", rule);
+    let body = format!(
+        "  %a = zext i32 %x to i64\n  %b = zext i32 %y to i64\n  %p = mul i64 %a, %b\n  \
+         %r = icmp eq i64 %p, {product}\n  ret i1 %r\n"
+    );
+    folder.write(
+        "in.ll",
+        format!("; run: f(4093082899, 2860486313)\ndefine i1 @f(i32 %x, i32 %y) {{\n{body}}}\n"),
+    );
+    let finding = triage(&folder, "in.ll --rules wrong.rules --target aarch64");
+    assert_eq!([&finding["kind"], &finding["rule"]], ["miscompile", "no-factors"]);
+    assert_eq!(text(&finding, "/blame/evidence"), "bisecting the steps finds it");
 }

@@ -3,6 +3,7 @@
 //! Nothing here fails: a panic or a fault of the backend becomes a finding, an unsupported function
 //! becomes a gap, and the other functions go on.
 
+use crate::llc::Llvm;
 use crate::{Finding, FindingKind, Gap, GapKind, Report, panics};
 use lockstep_codegen::Code;
 use lockstep_codegen::rules::RuleSet;
@@ -25,6 +26,8 @@ pub struct Case<'a> {
     pub function: Option<&'a str>,
     /// The passes to work on. Where machine code is needed, the rest follow unobserved.
     pub passes: Passes<'a>,
+    /// Compiles in place of our backend. Of the options, only the level then counts.
+    pub llvm: Option<&'a Llvm>,
     /// Whether to spread the functions over the current thread pool.
     pub parallel: bool,
 }
@@ -99,6 +102,7 @@ impl<'a> Case<'a> {
             run_lines: &[],
             function: None,
             passes: Passes::All,
+            llvm: None,
             parallel: false,
         }
     }

@@ -12,6 +12,7 @@ use std::fmt::Display;
 
 /// Checks the program of each input, on one thread.
 pub struct ProgramChecker {
+    generator: Generator<'static>,
     fuzzer: Fuzzer<'static>,
     validation: Validation<'static>,
 }
@@ -33,8 +34,9 @@ impl ProgramChecker {
     fn new(target: Option<&'static Target>, validation: Validation<'static>) -> ProgramChecker {
         let generator = Generator::new(RuleSet::builtin(), target, None, Options::default());
         ProgramChecker {
+            generator,
             fuzzer: Fuzzer::new(
-                generator,
+                RuleSet::builtin(),
                 Config { solver_limit: 0, ..Config::default() },
                 Cache::in_memory(),
             ),
@@ -44,8 +46,8 @@ impl ProgramChecker {
 
     /// How often each rule fired, by its index in the step names; or else the first finding.
     pub fn check(&mut self, bytes: &[u8]) -> Result<BTreeMap<usize, u64>, String> {
-        let program = self.fuzzer.generator.generate(bytes);
-        let report = self.fuzzer.check(&program, self.validation, &|_| {});
+        let program = self.generator.generate(bytes);
+        let report = self.fuzzer.check(&[program], None, self.validation, &|_| {}).remove(0);
         report.findings.first().map_or(Ok(report.firings), |finding| Err(finding.to_string()))
     }
 }

@@ -3,7 +3,7 @@
 use lockstep_codegen::{Fault, FaultKind, Target};
 use lockstep_emulator::{Kind, Mismatch};
 use lockstep_ir::llvm::RunLine;
-use lockstep_verifier::Refutation;
+use lockstep_verifier::{Counterexample, Refutation};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -91,22 +91,27 @@ impl Finding {
         }
     }
 
-    pub(crate) fn of_refutation(refutation: &Refutation, target: &Target) -> Finding {
-        let example = &refutation.counterexample;
-        let whole = Finding::new(
-            FindingKind::UnsoundStep,
-            &refutation.function,
-            target,
-            &refutation.to_string(),
-        );
+    pub(crate) fn of_counterexample(
+        example: &Counterexample,
+        function: &str,
+        target: &Target,
+    ) -> Finding {
+        let message = format!("{}\n{example}", example.difference);
         Finding {
-            summary: example.difference.to_string(),
-            pass: Some(refutation.pass.into()),
-            rule: Some(refutation.rule.clone()),
             inputs: Some(example.inputs.iter().map(ToString::to_string).collect()),
             expected: Some(example.expected.clone()),
             actual: Some(example.actual.clone()),
-            ..whole
+            ..Finding::new(FindingKind::UnsoundStep, function, target, &message)
+        }
+    }
+
+    pub(crate) fn of_refutation(refutation: &Refutation, target: &Target) -> Finding {
+        let text = refutation.to_string();
+        Finding {
+            pass: Some(refutation.pass.into()),
+            rule: Some(refutation.rule.clone()),
+            details: text.split_once('\n').unwrap_or_default().1.into(),
+            ..Finding::of_counterexample(&refutation.counterexample, &refutation.function, target)
         }
     }
 
@@ -144,7 +149,11 @@ impl Finding {
 
     /// The name of its files, which is the same for every finding of its cause.
     pub(crate) fn file_stem(&self) -> String {
-        format!("{}-{}", self.kind, &blake3::hash(self.cause().as_bytes()).to_hex()[..10])
+        self.file_stem_for(&self.cause())
+    }
+
+    pub(crate) fn file_stem_for(&self, cause: &str) -> String {
+        format!("{}-{}", self.kind, &blake3::hash(cause.as_bytes()).to_hex()[..10])
     }
 
     /// The first line of the full text.

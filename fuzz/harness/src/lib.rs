@@ -17,9 +17,10 @@ mod report;
 mod source;
 pub mod triage;
 
+use campaign::shell_line;
 pub use case::{Case, Emitted, Format};
 pub use files::{expand_folders, write_atomically};
 pub use finding::{Finding, FindingKind};
 pub use oracles::{Inputs, Oracles, Progress, Solver};
-pub use report::{Functions, Gap, GapKind, Report, Runs};
+pub use report::{Baseline, Functions, Gap, GapKind, Report, Runs};
 pub use source::{InputError, Source, read_bytes, read_rules};

@@ -4,7 +4,7 @@
 //! gaps means that every step asked for was proved, and that every function had a run compared.
 
 use crate::case::Unit;
-use crate::{Case, Finding, FindingKind, Gap, GapKind, Report, panics};
+use crate::{Case, Finding, FindingKind, Gap, GapKind, Report, llc, panics};
 use lockstep_codegen::Code;
 use lockstep_codegen::{Compiler, Observer, Passes, Step, Target};
 use lockstep_emulator::{Emulator, Program, Run, Verdict};
@@ -28,7 +28,7 @@ pub struct Oracles<'a> {
 pub struct Solver<'a> {
     pub config: &'a Config,
     pub cache: &'a Cache,
-    /// Validate only the steps of these rules.
+    /// Validate only the steps of these rules, or for an llc these passes.
     pub only: Option<&'a [String]>,
 }
 
@@ -39,6 +39,11 @@ pub struct Inputs {
     pub count: usize,
     /// Also look for arguments that reach more blocks.
     pub search: bool,
+}
+
+impl Inputs {
+    /// The run lines alone.
+    pub const NONE: Inputs = Inputs { seed: 0, count: 0, search: false };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,17 +61,40 @@ impl Oracles<'_> {
 
     /// Compiles, validates and runs.
     pub fn check(&self, case: &Case<'_>) -> Report {
+        self.check_all(std::slice::from_ref(case)).remove(0)
+    }
+
+    /// As [`Oracles::check`] on each case, but much faster for an llc, which all must then share.
+    pub(crate) fn check_all(&self, cases: &[Case<'_>]) -> Vec<Report> {
+        let mut reports = match cases.first().and_then(|case| case.llvm) {
+            Some(llvm) => llc::check_all(self, llvm, cases),
+            None => cases.iter().map(|case| self.check_ours(case)).collect(),
+        };
+        for (report, case) in reports.iter_mut().zip(cases) {
+            if report.functions.total == 0 {
+                let reason = "no function is defined".into();
+                report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, reason));
+            }
+            report.findings.dedup();
+        }
+        reports
+    }
+
+    fn check_ours(&self, case: &Case<'_>) -> Report {
         let (mut report, mut runnable, object) = self.build(case);
         runnable.retain(|unit| unit.selected);
-        if report.functions.total == 0 {
-            report.gaps.push(Gap::new(
-                GapKind::NotCompared,
-                "",
-                case.target,
-                "no function is defined".into(),
-            ));
-        }
-        let Some(object) = object.filter(|_| !runnable.is_empty()) else { return report };
+        let parts = object.map(|object| self.run_all(case, &object, &runnable));
+        parts.into_iter().flatten().for_each(|(_, part)| report += part);
+        report
+    }
+
+    /// A report on the runs of each unit, and on anything that kept the object from running.
+    pub(crate) fn run_all(
+        &self,
+        case: &Case<'_>,
+        object: &[u8],
+        units: &[Unit<'_>],
+    ) -> Vec<(Option<FuncId>, Report)> {
         let mut lines: FxHashMap<&str, Vec<&RunLine>> = FxHashMap::default();
         let big_endian = case.target.layout().big_endian;
         for line in
@@ -76,26 +104,22 @@ impl Oracles<'_> {
         }
         // Loading takes time in proportion to the object, so each share of the functions does it once.
         let shares = if case.parallel { 16 } else { 1 };
-        let shares: Vec<&[Unit<'_>]> = runnable.chunks(runnable.len().div_ceil(shares)).collect();
+        let shares: Vec<&[Unit<'_>]> = units.chunks(units.len().div_ceil(shares).max(1)).collect();
         let reports = case.map(&shares, |units| {
-            let mut report = Report::default();
-            with_program(case, &object, &mut report, |program, report| {
+            let (mut parts, mut whole) = (Vec::new(), Report::default());
+            with_program(case, object, &mut whole, |program, _| {
                 for unit in *units {
-                    self.run(
-                        case,
-                        program,
-                        unit,
-                        lines.get(unit.name).map_or(&[], Vec::as_slice),
-                        report,
-                    );
+                    let mut report = Report::default();
+                    let lines = lines.get(unit.name).map_or(&[][..], Vec::as_slice);
+                    self.run(case, program, unit, lines, &mut report);
+                    parts.push((unit.reference, report));
                     (self.progress)(Progress::Function);
                 }
             });
-            report
+            parts.push((None, whole));
+            parts
         });
-        reports.into_iter().for_each(|part| report += part);
-        report.findings.dedup();
-        report
+        reports.into_iter().flatten().collect()
     }
 
     /// Compiles, validates, and makes one call. The run is missing if there is no code to call.
@@ -105,15 +129,26 @@ impl Oracles<'_> {
         function: FuncId,
         arguments: &[Bits],
     ) -> (Report, Option<Run>) {
-        let (mut report, runnable, object) = self.build(case);
-        let mut made = None;
-        if let (Some(object), Some(unit)) =
-            (object, runnable.iter().find(|unit| unit.reference == Some(function)))
-        {
+        let (mut report, object, module) = match case.llvm {
+            Some(llvm) => {
+                let checked = llc::build(self, llvm, case);
+                let (report, is_built) =
+                    (checked.merged(), checked.functions[&function].functions.compiled > 0);
+                (report, checked.object.filter(|_| is_built), Cow::Owned(checked.reference))
+            }
+            None => {
+                let (report, built, object) = self.build(case);
+                let is_built = built.iter().any(|unit| unit.reference == Some(function));
+                (report, object.filter(|_| is_built), Cow::Borrowed(case.module))
+            }
+        };
+        let (case, mut made) = (&Case { module: &module, ..*case }, None);
+        if let Some(object) = object {
             with_program(case, &object, &mut report, |program, report| {
                 let run = program.run_line(function, arguments, None);
+                let name = &module.functions[function].symbol.name;
                 count(&run, report);
-                record(case, &run, &line_for(unit.name, arguments, &run), report);
+                record(case, &run, &line_for(name, arguments, &run), report);
                 made = Some(run);
             });
         }
@@ -225,7 +260,10 @@ impl Oracles<'_> {
 }
 
 /// No object is made of a module with unsupported data, yet the functions that do not use it can run.
-fn without_unsupported_data<'a>(case: &Case<'a>, report: &mut Report) -> Cow<'a, Module> {
+pub(crate) fn without_unsupported_data<'a>(
+    case: &Case<'a>,
+    report: &mut Report,
+) -> Cow<'a, Module> {
     let mut module = Cow::Borrowed(case.module);
     let of_variables =
         case.module.variables.values().filter_map(|variable| variable.unsupported.as_ref());

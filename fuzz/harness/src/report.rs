@@ -14,6 +14,8 @@ pub struct Report {
     #[serde(with = "Steps")]
     pub steps: Counts,
     pub runs: Runs,
+    #[serde(default)]
+    pub baseline: Baseline,
     pub findings: Vec<Finding>,
     pub gaps: Vec<Gap>,
     /// How often each rule fired, by its index in `RuleSet::step_names`.
@@ -24,11 +26,24 @@ pub struct Report {
 
 /// A function counts once for each target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Functions {
     pub total: u64,
     pub compiled: u64,
     /// Those with at least one run that was compared.
     pub compared: u64,
+    /// Those that llc's GlobalISel gave up on, with an error or else in silence.
+    pub declined: u64,
+    pub fell_back: u64,
+}
+
+/// How an llc compares with its baseline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// The functions whose code differs; in a campaign, the programs.
+    pub different: u64,
+    /// The findings that were left out because the baseline has them too.
+    pub shared: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +82,8 @@ pub enum GapKind {
     Unsupported,
     Undecided,
     NotCompared,
+    Declined,
+    FellBack,
 }
 
 impl Gap {
@@ -106,6 +123,10 @@ impl AddAssign for Report {
         self.functions.total += other.functions.total;
         self.functions.compiled += other.functions.compiled;
         self.functions.compared += other.functions.compared;
+        self.functions.declined += other.functions.declined;
+        self.functions.fell_back += other.functions.fell_back;
+        self.baseline.different += other.baseline.different;
+        self.baseline.shared += other.baseline.shared;
         self.steps += other.steps;
         self.runs.total += other.runs.total;
         self.runs.agreed += other.runs.agreed;

@@ -70,7 +70,7 @@ pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), InputError> {
     }
 }
 
-fn read_text(path: &Path) -> Result<(String, String), InputError> {
+pub(crate) fn read_text(path: &Path) -> Result<(String, String), InputError> {
     let (name, bytes) = read_bytes(path)?;
     match lockstep_ir::decode(bytes.clone()) {
         Ok(text) => Ok((name, text)),
@@ -115,9 +115,12 @@ impl Source {
         Ok(Source { name, text, module, run_lines, is_mir })
     }
 
-    /// Refuses MIR, for work that edits the IR.
+    /// Refuses MIR, for work that edits the IR or hands it to llc.
     pub fn of_ir(self) -> Result<Source, InputError> {
-        let refusal = InputError::in_file(&self.name, "only IR can be reduced, and this is MIR");
+        let refusal = InputError::in_file(
+            &self.name,
+            "only IR can be reduced, mutated or given to llc, and this is MIR",
+        );
         if self.is_mir { Err(refusal) } else { Ok(self) }
     }
 

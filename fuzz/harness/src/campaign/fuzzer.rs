@@ -1,16 +1,18 @@
-//! Checks the program that a string of bytes stands for. Every engine that fuzzes calls this.
+//! Checks generated programs. Every engine that fuzzes calls this.
 
-use crate::generator::{Generator, Program};
+use crate::generator::Program;
+use crate::llc::Llvm;
 use crate::{Case, Inputs, Oracles, Progress, Report, Solver};
+use lockstep_codegen::rules::RuleSet;
 use lockstep_verifier::{Cache, Config};
 
 const INPUTS: usize = 8;
 /// The cache starts afresh after this many validated programs, to keep memory flat.
-const CACHED_PROGRAMS: u32 = 5000;
+const CACHED_PROGRAMS: usize = 5000;
 
 /// Which steps go to the solver.
-#[derive(Clone, Copy, Debug)]
-pub enum Validation<'a> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Validation<'a> {
     None,
     Rules(&'a [String]),
     All,
@@ -26,41 +28,52 @@ pub enum Oracle {
 
 pub struct Fuzzer<'a> {
     pub only: Option<Oracle>,
-    pub generator: Generator<'a>,
-    config: Config,
-    cache: Cache,
-    validated: u32,
+    rules: &'a RuleSet,
+    pub(super) config: Config,
+    pub(super) cache: Cache,
+    validated: usize,
 }
 
 impl<'a> Fuzzer<'a> {
-    pub fn new(generator: Generator<'a>, config: Config, cache: Cache) -> Fuzzer<'a> {
-        Fuzzer { only: None, generator, config, cache, validated: 0 }
+    pub fn new(rules: &'a RuleSet, config: Config, cache: Cache) -> Fuzzer<'a> {
+        Fuzzer { only: None, rules, config, cache, validated: 0 }
     }
 
-    pub fn check(
+    /// What becomes of `validation` when one oracle is used alone.
+    pub(super) fn allowed<'v>(&self, validation: Validation<'v>) -> Validation<'v> {
+        match self.only {
+            Some(Oracle::Runs) => Validation::None,
+            Some(Oracle::Steps) => Validation::All,
+            None => validation,
+        }
+    }
+
+    /// A report for each program. They all draw their inputs from the seed of the first.
+    pub(crate) fn check(
         &mut self,
-        program: &Program,
+        programs: &[Program],
+        llvm: Option<&Llvm>,
         validation: Validation<'_>,
         progress: &(dyn Fn(Progress) + Sync),
-    ) -> Report {
+    ) -> Vec<Report> {
         let only = match validation {
-            _ if self.only == Some(Oracle::Runs) => None,
-            _ if self.only == Some(Oracle::Steps) => Some(None),
             Validation::None => None,
             Validation::Rules(rules) => Some(Some(rules)),
             Validation::All => Some(None),
         };
-        self.validated += u32::from(only.is_some());
+        self.validated += only.map_or(0, |_| programs.len());
         if self.validated > CACHED_PROGRAMS {
             self.save();
             (self.cache, self.validated) = (Cache::in_memory(), 0);
         }
         let solver = only.map(|only| Solver { config: &self.config, cache: &self.cache, only });
         let count = if self.only == Some(Oracle::Steps) { 0 } else { INPUTS };
-        let inputs = Inputs { seed: program.input_seed, count, search: false };
-        let case =
-            Case::new(&program.module, program.target, self.generator.rules(), &program.options);
-        Oracles { solver, inputs, progress }.check(&case)
+        let inputs = Inputs { seed: programs[0].input_seed, count, search: false };
+        let cases = programs.iter().map(|Program { module, target, options, .. }| Case {
+            llvm,
+            ..Case::new(module, target, self.rules, options)
+        });
+        Oracles { solver, inputs, progress }.check_all(&Vec::from_iter(cases))
     }
 
     pub(super) fn save(&self) {

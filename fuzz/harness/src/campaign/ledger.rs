@@ -1,57 +1,122 @@
-//! The findings of a campaign, on disk from the moment that they are found.
-//!
-//! Each cause has one file, which holds its smallest program. Which that is does not depend on the
-//! order in which workers answer.
+//! The findings of a campaign in their groups, each with its files on disk.
 
+use super::plan::{Plan, Steering};
+use super::worker::{Job, Task};
 use crate::generator::Program;
+use crate::triage::{Accepted, Entry, write_index};
 use crate::{Finding, InputError, write_atomically};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 /// The programs that fail for one cause.
 #[derive(Clone, Debug, Serialize)]
 pub struct Group {
-    /// That of the smallest program.
+    /// That of the program in the file.
     #[serde(flatten)]
     pub finding: Finding,
     pub replay: String,
     pub programs: u64,
     /// The number of the first program that failed so.
     pub first: u64,
-    /// The smallest program's size and number.
+    /// What triage made of it.
     #[serde(skip)]
-    rank: (usize, u64),
+    pub entry: Option<Entry>,
+    #[serde(skip)]
+    pub is_accepted: bool,
+    /// The size and the number of the program in the file.
+    #[serde(skip)]
+    pub(super) rank: (usize, u64),
+}
+
+/// One program's finding.
+#[derive(Clone)]
+pub(super) struct Failure {
+    pub number: u64,
+    pub steering: Steering,
+    pub finding: Finding,
+}
+
+impl Failure {
+    pub fn triage_job(&self, name: String) -> Job {
+        let task = Task::Triage(Box::new(self.finding.clone()), name);
+        Job { programs: self.number..self.number + 1, steering: self.steering.clone(), task }
+    }
 }
 
 pub(super) struct Ledger<'a> {
-    pub folder: &'a Path,
-    pub rule_files: &'a [PathBuf],
+    pub plan: Plan<'a>,
+    pub accepted: &'a Accepted,
+    /// By cause.
+    pub groups: BTreeMap<String, Group>,
+    /// The groups that the user has not been told of.
+    pub news: Vec<Group>,
 }
 
 impl Ledger<'_> {
-    /// Adds a finding to its group, and gives the group if it is new.
-    pub fn record(
-        &self,
-        groups: &mut BTreeMap<String, Group>,
-        number: u64,
-        program: &Program,
-        mut finding: Finding,
-    ) -> Result<Option<Group>, InputError> {
-        let (cause, rank) = (finding.cause(), (program.instruction_count(), number));
-        let programs = groups.get(&cause).map_or(0, |group| group.programs) + 1;
-        let first = groups.get(&cause).map_or(number, |group| group.first.min(number));
-        if let Some(group) = groups.get_mut(&cause).filter(|group| group.rank <= rank) {
-            (group.programs, group.first) = (programs, first);
-            return Ok(None);
+    pub fn program(&self, failure: &Failure) -> Program {
+        self.plan.program(failure.number, &failure.steering)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.groups.values().any(|group| !group.is_accepted)
+    }
+
+    /// Writes the program as `name.ll`, and gives a group of it alone.
+    pub fn save(&self, failure: &Failure, name: &str) -> Result<Group, InputError> {
+        let Plan { folder, rule_files, llvm, .. } = self.plan;
+        let (program, path) = (self.program(failure), folder.join(format!("{name}.ll")));
+        let replay = program.replay_command(&path, rule_files, llvm);
+        std::fs::create_dir_all(folder)
+            .map_err(|error| InputError::in_file(folder.display(), error))?;
+        write_atomically(&path, program.file(&replay, Some(&failure.finding)).as_bytes())?;
+        Ok(Group {
+            finding: Finding { file: Some(path.display().to_string()), ..failure.finding.clone() },
+            replay,
+            programs: 1,
+            first: failure.number,
+            entry: None,
+            is_accepted: false,
+            rank: (program.instruction_count(), failure.number),
+        })
+    }
+
+    /// Counts one more program in a group that exists.
+    pub fn count(&mut self, cause: &str, number: u64) {
+        if let Some(group) = self.groups.get_mut(cause) {
+            (group.programs, group.first) = (group.programs + 1, group.first.min(number));
         }
-        let path = self.folder.join(finding.file_stem() + ".ll");
-        let replay = program.replay_command(&path, self.rule_files);
-        std::fs::create_dir_all(self.folder)
-            .map_err(|error| InputError::in_file(self.folder.display(), error))?;
-        write_atomically(&path, program.file(&replay, Some(&finding)).as_bytes())?;
-        finding.file = Some(path.display().to_string());
-        let group = Group { finding, replay, programs, first, rank };
-        Ok(groups.insert(cause, group.clone()).is_none().then_some(group))
+    }
+
+    /// Makes `group` stand for its cause, with the counts of the one that did, which it gives.
+    pub fn put(&mut self, cause: String, mut group: Group) -> Option<Group> {
+        match self.groups.get(&cause) {
+            Some(old) => {
+                (group.programs, group.first) = (old.programs + 1, old.first.min(group.first))
+            }
+            None => self.news.push(group.clone()),
+        }
+        self.groups.insert(cause, group)
+    }
+
+    /// Adds a failure to the group of what its message says, and gives whether it is the smallest
+    /// there. Which that is in the end does not depend on the order in which workers answer.
+    pub fn record(&mut self, failure: &Failure) -> Result<bool, InputError> {
+        let cause = failure.finding.cause();
+        let rank = (self.program(failure).instruction_count(), failure.number);
+        let known = self.groups.get(&cause);
+        if known.is_some_and(|group| group.rank <= rank) {
+            self.count(&cause, failure.number);
+            return Ok(false);
+        }
+        let entry = known.and_then(|group| group.entry.clone());
+        self.put(cause, Group { entry, ..self.save(failure, &failure.finding.file_stem())? });
+        Ok(true)
+    }
+
+    pub fn write_index(&self) -> Result<(), InputError> {
+        let groups = || self.groups.values();
+        let entries = Vec::from_iter(groups().filter_map(|group| group.entry.as_ref()));
+        let untriaged = groups().filter(|group| group.entry.is_none()).map(|it| &it.finding);
+        write_index(self.plan.folder, &entries, &Vec::from_iter(untriaged))
     }
 }

@@ -1,139 +1,209 @@
-//! Fuzzing with no instrumentation: seeded programs, checked in worker processes.
+//! Fuzzing with no instrumentation: seeded programs, checked and triaged in worker processes.
 //!
 //! The campaign itself never compiles or runs a program, so it outlives any crash or hang. With a
 //! number of programs as its limit, its summary is the same for any number of workers.
 
+mod causes;
 mod fuzzer;
+mod intake;
 mod ledger;
+mod plan;
 mod pool;
 mod replay;
 mod schedule;
+mod seeds;
 mod watchdog;
 mod worker;
 
-pub use fuzzer::{Fuzzer, Oracle, Validation};
+pub(crate) use fuzzer::Validation;
+pub use fuzzer::{Fuzzer, Oracle};
 pub use ledger::Group;
-pub(crate) use replay::replay_command;
-pub use replay::{option_words, replay_words};
-pub use worker::{Sequence, serve};
+pub use plan::{Plan, Sequence};
+pub use replay::replay_words;
+pub(crate) use replay::{replay_command, shell_line};
+pub use seeds::Seeds;
+pub use worker::{Tally, serve};
 
-use crate::generator::Generator;
+use crate::triage::Accepted;
 use crate::{Finding, InputError, Report};
-use ledger::Ledger;
+use causes::ByCause;
+use intake::{ByMessage, Done, Intake};
+use ledger::{Failure, Ledger};
 use pool::{Death, Pool};
 use schedule::Schedule;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use worker::{Answer, Job};
+use worker::{Answer, Job, Task};
 
 const TICK: Duration = Duration::from_millis(100);
-/// How long work that is under way may go on after the time is up.
+/// How long checks that are under way may go on after the time is up.
 const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Campaign<'a> {
-    pub generator: &'a Generator<'a>,
-    pub sequence: Sequence,
+    pub plan: Plan<'a>,
     pub programs: Option<u64>,
+    /// What has been found by then is still triaged.
     pub time: Option<Duration>,
+    pub fail_fast: bool,
+    pub triage: bool,
+    pub accepted: &'a Accepted,
     pub workers: usize,
-    /// Starts a process that calls [`serve`] with a generator like this one.
+    /// Starts a process that calls [`serve`] with a plan like this one.
     pub worker: &'a dyn Fn() -> Command,
-    /// Where findings go. It is made when the first one is.
-    pub folder: &'a Path,
-    /// The user's rules, for the replay commands.
-    pub rule_files: &'a [PathBuf],
     /// Ends the campaign at once when it is set.
     pub stop: &'a AtomicBool,
 }
 
 #[derive(Default)]
 pub struct Summary {
-    pub programs: u64,
-    pub instructions: u64,
-    /// How many programs had a run compared, had an unsupported part, and had every step validated.
-    pub compared: u64,
-    pub unsupported: u64,
-    pub validated: u64,
+    pub tally: Tally,
+    /// Until the last program was checked.
     pub elapsed: Duration,
-    /// Totals and firings; the findings are in `groups`.
+    /// Totals and firings; the findings are in the groups.
     pub report: Report,
-    /// By cause.
-    pub groups: BTreeMap<String, Group>,
+    /// How many shapes of known faults the programs keep clear of.
+    pub avoided: usize,
+}
+
+/// A campaign under way.
+struct Coordinator<'a> {
+    campaign: &'a Campaign<'a>,
+    pool: Pool<'a>,
+    schedule: Schedule<'a>,
+    ledger: Ledger<'a>,
+    intake: Box<dyn Intake>,
+    summary: Summary,
+    /// Set once the checks that are under way have been called off.
+    is_cut: bool,
+    /// Set once no check is under way or to come.
+    is_ending: bool,
 }
 
 impl Campaign<'_> {
-    /// `watch` gets the summary so far several times a second, with each new group once.
+    /// Gives the summary and the groups. `watch` gets the summary so far and the number of groups
+    /// several times a second, with each new group once.
     pub fn run(
         &self,
-        mut watch: impl FnMut(&Summary, Option<&Group>),
-    ) -> Result<Summary, InputError> {
-        let failed = |error| InputError::usage(format!("cannot run a worker process: {error}"));
-        let names = self.generator.rules().step_names();
-        let mut schedule = Schedule::new(self.sequence, self.programs.unwrap_or(u64::MAX), names);
-        let (mut pool, ledger) = (
-            Pool::new(self.workers, self.worker),
-            Ledger { folder: self.folder, rule_files: self.rule_files },
-        );
-        let (mut summary, start) = (Summary::default(), Instant::now());
-        loop {
-            summary.elapsed = start.elapsed();
-            let overtime = self.time.and_then(|time| summary.elapsed.checked_sub(time));
-            if overtime.is_none() {
-                pool.fill(|| schedule.next()).map_err(failed)?;
-            }
-            if pool.is_idle() || overtime > Some(GRACE) || self.stop.load(Ordering::Relaxed) {
-                return Ok(summary);
-            }
-            let answered = match pool.wait(TICK).map_err(failed)? {
-                Some((job, Err(_))) if job.programs.end - job.programs.start > 1 => {
-                    schedule.split(&job);
-                    None
-                }
-                Some((job, outcome)) => {
-                    Some((outcome.unwrap_or_else(|death| self.blame(&job, &death)), job))
-                }
-                None => None,
-            };
-            if let Some((mut answer, job)) = answered {
-                for (number, finding) in std::mem::take(&mut answer.findings) {
-                    let program = self.generator.generate(&self.sequence.bytes(number));
-                    let new = ledger.record(&mut summary.groups, number, &program, finding)?;
-                    watch(&summary, new.as_ref());
-                }
-                summary.add(job, answer, &mut schedule);
-            }
-            watch(&summary, None);
+        mut watch: impl FnMut(&Summary, usize, &[Group]),
+    ) -> Result<(Summary, Vec<Group>), InputError> {
+        let (mut coordinator, start) = (Coordinator::new(self), Instant::now());
+        while !self.stop.load(Ordering::Relaxed) && coordinator.advance(start.elapsed())? {
+            let Coordinator { summary, ledger, .. } = &mut coordinator;
+            watch(summary, ledger.groups.len(), &std::mem::take(&mut ledger.news));
         }
+        let Coordinator { pool, mut intake, mut ledger, summary, .. } = coordinator;
+        drop(pool);
+        intake.close(&mut ledger)?;
+        if self.triage && !ledger.groups.is_empty() {
+            ledger.write_index()?;
+        }
+        Ok((summary, ledger.groups.into_values().collect()))
+    }
+}
+
+fn no_worker(error: std::io::Error) -> InputError {
+    InputError::usage(format!("cannot run a worker process: {error}"))
+}
+
+impl<'a> Coordinator<'a> {
+    fn new(campaign: &'a Campaign<'a>) -> Coordinator<'a> {
+        let Campaign { plan, accepted, .. } = *campaign;
+        let (programs, names) =
+            (campaign.programs.unwrap_or(u64::MAX), plan.generator.rules().step_names());
+        Coordinator {
+            campaign,
+            pool: Pool::new(campaign.workers, campaign.worker),
+            schedule: Schedule::new(
+                programs,
+                names,
+                plan.llvm.map(|_| plan.generator.target_count() as u64),
+            ),
+            ledger: Ledger { plan, accepted, groups: BTreeMap::new(), news: Vec::new() },
+            intake: match plan.llvm {
+                Some(_) if campaign.triage => Box::new(ByCause::new(&plan, campaign.fail_fast)),
+                _ => Box::new(ByMessage::new(campaign.triage)),
+            },
+            summary: Summary::default(),
+            is_cut: false,
+            is_ending: false,
+        }
+    }
+
+    /// Hands out work and waits a moment for an answer. Says whether there is more to do.
+    fn advance(&mut self, elapsed: Duration) -> Done<bool> {
+        let overtime = self.campaign.time.and_then(|time| elapsed.checked_sub(time));
+        let is_satisfied = self.campaign.fail_fast && self.ledger.has_failed();
+        let is_open = overtime.is_none() && !is_satisfied;
+        if !self.is_ending && !self.is_cut {
+            self.summary.elapsed = elapsed;
+        }
+        self.is_cut = overtime > Some(GRACE) || is_satisfied;
+        if self.is_cut {
+            self.pool.cancel(|job| !matches!(job.task, Task::Triage(..)));
+        }
+        while self.pool.has_room() {
+            let settled = (!self.is_ending).then_some(self.schedule.settled);
+            let triage = self.intake.next(&mut self.ledger, settled)?;
+            let Some(job) = triage.or_else(|| is_open.then(|| self.schedule.next())?) else {
+                break;
+            };
+            self.pool.send(job).map_err(no_worker)?;
+        }
+        if self.pool.is_idle() {
+            let was_ending = self.is_ending;
+            self.is_ending = !is_open || !self.start_round();
+            return Ok(!was_ending);
+        }
+        if let Some((job, outcome)) = self.pool.wait(TICK).map_err(no_worker)? {
+            self.take(job, outcome)?;
+        }
+        Ok(true)
+    }
+
+    fn start_round(&mut self) -> bool {
+        let steering = self.intake.steering(self.summary.tally.programs);
+        self.summary.avoided = steering.mostly.len() + steering.always.len();
+        self.schedule.start_round(steering)
+    }
+
+    fn take(&mut self, job: Job, outcome: Result<Answer, Death>) -> Done {
+        let mut answer = match (&job.task, outcome) {
+            (Task::Triage(finding, _), outcome) => {
+                let result = outcome.ok().and_then(|answer| answer.triaged);
+                self.intake.triaged(&mut self.ledger, finding, result)?;
+                return self.ledger.write_index();
+            }
+            (_, Ok(answer)) => answer,
+            (_, Err(_)) if self.is_cut => return Ok(()),
+            (_, Err(_)) if job.programs.end - job.programs.start > 1 => {
+                self.schedule.split(&job);
+                return Ok(());
+            }
+            (_, Err(death)) => self.blame(&job, &death),
+        };
+        for (number, finding) in std::mem::take(&mut answer.findings) {
+            let failure = Failure { number, steering: job.steering.clone(), finding };
+            self.intake.add(&mut self.ledger, failure)?;
+        }
+        if job.task == Task::Check {
+            self.summary.tally += answer.tally;
+            self.summary.report += answer.report;
+            self.schedule.finish(job.programs, answer.first_firings);
+        } else {
+            self.summary.report.steps += answer.report.steps;
+        }
+        Ok(())
     }
 
     /// The answer that a worker would have given for the one program that killed it.
     fn blame(&self, job: &Job, death: &Death) -> Answer {
         let number = job.programs.start;
-        let program = self.generator.generate(&self.sequence.bytes(number));
+        let program = self.campaign.plan.program(number, &job.steering);
         let finding = Finding::new(death.kind, "", program.target, &death.message);
-        Answer {
-            findings: vec![(number, finding)],
-            instructions: program.instruction_count() as u64,
-            ..Answer::default()
-        }
-    }
-}
-
-impl Summary {
-    fn add(&mut self, job: Job, answer: Answer, schedule: &mut Schedule<'_>) {
-        if !job.rules.is_empty() {
-            self.report.steps += answer.report.steps;
-            return;
-        }
-        self.programs += job.programs.end - job.programs.start;
-        self.instructions += answer.instructions;
-        self.compared += answer.compared;
-        self.unsupported += answer.unsupported;
-        self.validated += answer.validated;
-        self.report += answer.report;
-        schedule.finish(job.programs, answer.first_firings);
+        let instructions = program.instruction_count() as u64;
+        let tally = Tally { programs: 1, instructions, ..Tally::default() };
+        Answer { findings: vec![(number, finding)], tally, ..Answer::default() }
     }
 }

@@ -50,22 +50,33 @@ impl<'a> Pool<'a> {
         self.jobs.iter().all(Option::is_none)
     }
 
-    /// Gives a job to each worker that has none, for as long as there are jobs.
-    pub fn fill(&mut self, mut next: impl FnMut() -> Option<Job>) -> io::Result<()> {
-        while let Some(slot) = self.jobs.iter().position(Option::is_none)
-            && let Some(job) = next()
-        {
-            if self.workers[slot].is_none() {
-                self.workers[slot] = Some(self.start(slot)?);
-            }
-            let input =
-                self.workers[slot].as_mut().and_then(|worker| worker.process.stdin.as_mut());
-            let line = serde_json::to_string(&job)? + "\n";
-            // A worker that cannot be written to has died, and its output is about to end.
-            let _ = input.map(|input| input.write_all(line.as_bytes()));
-            self.jobs[slot] = Some(job);
+    pub fn has_room(&self) -> bool {
+        self.jobs.iter().any(Option::is_none)
+    }
+
+    /// There must be room.
+    pub fn send(&mut self, job: Job) -> io::Result<()> {
+        let slot = self.jobs.iter().position(Option::is_none).expect("a worker is free");
+        if self.workers[slot].is_none() {
+            self.workers[slot] = Some(self.start(slot)?);
         }
+        let input = self.workers[slot].as_mut().and_then(|worker| worker.process.stdin.as_mut());
+        let line = serde_json::to_string(&job)? + "\n";
+        // A worker that cannot be written to has died, and its output is about to end.
+        let _ = input.map(|input| input.write_all(line.as_bytes()));
+        self.jobs[slot] = Some(job);
         Ok(())
+    }
+
+    /// Kills the workers with such a job. It ends as their death, unless they have answered.
+    pub fn cancel(&mut self, is_unwanted: impl Fn(&Job) -> bool) {
+        for (worker, job) in self.workers.iter_mut().zip(&self.jobs) {
+            if let Some(worker) = worker.as_mut().filter(|_| job.as_ref().is_some_and(&is_unwanted))
+            {
+                // This fails only if the process is gone already.
+                let _ = worker.process.kill();
+            }
+        }
     }
 
     fn start(&self, slot: usize) -> io::Result<Worker> {
@@ -126,11 +137,7 @@ impl Worker {
 /// An idle worker ends by itself when its input does, and keeps its proofs.
 impl Drop for Pool<'_> {
     fn drop(&mut self) {
-        for (worker, job) in self.workers.iter_mut().zip(&self.jobs) {
-            let Some(Worker { process, .. }) = worker else { continue };
-            // Either fails only if the process is gone already.
-            let _ = job.as_ref().map(|_| process.kill());
-            let _ = process.wait();
-        }
+        self.cancel(|_| true);
+        self.workers.iter_mut().flatten().for_each(|worker| _ = worker.process.wait());
     }
 }

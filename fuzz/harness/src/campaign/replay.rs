@@ -2,6 +2,7 @@
 
 use crate::Finding;
 use crate::generator::Program;
+use crate::llc::Llvm;
 use lockstep_codegen::{Level, Options, Target};
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 const REPLAY: &str = "; replay: ";
 
 /// The command-line options that give `options`.
-pub fn option_words(options: &Options) -> Vec<String> {
+fn option_words(options: &Options) -> Vec<String> {
     let mut words = vec![if options.level == Level::O0 { "-O0" } else { "-O2" }.to_owned()];
     let switches = [
         ("--no-canonicalize", !options.canonicalize),
@@ -39,6 +40,7 @@ pub(crate) fn replay_command(
     target: &Target,
     options: &Options,
     rule_files: &[PathBuf],
+    llvm: Option<&Llvm>,
     seed: u64,
 ) -> String {
     let text = |path: &Path| path.to_string_lossy().into_owned();
@@ -50,8 +52,16 @@ pub(crate) fn replay_command(
         target.name().into(),
     ];
     words.extend(option_words(options));
-    words.extend(rule_files.iter().flat_map(|file| ["--rules".into(), text(file)]));
+    match llvm {
+        Some(llvm) => words.extend(llvm.option_words()),
+        None => words.extend(rule_files.iter().flat_map(|file| ["--rules".into(), text(file)])),
+    }
     words.extend(["--seed".into(), seed.to_string()]);
+    shell_line(&words)
+}
+
+/// The words as a shell must be given them.
+pub(crate) fn shell_line(words: &[String]) -> String {
     shlex::Quoter::new()
         .allow_nul(true)
         .join(words.iter().map(String::as_str))
@@ -67,8 +77,13 @@ pub fn replay_words(text: &str) -> Option<Vec<String>> {
 
 impl Program {
     /// The command that checks this program as a campaign does, once it is saved at `path`.
-    pub fn replay_command(&self, path: &Path, rule_files: &[PathBuf]) -> String {
-        replay_command(path, self.target, &self.options, rule_files, self.input_seed)
+    pub fn replay_command(
+        &self,
+        path: &Path,
+        rule_files: &[PathBuf],
+        llvm: Option<&Llvm>,
+    ) -> String {
+        replay_command(path, self.target, &self.options, rule_files, llvm, self.input_seed)
     }
 
     pub fn file(&self, replay_command: &str, finding: Option<&Finding>) -> String {

@@ -1,89 +1,198 @@
 //! The process that runs the code under test: one job in, one answer out, each a line of JSON.
 
+use super::plan::{Plan, Steering};
 use super::watchdog::Watchdog;
 use super::{Fuzzer, Validation};
-use crate::generator::seeded_bytes;
-use crate::{GapKind, Report};
+use crate::generator::Program;
+use crate::reduce::Specimen;
+use crate::triage::{Entry, Shape, Subject, Triage};
+use crate::{Finding, GapKind, Report};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::ops::Range;
-use std::time::Duration;
+use std::ops::{AddAssign, Range};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
 
 /// Every step of one program in this many is validated.
 const VALIDATION_PERIOD: u64 = 100;
-
-/// Which programs a campaign has: its program `n` is program `n * shards + shard` of the seed.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Sequence {
-    pub seed: u64,
-    pub shard: u64,
-    pub shards: u64,
-}
-
-impl Sequence {
-    pub(super) fn bytes(self, number: u64) -> Vec<u8> {
-        seeded_bytes(self.seed, number.wrapping_mul(self.shards).wrapping_add(self.shard))
-    }
-}
+/// Validation starts llc several times, so the programs that get it come this many together.
+const LLC_VALIDATION_RUN: u64 = 25;
+/// How long one finding may be reduced.
+const TRIAGE_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Job {
-    pub sequence: Sequence,
     pub programs: Range<u64>,
-    /// Empty for programs that are new. Otherwise, the rules whose steps are to be validated in
-    /// programs that have been checked already.
-    pub rules: Vec<String>,
+    pub steering: Steering,
+    pub task: Task,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Task {
+    Check,
+    /// The steps of these rules, in a program that has been checked already.
+    Validate(Vec<String>),
+    /// The one program's finding, into files with this name.
+    Triage(Box<Finding>, String),
+}
+
+/// Counts of programs.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub programs: u64,
+    /// In all programs.
+    pub instructions: u64,
+    /// Those with a run compared.
+    pub compared: u64,
+    pub unsupported: u64,
+    /// Those with every step validated.
+    pub validated: u64,
+    /// Those with a function that llc's GlobalISel gave up on, with an error or else in silence.
+    pub declined: u64,
+    pub fell_back: u64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Tally) {
+        self.programs += other.programs;
+        self.instructions += other.instructions;
+        self.compared += other.compared;
+        self.unsupported += other.unsupported;
+        self.validated += other.validated;
+        self.declined += other.declined;
+        self.fell_back += other.fell_back;
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Answer {
     /// With no findings and no gaps.
     pub report: Report,
-    pub instructions: u64,
-    pub compared: u64,
-    pub unsupported: u64,
-    pub validated: u64,
+    pub tally: Tally,
     /// The number of the first program in which each rule fired.
     pub first_firings: BTreeMap<usize, u64>,
     /// Each failing program's number, with its first finding. The others tend to follow from it.
-    pub findings: Vec<(u64, crate::Finding)>,
+    pub findings: Vec<(u64, Finding)>,
+    /// With the shape of the reduced case.
+    pub triaged: Option<(Entry, Shape)>,
+}
+
+struct Worker<'a> {
+    plan: Plan<'a>,
+    fuzzer: Fuzzer<'a>,
+    watchdog: Watchdog,
 }
 
 /// Answers jobs until standard input ends. A program that makes no progress for `patience` ends
 /// the process.
-pub fn serve(mut fuzzer: Fuzzer<'_>, patience: Duration) -> io::Result<()> {
-    let watchdog = Watchdog::start(patience);
+pub fn serve<'a>(plan: Plan<'a>, fuzzer: Fuzzer<'a>, patience: Duration) -> io::Result<()> {
+    let mut worker = Worker { plan, fuzzer, watchdog: Watchdog::start(patience) };
     for line in io::stdin().lines() {
-        let job = serde_json::from_str(&line?)?;
-        let answer = serde_json::to_string(&work(&mut fuzzer, &job, &watchdog))?;
-        writeln!(io::stdout(), "{answer}")?;
+        let job: Job = serde_json::from_str(&line?)?;
+        let answer = match &job.task {
+            Task::Triage(finding, name) => {
+                Answer { triaged: worker.triage(&job, finding, name), ..Answer::default() }
+            }
+            _ => worker.check(&job),
+        };
+        writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
     }
-    fuzzer.save();
+    worker.fuzzer.save();
     Ok(())
 }
 
-fn work(fuzzer: &mut Fuzzer<'_>, job: &Job, watchdog: &Watchdog) -> Answer {
-    let mut answer = Answer::default();
-    for number in job.programs.clone() {
-        let validation = match number % VALIDATION_PERIOD {
-            _ if !job.rules.is_empty() => Validation::Rules(&job.rules),
-            0 => Validation::All,
+impl Worker<'_> {
+    fn check(&mut self, job: &Job) -> Answer {
+        let Worker { plan, fuzzer, watchdog } = self;
+        let run = if plan.llvm.is_some() { LLC_VALIDATION_RUN } else { 1 };
+        let validation = |number: u64| match &job.task {
+            Task::Validate(rules) => Validation::Rules(rules),
+            _ if (number / run).is_multiple_of(VALIDATION_PERIOD) => Validation::All,
             _ => Validation::None,
         };
-        watchdog.feed();
-        let program = fuzzer.generator.generate(&job.sequence.bytes(number));
-        let mut report = fuzzer.check(&program, validation, &|_| watchdog.feed());
-        answer.instructions += program.instruction_count() as u64;
-        answer.compared += u64::from(report.functions.compared > 0);
-        answer.validated += u64::from(matches!(validation, Validation::All));
-        answer.unsupported +=
-            u64::from(report.gaps.drain(..).any(|gap| gap.kind == GapKind::Unsupported));
-        answer.findings.extend(report.findings.drain(..).next().map(|finding| (number, finding)));
-        for &rule in report.firings.keys() {
-            answer.first_firings.entry(rule).or_insert(number);
+        let work =
+            Vec::from_iter(job.programs.clone().map(|it| (it, fuzzer.allowed(validation(it)))));
+        let mut answer = Answer::default();
+        for together in work.chunk_by(|a, b| plan.llvm.is_some() && a.1 == b.1) {
+            watchdog.feed();
+            let validation = together[0].1;
+            let programs =
+                Vec::from_iter(together.iter().map(|it| plan.program(it.0, &job.steering)));
+            let reports = fuzzer.check(&programs, plan.llvm, validation, &|_| watchdog.feed());
+            for ((&(number, _), program), report) in together.iter().zip(&programs).zip(reports) {
+                answer.add(number, program, validation, report);
+            }
         }
-        answer.report += report;
+        answer
     }
-    answer
+
+    /// `None` if the program does not fail again.
+    fn triage(&self, job: &Job, finding: &Finding, name: &str) -> Option<(Entry, Shape)> {
+        let Program { module, target, options, input_seed } =
+            self.plan.program(job.programs.start, &job.steering);
+        let (level, specimen) = (options.level, Specimen { module, runs: Vec::new() });
+        let subject = Subject { specimen, target, options, seed: input_seed }.with_run_of(finding);
+        let diagnosis = self.in_time(|stop| {
+            let triage = Triage {
+                rules: self.plan.generator.rules(),
+                llvm: self.plan.llvm,
+                config: &self.fuzzer.config,
+                cache: &self.fuzzer.cache,
+                folder: self.plan.folder,
+                stop,
+                progress: &|_| {},
+            };
+            triage.diagnose(&subject, &triage.confirm(&subject, finding)?, Some(name)).ok()
+        })?;
+        let shape = Shape::of(&diagnosis.reduced.module, target, level);
+        Some((diagnosis.entry, shape))
+    }
+
+    /// Keeps the watchdog quiet for the time of a triage, and then tells `work` to stop.
+    fn in_time<T>(&self, work: impl FnOnce(&AtomicBool) -> T) -> T {
+        let (stop, start, (done, ended)) =
+            (&AtomicBool::new(false), Instant::now(), channel::<()>());
+        let watchdog = &self.watchdog;
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while start.elapsed() < TRIAGE_TIME
+                    && ended.recv_timeout(super::TICK) == Err(RecvTimeoutError::Timeout)
+                {
+                    watchdog.feed();
+                }
+                stop.store(true, Ordering::Relaxed);
+            });
+            let _done = done;
+            work(stop)
+        })
+    }
+}
+
+impl Answer {
+    fn add(
+        &mut self,
+        number: u64,
+        program: &Program,
+        validation: Validation<'_>,
+        mut report: Report,
+    ) {
+        self.tally += Tally {
+            programs: 1,
+            instructions: program.instruction_count() as u64,
+            compared: (report.functions.compared > 0).into(),
+            unsupported: report.gaps.drain(..).any(|it| it.kind == GapKind::Unsupported).into(),
+            validated: (validation == Validation::All).into(),
+            declined: report.functions.declined.min(1),
+            fell_back: report.functions.fell_back.min(1),
+        };
+        report.baseline.different = report.baseline.different.min(1);
+        self.findings.extend(report.findings.drain(..).next().map(|finding| (number, finding)));
+        for &rule in report.firings.keys() {
+            self.first_firings.entry(rule).or_insert(number);
+        }
+        self.report += report;
+    }
 }

@@ -137,6 +137,10 @@ impl<'a> Generator<'a> {
         self.rules
     }
 
+    pub(crate) fn target_count(&self) -> usize {
+        self.targets.len()
+    }
+
     /// The rules and legalizer actions that the targets have, each with its index in the step names.
     fn step_names(&self) -> impl Iterator<Item = (usize, &'a str)> {
         let applies = |step| {

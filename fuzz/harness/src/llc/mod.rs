@@ -1,7 +1,20 @@
 //! The oracles applied to LLVM's own backend, through an `llc` binary.
+//!
+//! Starting llc costs as much as compiling dozens of small functions, so cases are linked into one
+//! module, and each still gets a report of its own.
 
+mod baseline;
 mod bounded;
+mod check;
+mod command;
+mod compile;
+mod dialect;
+pub(crate) mod dumps;
+mod link;
 pub mod passes;
 pub mod process;
 
+pub(crate) use check::{build, check_all, validate};
+pub use command::Llvm;
+pub(crate) use dialect::print;
 pub use process::{Llc, LlcError, Outcome};

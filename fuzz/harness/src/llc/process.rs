@@ -22,7 +22,7 @@ const EXHAUSTIONS: [&str; 3] = ["out of memory", "std::bad_alloc", "Allocation f
 
 #[derive(Clone, Debug)]
 pub struct Llc {
-    words: Vec<String>,
+    pub(super) words: Vec<String>,
     version: u32,
     release: String,
     bounds: Bounds,
@@ -138,11 +138,11 @@ impl Llc {
         })
     }
 
-    fn switch(&self, name: &str) -> Option<bool> {
+    pub(super) fn switch(&self, name: &str) -> Option<bool> {
         self.option(name).map(|value| !matches!(value, "0" | "false" | "False" | "FALSE"))
     }
 
-    fn level(&self) -> Option<&str> {
+    pub(super) fn level(&self) -> Option<&str> {
         let level = self.options().rev().find_map(|(_, option)| option.strip_prefix('O'));
         level.map(|level| level.trim_start_matches('='))
     }

@@ -12,7 +12,7 @@ fn all(module: &Module) -> impl Iterator<Item = Global> {
     functions.chain(module.variables.keys().map(Global::Variable))
 }
 
-fn references(module: &Module, symbol: Global) -> Vec<Global> {
+pub(crate) fn references(module: &Module, symbol: Global) -> Vec<Global> {
     let mut pending: Vec<&Constant> = match symbol {
         Global::Variable(id) => module.variables[id].initializer.iter().collect(),
         Global::Function(id) => (body_of(&module.functions[id]).into_iter().flat_map(listed))

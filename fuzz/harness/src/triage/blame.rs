@@ -5,7 +5,7 @@
 
 use super::departure::{self, Departure};
 use super::diagnosis::{Blame, Diagnosis, Entry};
-use super::{Adjustment, Subject, Triage, regression_file, snapshots};
+use super::{Adjustment, Subject, Triage, snapshots};
 use crate::{Finding, FindingKind};
 use lockstep_codegen::{Step, pass_names};
 use lockstep_verifier::{Difference, Refutation, Validator, Verdict};
@@ -39,39 +39,40 @@ impl Triage<'_> {
     ) -> Diagnosis {
         let subject = small.unwrap_or(original);
         let mut finding = small.and_then(|it| self.recur(it, first)).unwrap_or(first.clone());
-        let refutation = self.refutation(subject, &finding);
-        let departure = small.and_then(|it| departure::find(&self.case(it), &finding));
-        let blame = match (&refutation, small) {
-            (Some(refutation), _) => of_refutation(refutation),
-            (None, Some(subject)) => self.without_refutation(subject, &mut finding, &departure),
-            (None, None) => Blame::new("the run line", "the code agrees with the interpreter"),
-        };
-        let run = refutation.as_ref().and_then(|_| self.failing_run(subject, &finding));
-        finding.run_line = subject
-            .specimen
-            .runs
-            .first()
-            .map(ToString::to_string)
-            .filter(|_| small.is_some())
-            .or(finding.run_line);
+        let run_line = small.and_then(|it| it.specimen.runs.first()).map(ToString::to_string);
+        finding.run_line = run_line.or(finding.run_line);
         let path = |extension| stem.with_extension(extension);
-        let (passes, code) = snapshots::take(&self.case(subject), &finding.function);
-        Diagnosis {
-            regression: regression_file(subject, &finding, &path("min.ll")),
-            entry: Entry {
-                finding,
-                blame,
-                reduced: path("min.ll").display().to_string(),
-                page: path("html").display().to_string(),
-                instructions: subject.specimen.instruction_count(),
-                instructions_before: original.specimen.instruction_count(),
-            },
-            mismatch: run.map(|(_, mismatch)| mismatch),
-            refutation,
-            departure,
-            passes,
-            code,
+        let entry = Entry {
+            finding,
+            blame: Blame::new("the run line", "the code agrees with the interpreter"),
+            cause: None,
+            reduced: path("min.ll").display().to_string(),
+            page: path("html").display().to_string(),
+            instructions: subject.specimen.instruction_count(),
+            instructions_before: original.specimen.instruction_count(),
+        };
+        let mut diagnosis = Diagnosis::new(entry, subject.specimen.clone());
+        match (self.llvm, small) {
+            (Some(llvm), Some(small)) => self.blame_llc(llvm, small, &mut diagnosis),
+            (Some(_), None) => {}
+            (None, _) => self.blame_ours(subject, small.is_some(), &mut diagnosis),
         }
+        diagnosis.regression =
+            self.regression_file(subject, &diagnosis.entry.finding, &path("min.ll"));
+        diagnosis
+    }
+
+    fn blame_ours(&self, subject: &Subject, is_reduced: bool, diagnosis: &mut Diagnosis) {
+        let (case, Entry { finding, blame, .. }) = (self.case(subject), &mut diagnosis.entry);
+        diagnosis.refutation = self.refutation(subject, finding);
+        if let Some(refutation) = &diagnosis.refutation {
+            *blame = of_refutation(refutation);
+            diagnosis.mismatch = self.failing_run(subject, finding).map(|(_, mismatch)| mismatch);
+        } else if is_reduced {
+            diagnosis.departure = departure::find(&case, finding);
+            *blame = self.without_refutation(subject, finding, &diagnosis.departure);
+        }
+        (diagnosis.passes, diagnosis.code) = snapshots::take(&case, &finding.function);
     }
 
     fn without_refutation(
@@ -140,21 +141,27 @@ impl Triage<'_> {
             limited
         };
         let fails = |limit| self.recur(&limited(limit), finding).is_some();
-        let (mut good, mut bad) = (0, self.steps(subject).len() as u64);
-        if fails(good) || !fails(bad) {
+        let all = self.steps(subject).len() as u64;
+        if fails(0) || !fails(all) {
             return None;
         }
-        while bad - good > 1 {
-            let middle = good.midpoint(bad);
-            *if fails(middle) { &mut bad } else { &mut good } = middle;
-        }
-        let before = self.steps(&limited(good));
+        let bad = first_bad(0, all, fails);
+        let before = self.steps(&limited(bad - 1));
         let mut after = self.steps(&limited(bad)).into_iter().enumerate();
         let (_, step) = after.find(|(index, step)| before.get(*index) != Some(step))?;
         // A step can be sound and still leave code that its own pass rejects.
         let pass = finding.pass.as_deref().filter(|&pass| pass_names().any(|known| known == pass));
         (!step.is_proved || pass == Some(step.pass)).then_some(step)
     }
+}
+
+/// The least number above `good` for which `is_bad` holds, given that it holds for `bad`.
+pub(super) fn first_bad(mut good: u64, mut bad: u64, is_bad: impl Fn(u64) -> bool) -> u64 {
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        *if is_bad(middle) { &mut bad } else { &mut good } = middle;
+    }
+    bad
 }
 
 fn of_refutation(refutation: &Refutation) -> Blame {

@@ -1,8 +1,10 @@
 //! What triage concluded, as data and as text for a terminal.
 
 use super::departure::Departure;
+use super::llc::Dossier;
 use super::snapshots::Snapshot;
-use super::{markdown, page};
+use super::{Cause, markdown, page};
+use crate::reduce::Specimen;
 use crate::{Finding, InputError, write_atomically};
 use lockstep_codegen::machine::Instruction;
 use lockstep_verifier::Refutation;
@@ -31,6 +33,9 @@ pub struct Entry {
     #[serde(flatten)]
     pub finding: Finding,
     pub blame: Blame,
+    /// For an llc: what a list of accepted findings would say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     pub reduced: String,
     pub page: String,
     pub instructions: usize,
@@ -39,6 +44,7 @@ pub struct Entry {
 
 pub struct Diagnosis {
     pub entry: Entry,
+    pub(crate) reduced: Specimen,
     /// The text of the reduced file.
     pub(super) regression: String,
     pub(super) refutation: Option<Refutation>,
@@ -47,6 +53,7 @@ pub struct Diagnosis {
     pub(super) departure: Option<Departure>,
     pub(super) passes: Vec<Snapshot>,
     pub(super) code: Vec<Instruction>,
+    pub(super) dossier: Option<Dossier>,
 }
 
 impl Blame {
@@ -63,11 +70,17 @@ impl Entry {
         let undecided = Vec::from_iter(blame.undecided.iter().map(String::as_str)).join(", ");
         let facts = [
             ("blame", Some(format!("{}: {}", blame.culprit, blame.evidence))),
+            ("cause", self.cause.as_ref().map(Cause::to_string)),
             ("departs", blame.instruction.clone()),
             ("unproved", Some(undecided).filter(|rules| !rules.is_empty())),
             ("size", Some(format!("{instructions} of {instructions_before} instructions"))),
         ];
         facts.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    }
+
+    /// Entries with the same one are shown together.
+    pub fn heading(&self) -> String {
+        self.cause.as_ref().map_or_else(|| self.blame.culprit.clone(), Cause::to_string)
     }
 
     /// The size, the blame and the files, on indented lines.
@@ -79,6 +92,22 @@ impl Entry {
 }
 
 impl Diagnosis {
+    pub(super) fn new(entry: Entry, reduced: Specimen) -> Diagnosis {
+        let (regression, refutation, mismatch, departure, passes, code, dossier) =
+            Default::default();
+        Diagnosis {
+            entry,
+            reduced,
+            regression,
+            refutation,
+            mismatch,
+            departure,
+            passes,
+            code,
+            dossier,
+        }
+    }
+
     /// The counterexample or the mismatch, and for a wrong step the run on which it shows.
     pub(super) fn details(&self) -> String {
         let run = self
@@ -114,21 +143,33 @@ impl fmt::Display for Diagnosis {
     }
 }
 
-/// By culprit, with the smallest case first.
-pub(super) type Groups<'a> = BTreeMap<&'a str, Vec<&'a Entry>>;
+/// By heading, with the smallest case first.
+pub(super) type Groups<'a> = BTreeMap<String, Vec<&'a Entry>>;
 
-/// Writes `index.html` and `summary.md` beside the entries' own files. `untriaged` are the findings
-/// that have no entry.
+/// Writes `index.html`, `summary.md` and for an llc `causes.txt` beside the entries' own files.
+/// `untriaged` are the findings that have no entry.
 pub fn write_index(
     folder: &Path,
     entries: &[&Entry],
     untriaged: &[&Finding],
 ) -> Result<(), InputError> {
     let mut groups = Groups::new();
-    entries.iter().for_each(|&it| groups.entry(&it.blame.culprit).or_default().push(it));
+    entries.iter().for_each(|&it| groups.entry(it.heading()).or_default().push(it));
     groups.values_mut().for_each(|group| group.sort_by_key(|it| (it.instructions, &it.reduced)));
+    let causes = BTreeSet::from_iter(entries.iter().filter_map(|it| it.cause.as_ref()));
+    if !causes.is_empty() {
+        let lines = String::from_iter(causes.iter().map(|cause| format!("{cause}\n")));
+        write_atomically(&folder.join("causes.txt"), lines.as_bytes())?;
+    }
     write_atomically(&folder.join("index.html"), page::index(&groups, untriaged).as_bytes())?;
     write_atomically(&folder.join("summary.md"), markdown::summary(&groups, untriaged).as_bytes())
+}
+
+/// Removes a campaign's file, and what triage made of it. What is left behind does no harm.
+pub(crate) fn remove_files(program: &Path) {
+    for extension in ["ll", "min.ll", "html", "md", "json"] {
+        _ = std::fs::remove_file(program.with_extension(extension));
+    }
 }
 
 pub(super) fn file_name(path: &str) -> &str {

@@ -1,7 +1,7 @@
 //! Whether a subject still fails for the cause of a finding, asked in the cheapest way for its kind.
 
 use super::{Subject, Triage};
-use crate::{Case, Finding, FindingKind, Format, Inputs, Oracles};
+use crate::{Case, Finding, FindingKind, Format, Inputs, Oracles, Report, Solver};
 use lockstep_codegen::{Passes, Step};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{self, Linkage, RunLine};
@@ -10,13 +10,18 @@ use lockstep_verifier::{Refutation, Validator, Verdict};
 /// How hard to look for arguments on which a wrong step shows.
 const SEARCHED_INPUTS: usize = 256;
 
-const RUN_LINES_ONLY: Inputs = Inputs { seed: 0, count: 0, search: false };
+impl Subject {
+    /// With no run but the one that shows the finding.
+    pub(crate) fn with_run_of(mut self, finding: &Finding) -> Subject {
+        self.specimen.runs = failing_line(&self, finding).into_iter().collect();
+        self
+    }
+}
 
 impl Triage<'_> {
     /// The subject with only what the finding concerns, if that still fails.
     pub(super) fn focus(&self, subject: &Subject, finding: &Finding) -> Option<Subject> {
-        let mut whole = subject.clone();
-        whole.specimen.runs = failing_line(subject, finding).into_iter().collect();
+        let whole = subject.clone().with_run_of(finding);
         let mut alone = whole.clone();
         for function in alone.specimen.module.functions.values_mut() {
             if *function.symbol.name != finding.function && function.body.take().is_some() {
@@ -28,30 +33,51 @@ impl Triage<'_> {
         alone.into_iter().chain([whole]).find(|it| self.recur(it, finding).is_some())
     }
 
+    /// The first of the subjects in which all the findings recur.
+    pub(super) fn first_failing(
+        &self,
+        subjects: &[Subject],
+        findings: &[&Finding],
+    ) -> Option<usize> {
+        if let (Some(_), [finding]) = (self.llvm, findings) {
+            let mut reports = self.recheck(subjects, finding).into_iter();
+            return reports.position(|report| recurrence(report, finding).is_some());
+        }
+        subjects
+            .iter()
+            .position(|it| findings.iter().all(|finding| self.recur(it, finding).is_some()))
+    }
+
     /// The finding as it is for `subject`, if that fails for the same cause.
     pub(super) fn recur(&self, subject: &Subject, finding: &Finding) -> Option<Finding> {
+        if self.llvm.is_none() && finding.kind == FindingKind::UnsoundStep {
+            return Some(Finding::of_refutation(
+                &self.refutation(subject, finding)?,
+                subject.target,
+            ));
+        }
+        recurrence(self.recheck(std::slice::from_ref(subject), finding).remove(0), finding)
+    }
+
+    /// Puts the subjects before the oracle that made the finding, and no other.
+    pub(super) fn recheck(&self, subjects: &[Subject], finding: &Finding) -> Vec<Report> {
         // The machine code is held to the interpreter, whatever a line states.
         let unstated = |run: &RunLine| RunLine { expected: None, ..run.clone() };
-        let runs: Vec<RunLine> = subject.specimen.runs.iter().map(unstated).collect();
-        let case = Case { run_lines: &runs, ..self.case(subject) };
-        let findings = if finding.kind == FindingKind::UnsoundStep {
-            let refutation = self.refutation(subject, finding)?;
-            return Some(Finding::of_refutation(&refutation, subject.target));
-        } else if finding.run_line.is_some() {
-            Oracles::emulation(RUN_LINES_ONLY).check(&case).findings
-        } else if finding.function.is_empty() {
-            Oracles::emulation(Inputs { count: super::INPUTS, ..RUN_LINES_ONLY })
-                .check(&case)
-                .findings
-        } else {
-            case.emit(Format::Object, false).report.findings
-        };
-        // A wrong value may show in a result as well as in memory, and is the same fault.
-        let is_same = |found: &Finding| {
-            found.kind == finding.kind
-                && (found.kind == FindingKind::Miscompile || found.cause() == finding.cause())
-        };
-        findings.into_iter().find(is_same)
+        let runs = subjects.iter().map(|it| it.specimen.runs.iter().map(unstated).collect());
+        let runs: Vec<Vec<RunLine>> = runs.collect();
+        let cases =
+            subjects.iter().zip(&runs).map(|(it, run_lines)| Case { run_lines, ..self.case(it) });
+        let (passes, mut oracles) =
+            (Vec::from_iter(finding.pass.clone()), Oracles::emulation(Inputs::NONE));
+        if finding.kind == FindingKind::UnsoundStep {
+            oracles.solver =
+                Some(Solver { config: self.config, cache: self.cache, only: Some(&passes) });
+        } else if finding.run_line.is_none() && finding.function.is_empty() {
+            oracles.inputs.count = super::INPUTS;
+        } else if finding.run_line.is_none() && self.llvm.is_none() {
+            return cases.map(|case| case.emit(Format::Object, false).report).collect();
+        }
+        oracles.check_all(&Vec::from_iter(cases))
     }
 
     /// The first step of the finding's rule that is wrong in the same way.
@@ -88,6 +114,14 @@ impl Triage<'_> {
         let findings = Oracles::emulation(inputs).check(&self.case(&probe)).findings;
         findings.into_iter().find_map(|it| Some((failing_line(subject, &it)?, it)))
     }
+}
+
+/// A wrong value may show in a result as well as in memory, and is the same fault.
+fn recurrence(report: Report, finding: &Finding) -> Option<Finding> {
+    report.findings.into_iter().find(|found| {
+        found.kind == finding.kind
+            && (found.kind == FindingKind::Miscompile || found.cause() == finding.cause())
+    })
 }
 
 pub(super) fn failing_line(subject: &Subject, finding: &Finding) -> Option<RunLine> {

@@ -24,11 +24,23 @@ pub(super) fn report(diagnosis: &Diagnosis) -> String {
     let facts = entry.facts().into_iter();
     let facts: String =
         facts.map(|(label, text)| format!("- {label}: {}\n", span(&text))).collect();
+    let (headline, details) =
+        (span(&entry.finding.headline()), fence("text", &diagnosis.details()));
+    let Some(dossier) = &diagnosis.dossier else {
+        return format!(
+            "### {headline}\n\n{facts}\n{}\n{details}",
+            fence("llvm", &diagnosis.regression)
+        );
+    };
+    let listings = dossier
+        .listings()
+        .map(|(title, language, text)| format!("\n#### {title}\n\n{}", fence(language, text)));
     format!(
-        "### {}\n\n{facts}\n{}\n{}",
-        span(&entry.finding.headline()),
-        fence("llvm", &diagnosis.regression),
-        fence("text", &diagnosis.details()),
+        "### {headline}\n\n- version: {}\n- command: {}\n{facts}\n#### reduced.ll\n\n{}\n#### What goes wrong\n\n{details}{}",
+        span(&dossier.version),
+        span(&dossier.command),
+        fence("llvm", &dossier.module),
+        String::from_iter(listings),
     )
 }
 

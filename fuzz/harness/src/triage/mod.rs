@@ -4,16 +4,22 @@
 //! same input, options and seed give the same files.
 
 mod blame;
+mod cause;
 mod departure;
 mod diagnosis;
 mod failure;
+mod llc;
 mod markdown;
 mod page;
 mod snapshots;
 
+pub(crate) use cause::Shape;
+pub use cause::{Accepted, Cause};
+pub(crate) use diagnosis::remove_files;
 pub use diagnosis::{Blame, Diagnosis, Entry, write_index};
 
 use crate::campaign::replay_command;
+use crate::llc::Llvm;
 use crate::reduce::{Specimen, Test, reduce};
 use crate::{
     Case, Finding, FindingKind, InputError, Inputs, Oracles, Report, Solver, write_atomically,
@@ -22,17 +28,22 @@ use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Level, Options, Target};
 use lockstep_verifier::{Cache, Config};
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 /// As many as `verify` tries.
 const INPUTS: usize = 32;
 
+/// About as many small functions as llc compiles in the time that it takes to start.
+const LLC_CANDIDATES: usize = 32;
+
 type Adjustment = fn(&mut Options);
 
+#[derive(Clone, Copy)]
 pub struct Triage<'a> {
     pub rules: &'a RuleSet,
+    /// Under test in place of our backend.
+    pub llvm: Option<&'a Llvm>,
     pub config: &'a Config,
     pub cache: &'a Cache,
     /// Where the reports go. It is made when the first one is.
@@ -58,12 +69,13 @@ impl Triage<'_> {
         let Subject { specimen, target, options, .. } = subject;
         Case {
             run_lines: &specimen.runs,
+            llvm: self.llvm,
             ..Case::new(&specimen.module, target, self.rules, options)
         }
     }
 
-    /// Looks for faults, and keeps one finding for each cause. Runs that fail are left out where a
-    /// step is wrong, since they tend to follow from it.
+    /// Looks for faults, and keeps one finding for each cause. Our backend's failing runs are left
+    /// out where a step is wrong, since they tend to follow from it.
     pub fn examine(&self, subject: &Subject, function: Option<&str>) -> Report {
         let case = Case { function, parallel: true, ..self.case(subject) };
         let check = |only, count| {
@@ -75,12 +87,28 @@ impl Triage<'_> {
         let users = self.rules.rules().iter().filter(|rule| !rule.builtin);
         let users: Vec<String> = users.map(|rule| rule.name.clone()).collect();
         let is_step = |finding: &Finding| finding.kind == FindingKind::UnsoundStep;
-        let quick = (!users.is_empty()).then(|| check(Some(&users), 0));
+        let quick = (!users.is_empty() && self.llvm.is_none()).then(|| check(Some(&users), 0));
         let quick = quick.filter(|report| report.findings.iter().any(is_step));
         let mut report = quick.unwrap_or_else(|| check(None, INPUTS));
-        let (has_wrong_step, mut causes) = (report.findings.iter().any(is_step), BTreeSet::new());
-        report.findings.retain(|it| (is_step(it) || !has_wrong_step) && causes.insert(it.cause()));
+        let has_wrong_step = self.llvm.is_none() && report.findings.iter().any(is_step);
+        let mut causes = BTreeSet::new();
         report
+            .findings
+            .retain(|it| (is_step(it) || !has_wrong_step) && causes.insert(self.likely_cause(it)));
+        report
+    }
+
+    /// Equal for findings that are not worth triaging apart. What llc's findings say does not tell
+    /// the faults of different functions apart.
+    pub fn likely_cause(&self, finding: &Finding) -> String {
+        let function = self.llvm.map(|_| &*finding.function).unwrap_or_default();
+        format!("{}{function}", finding.cause())
+    }
+
+    /// The finding to diagnose for one that a campaign made, if the subject fails by itself too.
+    pub(crate) fn confirm(&self, subject: &Subject, finding: &Finding) -> Option<Finding> {
+        let again = self.llvm.and_then(|_| self.recur(subject, finding));
+        again.or_else(|| self.examine(subject, None).findings.into_iter().next())
     }
 
     /// Reduces and blames a finding of [`Triage::examine`], and writes its files. With no `name`,
@@ -89,13 +117,13 @@ impl Triage<'_> {
         &self,
         subject: &Subject,
         finding: &Finding,
-        name: Option<&OsStr>,
+        name: Option<&str>,
     ) -> Result<Diagnosis, InputError> {
         std::fs::create_dir_all(self.folder)
             .map_err(|error| InputError::in_file(self.folder.display(), error))?;
-        let stem = self.folder.join(name.map_or(finding.file_stem().into(), OsStr::to_owned));
+        let stem = self.folder.join(name.map_or_else(|| self.file_stem(finding), str::to_owned));
         let path = stem.with_extension("min.ll");
-        write_atomically(&path, regression_file(subject, finding, &path).as_bytes())?;
+        write_atomically(&path, self.regression_file(subject, finding, &path).as_bytes())?;
         let small = self.minimize(subject, finding, &path);
         let diagnosis = self.explain(small.as_ref(), subject, finding, &stem);
         write_atomically(&path, diagnosis.regression.as_bytes())?;
@@ -106,27 +134,24 @@ impl Triage<'_> {
     /// `None` if nothing but a run line's stated result is at odds with the code.
     fn minimize(&self, subject: &Subject, finding: &Finding, path: &Path) -> Option<Subject> {
         let mut small = self.focus(subject, finding)?;
-        let fails = |candidate: &Subject| self.recur(candidate, finding).is_some();
-        small = self.shrink(small, finding, path, &fails);
+        small = self.shrink(small, &[finding], path);
         if let Some((run, mismatch)) = self.failing_run(&small, finding) {
             small.specimen.runs = vec![run];
-            let fails_both = |it: &Subject| self.recur(it, &mismatch).is_some() && fails(it);
-            small = self.shrink(small, finding, path, &fails_both);
+            small = self.shrink(small, &[finding, &mismatch], path);
         }
         Some(small)
     }
 
-    /// Alternates between the module and the options, since each may free the other.
-    fn shrink(
-        &self,
-        mut subject: Subject,
-        finding: &Finding,
-        path: &Path,
-        fails: &dyn Fn(&Subject) -> bool,
-    ) -> Subject {
+    /// Alternates between the module and the options, since each may free the other. All the
+    /// findings must recur, and the first is the one that is reported.
+    fn shrink(&self, mut subject: Subject, findings: &[&Finding], path: &Path) -> Subject {
+        let hasty = self.llvm.map(|llvm| llvm.for_reducing(findings[0].kind));
+        let triage = &Triage { llvm: hasty.as_ref(), ..*self };
+        let fails =
+            &|it: &Subject| triage.first_failing(std::slice::from_ref(it), findings).is_some();
         simplify_options(&mut subject, fails);
         loop {
-            let mut test = Shrinking { triage: self, subject: &subject, finding, path, fails };
+            let mut test = Shrinking { triage, subject: &subject, findings, path };
             let layout = subject.target.layout();
             subject.specimen = reduce(subject.specimen.clone(), layout, &mut test, self.stop);
             if !simplify_options(&mut subject, fails) {
@@ -134,26 +159,61 @@ impl Triage<'_> {
             }
         }
     }
+
+    fn file_stem(&self, finding: &Finding) -> String {
+        finding.file_stem_for(&self.likely_cause(finding))
+    }
+
+    /// The replay command names no rule file, so that the case can outlive the wrong rule.
+    fn regression_file(&self, subject: &Subject, finding: &Finding, path: &Path) -> String {
+        let mut specimen = subject.specimen.clone();
+        specimen.module.triple = Some(subject.target.triple().into());
+        let name = PathBuf::from(path.file_name().unwrap_or_default());
+        let replay =
+            replay_command(&name, subject.target, &subject.options, &[], self.llvm, subject.seed);
+        let gap = if specimen.runs.is_empty() { "\n" } else { "" };
+        let one_line = |text: String| text.replace(char::is_control, " ");
+        format!(
+            "; {}\n; replay: {}\n{gap}{specimen}",
+            one_line(finding.headline()),
+            one_line(replay)
+        )
+    }
 }
 
 /// The reducer's test: the subject with another specimen still fails.
 struct Shrinking<'a> {
     triage: &'a Triage<'a>,
     subject: &'a Subject,
-    finding: &'a Finding,
+    findings: &'a [&'a Finding],
     path: &'a Path,
-    fails: &'a dyn Fn(&Subject) -> bool,
 }
 
 impl Test for Shrinking<'_> {
+    /// Each candidate that stops llc costs a process or a time limit, whatever the batch.
+    fn appetite(&self) -> usize {
+        let finding = self.findings[0];
+        match self.triage.llvm {
+            Some(_) if finding.run_line.is_some() => LLC_CANDIDATES,
+            Some(_) if finding.kind != FindingKind::Hang => LLC_CANDIDATES / 4,
+            _ => 1,
+        }
+    }
+
     fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
-        let with =
-            |&specimen: &&Specimen| Subject { specimen: specimen.clone(), ..self.subject.clone() };
-        let (index, kept) =
-            candidates.iter().map(with).enumerate().find(|(_, it)| (self.fails)(it))?;
-        (self.triage.progress)(kept.specimen.instruction_count());
+        let Subject { target, options, seed, .. } = self.subject;
+        let with = |&it: &&Specimen| Subject {
+            specimen: it.clone(),
+            target,
+            options: options.clone(),
+            seed: *seed,
+        };
+        let subjects = Vec::from_iter(candidates.iter().map(with));
+        let index = self.triage.first_failing(&subjects, self.findings)?;
+        (self.triage.progress)(candidates[index].instruction_count());
+        let file = self.triage.regression_file(&subjects[index], self.findings[0], self.path);
         // If this fails, so will the last write, which reports it.
-        _ = write_atomically(self.path, regression_file(&kept, self.finding, self.path).as_bytes());
+        _ = write_atomically(self.path, file.as_bytes());
         Some(index)
     }
 }
@@ -183,15 +243,4 @@ fn simplify_options(subject: &mut Subject, fails: &dyn Fn(&Subject) -> bool) -> 
         attempt(&|options| options.disabled_rules.retain(|other| other != rule));
     }
     subject.options != before
-}
-
-/// The replay command names no rule file, so that the case can outlive the wrong rule.
-fn regression_file(subject: &Subject, finding: &Finding, path: &Path) -> String {
-    let mut specimen = subject.specimen.clone();
-    specimen.module.triple = Some(subject.target.triple().into());
-    let name = PathBuf::from(path.file_name().unwrap_or_default());
-    let replay = replay_command(&name, subject.target, &subject.options, &[], subject.seed);
-    let gap = if specimen.runs.is_empty() { "\n" } else { "" };
-    let one_line = |text: String| text.replace(char::is_control, " ");
-    format!("; {}\n; replay: {}\n{gap}{specimen}", one_line(finding.headline()), one_line(replay))
 }

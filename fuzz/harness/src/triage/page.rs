@@ -2,6 +2,7 @@
 //! input could not act even if it escaped [`Text`].
 
 use super::diagnosis::{Diagnosis, Entry, Groups, file_name};
+use super::llc::Dossier;
 use super::snapshots::Snapshot;
 use crate::Finding;
 use lockstep_codegen::pass_names;
@@ -89,7 +90,7 @@ fn passes(diagnosis: &Diagnosis) -> String {
     let order = |pass: &str| pass_names().position(|known| known == pass);
     let blamed = diagnosis.entry.finding.pass.as_deref().and_then(order);
     let wrong =
-        blamed.and_then(|at| diagnosis.passes.iter().position(|it| order(it.pass) >= Some(at)));
+        blamed.and_then(|at| diagnosis.passes.iter().position(|it| order(&it.pass) >= Some(at)));
     let show = |(index, Snapshot { pass, lines }): (usize, &Snapshot)| {
         let step =
             diagnosis.refutation.as_ref().and_then(|it| match wrong?.checked_sub(index)? {
@@ -103,7 +104,7 @@ fn passes(diagnosis: &Diagnosis) -> String {
             }
             _ => row(line, "", false),
         });
-        column(pass, order(pass) == blamed, rows)
+        column(pass, diagnosis.entry.finding.pass.as_ref() == Some(pass), rows)
     };
     let columns: String = diagnosis.passes.iter().enumerate().map(show).collect();
     strip("After each pass that changed the function", "scroll", &columns)
@@ -121,8 +122,15 @@ fn disassembly(diagnosis: &Diagnosis) -> String {
     column("disassembly", departure.is_some(), rows.chain(none))
 }
 
+fn listings(dossier: &Dossier) -> String {
+    dossier.listings().map(|(title, _, text)| column(title, false, plain(text))).collect()
+}
+
 pub(super) fn report(diagnosis: &Diagnosis) -> String {
-    let facts = diagnosis.entry.facts().into_iter();
+    let dossier = diagnosis.dossier.as_ref();
+    let of_llc =
+        dossier.map(|it| [("version", it.version.clone()), ("command", it.command.clone())]);
+    let facts = diagnosis.entry.facts().into_iter().chain(of_llc.into_iter().flatten());
     let facts: String =
         facts.map(|(label, text)| format!("<dt>{label}<dd>{}\n", Text(&text))).collect();
     let run = diagnosis
@@ -132,7 +140,7 @@ pub(super) fn report(diagnosis: &Diagnosis) -> String {
     let case = [
         column("IR", false, plain(&diagnosis.regression).skip(1)),
         run.map(|it| column(&it.summary, true, plain(&it.details))).unwrap_or_default(),
-        disassembly(diagnosis),
+        dossier.map_or_else(|| disassembly(diagnosis), listings),
     ];
     let sections = [
         format!("<dl>\n{facts}</dl>\n"),

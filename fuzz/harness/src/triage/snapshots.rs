@@ -8,7 +8,7 @@ use lockstep_ir::mir::Function;
 
 /// The lines of the function after a pass that changed it.
 pub(super) struct Snapshot {
-    pub pass: &'static str,
+    pub pass: String,
     pub lines: Vec<String>,
 }
 
@@ -29,7 +29,7 @@ impl Observer for Album {
             );
         }
         if self.0.last().is_none_or(|last| last.lines != lines) {
-            self.0.push(Snapshot { pass, lines });
+            self.0.push(Snapshot { pass: pass.into(), lines });
         }
     }
 }

@@ -3,8 +3,9 @@
 use lockstep_codegen::Options;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_harness::FindingKind;
-use lockstep_harness::campaign::{Campaign, Sequence};
+use lockstep_harness::campaign::{Campaign, Plan, Seeds, Sequence};
 use lockstep_harness::generator::Generator;
+use lockstep_harness::triage::Accepted;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
 
@@ -22,31 +23,38 @@ for line in sys.stdin:
         os.kill(os.getpid(), 9)
     if 60 in programs:
         sys.exit(124)
-    answer = dict(zeros("instructions unsupported validated"), compared=len(programs))
-    print(json.dumps(dict(answer, report=report, first_firings={}, findings=[])), flush=True)
+    tally = dict(programs=len(programs), compared=len(programs))
+    print(json.dumps(dict(tally=tally, report=report, first_firings={}, findings=[])), flush=True)
 "#;
 
 #[test]
 fn dead_workers_become_findings() {
     let folder = tempfile::tempdir().unwrap();
     let campaign = Campaign {
-        generator: &Generator::new(RuleSet::builtin(), None, None, Options::default()),
-        sequence: Sequence { seed: 0, shard: 0, shards: 1 },
+        plan: Plan {
+            generator: &Generator::new(RuleSet::builtin(), None, None, Options::default()),
+            seeds: &Seeds::default(),
+            llvm: None,
+            sequence: Sequence { seed: 0, shard: 0, shards: 1 },
+            folder: folder.path(),
+            rule_files: &[],
+        },
         programs: Some(200),
         time: None,
+        fail_fast: false,
+        triage: false,
+        accepted: &Accepted::default(),
         workers: 2,
         worker: &|| {
             let mut command = Command::new("python3");
             command.args(["-c", WORKER]);
             command
         },
-        folder: folder.path(),
-        rule_files: &[],
         stop: &AtomicBool::new(false),
     };
-    let summary = campaign.run(|_, _| {}).unwrap();
-    assert_eq!((summary.programs, summary.compared), (200, 198));
-    let findings: Vec<_> = summary.groups.values().map(|group| &group.finding).collect();
+    let (summary, groups) = campaign.run(|_, _, _| {}).unwrap();
+    assert_eq!((summary.tally.programs, summary.tally.compared), (200, 198));
+    let findings: Vec<_> = groups.iter().map(|group| &group.finding).collect();
     assert_eq!(
         findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(),
         [FindingKind::Crash, FindingKind::Hang]

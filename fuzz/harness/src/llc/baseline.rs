@@ -1,0 +1,80 @@
+//! Holds an llc to a baseline: only what the baseline does not share is a finding.
+//!
+//! A failing run is shared if the baseline fails on the same arguments, and any other finding if
+//! the baseline has one of its cause in the same function.
+
+use super::check::{self, Checked};
+use super::{Llc, Llvm};
+use crate::oracles::Solver;
+use crate::{Case, Finding, FindingKind, Inputs, Oracles, Report};
+use lockstep_ir::llvm::{self, RunLine};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
+use rustc_hash::FxHashMap;
+
+/// With these, the bytes of a function do not depend on the size of any other.
+const APART: [&str; 2] = ["-function-sections", "-data-sections"];
+
+pub(super) fn check(
+    oracles: &Oracles<'_>,
+    llvm: &Llvm,
+    baseline: &Llc,
+    case: &Case<'_>,
+) -> Checked {
+    let mut new = check::check(oracles, &llvm.with_options(&APART), case);
+    let findings = Vec::from_iter(new.functions.values().flat_map(|report| &report.findings));
+    let lines = findings.iter().filter_map(|it| it.run_line.as_deref());
+    let lines = lines.collect::<Vec<_>>().join("\n");
+    let run_lines: &[RunLine] = &llvm::run_lines(&lines, case.module).unwrap_or_default();
+    let steps = findings.iter().filter(|it| it.kind == FindingKind::UnsoundStep);
+    let passes: Vec<String> = steps.filter_map(|it| it.pass.clone()).collect();
+    let solver = oracles.solver.filter(|_| !passes.is_empty());
+    let on_findings = Oracles {
+        solver: solver.map(|solver| Solver { only: Some(&passes), ..solver }),
+        inputs: Inputs::NONE,
+        progress: &|_| (oracles.progress)(crate::Progress::Step),
+    };
+    let baseline =
+        Llvm { llc: baseline.with_options(&APART), baseline: None, seconds: llvm.seconds };
+    let old = check::check(&on_findings, &baseline, &Case { run_lines, ..*case });
+    let [old_code, new_code] = [&old, &new].map(|it| code_by_name(it.object.as_deref()));
+    for (id, report) in &mut new.functions {
+        let name = &*case.module.functions[*id].symbol.name;
+        let differs = report.functions.total > 0 && old_code.get(name) != new_code.get(name);
+        report.baseline.different = differs.into();
+        drop_shared(report, &old.functions[id]);
+    }
+    drop_shared(&mut new.whole, &old.whole);
+    new
+}
+
+fn drop_shared(report: &mut Report, baseline: &Report) {
+    let is_same = |new: &Finding, old: &Finding| match new.run_line {
+        Some(_) => new.inputs == old.inputs && old.run_line.is_some(),
+        None => new.cause() == old.cause(),
+    };
+    let before = report.findings.len();
+    report.findings.retain(|new| !baseline.findings.iter().any(|old| is_same(new, old)));
+    report.baseline.shared = (before - report.findings.len()) as u64;
+}
+
+/// A function's bytes, and the names that they refer to.
+type Code = (Vec<u8>, Vec<String>);
+
+fn code_by_name(object: Option<&[u8]>) -> FxHashMap<String, Code> {
+    let Some(file) = object.and_then(|it| object::File::parse(it).ok()) else {
+        return FxHashMap::default();
+    };
+    let referent = |(_, relocation): (u64, object::Relocation)| match relocation.target() {
+        RelocationTarget::Symbol(index) => {
+            Some(file.symbol_by_index(index).ok()?.name().ok()?.into())
+        }
+        _ => None,
+    };
+    let code = |symbol: object::Symbol<'_, '_>| {
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        let bytes = section.data_range(symbol.address(), symbol.size()).ok()??;
+        let names = section.relocations().filter_map(referent).collect();
+        Some((symbol.name().ok()?.to_owned(), (bytes.to_vec(), names)))
+    };
+    file.symbols().filter(|it| it.kind() == object::SymbolKind::Text).filter_map(code).collect()
+}

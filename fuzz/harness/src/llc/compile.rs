@@ -1,0 +1,185 @@
+//! Has llc compile as much of a module as it can, and says what became of the rest.
+//!
+//! A function that stops llc is found from llc's own account of where it was, or else by halving,
+//! and is then left out. The search goes on after that function, so a module is compiled about
+//! twice however many of its functions fail.
+
+use super::{Llvm, Outcome, dialect};
+use crate::reduce::specimen::body_of;
+use crate::{Case, Finding, FindingKind};
+use lockstep_ir::llvm::FuncId;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+/// With these, GlobalISel names each function that it gives up on, and llc goes on.
+const REPORT_FALLBACKS: [&str; 2] = ["-global-isel-abort=2", "-pass-remarks-missed=gisel*"];
+
+/// What became of a function that the chosen selector did not compile.
+pub(super) enum Fate {
+    /// GlobalISel gave up for this reason, where the user's command would have stopped.
+    Declined(String),
+    /// GlobalISel gave up for this reason, and SelectionDAG compiled it.
+    FellBack(String),
+    /// We cannot read it, or llc cannot, for this reason.
+    Unsupported(String),
+    Failed(Box<Finding>),
+}
+
+pub(super) struct Built {
+    /// The error is about the module as a whole.
+    pub object: Result<Vec<u8>, Fate>,
+    pub fates: BTreeMap<FuncId, Fate>,
+}
+
+pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
+    let mut job = Job { llvm, case, fates: BTreeMap::new() };
+    let mut functions = Vec::new();
+    for id in case.module.definitions() {
+        let lack = match &case.module.functions[id].body {
+            Some(Ok(body)) => dialect::lack(body, llvm.llc.version()),
+            Some(Err(unsupported)) => Some(unsupported.feature.clone()),
+            None => None,
+        };
+        match lack {
+            Some(feature) => _ = job.fates.insert(id, Fate::Unsupported(feature)),
+            None => functions.push(id),
+        }
+    }
+    loop {
+        let failure = match job.attempt(&functions) {
+            Ok(object) => return Built { object: Ok(object), fates: job.fates },
+            Err(failure) => failure,
+        };
+        let (whole, count) = (job.fate("", &failure), functions.len());
+        if job.culprit(&functions, &failure).is_some() || job.attempt(&[]).is_ok() {
+            job.isolate(&functions, failure);
+        }
+        functions.retain(|id| job.fates.get(id).is_none_or(|it| matches!(it, Fate::FellBack(_))));
+        if functions.len() == count {
+            return Built { object: Err(whole), fates: job.fates };
+        }
+    }
+}
+
+struct Job<'a> {
+    llvm: &'a Llvm,
+    case: &'a Case<'a>,
+    fates: BTreeMap<FuncId, Fate>,
+}
+
+impl Job<'_> {
+    fn name(&self, id: FuncId) -> &str {
+        &self.case.module.functions[id].symbol.name
+    }
+
+    /// Compiles these functions, with the others declared.
+    fn attempt(&mut self, functions: &[FuncId]) -> Result<Vec<u8>, Outcome> {
+        let Case { module, target, options, .. } = *self.case;
+        let bodies = functions.iter().filter_map(|&id| body_of(&module.functions[id]));
+        let mut llc = self.llvm.command(target, bodies.map(|it| it.instruction_count()).sum());
+        if llc.uses_global_isel(target, options.level) {
+            llc = llc.with_options(&REPORT_FALLBACKS);
+        }
+        let wanted = FxHashSet::from_iter(functions);
+        let text = dialect::print(module, llc.version(), |id| wanted.contains(&id));
+        let outcome = llc.run(target, options.level, &["-filetype=obj"], &text);
+        self.note_fallbacks(functions, outcome.stderr());
+        if let Outcome::Done { output, .. } = outcome { Ok(output) } else { Err(outcome) }
+    }
+
+    fn note_fallbacks(&mut self, functions: &[FuncId], stderr: &str) {
+        let module = self.case.module;
+        let named = functions.iter().map(|&id| (&*module.functions[id].symbol.name, id));
+        let (named, mut reason) = (FxHashMap::from_iter(named), "");
+        let fate = if self.llvm.llc.declines() { Fate::Declined } else { Fate::FellBack };
+        for line in stderr.lines() {
+            if let Some(remark) = line.strip_prefix("remark: ") {
+                let remark = remark.trim_start_matches("<unknown>:0:0: ");
+                reason = remark.rsplit_once(" (in function: ").map_or(remark, |it| it.0);
+            } else if let Some((_, name)) = line.split_once("used fallback path for ")
+                && let Some(&id) = named.get(name)
+            {
+                self.fates.entry(id).or_insert_with(|| fate(reason.to_owned()));
+            }
+        }
+    }
+
+    /// The position of the function that llc was at.
+    fn culprit(&self, functions: &[FuncId], failure: &Outcome) -> Option<usize> {
+        let (_, name) = place(failure.stderr())?;
+        functions.iter().position(|&id| Some(self.name(id)) == name)
+    }
+
+    /// Gives a fate to those of the functions that stop llc, which did so on them with `failure`.
+    fn isolate(&mut self, mut functions: &[FuncId], mut failure: Outcome) {
+        loop {
+            let done = match (functions, self.culprit(functions, &failure)) {
+                ([], _) => return,
+                (&[only], _) => return self.condemn(only, &failure),
+                (_, Some(index)) if matches!(failure, Outcome::Crashed { .. }) => {
+                    self.condemn(functions[index], &failure);
+                    index + 1
+                }
+                // Time and memory may run out in a function that has not used them up.
+                (_, Some(index)) => {
+                    self.search(&functions[index..=index]);
+                    index + 1
+                }
+                (_, None) => {
+                    self.search(&functions[..functions.len() / 2]);
+                    functions.len() / 2
+                }
+            };
+            functions = &functions[done..];
+            match (!functions.is_empty()).then(|| self.attempt(functions)) {
+                Some(Err(next)) => failure = next,
+                _ => return,
+            }
+        }
+    }
+
+    fn search(&mut self, functions: &[FuncId]) {
+        if let Err(failure) = self.attempt(functions) {
+            self.isolate(functions, failure);
+        }
+    }
+
+    /// What SelectionDAG does with a declined function is no fault of the user's command.
+    fn condemn(&mut self, id: FuncId, failure: &Outcome) {
+        if !matches!(self.fates.get(&id), Some(Fate::Declined(_))) {
+            self.fates.insert(id, self.fate(self.name(id), failure));
+        }
+    }
+
+    fn fate(&self, function: &str, failure: &Outcome) -> Fate {
+        let stderr = failure.stderr();
+        let (kind, message) = match failure {
+            Outcome::Declined { message, .. } => return Fate::Declined(message.clone()),
+            Outcome::Rejected { message, .. } if !stderr.contains("LLVM ERROR: ") => {
+                let error = message.rsplit("error: ").next().unwrap_or(message);
+                return Fate::Unsupported(format!("llc rejects it: {error}"));
+            }
+            // A pass that never ends may use up either first.
+            Outcome::TimedOut { .. } | Outcome::OutOfMemory { .. } => {
+                (FindingKind::Hang, format!("llc does not finish\n{failure}"))
+            }
+            _ => match stderr.lines().find_map(|it| it.strip_prefix("*** Bad machine code: ")) {
+                Some(why) => (FindingKind::InvalidMir, why.trim_end_matches(" ***").to_owned()),
+                None => (FindingKind::Crash, failure.to_string()),
+            },
+        };
+        let pass = place(stderr).map(|(pass, _)| pass.to_lowercase());
+        Fate::Failed(Box::new(Finding {
+            pass,
+            ..Finding::new(kind, function, self.case.target, &message)
+        }))
+    }
+}
+
+/// The innermost pass of llc's stack dump, and its function if it has one.
+fn place(stderr: &str) -> Option<(&str, Option<&str>)> {
+    let line = stderr.lines().rev().find_map(|line| line.split_once("Running pass '"))?.1;
+    let (pass, unit) = line.split_once("' on ")?;
+    let function = unit.strip_prefix("function '@").and_then(|it| it.strip_suffix('\''));
+    Some((pass, function.map(|name| name.trim_matches('"'))))
+}
