@@ -3,7 +3,7 @@
 use crate::campaign::{Fuzzer, Validation};
 use crate::generator::Generator;
 use crate::{Case, Format};
-use lockstep_codegen::rules::RuleSet;
+use lockstep_codegen::rules::{RuleSet, reprint};
 use lockstep_codegen::{Level, Options, Target};
 use lockstep_ir::{Diagnostic, llvm, mir};
 use lockstep_verifier::{Cache, Config};
@@ -69,13 +69,14 @@ pub fn parse_mir(bytes: &[u8]) -> Result<(), String> {
     })
 }
 
-/// Rules are refused with a place, or can be planted and applied. They may be wrong, so the only
-/// fault here is a panic.
+/// Rules are refused with a place, or print as text that means the same, and can be planted and
+/// applied. They may be wrong, so the only fault in applying them is a panic.
 pub fn parse_rules(bytes: &[u8]) -> Result<(), String> {
     let text = String::from_utf8_lossy(bytes);
     let parsed =
         RuleSet::with_files(&[("input.rules", &text)]).map_err(|(_, diagnostic)| diagnostic);
     let Some(rules) = accepted(&text, parsed) else { return Ok(()) };
+    rules_round_trip(&text, &rules)?;
     let generator = Generator::new(&rules, None, Some(Level::O2), Options::default());
     let program = generator.generate(&bytes[..bytes.len().min(128)]);
     let case = Case::new(&program.module, program.target, &rules, &program.options);
@@ -84,6 +85,22 @@ pub fn parse_rules(bytes: &[u8]) -> Result<(), String> {
         .iter()
         .find(|finding| finding.pass.is_none())
         .map_or(Ok(()), |panic| Err(panic.to_string()))
+}
+
+fn rules_round_trip(text: &str, rules: &RuleSet) -> Result<(), String> {
+    let printed = reprint(text).map_err(|refusal| refusal.render("input", text))?;
+    round_trip(&printed, reprint)?;
+    let again = RuleSet::with_files(&[("input.rules", &printed)]);
+    let again = again.map_err(|(_, refusal)| refusal.render("printed", &printed))?;
+    let meaning = |set: &RuleSet| -> Vec<String> {
+        let users = set.rules().iter().filter(|rule| !rule.builtin);
+        users.map(|it| format!("{:?}", (&it.name, &it.nodes, &it.guards, &it.results))).collect()
+    };
+    if meaning(&again) == meaning(rules) {
+        Ok(())
+    } else {
+        Err(format!("these differ from the input:\n{printed}"))
+    }
 }
 
 /// Renders a refusal, since that must not panic either.

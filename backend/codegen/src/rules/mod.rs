@@ -8,6 +8,7 @@ mod index;
 mod load;
 mod matcher;
 mod native;
+mod print;
 mod signature;
 mod syntax;
 mod traits;
@@ -18,6 +19,7 @@ pub use ast::*;
 pub use constants::Bindings;
 pub(crate) use index::{KEYS, Table, key, key_of, keys_named};
 pub(crate) use native::{Native, RuleId};
+pub use print::reprint;
 
 use crate::Target;
 use index::Index;

@@ -81,7 +81,7 @@ pub(super) enum Form<'t> {
 }
 
 /// From the loosest binding to the tightest.
-const OPERATORS: [&[&str]; 9] = [
+pub(super) const OPERATORS: [&[&str]; 9] = [
     &["||"],
     &["&&"],
     &["==", "!=", "<", "<=", ">", ">="],
