@@ -13,10 +13,12 @@ SIGNEDNESS = """zext:sext zextload:sextload zext_inreg:sext_inreg lshr:ashr udiv
     umulh:smulh umin:smin umax:smax ult:slt ule:sle ugt:sgt uge:sge uaddo:saddo usubo:ssubo
     SRL:SRA SRLV:SRAV SLTU:SLT SLTIU:SLTI MULTU:MULT DIVU:DIV MADDU:MADD MSUBU:MSUB LBU:LB LHU:LH
     UDIV:SDIV UMULH:SMULH UMADDL:SMADDL UMSUBL:SMSUBL LSRV:ASRV UBFX:SBFX UBFIZ:SBFIZ lsr:asr
-    LDRB:LDRSB LDRH:LDRSH uxtw:sxtw"""
+    LDRB:LDRSB LDRH:LDRSH uxtw:sxtw fptoui:fptosi uitofp:sitofp fptoui_sat:fptosi_sat
+    FCVTZU:FCVTZS UCVTF:SCVTF"""
 OTHER_SIGN = dict(pair.split(":")[::way] for pair in SIGNEDNESS.split() for way in (1, -1))
 FLAGS = dict.fromkeys(["add", "sub", "mul", "shl"], "nsw") | {"lshr": "exact", "or": "disjoint"}
 COMMUTATIVE = {"add", "mul", "and", "or", "xor", "addu", "orr", "eor", "nor", "umulh", "smulh"}
+COMMUTATIVE |= {"fadd", "fmul"}
 
 
 def split(text):

@@ -7,6 +7,9 @@ use lockstep_codegen::rules::RuleSet;
 use lockstep_verifier::{Cache, Config};
 
 const INPUTS: usize = 8;
+/// A rule that is wrong on one value in a hundred shows only on many inputs, and those are cheaper
+/// than another program that fires it.
+const INPUTS_FOR_USERS_RULES: usize = 128;
 /// The cache starts afresh after this many validated programs, to keep memory flat.
 const CACHED_PROGRAMS: usize = 5000;
 
@@ -73,7 +76,23 @@ impl<'a> Fuzzer<'a> {
             llvm,
             ..Case::new(module, target, self.rules, options)
         });
-        Oracles { solver, inputs, progress }.check_all(&Vec::from_iter(cases))
+        let cases = Vec::from_iter(cases);
+        let mut reports = Oracles { solver, inputs, progress }.check_all(&cases);
+        let inputs = Inputs { seed: !inputs.seed, count: INPUTS_FOR_USERS_RULES, ..inputs };
+        for (case, report) in cases.iter().zip(&mut reports) {
+            if count > 0 && report.findings.is_empty() && self.fired_users_rule(report) {
+                let Report { findings, runs, .. } =
+                    Oracles { solver: None, inputs, progress }.check(case);
+                *report += Report { findings, runs, ..Report::default() };
+            }
+        }
+        reports
+    }
+
+    fn fired_users_rule(&self, report: &Report) -> bool {
+        let rules = self.rules.rules();
+        let first = self.rules.step_names().len() - rules.len();
+        report.firings.range(first..).any(|(step, _)| !rules[step - first].builtin)
     }
 
     pub(super) fn save(&self) {

@@ -94,7 +94,7 @@ pub(super) struct Mix {
 }
 
 impl Mix {
-    pub fn draw(dice: &mut Dice<'_>, features: Features) -> Mix {
+    pub fn draw(dice: &mut Dice<'_>, features: Features, aims_at_rules: bool) -> Mix {
         let first = dice.width();
         let mut another = || if dice.percent(40) { first } else { dice.width() };
         let widths = [first, another(), another()];
@@ -109,7 +109,7 @@ impl Mix {
         });
         // These two are in every mix.
         weights[0] += 4;
-        weights[1] += 8;
+        weights[1] += 8 + weights.iter().sum::<u32>() / if aims_at_rules { 2 } else { 12 };
         let (floats, vectors, disguises) = Default::default();
         Mix {
             features,

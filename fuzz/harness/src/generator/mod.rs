@@ -180,7 +180,7 @@ impl<'a> Generator<'a> {
             features -= Features::QUAD;
         }
         let mut builder = Builder {
-            mix: Mix::draw(&mut dice, features),
+            mix: Mix::draw(&mut dice, features, !rules.users.is_empty()),
             dice,
             rules,
             module: Module::default(),
