@@ -1,16 +1,17 @@
 //! What follows selection, at its limits: few registers, huge frames, far branches, long argument
 //! lists, and assembly text that must make the same program as the object.
 
-use crate::support::{agree, assemble, repository, section};
+use crate::support::{agree, assemble, output, repository, section};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
 use lockstep_emulator::Emulator;
 use lockstep_ir::llvm;
 use object::{Object, ObjectSymbol};
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::process::Command;
 
-fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
+pub fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
     let mut options = Options::default();
     (options.level, options.registers, options.branch_range) = (level, registers, branch_range);
     options.check = true;
@@ -18,7 +19,7 @@ fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Op
 }
 
 /// The object and the assembly text.
-fn compile(
+pub fn compile(
     target: &'static Target,
     options: Options,
     text: &str,
@@ -40,8 +41,8 @@ fn run(options: &Options, text: &str) -> [String; 3] {
     })
 }
 
-fn programs() -> [String; 5] {
-    ["machine/data", "machine/frames", "emulation/calls", "emulation/memory", "emulation/typical"]
+fn programs() -> [String; 6] {
+    ["machine/copies", "machine/data", "machine/frames", "emulation/calls", "emulation/memory", "emulation/typical"]
         .map(|name| {
             std::fs::read_to_string(repository().join(format!("corpus/{name}.ll"))).unwrap()
         })
@@ -135,10 +136,14 @@ fn what_an_object_cannot_hold_is_refused() {
     assert!(compile(Target::all()[0], Options::default(), &frame).is_ok());
 }
 
-const SECTIONS: [&str; 9] = [
+const SECTIONS: [&str; 13] = [
     ".text",
     "own.text",
     ".rodata",
+    ".rodata.cst*",
+    ".tdata",
+    ".init_array",
+    ".fini_array",
     ".data.rel.ro",
     ".data",
     "own.data",
@@ -151,7 +156,8 @@ const SECTIONS: [&str; 9] = [
 fn link(object: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.o"), object).unwrap();
-    let placed = SECTIONS.map(|name| format!("{name} ALIGN(0x1000) : {{ *({name}) }}\n")).concat();
+    let place = |files: &str| format!("{} ALIGN(0x1000) : {{ *({files}) }}\n", files.trim_end_matches('*'));
+    let placed = SECTIONS.map(place).concat();
     let script = format!("SECTIONS {{ . = 0x10000; {placed} /DISCARD/ : {{ *(.reginfo) }} }}");
     std::fs::write(folder.path().join("script"), script).unwrap();
     let mut linker = Command::new("ld.lld-22");
@@ -173,18 +179,29 @@ fn link(object: &[u8]) -> Vec<u8> {
     std::fs::read(folder.path().join("a.out")).unwrap()
 }
 
+/// For each address at which they change, the rules that find the caller's registers.
+fn unwind_rows(program: &[u8]) -> Vec<String> {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(program).unwrap();
+    let dump = output("llvm-dwarfdump-22", &["--eh-frame", file.path().to_str().unwrap()], "");
+    let dump = String::from_utf8(dump).unwrap();
+    dump.lines().filter(|line| line.contains(": CFA=")).map(str::to_owned).collect()
+}
+
+pub fn assert_same_program(target: &Target, object: &[u8], assembly: &str) {
+    let (ours, theirs) = (link(object), link(&assemble(target, assembly)));
+    for name in SECTIONS.map(|name| name.trim_end_matches('*')) {
+        assert!(section(&ours, name) == section(&theirs, name), "{name} differs on {target:?}");
+    }
+    assert_eq!(unwind_rows(&ours), unwind_rows(&theirs));
+}
+
 #[test]
 fn assembly_is_the_same_as_the_object() {
     for (text, target) in programs().iter().flat_map(|text| Target::all().map(|it| (text, it))) {
         for options in [options(Level::O2, None, None), options(Level::O0, None, Some(8))] {
             let (object, assembly) = compile(target, options, text).unwrap();
-            let (ours, theirs) = (link(&object), link(&assemble(target, &assembly)));
-            for name in SECTIONS {
-                assert!(
-                    section(&ours, name) == section(&theirs, name),
-                    "{name} differs in {assembly}"
-                );
-            }
+            assert_same_program(target, &object, &assembly);
         }
     }
 }

@@ -4,6 +4,7 @@ mod agreement;
 mod conventions;
 mod faults;
 mod instructions;
+mod linking;
 mod machine;
 mod operations;
 mod support;
