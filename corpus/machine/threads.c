@@ -1,14 +1,17 @@
 // Atomics under contention, and variables of which each thread has its own.
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 
+#define EXCHANGE(place, expected, new) \
+    __atomic_compare_exchange_n(place, expected, new, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+#define LOAD(place) __atomic_load_n(&place, __ATOMIC_ACQUIRE)
+
 enum { THREADS = 3, TURNS = 3000 };
 
-static struct { _Atomic uint8_t byte, neighbour; _Atomic uint16_t half; _Atomic uint32_t word; } shared;
-static atomic_uintptr_t wide;
-static atomic_flag lock;
+static struct { uint8_t byte, neighbour; uint16_t half; uint32_t word; } shared;
+static uintptr_t wide;
+static char lock;
 static long guarded;
 
 _Thread_local int started = 5;
@@ -19,24 +22,27 @@ __attribute__((noinline)) void count(int step) { started += step, zeros[8999] +=
 
 static void *work(void *step) {
     for (int turn = 0; turn < TURNS; turn++) {
-        atomic_fetch_add_explicit(&shared.byte, 3, memory_order_relaxed);
-        atomic_fetch_sub_explicit(&shared.half, 5, memory_order_acquire);
-        atomic_fetch_xor_explicit(&shared.word, turn * (intptr_t)step, memory_order_release);
-        uintptr_t seen = atomic_load_explicit(&wide, memory_order_relaxed);
-        while (!atomic_compare_exchange_strong(&wide, &seen, seen + UINTPTR_MAX / 7)) {}
-        while (atomic_flag_test_and_set_explicit(&lock, memory_order_acquire)) {}
+        __atomic_fetch_add(&shared.byte, 3, __ATOMIC_RELAXED);
+        __atomic_fetch_sub(&shared.half, 5, __ATOMIC_ACQUIRE);
+        __atomic_fetch_xor(&shared.word, turn * (intptr_t)step, __ATOMIC_RELEASE);
+        uintptr_t seen = __atomic_load_n(&wide, __ATOMIC_RELAXED);
+        while (!EXCHANGE(&wide, &seen, seen + UINTPTR_MAX / 7)) {}
+        while (__atomic_test_and_set(&lock, __ATOMIC_ACQUIRE)) {}
         guarded++;
-        atomic_flag_clear_explicit(&lock, memory_order_release);
+        __atomic_clear(&lock, __ATOMIC_RELEASE);
         count((intptr_t)step);
     }
-    atomic_thread_fence(memory_order_acquire);
-    atomic_thread_fence(memory_order_seq_cst);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
     return (void *)(started + zeros[8999] + hidden[2] + (intptr_t)zeros % 64);
 }
 
 int main(void) {
     pthread_t threads[THREADS];
-    shared.byte = 1, shared.neighbour = 200, shared.half = 40000, shared.word = 4, wide = 5;
+    shared.byte = 1, shared.neighbour = 200;
+    __atomic_store_n(&shared.half, 40000, __ATOMIC_RELEASE);
+    __atomic_store_n(&shared.word, 4, __ATOMIC_RELAXED);
+    __atomic_store_n(&wide, 5, __ATOMIC_SEQ_CST);
     for (intptr_t i = 0; i < THREADS; i++) pthread_create(&threads[i], 0, work, (void *)(i + 1));
     for (int i = 0; i < THREADS; i++) {
         void *result;
@@ -44,8 +50,8 @@ int main(void) {
         printf("%ld\n", (long)result);
     }
     uint8_t wrong = 7;
-    int swapped = atomic_compare_exchange_strong(&shared.neighbour, &wrong, 9);
+    int swapped = EXCHANGE(&shared.neighbour, &wrong, 9);
     __asm__ volatile("" : "+r"(swapped));
-    printf("%d %d %d %d %u\n", swapped, wrong, shared.byte, shared.half, shared.word);
-    printf("%lu %ld %d\n", (unsigned long)wide, guarded, started);
+    printf("%d %d %d %d %u\n", swapped, wrong, LOAD(shared.byte), LOAD(shared.half), LOAD(shared.word));
+    printf("%lu %ld %d\n", (unsigned long)LOAD(wide), guarded, started);
 }
