@@ -13,6 +13,9 @@ use lockstep_harness::InputError;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// As much as a main thread usually has, so that nothing depends on which thread does the work.
 const STACK_BYTES: usize = 8 << 20;
 const MAX_JOBS: usize = 1024;

@@ -8,6 +8,7 @@ use lockstep_codegen::Passes;
 use lockstep_harness::{Case, Format, InputError, Source, write_atomically};
 use serde_json::json;
 use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -62,7 +63,8 @@ impl Compile {
         let (passes, format) = self.product()?;
         let file = self.output_file(format, console)?;
         let (rules, options) = self.backend.load(false)?;
-        let source = Source::read(&self.path)?;
+        // The process is about to end, and freeing a large module takes a while on one thread.
+        let source = ManuallyDrop::new(Source::read(&self.path)?);
         let [target] = source.targets(self.backend.target)?[..] else {
             let message =
                 "the module names no target; choose aarch64, mips or mipsel with --target";

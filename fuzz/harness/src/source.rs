@@ -56,7 +56,8 @@ impl InputError {
 pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), InputError> {
     let standard = path == Path::new("-");
     let name = if standard { "<stdin>".into() } else { path.display().to_string() };
-    let mut bytes = Vec::new();
+    let expected = path.metadata().map_or(0, |found| found.len().min(MAX_FILE_BYTES));
+    let mut bytes = Vec::with_capacity(expected as usize + 1);
     let mut read = |from: &mut dyn Read| from.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
     let length = if standard {
         read(&mut io::stdin())
@@ -72,12 +73,14 @@ pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), InputError> {
 
 pub(crate) fn read_text(path: &Path) -> Result<(String, String), InputError> {
     let (name, bytes) = read_bytes(path)?;
-    match lockstep_ir::decode(bytes.clone()) {
-        Ok(text) => Ok((name, text)),
-        Err(diagnostic) if diagnostic.span.start == 0 => Err(InputError::in_file(name, diagnostic)),
-        Err(diagnostic) => {
-            Err(InputError::at(&name, &String::from_utf8_lossy(&bytes), &diagnostic))
+    let lossy =
+        str::from_utf8(&bytes).is_err().then(|| String::from_utf8_lossy(&bytes).into_owned());
+    match (lockstep_ir::decode(bytes), lossy) {
+        (Ok(text), _) => Ok((name, text)),
+        (Err(diagnostic), Some(text)) if diagnostic.span.start > 0 => {
+            Err(InputError::at(&name, &text, &diagnostic))
         }
+        (Err(diagnostic), _) => Err(InputError::in_file(name, diagnostic)),
     }
 }
 
