@@ -28,6 +28,7 @@ pub(super) static TARGET: Target = Target {
     clauses: legality::CLAUSES,
     legality: OnceLock::new(),
     rule_files: &[
+        ("targets/aarch64/shortcuts.rules", include_str!("shortcuts.rules")),
         ("targets/aarch64/select.rules", include_str!("select.rules")),
         ("targets/aarch64/flags.rules", include_str!("flags.rules")),
         ("targets/aarch64/arithmetic.rules", include_str!("arithmetic.rules")),

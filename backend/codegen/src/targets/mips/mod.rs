@@ -14,6 +14,7 @@ use crate::rules::{Native, RuleFile};
 use std::sync::OnceLock;
 
 const RULE_FILES: &[RuleFile] = &[
+    ("targets/mips/shortcuts.rules", include_str!("shortcuts.rules")),
     ("targets/mips/select.rules", include_str!("select.rules")),
     ("targets/mips/float.rules", include_str!("float.rules")),
     ("targets/mips/peephole.rules", include_str!("peephole.rules")),
