@@ -3,7 +3,7 @@
 use crate::editor::Editor;
 use crate::machine::{self, Code};
 use crate::passes::{self, Passes};
-use crate::rules::{RuleId, RuleSet};
+use crate::rules::{Index, RuleId, RuleSet};
 use crate::{Error, Observer, Options, Target, legalize, translate};
 use lockstep_ir::{llvm, mir};
 
@@ -12,6 +12,7 @@ use lockstep_ir::{llvm, mir};
 pub struct Compiler<'r> {
     target: &'static Target,
     rules: &'r RuleSet,
+    pub(crate) index: &'r Index,
     options: Options,
     /// By [`RuleId`]; empty if nothing is.
     disabled: Vec<bool>,
@@ -26,7 +27,7 @@ impl<'r> Compiler<'r> {
         } else {
             rules.step_names().iter().map(|name| named.contains(name)).collect()
         };
-        Compiler { target, rules, options, disabled }
+        Compiler { target, rules, index: rules.index(target), options, disabled }
     }
 
     pub fn target(&self) -> &'static Target {

@@ -3,18 +3,25 @@
 use crate::editor::Editor;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::reverse_postorder;
-use lockstep_ir::mir::Inst;
+use lockstep_ir::mir::{Function, Inst};
 use std::hash::BuildHasher;
 
 /// A stack that holds each instruction once. Pushing one that is on it leaves it in its place.
-#[derive(Default)]
 pub(crate) struct Worklist {
     stack: Vec<Inst>,
     queued: SecondaryMap<Inst, bool>,
 }
 
 impl Worklist {
+    /// An empty list with room for the instructions of `function`, and as many again.
+    pub fn new(function: &Function) -> Worklist {
+        let mut queued = SecondaryMap::new();
+        queued.resize(2 * function.inst_capacity());
+        Worklist { stack: Vec::with_capacity(function.inst_capacity()), queued }
+    }
+
     /// Says whether it was not there yet.
+    #[inline]
     pub fn push(&mut self, inst: Inst) -> bool {
         let new = !std::mem::replace(&mut self.queued[inst], true);
         if new {
@@ -23,6 +30,7 @@ impl Worklist {
         new
     }
 
+    #[inline]
     pub fn pop(&mut self) -> Option<Inst> {
         self.stack.pop().inspect(|&inst| self.queued[inst] = false)
     }
@@ -31,7 +39,8 @@ impl Worklist {
 /// Every instruction, definitions before uses but for phis; or shuffled, if the options say so.
 pub(crate) fn definition_order(e: &Editor<'_>) -> Vec<Inst> {
     let blocks = reverse_postorder(e.entry(), |block| e.successors(block));
-    let mut order: Vec<Inst> = blocks.into_iter().flat_map(|block| e.insts(block)).collect();
+    let mut order = Vec::with_capacity(e.inst_capacity());
+    blocks.into_iter().for_each(|block| order.extend(e.insts(block)));
     if let Some(seed) = e.compiler.options().shuffle {
         order.sort_by_cached_key(|inst| {
             rustc_hash::FxBuildHasher

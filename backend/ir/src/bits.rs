@@ -22,6 +22,16 @@ enum Repr {
     Wide { width: u32, value: Arc<BigUint> },
 }
 
+/// For each width up to 128, that many ones. A table is faster than a shift of 128 bits.
+static MASKS: [u128; 129] = {
+    let (mut masks, mut width) = ([0; 129], 1);
+    while width <= 128 {
+        masks[width] = masks[width - 1] << 1 | 1;
+        width += 1;
+    }
+    masks
+};
+
 impl Bits {
     /// `value` modulo 2^`width`.
     #[inline]
@@ -32,11 +42,14 @@ impl Bits {
     #[inline]
     pub fn from_u128(width: u32, value: u128) -> Bits {
         debug_assert!(width > 0, "a bit vector has at least one bit");
-        if width > 128 {
-            return Bits::from_big(width, value.into());
-        }
-        let value = value & (u128::MAX >> (128 - width));
+        let Some(mask) = MASKS.get(width as usize) else { return Bits::wide(width, value) };
+        let value = value & mask;
         Bits(Repr::Small { width, high: (value >> 64) as u64, low: value as u64 })
+    }
+
+    #[cold]
+    fn wide(width: u32, value: u128) -> Bits {
+        Bits::from_big(width, value.into())
     }
 
     /// `value` in two's complement.
@@ -80,6 +93,19 @@ impl Bits {
     /// Reads a decimal or `0x` number, perhaps negative, that fits `width` as signed or as unsigned.
     pub fn parse(width: u32, text: &str) -> Option<Bits> {
         let (negative, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+        let magnitude = match text.parse::<u64>() {
+            Ok(small) if !text.starts_with('+') => {
+                (64 - small.leading_zeros() <= width).then(|| Bits::new(width, small))?
+            }
+            _ => Bits::parse_magnitude(width, text)?,
+        };
+        if !negative {
+            return Some(magnitude);
+        }
+        (!Bits::signed_min(width).ult(&magnitude)).then(|| -&magnitude)
+    }
+
+    fn parse_magnitude(width: u32, text: &str) -> Option<Bits> {
         let hex = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
         let (radix, digits) = hex.map_or((10, text), |digits| (16, digits));
         // The length test keeps an absurdly long number from costing quadratic time.
@@ -88,19 +114,8 @@ impl Bits {
         {
             return None;
         }
-        let magnitude = match u128::from_str_radix(digits, radix) {
-            Ok(small) => {
-                (128 - small.leading_zeros() <= width).then(|| Bits::from_u128(width, small))?
-            }
-            Err(_) => {
-                let big = BigUint::parse_bytes(digits.as_bytes(), radix)?;
-                (big.bits() <= width.into()).then(|| Bits::from_big(width, big))?
-            }
-        };
-        if !negative {
-            return Some(magnitude);
-        }
-        (!Bits::signed_min(width).ult(&magnitude)).then(|| -&magnitude)
+        let big = BigUint::parse_bytes(digits.as_bytes(), radix)?;
+        (big.bits() <= width.into()).then(|| Bits::from_big(width, big))
     }
 
     #[inline]
@@ -116,14 +131,19 @@ impl Bits {
     /// The lowest `count` bits set.
     #[inline]
     pub fn low_mask(width: u32, count: u32) -> Bits {
-        match count.min(width) {
-            0 => Bits::zero(width),
-            count @ 1..=128 => Bits::from_u128(width, u128::MAX >> (128 - count)),
-            count => Bits::from_big(width, (BigUint::from(1u8) << count) - 1u8),
+        match MASKS.get(count.min(width) as usize) {
+            Some(&mask) => Bits::from_u128(width, mask),
+            None => Bits::wide_mask(width, count.min(width)),
         }
     }
 
+    #[cold]
+    fn wide_mask(width: u32, count: u32) -> Bits {
+        Bits::from_big(width, (BigUint::from(1u8) << count) - 1u8)
+    }
+
     /// The highest `count` bits set.
+    #[inline]
     pub fn high_mask(width: u32, count: u32) -> Bits {
         !&Bits::low_mask(width, width.saturating_sub(count))
     }
@@ -186,7 +206,10 @@ impl Bits {
     /// The unsigned value, if it fits.
     #[inline]
     pub fn to_u64(&self) -> Option<u64> {
-        (self.active_bits() <= 64).then(|| self.word(0))
+        match self.0 {
+            Repr::Small { high, low, .. } => (high == 0).then_some(low),
+            Repr::Wide { ref value, .. } => u64::try_from(&**value).ok(),
+        }
     }
 
     /// The signed value, if it fits.
@@ -197,27 +220,33 @@ impl Bits {
     /// The unsigned value, or `u32::MAX` if it is larger: right for shift amounts and bit counts.
     #[inline]
     pub fn saturating_u32(&self) -> u32 {
-        if self.active_bits() <= 32 { self.word(0) as u32 } else { u32::MAX }
+        self.to_u64().and_then(|value| value.try_into().ok()).unwrap_or(u32::MAX)
     }
 
     #[inline]
     pub fn is_zero(&self) -> bool {
-        self.active_bits() == 0
+        self.to_u64() == Some(0)
     }
 
     #[inline]
     pub fn is_one(&self) -> bool {
-        self.active_bits() == 1
+        self.to_u64() == Some(1)
     }
 
     #[inline]
     pub fn is_ones(&self) -> bool {
-        self.count_ones() == self.width()
+        match self.small() {
+            Some(value) => value == MASKS[self.width() as usize],
+            None => self.count_ones() == self.width(),
+        }
     }
 
     #[inline]
     pub fn is_negative(&self) -> bool {
-        self.bit(self.width() - 1)
+        match self.small() {
+            Some(value) => value > MASKS[self.width() as usize - 1],
+            None => self.bit(self.width() - 1),
+        }
     }
 
     pub fn is_power_of_two(&self) -> bool {
@@ -289,6 +318,7 @@ impl Bits {
         }
     }
 
+    #[cold]
     fn combine_wide(&self, other: &Bits, wide: fn(&BigUint, &BigUint) -> BigUint) -> Bits {
         match (&self.0, &other.0) {
             (Repr::Wide { width, value: a }, Repr::Wide { value: b, .. }) => {
@@ -334,11 +364,16 @@ impl Bits {
     pub fn shl(&self, amount: u32) -> Bits {
         match &self.0 {
             _ if amount >= self.width() => Bits::zero(self.width()),
-            Repr::Wide { width, value } => Bits::from_big(*width, &**value << amount),
+            Repr::Wide { width, value } => Bits::shifted(*width, value, amount, 0),
             Repr::Small { width, high, low } => {
                 Bits::from_u128(*width, (u128::from(*high) << 64 | u128::from(*low)) << amount)
             }
         }
+    }
+
+    #[cold]
+    fn shifted(width: u32, value: &BigUint, up: u32, down: u32) -> Bits {
+        Bits::from_big(width, if up > 0 { value << up } else { value >> down })
     }
 
     #[inline]
@@ -353,7 +388,7 @@ impl Bits {
     #[inline]
     pub fn ult(&self, other: &Bits) -> bool {
         debug_assert_eq!(self.width(), other.width(), "operands differ in width");
-        self < other
+        self.small().zip(other.small()).map_or_else(|| self < other, |(a, b)| a < b)
     }
 
     #[inline]
@@ -365,7 +400,7 @@ impl Bits {
     #[inline]
     pub fn extract(&self, low: u32, width: u32) -> Bits {
         match &self.0 {
-            Repr::Wide { value, .. } => Bits::from_big(width, &**value >> low),
+            Repr::Wide { value, .. } => Bits::shifted(width, value, 0, low),
             Repr::Small { high: upper, low: lower, .. } => {
                 let value = u128::from(*upper) << 64 | u128::from(*lower);
                 Bits::from_u128(width, value.checked_shr(low).unwrap_or(0))
@@ -380,10 +415,18 @@ impl Bits {
     }
 
     /// Truncates, or extends with the sign.
+    #[inline]
     pub fn resize_signed(&self, width: u32) -> Bits {
-        if width > self.width() { self.sext(width) } else { self.resize(width) }
+        match self.small() {
+            _ if !self.is_negative() => self.resize(width),
+            Some(value) if width <= 128 => {
+                Bits::from_u128(width, value | !MASKS[self.width() as usize])
+            }
+            _ => self.sext(width),
+        }
     }
 
+    /// Right for any `width`, but slow.
     fn sext(&self, width: u32) -> Bits {
         if self.is_negative() { !&(!self).resize(width) } else { self.resize(width) }
     }
@@ -426,7 +469,7 @@ impl Sub for &Bits {
     fn sub(self, other: &Bits) -> Bits {
         match (self.small(), other.small()) {
             (Some(a), Some(b)) => Bits::from_u128(self.width(), a.wrapping_sub(b)),
-            _ => !&(!self).add(other),
+            _ => !&(!self).combine_wide(other, |a, b| a + b),
         }
     }
 }
@@ -435,7 +478,10 @@ impl Not for &Bits {
     type Output = Bits;
     #[inline]
     fn not(self) -> Bits {
-        self.bitxor(&Bits::ones(self.width()))
+        match self.small() {
+            Some(value) => Bits::from_u128(self.width(), !value),
+            None => self.combine_wide(&Bits::ones(self.width()), |a, b| a ^ b),
+        }
     }
 }
 

@@ -31,7 +31,7 @@ pub enum Binary {
 }
 
 impl Binary {
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, a: &Bits, b: &Bits) -> Bits {
         match self {
             Binary::Add => a + b,
@@ -216,7 +216,8 @@ impl Domain for Concrete {
         Bits::zero(width)
     }
 
-    #[inline]
+    // Each caller names one primitive, so that the match goes.
+    #[inline(always)]
     fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
         op.apply(a, b)
     }
@@ -237,6 +238,16 @@ impl Domain for Concrete {
 
     fn float(&self, op: Arithmetic, operands: &[Bits]) -> Bits {
         op.apply(operands)
+    }
+
+    #[inline]
+    fn not(&self, value: &Bits) -> Bits {
+        !value
+    }
+
+    #[inline]
+    fn resize_signed(&self, value: &Bits, width: u32) -> Bits {
+        value.resize_signed(width)
     }
 
     #[inline]

@@ -87,6 +87,7 @@ impl Predicate {
     }
 
     /// The predicate with the same answer when the operands change places.
+    #[inline]
     pub fn swapped(self) -> Predicate {
         use Predicate::*;
         [Eq, Ne, Ugt, Ule, Ult, Uge, Sgt, Sle, Slt, Sge][self as usize]
@@ -177,12 +178,14 @@ pub enum Shape {
 }
 
 impl Shape {
+    #[inline]
     pub fn takes_floats(self) -> bool {
         use Shape::*;
         self.gives_float() && self != IntToFloat
             || matches!(self, FloatCompare | FloatClass | FloatToInt)
     }
 
+    #[inline]
     pub fn gives_float(self) -> bool {
         use Shape::*;
         matches!(
@@ -192,6 +195,7 @@ impl Shape {
     }
 
     /// Whether the last operand is an immediate. In IR that is a constant integer, even beside vectors.
+    #[inline]
     pub fn has_immediate(self) -> bool {
         matches!(self, Shape::InRegister | Shape::FloatCompare | Shape::FloatClass)
     }
@@ -371,6 +375,7 @@ impl Op {
         ROWS[self.index()].shape
     }
 
+    #[inline]
     pub fn allowed_flags(self) -> Flags {
         ROWS[self.index()].flags
     }

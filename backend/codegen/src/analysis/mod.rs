@@ -1,6 +1,6 @@
 //! Known bits and sign bits, found by looking a bounded distance up from a register.
 //!
-//! Nothing is cached, so nothing goes stale. Every fact on the way is handed to the editor, and the
+//! No answer is kept past a step, so nothing goes stale. Every fact on the way is handed to the editor, and the
 //! validator proves each from the next. A fact means "poison, or true", so none crosses a `freeze`.
 
 mod loops;
@@ -20,10 +20,19 @@ const DEPTH: u32 = 6;
 /// How many instructions one question may look at.
 const FUEL: u32 = 24;
 const PHI_OPERANDS: usize = 8;
+const REMEMBERED: usize = 4;
 
 impl Editor<'_> {
     pub(crate) fn known_bits(&mut self, reg: Reg) -> Known<Bits> {
-        Search { e: self, fuel: FUEL }.known_bits(reg, DEPTH)
+        if let Some((_, known)) = self.known.iter().find(|(asked, _)| *asked == reg) {
+            return known.clone();
+        }
+        let known = Search { e: self, fuel: FUEL }.known_bits(reg, DEPTH);
+        // An observer needs the facts behind each answer, with the step that relies on it.
+        if !self.is_observed() && self.known.len() < REMEMBERED {
+            self.known.push((reg, known.clone()));
+        }
+        known
     }
 
     /// How many of the highest bits are surely equal.
@@ -61,7 +70,7 @@ impl Search<'_, '_> {
         let known = self
             .derive_known_bits(reg, depth)
             .unwrap_or_else(|| Known::nothing(&Concrete, self.e.width(reg)));
-        if !(known.zeros.is_zero() && known.ones.is_zero()) {
+        if self.e.is_observed() && !(known.zeros.is_zero() && known.ones.is_zero()) {
             self.e.rely_on(|| Fact {
                 reg,
                 claim: Claim::KnownBits { zeros: known.zeros.clone(), ones: known.ones.clone() },
@@ -83,13 +92,18 @@ impl Search<'_, '_> {
             Opcode::Op(op) => {
                 let count =
                     if transfer::reads_known_bits(op) { self.e[def].operands.len() } else { 0 };
-                let operand = |index: usize| match &self.e[def].operands[index] {
+                let mut operand = |index: usize| match &self.e[def].operands[index] {
                     Operand::Imm(bits) => Known::exactly(&Concrete, bits),
                     _ if op.shape() == Shape::Select && index == 0 => Known::nothing(&Concrete, 1),
                     _ => self.known_bits(self.e[def].reg(index), depth - 1),
                 };
-                let operands: SmallVec<[Known<Bits>; 3]> = (0..count).map(operand).collect();
-                Some(transfer::known_bits(&Concrete, op, &operands, width))
+                let result = |operands: &[_]| transfer::known_bits(&Concrete, op, operands, width);
+                Some(match count {
+                    0 => result(&[]),
+                    1 => result(&[operand(0)]),
+                    2 => result(&[operand(0), operand(1)]),
+                    _ => result(&[operand(0), operand(1), operand(2)]),
+                })
             }
             Opcode::Load(Extension::Zero) => Some(zeros_from(self.e[def].access?.bytes * 8)),
             Opcode::Phi => {

@@ -156,12 +156,13 @@ fn combine_loads(e: &mut Editor<'_>, root: Inst) -> Option<()> {
 /// The stores that lead up to `last`, to bytes of one object that no two of them share, with no
 /// other access among them.
 fn run_of_stores(e: &mut Editor<'_>, last: Inst) -> Vec<Piece> {
-    let earlier = std::iter::successors(Some(last), |&inst| e.previous(inst)).take(WINDOW);
-    let accesses: Vec<Inst> = earlier
-        .filter(|&inst| e[inst].opcode.reads_memory() || e[inst].opcode.writes_memory())
-        .collect();
-    let mut run: Vec<Piece> = Vec::new();
-    for inst in accesses.into_iter().take(MAX_LEAVES) {
+    let (mut run, mut next) = (Vec::<Piece>::new(), Some(last));
+    for _ in 0..WINDOW {
+        let Some(inst) = next.filter(|_| run.len() < MAX_LEAVES) else { break };
+        next = e.previous(inst);
+        if !e[inst].opcode.reads_memory() && !e[inst].opcode.writes_memory() {
+            continue;
+        }
         let Some(new) = piece(e, inst).filter(|_| e[inst].opcode == Opcode::Store) else { break };
         let ends_before = |a: &Piece, b: &Piece| a.offset + i64::from(a.access.bytes) <= b.offset;
         if !run.iter().all(|old| {
@@ -176,6 +177,7 @@ fn run_of_stores(e: &mut Editor<'_>, last: Inst) -> Vec<Piece> {
 }
 
 fn merge_stores(e: &mut Editor<'_>, last: Inst) -> Option<()> {
+    e[last].access.filter(|access| access.bytes * 8 < e.word())?;
     let run = run_of_stores(e, last);
     let groups = (2..=run.len().min(8)).rev().flat_map(|count| run.windows(count));
     groups.filter(|group| group.iter().any(|piece| piece.inst == last)).find_map(|group| {

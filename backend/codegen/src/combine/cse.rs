@@ -1,24 +1,26 @@
 //! Common subexpressions: of two instructions that compute the same, the one that dominates stays,
 //! with only the flags that both had.
 
+use super::chains::{Chain, Chains};
 use crate::editor::Editor;
-use crate::rules::RuleId;
+use crate::rules::{RuleId, key};
 use lockstep_ir::Op;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::{Behaviour, Block, Inst, InstData, Opcode, Operand, OperandKind, Position};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
-/// How many instructions with one hash are remembered. Without a limit, the same expression in
+/// How many instructions with one hash are looked at. Without a limit, the same expression in
 /// every arm of a switch would cost quadratic time.
-const REMEMBERED: usize = 6;
+const REMEMBERED: usize = 12;
 
 pub(super) struct Twins {
-    /// No combine changes the edges.
-    graph: Graph<Block>,
+    /// No combine changes the edges. Many functions never need it.
+    graph: OnceCell<Graph<Block>>,
     /// Entries go stale as operands change, so each is compared when it is found.
-    seen: FxHashMap<u64, SmallVec<[Inst; 2]>>,
+    seen: FxHashMap<u32, Chain>,
+    chains: Chains,
 }
 
 /// The opcode whose one result is this opcode's first.
@@ -52,7 +54,9 @@ fn is_worth_sharing(data: &InstData) -> bool {
 
 impl Twins {
     pub fn new(e: &Editor<'_>) -> Twins {
-        Twins { graph: e.graph(), seen: FxHashMap::default() }
+        let expected = e.inst_capacity() / 4;
+        let seen = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
+        Twins { graph: OnceCell::new(), seen, chains: Chains::with_capacity(expected) }
     }
 
     /// Merges `inst` with a twin, or remembers it.
@@ -61,38 +65,39 @@ impl Twins {
             return false;
         }
         let seen = self.seen.entry(hash(e, &e[inst])).or_default();
-        seen.retain(|other| *other != inst && !e.is_retired(*other));
         let dominates = |a: Inst, b: Inst| {
             let (from, to) = (e.block_of(a), e.block_of(b));
             // A compare that is kept for another block has to leave the flags for a register.
             if from == to {
                 e.sequence(a) < e.sequence(b)
             } else {
-                !matches!(e[a].op(), Some(Op::ICmp(_))) && self.graph.dominates(from, to)
+                !matches!(e[a].op(), Some(Op::ICmp(_)))
+                    && self.graph.get_or_init(|| e.graph()).dominates(from, to)
             }
         };
-        let ordered = |&other: &Inst| {
+        let ordered = |other: Inst| {
             [(other, inst), (inst, other)].into_iter().find(|&(a, b)| dominates(a, b))
         };
-        let pair =
-            seen.iter().rev().filter(|&&other| are_twins(e, &e[other], &e[inst])).find_map(ordered);
-        if seen.len() == REMEMBERED {
-            seen.remove(0);
-        }
-        seen.push(inst);
+        let is_twin = |&other: &Inst| {
+            other != inst && !e.is_retired(other) && are_twins(e, &e[other], &e[inst])
+        };
+        let pair = self.chains.iter(*seen).take(REMEMBERED).filter(is_twin).find_map(ordered);
+        self.chains.push(seen, inst);
         pair.is_some_and(|(first, second)| {
             e.optional_step(RuleId::CSE, second, |e| merge(e, first, second))
         }) && e.is_retired(inst)
     }
 }
 
-fn hash(e: &Editor<'_>, data: &InstData) -> u64 {
-    let operand = |operand: &Operand| match operand.as_reg().and_then(|reg| e.constant(reg)) {
-        Some(bits) => FxBuildHasher.hash_one(bits),
-        None => FxBuildHasher.hash_one(operand),
+fn hash(e: &Editor<'_>, data: &InstData) -> u32 {
+    let operand = |operand: &Operand| match (e.value_of(operand), operand) {
+        (Some(bits), _) => FxBuildHasher.hash_one(!bits.word(0)),
+        (None, Operand::Reg(reg)) => FxBuildHasher.hash_one(reg),
+        _ => 0,
     };
     let operands = data.operands.iter().map(operand).fold(0, u64::wrapping_add);
-    FxBuildHasher.hash_one((plain_form(data.opcode), e.width(data.defs[0]), operands))
+    let opcode = (key(e.isa, plain_form(data.opcode)), e.width(data.defs[0]));
+    FxBuildHasher.hash_one((opcode, operands)) as u32
 }
 
 fn are_twins(e: &Editor<'_>, a: &InstData, b: &InstData) -> bool {

@@ -16,6 +16,7 @@ pub(super) const STEPS: &[Native] = &[
 /// Where the result is poison or undefined, any constant will do.
 fn fold_constants(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = &e[inst];
+    data.operands.iter().all(|operand| e.value_of(operand).is_some()).then_some(())?;
     let value = |operand: &Operand| Some(Val::defined(&Concrete, e.value_of(operand)?.clone()));
     let operands: SmallVec<[_; 3]> = data.operands.iter().map(value).collect::<Option<_>>()?;
     let widths: SmallVec<[u32; 2]> = data.defs.iter().map(|&reg| e.width(reg)).collect();
@@ -31,7 +32,7 @@ fn trivial_phi(e: &mut Editor<'_>, phi: Inst) -> Option<()> {
     let result = e[phi].defs[0];
     let mut values = e[phi].uses().filter(|&value| value != result);
     let mut only: Reg = values.next()?;
-    values.all(|value| e.same(&value.into(), &only.into())).then_some(())?;
+    values.all(|value| e.are_equal(value, only)).then_some(())?;
     drop(values);
     // Each edge has a constant of its own, and none of them need dominate the phi.
     if let Some(bits) = e.constant(only).cloned() {

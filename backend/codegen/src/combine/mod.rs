@@ -6,21 +6,22 @@
 //! whatever is not legal is legalized on the same worklist.
 
 mod accesses;
+mod chains;
 mod cse;
 mod demanded;
 mod fold;
 mod intrinsics;
 mod shuffles;
+mod watches;
 
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};
 use crate::rules::{Native, RuleFile, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind, flow};
-use cranelift_entity::SecondaryMap;
 use cse::Twins;
 use lockstep_ir::mir::Inst;
-use smallvec::SmallVec;
+use watches::Watches;
 
 pub(crate) const RULE_FILES: &[RuleFile] = &[
     ("combine/identities.rules", include_str!("identities.rules")),
@@ -74,8 +75,8 @@ pub(crate) fn sweep(
 pub(crate) fn run(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
     let mut combiner = Combiner {
         table,
-        list: Worklist::default(),
-        watchers: SecondaryMap::new(),
+        list: Worklist::new(e),
+        watches: Watches::new(e),
         twins: Twins::new(e),
         illegal: Vec::new(),
     };
@@ -87,7 +88,9 @@ pub(crate) fn run(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
         while let Some(inst) = combiner.list.pop() {
             combiner.visit(e, inst)?;
             e.check_budget()?;
-            combiner.follow_events(e);
+            if !e.events.is_empty() {
+                combiner.follow_events(e);
+            }
         }
         combiner.illegal.retain(|&inst| !e.is_retired(inst));
         if combiner.illegal.is_empty() {
@@ -108,7 +111,7 @@ pub(crate) fn run(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
 struct Combiner {
     table: Table,
     list: Worklist,
-    watchers: SecondaryMap<Inst, SmallVec<[Inst; 2]>>,
+    watches: Watches,
     twins: Twins,
     /// What could not be legalized when it was visited.
     illegal: Vec<Inst>,
@@ -136,11 +139,7 @@ impl Combiner {
         let artifact =
             |e: &mut Editor<'_>| self.table == Table::Early && e.rewrite(Table::Artifact, inst);
         if !(self.twins.merge(e, inst) || artifact(e) || e.rewrite(self.table, inst)) {
-            for &read in e.reads() {
-                if self.watchers[read].last() != Some(&inst) {
-                    self.watchers[read].push(inst);
-                }
-            }
+            e.reads().iter().for_each(|&read| self.watches.add(read, inst));
         }
         Ok(())
     }
@@ -151,8 +150,7 @@ impl Combiner {
         for inst in
             e.events.changed.iter().copied().chain(rarely_used).filter(|&inst| !e.is_retired(inst))
         {
-            for watcher in std::mem::take(&mut self.watchers[inst]).into_iter().rev().chain([inst])
-            {
+            for watcher in self.watches.take(inst).chain([inst]) {
                 revisits += usize::from(!e.is_retired(watcher) && self.list.push(watcher));
             }
         }

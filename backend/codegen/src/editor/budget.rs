@@ -15,11 +15,17 @@ const SOFT_FLOAT: u64 = 40;
 #[derive(Default)]
 pub(super) struct Budget {
     left: u64,
+    /// Whether `left` has had the function's weight added. Few passes make enough steps to need it.
+    is_weighed: bool,
     overdrawn: Vec<RuleId>,
 }
 
 impl Budget {
     pub fn for_function(function: &Function) -> Budget {
+        Budget { left: 1000 + 2 * function.inst_capacity() as u64, ..Budget::default() }
+    }
+
+    fn weigh(function: &Function) -> u64 {
         // A multiplication of n words takes n² instructions, and each of those a few steps.
         let weight = |inst| {
             let data = &function[inst];
@@ -31,16 +37,15 @@ impl Budget {
             let is_float = matches!(data.opcode, Opcode::Op(op) | Opcode::Vector(VectorOp::Reduce(op)) if op.is_float());
             largest * if is_float { SOFT_FLOAT } else { 1 } + data.operands.len() as u64
         };
-        Budget {
-            left: 1000 + 40 * function.all_insts().map(weight).sum::<u64>(),
-            overdrawn: Vec::new(),
-        }
+        40 * function.all_insts().map(weight).sum::<u64>()
     }
 
-    pub fn spend(&mut self, rule: RuleId) {
+    #[inline]
+    pub fn spend(&mut self, rule: RuleId, function: &Function) {
         match self.left.checked_sub(1) {
             Some(left) => self.left = left,
-            None => self.overdrawn.push(rule),
+            None if self.is_weighed => self.overdrawn.push(rule),
+            None => (self.left, self.is_weighed) = (Budget::weigh(function), true),
         }
     }
 

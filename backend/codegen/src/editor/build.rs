@@ -18,6 +18,7 @@ pub(crate) trait Build {
     fn push_slot(&mut self, data: SlotData) -> Slot;
     fn put(&mut self, data: InstData) -> Inst;
 
+    #[inline]
     fn build(
         &mut self,
         opcode: impl Into<Opcode>,
@@ -201,6 +202,7 @@ impl Build for Editor<'_> {
         self.function.slots.push(data)
     }
 
+    #[inline]
     fn put(&mut self, data: InstData) -> Inst {
         self.insert(data)
     }

@@ -24,6 +24,7 @@ impl Build for Cursor<'_> {
         self.function.slots.push(data)
     }
 
+    #[inline]
     fn put(&mut self, data: InstData) -> Inst {
         self.function.insert(self.position, data)
     }
@@ -35,9 +36,7 @@ impl Cursor<'_> {
         self.function.retire(old);
         self.function.unlink(old);
         for (from, &to) in self.function[old].defs.clone().into_iter().zip(results) {
-            while let Some(&site) = self.function.uses(from).last() {
-                self.function.set_use(site, to);
-            }
+            self.function.replace_uses(from, to);
         }
     }
 

@@ -8,14 +8,15 @@ mod build;
 mod cursor;
 mod flow;
 
-use crate::rules::RuleId;
+use crate::analysis::transfer::Known;
+use crate::rules::{RuleId, Scratch};
 use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
 use budget::Budget;
 pub(crate) use build::{Build, Regs};
 use cranelift_entity::EntityRef;
 pub(crate) use cursor::Cursor;
 use lockstep_ir::Bits;
-use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage, Use};
+use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage};
 use std::ops::Deref;
 
 pub(crate) struct Editor<'a> {
@@ -23,7 +24,7 @@ pub(crate) struct Editor<'a> {
     pub compiler: &'a Compiler<'a>,
     pub target: &'static Target,
     observer: &'a mut dyn Observer,
-    /// Whether the observer is shown the step under way.
+    /// Whether the observer is shown the next step. It is asked again after each.
     observed: bool,
     pass: &'static str,
     budget: Budget,
@@ -38,7 +39,11 @@ pub(crate) struct Editor<'a> {
     /// What was looked at since the last [`Editor::forget_reads`].
     read: Vec<Inst>,
     facts: Vec<Fact>,
+    /// The answers of known bits since the function last changed, which rules ask for in turn.
+    pub known: Vec<(Reg, Known<Bits>)>,
     pub events: Events,
+    /// For the matcher, which takes it out while it works.
+    pub scratch: Option<Box<Scratch>>,
 }
 
 /// The step under way.
@@ -63,6 +68,12 @@ pub(crate) struct Events {
 }
 
 impl Events {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.created.is_empty() && self.changed.is_empty() && self.rarely_used.is_empty()
+    }
+
+    #[inline]
     pub fn clear(&mut self) {
         self.created.clear();
         self.changed.clear();
@@ -89,8 +100,8 @@ impl<'a> Editor<'a> {
             function,
             compiler,
             target: compiler.target(),
+            observed: observer.wants_steps(),
             observer,
-            observed: false,
             pass: "",
             budget: Budget::default(),
             last_rule: RuleId::DEAD_CODE,
@@ -99,7 +110,9 @@ impl<'a> Editor<'a> {
             change: Change::default(),
             read: Vec::new(),
             facts: Vec::new(),
+            known: Vec::new(),
             events: Events::default(),
+            scratch: None,
         }
     }
 
@@ -110,7 +123,9 @@ impl<'a> Editor<'a> {
     pub fn begin_pass(&mut self, pass: &'static str) {
         self.pass = pass;
         self.budget = Budget::for_function(self.function);
+        self.observed = self.observer.wants_steps();
         self.events.clear();
+        self.forget_reads();
     }
 
     pub fn end_pass(&mut self) {
@@ -118,6 +133,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Tells the observer of work that changed nothing, for its statistics.
+    #[inline]
     pub fn count(&mut self, counter: &'static str, amount: usize) {
         if amount > 0 {
             self.observer.counted(counter, amount);
@@ -135,11 +151,13 @@ impl<'a> Editor<'a> {
     }
 
     /// Fails, with the names in the cycle, once the pass has made too many steps.
+    #[inline]
     pub fn check_budget(&self) -> Result<(), Fault> {
         self.budget.check(self.pass, self.compiler.rules())
     }
 
     /// As [`Editor::step`], unless the user left the rule out or limited the number of steps.
+    #[inline]
     pub fn optional_step(
         &mut self,
         rule: RuleId,
@@ -163,7 +181,6 @@ impl<'a> Editor<'a> {
         edit: impl FnOnce(&mut Self) -> Option<()>,
     ) -> bool {
         let (first_read, first_new_block) = (self.read.len(), self.block_capacity());
-        self.observed = self.observer.wants_steps();
         self.position = Position::Before(root);
         self.change.first_new_inst = self.inst_capacity();
         self.facts.clear();
@@ -191,49 +208,65 @@ impl<'a> Editor<'a> {
 
     fn commit(&mut self, rule: RuleId, first_read: usize, first_new_block: usize) {
         self.erase_unused();
+        self.observer.fired(rule.0);
+        if self.observed {
+            self.show(rule, first_read, first_new_block);
+        }
+        self.observed = self.observer.wants_steps();
+        self.last_rule = rule;
+        self.read.truncate(first_read);
+        self.known.clear();
+        let Change { created, erased, rewrites, .. } = &mut self.change;
+        while let Some(inst) = erased.pop() {
+            self.function.unlink(inst);
+        }
+        self.budget.spend(rule, self.function);
+        for &inst in created.iter().filter(|&&inst| !self.function.is_retired(inst)) {
+            self.events.created.push(inst);
+        }
+        created.clear();
+        let first_changed = self.events.changed.len();
+        self.events.changed.extend(rewrites.iter().map(|rewrite| rewrite.site.inst));
+        rewrites.clear();
+        if self.is_canonical() {
+            for index in first_changed..self.events.changed.len() {
+                self.canonicalize(self.events.changed[index]);
+            }
+        }
+    }
+
+    /// Shows the step to the observer, without what it both created and erased.
+    fn show(&mut self, rule: RuleId, first_read: usize, first_new_block: usize) {
         let Change { created, erased, rewrites, first_new_inst, .. } = &mut self.change;
         created.retain(|&inst| !self.function.is_retired(inst));
         erased
             .extract_if(.., |inst| inst.index() >= *first_new_inst)
             .for_each(|inst| self.function.unlink(inst));
-        self.observer.fired(rule.0);
-        if self.observed {
-            let (pass, rule) = (self.pass, &self.compiler.rules().step_names()[rule.0]);
-            let (function, read, facts) = (&*self.function, &self.read[first_read..], &self.facts);
-            self.observer.step(&Step {
-                pass,
-                rule,
-                function,
-                created,
-                erased,
-                rewrites,
-                read,
-                facts,
-                first_new_block,
-            });
-        }
-        self.budget.spend(rule);
-        self.last_rule = rule;
-        self.read.truncate(first_read);
-        erased.drain(..).for_each(|inst| self.function.unlink(inst));
-        self.events.created.append(created);
-        let first_changed = self.events.changed.len();
-        self.events.changed.extend(rewrites.drain(..).map(|rewrite| rewrite.site.inst));
-        for index in first_changed..self.events.changed.len() {
-            self.canonicalize(self.events.changed[index]);
-        }
+        self.observer.step(&Step {
+            pass: self.pass,
+            rule: &self.compiler.rules().step_names()[rule.0],
+            function: self.function,
+            created,
+            erased,
+            rewrites,
+            read: &self.read[first_read..],
+            facts: &self.facts,
+            first_new_block,
+        });
     }
 
     fn erase_unused(&mut self) {
-        self.change.released.extend(
-            self.change.created.iter().filter_map(|&inst| self.function[inst].defs.first()),
-        );
+        for &inst in &self.change.created {
+            if let Some(&reg) = self.function[inst].defs.first() {
+                self.change.released.push(reg);
+            }
+        }
         while let Some(reg) = self.change.released.pop() {
-            let def = self.def(reg);
-            if self.is_retired(def) || self.uses(reg).len() > 1 {
+            let (def, uses) = (self.def(reg), self.uses(reg).len());
+            if uses > 1 || self.is_retired(def) {
                 continue;
             }
-            if self.is_dead(def) {
+            if uses == 0 && self.is_dead(def) {
                 self.erase(def);
             } else if def.index() < self.change.first_new_inst {
                 self.events.rarely_used.push(reg);
@@ -242,6 +275,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Whether the editor keeps constants on the right.
+    #[inline]
     pub fn is_canonical(&self) -> bool {
         self.compiler.canonicalizes() && self.stage < Stage::Plain
     }
@@ -255,12 +289,18 @@ impl<'a> Editor<'a> {
     }
 
     /// Erases `inst`, as a step of its own, if nothing needs it. Says whether it is gone.
+    #[inline]
     pub fn erase_if_dead(&mut self, inst: Inst) -> bool {
-        self.is_retired(inst)
-            || self.is_dead(inst) && self.step(RuleId::DEAD_CODE, inst, |e| e.finish(inst, &[]))
+        self.is_retired(inst) || self.is_dead(inst) && self.erase_dead(inst)
+    }
+
+    #[cold]
+    fn erase_dead(&mut self, inst: Inst) -> bool {
+        self.step(RuleId::DEAD_CODE, inst, |e| e.finish(inst, &[]))
     }
 
     /// Builds an instruction whose results are fresh registers.
+    #[inline]
     pub fn insert(&mut self, mut data: InstData) -> Inst {
         if self.is_canonical() && has_constant_on_left(self, &data) {
             data.opcode =
@@ -280,23 +320,20 @@ impl<'a> Editor<'a> {
     /// By the end of the step, nothing may use its results.
     pub fn erase(&mut self, inst: Inst) {
         self.function.retire(inst);
-        self.change.released.extend(self.function[inst].uses());
+        self.function[inst].uses().for_each(|reg| self.change.released.push(reg));
         self.change.erased.push(inst);
-    }
-
-    pub fn set_use(&mut self, site: Use, reg: Reg) {
-        let old = self[site.inst].reg(site.operand as usize);
-        self.function.set_use(site, reg);
-        self.change.released.push(old);
-        if site.inst.index() < self.change.first_new_inst {
-            self.change.rewrites.push(Rewrite { site, old });
-        }
     }
 
     /// Makes every use of `old` a use of `new`.
     pub fn replace(&mut self, old: Reg, new: Reg) {
-        while let Some(&site) = self.uses(old).last().filter(|_| old != new) {
-            self.set_use(site, new);
+        if old == new || self.uses(old).is_empty() {
+            return;
+        }
+        self.change.released.push(old);
+        for &site in self.function.replace_uses(old, new) {
+            if site.inst.index() < self.change.first_new_inst {
+                self.change.rewrites.push(Rewrite { site, old });
+            }
         }
     }
 
@@ -357,12 +394,14 @@ impl<'a> Editor<'a> {
     }
 
     /// Whether two operands surely have the same value.
+    #[inline]
     pub fn same(&self, a: &Operand, b: &Operand) -> bool {
-        a == b
-            || a.as_reg().zip(b.as_reg()).is_some_and(|(a, b)| {
-                self.ty(a) == self.ty(b)
-                    && self.constant(a).is_some_and(|bits| self.constant(b) == Some(bits))
-            })
+        a.as_reg().zip(b.as_reg()).map_or_else(|| a == b, |(a, b)| self.are_equal(a, b))
+    }
+
+    /// Whether the observer is shown the step under way, and so needs its facts.
+    pub fn is_observed(&self) -> bool {
+        self.observed
     }
 
     pub fn rely_on(&mut self, fact: impl FnOnce() -> Fact) {
@@ -371,18 +410,31 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// For a search that holds on to instructions while it notes what it looks at.
+    #[inline]
+    pub fn function_and_reads(&mut self) -> (&Function, &mut Vec<Inst>) {
+        (self.function, &mut self.read)
+    }
+
     pub fn reads(&self) -> &[Inst] {
         &self.read
     }
 
+    #[inline]
     pub fn forget_reads(&mut self) {
         self.read.clear();
+        self.known.clear();
     }
 }
 
 /// Whether canonical form wants the first two operands of `data` exchanged.
+#[inline]
 pub(crate) fn has_constant_on_left(function: &Function, data: &InstData) -> bool {
-    data.op().is_some_and(|op| op.commuted().is_some())
-        && function.constant(data.reg(0)).is_some()
-        && function.constant(data.reg(1)).is_none()
+    let (Some(op), [Operand::Reg(left), Operand::Reg(right), ..]) = (data.op(), &data.operands[..])
+    else {
+        return false;
+    };
+    function.constant(*left).is_some()
+        && function.constant(*right).is_none()
+        && op.commuted().is_some()
 }

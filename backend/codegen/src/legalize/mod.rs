@@ -55,6 +55,7 @@ pub(crate) const STEPS: &[&[Native]] = &[
 ];
 
 impl Editor<'_> {
+    #[inline]
     pub(crate) fn query(&self, inst: Inst) -> Query<'_> {
         Query { function: self, data: &self[inst] }
     }
@@ -64,6 +65,7 @@ impl Editor<'_> {
     }
 }
 
+#[inline]
 fn is_artifact(data: &InstData) -> bool {
     use Shape::{Bitcast, Extend, Merge, Truncate, Unmerge};
     match data.opcode {
@@ -133,7 +135,7 @@ pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
 
 /// Legalizes `pending`, and all that comes of it.
 pub(crate) fn settle(e: &mut Editor<'_>, mut pending: Vec<Inst>) -> Result<(), Fault> {
-    let (mut artifacts, mut insts) = (Worklist::default(), Worklist::default());
+    let (mut artifacts, mut insts) = (Worklist::new(e), Worklist::new(e));
     let mut may_wait = true;
     while !pending.is_empty() {
         for inst in pending.drain(..).rev() {

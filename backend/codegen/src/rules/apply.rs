@@ -15,19 +15,23 @@ use smallvec::SmallVec;
 
 /// Rewrites `root` by `rule`, inside a step that the caller has opened.
 pub(super) fn apply(rule: &Rule, e: &mut Editor<'_>, root: Inst) -> Option<()> {
-    Match::each(rule, e, root, |matched, e| {
+    let mut scratch = e.scratch.take().unwrap_or_default();
+    let done = Match::each(rule, &mut scratch, e, root, |matched, e| {
         let done = Replacement { matched, root, built: SmallVec::new() }.install(e);
         if done.is_none() {
             e.discard();
         }
         done
-    })
+    });
+    e.scratch = Some(scratch);
+    done
 }
 
 struct Replacement<'m> {
     matched: &'m Match<'m>,
     root: Inst,
-    built: SmallVec<[(NodeId, Regs); 4]>,
+    /// The first result, if there is one, of each node that has been built.
+    built: SmallVec<[(NodeId, Option<Reg>); 4]>,
 }
 
 impl Replacement<'_> {
@@ -36,12 +40,12 @@ impl Replacement<'_> {
         e.position = Position::Before(self.root);
         self.move_accesses(e)?;
         let mut results = Regs::new();
-        for (&old, &node) in e[self.root].defs.clone().iter().zip(&rule.results) {
-            let new = self.register(e, node, e.ty(old))?;
-            results.push(Some(new).filter(|&new| e.ty(new) == e.ty(old))?);
+        for (index, &node) in rule.results.iter().enumerate().take(e[self.root].defs.len()) {
+            let ty = e.ty(e[self.root].defs[index]);
+            results.push(self.register(e, node, ty).filter(|&new| e.ty(new) == ty)?);
         }
         if results.is_empty() {
-            self.results(e, rule.results[0], INTEGER)?;
+            self.built(e, rule.results[0], INTEGER)?;
         }
         let must_be_legal = rule.phase == Phase::CombinePlain
             || rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
@@ -69,7 +73,7 @@ impl Replacement<'_> {
                     return None;
                 }
                 e.position = Position::Before(old);
-                self.results(e, node, INTEGER)?;
+                self.built(e, node, INTEGER)?;
             }
         }
         e.position = Position::Before(self.root);
@@ -78,38 +82,41 @@ impl Replacement<'_> {
 
     /// `like` says what kind of value a constant, a load or a merge should be; anything else has a
     /// kind of its own.
+    #[inline]
     fn register(&mut self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Reg> {
         let rule = self.matched.rule;
         match rule[node].kind {
-            ref kind if kind.is_constant() => {
-                let bits = self.matched.value(node)?;
-                Some(e.build(Opcode::Constant, resized(like, bits.width()), [bits.into()]))
-            }
-            NodeKind::Inst(_) if node > rule.root => Some(self.results(e, node, like)?[0]),
+            ref kind if kind.is_constant() => self.constant(e, node, like),
+            NodeKind::Inst(_) if node > rule.root => self.built(e, node, like)?,
             NodeKind::Result(inst, index) if inst > rule.root => {
-                Some(self.results(e, inst, INTEGER)?[index])
+                self.built(e, inst, INTEGER)?.map(|first| e[e.def(first)].defs[index])
             }
-            _ => self.matched.operand(e, node)?.as_reg(),
+            _ => self.matched.reg(e, node),
         }
     }
 
-    fn results(&mut self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Regs> {
-        if let Some((_, results)) = self.built.iter().find(|(built, _)| *built == node) {
-            return Some(results.clone());
-        }
-        let results = self.build(e, self.matched.rule[node].kind.as_inst()?, like)?;
-        self.built.push((node, results.clone()));
-        Some(results)
+    fn constant(&self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Reg> {
+        let bits = self.matched.value(node)?;
+        Some(e.typed_bits(resized(like, bits.width()), bits))
     }
 
-    fn build(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Regs> {
-        let operands = self.operands(e, inst, like)?;
-        let mut data = InstData { flags: inst.flags, ..InstData::new(inst.opcode, &[], operands) };
+    /// Builds a node once. Gives its first result, if it has one.
+    fn built(&mut self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Option<Reg>> {
+        if let Some(&(_, first)) = self.built.iter().find(|(built, _)| *built == node) {
+            return Some(first);
+        }
+        let first = self.build(e, self.matched.rule[node].kind.as_inst()?, like)?;
+        self.built.push((node, first));
+        Some(first)
+    }
+
+    fn build(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Option<Reg>> {
+        let mut data = InstData::new(inst.opcode, &[], []);
+        data.flags = inst.flags;
+        self.operands(e, inst, like, &mut data.operands)?;
         if let Some(predicate) = inst.predicate {
-            data.opcode = Op::ICmp(
-                *Predicate::ALL.get(self.matched.value(predicate)?.saturating_u32() as usize)?,
-            )
-            .into();
+            let index = self.matched.value(predicate)?.saturating_u32();
+            data.opcode = Op::ICmp(*Predicate::ALL.get(index as usize)?).into();
         }
         if let Some(op) =
             data.op().filter(|op| matches!(op.shape(), Shape::Extend | Shape::Truncate))
@@ -117,7 +124,7 @@ impl Replacement<'_> {
             let Some(adapted) =
                 adapt_resize(op, e.width(data.reg(0)), self.matched.width_of(inst.results[0])?)
             else {
-                return Some(Regs::from_slice(&[data.reg(0)]));
+                return Some(Some(data.reg(0)));
             };
             (data.opcode, data.flags) = (adapted.into(), data.flags & adapted.allowed_flags());
         }
@@ -132,37 +139,51 @@ impl Replacement<'_> {
             })?;
             data.access = Some(Access { bytes: bits.div_ceil(8), ..access });
         }
-        let results = Regs::from_slice(&data.defs);
-        mir::check_operands(e, &data).ok()?;
+        mir::operands_fit(e, &data).then_some(())?;
+        let first = data.defs.first().copied();
         e.insert(data);
-        Some(results)
+        Some(first)
     }
 
-    /// Constants come last, since one beside a pointer or a float is one too.
-    fn operands(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Operands> {
-        let rule = self.matched.rule;
-        let mut operands: SmallVec<[Option<Operand>; 4]> = SmallVec::new();
+    /// Constants in registers come last, since one beside a pointer or a float is one too.
+    fn operands(
+        &mut self,
+        e: &mut Editor<'_>,
+        inst: &InstNode,
+        like: Type,
+        operands: &mut Operands,
+    ) -> Option<()> {
+        let (rule, mut has_constants) = (self.matched.rule, false);
         for (index, &node) in inst.operands.iter().enumerate() {
             operands.push(match rule[node].kind {
-                NodeKind::Place => Some(self.matched.operand(e, node)?),
-                _ if is_immediate(inst, index) => Some(self.matched.value(node)?.into()),
-                ref kind if kind.is_constant() => None,
-                _ => {
-                    Some(self.register(e, node, operand_kind(e, inst.opcode, index, like))?.into())
+                NodeKind::Place => self.matched.place(e, node)?.clone(),
+                ref kind if kind.is_constant() => {
+                    has_constants |= !is_immediate(inst, index);
+                    self.matched.value(node)?.into()
                 }
+                NodeKind::Value => self.matched.reg(e, node)?.into(),
+                _ => self.register(e, node, operand_kind(e, inst.opcode, index, like))?.into(),
             });
         }
-        let types = operands.iter().flatten().filter_map(Operand::as_reg).map(|reg| e.ty(reg));
-        let beside = types.into_iter().find(|ty| !matches!(ty, Type::Scalar(_)));
-        let complete = |(index, operand): (usize, Option<Operand>)| {
-            let kind = match (inst.opcode, index, beside) {
-                (Opcode::Op(Op::ICmp(_)), _, Some(kind))
-                | (Opcode::Op(Op::Select), 1 | 2, Some(kind)) => kind,
-                _ => operand_kind(e, inst.opcode, index, like),
-            };
-            operand.or_else(|| Some(self.register(e, inst.operands[index], kind)?.into()))
+        if has_constants {
+            put_in_registers(e, inst, like, operands);
+        }
+        Some(())
+    }
+}
+
+/// Builds each constant among `operands` that `inst` does not take as an immediate.
+fn put_in_registers(e: &mut Editor<'_>, inst: &InstNode, like: Type, operands: &mut [Operand]) {
+    let mut types = operands.iter().filter_map(Operand::as_reg).map(|reg| e.ty(reg));
+    let beside = types.find(|ty| !matches!(ty, Type::Scalar(_)));
+    for (index, operand) in operands.iter_mut().enumerate() {
+        let Some(bits) = operand.as_imm().filter(|_| !is_immediate(inst, index)) else { continue };
+        let kind = match (inst.opcode, index, beside) {
+            (Opcode::Op(Op::ICmp(_)), _, Some(kind))
+            | (Opcode::Op(Op::Select), 1 | 2, Some(kind)) => kind,
+            _ => operand_kind(e, inst.opcode, index, like),
         };
-        operands.into_iter().enumerate().map(complete).collect()
+        *operand = e.typed_bits(resized(kind, bits.width()), bits.clone()).into();
     }
 }
 

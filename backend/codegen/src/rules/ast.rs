@@ -173,6 +173,7 @@ pub enum Guard {
 
 impl Index<NodeId> for Rule {
     type Output = Node;
+    #[inline]
     fn index(&self, node: NodeId) -> &Node {
         &self.nodes[node]
     }
@@ -180,6 +181,7 @@ impl Index<NodeId> for Rule {
 
 impl NodeKind {
     /// Whether it is a symbolic or a computed constant.
+    #[inline]
     pub fn is_constant(&self) -> bool {
         !matches!(
             self,
@@ -187,6 +189,7 @@ impl NodeKind {
         )
     }
 
+    #[inline]
     pub fn as_inst(&self) -> Option<&InstNode> {
         if let NodeKind::Inst(inst) = self { Some(inst) } else { None }
     }
@@ -211,6 +214,12 @@ impl Rule {
             }
         }
         seen
+    }
+
+    /// The node that `node` is a result of, and which result. Any other node is its own first.
+    #[inline]
+    pub(super) fn result_of(&self, node: NodeId) -> (NodeId, usize) {
+        if let NodeKind::Result(inst, index) = self[node].kind { (inst, index) } else { (node, 0) }
     }
 
     pub fn root_inst(&self) -> &InstNode {

@@ -2,7 +2,7 @@
 
 use super::{MAX_RULE_WIDTH, Magic, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use lockstep_ir::semantics::{Format, Val, compare, evaluate};
-use lockstep_ir::{Bits, Domain, Flags, Op, Shape};
+use lockstep_ir::{Binary, Bits, Domain, Flags, Op, Shape};
 use smallvec::SmallVec;
 
 /// What a match, or a prover, has chosen for a rule's unknowns.
@@ -17,6 +17,7 @@ pub trait Bindings<D: Domain> {
 
 impl Rule {
     /// `None` if it is not known, or is not a width that a value can have.
+    #[inline]
     pub fn width<D: Domain>(
         &self,
         d: &D,
@@ -55,6 +56,9 @@ impl Rule {
                 &compare(d, *predicate, &value(operands[0])?, &value(operands[1])?),
                 width()?,
             ),
+            NodeKind::Fold(op, operands) if let Some(primitive) = primitive(*op) => {
+                d.binary(primitive, &value(operands[0])?, &value(operands[1])?)
+            }
             NodeKind::Fold(op, operands) => {
                 let operands: Option<SmallVec<[_; 3]>> =
                     operands.iter().map(|&n| Some(Val::defined(d, value(n)?))).collect();
@@ -94,6 +98,20 @@ impl Rule {
             }
         })
     }
+}
+
+/// The primitive that gives the bits of `op`, for the operators that most guards are made of.
+fn primitive(op: Op) -> Option<Binary> {
+    Some(match op {
+        Op::Add => Binary::Add,
+        Op::Sub => Binary::Sub,
+        Op::And => Binary::And,
+        Op::Or => Binary::Or,
+        Op::Xor => Binary::Xor,
+        Op::Shl => Binary::Shl,
+        Op::LShr => Binary::LShr,
+        _ => return None,
+    })
 }
 
 fn formats_exist(shape: Shape, from: u32, to: u32) -> bool {

@@ -4,13 +4,14 @@
 use super::apply::apply;
 use super::signature::opcode_named;
 use super::traits::{self, Traits};
-use super::{Phase, RuleId, RuleSet};
+use super::{Native, Phase, Rule, RuleId, RuleSet};
 use crate::Target;
 use crate::editor::Editor;
 use lockstep_ir::Op;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{Function, Inst, InstData, Isa, Opcode};
 use lockstep_ir::vector::VectorOp;
+use std::sync::{Arc, OnceLock};
 
 /// A list of steps that some pass consults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,53 +91,88 @@ pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterato
     })
 }
 
-#[derive(Clone, Copy)]
 struct Candidate {
-    id: RuleId,
     needs: Traits,
+    id: RuleId,
+    step: Step,
 }
 
-pub(super) struct Index {
-    /// By key, then by table.
-    candidates: Vec<[Vec<Candidate>; TABLES]>,
+enum Step {
+    Native(&'static Native),
+    Rule(Arc<Rule>),
+}
+
+/// One target's steps. Each part is filled in when it is first consulted.
+pub(crate) struct Index {
+    target: &'static Target,
+    tables: [OnceLock<Contents>; TABLES],
+}
+
+/// One table's steps.
+struct Contents {
+    /// A key and a place in [`RuleSet::natives`], for each root of each.
+    natives: Vec<(usize, usize)>,
+    /// A key, a place in [`RuleSet::groups`] and its first rule, for each root of each.
+    groups: Vec<(usize, usize, RuleId)>,
+    by_key: Vec<OnceLock<Box<[Candidate]>>>,
 }
 
 impl Index {
-    pub fn new(set: &RuleSet, target: &'static Target) -> Index {
-        let isa = target.isa();
-        let mut candidates: Vec<[Vec<Candidate>; TABLES]> =
-            vec![Default::default(); KEYS + isa.instrs.len()];
+    pub(super) fn new(target: &'static Target) -> Index {
+        Index { target, tables: Default::default() }
+    }
+
+    #[inline]
+    fn candidates(&self, set: &RuleSet, table: Table, key: usize) -> &[Candidate] {
+        let contents =
+            self.tables[table as usize].get_or_init(|| Contents::new(set, self.target, table));
+        contents.by_key[key].get_or_init(|| contents.rooted_at(set, self.target.isa(), key))
+    }
+}
+
+impl Contents {
+    fn new(set: &RuleSet, target: &'static Target, table: Table) -> Contents {
+        let (isa, mut natives, mut groups) = (target.isa(), Vec::new(), Vec::new());
         let applies = |family: Option<&str>| family.is_none_or(|family| family == target.family());
-        let first_rule = set.names.len() - set.rules.len();
-        for (number, rule) in set.rules.iter().enumerate().filter(|(_, rule)| applies(rule.family))
-        {
-            let candidate =
-                Candidate { id: RuleId(first_rule + number), needs: traits::needed_by(isa, rule) };
-            tables(rule.phase).iter().for_each(|&table| {
-                candidates[key(isa, rule.root_inst().opcode)][table as usize].push(candidate)
-            });
-        }
-        for (number, (native, _)) in
-            set.natives.iter().enumerate().filter(|(_, (_, family))| applies(*family))
-        {
-            let candidate = Candidate { id: RuleId(RuleId::NAMES.len() + number), needs: 0 };
-            for key in keys_named(isa, native.roots) {
-                native
-                    .tables
-                    .iter()
-                    .for_each(|&table| candidates[key][table as usize].push(candidate));
+        for (place, &(native, family)) in set.natives.iter().enumerate() {
+            if native.tables.contains(&table) && applies(family) {
+                natives.extend(keys_named(isa, native.roots).map(|key| (key, place)));
             }
         }
-        // The user's rules, then the steps in Rust, then the built-in rules.
-        let rank = |candidate: &Candidate| {
-            candidate
-                .id
-                .0
-                .checked_sub(first_rule)
-                .map_or(1, |rule| 2 * u8::from(set.rules[rule].builtin))
-        };
-        candidates.iter_mut().flatten().for_each(|list| list.sort_by_key(rank));
-        Index { candidates }
+        let mut first = RuleId(RuleId::NAMES.len() + set.natives.len());
+        for (place, group) in set.groups.iter().enumerate() {
+            let section = group.section;
+            if tables(section.phase).contains(&table) && applies(section.target.map(Target::family))
+            {
+                groups.extend(group.roots().into_iter().map(|root| (key(isa, root), place, first)));
+            }
+            first.0 += group.count;
+        }
+        let by_key = (0..KEYS + isa.instrs.len()).map(|_| OnceLock::new()).collect();
+        Contents { natives, groups, by_key }
+    }
+
+    /// The user's rules, then the steps in Rust, then the built-in rules.
+    fn rooted_at(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Candidate]> {
+        let mut candidates = Vec::new();
+        for &(_, place) in self.natives.iter().filter(|(key, _)| *key == wanted) {
+            let (id, step) =
+                (RuleId(RuleId::NAMES.len() + place), Step::Native(set.natives[place].0));
+            candidates.push(Candidate { needs: 0, id, step });
+        }
+        let mut groups: Vec<_> = self.groups.iter().filter(|(key, ..)| *key == wanted).collect();
+        groups.dedup();
+        for &(_, place, first) in groups {
+            for (id, rule) in (first.0..).map(RuleId).zip(set.groups[place].rules()) {
+                if key(isa, rule.root_inst().opcode) == wanted {
+                    let (needs, step) = (traits::needed_by(isa, rule), Step::Rule(rule.clone()));
+                    candidates.push(Candidate { needs, id, step });
+                }
+            }
+        }
+        candidates
+            .sort_by_key(|candidate| !matches!(&candidate.step, Step::Rule(rule) if !rule.builtin));
+        candidates.into()
     }
 }
 
@@ -155,6 +191,7 @@ fn tables(phase: Phase) -> &'static [Table] {
 
 impl Editor<'_> {
     /// Makes the first step of `table` that applies to `root`, among those that the user allows.
+    #[inline]
     pub(crate) fn rewrite(&mut self, table: Table, root: Inst) -> bool {
         self.try_steps(table, root, true, true)
     }
@@ -166,29 +203,37 @@ impl Editor<'_> {
                 && self.try_steps(table, root, false, false)
     }
 
+    #[inline]
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
-        let compiler = self.compiler;
-        let set = compiler.rules();
-        let candidates =
-            &set.index(self.target).candidates[key_of(self, &self[root])][table as usize];
-        if candidates.is_empty() {
-            return false;
-        }
-        let traits = traits::of(self, &self[root]);
-        candidates
-            .iter()
-            .filter(|c| c.needs & !traits == 0 && compiler.is_enabled(c.id) == enabled)
-            .any(|&Candidate { id, .. }| {
-                let number = id.0 - RuleId::NAMES.len();
-                let edit = |e: &mut Editor<'_>| match set.natives.get(number) {
-                    Some((native, _)) => (native.run)(e, root),
-                    None => apply(&set.rules[number - set.natives.len()], e, root),
-                };
-                if optional {
-                    self.optional_step(id, root, edit)
+        let (compiler, key) = (self.compiler, key_of(self, &self[root]));
+        let candidates = compiler.index.candidates(compiler.rules(), table, key);
+        !candidates.is_empty() && self.try_each(candidates, root, enabled, optional)
+    }
+
+    fn try_each(
+        &mut self,
+        candidates: &[Candidate],
+        root: Inst,
+        enabled: bool,
+        optional: bool,
+    ) -> bool {
+        let is_unconditional = matches!(candidates, [only] if only.needs == 0);
+        let missing = if is_unconditional { 0 } else { !traits::of(self, &self[root]) };
+        for Candidate { id, step, .. } in candidates.iter().filter(|it| it.needs & missing == 0) {
+            let edit = |e: &mut Editor<'_>| match step {
+                Step::Native(native) => (native.run)(e, root),
+                Step::Rule(rule) => apply(rule, e, root),
+            };
+            if self.compiler.is_enabled(*id) == enabled
+                && if optional {
+                    self.optional_step(*id, root, edit)
                 } else {
-                    self.step(id, root, edit)
+                    self.step(*id, root, edit)
                 }
-            })
+            {
+                return true;
+            }
+        }
+        false
     }
 }

@@ -1,11 +1,10 @@
-//! Reads rule files, and derives the rules that a target's table implies.
+//! Reads rule files.
 
 use super::elaborate::{Definitions, Draft};
-use super::syntax::{self, Item, Span};
+use super::syntax::{self, Item, RuleText, Span};
 use super::{Phase, Rule, validate};
-use crate::{Target, combine, legalize};
+use crate::Target;
 use lockstep_ir::Diagnostic;
-use lockstep_ir::mir::{Instr, OperandKind};
 use std::sync::{Arc, LazyLock};
 
 const SECTIONS: [(&str, Phase); 8] = [
@@ -20,112 +19,146 @@ const SECTIONS: [(&str, Phase); 8] = [
 ];
 
 static PRELUDE: LazyLock<Definitions<'static>> = LazyLock::new(|| {
-    let items = syntax::parse(include_str!("prelude.rules")).expect("the prelude is well-formed");
-    items
-        .into_iter()
-        .filter_map(|item| {
-            if let Item::Definition(name, body) = item { Some((name, (body, true))) } else { None }
-        })
-        .collect()
+    let (text, mut definitions) = (include_str!("prelude.rules"), Definitions::default());
+    define(&mut definitions, text, 0..text.len(), true).expect("the prelude is well-formed");
+    definitions
 });
 
-/// A target's own rules come first, so that they can override the shared ones.
-pub(super) fn builtin() -> Vec<Rule> {
-    let read = |path: &str, text: &str| {
-        file(path, text, true).unwrap_or_else(|error| panic!("{}", error.render(path, text)))
-    };
-    let mut rules = Vec::new();
-    for target in Target::families() {
-        rules.extend(read(&format!("{}/derived", target.family()), &derived(target)));
-        rules.extend(target.rule_files.iter().flat_map(|(path, text)| read(path, text)));
+fn define<'t>(
+    definitions: &mut Definitions<'t>,
+    text: &'t str,
+    span: Span,
+    in_prelude: bool,
+) -> Result<(), Diagnostic> {
+    for item in syntax::parse(text, span)? {
+        if let Item::Definition(name, definition) = item {
+            definitions.insert(name, (Arc::new(definition), in_prelude));
+        }
     }
-    rules.extend(
-        legalize::RULE_FILES
-            .iter()
-            .chain(combine::RULE_FILES)
-            .flat_map(|(path, text)| read(path, text)),
-    );
-    rules
+    Ok(())
 }
 
-/// One rule for each pair of a register form and an immediate form.
-fn derived(target: &Target) -> String {
-    let rule = |instr: &Instr| {
-        let operand = |(index, kind): (usize, &OperandKind)| {
-            let constant =
-                index == 1 || matches!(kind, OperandKind::Imm(..) | OperandKind::Named(_));
-            format!("{}{index}", if constant { "C" } else { "x" })
-        };
-        let operands =
-            instr.operands.iter().enumerate().map(operand).collect::<Vec<_>>().join(", ");
-        let (family, from, to) = (target.family(), instr.name, instr.immediate_form?);
-        Some(format!(
-            "{family}-{}-immediate: {from}({operands}) => {to}({operands})\n",
-            from.to_lowercase()
-        ))
-    };
-    format!(
-        "[select {}]\n{}",
-        target.family(),
-        target.isa().instrs.iter().filter_map(rule).collect::<String>()
-    )
+/// The prelude's definitions, and those at `spans`.
+pub(super) fn definitions<'t>(
+    text: &'t str,
+    spans: &[Span],
+) -> Result<Definitions<'t>, Diagnostic> {
+    let mut definitions: Definitions<'t> = PRELUDE.clone();
+    spans.iter().try_for_each(|span| define(&mut definitions, text, span.clone(), false))?;
+    Ok(definitions)
 }
 
 pub(super) fn file(path: &str, text: &str, builtin: bool) -> Result<Vec<Rule>, Diagnostic> {
-    let file: Arc<str> = path.into();
-    let mut definitions: Definitions<'_> = PRELUDE.clone();
-    let (mut phase, mut target) = (Phase::Combine, None);
+    let mut reader = Reader { path: path.into(), builtin, section: Section::default() };
+    let mut definitions = definitions(text, &[])?;
     let (mut line, mut counted) = (1, 0);
     let mut rules = Vec::new();
-    for item in syntax::parse(text)? {
+    for item in syntax::parse(text, 0..text.len())? {
         match item {
-            Item::Section(words) => (phase, target) = section(&words)?,
+            Item::Section(words) => reader.section = Section::named(&words)?,
             Item::Definition(name, definition) => {
-                drop(definitions.insert(name, (definition, false)))
+                definitions.insert(name, (Arc::new(definition), false));
             }
             Item::Rule(parsed) => {
                 line += text[std::mem::replace(&mut counted, parsed.span.start)..parsed.span.start]
                     .matches('\n')
                     .count();
-                let draft = Draft::new(&parsed, &definitions, target.map(Target::isa))?;
-                let heading = Rule {
-                    name: parsed.name,
-                    phase,
-                    family: target.map(Target::family),
-                    file: file.clone(),
-                    line,
-                    span: parsed.span,
-                    builtin,
-                    nodes: Vec::new(),
-                    widths: Vec::new(),
-                    root: 0,
-                    guards: Vec::new(),
-                    results: Vec::new(),
-                };
-                rules.push(validate::finish(draft, heading)?);
+                rules.push(reader.rule(parsed, line, &definitions)?);
             }
         }
     }
     Ok(rules)
 }
 
-fn section(words: &[(&str, Span)]) -> Result<(Phase, Option<&'static Target>), Diagnostic> {
-    let unknown = |(word, span): &(&str, Span), choices: Vec<&str>| {
-        Diagnostic::new(
-            span.clone(),
-            format!("expected one of {}, found `{word}`", choices.join(", ")),
-        )
-    };
-    let phase = SECTIONS.iter().find(|(name, _)| *name == words[0].0);
-    let phase = phase
-        .ok_or_else(|| unknown(&words[0], SECTIONS.iter().map(|(name, _)| *name).collect()))?
-        .1;
-    match &words[1..] {
-        [] => Ok((phase, None)),
-        [word] => match Target::families().find(|target| target.family() == word.0) {
-            None => Err(unknown(word, Target::families().map(Target::family).collect())),
-            target => Ok((phase, target)),
-        },
-        [_, (_, span), ..] => Err(Diagnostic::new(span.clone(), "expected `]`")),
+/// Where the rules being read stand.
+pub(super) struct Reader {
+    pub path: Arc<str>,
+    pub builtin: bool,
+    pub section: Section,
+}
+
+impl Reader {
+    /// The rules at `span`, which starts on `line`.
+    pub fn item<'t>(
+        &self,
+        text: &'t str,
+        span: Span,
+        line: usize,
+        definitions: &Definitions<'t>,
+    ) -> Result<Vec<Rule>, Diagnostic> {
+        let rule = |item| match item {
+            Item::Rule(parsed) => Some(self.rule(parsed, line, definitions)),
+            _ => None,
+        };
+        syntax::parse(text, span)?.into_iter().filter_map(rule).collect()
+    }
+
+    fn rule<'t>(
+        &self,
+        parsed: RuleText<'t>,
+        line: usize,
+        definitions: &Definitions<'t>,
+    ) -> Result<Rule, Diagnostic> {
+        let Section { phase, target } = self.section;
+        let draft = Draft::new(&parsed, definitions, target.map(Target::isa))?;
+        let heading = Rule {
+            name: parsed.name,
+            phase,
+            family: target.map(Target::family),
+            file: self.path.clone(),
+            line,
+            span: parsed.span,
+            builtin: self.builtin,
+            nodes: Vec::new(),
+            widths: Vec::new(),
+            root: 0,
+            guards: Vec::new(),
+            results: Vec::new(),
+        };
+        validate::finish(draft, heading)
+    }
+}
+
+/// What a header says of the rules below it.
+#[derive(Clone, Copy)]
+pub(super) struct Section {
+    pub phase: Phase,
+    /// The first of the family that they are for.
+    pub target: Option<&'static Target>,
+}
+
+impl Default for Section {
+    fn default() -> Section {
+        Section { phase: Phase::Combine, target: None }
+    }
+}
+
+impl Section {
+    pub fn parse(text: &str, span: Span) -> Result<Section, Diagnostic> {
+        match &syntax::parse(text, span.clone())?[..] {
+            [Item::Section(words)] => Section::named(words),
+            _ => Err(Diagnostic::new(span, "expected a section's header")),
+        }
+    }
+
+    fn named(words: &[(&str, Span)]) -> Result<Section, Diagnostic> {
+        let unknown = |(word, span): &(&str, Span), choices: Vec<&str>| {
+            Diagnostic::new(
+                span.clone(),
+                format!("expected one of {}, found `{word}`", choices.join(", ")),
+            )
+        };
+        let phase = SECTIONS.iter().find(|(name, _)| *name == words[0].0);
+        let phase = phase
+            .ok_or_else(|| unknown(&words[0], SECTIONS.iter().map(|(name, _)| *name).collect()))?
+            .1;
+        match &words[1..] {
+            [] => Ok(Section { phase, target: None }),
+            [word] => match Target::families().find(|target| target.family() == word.0) {
+                None => Err(unknown(word, Target::families().map(Target::family).collect())),
+                target => Ok(Section { phase, target }),
+            },
+            [_, (_, span), ..] => Err(Diagnostic::new(span.clone(), "expected `]`")),
+        }
     }
 }

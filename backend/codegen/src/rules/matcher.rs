@@ -3,29 +3,56 @@
 //! Each commutative instruction in a pattern is a choice of two operand orders. The choices are
 //! the digits of a counter, so every combination is tried, guards included, with no recursion.
 
-use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
+use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource, key};
 use crate::editor::Editor;
-use lockstep_ir::mir::{Inst, Opcode, Operand, Reg, Stage};
+use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Reg, Stage};
 use lockstep_ir::{Bits, Concrete, Op};
-use smallvec::{SmallVec, smallvec};
+
+/// What a node of the pattern met. It is plain data, so that a match costs little to start and to
+/// give up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Met {
+    Nothing,
+    Inst(Inst),
+    Reg(Reg),
+    /// A constant that fits a word. Its width is the node's.
+    Word(u64),
+    /// Any other constant, by its index in [`Match::wide`].
+    Wide(usize),
+    /// This operand of an instruction.
+    Place(Inst, u32),
+}
 
 pub(super) struct Match<'r> {
     pub rule: &'r Rule,
-    /// What each node of the pattern met. A constant is held as an immediate.
-    operands: SmallVec<[Option<Operand>; 12]>,
-    insts: SmallVec<[Option<Inst>; 12]>,
+    /// By node.
+    met: &'r mut [Met],
+    wide: Vec<Bits>,
     /// Zero while unknown.
-    widths: SmallVec<[u32; 8]>,
+    widths: &'r mut [u32],
     /// Bit n: whether the nth commutative instruction met has its operands exchanged.
     swaps: u32,
     choices: u32,
 }
 
+/// Room for one match at a time.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    met: Vec<Met>,
+    widths: Vec<u32>,
+}
+
 impl Bindings<Concrete> for Match<'_> {
+    #[inline]
     fn constant(&self, node: NodeId) -> Option<Bits> {
-        self.operands.get(node)?.as_ref()?.as_imm().cloned()
+        match *self.met.get(node)? {
+            Met::Word(word) => Some(Bits::new(self.widths[self.rule[node].width], word)),
+            Met::Wide(index) => Some(self.wide[index].clone()),
+            _ => None,
+        }
     }
 
+    #[inline]
     fn width(&self, width: WidthId) -> Option<u32> {
         Some(self.widths[width])
     }
@@ -39,22 +66,20 @@ impl<'r> Match<'r> {
     /// Calls `apply` on each way that the rule matches `root`, until one gives `Some`.
     pub fn each(
         rule: &'r Rule,
+        scratch: &'r mut Scratch,
         e: &mut Editor<'_>,
         root: Inst,
         apply: impl Fn(&Match<'r>, &mut Editor<'_>) -> Option<()>,
     ) -> Option<()> {
-        let count = rule.root + 1;
-        let widths = smallvec![0; rule.widths.len()];
-        let mut state = Match {
-            rule,
-            operands: smallvec![None; count],
-            insts: smallvec![None; count],
-            widths,
-            swaps: 0,
-            choices: 0,
-        };
+        let Scratch { met, widths } = scratch;
+        met.clear();
+        met.resize(rule.root + 1, Met::Nothing);
+        widths.clear();
+        widths.resize(rule.widths.len(), 0);
+        let mut state = Match { rule, met, wide: Vec::new(), widths, swaps: 0, choices: 0 };
         loop {
-            if state.inst(e, rule.root, root).is_some()
+            let (function, read) = e.function_and_reads();
+            if state.inst(function, read, rule.root, root).is_some()
                 && state.settle(e).is_some()
                 && apply(&state, e).is_some()
             {
@@ -64,34 +89,50 @@ impl<'r> Match<'r> {
                 (0..state.choices).rev().find(|choice| state.swaps >> choice & 1 == 0)?;
             state.swaps = state.swaps & ((1 << last_unswapped) - 1) | 1 << last_unswapped;
             state.choices = 0;
-            state.operands.fill(None);
-            state.insts.fill(None);
+            state.met.fill(Met::Nothing);
             state.widths.fill(0);
         }
     }
 
+    #[inline]
     pub fn value(&self, node: NodeId) -> Option<Bits> {
-        self.rule.evaluate(&Concrete, self, node)
+        match self.rule[node].kind {
+            NodeKind::Constant => self.constant(node),
+            _ => self.rule.evaluate(&Concrete, self, node),
+        }
     }
 
+    #[inline]
     pub fn width_of(&self, width: WidthId) -> Option<u32> {
         self.rule.width(&Concrete, self, width)
     }
 
-    /// What a node of the pattern, or a result of one, stands for.
-    pub fn operand(&self, e: &Editor<'_>, node: NodeId) -> Option<Operand> {
-        match self.rule[node].kind {
-            NodeKind::Inst(_) => Some(e[(*self.insts.get(node)?)?].defs[0].into()),
-            NodeKind::Result(inst, index) => Some(e[(*self.insts.get(inst)?)?].defs[index].into()),
-            _ => self.operands.get(node)?.clone(),
+    /// The register that a node of the pattern, or a result of one, stands for.
+    #[inline]
+    pub fn reg(&self, function: &Function, node: NodeId) -> Option<Reg> {
+        let (node, index) = self.rule.result_of(node);
+        match *self.met.get(node)? {
+            Met::Reg(reg) => Some(reg),
+            Met::Inst(inst) => Some(function[inst].defs[index]),
+            _ => None,
         }
     }
 
-    /// The load or store that the pattern met.
-    pub fn access(&self, e: &Editor<'_>) -> Option<Inst> {
-        self.insts.iter().flatten().copied().find(|&inst| e[inst].access.is_some())
+    /// The block, slot or symbol that a node of the pattern stands for.
+    pub fn place<'f>(&self, function: &'f Function, node: NodeId) -> Option<&'f Operand> {
+        let Met::Place(inst, index) = *self.met.get(node)? else { return None };
+        Some(&function[inst].operands[index as usize])
     }
 
+    /// The load or store that the pattern met.
+    pub fn access(&self, function: &Function) -> Option<Inst> {
+        self.met.iter().find_map(|met| match *met {
+            Met::Inst(inst) if function[inst].access.is_some() => Some(inst),
+            _ => None,
+        })
+    }
+
+    #[inline]
     fn bind_width(&mut self, width: WidthId, bits: u32) -> Option<()> {
         let earlier = std::mem::replace(&mut self.widths[width], bits);
         let fits = match self.rule.widths[width].source {
@@ -101,20 +142,28 @@ impl<'r> Match<'r> {
         fits.then_some(())
     }
 
-    fn inst(&mut self, e: &mut Editor<'_>, node: NodeId, inst: Inst) -> Option<()> {
-        if let Some(earlier) = self.insts[node].replace(inst) {
+    /// `read` gets each instruction that is looked at.
+    fn inst(
+        &mut self,
+        function: &Function,
+        read: &mut Vec<Inst>,
+        node: NodeId,
+        inst: Inst,
+    ) -> Option<()> {
+        if let Met::Inst(earlier) = std::mem::replace(&mut self.met[node], Met::Inst(inst)) {
             return (earlier == inst).then_some(());
         }
         let pattern: &InstNode = self.rule[node].kind.as_inst()?;
-        let data = &e[inst];
-        let same_shape = data.operands.len() == pattern.operands.len()
-            && data.defs.len() == pattern.results.len();
+        let data = &function[inst];
+        let (defs, operands) = (&data.defs[..], &data.operands[..]);
+        let same_shape =
+            operands.len() == pattern.operands.len() && defs.len() == pattern.results.len();
         // Rules speak of scalars.
-        if !same_shape || !data.flags.contains(pattern.flags) || e.has_vector(data) {
+        if !same_shape || !data.flags.contains(pattern.flags) || function.has_vector(data) {
             return None;
         }
-        for (&reg, &width) in data.defs.iter().zip(&pattern.results) {
-            self.bind_width(width, e.width(reg))?;
+        for (&reg, &width) in defs.iter().zip(&pattern.results) {
+            self.bind_width(width, function.width(reg))?;
         }
         let commutes = match data.opcode {
             Opcode::Op(op) => op.commuted().is_some(),
@@ -124,83 +173,92 @@ impl<'r> Match<'r> {
         let swapped = commutes && self.swaps >> self.choices & 1 == 1;
         self.choices += u32::from(commutes);
         if let (Some(node), Some(Op::ICmp(predicate))) = (pattern.predicate, data.op()) {
-            self.constant_operand(
-                node,
-                &Bits::new(8, if swapped { predicate.swapped() } else { predicate } as u64),
-            )?;
+            let predicate = if swapped { predicate.swapped() } else { predicate };
+            self.constant_operand(node, &Bits::new(8, predicate as u64))?;
         }
         if let Some((node, access)) = pattern.bits.zip(data.access) {
             self.constant_operand(node, &Bits::new(32, u64::from(access.bytes) * 8))?;
         }
         for (index, &node) in pattern.operands.iter().enumerate() {
-            match &e[inst].operands[if swapped && index < 2 { 1 - index } else { index }] {
-                &Operand::Reg(reg) => self.register(e, node, reg)?,
+            let index = if swapped && index < 2 { 1 - index } else { index };
+            match &operands[index] {
+                &Operand::Reg(reg) => self.register(function, read, node, reg)?,
                 Operand::Imm(bits) => self.constant_operand(node, bits)?,
-                place => self.bind(node, place.clone())?,
+                place if self.place(function, node).is_some_and(|met| met != place) => return None,
+                _ => self.met[node] = Met::Place(inst, index as u32),
             }
         }
         Some(())
     }
 
-    fn register(&mut self, e: &mut Editor<'_>, node: NodeId, reg: Reg) -> Option<()> {
-        let (inst, index) = match self.rule[node].kind {
+    #[inline]
+    fn register(
+        &mut self,
+        function: &Function,
+        read: &mut Vec<Inst>,
+        node: NodeId,
+        reg: Reg,
+    ) -> Option<()> {
+        let (inst, index) = self.rule.result_of(node);
+        let wanted = match &self.rule[inst].kind {
             NodeKind::Value => {
-                self.bind_width(self.rule[node].width, e.width(reg))?;
-                return e
-                    .same(self.operands[node].get_or_insert(reg.into()), &reg.into())
-                    .then_some(());
+                self.bind_width(self.rule[node].width, function.width(reg))?;
+                if let Met::Reg(earlier) = self.met[node] {
+                    return function.are_equal(earlier, reg).then_some(());
+                }
+                self.met[node] = Met::Reg(reg);
+                return Some(());
             }
-            NodeKind::Inst(_) => (node, 0),
-            NodeKind::Result(inst, index) => (inst, index),
-            _ => return self.constant_operand(node, e.constant(reg)?),
+            NodeKind::Inst(wanted) => wanted.opcode,
+            _ => return self.constant_operand(node, function.constant(reg)?),
         };
-        let (def, wanted) = (e.def(reg), self.rule[inst].kind.as_inst()?.opcode);
-        let compares =
-            matches!((e[def].op(), wanted), (Some(Op::ICmp(_)), Opcode::Op(Op::ICmp(_))));
-        if !(compares || e[def].opcode == wanted) || e.look(reg).defs.get(index) != Some(&reg) {
+        let def = function.def(reg);
+        if key(function.isa, function[def].opcode) != key(function.isa, wanted) {
             return None;
         }
-        self.inst(e, inst, def)
+        read.push(def);
+        (function[def].defs.get(index) == Some(&reg)).then_some(())?;
+        self.inst(function, read, inst, def)
     }
 
     fn constant_operand(&mut self, node: NodeId, bits: &Bits) -> Option<()> {
         self.bind_width(self.rule[node].width, bits.width())?;
-        match &self.rule[node].kind {
-            NodeKind::Number(number) => (number.resize_signed(bits.width()) == *bits).then_some(()),
-            _ => self.bind(node, bits.clone().into()),
+        if let NodeKind::Number(number) = &self.rule[node].kind {
+            return (number.resize_signed(bits.width()) == *bits).then_some(());
         }
-    }
-
-    fn bind(&mut self, node: NodeId, operand: Operand) -> Option<()> {
-        match &self.operands[node] {
-            Some(earlier) if *earlier != operand => return None,
-            _ => self.operands[node] = Some(operand),
+        if self.met[node] != Met::Nothing {
+            return (self.constant(node)? == *bits).then_some(());
+        }
+        self.met[node] = bits.to_u64().map_or(Met::Wide(self.wide.len()), Met::Word);
+        if let Met::Wide(_) = self.met[node] {
+            self.wide.push(bits.clone());
         }
         Some(())
     }
 
     /// Checks what needs the whole match: computed widths and constants, then the guards.
     fn settle(&mut self, e: &mut Editor<'_>) -> Option<()> {
+        let mut has_computed = false;
         for (width, class) in self.rule.widths.iter().enumerate() {
             match class.source {
                 WidthSource::Boolean => {
                     self.widths[width] = if e.stage >= Stage::Legalized { 32 } else { 1 }
                 }
                 WidthSource::Pointer => self.bind_width(width, e.pointer_type().width())?,
-                _ => {}
+                source => has_computed |= matches!(source, WidthSource::Computed(_)),
             }
         }
-        for (width, class) in self.rule.widths.iter().enumerate() {
+        for (width, class) in self.rule.widths.iter().enumerate().take_while(|_| has_computed) {
             if matches!(class.source, WidthSource::Computed(_))
                 && ![0, self.width_of(width)?].contains(&self.widths[width])
             {
                 return None;
             }
         }
-        for (node, operand) in self.operands.iter().enumerate() {
-            if let Some(Operand::Imm(met)) = operand
+        for (node, met) in self.met.iter().enumerate() {
+            if matches!(met, Met::Word(_) | Met::Wide(_))
                 && !matches!(self.rule[node].kind, NodeKind::Constant)
-                && self.value(node)? != *met
+                && self.value(node)? != self.constant(node)?
             {
                 return None;
             }
@@ -209,12 +267,12 @@ impl<'r> Match<'r> {
     }
 
     fn holds(&self, e: &mut Editor<'_>, guard: &Guard) -> Option<bool> {
-        let reg = |e: &Editor<'_>, node: NodeId| self.operand(e, node)?.as_reg();
+        let reg = |e: &Editor<'_>, node: NodeId| self.reg(e, node);
         Some(match *guard {
             Guard::Holds(condition) => !self.value(condition)?.is_zero(),
-            Guard::Zeros(_, mask) if self.value(mask)?.is_zero() => true,
             Guard::Zeros(node, mask) => {
-                (&self.value(mask)? & &!&e.known_bits(reg(e, node)?).zeros).is_zero()
+                let mask = self.value(mask)?;
+                mask.is_zero() || (&mask & &!&e.known_bits(reg(e, node)?).zeros).is_zero()
             }
             Guard::Ones(node, mask) => {
                 (&self.value(mask)? & &!&e.known_bits(reg(e, node)?).ones).is_zero()
@@ -235,14 +293,16 @@ impl<'r> Match<'r> {
             }
             Guard::OneUse(node) => {
                 // A rule may remake a choice that only it sees, but not on every turn of a loop.
-                let (reg, root) = (reg(e, node)?, self.insts[self.rule.root]?);
+                let (reg, Met::Inst(root)) = (reg(e, node)?, self.met[self.rule.root]) else {
+                    return None;
+                };
                 let chooses = matches!(e[e.def(reg)].op(), Some(Op::Freeze | Op::AnyExt));
                 e.has_one_use(reg) && (!chooses || e.block_of(e.def(reg)) == e.block_of(root))
             }
             Guard::Variable(node) => e.constant(reg(e, node)?).is_none(),
             Guard::Float(node) => e.ty(reg(e, node)?).is_float(),
             Guard::Reach(node, reach) => {
-                matches!(self.operand(e, node)?, Operand::Symbol(symbol) if symbol.reach == reach)
+                matches!(self.place(e, node)?, Operand::Symbol(symbol) if symbol.reach == reach)
             }
             // Only known once the replacement is built.
             Guard::Legal => true,

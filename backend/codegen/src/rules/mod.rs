@@ -2,6 +2,7 @@
 
 mod apply;
 mod ast;
+mod builtin;
 mod constants;
 mod elaborate;
 mod index;
@@ -17,12 +18,13 @@ mod widths;
 
 pub use ast::*;
 pub use constants::Bindings;
-pub(crate) use index::{KEYS, Table, key, key_of, keys_named};
+pub(crate) use index::{Index, KEYS, Table, key, key_of, keys_named};
+pub(crate) use matcher::Scratch;
 pub(crate) use native::{Native, RuleId};
 pub use print::reprint;
 
 use crate::Target;
-use index::Index;
+use builtin::Group;
 use lockstep_ir::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
@@ -33,17 +35,19 @@ pub(crate) type RuleFile = (&'static str, &'static str);
 /// Rules, together with the steps that are written in Rust, indexed for matching.
 pub struct RuleSet {
     natives: Vec<(&'static Native, Option<&'static str>)>,
-    rules: Vec<Rule>,
+    groups: Vec<Group>,
+    /// All of `groups`, which compiling does not need.
+    rules: OnceLock<Vec<Rule>>,
     /// [`RuleId`]'s own steps, then `natives`, then `rules`.
-    names: Vec<String>,
-    /// For each of [`Target::all`], once it is needed.
-    indexes: [OnceLock<Index>; 3],
+    names: OnceLock<Vec<String>>,
+    /// For each of [`Target::all`].
+    indexes: [Index; 3],
 }
 
 impl RuleSet {
     pub fn builtin() -> &'static RuleSet {
         static BUILTIN: OnceLock<RuleSet> = OnceLock::new();
-        BUILTIN.get_or_init(|| RuleSet::new(load::builtin()))
+        BUILTIN.get_or_init(|| RuleSet::new(native::all().collect(), builtin::groups()))
     }
 
     /// The built-in rules after those of `files`, each a path and its text. An error comes with the
@@ -67,30 +71,32 @@ impl RuleSet {
                 rules.push(rule);
             }
         }
-        rules.extend(builtin.rules.iter().filter(|rule| !names.contains(&rule.name)).cloned());
-        Ok(RuleSet::new(rules))
+        rules.extend(builtin.rules().iter().filter(|rule| !names.contains(&rule.name)).cloned());
+        let natives = native::all().filter(|(native, _)| !names.contains(native.name));
+        Ok(RuleSet::new(natives.collect(), rules.into_iter().map(Group::of).collect()))
     }
 
-    fn new(rules: Vec<Rule>) -> RuleSet {
-        let replaced = |name: &str| {
-            rules.iter().take_while(|rule| !rule.builtin).any(|rule| rule.name == name)
-        };
-        let natives: Vec<_> = native::all().filter(|(native, _)| !replaced(native.name)).collect();
-        let fixed =
-            RuleId::NAMES.iter().copied().chain(natives.iter().map(|(native, _)| native.name));
-        let names =
-            fixed.map(str::to_owned).chain(rules.iter().map(|rule| rule.name.clone())).collect();
-        RuleSet { natives, rules, names, indexes: Default::default() }
+    fn new(natives: Vec<(&'static Native, Option<&'static str>)>, groups: Vec<Group>) -> RuleSet {
+        let indexes = Target::all().map(Index::new);
+        RuleSet { natives, groups, rules: OnceLock::new(), names: OnceLock::new(), indexes }
     }
 
     /// The user's first, in the order that they are tried.
     pub fn rules(&self) -> &[Rule] {
-        &self.rules
+        self.rules.get_or_init(|| self.each_rule().cloned().collect())
+    }
+
+    fn each_rule(&self) -> impl Iterator<Item = &Rule> {
+        self.groups.iter().flat_map(Group::rules).map(|rule| &**rule)
     }
 
     /// The name of every rule, legalizer action and other step. The rules' names come last.
     pub fn step_names(&self) -> &[String] {
-        &self.names
+        self.names.get_or_init(|| {
+            let natives = self.natives.iter().map(|(native, _)| native.name);
+            let rules = self.each_rule().map(|rule| &*rule.name);
+            RuleId::NAMES.iter().copied().chain(natives).chain(rules).map(str::to_owned).collect()
+        })
     }
 
     /// The [`Target::family`] that the step with this index in [`RuleSet::step_names`] is for; `None`
@@ -99,13 +105,13 @@ impl RuleSet {
         let native = step.checked_sub(RuleId::NAMES.len())?;
         match self.natives.get(native) {
             Some((_, family)) => *family,
-            None => self.rules[native - self.natives.len()].family,
+            None => self.rules()[native - self.natives.len()].family,
         }
     }
 
-    fn index(&self, target: &'static Target) -> &Index {
+    pub(crate) fn index(&self, target: &'static Target) -> &Index {
         let place =
             Target::all().iter().position(|known| known.name() == target.name()).unwrap_or(0);
-        self.indexes[place].get_or_init(|| Index::new(self, target))
+        &self.indexes[place]
     }
 }

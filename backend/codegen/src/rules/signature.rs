@@ -5,6 +5,8 @@ use super::{WidthId, WidthSource};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Isa, Opcode, OperandKind, Width};
 use lockstep_ir::{FLOAT_PREDICATES, Op, Shape};
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
 const OTHERS: [(&str, Opcode); 9] = [
     ("pool", Opcode::PoolLoad),
@@ -19,9 +21,13 @@ const OTHERS: [(&str, Opcode); 9] = [
 ];
 
 pub(super) fn opcode_named(name: &str, isa: Option<&'static Isa>) -> Option<Opcode> {
-    let op = Op::ALL.iter().find(|op| op.name() == name).map(|&op| Opcode::Op(op));
-    let other = || OTHERS.iter().find(|(known, _)| *known == name).map(|(_, opcode)| *opcode);
-    op.or_else(other).or_else(|| isa?.instr_named(name).map(Opcode::Target))
+    static GENERIC: LazyLock<FxHashMap<&str, Opcode>> = LazyLock::new(|| {
+        Op::ALL.iter().map(|&op| (op.name(), Opcode::Op(op))).chain(OTHERS).collect()
+    });
+    if name.starts_with(char::is_uppercase) {
+        return isa?.instr_named(name).map(Opcode::Target);
+    }
+    GENERIC.get(name).copied()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -38,7 +38,6 @@ pub(super) enum Item<'t> {
     Rule(RuleText<'t>),
 }
 
-#[derive(Clone)]
 pub(super) struct Definition<'t> {
     pub parameters: Vec<&'t str>,
     pub body: Tree<'t>,
@@ -93,9 +92,21 @@ pub(super) const OPERATORS: [&[&str]; 9] = [
     &["*", "/", "%"],
 ];
 
-pub(super) fn parse(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
+/// The sign's place in [`OPERATORS`], if it has one.
+fn binding(sign: &str) -> Option<usize> {
+    // What most often follows a value.
+    if matches!(sign, "," | ")" | "=>" | "") {
+        return None;
+    }
+    OPERATORS.iter().position(|signs| signs.contains(&sign))
+}
+
+/// The items at `part` of `text`.
+pub(super) fn parse(text: &str, part: Span) -> Result<Vec<Item<'_>>, Diagnostic> {
     let mut groups: Vec<Vec<Token<'_>>> = Vec::new();
-    for (kind, span) in Kind::lexer(text).spanned() {
+    let mut lexer = Kind::lexer(&text[..part.end]);
+    lexer.bump(part.start);
+    for (kind, span) in lexer.spanned() {
         let kind = kind.map_err(|()| {
             Diagnostic::new(span.clone(), "this character has no meaning in a rule")
         })?;
@@ -165,6 +176,7 @@ struct Parser<'p, 't> {
 }
 
 impl<'t> Parser<'_, 't> {
+    #[inline]
     fn peek(&self, ahead: usize) -> &'t str {
         self.tokens.get(self.next + ahead).map_or("", |token| token.text)
     }
@@ -182,6 +194,7 @@ impl<'t> Parser<'_, 't> {
         Diagnostic::new(self.here(), format!("expected {what}, found {found}"))
     }
 
+    #[inline]
     fn eat(&mut self, text: &str) -> bool {
         let found = self.peek(0) == text;
         self.next += usize::from(found);
@@ -287,11 +300,7 @@ impl<'t> Parser<'_, 't> {
     fn operators(&mut self, loosest: usize) -> Result<Tree<'t>, Diagnostic> {
         let outer = self.depth;
         let mut left = self.prefixed()?;
-        while let Some(level) = OPERATORS
-            .iter()
-            .position(|signs| signs.contains(&self.peek(0)))
-            .filter(|&l| l >= loosest)
-        {
+        while let Some(level) = binding(self.peek(0)).filter(|&level| level >= loosest) {
             let sign = self.peek(0);
             self.next += 1;
             let right = self.operators(level + 1)?;

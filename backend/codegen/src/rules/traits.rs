@@ -8,62 +8,68 @@ use lockstep_ir::{Bits, Op, Predicate};
 
 pub(super) type Traits = u128;
 
-/// The lowest bits are the predicate, whichever way round it is.
-const CONSTANT: Traits = 1 << 10;
-const ZERO: Traits = 1 << 11;
-const ONE: Traits = 1 << 12;
-const ALL_ONES: Traits = 1 << 13;
-/// Two operands are the same.
-const REPEATED: Traits = 1 << 14;
-const FIRST_OPCODE: usize = 15;
+/// The traits that are not about opcodes. The lowest bits are the predicate, whichever way round it is.
+type Facts = u32;
 
+const CONSTANT: Facts = 1 << 10;
+const ZERO: Facts = 1 << 11;
+const ONE: Facts = 1 << 12;
+const ALL_ONES: Facts = 1 << 13;
+/// Two operands are the same.
+const REPEATED: Facts = 1 << 14;
+const FIRST_ACCESS_SIZE: u32 = 15;
+const FIRST_OPCODE: usize = 23;
+
+#[inline]
 fn defined_by(isa: &Isa, opcode: Opcode) -> Traits {
     1 << (FIRST_OPCODE + key(isa, opcode) % (Traits::BITS as usize - FIRST_OPCODE))
 }
 
-fn of_predicate(predicate: Predicate) -> Traits {
+fn of_predicate(predicate: Predicate) -> Facts {
     1 << predicate.min(predicate.swapped()) as u32
 }
 
-fn of_constant(bits: &Bits) -> Traits {
-    let when = |holds: bool, bit: Traits| if holds { bit } else { 0 };
+fn of_access(bits: u32) -> Facts {
+    1 << (FIRST_ACCESS_SIZE + bits.trailing_zeros() % 8)
+}
+
+#[inline]
+fn of_constant(bits: &Bits) -> Facts {
+    let when = |holds: bool, bit: Facts| if holds { bit } else { 0 };
     CONSTANT
         | when(bits.is_zero(), ZERO)
         | when(bits.is_one(), ONE)
         | when(bits.is_ones(), ALL_ONES)
 }
 
-fn repeats<T>(operands: &[T], same: impl Fn(&T, &T) -> bool) -> Traits {
-    let mut pairs =
-        (1..operands.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-    if pairs.any(|(first, second)| same(&operands[first], &operands[second])) {
-        REPEATED
-    } else {
-        0
-    }
+#[inline]
+fn repeats<T>(operands: &[T], same: impl Fn(&T, &T) -> bool) -> Facts {
+    let has_twin = |index: usize| operands[..index].iter().any(|it| same(it, &operands[index]));
+    if (1..operands.len()).any(has_twin) { REPEATED } else { 0 }
 }
 
 pub(super) fn needed_by(isa: &Isa, rule: &Rule) -> Traits {
     let root = rule.root_inst();
     let number = |node: NodeId| {
-        if let NodeKind::Number(bits) = &rule[node].kind { Some(bits) } else { None }
+        if let NodeKind::Number(bits) = &rule[node].kind {
+            Some(bits.saturating_u32())
+        } else {
+            None
+        }
     };
-    let operand = |&node: &NodeId| match &rule
-        [if let NodeKind::Result(inst, _) = rule[node].kind { inst } else { node }]
-    .kind
-    {
+    let operand = |&node: &NodeId| match &rule[rule.result_of(node).0].kind {
         NodeKind::Inst(inst) => defined_by(isa, inst.opcode),
         // A number wraps, but 0, 1 and -1 stay what they are.
-        NodeKind::Number(bits) => of_constant(&bits.resize_signed(bits.width() + 1)),
-        kind if kind.is_constant() => CONSTANT,
+        NodeKind::Number(bits) => of_constant(&bits.resize_signed(bits.width() + 1)).into(),
+        kind if kind.is_constant() => CONSTANT.into(),
         _ => 0,
     };
-    let predicate = root
-        .predicate
-        .and_then(number)
-        .and_then(|bits| Predicate::ALL.get(bits.saturating_u32() as usize));
-    let own = predicate.copied().map_or(0, of_predicate) | repeats(&root.operands, |a, b| a == b);
-    root.operands.iter().map(operand).fold(own, |all, one| all | one)
+    let predicate =
+        root.predicate.and_then(number).and_then(|index| Predicate::ALL.get(index as usize));
+    let own = predicate.copied().map_or(0, of_predicate)
+        | root.bits.and_then(number).map_or(0, of_access)
+        | repeats(&root.operands, |a, b| a == b);
+    root.operands.iter().map(operand).fold(own.into(), |all, one| all | one)
 }
 
 pub(super) fn of(e: &Editor<'_>, data: &InstData) -> Traits {
@@ -71,19 +77,24 @@ pub(super) fn of(e: &Editor<'_>, data: &InstData) -> Traits {
     if data.operands.len() > 8 {
         return Traits::MAX;
     }
-    let operand = |operand: &Operand| match operand {
-        Operand::Reg(reg) => {
-            defined_by(e.isa, e[e.def(*reg)].opcode) | e.constant(*reg).map_or(0, of_constant)
+    let (mut opcodes, mut constants) = (0, 0);
+    let mut facts = data.access.map_or(0, |access| of_access(8 * access.bytes));
+    if let Some(Op::ICmp(predicate)) = data.op() {
+        facts |= of_predicate(predicate);
+    }
+    for operand in &data.operands {
+        if let Operand::Reg(reg) = *operand {
+            opcodes |= defined_by(e.isa, e[e.def(reg)].opcode);
         }
-        Operand::Imm(bits) => of_constant(bits),
-        _ => 0,
-    };
-    let all = data.operands.iter().map(operand).fold(0, |all, one| all | one);
-    let predicate =
-        if let Some(Op::ICmp(predicate)) = data.op() { of_predicate(predicate) } else { 0 };
-    let repeated = repeats(&data.operands, |a, b| {
-        let value = |operand| e.value_of(operand);
-        a == b || all & CONSTANT != 0 && value(a).is_some_and(|bits| value(b) == Some(bits))
+        if let Some(bits) = e.value_of(operand) {
+            (facts, constants) = (facts | of_constant(bits), constants + 1);
+        }
+    }
+    facts |= repeats(&data.operands, |a, b| match (a, b) {
+        _ if constants > 1 && e.value_of(a).is_some() => e.value_of(a) == e.value_of(b),
+        (Operand::Reg(a), Operand::Reg(b)) => a == b,
+        (Operand::Reg(_), _) | (_, Operand::Reg(_)) => false,
+        _ => a == b,
     });
-    all | predicate | repeated
+    opcodes | Traits::from(facts)
 }

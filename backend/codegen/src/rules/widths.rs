@@ -2,7 +2,6 @@
 
 use super::{Width, WidthId, WidthSource};
 
-#[derive(Default)]
 pub(super) struct Classes {
     parent: Vec<WidthId>,
     classes: Vec<Class>,
@@ -18,6 +17,12 @@ pub(super) struct Class {
     pub fallback: Option<WidthSource>,
     pub name: String,
     pub names: Option<&'static [&'static str]>,
+}
+
+impl Default for Classes {
+    fn default() -> Classes {
+        Classes { parent: Vec::with_capacity(32), classes: Vec::with_capacity(32) }
+    }
 }
 
 impl Classes {
@@ -65,7 +70,10 @@ impl Classes {
     pub fn unify(&mut self, a: WidthId, b: WidthId) -> Result<(), String> {
         let (a, b) = (self.find(a), self.find(b));
         let (kept, gone) = (a.min(b), a.max(b));
-        let other = self.classes[gone].clone();
+        if kept == gone {
+            return Ok(());
+        }
+        let other = std::mem::take(&mut self.classes[gone]);
         let class = &mut self.classes[kept];
         match (class.stated, other.stated) {
             (Some(WidthSource::Fixed(x)), Some(WidthSource::Fixed(y))) if x != y => {

@@ -27,9 +27,11 @@ pub(crate) fn forget_poison(e: &mut Editor<'_>) -> Result<(), Fault> {
 }
 
 pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
-    let mut stack = definition_order(e);
     // Constants go last whatever the order, so that every user can take one as an immediate.
-    stack.sort_by_key(|&inst| !matches!(e[inst].opcode, Opcode::Constant | Opcode::PoolLoad));
+    let (mut stack, others): (Vec<Inst>, Vec<Inst>) = definition_order(e)
+        .into_iter()
+        .partition(|&inst| matches!(e[inst].opcode, Opcode::Constant | Opcode::PoolLoad));
+    stack.extend(others);
     while let Some(inst) = stack.pop() {
         e.forget_reads();
         e.events.clear();

@@ -52,6 +52,8 @@ pub(crate) fn translate(
         .as_ref()
         .map_err(Clone::clone)?;
     let mut function = mir::Function::new(source.symbol.name.clone(), isa, Stage::Translated);
+    // Later passes replace most instructions once or twice.
+    function.reserve(5 * body.insts.len());
     let order = reverse_postorder(body.entry(), |block| body.successors(block));
     // Blocks keep the order of the text, which is the front end's advice on layout.
     let (mut blocks, mut in_text_order) = (SecondaryMap::new(), order.clone());

@@ -3,7 +3,7 @@
 //! Erasing takes two moves. A *retired* instruction uses nothing but keeps its place, so that an
 //! observer can see a step's old and new code together; *unlinking* then removes it.
 
-use super::{Block, Inst, InstData, Isa, Opcode, Operand, Reg, Slot, Type};
+use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Reg, Slot, Type};
 use crate::graph::Graph;
 use crate::{Bits, Flags, Op};
 use cranelift_entity::PrimaryMap;
@@ -66,12 +66,14 @@ pub struct Function {
     insts: PrimaryMap<Inst, Node>,
     regs: PrimaryMap<Reg, RegData>,
     blocks: PrimaryMap<Block, BlockData>,
+    /// Whether any register has been a vector.
+    has_vectors: bool,
 }
 
 #[derive(Clone, Debug)]
 struct Node {
     data: InstData,
-    /// For each operand, its index in its register's use list, so that removal takes constant time.
+    /// For each register operand, its index in its register's use list, so that removal takes constant time.
     use_index: SmallVec<[u32; 4]>,
     block: Block,
     previous: PackedOption<Inst>,
@@ -85,7 +87,18 @@ struct Node {
 struct RegData {
     ty: Type,
     def: PackedOption<Inst>,
+    /// Whether `def` is a constant, which is asked often and is seldom so.
+    is_constant: bool,
     uses: SmallVec<[Use; 2]>,
+}
+
+impl RegData {
+    /// Gives the use's index in the list.
+    #[inline]
+    fn add_use(&mut self, site: Use) -> u32 {
+        self.uses.push(site);
+        self.uses.len() as u32 - 1
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,15 +130,25 @@ impl Function {
             insts: PrimaryMap::with_capacity(64),
             regs: PrimaryMap::with_capacity(64),
             blocks,
+            has_vectors: false,
         }
     }
 
+    /// Makes room for about `count` more instructions.
+    pub fn reserve(&mut self, count: usize) {
+        self.insts.reserve(count);
+        self.regs.reserve(count);
+    }
+
+    #[inline]
     pub fn pointer_type(&self) -> Type {
         Type::Pointer(self.isa.layout.pointer_width)
     }
 
+    #[inline]
     pub fn new_reg(&mut self, ty: Type) -> Reg {
-        self.regs.push(RegData { ty, def: None.into(), uses: SmallVec::new() })
+        self.has_vectors |= ty.is_vector();
+        self.regs.push(RegData { ty, def: None.into(), is_constant: false, uses: SmallVec::new() })
     }
 
     /// The first block made is the entry, and nothing may branch to it.
@@ -164,22 +187,29 @@ impl Function {
     /// The value of a register that a constant defines, selected or not.
     #[inline]
     pub fn constant(&self, reg: Reg) -> Option<&Bits> {
-        let data = &self[self.try_def(reg)?];
-        match data.opcode {
-            Opcode::Constant | Opcode::PoolLoad => data.operands[0].as_imm(),
-            Opcode::Target(instr) if instr.behaviour == super::Behaviour::Constant => {
-                data.operands[0].as_imm()
-            }
-            _ => None,
+        if !self.regs[reg].is_constant {
+            return None;
         }
+        self[self.try_def(reg)?].operands.first()?.as_imm()
+    }
+
+    /// Whether two registers surely have the same value.
+    #[inline]
+    pub fn are_equal(&self, a: Reg, b: Reg) -> bool {
+        a == b
+            || self
+                .constant(a)
+                .is_some_and(|bits| self.constant(b) == Some(bits) && self.ty(a) == self.ty(b))
     }
 
     /// Whether `data` computes on vectors, loads, stores or is a phi of them.
     #[inline]
     pub fn has_vector(&self, data: &InstData) -> bool {
-        let first = data.operands.first().and_then(Operand::as_reg);
-        matches!(data.opcode, Opcode::Vector(_))
-            || data.defs.first().into_iter().chain(&first).any(|&reg| self.ty(reg).is_vector())
+        let is_vector = |reg: Option<Reg>| reg.is_some_and(|reg| self.ty(reg).is_vector());
+        self.has_vectors
+            && (matches!(data.opcode, Opcode::Vector(_))
+                || is_vector(data.defs.first().copied())
+                || is_vector(data.operands.first().and_then(Operand::as_reg)))
     }
 
     /// Whether `inst` has no effect and no result in use.
@@ -194,14 +224,17 @@ impl Function {
     }
 
     /// How many instructions were ever made. A later one has a larger index.
+    #[inline]
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
     }
 
+    #[inline]
     pub fn reg_capacity(&self) -> usize {
         self.regs.len()
     }
 
+    #[inline]
     pub fn block_capacity(&self) -> usize {
         self.blocks.len()
     }
@@ -215,6 +248,7 @@ impl Function {
         self.blocks.iter().filter(|(_, data)| data.first.is_some()).map(|(block, _)| block)
     }
 
+    #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
         std::iter::successors(self.first(block), |&inst| self.next(inst))
     }
@@ -227,15 +261,18 @@ impl Function {
         self.insts(block).take_while(|&inst| self[inst].opcode == Opcode::Phi)
     }
 
+    #[inline]
     pub fn first(&self, block: Block) -> Option<Inst> {
         self.blocks[block].first.expand()
     }
 
+    #[inline]
     pub fn last(&self, block: Block) -> Option<Inst> {
         self.blocks[block].last.expand()
     }
 
     /// The last instruction that is not retired, which in a finished block is its terminator.
+    #[inline]
     pub fn terminator(&self, block: Block) -> Option<Inst> {
         std::iter::successors(self.last(block), |&inst| self.previous(inst))
             .find(|&inst| !self.is_retired(inst))
@@ -263,6 +300,7 @@ impl Function {
     }
 
     /// One block for every edge.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
         self.terminator(block).into_iter().flat_map(|inst| self[inst].blocks())
     }
@@ -272,35 +310,44 @@ impl Function {
     }
 
     /// The function never checks `data`; that is the job of the well-formedness check.
+    #[inline]
     pub fn insert(&mut self, position: Position, data: InstData) -> Inst {
-        let inst = self.insts.next_key();
         let (block, previous, next) = match position {
-            Position::Before(next) => (self.block_of(next), self.previous(next), Some(next)),
-            Position::End(block) => (block, self.last(block), None),
+            Position::Before(next) => (self.block_of(next), self.insts[next].previous, next.into()),
+            Position::End(block) => (block, self.blocks[block].last, None.into()),
         };
-        data.defs.iter().for_each(|&reg| self.regs[reg].def = inst.into());
-        let use_index = (0..)
-            .zip(&data.operands)
-            .map(|(operand, value)| {
-                value.as_reg().map_or(0, |reg| self.add_use(reg, Use { inst, operand }))
-            })
-            .collect();
-        let (previous, next) = (PackedOption::from(previous), PackedOption::from(next));
-        self.insts.push(Node {
-            data,
-            use_index,
-            block,
-            previous,
-            next,
-            sequence: 0,
-            retired: false,
-        });
-        self.join(block, previous.expand(), Some(inst));
-        self.join(block, Some(inst), next.expand());
-        self.number(inst);
+        let use_index = SmallVec::new();
+        let node = Node { data, use_index, block, previous, next, sequence: 0, retired: false };
+        let inst = self.insts.push(node);
+        self.link(inst);
         inst
     }
 
+    /// Tells the neighbours and the registers of a new instruction about it.
+    fn link(&mut self, inst: Inst) {
+        let Node { ref data, ref mut use_index, block, previous, next, .. } = self.insts[inst];
+        let is_constant = match data.opcode {
+            Opcode::Target(instr) => instr.behaviour == Behaviour::Constant,
+            opcode => matches!(opcode, Opcode::Constant | Opcode::PoolLoad),
+        };
+        for &reg in &data.defs {
+            let reg = &mut self.regs[reg];
+            (reg.def, reg.is_constant) = (inst.into(), is_constant);
+        }
+        for (operand, value) in (0..).zip(&data.operands) {
+            if let Operand::Reg(reg) = *value {
+                while use_index.len() < operand as usize {
+                    use_index.push(0);
+                }
+                use_index.push(self.regs[reg].add_use(Use { inst, operand }));
+            }
+        }
+        self.join(block, previous.expand(), Some(inst));
+        self.join(block, Some(inst), next.expand());
+        self.number(inst);
+    }
+
+    #[inline]
     fn join(&mut self, block: Block, previous: Option<Inst>, next: Option<Inst>) {
         match previous {
             Some(previous) => self.insts[previous].next = next.into(),
@@ -317,6 +364,11 @@ impl Function {
     fn number(&mut self, inst: Inst) {
         let low = self.previous(inst).map_or(0, |previous| self.sequence(previous));
         let (mut count, mut end) = (2, self.next(inst));
+        let room = end.map_or(2 * STRIDE, |next| self.sequence(next) - low);
+        if room > count * count {
+            self.insts[inst].sequence = low + room / 2;
+            return;
+        }
         while let Some(follower) =
             end.filter(|&follower| self.sequence(follower) - low <= count * count)
         {
@@ -331,23 +383,37 @@ impl Function {
         }
     }
 
-    fn add_use(&mut self, reg: Reg, site: Use) -> u32 {
-        self.regs[reg].uses.push(site);
-        self.regs[reg].uses.len() as u32 - 1
-    }
-
+    #[inline]
     fn remove_use(&mut self, reg: Reg, site: Use) {
-        let index = self.insts[site.inst].use_index[site.operand as usize];
-        self.regs[reg].uses.swap_remove(index as usize);
-        if let Some(moved) = self.regs[reg].uses.get(index as usize) {
-            self.insts[moved.inst].use_index[moved.operand as usize] = index;
+        let uses = &mut self.regs[reg].uses;
+        let last = uses.pop().expect("an operand is in its register's list");
+        if last != site {
+            let index = self.insts[site.inst].use_index[site.operand as usize];
+            uses[index as usize] = last;
+            self.insts[last.inst].use_index[last.operand as usize] = index;
         }
     }
 
     /// Makes a register operand of a live instruction name `reg`.
     pub fn set_use(&mut self, site: Use, reg: Reg) {
         self.remove_use(self[site.inst].reg(site.operand as usize), site);
-        let index = self.add_use(reg, site);
+        self.attach(site, reg);
+    }
+
+    /// Makes every use of `old` a use of another register, and gives those uses. They come last in
+    /// that register's list.
+    pub fn replace_uses(&mut self, old: Reg, new: Reg) -> &[Use] {
+        assert_ne!(old, new, "a register cannot replace itself");
+        let first = self.uses(new).len();
+        while let Some(site) = self.regs[old].uses.pop() {
+            self.attach(site, new);
+        }
+        &self.uses(new)[first..]
+    }
+
+    #[inline]
+    fn attach(&mut self, site: Use, reg: Reg) {
+        let index = self.regs[reg].add_use(site);
         let node = &mut self.insts[site.inst];
         node.data.operands[site.operand as usize] = Operand::Reg(reg);
         node.use_index[site.operand as usize] = index;
@@ -366,6 +432,7 @@ impl Function {
     }
 
     /// Takes a retired instruction out of its block. Its data can still be read.
+    #[inline]
     pub fn unlink(&mut self, inst: Inst) {
         self.join(self.block_of(inst), self.previous(inst), self.next(inst));
     }

@@ -75,6 +75,7 @@ impl Type {
     }
 
     /// The type of a vector's lanes; any other type is its own.
+    #[inline]
     pub fn lane(self) -> Type {
         let Type::Vector { lane_width, kind, .. } = self else { return self };
         [Type::Scalar, Type::Pointer, Type::Float][kind as usize](lane_width.into())
@@ -178,10 +179,12 @@ impl Opcode {
     }
 
     /// Whether it becomes a call, which overwrites the temporary registers.
+    #[inline]
     pub fn is_call(self) -> bool {
         matches!(self, Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_))
     }
 
+    #[inline]
     pub fn reads_memory(self) -> bool {
         match self {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Load,
@@ -193,6 +196,7 @@ impl Opcode {
     }
 
     /// Whether it may write memory or stop the program, so that no access may move across it freely.
+    #[inline]
     pub fn writes_memory(self) -> bool {
         match self {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Store,
@@ -250,6 +254,7 @@ impl From<Effect> for Opcode {
 }
 
 impl From<Op> for Opcode {
+    #[inline]
     fn from(op: Op) -> Opcode {
         Opcode::Op(op)
     }
@@ -361,19 +366,23 @@ pub struct InstData {
 pub type Operands = SmallVec<[Operand; 3]>;
 
 impl InstData {
+    #[inline]
     pub fn new(
         opcode: impl Into<Opcode>,
         defs: &[Reg],
         operands: impl IntoIterator<Item = Operand>,
     ) -> InstData {
-        let (opcode, operands) = (opcode.into(), operands.into_iter().collect());
-        InstData {
-            opcode,
+        let mut data = InstData {
+            opcode: opcode.into(),
             flags: Flags::empty(),
-            defs: SmallVec::from_slice(defs),
-            operands,
+            defs: SmallVec::new(),
+            operands: SmallVec::new(),
             access: None,
-        }
+        };
+        // For so few, one at a time is much faster than `collect`.
+        defs.iter().for_each(|&reg| data.defs.push(reg));
+        operands.into_iter().for_each(|operand| data.operands.push(operand));
+        data
     }
 
     /// The operand at `index`, which the opcode makes a register.
@@ -393,11 +402,13 @@ impl InstData {
         if let Some(Operand::Mask(mask)) = self.operands.last() { mask } else { &[] }
     }
 
+    #[inline]
     pub fn uses(&self) -> impl Iterator<Item = Reg> + '_ {
         self.operands.iter().filter_map(Operand::as_reg)
     }
 
     /// A terminator's successors, or a phi's predecessors.
+    #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
         self.operands.iter().filter_map(Operand::as_block)
     }
@@ -407,10 +418,12 @@ impl InstData {
         self.uses().zip(self.blocks())
     }
 
+    #[inline]
     pub fn op(&self) -> Option<Op> {
         if let Opcode::Op(op) = self.opcode { Some(op) } else { None }
     }
 
+    #[inline]
     pub fn is_volatile(&self) -> bool {
         self.access.is_some_and(|access| access.volatile)
     }
@@ -444,18 +457,21 @@ impl Operand {
 }
 
 impl From<Reg> for Operand {
+    #[inline]
     fn from(reg: Reg) -> Operand {
         Operand::Reg(reg)
     }
 }
 
 impl From<Bits> for Operand {
+    #[inline]
     fn from(bits: Bits) -> Operand {
         Operand::Imm(bits)
     }
 }
 
 impl From<Block> for Operand {
+    #[inline]
     fn from(block: Block) -> Operand {
         Operand::Block(block)
     }

@@ -33,7 +33,9 @@ impl Isa {
     }
 
     pub fn instr_named(&self, name: &str) -> Option<&'static Instr> {
-        self.instrs.iter().find(|instr| instr.name == name)
+        // Comparing the last letters first saves most calls of `memcmp`.
+        let last = name.as_bytes().last();
+        self.instrs.iter().find(|instr| instr.name.as_bytes().last() == last && instr.name == name)
     }
 }
 

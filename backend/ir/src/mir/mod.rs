@@ -14,7 +14,7 @@ mod isa;
 mod lanes;
 mod text;
 
-pub use check::{check, check_operands};
+pub use check::{check, operands_fit};
 pub use cpu::{Cpu, Expr};
 pub use execute::{Executed, Machine, execute, with_cpu};
 pub use function::*;

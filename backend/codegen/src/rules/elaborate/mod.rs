@@ -11,9 +11,10 @@ use super::{Guard, MAX_RULE_WIDTH, Node, NodeId, NodeKind, WidthId, WidthSource}
 use lockstep_ir::mir::Isa;
 use lockstep_ir::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 type Outcome<T> = Result<T, Diagnostic>;
-pub(super) type Definitions<'t> = FxHashMap<&'t str, (Definition<'t>, bool)>;
+pub(super) type Definitions<'t> = FxHashMap<&'t str, (Arc<Definition<'t>>, bool)>;
 
 const MAX_WORK: usize = 2000;
 
@@ -58,8 +59,8 @@ impl<'d, 't> Draft<'d, 't> {
         let mut draft = Draft {
             definitions,
             isa,
-            nodes: Vec::new(),
-            spans: Vec::new(),
+            nodes: Vec::with_capacity(16),
+            spans: Vec::with_capacity(16),
             classes: Classes::default(),
             loose_words: Vec::new(),
             width_names: FxHashMap::default(),
@@ -176,7 +177,8 @@ impl<'d, 't> Draft<'d, 't> {
         let node = match &tree.form {
             Form::Word(word) => self.word(word, tree, context, slot)?,
             Form::Number(digits) => {
-                let bits = Bits::parse(MAX_RULE_WIDTH, digits)
+                let bits = Bits::parse(128, digits)
+                    .or_else(|| Bits::parse(MAX_RULE_WIDTH, digits))
                     .ok_or_else(|| self.error(tree, "this is not a number"))?;
                 self.push_number(NodeKind::Number(bits.resize(bits.active_bits() + 1)), tree)
             }

@@ -3,11 +3,13 @@
 //! reachable.
 
 mod operands;
+mod rows;
 mod shapes;
 mod stage;
 
 pub(super) use operands::MAX_REGISTER_WIDTH;
-pub use operands::check_operands;
+use operands::check_operands;
+pub use operands::operands_fit;
 
 use super::{Block, Function, Inst, Opcode, Operand, Reg};
 use crate::graph::Graph;

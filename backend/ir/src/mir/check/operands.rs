@@ -1,14 +1,12 @@
 //! The results, operands, flags and access that each opcode takes.
 
+use super::rows;
 use super::shapes::{self, repeats};
 use crate::llvm::check::{Checked, MAX_OBJECT_BYTES, require};
 use crate::llvm::{Extension, MemoryOp};
-use crate::mir::{
-    Behaviour, Function, InstData, Instr, Location, Opcode, Operand, OperandKind, Stage, Type,
-    Width, with_cpu,
-};
+use crate::mir::{Behaviour, Function, InstData, Instr, Location, Opcode, Operand, Stage, Type};
 use crate::vector::VectorOp;
-use crate::{Bits, Concrete, Effect, Flags, MAX_WIDTH, Op, Shape};
+use crate::{Effect, Flags, MAX_WIDTH, Op, Shape};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -28,7 +26,24 @@ pub(super) enum Sort {
 }
 
 /// Checks one instruction by itself, which need not be in `function` yet.
-pub fn check_operands(function: &Function, data: &InstData) -> Result<(), String> {
+pub fn operands_fit(function: &Function, data: &InstData) -> bool {
+    match data.opcode {
+        Opcode::Target(instr) => {
+            data.flags.is_empty()
+                && rows::size(function, data, instr)
+                    .is_some_and(|size| rows::unencodable(function, data, instr, size).is_none())
+                && View { function, data, defs: &[], operands: &[] }.access_fits().is_ok()
+        }
+        _ => explain(function, data).is_ok(),
+    }
+}
+
+/// As [`operands_fit`], but says what is wrong.
+pub(super) fn check_operands(function: &Function, data: &InstData) -> Checked {
+    if operands_fit(function, data) { Ok(()) } else { explain(function, data) }
+}
+
+fn explain(function: &Function, data: &InstData) -> Checked {
     let sort = |operand: &Operand| sort_of(function, operand);
     let (mut defs, mut operands) = (SmallVec::<[Sort; 4]>::new(), SmallVec::<[Sort; 8]>::new());
     data.defs.iter().try_for_each(|&reg| sort(&reg.into()).map(|sort| defs.push(sort)))?;
@@ -36,15 +51,15 @@ pub fn check_operands(function: &Function, data: &InstData) -> Result<(), String
 
     let name = || data.opcode.name();
     let allowed = data.op().map_or(Flags::empty(), Op::allowed_flags);
-    if let Some(flag) = (data.flags - allowed).keywords().next() {
-        return Err(format!("{} cannot have the flag {flag}", name()));
-    }
+    let stray = || (data.flags - allowed).keywords().next().unwrap_or_default();
+    require!(allowed.contains(data.flags), "{} cannot have the flag {}", name(), stray());
     let view = View { function, data, defs: &defs, operands: &operands };
     require!(view.has_right_sorts(), "{} {}", name(), view.expectation());
     view.access_fits()?;
     view.values_fit()
 }
 
+#[inline]
 fn sort_of(function: &Function, operand: &Operand) -> Result<Sort, String> {
     Ok(match operand {
         Operand::Reg(reg) => {
@@ -97,7 +112,7 @@ impl View<'_> {
             (Opcode::Effect(effect), defs, operands) => {
                 shapes::fits_effect(effect, address, defs, operands)
             }
-            (Opcode::Target(instr), ..) => self.fits_row(instr),
+            (Opcode::Target(instr), ..) => rows::size(self.function, self.data, instr).is_some(),
             (Opcode::Constant | Opcode::PoolLoad, [Reg(ty)], [Imm(width)]) => ty.width() == *width,
             (Opcode::FrameIndex, [at], [Slot])
             | (Opcode::GlobalValue, [at], [Symbol])
@@ -132,27 +147,6 @@ impl View<'_> {
         }
     }
 
-    fn fits_row(&self, instr: &Instr) -> bool {
-        if (self.defs.len(), self.operands.len()) != (instr.defs.len(), instr.operands.len()) {
-            return false;
-        }
-        let size = instr.size(self.function, self.data);
-        let sort = |kind: &OperandKind| {
-            let width = if let Some(Width::Fixed(width)) = kind.width() { width } else { size };
-            match kind {
-                OperandKind::Reg(_) | OperandKind::Implicit(_) => Sort::Reg(Type::Scalar(width)),
-                OperandKind::Float(_) => Sort::Reg(Type::Float(width)),
-                OperandKind::Imm(..) | OperandKind::Named(_) => Sort::Imm(width),
-                OperandKind::Block => Sort::Block,
-                OperandKind::Slot => Sort::Slot,
-                OperandKind::Symbol => Sort::Symbol,
-            }
-        };
-        let expected = instr.defs.iter().chain(instr.operands).map(sort);
-        instr.sizes(self.function.isa).contains(&size)
-            && expected.eq(self.defs.iter().chain(self.operands).copied())
-    }
-
     fn expectation(&self) -> String {
         let list = |sorts: &[Sort]| {
             let names = sorts.iter().map(|sort| match sort {
@@ -169,6 +163,7 @@ impl View<'_> {
         format!("cannot take ({}) and give ({})", list(self.operands), list(self.defs))
     }
 
+    #[inline]
     fn access_fits(&self) -> Checked {
         let opcode = self.data.opcode;
         let accesses = match opcode {
@@ -281,28 +276,10 @@ impl View<'_> {
 
     fn immediates_fit(&self, instr: &Instr) -> Checked {
         let size = instr.size(self.function, self.data);
-        for (index, kind) in instr.operands.iter().enumerate() {
-            let is_encodable = match kind {
-                OperandKind::Named(names) => self.data.imm(index).word(0) < names.len() as u64,
-                OperandKind::Imm(_, test) => {
-                    let values: SmallVec<[Bits; 6]> =
-                        (0..=index).map(|earlier| self.stand_in(earlier)).collect();
-                    with_cpu(&Concrete, size, &values, |cpu| test(cpu, cpu.operand(index))).is_one()
-                }
-                _ => true,
-            };
-            require!(is_encodable, "{} cannot encode operand {}", instr.name, index + 1);
-        }
-        Ok(())
-    }
-
-    /// An immediate's value, or zero of the operand's width.
-    fn stand_in(&self, index: usize) -> Bits {
-        match &self.data.operands[index] {
-            Operand::Imm(bits) => bits.clone(),
-            Operand::Reg(reg) => Bits::zero(self.function.width(*reg)),
-            _ => Bits::zero(self.function.isa.layout.pointer_width),
-        }
+        let index = rows::unencodable(self.function, self.data, instr, size);
+        index.map_or(Ok(()), |index| {
+            Err(format!("{} cannot encode operand {}", instr.name, index + 1))
+        })
     }
 }
 

@@ -1,0 +1,173 @@
+//! The built-in rules, each read when a compilation first meets the opcode at its root.
+//!
+//! Reading them all takes longer than compiling a small file. So at first the files are only split
+//! at their unindented lines, which tells how many rules each item gives and where they apply.
+
+use super::elaborate::Definitions;
+use super::load::{self, Reader, Section};
+use super::signature::opcode_named;
+use super::syntax::Span;
+use super::{Rule, RuleFile};
+use crate::{Target, combine, legalize};
+use lockstep_ir::Diagnostic;
+use lockstep_ir::mir::{Instr, Opcode, OperandKind};
+use std::sync::{Arc, OnceLock};
+
+/// Rules that are read together: those that one item's alternatives give.
+pub(super) struct Group {
+    pub section: Section,
+    pub count: usize,
+    /// The file, the bytes and the line, unless the rules were given.
+    source: Option<(Arc<File>, Span, usize)>,
+    rules: OnceLock<Vec<Arc<Rule>>>,
+}
+
+struct File {
+    path: &'static str,
+    text: &'static str,
+    defining: Vec<Span>,
+    definitions: OnceLock<Definitions<'static>>,
+}
+
+impl Group {
+    pub fn of(rule: Rule) -> Group {
+        let section = Section { phase: rule.phase, target: rule.family.and_then(Target::named) };
+        Group { section, count: 1, source: None, rules: vec![Arc::new(rule)].into() }
+    }
+
+    pub fn rules(&self) -> &[Arc<Rule>] {
+        self.rules.get_or_init(|| {
+            let (file, span, line) = self.source.as_ref().expect("a group has rules or a source");
+            let reader = Reader { path: file.path.into(), builtin: true, section: self.section };
+            let rules =
+                file.checked(reader.item(file.text, span.clone(), *line, file.definitions()));
+            assert_eq!(rules.len(), self.count, "a built-in rule's name lists its alternatives");
+            rules.into_iter().map(Arc::new).collect()
+        })
+    }
+
+    /// The opcode at the root of each rule, perhaps without repeats.
+    pub fn roots(&self) -> Vec<Opcode> {
+        let read = || self.rules().iter().map(|rule| rule.root_inst().opcode).collect();
+        self.spelt_roots().unwrap_or_else(read)
+    }
+
+    /// The roots, if the pattern starts with `opcode(` or `{opcode, ...}(`, named or not.
+    fn spelt_roots(&self) -> Option<Vec<Opcode>> {
+        let (file, span, _) = self.source.as_ref()?;
+        let (_, pattern) = file.text[span.clone()].split_once(':')?;
+        let head = &pattern[..pattern.find(['(', '[', '.'])?];
+        let head = head.split_once('@').map_or(head, |(_, rest)| rest).trim();
+        let names = head.strip_prefix('{').map_or(Some(head), |list| list.strip_suffix('}'))?;
+        let isa = self.section.target.map(Target::isa);
+        names.split(',').map(|name| opcode_named(name.trim(), isa)).collect()
+    }
+}
+
+impl File {
+    fn checked<T>(&self, result: Result<T, Diagnostic>) -> T {
+        result.unwrap_or_else(|error| panic!("{}", error.render(self.path, self.text)))
+    }
+
+    fn definitions(&self) -> &Definitions<'static> {
+        self.definitions.get_or_init(|| self.checked(load::definitions(self.text, &self.defining)))
+    }
+}
+
+pub(super) fn groups() -> Vec<Group> {
+    let mut groups = Vec::new();
+    files().for_each(|file| add_groups(file, &mut groups));
+    groups
+}
+
+/// A target's own rules come first, so that they can override the shared ones.
+fn files() -> impl Iterator<Item = RuleFile> {
+    let own = |target: &'static Target| {
+        let path = format!("{}/derived", target.family());
+        std::iter::once((&*path.leak(), &*derived(target).leak()))
+            .chain(target.rule_files.iter().copied())
+    };
+    let shared = legalize::RULE_FILES.iter().chain(combine::RULE_FILES).copied();
+    Target::families().flat_map(own).chain(shared)
+}
+
+fn add_groups((path, text): RuleFile, groups: &mut Vec<Group>) {
+    let (defining, others): (Vec<_>, Vec<_>) =
+        items(text).into_iter().partition(|(span, _)| text[span.clone()].starts_with("define "));
+    let defining = defining.into_iter().map(|(span, _)| span).collect();
+    let file = Arc::new(File { path, text, defining, definitions: OnceLock::new() });
+    let mut section = Section::default();
+    for (span, line) in others {
+        let item = &text[span.clone()];
+        if item.starts_with('[') {
+            section = file.checked(Section::parse(text, span));
+        } else {
+            let name = item.bytes().take_while(|&byte| byte != b':' && byte != b'}');
+            let count = 1 + name.filter(|&byte| byte == b',').count();
+            groups.push(Group {
+                section,
+                count,
+                source: Some((file.clone(), span, line)),
+                rules: OnceLock::new(),
+            });
+        }
+    }
+}
+
+/// The bytes of each item, with the comments after it, and its line.
+fn items(text: &str) -> Vec<(Span, usize)> {
+    let (mut items, mut end) = (Vec::<(Span, usize)>::new(), 0);
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        let start = end;
+        end += line.len();
+        if !line.starts_with([' ', '#', '\r', '\n']) {
+            items.push((start..end, number));
+        } else if let Some((span, _)) = items.last_mut() {
+            span.end = end;
+        }
+    }
+    items
+}
+
+/// One rule for each pair of a register form and an immediate form.
+fn derived(target: &Target) -> String {
+    let rule = |instr: &Instr| {
+        let operand = |(index, kind): (usize, &OperandKind)| {
+            let constant =
+                index == 1 || matches!(kind, OperandKind::Imm(..) | OperandKind::Named(_));
+            format!("{}{index}", if constant { "C" } else { "x" })
+        };
+        let operands =
+            instr.operands.iter().enumerate().map(operand).collect::<Vec<_>>().join(", ");
+        let (family, from, to) = (target.family(), instr.name, instr.immediate_form?);
+        Some(format!(
+            "{family}-{}-immediate: {from}({operands}) => {to}({operands})\n",
+            from.to_lowercase()
+        ))
+    };
+    format!(
+        "[select {}]\n{}",
+        target.family(),
+        target.isa().instrs.iter().filter_map(rule).collect::<String>()
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_by_items_gives_what_reading_whole_files_does() {
+        let whole = files().flat_map(|(path, text)| load::file(path, text, true).unwrap());
+        let groups = groups();
+        let by_items: Vec<_> =
+            groups.iter().flat_map(Group::rules).map(|rule| format!("{rule:?}")).collect();
+        assert_eq!(by_items, whole.map(|rule| format!("{rule:?}")).collect::<Vec<_>>());
+        for group in &groups {
+            let roots = group.roots();
+            for rule in group.rules() {
+                assert!(roots.contains(&rule.root_inst().opcode), "the root of {}", rule.name);
+            }
+        }
+    }
+}
