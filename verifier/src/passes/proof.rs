@@ -6,6 +6,7 @@
 use super::blocks::Runner;
 use super::frame::{Frame, World, is_misaligned};
 use super::loops::{Facts, Header, Selectors, merged};
+use super::objects::slot_name;
 use super::oracle::{Claim, Finding, Oracle};
 use super::segments::{Demand, EVENTS, Segment};
 use super::{Given, Pair, Seed};
@@ -15,7 +16,7 @@ use crate::term::{Term, Terms};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
-use lockstep_ir::mir::{Block, Function, Imported, Opcode, Reg};
+use lockstep_ir::mir::{Block, Function, Imported, Opcode, Reg, SlotData};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -121,11 +122,9 @@ impl Shared<'_> {
             (offset.to_u64()? < *self.sizes.get(&base)?).then_some(base)
         };
         let ours = object(address);
+        let is_apart = |other| ours.is_some_and(|ours| object(other).is_some_and(|it| it != ours));
         segment.byte_at(terms, address, initial, |a, b| {
-            match ours.is_some() && object(b).is_some() {
-                true => Term::FALSE,
-                false => terms.equal(a, b),
-            }
+            if is_apart(b) { Term::FALSE } else { terms.equal(a, b) }
         })
     }
 }
@@ -195,6 +194,14 @@ impl<'a> Proof<'a> {
             |reason: &str| Failure { reason: reason.into(), is_final: true, place: None };
         if shape(old) != shape(new) {
             return Err(hopeless(SHAPE));
+        }
+        let objects = &self.shared.pair.objects.0;
+        let has_shrunk = |(slot, data): (_, &SlotData)| {
+            let object = &objects[&slot_name(old, slot)];
+            object.size < Some(data.size) || object.align < data.align
+        };
+        if old.function.slots.iter().any(has_shrunk) {
+            return Err(hopeless("a stack object has become smaller or less aligned"));
         }
         let old_blocks = FxHashMap::from_iter(old.function.blocks().map(|it| (old.labels[it], it)));
         for block in self.shared.graph.order().to_vec() {

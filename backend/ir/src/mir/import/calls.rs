@@ -121,7 +121,7 @@ impl<'a> Builder<'_, 'a> {
                 let value = self.resize(value, self.physical_width(name), Op::AnyExt);
                 self.hold(name, value);
             }
-            ("G_TRAP" | "G_UBSANTRAP", _) => self.trap(),
+            ("G_TRAP" | "G_UBSANTRAP" | "TRAP", _) => self.trap(),
             ("G_INTRINSIC_W_SIDE_EFFECTS", _)
                 if self.is_intrinsic("@llvm.trap") || self.is_intrinsic("@llvm.ubsantrap") =>
             {
