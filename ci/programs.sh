@@ -66,6 +66,8 @@ compile_all() {
 link_program() {
     local flags
     read -ra flags <<<"${c_flags[$2]}"
+    # MIPS's static libgcc has absolute addresses in its unwind tables, which lld refuses in a PIE.
+    [[ ${4:-} != -pie ]] || flags+=(-shared-libgcc)
     clang-22 --target="$1-linux-gnu" -O2 "${flags[@]}" -fuse-ld=lld -Wl,-z,execstack "${4:--static}" \
         -w "corpus/programs/$2.c" "$3"/*.o -lm -o "$3/program"
 }
