@@ -7,7 +7,7 @@ use super::lexer::{Cursor, Kind};
 use super::name::{Name, Spelled};
 use crate::llvm::check::WIDEST_LAYOUT;
 use crate::llvm::{Function, Module, Type};
-use crate::source::span_of;
+use crate::source::{LINE_ENDS, span_of};
 use crate::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -35,6 +35,9 @@ pub struct RunLine {
 ///
 /// Those of an unsupported function are left out, since it is reported and cannot be run.
 pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic> {
+    if !starts_with_run_after(text, ';') && !starts_with_run_after(text, '#') {
+        return Ok(Vec::new());
+    }
     let mut functions = FxHashMap::default();
     let mut lines = Vec::new();
     for comment in comments(text).filter(|comment| is_run_line(&text[comment.clone()])) {
@@ -46,11 +49,24 @@ pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic
     Ok(lines)
 }
 
+/// Searching for one character is fast, and no large file gets past this.
+fn starts_with_run_after(mut text: &str, opener: char) -> bool {
+    while let Some(at) = text.find(opener) {
+        text = content(&text[at..]);
+        if starts_with_run(text) {
+            return true;
+        }
+    }
+    false
+}
+
+fn starts_with_run(text: &str) -> bool {
+    text.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("run"))
+}
+
 /// Each comment, from its `;`, or the `#` of a `.mir` file, to the end of its line.
 fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
-    // Searching for one character is fast, and few lines get past it.
-    let lines = text.split('\n').filter(|line| line.contains(';') || line.starts_with('#'));
-    lines.flat_map(|line| line.split('\r')).filter_map(|line| {
+    text.split(LINE_ENDS).filter_map(|line| {
         let mut in_string = false;
         let opener = line.bytes().enumerate().position(|(column, byte)| {
             in_string ^= byte == b'"';
@@ -74,7 +90,7 @@ fn is_run_line(comment: &str) -> bool {
     }
     let call = rest.trim_start_matches([':', ' ']).split_once('(');
     let is_call = call.is_some_and(|(name, rest)| !name.contains(' ') && rest.contains("=="));
-    is_call && keyword.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("run"))
+    is_call && starts_with_run(keyword)
 }
 
 fn read(

@@ -3,6 +3,7 @@
 
 use super::constants::is_outdated;
 use super::entities::Definition;
+use super::locals::{Binding, Local, Names};
 use super::{Read, Reader, Stop, separate, unsupported};
 use crate::Diagnostic;
 use crate::llvm::check::{Flaw, Site, body_is_valid, value_type_is_valid};
@@ -12,21 +13,6 @@ use crate::llvm::{
     Block, BlockId, Body, Constant, FuncId, Global, Inst, InstId, InstKind, Type, Value,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Local {
-    Argument(u32),
-    Inst(InstId),
-    /// Labels are numbered as they are first mentioned, and blocks as they are written.
-    Label(BlockId),
-}
-
-struct Binding {
-    local: Local,
-    /// The position of the first use, until the name is defined.
-    pending: Option<usize>,
-}
 
 pub(super) struct BodyReader<'r, 'a> {
     pub reader: &'r mut Reader<'a>,
@@ -35,7 +21,7 @@ pub(super) struct BodyReader<'r, 'a> {
     /// The block being read.
     pub block: BlockId,
     pub has_tail_call: bool,
-    names: FxHashMap<Name<'a>, Binding>,
+    names: Names<'a>,
     next_number: u32,
     labels: PrimaryMap<BlockId, Option<BlockId>>,
     positions: SecondaryMap<InstId, u32>,
@@ -58,7 +44,7 @@ impl Reader<'_> {
             body: Body { insts: PrimaryMap::with_capacity(estimate), ..Body::default() },
             block: BlockId::from_u32(0),
             has_tail_call: false,
-            names: FxHashMap::with_capacity_and_hasher(estimate, Default::default()),
+            names: Names::new(estimate + estimate / 2),
             next_number: 0,
             labels: PrimaryMap::new(),
             positions: SecondaryMap::with_capacity(estimate),
@@ -87,11 +73,10 @@ impl<'a> BodyReader<'_, 'a> {
                 break;
             }
         }
-        if let Some(at) = self.names.values().filter_map(|binding| binding.pending).min() {
+        if let Some(at) = self.names.first_pending() {
             return Err(self.reader.tokens.complain(at, "is not defined").into());
         }
-        let is_block =
-            |name| matches!(self.names.get(name), Some(Binding { local: Local::Label(_), .. }));
+        let is_block = |name| matches!(self.names.get(name), Some(Local::Label(_)));
         let mentions = &self.reader.block_numbers[self.function].mentions;
         if let Some((_, error)) = mentions.iter().find(|(name, _)| !is_block(name)) {
             return Err(error.clone().into());
@@ -124,7 +109,7 @@ impl<'a> BodyReader<'_, 'a> {
                 self.fresh_name(at.map(|at| self.reader.tokens.name_at(at)), at.unwrap_or(0))?;
             self.body.argument_names.push(name.kept());
             let binding = Binding { local: Local::Argument(index), pending: None };
-            if self.names.insert(name, binding).is_some() {
+            if self.names.entry(name).replace(binding).is_some() {
                 return Err(self.defined_twice(at.unwrap_or(start)));
             }
         }
@@ -150,7 +135,8 @@ impl<'a> BodyReader<'_, 'a> {
 
     /// Defines a name, and gives what earlier uses took it for.
     fn bind(&mut self, name: Name<'a>, fresh: Local, at: usize) -> Read<Local> {
-        let binding = self.names.entry(name).or_insert(Binding { local: fresh, pending: Some(at) });
+        let binding =
+            self.names.entry(name).get_or_insert(Binding { local: fresh, pending: Some(at) });
         match (binding.pending.take(), binding.local, fresh) {
             (None, ..) => Err(self.defined_twice(at)),
             (_, local @ Local::Inst(_), Local::Inst(_))
@@ -259,13 +245,18 @@ impl<'a> BodyReader<'_, 'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn value_type(&mut self) -> Read<Type> {
+        if let Some(ty) = self.reader.common_type() {
+            return Ok(ty);
+        }
         let at = self.reader.tokens.position();
         let ty = self.reader.ty()?;
         self.admit(&ty, at)?;
         Ok(ty)
     }
 
+    #[inline]
     pub fn typed_value(&mut self) -> Read<(Type, Value)> {
         let ty = self.value_type()?;
         let value = self.value(&ty)?;
@@ -278,7 +269,7 @@ impl<'a> BodyReader<'_, 'a> {
             return self.constant_value(constant);
         }
         let at = self.reader.tokens.advance();
-        let binding = self.names.entry(self.reader.tokens.name_at(at)).or_insert_with(|| {
+        let binding = self.names.entry(self.reader.tokens.name_at(at)).get_or_insert_with(|| {
             let id = self.body.insts.push(Inst::new(InstKind::Unreachable, ty.clone(), []));
             self.positions[id] = at as u32;
             Binding { local: Local::Inst(id), pending: Some(at) }
@@ -326,9 +317,8 @@ impl<'a> BodyReader<'_, 'a> {
 
     pub fn label(&mut self) -> Read<BlockId> {
         let at = self.reader.tokens.expect(Kind::Local)?;
-        let binding = self.names.entry(self.reader.tokens.name_at(at)).or_insert_with(|| Binding {
-            local: Local::Label(self.labels.push(None)),
-            pending: Some(at),
+        let binding = self.names.entry(self.reader.tokens.name_at(at)).get_or_insert_with(|| {
+            Binding { local: Local::Label(self.labels.push(None)), pending: Some(at) }
         });
         match binding.local {
             Local::Label(label) => Ok(label),
@@ -359,7 +349,7 @@ impl<'a> BodyReader<'_, 'a> {
         let tokens = &self.reader.tokens;
         let opcode = flaw.inst.map_or(start, |inst| self.positions[inst] as usize);
         let local_at = |at| match tokens.kind_at(at) {
-            Kind::Local => Some(self.names.get(&tokens.name_at(at))?.local),
+            Kind::Local => self.names.get(&tokens.name_at(at)),
             _ => None,
         };
         let mut rest = opcode..tokens.end();

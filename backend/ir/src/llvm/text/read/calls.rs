@@ -89,8 +89,9 @@ impl BodyReader<'_, '_> {
             self.reader.note_unmodelled("operand bundles");
             self.reader.tokens.skip()?;
         }
-        let promises = self.attachments()?;
-        self.merge(&mut call.result.attributes, &promises);
+        if let Some(promises) = self.attachments()? {
+            self.merge(&mut call.result.attributes, &promises);
+        }
         Ok(traits)
     }
 

@@ -6,8 +6,8 @@ use super::{Header, Read, Reader, separate, unsupported};
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, meaning};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    Attributes, FuncId, Global, Linkage, Param, Signature, Symbol, VarId,
-    check::signature_is_valid, check::symbol_is_valid, check::variable_is_valid,
+    FuncId, Global, Linkage, Param, Signature, Symbol, VarId, check::signature_is_valid,
+    check::symbol_is_valid, check::variable_is_valid,
 };
 use crate::{Diagnostic, Unsupported};
 use std::sync::Arc;
@@ -248,7 +248,7 @@ impl Reader<'_> {
     /// One of the things that follow a variable's initializer or a function's attributes.
     fn property(&mut self, global: Global) -> Read<bool> {
         if self.tokens.kind() == Kind::Metadata && self.tokens.peek(1) != Kind::Equals {
-            return self.attachment(&mut Attributes::default()).map(|()| true);
+            return self.attachment(&mut None).map(|()| true);
         }
         let at = self.tokens.advance();
         match self.tokens.text_at(at) {
@@ -288,7 +288,7 @@ impl Reader<'_> {
         let global = Global::Function(id);
         let is_definition = self.tokens.text_at(at) == "define";
         while self.tokens.kind() == Kind::Metadata {
-            self.attachment(&mut Attributes::default())?;
+            self.attachment(&mut None)?;
         }
         let prefix = self.prefix_of(global)?;
         let (name, parameters) = self.signature(id)?;

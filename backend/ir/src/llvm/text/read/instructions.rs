@@ -62,22 +62,18 @@ impl BodyReader<'_, '_> {
                 return Err(self.reader.tokens.expected("an instruction").into());
             }
         };
-        if self.reader.tokens.kind() == Kind::Comma {
-            let promises = self.attachments()?;
-            if promises != Attributes::default() {
-                match inst.kind {
-                    InstKind::Effect(_) => {
-                        self.reader.note_unmodelled("metadata on an atomic access")
-                    }
-                    _ => inst.promises = Some(Box::new(promises)),
-                }
+        match (self.attachments()?, &inst.kind) {
+            (None, _) => {}
+            (Some(_), InstKind::Effect(_)) => {
+                self.reader.note_unmodelled("metadata on an atomic access")
             }
+            (promises, _) => inst.promises = promises.filter(|it| **it != Attributes::default()),
         }
         Ok(Some(inst))
     }
 
-    pub fn attachments(&mut self) -> Read<Attributes> {
-        let mut promises = Attributes::default();
+    pub fn attachments(&mut self) -> Read<Option<Box<Attributes>>> {
+        let mut promises = None;
         while self.reader.tokens.eat(Kind::Comma) {
             self.reader.attachment(&mut promises)?;
         }

@@ -44,15 +44,18 @@ impl Reader<'_> {
     }
 
     /// `!kind !node`. What it promises of a result goes to `promises`.
-    pub(super) fn attachment(&mut self, promises: &mut Attributes) -> Read<()> {
+    pub(super) fn attachment(&mut self, promises: &mut Option<Box<Attributes>>) -> Read<()> {
         let at = self.tokens.expect(Kind::Metadata)?;
         let node = self.metadata_node()?;
         match self.tokens.text_at(at) {
-            "!noundef" => promises.noundef = true,
-            "!nonnull" => promises.nonnull = true,
-            "!align" => promises.align = Some(self.one_number(node)?),
-            "!dereferenceable" => promises.dereferenceable = self.one_number(node)?,
-            "!range" => promises.ranges = self.ranges(node)?,
+            "!dbg" => {}
+            "!noundef" => promises.get_or_insert_default().noundef = true,
+            "!nonnull" => promises.get_or_insert_default().nonnull = true,
+            "!align" => promises.get_or_insert_default().align = Some(self.one_number(node)?),
+            "!dereferenceable" => {
+                promises.get_or_insert_default().dereferenceable = self.one_number(node)?
+            }
+            "!range" => promises.get_or_insert_default().ranges = self.ranges(node)?,
             kind if PROMISES.contains(&kind) => self.note_unmodelled(kind),
             _ => {}
         }

@@ -19,6 +19,7 @@ mod expand;
 mod instructions;
 mod intrinsics;
 mod labels;
+mod locals;
 mod math;
 mod metadata;
 mod outline;
@@ -117,7 +118,8 @@ struct Header<'a> {
 }
 
 fn note<'a>(promises: &mut Vec<&'a str>, promise: &'a str) {
-    if !promises.contains(&promise) {
+    // The latest is the likeliest to come again.
+    if !promises.iter().rev().any(|&known| known == promise) {
         promises.push(promise);
     }
 }

@@ -34,7 +34,26 @@ impl From<Type> for Measured {
 impl Reader<'_> {
     /// Any type but `void`.
     pub(super) fn ty(&mut self) -> Read<Type> {
-        Ok(self.member()?.ty)
+        self.common_type().map_or_else(|| Ok(self.member()?.ty), Ok)
+    }
+
+    /// A short cut for nine types in ten.
+    #[inline]
+    pub(super) fn common_type(&mut self) -> Option<Type> {
+        if self.outline.has_typed_pointers {
+            return None;
+        }
+        let ty = match self.tokens.text() {
+            "ptr" if self.tokens.text_at(self.tokens.position() + 1) != "addrspace" => Type::Ptr,
+            "i32" => Type::Int(32),
+            "i64" => Type::Int(64),
+            "i8" => Type::Int(8),
+            "i1" => Type::BOOL,
+            "i16" => Type::Int(16),
+            _ => return None,
+        };
+        self.tokens.advance();
+        Some(ty)
     }
 
     pub(super) fn result_type(&mut self) -> Read<Type> {
