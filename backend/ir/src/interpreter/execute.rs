@@ -195,7 +195,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         Ok(self.frame.base + start..self.frame.base + end)
     }
 
-    /// The first scalar of an operand.
+    /// An operand that is not an aggregate or a vector.
     pub fn scalar(&mut self, value: &Value) -> Result<Scalar> {
         match self.slots(value) {
             Ok(slots) => Ok(self.values[slots.start].clone()),

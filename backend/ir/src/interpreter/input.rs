@@ -150,9 +150,10 @@ impl Execution<'_, '_, '_> {
         Ok(profile.integer(&mut random, width, hint, attributes).into())
     }
 
-    /// The value, if it has been computed and is exact.
+    /// The value or its first lane, if that has been computed and is exact.
     fn known(&mut self, value: &Value) -> Option<Scalar> {
-        self.scalar(value).ok().filter(|value| value.exact().is_some())
+        let first = self.leaves(std::slice::from_ref(value)).ok()?.into_iter().next();
+        first.filter(|value| value.exact().is_some())
     }
 
     fn draw_pointer(
