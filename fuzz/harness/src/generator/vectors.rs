@@ -203,7 +203,14 @@ impl Builder<'_> {
     /// Takes out or puts in a lane. An index past the end gives poison, which a `select` may avoid.
     pub fn lane_access(&mut self) {
         let ty = self.vector_type();
-        let (whole, last) = (self.datum(&ty, Trust::AnyNan), ty.lanes().unwrap_or(1) - 1);
+        let (size, last) = (width_of(&ty) / 8, ty.lanes().unwrap_or(1) - 1);
+        // A backend may take the lane straight from memory.
+        let whole = if width_of(&ty).is_multiple_of(8) && self.dice.percent(30) {
+            let pointer = self.pointer(size);
+            self.load_as(&pointer, &ty)
+        } else {
+            self.datum(&ty, Trust::AnyNan)
+        };
         let (is_wild, width) = (self.dice.percent(30), self.dice.pick(&[8, 32, 32, 64]));
         let index = match self.dice.percent(50) {
             _ if is_wild => self.exact_or_constant(width),
