@@ -45,9 +45,14 @@ fn compare(name: &str) -> [String; 3] {
             ("-shared", "-fPIC", options(Level::O2, Some(6), None)),
         ] {
             let text = clang(target, &[model, "-S", "-emit-llvm", "-o-", source.to_str().unwrap()]);
-            let (object, assembly) = compile(target, options, str::from_utf8(&text).unwrap()).unwrap();
+            let (object, assembly) =
+                compile(target, options, str::from_utf8(&text).unwrap()).unwrap();
             std::fs::write(&path, &object).unwrap();
-            assert_eq!(link_and_run(target, &path, how, folder.path()), expected, "{target:?} {how}");
+            assert_eq!(
+                link_and_run(target, &path, how, folder.path()),
+                expected,
+                "{target:?} {how}"
+            );
             assert_same_program(target, &object, &assembly);
         }
         expected

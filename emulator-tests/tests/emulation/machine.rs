@@ -42,10 +42,15 @@ fn run(options: &Options, text: &str) -> [String; 3] {
 }
 
 fn programs() -> [String; 6] {
-    ["machine/copies", "machine/data", "machine/frames", "emulation/calls", "emulation/memory", "emulation/typical"]
-        .map(|name| {
-            std::fs::read_to_string(repository().join(format!("corpus/{name}.ll"))).unwrap()
-        })
+    [
+        "machine/copies",
+        "machine/data",
+        "machine/frames",
+        "emulation/calls",
+        "emulation/memory",
+        "emulation/typical",
+    ]
+    .map(|name| std::fs::read_to_string(repository().join(format!("corpus/{name}.ll"))).unwrap())
 }
 
 #[test]
@@ -156,7 +161,8 @@ const SECTIONS: [&str; 13] = [
 fn link(object: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.o"), object).unwrap();
-    let place = |files: &str| format!("{} ALIGN(0x1000) : {{ *({files}) }}\n", files.trim_end_matches('*'));
+    let place =
+        |files: &str| format!("{} ALIGN(0x1000) : {{ *({files}) }}\n", files.trim_end_matches('*'));
     let placed = SECTIONS.map(place).concat();
     let script = format!("SECTIONS {{ . = 0x10000; {placed} /DISCARD/ : {{ *(.reginfo) }} }}");
     std::fs::write(folder.path().join("script"), script).unwrap();

@@ -12,7 +12,7 @@ use crate::editor::Editor;
 use crate::{Claim, Fact};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Opcode, Operand, Reg};
-use lockstep_ir::{Bits, Concrete, Shape};
+use lockstep_ir::{Bits, Concrete, Op, Shape};
 use smallvec::SmallVec;
 use transfer::{Known, Signs};
 
@@ -86,6 +86,7 @@ impl Search<'_, '_> {
             ones: Bits::zero(width),
         };
         match self.enter(reg, depth)? {
+            Opcode::Op(Op::FCmp | Op::IsFpClass) => Some(zeros_from(1)),
             Opcode::Op(op) if self.e[def].defs[0] != reg => {
                 matches!(op.shape(), Shape::Overflow | Shape::Carry).then(|| zeros_from(1))
             }
