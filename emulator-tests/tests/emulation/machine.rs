@@ -102,6 +102,37 @@ fn branches_around_the_end_of_their_range() {
     }
 }
 
+/// A switch whose eight cases each store `count` times.
+fn long_switch(count: usize) -> String {
+    let case = |n: usize| {
+        let stores = format!("  store volatile i32 %key, ptr %at{n}\n").repeat(count);
+        format!(
+            "case{n}:\n  %at{n} = getelementptr i32, ptr %slot, i32 {n}\n{stores}  ret i32 {}\n",
+            n * n
+        )
+    };
+    let labels: String = (0..8).map(|n| format!("i32 {n}, label %case{n} ")).collect();
+    let runs: String = (0..8).map(|n| format!("; run: f({n}) == {}\n", n * n)).collect();
+    format!(
+        "{runs}define i32 @f(i32 %key) {{
+  %slot = alloca [8 x i32]
+  switch i32 %key, label %other [ {labels}]
+other:
+  ret i32 -1
+{}}}",
+        (0..8).map(case).collect::<String>()
+    )
+}
+
+#[test]
+fn jump_tables_have_the_shortest_entries_that_reach() {
+    for (count, range, words) in [(1, None, 2), (30, None, 4), (30, Some(16), 8)] {
+        for assembly in run(&options(Level::O2, None, range), &long_switch(count)) {
+            assert_eq!(assembly.matches(".long").count(), words, "{assembly}");
+        }
+    }
+}
+
 #[test]
 fn hundreds_of_arguments() {
     let list = |each: &dyn Fn(usize) -> String| (0..600).map(each).collect::<Vec<_>>().join(", ");

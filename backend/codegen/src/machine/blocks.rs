@@ -8,6 +8,7 @@ use super::registers::{self, FLOAT, is_float};
 use super::word::{Assembler, Purpose, Word, word};
 use lockstep_ir::mir::Behaviour;
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 #[derive(Default)]
@@ -71,7 +72,8 @@ pub(super) fn assemble(
         emitter.find_table(out);
     }
     frame.prologue(emitter, out);
-    let mut writer = Writer { program, allocation, frame, emitter, out };
+    let mut writer =
+        Writer { program, allocation, frame, emitter, out, reaches: FxHashMap::default() };
     (0..program.blocks.len()).map(|index| writer.block(index)).collect()
 }
 
@@ -81,6 +83,8 @@ struct Writer<'a> {
     frame: &'a Frame,
     emitter: &'a dyn Emitter,
     out: &'a mut Assembler,
+    /// Whether an access of some format and size can have an offset, which is slow to find out.
+    reaches: FxHashMap<(*const Format, u32, i64), bool>,
 }
 
 fn number(allocation: &Allocation) -> u8 {
@@ -112,7 +116,7 @@ impl Writer<'_> {
             }
         }
         Block {
-            words: std::mem::take(&mut self.out.words),
+            words: self.out.words.drain(..).collect(),
             stops: source.successors.is_empty(),
             ..block
         }
@@ -248,7 +252,8 @@ impl Writer<'_> {
             return self.address(word.values[0] as u8, place, offset);
         }
         (word.values[index], word.values[index + 1]) = (base.into(), start + offset);
-        if !word.format.fields[index + 1].1.holds(word.size, start + offset) {
+        let holds = || word.format.fields[index + 1].1.holds(word.size, start + offset);
+        if !*self.reaches.entry((word.format, word.size, start + offset)).or_insert_with(holds) {
             self.address(target.scratch, place, offset);
             (word.values[index], word.values[index + 1]) = (target.scratch.into(), 0);
         }

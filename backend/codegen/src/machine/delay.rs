@@ -10,6 +10,8 @@ use super::emitter::Description;
 use super::liveness::{Effects, live_in, successors};
 use super::registers::{IMPLICIT, MEMORY, set};
 use super::word::Word;
+use crate::{Level, Options};
+use smallvec::{SmallVec, smallvec};
 
 /// How many instructions before a branch are considered.
 const WINDOW: usize = 12;
@@ -19,11 +21,12 @@ fn is_movable(word: &Word) -> bool {
     !word.transfers() && !word.is_pinned() && word.format.relocation.is_none()
 }
 
-/// Afterwards a slot follows each call and return among the words. Without `useful`, every slot
-/// is left to the filler.
-pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, useful: bool) {
-    if !useful {
-        return blocks.iter_mut().for_each(|block| fill_from_before(block, filler, 0));
+/// Afterwards a slot follows each call and return among the words. Where the options want no
+/// filling, every slot is left to the filler; `-O0` takes only earlier instructions.
+pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, options: &Options) {
+    if !options.fill_delay_slots || options.level == Level::O0 {
+        let window = if options.fill_delay_slots { WINDOW } else { 0 };
+        return blocks.iter_mut().for_each(|block| fill_from_before(block, filler, window));
     }
     let live = live_in(blocks, target);
     blocks.iter_mut().for_each(|block| fill_from_before(block, filler, WINDOW));
@@ -37,16 +40,18 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, use
                 (branches[position], branches.get(1).map_or(index + 1, |it| it.target));
             let needed = |other: usize| planted!("delay-slot-guarded-div", 0, live[other]);
             let harmless = |other| reserved | needed(other) | IMPLICIT | MEMORY;
-            let mut candidates = match branch.condition {
+            let mut candidates: SmallVec<[_; 2]> = match branch.condition {
                 _ if branch.slot.is_some() => continue,
-                None => vec![(branch.target, reserved)],
-                Some(_) => vec![(other, harmless(branch.target)), (branch.target, harmless(other))],
+                None => smallvec![(branch.target, reserved)],
+                Some(_) => {
+                    smallvec![(other, harmless(branch.target)), (branch.target, harmless(other))]
+                }
             };
             if branch.target <= index {
                 candidates.reverse();
             }
             // A copy would make the fallthrough run it twice.
-            candidates.retain(|&(from, _)| from == branch.target || entries[from] == 1);
+            candidates.retain(|&mut (from, _)| from == branch.target || entries[from] == 1);
             let taken = candidates.into_iter().find_map(|(from, forbidden)| {
                 let word = *blocks[from].words.first()?;
                 (is_movable(&word) && Effects::of(&word).writes & (forbidden | IMPLICIT) == 0)
@@ -64,7 +69,7 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, use
 }
 
 fn fill_from_before(block: &mut Block, filler: Word, window: usize) {
-    let mut words = Vec::with_capacity(block.words.len() + 2);
+    let mut words = Vec::with_capacity(block.words.len() + 4);
     // The words before this index are calls, their slots, pinned words, and what comes before those.
     let mut settled = 0;
     for &word in &block.words {

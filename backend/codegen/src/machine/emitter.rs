@@ -69,6 +69,8 @@ pub(crate) struct Description {
     /// Rows that copy the implicit register's parts to general registers, and one that puts them back.
     pub save_implicit: &'static [&'static Instr],
     pub restore_implicit: &'static Instr,
+    /// The bytes that a jump table's entry counts in, if it is one byte long, two, or four.
+    pub table_units: [i64; 3],
     /// Whether a jump table's dispatch overwrites the link register.
     pub table_uses_link: bool,
     /// Where the instruction after a branch runs before it: what to put there for want of better.
@@ -153,7 +155,8 @@ pub(crate) trait Emitter: Sync {
     /// Goes `distance` bytes from its own start. The length is fixed, and delay slots are filled.
     fn far_jump(&self, out: &mut Assembler, distance: i64);
 
-    /// Jumps through a table of 32-bit entries that follows at once, with delay slots filled.
+    /// Jumps through a table that follows at once, with delay slots filled. Its entries have a
+    /// sign, and are two to the power `size` bytes long.
     /// Returns how many bytes before the table lies the place that entries count from.
-    fn dispatch(&self, out: &mut Assembler, index: u8) -> i64;
+    fn dispatch(&self, out: &mut Assembler, index: u8, size: u8) -> i64;
 }

@@ -15,7 +15,7 @@ use lockstep_ir::mir::{Function, Slot};
 use regalloc2::{Edit, Output, PRegSet};
 
 /// How much of the frame exists. A prologue goes down this list, and an epilogue up.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Stage {
     Absent,
     /// The stack pointer has made its first step.

@@ -80,12 +80,15 @@ fn misused(value: Reg) -> Fault {
 /// Checks that each reader finds its own value. `starts` are the blocks' first words, in order.
 pub(super) fn check(words: &[Word], starts: &[usize], target: &Description) -> Result<(), Fault> {
     let delay = usize::from(target.delay_filler.is_some());
-    let mut current = None;
+    let (mut current, mut starts) = (None, starts.iter().peekable());
     for (index, word) in words.iter().enumerate() {
-        if starts.binary_search(&index).is_ok()
+        if std::iter::from_fn(|| starts.next_if(|&&start| start == index)).count() > 0
             || index > delay && words[index - delay - 1].transfers()
         {
             current = None;
+        }
+        if !word.format.clobbers && !word.fields().any(|(field, _)| field.is_implicit()) {
+            continue;
         }
         let tags = || word.fields().map(|(field, tag)| field.is_implicit().then_some(tag));
         if tags().skip(word.format.defs).flatten().any(|tag| current != Some(tag)) {

@@ -6,17 +6,25 @@
 //! contiguous, with those that never return at the end.
 
 use super::blocks::{Block, Branch};
-use rustc_hash::FxHashMap;
+use super::emitter::Description;
+use super::tails;
+use super::word::Assembler;
 
 /// How often a loop is taken to repeat.
 const ITERATIONS: f64 = 8.0;
 
 /// `blocks` come after their dominators, and none falls through.
-pub(super) fn arrange(blocks: &mut Vec<Block>, optimize: bool) {
-    let flows = estimate(blocks);
+pub(super) fn arrange(
+    blocks: &mut Vec<Block>,
+    optimize: bool,
+    out: &Assembler,
+    target: &Description,
+) {
+    let mut flows = estimate(blocks);
     bypass_empty(blocks);
     if optimize {
-        merge_equal(blocks);
+        tails::merge(blocks, &mut flows, out, target);
+        bypass_empty(blocks);
     }
     let order = chain(blocks, &flows);
     let mut place = vec![usize::MAX; blocks.len()];
@@ -60,26 +68,6 @@ fn bypass_empty(blocks: &mut [Block]) {
             destination[index] = destination[jump.target];
         }
     }
-    redirect(blocks, &destination);
-}
-
-/// Keeps one of the short blocks that do the same and jump to the same place. The moves on the
-/// edges into a block often do.
-fn merge_equal(blocks: &mut [Block]) {
-    let mut first = FxHashMap::default();
-    let mut destination: Vec<usize> = (0..blocks.len()).collect();
-    for (index, block) in blocks.iter().enumerate().skip(1) {
-        if let [jump] = &block.branches[..]
-            && block.words.iter().all(|word| word.format.relocation.is_none())
-        {
-            let bits: Vec<u32> = block.words.iter().map(|word| word.encode()).collect();
-            destination[index] = *first.entry((bits, jump.target)).or_insert(index);
-        }
-    }
-    redirect(blocks, &destination);
-}
-
-fn redirect(blocks: &mut [Block], destination: &[usize]) {
     for block in blocks {
         block.retarget(|target| destination[target]);
         if matches!(&block.branches[..], [branch, jump] if branch.target == jump.target) {

@@ -5,6 +5,7 @@ use super::emitter::Description;
 use super::registers::{FLOAT, IMPLICIT, MEMORY, Set, set};
 use super::word::{Purpose, Word};
 use lockstep_ir::mir::Behaviour;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Effects {
@@ -32,12 +33,12 @@ impl Effects {
     }
 
     /// With what the code that a call or a return goes to does to the registers.
-    pub fn with_callee(word: &Word, target: &Description) -> Effects {
+    fn with_callee(word: &Word, temporaries: Set) -> Effects {
         let Effects { reads, writes } = Effects::of(word);
         match word.purpose {
             Purpose::Passes([general, float]) => Effects {
                 reads: reads | Set::from(general) | Set::from(float) << FLOAT,
-                writes: writes | set(target.general.temporaries) | set(target.float.temporaries),
+                writes: writes | temporaries,
             },
             _ => Effects { reads, writes },
         }
@@ -68,12 +69,14 @@ fn read_at_end(block: &Block, target: &Description) -> Set {
 
 /// The registers that are live at the start of each block. No delay slot is filled yet.
 pub(super) fn live_in(blocks: &[Block], target: &Description) -> Vec<Set> {
-    let mut predecessors = vec![Vec::new(); blocks.len()];
-    let (mut live, mut written) = (Vec::new(), Vec::new());
+    let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); blocks.len()];
+    let temporaries = set(target.general.temporaries) | set(target.float.temporaries);
+    let [mut live, mut written] = [(); 2].map(|()| Vec::with_capacity(blocks.len()));
     for (index, block) in blocks.iter().enumerate() {
         successors(blocks, index).for_each(|successor| predecessors[successor].push(index));
         let (mut reads, mut writes) = (read_at_end(block, target), 0);
-        for effects in block.words.iter().rev().map(|word| Effects::with_callee(word, target)) {
+        for effects in block.words.iter().rev().map(|word| Effects::with_callee(word, temporaries))
+        {
             (reads, writes) = (effects.live_before(reads), writes | effects.writes);
         }
         live.push(reads);

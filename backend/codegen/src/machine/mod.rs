@@ -22,6 +22,7 @@ mod moves;
 mod program;
 pub(crate) mod registers;
 mod relax;
+mod tails;
 mod unwind;
 pub(crate) mod word;
 
@@ -67,9 +68,9 @@ pub(crate) fn finish(
         let frame = frame::Frame::new(function, &program, allocation, target)?;
         Ok((blocks::assemble(&program, allocation, &frame, emitter, &mut out), frame))
     })?;
-    layout::arrange(&mut blocks, options.level == Level::O2);
+    layout::arrange(&mut blocks, options.level == Level::O2, &out, target);
     if let Some(filler) = target.delay_filler {
-        delay::fill(&mut blocks, target, filler(), options.fill_delay_slots);
+        delay::fill(&mut blocks, target, filler(), options);
     }
     let starts = relax::link(&blocks, emitter, options.branch_range, &mut out)?;
     implicit::check(&out.words, &starts, target)?;

@@ -5,7 +5,9 @@ use super::emitter::{AtomicAccess, Description};
 use super::word::Word;
 use lockstep_ir::Ordering;
 use lockstep_ir::mir::Slot;
-use regalloc2::{Block, Inst, InstRange, Operand, OperandKind, PRegSet, RegClass, VReg};
+use regalloc2::{
+    Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, PRegSet, RegClass, VReg,
+};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -53,7 +55,6 @@ pub(super) enum Place {
 pub(super) struct Item {
     pub action: Action,
     pub operands: Range<usize>,
-    pub clobbers: PRegSet,
     /// Whether it may go when nothing uses its registers.
     pub removable: bool,
 }
@@ -63,9 +64,9 @@ pub(super) struct ProgramBlock {
     pub items: Range<usize>,
     pub successors: SmallVec<[Block; 2]>,
     pub predecessors: SmallVec<[Block; 2]>,
-    pub parameters: Vec<VReg>,
+    pub parameters: SmallVec<[VReg; 4]>,
     /// For the parameters of its only successor.
-    pub arguments: Vec<VReg>,
+    pub arguments: SmallVec<[VReg; 4]>,
     /// How many loops it is in.
     pub depth: u32,
     /// Whether every path from it ends without returning.
@@ -81,6 +82,8 @@ pub(super) struct Program {
     /// The bytes at the bottom of the frame that calls use.
     pub outgoing: u64,
     pub calls: bool,
+    /// What a call overwrites.
+    pub clobbers: PRegSet,
     /// Whether a jump table's dispatch overwrites the link register, so that it can hold no value.
     pub reserves_link: bool,
     pub needs_global_pointer: bool,
@@ -107,8 +110,7 @@ impl Program {
     pub fn push(&mut self, action: Action, operands: &[Operand]) -> &mut Item {
         let start = self.operands.len();
         self.operands.extend_from_slice(operands);
-        let (operands, clobbers) = (start..self.operands.len(), PRegSet::empty());
-        self.items.push_mut(Item { action, operands, clobbers, removable: false })
+        self.items.push_mut(Item { action, operands: start..self.operands.len(), removable: false })
     }
 
     /// Drops the definitions that were folded into their uses or made again beside them.
@@ -174,12 +176,23 @@ impl regalloc2::Function for Program {
         &self.blocks[block.index()].arguments
     }
 
+    #[inline]
     fn inst_operands(&self, inst: Inst) -> &[Operand] {
         &self.operands[self.items[inst.index()].operands.clone()]
     }
 
+    #[inline]
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        self.items[inst.index()].clobbers
+        if !matches!(self.items[inst.index()].action, Action::Call(_) | Action::CallTwice(..)) {
+            return PRegSet::empty();
+        }
+        let mut clobbers = self.clobbers;
+        for operand in self.inst_operands(inst).iter().filter(|it| it.kind() == OperandKind::Def) {
+            if let OperandConstraint::FixedReg(result) = operand.constraint() {
+                clobbers.remove(result);
+            }
+        }
+        clobbers
     }
 
     fn num_vregs(&self) -> usize {

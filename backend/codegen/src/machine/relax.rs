@@ -1,4 +1,4 @@
-//! Gives every block its address and every branch a form that reaches.
+//! Gives every block its address and every branch and jump table a form that reaches.
 //!
 //! All branches start in their longest form, and a few rounds shorten those that then fit. Shortening
 //! one never lengthens another's way, so the code is right after any number of rounds.
@@ -11,6 +11,7 @@ use crate::{Fault, FaultKind};
 use lockstep_ir::mir::OperandKind;
 
 const ROUNDS: usize = 3;
+const WIDEST_ENTRY: u8 = 2;
 /// Under a limit on the range of branches, a jump goes this many times as far, so that each form
 /// gets used.
 const JUMP_FACTOR: i64 = 4;
@@ -25,7 +26,7 @@ enum Form {
 }
 
 forms! {
-    TABLE_ENTRY (; distance: Field::number(OperandKind::Named(&[]), 0)) fixed(0, ".long {distance}");
+    ENTRIES (; bits: Field::number(OperandKind::Named(&[]), 0)) fixed(0, ".long {bits}");
 }
 
 struct Linker<'a> {
@@ -35,6 +36,9 @@ struct Linker<'a> {
     starts: Vec<usize>,
     /// For every branch in order: its form, and the index of its first word.
     branches: Vec<(Form, usize)>,
+    /// For each block with a table: the size of its entries as a power of two, and the address that
+    /// they count from.
+    tables: Vec<(u8, i64)>,
 }
 
 /// Writes the final code to `out`, and returns the index of each block's first word.
@@ -50,6 +54,7 @@ pub(super) fn link(
         filler: emitter.description().delay_filler.map(|filler| filler()),
         starts: vec![0; blocks.len()],
         branches: all().map(|_| (Form::Far, 0)).collect(),
+        tables: vec![(WIDEST_ENTRY, 0); blocks.len()],
     };
     let range = range.map_or(i64::from(i32::MAX), i64::from);
     linker.measure(blocks, out);
@@ -60,6 +65,9 @@ pub(super) fn link(
             let room = planted!("branch-no-longer-fits", range + 2 * WORD_BYTES, range);
             let shortest = linker.shortest(branch, at, room).min(form);
             (linker.branches[index].0, changed) = (shortest, changed || shortest != form);
+        }
+        for (index, block) in blocks.iter().enumerate() {
+            changed |= linker.shorten_table(index, block, range);
         }
         if !changed {
             break;
@@ -77,10 +85,11 @@ pub(super) fn link(
         ));
     }
     let mut forms = linker.branches.iter().map(|&(form, _)| form);
-    for block in blocks {
+    out.words.reserve(linker.starts.last().map_or(0, |last| last + 32));
+    for (index, block) in blocks.iter().enumerate() {
         out.words.extend_from_slice(&block.words);
         block.branches.iter().zip(&mut forms).for_each(|(it, form)| linker.branch(out, it, form));
-        linker.table(out, block);
+        linker.table(out, index, block);
     }
     Ok(linker.starts)
 }
@@ -102,7 +111,7 @@ impl Linker<'_> {
                 self.branch(scratch, branch, self.branches[next_branch].0);
                 next_branch += 1;
             }
-            self.table(scratch, block);
+            self.tables[index].1 = at as i64 * WORD_BYTES + self.table(scratch, index, block);
             at += scratch.words.drain(..).len();
         }
     }
@@ -150,12 +159,38 @@ impl Linker<'_> {
         }
     }
 
-    fn table(&self, out: &mut Assembler, block: &Block) {
-        let Some((index, entries)) = &block.table else { return };
-        let before = self.emitter.dispatch(out, *index);
+    /// Says whether it found shorter entries for the table of `block`.
+    fn shorten_table(&mut self, index: usize, block: &Block, range: i64) -> bool {
+        let (Some((_, entries)), (old, origin)) = (&block.table, self.tables[index]) else {
+            return false;
+        };
+        let distances =
+            entries.iter().map(|&it| (self.starts[it] as i64 * WORD_BYTES - origin).abs());
+        let (longest, units) =
+            (distances.max().unwrap_or(0), self.emitter.description().table_units);
+        let reach =
+            |size: u8| (units[usize::from(size)] << ((8 << size) - 1)).min(range * JUMP_FACTOR);
+        self.tables[index].0 = (0..old).find(|&size| longest < reach(size)).unwrap_or(old);
+        self.tables[index].0 != old
+    }
+
+    /// Returns the offset in `out` that the entries count from.
+    fn table(&self, out: &mut Assembler, index: usize, block: &Block) -> i64 {
+        let (Some((register, entries)), (size, _)) = (&block.table, self.tables[index]) else {
+            return 0;
+        };
+        let before = self.emitter.dispatch(out, *register, size);
         let origin = out.words.len() as i64 * WORD_BYTES - before;
-        for &entry in entries {
-            out.put(word!(&TABLE_ENTRY, 32; self.starts[entry] as i64 * WORD_BYTES - origin));
+        let (unit, width) = (self.emitter.description().table_units[usize::from(size)], 8 << size);
+        for entries in entries.chunks(4 >> size) {
+            let placed = entries.iter().zip((0..32).step_by(width)).map(|(&entry, shift)| {
+                let distance = (self.starts[entry] as i64 * WORD_BYTES - origin) / unit;
+                (distance & ((1 << width) - 1))
+                    << if out.big_endian { 32 - width - shift } else { shift }
+            });
+            let bits: i64 = placed.sum();
+            out.put(word!(&ENTRIES, 32; bits));
         }
+        origin
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Word {
 }
 
 /// What later stages must know of a word besides its fields.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
     Own,
     /// A call or a return, with the general and the float registers that it passes values in.
@@ -86,6 +86,14 @@ impl Word {
     /// Whether it is a branch, a call or a return.
     pub fn transfers(&self) -> bool {
         self.format.behaviour == Behaviour::Branch
+    }
+
+    /// The index of the symbol that the linker completes it with.
+    pub fn symbol(&self) -> Option<usize> {
+        self.format.relocation?;
+        self.fields()
+            .find(|(it, _)| matches!(it.kind, OperandKind::Symbol))
+            .map(|(_, it)| it as usize)
     }
 
     pub fn is_pinned(&self) -> bool {

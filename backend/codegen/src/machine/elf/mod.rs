@@ -8,7 +8,6 @@ use super::{Code, unwind};
 use crate::{Error, Fault, FaultKind, Target};
 use file::{File, Group, Home, Relocation};
 use lockstep_ir::llvm::{self, Linkage, Visibility};
-use lockstep_ir::mir::OperandKind;
 use object::elf::{self, SectionFlags, SectionType, SymbolType};
 use object::{Endian, Endianness};
 use rustc_hash::FxHashMap;
@@ -104,10 +103,8 @@ impl<'a> Builder<'a> {
     fn code(&mut self, section: usize, code: &'a Code) {
         let endian: Endianness = self.file.endian;
         for word in &code.words {
-            if let Some(kind) = word.format.relocation {
-                let field = word.fields().find(|(it, _)| matches!(it.kind, OperandKind::Symbol));
-                let symbol =
-                    &code.symbols[field.expect("a relocated word has a symbol").1 as usize];
+            if let Some((kind, symbol)) = word.format.relocation.zip(word.symbol()) {
+                let symbol = &code.symbols[symbol];
                 self.refer(section, &symbol.name, symbol.offset, kind);
             }
             self.file.sections[section].append(&endian.write_u32(word.encode()));

@@ -7,12 +7,14 @@ use crate::machine::format::Format;
 use crate::machine::program::{ALLOCATED, Action, Place};
 use crate::machine::registers::{FLOAT, physical};
 use crate::machine::word::word;
+use lockstep_ir::Effect;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg};
 use regalloc2::{Operand, RegClass, VReg};
 use smallvec::SmallVec;
 
 type Placed = SmallVec<[(Reg, Location); 8]>;
+type Operands = SmallVec<[Operand; 12]>;
 
 /// An argument of at most this many words is copied without a call.
 const INLINE_COPY: u32 = 8;
@@ -113,13 +115,7 @@ impl Lowering<'_> {
     }
 
     fn push_call(&mut self, action: Action, operands: &[Operand]) {
-        let mut clobbers = self.clobbers;
-        for operand in operands.iter().filter(|it| it.kind() == regalloc2::OperandKind::Def) {
-            if let regalloc2::OperandConstraint::FixedReg(result) = operand.constraint() {
-                clobbers.remove(result);
-            }
-        }
-        self.program.push(action, operands).clobbers = clobbers;
+        self.program.push(action, operands);
         (self.program.calls, self.implicit) = (true, None);
     }
 
@@ -153,7 +149,7 @@ impl Lowering<'_> {
         let arguments = [to, from, length].into_iter().zip(self.target.arguments);
         let arguments =
             arguments.map(|(value, place)| Operand::reg_fixed_use(value, physical(place)));
-        let operands: Vec<Operand> = arguments.chain(self.table_operand()).collect();
+        let operands: Operands = arguments.chain(self.table_operand()).collect();
         let routine = self.out.refer(MemoryOp::Copy.routine().into(), 0, Reach::Far);
         self.push_call(Action::Call(Some(routine)), &operands);
     }
@@ -169,10 +165,7 @@ impl Lowering<'_> {
     /// frame: neither a slot nor an argument on the stack.
     pub(super) fn is_tail_call(&self, inst: Inst) -> bool {
         let (function, data) = (self.function, &self.function[inst]);
-        let lends_frame = !function.slots.is_empty()
-            || self.program.is_dynamic
-            || !function.returns_twice.is_empty();
-        if !data.opcode.is_call() || self.level == Level::O0 || lends_frame {
+        if self.level == Level::O0 || !data.opcode.is_call() {
             return false;
         }
         let Some(returned) = function.next(inst).and_then(|next| self.returned_by(next)) else {
@@ -181,6 +174,15 @@ impl Lowering<'_> {
         let results = results(data);
         locations(data).all(|location| register_of(location).is_some())
             && returned.iter().all(|value| results.contains(value))
+            && !self.lends_frame()
+    }
+
+    fn lends_frame(&self) -> bool {
+        let function = self.function;
+        let allocates = |inst| matches!(function[inst].opcode, Opcode::Effect(Effect::Allocate(_)));
+        !function.slots.is_empty()
+            || !function.returns_twice.is_empty()
+            || *self.takes_stack.get_or_init(|| function.all_insts().any(allocates))
     }
 
     /// What is returned if `inst` is a return, or a jump to a block that does nothing else.
@@ -206,7 +208,7 @@ impl Lowering<'_> {
     }
 
     /// Stores the values that go on the stack, and returns operands for the rest.
-    fn pass(&mut self, values: &Placed, place: Place) -> Vec<Operand> {
+    fn pass(&mut self, values: &Placed, place: Place) -> Operands {
         for &(reg, location) in values {
             if let Location::Stack(offset) = location {
                 let register = self.value(reg);
@@ -220,7 +222,7 @@ impl Lowering<'_> {
         values.iter().filter_map(in_register).collect()
     }
 
-    fn received(&mut self, values: &Placed) -> Vec<Operand> {
+    fn received(&mut self, values: &Placed) -> Operands {
         let in_register = |&(reg, location): &(Reg, Location)| {
             let register = physical(register_of(location).filter(|_| self.is_used(reg))?);
             Some(Operand::reg_fixed_def(self.register(reg), register))

@@ -5,15 +5,10 @@ use crate::Fault;
 use crate::machine::emitter::AtomicAccess;
 use crate::machine::implicit;
 use crate::machine::program::Action;
-use lockstep_ir::mir::{Function, InstData, Opcode};
+use lockstep_ir::mir::InstData;
 use lockstep_ir::{Atomic, Effect};
 use regalloc2::Operand;
 use smallvec::SmallVec;
-
-pub(super) fn takes_stack(function: &Function) -> bool {
-    let allocates = |inst| matches!(function[inst].opcode, Opcode::Effect(Effect::Allocate(_)));
-    function.all_insts().any(allocates)
-}
 
 impl Lowering<'_> {
     pub(super) fn effect(&mut self, effect: Effect, data: &InstData) -> Result<(), Fault> {
@@ -41,6 +36,7 @@ impl Lowering<'_> {
         let mut operands: SmallVec<[Operand; 4]> =
             data.defs.iter().map(|&reg| Operand::reg_def_at_start(self.register(reg))).collect();
         operands.extend(data.uses().map(|reg| Operand::reg_use(self.value(reg))));
+        self.program.is_dynamic |= matches!(action, Action::Allocate(_));
         self.program.push(action, &operands);
         if implicit::overwrites(data) {
             self.implicit = None;

@@ -13,7 +13,7 @@ use crate::analysis::Loops;
 use crate::{Fault, FaultKind, Level};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;
-use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg};
+use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg, Type};
 use regalloc2::{Operand, PRegSet, RegClass, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -36,11 +36,9 @@ struct Lowering<'a> {
     program: Program,
     numbers: FxHashMap<Source, regalloc2::Block>,
     /// What each edge gives the phis at its end.
-    arguments: FxHashMap<(Block, Block), Vec<Reg>>,
+    arguments: FxHashMap<(Block, Block), SmallVec<[Reg; 4]>>,
     registers: SecondaryMap<Reg, Option<VReg>>,
     global_pointer: Option<VReg>,
-    /// What a call overwrites.
-    clobbers: PRegSet,
     /// The depth of the block being filled.
     depth: u32,
     /// The value in the implicit register, and the item that wrote it.
@@ -48,6 +46,7 @@ struct Lowering<'a> {
     /// The implicit values that are kept in general registers too.
     saved: FxHashMap<Reg, SmallVec<[VReg; 2]>>,
     unclean: OnceCell<FxHashSet<Reg>>,
+    takes_stack: OnceCell<bool>,
 }
 
 pub(super) fn lower(
@@ -57,7 +56,6 @@ pub(super) fn lower(
     out: &mut Assembler,
 ) -> Result<Program, Fault> {
     let graph = &function.graph();
-    let widths = [function.isa.layout.pointer_width, widest_float(function)];
     let mut lowering = Lowering {
         function,
         target,
@@ -66,35 +64,29 @@ pub(super) fn lower(
         loops: &Loops::new(graph),
         out,
         program: Program {
-            widths,
-            is_dynamic: effects::takes_stack(function),
+            widths: [function.isa.layout.pointer_width, 0],
+            items: Vec::with_capacity(function.reg_capacity()),
             ..Program::default()
         },
         numbers: FxHashMap::default(),
         arguments: FxHashMap::default(),
         registers: SecondaryMap::with_capacity(function.reg_capacity()),
         global_pointer: None,
-        clobbers: clobbers(target, widths),
         depth: 0,
         implicit: None,
         saved: implicit::to_save(function)?.map(|reg| (reg, SmallVec::new())).collect(),
         unclean: OnceCell::new(),
+        takes_stack: OnceCell::new(),
     };
     for source in lowering.plan() {
         lowering.block(source)?;
     }
     let mut program = lowering.program;
     connect(&mut program.blocks, &program.items);
+    program.clobbers = clobbers(target, program.widths);
     let uses = program.remove_unused();
     program.needs_global_pointer = lowering.global_pointer.is_some_and(|it| uses[it.vreg()] > 0);
     Ok(program)
-}
-
-/// Float registers are all moved and spilled at this width.
-fn widest_float(function: &Function) -> u32 {
-    let types =
-        function.all_insts().flat_map(|inst| &function[inst].defs).map(|&it| function.ty(it));
-    types.filter(|ty| ty.is_float()).fold(0, |widest, ty| widest.max(ty.width()))
 }
 
 /// A register that a call keeps only a part of is lost, if values may be wider than that.
@@ -152,6 +144,7 @@ impl Lowering<'_> {
         }
         sources.sort_by_key(|&(key, _)| key);
         let sources: Vec<_> = sources.into_iter().map(|(_, source)| source).collect();
+        self.program.blocks.reserve(sources.len());
         self.numbers = sources.iter().copied().zip((0..).map(regalloc2::Block::new)).collect();
         sources
     }
@@ -194,8 +187,13 @@ impl Lowering<'_> {
                 self.current().parameters.push(parameter);
             }
             Opcode::Target(_) if data.opcode.is_terminator() => {
-                let successors = self.successors(block, inst);
-                if successors.iter().all(|&index| index == 0) {
+                for to in data.blocks() {
+                    let successor = self.successor(block, to);
+                    if self.current().successors.last() != Some(&successor) {
+                        self.current().successors.push(successor);
+                    }
+                }
+                if self.current().successors.len() == 1 {
                     self.program.push(Action::Jump, &[]);
                 } else {
                     self.row(inst, &[]);
@@ -234,13 +232,17 @@ impl Lowering<'_> {
         self.program.push(Action::Jump, &[]);
     }
 
+    fn successor(&self, from: Block, to: Block) -> regalloc2::Block {
+        let source = if self.splits(from, to) { Source::Edge(from, to) } else { Source::Block(to) };
+        self.numbers[&source]
+    }
+
     /// Lists the distinct successors, and returns each edge's index among them.
     fn successors(&mut self, from: Block, terminator: Inst) -> Vec<u32> {
         let (function, mut indices) = (self.function, FxHashMap::default());
         let index_of = |to| {
             *indices.entry(to).or_insert_with(|| {
-                let edge = self.numbers.get(&Source::Edge(from, to)).copied();
-                let successor = edge.unwrap_or(self.numbers[&Source::Block(to)]);
+                let successor = self.successor(from, to);
                 self.current().successors.push(successor);
                 self.current().successors.len() as u32 - 1
             })
@@ -257,7 +259,10 @@ impl Lowering<'_> {
         *self.registers[reg].get_or_insert_with(|| self.program.new_register(class))
     }
 
-    fn class(&self, reg: Reg) -> RegClass {
-        if self.function.ty(reg).is_float() { RegClass::Float } else { RegClass::Int }
+    /// Float registers are all moved and spilled at the width of the widest value, so this notes it.
+    fn class(&mut self, reg: Reg) -> RegClass {
+        let Type::Float(width) = self.function.ty(reg) else { return RegClass::Int };
+        self.program.widths[1] = self.program.widths[1].max(width);
+        RegClass::Float
     }
 }

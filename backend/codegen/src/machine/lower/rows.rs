@@ -179,7 +179,8 @@ impl Lowering<'_> {
     }
 
     fn remake(&mut self, reg: Reg) -> VReg {
-        let register = self.program.new_register(self.class(reg));
+        let class = self.class(reg);
+        let register = self.program.new_register(class);
         self.row(self.function.def(reg), &[register]);
         register
     }

@@ -103,8 +103,8 @@ fn move_base(e: &mut Editor<'_>, add: Inst) -> Option<()> {
             .into_iter()
             .all(|inst| !is_phi(inst) && [block, home].contains(&e.block_of(inst)))
         && is_used_only_after(e, new, last);
-    let row = format!("{}{mode}", name(e, last));
-    e.isa.instr_named(&row).filter(|_| pays)?;
+    let row = pays.then(|| format!("{}{mode}", name(e, last)))?;
+    e.isa.instr_named(&row)?;
     let (value, access) = (transferred(e, last), e[last].access);
     e.position = Position::Before(last);
     if e[last].opcode.reads_memory() {

@@ -54,6 +54,7 @@ static DESCRIPTION: Description = Description {
     copy_byte: [named(&TABLE, "LDRB"), named(&TABLE, "STRB")],
     save_implicit: &[named(&TABLE, "MRS")],
     restore_implicit: named(&TABLE, "MSR"),
+    table_units: [4, 4, 1],
     table_uses_link: false,
     delay_filler: None,
     object: ObjectFormat {
@@ -269,10 +270,12 @@ impl Emitter for Aarch64 {
         out.put(word!(&BR, 64; SCRATCH));
     }
 
-    fn dispatch(&self, out: &mut Assembler, index: u8) -> i64 {
+    fn dispatch(&self, out: &mut Assembler, index: u8, size: u8) -> i64 {
         out.put(word!(&ADR, 64; SECOND_SCRATCH, 16));
-        out.put(word!(row!("LDRSWr"), 64; SCRATCH, SECOND_SCRATCH, index, 2));
-        out.put(word!(row!("ADD"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH));
+        let load = [row!("LDRSBr"), row!("LDRSHr"), row!("LDRSWr")][usize::from(size)];
+        let (left, shift) = (0, DESCRIPTION.table_units[usize::from(size)].ilog2());
+        out.put(word!(load, 64; SCRATCH, SECOND_SCRATCH, index, size));
+        out.put(word!(row!("ADDs"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH, left, shift));
         out.put(word!(&BR, 64; SCRATCH));
         0
     }

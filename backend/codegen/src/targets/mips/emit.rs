@@ -59,6 +59,7 @@ static DESCRIPTION: Description = Description {
     copy_byte: [named(&TABLE, "LBU"), named(&TABLE, "SB")],
     save_implicit: &[named(&TABLE, "MFHI"), named(&TABLE, "MFLO")],
     restore_implicit: named(&TABLE, "MTHILO"),
+    table_units: [4, 1, 1],
     table_uses_link: true,
     delay_filler: Some(nop),
     object: ObjectFormat {
@@ -249,13 +250,19 @@ impl Emitter for Mips {
         out.put(word!(row!("ADDIU"), 32; SP, SP, 8));
     }
 
-    fn dispatch(&self, out: &mut Assembler, index: u8) -> i64 {
-        let link_to_table = 16;
-        // The link register is written before the delay slot runs.
-        out.put(word!(row!("SLL"), 32; AT, index, 2));
+    /// The link register is written before the delay slot of `bal` runs.
+    fn dispatch(&self, out: &mut Assembler, index: u8, size: u8) -> i64 {
+        let link_to_table = if size == 0 { 20 } else { 16 };
+        if size > 0 {
+            out.put(word!(row!("SLL"), 32; AT, index, size));
+        }
         out.put(word!(&BAL, 32; 8));
-        out.put(word!(row!("ADDU"), 32; AT, AT, RA));
-        out.put(word!(row!("LW"), 32; AT, AT, link_to_table));
+        out.put(word!(row!("ADDU"), 32; AT, if size > 0 { AT } else { index }, RA));
+        let load = [row!("LB"), row!("LH"), row!("LW")][usize::from(size)];
+        out.put(word!(load, 32; AT, AT, link_to_table));
+        if size == 0 {
+            out.put(word!(row!("SLL"), 32; AT, AT, 2));
+        }
         out.put(word!(row!("ADDU"), 32; AT, AT, RA));
         out.put(word!(&JR, 32; AT));
         out.put(nop());
