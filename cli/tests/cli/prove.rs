@@ -9,22 +9,19 @@ fn prove(rules: &str, code: i32) -> Value {
 }
 
 #[test]
-#[ignore = "takes over eight minutes of processor time"]
 fn every_built_in_rule_is_proved_and_none_is_shadowed() {
     let report = Folder::new().lockstep("prove --json --allow-undecided").exits(0).json();
     let rules = report["rules"].as_array().unwrap();
     for rule in rules {
-        assert!(rule["shadowed_by"].is_null(), "{rule}");
-        if rule["verdict"] != "proved" {
-            let name = rule["name"].as_str().unwrap();
-            Folder::new().lockstep(&format!("prove --solver-limit 4 --rule {name}")).exits(0);
-        }
+        assert!(rule["verdict"] == "proved" && rule["shadowed_by"].is_null(), "{rule}");
     }
     let named = |name: &str| rules.iter().find(|rule| rule["name"] == name).unwrap();
     let widths = Vec::from_iter((1..=16).chain([24, 31, 32, 33, 63, 64, 65, 128]));
     assert_eq!(named("and-or-const")["widths"], json!(widths));
     assert_eq!(named("known-bits-of-add")["widths"], json!(widths));
     assert_eq!(named("aarch64-add")["widths"], json!([32, 64]));
+    assert_eq!(named("fadd-fneg")["widths"], json!([16, 32, 64, 128]));
+    assert_eq!(named("aarch64-fadd")["widths"], json!([32, 64]));
     assert!(named("udiv-constant")["family"].is_object());
     assert!(named("mul-power-of-two")["family"].is_null());
 }
@@ -58,6 +55,9 @@ fn each_way_of_being_wrong_is_named() {
         ("r: trunc(load(p):16):8 => load(p):8", "value"),
         ("r: load(p):8 => trunc(load(p):16)", "undefined-behaviour"),
         ("r: store(x:16, p) => store(trunc(x):8, p)", "memory"),
+        ("r: fadd(x, 0) => x", "value"),
+        ("r: fmul(x, y) => fmul.nnan(x, y)", "poison"),
+        ("r: fptrunc(fpext(x:32):64):32 => fadd(x, 0)", "value"),
         ("r: brcond(xor(c, 1), yes, no) => brcond(c, no, yes)", "exit"),
         ("[select mips]\nr: load[32](p) => LW(p, 0)", "undefined-behaviour"),
         ("[peephole mips]\nr: SUBU(x, C) => ADDIU(x, C)", "value"),

@@ -131,7 +131,9 @@ fn flatten(constant: &Constant, layout: DataLayout, bytes: &mut [Option<u8>]) {
         }
         Constant::Zero(ty) => bytes[..layout.store_size(ty) as usize].fill(Some(0)),
         Constant::Bytes(all) => bytes.iter_mut().zip(&**all).for_each(|(to, &it)| *to = Some(it)),
-        Constant::Aggregate(Type::Vector(_, lane), lanes) if layout.width(lane) % 8 == 0 => {
+        Constant::Aggregate(Type::Vector(_, lane), lanes)
+            if layout.width(lane).is_multiple_of(8) =>
+        {
             let places = bytes.chunks_mut(layout.width(lane) as usize / 8);
             lanes.iter().zip(places).for_each(|(lane, place)| flatten(lane, layout, place));
         }

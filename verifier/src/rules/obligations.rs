@@ -1,7 +1,7 @@
 //! What must be shown of one instance of a rule.
 
 use super::instance::{Instance, origin};
-use super::typing::{instructions, label, parts};
+use super::typing::{gives_float, instructions, label, parts};
 use crate::Difference;
 use crate::symbolic::{Refinement, Touch};
 use crate::term::{Term, Terms};
@@ -96,14 +96,15 @@ impl<'a> Obligations<'a> {
     }
 
     /// The old code may make a choice to suit the new only if no one else sees that choice. The
-    /// matcher's `one_use` keeps a `freeze` or an `anyext` in the root's block.
+    /// matcher's `one_use` keeps a `freeze`, an `anyext` or a float in the root's block.
     fn sort_choices(&mut self, instance: &Instance<'a>) {
         let rule = instance.rule;
         let known = parts(rule, rule.guards.iter().flat_map(subjects_of_fact));
         let kept = parts(rule, rule.results.iter().copied());
         for &(node, choice) in &instance.choices {
-            let opcode = rule[node].kind.as_inst().map(|inst| inst.opcode);
-            let is_near = matches!(opcode, Some(Opcode::Op(Op::Freeze | Op::AnyExt)));
+            let is_near = rule[node].kind.as_inst().is_some_and(|inst| {
+                gives_float(inst) || matches!(inst.opcode, Opcode::Op(Op::Freeze | Op::AnyExt))
+            });
             if node > rule.root {
                 self.refinement.new_choices.push(choice);
             } else if known.contains(&node) || kept.contains(&node) || !is_private(rule, node) {

@@ -1,12 +1,12 @@
 //! Finds that an earlier rule applies wherever a later one would. In doubt it says no.
 
 use super::instance::{Instance, origin};
-use super::typing::{Typing, accesses_memory, instructions};
+use super::typing::{Typing, accesses_memory, gives_float, instructions};
 use crate::solver::{Answer, Solver};
 use crate::symbolic::Supply;
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthSource};
-use lockstep_ir::mir::Opcode;
+use lockstep_ir::mir::{Opcode, OperandKind};
 use lockstep_ir::{Domain, Op};
 
 /// Nodes of the earlier pattern, each with the node of the later one that it meets.
@@ -19,11 +19,25 @@ pub(super) fn hides(solver: Solver<'_>, early: &Rule, late: &Rule, typings: &[Ty
     let pair = Pair { early, late };
     same_time
         && (early.family.is_none() || early.family == late.family)
+        && float_registers(early) == float_registers(late)
         && pair.overlays(early.root, late.root, Overlay::new()).iter().any(|overlay| {
             !may_be_refused(early, late.phase)
                 && early.guards.iter().all(|guard| pair.repeats(guard, overlay))
                 && typings.iter().all(|typing| pair.covers(solver, typing, overlay))
         })
+}
+
+/// A generic pattern matches both kinds of register, but the rule fires only on those that its
+/// replacement takes: whether that has float registers at all, and whether it gives one.
+fn float_registers(rule: &Rule) -> Option<[bool; 2]> {
+    let is_float = |kind: &OperandKind| matches!(kind, OperandKind::Float(_));
+    let has_float = instructions(rule).any(|(_, inst)| match inst.opcode {
+        Opcode::Target(instr) => instr.defs.iter().chain(instr.operands).any(is_float),
+        _ => false,
+    });
+    let result = rule[origin(rule, rule.results[0]).0].kind.as_inst();
+    let is_generic = !matches!(rule.root_inst().opcode, Opcode::Target(_));
+    is_generic.then(|| [has_float, has_float && result.is_some_and(gives_float)])
 }
 
 /// Whether what `rule` builds can stop it in a way that no term expresses.

@@ -156,7 +156,11 @@ fn cases(analysis: Analysis, op: Op, types: Signature) -> Vec<Case> {
     let mut vary = |variants: &dyn Fn(&Case) -> Vec<Case>| {
         cases = cases.iter().flat_map(variants).collect();
     };
-    if analysis != Analysis::Known && count > 1 && op.shape() != Shape::InRegister {
+    let may_be_constant = match analysis {
+        Analysis::Known => op.shape() == Shape::Shift,
+        _ => count > 1 && op.shape() != Shape::InRegister,
+    };
+    if may_be_constant {
         vary(&|case| {
             [true, false].map(|has_constant| Case { has_constant, ..case.clone() }).into()
         });
@@ -274,11 +278,16 @@ impl<'a> Builder<'a, '_> {
             if let Some(run) = case.runs.get(index) {
                 return Known { zeros: terms.constant(!run), ones: terms.number(run.width(), 0) };
             }
-            if index == 1 && case.op.shape() == Shape::InRegister {
+            let is_amount = index == 1 && case.op.shape() == Shape::Shift;
+            if index == 1 && case.op.shape() == Shape::InRegister || is_amount && case.has_constant
+            {
                 return Known::exactly(terms, &bits);
             }
             let mask =
                 self.input(goal, format!("known bits of operand {index}"), terms.width(bits));
+            if is_amount {
+                goal.assume(terms.is_nonzero(&terms.not(mask)));
+            }
             Known { zeros: terms.and(terms.not(bits), mask), ones: terms.and(bits, mask) }
         };
         let known: Vec<_> = read.iter().enumerate().map(known).collect();

@@ -114,6 +114,15 @@ pub(super) fn accesses_memory(inst: &InstNode) -> bool {
     inst.opcode.reads_memory() || inst.opcode.writes_memory()
 }
 
+/// Whether its first result is surely in a float register.
+pub(super) fn gives_float(inst: &InstNode) -> bool {
+    match inst.opcode {
+        Opcode::Op(op) => op.shape().gives_float(),
+        Opcode::Target(instr) => matches!(instr.defs.first(), Some(OperandKind::Float(_))),
+        _ => false,
+    }
+}
+
 /// The nodes that `roots` are made of, and those themselves.
 pub(super) fn parts(rule: &Rule, roots: impl IntoIterator<Item = NodeId>) -> BTreeSet<NodeId> {
     rule.reachable(&roots.into_iter().collect::<Vec<_>>(), |_| true)

@@ -5,7 +5,7 @@
 
 use super::Effort;
 use crate::term::{Formula, Kind, Node, Term, Terms};
-use lockstep_ir::Bits;
+use lockstep_ir::{Bits, Domain};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With more cases than this left open, the formula is better solved whole.
@@ -56,6 +56,14 @@ pub(super) fn open_cases(formula: &Formula, effort: Effort) -> Option<Vec<Formul
 /// The formula with the bits of variables that it states outright, if it states any of a number.
 /// It is satisfiable if `formula` is.
 pub(super) fn with_stated_bits(formula: &Formula) -> Option<Formula> {
+    let terms = Terms::new();
+    if let Some((variable, bits)) =
+        formula.conjuncts().iter().find_map(|&it| fits_signed(formula, it))
+    {
+        let extended = terms.resize_signed(&terms.variable(bits), formula.node(variable).width);
+        let loaded = terms.load(formula, &FxHashMap::from_iter([(variable, extended)]));
+        return Some(terms.formula(*loaded.last()?).0);
+    }
     let stated = |conjunct: Term| {
         let node = formula.node(conjunct);
         let constant = |index: usize| match &formula.node(node[index]).kind {
@@ -71,9 +79,27 @@ pub(super) fn with_stated_bits(formula: &Formula) -> Option<Formula> {
     };
     let mut all = Vec::from_iter(formula.conjuncts().into_iter().filter_map(stated).flatten());
     all.retain(|slice| formula.node(slice.whole).kind == Kind::Variable);
-    let terms = Terms::new();
     let is_news = all.iter().any(|slice| formula.node(slice.whole).width > 1);
     is_news.then(|| terms.formula(assume(&terms, formula, &all)).0)
+}
+
+/// The variable, and the bits that it is the sign extension of, if `truth` says that adding half
+/// the range of those bits leaves no higher one set.
+fn fits_signed(formula: &Formula, truth: Term) -> Option<(Term, u32)> {
+    let constant = |term: Term| match &formula.node(term).kind {
+        Kind::Constant(bits) => Some(bits),
+        _ => None,
+    };
+    let equal = Some(formula.node(truth)).filter(|node| node.kind == Kind::Equal)?;
+    let zero = equal.operands.iter().position(|&it| constant(it).is_some_and(Bits::is_zero))?;
+    let high = formula.node(equal[1 - zero]);
+    let Kind::Extract(bits @ 1..) = high.kind else { return None };
+    let sum = Some(formula.node(high[0])).filter(|node| node.kind == Kind::Sum)?;
+    let [offset, factor, variable] = sum.operands[..] else { return None };
+    let fits = bits + high.width == sum.width
+        && *constant(offset)? == Bits::power_of_two(sum.width, bits - 1)
+        && constant(factor)?.is_one();
+    (fits && formula.node(variable).kind == Kind::Variable).then_some((variable, bits))
 }
 
 /// Without arithmetic, the high bits settle a comparison or pass it on, so cases stay few.
@@ -200,13 +226,24 @@ fn highest_used_bit(formula: &Formula, variable: Term) -> u32 {
     ends.max().unwrap_or(1) - 1
 }
 
+/// A remainder has few values, and so has the remainder of a simple function of one.
+fn amount_source(formula: &Formula, amount: Term) -> Term {
+    let is_remainder = |term: &Term| formula.node(*term).kind == Kind::URem;
+    let dividend = |term: &Term| {
+        let node = Some(term).filter(|it| is_remainder(it)).map(|&it| formula.node(it))?;
+        Some(source(formula, node[0], false)).filter(is_remainder)
+    };
+    let first = source(formula, amount, false);
+    std::iter::successors(Some(first), dividend).last().unwrap_or(first)
+}
+
 /// The widest source of a shift's amount, since others may be slices of it.
 fn shift_amount(formula: &Formula) -> Option<Split> {
     let shifts = formula
         .nodes
         .iter()
         .filter(|node| matches!(node.kind, Kind::Shl | Kind::LShr | Kind::AShr));
-    let amounts = shifts.map(|shift| (source(formula, shift[1], false), shift.width));
+    let amounts = shifts.map(|shift| (amount_source(formula, shift[1]), shift.width));
     let (node, width) = amounts.max_by_key(|&(node, width)| (formula.node(node).width, width))?;
     Some(Split::Values { node, count: width.min(1 << formula.node(node).width.min(31)) })
 }

@@ -107,6 +107,23 @@ fn diagrams_find_a_planted_solution_of_a_wide_formula() {
     assert!(decided > 200);
 }
 
+#[test]
+fn a_stated_range_loses_none_of_its_values() {
+    let mut narrowed = 0;
+    for case in 0..1 << 12 {
+        let terms = Terms::new();
+        let [offset, bound, value] = [0, 4, 8].map(|low| terms.number(4, case >> low));
+        let x = terms.variable(4);
+        let is_value = terms.equal(terms.mul(x, terms.number(4, 11)), value);
+        let formula = terms.formula(terms.and(terms.less(terms.add(x, offset), bound), is_value)).0;
+        if let Some(simpler) = cases::with_stated_bits(&formula) {
+            assert_eq!(is_satisfiable(&simpler), is_satisfiable(&formula), "case {case}");
+            narrowed += 1;
+        }
+    }
+    assert!(narrowed > 48);
+}
+
 fn boundary_float(rng: &mut StdRng, width: u32) -> Bits {
     let format = Format::of(width);
     let centre = match rng.random_range(0..6) {

@@ -296,7 +296,8 @@ impl<'r> Match<'r> {
                 let (reg, Met::Inst(root)) = (reg(e, node)?, self.met[self.rule.root]) else {
                     return None;
                 };
-                let chooses = matches!(e[e.def(reg)].op(), Some(Op::Freeze | Op::AnyExt));
+                let chooses = e.ty(reg).is_float()
+                    || matches!(e[e.def(reg)].op(), Some(Op::Freeze | Op::AnyExt));
                 e.has_one_use(reg) && (!chooses || e.block_of(e.def(reg)) == e.block_of(root))
             }
             Guard::Variable(node) => e.constant(reg(e, node)?).is_none(),

@@ -84,16 +84,27 @@ impl Problem<'_> {
         Some(())
     }
 
+    /// Of a choice whose condition is constant, only one arm is computed.
     fn truth(&mut self, root: Term) -> Option<Edge> {
         let mut stack = vec![root];
         while let Some(&term) = stack.last() {
             let (node, length) = (self.formula.node(term), stack.len());
             if self.words[term.index()].is_empty() {
-                stack.extend(node.operands.iter().filter(|it| self.words[it.index()].is_empty()));
+                let condition = (node.kind == Kind::Ite).then(|| &self.words[node[0].index()][..]);
+                let needed = match condition {
+                    Some([]) => &node.operands[..1],
+                    Some([Edge::TRUE]) => &node.operands[1..2],
+                    Some([Edge::FALSE]) => &node.operands[2..],
+                    _ => &node.operands[..],
+                };
+                stack.extend(needed.iter().filter(|it| self.words[it.index()].is_empty()));
                 if stack.len() > length {
                     continue;
                 }
-                self.words[term.index()] = self.graph.apply(node, &self.words)?;
+                self.words[term.index()] = match (condition, needed) {
+                    (Some(_), [arm]) => self.words[arm.index()].clone(),
+                    _ => self.graph.apply(node, &self.words)?,
+                };
             }
             stack.pop();
         }

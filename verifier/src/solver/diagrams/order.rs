@@ -27,8 +27,10 @@ pub(super) fn steering(formula: &Formula, through_truths: bool) -> Vec<bool> {
     steers
 }
 
-/// Each variable's place with each of its bits, in the order of testing.
+/// Each variable's place with each of its bits, in the order of testing. Amounts come before all
+/// else that `steers`, which may itself be shifted.
 pub(super) fn levels(formula: &Formula, steers: &[bool]) -> Vec<(usize, u32)> {
+    let is_amount = steering(formula, false);
     let mut classes = Classes::default();
     // For each bit of each node, a variable's bit of the same weight.
     let mut peers: Vec<Vec<Option<usize>>> = Vec::with_capacity(formula.nodes.len());
@@ -51,7 +53,12 @@ pub(super) fn levels(formula: &Formula, steers: &[bool]) -> Vec<(usize, u32)> {
     let mut keyed: Vec<_> = (0..classes.bits.len())
         .map(|index| {
             let (leader, (place, bit)) = (classes.leader(index), classes.bits[index]);
-            (!steers[place], Reverse((classes.bits[leader].1, bit)), place, bit)
+            (
+                (!steers[place], !is_amount[place]),
+                Reverse((classes.bits[leader].1, bit)),
+                place,
+                bit,
+            )
         })
         .collect();
     keyed.sort_unstable();
