@@ -95,10 +95,12 @@ impl Execution<'_, '_, '_> {
         let (layout, none) = (self.memory.layout, Attributes::default());
         let promises = self.frame.plan.body.insts[id].promises.as_deref();
         let mut load = |offset: u64, ty: &Type, promises: Option<&Attributes>| {
-            self.draw_memory(id, place.plus(offset), ty, promises.unwrap_or(&none))?;
-            self.memory.load(place.plus(offset), layout.width(ty))
+            self.load_scalar(id, place.plus(offset), ty, promises.unwrap_or(&none))
         };
-        if ty.lanes().is_none() || layout.width(ty.lane()).is_multiple_of(8) {
+        if ty.lanes().is_none() {
+            return Ok(smallvec![load(0, ty, promises)?]);
+        }
+        if layout.width(ty.lane()).is_multiple_of(8) {
             return scalars(ty, layout)
                 .into_iter()
                 .map(|(offset, ty)| load(offset, ty, promises))

@@ -96,8 +96,7 @@ impl Memory<'_> {
         operands: &[Scalar],
     ) -> Result<Scalar> {
         let width = self.layout.pointer_width;
-        let mut wrap = flags & Flags::NUW;
-        wrap.set(Flags::NSW, flags.intersects(Flags::NUSW | Flags::INBOUNDS));
+        let wrap = wrap_flags(flags);
         let (mut pointer, mut ty) = (operands[0].clone(), ty);
         for (position, index) in operands[1..].iter().enumerate() {
             let offset = match ty {
@@ -115,13 +114,14 @@ impl Memory<'_> {
                     scale(index, Bits::new(width, self.layout.size(ty)), wrap)?
                 }
             };
-            pointer = self.advance(pointer, offset, flags | wrap)?;
+            pointer = self.advance(pointer, offset, flags)?;
         }
         Ok(pointer)
     }
 
-    fn advance(&mut self, pointer: Scalar, offset: Scalar, flags: Flags) -> Result<Scalar> {
-        let width = pointer.width();
+    /// Adds a number of bytes, under the flags of a `getelementptr`.
+    pub fn advance(&mut self, pointer: Scalar, offset: Scalar, flags: Flags) -> Result<Scalar> {
+        let (width, flags) = (pointer.width(), flags | wrap_flags(flags));
         let known = pointer.exact().is_some() || hidden_object(&pointer).is_some();
         let Some(step) = offset.exact().filter(|_| known) else {
             let sum = single(Op::Add, Flags::empty(), &[pointer, offset], width)?;
@@ -168,6 +168,13 @@ impl Memory<'_> {
 /// Whether `bits` is in one of the half-open ranges, which may wrap.
 pub fn is_in_ranges(bits: &Bits, ranges: &[(Bits, Bits)]) -> bool {
     ranges.iter().any(|(low, high)| (bits - low).ult(&(high - low)))
+}
+
+/// What the flags of a `getelementptr` promise of its arithmetic.
+fn wrap_flags(flags: Flags) -> Flags {
+    let mut wrap = flags & Flags::NUW;
+    wrap.set(Flags::NSW, flags.intersects(Flags::NUSW | Flags::INBOUNDS));
+    wrap
 }
 
 fn hidden_object(value: &Scalar) -> Option<usize> {

@@ -8,8 +8,8 @@ use super::plan::Plan;
 use super::random::Random;
 use super::{Interpreter, Scalar, Settings};
 use crate::Bits;
-use crate::llvm::{Attributes, DataLayout, FuncId, InstId, InstKind, Param, Type};
-use rustc_hash::FxHashSet;
+use crate::llvm::{Attributes, DataLayout, FuncId, InstId, InstKind, Module, Param, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A search tries this many candidates for each input that was asked for.
 const CANDIDATES_PER_INPUT: usize = 24;
@@ -44,12 +44,12 @@ impl Interpreter<'_> {
         let mut best: Vec<_> =
             found.iter().filter(|list| coverage.grows(self, function, list)).cloned().collect();
         let generator = Generator::new(&plan, self.memory.layout);
-        let mut random = Random::new(seed).fork(1);
+        let (mut random, size) = (Random::new(seed).fork(1), plan.body.instruction_count());
         for tried in 0.. {
             let allowance = count * if best.is_empty() { PERSISTENCE } else { 1 };
             if tried >= allowance * CANDIDATES_PER_INPUT
                 || coverage.executed >= allowance as u64 * INSTRUCTIONS_PER_INPUT
-                || coverage.own == plan.body.instruction_count()
+                || coverage.own == size
             {
                 break;
             }
@@ -69,31 +69,47 @@ impl Interpreter<'_> {
 
 #[derive(Default)]
 struct Coverage {
-    reached: FxHashSet<(FuncId, InstId)>,
-    /// How many of those are in the function that is searched.
+    /// Whether a run that finished has executed each instruction of the functions met so far.
+    reached: Vec<bool>,
+    /// Where each function's instructions start there.
+    starts: FxHashMap<FuncId, usize>,
+    /// How many have been reached in the function that is searched.
     own: usize,
     executed: u64,
 }
 
 impl Coverage {
     fn grows(&mut self, interpreter: &mut Interpreter, function: FuncId, list: &[Bits]) -> bool {
-        let (mut new, mut settings) = (FxHashSet::default(), Settings::default());
+        let (module, mut settings) = (interpreter.memory.module, Settings::default());
         // Once some run has finished, a long one is seldom worth the wait.
-        if !self.reached.is_empty() {
+        if self.own > 0 {
             settings.fuel = INSTRUCTIONS_PER_INPUT;
         }
-        let mut observe = |function, inst, _: &[Scalar]| {
+        let (mut new, mut current) = (Vec::new(), (function, self.start_of(module, function)));
+        let mut observe = |owner, inst: InstId, _: &[Scalar]| {
             self.executed += 1;
-            if !self.reached.contains(&(function, inst)) {
-                new.insert((function, inst));
+            if owner != current.0 {
+                current = (owner, self.start_of(module, owner));
+            }
+            let index = current.1 + inst.as_u32() as usize;
+            if !std::mem::replace(&mut self.reached[index], true) {
+                new.push((owner, index));
             }
         };
-        let finished = interpreter.run(function, list, settings, Some(&mut observe)).is_ok();
-        if finished {
-            self.own += new.iter().filter(|(owner, _)| *owner == function).count();
-            self.reached.extend(&new);
+        if interpreter.run(function, list, settings, Some(&mut observe)).is_err() {
+            new.drain(..).for_each(|(_, index)| self.reached[index] = false);
         }
-        finished && !new.is_empty()
+        self.own += new.iter().filter(|(owner, _)| *owner == function).count();
+        !new.is_empty()
+    }
+
+    fn start_of(&mut self, module: &Module, function: FuncId) -> usize {
+        *self.starts.entry(function).or_insert_with(|| {
+            let (start, body) =
+                (self.reached.len(), module.functions[function].body.iter().flatten());
+            self.reached.resize(start + body.map(|body| body.insts.len()).sum::<usize>(), false);
+            start
+        })
     }
 }
 

@@ -120,6 +120,10 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
                 self.complete(id, &mut [result])?;
                 continue;
             }
+            if let Some(result) = self.field_address(inst)? {
+                self.complete(id, &mut [result])?;
+                continue;
+            }
             match self.step(id, inst)? {
                 // After a return, the current instruction is the caller's.
                 Next::Value(ref mut result) => self.complete(self.frame.current(), result)?,
@@ -153,6 +157,22 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             }
         };
         outcome.undefined.is_zero().then(|| Scalar::from_concrete(&outcome.results[0]))
+    }
+
+    /// The next commonest: a pointer plus a constant number of bytes.
+    #[inline]
+    fn field_address(&mut self, inst: &Inst) -> Result<Option<Scalar>> {
+        match (&inst.kind, &inst.ty, inst.operands.as_slice()) {
+            (
+                InstKind::GetElementPtr(Type::Int(8)),
+                Type::Ptr,
+                [base, Value::Constant(Constant::Int(offset))],
+            ) if offset.width() == self.memory.layout.pointer_width => {
+                let base = self.scalar(base)?;
+                self.memory.advance(base, offset.clone().into(), inst.flags).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub fn spend(&mut self, fuel: u64) -> Result<()> {

@@ -8,7 +8,7 @@ use super::address::is_in_ranges;
 use super::execute::Execution;
 use super::hints::{Hint, Source};
 use super::memory::{BUFFER_SIZE, BUFFERS, Place, buffer_area};
-use super::pages::{Part, encode};
+use super::pages::{Part, decode, encode};
 use super::random::Random;
 use super::scalar::{Origin, Scalar};
 use super::{Result, SetAside};
@@ -103,21 +103,26 @@ pub fn buffer_offset(random: &mut Random, align: u64) -> u64 {
 }
 
 impl Execution<'_, '_, '_> {
-    /// Draws what `load` is about to read at `place`, if that is input which nothing has read.
-    pub fn draw_memory(
+    /// What `load` reads at `place`. Input that nothing has read is drawn first.
+    pub fn load_scalar(
         &mut self,
         load: InstId,
         place: Place,
         ty: &Type,
         attributes: &Attributes,
-    ) -> Result<()> {
-        let Some(seed) = self.memory.input_seed(place.object) else { return Ok(()) };
-        let present = self.memory.peek(place, self.memory.layout.store_size(ty) as usize)?;
-        if present.iter().any(|byte| byte.part == Part::Undrawn) {
+    ) -> Result<Scalar> {
+        let layout = self.memory.layout;
+        let (width, size) = (layout.width(ty), layout.store_size(ty) as usize);
+        let mut bytes = self.memory.peek(place, size)?;
+        if bytes.iter().any(|byte| byte.part == Part::Undrawn)
+            && let Some(seed) = self.memory.input_seed(place.object)
+        {
             let value = self.draw(load, seed, place.offset, ty, attributes)?;
-            self.memory.supply(place, &encode(&value, self.memory.layout))?;
+            self.memory.supply(place, &encode(&value, layout))?;
+            bytes = self.memory.peek(place, size)?;
         }
-        Ok(())
+        self.memory.scopes.access(place, size, false)?;
+        Ok(decode(&mut bytes, width, layout))
     }
 
     /// An exact value for `inst`, decided by `seed` and `label`.

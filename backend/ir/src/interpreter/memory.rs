@@ -5,7 +5,7 @@
 //! it, so the machine code is held to the smallest object that the run is defined on.
 
 use super::noalias::Scopes;
-use super::pages::{Byte, Bytes, PAGE, Pages, Part, decode, encode};
+use super::pages::{Byte, Bytes, PAGE, Pages, Part, encode};
 use super::random::Random;
 use super::scalar::{Origin, Scalar, State};
 use super::{Result, SetAside};
@@ -325,6 +325,11 @@ impl<'m> Memory<'m> {
 
     /// The bytes as they are, with input left undrawn. This is not an access by the program.
     pub fn peek(&mut self, place: Place, size: usize) -> Result<Bytes> {
+        let first = (place.offset % PAGE) as usize;
+        if size > 0 && first + size <= PAGE as usize {
+            let page = self.page(place)?;
+            return Ok(Bytes::from_slice(&self.pages.all[page].bytes[first..first + size]));
+        }
         let mut bytes: Bytes = smallvec![Byte::UNDEF; size];
         self.each_byte(place, size, false, |at, byte| bytes[at] = *byte)?;
         Ok(bytes)
@@ -381,10 +386,6 @@ impl<'m> Memory<'m> {
         }
         self.scopes.access(place, size, true)?;
         self.each_byte(place, size, true, |at, byte| *byte = source(at))
-    }
-
-    pub fn load(&mut self, place: Place, width: u32) -> Result<Scalar> {
-        Ok(decode(&mut self.read(place, width.div_ceil(8) as usize)?, width, self.layout))
     }
 
     pub fn store(&mut self, place: Place, value: &Scalar) -> Result<()> {

@@ -37,7 +37,7 @@ pub enum Part {
     Undrawn,
 }
 
-pub type Bytes = SmallVec<[Byte; 16]>;
+pub type Bytes = SmallVec<[Byte; 8]>;
 
 impl Byte {
     pub const UNDEF: Byte = Byte { untrusted: 0xff, state: State::Undef, ..Byte::plain(0) };
@@ -89,6 +89,12 @@ pub fn decode(bytes: &mut [Byte], width: u32, layout: DataLayout) -> Scalar {
         return Scalar::poison(width);
     }
     let gather = |field: fn(&Byte) -> u8| {
+        if width <= 64 {
+            return Bits::new(
+                width,
+                bytes.iter().rfold(0, |high, byte| high << 8 | u64::from(field(byte))),
+            );
+        }
         Bits::from_le_bytes(width, &bytes.iter().map(field).collect::<SmallVec<[u8; 16]>>())
     };
     let state = bytes.iter().map(|byte| byte.state).fold(State::Defined, State::max);
