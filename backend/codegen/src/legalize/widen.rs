@@ -6,7 +6,7 @@ use super::legality::{BOOLEAN, booleans, round_up};
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Inst, InstData, Operand, Reg, Type};
+use lockstep_ir::mir::{Inst, InstData, Opcode, Operand, Position, Reg, Type};
 use lockstep_ir::{Bits, Flags, Op, Predicate, Shape};
 
 const WIDEN: &[Table] = &[Table::Widen];
@@ -59,19 +59,32 @@ fn boolean(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
             e.compare_with(BOOLEAN, Predicate::Ne, condition, Bits::zero(width))
         });
     }
-    let old = data.defs.clone();
-    if let Some(index) = result {
-        data.defs[index] = e.new_reg(Type::Scalar(BOOLEAN));
+    for (index, reg) in data.defs.iter_mut().enumerate() {
+        *reg = e.new_reg(if result == Some(index) { Type::Scalar(BOOLEAN) } else { e.ty(*reg) });
     }
-    let new = e.duplicate(data);
-    let results: Regs = e[new]
-        .defs
-        .clone()
-        .into_iter()
-        .zip(old)
-        .map(|(new, old)| e.resize(new, e.width(old), Extension::Zero))
-        .collect();
+    let new = e.insert(data);
+    if let Some(branch) = only_branch(e, inst) {
+        let operands =
+            [e[new].defs[0].into(), e[branch].operands[1].clone(), e[branch].operands[2].clone()];
+        e.position = Position::Before(branch);
+        e.insert(InstData::new(Opcode::Branch, &[], operands));
+        e.erase(branch);
+        return e.finish(inst, &[]);
+    }
+    let mut results = Regs::new();
+    for index in 0..e[inst].defs.len() {
+        results.push(e.resize(e[new].defs[index], e.width(e[inst].defs[index]), Extension::Zero));
+    }
     e.finish(inst, &results)
+}
+
+/// The branch that alone uses a compare, in its block. Most compares have one, and widening the two
+/// together saves a step and an artifact.
+fn only_branch(e: &Editor<'_>, inst: Inst) -> Option<Inst> {
+    let Some(Op::ICmp(_)) = e[inst].op() else { return None };
+    let [site] = e.uses(e[inst].defs[0]) else { return None };
+    let is_branch = matches!(e[site.inst].opcode, Opcode::Branch);
+    (is_branch && e.block_of(site.inst) == e.block_of(inst)).then_some(site.inst)
 }
 
 /// For an operation whose narrow result is the low bits of its wide one.
