@@ -5,7 +5,6 @@ use crate::Fault;
 use crate::editor::Editor;
 use crate::rules::RuleId;
 use cranelift_entity::SecondaryMap;
-use lockstep_ir::graph::reverse_postorder;
 use lockstep_ir::mir::{Block, Inst, InstData, Opcode};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -49,10 +48,11 @@ fn fold_branch(e: &mut Editor<'_>, branch: Inst, taken: Block) -> Option<()> {
 }
 
 pub(crate) fn erase_unreachable(e: &mut Editor<'_>) {
+    if e.block_order().len() == e.blocks().count() {
+        return;
+    }
     let mut reached = SecondaryMap::<Block, bool>::new();
-    reverse_postorder(e.entry(), |block| e.successors(block))
-        .into_iter()
-        .for_each(|block| reached[block] = true);
+    e.block_order().iter().for_each(|&block| reached[block] = true);
     let lost: Vec<Block> = e.blocks().filter(|&block| !reached[block]).collect();
     let insts: Vec<Inst> = lost.iter().flat_map(|&block| e.insts(block)).collect();
     let Some(&first) = insts.first() else { return };
@@ -73,10 +73,17 @@ pub(crate) fn erase_unreachable(e: &mut Editor<'_>) {
 /// The editor erases what has no use, which misses a counter that only counts.
 pub(crate) fn erase_dead_cycles(e: &mut Editor<'_>) {
     let mut live = SecondaryMap::<Inst, bool>::new();
-    let mut stack: Vec<Inst> = e.all_insts().filter(|&inst| !e[inst].is_removable()).collect();
-    while let Some(inst) = stack.pop() {
-        if !std::mem::replace(&mut live[inst], true) {
-            stack.extend(e[inst].uses().map(|reg| e.def(reg)));
+    live.resize(e.inst_capacity());
+    let mut stack = Vec::new();
+    for root in e.all_insts().filter(|&inst| !e[inst].is_removable()) {
+        live[root] = true;
+        stack.push(root);
+        while let Some(inst) = stack.pop() {
+            for def in e[inst].uses().map(|reg| e.def(reg)) {
+                if !std::mem::replace(&mut live[def], true) {
+                    stack.push(def);
+                }
+            }
         }
     }
     let dead: Vec<Inst> = e.all_insts().filter(|&inst| !live[inst]).collect();

@@ -61,7 +61,7 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
             pass_names().position(|known| known == name).ok_or_else(unknown)?
         }
     };
-    let mut prepared = false;
+    let (mut prepared, mut checked) = (false, None);
     for (number, pass) in PASSES[..count].iter().enumerate() {
         let required = pass.gives > pass.stage;
         let wanted = match which {
@@ -76,9 +76,11 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
             prepare(e)?;
         }
         (pass.run)(e)?;
-        e.unobserved().stage = pass.gives;
+        e.set_stage(pass.gives);
         e.end_pass();
-        check(e.compiler, pass.name, e)?;
+        if checked.replace(e.revision()) != Some(e.revision()) {
+            check(e.compiler, pass.name, e)?;
+        }
     }
     Ok(())
 }
@@ -88,16 +90,19 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
 fn prepare(e: &mut Editor<'_>) -> Result<(), Unsupported> {
     flow::erase_unreachable(e);
     let insts: Vec<Inst> = e.all_insts().collect();
-    insts.iter().try_for_each(|&inst| is_supported(e, &e[inst]))?;
+    if e.types().any(|ty| ty.is_vector() || ty.width() == 128) {
+        insts.iter().try_for_each(|&inst| is_supported(e, &e[inst]))?;
+    }
+    let is_canonicalizing = e.pass() == PASSES[0].name;
     for inst in insts {
-        if e[inst].opcode == Opcode::ImplicitDef && !e.is_retired(inst) {
+        if matches!(e[inst].opcode, Opcode::ImplicitDef) && !e.is_retired(inst) {
             e.step(RuleId::DEFINE_UNDEF, inst, |e| {
                 let ty = e.ty(e[inst].defs[0]);
                 let zero = e.typed_bits(ty, Bits::zero(ty.width()));
                 e.finish(inst, &[zero])
             });
         }
-        if e.pass() != PASSES[0].name {
+        if !is_canonicalizing {
             e.canonicalize(inst);
         }
     }

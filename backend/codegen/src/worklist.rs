@@ -2,7 +2,6 @@
 
 use crate::editor::Editor;
 use cranelift_entity::SecondaryMap;
-use lockstep_ir::graph::reverse_postorder;
 use lockstep_ir::mir::{Function, Inst};
 use std::hash::BuildHasher;
 
@@ -38,9 +37,8 @@ impl Worklist {
 
 /// Every instruction, definitions before uses but for phis; or shuffled, if the options say so.
 pub(crate) fn definition_order(e: &Editor<'_>) -> Vec<Inst> {
-    let blocks = reverse_postorder(e.entry(), |block| e.successors(block));
     let mut order = Vec::with_capacity(e.inst_capacity());
-    blocks.into_iter().for_each(|block| order.extend(e.insts(block)));
+    e.block_order().iter().flat_map(|&block| e.insts(block)).for_each(|inst| order.push(inst));
     if let Some(seed) = e.compiler.options().shuffle {
         order.sort_by_cached_key(|inst| {
             rustc_hash::FxBuildHasher

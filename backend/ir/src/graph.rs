@@ -4,6 +4,8 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
+/// Room for the blocks of most functions.
+const FEW: usize = 64;
 
 /// The blocks that the entry reaches. Anything else is dominated by nothing and dominates nothing.
 #[derive(Clone, Debug)]
@@ -21,6 +23,7 @@ impl<B: EntityRef> Graph<B> {
     pub fn new<I: IntoIterator<Item = B>>(entry: B, successors: impl Fn(B) -> I) -> Graph<B> {
         let order = reverse_postorder(entry, &successors);
         let mut number = SecondaryMap::with_default(UNREACHED);
+        number.resize(order.len());
         (0..).zip(&order).for_each(|(index, &block)| number[block] = index);
         let mut predecessors: Vec<SmallVec<[B; 2]>> = vec![SmallVec::new(); order.len()];
         for &block in &order {
@@ -91,6 +94,7 @@ impl<B: EntityRef> Graph<B> {
     }
 
     /// The block's place in [`Graph::order`], if the entry reaches it.
+    #[inline]
     pub fn position(&self, block: B) -> Option<usize> {
         Some(self.number[block]).filter(|&number| number != UNREACHED).map(|number| number as usize)
     }
@@ -107,6 +111,7 @@ impl<B: EntityRef> Graph<B> {
     }
 
     /// A block dominates itself.
+    #[inline]
     pub fn dominates(&self, a: B, b: B) -> bool {
         self.position(a).zip(self.position(b)).is_some_and(|(a, b)| {
             let (start, end) = self.subtree[a];
@@ -121,14 +126,15 @@ pub fn reverse_postorder<B: EntityRef, I: IntoIterator<Item = B>>(
     successors: impl Fn(B) -> I,
 ) -> Vec<B> {
     let mut seen = SecondaryMap::<B, bool>::new();
-    let mut order = Vec::new();
-    let mut stack = vec![(entry, false)];
+    seen.resize(FEW);
+    let (mut order, mut stack) = (Vec::with_capacity(FEW), Vec::with_capacity(FEW));
+    stack.push((entry, false));
     while let Some((block, finished)) = stack.pop() {
         if finished {
             order.push(block);
         } else if !std::mem::replace(&mut seen[block], true) {
             stack.push((block, true));
-            stack.extend(successors(block).into_iter().map(|successor| (successor, false)));
+            successors(block).into_iter().for_each(|successor| stack.push((successor, false)));
         }
     }
     order.reverse();

@@ -24,12 +24,16 @@ pub(crate) fn lower(e: &mut Editor<'_>) -> Result<(), Fault> {
     let function = e.unobserved();
     let at = Cursor { position: Position::End(function.entry()), function };
     let mut lowering = Lowering { at, convention };
-    // From the last, so that splitting a block moves each instruction once.
-    for inst in lowering.all(|opcode| matches!(opcode, Opcode::Effect(_))).into_iter().rev() {
-        lowering.effect(inst);
-    }
     use Opcode::{Call, Entry, Return};
-    let all = lowering.all(|opcode| matches!(opcode, Entry | Call | Return | Opcode::Effect(_)));
+    let is_concerned = |opcode| matches!(opcode, Entry | Call | Return | Opcode::Effect(_));
+    let mut all = lowering.all(is_concerned);
+    let is_effect = |inst: &Inst| matches!(lowering.at.function[*inst].opcode, Opcode::Effect(_));
+    let effects: Vec<Inst> = all.iter().copied().filter(is_effect).collect();
+    if !effects.is_empty() {
+        // From the last, so that splitting a block moves each instruction once.
+        effects.into_iter().rev().for_each(|inst| lowering.effect(inst));
+        all = lowering.all(is_concerned);
+    }
     let of_kind = |lowering: &Lowering<'_>, opcode: Opcode| -> Vec<Inst> {
         all.iter().copied().filter(|&inst| lowering.at.function[inst].opcode == opcode).collect()
     };

@@ -5,10 +5,8 @@ use super::chains::{Chain, Chains};
 use crate::editor::Editor;
 use crate::rules::{RuleId, key};
 use lockstep_ir::Op;
-use lockstep_ir::graph::Graph;
-use lockstep_ir::mir::{Behaviour, Block, Inst, InstData, Opcode, Operand, OperandKind, Position};
+use lockstep_ir::mir::{Behaviour, Inst, InstData, Opcode, Operand, OperandKind, Position};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
 /// How many instructions with one hash are looked at. Without a limit, the same expression in
@@ -16,8 +14,6 @@ use std::hash::BuildHasher;
 const REMEMBERED: usize = 12;
 
 pub(super) struct Twins {
-    /// No combine changes the edges. Many functions never need it.
-    graph: OnceCell<Graph<Block>>,
     /// Entries go stale as operands change, so each is compared when it is found.
     seen: FxHashMap<u32, Chain>,
     chains: Chains,
@@ -56,7 +52,7 @@ impl Twins {
     pub fn new(e: &Editor<'_>) -> Twins {
         let expected = e.inst_capacity() / 4;
         let seen = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
-        Twins { graph: OnceCell::new(), seen, chains: Chains::with_capacity(expected) }
+        Twins { seen, chains: Chains::with_capacity(expected) }
     }
 
     /// Merges `inst` with a twin, or remembers it.
@@ -71,8 +67,7 @@ impl Twins {
             if from == to {
                 e.sequence(a) < e.sequence(b)
             } else {
-                !matches!(e[a].op(), Some(Op::ICmp(_)))
-                    && self.graph.get_or_init(|| e.graph()).dominates(from, to)
+                !matches!(e[a].op(), Some(Op::ICmp(_))) && e.dominators().dominates(from, to)
             }
         };
         let ordered = |other: Inst| {

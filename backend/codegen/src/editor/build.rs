@@ -62,7 +62,7 @@ pub(crate) trait Build {
     fn split_vector(&mut self, a: Reg) -> Regs {
         let ty = self.function().ty(a);
         if !ty.is_vector() {
-            return Regs::from_slice(&[a]);
+            return Regs::from_buf_and_len([a; 4], 1);
         }
         let lanes: Regs = (0..ty.lanes()).map(|_| self.new_reg(ty.lane())).collect();
         self.put(InstData::new(VectorOp::Split, &lanes, [a.into()]));

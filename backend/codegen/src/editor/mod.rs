@@ -7,6 +7,8 @@ mod budget;
 mod build;
 mod cursor;
 mod flow;
+mod look;
+mod outline;
 
 use crate::analysis::transfer::Known;
 use crate::rules::{RuleId, Scratch};
@@ -17,6 +19,7 @@ use cranelift_entity::EntityRef;
 pub(crate) use cursor::Cursor;
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage};
+use outline::Outline;
 use std::ops::Deref;
 
 pub(crate) struct Editor<'a> {
@@ -35,6 +38,9 @@ pub(crate) struct Editor<'a> {
     pub position: Position,
     /// The last phi of some block, when that was last looked for.
     last_phi: Option<Inst>,
+    outline: Outline,
+    /// How many times the function may have changed, apart from what was built and discarded.
+    changes: usize,
     change: Change,
     /// What was looked at since the last [`Editor::forget_reads`].
     read: Vec<Inst>,
@@ -55,6 +61,7 @@ struct Change {
     rewrites: Vec<Rewrite>,
     /// Registers that lost a use.
     released: Vec<Reg>,
+    erases_terminator: bool,
 }
 
 /// What finished steps did, for a worklist to take. Some of the instructions may be erased by now.
@@ -107,6 +114,8 @@ impl<'a> Editor<'a> {
             last_rule: RuleId::DEAD_CODE,
             optional_steps: compiler.options().step_limit.unwrap_or(u64::MAX),
             last_phi: None,
+            outline: Outline::default(),
+            changes: 0,
             change: Change::default(),
             read: Vec::new(),
             facts: Vec::new(),
@@ -145,8 +154,18 @@ impl<'a> Editor<'a> {
         &self.compiler.rules().step_names()[self.last_rule.0]
     }
 
-    /// For the changes that are not steps: lowering calls, and moving on a stage.
+    /// While this stays the same, so does the function.
+    pub fn revision(&self) -> (usize, usize, Stage) {
+        (self.changes, self.inst_capacity(), self.stage)
+    }
+
+    pub fn set_stage(&mut self, stage: Stage) {
+        self.function.stage = stage;
+    }
+
+    /// For the changes that are not steps: lowering calls, and forgetting poison.
     pub fn unobserved(&mut self) -> &mut Function {
+        (self.outline, self.changes) = (Outline::default(), self.changes + 1);
         self.function
     }
 
@@ -208,6 +227,10 @@ impl<'a> Editor<'a> {
 
     fn commit(&mut self, rule: RuleId, first_read: usize, first_new_block: usize) {
         self.erase_unused();
+        if std::mem::take(&mut self.change.erases_terminator) && !self.keeps_edges() {
+            self.outline = Outline::default();
+        }
+        self.changes += 1;
         self.observer.fired(rule.0);
         if self.observed {
             self.show(rule, first_read, first_new_block);
@@ -321,6 +344,7 @@ impl<'a> Editor<'a> {
     pub fn erase(&mut self, inst: Inst) {
         self.function.retire(inst);
         self.function[inst].uses().for_each(|reg| self.change.released.push(reg));
+        self.change.erases_terminator |= self.function[inst].opcode.is_terminator();
         self.change.erased.push(inst);
     }
 
@@ -348,82 +372,20 @@ impl<'a> Editor<'a> {
 
     /// Puts `data` in place of `inst`, with fresh results of the same types.
     pub fn rebuild(&mut self, inst: Inst, mut data: InstData) -> Option<()> {
-        data.defs = self[inst].defs.clone();
+        data.defs.clear();
+        self[inst].defs.iter().for_each(|&reg| data.defs.push(reg));
         let copy = self.duplicate(data);
-        self.finish(inst, &self[copy].defs.clone())
+        self.erase(inst);
+        for index in 0..self[inst].defs.len() {
+            self.replace(self[inst].defs[index], self[copy].defs[index]);
+        }
+        Some(())
     }
 
     /// Builds `data` with fresh results of the same types.
     pub fn duplicate(&mut self, mut data: InstData) -> Inst {
         data.defs.iter_mut().for_each(|reg| *reg = self.function.new_reg(self.function.ty(*reg)));
         self.insert(data)
-    }
-
-    /// The definition of `reg`, noted as looked at.
-    #[inline]
-    pub fn look(&mut self, reg: Reg) -> &InstData {
-        let def = self.def(reg);
-        self.read.push(def);
-        &self.function[def]
-    }
-
-    /// The register operands of `reg`'s definition, if that is `op` with `N` of them and `reg` is
-    /// its first result.
-    pub fn operands_of<const N: usize>(
-        &mut self,
-        reg: Reg,
-        op: lockstep_ir::Op,
-    ) -> Option<[Reg; N]> {
-        let data = &self[self.def(reg)];
-        if data.op() != Some(op) || data.defs[0] != reg || data.uses().count() != N {
-            return None;
-        }
-        let data = self.look(reg);
-        Some(std::array::from_fn(|index| data.reg(index)))
-    }
-
-    pub fn has_one_use(&mut self, reg: Reg) -> bool {
-        self.look(reg);
-        self.uses(reg).len() == 1
-    }
-
-    /// The value of an immediate, or of a register that a constant defines.
-    #[inline]
-    pub fn value_of<'e>(&'e self, operand: &'e Operand) -> Option<&'e Bits> {
-        operand.as_imm().or_else(|| self.constant(operand.as_reg()?))
-    }
-
-    /// Whether two operands surely have the same value.
-    #[inline]
-    pub fn same(&self, a: &Operand, b: &Operand) -> bool {
-        a.as_reg().zip(b.as_reg()).map_or_else(|| a == b, |(a, b)| self.are_equal(a, b))
-    }
-
-    /// Whether the observer is shown the step under way, and so needs its facts.
-    pub fn is_observed(&self) -> bool {
-        self.observed
-    }
-
-    pub fn rely_on(&mut self, fact: impl FnOnce() -> Fact) {
-        if self.observed {
-            self.facts.push(fact());
-        }
-    }
-
-    /// For a search that holds on to instructions while it notes what it looks at.
-    #[inline]
-    pub fn function_and_reads(&mut self) -> (&Function, &mut Vec<Inst>) {
-        (self.function, &mut self.read)
-    }
-
-    pub fn reads(&self) -> &[Inst] {
-        &self.read
-    }
-
-    #[inline]
-    pub fn forget_reads(&mut self) {
-        self.read.clear();
-        self.known.clear();
     }
 }
 

@@ -152,6 +152,7 @@ pub(crate) fn round_up(isa: &Isa, width: u32) -> u32 {
 }
 
 /// Which result, and which operand, of an opcode is a truth value.
+#[inline]
 pub(crate) fn booleans(opcode: Opcode) -> (Option<usize>, Option<usize>) {
     match opcode {
         Opcode::Op(Op::ICmp(_) | Op::FCmp) => (Some(0), None),
@@ -173,6 +174,7 @@ impl Query<'_> {
     }
 
     /// A phi may have any number of operands, all of its result's type.
+    #[inline]
     pub fn types(&self) -> impl Iterator<Item = Type> + '_ {
         self.data
             .defs
@@ -187,8 +189,11 @@ impl Query<'_> {
     }
 
     /// Whether some register holds each value as it is.
+    #[inline]
     pub fn fits(&self) -> bool {
-        self.types().all(|ty| self.function.isa.holds(ty))
+        let holds = |reg| self.function.isa.holds(self.function.ty(reg));
+        self.data.defs.iter().all(|&reg| holds(reg))
+            && self.data.uses().take(3).all(holds)
             && !self.has_odd_boolean()
             && !self.has_other_amount()
     }
@@ -221,13 +226,15 @@ impl Query<'_> {
         self.widths().any(|width| round_up(self.function.isa, width) != width)
     }
 
+    #[inline]
     pub fn has_odd_boolean(&self) -> bool {
         let (result, operand) = booleans(self.data.opcode);
-        let regs =
-            [result.map(|index| self.data.defs[index]), operand.map(|index| self.data.reg(index))];
-        regs.into_iter().flatten().any(|reg| self.function.width(reg) != BOOLEAN)
+        let is_odd = |reg| self.function.width(reg) != BOOLEAN;
+        result.is_some_and(|index| is_odd(self.data.defs[index]))
+            || operand.is_some_and(|index| is_odd(self.data.reg(index)))
     }
 
+    #[inline]
     pub fn has_other_amount(&self) -> bool {
         self.data.op().is_some_and(|op| op.shape() == Shape::Shift)
             && self.function.width(self.data.reg(1)) != self.width()

@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 const HOISTED: usize = 6;
 /// How many instructions apart two uses in a block may be and still share.
 const REACH: usize = 100;
+const FEW_VALUES: usize = 14;
 
 type Key = (Opcode, u32, Operands);
 
@@ -41,7 +42,7 @@ fn key(e: &Editor<'_>, inst: Inst) -> Option<Key> {
 }
 
 pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
-    let graph = e.graph();
+    let graph = e.dominators().clone();
     let (loops, mut bodies) = (Loops::new(&graph), SecondaryMap::<Block, Vec<Inst>>::new());
     share_dear(e, &graph, &loops);
     for &block in graph.order() {
@@ -50,7 +51,8 @@ pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
     for (header, body) in bodies.iter().filter(|(_, body)| !body.is_empty()) {
         graph.immediate_dominator(header).into_iter().for_each(|before| hoist(e, body, before));
     }
-    graph.order().iter().for_each(|&block| share_within(e, block));
+    let mut available = Available::default();
+    graph.order().iter().for_each(|&block| share_within(e, block, &mut available));
     Ok(())
 }
 
@@ -59,7 +61,7 @@ fn is_dear(bits: &Bits) -> bool {
     let differing = |fill: u64| {
         (0..bits.width() / 16).filter(|half| bits.extract(16 * half, 16).word(0) != fill).count()
     };
-    differing(0).min(differing(0xffff)) >= 3
+    bits.width() > 32 && differing(0).min(differing(0xffff)) >= 3
 }
 
 /// Builds each dear constant at one place that is before all its uses, and in no loop.
@@ -117,11 +119,22 @@ fn hoist(e: &mut Editor<'_>, insts: &[Inst], before: Block) {
     }
 }
 
-fn share_within(e: &mut Editor<'_>, block: Block) {
-    let mut available = FxHashMap::<Key, (Inst, usize)>::default();
-    for (place, inst) in e.insts(block).collect::<Vec<_>>().into_iter().enumerate() {
+/// For each value, the instruction that has it and the place in the block of its latest use.
+type Available = FxHashMap<Key, (Inst, usize)>;
+
+fn share_within(e: &mut Editor<'_>, block: Block, available: &mut Available) {
+    // Clearing takes time in the size of the table, which must not stay large.
+    let forget = |available: &mut Available| {
+        available.clear();
+        available.shrink_to(FEW_VALUES);
+    };
+    forget(available);
+    let mut next = e.first(block);
+    for place in 0.. {
+        let Some(inst) = next else { break };
+        next = e.next(inst);
         if e[inst].opcode.is_call() {
-            available = FxHashMap::default();
+            forget(available);
         } else if let Some(key) = key(e, inst) {
             let (earlier, last_used) = available.entry(key).or_insert((inst, place));
             if *earlier == inst

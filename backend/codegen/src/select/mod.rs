@@ -28,16 +28,18 @@ pub(crate) fn forget_poison(e: &mut Editor<'_>) -> Result<(), Fault> {
 
 pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
     // Constants go last whatever the order, so that every user can take one as an immediate.
-    let (mut stack, others): (Vec<Inst>, Vec<Inst>) = definition_order(e)
-        .into_iter()
-        .partition(|&inst| matches!(e[inst].opcode, Opcode::Constant | Opcode::PoolLoad));
-    stack.extend(others);
+    let mut others = definition_order(e);
+    let is_constant =
+        |inst: &mut Inst| matches!(e[*inst].opcode, Opcode::Constant | Opcode::PoolLoad);
+    let mut stack = Vec::with_capacity(others.len());
+    stack.extend(others.extract_if(.., is_constant));
+    stack.append(&mut others);
     while let Some(inst) = stack.pop() {
         e.forget_reads();
         e.events.clear();
         if !e.erase_if_dead(inst) && visit(e, inst)? {
             e.check_budget()?;
-            stack.extend(&e.events.created);
+            e.events.created.iter().for_each(|&inst| stack.push(inst));
         }
     }
     Ok(())

@@ -54,7 +54,7 @@ impl Translator<'_> {
             }
         }
         let result = leaf_type(self.layout, result);
-        let lane = |lane: usize| {
+        let mut lane = |lane: usize| {
             let mut address = bases[lane % bases.len()];
             for (indices, stride) in &scaled {
                 let bytes = self.scale(indices[lane % indices.len()], Extension::Sign, *stride);
@@ -62,6 +62,9 @@ impl Translator<'_> {
             }
             self.at.offset(address, offset)
         };
+        if !result.is_vector() {
+            return Ok(lane(0));
+        }
         let lanes: Regs = (0..result.lanes() as usize).map(lane).collect();
         Ok(self.at.build_vector(result, &lanes))
     }

@@ -30,12 +30,16 @@ impl Translator<'_> {
                 self.at.function.returns_twice.push(symbol.name.clone());
             }
         }
-        let mut operands = self.operands(&values[1..])?;
-        operands.insert(0, callee);
-        operands
-            .extend(self.argument_places(signature).chain(self.places(&signature.result, false)));
+        let mut data = InstData::new(Opcode::Call, &[], [callee]);
+        data.operands.reserve(2 * values.len() - 1);
+        for value in &values[1..] {
+            self.value(value)?.iter().for_each(|&leaf| data.operands.push(leaf.into()));
+        }
+        let places = self.argument_places(signature).chain(self.places(&signature.result, false));
+        places.for_each(|place| data.operands.push(place));
         let results = self.fresh(&signature.result.ty);
-        self.at.put(InstData::new(Opcode::Call, &results, operands));
+        data.defs.extend_from_slice(&results);
+        self.at.put(data);
         Ok(results)
     }
 
@@ -59,8 +63,11 @@ impl Translator<'_> {
                 clamp_align(attributes.align.unwrap_or_else(|| self.layout.align(object)));
         }
         if !param.ty.is_aggregate() {
-            let is_value = param.ty != llvm::Type::Void;
-            return is_value.then_some(Operand::Passing(plain)).into_iter().collect();
+            let mut places = SmallVec::new();
+            if !matches!(param.ty, llvm::Type::Void) {
+                places.push(Operand::Passing(plain));
+            }
+            return places;
         }
         let leaves = self.layout.leaves(&param.ty);
         let kind = |index: usize| {

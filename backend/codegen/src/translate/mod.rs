@@ -22,6 +22,7 @@ use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Effect, Flags, Op, Unsupported};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use values::one;
 
 type Leaves = SmallVec<[Reg; 2]>;
 type Outcome<T> = Result<T, Unsupported>;
@@ -53,7 +54,7 @@ pub(crate) fn translate(
         .map_err(Clone::clone)?;
     let mut function = mir::Function::new(source.symbol.name.clone(), isa, Stage::Translated);
     // Later passes replace most instructions once or twice.
-    function.reserve(5 * body.insts.len());
+    function.reserve(4 * body.insts.len());
     let order = reverse_postorder(body.entry(), |block| body.successors(block));
     // Blocks keep the order of the text, which is the front end's advice on layout.
     let (mut blocks, mut in_text_order) = (SecondaryMap::new(), order.clone());
@@ -61,7 +62,8 @@ pub(crate) fn translate(
     in_text_order.into_iter().for_each(|block| blocks[block] = Some(function.new_block()));
 
     let at = Cursor { position: Position::End(function.entry()), function: &mut function };
-    let (values, slots) = (SecondaryMap::with_capacity(body.insts.len()), SecondaryMap::new());
+    let (mut values, slots) = (SecondaryMap::new(), SecondaryMap::new());
+    values.resize(body.insts.len());
     let mut translator = Translator {
         module,
         body,
@@ -103,12 +105,13 @@ impl Translator<'_> {
 
     /// Done last, when every incoming value exists.
     fn phis(&mut self, block: BlockId) -> Outcome<()> {
-        let mut all = Vec::new();
+        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
         for &id in &self.body.blocks[block].insts {
             let InstKind::Phi(sources) = &self.body.insts[id].kind else { break };
-            let mut phis: Vec<InstData> =
-                self.values[id].iter().map(|&reg| InstData::new(Opcode::Phi, &[reg], [])).collect();
-            let mut seen = FxHashSet::default();
+            let first = all.len();
+            all.extend(self.values[id].iter().map(|&reg| InstData::new(Opcode::Phi, &[reg], [])));
+            all[first..].iter_mut().for_each(|phi| phi.operands.reserve(2 * sources.len()));
+            seen.clear();
             for (value, &source) in self.body.insts[id].operands.iter().zip(sources) {
                 let Some(source) = self.blocks[source].filter(|&source| seen.insert(source)) else {
                     continue;
@@ -116,11 +119,11 @@ impl Translator<'_> {
                 self.at.position = Position::Before(
                     self.at.function.last(source).expect("a block has a terminator"),
                 );
-                for (phi, reg) in phis.iter_mut().zip(self.value(value)?) {
-                    phi.operands.extend([reg.into(), source.into()]);
+                for (phi, reg) in all[first..].iter_mut().zip(self.value(value)?) {
+                    phi.operands.push(reg.into());
+                    phi.operands.push(source.into());
                 }
             }
-            all.append(&mut phis);
         }
         self.at.position = Position::Before(
             self.at.function.first(self.block(block)).expect("a block has a terminator"),
@@ -145,14 +148,12 @@ impl Translator<'_> {
             }
             InstKind::Load(access) => {
                 let address = self.scalar(&operands[0])?;
-                let load = |(offset, ty, access)| {
+                let mut leaves = Leaves::new();
+                for &(offset, ty, access) in &values::accesses(self.layout, &inst.ty, *access) {
                     let address = self.at.offset(address, offset);
-                    self.at.load(ty, Extension::None, address, access)
-                };
-                return Ok(values::accesses(self.layout, &inst.ty, *access)
-                    .into_iter()
-                    .map(load)
-                    .collect());
+                    leaves.push(self.at.load(ty, Extension::None, address, access));
+                }
+                return Ok(leaves);
             }
             InstKind::Store(access) => {
                 let (value, address) = (self.value(&operands[0])?, self.scalar(&operands[1])?);
@@ -195,7 +196,7 @@ impl Translator<'_> {
                 let bytes = self.scale(count, Extension::Zero, self.layout.size(ty));
                 let effect = Effect::Allocate(values::clamp_align(*align).ilog2() as u8);
                 let ty = self.at.function.pointer_type();
-                return Ok(Leaves::from_slice(&[self.at.build(effect, ty, [bytes.into()])]));
+                return Ok(one(self.at.build(effect, ty, [bytes.into()])));
             }
             InstKind::Phi(_) => return Ok(self.fresh(&inst.ty)),
             InstKind::Call(signature) => return self.call(signature, operands),
@@ -258,7 +259,7 @@ impl Translator<'_> {
         let op = match kind {
             InstKind::Op(op) => *op,
             InstKind::GetElementPtr(element) => {
-                return Ok(Leaves::from_slice(&[self.address(element, ty, values)?]));
+                return Ok(one(self.address(element, ty, values)?));
             }
             _ => return Err(Unsupported::new("this kind of constant expression")),
         };
@@ -273,28 +274,27 @@ impl Translator<'_> {
             }
             Op::PtrToInt if ty.lanes().is_none() => {
                 let address = self.at.op(op, mir::Type::Scalar(word), &first);
-                Leaves::from_slice(&[self.at.resize(
-                    address,
-                    self.layout.width(ty),
-                    Extension::Zero,
-                )])
+                one(self.at.resize(address, self.layout.width(ty), Extension::Zero))
             }
             Op::IntToPtr if ty.lanes().is_none() => {
                 let address = self.at.resize(first[0], word, Extension::Zero);
-                Leaves::from_slice(&[self.at.op(op, mir::Type::Pointer(word), &[address])])
+                one(self.at.op(op, mir::Type::Pointer(word), &[address]))
             }
             _ => {
                 let (values, immediate) =
                     values.split_at(values.len() - usize::from(op.shape().has_immediate()));
-                let mut operands = self.operands(&values[1..])?;
-                operands.insert(0, first[0].into());
-                operands
-                    .extend(immediate.iter().filter_map(Value::as_int).cloned().map(Operand::Imm));
+                let mut data = InstData::new(op, &[], [first[0].into()]);
+                for value in &values[1..] {
+                    data.operands.push(self.scalar(value)?.into());
+                }
+                if let Some(bits) = immediate.first().and_then(Value::as_int) {
+                    data.operands.push(bits.clone().into());
+                }
                 let results = self.fresh(ty);
-                self.at.put(InstData {
-                    flags: if op.is_float() { Flags::empty() } else { flags & op.allowed_flags() },
-                    ..InstData::new(op, &results, operands)
-                });
+                results.iter().for_each(|&reg| data.defs.push(reg));
+                data.flags =
+                    if op.is_float() { Flags::empty() } else { flags & op.allowed_flags() };
+                self.at.put(data);
                 results
             }
         })

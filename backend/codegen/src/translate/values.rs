@@ -37,7 +37,7 @@ pub(super) fn accesses(
     if ty.is_aggregate() {
         layout.leaves(ty).into_iter().map(leaf).collect()
     } else {
-        [(0, ty)].into_iter().map(leaf).collect()
+        SmallVec::from_buf([leaf((0, ty))])
     }
 }
 
@@ -51,34 +51,43 @@ fn lane_bits(lanes: &[Constant], width: u32) -> Option<Bits> {
     lanes[1..].iter().try_fold(bits(&lanes[0])?, |low, lane| Some(bits(lane)?.concat(&low)))
 }
 
+/// Nearly every value has one leaf, and `SmallVec`'s general ways are slow for that.
+#[inline]
+pub(super) fn one(reg: Reg) -> Leaves {
+    Leaves::from_buf_and_len([reg; 2], 1)
+}
+
+#[inline]
+fn copy(leaves: &[Reg]) -> Leaves {
+    if let &[only] = leaves { one(only) } else { Leaves::from_slice(leaves) }
+}
+
 impl Translator<'_> {
-    fn leaf_types(&self, ty: &llvm::Type) -> SmallVec<[Type; 2]> {
-        if ty.is_aggregate() || *ty == llvm::Type::Void {
-            self.layout
-                .leaves(ty)
-                .into_iter()
-                .map(|(_, leaf)| leaf_type(self.layout, leaf))
-                .collect()
-        } else {
-            SmallVec::from_slice(&[leaf_type(self.layout, ty)])
-        }
+    fn leaf_types(&self, ty: &llvm::Type) -> Vec<Type> {
+        self.layout.leaves(ty).into_iter().map(|(_, leaf)| leaf_type(self.layout, leaf)).collect()
     }
 
     pub(super) fn fresh(&mut self, ty: &llvm::Type) -> Leaves {
-        self.leaf_types(ty).into_iter().map(|ty| self.at.new_reg(ty)).collect()
+        match ty {
+            llvm::Type::Void => Leaves::new(),
+            _ if !ty.is_aggregate() => one(self.at.new_reg(leaf_type(self.layout, ty))),
+            _ => self.leaf_types(ty).into_iter().map(|ty| self.at.new_reg(ty)).collect(),
+        }
     }
 
+    #[inline]
     pub(super) fn value(&mut self, value: &Value) -> Outcome<Leaves> {
         match value {
-            Value::Argument(index) => Ok(self.arguments[*index as usize].clone()),
+            Value::Argument(index) => Ok(copy(&self.arguments[*index as usize])),
             Value::Inst(id) => Ok(match self.slots[*id] {
                 Some(slot) => self.pointer(Opcode::FrameIndex, Operand::Slot(slot)),
-                None => self.values[*id].clone(),
+                None => copy(&self.values[*id]),
             }),
             Value::Constant(constant) => self.constant(constant),
         }
     }
 
+    #[inline]
     pub(super) fn scalar(&mut self, value: &Value) -> Outcome<Reg> {
         Ok(self.value(value)?[0])
     }
@@ -87,39 +96,39 @@ impl Translator<'_> {
     pub(super) fn operands(&mut self, values: &[Value]) -> Outcome<Operands> {
         let mut operands = Operands::new();
         for value in values {
-            operands.extend(self.value(value)?.into_iter().map(Operand::Reg));
+            self.value(value)?.iter().for_each(|&leaf| operands.push(leaf.into()));
         }
         Ok(operands)
     }
 
     fn pointer(&mut self, opcode: Opcode, place: Operand) -> Leaves {
-        Leaves::from_slice(&[self.at.build(opcode, self.at.function.pointer_type(), [place])])
+        one(self.at.build(opcode, self.at.function.pointer_type(), [place]))
     }
 
     fn constant(&mut self, constant: &Constant) -> Outcome<Leaves> {
         Ok(match constant {
-            Constant::Int(bits) => Leaves::from_slice(&[self.at.bits(bits.clone())]),
+            Constant::Int(bits) => one(self.at.bits(bits.clone())),
             Constant::Zero(ty) | Constant::Undef(ty) | Constant::Poison(ty) => {
                 let types = self.leaf_types(ty);
                 let zero = |ty: Type| self.at.typed_bits(ty, Bits::zero(ty.width()));
                 types.into_iter().map(zero).collect()
             }
             Constant::Float(_, bits) => {
-                Leaves::from_slice(&[self.at.typed_bits(Type::Float(bits.width()), bits.clone())])
+                one(self.at.typed_bits(Type::Float(bits.width()), bits.clone()))
             }
             Constant::Bytes(bytes) => {
                 bytes.iter().map(|&byte| self.at.number(8, byte.into())).collect()
             }
             Constant::Aggregate(ty @ llvm::Type::Vector(..), lanes) => {
                 let ty = leaf_type(self.layout, ty);
-                Leaves::from_slice(&[match lane_bits(lanes, ty.lane().width()) {
+                one(match lane_bits(lanes, ty.lane().width()) {
                     Some(bits) => self.at.typed_bits(ty, bits),
                     None => {
                         let lanes = lanes.iter().map(|lane| Ok(self.constant(lane)?[0]));
                         let lanes = lanes.collect::<Outcome<Vec<Reg>>>()?;
                         self.at.build_vector(ty, &lanes)
                     }
-                }])
+                })
             }
             Constant::Aggregate(_, members) => {
                 let members: Outcome<Vec<Leaves>> =

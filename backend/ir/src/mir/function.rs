@@ -3,6 +3,7 @@
 //! Erasing takes two moves. A *retired* instruction uses nothing but keeps its place, so that an
 //! observer can see a step's old and new code together; *unlinking* then removes it.
 
+use super::arenas::{Arenas, Link, Node, RegData};
 use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Reg, Slot, Type};
 use crate::graph::Graph;
 use crate::{Bits, Flags, Op};
@@ -63,42 +64,10 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The callees that may return twice.
     pub returns_twice: Vec<Arc<str>>,
-    insts: PrimaryMap<Inst, Node>,
-    regs: PrimaryMap<Reg, RegData>,
+    arenas: Arenas,
     blocks: PrimaryMap<Block, BlockData>,
     /// Whether any register has been a vector.
     has_vectors: bool,
-}
-
-#[derive(Clone, Debug)]
-struct Node {
-    data: InstData,
-    /// For each register operand, its index in its register's use list, so that removal takes constant time.
-    use_index: SmallVec<[u32; 4]>,
-    block: Block,
-    previous: PackedOption<Inst>,
-    next: PackedOption<Inst>,
-    /// Increases along the block.
-    sequence: u64,
-    retired: bool,
-}
-
-#[derive(Clone, Debug)]
-struct RegData {
-    ty: Type,
-    def: PackedOption<Inst>,
-    /// Whether `def` is a constant, which is asked often and is seldom so.
-    is_constant: bool,
-    uses: SmallVec<[Use; 2]>,
-}
-
-impl RegData {
-    /// Gives the use's index in the list.
-    #[inline]
-    fn add_use(&mut self, site: Use) -> u32 {
-        self.uses.push(site);
-        self.uses.len() as u32 - 1
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -114,7 +83,7 @@ impl Index<Inst> for Function {
     type Output = InstData;
     #[inline]
     fn index(&self, inst: Inst) -> &InstData {
-        &self.insts[inst].data
+        &self.arenas.insts[inst].data
     }
 }
 
@@ -127,8 +96,7 @@ impl Function {
             stage,
             slots,
             returns_twice: Vec::new(),
-            insts: PrimaryMap::with_capacity(64),
-            regs: PrimaryMap::with_capacity(64),
+            arenas: Arenas::new(),
             blocks,
             has_vectors: false,
         }
@@ -136,8 +104,9 @@ impl Function {
 
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
-        self.insts.reserve(count);
-        self.regs.reserve(count);
+        self.arenas.insts.reserve(count);
+        self.arenas.links.reserve(count);
+        self.arenas.regs.reserve(count);
     }
 
     #[inline]
@@ -148,7 +117,12 @@ impl Function {
     #[inline]
     pub fn new_reg(&mut self, ty: Type) -> Reg {
         self.has_vectors |= ty.is_vector();
-        self.regs.push(RegData { ty, def: None.into(), is_constant: false, uses: SmallVec::new() })
+        self.arenas.regs.push(RegData {
+            ty,
+            def: None.into(),
+            is_constant: false,
+            uses: SmallVec::new(),
+        })
     }
 
     /// The first block made is the entry, and nothing may branch to it.
@@ -158,36 +132,36 @@ impl Function {
 
     #[inline]
     pub fn ty(&self, reg: Reg) -> Type {
-        self.regs[reg].ty
+        self.arenas.regs[reg].ty
     }
 
     #[inline]
     pub fn width(&self, reg: Reg) -> u32 {
-        self.regs[reg].ty.width()
+        self.arenas.regs[reg].ty.width()
     }
 
     /// The instruction that defines `reg`, or did until it was erased.
     #[inline]
     pub fn def(&self, reg: Reg) -> Inst {
-        self.regs[reg].def.expect("a register in use has a definition")
+        self.arenas.regs[reg].def.expect("a register in use has a definition")
     }
 
     /// As [`Function::def`], for a function that is being built or may be ill-formed.
     #[inline]
     pub fn try_def(&self, reg: Reg) -> Option<Inst> {
-        self.regs[reg].def.expand()
+        self.arenas.regs[reg].def.expand()
     }
 
     /// In no particular order, but the same on every run.
     #[inline]
     pub fn uses(&self, reg: Reg) -> &[Use] {
-        &self.regs[reg].uses
+        &self.arenas.regs[reg].uses
     }
 
     /// The value of a register that a constant defines, selected or not.
     #[inline]
     pub fn constant(&self, reg: Reg) -> Option<&Bits> {
-        if !self.regs[reg].is_constant {
+        if !self.arenas.regs[reg].is_constant {
             return None;
         }
         self[self.try_def(reg)?].operands.first()?.as_imm()
@@ -212,6 +186,11 @@ impl Function {
                 || is_vector(data.operands.first().and_then(Operand::as_reg)))
     }
 
+    /// The type of every register that was ever made.
+    pub fn types(&self) -> impl Iterator<Item = Type> + '_ {
+        self.arenas.regs.values().map(|reg| reg.ty)
+    }
+
     /// Whether `inst` has no effect and no result in use.
     #[inline]
     pub fn is_dead(&self, inst: Inst) -> bool {
@@ -220,18 +199,18 @@ impl Function {
 
     #[inline]
     pub fn is_retired(&self, inst: Inst) -> bool {
-        self.insts[inst].retired
+        self.arenas.links[inst].retired
     }
 
     /// How many instructions were ever made. A later one has a larger index.
     #[inline]
     pub fn inst_capacity(&self) -> usize {
-        self.insts.len()
+        self.arenas.links.len()
     }
 
     #[inline]
     pub fn reg_capacity(&self) -> usize {
-        self.regs.len()
+        self.arenas.regs.len()
     }
 
     #[inline]
@@ -253,8 +232,14 @@ impl Function {
         std::iter::successors(self.first(block), |&inst| self.next(inst))
     }
 
+    #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + '_ {
-        self.blocks().flat_map(|block| self.insts(block))
+        let (mut blocks, mut next) = (self.blocks.values(), None);
+        std::iter::from_fn(move || {
+            let inst = next.or_else(|| blocks.find_map(|block| block.first.expand()))?;
+            next = self.next(inst);
+            Some(inst)
+        })
     }
 
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
@@ -280,29 +265,30 @@ impl Function {
 
     #[inline]
     pub fn next(&self, inst: Inst) -> Option<Inst> {
-        self.insts[inst].next.expand()
+        self.arenas.links[inst].next.expand()
     }
 
     #[inline]
     pub fn previous(&self, inst: Inst) -> Option<Inst> {
-        self.insts[inst].previous.expand()
+        self.arenas.links[inst].previous.expand()
     }
 
     #[inline]
     pub fn block_of(&self, inst: Inst) -> Block {
-        self.insts[inst].block
+        self.arenas.links[inst].block
     }
 
     /// A key that orders the instructions of one block, until the next insertion.
     #[inline]
     pub fn sequence(&self, inst: Inst) -> u64 {
-        self.insts[inst].sequence
+        self.arenas.links[inst].sequence
     }
 
     /// One block for every edge.
     #[inline]
     pub fn successors(&self, block: Block) -> impl Iterator<Item = Block> + '_ {
-        self.terminator(block).into_iter().flat_map(|inst| self[inst].blocks())
+        let operands = self.terminator(block).map_or(&[][..], |inst| &self[inst].operands);
+        operands.iter().filter_map(Operand::as_block)
     }
 
     pub fn graph(&self) -> Graph<Block> {
@@ -313,25 +299,27 @@ impl Function {
     #[inline]
     pub fn insert(&mut self, position: Position, data: InstData) -> Inst {
         let (block, previous, next) = match position {
-            Position::Before(next) => (self.block_of(next), self.insts[next].previous, next.into()),
+            Position::Before(next) => {
+                (self.block_of(next), self.arenas.links[next].previous, next.into())
+            }
             Position::End(block) => (block, self.blocks[block].last, None.into()),
         };
-        let use_index = SmallVec::new();
-        let node = Node { data, use_index, block, previous, next, sequence: 0, retired: false };
-        let inst = self.insts.push(node);
+        self.arenas.links.push(Link { block, previous, next, sequence: 0, retired: false });
+        let inst = self.arenas.insts.push(Node { data, use_index: SmallVec::new() });
         self.link(inst);
         inst
     }
 
     /// Tells the neighbours and the registers of a new instruction about it.
     fn link(&mut self, inst: Inst) {
-        let Node { ref data, ref mut use_index, block, previous, next, .. } = self.insts[inst];
+        let Node { data, use_index } = &mut self.arenas.insts[inst];
+        let Link { block, previous, next, .. } = self.arenas.links[inst];
         let is_constant = match data.opcode {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Constant,
             opcode => matches!(opcode, Opcode::Constant | Opcode::PoolLoad),
         };
         for &reg in &data.defs {
-            let reg = &mut self.regs[reg];
+            let reg = &mut self.arenas.regs[reg];
             (reg.def, reg.is_constant) = (inst.into(), is_constant);
         }
         for (operand, value) in (0..).zip(&data.operands) {
@@ -339,7 +327,7 @@ impl Function {
                 while use_index.len() < operand as usize {
                     use_index.push(0);
                 }
-                use_index.push(self.regs[reg].add_use(Use { inst, operand }));
+                use_index.push(self.arenas.regs[reg].add_use(Use { inst, operand }));
             }
         }
         self.join(block, previous.expand(), Some(inst));
@@ -350,11 +338,11 @@ impl Function {
     #[inline]
     fn join(&mut self, block: Block, previous: Option<Inst>, next: Option<Inst>) {
         match previous {
-            Some(previous) => self.insts[previous].next = next.into(),
+            Some(previous) => self.arenas.links[previous].next = next.into(),
             None => self.blocks[block].first = next.into(),
         }
         match next {
-            Some(next) => self.insts[next].previous = previous.into(),
+            Some(next) => self.arenas.links[next].previous = previous.into(),
             None => self.blocks[block].last = previous.into(),
         }
     }
@@ -366,7 +354,7 @@ impl Function {
         let (mut count, mut end) = (2, self.next(inst));
         let room = end.map_or(2 * STRIDE, |next| self.sequence(next) - low);
         if room > count * count {
-            self.insts[inst].sequence = low + room / 2;
+            self.arenas.links[inst].sequence = low + room / 2;
             return;
         }
         while let Some(follower) =
@@ -378,25 +366,15 @@ impl Function {
         let mut current = Some(inst);
         for index in 1..count {
             let Some(inst) = current else { break };
-            self.insts[inst].sequence = low + index * gap;
+            self.arenas.links[inst].sequence = low + index * gap;
             current = self.next(inst);
-        }
-    }
-
-    #[inline]
-    fn remove_use(&mut self, reg: Reg, site: Use) {
-        let uses = &mut self.regs[reg].uses;
-        let last = uses.pop().expect("an operand is in its register's list");
-        if last != site {
-            let index = self.insts[site.inst].use_index[site.operand as usize];
-            uses[index as usize] = last;
-            self.insts[last.inst].use_index[last.operand as usize] = index;
         }
     }
 
     /// Makes a register operand of a live instruction name `reg`.
     pub fn set_use(&mut self, site: Use, reg: Reg) {
-        self.remove_use(self[site.inst].reg(site.operand as usize), site);
+        let old = self[site.inst].reg(site.operand as usize);
+        self.arenas.regs[old].remove_use(site, &mut self.arenas.insts);
         self.attach(site, reg);
     }
 
@@ -405,7 +383,7 @@ impl Function {
     pub fn replace_uses(&mut self, old: Reg, new: Reg) -> &[Use] {
         assert_ne!(old, new, "a register cannot replace itself");
         let first = self.uses(new).len();
-        while let Some(site) = self.regs[old].uses.pop() {
+        while let Some(site) = self.arenas.regs[old].uses.pop() {
             self.attach(site, new);
         }
         &self.uses(new)[first..]
@@ -413,20 +391,21 @@ impl Function {
 
     #[inline]
     fn attach(&mut self, site: Use, reg: Reg) {
-        let index = self.regs[reg].add_use(site);
-        let node = &mut self.insts[site.inst];
+        let index = self.arenas.regs[reg].add_use(site);
+        let node = &mut self.arenas.insts[site.inst];
         node.data.operands[site.operand as usize] = Operand::Reg(reg);
         node.use_index[site.operand as usize] = index;
     }
 
     pub fn retire(&mut self, inst: Inst) {
+        let Arenas { insts, links, regs } = &mut self.arenas;
         assert!(
-            !std::mem::replace(&mut self.insts[inst].retired, true),
+            !std::mem::replace(&mut links[inst].retired, true),
             "an instruction is erased once"
         );
-        for operand in 0..self[inst].operands.len() {
-            if let Some(reg) = self[inst].operands[operand].as_reg() {
-                self.remove_use(reg, Use { inst, operand: operand as u32 });
+        for operand in 0..insts[inst].data.operands.len() {
+            if let Operand::Reg(reg) = insts[inst].data.operands[operand] {
+                regs[reg].remove_use(Use { inst, operand: operand as u32 }, insts);
             }
         }
     }
@@ -441,14 +420,15 @@ impl Function {
     /// the contents of a float register.
     pub fn make_plain(&mut self) {
         self.stage = Stage::Plain;
-        for RegData { ty, .. } in self.regs.values_mut() {
+        for RegData { ty, .. } in self.arenas.regs.values_mut() {
             match ty {
                 Type::Pointer(width) => *ty = Type::Scalar(*width),
                 Type::Vector { .. } => *ty = Type::Float(ty.width()),
                 _ => {}
             }
         }
-        for Node { data, .. } in self.insts.values_mut() {
+        for (inst, _) in self.arenas.links.iter().filter(|(_, link)| !link.retired) {
+            let data = &mut self.arenas.insts[inst].data;
             data.flags = Flags::empty();
             match data.opcode {
                 Opcode::Op(Op::PtrAdd) => data.opcode = Op::Add.into(),
@@ -456,7 +436,7 @@ impl Function {
                     data.opcode = Op::Copy.into()
                 }
                 Opcode::Op(Op::Bitcast)
-                    if self.regs[data.defs[0]].ty == self.regs[data.reg(0)].ty =>
+                    if self.arenas.regs[data.defs[0]].ty == self.arenas.regs[data.reg(0)].ty =>
                 {
                     data.opcode = Op::Copy.into()
                 }

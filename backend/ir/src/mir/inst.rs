@@ -353,7 +353,7 @@ impl Access {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct InstData {
     pub opcode: Opcode,
     pub flags: Flags,
@@ -364,6 +364,15 @@ pub struct InstData {
 }
 
 pub type Operands = SmallVec<[Operand; 3]>;
+
+/// Much faster than `SmallVec`'s own.
+impl Clone for InstData {
+    fn clone(&self) -> InstData {
+        let mut data = InstData::new(self.opcode, &self.defs, self.operands.iter().cloned());
+        (data.flags, data.access) = (self.flags, self.access);
+        data
+    }
+}
 
 impl InstData {
     #[inline]
@@ -381,7 +390,11 @@ impl InstData {
         };
         // For so few, one at a time is much faster than `collect`.
         defs.iter().for_each(|&reg| data.defs.push(reg));
-        operands.into_iter().for_each(|operand| data.operands.push(operand));
+        let operands = operands.into_iter();
+        if operands.size_hint().0 > data.operands.inline_size() {
+            data.operands.grow(operands.size_hint().0);
+        }
+        operands.for_each(|operand| data.operands.push(operand));
         data
     }
 

@@ -4,6 +4,7 @@
 //! dependence visible as a register: a block has exactly one terminator, a call carries its own
 //! arguments and results, and condition flags and HI/LO are ordinary values.
 
+mod arenas;
 mod check;
 mod cpu;
 mod execute;

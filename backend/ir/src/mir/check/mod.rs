@@ -15,6 +15,7 @@ use super::{Block, Function, Inst, Opcode, Operand, Reg};
 use crate::graph::Graph;
 use crate::llvm::check::{Checked, MAX_OBJECT_BYTES, is_alignment, require};
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 
 /// The error names the function and shows the instruction.
 pub fn check(function: &Function) -> Result<(), String> {
@@ -35,11 +36,9 @@ pub(super) fn find_flaw(function: &Function) -> Result<(), (Option<Inst>, String
         is_in_place(function, inst)
     })?;
     let graph = function.graph();
-    each_inst(function, |inst| {
-        let is_reached = graph.position(function.block_of(inst)).is_some();
-        require!(is_reached, "nothing reaches this block");
-        Ok(())
-    })?;
+    if let Some(lost) = function.blocks().find(|&block| graph.position(block).is_none()) {
+        return Err((function.first(lost), "nothing reaches this block".into()));
+    }
     each_inst(function, |inst| is_single_assignment(function, &graph, inst))
 }
 
@@ -83,10 +82,8 @@ fn is_in_place(function: &Function, inst: Inst) -> Checked {
 
 fn is_single_assignment(function: &Function, graph: &Graph<Block>, inst: Inst) -> Checked {
     let (data, block) = (&function[inst], function.block_of(inst));
-    let mut defs = data.defs.clone();
-    defs.sort_unstable();
-    let is_only_def = defs.iter().all(|&reg| function.try_def(reg) == Some(inst));
-    require!(is_only_def && defs.is_sorted_by(|a, b| a < b), "a result is defined twice");
+    let is_only_def = data.defs.iter().all(|&reg| function.try_def(reg) == Some(inst));
+    require!(is_only_def && are_distinct(&data.defs), "a result is defined twice");
     if data.opcode == Opcode::Phi {
         let mut sources: SmallVec<[Block; 8]> = data.blocks().collect();
         sources.sort_unstable_by_key(|&source| graph.position(source));
@@ -106,6 +103,10 @@ fn is_single_assignment(function: &Function, graph: &Graph<Block>, inst: Inst) -
         require!(dominates, "the definition of operand {} does not dominate this use", index + 1);
     }
     Ok(())
+}
+
+fn are_distinct(regs: &[Reg]) -> bool {
+    regs.is_sorted_by(|a, b| a < b) || regs.iter().collect::<BTreeSet<_>>().len() == regs.len()
 }
 
 fn live_def(function: &Function, reg: Reg) -> Option<Inst> {

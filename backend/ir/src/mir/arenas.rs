@@ -1,0 +1,94 @@
+//! Where a function's instructions and registers are stored.
+//!
+//! A thread hands its arenas on from one function to the next, so that new instructions are written
+//! to memory that is mapped already, and often in the cache.
+
+use super::{Block, Inst, InstData, Reg, Type, Use};
+use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::mem::take;
+
+/// Arenas that held more instructions than this are freed.
+const LARGEST_KEPT: usize = 1 << 17;
+
+#[derive(Clone, Debug)]
+pub(super) struct Arenas {
+    pub insts: PrimaryMap<Inst, Node>,
+    /// Apart from `insts`, so that walking a block touches little memory.
+    pub links: PrimaryMap<Inst, Link>,
+    pub regs: PrimaryMap<Reg, RegData>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub data: InstData,
+    /// For each register operand, its index in its register's use list, so that removal takes
+    /// constant time.
+    pub use_index: SmallVec<[u32; 4]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Link {
+    pub block: Block,
+    pub previous: PackedOption<Inst>,
+    pub next: PackedOption<Inst>,
+    /// Increases along the block.
+    pub sequence: u64,
+    pub retired: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct RegData {
+    pub ty: Type,
+    pub def: PackedOption<Inst>,
+    /// Whether `def` is a constant, which is asked often and is seldom so.
+    pub is_constant: bool,
+    pub uses: SmallVec<[Use; 2]>,
+}
+
+impl RegData {
+    /// Gives the use's index in the list.
+    #[inline]
+    pub fn add_use(&mut self, site: Use) -> u32 {
+        self.uses.push(site);
+        self.uses.len() as u32 - 1
+    }
+
+    #[inline]
+    pub fn remove_use(&mut self, site: Use, insts: &mut PrimaryMap<Inst, Node>) {
+        let last = self.uses.pop().expect("an operand is in its register's list");
+        if last != site {
+            let index = insts[site.inst].use_index[site.operand as usize];
+            self.uses[index as usize] = last;
+            insts[last.inst].use_index[last.operand as usize] = index;
+        }
+    }
+}
+
+type Emptied = (PrimaryMap<Inst, Node>, PrimaryMap<Inst, Link>, PrimaryMap<Reg, RegData>);
+
+thread_local! {
+    static SPARE: Cell<Emptied> = Cell::default();
+}
+
+impl Arenas {
+    pub fn new() -> Arenas {
+        let (insts, links, regs) = SPARE.take();
+        Arenas { insts, links, regs }
+    }
+}
+
+impl Drop for Arenas {
+    fn drop(&mut self) {
+        if self.links.len() <= LARGEST_KEPT {
+            self.insts.clear();
+            self.links.clear();
+            self.regs.clear();
+            let emptied = (take(&mut self.insts), take(&mut self.links), take(&mut self.regs));
+            // While the thread ends there is nowhere to keep them.
+            _ = SPARE.try_with(|spare| spare.set(emptied));
+        }
+    }
+}
