@@ -40,13 +40,15 @@ pub(super) struct ByCause {
 
 impl ByCause {
     pub fn new(plan: &Plan<'_>, fail_fast: bool) -> ByCause {
-        let sample = (0..SAMPLE).map(|it| plan.program(it, &Steering::default()).shape()).collect();
+        let sample = (0..SAMPLE)
+            .map(|it| Shape::of_program(&plan.program(it, &Steering::default())))
+            .collect();
         ByCause { fail_fast, sample, waiting: BTreeMap::new(), in_triage: None, known: Vec::new() }
     }
 
     /// The most particular shape that may explain the failure.
     fn explanation(&mut self, ledger: &Ledger<'_>, failure: &Failure) -> Option<&mut Known> {
-        let shape = ledger.program(failure).shape();
+        let shape = Shape::of_program(&ledger.program(failure));
         let fits = |it: &&mut Known| it.kind == failure.finding.kind && it.shape.is_in(&shape);
         self.known.iter_mut().filter(fits).max_by_key(|known| known.shape.len())
     }

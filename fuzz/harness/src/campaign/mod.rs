@@ -9,6 +9,7 @@ mod intake;
 mod ledger;
 mod plan;
 mod pool;
+mod refusals;
 mod replay;
 mod schedule;
 mod seeds;
@@ -30,6 +31,7 @@ use causes::ByCause;
 use intake::{ByMessage, Done, Intake};
 use ledger::{Failure, Ledger};
 use pool::{Death, Pool};
+use refusals::Refusals;
 use schedule::Schedule;
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -74,6 +76,7 @@ struct Coordinator<'a> {
     schedule: Schedule<'a>,
     ledger: Ledger<'a>,
     intake: Box<dyn Intake>,
+    refusals: Refusals,
     summary: Summary,
     /// Set once the checks that are under way have been called off.
     is_cut: bool,
@@ -125,6 +128,7 @@ impl<'a> Coordinator<'a> {
                 Some(_) if campaign.triage => Box::new(ByCause::new(&plan, campaign.fail_fast)),
                 _ => Box::new(ByMessage::new(campaign.triage)),
             },
+            refusals: Refusals::default(),
             summary: Summary::default(),
             is_cut: false,
             is_ending: false,
@@ -163,8 +167,9 @@ impl<'a> Coordinator<'a> {
     }
 
     fn start_round(&mut self) -> bool {
-        let steering = self.intake.steering(self.summary.tally.programs);
+        let mut steering = self.intake.steering(self.summary.tally.programs);
         self.summary.avoided = steering.mostly.len() + steering.always.len();
+        steering.mostly.extend(self.refusals.shapes());
         self.schedule.start_round(steering)
     }
 
@@ -188,6 +193,7 @@ impl<'a> Coordinator<'a> {
             self.intake.add(&mut self.ledger, failure)?;
         }
         if job.task == Task::Check {
+            self.refusals += answer.refusals;
             self.summary.tally += answer.tally;
             self.summary.report += answer.report;
             self.schedule.finish(job.programs, answer.first_firings);

@@ -41,17 +41,11 @@ impl Sequence {
     }
 }
 
-/// The shapes of known faults, which programs keep clear of.
+/// The shapes of known faults and refusals, which programs keep clear of.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Steering {
     pub mostly: Vec<Shape>,
     pub always: Vec<Shape>,
-}
-
-impl Program {
-    pub(super) fn shape(&self) -> Shape {
-        Shape::of(&self.module, self.target, self.options.level)
-    }
 }
 
 impl Plan<'_> {
@@ -61,7 +55,7 @@ impl Plan<'_> {
         let is_clear = |program: &Program| {
             let mut avoided = mostly.iter().chain(&steering.always).peekable();
             avoided.peek().is_none() || {
-                let shape = program.shape();
+                let shape = Shape::of_program(program);
                 !avoided.any(|known| known.is_in(&shape))
             }
         };
@@ -74,7 +68,7 @@ impl Plan<'_> {
         let mut bytes = seeded_bytes(self.sequence.seed, index);
         // llc's time goes by the instruction, and one that it declines costs the whole function.
         if self.llvm.is_some() {
-            bytes.truncate(bytes.len() * 2 / 3);
+            bytes.truncate(bytes.len() * 3 / 5);
         }
         let mut program = self.generator.generate(&bytes);
         if let Some(mutant) = self.seeds.mutant(&bytes) {

@@ -11,6 +11,8 @@ use std::{fs, process, thread};
 pub(super) const HUNG: i32 = 124;
 const OUT_OF_MEMORY: i32 = 125;
 const MAX_RESIDENT_KIB: u64 = 2 << 20;
+/// How many of the times in `/proc/self/stat` are those of the process, and not of its children.
+const OWN_TIMES: usize = 2;
 const PERIOD: Duration = Duration::from_millis(100);
 
 pub(super) struct Watchdog(Arc<AtomicBool>);
@@ -22,7 +24,7 @@ impl Watchdog {
         thread::spawn(move || {
             let mut last_fed = Duration::ZERO;
             loop {
-                let now = processor_time().unwrap_or_default();
+                let now = processor_time(OWN_TIMES).unwrap_or_default();
                 if fed.swap(false, Ordering::Relaxed) {
                     last_fed = now;
                 } else if now.saturating_sub(last_fed) > patience {
@@ -47,10 +49,15 @@ fn give_up(code: i32, reason: &str) -> ! {
     process::exit(code)
 }
 
+/// The processor time of this process, and of its children that have ended.
+pub(super) fn time_with_children() -> Duration {
+    processor_time(2 * OWN_TIMES).unwrap_or_default()
+}
+
 /// User and system time, which Linux gives in hundredths of a second.
-fn processor_time() -> Option<Duration> {
+fn processor_time(fields: usize) -> Option<Duration> {
     let status = fs::read_to_string("/proc/self/stat").ok()?;
-    let times = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
+    let times = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(fields);
     let ticks: Option<u64> = times.map(|field| field.parse::<u64>().ok()).sum();
     Some(Duration::from_millis(10 * ticks?))
 }

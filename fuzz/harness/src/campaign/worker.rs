@@ -1,25 +1,26 @@
 //! The process that runs the code under test: one job in, one answer out, each a line of JSON.
 
 use super::plan::{Plan, Steering};
-use super::watchdog::Watchdog;
+use super::refusals::Refusals;
+use super::watchdog::{Watchdog, time_with_children};
 use super::{Fuzzer, Validation};
 use crate::generator::Program;
 use crate::reduce::Specimen;
 use crate::triage::{Entry, Shape, Subject, Triage};
-use crate::{Finding, GapKind, Report};
+use crate::{Finding, Gap, GapKind, Report};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::{AddAssign, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Every step of one program in this many is validated.
 const VALIDATION_PERIOD: u64 = 100;
 /// Validation starts llc several times, so the programs that get it come this many together.
 const LLC_VALIDATION_RUN: u64 = 25;
-/// How long one finding may be reduced.
+/// The processor time for which one finding may be reduced, with llc's.
 const TRIAGE_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +73,8 @@ pub(super) struct Answer {
     /// With no findings and no gaps.
     pub report: Report,
     pub tally: Tally,
+    #[serde(default)]
+    pub refusals: Refusals,
     /// The number of the first program in which each rule fired.
     pub first_firings: BTreeMap<usize, u64>,
     /// Each failing program's number, with its first finding. The others tend to follow from it.
@@ -123,6 +126,11 @@ impl Worker<'_> {
                 Vec::from_iter(together.iter().map(|it| plan.program(it.0, &job.steering)));
             let reports = fuzzer.check(&programs, plan.llvm, validation, &|_| watchdog.feed());
             for ((&(number, _), program), report) in together.iter().zip(&programs).zip(reports) {
+                if plan.llvm.is_some() {
+                    let is_refusal =
+                        |it: &Gap| !matches!(it.kind, GapKind::Undecided | GapKind::NotCompared);
+                    answer.refusals.note(program, report.gaps.iter().any(is_refusal));
+                }
                 answer.add(number, program, validation, report);
             }
         }
@@ -154,11 +162,11 @@ impl Worker<'_> {
     /// Keeps the watchdog quiet for the time of a triage, and then tells `work` to stop.
     fn in_time<T>(&self, work: impl FnOnce(&AtomicBool) -> T) -> T {
         let (stop, start, (done, ended)) =
-            (&AtomicBool::new(false), Instant::now(), channel::<()>());
+            (&AtomicBool::new(false), time_with_children(), channel::<()>());
         let watchdog = &self.watchdog;
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                while start.elapsed() < TRIAGE_TIME
+                while time_with_children().saturating_sub(start) < TRIAGE_TIME
                     && ended.recv_timeout(super::TICK) == Err(RecvTimeoutError::Timeout)
                 {
                     watchdog.feed();

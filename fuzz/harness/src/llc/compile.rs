@@ -165,7 +165,7 @@ impl Job<'_> {
             }
             _ => match stderr.lines().find_map(|it| it.strip_prefix("*** Bad machine code: ")) {
                 Some(why) => (FindingKind::InvalidMir, why.trim_end_matches(" ***").to_owned()),
-                None => (FindingKind::Crash, failure.to_string()),
+                None => (FindingKind::Crash, without_addresses(&failure.to_string())),
             },
         };
         let pass = place(stderr).map(|(pass, _)| pass.to_lowercase());
@@ -174,6 +174,12 @@ impl Job<'_> {
             ..Finding::new(kind, function, self.case.target, &message)
         }))
     }
+}
+
+/// A release build names SelectionDAG's nodes by their addresses, which differ from run to run.
+fn without_addresses(message: &str) -> String {
+    let is_address = |word: &str| word.starts_with("0x") && word.len() > 12;
+    Vec::from_iter(message.split(' ').filter(|word| !is_address(word))).join(" ")
 }
 
 /// The innermost pass of llc's stack dump, and its function if it has one.

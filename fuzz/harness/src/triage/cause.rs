@@ -3,11 +3,15 @@
 //! A [`Cause`] is what triage concluded, in a form that holds from one campaign to the next. A
 //! [`Shape`] is what a program needs in order to show that cause, which is quick to look for.
 
+use crate::generator::Program;
 use crate::reduce::specimen::{body_of, listed};
 use crate::source::read_text;
 use crate::{Finding, FindingKind, InputError};
 use lockstep_codegen::{Level, Target};
-use lockstep_ir::llvm::{Body, Extension, Inst, InstKind, Module, Signature, Type, Value};
+use lockstep_ir::Effect;
+use lockstep_ir::llvm::{
+    Body, Extension, FloatKind, Inst, InstKind, Module, Signature, Type, Value,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt;
@@ -42,7 +46,7 @@ impl Cause {
             let is_plain = |word: &&str| word.len() > 2 && !word.contains(char::is_numeric);
             words.filter(is_plain).map(str::to_owned).collect()
         } else {
-            features(module).into_iter().filter(|feature| !feature.contains('(')).collect()
+            Shape::operations(module).collect()
         };
         Cause { place: place.replace(": ", " "), traits }
     }
@@ -138,6 +142,22 @@ impl Shape {
         Shape(features)
     }
 
+    /// That of a whole program, which is for one target of its family.
+    pub fn of_program(program: &Program) -> Shape {
+        let mut shape = Shape::of(&program.module, program.target, program.options.level);
+        shape.0.insert(program.target.name().into());
+        shape
+    }
+
+    pub fn of_operation(operation: &str, target: &str) -> Shape {
+        Shape([operation, target].map(str::to_owned).into())
+    }
+
+    /// A module's features, without what feeds what.
+    pub fn operations(module: &Module) -> impl Iterator<Item = String> {
+        features(module).into_iter().filter(|feature| !feature.contains('('))
+    }
+
     pub fn is_in(&self, program: &Shape) -> bool {
         self.0.is_subset(&program.0)
     }
@@ -151,6 +171,9 @@ impl Shape {
 /// come from, `and(or)`.
 fn features(module: &Module) -> BTreeSet<String> {
     let mut features = BTreeSet::new();
+    if module.variables.values().any(|variable| variable.symbol.thread_local) {
+        features.insert("thread-local".to_owned());
+    }
     for function in module.functions.values() {
         add_signature(&function.signature, &mut features);
         let Some(body) = body_of(function) else { continue };
@@ -170,6 +193,7 @@ fn add_signature(signature: &Signature, features: &mut BTreeSet<String>) {
         ("stack-parameter", signature.params.len() > STACK_PARAMETER),
         ("variadic", signature.fixed.is_some()),
         ("extension", params().any(is_extended)),
+        ("byval", params().any(|param| param.attributes.byval.is_some())),
         ("aggregate", params().any(|param| param.ty.is_aggregate())),
     ];
     features.extend(held.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
@@ -203,11 +227,18 @@ fn operation(inst: &Inst) -> String {
         InstKind::Call(_) => "call".to_owned(),
         InstKind::Load(_) => "load".to_owned(),
         InstKind::Store(_) => "store".to_owned(),
-        other => {
-            let text = format!("{other:?}").to_lowercase();
-            text.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default().to_owned()
-        }
+        InstKind::Effect(Effect::Atomic(atomic, _)) => words_of(atomic, "atomic").join("-"),
+        InstKind::Effect(effect) => words_of(effect, "").swap_remove(0),
+        InstKind::Vector(op) => words_of(op, "vector").join("-"),
+        other => words_of(other, "").swap_remove(0),
     }
+}
+
+/// The names of a variant and of those that it holds, after a prefix that may be empty.
+fn words_of(variant: &dyn fmt::Debug, prefix: &str) -> Vec<String> {
+    let text = format!("{prefix} {variant:?}").to_lowercase();
+    let words = text.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty());
+    words.map(str::to_owned).collect()
 }
 
 /// `None` for a type that every target takes as it is, or nearly so.
@@ -216,7 +247,15 @@ fn class(ty: &Type) -> Option<&'static str> {
         Type::Int(1 | 8 | 16 | 32 | 64) => None,
         Type::Int(..64) => Some("odd"),
         Type::Int(_) => Some("wide"),
-        Type::Vector(..) => Some("vector"),
+        Type::Float(FloatKind::Half) => Some("half"),
+        Type::Float(FloatKind::Fp128) => Some("wide"),
+        Type::Vector(lanes, lane) => {
+            let width =
+                if let Type::Float(kind) = **lane { Some(kind.width()) } else { lane.int_width() };
+            let fills_register =
+                matches!(width.map(|it| (it, it.saturating_mul(*lanes))), Some((8..=64, 64 | 128)));
+            Some(if fills_register && *lanes > 1 { "vector" } else { "odd-vector" })
+        }
         Type::Struct(pair) => class(pair.fields.first()?),
         _ => None,
     }

@@ -3,13 +3,15 @@
 //! As with our own backend, a pass that the validator proved is never blamed for a wrong run, even
 //! if the failure comes and goes with it.
 
-use super::blame::first_bad;
+use super::blame::{breaks_frame, first_bad};
 use super::diagnosis::{Blame, Diagnosis};
 use super::snapshots::Snapshot;
 use super::{Cause, Subject, Triage};
 use crate::llc::dumps::{self, Dump};
 use crate::llc::{self, Llvm, Outcome};
+use crate::reduce::specimen::{body_of, listed};
 use crate::{Finding, FindingKind, GapKind, Solver};
+use lockstep_ir::llvm::InstKind;
 use lockstep_verifier::{Difference, Verdict};
 use std::collections::BTreeSet;
 
@@ -101,8 +103,8 @@ impl Inquiry<'_> {
         if let Some(pass) = self.bisect().as_deref().filter(is_suspect) {
             return blame(pass, "the failure begins when -opt-bisect-limit lets it run");
         }
-        let (pass, rule, mut blame) =
-            blame(&self.selector(), "no pass that can be proved wrong or left out is at fault");
+        let (pass, evidence) = self.last_suspect();
+        let (pass, rule, mut blame) = blame(&pass, evidence);
         blame.undecided = verdicts.undecided;
         (pass, rule, blame)
     }
@@ -112,11 +114,27 @@ impl Inquiry<'_> {
         dump.map_or(title, |dump| &dump.pass)
     }
 
-    /// Where GlobalISel has fallen back, both selectors have run.
-    fn selector(&self) -> String {
-        let dag = dumps::dag_selector(self.subject.target);
-        let is_dag = self.dumps.iter().any(|dump| dump.pass == dag && dump.is_change());
-        if is_dag { dag } else { "instruction-select".into() }
+    /// Of the passes that can be neither validated nor left out, the one whose job it is.
+    fn last_suspect(&self) -> (String, &'static str) {
+        let (dag, is_abi) =
+            (dumps::dag_selector(self.subject.target), self.finding.kind == FindingKind::Abi);
+        let bodies = self.subject.specimen.module.functions.values().filter_map(body_of);
+        let has_switch =
+            bodies.flat_map(listed).any(|(_, it)| matches!(it.kind, InstKind::Switch { .. }));
+        let by_elimination = "no pass that can be validated or left out is at fault";
+        if is_abi && breaks_frame(self.finding) {
+            ("prologepilog".into(), "it keeps the stack and the saved registers")
+        } else if self.dumps.iter().any(|dump| dump.pass == dag && dump.is_change()) {
+            // Where GlobalISel has fallen back, both selectors have run.
+            (dag, by_elimination)
+        } else if is_abi || has_switch {
+            (
+                "irtranslator".into(),
+                "it lowers calls and switches, and no later pass is shown wrong",
+            )
+        } else {
+            ("instruction-select".into(), by_elimination)
+        }
     }
 
     fn verdicts(&self) -> Verdicts {
