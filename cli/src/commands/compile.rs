@@ -64,14 +64,17 @@ impl Compile {
         let file = self.output_file(format, console)?;
         let (rules, options) = self.backend.load(false)?;
         // The process is about to end, and freeing a large module takes a while on one thread.
-        let source = ManuallyDrop::new(Source::read(&self.path)?);
+        let mut source = ManuallyDrop::new(Source::read(&self.path)?);
         let [target] = source.targets(self.backend.target)?[..] else {
             let message =
                 "the module names no target; choose aarch64, mips or mipsel with --target";
             return Err(InputError::in_file(&source.name, message));
         };
+        let machine_functions = &source.machine_functions(target)?;
+        // Nothing needs the text any more, and its memory can be used again.
+        source.text = String::new();
         let case = Case {
-            machine_functions: &source.machine_functions(target)?,
+            machine_functions,
             function: self.function.as_deref(),
             passes,
             parallel: true,
