@@ -6,7 +6,7 @@
 use super::legality::round_up;
 use crate::editor::{Build, Editor, Regs};
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Inst, Reg};
+use lockstep_ir::mir::{Inst, Opcode, Reg};
 use lockstep_ir::{Bits, Op};
 
 /// Where any extension will do, a truth value stays 0 or 1 and a small negative number stays small.
@@ -36,15 +36,21 @@ impl Editor<'_> {
             return self.bits(extend_bits(bits, width, extension));
         }
         match self.operands_of(reg, Op::Trunc) {
-            Some([wide])
-                if self.width(wide) == width
-                    && (extension == Extension::None
-                        || extension == Extension::Zero
-                            && matches!(self.look(wide).op(), Some(Op::ICmp(_)))) =>
-            {
-                wide
-            }
+            Some([wide]) if self.width(wide) == width && self.extends(wide, reg, extension) => wide,
             _ => self.resize(reg, width, extension),
+        }
+    }
+
+    /// Whether `wide` plainly is that extension of `narrow`, its truncation.
+    fn extends(&mut self, wide: Reg, narrow: Reg, extension: Extension) -> bool {
+        if extension != Extension::Zero {
+            return extension == Extension::None;
+        }
+        let spare = self.width(wide) - self.width(narrow);
+        match self.look(wide).opcode {
+            Opcode::Op(Op::ICmp(_)) => true,
+            Opcode::Load(Extension::Zero) => self.known_bits(wide).zeros.leading_ones() >= spare,
+            _ => false,
         }
     }
 
