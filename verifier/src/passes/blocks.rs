@@ -185,6 +185,14 @@ impl World for Runner<'_, '_> {
         base.unwrap_or_else(|| self.shared.given(Given::Argument(name.into()), width))
     }
 
+    fn foreign(&mut self, bits: Term) -> Value {
+        let Shared { terms, bases, poisons, .. } = &mut *self.shared;
+        if bases.values().any(|&base| base == bits) {
+            return Val::defined(*terms, bits);
+        }
+        Val { bits, poison: *poisons.entry(bits).or_insert_with(|| terms.variable(1)) }
+    }
+
     fn choose(&mut self, reg: Reg, operand: Option<&Value>) -> Term {
         let (terms, width) = (self.shared.terms, self.imported.function.width(reg));
         let Some((_, leader)) = self.leader else {

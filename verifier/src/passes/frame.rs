@@ -24,6 +24,8 @@ pub(super) trait World {
     fn object(&mut self, name: &str) -> Term;
     /// What `ENTRY` gives.
     fn argument(&mut self, name: &str, width: u32) -> Term;
+    /// An argument or the result of a call, which has these bits unless it is poison.
+    fn foreign(&mut self, bits: Term) -> Value;
     /// The bits of `reg` where its instruction leaves them open.
     fn choose(&mut self, reg: Reg, operand: Option<&Value>) -> Term;
     fn undefined_value(&mut self, reg: Reg) -> Value;
@@ -100,11 +102,11 @@ impl<'a> Frame<'a> {
 
     /// Executes anything but a phi. For a branch, gives the condition of each edge.
     pub fn step(&mut self, inst: Inst, world: &mut impl World) -> Vec<(Term, Block)> {
-        let (terms, function) = (self.terms, &self.imported.function);
+        let function = &self.imported.function;
         let data = &function[inst];
         let operands: Vec<Value> =
             data.operands.iter().filter_map(|it| self.operand(it, world)).collect();
-        let (defined, mut undefined) = (|bits| Val::defined(terms, bits), Term::FALSE);
+        let mut undefined = Term::FALSE;
         let results = match data.opcode {
             Opcode::Op(op) => {
                 let outcome = self.operation(op, data, &operands, world);
@@ -118,7 +120,10 @@ impl<'a> Frame<'a> {
                 let name = |reg: Reg| self.imported.names[reg].as_deref().unwrap_or_default();
                 data.defs
                     .iter()
-                    .map(|&it| defined(world.argument(name(it), function.width(it))))
+                    .map(|&it| {
+                        let bits = world.argument(name(it), function.width(it));
+                        world.foreign(bits)
+                    })
                     .collect()
             }
             Opcode::Load(_) | Opcode::Store => self.access(data, &operands, world),
@@ -126,7 +131,7 @@ impl<'a> Frame<'a> {
             Opcode::Memory(_) | Opcode::Call | Opcode::Trap | Opcode::Return => {
                 let places = self.imported.places.get(&inst).cloned().unwrap_or_default();
                 let event = Event { opcode: data.opcode, places, values: operands };
-                world.event(event, &data.defs).into_iter().map(defined).collect()
+                world.event(event, &data.defs).into_iter().map(|bits| world.foreign(bits)).collect()
             }
             _ => return self.leave(data, &operands, world),
         };

@@ -62,6 +62,8 @@ pub(super) struct Shared<'a> {
     pub graph: Graph<Block>,
     pub bases: BTreeMap<&'a str, Term>,
     pub givens: BTreeMap<Given, Term>,
+    /// Whether the argument, or the result of a call, that has these bits is poison.
+    pub poisons: FxHashMap<Term, Term>,
     /// The bits and poison of all that the new function has computed.
     pub new_values: FxHashSet<(Term, Term)>,
     /// For the old function's registers.
@@ -166,6 +168,7 @@ impl<'a> Proof<'a> {
             graph: pair.new.function.graph(),
             bases,
             givens: BTreeMap::new(),
+            poisons: FxHashMap::default(),
             new_values: FxHashSet::default(),
             is_live: live_registers(&pair.old.function),
             sizes,

@@ -349,6 +349,10 @@ impl World for Run<'_, '_> {
         self.received(bits)
     }
 
+    fn foreign(&mut self, bits: Term) -> Value {
+        Val { bits, poison: Term::FALSE }
+    }
+
     fn choose(&mut self, reg: Reg, _: Option<&Value>) -> Term {
         let width = self.imported.function.width(reg);
         match self.is_old {
