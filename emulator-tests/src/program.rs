@@ -66,8 +66,8 @@ impl Emulator {
         let mut interpreter = interpreter.with_va_lists(engine.architecture.va_list);
         let wrong_data =
             Symbols { engine, module, image: &image, interpreter: &mut interpreter }.check().err();
-        let (fuel, assignments) = (Settings::default().fuel, FxHashMap::default());
-        Ok(Program { engine, module, image, interpreter, assignments, fuel, wrong_data })
+        let assignments = FxHashMap::default();
+        Ok(Program { engine, module, image, interpreter, assignments, wrong_data })
     }
 }
 
@@ -78,17 +78,12 @@ pub struct Program<'a> {
     image: Image,
     interpreter: Interpreter<'a>,
     assignments: FxHashMap<FuncId, Option<Assignment>>,
-    fuel: u64,
+
     /// A fault in the object's symbols or data, which spoils every run.
     wrong_data: Option<Mismatch>,
 }
 
 impl<'a> Program<'a> {
-    /// Bounds the IR instructions of each later [`Program::run`]. The default is 100,000.
-    pub fn set_fuel(&mut self, fuel: u64) {
-        self.fuel = fuel;
-    }
-
     /// The interpreter with this object's addresses, to watch the values of a run.
     pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
         &mut self.interpreter
@@ -107,13 +102,13 @@ impl<'a> Program<'a> {
 
     /// Calls `function` on both sides, with a value for each parameter as a run line has it.
     pub fn run(&mut self, function: FuncId, arguments: &[Bits]) -> Run {
-        self.run_with(function, arguments, Settings { fuel: self.fuel, ..Settings::default() })
+        self.run_with(function, arguments, Settings::default())
     }
 
     /// As [`Program::run`] with far more fuel. Both sides must also give `stated`, and the
     /// mismatch says which did not.
     pub fn run_line(&mut self, function: FuncId, arguments: &[Bits], stated: Option<&Bits>) -> Run {
-        let settings = Settings { fuel: RUN_LINE_FUEL.max(self.fuel), ..Settings::default() };
+        let settings = Settings { fuel: RUN_LINE_FUEL, ..Settings::default() };
         let mut run = self.run_with(function, arguments, settings);
         let Some(stated) = stated else { return run };
         let leaves = unpack(

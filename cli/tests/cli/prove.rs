@@ -43,6 +43,12 @@ fn a_wrong_rule_gets_its_smallest_counterexample() {
 }
 
 #[test]
+fn a_definition_hides_an_operation_of_its_name() {
+    let report = prove("define round(x) = add(x, 0)\nr: round(x:8) => x\n", 0);
+    assert_eq!(report["rules"][0]["widths"], json!([8]));
+}
+
+#[test]
 fn each_way_of_being_wrong_is_named() {
     for (rule, difference) in [
         ("r: add(x, y) => add.nsw(x, y)", "poison"),

@@ -196,13 +196,14 @@ impl<'d, 't> Draft<'d, 't> {
                 self.result(inst, *index, tree)?
             }
             Form::Call { name, flags, bits, arguments } => match opcode_named(name, self.isa) {
-                Some(opcode) => {
+                // A definition wins, so that a file keeps its meaning when we add an operation.
+                Some(opcode) if !self.definitions.contains_key(name) => {
                     self.instruction(opcode, flags, bits.as_deref(), arguments, tree, context)?
                 }
-                None if flags.is_empty() && bits.is_none() => {
+                _ if flags.is_empty() && bits.is_none() => {
                     self.function(name, arguments, tree, context, slot)?
                 }
-                None => return Err(self.error(tree, format!("there is no instruction `{name}`"))),
+                _ => return Err(self.error(tree, format!("there is no instruction `{name}`"))),
             },
         };
         self.depth -= 1;
