@@ -72,8 +72,15 @@ pub(super) fn assemble(
         emitter.find_table(out);
     }
     frame.prologue(emitter, out);
-    let mut writer =
-        Writer { program, allocation, frame, emitter, out, reaches: FxHashMap::default() };
+    let mut writer = Writer {
+        program,
+        allocation,
+        frame,
+        emitter,
+        out,
+        reaches: FxHashMap::default(),
+        constants: &program.constant_arguments,
+    };
     (0..program.blocks.len()).map(|index| writer.block(index)).collect()
 }
 
@@ -83,6 +90,8 @@ struct Writer<'a> {
     frame: &'a Frame,
     emitter: &'a dyn Emitter,
     out: &'a mut Assembler,
+    /// The constant arguments of the calls that are still to come.
+    constants: &'a [(usize, Word)],
     /// Whether an access of some format and size can have an offset, which is slow to find out.
     reaches: FxHashMap<(*const Format, u32, i64), bool>,
 }
@@ -178,6 +187,13 @@ impl Writer<'_> {
         for (operand, allocation) in operands.iter().zip(self.allocation.inst_allocs(inst)) {
             let (register, is_read) = (number(allocation), operand.kind() == OperandKind::Use);
             passed[usize::from(is_float(register))] |= u32::from(is_read) << (register % FLOAT);
+        }
+        while let [(call, word), later @ ..] = self.constants
+            && *call == inst.index()
+        {
+            passed[0] |= 1 << word.values[0];
+            self.out.put(*word);
+            self.constants = later;
         }
         self.out.ending_in(Purpose::Passes(passed), emit);
     }

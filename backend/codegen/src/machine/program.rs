@@ -77,6 +77,9 @@ pub(super) struct ProgramBlock {
 pub(super) struct Program {
     pub items: Vec<Item>,
     pub operands: Vec<Operand>,
+    /// The constant arguments of calls, each with the index of its call. They are built after the
+    /// allocator's moves, in registers that the call overwrites anyway, so they get in no value's way.
+    pub constant_arguments: Vec<(usize, Word)>,
     pub blocks: Vec<ProgramBlock>,
     pub register_count: usize,
     /// The bytes at the bottom of the frame that calls use.

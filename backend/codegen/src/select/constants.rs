@@ -11,7 +11,7 @@ use crate::rules::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
-use lockstep_ir::mir::{Behaviour, Block, Inst, Opcode, OperandKind, Operands};
+use lockstep_ir::mir::{Behaviour, Block, Inst, Opcode, OperandKind, Operands, Reg};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -28,17 +28,21 @@ fn key(e: &Editor<'_>, inst: Inst) -> Option<Key> {
     let data = &e[inst];
     let Opcode::Target(instr) = data.opcode else { return None };
     let lone = matches!(instr.behaviour, Behaviour::Constant | Behaviour::Pure)
-        && matches!(instr.defs, [OperandKind::Reg(_)]);
+        && matches!(instr.defs, [OperandKind::Reg(_) | OperandKind::Float(_)]);
     let fixed = instr
         .operands
         .iter()
         .all(|kind| matches!(kind, OperandKind::Imm(..) | OperandKind::Symbol));
     let reg = (lone && fixed).then(|| data.defs[0])?;
-    // Zero has a register of its own, and a phi or a call needs a move in any case.
+    // The integer zero has a register of its own, and a phi or a call needs a move in any case.
     let wanted_elsewhere =
         e.uses(reg).iter().any(|site| !matches!(e[site.inst].opcode, Opcode::Target(_)));
-    (!wanted_elsewhere && !e.constant(reg).is_some_and(|bits| bits.is_zero()))
+    (!wanted_elsewhere && !integer(e, reg).is_some_and(Bits::is_zero))
         .then(|| (data.opcode, e.width(reg), data.operands.clone()))
+}
+
+fn integer<'e>(e: &'e Editor<'_>, reg: Reg) -> Option<&'e Bits> {
+    e.constant(reg).filter(|_| !e.ty(reg).is_float())
 }
 
 pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
@@ -69,7 +73,7 @@ fn share_dear(e: &mut Editor<'_>, graph: &Graph<Block>, loops: &Loops) {
     let mut copies = BTreeMap::<Bits, Vec<Inst>>::new();
     for inst in graph.order().iter().flat_map(|&block| e.insts(block)) {
         if let Some(bits) =
-            e[inst].defs.first().and_then(|&reg| e.constant(reg)).filter(|bits| is_dear(bits))
+            e[inst].defs.first().and_then(|&reg| integer(e, reg)).filter(|bits| is_dear(bits))
         {
             copies.entry(bits.clone()).or_default().push(inst);
         }

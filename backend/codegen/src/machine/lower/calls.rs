@@ -6,7 +6,7 @@ use crate::machine::emitter::Bank;
 use crate::machine::format::Format;
 use crate::machine::program::{ALLOCATED, Action, Place};
 use crate::machine::registers::{FLOAT, physical};
-use crate::machine::word::word;
+use crate::machine::word::{Word, word};
 use lockstep_ir::Effect;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg};
@@ -76,7 +76,13 @@ impl Lowering<'_> {
                 self.copy_argument(pointer, offset, bytes);
             }
         }
+        let mut constants = SmallVec::<[Word; 4]>::new();
+        arguments.retain(|&mut (reg, location)| {
+            self.constant_argument(reg, location).map(|it| constants.push(it)).is_none()
+        });
         let mut operands = self.pass(&arguments, Place::Outgoing);
+        let index = self.program.items.len();
+        self.program.constant_arguments.extend(constants.into_iter().map(|word| (index, word)));
         operands.extend(symbol.and(self.table_operand()));
         if tail {
             self.program.push(Action::TailCall(symbol), &operands);
@@ -99,6 +105,12 @@ impl Lowering<'_> {
         });
         self.program.outgoing =
             ends.fold(self.program.outgoing.max(target.argument_area), u64::max);
+    }
+
+    fn constant_argument(&self, reg: Reg, location: Location) -> Option<Word> {
+        let Location::Register(register) = location else { return None };
+        let value = self.function.constant(reg)?;
+        Some(word!(Format::of(self.target.constant), value.width(); register, value.to_i64()?))
     }
 
     fn returns_twice(&self, call: &InstData) -> bool {

@@ -49,7 +49,6 @@ const ARITHMETIC_ROWS: &[Instr] = rows! { cpu;
     "FADD" (d: FD; n: FN, m: FM) typed(0x1e20_2800, "fadd {d}, {n}, {m}").commutes() => float(cpu, FAdd, &[n, m]);
     "FSUB" (d: FD; n: FN, m: FM) typed(0x1e20_3800, "fsub {d}, {n}, {m}") => float(cpu, FSub, &[n, m]);
     "FMUL" (d: FD; n: FN, m: FM) typed(0x1e20_0800, "fmul {d}, {n}, {m}").commutes() => float(cpu, FMul, &[n, m]);
-    "FNMUL" (d: FD; n: FN, m: FM) typed(0x1e20_8800, "fnmul {d}, {n}, {m}").commutes() => negated(cpu, float(cpu, FMul, &[n, m]));
     "FDIV" (d: FD; n: FN, m: FM) typed(0x1e20_1800, "fdiv {d}, {n}, {m}") => float(cpu, FDiv, &[n, m]);
     "FMAX" (d: FD; n: FN, m: FM) typed(0x1e20_4800, "fmax {d}, {n}, {m}").commutes() => float(cpu, Maximum, &[n, m]);
     "FMIN" (d: FD; n: FN, m: FM) typed(0x1e20_5800, "fmin {d}, {n}, {m}").commutes() => float(cpu, Minimum, &[n, m]);
