@@ -181,6 +181,10 @@ fn features(module: &Module) -> BTreeSet<String> {
             add_inst(inst, body, &function.signature, &mut features);
         }
     }
+    // With no feature at all, a case would stand for every other.
+    if features.is_empty() {
+        features.insert("return".to_owned());
+    }
     features
 }
 
@@ -208,6 +212,9 @@ fn add_inst(inst: &Inst, body: &Body, signature: &Signature, features: &mut BTre
         let is_computed = matches!(inst.operands.first(), Some(Value::Inst(_)));
         return features
             .extend(classes.iter().filter(|_| !is_computed).map(|it| format!("{name}.{it}")));
+    }
+    if let InstKind::Call(callee) = &inst.kind {
+        add_signature(callee, features);
     }
     features.extend(classes.iter().map(|class| format!("{name}.{class}")));
     features.extend(inst.flags.keywords().map(str::to_owned));
@@ -248,7 +255,8 @@ fn class(ty: &Type) -> Option<&'static str> {
         Type::Int(..64) => Some("odd"),
         Type::Int(_) => Some("wide"),
         Type::Float(FloatKind::Half) => Some("half"),
-        Type::Float(FloatKind::Fp128) => Some("wide"),
+        Type::Float(FloatKind::Fp128) => Some("quad"),
+        Type::Float(_) => Some("float"),
         Type::Vector(lanes, lane) => {
             let width =
                 if let Type::Float(kind) = **lane { Some(kind.width()) } else { lane.int_width() };
