@@ -158,9 +158,17 @@ impl Query {
 
 /// Few proofs need to know what the arithmetic computes, and those that do are slow.
 fn decide_floats(formula: &Formula, effort: Effort) -> Decision {
+    let decide_opaque = |opaque: &Formula| {
+        samples::search(opaque).map_or_else(|| decide_bits(opaque, effort), Answer::Satisfiable)
+    };
+    let is_false =
+        |case: &Formula| decide_opaque(&floats::without_floats(case).0) == Answer::Unsatisfiable;
+    let widened = floats::without_halves(formula);
+    if widened.as_ref().is_some_and(|cases| cases.iter().all(is_false)) {
+        return Answer::Unsatisfiable;
+    }
     let (opaque, sources) = floats::without_floats(formula);
-    let sampled = samples::search(&opaque).map(Answer::Satisfiable);
-    match sampled.unwrap_or_else(|| decide_bits(&opaque, effort)) {
+    match decide_opaque(&opaque) {
         Answer::Satisfiable(found) => {
             let mut values = Vec::from_iter(formula.variables().map(|(_, it)| Bits::zero(it)));
             let pairs = sources.into_iter().zip(found).filter_map(|(at, it)| Some((at?, it)));

@@ -167,6 +167,21 @@ fn z3_gives_floats_the_bits_that_evaluation_does() {
 }
 
 #[test]
+fn half_arithmetic_is_the_same_by_way_of_a_wider_format() {
+    use Arithmetic::*;
+    let mut rng = StdRng::seed_from_u64(0);
+    for (op, count) in [(Add, 2), (Mul, 2), (Div, 2), (Rem, 2), (Sqrt, 1), (Fma, 3)] {
+        for _ in 0..4000 {
+            let halves = Vec::from_iter((0..count).map(|_| boundary_float(&mut rng, 16)));
+            let terms = Terms::new();
+            let constants = Vec::from_iter(halves.iter().map(|it| terms.constant(it.clone())));
+            let found = terms.value(floats::by_wider_format(&terms, op, &constants));
+            assert_eq!(found, Some(op.apply(&halves)), "{op:?} of {halves:?}");
+        }
+    }
+}
+
+#[test]
 fn unknown_functions_allow_all_that_floats_do() {
     use Arithmetic::*;
     let mut rng = StdRng::seed_from_u64(0);

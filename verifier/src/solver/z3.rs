@@ -25,7 +25,8 @@ impl Theory {
     /// Z3's resource limit for one query: a few seconds' work.
     fn budget(self) -> usize {
         match self {
-            Theory::BitVectors | Theory::Floats => 20_000_000,
+            Theory::BitVectors => 20_000_000,
+            Theory::Floats => 8_000_000,
             Theory::Quantified => 10_000_000,
             Theory::Integers => 2_000_000,
         }

@@ -48,7 +48,7 @@ impl Terms {
     }
 
     /// The same number, or a NaN if `float` is one.
-    fn without_choice(&self, float: Term) -> Term {
+    pub fn without_choice(&self, float: Term) -> Term {
         self.inside(float, &Kind::AnyNan).unwrap_or(float)
     }
 }

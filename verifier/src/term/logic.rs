@@ -179,6 +179,9 @@ impl Terms {
             Term::FALSE => return otherwise,
             _ => {}
         }
+        if self.only_guards_shift(condition, then, otherwise) {
+            return then;
+        }
         if let Some(opposite) = self.inside(condition, &Kind::Not) {
             return self.ite(opposite, otherwise, then);
         }
@@ -198,6 +201,14 @@ impl Terms {
                 _ => self.make(Kind::Ite, self.width(then), &[condition, then, otherwise]),
             },
         }
+    }
+
+    /// Whether the choice gives zero just where `shift`, by too much, gives zero itself.
+    fn only_guards_shift(&self, condition: Term, shift: Term, otherwise: Term) -> bool {
+        let width = self.width(shift);
+        (self.is(shift, &Kind::Shl) || self.is(shift, &Kind::LShr))
+            && self.value(otherwise).is_some_and(|bits| bits.is_zero())
+            && condition == self.less(self.node(shift)[1], self.number(width, width.into()))
     }
 
     /// Each bit is a constant, the condition or its opposite.

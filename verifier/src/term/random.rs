@@ -64,7 +64,7 @@ impl<D: Domain> Maker<'_, D> {
         let width = d.width(&first);
         let second = self.operand(width);
         let (a, b) = if self.rng.random() { (&first, &second) } else { (&second, &first) };
-        match self.rng.random_range(0..18) {
+        match self.rng.random_range(0..19) {
             0 | 1 => {
                 let low = self.rng.random_range(0..width);
                 d.extract(&first, low, self.rng.random_range(1..=width - low))
@@ -80,6 +80,11 @@ impl<D: Domain> Maker<'_, D> {
             11 => {
                 let op = if self.rng.random() { Binary::Add } else { Binary::Sub };
                 d.sign(&d.binary(op, &d.resize(a, width + 1), &d.resize(b, width + 1)))
+            }
+            12 => {
+                let bound = d.number(width, (width - self.rng.random_range(0..2)).into());
+                let op = ARITHMETIC[self.rng.random_range(13..16)];
+                d.ite(&d.ult(b, &bound), &d.binary(op, a, b), &d.number(width, 0))
             }
             7 => d.eq(a, b),
             8 => d.ult(a, b),
