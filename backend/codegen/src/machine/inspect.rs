@@ -36,7 +36,7 @@ impl Code {
                     super::listing::plus(&symbol.name, symbol.offset)
                 }
             });
-            let effects = Effects::of(word);
+            let effects = Effects::of(&word);
             Instruction {
                 bits: word.encode(),
                 text,

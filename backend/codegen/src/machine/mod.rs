@@ -19,6 +19,7 @@ mod listing;
 mod liveness;
 mod lower;
 mod moves;
+mod packed;
 mod program;
 pub(crate) mod registers;
 mod relax;
@@ -33,8 +34,8 @@ pub(crate) use implicit::overwrites as overwrites_implicit;
 pub use inspect::Instruction;
 use lockstep_ir::mir::{self, SymbolRef};
 use lockstep_ir::{Bits, llvm};
+use packed::Packed;
 use std::sync::Arc;
-use word::Word;
 pub use word::encode_row;
 
 /// One function's final instructions. If the module has no function of this name, it is a local
@@ -42,7 +43,7 @@ pub use word::encode_row;
 #[derive(Clone)]
 pub struct Code {
     pub name: Arc<str>,
-    words: Vec<Word>,
+    words: Packed,
     symbols: Vec<Arc<SymbolRef>>,
     pool: Vec<Bits>,
     unwind: unwind::Table,
@@ -76,7 +77,7 @@ pub(crate) fn finish(
     implicit::check(&out.words, &starts, target)?;
     let unwind = unwind::describe(&out.words, &frame, target, out.big_endian);
     let word::Assembler { words, symbols, pool, .. } = out;
-    Ok(Code { name: function.name.clone(), words, symbols, pool, unwind })
+    Ok(Code { name: function.name.clone(), words: Packed::new(&words), symbols, pool, unwind })
 }
 
 /// A relocatable ELF file. A function with no [`Code`] is left undefined.

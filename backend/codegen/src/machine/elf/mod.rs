@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
 
     fn code(&mut self, section: usize, code: &'a Code) {
         let endian: Endianness = self.file.endian;
-        for word in &code.words {
+        for word in code.words.iter() {
             if let Some((kind, symbol)) = word.format.relocation.zip(word.symbol()) {
                 let symbol = &code.symbols[symbol];
                 self.refer(section, &symbol.name, symbol.offset, kind);
