@@ -142,7 +142,7 @@ impl<'a> Case<'a> {
         work: impl Fn(&T) -> R + Sync + Send,
     ) -> Vec<R> {
         if self.parallel {
-            items.par_iter().map(work).collect()
+            items.par_iter().with_max_len(1).map(work).collect()
         } else {
             items.iter().map(work).collect()
         }
