@@ -180,10 +180,7 @@ pub trait Domain {
 
     /// The float, or if that is a NaN, an arbitrary NaN.
     fn any_nan(&self, float: &Self::Value) -> Self::Value {
-        let width = self.width(float);
-        let chosen = self.arbitrary(width);
-        let nan = self.ite(&self.is_nan(&chosen), &chosen, &self.constant(Format::of(width).nan()));
-        self.ite(&self.is_nan(float), &nan, float)
+        chosen_nan(self, float)
     }
 
     fn with_sign(&self, float: &Self::Value, sign: &Self::Value) -> Self::Value {
@@ -195,11 +192,33 @@ fn halves<D: Domain + ?Sized>(d: &D, value: &D::Value, at: u32) -> (D::Value, D:
     (d.extract(value, 0, at), d.extract(value, at, d.width(value) - at))
 }
 
-/// Plain numbers. Its arbitrary choice is always zero, which suits a constant folder and no checker.
+fn chosen_nan<D: Domain + ?Sized>(d: &D, float: &D::Value) -> D::Value {
+    let chosen = d.arbitrary(d.width(float));
+    let nan = d.ite(&d.is_nan(&chosen), &chosen, &d.constant(Format::of(d.width(float)).nan()));
+    d.ite(&d.is_nan(float), &nan, float)
+}
+
+/// A [`Domain`] of plain numbers, which only has to say what its arbitrary choices are.
+pub trait Numbers {
+    fn choose(&self, width: u32) -> Bits;
+
+    /// As [`Domain::any_nan`].
+    fn choose_nan(&self, float: &Bits) -> Bits {
+        chosen_nan(self, float)
+    }
+}
+
+/// Its arbitrary choice is always zero, which suits a constant folder and no checker.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Concrete;
 
-impl Domain for Concrete {
+impl Numbers for Concrete {
+    fn choose(&self, width: u32) -> Bits {
+        Bits::zero(width)
+    }
+}
+
+impl<N: Numbers + ?Sized> Domain for N {
     type Value = Bits;
 
     #[inline]
@@ -213,7 +232,11 @@ impl Domain for Concrete {
     }
 
     fn arbitrary(&self, width: u32) -> Bits {
-        Bits::zero(width)
+        self.choose(width)
+    }
+
+    fn any_nan(&self, float: &Bits) -> Bits {
+        self.choose_nan(float)
     }
 
     // Each caller names one primitive, so that the match goes.

@@ -16,7 +16,7 @@ pub mod vector;
 
 pub use bits::{Bits, MAX_WIDTH};
 pub use diagnostic::{Diagnostic, Unsupported};
-pub use domain::{Binary, Concrete, Domain};
+pub use domain::{Binary, Concrete, Domain, Numbers};
 pub use effect::{Atomic, Effect, Ordering};
 pub use op::{FLOAT_PREDICATES, Flags, Op, Predicate, Shape};
 pub use source::decode;

@@ -6,7 +6,7 @@ use lockstep_codegen::Target;
 use lockstep_codegen::machine::encode_row;
 use lockstep_ir::mir::{self, Behaviour, Function, InstData, Instr, Opcode, OperandKind, Width};
 use lockstep_ir::semantics::{Format, Val};
-use lockstep_ir::{Binary, Bits, Concrete, Domain};
+use lockstep_ir::{Bits, Concrete, Domain, Numbers};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -231,44 +231,14 @@ impl Model {
     }
 }
 
-impl Domain for Model {
-    type Value = Bits;
-
-    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Bits]) -> Bits {
-        op.apply(operands)
-    }
-
-    fn width(&self, value: &Bits) -> u32 {
-        value.width()
-    }
-
-    fn constant(&self, bits: Bits) -> Bits {
-        bits
-    }
-
-    fn arbitrary(&self, _: u32) -> Bits {
+impl Numbers for Model {
+    fn choose(&self, _: u32) -> Bits {
         panic!("no row with code of its own makes an arbitrary choice")
     }
 
-    fn any_nan(&self, float: &Bits) -> Bits {
+    fn choose_nan(&self, float: &Bits) -> Bits {
         self.gives_any_nan.set(self.is_nan(float).is_one());
         float.clone()
-    }
-
-    fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
-        op.apply(a, b)
-    }
-
-    fn extract(&self, value: &Bits, low: u32, width: u32) -> Bits {
-        value.extract(low, width)
-    }
-
-    fn sext(&self, value: &Bits, width: u32) -> Bits {
-        value.resize_signed(width)
-    }
-
-    fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
-        Concrete.ite(condition, then, otherwise)
     }
 }
 

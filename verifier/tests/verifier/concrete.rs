@@ -2,37 +2,14 @@
 
 use lockstep_ir::mir::{self, Function, Machine, Opcode, Operand};
 use lockstep_ir::semantics::Val;
-use lockstep_ir::{Binary, Bits, Concrete, Domain};
+use lockstep_ir::{Bits, Domain, Numbers};
 use std::collections::HashMap;
 
 struct Chooser<'a>(&'a dyn Fn(u32) -> u64);
 
-impl Domain for Chooser<'_> {
-    type Value = Bits;
-    fn float(&self, op: lockstep_ir::semantics::Arithmetic, operands: &[Bits]) -> Bits {
-        op.apply(operands)
-    }
-
-    fn width(&self, value: &Bits) -> u32 {
-        value.width()
-    }
-    fn constant(&self, bits: Bits) -> Bits {
-        bits
-    }
-    fn arbitrary(&self, width: u32) -> Bits {
+impl Numbers for Chooser<'_> {
+    fn choose(&self, width: u32) -> Bits {
         Bits::new(width, self.0(width))
-    }
-    fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
-        op.apply(a, b)
-    }
-    fn extract(&self, value: &Bits, low: u32, width: u32) -> Bits {
-        value.extract(low, width)
-    }
-    fn sext(&self, value: &Bits, width: u32) -> Bits {
-        value.resize_signed(width)
-    }
-    fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
-        Concrete.ite(condition, then, otherwise)
     }
 }
 

@@ -7,8 +7,8 @@
 use super::Result;
 use super::scalar::{Scalar, State, compute};
 use crate::llvm::DataLayout;
-use crate::semantics::{Arithmetic, Format, Val, evaluate};
-use crate::{Binary, Bits, Concrete, Domain, Flags, Op};
+use crate::semantics::{Format, Val, evaluate};
+use crate::{Bits, Concrete, Domain, Flags, Numbers, Op};
 use smallvec::SmallVec;
 use std::cell::Cell;
 
@@ -127,49 +127,14 @@ struct Path {
     made_nan: Cell<bool>,
 }
 
-impl Domain for Path {
-    type Value = Bits;
-
-    fn width(&self, value: &Bits) -> u32 {
-        value.width()
-    }
-
-    fn constant(&self, bits: Bits) -> Bits {
-        bits
-    }
-
-    fn arbitrary(&self, width: u32) -> Bits {
+impl Numbers for Path {
+    fn choose(&self, width: u32) -> Bits {
         Bits::new(width, self.pattern >> self.taken.replace(self.taken.get() + width))
     }
 
-    fn any_nan(&self, float: &Bits) -> Bits {
+    fn choose_nan(&self, float: &Bits) -> Bits {
         self.made_nan.set(self.is_nan(float).is_one());
         float.clone()
-    }
-
-    #[inline]
-    fn binary(&self, op: Binary, a: &Bits, b: &Bits) -> Bits {
-        op.apply(a, b)
-    }
-
-    fn extract(&self, value: &Bits, low: u32, width: u32) -> Bits {
-        value.extract(low, width)
-    }
-
-    fn sext(&self, value: &Bits, width: u32) -> Bits {
-        value.resize_signed(width)
-    }
-
-    fn ite(&self, condition: &Bits, then: &Bits, otherwise: &Bits) -> Bits {
-        Concrete.ite(condition, then, otherwise)
-    }
-
-    fn float(&self, op: Arithmetic, operands: &[Bits]) -> Bits {
-        op.apply(operands)
-    }
-
-    fn leading_zeros(&self, value: &Bits) -> Bits {
-        Concrete.leading_zeros(value)
     }
 }
 

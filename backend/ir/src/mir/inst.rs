@@ -1,12 +1,11 @@
 //! What one MIR instruction is made of: opcode, results, operands and memory access.
 
-use super::{Behaviour, Instr};
-use crate::llvm::{Extension, MemoryOp, Symbol};
+use super::{Behaviour, Instr, Location, Passing, SymbolRef};
+use crate::llvm::{Extension, MemoryOp};
 use crate::vector::{Mask, VectorOp};
 use crate::{Bits, Effect, Flags, Op};
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
-use std::fmt;
 use std::sync::Arc;
 
 /// A virtual register, defined once.
@@ -26,87 +25,6 @@ entity_impl!(Block, "%bb.");
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slot(u32);
 entity_impl!(Slot, "%stack.");
-
-/// A size, and the kind of register that holds it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    /// An integer; in LLVM's own MIR, a float too.
-    Scalar(u32),
-    Pointer(u32),
-    /// From [`super::Stage::Plain`] on, anything in a float or vector register.
-    Float(u32),
-    Vector {
-        lanes: u16,
-        lane_width: u16,
-        kind: LaneKind,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum LaneKind {
-    Scalar,
-    Pointer,
-    Float,
-}
-
-impl Type {
-    /// `lane` is not a vector.
-    pub fn vector(lanes: u32, lane: Type) -> Type {
-        let kind = match lane {
-            Type::Pointer(_) => LaneKind::Pointer,
-            Type::Float(_) => LaneKind::Float,
-            _ => LaneKind::Scalar,
-        };
-        Type::Vector { lanes: lanes as u16, lane_width: lane.width() as u16, kind }
-    }
-
-    #[inline]
-    pub fn width(self) -> u32 {
-        match self {
-            Type::Scalar(width) | Type::Pointer(width) | Type::Float(width) => width,
-            Type::Vector { lanes, lane_width, .. } => u32::from(lanes) * u32::from(lane_width),
-        }
-    }
-
-    /// One for what is not a vector.
-    #[inline]
-    pub fn lanes(self) -> u32 {
-        if let Type::Vector { lanes, .. } = self { lanes.into() } else { 1 }
-    }
-
-    /// The type of a vector's lanes; any other type is its own.
-    #[inline]
-    pub fn lane(self) -> Type {
-        let Type::Vector { lane_width, kind, .. } = self else { return self };
-        [Type::Scalar, Type::Pointer, Type::Float][kind as usize](lane_width.into())
-    }
-
-    #[inline]
-    pub fn is_pointer(self) -> bool {
-        matches!(self, Type::Pointer(_))
-    }
-
-    #[inline]
-    pub fn is_float(self) -> bool {
-        matches!(self, Type::Float(_))
-    }
-
-    #[inline]
-    pub fn is_vector(self) -> bool {
-        matches!(self, Type::Vector { .. })
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Type::Scalar(width) => write!(f, "s{width}"),
-            Type::Pointer(_) => f.write_str("p0"),
-            Type::Float(width) => write!(f, "f{width}"),
-            Type::Vector { lanes, .. } => write!(f, "<{lanes} x {}>", self.lane()),
-        }
-    }
-}
 
 /// Each comment lists the operands. A *place* is an [`Operand::Passing`] until calls are lowered,
 /// and an [`Operand::Location`] afterwards, when every value with a place fills a register or its
@@ -272,70 +190,6 @@ pub enum Operand {
     Mask(Mask),
     Passing(Passing),
     Location(Location),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SymbolRef {
-    pub name: Arc<str>,
-    pub offset: i64,
-    pub reach: Reach,
-}
-
-/// How far away a symbol may be, which decides how its address is formed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reach {
-    /// A local symbol of this object.
-    Internal,
-    /// A global symbol in the same executable or shared library.
-    Near,
-    /// Anywhere: it goes through the global offset table.
-    Far,
-    /// Each thread has its own. The address is the running thread's.
-    ThreadLocal,
-}
-
-impl Reach {
-    pub fn of(symbol: &Symbol) -> Reach {
-        match (symbol.is_internal(), symbol.is_near()) {
-            _ if symbol.thread_local => Reach::ThreadLocal,
-            (true, _) => Reach::Internal,
-            (false, true) => Reach::Near,
-            (false, false) => Reach::Far,
-        }
-    }
-}
-
-/// What the calling convention must know of a value besides its type.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Passing {
-    pub extension: Extension,
-    /// The address for a result in memory.
-    pub sret: bool,
-    /// On the first value of an array whose values all have one type: how many there are.
-    pub block: u32,
-    /// On the first value of an aggregate, or on a `byval` pointer: the alignment of what is passed.
-    pub align: u32,
-    /// On a result: its offset in the aggregate, for when the whole is returned in memory.
-    pub offset: u32,
-    /// Big-endian o32 puts such a value at the top of its register.
-    pub inreg: bool,
-    /// On every argument of a variadic function, the fixed ones too.
-    pub variadic: bool,
-    /// On a pointer: the size of the object that is passed in its stead, if one is.
-    pub byval: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Location {
-    /// A general register, by its number in the encoding.
-    Register(u8),
-    /// This many bytes above the stack pointer at the call. The value's own width is stored there.
-    Stack(u32),
-    /// A float or vector register, by its number in the encoding.
-    FloatRegister(u8),
-    /// For an argument of a call that is a pointer: this many bytes are copied from where it points
-    /// to this offset above the stack pointer.
-    Copied { offset: u32, bytes: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -13,7 +13,9 @@ mod import;
 mod inst;
 mod isa;
 mod lanes;
+mod places;
 mod text;
+mod types;
 
 pub use check::{check, operands_fit};
 pub use cpu::{Cpu, Expr};
@@ -22,4 +24,6 @@ pub use function::*;
 pub use import::{Definition, Imported, Refusal};
 pub use inst::*;
 pub use isa::*;
+pub use places::*;
 pub use text::{Module, embedded_ir, parse};
+pub use types::*;

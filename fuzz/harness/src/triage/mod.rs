@@ -125,7 +125,14 @@ impl Triage<'_> {
         let path = stem.with_extension("min.ll");
         write_atomically(&path, self.regression_file(subject, finding, &path).as_bytes())?;
         let small = self.minimize(subject, finding, &path);
-        let diagnosis = self.explain(small.as_ref(), subject, finding, &stem);
+        // A step that was undecided may be refuted once the case is small.
+        let again = small
+            .as_ref()
+            .filter(|_| self.llvm.is_none() && finding.kind == FindingKind::Miscompile);
+        let mut findings = again.into_iter().flat_map(|it| self.examine(it, None).findings);
+        let step = findings.find(|it| it.kind == FindingKind::UnsoundStep);
+        let diagnosis =
+            self.explain(small.as_ref(), subject, step.as_ref().unwrap_or(finding), &stem);
         write_atomically(&path, diagnosis.regression.as_bytes())?;
         diagnosis.write(&stem)?;
         Ok(diagnosis)
