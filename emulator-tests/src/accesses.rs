@@ -48,6 +48,9 @@ impl MachineCall<'_> {
             Some(_) => !access.writes || self.footprint.wrote(address),
             None => may_leave_objects && self.image.allows_unnamed(address, access.writes),
         };
+        if self.may_widen_reads && !access.writes && self.is_in_vector_of_object(start..end) {
+            return Ok(());
+        }
         // An instruction that reads part of a word is reported as a read of all of it.
         if (start..end).all(allowed)
             || !access.writes
@@ -58,6 +61,14 @@ impl MachineCall<'_> {
             return Ok(());
         }
         Err(self.bad_access(access).into())
+    }
+
+    /// Whether the bytes lie in an aligned vector that has some of an object before their end.
+    fn is_in_vector_of_object(&self, bytes: std::ops::Range<u64>) -> bool {
+        const VECTOR_BYTES: u64 = 16;
+        let first = bytes.start - bytes.start % VECTOR_BYTES;
+        bytes.end - first <= VECTOR_BYTES
+            && (first..bytes.end).any(|it| self.footprint.object_at(it).is_some())
     }
 
     fn reads_part_of_word(&mut self, (start, size): (u64, u64)) -> bool {

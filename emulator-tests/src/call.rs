@@ -34,6 +34,7 @@ pub struct MachineCall<'a> {
     pub outcome: &'a Outcome,
     pub footprint: Footprint<'a>,
     pub junk: Random,
+    pub may_widen_reads: bool,
     /// The stack pointer on entry.
     pub sp: u64,
     /// Where a result that is too large for registers goes.

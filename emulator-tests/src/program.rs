@@ -67,7 +67,15 @@ impl Emulator {
         let wrong_data =
             Symbols { engine, module, image: &image, interpreter: &mut interpreter }.check().err();
         let assignments = FxHashMap::default();
-        Ok(Program { engine, module, image, interpreter, assignments, wrong_data })
+        Ok(Program {
+            engine,
+            module,
+            image,
+            interpreter,
+            assignments,
+            wrong_data,
+            may_widen_reads: false,
+        })
     }
 }
 
@@ -81,9 +89,16 @@ pub struct Program<'a> {
 
     /// A fault in the object's symbols or data, which spoils every run.
     wrong_data: Option<Mismatch>,
+    may_widen_reads: bool,
 }
 
 impl<'a> Program<'a> {
+    /// Lets code read past an object to the next multiple of 16 bytes, which cannot fault. LLVM
+    /// widens an aligned load of an odd vector so, on purpose.
+    pub fn allow_widened_reads(&mut self) {
+        self.may_widen_reads = true;
+    }
+
     /// The interpreter with this object's addresses, to watch the values of a run.
     pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
         &mut self.interpreter
@@ -191,6 +206,7 @@ impl<'a> Program<'a> {
             outcome,
             footprint,
             junk: arguments.iter().fold(Random::new(u64::MAX), Random::fork_on),
+            may_widen_reads: self.may_widen_reads,
             sp: 0,
             result_area: 0..0,
             calls_made: 0,

@@ -119,6 +119,30 @@ define range(i8 -1, 2) i8 @f(i32 range(i32 0, 100) %x, i32 %y) {
 ";
 
 #[test]
+fn llvm_may_widen_an_aligned_load_past_its_object() {
+    let text = "@g = global [24 x i8] zeroinitializer, align 16\ndefine void @f(ptr %p) {\n  \
+                %v = load <6 x i32>, ptr @g, align 16\n  store <6 x i32> %v, ptr %p, align 8\n  ret void\n}\n";
+    Folder::with("in.ll", text).lockstep("verify in.ll --llc llc-22 --target aarch64").exits(0);
+}
+
+/// Each file's first line says what it shows, and its replay line with which llc.
+#[test]
+fn the_known_faults_of_llvm_are_found_again() {
+    let files = std::fs::read_dir(checkout("corpus/llvm")).unwrap().map(|it| it.unwrap().path());
+    let files = Vec::from_iter(files);
+    assert!(!files.is_empty());
+    for file in files {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let kind = text.split(' ').nth(1).unwrap();
+        let replay = text.lines().find_map(|it| it.strip_prefix("; replay: lockstep verify "));
+        let options = replay.unwrap().split_once(' ').unwrap().1;
+        let found =
+            findings(&format!("verify '{}' {options} --inputs 0 --llc-timeout 1", file.display()));
+        assert!(found.iter().any(|it| it["kind"] == kind), "{}: {found:?}", file.display());
+    }
+}
+
+#[test]
 fn declining_and_falling_back_are_counted_apart() {
     let counts = |options: &str| {
         let arguments = format!(

@@ -339,8 +339,12 @@ fn with_program(
     let outcome = panics::catch(|| {
         let idle = IDLE.with_borrow_mut(|idle| idle.remove(case.target.name()));
         let mut emulator = idle.unwrap_or_else(|| Emulator::new(case.target));
-        let loaded =
-            emulator.load(case.module, object).map(|mut program| work(&mut program, report));
+        let loaded = emulator.load(case.module, object).map(|mut program| {
+            if case.llvm.is_some() {
+                program.allow_widened_reads();
+            }
+            work(&mut program, report)
+        });
         IDLE.with_borrow_mut(|idle| idle.insert(case.target.name(), emulator));
         loaded
     });

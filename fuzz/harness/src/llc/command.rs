@@ -72,8 +72,8 @@ impl Llvm {
         Llvm { llc: self.llc.with_options(options), baseline: None, seconds: self.seconds }
     }
 
-    /// Reducing a hang waits for many, so it waits only a second for each.
-    pub(crate) fn for_reducing(&self, kind: FindingKind) -> Llvm {
+    /// The triage of a hang waits for many, so it waits only a second for each.
+    pub(crate) fn for_triage_of(&self, kind: FindingKind) -> Llvm {
         Llvm { seconds: if kind == FindingKind::Hang { 1 } else { self.seconds }, ..self.clone() }
     }
 

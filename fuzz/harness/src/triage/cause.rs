@@ -234,7 +234,7 @@ fn operation(inst: &Inst) -> String {
         InstKind::Call(_) => "call".to_owned(),
         InstKind::Load(_) => "load".to_owned(),
         InstKind::Store(_) => "store".to_owned(),
-        InstKind::Effect(Effect::Atomic(atomic, _)) => words_of(atomic, "atomic").join("-"),
+        InstKind::Effect(Effect::Atomic(atomic, _)) => words_of(atomic, "atomic")[..2].join("-"),
         InstKind::Effect(effect) => words_of(effect, "").swap_remove(0),
         InstKind::Vector(op) => words_of(op, "vector").join("-"),
         other => words_of(other, "").swap_remove(0),

@@ -51,6 +51,7 @@ struct Verdicts {
 impl Triage<'_> {
     pub(super) fn blame_llc(&self, llvm: &Llvm, subject: &Subject, diagnosis: &mut Diagnosis) {
         let Subject { specimen, target, options, .. } = subject;
+        let llvm = &llvm.for_triage_of(diagnosis.entry.finding.kind);
         let llc = llvm.command(target, 10 * specimen.instruction_count());
         let module = llc::print(&specimen.module, llc.version(), |_| true);
         let dumps = dumps::take(&llc, target, options.level, &module);

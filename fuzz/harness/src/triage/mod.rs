@@ -107,7 +107,11 @@ impl Triage<'_> {
 
     /// The finding to diagnose for one that a campaign made, if the subject fails by itself too.
     pub(crate) fn confirm(&self, subject: &Subject, finding: &Finding) -> Option<Finding> {
-        let again = self.llvm.and_then(|_| self.recur(subject, finding));
+        // A hang has been seen in the function alone, and is slow to see again.
+        let again = self.llvm.and_then(|_| match finding.kind {
+            FindingKind::Hang if finding.run_line.is_none() => Some(finding.clone()),
+            _ => self.recur(subject, finding),
+        });
         again.or_else(|| self.examine(subject, None).findings.into_iter().next())
     }
 
@@ -124,7 +128,8 @@ impl Triage<'_> {
         let stem = self.folder.join(name.map_or_else(|| self.file_stem(finding), str::to_owned));
         let path = stem.with_extension("min.ll");
         write_atomically(&path, self.regression_file(subject, finding, &path).as_bytes())?;
-        let small = self.minimize(subject, finding, &path);
+        let hasty = self.llvm.map(|llvm| llvm.for_triage_of(finding.kind));
+        let small = Triage { llvm: hasty.as_ref(), ..*self }.minimize(subject, finding, &path);
         // A step that was undecided may be refuted once the case is small.
         let again = small
             .as_ref()
@@ -152,13 +157,11 @@ impl Triage<'_> {
     /// Alternates between the module and the options, since each may free the other. All the
     /// findings must recur, and the first is the one that is reported.
     fn shrink(&self, mut subject: Subject, findings: &[&Finding], path: &Path) -> Subject {
-        let hasty = self.llvm.map(|llvm| llvm.for_reducing(findings[0].kind));
-        let triage = &Triage { llvm: hasty.as_ref(), ..*self };
         let fails =
-            &|it: &Subject| triage.first_failing(std::slice::from_ref(it), findings).is_some();
+            &|it: &Subject| self.first_failing(std::slice::from_ref(it), findings).is_some();
         simplify_options(&mut subject, fails);
         loop {
-            let mut test = Shrinking { triage, subject: &subject, findings, path };
+            let mut test = Shrinking { triage: self, subject: &subject, findings, path };
             let layout = subject.target.layout();
             subject.specimen = reduce(subject.specimen.clone(), layout, &mut test, self.stop);
             if !simplify_options(&mut subject, fails) {
