@@ -4,7 +4,7 @@ declare void @report(i32, i32, i32)
 declare i32 @other()
 
 ; compile: --target aarch64 --emit asm
-; check-count 1: bl report
+; check-count 1: w2, #2
 define i32 @same_end(i1 %which, i32 %a) {
   br i1 %which, label %left, label %right
 left:

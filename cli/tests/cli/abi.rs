@@ -180,9 +180,9 @@ fn c_value((name, fields): &CType, random: &mut StdRng) -> String {
 
 fn c_notes((ty, fields): &CType, name: &str) -> String {
     let bytes = |place: String| format!("note_bytes(&{place}, sizeof {place});");
-    match fields {
-        &"" if REALS_AND_WIDE.contains(ty) => bytes(name.into()),
-        &"" => format!("note((unsigned long long){name});"),
+    match *fields {
+        "" if REALS_AND_WIDE.contains(ty) => bytes(name.into()),
+        "" => format!("note((unsigned long long){name});"),
         _ => fields.chars().map(|field| bytes(format!("{name}.{field}"))).collect(),
     }
 }

@@ -15,7 +15,7 @@ define i32 @g(i32 %x) {
   ret i32 %b
 }
 ";
-const FLOAT: &str = "define float @h(float %x) {\n  %y = fadd float %x, %x\n  ret float %y\n}\n";
+const ASSEMBLY: &str = "define void @h() {\n  call void asm \"nop\", \"\"()\n  ret void\n}\n";
 
 #[test]
 fn verify_checks_every_target_of_a_module_that_names_none() {
@@ -31,7 +31,7 @@ fn one_function_is_checked_with_its_callees_at_hand() {
         .lockstep("verify in.ll --function f --target mips --json")
         .exits(0)
         .json();
-    assert_eq!(report["functions"], serde_json::json!({"total": 1, "compiled": 1, "compared": 1}));
+    assert_eq!(["total", "compiled", "compared"].map(|it| &report["functions"][it]), [1; 3]);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn checking_nothing_is_not_success() {
 
 #[test]
 fn an_unsupported_function_is_named_and_the_others_go_on() {
-    let folder = Folder::with("in.ll", format!("{TWO}{FLOAT}"));
+    let folder = Folder::with("in.ll", format!("{TWO}{ASSEMBLY}"));
     let report = folder.lockstep("verify in.ll --target aarch64 --json").exits(3).json();
     assert_eq!(
         (number(&report, "/functions/total"), number(&report, "/functions/compared")),
@@ -72,7 +72,7 @@ fn an_unsupported_function_is_named_and_the_others_go_on() {
 
 #[test]
 fn unsupported_data_stops_an_object_but_not_the_runs() {
-    let folder = Folder::with("in.ll", format!("@t = thread_local global i32 1\n{TWO}"));
+    let folder = Folder::with("in.ll", format!("@t = addrspace(1) global i32 1\n{TWO}"));
     let report = folder.lockstep("verify in.ll --target mips --json").exits(3).json();
     assert_eq!(number(&report, "/functions/compared"), 2);
     folder.lockstep("compile in.ll --target mips -o out.o").exits(3);
