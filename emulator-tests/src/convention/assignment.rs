@@ -149,6 +149,7 @@ pub enum Results {
 pub struct Variadic {
     /// How many of the arguments are not variadic.
     pub fixed: usize,
+    /// The last is the stack, and includes [`SPARE_ARGUMENTS`].
     pub areas: Vec<Block>,
     /// With its size and its fields alone.
     pub list: VaList,
@@ -184,11 +185,10 @@ impl Assignment {
             areas.find_map(|(index, area)| Some((index, area.offset_of(slot)? + skipped)))
         };
         let arguments = self.arguments[fixed..].iter().map(locate).collect::<Option<_>>()?;
-        Some(VaList {
-            arguments,
-            areas: areas.iter().map(|area| (area.size, area.align)).collect(),
-            ..list
-        })
+        // After a call from within the module, what follows the arguments is the caller's own.
+        let mut areas: Vec<_> = areas.iter().map(|area| (area.size, area.align)).collect();
+        areas.last_mut()?.0 -= SPARE_ARGUMENTS;
+        Some(VaList { arguments, areas, spare: SPARE_ARGUMENTS, ..list })
     }
 }
 

@@ -26,6 +26,8 @@ pub struct VaList {
     pub pointers: Vec<(u64, (usize, u64))>,
     /// The size and the alignment of each area.
     pub areas: Vec<(u64, u64)>,
+    /// How much more the last area has in the outermost function, which may be given any arguments.
+    pub spare: u64,
     /// The area and the offset of each scalar, or `byval` copy, of the variadic arguments.
     pub arguments: Vec<(usize, u64)>,
 }
@@ -59,7 +61,10 @@ impl Execution<'_, '_, '_> {
             *argument = self.memory.pointer_to(object);
         }
         let rules = self.va_list_rules.filter(|_| call.fixed.is_some());
-        if let Some(list) = rules.and_then(|rules| rules(call, layout)) {
+        if let Some(mut list) = rules.and_then(|rules| rules(call, layout)) {
+            if let Some((size, _)) = list.areas.last_mut().filter(|_| self.callers.is_empty()) {
+                *size += list.spare;
+            }
             let areas = list.areas.iter().map(|&(size, align)| self.argument_area(size, align));
             let areas = areas.collect::<Result<Vec<_>>>()?;
             let variadic = by_scalar(&call.params).zip(arguments.iter()).skip(fixed);
