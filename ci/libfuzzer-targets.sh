@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # The cargo-fuzz targets, for the scripts that source this file.
 
+# Optimizing the whole program again for each target would take longer than most campaigns.
+export CARGO_PROFILE_RELEASE_LTO=off
+
 all_targets=(execute_aarch64 execute_mips execute_mipsel validate_steps parse_ir parse_mir parse_rules)
 
 # The name of a target's folder in fuzz/seeds, and of its dictionary.
