@@ -34,8 +34,7 @@ fn retype_operation(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let operands: Vec<Operand> = data.operands.iter().map(operand).collect();
     let own = if shape.gives_float() { Type::Float(ty.width()) } else { ty };
     let result = e.build(data.opcode, own, operands);
-    let result = e.cast(result, ty);
-    e.finish(inst, &[result])
+    e.finish_cast(inst, result)
 }
 
 /// For an instruction that only moves a float's bits.
@@ -56,8 +55,7 @@ fn retype_carrier(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 
 fn retype_phi(e: &mut Editor<'_>, phi: Inst) -> Option<()> {
     let bits = e.split_phi(phi, |e, value| Regs::from_slice(&[e.as_integer(value)]));
-    let result = e.cast(bits[0], e.ty(e[phi].defs[0]));
-    e.finish(phi, &[result])
+    e.finish_cast(phi, bits[0])
 }
 
 fn narrow_bitcast(e: &mut Editor<'_>, inst: Inst) -> Option<()> {

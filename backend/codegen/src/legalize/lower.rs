@@ -54,6 +54,5 @@ fn lower(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
             e.binary(op, source, amount)
         }
     };
-    let result = e.cast(result, e.ty(e[inst].defs[0]));
-    e.finish(inst, &[result])
+    e.finish_cast(inst, result)
 }

@@ -85,6 +85,12 @@ impl Editor<'_> {
         self.finish(inst, &[result])
     }
 
+    /// Ends a step: the same bits as `bits`, in its own type, replace the result of `inst`.
+    pub(crate) fn finish_cast(&mut self, inst: Inst, bits: Reg) -> Option<()> {
+        let result = self.cast(bits, self.ty(self[inst].defs[0]));
+        self.finish(inst, &[result])
+    }
+
     /// Ends a step: `parts`, merged, replace the result of `inst`.
     pub(super) fn finish_merged(&mut self, inst: Inst, parts: &[Reg]) -> Option<()> {
         let result = self.merge(parts);

@@ -46,8 +46,7 @@ fn soften(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let operands: SmallVec<[_; 3]> = values.into_iter().map(|it| Val::defined(&d, it)).collect();
     let outcome = evaluate(&d, data.op()?, Flags::empty(), &operands, &[ty.width()]);
     let bits = d.register(&outcome.results[0].bits);
-    let result = e.cast(bits, ty);
-    e.finish(inst, &[result])
+    e.finish_cast(inst, bits)
 }
 
 #[derive(Clone)]

@@ -46,11 +46,6 @@ fn bits_of(e: &mut Editor<'_>, vector: Reg) -> Reg {
     e.cast(frozen, REGISTER)
 }
 
-fn finish(e: &mut Editor<'_>, inst: Inst, bits: Reg) -> Option<()> {
-    let result = e.cast(bits, e.ty(e[inst].defs[0]));
-    e.finish(inst, &[result])
-}
-
 fn build(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = e[inst].clone();
     let bits = match data.opcode {
@@ -62,7 +57,7 @@ fn build(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
         }
         _ => return None,
     };
-    finish(e, inst, bits)
+    e.finish_cast(inst, bits)
 }
 
 fn split(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
@@ -88,5 +83,5 @@ fn shuffle(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
             result = e.op(Op::TableLookup, REGISTER, &[result, table, indices]);
         }
     }
-    finish(e, inst, result)
+    e.finish_cast(inst, result)
 }

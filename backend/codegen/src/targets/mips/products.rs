@@ -5,18 +5,13 @@ use crate::rules::{Native, Table};
 use crate::targets::nearby::{before, build, is_used_only_after, name, users};
 use lockstep_ir::mir::{Inst, Operand, Position, Reg};
 
-const fn step(
-    name: &'static str,
-    roots: &'static str,
-    run: fn(&mut Editor<'_>, Inst) -> Option<()>,
-) -> Native {
-    Native { name, tables: &[Table::Memory], roots, run }
-}
+const FUSE: &[Table] = &[Table::Memory];
 
-pub(super) const SHARE_DIVISION: Native = step("mips-share-division", "DIV DIVU", share_division);
+pub(super) const SHARE_DIVISION: Native =
+    Native::new("mips-share-division", FUSE, "DIV DIVU", share_division);
 pub(super) const LOW_HALF: Native =
-    step("mips-low-half", "MULT MULTU MADD MADDU MSUB MSUBU", low_half);
-pub(super) const KEEP_SUM: Native = step("mips-keep-sum", "MTHILO", keep_sum);
+    Native::new("mips-low-half", FUSE, "MULT MULTU MADD MADDU MSUB MSUBU", low_half);
+pub(super) const KEEP_SUM: Native = Native::new("mips-keep-sum", FUSE, "MTHILO", keep_sum);
 
 /// Whether `inst` is this row, with the same first two operands in either order if it commutes.
 fn is(e: &Editor<'_>, inst: Inst, row: &str, [a, b]: [Reg; 2]) -> bool {
