@@ -1,11 +1,11 @@
 //! Runs regalloc2 on a [`Program`]: the backtracking allocator at `-O2`, the fast one at `-O0`.
 
 use super::emitter::Description;
-use super::moves;
 use super::program::Program;
 use super::registers::physical;
+use super::{audit, moves};
 use crate::{Error, Fault, FaultKind, Level, Options};
-use regalloc2::checker::Checker;
+
 use regalloc2::{Algorithm, Ctx, MachineEnv, OperandConstraint, Output, PRegSet, RegallocOptions};
 use std::cell::RefCell;
 
@@ -36,10 +36,8 @@ pub(super) fn allocate<T>(
         moves::remove_needless(program, output);
     }
     if options.check {
-        let mut checker = Checker::new(program, &environment);
-        checker.prepare(output);
-        let wrong = |errors| Fault::new(FaultKind::InvalidMir, "allocate", format!("{errors:?}"));
-        checker.run().map_err(wrong)?;
+        let wrong = |message: String| Fault::new(FaultKind::InvalidMir, "allocate", message);
+        audit::check(program, output).map_err(wrong)?;
     }
     let result = apply(output);
     CONTEXT.set(context);

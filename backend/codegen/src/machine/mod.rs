@@ -4,6 +4,7 @@
 //! steps, so they are checked and tested rather than proved.
 
 mod allocate;
+mod audit;
 mod blocks;
 mod data;
 mod delay;
@@ -44,6 +45,8 @@ pub use word::encode_row;
 pub struct Code {
     pub name: Arc<str>,
     words: Packed,
+    /// The words again, so that writing an object, which one thread does, is only copying.
+    encoded: elf::Encoded,
     symbols: Vec<Arc<SymbolRef>>,
     pool: Vec<Bits>,
     unwind: unwind::Table,
@@ -76,8 +79,9 @@ pub(crate) fn finish(
     let starts = relax::link(&blocks, emitter, options.branch_range, &mut out)?;
     implicit::check(&out.words, &starts, target)?;
     let unwind = unwind::describe(&out.words, &frame, target, out.big_endian);
-    let word::Assembler { words, symbols, pool, .. } = out;
-    Ok(Code { name: function.name.clone(), words: Packed::new(&words), symbols, pool, unwind })
+    let word::Assembler { words, symbols, pool, big_endian, .. } = out;
+    let (words, encoded) = (Packed::new(&words), elf::Encoded::new(&words, big_endian));
+    Ok(Code { name: function.name.clone(), words, encoded, symbols, pool, unwind })
 }
 
 /// A relocatable ELF file. A function with no [`Code`] is left undefined.

@@ -2,10 +2,11 @@
 //!
 //! It splits a live range without looking at the whole, so a value often goes back to a slot that
 //! still holds it, or passes through a register for nothing. This edits the allocation itself,
-//! before the allocator's checker sees it.
+//! before [`super::audit`] sees it.
 
 use super::program::Program;
-use regalloc2::{Allocation, Edit, Function, Inst, Output, PReg, ProgPoint};
+use super::registers::{DENSE_COUNT, dense};
+use regalloc2::{Allocation, Edit, Function, Inst, Output, ProgPoint};
 use regalloc2::{OperandConstraint, OperandKind, OperandPos};
 use std::collections::BTreeSet;
 
@@ -17,19 +18,15 @@ enum Step {
 }
 
 /// For each register, a spill slot that holds the same, or none.
-type Mirrors = [Allocation; 64];
+type Mirrors = [Allocation; DENSE_COUNT];
 
 fn no_mirrors() -> Mirrors {
-    [Allocation::none(); 64]
-}
-
-fn index(register: PReg) -> usize {
-    register.class() as usize * 32 + register.hw_enc()
+    [Allocation::none(); DENSE_COUNT]
 }
 
 /// The set with only this register, or the empty set for a slot.
 fn bit(place: Allocation) -> u64 {
-    place.as_reg().map_or(0, |register| 1 << index(register))
+    place.as_reg().map_or(0, |register| 1 << dense(register))
 }
 
 fn members(mut set: u64) -> impl Iterator<Item = usize> {
@@ -78,7 +75,7 @@ fn steps(program: &Program, output: &Output) -> Vec<Vec<Step>> {
             moves(&mut steps, ProgPoint::before(inst));
             let defined = registers(program, output, inst, OperandKind::Def);
             let clobbered = program.inst_clobbers(inst).into_iter();
-            steps.push(Step::Item(inst, clobbered.fold(defined, |set, it| set | 1 << index(it))));
+            steps.push(Step::Item(inst, clobbered.fold(defined, |set, it| set | 1 << dense(it))));
             moves(&mut steps, ProgPoint::after(inst));
         }
         steps
@@ -95,7 +92,7 @@ fn follow(mirrors: &mut Mirrors, step: &Step) -> bool {
             return true;
         }
     };
-    match (from.as_reg().map(index), to.as_reg().map(index)) {
+    match (from.as_reg().map(dense), to.as_reg().map(dense)) {
         (Some(from), Some(to)) => mirrors[to] = mirrors[from],
         (Some(register), None) if mirrors[register] != to => {
             mirrors.iter_mut().filter(|it| **it == to).for_each(|it| *it = Allocation::none());
@@ -163,7 +160,7 @@ fn read_sources(program: &Program, output: &mut Output, steps: &mut [Step]) {
         let is_stale = |&copy: &usize| (1 << copy | bit(sources[copy])) & written != 0;
         copies = members(copies).filter(is_stale).fold(copies, |set, copy| set & !(1 << copy));
         if let Step::Move(_, from, to) = *step
-            && let Some(copy) = to.as_reg().filter(|_| from.is_reg() && from != to).map(index)
+            && let Some(copy) = to.as_reg().filter(|_| from.is_reg() && from != to).map(dense)
         {
             (copies, sources[copy]) = (copies | 1 << copy, from);
         }

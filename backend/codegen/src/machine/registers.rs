@@ -36,3 +36,10 @@ pub(super) fn physical(register: u8) -> PReg {
 pub(super) fn number(register: PReg) -> u8 {
     register.hw_enc() as u8 + if register.class() == RegClass::Float { FLOAT } else { 0 }
 }
+
+pub(super) const DENSE_COUNT: usize = 64;
+
+/// A number below [`DENSE_COUNT`], for tables.
+pub(super) fn dense(register: PReg) -> usize {
+    register.class() as usize * 32 + register.hw_enc()
+}

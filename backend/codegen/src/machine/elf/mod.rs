@@ -4,13 +4,36 @@ mod file;
 
 use super::data::Piece;
 use super::image::{Content, Image, Kind, Section};
+use super::word::Word;
 use super::{Code, unwind};
 use crate::{Error, Fault, FaultKind, Target};
 use file::{File, Group, Home, Relocation};
 use lockstep_ir::llvm::{self, Linkage, Visibility};
 use object::elf::{self, SectionFlags, SectionType, SymbolType};
-use object::{Endian, Endianness};
+
 use rustc_hash::FxHashMap;
+
+/// A function's bytes.
+#[derive(Clone)]
+pub(super) struct Encoded {
+    bytes: Vec<u8>,
+    /// For each word that the linker completes: its offset, and its index in the code's symbols.
+    references: Vec<(u32, elf::RelocationType, u32)>,
+}
+
+impl Encoded {
+    pub fn new(words: &[Word], big_endian: bool) -> Encoded {
+        let in_order = if big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
+        let (mut bytes, mut references) = (Vec::with_capacity(4 * words.len()), Vec::new());
+        for word in words {
+            if let Some((kind, symbol)) = word.format.relocation.zip(word.symbol()) {
+                references.push((bytes.len() as u32, kind, symbol as u32));
+            }
+            bytes.extend(in_order(word.encode()));
+        }
+        Encoded { bytes, references }
+    }
+}
 
 struct Builder<'a> {
     file: File<'a>,
@@ -101,14 +124,13 @@ impl<'a> Builder<'a> {
     }
 
     fn code(&mut self, section: usize, code: &'a Code) {
-        let endian: Endianness = self.file.endian;
-        for word in code.words.iter() {
-            if let Some((kind, symbol)) = word.format.relocation.zip(word.symbol()) {
-                let symbol = &code.symbols[symbol];
-                self.refer(section, &symbol.name, symbol.offset, kind);
-            }
-            self.file.sections[section].append(&endian.write_u32(word.encode()));
+        let start = self.file.sections[section].size;
+        for &(offset, kind, symbol) in &code.encoded.references {
+            let (offset, symbol) = (start + u64::from(offset), &code.symbols[symbol as usize]);
+            let relocation = Relocation { offset, symbol: 0, addend: symbol.offset, kind };
+            self.references.push((section, &symbol.name, relocation));
         }
+        self.file.sections[section].append(&code.encoded.bytes);
     }
 
     fn piece(&mut self, section: usize, piece: &'a Piece) {
