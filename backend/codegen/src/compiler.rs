@@ -71,7 +71,7 @@ impl<'r> Compiler<'r> {
         observer: &mut dyn Observer,
     ) -> Result<mir::Function, Error> {
         let function = translate::translate(module, id, self.target.isa(), observer)?;
-        passes::check(self, passes::TRANSLATE, &function)?;
+        passes::check(self, passes::TRANSLATE, &function, &mut mir::Checker::default())?;
         observer.pass_finished(passes::TRANSLATE, &function);
         Ok(function)
     }

@@ -61,7 +61,7 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
             pass_names().position(|known| known == name).ok_or_else(unknown)?
         }
     };
-    let (mut prepared, mut checked) = (false, None);
+    let (mut prepared, mut checked, mut checker) = (false, None, mir::Checker::default());
     for (number, pass) in PASSES[..count].iter().enumerate() {
         let required = pass.gives > pass.stage;
         let wanted = match which {
@@ -79,7 +79,7 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
         e.set_stage(pass.gives);
         e.end_pass();
         if checked.replace(e.revision()) != Some(e.revision()) {
-            check(e.compiler, pass.name, e)?;
+            check(e.compiler, pass.name, e, &mut checker)?;
         }
     }
     Ok(())
@@ -140,12 +140,13 @@ pub(crate) fn check(
     compiler: &Compiler<'_>,
     pass: &'static str,
     function: &Function,
+    checker: &mut mir::Checker,
 ) -> Result<(), Fault> {
     if !compiler.options().check {
         return Ok(());
     }
     let fail = |message: String| Fault::new(FaultKind::InvalidMir, pass, message);
-    mir::check(function).map_err(fail)?;
+    checker.check(function).map_err(fail)?;
     let canonical = pass != TRANSLATE && compiler.canonicalizes() && function.stage < Stage::Plain;
     for data in function.all_insts().map(|inst| &function[inst]) {
         if canonical && has_constant_on_left(function, data) {

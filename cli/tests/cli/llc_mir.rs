@@ -58,3 +58,30 @@ fn a_flaw_in_llcs_text_is_an_error_with_its_place() {
     let folder = Folder::with("a.mir", text.replacen("G_ZEXT %5", "G_ZEXT %50", 1));
     folder.lockstep("check a.mir a.mir").exits(2).says("%50 is not defined").says("a.mir:18");
 }
+
+#[test]
+fn atomics_and_a_moving_stack_are_proved_only_while_they_are_kept() {
+    let (folder, file) = (Folder::new(), checkout("corpus/llc-mir/effects.ll"));
+    for moment in ["before", "after"] {
+        let stop = format!("-stop-{moment}=legalizer");
+        folder
+            .tool(&format!("llc-22 -mtriple=aarch64 -global-isel {stop} '{file}' -o {moment}.mir"));
+    }
+    let after = String::from_utf8(folder.read("after.mir")).unwrap();
+    let verdict = |old: &str, new: &str| {
+        assert!(after.contains(old), "{old} is not in:\n{after}");
+        folder.write("edited.mir", after.replace(old, new));
+        verdicts(&folder, "before.mir edited.mir").remove(0).1
+    };
+    assert_eq!(verdict("", ""), "proved");
+    let faults = [
+        ("load acquire (s32)", "load monotonic (s32)"),
+        ("store release (s32)", "store (s32)"),
+        ("G_FENCE 7", "G_FENCE 4"),
+        ("G_SUB", "G_ADD"),
+        ("$sp = COPY", "$x9 = COPY"),
+    ];
+    for (old, new) in faults {
+        assert_eq!(verdict(old, new), "undecided", "{new}");
+    }
+}

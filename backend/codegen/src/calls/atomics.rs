@@ -7,8 +7,7 @@ use super::Lowering;
 use crate::editor::{Build, Regs};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{
-    Access, Inst, InstData, Opcode, Operand, Passing, Position, Reach, Reg, SlotData, SymbolRef,
-    Type,
+    Access, Inst, InstData, Opcode, Operand, Position, Reach, Reg, SlotData, SymbolRef, Type,
 };
 use lockstep_ir::{Atomic, Bits, Effect, Op, Ordering, Predicate};
 use std::sync::Arc;
@@ -191,7 +190,7 @@ impl Lowering<'_> {
         let operands = [callee, cell.address.into()]
             .into_iter()
             .chain(arguments.iter().map(|&reg| reg.into()))
-            .chain(std::iter::repeat_n(Operand::Passing(Passing::default()), places));
+            .chain(std::iter::repeat_n(Operand::Passing(Box::default()), places));
         self.at.put(InstData::new(Opcode::Call, results, operands));
     }
 }

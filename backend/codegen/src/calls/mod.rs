@@ -54,7 +54,7 @@ struct Lowering<'a> {
 
 fn passings(data: &InstData) -> impl Iterator<Item = Passing> + '_ {
     data.operands.iter().filter_map(|operand| {
-        if let Operand::Passing(passing) = operand { Some(*passing) } else { None }
+        if let Operand::Passing(passing) = operand { Some(**passing) } else { None }
     })
 }
 

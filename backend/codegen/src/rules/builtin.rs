@@ -1,16 +1,16 @@
-//! The built-in rules, each read when a compilation first meets the opcode at its root.
+//! The built-in rules, each read when a compilation first meets an instruction that it may match.
 //!
 //! Reading them all takes longer than compiling a small file. So at first the files are only split
 //! at their unindented lines, which tells how many rules each item gives and where they apply.
 
 use super::elaborate::Definitions;
 use super::load::{self, Reader, Section};
-use super::signature::opcode_named;
+
 use super::syntax::Span;
-use super::{Rule, RuleFile};
+use super::{Rule, RuleFile, skim};
 use crate::{Target, combine, legalize};
 use lockstep_ir::Diagnostic;
-use lockstep_ir::mir::{Instr, Opcode, OperandKind};
+use lockstep_ir::mir::{Instr, Isa, Opcode, OperandKind};
 use std::sync::{Arc, OnceLock};
 
 /// Rules that are read together: those that one item's alternatives give.
@@ -49,18 +49,22 @@ impl Group {
     /// The opcode at the root of each rule, perhaps without repeats.
     pub fn roots(&self) -> Vec<Opcode> {
         let read = || self.rules().iter().map(|rule| rule.root_inst().opcode).collect();
-        self.spelt_roots().unwrap_or_else(read)
+        self.pattern().and_then(|it| skim::roots(it, self.isa())).unwrap_or_else(read)
     }
 
-    /// The roots, if the pattern starts with `opcode(` or `{opcode, ...}(`, named or not.
-    fn spelt_roots(&self) -> Option<Vec<Opcode>> {
+    /// If there are any, each rule needs one of these opcodes to define an operand of its root.
+    pub fn feeders(&self) -> Vec<Opcode> {
+        self.pattern().and_then(|it| skim::feeders(it, self.isa())).unwrap_or_default()
+    }
+
+    fn isa(&self) -> Option<&'static Isa> {
+        self.section.target.map(Target::isa)
+    }
+
+    /// The text from the start of the pattern on.
+    fn pattern(&self) -> Option<&'static str> {
         let (file, span, _) = self.source.as_ref()?;
-        let (_, pattern) = file.text[span.clone()].split_once(':')?;
-        let head = &pattern[..pattern.find(['(', '[', '.'])?];
-        let head = head.split_once('@').map_or(head, |(_, rest)| rest).trim();
-        let names = head.strip_prefix('{').map_or(Some(head), |list| list.strip_suffix('}'))?;
-        let isa = self.section.target.map(Target::isa);
-        names.split(',').map(|name| opcode_named(name.trim(), isa)).collect()
+        Some(file.text[span.clone()].split_once(':')?.1)
     }
 }
 
@@ -164,9 +168,13 @@ mod tests {
             groups.iter().flat_map(Group::rules).map(|rule| format!("{rule:?}")).collect();
         assert_eq!(by_items, whole.map(|rule| format!("{rule:?}")).collect::<Vec<_>>());
         for group in &groups {
-            let roots = group.roots();
+            let (roots, feeders) = (group.roots(), group.feeders());
             for rule in group.rules() {
                 assert!(roots.contains(&rule.root_inst().opcode), "the root of {}", rule.name);
+                let mut operands = rule.root_inst().operands.iter().map(|&it| rule.result_of(it).0);
+                let feeds =
+                    |node| rule[node].kind.as_inst().is_some_and(|it| feeders.contains(&it.opcode));
+                assert!(feeders.is_empty() || operands.any(feeds), "the operands of {}", rule.name);
             }
         }
     }

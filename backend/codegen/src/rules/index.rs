@@ -102,6 +102,33 @@ enum Step {
     Rule(Arc<Rule>),
 }
 
+/// Steps that are tried in a row, and read when they first may apply.
+struct Shelf {
+    /// Unless it is empty, an instruction needs one of these traits.
+    feeders: Traits,
+    candidates: OnceLock<Box<[Candidate]>>,
+    /// Places in [`RuleSet::groups`], each with its first rule.
+    groups: Vec<(usize, RuleId)>,
+}
+
+impl Shelf {
+    fn read(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Candidate]> {
+        let rules = self
+            .groups
+            .iter()
+            .flat_map(|&(place, first)| (first.0..).map(RuleId).zip(set.groups[place].rules()));
+        let candidate = |(id, rule): (RuleId, &Arc<Rule>)| Candidate {
+            needs: traits::needed_by(isa, rule),
+            id,
+            step: Step::Rule(rule.clone()),
+        };
+        rules
+            .filter(|(_, rule)| key(isa, rule.root_inst().opcode) == wanted)
+            .map(candidate)
+            .collect()
+    }
+}
+
 /// One target's steps. Each part is filled in when it is first consulted.
 pub(crate) struct Index {
     target: &'static Target,
@@ -114,7 +141,7 @@ struct Contents {
     natives: Vec<(usize, usize)>,
     /// A key, a place in [`RuleSet::groups`] and its first rule, for each root of each.
     groups: Vec<(usize, usize, RuleId)>,
-    by_key: Vec<OnceLock<Box<[Candidate]>>>,
+    by_key: Vec<OnceLock<Box<[Shelf]>>>,
 }
 
 impl Index {
@@ -123,7 +150,7 @@ impl Index {
     }
 
     #[inline]
-    fn candidates(&self, set: &RuleSet, table: Table, key: usize) -> &[Candidate] {
+    fn shelves(&self, set: &RuleSet, table: Table, key: usize) -> &[Shelf] {
         let contents =
             self.tables[table as usize].get_or_init(|| Contents::new(set, self.target, table));
         contents.by_key[key].get_or_init(|| contents.rooted_at(set, self.target.isa(), key))
@@ -153,26 +180,38 @@ impl Contents {
     }
 
     /// The user's rules, then the steps in Rust, then the built-in rules.
-    fn rooted_at(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Candidate]> {
-        let mut candidates = Vec::new();
-        for &(_, place) in self.natives.iter().filter(|(key, _)| *key == wanted) {
-            let (id, step) =
-                (RuleId(RuleId::NAMES.len() + place), Step::Native(set.natives[place].0));
-            candidates.push(Candidate { needs: 0, id, step });
-        }
-        let mut groups: Vec<_> = self.groups.iter().filter(|(key, ..)| *key == wanted).collect();
+    fn rooted_at(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Shelf]> {
+        let mut groups = Vec::from_iter(self.groups.iter().filter(|(key, ..)| *key == wanted));
         groups.dedup();
+        let mut shelves: Vec<Shelf> = Vec::new();
         for &(_, place, first) in groups {
-            for (id, rule) in (first.0..).map(RuleId).zip(set.groups[place].rules()) {
-                if key(isa, rule.root_inst().opcode) == wanted {
-                    let (needs, step) = (traits::needed_by(isa, rule), Step::Rule(rule.clone()));
-                    candidates.push(Candidate { needs, id, step });
-                }
+            let feeders = set.groups[place].feeders().into_iter();
+            let feeders = feeders.fold(0, |all, opcode| all | traits::defined_by(isa, opcode));
+            match shelves.last_mut().filter(|last| last.feeders == feeders) {
+                Some(last) => last.groups.push((place, first)),
+                None => shelves.push(Shelf {
+                    feeders,
+                    candidates: OnceLock::new(),
+                    groups: vec![(place, first)],
+                }),
             }
         }
-        candidates
-            .sort_by_key(|candidate| !matches!(&candidate.step, Step::Rule(rule) if !rule.builtin));
-        candidates.into()
+        let natives = self.natives.iter().filter(|(key, _)| *key == wanted).map(|&(_, place)| {
+            let id = RuleId(RuleId::NAMES.len() + place);
+            Candidate { needs: 0, id, step: Step::Native(set.natives[place].0) }
+        });
+        // The user's rules have no text to skim, so they are on the first shelf.
+        let first = shelves.extract_if(..shelves.len().min(1), |it| it.feeders == 0).next();
+        let mut front = Vec::from_iter(
+            natives.chain(first.into_iter().flat_map(|it| it.read(set, isa, wanted))),
+        );
+        front.sort_by_key(|it| !matches!(&it.step, Step::Rule(rule) if !rule.builtin));
+        let front = (!front.is_empty()).then(|| Shelf {
+            feeders: 0,
+            candidates: front.into_boxed_slice().into(),
+            groups: Vec::new(),
+        });
+        front.into_iter().chain(shelves).collect()
     }
 }
 
@@ -206,32 +245,41 @@ impl Editor<'_> {
     #[inline]
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
         let (compiler, key) = (self.compiler, key_of(self, &self[root]));
-        let candidates = compiler.index.candidates(compiler.rules(), table, key);
-        !candidates.is_empty() && self.try_each(candidates, root, enabled, optional)
+        let shelves = compiler.index.shelves(compiler.rules(), table, key);
+        !shelves.is_empty() && self.try_each(shelves, key, root, enabled, optional)
     }
 
     fn try_each(
         &mut self,
-        candidates: &[Candidate],
+        shelves: &[Shelf],
+        key: usize,
         root: Inst,
         enabled: bool,
         optional: bool,
     ) -> bool {
-        let is_unconditional = matches!(candidates, [only] if only.needs == 0);
-        let missing = if is_unconditional { 0 } else { !traits::of(self, &self[root]) };
-        for Candidate { id, step, .. } in candidates.iter().filter(|it| it.needs & missing == 0) {
-            let edit = |e: &mut Editor<'_>| match step {
-                Step::Native(native) => (native.run)(e, root),
-                Step::Rule(rule) => apply(rule, e, root),
-            };
-            if self.compiler.is_enabled(*id) == enabled
-                && if optional {
-                    self.optional_step(*id, root, edit)
-                } else {
-                    self.step(*id, root, edit)
-                }
+        let (set, isa, mut known) = (self.compiler.rules(), self.isa, None);
+        let mut traits = |e: &Self| *known.get_or_insert_with(|| traits::of(e, &e[root]));
+        for shelf in shelves {
+            if shelf.feeders != 0 && shelf.feeders & traits(self) == 0 {
+                continue;
+            }
+            for Candidate { needs, id, step } in
+                shelf.candidates.get_or_init(|| shelf.read(set, isa, key))
             {
-                return true;
+                let edit = |e: &mut Editor<'_>| match step {
+                    Step::Native(native) => (native.run)(e, root),
+                    Step::Rule(rule) => apply(rule, e, root),
+                };
+                if (*needs == 0 || needs & !traits(self) == 0)
+                    && self.compiler.is_enabled(*id) == enabled
+                    && if optional {
+                        self.optional_step(*id, root, edit)
+                    } else {
+                        self.step(*id, root, edit)
+                    }
+                {
+                    return true;
+                }
             }
         }
         false

@@ -11,6 +11,7 @@ mod matcher;
 mod native;
 mod print;
 mod signature;
+mod skim;
 mod syntax;
 mod traits;
 mod validate;

@@ -21,7 +21,7 @@ const FIRST_ACCESS_SIZE: u32 = 15;
 const FIRST_OPCODE: usize = 23;
 
 #[inline]
-fn defined_by(isa: &Isa, opcode: Opcode) -> Traits {
+pub(super) fn defined_by(isa: &Isa, opcode: Opcode) -> Traits {
     1 << (FIRST_OPCODE + key(isa, opcode) % (Traits::BITS as usize - FIRST_OPCODE))
 }
 

@@ -65,7 +65,7 @@ impl Translator<'_> {
         if !param.ty.is_aggregate() {
             let mut places = SmallVec::new();
             if !matches!(param.ty, llvm::Type::Void) {
-                places.push(Operand::Passing(plain));
+                places.push(Operand::Passing(plain.into()));
             }
             return places;
         }
@@ -83,6 +83,6 @@ impl Translator<'_> {
             offset: offset as u32,
             ..if index == 0 { first } else { plain }
         };
-        leaves.iter().enumerate().map(place).map(Operand::Passing).collect()
+        leaves.iter().enumerate().map(place).map(Box::new).map(Operand::Passing).collect()
     }
 }

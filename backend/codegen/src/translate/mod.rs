@@ -53,8 +53,9 @@ pub(crate) fn translate(
         .as_ref()
         .map_err(Clone::clone)?;
     let mut function = mir::Function::new(source.symbol.name.clone(), isa, Stage::Translated);
-    // Later passes replace most instructions once or twice.
-    function.reserve(4 * body.insts.len());
+    // Later passes replace most instructions several times. Room that is never touched costs
+    // nothing, and copying a large arena costs much.
+    function.reserve(12 * body.insts.len());
     let order = reverse_postorder(body.entry(), |block| body.successors(block));
     // Blocks keep the order of the text, which is the front end's advice on layout.
     let (mut blocks, mut in_text_order) = (SecondaryMap::new(), order.clone());

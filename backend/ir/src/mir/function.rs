@@ -68,6 +68,8 @@ pub struct Function {
     blocks: PrimaryMap<Block, BlockData>,
     /// Whether any register has been a vector.
     has_vectors: bool,
+    /// How often an operand or a register has changed its type.
+    pub(super) retypings: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -99,6 +101,7 @@ impl Function {
             arenas: Arenas::new(),
             blocks,
             has_vectors: false,
+            retypings: 0,
         }
     }
 
@@ -374,6 +377,7 @@ impl Function {
     /// Makes a register operand of a live instruction name `reg`.
     pub fn set_use(&mut self, site: Use, reg: Reg) {
         let old = self[site.inst].reg(site.operand as usize);
+        self.retypings += usize::from(self.ty(old) != self.ty(reg));
         self.arenas.regs[old].remove_use(site, &mut self.arenas.insts);
         self.attach(site, reg);
     }
@@ -382,6 +386,7 @@ impl Function {
     /// that register's list.
     pub fn replace_uses(&mut self, old: Reg, new: Reg) -> &[Use] {
         assert_ne!(old, new, "a register cannot replace itself");
+        self.retypings += usize::from(self.ty(old) != self.ty(new));
         let first = self.uses(new).len();
         while let Some(site) = self.arenas.regs[old].uses.pop() {
             self.attach(site, new);
@@ -419,7 +424,7 @@ impl Function {
     /// Enters [`Stage::Plain`]: flags go, pointers become the integers that they are, and vectors
     /// the contents of a float register.
     pub fn make_plain(&mut self) {
-        self.stage = Stage::Plain;
+        (self.stage, self.retypings) = (Stage::Plain, self.retypings + 1);
         for RegData { ty, .. } in self.arenas.regs.values_mut() {
             match ty {
                 Type::Pointer(width) => *ty = Type::Scalar(*width),

@@ -188,7 +188,8 @@ pub enum Operand {
     /// Stands for the symbol's address plus its offset.
     Symbol(Arc<SymbolRef>),
     Mask(Mask),
-    Passing(Passing),
+    /// Boxed, since it would make every operand a third larger.
+    Passing(Box<Passing>),
     Location(Location),
 }
 

@@ -17,7 +17,7 @@ mod places;
 mod text;
 mod types;
 
-pub use check::{check, operands_fit};
+pub use check::{Checker, check, operands_fit};
 pub use cpu::{Cpu, Expr};
 pub use execute::{Executed, Machine, execute, with_cpu};
 pub use function::*;

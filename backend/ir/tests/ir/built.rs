@@ -2,7 +2,7 @@
 
 use crate::support::assemble;
 use lockstep_ir::llvm::{self, Body, Constant, InstId, InstKind, Module, StructType, Type, Value};
-use lockstep_ir::{Flags, Op};
+use lockstep_ir::{Flags, Op, mir};
 use std::sync::Arc;
 
 const TEXT: &str = "
@@ -54,4 +54,33 @@ fn clashing_names_are_printed_apart() {
     let printed = module.to_string();
     assemble(&printed).unwrap();
     assert_eq!(llvm::parse(&printed).unwrap().to_string(), printed);
+}
+
+#[test]
+fn a_checker_that_has_passed_a_function_finds_each_later_fault() {
+    let text = "---\nname: f\nbody: |\n  bb.0:\n    %0:_(s8), %1:_(s32) = ENTRY\n    \
+                %2:_(s8) = G_ADD %0, %0\n    %3:_(s8) = G_ADD %2, %0\n    RET %3\n...\n";
+    let finds = |message: &str, edit: fn(&mut mir::Function, [mir::Inst; 4])| {
+        let mut function = mir::parse(text, &crate::toy::ISA).unwrap().functions.remove(0);
+        let mut checker = mir::Checker::default();
+        checker.check(&function).unwrap();
+        let insts = Vec::from_iter(function.all_insts());
+        edit(&mut function, insts.try_into().unwrap());
+        let error = checker.check(&function).unwrap_err();
+        assert!(error.contains(message), "{error}");
+    };
+    finds("cannot take", |f, [entry, add, ..]| {
+        f.set_use(mir::Use { inst: add, operand: 0 }, f[entry].defs[1])
+    });
+    finds("cannot take", |f, [entry, add, ..]| {
+        _ = f.replace_uses(f[add].defs[0], f[entry].defs[1])
+    });
+    finds("does not dominate", |f, [_, add, next, _]| {
+        f.set_use(mir::Use { inst: add, operand: 0 }, f[next].defs[0])
+    });
+    finds("needs a location", |f, _| f.stage = mir::Stage::Generic);
+    finds("cannot take", |f, [_, add, ..]| {
+        let result = f.new_reg(mir::Type::Scalar(8));
+        f.insert(mir::Position::Before(add), mir::InstData::new(Op::Add, &[result], []));
+    });
 }

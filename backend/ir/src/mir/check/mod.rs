@@ -8,31 +8,72 @@ mod shapes;
 mod stage;
 
 pub(super) use operands::MAX_REGISTER_WIDTH;
-use operands::check_operands;
 pub use operands::operands_fit;
+use operands::{are_typed_alike, check_operands};
 
-use super::{Block, Function, Inst, Opcode, Operand, Reg};
+use super::{Block, Function, Inst, Opcode, Operand, Reg, Stage};
 use crate::graph::Graph;
 use crate::llvm::check::{Checked, MAX_OBJECT_BYTES, is_alignment, require};
+use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
 /// The error names the function and shows the instruction.
 pub fn check(function: &Function) -> Result<(), String> {
-    find_flaw(function).map_err(|(inst, message)| match inst {
-        Some(inst) => {
-            format!("@{}: {message}: {}", function.name, function.display(&function[inst]))
+    Checker::default().check(function)
+}
+
+/// Checks one function again and again as it changes.
+///
+/// An instruction never changes but for which registers it uses. So while no type changes, what
+/// was found of it by itself still holds, and only its place in the function is checked again.
+#[derive(Default)]
+pub struct Checker {
+    /// At the last check that passed: the stage, the retypings, and how many instructions were made.
+    passed: Option<(Stage, usize, usize)>,
+}
+
+impl Checker {
+    /// As [`check`].
+    pub fn check(&mut self, function: &Function) -> Result<(), String> {
+        let (mut typed, mut permitted) = (0, 0);
+        if let Some((stage, retypings, made)) = self.passed.take()
+            && retypings == function.retypings
+        {
+            typed = if are_typed_alike(stage, function.stage) { made } else { 0 };
+            permitted = if stage == function.stage { made } else { 0 };
         }
-        None => format!("@{}: {message}", function.name),
-    })
+        find_new_flaw(function, typed, permitted).map_err(|(inst, message)| match inst {
+            Some(inst) => {
+                format!("@{}: {message}: {}", function.name, function.display(&function[inst]))
+            }
+            None => format!("@{}: {message}", function.name),
+        })?;
+        self.passed = Some((function.stage, function.retypings, function.inst_capacity()));
+        Ok(())
+    }
 }
 
 /// No message names a register or a block, since the reader numbers them in its own way.
 pub(super) fn find_flaw(function: &Function) -> Result<(), (Option<Inst>, String)> {
+    find_new_flaw(function, 0, 0)
+}
+
+/// The first `typed` instructions are known to have the right operands, and the first `permitted`
+/// to fit the stage.
+fn find_new_flaw(
+    function: &Function,
+    typed: usize,
+    permitted: usize,
+) -> Result<(), (Option<Inst>, String)> {
     outline(function).map_err(|message| (None, message))?;
     each_inst(function, |inst| {
-        check_operands(function, &function[inst])?;
-        stage::permits(function, &function[inst])?;
+        if inst.index() >= typed {
+            check_operands(function, &function[inst])?;
+        }
+        if inst.index() >= permitted {
+            stage::permits(function, &function[inst])?;
+        }
         is_in_place(function, inst)
     })?;
     let graph = function.graph();

@@ -38,6 +38,12 @@ pub fn operands_fit(function: &Function, data: &InstData) -> bool {
     }
 }
 
+/// Whether the same instructions fit at both stages.
+pub(super) fn are_typed_alike(a: Stage, b: Stage) -> bool {
+    let era = |stage| (stage > Stage::Translated, stage >= Stage::Plain);
+    era(a) == era(b)
+}
+
 /// As [`operands_fit`], but says what is wrong.
 pub(super) fn check_operands(function: &Function, data: &InstData) -> Checked {
     if operands_fit(function, data) { Ok(()) } else { explain(function, data) }
@@ -235,7 +241,7 @@ impl View<'_> {
         };
         for place in places {
             match *place {
-                Operand::Passing(passing) => {
+                Operand::Passing(ref passing) => {
                     require!(!is_lowered, "each value needs a location once calls are lowered");
                     let is_aligned = passing.align == 0 || passing.align.is_power_of_two();
                     require!(is_aligned, "the alignment is not a power of two");

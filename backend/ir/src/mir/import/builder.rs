@@ -24,6 +24,7 @@ pub(super) struct Builder<'l, 'a> {
     pub line: &'l Line<'a>,
     pub block: Block,
     pub physical: Physical<'a>,
+    pub moves_stack: bool,
     pub slots: FxHashMap<u32, Slot>,
     /// The symbol whose page each result of `ADRP` is.
     pub pages: FxHashMap<Reg, Reg>,
@@ -62,6 +63,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             out,
             line,
             physical: Physical::default(),
+            moves_stack: listing.moves_stack_pointer(),
             slots: FxHashMap::default(),
             pages: FxHashMap::default(),
             blocks: FxHashMap::default(),

@@ -7,7 +7,7 @@ use super::builder::Builder;
 use super::line::Argument;
 use super::{Import, Imported, unmodelled};
 use crate::llvm::MemoryOp;
-use crate::mir::{InstData, Opcode, Operand, Passing, Position, Reg};
+use crate::mir::{InstData, Opcode, Operand, Position, Reg};
 use crate::{Bits, Op};
 use rustc_hash::FxHashMap;
 
@@ -41,8 +41,8 @@ pub(super) fn leaves_function(opcode: &str) -> bool {
     RETURNS.contains(&opcode) || opcode.starts_with(TAIL_CALL)
 }
 
-fn plain(count: usize) -> impl Iterator<Item = Operand> {
-    std::iter::repeat_n(Operand::Passing(Passing::default()), count)
+pub(super) fn plain(count: usize) -> impl Iterator<Item = Operand> {
+    std::iter::repeat_n(Operand::Passing(Box::default()), count)
 }
 
 impl<'a> Builder<'_, 'a> {
@@ -99,6 +99,9 @@ impl<'a> Builder<'_, 'a> {
         let width = self.physical_width(name);
         match self.physical.held.get(&self.unit(name)) {
             _ if matches!(name, "$wzr" | "$xzr" | "$zero") => Ok(self.constant(Bits::zero(width))),
+            _ if name == Imported::STACK_POINTERS[0] && self.moves_stack => {
+                Ok(self.stack_pointer())
+            }
             Some(&(written, value)) if written == name => Ok(value),
             None if self.physical.holds_arguments || name == Imported::STACK_POINTERS[0] => {
                 Ok(self.input(name, width))
@@ -115,7 +118,7 @@ impl<'a> Builder<'_, 'a> {
     pub fn call_sequence(&mut self) -> Import<bool> {
         match (self.line.opcode, &self.line.defs[..]) {
             ("ADJCALLSTACKDOWN" | "ADJCALLSTACKUP", _) => {}
-            ("COPY", [("$sp", _)]) => return unmodelled("a change of the stack pointer"),
+
             ("COPY", &[(name, _)]) if name.starts_with('$') => {
                 let value = self.whole(0)?;
                 let value = self.resize(value, self.physical_width(name), Op::AnyExt);

@@ -17,7 +17,7 @@ const SYNONYMS: [(&str, Op); 5] = [
 
 impl Builder<'_, '_> {
     pub fn instruction(&mut self) -> Import<()> {
-        if self.call_sequence()? || self.access()? || self.rearrangement()? {
+        if self.opaque()? || self.call_sequence()? || self.access()? || self.rearrangement()? {
             return Ok(());
         }
         let name = self.line.opcode;

@@ -28,6 +28,8 @@ pub(super) struct Line<'a> {
     pub implicit_uses: Vec<&'a str>,
     pub implicit_defs: Vec<&'a str>,
     pub accesses: Vec<MemoryOperand>,
+    /// Those of its atomic accesses.
+    pub orderings: Vec<&'a str>,
     pub dropped_promise: Option<&'static str>,
     pub has_alias_metadata: bool,
 }
@@ -122,7 +124,8 @@ impl<'a> Line<'a> {
                 }
                 "volatile" => volatile = true,
                 "!range" => self.dropped_promise = Some("`!range` on a load"),
-                word if is_atomic(word) => return unmodelled("an atomic access"),
+                "syncscope" => return unmodelled("an atomic access with a scope"),
+                word if is_ordering(word) => self.orderings.push(word),
                 word => self.has_alias_metadata |= ALIAS_METADATA.contains(&word),
             }
             tokens.skip()?;
@@ -134,8 +137,8 @@ impl<'a> Line<'a> {
     }
 }
 
-fn is_atomic(word: &str) -> bool {
-    matches!(word, "unordered" | "syncscope") || Ordering::KEYWORDS.iter().any(|it| it.1 == word)
+fn is_ordering(word: &str) -> bool {
+    word == "unordered" || Ordering::KEYWORDS.iter().any(|it| it.1 == word)
 }
 
 /// A register, with its bank or class and its type if they are written.

@@ -10,6 +10,7 @@ mod generic;
 mod line;
 mod listing;
 mod memory;
+mod opaque;
 mod vectors;
 
 use super::text::documents::File;

@@ -179,7 +179,7 @@ impl OperandReader<'_, '_> {
         };
         if operands.iter().skip(callees).all(|operand| operand.as_reg().is_some()) {
             let count = operands.len().saturating_sub(callees) + self.data.defs.len();
-            operands.extend(std::iter::repeat_n(Operand::Passing(Passing::default()), count));
+            operands.extend(std::iter::repeat_n(Operand::Passing(Box::default()), count));
         }
     }
 
@@ -310,7 +310,7 @@ impl OperandReader<'_, '_> {
                 _ => return Err(self.tokens.complain(at, "is not an operand")),
             }
         }
-        Ok(Operand::Passing(passing))
+        Ok(Operand::Passing(passing.into()))
     }
 
     fn count(&mut self) -> Read<u32> {

@@ -175,8 +175,7 @@ impl Line<'_> {
         let operands = &self.data.operands;
         let is_place = |operand: &Operand| matches!(operand, Operand::Passing(_));
         let first = operands.iter().position(is_place).unwrap_or(operands.len());
-        let are_plain =
-            operands[first..].iter().all(|p| *p == Operand::Passing(Passing::default()));
+        let are_plain = operands[first..].iter().all(|p| *p == Operand::Passing(Box::default()));
         if are_plain { first } else { operands.len() }
     }
 
@@ -203,7 +202,7 @@ impl Line<'_> {
             },
             Operand::Slot(slot) => slot.fmt(f),
             Operand::Symbol(symbol) => write_symbol(f, symbol),
-            Operand::Passing(passing) => write_passing(f, *passing),
+            Operand::Passing(passing) => write_passing(f, **passing),
             Operand::Location(location) => write_location(f, self.function.isa, *location),
             Operand::Mask(mask) => {
                 let lane = |lane: &Option<u32>| lane.map_or("undef".into(), |it| it.to_string());
