@@ -168,10 +168,10 @@ pub struct SolverArguments {
     /// Give each query N times the usual work; 0 is for a quick look [default: 1; 0 for fuzz]
     #[arg(long, value_name = "N")]
     solver_limit: Option<u32>,
-    /// Where proofs are kept between runs [default: lockstep in your cache folder; none for fuzz]
+    /// Where proofs and runs that agreed are kept [default: lockstep in your cache folder; none for fuzz]
     #[arg(long, value_name = "DIR", overrides_with = "no_cache")]
     cache: Option<PathBuf>,
-    /// Neither read nor keep proofs
+    /// Neither read nor keep proofs and runs
     #[arg(long)]
     no_cache: bool,
     /// Write each query to DIR as SMT-LIB; kept proofs are not used
@@ -186,16 +186,15 @@ impl SolverArguments {
             std::fs::create_dir_all(folder)
                 .map_err(|error| InputError::in_file(folder.display(), error))?;
         }
-        let folder = self
-            .cache
-            .clone()
-            .or_else(|| Some(dirs::cache_dir().filter(|_| thorough)?.join("lockstep")));
-        let cache = match folder {
-            Some(folder) if !self.no_cache && self.dump_smt.is_none() => Cache::open(&folder),
-            _ => Cache::in_memory(),
-        };
+        let cache =
+            self.cache_folder(thorough).map_or_else(Cache::in_memory, |it| Cache::open(&it));
         let solver_limit = self.solver_limit.unwrap_or(thorough.into());
         Ok((Config { solver_limit, dump_smt: self.dump_smt.clone() }, cache))
+    }
+
+    pub fn cache_folder(&self, thorough: bool) -> Option<PathBuf> {
+        let usual = || Some(dirs::cache_dir().filter(|_| thorough)?.join("lockstep"));
+        self.cache.clone().or_else(usual).filter(|_| !self.no_cache && self.dump_smt.is_none())
     }
 }
 

@@ -5,7 +5,7 @@ use crate::console::{Console, Status, progress_bar};
 use crate::reports::{self, counted};
 use lockstep_codegen::Passes;
 use lockstep_harness::{
-    Case, InputError, Inputs, Oracles, Progress, Report, Solver, expand_folders,
+    Case, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver, expand_folders,
 };
 use rayon::prelude::*;
 use std::path::PathBuf;
@@ -70,6 +70,7 @@ impl Verify {
             let case = Case {
                 machine_functions,
                 run_lines: &source.run_lines,
+                text: Some(&source.text),
                 function: self.function.as_deref(),
                 passes: self.run_pass.as_deref().map_or(Passes::All, Passes::Only),
                 llvm: llvm.as_ref(),
@@ -95,7 +96,9 @@ impl Verify {
         let (config, cache) = self.solver.load(true)?;
         let functions: usize = cases.iter().map(|(_, case)| case.function_count()).sum();
         let bar = progress_bar(2 * functions as u64, "verifying {wide_bar} {percent}% {elapsed}");
+        let run_cache = self.solver.cache_folder(true).and_then(|folder| RunCache::open(&folder));
         let oracles = Oracles {
+            run_cache: run_cache.as_ref(),
             solver: Some(Solver { config: &config, cache: &cache, only: None }),
             inputs: Inputs {
                 seed: self.seed,
@@ -108,6 +111,7 @@ impl Verify {
             cases.par_iter().map(|(file, case)| oracles.check(case).in_file(file)).collect();
         bar.finish_and_clear();
         arguments::save(&cache, console);
+        run_cache.iter().for_each(RunCache::trim);
         let mut report = Report::default();
         parts.into_iter().for_each(|part| report += part);
         Ok(report)

@@ -97,6 +97,43 @@ fn output_does_not_depend_on_jobs_or_on_the_cache() {
 }
 
 #[test]
+fn runs_are_remembered_only_for_the_same_text_code_and_inputs() {
+    let folder = Folder::with("in.ll", TWO);
+    let verify = |options| {
+        folder.lockstep(&format!("verify in.ll --target mips --cache kept --json {options}"))
+    };
+    let kept = || {
+        Vec::from_iter(
+            std::fs::read_dir(folder.path("kept/runs")).unwrap().map(|it| it.unwrap().path()),
+        )
+    };
+    let first = verify("").exits(0).stdout;
+    let [file] = &kept()[..] else { panic!("{:?}", kept()) };
+    // A report that is recalled is not written again.
+    let long_ago = std::time::UNIX_EPOCH;
+    std::fs::File::open(file).unwrap().set_modified(long_ago).unwrap();
+    assert_eq!(verify("").stdout, first);
+    assert_eq!(file.metadata().unwrap().modified().unwrap(), long_ago);
+
+    let mut bytes = std::fs::read(file).unwrap();
+    let digit = bytes.iter().rposition(u8::is_ascii_digit).unwrap();
+    bytes[digit] ^= 1;
+    std::fs::write(file, &bytes).unwrap();
+    assert_eq!(verify("").stdout, first);
+    assert_ne!(std::fs::read(file).unwrap(), bytes);
+
+    for (options, count) in ["--seed 1", "--inputs 3", "-O0", "--function g"].into_iter().zip(2..) {
+        verify(options).exits(0);
+        assert_eq!(kept().len(), count, "{options}");
+    }
+    folder.write("wrong.rules", "wrong: add(x, 3) => add(x, 4)\n");
+    assert!(number(&verify("--rules wrong.rules").exits(1).json(), "/runs/mismatched") > 0);
+    folder.write("in.ll", TWO.replace("== 9", "== 8"));
+    verify("").exits(1);
+    assert_eq!(kept().len(), 5);
+}
+
+#[test]
 fn machine_ir_goes_on_from_where_it_stopped() {
     let folder = Folder::with("in.ll", TWO);
     folder.lockstep("compile in.ll --target mips --stop-after legalize -o half.mir").exits(0);

@@ -119,6 +119,14 @@ define range(i8 -1, 2) i8 @f(i32 range(i32 0, 100) %x, i32 %y) {
 ";
 
 #[test]
+fn a_convention_that_no_abi_fixes_is_not_held_against_an_older_llvm() {
+    let folder =
+        Folder::with("in.ll", "define [1 x half] @f([1 x half] %x) {\n  ret [1 x half] %x\n}\n");
+    folder.lockstep("verify in.ll --llc llc-14 --target mipsel").exits(3).says("passes half");
+    folder.lockstep("verify in.ll --llc llc-22 --target mipsel").exits(0);
+}
+
+#[test]
 fn llvm_may_widen_an_aligned_load_past_its_object() {
     let text = "@g = global [24 x i8] zeroinitializer, align 16\ndefine void @f(ptr %p) {\n  \
                 %v = load <6 x i32>, ptr @g, align 16\n  store <6 x i32> %v, ptr %p, align 8\n  ret void\n}\n";

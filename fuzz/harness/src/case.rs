@@ -22,6 +22,10 @@ pub struct Case<'a> {
     /// Functions to start from in place of the module's own of the same name.
     pub machine_functions: &'a [mir::Function],
     pub run_lines: &'a [RunLine],
+    /// What the module and the run lines were read from.
+    pub text: Option<&'a str>,
+    /// The seed of its generated inputs, in place of that of the oracles.
+    pub input_seed: Option<u64>,
     /// Work on this function alone. The others are compiled only for it to call.
     pub function: Option<&'a str>,
     /// The passes to work on. Where machine code is needed, the rest follow unobserved.
@@ -100,6 +104,8 @@ impl<'a> Case<'a> {
             options,
             machine_functions: &[],
             run_lines: &[],
+            text: None,
+            input_seed: None,
             function: None,
             passes: Passes::All,
             llvm: None,

@@ -14,6 +14,8 @@ mod oracles;
 mod panics;
 pub mod reduce;
 mod report;
+mod run_cache;
+mod runs;
 mod source;
 pub mod triage;
 
@@ -23,4 +25,5 @@ pub use files::{expand_folders, write_atomically};
 pub use finding::{Finding, FindingKind};
 pub use oracles::{Inputs, Oracles, Progress, Solver};
 pub use report::{Baseline, Functions, Gap, GapKind, Report, Runs};
+pub use run_cache::RunCache;
 pub use source::{InputError, Source, read_bytes, read_rules};

@@ -140,14 +140,15 @@ impl Intake for ByCause {
     }
 
     /// A shape that few of its programs fail on is too broad to give up. A hang costs too much to
-    /// meet again at all.
+    /// meet again at all. A crash costs a whole batch, and shows nothing that lies behind it.
     fn steering(&mut self, checked: u64) -> Steering {
         let mut steering = Steering::default();
         for known in &mut self.known {
             let sampled = self.sample.iter().filter(|it| known.shape.is_in(it)).count() as u64;
-            known.is_avoided |= known.failures >= COMMON_FAILURES
+            let is_crash = known.kind == FindingKind::Crash;
+            known.is_avoided |= (is_crash || known.failures >= COMMON_FAILURES)
                 && known.failures * COMMON_ONE_IN >= checked.saturating_mul(sampled) / SAMPLE;
-            if known.kind == FindingKind::Hang {
+            if known.kind == FindingKind::Hang || is_crash && known.is_avoided {
                 steering.always.push(known.shape.clone());
             } else if known.is_avoided {
                 steering.mostly.push(known.shape.clone());

@@ -51,7 +51,7 @@ impl<'a> Fuzzer<'a> {
         }
     }
 
-    /// A report for each program. They all draw their inputs from the seed of the first.
+    /// A report for each program. Those that share an llc process draw their inputs from one seed.
     pub(crate) fn check(
         &mut self,
         programs: &[Program],
@@ -71,18 +71,21 @@ impl<'a> Fuzzer<'a> {
         }
         let solver = only.map(|only| Solver { config: &self.config, cache: &self.cache, only });
         let count = if self.only == Some(Oracle::Steps) { 0 } else { INPUTS };
-        let inputs = Inputs { seed: programs[0].input_seed, count, search: false };
-        let cases = programs.iter().map(|Program { module, target, options, .. }| Case {
+        let inputs = Inputs { count, ..Inputs::NONE };
+        let cases = programs.iter().map(|Program { module, target, options, input_seed }| Case {
             llvm,
+            input_seed: Some(*input_seed),
             ..Case::new(module, target, self.rules, options)
         });
         let cases = Vec::from_iter(cases);
-        let mut reports = Oracles { solver, inputs, progress }.check_all(&cases);
-        let inputs = Inputs { seed: !inputs.seed, count: INPUTS_FOR_USERS_RULES, ..inputs };
+        let oracles = Oracles { solver, inputs, run_cache: None, progress };
+        let mut reports = oracles.check_all(&cases);
+        let inputs = Inputs { count: INPUTS_FOR_USERS_RULES, ..inputs };
         for (case, report) in cases.iter().zip(&mut reports) {
             if count > 0 && report.findings.is_empty() && self.fired_users_rule(report) {
+                let case = Case { input_seed: case.input_seed.map(|seed| !seed), ..*case };
                 let Report { findings, runs, .. } =
-                    Oracles { solver: None, inputs, progress }.check(case);
+                    Oracles { solver: None, inputs, ..oracles }.check(&case);
                 *report += Report { findings, runs, ..Report::default() };
             }
         }

@@ -11,8 +11,8 @@ use std::ops::Range;
 
 const BATCH: u64 = 50;
 /// Batches for an llc grow to this size for each target, and rounds to this many batches.
-const LLC_BATCH: u64 = 500;
-const LLC_ROUND: u64 = 128;
+const LLC_BATCH: u64 = 1000;
+const LLC_ROUND: u64 = 32;
 /// A rule's first firing is validated in this many batches.
 const FIRST_FIRINGS: u32 = 3;
 

@@ -119,7 +119,7 @@ impl Worker<'_> {
         let work =
             Vec::from_iter(job.programs.clone().map(|it| (it, fuzzer.allowed(validation(it)))));
         let mut answer = Answer::default();
-        for together in work.chunk_by(|a, b| plan.llvm.is_some() && a.1 == b.1) {
+        for together in work.chunk_by(|a, b| a.1 == b.1) {
             watchdog.feed();
             let validation = together[0].1;
             let programs =

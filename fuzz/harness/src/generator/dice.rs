@@ -177,6 +177,11 @@ impl<'a> Dice<'a> {
         if self.percent(30) { &size ^ &Bits::signed_min(width) } else { size }
     }
 
+    /// A float's width, most often one that the hardware has.
+    pub fn float_width(&mut self) -> u32 {
+        [16, 32, 64, 128][self.weighted([2, 13, 13, 3].into_iter())]
+    }
+
     /// A width, most often one that is cheap to compile and run.
     pub fn width(&mut self) -> u32 {
         const CLASSES: [(u32, u32, u32); 11] = [

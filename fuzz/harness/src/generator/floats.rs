@@ -161,7 +161,7 @@ impl Builder<'_> {
                 to = ty.with_lane(Type::BOOL);
             }
             Shape::FloatExtend | Shape::FloatTruncate => {
-                let width = self.dice.pick(&[16, 32, 32, 64, 64, widest]);
+                let width = self.dice.float_width().min(widest);
                 to = self.float_type(width).map_or(to, |lane| ty.with_lane(lane));
                 op = [Op::FPTrunc, Op::FNeg, Op::FPExt]
                     [(width_of(&to).cmp(&width_of(ty)) as i8 + 1) as usize];

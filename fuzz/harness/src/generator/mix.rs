@@ -65,7 +65,7 @@ const STATEMENTS: &[(u32, Features, Statement)] = &[
 /// The chance, in percent, that a program takes up each feature that it may have.
 const CHANCES: [(Features, u32); 8] = [
     (Features::FLOATS, 28),
-    (Features::VECTORS, 16),
+    (Features::VECTORS, 10),
     (Features::ATOMICS, 12),
     (Features::BARRIERS, 12),
     (Features::THREAD_LOCALS, 10),
@@ -134,7 +134,7 @@ impl Builder<'_> {
     /// Completes the mix.
     pub(super) fn draw_types(&mut self) {
         for _ in 0..2 {
-            let width = self.dice.pick(&[32, 32, 32, 32, 64, 64, 64, 64, 16, 128]);
+            let width = self.dice.float_width();
             let float = self.float_type(width).or_else(|| self.float_type(64));
             let float = float.filter(|_| self.mix.habits.contains(Features::FLOATS));
             self.mix.floats.extend(float.clone());
@@ -145,7 +145,13 @@ impl Builder<'_> {
                     .filter(|ty| width_of(ty) <= 64 && self.dice.percent(60))
                     .unwrap_or(integer);
                 let full = (128 / width_of(&lane)).min(16);
-                let lanes = self.dice.pick(&[full, full, full / 2, 1, 2, 2, 3, 3, 4, 5, 7, 8]);
+                // Each further lane costs as much as the first, and shows little that is new.
+                let many = [full, full, full / 2, 5, 7, 8];
+                let lanes = if self.dice.percent(25) {
+                    self.dice.pick(&many)
+                } else {
+                    self.dice.pick(&[1, 2, 2, 2, 3, 4])
+                };
                 self.mix.vectors.push(vector(lanes, lane));
             }
         }

@@ -55,6 +55,8 @@ bitflags::bitflags! {
     }
 }
 
+const FAMILY_WEIGHT: u32 = 12;
+
 pub struct Generator<'a> {
     /// All of them, at first.
     pub features: Features,
@@ -67,6 +69,8 @@ pub struct Generator<'a> {
 /// The rules whose patterns are planted in programs for one target.
 struct TargetRules<'a> {
     target: &'static Target,
+    /// Each family is drawn as often as another, since its targets share their rules.
+    weight: u32,
     /// Those of its rules and of its other steps.
     names: Vec<&'a str>,
     all: Vec<&'a Rule>,
@@ -91,7 +95,8 @@ impl<'a> TargetRules<'a> {
             }
         }
         let users = all.iter().copied().filter(|rule| !rule.builtin).collect();
-        TargetRules { target, names, all, users, builders }
+        let kin = Target::all().into_iter().filter(|it| it.family() == target.family()).count();
+        TargetRules { target, weight: FAMILY_WEIGHT / kin as u32, names, all, users, builders }
     }
 }
 
@@ -171,7 +176,7 @@ impl<'a> Generator<'a> {
     pub fn generate(&self, bytes: &[u8]) -> Program {
         let mut dice = Dice::new(bytes);
         dice.next_record();
-        let rules = &self.targets[dice.below(self.targets.len())];
+        let rules = &self.targets[dice.weighted(self.targets.iter().map(|rules| rules.weight))];
         let input_seed = dice.below(1 << 16) as u64;
         let options = mix::draw_options(&mut dice, &self.options, self.level, rules);
         dice.next_record();

@@ -31,10 +31,11 @@ pub(super) fn check(
     let on_findings = Oracles {
         solver: solver.map(|solver| Solver { only: Some(&passes), ..solver }),
         inputs: Inputs::NONE,
+        run_cache: None,
         progress: &|_| (oracles.progress)(crate::Progress::Step),
     };
     let baseline =
-        Llvm { llc: baseline.with_options(&APART), baseline: None, seconds: llvm.seconds };
+        Llvm { llc: baseline.with_options(&APART), baseline: None, is_hasty: false, ..*llvm };
     let old = check::check(&on_findings, &baseline, &Case { run_lines, ..*case });
     let [old_code, new_code] = [&old, &new].map(|it| code_by_name(it.object.as_deref()));
     for (id, report) in &mut new.functions {

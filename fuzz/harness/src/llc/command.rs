@@ -15,6 +15,8 @@ pub struct Llvm {
     pub(crate) baseline: Option<Llc>,
     /// The processor time after which llc hangs on a small function.
     pub(crate) seconds: u64,
+    /// Whether to give up on a module at the first function that stops llc.
+    pub(crate) is_hasty: bool,
 }
 
 impl Llvm {
@@ -26,7 +28,7 @@ impl Llvm {
         };
         let llc = start("--llc", command)?;
         let baseline = baseline.map(|command| start("--baseline-llc", command)).transpose()?;
-        Ok(Llvm { llc, baseline, seconds })
+        Ok(Llvm { llc, baseline, seconds, is_hasty: false })
     }
 
     /// The target that the command's `-mtriple` fixes, or else the requested one.
@@ -69,7 +71,7 @@ impl Llvm {
 
     /// This llc alone, with more options.
     pub(crate) fn with_options(&self, options: &[&str]) -> Llvm {
-        Llvm { llc: self.llc.with_options(options), baseline: None, seconds: self.seconds }
+        Llvm { llc: self.llc.with_options(options), baseline: None, ..*self }
     }
 
     /// The triage of a hang waits for many, so it waits only a second for each.

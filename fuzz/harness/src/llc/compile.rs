@@ -1,8 +1,8 @@
 //! Has llc compile as much of a module as it can, and says what became of the rest.
 //!
 //! A function that stops llc is found from llc's own account of where it was, or else by halving,
-//! and is then left out. The search goes on after that function, so a module is compiled about
-//! twice however many of its functions fail.
+//! and is then left out. If another stops it, the search goes on after each, so a module is
+//! compiled about twice however many of its functions fail.
 
 use super::{Llvm, Outcome, dialect};
 use crate::reduce::specimen::body_of;
@@ -32,11 +32,14 @@ pub(super) struct Built {
 }
 
 pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
-    let mut job = Job { llvm, case, fates: BTreeMap::new() };
+    let mut job = Job { llvm, case, fates: BTreeMap::new(), wants_one: false };
     let mut functions = Vec::new();
     for id in case.module.definitions() {
-        let lack = match &case.module.functions[id].body {
-            Some(Ok(body)) => dialect::lack(body, llvm.llc.version()),
+        let function = &case.module.functions[id];
+        let lack = match &function.body {
+            Some(Ok(body)) => {
+                dialect::lack(&function.signature, body, case.target, llvm.llc.version())
+            }
             Some(Err(unsupported)) => Some(unsupported.feature.clone()),
             None => None,
         };
@@ -45,14 +48,21 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
             None => functions.push(id),
         }
     }
+    let mut is_first = true;
     loop {
         let failure = match job.attempt(&functions) {
             Ok(object) => return Built { object: Ok(object), fates: job.fates },
             Err(failure) => failure,
         };
         let (whole, count) = (job.fate("", &failure), functions.len());
+        job.wants_one = std::mem::take(&mut is_first) || llvm.is_hasty;
         if job.culprit(&functions, &failure).is_some() || job.attempt(&[]).is_ok() {
             job.isolate(&functions, failure);
+        }
+        if llvm.is_hasty && job.has_enough() {
+            let skipped = || Fate::Unsupported("another function stopped llc".into());
+            functions.iter().for_each(|&id| _ = job.fates.entry(id).or_insert_with(skipped));
+            return Built { object: Ok(Vec::new()), fates: job.fates };
         }
         functions.retain(|id| job.fates.get(id).is_none_or(|it| matches!(it, Fate::FellBack(_))));
         if functions.len() == count {
@@ -65,9 +75,15 @@ struct Job<'a> {
     llvm: &'a Llvm,
     case: &'a Case<'a>,
     fates: BTreeMap<FuncId, Fate>,
+    /// Whether the search ends with the first function that fails.
+    wants_one: bool,
 }
 
 impl Job<'_> {
+    fn has_enough(&self) -> bool {
+        self.wants_one && self.fates.values().any(|fate| matches!(fate, Fate::Failed(_)))
+    }
+
     fn name(&self, id: FuncId) -> &str {
         &self.case.module.functions[id].symbol.name
     }
@@ -131,7 +147,7 @@ impl Job<'_> {
                 }
             };
             functions = &functions[done..];
-            match (!functions.is_empty()).then(|| self.attempt(functions)) {
+            match (!functions.is_empty() && !self.has_enough()).then(|| self.attempt(functions)) {
                 Some(Err(next)) => failure = next,
                 _ => return,
             }

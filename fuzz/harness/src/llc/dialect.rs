@@ -4,9 +4,10 @@
 //! module, so llc's code must still agree with the interpreter on the original.
 
 use crate::reduce::specimen::{body_mut, listed};
+use lockstep_codegen::Target;
 use lockstep_ir::llvm::{
-    Attributes, Body, Constant, FuncId, Function, Global, Inst, InstKind, Linkage, Module, Param,
-    Signature, Symbol, Type, Value,
+    Attributes, Body, Constant, FloatKind, FuncId, Function, Global, Inst, InstKind, Linkage,
+    Module, Param, Signature, Symbol, Type, Value,
 };
 use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Atomic, Bits, Effect, Flags, Op, Predicate};
@@ -17,6 +18,8 @@ use std::sync::Arc;
 const RANGE_ATTRIBUTE: u32 = 19;
 const THREE_WAY_COMPARE: u32 = 19;
 const UNSIZED_LIFETIME: u32 = 22;
+/// The first version to pass `half` on MIPS as an integer, and not as a `float`. The ABI is silent.
+const HALF_AS_INTEGER: u32 = 20;
 
 /// The intrinsics whose names came to end in `.p0`, and in which version.
 const UNSUFFIXED: [(Effect, &str, u32); 4] = [
@@ -26,8 +29,37 @@ const UNSUFFIXED: [(Effect, &str, u32); 4] = [
     (Effect::VaCopy, "llvm.va_copy", 19),
 ];
 
-/// Why the version cannot be given this body, if it needs an operation that is not spelled out.
-pub(super) fn lack(body: &Body, version: u32) -> Option<String> {
+/// Why the version cannot be given this function.
+pub(super) fn lack(
+    signature: &Signature,
+    body: &Body,
+    target: &Target,
+    version: u32,
+) -> Option<String> {
+    let callees = listed(body).filter_map(|(_, inst)| match &inst.kind {
+        InstKind::Call(callee) => Some(&**callee),
+        _ => None,
+    });
+    let mut passed = callees.chain([signature]).flat_map(|it| it.params.iter().chain([&it.result]));
+    if version < HALF_AS_INTEGER && target.family() == "mips" && passed.any(|it| has_half(&it.ty)) {
+        return Some(format!("LLVM {version} passes half on MIPS otherwise than later versions"));
+    }
+    lacking_operation(body, version)
+}
+
+fn has_half(ty: &Type) -> bool {
+    match ty {
+        Type::Struct(structure) => structure.fields.iter().any(has_half),
+        _ => {
+            *ty == Type::Float(FloatKind::Half)
+                || ty.member(0).is_some_and(has_half)
+                || ty.lanes().is_some() && has_half(ty.lane())
+        }
+    }
+}
+
+/// One that is not spelled out.
+fn lacking_operation(body: &Body, version: u32) -> Option<String> {
     listed(body).find_map(|(_, inst)| {
         let (op, since, form) = match inst.kind {
             InstKind::Op(op @ Op::IsFpClass) => (op, 15, ""),

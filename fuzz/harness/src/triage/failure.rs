@@ -1,6 +1,7 @@
 //! Whether a subject still fails for the cause of a finding, asked in the cheapest way for its kind.
 
 use super::{Subject, Triage};
+use crate::llc::Llvm;
 use crate::{Case, Finding, FindingKind, Format, Inputs, Oracles, Report, Solver};
 use lockstep_codegen::{Passes, Step};
 use lockstep_ir::Bits;
@@ -39,13 +40,36 @@ impl Triage<'_> {
         subjects: &[Subject],
         findings: &[&Finding],
     ) -> Option<usize> {
-        if let (Some(_), [finding]) = (self.llvm, findings) {
-            let mut reports = self.recheck(subjects, finding).into_iter();
-            return reports.position(|report| recurrence(report, finding).is_some());
+        if let (Some(llvm), [finding]) = (self.llvm, findings) {
+            return self.first_failing_llc(llvm, subjects, finding);
         }
         subjects
             .iter()
             .position(|it| findings.iter().all(|finding| self.recur(it, finding).is_some()))
+    }
+
+    /// Each subject that stops llc costs a process or a time limit. So where that is the failure,
+    /// those after the first are tried only if it stopped for another cause.
+    fn first_failing_llc(
+        &self,
+        llvm: &Llvm,
+        subjects: &[Subject],
+        finding: &Finding,
+    ) -> Option<usize> {
+        let is_stop = finding.run_line.is_none() && finding.kind != FindingKind::UnsoundStep;
+        let llvm = Llvm { is_hasty: is_stop && llvm.baseline.is_none(), ..llvm.clone() };
+        let (triage, mut start) = (Triage { llvm: Some(&llvm), ..*self }, 0);
+        while start < subjects.len() {
+            let reports = triage.recheck(&subjects[start..], finding);
+            let stop = reports.iter().position(|it| llvm.is_hasty && !it.findings.is_empty());
+            if let Some(index) =
+                reports.into_iter().position(|it| recurrence(it, finding).is_some())
+            {
+                return Some(start + index);
+            }
+            start += stop? + 1;
+        }
+        None
     }
 
     /// The finding as it is for `subject`, if that fails for the same cause.

@@ -81,7 +81,7 @@ impl Triage<'_> {
         let check = |only, count| {
             let solver = Some(Solver { config: self.config, cache: self.cache, only });
             let inputs = Inputs { seed: subject.seed, count, search: count > 0 };
-            Oracles { solver, inputs, progress: &|_| {} }.check(&case)
+            Oracles { solver, ..Oracles::emulation(inputs) }.check(&case)
         };
         // The user's rules are the likeliest to be wrong, and take little time to validate.
         let users = self.rules.rules().iter().filter(|rule| !rule.builtin);
@@ -200,14 +200,8 @@ struct Shrinking<'a> {
 }
 
 impl Test for Shrinking<'_> {
-    /// Each candidate that stops llc costs a process or a time limit, whatever the batch.
     fn appetite(&self) -> usize {
-        let finding = self.findings[0];
-        match self.triage.llvm {
-            Some(_) if finding.run_line.is_some() => LLC_CANDIDATES,
-            Some(_) if finding.kind != FindingKind::Hang => LLC_CANDIDATES / 4,
-            _ => 1,
-        }
+        if self.triage.llvm.is_some() { LLC_CANDIDATES } else { 1 }
     }
 
     fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {

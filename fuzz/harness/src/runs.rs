@@ -1,0 +1,193 @@
+//! Runs an object's functions against the interpreter.
+
+use crate::case::Unit;
+use crate::run_cache::Entry;
+use crate::{Case, Finding, FindingKind, Gap, GapKind, Inputs, Oracles, Progress, Report, panics};
+use lockstep_emulator::{Emulator, Program, Run, Verdict};
+use lockstep_ir::Bits;
+use lockstep_ir::llvm::{FuncId, RunLine};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+
+impl Oracles<'_> {
+    /// The sum of [`Oracles::run_all`], from the cache if it has that.
+    pub(crate) fn run_or_recall(
+        &self,
+        case: &Case<'_>,
+        object: &[u8],
+        units: &[Unit<'_>],
+    ) -> Report {
+        let entry = self.run_cache.and_then(|cache| cache.entry(case, object, units, self.inputs));
+        if let Some(report) = entry.as_ref().and_then(Entry::recall) {
+            units.iter().for_each(|_| (self.progress)(Progress::Function));
+            return report;
+        }
+        let mut report = Report::default();
+        self.run_all(case, object, units).into_iter().for_each(|(_, part)| report += part);
+        entry.inspect(|entry| entry.remember(&report));
+        report
+    }
+
+    /// A report on the runs of each unit, and on anything that kept the object from running.
+    pub(crate) fn run_all(
+        &self,
+        case: &Case<'_>,
+        object: &[u8],
+        units: &[Unit<'_>],
+    ) -> Vec<(Option<FuncId>, Report)> {
+        let mut lines: FxHashMap<&str, Vec<&RunLine>> = FxHashMap::default();
+        let big_endian = case.target.layout().big_endian;
+        for line in
+            case.run_lines.iter().filter(|line| line.big_endian.is_none_or(|big| big == big_endian))
+        {
+            lines.entry(&line.function).or_default().push(line);
+        }
+        // Loading takes time in proportion to the object, so each share of the functions does it once.
+        let shares = if case.parallel { 16 } else { 1 };
+        let shares: Vec<&[Unit<'_>]> = units.chunks(units.len().div_ceil(shares).max(1)).collect();
+        let reports = case.map(&shares, |units| {
+            let (mut parts, mut whole) = (Vec::new(), Report::default());
+            with_program(case, object, &mut whole, |program, _| {
+                for unit in *units {
+                    let mut report = Report::default();
+                    let lines = lines.get(unit.name).map_or(&[][..], Vec::as_slice);
+                    self.run(case, program, unit, lines, &mut report);
+                    parts.push((unit.reference, report));
+                    (self.progress)(Progress::Function);
+                }
+            });
+            parts.push((None, whole));
+            parts
+        });
+        reports.into_iter().flatten().collect()
+    }
+
+    fn run(
+        &self,
+        case: &Case<'_>,
+        program: &mut Program<'_>,
+        unit: &Unit<'_>,
+        lines: &[&RunLine],
+        report: &mut Report,
+    ) {
+        let gap = |reason| Gap::new(GapKind::NotCompared, unit.name, case.target, reason);
+        let Some(function) = unit.reference else {
+            return report.gaps.push(gap("the file has no IR to compare it with".into()));
+        };
+        let before = report.runs;
+        for line in lines {
+            let run = program.run_line(function, &line.arguments, line.expected.as_ref());
+            count(&run, report);
+            record(case, &run, line, report);
+        }
+        let Inputs { seed, count: wanted, search } = self.inputs;
+        let seed = case.input_seed.unwrap_or(seed);
+        let inputs = if search {
+            program.search_inputs(function, seed, wanted)
+        } else {
+            program.inputs(function, seed, wanted)
+        };
+        let mut first_reason = None;
+        for arguments in &inputs {
+            let run = program.run(function, arguments);
+            match &run.verdict {
+                Verdict::SetAside(reason) => {
+                    first_reason.get_or_insert_with(|| reason.clone());
+                }
+                // One failing run of a function is enough to read.
+                Verdict::Mismatch(_) if report.runs.mismatched == before.mismatched => {
+                    record(case, &run, &line_for(unit.name, arguments, &run), report);
+                }
+                _ => {}
+            }
+            count(&run, report);
+        }
+        if report.runs.agreed + report.runs.mismatched > before.agreed + before.mismatched {
+            report.functions.compared += 1;
+        } else if let Some(reason) = first_reason {
+            report.gaps.push(gap(format!("every run was set aside; the first: {reason}")));
+        } else if lines.is_empty() {
+            report.gaps.push(gap("it had no run".into()));
+        }
+    }
+}
+
+/// Makes one call, unless the object cannot be loaded.
+pub(crate) fn run_once(
+    case: &Case<'_>,
+    object: &[u8],
+    function: FuncId,
+    arguments: &[Bits],
+    report: &mut Report,
+) -> Option<Run> {
+    let mut made = None;
+    with_program(case, object, report, |program, report| {
+        let run = program.run_line(function, arguments, None);
+        let name = &case.module.functions[function].symbol.name;
+        count(&run, report);
+        record(case, &run, &line_for(name, arguments, &run), report);
+        made = Some(run);
+    });
+    made
+}
+
+fn line_for(function: &str, arguments: &[Bits], run: &Run) -> RunLine {
+    let (arguments, expected) = (arguments.to_vec(), run.stated_result().cloned());
+    RunLine { function: function.into(), arguments, expected, big_endian: None, span: 0..0 }
+}
+
+fn count(run: &Run, report: &mut Report) {
+    report.runs.total += 1;
+    match run.verdict {
+        Verdict::Agreed => report.runs.agreed += 1,
+        Verdict::SetAside(_) => report.runs.set_aside += 1,
+        Verdict::Mismatch(_) => report.runs.mismatched += 1,
+    }
+}
+
+/// Reports a run that did not agree.
+fn record(case: &Case<'_>, run: &Run, line: &RunLine, report: &mut Report) {
+    match &run.verdict {
+        Verdict::Agreed => {}
+        Verdict::Mismatch(mismatch) => {
+            report.findings.push(Finding::of_mismatch(mismatch, line, case.target))
+        }
+        Verdict::SetAside(reason) => {
+            let reason = format!("`{line}` was set aside: {reason}");
+            report.gaps.push(Gap::new(GapKind::NotCompared, &line.function, case.target, reason));
+        }
+    }
+}
+
+/// Loads the object into this thread's emulator for the target. One that panics is not used again.
+fn with_program(
+    case: &Case<'_>,
+    object: &[u8],
+    report: &mut Report,
+    work: impl FnOnce(&mut Program<'_>, &mut Report),
+) {
+    thread_local! {
+        static IDLE: RefCell<FxHashMap<&'static str, Emulator>> = RefCell::default();
+    }
+    let outcome = panics::catch(|| {
+        let idle = IDLE.with_borrow_mut(|idle| idle.remove(case.target.name()));
+        let mut emulator = idle.unwrap_or_else(|| Emulator::new(case.target));
+        let loaded = emulator.load(case.module, object).map(|mut program| {
+            if case.llvm.is_some() {
+                program.allow_widened_reads();
+            }
+            work(&mut program, report)
+        });
+        IDLE.with_borrow_mut(|idle| idle.insert(case.target.name(), emulator));
+        loaded
+    });
+    match outcome {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => {
+            report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, error.to_string()))
+        }
+        Err(panic) => {
+            report.findings.push(Finding::new(FindingKind::Crash, "", case.target, &panic))
+        }
+    }
+}
