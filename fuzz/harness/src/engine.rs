@@ -60,10 +60,11 @@ pub fn parse_ir(bytes: &[u8]) -> Result<(), String> {
     round_trip(&module, llvm::parse)
 }
 
-/// The same for MIR, read for each target.
+/// The same for MIR, read for each target. As llc's MIR, it is read or refused.
 pub fn parse_mir(bytes: &[u8]) -> Result<(), String> {
     let text = String::from_utf8_lossy(bytes);
     Target::all().into_iter().try_for_each(|target| {
+        accepted(&text, mir::Imported::from_file(&text, target.isa()));
         let parse = |text: &str| mir::parse(text, target.isa());
         accepted(&text, parse(&text)).map_or(Ok(()), |module| round_trip(&module, parse))
     })
