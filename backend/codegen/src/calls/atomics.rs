@@ -4,13 +4,12 @@
 //! has none so small. What is wider than a word goes to the `__atomic` library.
 
 use super::Lowering;
-use crate::editor::{Build, Regs};
+use crate::editor::{Build, Regs, symbol_operand};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{
-    Access, Inst, InstData, Opcode, Operand, Position, Reach, Reg, SlotData, SymbolRef, Type,
+    Access, Inst, InstData, Opcode, Operand, Position, Reach, Reg, SlotData, Type,
 };
 use lockstep_ir::{Atomic, Bits, Effect, Op, Ordering, Predicate};
-use std::sync::Arc;
 
 /// The memory that an atomic works on.
 #[derive(Clone, Copy)]
@@ -31,7 +30,7 @@ impl Lowering<'_> {
         let bytes = data.access.map_or(0, |access| access.bytes);
         let cell = Cell { address: data.reg(0), bytes, ordering };
         let fit = |reg| {
-            let bits = self.bits_of(reg);
+            let bits = self.at.bits_of(reg);
             self.at.resize(bits, 8 * bytes, Extension::Zero)
         };
         let values: Regs = data.uses().skip(1).map(fit).collect();
@@ -47,7 +46,7 @@ impl Lowering<'_> {
             _ => self.update(inst, cell, &|this, old| this.updated(atomic, ty, old, &values)),
         };
         let fitted = self.at.resize(old, ty.width(), Extension::Zero);
-        let mut results = Regs::from_slice(&[self.value_of(fitted, ty)]);
+        let mut results = Regs::from_slice(&[self.at.bits_as(fitted, ty)]);
         if data.defs.len() > 1 {
             results.push(self.at.compare(1, Predicate::Eq, old, values[0]));
         }
@@ -111,7 +110,7 @@ impl Lowering<'_> {
         change: &dyn Fn(&mut Self, Reg) -> Reg,
     ) -> Reg {
         let (bytes, width) = (self.convention.least_exchange, 8 * cell.bytes);
-        let address = self.bits_of(cell.address);
+        let address = self.at.bits_of(cell.address);
         let mut inside = self.at.with_number(Op::And, address, (bytes - 1).into());
         let start = self.at.binary(Op::Xor, address, inside);
         if self.at.function.isa.layout.big_endian {
@@ -123,7 +122,7 @@ impl Lowering<'_> {
             let lowered = this.at.binary(Op::LShr, word, shift);
             this.at.resize(lowered, width, Extension::None)
         };
-        let address = self.value_of(start, self.at.function.pointer_type());
+        let address = self.at.bits_as(start, self.at.function.pointer_type());
         let word = self.update(inst, Cell { address, bytes, ..cell }, &|this, word| {
             let old = field(this, word);
             let new = change(this, old);
@@ -184,8 +183,7 @@ impl Lowering<'_> {
 
     /// The call is lowered later, with the others.
     fn call_library(&mut self, stem: &str, cell: Cell, arguments: &[Reg], results: &[Reg]) {
-        let name = format!("__atomic_{stem}_{}", cell.bytes).into();
-        let callee = Operand::Symbol(Arc::new(SymbolRef { name, offset: 0, reach: Reach::Far }));
+        let callee = symbol_operand(format!("__atomic_{stem}_{}", cell.bytes), Reach::Far);
         let places = 1 + arguments.len() + results.len();
         let operands = [callee, cell.address.into()]
             .into_iter()

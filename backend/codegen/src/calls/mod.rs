@@ -12,11 +12,11 @@ pub(crate) use parts::{expect, receive, send, with_locations};
 
 use crate::Fault;
 use crate::editor::{Build, Cursor, Editor, Regs};
+use lockstep_ir::Effect;
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{
-    Access, Function, Inst, InstData, Opcode, Operand, Passing, Position, Reg, SlotData, Type,
+    Access, Function, Inst, InstData, Opcode, Operand, Passing, Position, Reg, SlotData,
 };
-use lockstep_ir::{Effect, Op};
 use parts::Parts;
 
 pub(crate) fn lower(e: &mut Editor<'_>) -> Result<(), Fault> {
@@ -207,17 +207,5 @@ impl Lowering<'_> {
         let access = Access { bytes: 0, align: align.min(self.max_align()), volatile: false }
             .part(value.passing.offset, value.width().div_ceil(8));
         (self.at.offset(base, value.passing.offset.into()), access)
-    }
-
-    /// The bits of an integer, a pointer or a float.
-    fn bits_of(&mut self, reg: Reg) -> Reg {
-        match self.at.function.ty(reg) {
-            Type::Pointer(width) => self.at.op(Op::PtrToInt, Type::Scalar(width), &[reg]),
-            _ => self.at.as_integer(reg),
-        }
-    }
-
-    fn value_of(&mut self, bits: Reg, ty: Type) -> Reg {
-        if ty.is_pointer() { self.at.op(Op::IntToPtr, ty, &[bits]) } else { self.at.cast(bits, ty) }
     }
 }

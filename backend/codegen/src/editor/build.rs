@@ -3,13 +3,19 @@
 use super::Editor;
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{
-    Access, Function, Inst, InstData, Opcode, Operand, Reg, Slot, SlotData, Type,
+    Access, Function, Inst, InstData, Opcode, Operand, Reach, Reg, Slot, SlotData, SymbolRef, Type,
 };
 use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, Op, Predicate};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 pub(crate) type Regs = SmallVec<[Reg; 4]>;
+
+/// The operand for the start of what `name` names.
+pub(crate) fn symbol_operand(name: impl Into<Arc<str>>, reach: Reach) -> Operand {
+    Operand::Symbol(Arc::new(SymbolRef { name: name.into(), offset: 0, reach }))
+}
 
 /// Somewhere to put instructions.
 pub(crate) trait Build {
@@ -50,6 +56,19 @@ pub(crate) trait Build {
     /// The bits of anything but a pointer.
     fn as_integer(&mut self, a: Reg) -> Reg {
         self.cast(a, Type::Scalar(self.function().width(a)))
+    }
+
+    /// As [`Build::as_integer`], but a pointer gives its address.
+    fn bits_of(&mut self, a: Reg) -> Reg {
+        match self.function().ty(a) {
+            Type::Pointer(width) => self.op(Op::PtrToInt, Type::Scalar(width), &[a]),
+            _ => self.as_integer(a),
+        }
+    }
+
+    /// Undoes [`Build::bits_of`].
+    fn bits_as(&mut self, bits: Reg, ty: Type) -> Reg {
+        if ty.is_pointer() { self.op(Op::IntToPtr, ty, &[bits]) } else { self.cast(bits, ty) }
     }
 
     /// If `ty` is no vector, its one lane.

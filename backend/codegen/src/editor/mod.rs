@@ -14,7 +14,7 @@ use crate::analysis::transfer::Known;
 use crate::rules::{RuleId, Scratch};
 use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
 use budget::Budget;
-pub(crate) use build::{Build, Regs};
+pub(crate) use build::{Build, Regs, symbol_operand};
 use cranelift_entity::EntityRef;
 pub(crate) use cursor::Cursor;
 use lockstep_ir::Bits;

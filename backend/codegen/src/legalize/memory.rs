@@ -101,16 +101,14 @@ fn split_load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     );
     let high = e.shift(Op::Shl, high, size * 8);
     let whole = e.binary(Op::Or, high, low);
-    let result = if ty.is_pointer() { e.op(Op::IntToPtr, ty, &[whole]) } else { whole };
+    let result = e.bits_as(whole, ty);
     e.finish(inst, &[result])
 }
 
 fn split_store(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let (mut value, address, access) = (e[inst].reg(0), e[inst].reg(1), e[inst].access?);
+    let (address, access) = (e[inst].reg(1), e[inst].access?);
     let size = low_bytes(e, access)?;
-    if e.ty(value).is_pointer() {
-        value = e.op(Op::PtrToInt, Type::Scalar(e.word()), &[value]);
-    }
+    let value = e.bits_of(e[inst].reg(0));
     for (low, bytes) in [(0, size), (size, access.bytes - size)] {
         let (part, (address, access)) =
             (e.shift(Op::LShr, value, low * 8), piece(e, address, access, low, bytes));

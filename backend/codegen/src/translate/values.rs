@@ -1,13 +1,12 @@
 //! The registers for IR values: constants, symbols, and the leaves of aggregates.
 
 use super::{Leaves, Outcome, Translator};
-use crate::editor::Build;
+use crate::editor::{Build, symbol_operand};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{self, Constant, DataLayout, Global, Value};
-use lockstep_ir::mir::{Access, Opcode, Operand, Operands, Reach, Reg, SymbolRef, Type};
+use lockstep_ir::mir::{Access, Opcode, Operand, Operands, Reach, Reg, Type};
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::Arc;
 
 /// `ty` is no aggregate.
 pub(super) fn leaf_type(layout: DataLayout, ty: &llvm::Type) -> Type {
@@ -151,11 +150,7 @@ impl Translator<'_> {
             return Err(unsupported.clone());
         }
         let symbol = self.module.symbol(global);
-        Ok(Operand::Symbol(Arc::new(SymbolRef {
-            name: symbol.name.clone(),
-            offset: 0,
-            reach: Reach::of(symbol),
-        })))
+        Ok(symbol_operand(symbol.name.clone(), Reach::of(symbol)))
     }
 
     /// Which leaves of an aggregate the member at `path` has.
