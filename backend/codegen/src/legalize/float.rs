@@ -89,8 +89,13 @@ fn widen_operand(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     e.rebuild(inst, InstData::new(Op::SIToFP, &[], [wide.into()]))
 }
 
-/// The name of the routine in the C runtime or the maths library, if there is one.
-pub(super) fn routine_name(query: &Query<'_>) -> Option<String> {
+/// Whether the C runtime or the maths library does this operation.
+pub(super) fn has_routine(query: &Query<'_>) -> bool {
+    routine_name(query).is_some()
+}
+
+/// In pieces, which only a call needs joined.
+fn routine_name(query: &Query<'_>) -> Option<[&'static str; 4]> {
     let (op, word) = (query.data.op()?, query.word());
     let (from, to) = (query.function.width(query.data.reg(0)), query.width());
     let mode = |width, modes: [&'static str; 3]| {
@@ -102,25 +107,23 @@ pub(super) fn routine_name(query: &Query<'_>) -> Option<String> {
         mode(width, ["si", "di", "ti"])
             .filter(|_| width == 2 * word || float == 128 && width < 2 * word)
     };
-    let stem = match op {
-        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => {
-            return Some(format!("__{}{}3", &op.name()[1..], float(to)?));
-        }
-        Op::FPExt => return Some(format!("__extend{}{}2", float(from)?, float(to)?)),
-        Op::FPTrunc => return Some(format!("__trunc{}{}2", float(from)?, float(to)?)),
-        Op::FPToSI => return Some(format!("__fix{}{}", float(from)?, integer(to, from)?)),
-        Op::FPToUI => return Some(format!("__fixuns{}{}", float(from)?, integer(to, from)?)),
-        Op::SIToFP => return Some(format!("__float{}{}", integer(from, to)?, float(to)?)),
-        Op::UIToFP => return Some(format!("__floatun{}{}", integer(from, to)?, float(to)?)),
-        Op::FRem => "fmod",
-        Op::FTrunc => "trunc",
-        Op::RoundEven => "rint",
+    let library = |stem| Some(["", stem, mode(to, ["f", "", "l"])?, ""]);
+    match op {
+        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv => Some(["__", &op.name()[1..], float(to)?, "3"]),
+        Op::FPExt => Some(["__extend", float(from)?, float(to)?, "2"]),
+        Op::FPTrunc => Some(["__trunc", float(from)?, float(to)?, "2"]),
+        Op::FPToSI => Some(["__fix", float(from)?, integer(to, from)?, ""]),
+        Op::FPToUI => Some(["__fixuns", float(from)?, integer(to, from)?, ""]),
+        Op::SIToFP => Some(["__float", integer(from, to)?, float(to)?, ""]),
+        Op::UIToFP => Some(["__floatun", integer(from, to)?, float(to)?, ""]),
+        Op::FRem => library("fmod"),
+        Op::FTrunc => library("trunc"),
+        Op::RoundEven => library("rint"),
         Op::Sqrt | Op::Fma | Op::Floor | Op::Ceil | Op::Round | Op::Rint | Op::NearbyInt => {
-            op.name()
+            library(op.name())
         }
-        _ => return None,
-    };
-    Some(format!("{stem}{}", mode(to, ["f", "", "l"])?))
+        _ => None,
+    }
 }
 
 /// Whether a conversion to or from an integer would be legal or a routine at a greater width.
@@ -132,7 +135,7 @@ pub(super) fn converts_when_wider(query: &Query<'_>) -> bool {
 }
 
 fn call(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let name = routine_name(&e.query(inst))?;
+    let name = routine_name(&e.query(inst))?.concat();
     call_routine(e, inst, name)
 }
 

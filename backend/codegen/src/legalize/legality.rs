@@ -55,7 +55,7 @@ const SHARED: &[Clause] = {
         clause("fcmp", |query| query.has_odd_boolean(), WidenBoolean),
         clause("fneg fabs copysign fmuladd", |_| true, Lower),
         clause("fadd fsub fmul fdiv frem sqrt fma", |query| query.width() == 16, Widen),
-        clause("float", |query| float::routine_name(query).is_some(), Routine),
+        clause("float", float::has_routine, Routine),
         clause("fptosi fptoui sitofp uitofp", float::converts_when_wider, Widen),
         clause("float", |_| true, Soften),
         clause("bitcast", |query| query.types().all(Type::is_float) || !query.has_float(), Lower),

@@ -1,5 +1,5 @@
-//! Lowerings of forms that only MIR from a file has, and that rules cannot spell. The lowerings of a
-//! fixed shape are in `lower.rules`.
+//! Lowerings that rules cannot spell, mostly of forms that only MIR from a file has. The lowerings
+//! of a fixed shape are in `lower.rules`.
 
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};

@@ -1,12 +1,14 @@
 //! The legalizer: brings every instruction to a form that the target can select.
 //!
 //! Each step leaves valid MIR, glued together by *artifacts*: extensions, truncations, bitcasts,
-//! and what puts words or lanes together or takes them apart. They have a worklist of their own, which goes first. An artifact that cannot combine
-//! waits while another feeds it, and is otherwise legalized like any instruction. What cannot be
-//! legalized yet is retried for as long as rounds make progress.
+//! and what puts words or lanes together or takes them apart. They have a worklist of their own,
+//! which goes first. An artifact that cannot combine waits while another feeds it, and is otherwise
+//! legalized like any instruction. What cannot be legalized yet is retried for as long as rounds
+//! make progress.
 
 mod artifacts;
 mod float;
+mod helpers;
 mod legality;
 mod lower;
 mod memory;
@@ -21,10 +23,10 @@ mod tests;
 mod vector;
 mod widen;
 
+pub(crate) use helpers::with_helpers;
 pub(crate) use legality::{
     Action, BOOLEAN, Clause, Legality, Query, clause, fits, fits_float_unit,
 };
-pub(crate) use routine::with_helpers;
 
 use crate::editor::Editor;
 use crate::rules::{Native, RuleFile, Table};

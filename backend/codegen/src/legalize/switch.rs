@@ -108,7 +108,8 @@ impl Lowering<'_, '_> {
         self.e.position = Position::End(block);
     }
 
-    /// Leaves for `target` if `condition` holds. Otherwise goes on, or after the last test to the default.
+    /// Leaves for `target` if `condition` holds. Otherwise goes on, or after the last test to the
+    /// default.
     fn leave_if(&mut self, condition: Reg, target: Block, last: bool) {
         let next = if last { self.default } else { self.e.new_block() };
         self.end_block(Opcode::Branch, Some(condition), &[target, next]);
