@@ -8,8 +8,8 @@ use lockstep_ir::mir::{Access, Inst, InstData, Opcode, Position, Reg, Type};
 use lockstep_ir::{Bits, Op};
 
 pub(super) const STEPS: &[Native] = &[
-    Native::new("combine-loads", &[Table::Memory], "or", combine_loads),
-    Native::new("merge-stores", &[Table::Memory], "store", merge_stores),
+    Native::new("combine-loads", &[Table::Sweep], "or", combine_loads),
+    Native::new("merge-stores", &[Table::Sweep], "store", merge_stores),
 ];
 
 /// How many instructions may lie between the first access and the last.

@@ -66,7 +66,7 @@ pub(crate) fn sweep(
     for inst in order {
         e.forget_reads();
         if !e.is_retired(inst) {
-            e.rewrite(Table::Memory, inst);
+            e.rewrite(Table::Sweep, inst);
         }
     }
     e.check_budget()

@@ -14,7 +14,7 @@ pub type NodeId = usize;
 pub type WidthId = usize;
 
 /// The most bits that a rule may give a value.
-pub const MAX_RULE_WIDTH: u32 = 2 * lockstep_ir::MAX_WIDTH;
+pub(super) const MAX_RULE_WIDTH: u32 = 2 * lockstep_ir::MAX_WIDTH;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -52,7 +52,8 @@ pub struct Rule {
     pub builtin: bool,
     pub nodes: Vec<Node>,
     pub widths: Vec<Width>,
-    /// The pattern's instruction. The nodes up to it are the pattern's; an instruction after it is built.
+    /// The pattern's instruction. The nodes up to it are the pattern's; an instruction after it is
+    /// built.
     pub root: NodeId,
     pub guards: Vec<Guard>,
     /// What replaces each of the root's results. If it has none: the one instruction that replaces it.

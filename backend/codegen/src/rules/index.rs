@@ -1,26 +1,26 @@
-//! Finds the steps worth trying on an instruction, by its opcode and its traits, and
-//! tries them in order.
+//! Finds the steps worth trying on an instruction, by its opcode and its traits, and tries them in
+//! order.
 
 use super::apply::apply;
-use super::signature::opcode_named;
+use super::keys::{KEYS, key, key_of, keys_named};
 use super::traits::{self, Traits};
 use super::{Native, Phase, Rule, RuleId, RuleSet};
 use crate::Target;
 use crate::editor::Editor;
-use lockstep_ir::Op;
-use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::mir::{Function, Inst, InstData, Isa, Opcode};
-use lockstep_ir::vector::VectorOp;
+use lockstep_ir::mir::{Inst, Isa};
 use std::sync::{Arc, OnceLock};
 
 /// A list of steps that some pass consults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Table {
+    // The combiner's, for each time that it runs.
     Early,
     Late,
     Plain,
-    Memory,
     Peephole,
+    /// Steps that join neighbours in a block: accesses before legalization, and rows after selection.
+    Sweep,
+    /// The legalizer's combines. After it comes a table for each of its actions.
     Artifact,
     Widen,
     WidenBoolean,
@@ -31,65 +31,11 @@ pub(crate) enum Table {
     Lower,
     Routine,
     Custom,
+    /// Instruction selection.
     Select,
 }
 
 const TABLES: usize = Table::Select as usize + 1;
-
-/// The number of keys for generic opcodes; a target's rows follow.
-pub(crate) const KEYS: usize = Op::ALL.len() + 15;
-
-/// A small number for an opcode. Compares share one, as do the opcodes that no step is rooted at.
-#[inline]
-pub(crate) fn key(isa: &Isa, opcode: Opcode) -> usize {
-    let other = match opcode {
-        Opcode::Op(op) => return op.index(),
-        Opcode::Target(instr) => {
-            return KEYS + isa.instrs.element_offset(instr).expect("a row of this target");
-        }
-        Opcode::Load(extension) => extension as usize,
-        Opcode::Constant => 3,
-        Opcode::FrameIndex => 4,
-        Opcode::GlobalValue => 5,
-        Opcode::Store => 6,
-        Opcode::Memory(_) => 7,
-        Opcode::Phi => 8,
-        Opcode::Branch => 9,
-        Opcode::Switch => 10,
-        Opcode::Call => 11,
-        Opcode::PoolLoad => 12,
-        Opcode::Vector(_) => 13,
-        _ => 14,
-    };
-    Op::ALL.len() + other
-}
-
-/// As [`key`], but all instructions on vectors share one, since rules and most steps are for scalars.
-#[inline]
-pub(crate) fn key_of(function: &Function, data: &InstData) -> usize {
-    key(function.isa, if function.has_vector(data) { VectorOp::Build.into() } else { data.opcode })
-}
-
-/// The keys for a list of opcodes as rules spell them, and `phi`, `switch`, `call`, `memory` for the
-/// memory intrinsics, `operation` for every [`Op`], `float` for those on floats, `vector` for every
-/// instruction on vectors, and `any`.
-pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterator<Item = usize> {
-    names.split_whitespace().flat_map(move |name| {
-        let opcode = match name {
-            "any" => return 0..KEYS,
-            "operation" => return 0..Op::ALL.len(),
-            "float" => return Op::FAdd.index()..Op::ALL.len(),
-            "phi" => Opcode::Phi,
-            "switch" => Opcode::Switch,
-            "call" => Opcode::Call,
-            "vector" => Opcode::Vector(VectorOp::Build),
-            "memory" => Opcode::Memory(MemoryOp::Copy),
-            _ => opcode_named(name, Some(isa))
-                .unwrap_or_else(|| panic!("there is no opcode `{name}`")),
-        };
-        key(isa, opcode)..key(isa, opcode) + 1
-    })
-}
 
 struct Candidate {
     needs: Traits,
@@ -235,7 +181,8 @@ impl Editor<'_> {
         self.try_steps(table, root, true, true)
     }
 
-    /// As [`Editor::rewrite`], but with no limit on steps, and falling back on rules that the user left out.
+    /// As [`Editor::rewrite`], but with no limit on steps, and falling back on rules that the user
+    /// left out.
     pub(crate) fn must_rewrite(&mut self, table: Table, root: Inst) -> bool {
         self.try_steps(table, root, true, false)
             || !self.compiler.options().disabled_rules.is_empty()

@@ -5,6 +5,7 @@
 
 use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource, key};
 use crate::editor::Editor;
+use crate::legalize::BOOLEAN;
 use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Reg, Stage};
 use lockstep_ir::{Bits, Concrete, Op};
 
@@ -242,7 +243,7 @@ impl<'r> Match<'r> {
         for (width, class) in self.rule.widths.iter().enumerate() {
             match class.source {
                 WidthSource::Boolean => {
-                    self.widths[width] = if e.stage >= Stage::Legalized { 32 } else { 1 }
+                    self.widths[width] = if e.stage >= Stage::Legalized { BOOLEAN } else { 1 }
                 }
                 WidthSource::Pointer => self.bind_width(width, e.pointer_type().width())?,
                 source => has_computed |= matches!(source, WidthSource::Computed(_)),

@@ -6,6 +6,7 @@ mod builtin;
 mod constants;
 mod elaborate;
 mod index;
+mod keys;
 mod load;
 mod matcher;
 mod native;
@@ -19,7 +20,8 @@ mod widths;
 
 pub use ast::*;
 pub use constants::Bindings;
-pub(crate) use index::{Index, KEYS, Table, key, key_of, keys_named};
+pub(crate) use index::{Index, Table};
+pub(crate) use keys::{KEYS, key, key_of, keys_named};
 pub(crate) use matcher::Scratch;
 pub(crate) use native::{Native, RuleId};
 pub use print::reprint;

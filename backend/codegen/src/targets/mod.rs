@@ -94,7 +94,7 @@ impl Target {
     }
 
     /// Whether the legalizer would leave `data`, whose registers are `function`'s, as it is.
-    pub fn is_legal(&self, function: &Function, data: &InstData) -> bool {
+    pub(crate) fn is_legal(&self, function: &Function, data: &InstData) -> bool {
         self.legality().action(&Query { function, data }) == Action::Legal
     }
 }

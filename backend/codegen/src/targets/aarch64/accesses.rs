@@ -7,15 +7,15 @@ use crate::targets::nearby::{before, build, is_used_only_after, name, users};
 use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg, Type};
 use std::ops::Range;
 
-pub(super) const PAIR: Native = Native {
-    name: "aarch64-pair",
-    tables: &[Table::Memory],
-    roots: "LDRW LDRX STRW STRX FLDRS FLDRD FLDRQ FSTRS FSTRD FSTRQ",
-    run: pair,
-};
+pub(super) const PAIR: Native = Native::new(
+    "aarch64-pair",
+    &[Table::Sweep],
+    "LDRW LDRX STRW STRX FLDRS FLDRD FLDRQ FSTRS FSTRD FSTRQ",
+    pair,
+);
 
 pub(super) const MOVE_BASE: Native =
-    Native { name: "aarch64-move-base", tables: &[Table::Memory], roots: "ADDi", run: move_base };
+    Native::new("aarch64-move-base", &[Table::Sweep], "ADDi", move_base);
 
 /// The base and the bytes of an access that ends with a base and an offset, and moves neither.
 fn extent(function: &Function, inst: Inst) -> Option<(Reg, Range<i64>)> {

@@ -6,8 +6,7 @@ use crate::rules::{Native, Table};
 use lockstep_ir::mir::Inst;
 use lockstep_ir::{Bits, Op, Predicate};
 
-pub(super) const STEP: Native =
-    Native { name: "aarch64-wide-icmp", tables: &[Table::Custom], roots: "icmp", run };
+pub(super) const STEP: Native = Native::new("aarch64-wide-icmp", &[Table::Custom], "icmp", run);
 
 /// A test of the sign is left out: it needs only the top word.
 pub(super) fn is_wide_ordering(query: &Query<'_>) -> bool {

@@ -5,7 +5,7 @@ use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Location, SlotData, Type};
 use smallvec::{SmallVec, smallvec};
 
-pub static CONVENTION: Convention = Convention {
+pub(super) static CONVENTION: Convention = Convention {
     arguments: |values| Allocator::default().all(values),
     results,
     returned_address: None,

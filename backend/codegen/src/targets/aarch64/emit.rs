@@ -149,9 +149,9 @@ fn compare_exchange(
     out.put(word!(row!("CBcc"), 32; not_zero, SCRATCH, -16));
 }
 
-pub(crate) struct Aarch64;
+pub(super) struct Aarch64;
 
-pub(crate) static EMITTER: Aarch64 = Aarch64;
+pub(super) static EMITTER: Aarch64 = Aarch64;
 
 impl Emitter for Aarch64 {
     fn description(&self) -> &'static Description {

@@ -12,7 +12,7 @@ use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::mir::Behaviour::{Branch, Constant};
 use lockstep_ir::mir::{Cpu, Expr, Instr, Isa};
 
-pub(crate) static ISA: Isa = Isa {
+pub(super) static ISA: Isa = Isa {
     name: "aarch64",
     float_registers: &[
         "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13",

@@ -3,7 +3,7 @@
 use super::vectors;
 use crate::legalize::{Action::*, Clause, clause, fits, fits_float_unit};
 
-pub static CLAUSES: &[Clause] = &[
+pub(super) static CLAUSES: &[Clause] = &[
     clause("add sub mul udiv sdiv and or xor shl lshr ashr rotr icmp select brcond", fits, Legal),
     clause("ctlz bswap bitreverse sext_inreg zext sext anyext trunc", fits, Legal),
     clause("uaddo usubo saddo ssubo uadde usube sadde ssube", fits, Legal),

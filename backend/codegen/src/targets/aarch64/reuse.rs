@@ -8,19 +8,11 @@ use crate::targets::nearby::{after, before, build, name, users};
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg};
 
-pub(super) const MERGE_COMPARE: Native = Native {
-    name: "aarch64-merge-compare",
-    tables: &[Table::Memory],
-    roots: "CMP CMPi",
-    run: merge_compare,
-};
+pub(super) const MERGE_COMPARE: Native =
+    Native::new("aarch64-merge-compare", &[Table::Sweep], "CMP CMPi", merge_compare);
 
-pub(super) const TEST_RESULT: Native = Native {
-    name: "aarch64-test-result",
-    tables: &[Table::Memory],
-    roots: "CMPi",
-    run: test_result,
-};
+pub(super) const TEST_RESULT: Native =
+    Native::new("aarch64-test-result", &[Table::Sweep], "CMPi", test_result);
 
 /// Each row, and the one that also sets the flags.
 const SETTING: [(&str, &str); 5] =

@@ -4,8 +4,8 @@ use crate::calls::{Convention, Field, Placed, SaveArea, VaList, Value};
 use lockstep_ir::mir::{Location, SlotData, Type};
 use smallvec::{SmallVec, smallvec};
 
-pub static BIG: Convention = convention::<true>();
-pub static LITTLE: Convention = convention::<false>();
+pub(super) static BIG: Convention = convention::<true>();
+pub(super) static LITTLE: Convention = convention::<false>();
 
 const WORD: Type = Type::Scalar(32);
 /// How many words of the arguments travel in registers, from `$a0` on.

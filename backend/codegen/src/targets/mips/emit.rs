@@ -150,9 +150,9 @@ fn compare_exchange(out: &mut Assembler, [old, address, expected, new]: [u8; 4])
     out.put(nop());
 }
 
-pub(crate) struct Mips;
+pub(super) struct Mips;
 
-pub(crate) static EMITTER: Mips = Mips;
+pub(super) static EMITTER: Mips = Mips;
 
 impl Emitter for Mips {
     fn description(&self) -> &'static Description {

@@ -9,8 +9,8 @@ use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::mir::Behaviour::{Branch, Constant, Load, Store};
 use lockstep_ir::mir::{Expr, Instr, Isa};
 
-pub(crate) static BIG: Isa = isa("mips", true);
-pub(crate) static LITTLE: Isa = isa("mipsel", false);
+pub(super) static BIG: Isa = isa("mips", true);
+pub(super) static LITTLE: Isa = isa("mipsel", false);
 
 const fn isa(name: &'static str, big_endian: bool) -> Isa {
     let layout = DataLayout { big_endian, pointer_width: 32, max_int_align: 8 };

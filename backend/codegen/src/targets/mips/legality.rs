@@ -2,7 +2,7 @@
 
 use crate::legalize::{Action::*, Clause, clause, fits, fits_float_unit};
 
-pub static CLAUSES: &[Clause] = &[
+pub(super) static CLAUSES: &[Clause] = &[
     clause(
         "add sub mul umulh smulh udiv sdiv urem srem and or xor shl lshr ashr rotr",
         fits,

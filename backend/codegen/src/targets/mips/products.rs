@@ -5,13 +5,13 @@ use crate::rules::{Native, Table};
 use crate::targets::nearby::{before, build, is_used_only_after, name, users};
 use lockstep_ir::mir::{Inst, Operand, Position, Reg};
 
-const FUSE: &[Table] = &[Table::Memory];
+const SWEEP: &[Table] = &[Table::Sweep];
 
 pub(super) const SHARE_DIVISION: Native =
-    Native::new("mips-share-division", FUSE, "DIV DIVU", share_division);
+    Native::new("mips-share-division", SWEEP, "DIV DIVU", share_division);
 pub(super) const LOW_HALF: Native =
-    Native::new("mips-low-half", FUSE, "MULT MULTU MADD MADDU MSUB MSUBU", low_half);
-pub(super) const KEEP_SUM: Native = Native::new("mips-keep-sum", FUSE, "MTHILO", keep_sum);
+    Native::new("mips-low-half", SWEEP, "MULT MULTU MADD MADDU MSUB MSUBU", low_half);
+pub(super) const KEEP_SUM: Native = Native::new("mips-keep-sum", SWEEP, "MTHILO", keep_sum);
 
 /// Whether `inst` is this row, with the same first two operands in either order if it commutes.
 fn is(e: &Editor<'_>, inst: Inst, row: &str, [a, b]: [Reg; 2]) -> bool {
