@@ -1,7 +1,8 @@
 //! Known bits and sign bits, found by looking a bounded distance up from a register.
 //!
-//! No answer is kept past a step, so nothing goes stale. Every fact on the way is handed to the editor, and the
-//! validator proves each from the next. A fact means "poison, or true", so none crosses a `freeze`.
+//! No answer is kept past a step, so nothing goes stale. Every fact on the way is handed to the
+//! editor, and the validator proves each from the next. A fact means "poison, or true", so none
+//! crosses a `freeze`.
 
 mod loops;
 pub mod transfer;

@@ -44,8 +44,8 @@ pub(super) fn allocate<T>(
     result
 }
 
-/// A limit holds for each bank, and is shared between the temporary and the preserved. Those that the calling convention demands in
-/// this function come on top.
+/// A limit holds for each bank, and is shared between the temporary and the preserved. Those that
+/// the calling convention demands in this function come on top.
 fn environment(program: &Program, target: &Description, options: &Options) -> MachineEnv {
     let limit = usize::from(options.registers.unwrap_or(u8::MAX).max(FEWEST_REGISTERS));
     let (mut temporaries, mut preserved) = ([PRegSet::empty(); 3], [PRegSet::empty(); 3]);

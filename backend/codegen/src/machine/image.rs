@@ -29,7 +29,7 @@ pub(super) enum Kind {
 
 impl Kind {
     /// Whether its bytes are in the file.
-    pub fn is_stored(self) -> bool {
+    fn is_stored(self) -> bool {
         !matches!(self, Kind::Zeros | Kind::ThreadZeros)
     }
 }

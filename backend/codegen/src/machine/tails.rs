@@ -18,7 +18,8 @@ const LONGEST: usize = 40;
 /// A block, and the index of one of its words.
 type Place = (usize, usize);
 
-/// Where the trie has got to: a block to jump to, the end of the function, or a word before one of those.
+/// Where the trie has got to: a block to jump to, the end of the function, or a word before one of
+/// those.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     Jump(usize),

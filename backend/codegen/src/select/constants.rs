@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 const HOISTED: usize = 6;
 /// How many instructions apart two uses in a block may be and still share.
 const REACH: usize = 100;
+/// The room that the table of available values keeps when it is cleared.
 const FEW_VALUES: usize = 14;
 
 type Key = (Opcode, u32, Operands);
