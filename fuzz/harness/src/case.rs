@@ -5,9 +5,10 @@
 
 use crate::llc::Llvm;
 use crate::{Finding, FindingKind, Gap, GapKind, Report, panics};
-use lockstep_codegen::Code;
 use lockstep_codegen::rules::RuleSet;
-use lockstep_codegen::{Compiler, Error, NoObserver, Observer, Options, Passes, Step, Target};
+use lockstep_codegen::{
+    Code, Compiler, Error, NoObserver, Observer, Options, Passes, Step, Target,
+};
 use lockstep_ir::llvm::{FuncId, Module, RunLine};
 use lockstep_ir::mir;
 use rayon::prelude::*;

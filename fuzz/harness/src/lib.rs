@@ -1,7 +1,9 @@
 //! The oracles applied to files and to generated programs.
 //!
 //! A [`Case`] is a module with its target and options. [`Oracles::check`] compiles it, validates
-//! its steps, runs it, and gives a [`Report`]. Everything else here feeds that one function.
+//! its steps, runs it, and gives a [`Report`]. The [`generator`] makes programs, and a
+//! [`campaign`] or libFuzzer's [`engine`] checks them in numbers. [`reduce`] makes a failing one
+//! small, and [`triage`] names what to blame. [`llc`] puts LLVM's backend in the place of ours.
 
 pub mod campaign;
 mod case;

@@ -131,9 +131,13 @@ pub(crate) fn run_once(
     made
 }
 
+/// A run line that comes from no file, holds for both byte orders, and states no result.
+pub(crate) fn bare_line(function: &str, arguments: Vec<Bits>) -> RunLine {
+    RunLine { function: function.into(), arguments, expected: None, big_endian: None, span: 0..0 }
+}
+
 fn line_for(function: &str, arguments: &[Bits], run: &Run) -> RunLine {
-    let (arguments, expected) = (arguments.to_vec(), run.stated_result().cloned());
-    RunLine { function: function.into(), arguments, expected, big_endian: None, span: 0..0 }
+    RunLine { expected: run.stated_result().cloned(), ..bare_line(function, arguments.to_vec()) }
 }
 
 fn count(run: &Run, report: &mut Report) {

@@ -108,7 +108,7 @@ impl Source {
     }
 
     /// The text is MIR if the name says so, or if it has the markers of MIR's documents.
-    pub fn parse(name: String, text: String) -> Result<Source, InputError> {
+    fn parse(name: String, text: String) -> Result<Source, InputError> {
         let marked = || text.lines().any(|line| line.starts_with("---"));
         let is_mir = name.ends_with(".mir") || !name.ends_with(".ll") && marked();
         let located = |diagnostic| InputError::at(&name, &text, &diagnostic);

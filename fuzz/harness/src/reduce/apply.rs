@@ -6,6 +6,7 @@ use super::numbers::{Scalars, constant_of, scalars_of};
 use super::observe::{Moment, Observation};
 use super::specimen::{body_mut, body_of, listed};
 use super::{Specimen, narrow, symbols, tidy};
+use crate::runs::bare_line;
 use lockstep_ir::interpreter::{buffer_area, pack, unpack};
 use lockstep_ir::llvm::{
     Attributes, BlockId, Body, Constant, DataLayout, FuncId, Global, Inst, InstId, InstKind,
@@ -326,10 +327,7 @@ impl Draft<'_> {
             };
             self.input(&param.ty, &seen, index)
         });
-        let (function, arguments) =
-            (functions[callee].symbol.name.to_string(), arguments.collect());
-        self.new.runs =
-            vec![RunLine { function, arguments, expected: None, big_endian: None, span: 0..0 }];
+        self.new.runs = vec![bare_line(&functions[callee].symbol.name, arguments.collect())];
         self.new.module.functions[callee].symbol.linkage = Linkage::External;
     }
 }

@@ -4,6 +4,7 @@
 //! it is of use however the process ends.
 
 use super::{Specimen, Test, reduce};
+use crate::runs::bare_line;
 use crate::{InputError, Source, write_atomically};
 use lockstep_codegen::Target;
 use lockstep_ir::llvm::{Module, RunLine};
@@ -84,8 +85,7 @@ fn runs(source: &Source) -> Vec<RunLine> {
     if !source.run_lines.is_empty() || !runnable {
         return source.run_lines.clone();
     }
-    let (function, arguments) = ("main".into(), Vec::new());
-    vec![RunLine { function, arguments, expected: None, big_endian: None, span: 0..0 }]
+    vec![bare_line("main", Vec::new())]
 }
 
 fn unreadable(module: &Module) -> Vec<String> {
@@ -125,15 +125,7 @@ impl Runner<'_> {
             std::thread::sleep((start.elapsed() / 16).min(Duration::from_millis(50)));
         }
     }
-}
 
-impl Test for Runner<'_> {
-    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
-        candidates.iter().position(|candidate| self.accepts(candidate))
-    }
-}
-
-impl Runner<'_> {
     fn accepts(&mut self, candidate: &Specimen) -> bool {
         let text = candidate.to_string();
         let kept = self.run(&text).and_then(|verdict| {
@@ -149,5 +141,11 @@ impl Runner<'_> {
                 false
             }
         }
+    }
+}
+
+impl Test for Runner<'_> {
+    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
+        candidates.iter().position(|candidate| self.accepts(candidate))
     }
 }

@@ -42,7 +42,7 @@ pub(crate) fn listed(body: &Body) -> impl Iterator<Item = (InstId, &Inst)> {
 }
 
 impl Specimen {
-    pub fn instruction_count(&self) -> usize {
+    pub(crate) fn instruction_count(&self) -> usize {
         self.module.functions.values().filter_map(body_of).map(Body::instruction_count).sum()
     }
 

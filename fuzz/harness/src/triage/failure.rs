@@ -2,6 +2,7 @@
 
 use super::{Subject, Triage};
 use crate::llc::Llvm;
+use crate::runs::bare_line;
 use crate::{Case, Finding, FindingKind, Format, Inputs, Oracles, Report, Solver};
 use lockstep_codegen::{Passes, Step};
 use lockstep_ir::Bits;
@@ -165,9 +166,7 @@ fn guesses(subject: &Subject, refutation: &Refutation) -> Vec<RunLine> {
         let widths = params.iter().map(|param| param.ty.int_width());
         let arguments =
             widths.zip(values.iter().cycle()).map(|(width, it)| Some(it.resize(width?)));
-        let (function, arguments) =
-            (refutation.function.clone(), arguments.collect::<Option<_>>()?);
-        Some(RunLine { function, arguments, expected: None, big_endian: None, span: 0..0 })
+        Some(bare_line(&refutation.function, arguments.collect::<Option<_>>()?))
     };
     (0..count).filter_map(guess).collect()
 }

@@ -11,12 +11,13 @@ mod failure;
 mod llc;
 mod markdown;
 mod page;
+mod shape;
 mod snapshots;
 
-pub(crate) use cause::Shape;
 pub use cause::{Accepted, Cause};
 pub(crate) use diagnosis::remove_files;
 pub use diagnosis::{Blame, Diagnosis, Entry, write_index};
+pub(crate) use shape::Shape;
 
 use crate::campaign::replay_command;
 use crate::llc::Llvm;
