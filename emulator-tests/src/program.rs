@@ -92,16 +92,11 @@ pub struct Program<'a> {
     may_widen_reads: bool,
 }
 
-impl<'a> Program<'a> {
+impl Program<'_> {
     /// Lets code read past an object to the next multiple of 16 bytes, which cannot fault. LLVM
     /// widens an aligned load of an odd vector so, on purpose.
     pub fn allow_widened_reads(&mut self) {
         self.may_widen_reads = true;
-    }
-
-    /// The interpreter with this object's addresses, to watch the values of a run.
-    pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
-        &mut self.interpreter
     }
 
     /// `count` argument lists of boundary and random values. This is cheap: nothing is run.

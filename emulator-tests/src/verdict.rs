@@ -63,11 +63,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The name in findings.
-    pub fn name(self) -> &'static str {
-        ["miscompile", "abi", "hang"][self as usize]
-    }
-
     pub(crate) fn mismatch(
         self,
         subject: impl ToString,

@@ -13,7 +13,7 @@ pub static AARCH64: Architecture = Architecture {
     mode: Mode::ARM,
     elf: object::Architecture::Aarch64,
     relocate: crate::loader::aarch64::relocate,
-    // Allows the vector unit, which llc uses for integer code too.
+    // Allows the instructions on floats and vectors.
     presets: &[(CPACR_EL1 as i32, 3 << 20)],
     traps: &[7],
     stub: 0xd420_0000,

@@ -1,8 +1,8 @@
 //! Small C programs for what only a linker, a C library and a system can show. Each must print under
 //! qemu what clang's build prints, however it is linked.
 
-use crate::machine::{assert_same_program, compile, options};
-use crate::support::{output, repository};
+use crate::assembly::assert_same_program;
+use crate::support::{compile, options, output, repository};
 use lockstep_codegen::{Level, Target};
 use std::path::Path;
 

@@ -1,35 +1,9 @@
-//! What follows selection, at its limits: few registers, huge frames, far branches, long argument
-//! lists, and assembly text that must make the same program as the object.
+//! What follows selection, at its limits: few registers, huge frames, far branches and long
+//! argument lists.
 
-use crate::support::{agree, assemble, output, repository, section};
-use lockstep_codegen::rules::RuleSet;
-use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
+use crate::support::{agree, compile, options, programs};
+use lockstep_codegen::{Error, Level, Options, Target};
 use lockstep_emulator::Emulator;
-use lockstep_ir::llvm;
-use object::{Object, ObjectSymbol};
-use std::collections::BTreeSet;
-use std::io::Write;
-use std::process::Command;
-
-pub fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
-    let mut options = Options::default();
-    (options.level, options.registers, options.branch_range) = (level, registers, branch_range);
-    options.check = true;
-    options
-}
-
-/// The object and the assembly text.
-pub fn compile(
-    target: &'static Target,
-    options: Options,
-    text: &str,
-) -> Result<(Vec<u8>, String), Error> {
-    let module = llvm::parse(text).unwrap_or_else(|error| panic!("{}", error.render("", text)));
-    let compiler = Compiler::new(target, RuleSet::builtin(), options);
-    let code = module.definitions().map(|id| compiler.compile(&module, id, &mut NoObserver));
-    let code: Vec<_> = code.collect::<Result<_, _>>()?;
-    Ok((compiler.object(&module, &code)?, compiler.assembly(&module, &code)?))
-}
 
 /// Runs `text` on every target, and returns each one's assembly.
 fn run(options: &Options, text: &str) -> [String; 3] {
@@ -39,18 +13,6 @@ fn run(options: &Options, text: &str) -> [String; 3] {
         assert_eq!(uncompared, [""; 0]);
         assembly
     })
-}
-
-fn programs() -> [String; 6] {
-    [
-        "machine/copies",
-        "machine/data",
-        "machine/frames",
-        "emulation/calls",
-        "emulation/memory",
-        "emulation/typical",
-    ]
-    .map(|name| std::fs::read_to_string(repository().join(format!("corpus/{name}.ll"))).unwrap())
 }
 
 #[test]
@@ -170,98 +132,4 @@ fn what_an_object_cannot_hold_is_refused() {
         assert!(error.feature.contains(reason), "{error}");
     }
     assert!(compile(Target::all()[0], Options::default(), &frame).is_ok());
-}
-
-const SECTIONS: [&str; 13] = [
-    ".text",
-    "own.text",
-    ".rodata",
-    ".rodata.cst*",
-    ".tdata",
-    ".init_array",
-    ".fini_array",
-    ".data.rel.ro",
-    ".data",
-    "own.data",
-    ".got",
-    ".MIPS.abiflags",
-    ".bss",
-];
-
-/// Linking removes what may differ: how a local symbol is named, and the order of sections and symbols.
-fn link(object: &[u8]) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("a.o"), object).unwrap();
-    let place =
-        |files: &str| format!("{} ALIGN(0x1000) : {{ *({files}) }}\n", files.trim_end_matches('*'));
-    let placed = SECTIONS.map(place).concat();
-    let script = format!("SECTIONS {{ . = 0x10000; {placed} /DISCARD/ : {{ *(.reginfo) }} }}");
-    std::fs::write(folder.path().join("script"), script).unwrap();
-    let mut linker = Command::new("ld.lld-22");
-    linker.args([
-        "a.o",
-        "-Tscript",
-        "--unresolved-symbols=ignore-all",
-        "-e0",
-        "-znorelro",
-        "--no-relax",
-    ]);
-    // Entries of the global offset table come in the order that symbols are first named.
-    let file = object::File::parse(object).unwrap();
-    let globals = file.symbols().filter(ObjectSymbol::is_global);
-    let sorted: BTreeSet<&str> = globals.map(|symbol| symbol.name().unwrap()).collect();
-    linker.args(sorted.into_iter().flat_map(|name| ["-u", name]));
-    let output = linker.current_dir(&folder).output().expect("lld is missing; run ci/setup");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    std::fs::read(folder.path().join("a.out")).unwrap()
-}
-
-/// For each address at which they change, the rules that find the caller's registers.
-fn unwind_rows(program: &[u8]) -> Vec<String> {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(program).unwrap();
-    let dump = output("llvm-dwarfdump-22", &["--eh-frame", file.path().to_str().unwrap()], "");
-    let dump = String::from_utf8(dump).unwrap();
-    dump.lines().filter(|line| line.contains(": CFA=")).map(str::to_owned).collect()
-}
-
-pub fn assert_same_program(target: &Target, object: &[u8], assembly: &str) {
-    let (ours, theirs) = (link(object), link(&assemble(target, assembly)));
-    for name in SECTIONS.map(|name| name.trim_end_matches('*')) {
-        assert!(section(&ours, name) == section(&theirs, name), "{name} differs on {target:?}");
-    }
-    assert_eq!(unwind_rows(&ours), unwind_rows(&theirs));
-}
-
-#[test]
-fn assembly_is_the_same_as_the_object() {
-    for (text, target) in programs().iter().flat_map(|text| Target::all().map(|it| (text, it))) {
-        for options in [options(Level::O2, None, None), options(Level::O0, None, Some(8))] {
-            let (object, assembly) = compile(target, options, text).unwrap();
-            assert_same_program(target, &object, &assembly);
-        }
-    }
-}
-
-#[test]
-fn distances_in_data_are_relocated() {
-    for target in Target::all() {
-        let word = format!("i{}", target.layout().pointer_width);
-        let distance = |to| {
-            let whole = format!(
-                "{word} sub ({word} ptrtoint (ptr {to} to {word}), {word} ptrtoint (ptr @table to {word}))"
-            );
-            if word == "i32" { whole } else { format!("i32 trunc ({whole} to i32)") }
-        };
-        let (first, second) = (distance("@far"), distance("getelementptr (i8, ptr @far, i32 3)"));
-        let text = format!(
-            "@far = hidden global i64 1\n@table = hidden constant [2 x i32] [{first}, {second}]"
-        );
-        let (object, assembly) = compile(target, Options::default(), &text).unwrap();
-        // The linker puts `@far` one page after the table.
-        let bytes = if target.layout().big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
-        for object in [object, assemble(target, &assembly)] {
-            assert_eq!(section(&link(&object), ".rodata"), [0x1000, 0x1003].map(bytes).concat());
-        }
-    }
 }

@@ -1,6 +1,8 @@
-//! The emulator against objects that LLVM made: it must agree with right code, and catch wrong code.
+//! Machine code against outside oracles. The emulator must agree with LLVM's code and catch wrong
+//! code; our instruction tables, objects and assembly must agree with Unicorn, LLVM's tools and qemu.
 
 mod agreement;
+mod assembly;
 mod conventions;
 mod faults;
 mod instructions;

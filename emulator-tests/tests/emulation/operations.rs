@@ -4,11 +4,11 @@
 //! The emulator's library routines share the interpreter's meanings, so for `fp128` and for libm
 //! only the first is independent. Only the second has both byte orders.
 
-use crate::support::{agree, llc, output, target};
+use crate::support::{agree, llc, output, parse, target};
 use lockstep_codegen::Target;
 use lockstep_emulator::Emulator;
 use lockstep_ir::interpreter::{Ending, Interpreter, Random, Scalar, Settings, scalars};
-use lockstep_ir::llvm::{self, InstKind, Module, Type};
+use lockstep_ir::llvm::{InstKind, Module, Type};
 use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, FLOAT_PREDICATES, Op};
 use std::fmt::Write;
@@ -167,7 +167,7 @@ fn module_on_values(forms: &[Form]) -> Module {
         )
     };
     let text: String = forms.iter().enumerate().map(define).collect();
-    llvm::parse(&text).unwrap_or_else(|error| panic!("{}", error.render("", &text)))
+    parse(&text)
 }
 
 /// What `lli` gives for each function on each of its inputs.

@@ -1,8 +1,9 @@
-//! LLVM's tools, and running every function of a module.
+//! LLVM's tools, our compiler, and running every function of a module.
 
-use lockstep_codegen::Target;
+use lockstep_codegen::rules::RuleSet;
+use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
 use lockstep_emulator::{Emulator, Verdict};
-use lockstep_ir::llvm;
+use lockstep_ir::llvm::{self, Module};
 use object::{Object, ObjectSection};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,11 @@ pub fn repository() -> PathBuf {
 }
 
 pub fn target(name: &str) -> &'static Target {
-    Target::all().into_iter().find(|target| target.name() == name).expect("the target exists")
+    Target::named(name).expect("the target exists")
+}
+
+pub fn parse(text: &str) -> Module {
+    llvm::parse(text).unwrap_or_else(|error| panic!("{}", error.render("", text)))
 }
 
 /// What `program` writes when it reads `input`.
@@ -61,6 +66,39 @@ pub fn llc(target: &Target, options: &[&str], text: &str) -> Vec<u8> {
     filter("llc-22", &arguments, &text.replace(" fastcc ", " "))
 }
 
+pub fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
+    let mut options = Options::default();
+    (options.level, options.registers, options.branch_range) = (level, registers, branch_range);
+    options.check = true;
+    options
+}
+
+/// Our object and our assembly text.
+pub fn compile(
+    target: &'static Target,
+    options: Options,
+    text: &str,
+) -> Result<(Vec<u8>, String), Error> {
+    let module = parse(text);
+    let compiler = Compiler::new(target, RuleSet::builtin(), options);
+    let code = module.definitions().map(|id| compiler.compile(&module, id, &mut NoObserver));
+    let code: Vec<_> = code.collect::<Result<_, _>>()?;
+    Ok((compiler.object(&module, &code)?, compiler.assembly(&module, &code)?))
+}
+
+/// Programs of the corpus that between them need every stage after selection.
+pub fn programs() -> [String; 6] {
+    [
+        "machine/copies",
+        "machine/data",
+        "machine/frames",
+        "emulation/calls",
+        "emulation/memory",
+        "emulation/typical",
+    ]
+    .map(|name| std::fs::read_to_string(repository().join(format!("corpus/{name}.ll"))).unwrap())
+}
+
 /// Runs the run lines and `count` or more inputs of each function, and panics on a mismatch. Gives
 /// the number of supported functions, and the names of those that had no run compared.
 pub fn agree(
@@ -70,7 +108,7 @@ pub fn agree(
     object: &[u8],
     count: usize,
 ) -> (usize, Vec<String>) {
-    let module = llvm::parse(text).unwrap_or_else(|error| panic!("{}", error.render("", text)));
+    let module = parse(text);
     let mut program = emulator.load(&module, object).unwrap();
     for line in llvm::run_lines(text, &module).unwrap() {
         if line.big_endian.is_none_or(|big| big == target.layout().big_endian) {
