@@ -16,9 +16,12 @@ use std::time::Duration;
 /// The exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
+    /// Everything that was asked for was shown.
     Shown = 0,
     Fault = 1,
+    /// Wrong usage, or invalid input.
     Invalid = 2,
+    /// No fault was found, but something was left open.
     Incomplete = 3,
 }
 

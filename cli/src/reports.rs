@@ -3,7 +3,7 @@
 use crate::arguments::LlcArguments;
 use crate::console::{Console, Status};
 use lockstep_codegen::rules::RuleSet;
-use lockstep_harness::{Baseline, Report};
+use lockstep_harness::{Baseline, FindingKind, Report};
 use lockstep_verifier::{Counterexample, Difference, Verdict};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -109,13 +109,13 @@ pub fn verdict<R>(verdict: &Verdict<R>) -> Value {
 }
 
 /// The finding for a refuted rule or function.
-pub fn counterexample(kind: &str, function: &str, target: &str, it: &Counterexample) -> Value {
+pub fn counterexample(function: &str, target: &str, it: &Counterexample) -> Value {
     let difference = match it.difference {
         Difference::UndefinedBehaviour => "undefined-behaviour".into(),
         other => format!("{other:?}").to_lowercase(),
     };
     json!({
-        "kind": kind,
+        "kind": FindingKind::UnsoundStep,
         "function": function,
         "target": target,
         "difference": difference,

@@ -194,7 +194,7 @@ fn report(console: &Console, all: &[Judged]) {
             Verdict::Refuted(example) => {
                 console
                     .announce(Status::Fault, format!("refuted: @{name}, on {target}\n{example}"));
-                findings.push(reports::counterexample("unsound-step", name, target, example));
+                findings.push(reports::counterexample(name, target, example));
             }
         }
         let mut fields = reports::verdict(verdict);

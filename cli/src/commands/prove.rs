@@ -135,7 +135,7 @@ fn fields(theorem: &Theorem<'_>, proof: &Proof) -> Value {
 fn finding(theorem: &Theorem<'_>, proof: &Proof) -> Option<Value> {
     let Verdict::Refuted(wrong) = &proof.verdict else { return None };
     let target = wrong.target.unwrap_or("all");
-    let mut fields = reports::counterexample("unsound-step", "", target, &wrong.counterexample);
+    let mut fields = reports::counterexample("", target, &wrong.counterexample);
     fields["rule"] = json!(theorem.name());
     fields["widths"] = json!(Vec::from_iter(wrong.widths.iter().map(ToString::to_string)));
     Some(fields)

@@ -1,14 +1,6 @@
 //! `lockstep check`, on pairs whose verdicts are known.
 
-use crate::support::{Folder, checkout};
-use std::path::PathBuf;
-
-fn files(folder: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(checkout(folder)).unwrap();
-    let paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    assert!(!paths.is_empty());
-    paths
-}
+use crate::support::{Folder, checkout, files};
 
 fn each_pair_gets_its_verdict(folder: &str) {
     for path in files(folder) {
@@ -32,7 +24,7 @@ fn memory_calls_and_loops_are_decided_or_left_open() {
 }
 
 #[test]
-fn no_wrong_module_is_proved_and_each_integer_one_is_refuted() {
+fn each_wrong_module_is_refuted() {
     for path in files("corpus/wrong") {
         let name = path.file_name().unwrap().to_str().unwrap();
         let case = checkout(&format!("corpus/cases/{name}"));

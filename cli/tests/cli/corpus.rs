@@ -1,6 +1,6 @@
 //! Every program in the corpus passes `verify`, on every target and at both levels.
 
-use crate::support::{Folder, LEVELS, checkout, for_each_target, number};
+use crate::support::{Folder, LEVELS, checkout, files, for_each_target, number};
 
 for_each_target!(cases_are_verified, |target| {
     for level in LEVELS {
@@ -16,12 +16,7 @@ for_each_target!(cases_are_verified, |target| {
 #[test]
 fn regressions_stay_fixed() {
     let folder = Folder::new();
-    let files: Vec<_> = std::fs::read_dir(checkout("corpus/regressions"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    assert!(!files.is_empty());
-    for file in files {
+    for file in files("corpus/regressions") {
         let text = std::fs::read_to_string(&file).unwrap();
         let replay = text.lines().find_map(|line| line.strip_prefix("; replay: lockstep verify "));
         let options = replay.map_or(LEVELS.to_vec(), |words| {

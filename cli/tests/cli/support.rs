@@ -13,6 +13,14 @@ pub fn checkout(path: &str) -> String {
     format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The files in a folder of the repository, which must have some.
+pub fn files(folder: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(checkout(folder)).unwrap();
+    let paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    assert!(!paths.is_empty());
+    paths
+}
+
 pub struct Outcome {
     pub code: i32,
     pub stdout: String,
