@@ -1,8 +1,9 @@
 //! Loads, stores and memory intrinsics, and MIR's instructions, any of which may be one.
 
+use super::Outcome;
 use super::memory::{Cell, Change, Place};
 use super::program::{Access, Leaf};
-use super::run::{Outcome, Run, Sight};
+use super::run::{Run, Sight};
 use super::step::ADDRESS_SEEN;
 use super::world::{Kind, Table, Tag, Value, World};
 use crate::symbolic::{self, Executor, Touch};

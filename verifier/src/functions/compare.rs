@@ -1,7 +1,8 @@
 //! What it takes for one trace to refine another, and the verdict on that.
 
+use super::Outcome;
 use super::memory::{Cell, MAX_WORK, Place};
-use super::run::{Event, Outcome, Sight, TOO_LARGE, Trace};
+use super::run::{Event, Sight, TOO_LARGE, Trace};
 use super::world::{COUNTER, Kind, Table, Tag, Value, World};
 use crate::Difference;
 use crate::solver::{Answer, Solver};

@@ -2,9 +2,9 @@
 
 use super::compare::Problem;
 use super::program::{Action, Program};
-use super::run::{Loops, Mode, Outcome, Path, Run, Trace};
+use super::run::{Loops, Mode, Path, Run, Trace};
 use super::world::{COUNTER, Table, Tag, Value, World};
-use super::{Comparison, Unit};
+use super::{Comparison, Outcome, Unit};
 use crate::solver::{Answer, Solver};
 use crate::term::{Model, Term, Terms};
 use crate::{Counterexample, Verdict};

@@ -1,6 +1,6 @@
 //! What a symbol stands for, provided that both modules agree on it.
 
-use super::Comparison;
+use super::{Comparison, Outcome};
 use lockstep_ir::llvm::{self, Constant, DataLayout, Linkage, Module, Type};
 
 /// The bytes of a larger constant are not modelled.
@@ -25,7 +25,7 @@ fn find(module: &Module, name: &str) -> Option<llvm::Global> {
 
 impl Comparison<'_> {
     /// Adds to `functions` the defined functions that can be reached through the symbol.
-    pub(super) fn global(&self, name: &str, functions: &mut Vec<String>) -> Result<Global, String> {
+    pub(super) fn global(&self, name: &str, functions: &mut Vec<String>) -> Outcome<Global> {
         let (mut pending, mut seen) = (vec![name.to_owned()], Vec::new());
         while let Some(next) = pending.pop() {
             if !seen.contains(&next) {
@@ -69,7 +69,7 @@ impl Comparison<'_> {
         name: &str,
         referred: &mut Vec<String>,
         functions: &mut Vec<String>,
-    ) -> Result<(), String> {
+    ) -> Outcome<()> {
         let mut descriptions = Vec::new();
         for side in &self.sides {
             let Some(global) = find(side.module, name) else { continue };

@@ -1,6 +1,7 @@
 //! IR to a [`Program`], keeping all that the backend's translation drops: poison, undef, flags on
 //! addresses and promises. It shares no code with that translation, which is checked against it.
 
+use super::Outcome;
 use super::program::{
     Access, Action, BYVAL, Block, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step, Variable,
 };
@@ -13,7 +14,6 @@ use lockstep_ir::{Atomic, Bits, Effect, Flags, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 type Leaves = Vec<Variable>;
-type Outcome<T> = Result<T, String>;
 
 pub(super) struct Lowering<'m> {
     module: &'m Module,

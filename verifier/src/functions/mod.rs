@@ -7,6 +7,7 @@
 mod access;
 mod compare;
 mod decide;
+mod flow;
 mod globals;
 mod lower;
 mod memory;
@@ -22,6 +23,9 @@ use crate::{Cache, Config, Counterexample, Verdict};
 use lockstep_ir::llvm::{DataLayout, Linkage, Module};
 use lockstep_ir::mir;
 use program::Program;
+
+/// An error is the reason why a pair stays undecided.
+type Outcome<T> = Result<T, String>;
 
 /// The functions of one file.
 #[derive(Clone, Copy)]
@@ -68,7 +72,7 @@ impl<'a> Unit<'a> {
         self.defines(name) && self.linkage(name) != Some(Linkage::Weak)
     }
 
-    fn program(&self, name: &str, layout: DataLayout) -> Result<Program<'a>, String> {
+    fn program(&self, name: &str, layout: DataLayout) -> Outcome<Program<'a>> {
         let missing = || format!("only one side defines @{name}");
         let program = if self.machine_functions.is_empty() {
             let id = self.module.function_named(name).filter(|_| self.defines(name));
@@ -119,7 +123,7 @@ impl<'a> Comparison<'a> {
         Checked { name: old.into(), verdict, relies_on }
     }
 
-    fn programs(&self, old: &str, new: &str) -> Result<[Program<'a>; 2], String> {
+    fn programs(&self, old: &str, new: &str) -> Outcome<[Program<'a>; 2]> {
         let source = self.sides[0].program(old, self.layout)?;
         let target = self.sides[1].program(new, self.layout)?;
         if let Some(feature) = self.sides.iter().find_map(|side| side.module.unsupported.first()) {

@@ -1,25 +1,17 @@
-//! Executes a function on terms along all its paths at once, and records what others can observe.
+//! One function's run on terms, and its record of what others can observe.
 //!
-//! A call, a volatile access, a trap and the return are [`Event`]s. For induction so is each arrival
-//! at a loop's header: like a call, it shows its values and memory, and gets unknown ones back.
+//! A call, a volatile access, a trap and the return are [`Event`]s. Everything is recorded under the
+//! condition of the [`Path`] that it happens on.
 
-use super::memory::{self, Change, Memory};
-use super::program::{Action, Leaf, Program, Variable};
+use super::memory::{Change, Memory};
+use super::program::{Leaf, Program};
 use super::world::{COUNTER, Kind, Object, Table, Tag, Value, World};
-use super::{Comparison, Unit};
+use super::{Comparison, Outcome, Unit};
 use crate::term::{Term, Terms};
-use lockstep_ir::graph::Graph;
-use lockstep_ir::llvm::BlockId;
 use lockstep_ir::semantics::Val;
 use lockstep_ir::{Domain, mir};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) type Outcome<T> = Result<T, String>;
-
-const MAX_STEPS: usize = 100_000;
-const MAX_OBJECTS: usize = 500;
-const MAX_DEPTH: usize = 8;
 pub(super) const TOO_LARGE: &str = "the function is too large";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,12 +61,6 @@ pub(super) struct Path {
     pub epoch: Term,
 }
 
-#[derive(Clone)]
-pub(super) struct State {
-    pub path: Path,
-    pub values: Vec<Option<Value>>,
-}
-
 /// What became of one function.
 #[derive(Default)]
 pub(super) struct Trace {
@@ -118,57 +104,6 @@ pub(super) struct Run<'r, 't, 'm> {
     pub frames: usize,
 }
 
-fn block_id(block: usize) -> BlockId {
-    BlockId::from_u32(block as u32)
-}
-
-impl State {
-    fn merge(mut self, terms: &Terms, other: State) -> State {
-        let (ours, theirs) = (self.path, other.path);
-        self.path = Path {
-            when: terms.or(ours.when, theirs.when),
-            events: terms.ite(theirs.when, theirs.events, ours.events),
-            epoch: terms.ite(theirs.when, theirs.epoch, ours.epoch),
-        };
-        for (value, other) in self.values.iter_mut().zip(other.values) {
-            let both = value.take().zip(other);
-            *value =
-                both.map(|(a, b)| if a == b { a } else { Value::ite(terms, theirs.when, &b, &a) });
-        }
-        self
-    }
-
-    pub fn get(&self, variables: &[Variable]) -> Vec<Value> {
-        let value =
-            |&it: &Variable| self.values[it].clone().expect("a definition dominates its uses");
-        variables.iter().map(value).collect()
-    }
-}
-
-/// One activation of a function.
-struct Frame<'p, 'm> {
-    program: &'p Program<'m>,
-    graph: Graph<BlockId>,
-    /// Tells its loops from those of other activations.
-    number: usize,
-    /// By position in the graph's order.
-    pending: BTreeMap<usize, State>,
-    /// For each header that was reached: how often, and the length of `lifetimes` then.
-    headers: BTreeMap<usize, (usize, usize)>,
-    returned: Option<State>,
-}
-
-impl Frame<'_, '_> {
-    fn position(&self, block: usize) -> usize {
-        self.graph.position(block_id(block)).expect("the block was reached")
-    }
-
-    fn is_header(&self, block: BlockId) -> bool {
-        let position = |block| self.graph.position(block);
-        self.graph.predecessors(block).iter().any(|&from| position(from) >= position(block))
-    }
-}
-
 impl<'m> Run<'_, '_, 'm> {
     pub fn function(mut self, program: &Program<'m>, arguments: &[Value]) -> Outcome<Trace> {
         self.has_poison = program.machine.is_none_or(|function| function.stage < mir::Stage::Plain);
@@ -179,152 +114,6 @@ impl<'m> Run<'_, '_, 'm> {
             self.event("return".into(), "", results, Sight::Outside);
         }
         Ok(self.trace)
-    }
-
-    /// The results, unless no path returns.
-    pub fn activate(
-        &mut self,
-        program: &Program<'m>,
-        arguments: &[Value],
-    ) -> Outcome<Option<Vec<Value>>> {
-        if self.depth == MAX_DEPTH {
-            self.abandon("calls are nested too deeply to follow");
-            return Ok(None);
-        }
-        self.trace.unmodelled.extend(program.unmodelled.iter().cloned());
-        let successors = |it: BlockId| {
-            program.blocks[it.as_u32() as usize].successors.iter().map(|&it| block_id(it))
-        };
-        let mut frame = Frame {
-            program,
-            graph: Graph::new(block_id(0), successors),
-            number: self.frames,
-            pending: BTreeMap::new(),
-            headers: BTreeMap::new(),
-            returned: None,
-        };
-        (self.depth, self.frames) = (self.depth + 1, self.frames + 1);
-        let mut state = State { path: self.path, values: vec![None; program.leaves.len()] };
-        for (&parameter, argument) in program.parameters.iter().zip(arguments) {
-            state.values[parameter] = Some(argument.clone());
-        }
-        program
-            .prologue
-            .iter()
-            .try_for_each(|step| self.step(program, step, &mut state).map(drop))?;
-        frame.pending.insert(0, state);
-        while let Some((position, state)) = frame.pending.pop_first() {
-            let block = frame.graph.order()[position].as_u32() as usize;
-            self.block(&mut frame, block, state)?;
-        }
-        self.depth -= 1;
-        self.path =
-            frame.returned.as_ref().map_or(Path { when: Term::FALSE, ..self.path }, |it| it.path);
-        Ok(frame.returned.map(|state| state.values.into_iter().flatten().collect()))
-    }
-
-    fn block(&mut self, frame: &mut Frame<'_, 'm>, block: usize, mut state: State) -> Outcome<()> {
-        let (terms, program) = (self.terms, frame.program);
-        self.path = state.path;
-        if frame.is_header(block_id(block)) {
-            self.enter_loop(frame, block, &mut state);
-        }
-        let mut edges = Vec::new();
-        for step in &program.blocks[block].steps {
-            self.steps += 1;
-            let is_large = self.steps > MAX_STEPS || self.world.objects.len() > MAX_OBJECTS;
-            if is_large || self.trace.memory.work > memory::MAX_WORK {
-                return Err(TOO_LARGE.into());
-            }
-            if self.path.when == Term::FALSE {
-                return Ok(());
-            }
-            if let Action::Return = step.action {
-                let values = state.get(&step.operands).into_iter().map(Some).collect();
-                let ours = State { path: self.path, values };
-                frame.returned =
-                    Some(frame.returned.take().into_iter().fold(ours, |a, b| b.merge(terms, a)));
-                return Ok(());
-            }
-            edges = self.step(program, step, &mut state)?;
-        }
-        let start = self.path;
-        for (taken, &to) in edges.into_iter().zip(&program.blocks[block].successors) {
-            self.path = Path { when: terms.and(start.when, taken), ..start };
-            if self.path.when != Term::FALSE {
-                self.follow(frame, (block, to), &state)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn follow(
-        &mut self,
-        frame: &mut Frame<'_, 'm>,
-        (from, to): (usize, usize),
-        old: &State,
-    ) -> Outcome<()> {
-        let mut state = State { path: self.path, values: old.values.clone() };
-        self.steps += state.values.len() / 256;
-        for phi in &frame.program.blocks[to].phis {
-            let incoming = phi.incoming.iter().find(|&&(_, source)| source == from);
-            state.values[phi.result] = incoming.and_then(|&(value, _)| old.values[value].clone());
-        }
-        let position = frame.position(to);
-        if matches!(self.mode.loops, Loops::Induction { .. }) && position <= frame.position(from) {
-            if !frame.graph.dominates(block_id(to), block_id(from)) {
-                self.abandon("a loop has two entries");
-            } else if frame.headers[&to].1 != self.lifetimes.len() {
-                self.abandon("an alloca's lifetime changes in a loop");
-            } else {
-                self.arrive(frame, to, &state);
-            }
-            return Ok(());
-        }
-        let earlier = frame.pending.remove(&position);
-        frame
-            .pending
-            .insert(position, earlier.into_iter().fold(state, |a, b| b.merge(self.terms, a)));
-        Ok(())
-    }
-
-    fn enter_loop(&mut self, frame: &mut Frame<'_, 'm>, header: usize, state: &mut State) {
-        self.trace.has_loops = true;
-        let visits = &mut frame.headers.entry(header).or_insert((0, self.lifetimes.len())).0;
-        *visits += 1;
-        if let Loops::Bounded(limit) = self.mode.loops {
-            if *visits > limit {
-                self.abandon("a loop runs longer than was searched");
-            }
-            return;
-        }
-        let (phis, number) = (self.arrive(frame, header, state), self.path.events);
-        self.advance(Some(None));
-        for (index, phi) in phis.into_iter().enumerate() {
-            state.values[phi] = Some(self.answer(number, index, frame.program.leaves[phi]));
-        }
-    }
-
-    /// Shows the state at a loop's header. Gives the phis in the order that they are shown.
-    fn arrive(&mut self, frame: &Frame<'_, 'm>, header: usize, state: &State) -> Vec<Variable> {
-        let mut phis: Vec<Variable> =
-            frame.program.blocks[header].phis.iter().map(|it| it.result).collect();
-        if self.mode.loops == (Loops::Induction { by_name: true }) {
-            phis.sort_by_key(|&phi| &frame.program.names[phi]);
-        }
-        let values = state.get(&phis);
-        for value in &values {
-            self.use_value(value);
-            self.escape(value);
-            self.doubt(self.world.is(value.origin, Tag::Wild), super::access::WILD);
-        }
-        self.doubt(self.any_escape(), "the address of an alloca is passed around a loop");
-        let earlier =
-            frame.graph.order().iter().filter(|&&it| it < block_id(header) && frame.is_header(it));
-        let kind = format!("loop {} of call {}", earlier.count(), frame.number);
-        let types = Vec::from_iter(phis.iter().map(|&phi| frame.program.leaves[phi]));
-        self.event(kind, &format!("{types:?}"), values, Sight::Everything);
-        phis
     }
 
     pub fn event(&mut self, kind: String, interface: &str, values: Vec<Value>, sight: Sight) {
@@ -401,7 +190,7 @@ impl<'m> Run<'_, '_, 'm> {
         self.trace.slack.extend(self.here(condition).map(|when| (when, reason)));
     }
 
-    fn abandon(&mut self, reason: &'static str) {
+    pub fn abandon(&mut self, reason: &'static str) {
         self.doubt(Term::TRUE, reason);
         self.path.when = Term::FALSE;
     }

@@ -1,8 +1,10 @@
 //! The meaning of each step that is not an access to memory.
 
+use super::Outcome;
+use super::flow::State;
 use super::memory::{Cell, Change, Place};
 use super::program::{Action, Leaf, Operation, Program, Step};
-use super::run::{Outcome, Run, Sight, State};
+use super::run::{Run, Sight};
 use super::world::{Table, Tag, Value};
 use crate::symbolic::Executor;
 use crate::term::{Term, Terms};

@@ -7,8 +7,8 @@
 use super::Given;
 use super::frame::{Event, Frame, Value, World, join, slice};
 use super::oracle::{Claim, Finding};
-use super::proof::Shared;
 use super::segments::{Segment, Write};
+use super::shared::Shared;
 use crate::term::Term;
 use lockstep_ir::mir::{Block, Imported, Opcode, Reg};
 use lockstep_ir::semantics::{self, Outcome, Val};

@@ -13,6 +13,7 @@ mod proof;
 mod replay;
 mod samples;
 mod segments;
+mod shared;
 
 use crate::term::Terms;
 use crate::{Cache, Config, Counterexample, Verdict};

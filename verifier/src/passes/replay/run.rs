@@ -1,50 +1,22 @@
-//! Runs both functions on the same numbers, and compares what others can see of them.
-//!
-//! Where LLVM leaves a meaning open, the old function gets the most freedom that any reading gives it
-//! and the new one the least, so a difference is one under every reading. What either may choose in
-//! the other's favour is a variable, and a difference counts only if no value of those removes it. A
-//! run that such a variable would steer is given up.
+//! One side's run. The two differ in how they read what LLVM leaves open, as the table of verdicts in
+//! `docs/mir.md` lists.
 
-use super::frame::{Event, Frame, Value, World, refines};
-use super::samples::draw;
-use super::{Given, Pair, Seed};
-use crate::solver::{Answer, Solver};
-use crate::symbolic::show;
-use crate::term::{Model, Term, Terms};
-use crate::{Counterexample, Difference, Named};
+use super::{Ending, MAX_SHOWN, Observed, Surroundings, byte_at, text};
+use crate::Named;
+use crate::passes::frame::{Event, Frame, Value, World, either};
+use crate::passes::{Given, Pair};
+use crate::term::{Term, Terms};
 use lockstep_ir::mir::{Imported, InstData, Opcode, Reg};
 use lockstep_ir::semantics::{self, Outcome, Val};
 use lockstep_ir::{Bits, Domain, Flags, Op, Shape};
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 use std::collections::BTreeMap;
 
-/// How many runs each seed gets. All but the first change a part of it.
-const RUNS: u64 = 12;
 const MAX_INSTRUCTIONS: usize = 20_000;
 const LONGEST_EXPANSION: u64 = 4096;
-/// How many inputs, and how many of each side's values, a counterexample lists.
-const MAX_SHOWN: usize = 200;
+const MAX_CALLS: usize = 200;
 
-/// What both runs are given, made up as it is asked for.
-struct Surroundings<'a> {
-    seed: &'a Seed,
-    rng: StdRng,
-    /// The chance that a part of the seed is ignored.
-    disorder: f64,
-    givens: BTreeMap<Given, Bits>,
-    /// The results of each call. No callee writes memory.
-    answers: Vec<Vec<(String, Bits)>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
-    Finished,
-    Undefined,
-    GivenUp,
-}
-
-struct Run<'r, 'a> {
+pub(super) struct Run<'r, 'a> {
     terms: &'r Terms,
     pair: &'r Pair<'r>,
     imported: &'r Imported,
@@ -55,187 +27,8 @@ struct Run<'r, 'a> {
     ending: Option<Ending>,
 }
 
-struct Observed {
-    /// Each with the bytes written before it.
-    events: Vec<(Event, BTreeMap<u64, Value>)>,
-    ending: Ending,
-    values: Vec<Named>,
-}
-
-/// Two values that must agree.
-struct Check {
-    difference: Difference,
-    subject: String,
-    old: Value,
-    new: Value,
-}
-
-pub(super) fn refute(pair: &Pair, seeds: &[Seed]) -> Option<Counterexample> {
-    let runs = (0..RUNS).flat_map(|run| seeds.iter().map(move |seed| (run, seed)));
-    runs.zip(0..).find_map(|((run, seed), number)| {
-        let (rng, disorder) = (StdRng::seed_from_u64(number), run as f64 / (2 * RUNS) as f64);
-        let surroundings =
-            Surroundings { seed, rng, disorder, givens: BTreeMap::new(), answers: Vec::new() };
-        compare(pair, &Terms::new(), surroundings)
-    })
-}
-
-impl Surroundings<'_> {
-    fn fresh(&mut self, given: &Given, width: u32) -> Bits {
-        let seeded = self.seed.get(given).filter(|_| !self.rng.random_bool(self.disorder));
-        seeded.cloned().unwrap_or_else(|| draw(&mut self.rng, width))
-    }
-
-    fn get(&mut self, given: Given, width: u32) -> Bits {
-        let bits = self.givens.get(&given).cloned().unwrap_or_else(|| self.fresh(&given, width));
-        self.givens.insert(given, bits.clone());
-        bits
-    }
-
-    fn inputs(&self, pair: &Pair) -> Vec<Named> {
-        let named = |name, bits: &Bits| Named { name, value: show(bits) };
-        let given = |(given, bits): (&Given, &Bits)| match given {
-            Given::Argument(name) => Some(named(name.to_string(), bits)),
-            Given::Byte(address) => Some(named(format!("the byte at {address:#x}"), bits)),
-            _ => None,
-        };
-        let answers = (1..).zip(&self.answers).flat_map(|(number, results)| {
-            results
-                .iter()
-                .map(move |(name, bits)| named(format!("{name} after call {number}"), bits))
-        });
-        let objects =
-            pair.objects.0.iter().filter(|(name, _)| !Imported::STACK_POINTERS.contains(&&***name));
-        let objects =
-            objects.map(|(name, object)| named(name.clone(), &Bits::new(64, object.address)));
-        self.givens
-            .iter()
-            .filter_map(given)
-            .take(MAX_SHOWN)
-            .chain(answers.take(MAX_SHOWN))
-            .chain(objects)
-            .collect()
-    }
-}
-
-fn text(terms: &Terms, value: &Value) -> String {
-    let number = |term| terms.evaluate(term, &Model::default());
-    if number(value.poison).is_one() { "poison".into() } else { show(&number(value.bits)) }
-}
-
-fn compare(pair: &Pair, terms: &Terms, mut surroundings: Surroundings) -> Option<Counterexample> {
-    let old = Run::new(terms, pair, true, &mut surroundings)
-        .observe()
-        .filter(|it| it.ending == Ending::Finished)?;
-    let new = Run::new(terms, pair, false, &mut surroundings).observe()?;
-    let words = |difference, subject: &str, [old, new]: [&str; 2]| {
-        (difference, subject.into(), old.into(), new.into())
-    };
-    let opcodes =
-        |it: &Observed| Vec::from_iter(it.events.iter().map(|it| it.0.opcode.name())).join(", ");
-    let (difference, subject, expected, actual) = if new.ending == Ending::Undefined {
-        words(
-            Difference::UndefinedBehaviour,
-            "the new code",
-            ["defined behaviour", "undefined behaviour"],
-        )
-    } else if opcodes(&old) != opcodes(&new) {
-        words(Difference::Calls, "the calls and the exit", [&opcodes(&old), &opcodes(&new)])
-    } else {
-        let checks = checks(pair, terms, [&old, &new], &mut surroundings)?;
-        let holds = |check: &Check| refines(terms, &check.old, &check.new);
-        let way_out = Solver::new(pair.config, pair.cache)
-            .satisfy(terms, terms.all(checks.iter().map(holds)));
-        (way_out == Answer::Unsatisfiable).then_some(())?;
-        let fails = |check: &&Check| terms.evaluate(holds(check), &Model::default()).is_zero();
-        let check = checks
-            .iter()
-            .find(|it| holds(it) == Term::FALSE)
-            .or_else(|| checks.iter().find(fails))?;
-        let difference =
-            if check.new.poison == Term::TRUE { Difference::Poison } else { check.difference };
-        (difference, check.subject.clone(), text(terms, &check.old), text(terms, &check.new))
-    };
-    let inputs = surroundings.inputs(pair);
-    Some(Counterexample {
-        difference,
-        subject,
-        inputs,
-        expected,
-        actual,
-        old_values: old.values,
-        new_values: new.values,
-    })
-}
-
-/// `None` if the two pass values in different places, which may or may not matter.
-fn checks(
-    pair: &Pair,
-    terms: &Terms,
-    [old, new]: [&Observed; 2],
-    surroundings: &mut Surroundings,
-) -> Option<Vec<Check>> {
-    let mut checks = Vec::new();
-    for (number, ((old, old_memory), (new, new_memory))) in
-        (1..).zip(old.events.iter().zip(&new.events))
-    {
-        (old.places == new.places).then_some(())?;
-        let is_call = old.opcode == Opcode::Call;
-        let (difference, moment) = match is_call {
-            true => (Difference::Calls, format!("at call {number}")),
-            false => (Difference::Value, "at the end".to_owned()),
-        };
-        let names = is_call
-            .then_some("the callee")
-            .into_iter()
-            .chain(old.places.split([',', ' ']).filter(|it| !it.is_empty()));
-        for (name, (old, new)) in names.zip(old.values.iter().zip(&new.values)) {
-            checks.push(Check {
-                difference,
-                subject: format!("{name} {moment}"),
-                old: old.clone(),
-                new: new.clone(),
-            });
-        }
-        // A callee surely sees only the stack objects that it is given.
-        let local =
-            |address| pair.objects.near(address).filter(|it| it.0.is_local).map(|it| it.0.address);
-        let passed = old
-            .values
-            .iter()
-            .filter(|_| is_call)
-            .filter_map(|it| local(terms.value(it.bits)?.to_u64()?));
-        let passed = Vec::from_iter(passed);
-        let written =
-            old_memory.keys().chain(new_memory.keys().filter(|it| !old_memory.contains_key(it)));
-        for &address in written.filter(|&&it| {
-            old.opcode != Opcode::Trap && local(it).is_none_or(|it| passed.contains(&it))
-        }) {
-            let [old, new] = [old_memory, new_memory]
-                .map(|memory| byte_at(terms, memory, address, surroundings));
-            checks.push(Check {
-                difference: Difference::Memory,
-                subject: format!("the byte at {address:#x} {moment}"),
-                old,
-                new,
-            });
-        }
-    }
-    Some(checks)
-}
-
-fn byte_at(
-    terms: &Terms,
-    memory: &BTreeMap<u64, Value>,
-    address: u64,
-    surroundings: &mut Surroundings,
-) -> Value {
-    let initial = || Val::defined(terms, terms.constant(surroundings.get(Given::Byte(address), 8)));
-    memory.get(&address).cloned().unwrap_or_else(initial)
-}
-
 impl<'r, 'a> Run<'r, 'a> {
-    fn new(
+    pub fn new(
         terms: &'r Terms,
         pair: &'r Pair,
         is_old: bool,
@@ -254,7 +47,7 @@ impl<'r, 'a> Run<'r, 'a> {
         }
     }
 
-    fn observe(mut self) -> Option<Observed> {
+    pub fn observe(mut self) -> Option<Observed> {
         let (terms, imported @ Imported { function, names, labels, .. }) =
             (self.terms, self.imported);
         let (mut frame, mut block, mut fuel) =
@@ -384,12 +177,8 @@ impl World for Run<'_, '_> {
                 std::mem::replace(&mut outcome.undefined, Term::FALSE),
             );
             for (result, &width) in outcome.results.iter_mut().zip(widths) {
-                *result = super::frame::either(
-                    terms,
-                    is_open,
-                    &Val::defined(terms, terms.variable(width)),
-                    result,
-                );
+                *result =
+                    either(terms, is_open, &Val::defined(terms, terms.variable(width)), result);
             }
         }
         outcome
@@ -439,7 +228,7 @@ impl World for Run<'_, '_> {
 
     fn event(&mut self, event: Event, results: &[Reg]) -> Vec<Term> {
         match event.opcode {
-            Opcode::Call if self.events.len() < MAX_SHOWN => {}
+            Opcode::Call if self.events.len() < MAX_CALLS => {}
             Opcode::Return | Opcode::Trap => self.end(Ending::Finished),
             _ => self.end(Ending::GivenUp),
         }
