@@ -1,5 +1,6 @@
 //! The operations on values that IR and MIR share, one table row each, with their poison flags.
 
+use crate::Bits;
 use std::fmt;
 
 bitflags::bitflags! {
@@ -25,6 +26,9 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// The fast-math flags that we model.
+    pub(crate) const FAST_MATH: Flags = Flags::NNAN.union(Flags::NINF).union(Flags::NSZ);
+
     /// Each flag's keyword, in the order that LLVM prints them.
     pub const KEYWORDS: [(Flags, &str); 11] = [
         (Flags::INBOUNDS, "inbounds"),
@@ -118,6 +122,12 @@ pub const FLOAT_PREDICATES: [&str; 16] = [
     "ule", "une", "true",
 ];
 
+/// The immediate of `fcmp` for one of [`FLOAT_PREDICATES`].
+pub(crate) fn float_predicate_named(name: &str) -> Option<Bits> {
+    let number = FLOAT_PREDICATES.iter().position(|known| *known == name)?;
+    Some(Bits::new(4, number as u64))
+}
+
 /// How an operation's results and operands are typed. `T` and `U` are integers or pointers, and `F`
 /// and `G` floats. On vectors an operation works lane by lane, apart from a bitcast.
 ///
@@ -210,7 +220,7 @@ struct Row {
 }
 
 const NONE: Flags = Flags::empty();
-const FAST: Flags = Flags::NNAN.union(Flags::NINF).union(Flags::NSZ);
+const FAST: Flags = Flags::FAST_MATH;
 const WRAP: Flags = Flags::NUW.union(Flags::NSW);
 
 macro_rules! operations {

@@ -197,8 +197,7 @@ impl<'m> Execution<'_, 'm, '_> {
         {
             return self.apply(op, Flags::empty(), arguments, result).map(Some);
         }
-        let moves = [MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set];
-        Ok(Some(match (moves.into_iter().find(|op| op.routine() == name), result) {
+        Ok(Some(match (MemoryOp::from_routine(name), result) {
             _ if arguments.len() != 3 || signature.params[0].ty != Type::Ptr => return Ok(None),
             (Some(op), ty @ (Type::Ptr | Type::Void)) => {
                 self.move_memory(op, arguments, [1, 1])?;

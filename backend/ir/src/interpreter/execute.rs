@@ -3,7 +3,7 @@
 use super::calls::Frame;
 use super::floats::Chooser;
 use super::memory::{Kind, Memory, Place};
-use super::packing::{scalar_count, scalars, unpack};
+use super::packing::{scalars, unpack};
 use super::plan::{Plans, slot_count};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars};
@@ -347,9 +347,9 @@ fn leaves_before(mut ty: &Type, path: &[u32]) -> usize {
         let member = ty.member(index.into()).expect("the member exists");
         count += match ty {
             Type::Struct(structure) => {
-                structure.fields[..index as usize].iter().map(scalar_count).sum()
+                structure.fields[..index as usize].iter().map(Type::scalar_count).sum()
             }
-            _ => u64::from(index) * scalar_count(member),
+            _ => u64::from(index) * member.scalar_count(),
         };
         ty = member;
     }

@@ -18,18 +18,6 @@ pub fn scalars(ty: &Type, layout: DataLayout) -> SmallVec<[(u64, &Type); 2]> {
     leaves.collect()
 }
 
-/// The length of [`scalars`].
-pub fn scalar_count(ty: &Type) -> u64 {
-    match ty {
-        Type::Array(length, element) => length.saturating_mul(scalar_count(element)),
-        Type::Struct(structure) => {
-            structure.fields.iter().map(scalar_count).fold(0, u64::saturating_add)
-        }
-        Type::Vector(lanes, _) => (*lanes).into(),
-        _ => ty.leaf_count(),
-    }
-}
-
 fn packed_width(scalar: &Type, layout: DataLayout) -> u32 {
     if *scalar == Type::Ptr { 64 } else { layout.width(scalar) }
 }

@@ -67,8 +67,7 @@ impl<'m> Plan<'m> {
 }
 
 pub fn slot_count(ty: &Type) -> Result<usize> {
-    let count =
-        usize::try_from(super::packing::scalar_count(ty)).ok().filter(|&count| count <= MAX_SLOTS);
+    let count = usize::try_from(ty.scalar_count()).ok().filter(|&count| count <= MAX_SLOTS);
     count.ok_or(SetAside::Limit("values"))
 }
 

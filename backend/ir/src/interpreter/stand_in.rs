@@ -7,7 +7,7 @@
 use super::execute::{Execution, Next};
 use super::footprint::ExpectedByte;
 use super::memory::{Kind, Place};
-use super::packing::{scalar_count, scalars};
+use super::packing::scalars;
 use super::pages::{Byte, Part};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars, State};
@@ -98,7 +98,7 @@ impl Execution<'_, '_, '_> {
                 call.signature.params.iter().position(|param| param.ty == result.ty)
             && let Some(argument) =
                 call.arguments.get(index).filter(|value| value.exact().is_some())
-            && call.signature.params[..=index].iter().all(|param| scalar_count(&param.ty) == 1)
+            && call.signature.params[..=index].iter().all(|param| param.ty.scalar_count() == 1)
         {
             return Ok(smallvec::smallvec![argument.clone()]);
         }
@@ -132,7 +132,7 @@ impl Execution<'_, '_, '_> {
                 let size = result_size.unwrap_or(param.attributes.dereferenceable.max(WINDOW));
                 self.touch(call, random, (Some(index), 0), place, size.min(MAX_WINDOW), unlimited)?;
             }
-            index += scalar_count(&param.ty) as usize;
+            index += param.ty.scalar_count() as usize;
         }
         if let Some(place) = self.last_exported.filter(|_| unlimited)
             && let Some(address) = self.memory.objects[place.object].address()

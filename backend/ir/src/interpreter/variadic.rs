@@ -6,7 +6,6 @@
 
 use super::execute::Execution;
 use super::memory::{Kind, Place};
-use super::packing::scalar_count;
 use super::pages::{Byte, Bytes};
 use super::scalar::{Scalar, Scalars};
 use super::{Result, SetAside};
@@ -40,7 +39,7 @@ pub struct Variadics {
 
 /// Each parameter, once for each of its scalars.
 pub fn by_scalar(params: &[Param]) -> impl Iterator<Item = &Param> {
-    params.iter().flat_map(|param| std::iter::repeat_n(param, scalar_count(&param.ty) as usize))
+    params.iter().flat_map(|param| std::iter::repeat_n(param, param.ty.scalar_count() as usize))
 }
 
 impl Execution<'_, '_, '_> {

@@ -138,6 +138,12 @@ pub enum MemoryOp {
 }
 
 impl MemoryOp {
+    pub(crate) const ALL: [MemoryOp; 3] = [MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set];
+
+    pub(crate) fn from_routine(name: &str) -> Option<MemoryOp> {
+        MemoryOp::ALL.into_iter().find(|op| op.routine() == name)
+    }
+
     /// The name of the C routine.
     pub fn routine(self) -> &'static str {
         ["memcpy", "memmove", "memset"][self as usize]

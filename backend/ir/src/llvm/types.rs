@@ -94,4 +94,17 @@ impl Type {
             _ => 1,
         }
     }
+
+    /// As [`Type::leaf_count`], but a vector counts once for each lane.
+    pub(crate) fn scalar_count(&self) -> u64 {
+        match self {
+            Type::Void => 0,
+            Type::Vector(lanes, _) => (*lanes).into(),
+            Type::Array(length, element) => length.saturating_mul(element.scalar_count()),
+            Type::Struct(structure) => {
+                structure.fields.iter().map(Type::scalar_count).fold(0, u64::saturating_add)
+            }
+            _ => 1,
+        }
+    }
 }

@@ -14,21 +14,10 @@ const MAX_SCALARS: u64 = 4096;
 
 pub(crate) fn value_type_is_valid(ty: &Type) -> Checked {
     require!(
-        scalar_count(ty) <= MAX_SCALARS,
+        ty.scalar_count() <= MAX_SCALARS,
         "this value is over the limit of {MAX_SCALARS} integers, floats and pointers"
     );
     leaves_are_valid(ty)
-}
-
-fn scalar_count(ty: &Type) -> u64 {
-    match ty {
-        Type::Vector(lanes, _) => (*lanes).into(),
-        Type::Array(length, element) => length.saturating_mul(scalar_count(element)),
-        Type::Struct(structure) => {
-            structure.fields.iter().map(scalar_count).fold(0, u64::saturating_add)
-        }
-        _ => 1,
-    }
 }
 
 fn leaves_are_valid(ty: &Type) -> Checked {

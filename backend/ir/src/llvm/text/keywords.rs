@@ -5,9 +5,6 @@ use crate::llvm::{FloatKind, Linkage, Visibility};
 use crate::vector::VectorOp;
 use crate::{Flags, Op, Shape};
 
-/// The fast-math flags that we model.
-pub const FAST_MATH: Flags = Flags::NNAN.union(Flags::NINF).union(Flags::NSZ);
-
 /// The operations that are instructions. `icmp` is one too, and has a predicate.
 const INSTRUCTIONS: [(&str, Op); 35] = [
     ("add", Op::Add),

@@ -200,10 +200,7 @@ impl<'a> Builder<'_, 'a> {
 
     /// Does what a routine that the legalizer calls is known to do.
     fn routine(&mut self, name: &str, mut arguments: Vec<Reg>) -> Import<Vec<Reg>> {
-        let bulk = [MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set]
-            .into_iter()
-            .find(|op| op.routine() == name);
-        if let (Some(op), &[to, source, length]) = (bulk, &arguments[..]) {
+        if let (Some(op), &[to, source, length]) = (MemoryOp::from_routine(name), &arguments[..]) {
             self.bulk(op, [to, source, length]);
             return Ok(Vec::new());
         }

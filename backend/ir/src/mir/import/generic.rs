@@ -4,7 +4,8 @@ use super::builder::{Builder, Lanes};
 use super::line::Argument;
 use super::{Import, unmodelled};
 use crate::mir::{InstData, Opcode, Operand, Reg, Type};
-use crate::{Bits, FLOAT_PREDICATES, Flags, Op, Predicate, Shape};
+use crate::op::float_predicate_named;
+use crate::{Bits, Flags, Op, Predicate, Shape};
 
 /// Other names for operations of ours. Flags on pointer arithmetic speak of objects, and are dropped.
 const SYNONYMS: [(&str, Op); 5] = [
@@ -155,8 +156,8 @@ impl Builder<'_, '_> {
         let (op, last) = if self.line.opcode == "G_ICMP" {
             (Predicate::from_name(name).map(Op::ICmp), None)
         } else {
-            let number = FLOAT_PREDICATES.iter().position(|known| *known == name);
-            (number.map(|_| Op::FCmp), number.map(|number| Bits::new(4, number as u64).into()))
+            let predicate = float_predicate_named(name);
+            (predicate.is_some().then_some(Op::FCmp), predicate.map(Operand::Imm))
         };
         let (op, truth) = (op.ok_or_else(|| self.wrong_operand(0, "a predicate"))?, self.fresh(1));
         self.put_flagged(

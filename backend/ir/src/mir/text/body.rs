@@ -40,7 +40,7 @@ impl<'a> Context<'a> {
                 .chain(vectors.into_iter().chain(reductions).map(Vector))
                 .chain(effects().map(Effect))
                 .chain([Extension::None, Extension::Zero, Extension::Sign].map(Load))
-                .chain([MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set].map(Memory))
+                .chain(MemoryOp::ALL.map(Memory))
                 .chain(crate::Op::ALL.iter().copied().map(Opcode::from))
                 .chain(routines.copied().map(Routine))
                 .chain(isa.instrs.iter().map(Target));

@@ -5,6 +5,7 @@ use super::operands::{Read, parenthesized};
 use crate::llvm::text::keywords::{keyword_last, meaning_last};
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::mir::{InstData, Opcode, Operand};
+use crate::op::float_predicate_named;
 use crate::{Atomic, Bits, Effect, FLOAT_PREDICATES, Op, Ordering, Predicate};
 use std::fmt::{self, Formatter};
 
@@ -19,9 +20,7 @@ pub(super) fn read(tokens: &mut Cursor, opcode: Opcode) -> Read<(Opcode, Option<
         }
         Opcode::Op(Op::FCmp) => {
             tokens.expect_word("floatpred")?;
-            let number = |word: &str| FLOAT_PREDICATES.iter().position(|name| *name == word);
-            let number = parenthesized(tokens, "a predicate such as `oeq`", number)?;
-            last = Some(Bits::new(4, number as u64));
+            last = Some(parenthesized(tokens, "a predicate such as `oeq`", float_predicate_named)?);
             opcode
         }
         Opcode::Routine(op) if op.is_float() => {

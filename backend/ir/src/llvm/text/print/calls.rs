@@ -4,7 +4,7 @@ use super::Printer;
 use super::body::Locals;
 use crate::llvm::text::keywords;
 use crate::llvm::{Inst, InstKind, MemoryOp, Param, Signature, Type, Value};
-use crate::{Bits, Op, Shape};
+use crate::{Bits, Flags, Op, Shape};
 use std::fmt::{self, Write};
 
 /// A type as the name of an intrinsic has it.
@@ -73,7 +73,7 @@ impl Printer<'_> {
         let attributes = inst.promises.as_deref().cloned().unwrap_or_default();
         let result = Param { ty: inst.ty.clone(), attributes };
         self.put("call ")?;
-        (inst.flags & keywords::FAST_MATH)
+        (inst.flags & Flags::FAST_MATH)
             .keywords()
             .try_for_each(|word| write!(self.out, "{word} "))?;
         self.result(&result)?;

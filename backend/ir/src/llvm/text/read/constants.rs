@@ -8,8 +8,9 @@ use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::unescape;
 use crate::llvm::text::{float, keywords};
 use crate::llvm::{Constant, ConstantExpr, InstKind, Type};
+use crate::op::float_predicate_named;
 use crate::semantics::{Val, evaluate};
-use crate::{Bits, Concrete, Diagnostic, FLOAT_PREDICATES, Flags, MAX_WIDTH, Op, Predicate};
+use crate::{Bits, Concrete, Diagnostic, Flags, MAX_WIDTH, Op, Predicate};
 use std::sync::Arc;
 
 /// Whether LLVM 22 has no such constant, or it computes a vector. Instructions stand for those.
@@ -193,7 +194,7 @@ impl Reader<'_> {
                     flags |= Flags::from_keyword(word).unwrap_or_default()
                 }
                 word @ ("fast" | "arcp" | "contract" | "afn" | "reassoc") => {
-                    flags |= if word == "fast" { keywords::FAST_MATH } else { Flags::empty() };
+                    flags |= if word == "fast" { Flags::FAST_MATH } else { Flags::empty() };
                     self.note_unmodelled(word);
                 }
                 _ => return flags,
@@ -209,7 +210,7 @@ impl Reader<'_> {
     /// The flags after an opcode, and the predicate of a compare. That of `fcmp` is its last operand.
     pub(super) fn qualified(&mut self, op: Op) -> Result<(Op, Flags, Option<Bits>), Diagnostic> {
         let flags = match op.allowed_flags() {
-            keywords::FAST_MATH => self.fast_math(),
+            Flags::FAST_MATH => self.fast_math(),
             allowed => self.flags(allowed)?,
         };
         match op {
@@ -217,13 +218,10 @@ impl Reader<'_> {
                 Some(predicate) => Ok((Op::ICmp(predicate), flags, None)),
                 None => Err(self.tokens.expected("a predicate such as `eq` or `ult`")),
             },
-            Op::FCmp => {
-                match self.tokens.eat_with(|word| FLOAT_PREDICATES.iter().position(|&p| p == word))
-                {
-                    Some(predicate) => Ok((op, flags, Some(Bits::new(4, predicate as u64)))),
-                    None => Err(self.tokens.expected("a predicate such as `oeq` or `ult`")),
-                }
-            }
+            Op::FCmp => match self.tokens.eat_with(float_predicate_named) {
+                Some(predicate) => Ok((op, flags, Some(predicate))),
+                None => Err(self.tokens.expected("a predicate such as `oeq` or `ult`")),
+            },
             _ => Ok((op, flags, None)),
         }
     }
