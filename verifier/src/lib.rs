@@ -1,7 +1,10 @@
-//! Proves the code generator's steps with Z3.
+//! Proves that new code refines old code, with Z3 and with decision procedures of its own.
 //!
 //! A [`Validator`] observes a compilation and gives each step a [`Verdict`]. Use one for each
 //! thread, all sharing one [`Cache`]; no verdict depends on the number of threads or on order.
+//!
+//! Three other things get verdicts: a [`Theorem`] is a rule or a transfer function, a [`Comparison`]
+//! pairs whole functions, and [`check_pass`] judges one of llc's passes.
 
 mod functions;
 mod passes;

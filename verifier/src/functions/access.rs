@@ -30,10 +30,7 @@ impl Run<'_, '_, '_> {
             world.has(pointer.origin, |it| terms.boolean(is_looser(&it.kind))),
             ADDRESS_SEEN,
         );
-        match align.trailing_zeros() {
-            0 => Term::FALSE,
-            bits => terms.is_nonzero(&terms.resize(pointer.val.bits, bits)),
-        }
+        symbolic::is_misaligned(terms, pointer.val.bits, align)
     }
 
     /// Makes it undefined behaviour if the bytes may not be accessed.
@@ -106,7 +103,7 @@ impl Run<'_, '_, '_> {
         let number = self.path.events;
         self.loosen(self.world.is_local(values[0].origin), "an alloca is accessed as volatile");
         self.event(kind, "", values, Sight::Nothing);
-        self.advance(None);
+        self.advance();
         number
     }
 
@@ -316,13 +313,7 @@ impl Run<'_, '_, '_> {
         let (done, touches) = {
             let run = RefCell::new(&mut *self);
             let choose = &|width| run.borrow_mut().choose(width);
-            let machine = Executor {
-                terms,
-                choose,
-                memory: Some(&scratch),
-                noise: None,
-                touches: RefCell::default(),
-            };
+            let machine = Executor { memory: Some(&scratch), ..Executor::pure(terms, choose) };
             (mir::execute(&machine, function, data, &values), machine.touches.into_inner())
         };
         let done = done.expect("the other instructions have actions of their own");

@@ -6,12 +6,15 @@ use super::run::{Event, Sight, TOO_LARGE, Trace};
 use super::world::{COUNTER, Kind, Table, Tag, Value, World};
 use crate::Difference;
 use crate::solver::{Answer, Solver};
-use crate::symbolic::{Refinement, show};
+use crate::symbolic::{Refinement, shape, show};
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Domain;
 use lockstep_ir::semantics::Val;
 
 const PROVENANCE: &str = "the two sides may differ in provenance, padding or undef";
+
+/// How many of each side's values a counterexample lists.
+const MAX_SHOWN: usize = 100;
 
 pub(super) struct Problem<'t> {
     terms: &'t Terms,
@@ -78,8 +81,8 @@ impl<'t> Problem<'t> {
         for other in others.iter().filter(|other| other.kind == event.kind) {
             let at_once = terms.and(other.when, terms.equal(event.number, other.number));
             let when = terms.and(event.when, at_once);
-            let shape = |it: &Value| [it.val.bits, it.val.poison].map(|it| terms.width(it));
-            let widths = |it: &Event| Vec::from_iter(it.values.iter().map(shape));
+            let widths =
+                |it: &Event| Vec::from_iter(it.values.iter().map(|it| shape(terms, &it.val)));
             partners.push(at_once);
             if when != Term::FALSE
                 && other.interface == event.interface
@@ -141,12 +144,11 @@ impl<'t> Problem<'t> {
             _ => terms.not(is_local),
         };
         let one = self.world.word(1);
+        let is_inside =
+            self.world.has(probe.origin, |it| self.world.contains(it, probe.address, one));
         let exists = match self.source.memory.is_abstract {
-            true => self.world.has(probe.origin, |it| self.world.contains(it, probe.address, one)),
-            false => terms.implies(
-                is_local,
-                self.world.has(probe.origin, |it| self.world.contains(it, probe.address, one)),
-            ),
+            true => is_inside,
+            false => terms.implies(is_local, is_inside),
         };
         let old = self.source.memory.read(&mut self.world, probe, ours);
         let new = self.target.memory.read(&mut self.world, probe, theirs);
@@ -316,9 +318,6 @@ impl<'t> Problem<'t> {
             (reached(&self.source), reached(&self.target));
     }
 }
-
-/// How many of each side's values a counterexample lists.
-const MAX_SHOWN: usize = 100;
 
 fn any(terms: &Terms, reasons: &[(Term, &'static str)]) -> Term {
     terms.any(reasons.iter().map(|&(when, _)| when))

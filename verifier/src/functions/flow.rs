@@ -193,7 +193,7 @@ impl<'m> Run<'_, '_, 'm> {
             return;
         }
         let (phis, number) = (self.arrive(frame, header, state), self.path.events);
-        self.advance(Some(None));
+        self.advance_with_havoc(None);
         for (index, phi) in phis.into_iter().enumerate() {
             state.values[phi] = Some(self.answer(number, index, frame.program.leaves[phi]));
         }

@@ -51,7 +51,7 @@ pub struct Checked {
 
 impl<'a> Unit<'a> {
     /// The names of the functions that it defines, in order.
-    pub fn functions(&self) -> Vec<&'a str> {
+    fn functions(&self) -> Vec<&'a str> {
         let module = self.module;
         match self.machine_functions {
             [] => module.definitions().map(|id| &*module.functions[id].symbol.name).collect(),

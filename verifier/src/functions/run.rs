@@ -130,15 +130,21 @@ impl<'m> Run<'_, '_, 'm> {
         });
     }
 
-    /// Moves past an event. With `havoc` it changes memory; see [`Change::Havoc`].
-    pub fn advance(&mut self, havoc: Option<Option<usize>>) {
-        let (terms, path) = (self.terms, &mut self.path);
-        let next = |count: Term| terms.add(count, terms.number(COUNTER, 1));
-        path.events = next(path.events);
-        if let Some(escapes) = havoc {
-            path.epoch = next(path.epoch);
-            self.trace.memory.log.push((path.when, Change::Havoc { epoch: path.epoch, escapes }));
-        }
+    /// Moves past an event that leaves memory alone.
+    pub fn advance(&mut self) {
+        self.path.events = self.next(self.path.events);
+    }
+
+    /// Moves past an event that changes memory; see [`Change::Havoc`].
+    pub fn advance_with_havoc(&mut self, escapes: Option<usize>) {
+        self.advance();
+        self.path.epoch = self.next(self.path.epoch);
+        let Path { when, epoch, .. } = self.path;
+        self.trace.memory.log.push((when, Change::Havoc { epoch, escapes }));
+    }
+
+    fn next(&self, count: Term) -> Term {
+        self.terms.add(count, self.terms.number(COUNTER, 1))
     }
 
     /// A result of the event with this number.

@@ -284,7 +284,7 @@ impl<'m> Run<'_, '_, 'm> {
         self.event(kind.into(), interface, operands, Sight::Escaped);
         let returns = self.world.unknown(Table::Returns, number, 1);
         self.path.when = self.terms.and(self.path.when, returns);
-        self.advance(Some(Some(self.trace.memory.escapes.len())));
+        self.advance_with_havoc(Some(self.trace.memory.escapes.len()));
         leaves.iter().enumerate().map(|(index, &leaf)| self.answer(number, index, leaf)).collect()
     }
 

@@ -5,6 +5,7 @@
 
 use super::globals::Global;
 use super::program::Leaf;
+use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::semantics::Val;
@@ -88,9 +89,8 @@ pub(super) struct World<'t> {
 
 impl Value {
     pub fn ite(terms: &Terms, condition: Term, then: &Value, otherwise: &Value) -> Value {
-        let pick = |part: fn(&Value) -> Term| terms.ite(condition, part(then), part(otherwise));
-        let val = Val { bits: pick(|it| it.val.bits), poison: pick(|it| it.val.poison) };
-        Value { val, origin: pick(|it| it.origin) }
+        let val = either(terms, condition, &then.val, &otherwise.val);
+        Value { val, origin: terms.ite(condition, then.origin, otherwise.origin) }
     }
 }
 
@@ -195,7 +195,10 @@ impl<'t> World<'t> {
 
     pub fn local(&mut self, size: u64, align: u64, ordinal: usize) -> Value {
         let wanted = (size, align, ordinal);
-        let found = self.find(|kind| matches!(*kind, Kind::Local { size, align, ordinal } if (size, align, ordinal) == wanted));
+        let found = self.find(|kind| match *kind {
+            Kind::Local { size, align, ordinal } => (size, align, ordinal) == wanted,
+            _ => false,
+        });
         found.unwrap_or_else(|| {
             self.add(Kind::Local { size, align, ordinal }, self.word(size), align)
         })

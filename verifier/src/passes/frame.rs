@@ -2,7 +2,7 @@
 //! replay provides.
 
 use super::objects::slot_name;
-use crate::symbolic::Executor;
+use crate::symbolic::{Executor, is_misaligned};
 use crate::term::{Term, Terms};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::llvm::MemoryOp;
@@ -54,11 +54,6 @@ pub(super) struct Frame<'a> {
     pub values: SecondaryMap<Reg, Option<Value>>,
 }
 
-pub(super) fn either(terms: &Terms, condition: Term, then: &Value, otherwise: &Value) -> Value {
-    let bits = terms.ite(condition, then.bits, otherwise.bits);
-    Val { bits, poison: terms.ite(condition, then.poison, otherwise.poison) }
-}
-
 pub(super) fn slice(terms: &Terms, value: &Value, low: u32, width: u32) -> Value {
     Val { bits: terms.extract(value.bits, low, width), poison: value.poison }
 }
@@ -75,13 +70,6 @@ pub(super) fn refines(terms: &Terms, old: &Value, new: &Value) -> Term {
         return Term::TRUE;
     }
     terms.or(old.poison, terms.and(terms.not(new.poison), terms.equal(old.bits, new.bits)))
-}
-
-pub(super) fn is_misaligned(terms: &Terms, address: Term, align: u64) -> Term {
-    match align.trailing_zeros().min(terms.width(address)) {
-        0 => Term::FALSE,
-        bits => terms.is_nonzero(&terms.resize(address, bits)),
-    }
 }
 
 impl<'a> Frame<'a> {

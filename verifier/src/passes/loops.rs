@@ -4,10 +4,11 @@
 //! A pass may know bits of a value that a loop carries. Such [`Fact`]s are found after a proof has
 //! failed, and the next one assumes them at the header and shows them on every edge.
 
-use super::frame::{Frame, Value, either, join, refines, slice};
+use super::frame::{Frame, Value, join, refines, slice};
 use super::oracle::Claim;
 use super::proof::Proof;
 use crate::solver::Answer;
+use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Block, Inst, Reg};

@@ -41,6 +41,10 @@ pub(super) enum Finding {
 }
 
 impl Claim {
+    pub fn equal(terms: &Terms, old: Term, new: Term) -> Claim {
+        Claim { holds: terms.equal(old, new), old: vec![old], new: vec![new] }
+    }
+
     pub fn about(holds: Term, old: &Value, new: &Value) -> Claim {
         Claim { holds, old: vec![old.bits, old.poison], new: vec![new.bits, new.poison] }
     }

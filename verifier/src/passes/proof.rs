@@ -4,7 +4,7 @@
 //! way there but that the blocks which dominate it were defined.
 
 use super::blocks::Runner;
-use super::frame::{Frame, World, is_misaligned};
+use super::frame::{Frame, World};
 use super::loops::{Facts, Header, Selectors, merged};
 use super::objects::slot_name;
 use super::oracle::{Claim, Finding, Oracle};
@@ -12,7 +12,7 @@ use super::segments::{Demand, EVENTS, Segment};
 use super::shared::Shared;
 use super::{Given, Pair, Seed};
 use crate::solver::Answer;
-use crate::symbolic::by_matching;
+use crate::symbolic::{by_matching, is_misaligned};
 use crate::term::Term;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Bits;
@@ -177,8 +177,7 @@ impl<'a> Proof<'a> {
         self.compare(block, segments.iter().zip(&led.segments))?;
         for (label, (to, new)) in new_edges {
             let old = old_edges[&label].1;
-            let claim = Claim { holds: terms.equal(old, new), old: vec![old], new: vec![new] };
-            self.demand(block, self.premises[block], (EDGE, claim));
+            self.demand(block, self.premises[block], (EDGE, Claim::equal(terms, old, new)));
             self.taken.insert((block, to), terms.and(self.reached[&block], old));
         }
         Ok(())

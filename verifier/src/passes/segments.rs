@@ -33,10 +33,6 @@ const ACCESS: &str = "an access was not shown to lie within the old ones";
 const DEFINED: &str = "the new code was not shown to be defined";
 pub(super) const EVENTS: &str = "the two sides do not make the same calls in the same blocks";
 
-fn equal(terms: &Terms, old: Term, new: Term) -> Claim {
-    Claim { holds: terms.equal(old, new), old: vec![old], new: vec![new] }
-}
-
 impl Segment {
     /// The byte at `address`, if memory held `initial` there. `is_same` compares two addresses.
     pub fn byte_at(
@@ -69,11 +65,15 @@ impl Segment {
         demands.extend(self.volatile_demands(terms, new).ok_or(VOLATILE)?);
         if self.written().eq(new.written()) {
             let pairs = self.writes.iter().zip(&new.writes);
-            demands.extend(pairs.map(|(old, new)| (MEMORY, equal(terms, old.byte, new.byte))));
+            demands
+                .extend(pairs.map(|(old, new)| (MEMORY, Claim::equal(terms, old.byte, new.byte))));
         } else {
             let mut seen = FxHashSet::default();
             for address in self.written().chain(new.written()).filter(|&it| seen.insert(it)) {
-                demands.push((MEMORY, equal(terms, finally(self, address), finally(new, address))));
+                demands.push((
+                    MEMORY,
+                    Claim::equal(terms, finally(self, address), finally(new, address)),
+                ));
             }
         }
         demands.extend(within(terms, new.written(), self.written().collect()));
@@ -115,7 +115,9 @@ impl Segment {
             (bytes.len() == whole.len()).then_some(())?;
             for &(address, old) in whole {
                 match (old, bytes.iter().find(|byte: &&(Term, _)| byte.0 == address)?.1) {
-                    (Some(old), Some(new)) => demands.push((VOLATILE, equal(terms, old, new))),
+                    (Some(old), Some(new)) => {
+                        demands.push((VOLATILE, Claim::equal(terms, old, new)))
+                    }
                     (None, None) => {}
                     _ => return None,
                 }

@@ -257,8 +257,7 @@ impl<'a> Instance<'a> {
             choices.borrow_mut().push((node, choice));
             choice
         };
-        let (memory, touches) = (self.memory.as_ref(), RefCell::default());
-        let machine = Executor { terms, choose: &choose, memory, noise: None, touches };
+        let machine = Executor { memory: self.memory.as_ref(), ..Executor::pure(terms, &choose) };
         let done = execute(&machine, &self.function, data, all)?;
         let touches = machine.touches.into_inner();
         let effects = if node <= self.rule.root { &mut self.old } else { &mut self.new };

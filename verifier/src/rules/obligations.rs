@@ -46,7 +46,10 @@ impl<'a> Obligations<'a> {
         let rule = instance.rule;
         let results = instance.results[rule.root].clone()?;
         for (index, (old, &node)) in results.iter().zip(&rule.results).enumerate() {
-            let is_unused = |guard: &Guard| matches!(*guard, Guard::Unused(value) if origin(rule, value) == (rule.root, index));
+            let is_unused = |guard: &Guard| match *guard {
+                Guard::Unused(value) => origin(rule, value) == (rule.root, index),
+                _ => false,
+            };
             if !rule.guards.iter().any(is_unused) {
                 let subject = if results.len() == 1 {
                     "the result".into()

@@ -6,7 +6,7 @@ use lockstep_codegen::Target;
 use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource,
 };
-use lockstep_ir::mir::{Opcode, OperandKind, Width};
+use lockstep_ir::mir::{Instr, Opcode, OperandKind, Width};
 use lockstep_ir::semantics::Format;
 use lockstep_ir::{Bits, Concrete, MAX_WIDTH, Op, Shape};
 use std::collections::BTreeSet;
@@ -128,6 +128,16 @@ pub(super) fn parts(rule: &Rule, roots: impl IntoIterator<Item = NodeId>) -> BTr
     rule.reachable(&roots.into_iter().collect::<Vec<_>>(), |_| true)
 }
 
+/// The kind and the width of each result and operand of a target instruction.
+fn slots<'a>(
+    rule: &'a Rule,
+    inst: &'a InstNode,
+    row: &'a Instr,
+) -> impl Iterator<Item = (&'a OperandKind, WidthId)> {
+    let operands = inst.operands.iter().map(|&operand| rule[operand].width);
+    row.defs.iter().chain(row.operands).zip(inst.results.iter().copied().chain(operands))
+}
+
 /// Checks what width inference leaves open, on every instruction whose widths are known.
 pub(super) fn is_well_typed(
     rule: &Rule,
@@ -153,10 +163,8 @@ pub(super) fn is_well_typed(
             })
         }
         Opcode::Target(instr) => {
-            let operands = inst.operands.iter().map(|&operand| rule[operand].width);
-            let widths = inst.results.iter().copied().chain(operands);
-            let mut slots = instr.defs.iter().chain(instr.operands).zip(widths);
-            let (_, size) = slots.find(|(kind, _)| kind.width() == Some(Width::Size))?;
+            let (_, size) =
+                slots(rule, inst, instr).find(|(kind, _)| kind.width() == Some(Width::Size))?;
             Some(instr.sizes(target.isa()).contains(&width(size)?))
         }
         _ => None,
@@ -185,10 +193,7 @@ fn may_be_float(rule: &Rule, width: WidthId) -> bool {
                 op.shape().gives_float() && gives || op.shape().takes_floats() && takes
             }
             Opcode::Target(instr) => {
-                let operands = inst.operands.iter().map(|&operand| rule[operand].width);
-                let widths = inst.results.iter().copied().chain(operands);
-                let mut slots = instr.defs.iter().chain(instr.operands).zip(widths);
-                slots.any(|(kind, it)| is_float(kind) && it == width)
+                slots(rule, inst, instr).any(|(kind, it)| is_float(kind) && it == width)
             }
             _ => false,
         }
@@ -293,8 +298,8 @@ pub(super) fn typings(rule: &Rule, candidates: &[u32]) -> Vec<Typing> {
     all
 }
 
-/// Every combination of the narrowest candidates, of the usual ones and of floats'. Then each width takes each
-/// candidate twice more: with the others as narrow as they can be, and as near to it.
+/// Every combination of the narrowest candidates, of the usual ones and of floats'. Then each width
+/// takes each candidate twice more: with the others as narrow as they can be, and as near to it.
 fn combinations(
     count: usize,
     candidates: &[u32],

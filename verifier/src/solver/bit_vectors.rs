@@ -36,9 +36,8 @@ fn gates(formula: &Formula, node: &Node) -> usize {
         Kind::Float(_) => 20 * node.width,
         Kind::Shl | Kind::LShr | Kind::AShr => node.width.ilog2() + 1,
         Kind::Sum => {
-            let adders = node.addends().map(|(factor, _)| match &formula.node(factor).kind {
-                Kind::Constant(bits) => bits.abs().count_ones(),
-                _ => node.width,
+            let adders = node.addends().map(|(factor, _)| {
+                formula.value(factor).map_or(node.width, |bits| bits.abs().count_ones())
             });
             5 * adders.sum::<u32>()
         }
@@ -173,9 +172,9 @@ fn expression(formula: &Formula, node: &Node) -> String {
             format!("{}{}{lower}", "(concat ".repeat(rest.len()), vector(*top))
         }
         Kind::Sum => node.addends().fold(vector(node[0]), |sum, (factor, term)| {
-            match &formula.node(factor).kind {
-                Kind::Constant(bits) if bits.is_one() => format!("(bvadd {sum} {})", vector(term)),
-                Kind::Constant(bits) if bits.is_ones() => format!("(bvsub {sum} {})", vector(term)),
+            match formula.value(factor) {
+                Some(bits) if bits.is_one() => format!("(bvadd {sum} {})", vector(term)),
+                Some(bits) if bits.is_ones() => format!("(bvsub {sum} {})", vector(term)),
                 _ => format!("(bvadd {sum} (bvmul {} {}))", vector(factor), vector(term)),
             }
         }),

@@ -1,9 +1,9 @@
 //! Answers by formula, shared between threads and kept between runs.
 //!
-//! A folder holds only keys: of unsatisfiable formulas, and of efforts that were in vain. A key is a 128-bit hash of the formula,
-//! of the source code that gives it meaning and decides it, and of Z3's version. So damaged, stale
-//! or foreign bytes are keys that nothing asks for. Files are written whole under another name and
-//! then renamed, so processes need no lock.
+//! A folder holds only keys: of unsatisfiable formulas, and of efforts that were in vain. A key is
+//! a 128-bit hash of the formula, of the source code that gives it meaning and decides it, and of
+//! Z3's version. So damaged, stale or foreign bytes are keys that nothing asks for. Files are
+//! written whole under another name and then renamed, so processes need no lock.
 
 use super::{Answer, Decision, Effort, z3};
 use crate::term::Formula;
@@ -82,7 +82,7 @@ impl fmt::Display for Key {
     }
 }
 
-///  A thread that finds an answer being worked out waits for it.
+/// A thread that finds an answer being worked out waits for it.
 type Answers = FxHashMap<(Key, Effort), Arc<OnceLock<Decision>>>;
 
 /// The answers so far, for any number of threads to share.

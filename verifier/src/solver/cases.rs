@@ -66,10 +66,7 @@ pub(super) fn with_stated_bits(formula: &Formula) -> Option<Formula> {
     }
     let stated = |conjunct: Term| {
         let node = formula.node(conjunct);
-        let constant = |index: usize| match &formula.node(node[index]).kind {
-            Kind::Constant(bits) => Some((node[1 - index], bits.clone())),
-            _ => None,
-        };
+        let constant = |index: usize| Some((node[1 - index], formula.value(node[index])?.clone()));
         let (term, value) = match node.kind {
             Kind::Equal => constant(0).or_else(|| constant(1))?,
             Kind::Not => (node[0], Bits::from_bool(false)),
@@ -86,10 +83,7 @@ pub(super) fn with_stated_bits(formula: &Formula) -> Option<Formula> {
 /// The variable, and the bits that it is the sign extension of, if `truth` says that adding half
 /// the range of those bits leaves no higher one set.
 fn fits_signed(formula: &Formula, truth: Term) -> Option<(Term, u32)> {
-    let constant = |term: Term| match &formula.node(term).kind {
-        Kind::Constant(bits) => Some(bits),
-        _ => None,
-    };
+    let constant = |term: Term| formula.value(term);
     let equal = Some(formula.node(truth)).filter(|node| node.kind == Kind::Equal)?;
     let zero = equal.operands.iter().position(|&it| constant(it).is_some_and(Bits::is_zero))?;
     let high = formula.node(equal[1 - zero]);

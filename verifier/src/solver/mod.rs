@@ -1,9 +1,9 @@
 //! Decides whether a truth value can be true. Nothing outside this module knows of Z3.
 //!
 //! The cheap ways come first: the term may be a constant, the cache may know it, a few concrete
-//! inputs may satisfy it, it may vanish case by case, cancel as a polynomial, or have a small decision
-//! diagram. Only then is Z3 asked, under a limit that counts work and not time.
-//! Every model is checked by evaluation, so only "unsatisfiable" is taken on trust.
+//! inputs may satisfy it, it may vanish case by case, cancel as a polynomial, or have a small
+//! decision diagram. Only then is Z3 asked, under a limit that counts work and not time. A model is
+//! checked by evaluation, unless it is under a quantifier, so "unsatisfiable" is what is trusted.
 
 mod bit_vectors;
 mod cache;
@@ -244,10 +244,8 @@ fn checked(formula: &Formula, answer: Decision) -> Decision {
 
 /// Whether bit-blasting is unlikely to finish.
 fn multiplies_widely(formula: &Formula) -> bool {
-    let dense = |factor: Term| match &formula.node(factor).kind {
-        Kind::Constant(bits) => bits.abs().count_ones() > 2,
-        _ => false,
-    };
+    let dense =
+        |factor: Term| formula.value(factor).is_some_and(|bits| bits.abs().count_ones() > 2);
     formula.nodes.iter().filter(|node| node.width > 6).any(|node| match node.kind {
         Kind::Mul | Kind::UDiv | Kind::URem => true,
         Kind::Sum => node.addends().any(|(factor, _)| dense(factor)),

@@ -1,3 +1,5 @@
+//! Each route against evaluation, and then the whole solver on the identities that lowering uses.
+
 use super::*;
 use crate::term::random;
 use lockstep_ir::semantics::{Arithmetic, Format, Val, evaluate};
@@ -41,7 +43,7 @@ fn is_satisfiable(formula: &Formula) -> bool {
 }
 
 #[test]
-fn both_routes_agree_with_exhaustive_evaluation() {
+fn both_routes_to_z3_agree_with_exhaustive_evaluation() {
     let (mut unsatisfiable, mut shown_over_integers) = (0, 0);
     for (seed, formula) in small_formulas(0..250) {
         let expected = is_satisfiable(&formula);

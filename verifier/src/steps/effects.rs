@@ -2,8 +2,8 @@
 //!
 //! A block's window runs from the first to the last such instruction that the step changed or
 //! needs, and so holds all that anything moved across. It is executed once as it was and once as it
-//! is. Calls, effects and traps divide it into segments. Each starts from unknown memory and must end in the
-//! same memory on both sides, and may touch only bytes that it touched before.
+//! is. Calls, effects and traps divide it into segments. Each starts from unknown memory, must end
+//! in the same memory on both sides, and may touch only bytes that it touched before.
 
 use super::Unmodelled;
 use super::change::Side;

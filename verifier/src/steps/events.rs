@@ -6,6 +6,7 @@ use super::effects::Volatile;
 use super::region::{Region, Value};
 use super::unknowns::Source;
 use crate::Difference;
+use crate::symbolic::shape;
 use crate::term::Term;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{Inst, InstData, Opcode, Operand};
@@ -31,8 +32,7 @@ impl Region<'_> {
                 Opcode::Memory(op) => self.intrinsic_argument(old, op, index, values),
                 _ => values,
             };
-            let shape = |value: &Value| [value.bits, value.poison].map(|it| self.terms.width(it));
-            if shape(&values.0) != shape(&values.1) {
+            if shape(self.terms, &values.0) != shape(self.terms, &values.1) {
                 return Err("a call or return changed its form");
             }
             let differences = match before.opcode {

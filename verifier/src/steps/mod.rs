@@ -106,21 +106,7 @@ impl<'a> Validator<'a> {
         let refutation = replay.explain(goal).ok_or("a counterexample did not survive replay")?;
         Ok(Verdict::Refuted(Box::new(refutation)))
     }
-}
 
-impl Observer for Validator<'_> {
-    fn step(&mut self, step: &Step<'_>) {
-        let verdict = self.validate(step);
-        self.record(verdict, step.function, step.pass, step.rule);
-    }
-
-    fn translated(&mut self, translation: &Translation<'_>) {
-        let verdict = translation::validate(self.solver, translation);
-        self.record(verdict, translation.function, translation::NAME, translation::NAME);
-    }
-}
-
-impl Validator<'_> {
     fn record(&mut self, verdict: Verdict, function: &Function, pass: &'static str, rule: &str) {
         let report = &mut self.report;
         report.counts.total += 1;
@@ -136,5 +122,17 @@ impl Validator<'_> {
                 report.undecided.push(Undecided { function, pass, rule, reason });
             }
         }
+    }
+}
+
+impl Observer for Validator<'_> {
+    fn step(&mut self, step: &Step<'_>) {
+        let verdict = self.validate(step);
+        self.record(verdict, step.function, step.pass, step.rule);
+    }
+
+    fn translated(&mut self, translation: &Translation<'_>) {
+        let verdict = translation::validate(self.solver, translation);
+        self.record(verdict, translation.function, translation::NAME, translation::NAME);
     }
 }

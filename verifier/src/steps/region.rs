@@ -9,14 +9,14 @@ use super::context::{Context, is_computable, is_constant};
 use super::obligations::{Check, Hazard};
 use super::unknowns::{Origin, Source, Unknowns};
 use super::{Goal, Unmodelled};
-use crate::symbolic::{Executor, Memory, Touch};
+use crate::symbolic::{Executor, Memory, Touch, shape};
 use crate::term::{Term, Terms};
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{self, Block, Inst, Opcode, Operand, Reg, Stage, Use};
 use lockstep_ir::semantics::Val;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 pub(super) type Value = Val<Term>;
 
@@ -212,18 +212,12 @@ impl<'a> Region<'a> {
         let operands = self.operands(inst)?;
         let count = Cell::new(0);
         let choose = |width| self.choose(inst, count.replace(count.get() + 1), width);
-        let executor = Executor {
-            terms: self.terms,
-            choose: &choose,
-            memory,
-            noise,
-            touches: RefCell::default(),
-        };
+        let executor = Executor { memory, noise, ..Executor::pure(self.terms, &choose) };
         let executed = mir::execute(&executor, self.function, data, &operands).ok_or(MALFORMED)?;
         let touches = executor.touches.into_inner();
-        let shape = |result: &Value| [result.bits, result.poison].map(|it| self.terms.width(it));
+        let shapes = executed.results.iter().map(|result| shape(self.terms, result));
         let types = data.defs.iter().map(|&reg| self.function.ty(reg));
-        if !executed.results.iter().map(shape).eq(types.map(|ty| [ty.width(), ty.lanes()])) {
+        if !shapes.eq(types.map(|ty| [ty.width(), ty.lanes()])) {
             return Err(MALFORMED);
         }
         data.defs.iter().zip(executed.results).for_each(|(&reg, value)| self.define(reg, value));

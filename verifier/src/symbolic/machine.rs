@@ -1,6 +1,6 @@
 //! A [`Machine`] of terms, on which one instruction executes.
 
-use super::Memory;
+use super::{Memory, is_misaligned};
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::Machine;
 use lockstep_ir::semantics::Arithmetic;
@@ -20,10 +20,7 @@ pub(crate) struct Touch {
 
 impl Touch {
     pub fn is_misaligned(&self, terms: &Terms) -> Term {
-        match self.align.trailing_zeros() {
-            0 => Term::FALSE,
-            bits => terms.not(terms.is_zero(terms.resize(self.address, bits))),
-        }
+        is_misaligned(terms, self.address, self.align.into())
     }
 
     /// Whether each of its bytes is one that some of `others` touch.

@@ -20,6 +20,28 @@ use lockstep_ir::Bits;
 use lockstep_ir::semantics::Val;
 use lockstep_ir::vector::unpack;
 
+/// The width of a value, and how many lanes it has.
+pub(crate) fn shape(terms: &Terms, value: &Val<Term>) -> [u32; 2] {
+    [value.bits, value.poison].map(|it| terms.width(it))
+}
+
+pub(crate) fn either(
+    terms: &Terms,
+    condition: Term,
+    then: &Val<Term>,
+    otherwise: &Val<Term>,
+) -> Val<Term> {
+    let bits = terms.ite(condition, then.bits, otherwise.bits);
+    Val { bits, poison: terms.ite(condition, then.poison, otherwise.poison) }
+}
+
+pub(crate) fn is_misaligned(terms: &Terms, address: Term, align: u64) -> Term {
+    match align.trailing_zeros().min(terms.width(address)) {
+        0 => Term::FALSE,
+        bits => terms.not(terms.is_zero(terms.resize(address, bits))),
+    }
+}
+
 /// A number as a counterexample shows it.
 pub(crate) fn show(bits: &Bits) -> String {
     if bits.active_bits() <= 10 { bits.to_string() } else { format!("{bits:#x}") }

@@ -106,8 +106,16 @@ impl Formula {
         &self.nodes[term.index()]
     }
 
+    /// The node's value, if it is a constant.
+    pub fn value(&self, term: Term) -> Option<&Bits> {
+        match &self.node(term).kind {
+            Kind::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
     pub fn is_constant(&self, term: Term) -> bool {
-        matches!(self.node(term).kind, Kind::Constant(_))
+        self.value(term).is_some()
     }
 
     /// Truth values that all hold just when the root does.

@@ -1,3 +1,5 @@
+//! Simplification keeps the meaning of random expressions, and reaches the forms that proofs need.
+
 use super::*;
 use lockstep_ir::Concrete;
 use rand::rngs::StdRng;

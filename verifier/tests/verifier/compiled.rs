@@ -10,14 +10,10 @@ use lockstep_verifier::{Cache, Config, Report, Validator, Verdict};
 use std::collections::HashMap;
 use std::fmt::Write;
 
-fn defined(module: &llvm::Module) -> impl Iterator<Item = llvm::FuncId> {
-    module.functions.iter().filter(|(_, function)| function.body.is_some()).map(|(id, _)| id)
-}
-
 /// Validates the compilation of each supported function.
 fn report(text: &str, compiler: &Compiler<'_>, config: &Config, cache: &Cache) -> Report {
     let (module, mut validator) = (llvm::parse(text).unwrap(), Validator::new(config, cache));
-    for id in defined(&module) {
+    for id in module.definitions() {
         match compiler.translate(&module, id, &mut validator) {
             Err(Error::Unsupported(_)) => {}
             function => {
@@ -158,8 +154,9 @@ fn each_arithmetic_pair_gets_its_verdict() {
     let (config, cache, compiler) = (Config::default(), Cache::in_memory(), compiler("aarch64"));
     for (path, text) in crate::corpus("arithmetic") {
         let module = llvm::parse(&text).unwrap();
-        let mut pair =
-            defined(&module).map(|id| compiler.translate(&module, id, &mut NoObserver).unwrap());
+        let mut pair = module
+            .definitions()
+            .map(|id| compiler.translate(&module, id, &mut NoObserver).unwrap());
         let (old, new) = (pair.next().unwrap(), pair.next().unwrap());
         let found = match replace_body(old, &new, &mut Validator::new(&config, &cache)) {
             Verdict::Proved => "proved".into(),

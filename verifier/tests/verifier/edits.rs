@@ -45,7 +45,7 @@ fn version(header: &str, target: &Target, lines: &[&str], omitted: char) -> Vers
 }
 
 /// Makes the edit that a case describes, and validates it.
-pub fn validate(case: &str) -> Verdict {
+fn validate(case: &str) -> Verdict {
     let (mut target, mut header, mut slots) = ("aarch64", String::new(), Vec::new());
     let (mut lines, mut claims) = (vec!["  bb.0:"], Vec::new());
     for line in case.lines() {

@@ -5,7 +5,7 @@ use super::{Claim, NAME, Pairing, is_pure, require};
 use crate::functions::Outcome;
 use crate::functions::program::{Action, Leaf, Operation, Variable};
 use crate::solver::{Answer, Solver};
-use crate::symbolic::{Executor, Refinement};
+use crate::symbolic::{Executor, Refinement, shape};
 use crate::term::{Term, Terms};
 use crate::{Difference, Refutation, Verdict};
 use lockstep_ir::mir::{self, Operand, Reg};
@@ -34,8 +34,7 @@ impl Pairing<'_> {
             known: FxHashMap::default(),
         };
         let (old, new) = (cone.variable(claim.variable, 0)?, cone.operand(&claim.operand, 0)?);
-        let shape = |value: &Val<Term>| [value.bits, value.poison].map(|it| terms.width(it));
-        require(shape(&old) == shape(&new), "a type")?;
+        require(shape(terms, &old) == shape(terms, &new), "a type")?;
         let (mut goal, name) = (cone.goal, &self.program.names[claim.variable]);
         let subject = if name.is_empty() { "an operand" } else { name };
         goal.require_refined(Difference::Value, subject, Term::TRUE, (&old, &new));

@@ -11,7 +11,7 @@ use super::frame::{Event, Value, refines};
 use super::samples::draw;
 use super::{Given, Pair, Seed};
 use crate::solver::{Answer, Solver};
-use crate::symbolic::show;
+use crate::symbolic::{show, show_value};
 use crate::term::{Model, Term, Terms};
 use crate::{Counterexample, Difference, Named};
 use lockstep_ir::Bits;
@@ -109,8 +109,7 @@ impl Surroundings<'_> {
 }
 
 fn text(terms: &Terms, value: &Value) -> String {
-    let number = |term| terms.evaluate(term, &Model::default());
-    if number(value.poison).is_one() { "poison".into() } else { show(&number(value.bits)) }
+    show_value(terms, value, &Model::default())
 }
 
 fn compare(pair: &Pair, terms: &Terms, mut surroundings: Surroundings) -> Option<Counterexample> {

@@ -3,8 +3,9 @@
 
 use super::{Ending, MAX_SHOWN, Observed, Surroundings, byte_at, text};
 use crate::Named;
-use crate::passes::frame::{Event, Frame, Value, World, either};
+use crate::passes::frame::{Event, Frame, Value, World};
 use crate::passes::{Given, Pair};
+use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::{Imported, InstData, Opcode, Reg};
 use lockstep_ir::semantics::{self, Outcome, Val};
