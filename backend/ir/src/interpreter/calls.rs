@@ -1,18 +1,13 @@
-//! Frames, calls and returns, and the C routines that code generators know the meaning of.
+//! Frames, calls and returns.
 
 use super::execute::{Execution, Next};
-use super::floats::math_routine;
 use super::memory::{Kind, Placement};
 use super::plan::{MAX_SLOTS, Plan};
-use super::scalar::{Scalar, Scalars, State};
+use super::scalar::{Scalar, Scalars};
 use super::stand_in::limits_memory;
 use super::variadic::{Variadics, by_scalar};
 use super::{Ending, Result, SetAside};
-use crate::llvm::{
-    BlockId, Extension, FuncId, Global, InstId, InstKind, MemoryOp, Param, Signature, Type, Value,
-};
-use crate::{Bits, Flags};
-use smallvec::smallvec;
+use crate::llvm::{BlockId, Extension, FuncId, Global, InstId, InstKind, Param, Signature, Value};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -179,61 +174,6 @@ impl<'m> Execution<'_, 'm, '_> {
             self.keep_promises(&mut result, std::slice::from_ref(&signature.result))?;
         }
         Ok(Next::Value(result))
-    }
-
-    /// Runs the routine `name`, if it is one that a code generator may call or expand by itself.
-    fn routine(
-        &mut self,
-        name: &str,
-        signature: &Signature,
-        arguments: &[Scalar],
-    ) -> Result<Option<Scalars>> {
-        let (result, layout) = (&signature.result.ty, self.memory.layout);
-        if let (Type::Float(kind), Some((op, width))) = (result, math_routine(name, layout))
-            && kind.width() == width
-            && signature.fixed.is_none()
-            && op.routine_operands() == Some(arguments.len() as u32)
-            && signature.params.iter().all(|param| param.ty == *result)
-        {
-            return self.apply(op, Flags::empty(), arguments, result).map(Some);
-        }
-        Ok(Some(match (MemoryOp::from_routine(name), result) {
-            _ if arguments.len() != 3 || signature.params[0].ty != Type::Ptr => return Ok(None),
-            (Some(op), ty @ (Type::Ptr | Type::Void)) => {
-                self.move_memory(op, arguments, [1, 1])?;
-                arguments[..ty.leaf_count() as usize].into()
-            }
-            (None, &Type::Int(width)) if matches!(name, "memcmp" | "bcmp") => {
-                smallvec![self.compare_memory(arguments, width, name == "memcmp")?]
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    /// Only the sign of `memcmp` is specified, and of `bcmp` only whether it is zero. Marked bits
-    /// cannot say "not zero", so a positive result is arbitrary.
-    fn compare_memory(
-        &mut self,
-        arguments: &[Scalar],
-        width: u32,
-        ordered: bool,
-    ) -> Result<Scalar> {
-        let size = self.length(&arguments[2])?;
-        let mut read = |pointer: &Scalar| -> Result<Vec<u8>> {
-            let place = self.memory.locate(pointer, size as u64, 1)?;
-            let bytes = self.memory.read(place, size)?;
-            let trusted = bytes.iter().map(|byte| (byte.untrusted == 0).then_some(byte.value));
-            trusted.collect::<Option<_>>().ok_or(SetAside::Untrusted("a comparison of memory"))
-        };
-        let order = match size {
-            0 => std::cmp::Ordering::Equal,
-            _ => read(&arguments[0])?.cmp(&read(&arguments[1])?),
-        };
-        if order.is_eq() {
-            return Ok(Bits::zero(width).into());
-        }
-        let untrusted = if ordered { Bits::signed_max(width) } else { Bits::ones(width) };
-        Ok(Scalar::partly(Bits::from_i64(width, order as i64), untrusted, State::Defined))
     }
 }
 

@@ -6,7 +6,6 @@
 
 use super::Result;
 use super::scalar::{Scalar, State, compute};
-use crate::llvm::DataLayout;
 use crate::semantics::{Format, Val, evaluate};
 use crate::{Bits, Concrete, Domain, Flags, Numbers, Op};
 use smallvec::SmallVec;
@@ -136,37 +135,4 @@ impl Numbers for Path {
         self.made_nan.set(self.is_nan(float).is_one());
         float.clone()
     }
-}
-
-/// The routines of C's mathematical library that a code generator may call or expand by itself.
-const LIBRARY: [(&str, Op); 18] = [
-    ("fmod", Op::FRem),
-    ("fma", Op::Fma),
-    ("sqrt", Op::Sqrt),
-    ("fabs", Op::FAbs),
-    ("copysign", Op::CopySign),
-    ("floor", Op::Floor),
-    ("ceil", Op::Ceil),
-    ("trunc", Op::FTrunc),
-    ("round", Op::Round),
-    ("roundeven", Op::RoundEven),
-    ("rint", Op::Rint),
-    ("nearbyint", Op::NearbyInt),
-    ("fmin", Op::MinNum),
-    ("fmax", Op::MaxNum),
-    ("fminimum", Op::Minimum),
-    ("fmaximum", Op::Maximum),
-    ("fminimum_num", Op::MinimumNum),
-    ("fmaximum_num", Op::MaximumNum),
-];
-
-/// The operation that the C routine `name` performs, and the width of its floats.
-pub fn math_routine(name: &str, layout: DataLayout) -> Option<(Op, u32)> {
-    LIBRARY.iter().find_map(|&(stem, op)| match name.strip_prefix(stem)? {
-        "f" => Some((op, 32)),
-        "" => Some((op, 64)),
-        "l" => Some((op, 2 * layout.pointer_width)),
-        "f128" => Some((op, 128)),
-        _ => None,
-    })
 }

@@ -25,15 +25,17 @@ mod pages;
 mod partial;
 mod plan;
 mod random;
+mod routines;
 mod scalar;
 mod stand_in;
 mod variadic;
 
-pub use floats::{Choices, math_routine};
+pub use floats::Choices;
 pub use footprint::{ExpectedByte, Footprint};
 pub use memory::{Placement, buffer_area};
 pub use packing::{pack, scalars, unpack};
 pub use random::Random;
+pub use routines::math_routine;
 pub use scalar::Scalar;
 pub use stand_in::{Call, Touch};
 pub use variadic::{VaList, VaListRules};

@@ -161,6 +161,12 @@ impl Inst {
             promises: None,
         }
     }
+
+    /// The predicate of `fcmp`, or the classes of `is.fpclass`.
+    pub(crate) fn immediate(&self) -> Option<&Bits> {
+        let has_one = matches!(self.kind, InstKind::Op(op) if op.shape().has_immediate());
+        self.operands.last().filter(|_| has_one)?.as_int()
+    }
 }
 
 impl InstKind {

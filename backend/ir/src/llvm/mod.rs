@@ -4,7 +4,6 @@ mod body;
 pub(crate) mod check;
 mod layout;
 mod module;
-mod queries;
 pub(crate) mod text;
 mod types;
 

@@ -3,13 +3,13 @@
 //! Phis, `ENTRY`, calls, effects, traps, returns, memory intrinsics and `G_IMPLICIT_DEF` depend on their
 //! surroundings, so whoever walks the function gives them their meaning.
 
-use super::cpu::Backing;
-use super::{Block, Cpu, Expr, Function, InstData, Opcode, Operand, Stage};
+use super::handles::Handles;
+use super::{Block, Function, InstData, Opcode, Operand, Stage};
 use crate::llvm::Extension;
-use crate::semantics::{Arithmetic, Outcome, Val, evaluate};
-use crate::{Binary, Bits, Domain, Flags, Op};
+use crate::semantics::{Outcome, Val, evaluate};
+use crate::{Bits, Domain, Flags, Op};
 use smallvec::SmallVec;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 /// A domain with memory. Memory holds plain bits, and the implementation judges whether an access
 /// is in bounds and has the alignment `align` that it needs.
@@ -173,117 +173,4 @@ fn branch<D: Domain>(d: &D, data: &InstData, key: &Val<D::Value>, done: &mut Exe
         }
     };
     done.edges = conditions.into_iter().zip(data.blocks()).collect();
-}
-
-/// Evaluates an expression that is written for [`Cpu`] and touches no memory, such as the test of
-/// an immediate, in the domain `d`.
-pub fn with_cpu<D: Domain>(
-    d: &D,
-    size: u32,
-    operands: &[D::Value],
-    expression: impl for<'a> FnOnce(&Cpu<'a>) -> Expr<'a>,
-) -> D::Value {
-    let mut values = Vec::with_capacity(32);
-    values.extend_from_slice(operands);
-    let handles = Handles { domain: d, memory: None, values: RefCell::new(values) };
-    handles.run(size, |cpu| handles.get(expression(cpu).handle))
-}
-
-/// Hands out indices for a domain's values. The operands are the first.
-struct Handles<'d, D: Domain> {
-    domain: &'d D,
-    memory: Option<&'d dyn Machine<Value = D::Value>>,
-    values: RefCell<Vec<D::Value>>,
-}
-
-impl<D: Domain> Handles<'_, D> {
-    fn run<T>(&self, size: u32, work: impl for<'a> FnOnce(&Cpu<'a>) -> T) -> T {
-        let operands: SmallVec<[u32; 8]> = (0..self.values.borrow().len() as u32).collect();
-        let (taken, undefined) = (Cell::new(None), Cell::new(None));
-        work(&Cpu {
-            backing: self,
-            size,
-            operands: &operands,
-            results: RefCell::default(),
-            taken,
-            undefined,
-        })
-    }
-
-    fn get(&self, handle: u32) -> D::Value {
-        self.values.borrow()[handle as usize].clone()
-    }
-
-    fn put(&self, value: D::Value) -> u32 {
-        let mut values = self.values.borrow_mut();
-        values.push(value);
-        values.len() as u32 - 1
-    }
-
-    fn memory(&self) -> &dyn Machine<Value = D::Value> {
-        self.memory.expect("only an instruction's semantics touch memory")
-    }
-}
-
-impl<D: Domain> Domain for Handles<'_, D> {
-    type Value = u32;
-
-    fn width(&self, value: &u32) -> u32 {
-        self.domain.width(&self.values.borrow()[*value as usize])
-    }
-
-    fn constant(&self, bits: Bits) -> u32 {
-        self.put(self.domain.constant(bits))
-    }
-
-    fn arbitrary(&self, width: u32) -> u32 {
-        self.put(self.domain.arbitrary(width))
-    }
-
-    fn binary(&self, op: Binary, a: &u32, b: &u32) -> u32 {
-        self.put(self.domain.binary(op, &self.get(*a), &self.get(*b)))
-    }
-
-    fn extract(&self, value: &u32, low: u32, width: u32) -> u32 {
-        self.put(self.domain.extract(&self.get(*value), low, width))
-    }
-
-    fn sext(&self, value: &u32, width: u32) -> u32 {
-        self.put(self.domain.sext(&self.get(*value), width))
-    }
-
-    fn ite(&self, condition: &u32, then: &u32, otherwise: &u32) -> u32 {
-        self.put(self.domain.ite(&self.get(*condition), &self.get(*then), &self.get(*otherwise)))
-    }
-
-    fn float(&self, op: Arithmetic, operands: &[u32]) -> u32 {
-        let operands: SmallVec<[D::Value; 3]> = operands.iter().map(|&it| self.get(it)).collect();
-        self.put(self.domain.float(op, &operands))
-    }
-
-    fn is_nan(&self, float: &u32) -> u32 {
-        self.put(self.domain.is_nan(&self.get(*float)))
-    }
-
-    fn any_nan(&self, float: &u32) -> u32 {
-        self.put(self.domain.any_nan(&self.get(*float)))
-    }
-
-    fn with_sign(&self, float: &u32, sign: &u32) -> u32 {
-        self.put(self.domain.with_sign(&self.get(*float), &self.get(*sign)))
-    }
-
-    fn leading_zeros(&self, value: &u32) -> u32 {
-        self.put(self.domain.leading_zeros(&self.get(*value)))
-    }
-}
-
-impl<D: Domain> Backing for Handles<'_, D> {
-    fn load(&self, address: u32, bytes: u32, align: u32) -> u32 {
-        self.put(self.memory().load(&self.get(address), bytes, align))
-    }
-
-    fn store(&self, address: u32, value: u32, align: u32) {
-        self.memory().store(&self.get(address), &self.get(value), align);
-    }
 }

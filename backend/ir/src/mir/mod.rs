@@ -9,6 +9,7 @@ mod check;
 mod cpu;
 mod execute;
 mod function;
+mod handles;
 mod import;
 mod inst;
 mod isa;
@@ -19,8 +20,9 @@ mod types;
 
 pub use check::{Checker, check, operands_fit};
 pub use cpu::{Cpu, Expr};
-pub use execute::{Executed, Machine, execute, with_cpu};
+pub use execute::{Executed, Machine, execute};
 pub use function::*;
+pub use handles::with_cpu;
 pub use import::{Definition, Imported, Refusal};
 pub use inst::*;
 pub use isa::*;

@@ -4,6 +4,7 @@
 //! lane, a pointer is a number until it is used, and physical registers are the values of `ENTRY`,
 //! `CALL` and `RET`. What the text calls things is kept, since llc's passes keep it too.
 
+mod blocks;
 mod builder;
 mod calls;
 mod generic;
@@ -54,7 +55,7 @@ impl Imported {
         for document in &File::split(text)?.functions {
             let header = document.header(text)?;
             let listing = Listing::from_document(text, document, &header, isa);
-            let body = match listing.and_then(|listing| builder::build(&listing, isa)) {
+            let body = match listing.and_then(|listing| blocks::build(&listing, isa)) {
                 Ok(imported) => Ok(imported),
                 Err(Refusal::Unmodelled(what)) => Err(what),
                 Err(Refusal::Invalid(diagnostic)) => return Err(diagnostic),
@@ -66,7 +67,7 @@ impl Imported {
 
     /// Reads one function as `-print-after` shows it, from `# Machine code for function` on.
     pub fn from_dump(text: &str, isa: &'static Isa) -> Result<Imported, Refusal> {
-        builder::build(&Listing::from_dump(text, isa)?, isa)
+        blocks::build(&Listing::from_dump(text, isa)?, isa)
     }
 }
 

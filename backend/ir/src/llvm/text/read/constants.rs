@@ -8,9 +8,8 @@ use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::unescape;
 use crate::llvm::text::{float, keywords};
 use crate::llvm::{Constant, ConstantExpr, InstKind, Type};
-use crate::op::float_predicate_named;
 use crate::semantics::{Val, evaluate};
-use crate::{Bits, Concrete, Diagnostic, Flags, MAX_WIDTH, Op, Predicate};
+use crate::{Bits, Concrete, Diagnostic, Flags, MAX_WIDTH, Op};
 use std::sync::Arc;
 
 /// Whether LLVM 22 has no such constant, or it computes a vector. Instructions stand for those.
@@ -170,60 +169,6 @@ impl Reader<'_> {
             return Err(self.tokens.error_at(at, message).into());
         }
         Ok(Constant::Aggregate(ty.clone(), members.into()))
-    }
-
-    /// Those of `allowed` that come next. Any other flag is an error.
-    pub(super) fn flags(&mut self, allowed: Flags) -> Result<Flags, Diagnostic> {
-        let mut flags = Flags::empty();
-        while let Some(flag) = self.tokens.eat_with(Flags::from_keyword) {
-            if !allowed.contains(flag) {
-                let at = self.tokens.position() - 1;
-                return Err(self.tokens.complain(at, "is not a flag of this operation"));
-            }
-            flags |= flag;
-        }
-        Ok(flags)
-    }
-
-    /// The fast-math flags that come next, as far as we model them.
-    pub(super) fn fast_math(&mut self) -> Flags {
-        let mut flags = Flags::empty();
-        loop {
-            match self.tokens.text() {
-                word @ ("nnan" | "ninf" | "nsz") => {
-                    flags |= Flags::from_keyword(word).unwrap_or_default()
-                }
-                word @ ("fast" | "arcp" | "contract" | "afn" | "reassoc") => {
-                    flags |= if word == "fast" { Flags::FAST_MATH } else { Flags::empty() };
-                    self.note_unmodelled(word);
-                }
-                _ => return flags,
-            }
-            self.tokens.advance();
-        }
-    }
-
-    pub(super) fn drop_fast_math(&mut self, flags: Flags) {
-        flags.keywords().for_each(|word| self.note_unmodelled(word));
-    }
-
-    /// The flags after an opcode, and the predicate of a compare. That of `fcmp` is its last operand.
-    pub(super) fn qualified(&mut self, op: Op) -> Result<(Op, Flags, Option<Bits>), Diagnostic> {
-        let flags = match op.allowed_flags() {
-            Flags::FAST_MATH => self.fast_math(),
-            allowed => self.flags(allowed)?,
-        };
-        match op {
-            Op::ICmp(_) => match self.tokens.eat_with(Predicate::from_name) {
-                Some(predicate) => Ok((Op::ICmp(predicate), flags, None)),
-                None => Err(self.tokens.expected("a predicate such as `eq` or `ult`")),
-            },
-            Op::FCmp => match self.tokens.eat_with(float_predicate_named) {
-                Some(predicate) => Ok((op, flags, Some(predicate))),
-                None => Err(self.tokens.expected("a predicate such as `oeq` or `ult`")),
-            },
-            _ => Ok((op, flags, None)),
-        }
     }
 
     fn expression(&mut self, ty: &Type) -> Read<Constant> {

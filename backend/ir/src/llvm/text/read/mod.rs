@@ -16,6 +16,7 @@ mod calls;
 mod constants;
 mod entities;
 mod expand;
+mod flags;
 mod instructions;
 mod intrinsics;
 mod labels;
