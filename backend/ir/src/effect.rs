@@ -85,7 +85,7 @@ impl Ordering {
         (Ordering::Sequential, "seq_cst"),
     ];
 
-    pub fn keyword(self) -> &'static str {
+    pub(crate) fn keyword(self) -> &'static str {
         Ordering::KEYWORDS[self as usize].1
     }
 
@@ -99,7 +99,7 @@ impl Ordering {
 }
 
 impl Effect {
-    pub fn mir_name(self) -> &'static str {
+    pub(crate) fn mir_name(self) -> &'static str {
         match self {
             Effect::Atomic(Atomic::Load, _) => "ATOMIC_LOAD",
             Effect::Atomic(Atomic::Store, _) => "ATOMIC_STORE",

@@ -81,7 +81,7 @@ impl Predicate {
         ["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"][self as usize]
     }
 
-    pub fn from_name(name: &str) -> Option<Predicate> {
+    pub(crate) fn from_name(name: &str) -> Option<Predicate> {
         Predicate::ALL.into_iter().find(|predicate| predicate.name() == name)
     }
 
@@ -256,6 +256,7 @@ macro_rules! operations {
 }
 
 // Name in rules, name in MIR, shape, the flags it may carry, whether its first two operands commute.
+// The operations on floats come last, from `FAdd` on, which is how `is_float` tells them.
 operations! {
     Add "add" "G_ADD" Binary WRAP, true;
     Sub "sub" "G_SUB" Binary WRAP, false;
@@ -376,7 +377,7 @@ impl Op {
         ROWS[self.index()].short
     }
 
-    pub fn mir_name(self) -> &'static str {
+    pub(crate) fn mir_name(self) -> &'static str {
         ROWS[self.index()].mir
     }
 

@@ -47,7 +47,7 @@ impl VectorOp {
         (Op::Maximum, "fmaximum", "G_VECREDUCE_FMAXIMUM"),
     ];
 
-    pub fn mir_name(self) -> &'static str {
+    pub(crate) fn mir_name(self) -> &'static str {
         match self {
             VectorOp::Build => "G_BUILD_VECTOR",
             VectorOp::Split => Op::Unmerge.mir_name(),

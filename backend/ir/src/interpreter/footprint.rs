@@ -52,8 +52,8 @@ impl<'a> Footprint<'a> {
         &self.0.passed
     }
 
-    /// The aligned words of 4 bytes around atomic operations. Code may store to them, if it changes no byte that the
-    /// run did not.
+    /// The aligned words of 4 bytes around atomic operations. Code may store to them, if it
+    /// changes no byte that the run did not.
     pub fn exclusive_words(self) -> &'a BTreeSet<u64> {
         &self.0.exclusive
     }

@@ -15,7 +15,7 @@ use crate::{Bits, Concrete, Flags, Op, Shape};
 use smallvec::{SmallVec, smallvec};
 
 /// The scalars of each operand of an instruction.
-pub type Operands = SmallVec<[Scalars; 3]>;
+type Operands = SmallVec<[Scalars; 3]>;
 
 /// The operands of one lane. An operand of one scalar serves every lane.
 fn across(operands: &[Scalars], lane: usize) -> Scalars {

@@ -19,7 +19,7 @@ impl Random {
     }
 
     /// An independent generator for each `label`.
-    pub fn fork(mut self, label: u64) -> Random {
+    pub(super) fn fork(mut self, label: u64) -> Random {
         Random(self.next_u64() ^ Random(label).next_u64().rotate_left(17))
     }
 

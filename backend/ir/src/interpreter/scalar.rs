@@ -137,7 +137,7 @@ impl Scalar {
         self.exact().ok_or_else(|| self.distrust(use_, on_poison))
     }
 
-    pub(super) fn distrust(&self, use_: &'static str, on_poison: &'static str) -> SetAside {
+    fn distrust(&self, use_: &'static str, on_poison: &'static str) -> SetAside {
         if self.is_poison() { SetAside::Undefined(on_poison) } else { SetAside::Untrusted(use_) }
     }
 

@@ -107,7 +107,7 @@ impl Symbol {
     }
 
     /// Whether its address is at a fixed distance from our code after linking.
-    pub fn is_near(&self) -> bool {
+    pub(crate) fn is_near(&self) -> bool {
         self.linkage != Linkage::ExternWeak
             && (self.is_internal() || self.dso_local || self.visibility != Visibility::Default)
     }
@@ -251,7 +251,7 @@ impl Constant {
     }
 
     /// The integer that it is, or that all its lanes are.
-    pub fn uniform_int(&self) -> Option<Bits> {
+    pub(crate) fn uniform_int(&self) -> Option<Bits> {
         match self {
             Constant::Int(bits) => Some(bits.clone()),
             Constant::Zero(Type::Vector(_, lane)) => lane.int_width().map(Bits::zero),

@@ -18,6 +18,7 @@ use std::sync::Arc;
 pub enum Stage {
     /// Calls pass whole values, and have no locations yet.
     Translated,
+    /// Calls are lowered: each of their values has a location.
     Generic,
     /// Every instruction is legal for the target.
     Legalized,

@@ -3,8 +3,8 @@
 //! The folder ignores most flags. So each flag comes with its condition from the language
 //! reference, written in operations with no flags, and `opt` folds that too.
 
-use crate::interpreter::LAYOUT;
 use crate::support::tool;
+use crate::toy::LAYOUT;
 use lockstep_ir::interpreter::{Ending, Interpreter, Random, Scalar, SetAside, Settings};
 use lockstep_ir::llvm::{self, InstKind, Module};
 use lockstep_ir::{Bits, Op, Predicate};
@@ -160,13 +160,18 @@ fn every_operation_folds_as_it_runs() {
         .collect();
     let others: BTreeSet<_> = Op::ALL
         .iter()
-        .filter(|op| op.index() < Op::Bitcast.index() && !tested.contains(&op.index()))
+        .filter(|op| !op.is_float() && !tested.contains(&op.index()))
         .map(|op| op.name())
         .collect();
-    // Floats and bitcasts are held to `lli` by the emulator's tests.
-    // The folder leaves the first group alone, so `corpus/emulation` holds them to llc's code.
+    // The emulator's tests hold these to `lli`, as they do floats. A `bitcast` to the same type, as
+    // above, is read as a copy.
+    let emulated = "bitcast";
+    // The folder leaves these alone, so `corpus/emulation` holds them to llc's code.
     let unfolded = "ushlsat sshlsat freeze ptrtoint inttoptr";
     let only_in_mir = "umulh smulh rotl rotr uadde sadde usube ssube anyext sext_inreg zext_inreg \
         assert_sext assert_zext merge unmerge ptradd";
-    assert_eq!(others, unfolded.split(' ').chain(only_in_mir.split(' ')).collect());
+    assert_eq!(
+        others,
+        [emulated, unfolded, only_in_mir].iter().flat_map(|names| names.split(' ')).collect()
+    );
 }

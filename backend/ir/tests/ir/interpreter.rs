@@ -2,12 +2,10 @@
 //! call with no arguments ends.
 
 use crate::support::files;
+use crate::toy::LAYOUT;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{Interpreter, Scalar, Settings};
-use lockstep_ir::llvm::{self, DataLayout};
-
-pub const LAYOUT: DataLayout =
-    DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 };
+use lockstep_ir::llvm;
 
 #[test]
 fn functions_end_as_stated() {

@@ -5,6 +5,9 @@ use lockstep_ir::mir::OperandKind::{Block, Imm, Named, Reg};
 use lockstep_ir::mir::Width::{Fixed, Size};
 use lockstep_ir::mir::{Behaviour, Instr, Isa};
 
+pub const LAYOUT: DataLayout =
+    DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 };
+
 const ADD: Instr = Instr {
     name: "ADDi",
     defs: &[Reg(Size)],
@@ -40,7 +43,7 @@ pub static ISA: Isa = Isa {
     float_registers: &["f0", "f1"],
     float_sizes: &[32, 64],
     arithmetic_sizes: &[],
-    layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
+    layout: LAYOUT,
     registers: &["r0", "r1", "r2", "r3"],
     sizes: &[32, 64],
     instrs: &INSTRS,

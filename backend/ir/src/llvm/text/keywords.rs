@@ -3,7 +3,7 @@
 
 use crate::llvm::{FloatKind, Linkage, Visibility};
 use crate::vector::VectorOp;
-use crate::{Flags, Op, Shape};
+use crate::{Flags, Op, Predicate, Shape};
 
 /// The operations that are instructions. `icmp` is one too, and has a predicate.
 const INSTRUCTIONS: [(&str, Op); 35] = [
@@ -152,7 +152,7 @@ pub fn reduction_name(op: Op) -> Option<&'static str> {
 
 /// For `icmp`, any predicate.
 pub fn instruction(word: &str) -> Option<Op> {
-    if word == "icmp" { Some(Op::ALL[0]) } else { meaning(&INSTRUCTIONS, word) }
+    if word == "icmp" { Some(Op::ICmp(Predicate::Eq)) } else { meaning(&INSTRUCTIONS, word) }
 }
 
 pub fn instruction_name(op: Op) -> Option<&'static str> {

@@ -50,8 +50,8 @@ impl Printer<'_> {
         self.put(')')
     }
 
-    /// `last` is a constant that some intrinsics take after the operands or in place of an immediate, and `aligns` are the
-    /// alignments of the first arguments.
+    /// `last` is a constant that some intrinsics take after the operands or in place of an
+    /// immediate, and `aligns` are the alignments of the first arguments.
     fn intrinsic(
         &mut self,
         name: &str,
