@@ -93,11 +93,11 @@ impl<'r> Compiler<'r> {
 
     /// A relocatable ELF object with the module's data, `code`, and the helpers that it calls.
     pub fn object(&self, module: &llvm::Module, code: &[Code]) -> Result<Vec<u8>, Error> {
-        machine::object(module, self.target, &legalize::with_helpers(self.target, code)?)
+        machine::object(module, self.target, &legalize::with_helpers(self.target, module, code)?)
     }
 
     /// What [`Compiler::object`] holds, as assembly text.
     pub fn assembly(&self, module: &llvm::Module, code: &[Code]) -> Result<String, Error> {
-        machine::assembly(module, self.target, &legalize::with_helpers(self.target, code)?)
+        machine::assembly(module, self.target, &legalize::with_helpers(self.target, module, code)?)
     }
 }

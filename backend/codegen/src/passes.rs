@@ -3,7 +3,7 @@
 use crate::editor::{Build, Editor, has_constant_on_left};
 use crate::rules::RuleId;
 use crate::{Compiler, Error, Fault, FaultKind, Level, calls, combine, flow, legalize, select};
-use lockstep_ir::mir::{self, Function, Inst, InstData, Opcode, Stage, Type};
+use lockstep_ir::mir::{self, Function, Inst, InstData, Opcode, Operand, Stage, Type};
 use lockstep_ir::{Bits, Op, Unsupported};
 
 struct Pass {
@@ -15,6 +15,8 @@ struct Pass {
     level: Level,
     run: fn(&mut Editor<'_>) -> Result<(), Fault>,
 }
+
+const MAX_ARGUMENT_BYTES: u64 = 1 << 30;
 
 pub(crate) const TRANSLATE: &str = "translate";
 
@@ -93,6 +95,7 @@ fn prepare(e: &mut Editor<'_>) -> Result<(), Unsupported> {
     if e.types().any(|ty| ty.is_vector() || ty.width() == 128) {
         insts.iter().try_for_each(|&inst| is_supported(e, &e[inst]))?;
     }
+    insts.iter().try_for_each(|&inst| has_room_for_arguments(&e[inst]))?;
     let is_canonicalizing = e.pass() == PASSES[0].name;
     for inst in insts {
         if matches!(e[inst].opcode, Opcode::ImplicitDef) && !e.is_retired(inst) {
@@ -126,6 +129,19 @@ fn is_supported(e: &Editor<'_>, data: &InstData) -> Result<(), Unsupported> {
         }
         _ => Ok(()),
     })
+}
+
+/// Conventions count the bytes of the stack in 32 bits.
+fn has_room_for_arguments(data: &InstData) -> Result<(), Unsupported> {
+    let copied = data.operands.iter().filter_map(|operand| match operand {
+        Operand::Passing(passing) => Some(u64::from(passing.byval?) + u64::from(passing.align)),
+        _ => None,
+    });
+    let is_passing = matches!(data.opcode, Opcode::Entry | Opcode::Call);
+    if is_passing && copied.sum::<u64>() >= MAX_ARGUMENT_BYTES {
+        return Err(Unsupported::new("byval arguments of 1 GiB or more"));
+    }
+    Ok(())
 }
 
 fn canonicalize(e: &mut Editor<'_>) -> Result<(), Fault> {

@@ -8,10 +8,11 @@ use crate::editor::{Build, Cursor, Editor, Regs, symbol_operand};
 use crate::machine::Code;
 use crate::rules::RuleSet;
 use crate::{Compiler, Error, NoObserver, Options, Passes, Target};
+use lockstep_ir::llvm::Module;
 use lockstep_ir::mir::{
     Function, Inst, InstData, Location, Opcode, Position, Reach, Reg, Stage, Type,
 };
-use lockstep_ir::{Bits, Op, Predicate};
+use lockstep_ir::{Bits, Op, Predicate, Unsupported};
 use std::borrow::Cow;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,6 +41,7 @@ pub(super) fn call_helper(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 /// `code`, and after it the helpers that it calls.
 pub(crate) fn with_helpers<'c>(
     target: &'static Target,
+    module: &Module,
     code: &'c [Code],
 ) -> Result<Cow<'c, [Code]>, Error> {
     static COMPILED: Mutex<BTreeMap<(&str, Op, u32), Code>> = Mutex::new(BTreeMap::new());
@@ -54,6 +56,13 @@ pub(crate) fn with_helpers<'c>(
     for (name, op, width) in
         code.iter().flat_map(Code::symbols).filter_map(parse).collect::<BTreeSet<_>>()
     {
+        let functions = module.functions.values().map(|it| &it.symbol);
+        let variables = module.variables.values().map(|it| &it.symbol);
+        let mut symbols =
+            functions.chain(variables).chain(module.aliases.iter().map(|it| &it.symbol));
+        if symbols.any(|symbol| &*symbol.name == name) {
+            return Err(Unsupported::new(format!("the reserved name @{name}")).into());
+        }
         let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
         if let Entry::Vacant(entry) = compiled.entry((target.name(), op, width)) {
             let compiler = Compiler::new(target, RuleSet::builtin(), Options::default());

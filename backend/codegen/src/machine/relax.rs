@@ -74,10 +74,9 @@ pub(super) fn link(
         }
         linker.measure(blocks, out);
     }
-    // A branch that outruns a pretended range would still work, so no run could show it.
+    // A branch that outruns a pretended range would still work, and few programs outrun a real one.
     let mut placed = all().zip(&linker.branches);
-    if placed.any(|(it, &(form, at))| form == Form::Direct && linker.distance(it, at).abs() > range)
-    {
+    if placed.any(|(branch, &(form, at))| linker.shortest(branch, at, range) > form) {
         return Err(Fault::new(
             FaultKind::InvalidMir,
             "relax",

@@ -37,13 +37,20 @@ impl Target {
             bits(&field(&["p", "p0"], 1).unwrap_or("64".to_owned())),
             bits(&own.pointer_width),
         )?;
-        for width in [8, 16, 32, 64, 128] {
-            if let Some(align) = field(&[&format!("i{width}")], 1) {
-                differ(
-                    &format!("i{width} aligned to"),
-                    bits(&align),
-                    bits(&(8 * own.align(&Type::Int(width)))),
-                )?;
+        let (pointer, byte) = (own.align(&Type::Ptr), 1);
+        let integers = [8, 16, 32, 64, 128].map(|it| (format!("i{it}"), own.align(&Type::Int(it))));
+        // Floats and vectors are aligned to their size.
+        let natural = [("f", 16), ("f", 32), ("f", 64), ("f", 128), ("v", 64), ("v", 128)];
+        let natural = natural.map(|(kind, width)| (format!("{kind}{width}"), width / 8));
+        let scalars =
+            integers.into_iter().chain(natural).map(|(name, it)| (field(&[&name], 1), name, it));
+        let others = [
+            (field(&["p", "p0"], 2), "pointers".to_owned(), pointer),
+            (field(&["a", "a0"], 1).filter(|it| it != "0"), "aggregates".to_owned(), byte),
+        ];
+        for (stated, name, align) in scalars.chain(others) {
+            if let Some(stated) = stated {
+                differ(&format!("{name} aligned to"), bits(&stated), bits(&(8 * align)))?;
             }
         }
         Ok(())

@@ -54,7 +54,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn ret(&mut self, data: &InstData) {
-        let operands = self.pass(&data.uses().zip(locations(data)).collect(), Place::Incoming);
+        let values = data.uses().zip(locations(data)).collect();
+        self.store_to_stack(&values, Place::Incoming);
+        let operands = self.pass(&values);
         self.program.push(Action::Return, &operands);
     }
 
@@ -71,16 +73,12 @@ impl Lowering<'_> {
                 None
             }
         };
-        for &(pointer, location) in &arguments {
-            if let Location::Copied { offset, bytes } = location {
-                self.copy_argument(pointer, offset, bytes);
-            }
-        }
         let mut constants = SmallVec::<[Word; 4]>::new();
         arguments.retain(|&mut (reg, location)| {
             self.constant_argument(reg, location).map(|it| constants.push(it)).is_none()
         });
-        let mut operands = self.pass(&arguments, Place::Outgoing);
+        self.store_to_stack(&arguments, Place::Outgoing);
+        let mut operands = self.pass(&arguments);
         let index = self.program.items.len();
         self.program.constant_arguments.extend(constants.into_iter().map(|word| (index, word)));
         operands.extend(symbol.and(self.table_operand()));
@@ -219,14 +217,22 @@ impl Lowering<'_> {
         !self.function.uses(reg).is_empty()
     }
 
-    /// Stores the values that go on the stack, and returns operands for the rest.
-    fn pass(&mut self, values: &Placed, place: Place) -> Operands {
+    /// In order of address, since a `half` is stored with two bytes of junk after it.
+    fn store_to_stack(&mut self, values: &Placed, place: Place) {
         for &(reg, location) in values {
-            if let Location::Stack(offset) = location {
-                let register = self.value(reg);
-                self.stack_access(Bank::store, reg, register, place, offset);
+            match location {
+                Location::Stack(offset) => {
+                    let register = self.value(reg);
+                    self.stack_access(Bank::store, reg, register, place, offset);
+                }
+                Location::Copied { offset, bytes } => self.copy_argument(reg, offset, bytes),
+                Location::Register(_) | Location::FloatRegister(_) => {}
             }
         }
+    }
+
+    /// The operands for the values that go in registers.
+    fn pass(&mut self, values: &Placed) -> Operands {
         let in_register = |&(reg, location): &(Reg, Location)| {
             let register = physical(register_of(location)?);
             Some(Operand::reg_fixed_use(self.passed_value(reg), register))
