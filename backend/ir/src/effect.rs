@@ -89,6 +89,15 @@ impl Ordering {
         Ordering::KEYWORDS[self as usize].1
     }
 
+    /// What it comes to for a compare and exchange that stores nothing.
+    pub fn on_failure(self) -> Ordering {
+        match self {
+            Ordering::Release => Ordering::Relaxed,
+            Ordering::AcquireRelease => Ordering::Acquire,
+            same => same,
+        }
+    }
+
     pub fn acquires(self) -> bool {
         !matches!(self, Ordering::Relaxed | Ordering::Release)
     }

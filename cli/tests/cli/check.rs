@@ -64,3 +64,23 @@ fn selected_mir_is_checked_against_generic_mir() {
     folder.lockstep("check old.mir right.mir").exits(0);
     folder.lockstep("check old.mir wrong.mir").exits(1).says("memory differs");
 }
+
+#[test]
+fn the_count_of_events_does_not_wrap() {
+    let function = |name, stores| {
+        format!(
+            "define void @{name}(ptr %p) {{\n{}  ret void\n}}\n",
+            "  store volatile i8 0, ptr %p\n".repeat(stores)
+        )
+    };
+    let folder = Folder::with("in.ll", function("src", 0) + &function("tgt", 1 << 16));
+    folder.lockstep("check in.ll --target mips").exits(3).says("too large");
+}
+
+#[test]
+fn a_function_that_is_no_longer_exported_is_not_proved() {
+    let folder = Folder::with("a.ll", "define void @f() {\n  ret void\n}\n");
+    folder.write("b.ll", "define internal void @f() {\n  ret void\n}\n");
+    folder.lockstep("check a.ll b.ll").exits(3).says("only in the source");
+    folder.lockstep("check b.ll a.ll").exits(0);
+}

@@ -41,9 +41,7 @@ impl Run<'_, '_, '_> {
         self.trace.has_outside_accesses |= is_local != Term::TRUE;
         self.require_value(pointer);
         self.doubt(self.world.is(origin, Tag::Wild), WILD);
-        let is_alive = self.lifetimes.iter().fold(Term::TRUE, |alive, &(when, it, starts)| {
-            terms.ite(terms.and(when, terms.equal(it, origin)), terms.boolean(starts), alive)
-        });
+        let is_alive = self.trace.is_alive(terms, origin, self.trace.lifetimes.len());
         self.doubt(terms.not(is_alive), "an alloca is accessed outside its lifetime");
         let (world, epoch) = (&*self.world, self.path.epoch);
         let mut allowed = world.has(origin, |object| {
@@ -102,7 +100,17 @@ impl Run<'_, '_, '_> {
     fn volatile(&mut self, kind: String, values: Vec<Value>) -> Term {
         let number = self.path.events;
         self.loosen(self.world.is_local(values[0].origin), "an alloca is accessed as volatile");
+        let is_load = values.len() == 1;
         self.event(kind, "", values, Sight::Nothing);
+        // Like a call, it may not return, so undefined behaviour after it does not excuse it.
+        let returns = self.world.unknown(Table::Returns, number, 1);
+        if is_load {
+            self.loosen(
+                self.terms.not(returns),
+                "a volatile load may or may not be sure to return",
+            );
+        }
+        self.path.when = self.terms.and(self.path.when, returns);
         self.advance();
         number
     }

@@ -139,6 +139,12 @@ impl<'t> Problem<'t> {
                     terms.and(when, terms.xor(escaped, theirs)),
                     "the two sides let different allocas escape",
                 );
+                let was_alive = self.source.is_alive(terms, probe.origin, event.lifetimes);
+                let is_dead = terms.not(self.target.is_alive(terms, probe.origin, other.lifetimes));
+                self.doubt(
+                    terms.all([when, escaped, was_alive, is_dead]),
+                    "an alloca that has escaped is dead at a call",
+                );
                 terms.implies(is_local, escaped)
             }
             _ => terms.not(is_local),

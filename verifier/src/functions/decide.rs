@@ -11,6 +11,7 @@ use crate::{Counterexample, Verdict};
 use lockstep_ir::interpreter::{Ending, Interpreter, Settings};
 use lockstep_ir::semantics::Val;
 use lockstep_ir::{Bits, llvm, mir};
+use std::sync::Arc;
 
 /// How often a loop may run in each round of the search for a counterexample.
 const BOUNDS: [usize; 4] = [2, 4, 10, 40];
@@ -107,7 +108,6 @@ impl<'m> Pair<'_, 'm> {
             path: Path { when: Term::TRUE, events: zero, epoch: zero },
             has_poison: true,
             imitated,
-            lifetimes: Vec::new(),
             doubted: Term::FALSE,
             steps: 0,
             depth: 0,
@@ -154,6 +154,10 @@ impl<'m> Pair<'_, 'm> {
         }
         if let Some(promise) = open_promise(&problem.target) {
             return Err(format!("the target has {promise}, which is not modelled"));
+        }
+        let is_demand = |it: &&Arc<str>| llvm::Function::DEMANDS.contains(&&***it);
+        if let Some(demand) = problem.source.unmodelled.iter().find(is_demand) {
+            return Err(format!("the source has `{demand}`, which is not modelled"));
         }
         Ok(Finding::Proved([&problem.source.relies_on[..], &problem.target.relies_on].concat()))
     }

@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 
 const MAX_STEPS: usize = 100_000;
 const MAX_OBJECTS: usize = 500;
+/// Far fewer than the count of events can hold, since that must not wrap.
+const MAX_EVENTS: usize = 2000;
 const MAX_DEPTH: usize = 8;
 
 #[derive(Clone)]
@@ -126,7 +128,9 @@ impl<'m> Run<'_, '_, 'm> {
         let mut edges = Vec::new();
         for step in &program.blocks[block].steps {
             self.steps += 1;
-            let is_large = self.steps > MAX_STEPS || self.world.objects.len() > MAX_OBJECTS;
+            let is_large = self.steps > MAX_STEPS
+                || self.world.objects.len() > MAX_OBJECTS
+                || self.trace.events.len() > MAX_EVENTS;
             if is_large || self.trace.memory.work > memory::MAX_WORK {
                 return Err(TOO_LARGE.into());
             }
@@ -168,7 +172,7 @@ impl<'m> Run<'_, '_, 'm> {
         if matches!(self.mode.loops, Loops::Induction { .. }) && position <= frame.position(from) {
             if !frame.graph.dominates(block_id(to), block_id(from)) {
                 self.abandon("a loop has two entries");
-            } else if frame.headers[&to].1 != self.lifetimes.len() {
+            } else if frame.headers[&to].1 != self.trace.lifetimes.len() {
                 self.abandon("an alloca's lifetime changes in a loop");
             } else {
                 self.arrive(frame, to, &state);
@@ -184,7 +188,7 @@ impl<'m> Run<'_, '_, 'm> {
 
     fn enter_loop(&mut self, frame: &mut Frame<'_, 'm>, header: usize, state: &mut State) {
         self.trace.has_loops = true;
-        let visits = &mut frame.headers.entry(header).or_insert((0, self.lifetimes.len())).0;
+        let visits = &mut frame.headers.entry(header).or_insert((0, self.trace.lifetimes.len())).0;
         *visits += 1;
         if let Loops::Bounded(limit) = self.mode.loops {
             if *visits > limit {

@@ -9,6 +9,8 @@ const MAX_CONSTANT_BYTES: u64 = 1 << 16;
 pub(super) struct Global {
     pub name: String,
     pub size: u64,
+    /// Whether the linker may take a larger definition from elsewhere.
+    pub may_be_larger: bool,
     pub align: u64,
     pub is_constant: bool,
     /// A variable that only one module has. The other may have it by another name, or not need it.
@@ -36,6 +38,7 @@ impl Comparison<'_> {
         let mut global = Global {
             name: name.into(),
             size: 1,
+            may_be_larger: false,
             align: 1,
             is_constant: true,
             is_one_sided: false,
@@ -47,6 +50,8 @@ impl Comparison<'_> {
             global.size = self.layout.size(&variable.ty);
             global.align = variable.symbol.align.unwrap_or_else(|| self.layout.align(&variable.ty));
             global.is_constant = variable.constant;
+            global.may_be_larger = variable.initializer.is_none()
+                || matches!(variable.symbol.linkage, Linkage::Weak | Linkage::Common);
             global.is_one_sided = self.sides.iter().any(|it| find(it.module, name).is_none());
             if global.is_one_sided && !variable.constant {
                 return Err(format!("only one module has the variable @{name}"));

@@ -460,8 +460,10 @@ fn field_number(index: &Value) -> usize {
 /// Which leaves of an aggregate the member at `path` has.
 fn member(ty: &Type, path: &[u32]) -> std::ops::Range<usize> {
     let Some((&index, rest)) = path.split_first() else { return 0..ty.leaf_count() as usize };
-    let before =
-        (0..index).filter_map(|it| ty.member(it.into())).map(Type::leaf_count).sum::<u64>();
+    let before = match ty {
+        Type::Array(_, element) => u64::from(index) * element.leaf_count(),
+        _ => (0..index).filter_map(|it| ty.member(it.into())).map(Type::leaf_count).sum(),
+    };
     let inner = member(ty.member(index.into()).expect("the path is well formed"), rest);
     before as usize + inner.start..before as usize + inner.end
 }

@@ -67,6 +67,10 @@ impl<'a> Unit<'a> {
         Some(self.module.functions[self.module.function_named(name)?].symbol.linkage)
     }
 
+    fn is_private(&self, name: &str) -> bool {
+        matches!(self.linkage(name), Some(Linkage::Internal | Linkage::Private))
+    }
+
     /// Whether a call to `name` is sure to run the definition here.
     fn is_final(&self, name: &str) -> bool {
         self.defines(name) && self.linkage(name) != Some(Linkage::Weak)
@@ -97,17 +101,14 @@ impl<'a> Comparison<'a> {
     /// only one does but other modules can call.
     pub fn names(&self) -> Vec<&'a str> {
         let [source, target] = self.sides;
-        let is_private = |unit: Unit<'_>, name| {
-            matches!(unit.linkage(name), Some(Linkage::Internal | Linkage::Private))
-        };
         let ours = source
             .functions()
             .into_iter()
-            .filter(|it| target.defines(it) || !is_private(source, it));
+            .filter(|it| target.defines(it) || !source.is_private(it));
         let theirs = target
             .functions()
             .into_iter()
-            .filter(|it| !source.defines(it) && !is_private(target, it));
+            .filter(|it| !source.defines(it) && !target.is_private(it));
         ours.chain(theirs).collect()
     }
 
@@ -128,6 +129,9 @@ impl<'a> Comparison<'a> {
         let target = self.sides[1].program(new, self.layout)?;
         if let Some(feature) = self.sides.iter().find_map(|side| side.module.unsupported.first()) {
             return Err(feature.to_string());
+        }
+        if old == new && self.sides[1].is_private(new) && !self.sides[0].is_private(old) {
+            return Err("other modules can call it only in the source".into());
         }
         match source.machine.is_some() == target.machine.is_some() {
             false => Err("one side is IR and the other MIR".into()),

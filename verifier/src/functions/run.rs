@@ -50,6 +50,17 @@ pub(super) struct Event {
     pub sight: Sight,
     /// The lengths of the memory's log and of its escapes.
     pub moment: (usize, usize),
+    /// The length of [`Trace::lifetimes`].
+    pub lifetimes: usize,
+}
+
+impl Trace {
+    /// Whether the first `count` of the lifetimes leave `origin` alive.
+    pub fn is_alive(&self, terms: &Terms, origin: Term, count: usize) -> Term {
+        self.lifetimes[..count].iter().fold(Term::TRUE, |alive, &(when, it, starts)| {
+            terms.ite(terms.and(when, terms.equal(it, origin)), terms.boolean(starts), alive)
+        })
+    }
 }
 
 /// How far one path, or several that have met, has come.
@@ -82,6 +93,8 @@ pub(super) struct Trace {
     pub has_accesses: bool,
     pub has_outside_accesses: bool,
     pub allocas: Vec<(u64, u64)>,
+    /// When an alloca's life starts or ends, its origin, and which of the two.
+    pub lifetimes: Vec<(Term, Term, bool)>,
 }
 
 pub(super) struct Run<'r, 't, 'm> {
@@ -96,8 +109,6 @@ pub(super) struct Run<'r, 't, 'm> {
     pub has_poison: bool,
     /// If there are any, choices copy these of the other side and are not free.
     pub imitated: Option<Vec<(Term, Term)>>,
-    /// When an alloca's life starts or ends, its origin, and which of the two.
-    pub lifetimes: Vec<(Term, Term, bool)>,
     pub doubted: Term,
     pub steps: usize,
     pub depth: usize,
@@ -127,6 +138,7 @@ impl<'m> Run<'_, '_, 'm> {
             values,
             sight,
             moment,
+            lifetimes: self.trace.lifetimes.len(),
         });
     }
 

@@ -85,7 +85,7 @@ impl<'m> Run<'_, '_, 'm> {
                 let ordinal = self.trace.allocas.iter().filter(|&&it| it == (size, align)).count();
                 self.trace.allocas.push((size, align));
                 let pointer = self.world.local(size, align, ordinal);
-                self.lifetimes.push((self.path.when, pointer.origin, !starts_dead));
+                self.trace.lifetimes.push((self.path.when, pointer.origin, !starts_dead));
                 pointer
             }
             Action::Offset(flags) => self.offset(flags, &operands[0], &operands[1]),
@@ -107,7 +107,7 @@ impl<'m> Run<'_, '_, 'm> {
                 let (to, is_local) =
                     (Place::of(&operands[0]), self.world.is_local(operands[0].origin));
                 self.doubt(self.terms.not(is_local), "a lifetime marker is not on an alloca");
-                self.lifetimes.push((self.path.when, to.origin, starts));
+                self.trace.lifetimes.push((self.path.when, to.origin, starts));
                 let to = Place { address: self.world.word(0), ..to };
                 let (length, cell) =
                     (self.world.word(u64::MAX), Cell::blank(self.world, Tag::Undef));
@@ -300,13 +300,13 @@ impl<'m> Run<'_, '_, 'm> {
             return Err(format!("a call does not match the signature of @{name}"));
         }
         self.steps += callee.leaves.len();
-        let before = self.lifetimes.len();
+        let before = self.trace.lifetimes.len();
         let results = self.activate(&callee, arguments)?;
         // Its allocas are the origins that first appear in what it added.
-        let (older, own) = self.lifetimes.split_at(before);
+        let (older, own) = self.trace.lifetimes.split_at(before);
         let own = own.iter().filter(|(_, origin, _)| older.iter().all(|it| it.1 != *origin));
         let ends: Vec<_> = own.map(|&(_, origin, _)| (self.path.when, origin, false)).collect();
-        self.lifetimes.extend(ends);
+        self.trace.lifetimes.extend(ends);
         Ok(results.unwrap_or_default())
     }
 }

@@ -206,8 +206,15 @@ impl<'t> World<'t> {
 
     pub fn global(&mut self, global: Global) -> Value {
         let found = self.find(|kind| matches!(kind, Kind::Global(it) if it.name == global.name));
-        let (size, align) = (self.word(global.size), global.align);
-        found.unwrap_or_else(|| self.add(Kind::Global(global), size, align))
+        found.unwrap_or_else(|| {
+            let (terms, word) = (self.terms, self.layout.pointer_width);
+            let (mut size, align) = (self.word(global.size), global.align);
+            if global.may_be_larger {
+                // With the declared size, this is under half of memory.
+                size = terms.add(size, terms.resize(terms.variable(word - 2), word));
+            }
+            self.add(Kind::Global(global), size, align)
+        })
     }
 
     fn find(&self, test: impl Fn(&Kind) -> bool) -> Option<Value> {

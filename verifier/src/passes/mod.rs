@@ -65,7 +65,13 @@ pub fn check_pass(
         let terms = Terms::new();
         let oracle = Oracle::new(&terms, config, cache);
         let mut proof = Proof::new(&pair, &oracle, &strategy);
-        let Err(failure) = proof.run() else { return Verdict::Proved };
+        let failure = match proof.run() {
+            Ok(()) if new.promises_more_than(old) => {
+                return Verdict::Undecided("a new flag that is not modelled".into());
+            }
+            Ok(()) => return Verdict::Proved,
+            Err(failure) => failure,
+        };
         if let Some(example) = replay::refute(&pair, &proof.seeds(&failure)) {
             return match bar {
                 Some(what) => Verdict::Undecided(format!("{what} is not modelled")),

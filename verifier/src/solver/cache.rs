@@ -14,7 +14,12 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fmt, fs};
 
 /// A change to the meaning of an instruction changes its formulas. These hold the rest.
-const SOURCES: [&str; 22] = [
+const SOURCES: [&str; 27] = [
+    include_str!("../../../backend/ir/src/bits.rs"),
+    include_str!("../../../backend/ir/src/domain.rs"),
+    include_str!("../../../backend/ir/src/semantics/arithmetic.rs"),
+    include_str!("../../../backend/ir/src/semantics/float.rs"),
+    include_str!("../../../backend/ir/src/semantics/format.rs"),
     include_str!("../term/formula.rs"),
     include_str!("../term/mod.rs"),
     include_str!("../term/compare.rs"),

@@ -165,12 +165,7 @@ impl Lowering<'_> {
                 values[0]
             }
             _ => {
-                let on_failure = match cell.ordering {
-                    Ordering::Release => Ordering::Relaxed,
-                    Ordering::AcquireRelease => Ordering::Acquire,
-                    same => same,
-                };
-                let on_failure = self.at.number(32, c_order(on_failure));
+                let on_failure = self.at.number(32, c_order(cell.ordering.on_failure()));
                 let access = Access { bytes: cell.bytes, align: 8, volatile: false };
                 let expected = self.at.new_slot(SlotData::local(cell.bytes.into(), 8));
                 self.at.store(values[0], expected, access);

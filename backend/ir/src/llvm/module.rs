@@ -165,6 +165,13 @@ pub struct Function {
     pub unmodelled: Vec<Arc<str>>,
 }
 
+impl Function {
+    pub(crate) const VOLATILE_ATOMIC: &str = "volatile on an atomic access";
+    /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. A proof may not
+    /// ignore them in its source either.
+    pub const DEMANDS: [&str; 2] = ["null_pointer_is_valid", Function::VOLATILE_ATOMIC];
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     pub result: Param,

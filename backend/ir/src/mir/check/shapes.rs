@@ -97,7 +97,10 @@ pub(super) fn fits_vector(op: VectorOp, defs: &[Sort], operands: &[Sort]) -> boo
             result == old && are_lanes(&[*lane], vector, 1)
         }
         (VectorOp::Shuffle, [Reg(result)], [a @ Reg(source), b, Mask(lanes)]) => {
-            a == b && source.is_vector() && *result == Type::vector(*lanes as u32, source.lane())
+            a == b
+                && source.is_vector()
+                && result.lanes() as usize == *lanes
+                && *result == Type::vector(*lanes as u32, source.lane())
         }
         (VectorOp::Reduce(op), [total], [start @ .., Reg(vector)]) => {
             VectorOp::REDUCTIONS.iter().any(|row| row.0 == op)

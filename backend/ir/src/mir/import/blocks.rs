@@ -57,7 +57,7 @@ impl Builder<'_, '_> {
         let mut branch = None;
         for line in &listed.lines {
             self.line = line;
-            self.out.dropped_promise = self.out.dropped_promise.or(line.dropped_promise);
+            self.note_promises();
             self.out.has_alias_metadata |= line.has_alias_metadata;
             match (line.opcode, &branch) {
                 ("G_BR", _) => self.jump(branch.take(), self.target(0)?),
@@ -80,6 +80,22 @@ impl Builder<'_, '_> {
             self.put(InstData::new(Opcode::Unreachable, &[], []));
         }
         Ok(())
+    }
+
+    fn note_promises(&mut self) {
+        let line = self.line;
+        let result = line.defs.first().map_or("", |def| def.0);
+        for word in &line.unread {
+            self.out.dropped_promise = Some("a fast-math flag or `!range`");
+            let operands = Vec::from_iter(line.arguments.iter().map(|it| match it {
+                Argument::Register(name) => *name,
+                _ => "",
+            }));
+            self.out.unread.insert(format!("{result} = {word} {} {operands:?}", line.opcode));
+        }
+        if line.opcode == "G_PTR_ADD" {
+            self.out.offset_flags.insert(result.into(), line.flags);
+        }
     }
 
     fn jump(&mut self, branch: Option<(Reg, Block)>, to: Block) {

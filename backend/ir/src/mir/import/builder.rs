@@ -42,6 +42,8 @@ impl<'l, 'a> Builder<'l, 'a> {
             places: FxHashMap::default(),
             dropped_promise: None,
             has_alias_metadata: false,
+            unread: Default::default(),
+            offset_flags: FxHashMap::default(),
         };
         Builder {
             listing,

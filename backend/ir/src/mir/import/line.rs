@@ -30,7 +30,8 @@ pub(super) struct Line<'a> {
     pub accesses: Vec<MemoryOperand>,
     /// Those of its atomic accesses.
     pub orderings: Vec<&'a str>,
-    pub dropped_promise: Option<&'static str>,
+    /// Its fast-math flags, and `!range`.
+    pub unread: Vec<&'a str>,
     pub has_alias_metadata: bool,
 }
 
@@ -73,7 +74,7 @@ impl<'a> Line<'a> {
             let word = tokens.text();
             tokens.advance();
             if FAST_MATH.contains(&word) {
-                line.dropped_promise = Some("a fast-math flag");
+                line.unread.push(word);
             } else {
                 line.flags.extend(Flags::from_keyword(word));
             }
@@ -123,7 +124,7 @@ impl<'a> Line<'a> {
                     continue;
                 }
                 "volatile" => volatile = true,
-                "!range" => self.dropped_promise = Some("`!range` on a load"),
+                "!range" => self.unread.push("!range"),
                 "syncscope" => return unmodelled("an atomic access with a scope"),
                 word if is_ordering(word) => self.orderings.push(word),
                 word => self.has_alias_metadata |= ALIAS_METADATA.contains(&word),

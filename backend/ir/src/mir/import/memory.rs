@@ -6,9 +6,9 @@
 use super::builder::{Builder, Lanes};
 use super::line::Argument;
 use super::{Import, Imported, unmodelled};
-use crate::Op;
 use crate::llvm::{Extension, MemoryOp};
 use crate::mir::{Access, InstData, Opcode, Operand, Reach, Reg, SymbolRef, Type};
+use crate::{Bits, Op};
 use std::sync::Arc;
 
 /// The bits of an address that `G_ADD_LOW` adds to the result of `ADRP`.
@@ -162,30 +162,23 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    /// One of known length is undefined behaviour if an address is less aligned than it says.
+    /// One that has a length is undefined behaviour if an address is less aligned than it says.
     fn intrinsic(&mut self, op: MemoryOp) -> Import<()> {
         let operands = [self.scalar(0)?, self.scalar(1)?, self.scalar(2)?];
-        if self.is_nonzero_constant(operands[2]) {
-            let accesses = self.line.accesses.iter().take(if op == MemoryOp::Set { 1 } else { 2 });
-            for (&address, operand) in operands.iter().zip(accesses) {
-                self.aligned(address, operand.access.align);
-            }
+        let accesses = self.line.accesses.iter().take(if op == MemoryOp::Set { 1 } else { 2 });
+        for (&address, operand) in operands.iter().zip(accesses).filter(|it| it.1.access.align > 1)
+        {
+            // With no length, an address may be anything.
+            let (width, length) = (self.width(address), operands[2]);
+            let zero = self.constant(Bits::zero(width));
+            let used = self.convert(Op::Select, width, &[length, address, zero]);
+            self.aligned(used, operand.access.align);
         }
         if self.line.accesses.iter().any(|operand| operand.access.volatile) {
             return unmodelled("a volatile memory intrinsic");
         }
         self.bulk(op, operands);
         Ok(())
-    }
-
-    fn is_nonzero_constant(&self, reg: Reg) -> bool {
-        let function = &self.out.function;
-        let source = |&reg: &Reg| {
-            let data = &function[function.try_def(reg)?];
-            data.uses().next().filter(|_| matches!(data.op(), Some(Op::Copy | Op::ZExt)))
-        };
-        let origin = std::iter::successors(Some(reg), source).last();
-        origin.and_then(|reg| function.constant(reg)).is_some_and(|bits| !bits.is_zero())
     }
 
     /// `address`, with the hint that it is a multiple of `align`.

@@ -16,10 +16,10 @@ mod vectors;
 
 use super::text::documents::File;
 use super::{Block, Function, Inst, Isa, Reg, Slot};
-use crate::Diagnostic;
+use crate::{Diagnostic, Flags};
 use cranelift_entity::SecondaryMap;
 use listing::Listing;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 /// One of llc's functions.
@@ -37,11 +37,24 @@ pub struct Imported {
     pub dropped_promise: Option<&'static str>,
     /// Whether some access has metadata about what it cannot alias.
     pub has_alias_metadata: bool,
+    /// Each fast-math flag and `!range`, with the opcode and the registers of its instruction.
+    unread: FxHashSet<String>,
+    /// The flags of each `G_PTR_ADD`, by its result. They speak of objects, which are not modelled.
+    offset_flags: FxHashMap<Arc<str>, Flags>,
 }
 
 impl Imported {
     /// The results of `ENTRY` that point at the stack arguments of calls, and at its own.
     pub const STACK_POINTERS: [&str; 2] = ["$sp", "%fixed-stack"];
+
+    /// Whether the text promises something that `function` lacks, and that `old`'s text does not. A
+    /// new `G_PTR_ADD` is believed.
+    pub fn promises_more_than(&self, old: &Imported) -> bool {
+        let has_gained = |(result, flags): (&Arc<str>, &Flags)| {
+            old.offset_flags.get(result).is_some_and(|had| !had.contains(*flags))
+        };
+        !self.unread.is_subset(&old.unread) || self.offset_flags.iter().any(has_gained)
+    }
 
     /// Whether a `.mir` file is llc's. Each function of ours starts with `ENTRY`.
     pub fn recognizes(text: &str) -> bool {

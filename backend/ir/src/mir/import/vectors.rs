@@ -48,8 +48,14 @@ impl Builder<'_, '_> {
             "G_INSERT_VECTOR_ELT" => {
                 let (lanes, new, index) = (self.lanes(0)?, self.scalar(1)?, self.scalar(2)?);
                 let new = self.resize(new, self.width(lanes[0]), Op::AnyExt);
-                let lanes = lanes.into_iter().enumerate();
-                lanes.map(|(number, old)| self.if_index(index, number, new, old)).collect()
+                let last = self.constant(Bits::new(self.width(index), lanes.len() as u64 - 1));
+                let is_inside = self.convert(Op::ICmp(Predicate::Ule), 1, &[index, last]);
+                let lane = |(number, old)| {
+                    let (lane, width) = (self.if_index(index, number, new, old), self.width(new));
+                    let beyond = self.undefined(width);
+                    self.convert(Op::Select, width, &[is_inside, lane, beyond])
+                };
+                lanes.into_iter().enumerate().map(lane).collect()
             }
             "G_SHUFFLE_VECTOR" => match self.argument(2)? {
                 Argument::Mask(mask) => {

@@ -6,7 +6,7 @@ use super::{Read, unsupported};
 use crate::llvm::check::atomic_size;
 use crate::llvm::text::keywords::meaning_last;
 use crate::llvm::text::lexer::Kind;
-use crate::llvm::{Inst, InstKind, Type, Value};
+use crate::llvm::{Function, Inst, InstKind, Type, Value};
 use crate::{Atomic, Effect, Ordering};
 
 fn stronger(success: Ordering, failure: Ordering) -> Ordering {
@@ -19,10 +19,14 @@ fn stronger(success: Ordering, failure: Ordering) -> Ordering {
 
 impl BodyReader<'_, '_> {
     fn ordering(&mut self) -> Read<Ordering> {
-        let tokens = &mut self.reader.tokens;
-        if tokens.eat_word("syncscope") {
-            tokens.skip_arguments()?;
+        if self.reader.tokens.eat_word("syncscope") {
+            self.reader.note_unmodelled("syncscope");
+            self.reader.tokens.skip_arguments()?;
         }
+        if self.reader.tokens.text() == "unordered" {
+            self.reader.note_unmodelled("unordered");
+        }
+        let tokens = &mut self.reader.tokens;
         let known = |word| match word {
             "unordered" => Some(Ordering::Relaxed),
             _ => meaning_last(&Ordering::KEYWORDS, word),
@@ -37,16 +41,18 @@ impl BodyReader<'_, '_> {
     }
 
     pub fn compare_exchange(&mut self) -> Read<Inst> {
-        self.reader.tokens.eat_word("weak");
-        self.reader.tokens.eat_word("volatile");
+        if self.reader.tokens.eat_word("weak") {
+            self.reader.note_unmodelled("cmpxchg weak");
+        }
+        let volatile = self.reader.tokens.eat_word("volatile");
         let (address, (ty, expected)) = (self.typed_value()?.1, self.next_value()?);
         let operands = vec![address, expected, self.next_value()?.1];
-        self.atomic(Atomic::CompareExchange, ty, operands)
+        self.atomic(Atomic::CompareExchange, volatile, ty, operands)
     }
 
     pub fn atomic_update(&mut self) -> Read<Inst> {
         let tokens = &mut self.reader.tokens;
-        tokens.eat_word("volatile");
+        let volatile = tokens.eat_word("volatile");
         let Some(atomic) = tokens.eat_with(|word| meaning_last(&Atomic::UPDATES, word)) else {
             return match tokens.text() {
                 word @ ("uinc_wrap" | "udec_wrap" | "usub_cond") => {
@@ -56,17 +62,29 @@ impl BodyReader<'_, '_> {
             };
         };
         let (address, (ty, value)) = (self.typed_value()?.1, self.next_value()?);
-        self.atomic(atomic, ty, vec![address, value])
+        self.atomic(atomic, volatile, ty, vec![address, value])
     }
 
     /// Reads what follows the operands of an access to a value of type `ty`.
-    pub fn atomic(&mut self, atomic: Atomic, ty: Type, operands: Vec<Value>) -> Read<Inst> {
+    pub fn atomic(
+        &mut self,
+        atomic: Atomic,
+        volatile: bool,
+        ty: Type,
+        operands: Vec<Value>,
+    ) -> Read<Inst> {
+        if volatile {
+            self.reader.note_unmodelled(Function::VOLATILE_ATOMIC);
+        }
         let mut ordering = self.ordering()?;
         if atomic == Atomic::CompareExchange {
             let at = self.reader.tokens.position();
             let failure = self.ordering()?;
             if matches!(failure, Ordering::Release | Ordering::AcquireRelease) {
                 return Err(self.reader.tokens.complain(at, "is no ordering for a failure").into());
+            }
+            if failure != ordering.on_failure() {
+                self.reader.note_unmodelled("an unusual ordering for a failure");
             }
             ordering = stronger(ordering, failure);
         }
@@ -80,6 +98,9 @@ impl BodyReader<'_, '_> {
         }
         if align.is_some_and(|align| align < atomic_size(&self.reader.module, &ty)) {
             return unsupported("under-aligned atomic accesses");
+        }
+        if atomic_size(&self.reader.module, &ty) > 16 {
+            return unsupported("atomic accesses of more than 16 bytes");
         }
         let result = match atomic {
             Atomic::Store => Type::Void,

@@ -12,6 +12,17 @@ pub(super) struct Traits {
     pub returns_twice: bool,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Convention {
+    #[default]
+    C,
+    Fast,
+    Cold,
+}
+
+/// Noted where caller and callee may disagree, which is undefined behaviour.
+pub(super) const OTHER_CONVENTION: &str = "another calling convention";
+
 enum Class {
     Harmless,
     Promise,
@@ -207,14 +218,18 @@ impl Reader<'_> {
     }
 
     /// `fastcc` and `coldcc` are the C convention, in caller and callee alike.
-    pub(super) fn calling_convention(&mut self) -> Read<()> {
+    pub(super) fn calling_convention(&mut self) -> Read<Convention> {
         let word = self.tokens.text();
-        if matches!(word, "ccc" | "fastcc" | "coldcc") {
+        let known =
+            [("ccc", Convention::C), ("fastcc", Convention::Fast), ("coldcc", Convention::Cold)];
+        if let Some(&(_, convention)) = known.iter().find(|it| it.0 == word) {
             self.tokens.advance();
-        } else if self.tokens.kind() == Kind::Word && is_convention(word) {
+            return Ok(convention);
+        }
+        if self.tokens.kind() == Kind::Word && is_convention(word) {
             return unsupported(format!("the calling convention {word}"));
         }
-        Ok(())
+        Ok(Convention::C)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Calls. A direct call takes on what its callee's first line promises.
 
-use super::attributes::Traits;
+use super::attributes::{Convention, OTHER_CONVENTION, Traits};
 use super::body::BodyReader;
 use super::intrinsics::{self, Intrinsic};
 use super::{Read, Stop, note, unsupported};
@@ -25,7 +25,7 @@ pub(super) struct Call {
 impl BodyReader<'_, '_> {
     pub fn call(&mut self, is_tail: bool) -> Read<Option<Inst>> {
         let flags = self.reader.fast_math();
-        self.reader.calling_convention()?;
+        let convention = self.reader.calling_convention()?;
         let attributes = self.reader.attributes()?;
         self.reader.address_space()?;
         let type_at = self.reader.tokens.position();
@@ -57,8 +57,13 @@ impl BodyReader<'_, '_> {
         let fixed = self.fixed_count(&call, types)?;
         let mut signature =
             Signature { result: call.result, params: call.params, fixed, returns_twice };
+        let mut expected = Convention::C;
         if let Value::Constant(Constant::Global(Global::Function(id))) = callee {
             self.adopt(&mut signature, id)?;
+            expected = self.reader.headers[id].convention;
+        }
+        if convention != expected {
+            self.reader.note_unmodelled(OTHER_CONVENTION);
         }
         let ty = signature.result.ty.clone();
         let operands = std::iter::once(callee).chain(call.arguments);

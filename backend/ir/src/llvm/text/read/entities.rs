@@ -1,8 +1,9 @@
 //! Top-level entities: target lines, variables, and the first lines of functions.
 
+use super::attributes::{Convention, OTHER_CONVENTION};
 use super::constants::is_outdated;
 use super::outline::symbol_mut;
-use super::{Header, Read, Reader, separate, unsupported};
+use super::{Read, Reader, separate, unsupported};
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, meaning};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
@@ -304,7 +305,7 @@ impl Reader<'_> {
             .and_then(|()| symbol_is_valid(&function.symbol, is_definition, true))
             .map_err(|error| self.tokens.error_at(name, error))?;
         function.unmodelled = self.unmodelled.iter().map(|&promise| promise.into()).collect();
-        self.headers[id] = Header { unsupported: None, unmodelled: self.unmodelled.clone() };
+        self.headers[id].unmodelled.clone_from(&self.unmodelled);
         if !is_definition {
             return Ok(None);
         }
@@ -322,7 +323,12 @@ impl Reader<'_> {
 
     /// Gives the positions of the function's name and of its parameters' names.
     fn signature(&mut self, id: FuncId) -> Read<(usize, Vec<Option<usize>>)> {
-        self.calling_convention()?;
+        self.headers[id].convention = self.calling_convention()?;
+        if self.headers[id].convention != Convention::C
+            && !self.module.functions[id].symbol.is_internal()
+        {
+            self.note_unmodelled(OTHER_CONVENTION);
+        }
         let attributes = self.attributes()?;
         let result = Param { attributes, ty: self.result_type()? };
         let name = self.tokens.expect(Kind::Global)?;

@@ -142,7 +142,7 @@ impl BodyReader<'_, '_> {
         let ty = self.value_type()?;
         let (_, address) = self.next_value()?;
         if is_atomic {
-            return self.atomic(Atomic::Load, ty, vec![address]);
+            return self.atomic(Atomic::Load, volatile, ty, vec![address]);
         }
         Ok(Inst::new(InstKind::Load(Access { align: self.alignment()?, volatile }), ty, [address]))
     }
@@ -152,7 +152,7 @@ impl BodyReader<'_, '_> {
             ["atomic", "volatile"].map(|word| self.reader.tokens.eat_word(word));
         let ((ty, value), (_, address)) = (self.typed_value()?, self.next_value()?);
         if is_atomic {
-            return self.atomic(Atomic::Store, ty, vec![address, value]);
+            return self.atomic(Atomic::Store, volatile, ty, vec![address, value]);
         }
         let access = Access { align: self.alignment()?, volatile };
         Ok(Inst::new(InstKind::Store(access), Type::Void, [value, address]))

@@ -116,7 +116,12 @@ impl BodyReader<'_, '_> {
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, mut call: Call) -> Read<Option<Inst>> {
         let mut inst = match intrinsic {
             Intrinsic::Math(math) => self.math(math, &call)?,
-            Intrinsic::Composite(composite) => self.composite(composite, &call)?,
+            Intrinsic::Composite(composite) => {
+                if !composite.is_spelled_exactly() {
+                    self.reader.note_unmodelled("a vector intrinsic with undefined cases");
+                }
+                self.composite(composite, &call)?
+            }
             Intrinsic::LoadRelative => self.load_relative(&call)?,
             Intrinsic::PointerMask => self.pointer_mask(&call)?,
             _ => match self.single_instruction(intrinsic, &mut call)? {
@@ -157,7 +162,10 @@ impl BodyReader<'_, '_> {
             Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, call),
             Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, call),
             Intrinsic::Trap => InstKind::Trap,
-            Intrinsic::ObjectSize => self.unknown_size(call)?,
+            Intrinsic::ObjectSize => {
+                self.reader.note_unmodelled("llvm.objectsize");
+                self.unknown_size(call)?
+            }
             Intrinsic::Nothing | Intrinsic::Invariant => {
                 if intrinsic == Intrinsic::Invariant {
                     self.reader.note_unmodelled("llvm.invariant.start");
@@ -165,6 +173,7 @@ impl BodyReader<'_, '_> {
                 if call.result.ty == Type::Void {
                     return Ok(None);
                 }
+                self.reader.note_unmodelled("an intrinsic whose answer is left to the compiler");
                 call.arguments.push(Value::Constant(Constant::zero(&call.result.ty)));
                 InstKind::Op(Op::Copy)
             }

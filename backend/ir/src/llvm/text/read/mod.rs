@@ -116,6 +116,7 @@ struct Reader<'a> {
 struct Header<'a> {
     unsupported: Option<Unsupported>,
     unmodelled: Vec<&'a str>,
+    convention: attributes::Convention,
 }
 
 fn note<'a>(promises: &mut Vec<&'a str>, promise: &'a str) {

@@ -29,6 +29,14 @@ pub(super) enum Composite {
     MaskedStore,
 }
 
+impl Composite {
+    /// Otherwise its instructions make one of its choices, or define what it leaves undefined.
+    pub fn is_spelled_exactly(self) -> bool {
+        use Composite::*;
+        matches!(self, Reverse | Interleave | Deinterleave | Steps)
+    }
+}
+
 pub(super) fn named(stem: &str) -> Option<Composite> {
     let stem = stem.strip_prefix("experimental.").unwrap_or(stem);
     Some(match stem.trim_end_matches(|c| matches!(c, '2'..='8')) {
