@@ -5,7 +5,7 @@ use crate::engine::Engine;
 use crate::loader::Image;
 use crate::{Kind, Mismatch};
 use lockstep_ir::interpreter::{Interpreter, Placement};
-use lockstep_ir::llvm::{Global, Module, Structor, VarId};
+use lockstep_ir::llvm::{Global, Module, Structor, Symbol, VarId};
 
 /// How much of each variable is compared with its initializer.
 const INITIALIZER_LIMIT: u64 = 1 << 16;
@@ -26,10 +26,10 @@ impl Symbols<'_, '_> {
     }
 
     fn check_variable(&mut self, id: VarId) -> Result<(), Mismatch> {
-        let Placement::At(address) = self.image.placements[&Global::Variable(id)] else {
-            return Ok(());
-        };
         let symbol = &self.module.variables[id].symbol;
+        let Placement::At(address) = self.image.placements[&Global::Variable(id)] else {
+            return may_be_missing(symbol);
+        };
         let (name, align) = (&symbol.name, symbol.align.unwrap_or(1));
         if !address.is_multiple_of(align) {
             let (subject, expected) =
@@ -48,10 +48,12 @@ impl Symbols<'_, '_> {
 
     fn check_aliases(&mut self) -> Result<(), Mismatch> {
         for (alias, &actual) in self.module.aliases.iter().zip(&self.image.aliases) {
-            if let (Some(expected), Some(actual)) =
-                (self.interpreter.address(&alias.target), actual)
-                && expected != actual
-            {
+            let Some(expected) = self.interpreter.address(&alias.target) else { continue };
+            let Some(actual) = actual else {
+                may_be_missing(&alias.symbol)?;
+                continue;
+            };
+            if expected != actual {
                 let subject = format!("the address of @{}", alias.symbol.name);
                 return Err(Kind::Miscompile.mismatch(
                     subject,
@@ -85,6 +87,16 @@ impl Symbols<'_, '_> {
                 return Err(Kind::Miscompile.mismatch(array, expected, "no such entry"));
             }
         }
+        if listed.len() > structors.len() {
+            let subject = format!("the number of entries in {array}");
+            return Err(Kind::Miscompile.mismatch(subject, structors.len(), listed.len()));
+        }
         Ok(())
     }
+}
+
+/// Only if no other module can name it.
+fn may_be_missing(symbol: &Symbol) -> Result<(), Mismatch> {
+    let missing = || Kind::Miscompile.mismatch(format!("@{}", symbol.name), "a definition", "none");
+    symbol.is_internal().then_some(()).ok_or_else(missing)
 }

@@ -123,9 +123,11 @@ impl Compile {
             ));
         }
         let real = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-        if file.and_then(real).is_some_and(|file| Some(file) == real(&self.path)) {
+        let (written, mut inputs) =
+            (file.and_then(real), self.backend.rules.iter().chain([&self.path]));
+        if let Some(input) = inputs.find(|input| written.is_some() && real(input) == written) {
             return Err(InputError::in_file(
-                self.path.display(),
+                input.display(),
                 "the output would overwrite the input",
             ));
         }

@@ -235,11 +235,17 @@ impl Fuzz {
     }
 
     fn conclude(&self, summary: &Summary, groups: &[Group], console: &Console) -> Status {
-        let Tally { programs, compared, .. } = summary.tally;
+        let (Tally { programs, compared, .. }, steps) = (summary.tally, summary.report.steps);
+        let (done, all, what) = match self.only {
+            Some(Oracle::Steps) => {
+                (steps.total - steps.undecided, steps.total, "steps were decided")
+            }
+            _ => (compared, programs, "programs were compared"),
+        };
         let is_excused = !groups.is_empty() || summary.report.baseline.shared > 0;
         let (status, verdict) = match groups.iter().filter(|it| !it.is_accepted).count() {
-            0 if compared == 0 || 2 * compared < programs => {
-                (Status::Incomplete, "incomplete: under half of the programs were compared".into())
+            0 if done == 0 || 2 * done < all => {
+                (Status::Incomplete, format!("incomplete: under half of the {what}"))
             }
             0 if is_excused => (Status::Shown, "no new fault was found".into()),
             0 => (Status::Shown, "no fault was found".into()),

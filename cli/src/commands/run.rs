@@ -7,8 +7,8 @@ use lockstep_codegen::Target;
 use lockstep_emulator::Verdict;
 use lockstep_harness::{Case, InputError, Inputs, Oracles, Report};
 use lockstep_ir::Bits;
-use lockstep_ir::interpreter::Ending;
-use lockstep_ir::llvm::Signature;
+use lockstep_ir::interpreter::{Ending, pack, unpack};
+use lockstep_ir::llvm::{Param, Signature};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -85,13 +85,18 @@ impl Run {
             let (wanted, given) = (counted(wanted as usize, "argument"), self.arguments.len());
             return Err(InputError::usage(format!("@{name} takes {wanted}, not {given}")));
         }
-        let leaves = signature.params.iter().flat_map(|param| layout.leaves(&param.ty));
-        let parse = |((_, ty), text): ((u64, _), &String)| {
-            Bits::parse(layout.width(ty).clamp(1, lockstep_ir::MAX_WIDTH), text).ok_or_else(|| {
-                InputError::usage(format!("`{text}` is not a number that fits {ty}"))
-            })
+        let mut texts = self.arguments.iter();
+        let value = |param: &Param| {
+            let mut parts = Vec::new();
+            for ((_, ty), text) in layout.leaves(&param.ty).into_iter().zip(&mut texts) {
+                let unfit =
+                    || InputError::usage(format!("`{text}` is not a number that fits {ty}"));
+                let leaf = Bits::parse(layout.width(ty).clamp(1, lockstep_ir::MAX_WIDTH), text);
+                parts.extend(unpack(ty, &leaf.ok_or_else(unfit)?, layout));
+            }
+            Ok(pack(&param.ty, &mut parts.into_iter(), layout))
         };
-        leaves.zip(&self.arguments).map(parse).collect()
+        signature.params.iter().map(value).collect()
     }
 }
 

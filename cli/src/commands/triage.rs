@@ -194,10 +194,12 @@ impl Triage {
             );
             return Err(InputError::in_file(&source.name, reason));
         }
+        let module = &source.module;
+        let is_defined = |name: &str| {
+            module.function_named(name).is_some_and(|id| module.functions[id].body.is_some())
+        };
         let backend = replay.map_or(given.clone(), |it| given.or(it.backend));
-        if let Some(name) =
-            self.function.as_ref().filter(|it| source.module.function_named(it).is_none())
-        {
+        if let Some(name) = self.function.as_ref().filter(|name| !is_defined(name)) {
             return Err(arguments::unknown_function(name));
         }
         let (rules, options) = backend.load(true)?;

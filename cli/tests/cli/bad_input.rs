@@ -48,6 +48,28 @@ fn limits_are_refused_and_not_run_into() {
 }
 
 #[test]
+fn what_cannot_be_compiled_rightly_is_refused_by_name() {
+    let copies = ["ptr byval([1073741824 x i8]) %p"; 5].join(", ");
+    for (header, body, feature) in [
+        ("", format!("call void %p({copies})"), "byval arguments of 1 GiB"),
+        ("", "%y = load atomic i256, ptr %p seq_cst, align 32".into(), "more than 16 bytes"),
+        (
+            "@__lockstep.udiv.256 = global i8 0",
+            "%y = udiv i256 %x, %z\nstore i256 %y, ptr %p".into(),
+            "reserved name",
+        ),
+    ] {
+        let text = format!(
+            "{header}\ndefine void @f(ptr %p, i256 %x, i256 %z) {{\n{body}\nret void\n}}\n"
+        );
+        Folder::with("in.ll", text)
+            .lockstep("compile in.ll --target aarch64 -o out.o")
+            .exits(3)
+            .says(feature);
+    }
+}
+
+#[test]
 fn unusual_spellings_are_ordinary_input() {
     let texts = [
         format!("; run: f(1) == 2\n{GOOD}").replace('\n', "\r\n"),
@@ -68,6 +90,12 @@ fn wrong_usage_is_named() {
     folder.write("bad.rules", "\nbroken: add(x, => x\n");
     folder.write("x86.ll", format!("target triple = \"x86_64-linux-gnu\"\n{GOOD}"));
     folder.write("big.ll", format!("target datalayout = \"E-p:32:32\"\n{GOOD}"));
+    folder.write("odd.ll", format!("target datalayout = \"e-f64:32\"\n{GOOD}"));
+    folder.write("outside.ll", format!("declare void @g()\n{GOOD}"));
+    folder.write("own.rules", "own: add(x, 0) => x\n");
+    let mask = vec!["1"; (1 << 16) + 2].join(", ");
+    let shuffle = format!("%1:_(<2 x s8>) = G_SHUFFLE_VECTOR %0, %0, shufflemask({mask})");
+    folder.write("mask.mir", format!("---\nname: f\nbody: |\n  bb.0:\n    %0:_(<2 x s8>) = ENTRY\n    {shuffle}\n    RET\n...\n"));
     std::fs::create_dir(folder.path("empty")).unwrap();
     for (arguments, message) in [
         ("verify absent.ll", "absent.ll"),
@@ -75,7 +103,11 @@ fn wrong_usage_is_named() {
         ("verify in.ll --target z80", "mipsel"),
         ("verify x86.ll", "x86_64"),
         ("verify big.ll --target aarch64", "endian"),
+        ("verify odd.ll --target aarch64", "f64 aligned to 32"),
+        ("verify mask.mir --target aarch64", "mask of 65538"),
         ("verify in.ll --function g", "`g`"),
+        ("triage outside.ll --function g", "`g`"),
+        ("compile in.ll --target mips --rules own.rules -o own.rules", "overwrite"),
         ("verify in.ll --disable-rule no-such-rule", "no-such-rule"),
         ("verify in.ll --run-pass no-such-pass", "legalize"),
         ("verify in.ll --rules bad.rules", "bad.rules:2:"),

@@ -87,6 +87,7 @@ fn output_does_not_depend_on_jobs_or_on_the_cache() {
                 "verify '{}' --target mips --stats --json {options}",
                 checkout("corpus/cases")
             ))
+            .says("\"agreed\"")
             .stdout
     };
     let first = verify("--jobs 1");
@@ -131,6 +132,13 @@ fn runs_are_remembered_only_for_the_same_text_code_and_inputs() {
     folder.write("in.ll", TWO.replace("== 9", "== 8"));
     verify("").exits(1);
     assert_eq!(kept().len(), 5);
+}
+
+#[test]
+fn run_takes_a_number_for_each_member_of_an_aggregate() {
+    let text = "define i8 @f({} %none, {ptr, i8} %pair, i8 %last) {\n  %x = extractvalue {ptr, i8} %pair, 1\n  \
+                %y = sub i8 %x, %last\n  ret i8 %y\n}\n";
+    Folder::with("in.ll", text).lockstep("run in.ll f 0 50 8").exits(0).says("emulator     42");
 }
 
 #[test]

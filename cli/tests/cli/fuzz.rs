@@ -118,3 +118,8 @@ fn any_bytes_become_a_file_that_verifies() {
         .exits(0);
     folder.tool("llvm-as-22 program.ll");
 }
+
+#[test]
+fn a_campaign_of_proofs_alone_needs_no_run() {
+    Folder::new().lockstep("fuzz --only steps --programs 3").exits(0).says("no fault was found");
+}

@@ -95,6 +95,7 @@ fn llvm_14_reads_all_that_we_print() {
         files.join("' '")
     );
     let report = folder.lockstep(&arguments).json();
+    assert!(number(&report, "/functions/compiled") > 0, "{report}");
     assert!(!report["gaps"].to_string().contains("llc rejects"), "{}", report["gaps"]);
     folder.lockstep("verify new.ll --llc llc-14").exits(0);
 }
@@ -189,6 +190,19 @@ fn a_module_that_stops_llc_is_split_and_the_rest_still_runs() {
     let found = list(&report, "findings").iter().map(|it| [&it["function"], &it["kind"]]);
     assert_eq!(Vec::from_iter(found), [["dies", "crash"], ["spins", "hang"]]);
     assert_eq!(number(&report, "/functions/compared"), 2);
+}
+
+#[test]
+fn a_lost_symbol_or_an_added_constructor_is_a_finding() {
+    let text = "@v = global i8 5\n@a = alias void (), ptr @f\ndefine void @f() {\n  ret void\n}\n";
+    let constructor = "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 9, ptr @f, ptr null}]";
+    for (edit, subject) in
+        [("/^@v/d", "@v"), ("/^@a/d", "@a"), (&format!("/^@v/a {constructor}"), ".init_array")]
+    {
+        let folder = Folder::with("in.ll", text);
+        folder.write("edited", format!("sed '{edit}' | llc-22 \"$@\"\n"));
+        folder.lockstep("verify in.ll --llc 'bash edited' --target aarch64").exits(1).says(subject);
+    }
 }
 
 #[test]

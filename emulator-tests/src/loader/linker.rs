@@ -37,7 +37,7 @@ impl Fixup<'_> {
         let kind = kind.map_or_else(|| format!("of type {}", self.kind.0), str::to_owned);
         let symbol =
             if self.name.is_empty() { "a section".into() } else { format!("`{}`", self.name) };
-        LoadError(format!("the relocation {kind} against {symbol} {problem}"))
+        LoadError::Invalid(format!("the relocation {kind} against {symbol} {problem}"))
     }
 }
 
@@ -58,13 +58,15 @@ pub struct Linker<'a> {
 pub fn load(engine: &mut Engine, module: &Module, object: &[u8]) -> Result<Image> {
     let file = File::parse(object)?;
     if file.kind() != ObjectKind::Relocatable {
-        return Err(LoadError("it is not a relocatable file".into()));
+        return Err(LoadError::Invalid("it is not a relocatable file".into()));
     }
     if file.architecture() != engine.architecture.elf
         || file.is_little_endian() == engine.layout.big_endian
     {
         let (machine, order) = (file.architecture(), file.endianness());
-        return Err(LoadError(format!("it is for another target: {machine:?}, {order:?}-endian")));
+        return Err(LoadError::Invalid(format!(
+            "it is for another target: {machine:?}, {order:?}-endian"
+        )));
     }
     engine.unload();
     let map = engine.space().map.clone();
@@ -99,7 +101,7 @@ fn take(free: &mut Range<u64>, size: u64, align: u64, gap: u64, what: &str) -> R
             free.start = end;
             Ok(start)
         }
-        None => Err(LoadError(format!("the emulator has no room for {what}"))),
+        None => Err(LoadError::NoRoom(what.into())),
     }
 }
 
@@ -107,7 +109,7 @@ impl Linker<'_> {
     fn place_section(&mut self, section: &Section) -> Result<()> {
         let (SectionFlags::Elf { sh_flags: flags, .. }, name) = (section.flags(), section.name()?)
         else {
-            return Err(LoadError("it is not an ELF file".into()));
+            return Err(LoadError::Invalid("it is not an ELF file".into()));
         };
         if !flags.contains(elf::SHF_ALLOC) || name == ".eh_frame" {
             return Ok(());
@@ -176,8 +178,11 @@ impl Linker<'_> {
                 (None, _) => undefined.push((addresses.len() - 1, name)),
             }
         }
-        self.image.aliases =
-            module.aliases.iter().map(|alias| named.get(&*alias.symbol.name).copied()).collect();
+        self.image.aliases = module
+            .aliases
+            .iter()
+            .map(|alias| named.get(alias.symbol.name.trim_start_matches('\u{1}')).copied())
+            .collect();
         let is_wanted: rustc_hash::FxHashSet<_> = undefined.iter().map(|&(_, name)| name).collect();
         let variables = module.variables.keys().map(Global::Variable);
         for global in variables.chain(module.functions.keys().map(Global::Function)) {
@@ -271,7 +276,7 @@ impl Linker<'_> {
             false => &value.to_le_bytes()[..size],
         };
         let room = self.engine.space().install(place, size as u64);
-        room.ok_or_else(|| LoadError("a relocation lies outside its section".into()))?
+        room.ok_or_else(|| LoadError::Invalid("a relocation lies outside its section".into()))?
             .copy_from_slice(bytes);
         Ok(())
     }

@@ -14,12 +14,17 @@ pub use linker::{Relocator, load};
 
 /// Why an object cannot be run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("cannot load the object: {0}")]
-pub struct LoadError(String);
+pub enum LoadError {
+    /// It is ill-formed, or needs a relocation that the loader lacks.
+    #[error("cannot load the object: {0}")]
+    Invalid(String),
+    #[error("cannot load the object: the emulator has no room for {0}")]
+    NoRoom(String),
+}
 
 impl From<object::Error> for LoadError {
     fn from(error: object::Error) -> LoadError {
-        LoadError(error.to_string())
+        LoadError::Invalid(error.to_string())
     }
 }
 

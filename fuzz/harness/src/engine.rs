@@ -2,7 +2,7 @@
 
 use crate::campaign::{Fuzzer, Validation};
 use crate::generator::Generator;
-use crate::{Case, Format};
+use crate::{Case, Finding, Format, Gap, GapKind};
 use lockstep_codegen::rules::{RuleSet, reprint};
 use lockstep_codegen::{Level, Options, Target};
 use lockstep_ir::{Diagnostic, llvm, mir};
@@ -48,7 +48,10 @@ impl ProgramChecker {
     pub fn check(&mut self, bytes: &[u8]) -> Result<BTreeMap<usize, u64>, String> {
         let program = self.generator.generate(bytes);
         let report = self.fuzzer.check(&[program], None, self.validation, &|_| {}).remove(0);
-        report.findings.first().map_or(Ok(report.firings), |finding| Err(finding.to_string()))
+        // The backend accepts all that the generator makes.
+        let refusal = report.gaps.iter().find(|gap| gap.kind == GapKind::Unsupported);
+        let fault = report.findings.first().map(Finding::to_string).or(refusal.map(Gap::to_string));
+        fault.map_or(Ok(report.firings), Err)
     }
 }
 

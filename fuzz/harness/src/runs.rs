@@ -3,7 +3,7 @@
 use crate::case::Unit;
 use crate::run_cache::Entry;
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Inputs, Oracles, Progress, Report, panics};
-use lockstep_emulator::{Emulator, Program, Run, Verdict};
+use lockstep_emulator::{Emulator, LoadError, Program, Run, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{FuncId, RunLine};
 use rustc_hash::FxHashMap;
@@ -187,6 +187,10 @@ fn with_program(
     });
     match outcome {
         Ok(Ok(())) => {}
+        // The loader has every relocation that our own backend uses.
+        Ok(Err(error @ LoadError::Invalid(_))) if case.llvm.is_none() => report
+            .findings
+            .push(Finding::new(FindingKind::Crash, "", case.target, &error.to_string())),
         Ok(Err(error)) => {
             report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, error.to_string()))
         }
