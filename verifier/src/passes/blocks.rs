@@ -240,6 +240,17 @@ impl World for Runner<'_, '_> {
         outcome
     }
 
+    fn counts_wraps(&self) -> bool {
+        self.shared.counts_wraps
+    }
+
+    /// The new code's accesses are shown to lie within the old ones.
+    fn wraps_if(&mut self, condition: Term) {
+        if self.leader.is_some() {
+            self.undefined_if(condition);
+        }
+    }
+
     fn undefined_if(&mut self, condition: Term) {
         self.segment.undefined.extend((condition != Term::FALSE).then_some(condition));
     }

@@ -36,6 +36,10 @@ pub(super) trait World {
         operands: &[Value],
         widths: &[u32],
     ) -> Outcome<Term>;
+    /// Whether a `G_PTR_ADD` that wraps against its flags gives poison.
+    fn counts_wraps(&self) -> bool;
+    /// No object reaches the end of memory, as one that is accessed would if `condition` held.
+    fn wraps_if(&mut self, condition: Term);
     fn undefined_if(&mut self, condition: Term);
     /// A hint or an alignment is false if `condition` holds. Says whether that may be ruled out.
     fn broken_if(&mut self, condition: Term) -> bool;
@@ -70,6 +74,17 @@ pub(super) fn refines(terms: &Terms, old: &Value, new: &Value) -> Term {
         return Term::TRUE;
     }
     terms.or(old.poison, terms.and(terms.not(new.poison), terms.equal(old.bits, new.bits)))
+}
+
+/// A `G_PTR_ADD`, with what its flags say of numbers. `inbounds` implies `nusw`.
+fn offset(terms: &Terms, base: &Value, distance: &Value, flags: Flags) -> Value {
+    let bits = terms.add(base.bits, distance.bits);
+    let carries = terms.less(bits, base.bits);
+    let is_negative = terms.extract(distance.bits, terms.width(bits) - 1, 1);
+    let broken = |promises: Flags, when| terms.and(terms.boolean(flags.intersects(promises)), when);
+    let unsigned = broken(Flags::NUW, carries);
+    let signed = broken(Flags::NUSW | Flags::INBOUNDS, terms.xor(carries, is_negative));
+    Val { bits, poison: terms.any([base.poison, distance.poison, unsigned, signed]) }
 }
 
 impl<'a> Frame<'a> {
@@ -175,6 +190,9 @@ impl<'a> Frame<'a> {
                 )));
                 if is_trusted { extended } else { first.clone() }
             }
+            Op::Add if world.counts_wraps() && self.imported.offsets.contains_key(&reg) => {
+                offset(terms, first, &operands[1], self.imported.offsets[&reg])
+            }
             _ => return world.operate(op, data.flags, operands, &widths),
         };
         Outcome { results: [result].into_iter().collect(), undefined: Term::FALSE }
@@ -185,7 +203,11 @@ impl<'a> Frame<'a> {
         let terms = self.terms;
         world.undefined_if(terms.and(pointer.poison, terms.boolean(count > 0)));
         let word = terms.width(pointer.bits);
-        (0..count).map(|offset| terms.add(pointer.bits, terms.number(word, offset))).collect()
+        let at = |offset| terms.add(pointer.bits, terms.number(word, offset));
+        if world.counts_wraps() {
+            world.wraps_if(terms.less(at(count), pointer.bits));
+        }
+        (0..count).map(at).collect()
     }
 
     /// The importer makes each access exactly as wide as its value.

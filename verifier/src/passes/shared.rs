@@ -27,6 +27,8 @@ pub(super) struct Shared<'a> {
     pub new_values: FxHashSet<(Term, Term)>,
     /// For the old function's registers.
     pub is_live: SecondaryMap<Reg, bool>,
+    /// Whether the new function has a `G_PTR_ADD` with flags, which the old one must then justify.
+    pub counts_wraps: bool,
     sizes: FxHashMap<Term, u64>,
     named: FxHashMap<&'a str, Reg>,
     /// By segment, address, and how many volatile accesses have been made to it. Addresses that are
@@ -59,6 +61,7 @@ impl<'a> Shared<'a> {
             poisons: FxHashMap::default(),
             new_values: FxHashSet::default(),
             is_live: live_registers(&pair.old.function),
+            counts_wraps: pair.new.offsets.values().any(|flags| !flags.is_empty()),
             sizes,
             named: names.collect(),
             bytes: BTreeMap::new(),

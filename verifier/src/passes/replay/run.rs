@@ -185,6 +185,13 @@ impl World for Run<'_, '_> {
         outcome
     }
 
+    /// A pass may derive these flags from the bounds of objects, which a run does not know.
+    fn counts_wraps(&self) -> bool {
+        false
+    }
+
+    fn wraps_if(&mut self, _: Term) {}
+
     fn undefined_if(&mut self, condition: Term) {
         match condition {
             Term::FALSE => {}

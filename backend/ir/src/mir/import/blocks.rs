@@ -93,9 +93,6 @@ impl Builder<'_, '_> {
             }));
             self.out.unread.insert(format!("{result} = {word} {} {operands:?}", line.opcode));
         }
-        if line.opcode == "G_PTR_ADD" {
-            self.out.offset_flags.insert(result.into(), line.flags);
-        }
     }
 
     fn jump(&mut self, branch: Option<(Reg, Block)>, to: Block) {

@@ -43,7 +43,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             dropped_promise: None,
             has_alias_metadata: false,
             unread: Default::default(),
-            offset_flags: FxHashMap::default(),
+            offsets: FxHashMap::default(),
         };
         Builder {
             listing,

@@ -7,7 +7,7 @@ use crate::mir::{InstData, Opcode, Operand, Reg, Type};
 use crate::op::float_predicate_named;
 use crate::{Bits, Flags, Op, Predicate, Shape};
 
-/// Other names for operations of ours. Flags on pointer arithmetic speak of objects, and are dropped.
+/// Other names for operations of ours, which do not take their flags.
 const SYNONYMS: [(&str, Op); 5] = [
     ("G_PTR_ADD", Op::Add),
     ("ADDu", Op::Add),
@@ -127,7 +127,9 @@ impl Builder<'_, '_> {
             (Op::CopySign, &[a, b]) if self.width(a) != self.width(b) => return self.unknown(),
             (Op::Add, &[a, offset]) if synonym.is_some() => {
                 let offset = self.resize(offset, widths[0], Op::SExt);
-                self.apply(op, &[a, offset])
+                let sum = self.apply(op, &[a, offset]);
+                self.out.offsets.insert(sum, self.line.flags);
+                sum
             }
             _ => {
                 let defs = Vec::from_iter(widths.iter().map(|&width| self.fresh(width)));

@@ -39,21 +39,24 @@ pub struct Imported {
     pub has_alias_metadata: bool,
     /// Each fast-math flag and `!range`, with the opcode and the registers of its instruction.
     unread: FxHashSet<String>,
-    /// The flags of each `G_PTR_ADD`, by its result. They speak of objects, which are not modelled.
-    offset_flags: FxHashMap<Arc<str>, Flags>,
+    /// The flags of each `G_PTR_ADD`, by its result. In `function` it is a plain addition.
+    pub offsets: FxHashMap<Reg, Flags>,
 }
 
 impl Imported {
     /// The results of `ENTRY` that point at the stack arguments of calls, and at its own.
     pub const STACK_POINTERS: [&str; 2] = ["$sp", "%fixed-stack"];
 
-    /// Whether the text promises something that `function` lacks, and that `old`'s text does not. A
-    /// new `G_PTR_ADD` is believed.
+    /// Whether the text makes a promise that no proof models, and that `old`'s text does not make. A
+    /// new `G_PTR_ADD` is believed to stay in its object.
     pub fn promises_more_than(&self, old: &Imported) -> bool {
-        let has_gained = |(result, flags): (&Arc<str>, &Flags)| {
-            old.offset_flags.get(result).is_some_and(|had| !had.contains(*flags))
-        };
-        !self.unread.is_subset(&old.unread) || self.offset_flags.iter().any(has_gained)
+        let gains_bounds = !self.offsets_named(true).is_disjoint(&old.offsets_named(false));
+        gains_bounds || !self.unread.is_subset(&old.unread)
+    }
+
+    fn offsets_named(&self, is_inbounds: bool) -> FxHashSet<&str> {
+        let wanted = self.offsets.iter().filter(|it| it.1.contains(Flags::INBOUNDS) == is_inbounds);
+        wanted.filter_map(|(&reg, _)| self.names[reg].as_deref()).collect()
     }
 
     /// Whether a `.mir` file is llc's. Each function of ours starts with `ENTRY`.
