@@ -1,21 +1,27 @@
 //! Common subexpressions: of two instructions that compute the same, the one that dominates stays,
 //! with only the flags that both had.
+//!
+//! A twin uses the same registers, so it is looked for among the users of the least used one. Those
+//! are near in memory, as the places of a large hash table are not. The table is for instructions whose
+//! operands are all constants, or all used often.
 
 use super::chains::{Chain, Chains};
 use crate::editor::Editor;
 use crate::rules::{RuleId, key};
+use cranelift_entity::SecondaryMap;
 use lockstep_ir::Op;
 use lockstep_ir::mir::{Behaviour, Inst, InstData, Opcode, Operand, OperandKind, Position};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
-/// How many instructions with one hash are looked at. Without a limit, the same expression in
-/// every arm of a switch would cost quadratic time.
-const REMEMBERED: usize = 12;
+/// How many candidates are looked at. Without a limit, the same expression in every arm of a switch
+/// would cost quadratic time.
+const CANDIDATES: usize = 12;
 
 pub(super) struct Twins {
+    is_seen: SecondaryMap<Inst, bool>,
     /// Entries go stale as operands change, so each is compared when it is found.
-    seen: FxHashMap<u32, Chain>,
+    by_hash: FxHashMap<u32, Chain>,
     chains: Chains,
 }
 
@@ -50,38 +56,53 @@ fn is_worth_sharing(data: &InstData) -> bool {
 
 impl Twins {
     pub fn new(e: &Editor<'_>) -> Twins {
-        let expected = e.inst_capacity() / 4;
-        let seen = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
-        Twins { seen, chains: Chains::with_capacity(expected) }
+        let mut is_seen = SecondaryMap::new();
+        is_seen.resize(2 * e.inst_capacity());
+        Twins { is_seen, by_hash: FxHashMap::default(), chains: Chains::with_capacity(0) }
     }
 
     /// Merges `inst` with a twin, or remembers it.
     pub fn merge(&mut self, e: &mut Editor<'_>, inst: Inst) -> bool {
-        if !is_worth_sharing(&e[inst]) {
-            return false;
-        }
-        let seen = self.seen.entry(hash(e, &e[inst])).or_default();
-        let dominates = |a: Inst, b: Inst| {
-            let (from, to) = (e.block_of(a), e.block_of(b));
-            // A compare that is kept for another block has to leave the flags for a register.
-            if from == to {
-                e.sequence(a) < e.sequence(b)
-            } else {
-                !matches!(e[a].op(), Some(Op::ICmp(_))) && e.dominators().dominates(from, to)
-            }
-        };
-        let ordered = |other: Inst| {
-            [(other, inst), (inst, other)].into_iter().find(|&(a, b)| dominates(a, b))
-        };
-        let is_twin = |&other: &Inst| {
-            other != inst && !e.is_retired(other) && are_twins(e, &e[other], &e[inst])
-        };
-        let pair = self.chains.iter(*seen).take(REMEMBERED).filter(is_twin).find_map(ordered);
-        self.chains.push(seen, inst);
-        pair.is_some_and(|(first, second)| {
-            e.optional_step(RuleId::CSE, second, |e| merge(e, first, second))
-        }) && e.is_retired(inst)
+        is_worth_sharing(&e[inst])
+            && self.find(e, inst).is_some_and(|(first, second)| {
+                e.optional_step(RuleId::CSE, second, |e| merge(e, first, second))
+            })
+            && e.is_retired(inst)
     }
+
+    /// `inst` and a twin that has been seen, the one that dominates first.
+    fn find(&mut self, e: &Editor<'_>, inst: Inst) -> Option<(Inst, Inst)> {
+        self.is_seen[inst] = true;
+        let variables = e[inst].uses().filter(|&reg| e.constant(reg).is_none());
+        match variables.map(|reg| e.uses(reg)).min_by_key(|uses| uses.len()) {
+            Some(uses) if uses.len() <= CANDIDATES => {
+                let users = uses.iter().rev().map(|site| site.inst);
+                users.filter(|&it| self.is_seen[it]).find_map(|other| paired(e, inst, other))
+            }
+            _ => {
+                let chain = self.by_hash.entry(hash(e, &e[inst])).or_default();
+                let pair =
+                    self.chains.iter(*chain).take(CANDIDATES).find_map(|it| paired(e, inst, it));
+                self.chains.push(chain, inst);
+                pair
+            }
+        }
+    }
+}
+
+#[inline]
+fn paired(e: &Editor<'_>, inst: Inst, other: Inst) -> Option<(Inst, Inst)> {
+    (other != inst && !e.is_retired(other) && are_twins(e, &e[other], &e[inst])).then_some(())?;
+    let dominates = |&(a, b): &(Inst, Inst)| {
+        let (from, to) = (e.block_of(a), e.block_of(b));
+        // A compare that is kept for another block has to leave the flags for a register.
+        if from == to {
+            e.sequence(a) < e.sequence(b)
+        } else {
+            !matches!(e[a].op(), Some(Op::ICmp(_))) && e.dominators().dominates(from, to)
+        }
+    };
+    [(other, inst), (inst, other)].into_iter().find(dominates)
 }
 
 fn hash(e: &Editor<'_>, data: &InstData) -> u32 {

@@ -2,9 +2,10 @@
 
 use crate::mir::{Function, InstData, Instr, Operand, OperandKind, Reg, Type, Width, with_cpu};
 use crate::{Bits, Concrete};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 
 /// The instruction's size, if every result and operand has the right kind and width.
 pub(super) fn size(function: &Function, data: &InstData, instr: &Instr) -> Option<u32> {
@@ -77,12 +78,13 @@ impl Sizer<'_> {
 /// All that decides whether immediates can be encoded: the row's address, the size, and their values.
 type Question = (usize, u32, [u64; 3]);
 
-/// How many answers a thread keeps before it starts afresh.
-const REMEMBERED: usize = 7000;
+/// How many answers a thread keeps. Each question has one place among them.
+const PLACES: usize = 2048;
 
 thread_local! {
     /// The tests are written for any domain, which makes them slow, and few values come up.
-    static ANSWERS: RefCell<FxHashMap<Question, Option<usize>>> = RefCell::default();
+    static ANSWERS: RefCell<Vec<(Question, Option<u8>)>> =
+        RefCell::new(vec![Default::default(); PLACES]);
 }
 
 /// The first operand that the row cannot encode, of an instruction that has this [`size`].
@@ -104,11 +106,13 @@ pub(super) fn unencodable(
     if count == 0 {
         return None;
     }
+    let question = (std::ptr::from_ref(instr).addr(), size, values);
     ANSWERS.with_borrow_mut(|answers| {
-        if answers.len() == REMEMBERED {
-            answers.clear();
+        let kept = &mut answers[FxBuildHasher.hash_one(question) as usize % PLACES];
+        if kept.0 != question {
+            *kept = (question, answer().map(|index| index as u8));
         }
-        *answers.entry((std::ptr::from_ref(instr).addr(), size, values)).or_insert_with(answer)
+        kept.1.map(usize::from)
     })
 }
 
