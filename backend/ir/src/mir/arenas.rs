@@ -4,8 +4,8 @@
 //! to memory that is mapped already, and often in the cache.
 
 use super::{Block, Inst, InstData, Reg, Type, Use};
-use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::mem::take;
@@ -78,6 +78,22 @@ impl Arenas {
         let (insts, links, regs) = SPARE.take();
         Arenas { insts, links, regs }
     }
+
+    pub fn reserve(&mut self, count: usize) {
+        reserve(&mut self.insts, count);
+        reserve(&mut self.links, count);
+        reserve(&mut self.regs, count);
+    }
+}
+
+/// Growing an arena copies all of its room, used or not, so an empty one is replaced.
+fn reserve<K: EntityRef, V>(arena: &mut PrimaryMap<K, V>, count: usize) {
+    let mut items = Vec::from(take(arena));
+    if items.is_empty() && items.capacity() < count {
+        items = Vec::with_capacity(count.max(2 * items.capacity()));
+    }
+    items.reserve(count);
+    *arena = items.into();
 }
 
 impl Drop for Arenas {

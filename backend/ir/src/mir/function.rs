@@ -108,9 +108,7 @@ impl Function {
 
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
-        self.arenas.insts.reserve(count);
-        self.arenas.links.reserve(count);
-        self.arenas.regs.reserve(count);
+        self.arenas.reserve(count);
     }
 
     #[inline]
