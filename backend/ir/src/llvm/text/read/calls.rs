@@ -22,6 +22,20 @@ pub(super) struct Call {
     pub arguments: Vec<Value>,
 }
 
+/// Looking through more signatures of one callee would take longer than it saves.
+const MOST_SHARED: usize = 8;
+
+fn shared(known: &mut Vec<Arc<Signature>>, signature: Signature) -> Arc<Signature> {
+    if let Some(same) = known.iter().find(|it| ***it == signature) {
+        return Arc::clone(same);
+    }
+    let signature = Arc::new(signature);
+    if known.len() < MOST_SHARED {
+        known.push(Arc::clone(&signature));
+    }
+    signature
+}
+
 impl BodyReader<'_, '_> {
     pub fn call(&mut self, is_tail: bool) -> Read<Option<Inst>> {
         let flags = self.reader.fast_math();
@@ -57,17 +71,20 @@ impl BodyReader<'_, '_> {
         let fixed = self.fixed_count(&call, types)?;
         let mut signature =
             Signature { result: call.result, params: call.params, fixed, returns_twice };
-        let mut expected = Convention::C;
-        if let Value::Constant(Constant::Global(Global::Function(id))) = callee {
-            self.adopt(&mut signature, id)?;
-            expected = self.reader.headers[id].convention;
-        }
+        let (signature, expected) = match callee {
+            Value::Constant(Constant::Global(Global::Function(id))) => {
+                self.adopt(&mut signature, id)?;
+                let header = &mut self.reader.headers[id];
+                (shared(&mut header.calls, signature), header.convention)
+            }
+            _ => (Arc::new(signature), Convention::C),
+        };
         if convention != expected {
             self.reader.note_unmodelled(OTHER_CONVENTION);
         }
         let ty = signature.result.ty.clone();
         let operands = std::iter::once(callee).chain(call.arguments);
-        Ok(Some(Inst::new(InstKind::Call(Arc::new(signature)), ty, operands)))
+        Ok(Some(Inst::new(InstKind::Call(signature), ty, operands)))
     }
 
     /// Reads up to `limit` arguments, and skips the others.

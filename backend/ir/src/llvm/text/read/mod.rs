@@ -29,12 +29,13 @@ mod vectors;
 
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, unescape};
-use crate::llvm::{Constant, FuncId, Global, Module};
+use crate::llvm::{Constant, FuncId, Global, Module, Signature};
 use crate::{Diagnostic, Unsupported};
 use cranelift_entity::SecondaryMap;
 use outline::Outline;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// How deep types and constants may nest. All later recursion on them relies on it.
 const MAX_DEPTH: u32 = 128;
@@ -117,6 +118,8 @@ struct Header<'a> {
     unsupported: Option<Unsupported>,
     unmodelled: Vec<&'a str>,
     convention: attributes::Convention,
+    /// The first few signatures that its calls have. They are large, so calls share them.
+    calls: Vec<Arc<Signature>>,
 }
 
 fn note<'a>(promises: &mut Vec<&'a str>, promise: &'a str) {
