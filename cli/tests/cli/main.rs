@@ -15,6 +15,7 @@ mod llc_mir;
 mod passes;
 mod prove;
 mod reduce;
+mod signatures;
 mod support;
 mod triage;
 mod wrong_rules;

@@ -1,12 +1,18 @@
 //! Calls and the function's entry, with what the calling convention must know of each value.
 
-use super::values::{clamp_align, leaf_type};
+use super::values::clamp_align;
 use super::{Leaves, Outcome, Translator};
 use crate::editor::{Build, Regs};
 use lockstep_ir::Unsupported;
 use lockstep_ir::llvm::{self, Constant, Param, Signature, Value};
 use lockstep_ir::mir::{InstData, Opcode, Operand, Passing};
 use smallvec::SmallVec;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Argument { variadic: bool },
+    Result,
+}
 
 impl Translator<'_> {
     pub(super) fn entry(&mut self) {
@@ -35,7 +41,7 @@ impl Translator<'_> {
         for value in &values[1..] {
             self.value(value)?.iter().for_each(|&leaf| data.operands.push(leaf.into()));
         }
-        let places = self.argument_places(signature).chain(self.places(&signature.result, false));
+        let places = self.argument_places(signature).chain(self.result_places(signature));
         places.for_each(|place| data.operands.push(place));
         let results = self.fresh(&signature.result.ty);
         data.defs.extend_from_slice(&results);
@@ -44,17 +50,25 @@ impl Translator<'_> {
     }
 
     fn argument_places(&self, signature: &Signature) -> impl Iterator<Item = Operand> {
-        signature.params.iter().flat_map(|param| self.places(param, signature.fixed.is_some()))
+        let variadic = signature.fixed.is_some();
+        signature
+            .params
+            .iter()
+            .flat_map(move |param| self.places(param, Role::Argument { variadic }))
+    }
+
+    pub(super) fn result_places(&self, signature: &Signature) -> SmallVec<[Operand; 2]> {
+        self.places(&signature.result, Role::Result)
     }
 
     /// How each leaf of a parameter or result is passed.
-    pub(super) fn places(&self, param: &Param, variadic: bool) -> SmallVec<[Operand; 2]> {
+    fn places(&self, param: &Param, role: Role) -> SmallVec<[Operand; 2]> {
         let attributes = &param.attributes;
         let mut plain = Passing {
             extension: attributes.extension,
             sret: attributes.sret.is_some(),
             inreg: attributes.inreg,
-            variadic,
+            variadic: role == Role::Argument { variadic: true },
             ..Passing::default()
         };
         if let Some(object) = &attributes.byval {
@@ -70,14 +84,20 @@ impl Translator<'_> {
             return places;
         }
         let leaves = self.layout.leaves(&param.ty);
-        let kind = |index: usize| {
-            let ty = leaf_type(self.layout, leaves[index].1);
-            (ty.width(), ty.is_float() || ty.is_vector())
+        let address = llvm::Type::Int(self.layout.pointer_width);
+        let kind = |index: usize| match leaves[index].1 {
+            llvm::Type::Ptr => &address,
+            other => other,
         };
         let is_block = matches!(param.ty, llvm::Type::Array(..))
             && (1..leaves.len()).all(|index| kind(index) == kind(0));
         let block = if is_block { leaves.len() as u32 } else { 0 };
-        let align = attributes.stack_align.unwrap_or_else(|| self.layout.align(&param.ty));
+        // An argument is passed member by member, so even a packed one is aligned as its first.
+        let aligned = match (role, leaves.first()) {
+            (Role::Argument { .. }, Some(&(_, first))) => first,
+            _ => &param.ty,
+        };
+        let align = attributes.stack_align.unwrap_or_else(|| self.layout.align(aligned));
         let first = Passing { block, align: clamp_align(align), ..plain };
         let place = |(index, &(offset, _)): (usize, &(u64, _))| Passing {
             offset: offset as u32,

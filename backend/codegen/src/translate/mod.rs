@@ -224,7 +224,7 @@ impl Translator<'_> {
             }
             InstKind::Return => {
                 let mut operands = self.operands(operands)?;
-                operands.extend(self.places(&self.source.signature.result, false));
+                operands.extend(self.result_places(&self.source.signature));
                 self.put(Opcode::Return, operands);
             }
         }

@@ -42,7 +42,8 @@ pub struct Passing {
     pub sret: bool,
     /// On the first value of an array whose values all have one type: how many there are.
     pub block: u32,
-    /// On the first value of an aggregate, or on a `byval` pointer: the alignment of what is passed.
+    /// On a `byval` pointer or the first value of a returned aggregate: the alignment of the object.
+    /// On the first value of an aggregate argument: its own, unless `alignstack` gives another.
     pub align: u32,
     /// On a result: its offset in the aggregate, for when the whole is returned in memory.
     pub offset: u32,

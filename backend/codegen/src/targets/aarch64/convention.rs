@@ -89,12 +89,13 @@ impl Allocator {
             self.left_in_block = value.passing.block.max(1);
             if self.float + self.left_in_block > REGISTERS {
                 self.float = REGISTERS;
-                self.on_stack(0, bytes.max(value.passing.align).clamp(8, 16));
+                let align = if value.passing.block > 0 { value.passing.align } else { bytes };
+                self.on_stack(0, align.clamp(8, 16));
             }
         }
         self.left_in_block -= 1;
         if self.float == REGISTERS {
-            return Location::Stack(self.on_stack(bytes, bytes));
+            return Location::Stack(self.on_stack(bytes, 1));
         }
         self.float += 1;
         Location::FloatRegister(self.float as u8 - 1)

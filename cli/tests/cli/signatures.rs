@@ -1,0 +1,67 @@
+//! Aggregates as arguments and results, nested, packed and spilling onto the stack.
+//!
+//! The emulator has a calling convention of its own. Ours and llc's must both agree with it.
+
+use crate::support::{Folder, for_each_target, number};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+const SIGNATURES: u64 = 150;
+const SCALARS: [&str; 14] = [
+    "i1", "i8", "i16", "i32", "i39", "i64", "i87", "i128", "ptr", "half", "float", "float",
+    "double", "fp128",
+];
+
+/// `scalars` is a few, so that many aggregates have members of one type.
+fn random_type(random: &mut StdRng, scalars: &[&str], depth: u32) -> String {
+    let (shape, count) = (random.random_range(0..6), random.random_range(1..4));
+    if depth == 0 || shape < 2 {
+        return scalars.choose(random).unwrap().to_string();
+    }
+    let members: Vec<_> = (0..count).map(|_| random_type(random, scalars, depth - 1)).collect();
+    match shape {
+        2 => format!("{{ {} }}", members.join(", ")),
+        3 => format!("<{{ {} }}>", members.join(", ")),
+        _ => format!("[{count} x {}]", members[0]),
+    }
+}
+
+/// A function that passes its arguments on in reverse, and returns what it gets back.
+fn random_function(random: &mut StdRng, index: u64) -> String {
+    let mut next_type = || {
+        let count = random.random_range(1..4);
+        let scalars: Vec<_> = SCALARS.sample(random, count).copied().collect();
+        let ty = random_type(random, &scalars, 2);
+        let stack = ["", "", "", "", " alignstack(8)", " alignstack(16)"].choose(random).unwrap();
+        (ty, *stack)
+    };
+    let result = next_type().0;
+    let param = |(place, (ty, stack))| format!("{ty}{stack} %p{place}");
+    let mut params: Vec<_> = (0..10).map(|_| next_type()).enumerate().map(param).collect();
+    let forwards = params.join(", ");
+    params.reverse();
+    let backwards = params.join(", ");
+    format!(
+        "declare {result} @g{index}({backwards})
+         define {result} @f{index}({forwards}) {{
+           %r = call {result} @g{index}({backwards})
+           ret {result} %r
+         }}\n"
+    )
+}
+
+for_each_target!(aggregates_go_where_llc_puts_them, |target| {
+    let mut random = StdRng::seed_from_u64(1);
+    let mut module: String =
+        (0..SIGNATURES).map(|index| random_function(&mut random, index)).collect();
+    if target != "aarch64" {
+        module = module.replace("fp128", "double");
+    }
+    let folder = Folder::with("in.ll", module);
+    for compiler in ["", "--llc 'llc-22 -global-isel=0'"] {
+        let arguments = format!("verify in.ll --target {target} {compiler} --inputs 2 --json");
+        let report = folder.lockstep(&arguments).exits(0).json();
+        assert_eq!(number(&report, "/functions/compared"), SIGNATURES);
+    }
+});
