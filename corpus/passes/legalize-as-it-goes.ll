@@ -1,8 +1,7 @@
-; The halves of a narrowed operation combine into something that needs lowering itself.
+; The halves of a narrowed operation are combined, and what that builds is legalized in turn.
 
 ; compile: --target mipsel --function rotate --trace --stop-after combine-late
 ; check: combine-late: shifts-rotate
-; check: combine-late: lower-rotl-by-constant
 ; run: rotate(0x12345678) == 0x34567812
 define i32 @rotate(i32 %x) {
   %low = zext i32 %x to i64

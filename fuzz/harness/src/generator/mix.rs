@@ -185,11 +185,11 @@ pub(super) fn draw_options(
         let count = dice.between(1, 24);
         options.disabled_rules.extend((0..count).map(|_| dice.pick(&rules.names).to_owned()));
     } else if dice.percent(3) {
-        // Some rules see their pattern only when the combiner has not tidied it away.
-        let halved = rules
-            .all
-            .iter()
-            .filter(|rule| rule.builtin && rule.phase == Phase::Combine && dice.percent(50));
+        // Some rules see their pattern only when the combiner has not tidied it away, and a
+        // lowering that is the last resort may be one that the combiner undoes.
+        let phase = if dice.percent(75) { Phase::Combine } else { Phase::Lower };
+        let halved =
+            rules.all.iter().filter(|rule| rule.builtin && rule.phase == phase && dice.percent(50));
         options.disabled_rules.extend(halved.map(|rule| rule.name.clone()));
     }
     options
