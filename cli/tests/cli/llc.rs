@@ -192,6 +192,23 @@ fn a_module_that_stops_llc_is_split_and_the_rest_still_runs() {
     assert_eq!(number(&report, "/functions/compared"), 2);
 }
 
+/// An llc that has too little time for two functions, unless its limit is more than a second.
+const SLOW: &str = r#"
+case "$*" in *--version* | *--help*) exec llc-22 "$@" ;; esac
+module=$(cat)
+if (($(grep -c '^define' <<<"$module") > 1 && $(ulimit -St) == 1)); then while :; do :; done; fi
+exec llc-22 "$@" <<<"$module"
+"#;
+
+#[test]
+fn functions_that_are_slow_only_together_are_no_hang() {
+    let define = |name: &str| format!("define i8 @{name}(i8 %x) {{\n  ret i8 %x\n}}\n");
+    let folder = Folder::with("in.ll", ["a", "b"].map(define).concat());
+    folder.write("slow", SLOW);
+    let arguments = "verify in.ll --llc 'bash slow' --llc-timeout 1 --target mips --json";
+    assert_eq!(number(&folder.lockstep(arguments).exits(0).json(), "/functions/compared"), 2);
+}
+
 #[test]
 fn a_lost_symbol_or_an_added_constructor_is_a_finding() {
     let text = "@v = global i8 5\n@a = alias void (), ptr @f\ndefine void @f() {\n  ret void\n}\n";

@@ -32,7 +32,7 @@ pub(super) struct Built {
 }
 
 pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
-    let mut job = Job { llvm, case, fates: BTreeMap::new(), wants_one: false };
+    let mut job = Job { llvm, case, fates: BTreeMap::new(), wants_one: false, attempts: 0 };
     let mut functions = Vec::new();
     for id in case.module.definitions() {
         let function = &case.module.functions[id];
@@ -54,7 +54,8 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
             Ok(object) => return Built { object: Ok(object), fates: job.fates },
             Err(failure) => failure,
         };
-        let (whole, count) = (job.fate("", &failure), functions.len());
+        let (whole, count, attempts) = (job.fate("", &failure), functions.len(), job.attempts);
+        let is_late = matches!(failure, Outcome::TimedOut { .. });
         job.wants_one = std::mem::take(&mut is_first) || llvm.is_hasty;
         if job.culprit(&functions, &failure).is_some() || job.attempt(&[]).is_ok() {
             job.isolate(&functions, failure);
@@ -66,7 +67,14 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
         }
         functions.retain(|id| job.fates.get(id).is_none_or(|it| matches!(it, Fate::FellBack(_))));
         if functions.len() == count {
-            return Built { object: Err(whole), fates: job.fates };
+            // Parts that each end in time may together need the time of them all.
+            let object = if is_late {
+                let outcome = job.attempt_for(&functions, job.attempts - attempts + 1);
+                outcome.map_err(|failure| job.fate("", &failure))
+            } else {
+                Err(whole)
+            };
+            return Built { object, fates: job.fates };
         }
     }
 }
@@ -77,6 +85,7 @@ struct Job<'a> {
     fates: BTreeMap<FuncId, Fate>,
     /// Whether the search ends with the first function that fails.
     wants_one: bool,
+    attempts: u64,
 }
 
 impl Job<'_> {
@@ -90,9 +99,16 @@ impl Job<'_> {
 
     /// Compiles these functions, with the others declared.
     fn attempt(&mut self, functions: &[FuncId]) -> Result<Vec<u8>, Outcome> {
+        self.attempt_for(functions, 1)
+    }
+
+    /// As `attempt`, with the time of this many runs.
+    fn attempt_for(&mut self, functions: &[FuncId], runs: u64) -> Result<Vec<u8>, Outcome> {
+        self.attempts += 1;
         let Case { module, target, options, .. } = *self.case;
         let bodies = functions.iter().filter_map(|&id| body_of(&module.functions[id]));
-        let mut llc = self.llvm.command(target, bodies.map(|it| it.instruction_count()).sum());
+        let size = bodies.map(|it| it.instruction_count()).sum();
+        let mut llc = self.llvm.command(target, size).with_time_of(runs);
         if llc.uses_global_isel(target, options.level) {
             llc = llc.with_options(&REPORT_FALLBACKS);
         }

@@ -120,6 +120,11 @@ impl Llc {
         Llc { bounds: Bounds { seconds: seconds.max(1), ..self.bounds }, ..self.clone() }
     }
 
+    /// The same command with the processor time of this many runs.
+    pub(super) fn with_time_of(&self, runs: u64) -> Llc {
+        self.with_seconds(self.bounds.seconds.saturating_mul(runs))
+    }
+
     /// Whether GlobalISel selects, by request or as AArch64's default at `-O0`.
     pub fn uses_global_isel(&self, target: &Target, level: Level) -> bool {
         let is_unoptimized = self.level().map_or(level == Level::O0, |stated| stated == "0");
