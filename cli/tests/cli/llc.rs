@@ -1,6 +1,6 @@
 //! `--llc`: stock versions of LLVM before the oracles, and scripts that stand in for a broken one.
 
-use crate::support::{Folder, checkout, number};
+use crate::support::{Folder, Outcome, checkout, number};
 use serde_json::Value;
 
 const GLOBAL_14: &str = "--llc 'llc-14 -global-isel' --target aarch64";
@@ -169,44 +169,43 @@ fn declining_and_falling_back_are_counted_apart() {
     assert_eq!(counts("-O0"), [0, 1, 1]);
 }
 
-/// An llc that dies or spins, with no word of where, on a module that defines one of two names.
+/// Verifies these functions with an llc that has one second, and first runs `fault` on `$module`.
+fn verify_with_fault(names: &[&str], fault: &str) -> Outcome {
+    let define = |name| format!("define i8 @{name}(i8 %x) {{\n  ret i8 %x\n}}\n");
+    let folder = Folder::with("in.ll", String::from_iter(names.iter().map(define)));
+    let script = format!(
+        r#"case "$*" in *--version* | *--help*) exec llc-22 "$@" ;; esac
+        module=$(cat)
+        {fault}
+        exec llc-22 "$@" <<<"$module""#
+    );
+    folder.write("faulty", script);
+    folder.lockstep("verify in.ll --llc 'bash faulty' --llc-timeout 1 --target mips --json")
+}
+
+/// Dies or spins, with no word of where, on a module that defines one of two names.
 const BROKEN: &str = r#"
-case "$*" in *--version* | *--help*) exec llc-22 "$@" ;; esac
-module=$(cat)
 grep -q '^define.*@dies' <<<"$module" && kill -SEGV $$
 if grep -q '^define.*@spins' <<<"$module"; then while :; do :; done; fi
-exec llc-22 "$@" <<<"$module"
 "#;
 
 #[test]
 fn a_module_that_stops_llc_is_split_and_the_rest_still_runs() {
-    let define = |name: &str| format!("define i8 @{name}(i8 %x) {{\n  ret i8 %x\n}}\n");
-    let folder = Folder::with("in.ll", ["a", "dies", "b", "spins"].map(define).concat());
-    folder.write("broken", BROKEN);
-    let report = folder
-        .lockstep("verify in.ll --llc 'bash broken' --llc-timeout 1 --target mips --json")
-        .exits(1)
-        .json();
+    let report = verify_with_fault(&["a", "dies", "b", "spins"], BROKEN).exits(1).json();
     let found = list(&report, "findings").iter().map(|it| [&it["function"], &it["kind"]]);
     assert_eq!(Vec::from_iter(found), [["dies", "crash"], ["spins", "hang"]]);
     assert_eq!(number(&report, "/functions/compared"), 2);
 }
 
-/// An llc that has too little time for two functions, unless its limit is more than a second.
+/// Has too little time for two functions, unless its limit is more than a second.
 const SLOW: &str = r#"
-case "$*" in *--version* | *--help*) exec llc-22 "$@" ;; esac
-module=$(cat)
 if (($(grep -c '^define' <<<"$module") > 1 && $(ulimit -St) == 1)); then while :; do :; done; fi
-exec llc-22 "$@" <<<"$module"
 "#;
 
 #[test]
 fn functions_that_are_slow_only_together_are_no_hang() {
-    let define = |name: &str| format!("define i8 @{name}(i8 %x) {{\n  ret i8 %x\n}}\n");
-    let folder = Folder::with("in.ll", ["a", "b"].map(define).concat());
-    folder.write("slow", SLOW);
-    let arguments = "verify in.ll --llc 'bash slow' --llc-timeout 1 --target mips --json";
-    assert_eq!(number(&folder.lockstep(arguments).exits(0).json(), "/functions/compared"), 2);
+    let report = verify_with_fault(&["a", "b"], SLOW).exits(0).json();
+    assert_eq!(number(&report, "/functions/compared"), 2);
 }
 
 #[test]
