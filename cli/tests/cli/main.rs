@@ -6,6 +6,7 @@ mod c_programs;
 mod check;
 mod comforts;
 mod commands;
+mod confirm;
 mod corpus;
 mod fuzz;
 mod guides;
