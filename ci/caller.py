@@ -14,6 +14,8 @@ BUFFERS_SIZE = 32 << 20
 REACH = 128
 # More values than any target has callee-saved registers for.
 KEPT = 12
+# The bytes of the caller's stack that are watched, just above the arguments.
+GUARD = 64
 LIBRARY = re.compile(r"llvm\..*|mem(cpy|move|set|cmp)|bcmp")
 ATTRIBUTE = re.compile(r"signext|zeroext|(?:byval|sret)\(.*\)|align \d+")
 
@@ -118,12 +120,17 @@ class Caller:
             # This leaves junk where arguments are passed.
             words = [f"{ty} bitcast (i64 {junk.getrandbits(64)} to {ty})" for ty in ["i64", "double"] * 16]
             self.lines.append(f"call void (...) @scramble({', '.join(words)})")
+        # An `alloca` of unknown size is placed last, so only the arguments lie below it.
+        guard = self.emit(f"alloca i8, i32 {self.emit('load volatile i32, ptr @guard.size')}")
+        self.lines.append(f"store volatile [{GUARD} x i8] c\"{'Z' * GUARD}\", ptr {guard}")
         types = ", ".join([ty for ty, _, _ in passed] + ["..."] * self.function.is_variadic)
         call = f"call {self.function.result_attributes} {self.function.result.text} ({types}) @{self.function.name}"
         call += f"({', '.join(map(' '.join, passed))})"
         result = self.lines.append(call) if self.function.result.text == "void" else self.emit(call)
         for index, value in enumerate(kept):
             self.show(f"saved.{index}", Type("i32", []), value)
+        watched = f"[{GUARD} x i8]"
+        self.show("stack", Type.read(watched)[0], self.emit(f"load volatile {watched}, ptr {guard}"))
         self.show("result", self.function.result, result)
         for name, _, rest in self.globals:
             self.show_bytes(name, Type.read(rest)[0].text)
@@ -135,6 +142,7 @@ class Caller:
 
     def data(self, dice: random.Random) -> Iterator[str]:
         yield "declare i32 @dprintf(i32, ptr, ...)"
+        yield f"@guard.size = global i32 {GUARD}"
         yield from (f"@kept.{index} = global i32 {0x1234567 * (index + 1)}" for index in range(KEPT))
         for name, thread_local, rest in self.globals:
             yield f"{name} = external {thread_local}global {Type.read(rest)[0].text}"
@@ -152,7 +160,7 @@ class Caller:
         """A type, attributes and a constant."""
         register, width = 64 if self.target == "aarch64" else 32, ty.width()
         value %= 1 << width
-        if not junk or not ty.text.startswith("i") or width % register == 0 or width > 2 * register:
+        if not junk or not ty.text.startswith("i") or width % register == 0:
             return ty.text, words, self.constant(ty, value)
         specified = max(width, 32) if "ext" in words else 8 if (width, register) == (1, 64) else width
         if "signext" in words and value >> width - 1:

@@ -19,8 +19,17 @@ fn a_wrong_result_a_wrong_byte_and_a_crash_are_confirmed() {
 }
 
 #[test]
+fn damage_to_the_caller_is_confirmed() {
+    let unchanged = |text| text;
+    confirm("byval-written-to-stack", unchanged).exits(0).says("opt gives `stack 5a`");
+    confirm("stack-restored-inside-call", unchanged).exits(0).says("opt gives `saved.");
+}
+
+#[test]
 fn a_selector_that_lacks_the_fault_is_not_accused() {
-    for name in ["wide-switch-low-bits", "byval-read-from-stack", "swapped-wide-phis"] {
+    for name in
+        ["wide-switch-low-bits", "byval-written-to-stack", "double-after-byte", "swapped-wide-phis"]
+    {
         confirm(name, |text| text.replace("-global-isel", "-global-isel=0"))
             .exits(1)
             .says("not confirmed: nothing differs");
