@@ -16,6 +16,7 @@ REACH = 128
 KEPT = 12
 # The bytes of the caller's stack that are watched, just above the arguments.
 GUARD = 64
+LEAF = "|".join([r"i\d+", *WIDTHS])
 LIBRARY = re.compile(r"llvm\..*|mem(cpy|move|set|cmp)|bcmp")
 ATTRIBUTE = re.compile(r"signext|zeroext|(?:byval|sret)\(.*\)|align \d+")
 
@@ -37,11 +38,15 @@ class Type:
                 part, rest = Type.read(rest)
                 parts, rest = [*parts, part], rest.lstrip(", ")
             rest = rest[1 + text.startswith("<"):]
-        elif word := re.match(r"(i\d+|ptr|void|half|float|double|fp128)\b", text):
+        elif word := re.match(rf"({LEAF})\b", text):
             parts, rest = [], text[word.end():]
         else:
             raise ValueError(f"no type starts `{text}`")
         return Type(text[:len(text) - len(rest)], parts), rest
+
+    @staticmethod
+    def of_bytes(count: int) -> "Type":
+        return Type(f"[{count} x i8]", [Type("i8", [])] * count)
 
     def is_leaf(self) -> bool:
         return self.text[0].isalpha()
@@ -63,7 +68,7 @@ class Signature:
     @staticmethod
     def read(line: str) -> "Signature":
         head, name, rest = re.fullmatch(r"(.*?) @([\w.]+)\((.*)", line).groups()
-        start = re.search(r"[\[<{]|\b(i\d+|ptr|void|half|float|double|fp128)$", head).start()
+        start = re.search(rf"[\[<{{]|\b({LEAF})$", head).start()
         params = []
         while not rest.startswith((")", "...")):
             ty, rest = Type.read(rest)
@@ -83,20 +88,20 @@ class Caller:
         self.target = target
         name, arguments, stated = re.search(r"; run: ([\w.]+)\((.*)\)(?: == (\S+))?", text).groups()
         self.arguments = [int(word, 0) for word in arguments.replace(",", " ").split()]
-        self.stated = int(stated, 0) if stated else None
         self.callee = re.sub(rf"(= |define )(?:internal|private) (?=.*(global|@{name}\())", r"\1", text)
         self.function = Signature.read(re.search(rf"^define .* @{name}\(.*", text, re.M)[0])
         declared = map(Signature.read, re.findall(r"^declare .*", text, re.M))
         self.undefined = [it for it in declared if not LIBRARY.fullmatch(it.name)]
-        self.globals = re.findall(r"^(@[\w.]+) = .*?(thread_local )?global (.*)", self.callee, re.M)
+        found = re.findall(r"^(@[\w.]+) = .*?(thread_local )?global (.*)", self.callee, re.M)
+        self.globals = [(symbol, thread_local, Type.read(rest)[0]) for symbol, thread_local, rest in found]
         types = [self.function.result, *(ty for ty, _ in self.function.params)]
         has_address = any("ptr" in ty.text for ty in types) or re.search(r"ptrtoint ptr @|alloca", text)
-        self.has_inputs_of_ours = has_address or self.undefined
+        # A result that may depend on an address, a drawn byte or a stand-in is not compared.
+        self.stated = int(stated, 0) if stated and not (has_address or self.undefined) else None
         self.lines: list[str] = []
 
     def is_as_stated(self, printed: list[str]) -> bool:
-        """A result that may depend on an address, a drawn byte or a stand-in is not compared."""
-        if self.stated is None or self.has_inputs_of_ours:
+        if self.stated is None:
             return True
         words = (int(line.split()[1], 16) for line in printed if line.startswith("result"))
         value, place = 0, 0
@@ -122,20 +127,20 @@ class Caller:
             self.lines.append(f"call void (...) @scramble({', '.join(words)})")
         # An `alloca` of unknown size is placed last, so only the arguments lie below it.
         guard = self.emit(f"alloca i8, i32 {self.emit('load volatile i32, ptr @guard.size')}")
-        self.lines.append(f"store volatile [{GUARD} x i8] c\"{'Z' * GUARD}\", ptr {guard}")
+        watched = Type.of_bytes(GUARD)
+        self.lines.append(f"store volatile {watched.text} c\"{'Z' * GUARD}\", ptr {guard}")
         types = ", ".join([ty for ty, _, _ in passed] + ["..."] * self.function.is_variadic)
         call = f"call {self.function.result_attributes} {self.function.result.text} ({types}) @{self.function.name}"
         call += f"({', '.join(map(' '.join, passed))})"
         result = self.lines.append(call) if self.function.result.text == "void" else self.emit(call)
         for index, value in enumerate(kept):
             self.show(f"saved.{index}", Type("i32", []), value)
-        watched = f"[{GUARD} x i8]"
-        self.show("stack", Type.read(watched)[0], self.emit(f"load volatile {watched}, ptr {guard}"))
+        self.show("stack", watched, self.emit(f"load volatile {watched.text}, ptr {guard}"))
         self.show("result", self.function.result, result)
-        for name, _, rest in self.globals:
-            self.show_bytes(name, Type.read(rest)[0].text)
+        for name, _, ty in self.globals:
+            self.show_bytes(name, ty)
         for name in self.buffers.values():
-            self.show_bytes(name, f"[{2 * REACH} x i8]")
+            self.show_bytes(name, Type.of_bytes(2 * REACH))
         self.lines.append("ret i32 0\n}")
         self.lines.append(f"declare {self.function.head([f'{ty} {words}' for ty, words, _ in passed])}")
         return "\n".join(self.lines + list(self.data(random.Random(trial)))) + "\n"
@@ -144,8 +149,8 @@ class Caller:
         yield "declare i32 @dprintf(i32, ptr, ...)"
         yield f"@guard.size = global i32 {GUARD}"
         yield from (f"@kept.{index} = global i32 {0x1234567 * (index + 1)}" for index in range(KEPT))
-        for name, thread_local, rest in self.globals:
-            yield f"{name} = external {thread_local}global {Type.read(rest)[0].text}"
+        for name, thread_local, ty in self.globals:
+            yield f"{name} = external {thread_local}global {ty.text}"
         for name in self.buffers.values():
             content = "".join(f"\\{byte:02x}" for byte in dice.randbytes(2 * REACH))
             yield f'{name} = internal global [{2 * REACH} x i8] c"{content}", align {REACH}'
@@ -160,14 +165,13 @@ class Caller:
         """A type, attributes and a constant."""
         register, width = 64 if self.target == "aarch64" else 32, ty.width()
         value %= 1 << width
-        if not junk or not ty.text.startswith("i") or width % register == 0:
+        is_all_specified = width % register == 0 or ("ext" in words and width > 32)
+        if not junk or not ty.text.startswith("i") or is_all_specified:
             return ty.text, words, self.constant(ty, value)
-        specified = max(width, 32) if "ext" in words else 8 if (width, register) == (1, 64) else width
+        specified = 32 if "ext" in words else 8 if (width, register) == (1, 64) else width
         if "signext" in words and value >> width - 1:
             value += (1 << specified) - (1 << width)
         whole = -(-width // register) * register
-        if "ext" in words and width > 32:
-            return ty.text, words, str(value)
         return f"i{whole}", "", str((value | junk.getrandbits(whole) << specified) % (1 << whole))
 
     def constant(self, ty: Type, value: int) -> str:
@@ -211,11 +215,10 @@ class Caller:
                 cast = "zext" if width < 64 else "trunc" if width > 64 else "bitcast"
                 self.print(label, self.emit(f"{cast} i{width} {bits} to i64"))
 
-    def show_bytes(self, name: str, ty: str) -> None:
-        size = re.fullmatch(r"\[(\d+) x i8\]", ty)
-        if not size:
-            return self.show(name, Type.read(ty)[0], self.emit(f"load {ty}, ptr {name}"))
-        for offset in range(min(int(size[1]), 2 * REACH)):
+    def show_bytes(self, name: str, ty: Type) -> None:
+        if ty != Type.of_bytes(len(ty.parts)):
+            return self.show(name, ty, self.emit(f"load {ty.text}, ptr {name}"))
+        for offset in range(min(len(ty.parts), 2 * REACH)):
             byte = self.emit(f"load i8, ptr getelementptr (i8, ptr {name}, i32 {offset})")
             self.print(f"{name}+{offset}", self.emit(f"zext i8 {byte} to i64"))
 

@@ -27,9 +27,13 @@ fn damage_to_the_caller_is_confirmed() {
 
 #[test]
 fn a_selector_that_lacks_the_fault_is_not_accused() {
-    for name in
-        ["wide-switch-low-bits", "byval-written-to-stack", "double-after-byte", "swapped-wide-phis"]
-    {
+    for name in [
+        "wide-switch-low-bits",
+        "byval-read-from-stack",
+        "byval-written-to-stack",
+        "double-after-byte",
+        "swapped-wide-phis",
+    ] {
         confirm(name, |text| text.replace("-global-isel", "-global-isel=0"))
             .exits(1)
             .says("not confirmed: nothing differs");
