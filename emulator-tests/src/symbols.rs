@@ -76,7 +76,7 @@ impl Symbols<'_, '_> {
                 entries.filter_map(|at| Some((priority, self.engine.load(at, width)?.word(0)))),
             );
         }
-        for &Structor { priority, function } in structors {
+        for &Structor { priority, function, key: _ } in structors {
             if let Placement::At(address) = self.image.placements[&Global::Function(function)]
                 && !listed.contains(&(priority, address))
             {

@@ -162,11 +162,6 @@ impl Routine {
         if result.ty == Int(8) && layout.pointer_width == 32 {
             result.attributes.extension = Extension::Zero;
         }
-        Signature {
-            result,
-            params: params.into_iter().map(Param::from).collect(),
-            fixed: None,
-            returns_twice: false,
-        }
+        Signature::new(result, params.into_iter().map(Param::from).collect(), None)
     }
 }

@@ -302,10 +302,12 @@ impl<'m> Lowering<'m> {
                 align: *align,
                 starts_dead: self.marked.contains(&id),
             },
-            &InstKind::Memory { op, destination_align, source_align, volatile } => Action::Memory(
-                op,
-                [destination_align, source_align].map(|align| Access { align, volatile }),
-            ),
+            &InstKind::Memory { op, destination_align, source_align, volatile, .. } => {
+                Action::Memory(
+                    op,
+                    [destination_align, source_align].map(|align| Access { align, volatile }),
+                )
+            }
             InstKind::Assume => Action::Assume,
             InstKind::LifetimeStart => Action::Lifetime { starts: true },
             InstKind::LifetimeEnd => Action::Lifetime { starts: false },

@@ -216,7 +216,7 @@ impl<'a> Image<'a> {
         name: &'a str,
         kind: Kind,
     ) {
-        for &Structor { priority, function } in list {
+        for &Structor { priority, function, key: _ } in list {
             let name = match priority {
                 DEFAULT_PRIORITY => name.into(),
                 _ => format!("{name}.{priority}").into(),

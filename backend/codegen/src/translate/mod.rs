@@ -166,7 +166,7 @@ impl Translator<'_> {
                     self.at.store(leaf, address, access);
                 }
             }
-            &InstKind::Memory { op, destination_align, source_align, volatile } => {
+            &InstKind::Memory { op, destination_align, source_align, volatile, inline: _ } => {
                 let align = if op == MemoryOp::Set {
                     destination_align
                 } else {

@@ -117,12 +117,7 @@ impl Execution<'_, '_, '_> {
     }
 
     pub fn copy_va_list(&mut self, new: &Scalar, old: &Scalar) -> Result<()> {
-        let empty = Signature {
-            result: Type::Void.into(),
-            params: Vec::new(),
-            fixed: Some(0),
-            returns_twice: false,
-        };
+        let empty = Signature::new(Type::Void.into(), Vec::new(), Some(0));
         let list = self.va_list_rules.and_then(|rules| rules(&empty, self.memory.layout));
         let (size, align) = (list.ok_or_else(unknown_layout)?.size, (new.width() / 8).into());
         self.memory.locate(old, size, align)?;

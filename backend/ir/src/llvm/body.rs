@@ -95,6 +95,8 @@ pub enum InstKind {
         destination_align: u64,
         source_align: u64,
         volatile: bool,
+        /// `memcpy.inline` or `memset.inline`, which may call no routine.
+        inline: bool,
     },
     ExtractValue(SmallVec<[u32; 2]>),
     /// Operands: the aggregate, the new member.

@@ -3,6 +3,7 @@
 mod body;
 pub(crate) mod check;
 mod layout;
+mod markers;
 mod module;
 pub(crate) mod text;
 mod types;
@@ -10,6 +11,7 @@ mod types;
 pub use body::*;
 pub use check::check;
 pub use layout::DataLayout;
+pub use markers::{Marker, Markers, Meaning, Syntax};
 pub use module::*;
 pub use text::{RunLine, parse, run_lines};
 pub use types::*;

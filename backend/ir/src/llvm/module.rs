@@ -1,6 +1,6 @@
 //! A module's symbols: functions, variables, their attributes, and constants.
 
-use super::{Body, DataLayout, InstKind, Type};
+use super::{Body, DataLayout, InstKind, Markers, Type};
 use crate::{Bits, Flags, Unsupported};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::sync::Arc;
@@ -30,6 +30,8 @@ pub struct Module {
     /// What runs before `main`, and after it.
     pub constructors: Vec<Structor>,
     pub destructors: Vec<Structor>,
+    /// Its flags and named metadata.
+    pub markers: Markers,
     /// What the module needs outside any one symbol, such as module-level assembly.
     pub unsupported: Vec<Unsupported>,
 }
@@ -63,6 +65,8 @@ pub struct Structor {
     /// 65,535 is the default.
     pub priority: u32,
     pub function: FuncId,
+    /// The entry goes with this symbol's comdat, and is left out if the module does not define it.
+    pub key: Option<Global>,
 }
 
 impl Module {
@@ -94,6 +98,8 @@ pub struct Symbol {
     pub comdat: Option<Arc<str>>,
     pub section: Option<String>,
     pub align: Option<u64>,
+    /// Its other properties and its metadata, and for a variable its attributes.
+    pub markers: Markers,
 }
 
 impl Symbol {
@@ -167,9 +173,16 @@ pub struct Function {
 
 impl Function {
     pub(crate) const VOLATILE_ATOMIC: &str = "volatile on an atomic access";
-    /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. A proof may not
-    /// ignore them in its source either.
-    pub const DEMANDS: [&str; 2] = ["null_pointer_is_valid", Function::VOLATILE_ATOMIC];
+    pub(crate) const ATOMIC_ALIGNMENT: &str = "an unusual alignment of an atomic access";
+    /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. Neither a proof
+    /// nor a refutation may ignore them, on either side.
+    pub const DEMANDS: [&str; 5] = [
+        Function::VOLATILE_ATOMIC,
+        Function::ATOMIC_ALIGNMENT,
+        "llvm.canonicalize",
+        "llvm.sideeffect",
+        "llvm.ubsantrap",
+    ];
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -180,6 +193,22 @@ pub struct Signature {
     pub fixed: Option<usize>,
     /// As `setjmp` does.
     pub returns_twice: bool,
+    /// Its calling convention and other function attributes, and for a call `tail` or `notail`. A
+    /// call has only those that are written on it, and not its callee's.
+    pub markers: Markers,
+}
+
+impl Signature {
+    /// With no attribute but those of its parameters and its result.
+    pub fn new(result: Param, params: Vec<Param>, fixed: Option<usize>) -> Signature {
+        Signature { result, params, fixed, returns_twice: false, markers: Markers::default() }
+    }
+
+    /// Its own markers, then those of its result and of each parameter.
+    pub fn all_markers(&self) -> impl Iterator<Item = &Markers> {
+        let params = std::iter::once(&self.result).chain(&self.params);
+        std::iter::once(&self.markers).chain(params.map(|param| &param.attributes.markers))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -211,6 +240,8 @@ pub struct Attributes {
     pub byval: Option<Type>,
     /// `alignstack`: its alignment if it is passed on the stack.
     pub stack_align: Option<u64>,
+    /// The others, but for hints. A call has only those that are written on it.
+    pub markers: Markers,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

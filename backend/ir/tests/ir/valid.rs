@@ -74,7 +74,7 @@ fn promises_that_we_drop_are_named() {
          !0 = !{}",
     );
     let names = module.unwrap().functions.values().next().unwrap().unmodelled.join(" ");
-    assert_eq!(names, "readonly willreturn !tbaa noreturn range llvm.lifetime");
+    assert_eq!(names, "readonly nounwind willreturn !tbaa noreturn range llvm.lifetime");
 }
 
 #[test]

@@ -153,7 +153,7 @@ impl Builder<'_> {
         let result = result.expect("the function has returned");
         self.module.functions.push(Function {
             symbol: Symbol::new(name, linkage),
-            signature: Signature { returns_twice: false, result, params, fixed: None },
+            signature: Signature::new(result, params, None),
             body: Some(Ok(body)),
             unmodelled: Vec::new(),
         })

@@ -50,7 +50,7 @@ impl Builder<'_> {
         let params = (0..count).map(|_| self.parameter()).collect();
         let result = if self.dice.percent(20) { Type::Void.into() } else { self.passed_type() };
         let fixed = self.dice.percent(8).then_some(count);
-        let mut signature = Signature { returns_twice: false, result, params, fixed };
+        let mut signature = Signature::new(result, params, fixed);
         let callee = self.declare(signature.clone());
         let mut target = self.callee(callee);
         if self.dice.percent(8) {

@@ -125,7 +125,13 @@ impl Builder<'_> {
 
     pub fn copy(&mut self, op: MemoryOp, to: &Pointer, from: &Pointer, length: Int) {
         let (destination_align, source_align) = (to.align.into(), from.align.into());
-        let kind = InstKind::Memory { op, destination_align, source_align, volatile: false };
+        let kind = InstKind::Memory {
+            op,
+            destination_align,
+            source_align,
+            volatile: false,
+            inline: false,
+        };
         self.emit(kind, Type::Void, [to.value.clone(), from.value.clone(), length.value]);
     }
 

@@ -178,8 +178,7 @@ impl Declarations {
     /// Makes the instruction a call of `name` on its operands.
     fn call(&mut self, inst: &mut Inst, name: &str, params: &[Type]) {
         let params = params.iter().cloned().map(Param::from).collect();
-        let signature =
-            Signature { result: inst.ty.clone().into(), params, fixed: None, returns_twice: false };
+        let signature = Signature::new(inst.ty.clone().into(), params, None);
         let known = self.added.iter().position(|function| *function.symbol.name == *name);
         let index = known.unwrap_or_else(|| {
             let (symbol, signature) = (Symbol::new(name, Linkage::External), signature.clone());

@@ -91,6 +91,7 @@ pub(crate) fn redirect(module: &mut Module, moved: &FxHashMap<Global, Global>) {
         if let Global::Function(id) = moved[&Global::Function(structor.function)] {
             structor.function = id;
         }
+        structor.key = structor.key.and_then(|key| moved.get(&key).copied());
     }
     let insts =
         module.functions.values_mut().filter_map(body_mut).flat_map(|it| it.insts.values_mut());

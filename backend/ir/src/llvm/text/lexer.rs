@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\x0C\u{FEFF}]+")]
+#[logos(skip r"[ \t\r\n\x0C\u{A0}\u{FEFF}]+")]
 #[logos(skip(r";[^\r\n]*", allow_greedy = true))]
 #[logos(skip r"/\*[^*]*\*+([^*/][^*]*\*+)*/")]
 #[logos(subpattern letter = r"[-a-zA-Z$._0-9\u{C0}-\u{10FFFF}]")]

@@ -67,30 +67,41 @@ fn starts_with_run(text: &str) -> bool {
 /// Each comment, from its `;`, or the `#` of a `.mir` file, to the end of its line.
 fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.split(LINE_ENDS).filter_map(|line| {
-        let mut in_string = false;
+        let (mut in_string, indent) = (false, line.len() - line.trim_start_matches(is_blank).len());
         let opener = line.bytes().enumerate().position(|(column, byte)| {
             in_string ^= byte == b'"';
-            byte == b';' && !in_string || (column, byte) == (0, b'#')
+            byte == b';' && !in_string || (column, byte) == (indent, b'#')
         })?;
         Some(span_of(text, line[opener..].trim_end()))
     })
 }
 
+/// Text that is pasted from a page may have any kind of space, also one of no width.
+fn is_blank(character: char) -> bool {
+    character.is_whitespace()
+        || matches!(character, '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}')
+}
+
 fn content(comment: &str) -> &str {
-    comment.trim_start_matches([';', '#', ' ', '\t'])
+    comment.trim_start_matches(|it| {
+        matches!(it, ';' | '#') || is_blank(it) && !LINE_ENDS.contains(&it)
+    })
 }
 
 /// Besides the three keywords, this takes in their misspellings, but not prose or lit's `RUN:`.
 fn is_run_line(comment: &str) -> bool {
+    let is_colon = |it| matches!(it, ':' | '\u{FF1A}');
+    let is_separator = |it| is_colon(it) || is_blank(it);
     let content = content(comment);
-    let (keyword, rest) = content.split_at(content.find([':', ' ']).unwrap_or(content.len()));
-    if super::keywords::meaning(&KEYWORDS, keyword).is_some() && rest.trim_start().starts_with(':')
-    {
+    let (keyword, rest) = content.split_at(content.find(is_separator).unwrap_or(content.len()));
+    let is_keyword = |it: &(&str, _)| it.0 == keyword.replace(|it: char| !it.is_ascii(), "-");
+    if KEYWORDS.iter().any(is_keyword) && rest.trim_start_matches(is_blank).starts_with(is_colon) {
         return true;
     }
-    let call = rest.trim_start_matches([':', ' ']).split_once('(');
-    let is_call = call.is_some_and(|(name, rest)| !name.contains(' ') && rest.contains("=="));
-    is_call && starts_with_run(keyword)
+    let call = rest.trim_start_matches(is_separator).split_once('(');
+    let is_name = |name: &str| !name.trim_end_matches(is_blank).contains(is_blank);
+    starts_with_run(keyword)
+        && call.is_some_and(|(name, rest)| is_name(name) && rest.contains("=="))
 }
 
 fn read(

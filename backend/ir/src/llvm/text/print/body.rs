@@ -33,6 +33,8 @@ impl fmt::Display for Local<'_> {
 pub(super) struct Locals<'b> {
     body: &'b Body,
     signature: &'b Signature,
+    /// Whether it has an alloca, or an argument in memory.
+    pub has_frame: bool,
     arguments: Vec<Local<'b>>,
     blocks: SecondaryMap<BlockId, Local<'b>>,
     insts: SecondaryMap<InstId, Local<'b>>,
@@ -57,7 +59,13 @@ impl<'b> Locals<'b> {
                 insts[id] = claim(body.insts[id].name.as_ref());
             }
         }
-        Locals { body, signature, arguments, blocks, insts }
+        let is_alloca = |inst: &Inst| {
+            matches!(inst.kind, InstKind::Alloca { .. } | InstKind::DynamicAlloca { .. })
+        };
+        let has_frame = body.insts.values().any(is_alloca)
+            || signature.fixed.is_some()
+            || signature.params.iter().any(|param| param.attributes.byval.is_some());
+        Locals { body, signature, has_frame, arguments, blocks, insts }
     }
 
     pub fn argument(&self, index: usize) -> Local<'b> {

@@ -23,7 +23,11 @@ impl Printer<'_> {
         inst: &Inst,
         locals: &Locals,
     ) -> fmt::Result {
+        // `tail` promises that the callee leaves our frame alone, which an edit may have broken.
+        self.put_if(signature.markers.has("tail") && !locals.has_frame, "tail ")?;
+        self.put_if(signature.markers.has("notail"), "notail ")?;
         self.put("call ")?;
+        self.convention(signature)?;
         self.result(&signature.result)?;
         if signature.fixed.is_some() {
             self.parameter_types(signature)?;
@@ -32,6 +36,7 @@ impl Printer<'_> {
         self.list(inst.operands.first(), |this, callee| this.value(callee, locals))?;
         self.arguments(&signature.params, inst.operands.iter().skip(1), locals)?;
         self.put_if(signature.returns_twice, " returns_twice")?;
+        self.attribute_markers(&signature.markers)?;
         self.range_metadata(&signature.result.attributes, 2)
     }
 
@@ -115,12 +120,14 @@ impl Printer<'_> {
     }
 
     pub(super) fn memory(&mut self, inst: &Inst, locals: &Locals) -> fmt::Result {
-        let InstKind::Memory { op, destination_align, source_align, volatile } = inst.kind else {
+        let InstKind::Memory { op, destination_align, source_align, volatile, inline } = inst.kind
+        else {
             return Ok(());
         };
         let length = inst.operands.last().map_or(Type::Void, |length| locals.type_of(length));
         let pointers = if op == MemoryOp::Set { 1 } else { 2 };
-        let name = format!("{}{}.{length}", op.routine(), ".p0".repeat(pointers));
+        let inline = if inline { ".inline" } else { "" };
+        let name = format!("{}{inline}{}.{length}", op.routine(), ".p0".repeat(pointers));
         let aligns = &[destination_align, source_align][..pointers];
         self.intrinsic(&name, inst, Some(Bits::from_bool(volatile)), aligns, locals)
     }

@@ -1,12 +1,13 @@
 //! The printer of LLVM IR. For a module that passes [`crate::llvm::check`], `llvm-as` 22 accepts
 //! the text, and reading it and printing again gives the same text.
 //!
-//! Unmodelled promises are left out, and what is unsupported is printed as a declaration.
+//! Hints and unmodelled promises are left out, and what is unsupported is printed as a declaration.
 
 mod body;
 mod calls;
 mod constants;
 mod effects;
+mod markers;
 mod symbols;
 mod types;
 
@@ -44,6 +45,7 @@ impl fmt::Display for Module {
         printer.aliases.clone().into_values().try_for_each(|alias| printer.alias(alias))?;
         printer.structors("ctors", &self.constructors)?;
         printer.structors("dtors", &self.destructors)?;
+        printer.used_symbols()?;
         let mut symbols = vec![std::mem::take(&mut printer.out)];
         for id in self.functions.keys() {
             printer.function(id)?;
@@ -53,7 +55,7 @@ impl fmt::Display for Module {
             [target, printer.structs.definitions()?, printer.comdats.into_iter().collect()]
                 .into_iter()
                 .chain(symbols)
-                .chain([printer.intrinsics.into_iter().collect()]);
+                .chain([printer.intrinsics.into_iter().collect(), markers::flags(&self.markers)?]);
         for (index, paragraph) in paragraphs.filter(|text| !text.is_empty()).enumerate() {
             write!(f, "{}{paragraph}", if index == 0 { "" } else { "\n" })?;
         }

@@ -30,7 +30,10 @@ impl Printer<'_> {
         self.put_if(symbol.dso_local, "dso_local ")?;
         let visibility = keyword(&VISIBILITIES, symbol.visibility).unwrap_or_default();
         self.put_if(symbol.visibility != Visibility::Default, format_args!("{visibility} "))?;
-        self.put_if(symbol.thread_local, "thread_local ")
+        match symbol.markers.get("thread_local").filter(|_| symbol.thread_local) {
+            Some(model) => write!(self.out, "thread_local({model}) "),
+            None => self.put_if(symbol.thread_local, "thread_local "),
+        }
     }
 
     fn placement(&mut self, global: Global, separator: &str) -> fmt::Result {
@@ -60,6 +63,8 @@ impl Printer<'_> {
         self.put(" = ")?;
         self.put_if(!is_definition && variable.symbol.linkage != Linkage::ExternWeak, "external ")?;
         self.prefix(&variable.symbol, is_definition)?;
+        let markers = &variable.symbol.markers;
+        self.put_if(markers.has("externally_initialized"), "externally_initialized ")?;
         self.put(if variable.constant { "constant " } else { "global " })?;
         self.ty(&variable.ty)?;
         if let Some(initializer) = &variable.initializer {
@@ -67,6 +72,10 @@ impl Printer<'_> {
             self.constant(initializer)?;
         }
         self.placement(Global::Variable(id), ", ")?;
+        if let Some(model) = markers.get("code_model") {
+            write!(self.out, ", code_model {}", Quoted(model.as_bytes()))?;
+        }
+        self.attribute_markers(markers)?;
         self.put('\n')
     }
 
@@ -109,7 +118,12 @@ impl Printer<'_> {
         self.list(list, |this, structor| {
             write!(this.out, "{ENTRY} {{ i32 {}, ptr ", structor.priority)?;
             this.global(Global::Function(structor.function))?;
-            this.put(", ptr null }")
+            this.put(", ptr ")?;
+            match structor.key {
+                Some(key) => this.global(key)?,
+                None => this.put("null")?,
+            }
+            this.put(" }")
         })?;
         self.put("]\n")
     }
@@ -124,6 +138,7 @@ impl Printer<'_> {
         let locals = body.map(|body| Locals::new(body, signature));
         self.put(if body.is_some() { "define " } else { "declare " })?;
         self.prefix(&function.symbol, body.is_some())?;
+        self.convention(signature)?;
         self.result(&signature.result)?;
         self.put(' ')?;
         self.global(Global::Function(id))?;
@@ -135,6 +150,7 @@ impl Printer<'_> {
         self.ellipsis(signature.fixed)?;
         self.put(')')?;
         self.put_if(signature.returns_twice, " returns_twice")?;
+        self.attribute_markers(&signature.markers)?;
         self.placement(Global::Function(id), " ")?;
         locals.map_or(Ok(()), |locals| self.body(&locals))?;
         self.put('\n')

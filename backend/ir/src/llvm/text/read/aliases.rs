@@ -1,10 +1,10 @@
-//! Aliases, and the lists of constructors and destructors.
+//! Aliases.
 
 use super::{Read, Reader, Stop, separate, unsupported};
 use crate::llvm::check::alias_is_valid;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    Alias, Constant, Function, Global, Linkage, Param, Signature, Structor, Symbol, Type, Variable,
+    Alias, Constant, Function, Global, Linkage, Param, Signature, Symbol, Type, Variable,
 };
 use crate::{Diagnostic, Unsupported};
 
@@ -47,6 +47,12 @@ impl Reader<'_> {
             }
             _ => self.typed_constant()?,
         };
+        let next = self.outline.starts.partition_point(|&start| start <= at);
+        let end = self.outline.starts.get(next).copied().unwrap_or(self.tokens.end());
+        if self.tokens.kind() == Kind::Comma {
+            return unsupported("an alias with a partition or metadata");
+        }
+        self.finish_entity(end)?;
         let alias = Alias { symbol, ty: (!is_function).then(|| ty.clone()), target };
         let Some(base) = alias.base() else {
             return unsupported("an alias of anything but a symbol plus an offset");
@@ -73,7 +79,7 @@ impl Reader<'_> {
         };
         let fixed = is_variadic.then_some(types.len());
         let params = types.into_iter().map(Param::from).collect();
-        let signature = Signature { result: ty.into(), params, fixed, returns_twice: false };
+        let signature = Signature::new(ty.into(), params, fixed);
         let function = Function { symbol, signature, body: None, unmodelled: Vec::new() };
         Global::Function(self.module.functions.push(function))
     }
@@ -83,30 +89,5 @@ impl Reader<'_> {
         self.module.aliases.iter().zip(&self.alias_positions).try_for_each(|(alias, &at)| {
             alias_is_valid(&self.module, alias).map_err(|error| self.tokens.error_at(at, error))
         })
-    }
-
-    /// What follows `@llvm.global_ctors` or `@llvm.global_dtors`.
-    pub(super) fn structors(&mut self) -> Read<Vec<Structor>> {
-        self.tokens.expect(Kind::Equals)?;
-        self.tokens.expect_word("appending")?;
-        self.tokens.expect_word("global")?;
-        let at = self.tokens.position();
-        let Constant::Aggregate(_, entries) = self.typed_constant()? else { return Ok(Vec::new()) };
-        let mut structors = Vec::new();
-        for entry in entries.iter().filter(|entry| !matches!(entry, Constant::Zero(_))) {
-            let fields = if let Constant::Aggregate(_, fields) = entry { &fields[..] } else { &[] };
-            match fields {
-                [Constant::Int(priority), Constant::Global(Global::Function(function)), ..] => {
-                    let priority = priority.saturating_u32().min(u16::MAX.into());
-                    structors.push(Structor { priority, function: *function });
-                }
-                [Constant::Int(_), Constant::Zero(_), ..] => {}
-                _ => {
-                    let message = "each entry needs a priority and a function";
-                    return Err(self.tokens.error_at(at, message).into());
-                }
-            }
-        }
-        Ok(structors)
     }
 }

@@ -26,13 +26,18 @@ fn barrier(ty: Type, operands: impl IntoIterator<Item = Value>) -> Inst {
 impl BodyReader<'_, '_> {
     /// Reads what follows `asm`, up to the arguments, and gives the constraints.
     pub fn constraints(&mut self) -> Read<String> {
-        let options = ["sideeffect", "alignstack", "inteldialect", "unwind"];
-        while options.iter().any(|option| self.reader.tokens.eat_word(option)) {}
+        // With no instructions, the last three have nothing to apply to.
+        let [has_effects, ..] = ["sideeffect", "alignstack", "inteldialect", "unwind"]
+            .map(|option| self.reader.tokens.eat_word(option));
         if !self.reader.string()?.trim().is_empty() {
             return unsupported(FEATURE);
         }
         self.reader.tokens.expect(Kind::Comma)?;
-        Ok(self.reader.string()?)
+        let constraints = self.reader.string()?;
+        if !has_effects || !constraints.split(',').any(|it| it == "~{memory}") {
+            self.reader.note_unmodelled("assembly that is less than a full barrier");
+        }
+        Ok(constraints)
     }
 
     pub fn barriers(&mut self, constraints: &str, call: &Call) -> Read<Inst> {

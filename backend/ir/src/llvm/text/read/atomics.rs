@@ -99,6 +99,12 @@ impl BodyReader<'_, '_> {
         if align.is_some_and(|align| align < atomic_size(&self.reader.module, &ty)) {
             return unsupported("under-aligned atomic accesses");
         }
+        // With no triple, a pointer's size is not known yet, and 8 is the alignment that suits all.
+        let is_open = ty == Type::Ptr && self.reader.module.triple.is_none();
+        let usual = if is_open { 8 } else { atomic_size(&self.reader.module, &ty) };
+        if align.is_some_and(|align| align != usual) {
+            self.reader.note_unmodelled(Function::ATOMIC_ALIGNMENT);
+        }
         if atomic_size(&self.reader.module, &ty) > 16 {
             return unsupported("atomic accesses of more than 16 bytes");
         }

@@ -1,87 +1,63 @@
-//! Attributes and calling conventions. Each known attribute is kept, skipped as harmless, noted as
-//! a promise that we do not model, or refused as a feature that we lack.
+//! Attributes and calling conventions. Each attribute has a field, is kept as a [`Marker`], or is
+//! refused as a feature that we lack.
 
 use super::{Read, Reader, Stop, note, separate, unsupported};
 use crate::llvm::text::lexer::Kind;
-use crate::llvm::{Attributes, Extension};
+use crate::llvm::{Attributes, Extension, Marker, Markers, Meaning, Syntax};
 
-/// What we keep of the attributes of a function or a call.
-#[derive(Clone, Copy, Default)]
+/// The attributes of a function, a call or a variable.
+#[derive(Clone, Default)]
 pub(super) struct Traits {
     pub align: Option<u64>,
     pub returns_twice: bool,
+    pub markers: Markers,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Convention {
-    #[default]
-    C,
-    Fast,
-    Cold,
-}
-
-/// Noted where caller and callee may disagree, which is undefined behaviour.
+/// Noted where caller and callee disagree, which is undefined behaviour.
 pub(super) const OTHER_CONVENTION: &str = "another calling convention";
 
-enum Class {
-    Harmless,
-    Promise,
-    Lacking,
-}
-
+/// Attributes that change how a function is entered or left.
 #[rustfmt::skip]
-fn class(word: &str) -> Option<Class> {
-    Some(match word {
-        "allocalign" | "allocptr" | "alwaysinline" | "builtin" | "cold" | "convergent"
-        | "coro_elide_safe" | "coro_only_destroy_when_complete"
-        | "disable_sanitizer_instrumentation" | "fn_ret_thunk_extern" | "hot" | "hybrid_patchable"
-        | "immarg" | "inlinehint" | "jumptable" | "minsize" | "nobuiltin" | "nocf_check"
-        | "nodivergencesource" | "noduplicate" | "noext" | "noimplicitfloat"
-        | "noinline" | "nomerge" | "nonlazybind" | "nooutline" | "noprofile" | "noredzone"
-        | "nosanitize_bounds" | "nosanitize_coverage" | "nosync" | "nounwind" | "optdebug"
-        | "optforfuzzing" | "optnone" | "optsize" | "safestack" | "sanitize_address"
-        | "sanitize_alloc_token" | "sanitize_hwaddress" | "sanitize_memory" | "sanitize_memtag"
-        | "sanitize_numerical_stability" | "sanitize_realtime" | "sanitize_realtime_blocking"
-        | "sanitize_thread" | "sanitize_type" | "shadowcallstack" | "skipprofile"
-        | "speculative_load_hardening" | "ssp" | "sspreq" | "sspstrong" | "strictfp" | "uwtable"
-        | "vscale_range" | "elementtype" => Class::Harmless,
+const LACKING: [&str; 12] = [
+    "byref", "inalloca", "naked", "nest", "preallocated", "presplitcoroutine", "swiftasync",
+    "swifterror", "swiftself", "\"interrupt\"", "\"mips16\"", "\"micromips\"",
+];
 
-        "allockind" | "allocsize" | "argmemonly" | "captures" | "dead_on_return" | "dead_on_unwind"
-        | "dereferenceable_or_null" | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly"
-        | "initializes" | "memory" | "mustprogress" | "nocallback" | "nocapture"
-        | "nocreateundeforpoison" | "nofpclass" | "nofree" | "norecurse" | "noreturn" | "null_pointer_is_valid"
-        | "readnone" | "readonly" | "returned" | "speculatable" | "willreturn" | "writable"
-        | "writeonly" => Class::Promise,
-
-        "byref" | "inalloca" | "naked" | "nest" | "preallocated"
-        | "presplitcoroutine" | "swiftasync" | "swifterror"
-        | "swiftself" => Class::Lacking,
-        _ => return None,
-    })
-}
-
-/// Attributes in quotes that change how a function is entered or left.
-const LACKING_STRINGS: [&str; 3] = ["\"interrupt\"", "\"mips16\"", "\"micromips\""];
+/// The attributes that are kept as markers and may have something in parentheses.
+#[rustfmt::skip]
+const WITH_ARGUMENTS: [&str; 11] = [
+    "allockind", "allocsize", "captures", "dead_on_return", "dereferenceable_or_null",
+    "elementtype", "initializes", "memory", "nofpclass", "uwtable", "vscale_range",
+];
 
 impl Reader<'_> {
-    /// The attributes of a parameter, a result, a function or a call.
+    /// The attributes of a parameter or a result.
     pub(super) fn attributes(&mut self) -> Read<Attributes> {
         let mut attributes = Attributes::default();
-        loop {
-            // A word before a colon is the label of the next block.
-            let found = match self.tokens.kind() {
-                Kind::Word | Kind::String if self.tokens.peek(1) == Kind::Colon => false,
-                Kind::Word => self.kept_attribute(&mut attributes)? || self.other_attribute()?,
-                Kind::String => self.string_attribute()?,
-                _ => false,
-            };
-            if !found {
-                return Ok(attributes);
-            }
+        let markers = self.attribute_list(&mut attributes)?;
+        if !markers.is_empty() {
+            let kept = markers.into_iter().filter(|it| it.meaning() != Meaning::Hint);
+            attributes.markers = kept.collect();
         }
+        Ok(attributes)
     }
 
-    /// Those of a function or a call, which may name groups.
+    /// Gives those that have no field in `attributes`.
+    fn attribute_list(&mut self, attributes: &mut Attributes) -> Read<Vec<Marker>> {
+        let mut markers = Vec::new();
+        // A word before a colon is the label of the next block.
+        while matches!(self.tokens.kind(), Kind::Word | Kind::String)
+            && self.tokens.peek(1) != Kind::Colon
+        {
+            if !self.kept_attribute(attributes)? {
+                let Some(marker) = self.marker()? else { break };
+                markers.push(marker);
+            }
+        }
+        Ok(markers)
+    }
+
+    /// Those of a function, a call or a variable, which may name groups.
     pub(super) fn function_attributes(&mut self) -> Read<Traits> {
         let mut traits = Traits::default();
         loop {
@@ -92,16 +68,23 @@ impl Reader<'_> {
             let group = self.group_reference()?;
             traits.align = group.align.or(traits.align);
             traits.returns_twice |= group.returns_twice;
+            traits.markers.merge(&group.markers);
         }
     }
 
     fn add_traits(&mut self, traits: &mut Traits) -> Read<()> {
         while matches!(self.tokens.kind(), Kind::Word | Kind::String) {
-            let attributes = self.attributes()?;
+            let (at, mut attributes) = (self.tokens.position(), Attributes::default());
+            let markers = self.attribute_list(&mut attributes)?;
             if attributes.stack_align.is_some() {
                 return unsupported("the attribute alignstack on a function");
             }
-            traits.align = attributes.align.or(traits.align);
+            traits.align = attributes.align.take().or(traits.align);
+            if attributes != Attributes::default() {
+                let message = "one of these attributes belongs on a parameter or a result";
+                return Err(self.tokens.error_at(at, message).into());
+            }
+            traits.markers.merge(&markers.into_iter().collect());
             if self.tokens.peek(1) == Kind::Colon || !self.tokens.eat_word("returns_twice") {
                 break;
             }
@@ -163,29 +146,28 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn other_attribute(&mut self) -> Read<bool> {
+    /// Gives `None` at a word that is no attribute.
+    fn marker(&mut self) -> Read<Option<Marker>> {
         let word = self.tokens.text();
-        match class(word) {
-            None => return Ok(false),
-            Some(Class::Lacking) => return unsupported(format!("the attribute {word}")),
-            Some(Class::Promise) => self.note_unmodelled(word),
-            Some(Class::Harmless) => {}
+        let marker = if self.tokens.kind() == Kind::String {
+            let name = self.string()?;
+            let value = if self.tokens.eat(Kind::Equals) { self.string()? } else { String::new() };
+            Marker::new(Syntax::Quoted, &name, &value)
+        } else if Meaning::of_keyword(word) != Meaning::Unknown || LACKING.contains(&word) {
+            self.tokens.advance();
+            let has_arguments = WITH_ARGUMENTS.contains(&word);
+            let value = if has_arguments { self.arguments()? } else { String::new() };
+            Marker::new(Syntax::Keyword, word, &value)
+        } else {
+            return Ok(None);
+        };
+        if LACKING.contains(&word) {
+            return unsupported(format!("the attribute {word}"));
         }
-        self.tokens.advance();
-        self.tokens.skip_arguments()?;
-        Ok(true)
-    }
-
-    fn string_attribute(&mut self) -> Read<bool> {
-        let key = self.tokens.text();
-        if LACKING_STRINGS.contains(&key) {
-            return unsupported(format!("the attribute {key}"));
+        if marker.meaning() == Meaning::Promise {
+            self.note_unmodelled(word);
         }
-        self.tokens.advance();
-        if self.tokens.eat(Kind::Equals) {
-            self.tokens.expect(Kind::String)?;
-        }
-        Ok(true)
+        Ok(Some(marker))
     }
 
     /// As in LLVM, a group that is not defined is empty.
@@ -202,7 +184,7 @@ impl Reader<'_> {
         let (traits, promises) =
             self.groups[name].as_ref().map_err(|f| Stop::Unsupported(f.clone()))?;
         promises.iter().for_each(|promise| note(&mut self.unmodelled, promise));
-        Ok(*traits)
+        Ok(traits.clone())
     }
 
     /// What follows `attributes #0`.
@@ -217,19 +199,17 @@ impl Reader<'_> {
         Ok(traits)
     }
 
-    /// `fastcc` and `coldcc` are the C convention, in caller and callee alike.
-    pub(super) fn calling_convention(&mut self) -> Read<Convention> {
+    /// Gives `None` for the convention of C.
+    pub(super) fn calling_convention(&mut self) -> Read<Option<Marker>> {
         let word = self.tokens.text();
-        let known =
-            [("ccc", Convention::C), ("fastcc", Convention::Fast), ("coldcc", Convention::Cold)];
-        if let Some(&(_, convention)) = known.iter().find(|it| it.0 == word) {
+        if matches!(word, "ccc" | "fastcc" | "coldcc") {
             self.tokens.advance();
-            return Ok(convention);
+            return Ok((word != "ccc").then(|| Marker::new(Syntax::Convention, word, "")));
         }
         if self.tokens.kind() == Kind::Word && is_convention(word) {
             return unsupported(format!("the calling convention {word}"));
         }
-        Ok(Convention::C)
+        Ok(None)
     }
 }
 

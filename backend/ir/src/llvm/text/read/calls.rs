@@ -1,13 +1,14 @@
 //! Calls. A direct call takes on what its callee's first line promises.
 
-use super::attributes::{Convention, OTHER_CONVENTION, Traits};
+use super::attributes::{OTHER_CONVENTION, Traits};
 use super::body::BodyReader;
 use super::intrinsics::{self, Intrinsic};
 use super::{Read, Stop, note, unsupported};
 use crate::Flags;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    Attributes, Constant, Extension, FuncId, Global, Inst, InstKind, Param, Signature, Type, Value,
+    Attributes, Constant, Extension, FuncId, Global, Inst, InstKind, Marker, Meaning, Param,
+    Signature, Syntax, Type, Value,
 };
 use std::sync::Arc;
 
@@ -21,6 +22,11 @@ pub(super) struct Call {
     pub params: Vec<Param>,
     pub arguments: Vec<Value>,
 }
+
+const TRAP_FUNCTION: &str = "trap-func-name";
+
+/// Noted for a promise that the instructions of an intrinsic or of empty assembly do not keep.
+pub(super) const INLINE_PROMISE: &str = "attributes on a call of an intrinsic";
 
 /// Looking through more signatures of one callee would take longer than it saves.
 const MOST_SHARED: usize = 8;
@@ -37,7 +43,8 @@ fn shared(known: &mut Vec<Arc<Signature>>, signature: Signature) -> Arc<Signatur
 }
 
 impl BodyReader<'_, '_> {
-    pub fn call(&mut self, is_tail: bool) -> Read<Option<Inst>> {
+    /// `tail` is the word before `call`, if there is one.
+    pub fn call(&mut self, tail: Option<&str>) -> Read<Option<Inst>> {
         let flags = self.reader.fast_math();
         let convention = self.reader.calling_convention()?;
         let attributes = self.reader.attributes()?;
@@ -50,50 +57,98 @@ impl BodyReader<'_, '_> {
         let at = self.reader.tokens.position();
         let mut call = Call { at, flags, result, params: Vec::new(), arguments: Vec::new() };
 
+        let promises = self.reader.unmodelled.len();
         if let Some(intrinsic) = intrinsics::named(&self.reader.tokens)? {
             self.reader.tokens.advance();
             self.call_arguments(&mut call, intrinsic.arguments_read())?;
-            self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
+            let traits = self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
+            self.settle_inline(&call, &traits, convention, promises)?;
+            if let (Intrinsic::Trap, Some(name)) = (intrinsic, traits.markers.get(TRAP_FUNCTION)) {
+                self.call_trap_function(name, &call)?;
+            }
             return self.intrinsic(intrinsic, call);
         }
         self.reader.drop_fast_math(flags);
         if self.reader.tokens.eat_word("asm") {
             let constraints = self.constraints()?;
             self.call_arguments(&mut call, usize::MAX)?;
-            self.call_suffix(&mut call, false)?;
+            let traits = self.call_suffix(&mut call, false)?;
+            self.settle_inline(&call, &traits, convention, promises)?;
             return self.barriers(&constraints, &call).map(Some);
         }
         let callee = self.value(&Type::Ptr)?;
         self.call_arguments(&mut call, usize::MAX)?;
-        let Traits { returns_twice, .. } = self.call_suffix(&mut call, false)?;
-        self.has_tail_call |= is_tail;
+        let Traits { returns_twice, mut markers, align } = self.call_suffix(&mut call, false)?;
+        if align.is_some() {
+            return unsupported("the attribute align on a call");
+        }
+        self.has_tail_call |= tail == Some("tail");
+        let tail = tail.map(|word| Marker::new(Syntax::Tail, word, ""));
+        tail.into_iter().chain(convention).for_each(|marker| markers.insert(marker));
 
         let fixed = self.fixed_count(&call, types)?;
         let mut signature =
-            Signature { result: call.result, params: call.params, fixed, returns_twice };
-        let (signature, expected) = match callee {
+            Signature { result: call.result, params: call.params, fixed, returns_twice, markers };
+        let signature = match callee {
             Value::Constant(Constant::Global(Global::Function(id))) => {
                 self.adopt(&mut signature, id)?;
-                let header = &mut self.reader.headers[id];
-                (shared(&mut header.calls, signature), header.convention)
+                shared(&mut self.reader.headers[id].calls, signature)
             }
-            _ => (Arc::new(signature), Convention::C),
+            _ => Arc::new(signature),
         };
-        if convention != expected {
-            self.reader.note_unmodelled(OTHER_CONVENTION);
-        }
         let ty = signature.result.ty.clone();
         let operands = std::iter::once(callee).chain(call.arguments);
         Ok(Some(Inst::new(InstKind::Call(signature), ty, operands)))
     }
 
-    /// Reads up to `limit` arguments, and skips the others.
+    /// Accounts for the markers of a call that becomes instructions. `promises` is how many the
+    /// function had before it. Requests are about how a call is made, and here none is.
+    fn settle_inline(
+        &mut self,
+        call: &Call,
+        traits: &Traits,
+        convention: Option<Marker>,
+        promises: usize,
+    ) -> Read<()> {
+        let of_values = call.params.iter().chain([&call.result]).map(|it| &it.attributes.markers);
+        if let Some(marker) = of_values.chain([&traits.markers]).find_map(|it| it.gap()) {
+            return unsupported(marker.description());
+        }
+        let always_holds = |name: &str| matches!(name, "nounwind" | "nofree" | "nocallback");
+        if traits.markers.meaning(Meaning::Promise).any(|it| !always_holds(&it.name)) {
+            self.reader.note_unmodelled(INLINE_PROMISE);
+        }
+        if convention.is_some() {
+            self.reader.note_unmodelled(OTHER_CONVENTION);
+        }
+        let added = self.reader.unmodelled.split_off(promises);
+        self.reader.unmodelled.extend(added.into_iter().filter(|name| !always_holds(name)));
+        Ok(())
+    }
+
+    /// The call that takes the place of a trap. If it returns, the trap follows.
+    fn call_trap_function(&mut self, name: &str, call: &Call) -> Read<()> {
+        self.reader.change_shared()?;
+        if !name.is_empty() {
+            self.call_routine(name, &Type::Void, &call.arguments, None);
+        }
+        Ok(())
+    }
+
+    /// Reads up to `limit` arguments. The others are never used, so only their promises count.
     fn call_arguments(&mut self, call: &mut Call, limit: usize) -> Read<()> {
         let open = self.reader.tokens.expect(Kind::OpenParen)?;
         while self.reader.tokens.next_item(call.params.is_empty(), Kind::CloseParen)? {
             if call.params.len() == limit {
-                self.reader.tokens.seek(open);
-                return Ok(self.reader.tokens.skip()?);
+                let tokens = &mut self.reader.tokens;
+                let first = tokens.position();
+                tokens.seek(open);
+                tokens.skip()?;
+                let is_promise = |at| matches!(tokens.text_at(at), "noundef" | "dereferenceable");
+                if (first..tokens.position()).any(is_promise) {
+                    self.reader.note_unmodelled(INLINE_PROMISE);
+                }
+                return Ok(());
             }
             let param = Param { ty: self.value_type()?, attributes: self.reader.attributes()? };
             call.arguments.push(self.value(&param.ty)?);
@@ -145,6 +200,9 @@ impl BodyReader<'_, '_> {
             .for_each(|promise| note(&mut reader.unmodelled, promise));
         let own = &self.reader.module.functions[callee].signature;
         signature.returns_twice |= own.returns_twice;
+        if own.markers.convention() != signature.markers.convention() {
+            note(&mut self.reader.unmodelled, OTHER_CONVENTION);
+        }
         let agrees = own.fixed == signature.fixed
             && own.result.ty == signature.result.ty
             && own.params.len() == signature.fixed.unwrap_or(signature.params.len())

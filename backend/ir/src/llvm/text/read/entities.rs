@@ -1,14 +1,13 @@
 //! Top-level entities: target lines, variables, and the first lines of functions.
 
-use super::attributes::{Convention, OTHER_CONVENTION};
 use super::constants::is_outdated;
 use super::outline::symbol_mut;
 use super::{Read, Reader, separate, unsupported};
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, meaning};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    FuncId, Global, Linkage, Param, Signature, Symbol, VarId, check::signature_is_valid,
-    check::symbol_is_valid, check::variable_is_valid,
+    FuncId, Global, Linkage, Marker, Param, Signature, Symbol, Syntax, VarId,
+    check::signature_is_valid, check::symbol_is_valid, check::variable_is_valid,
 };
 use crate::{Diagnostic, Unsupported};
 use std::sync::Arc;
@@ -35,7 +34,7 @@ pub(super) struct Prefix {
     is_available_externally: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// Reads all but the bodies of functions.
     pub(super) fn entities(&mut self) -> Result<Vec<Definition>, Diagnostic> {
         let entities = std::mem::take(&mut self.outline.entities);
@@ -105,30 +104,34 @@ impl Reader<'_> {
             }
             (None, Kind::Metadata) => {
                 self.tokens.advance();
-                self.metadata_node()?;
+                match self.tokens.text_at(at) {
+                    name if name[1..].parse::<u32>().is_ok() => drop(self.metadata_node()?),
+                    name => self.named_metadata(name)?,
+                }
             }
             (None, Kind::Word) => self.directive(at, end)?,
-            (None, Kind::Global) => self.special_variable(at, end)?,
+            (None, Kind::Global) => self.alias_or_list(at, end)?,
             (None, Kind::Dollar) => {
                 self.tokens.advance();
                 self.tokens.expect_word("comdat")?;
-                self.tokens.expect(Kind::Word)?;
+                let kinds = ["any", "exactmatch", "largest", "nodeduplicate", "samesize"];
+                if !kinds.iter().any(|kind| self.tokens.eat_word(kind)) {
+                    return Err(self.tokens.expected("a kind of comdat such as `any`").into());
+                }
             }
+            // An entry of a summary only tells a linker of IR what the module holds.
             (None, _) => self.skip_entity(at, end)?,
         }
         Ok(())
     }
 
     /// An alias, or one of LLVM's own lists.
-    fn special_variable(&mut self, at: usize, end: usize) -> Read<()> {
-        match &*self.tokens.name_at(at).spelling() {
-            "llvm.global_ctors" => self.module.constructors = self.structors()?,
-            "llvm.global_dtors" => self.module.destructors = self.structors()?,
-            _ if self.outline.aliases.contains_key(&self.tokens.name_at(at)) => {
-                drop(self.alias(at)?)
-            }
-            _ => {}
+    fn alias_or_list(&mut self, at: usize, end: usize) -> Read<()> {
+        let name = self.tokens.name_at(at);
+        if !self.outline.aliases.contains_key(&name) {
+            return self.special_variable(&name.spelling());
         }
+        self.alias(at)?;
         Ok(self.skip_entity(at, end)?)
     }
 
@@ -163,7 +166,8 @@ impl Reader<'_> {
         Ok(Some(self.string()?).filter(|setting| !setting.is_empty()))
     }
 
-    /// Calls say all that we need of an intrinsic. A function with no name also ends up here.
+    /// Calls say all that we need of an intrinsic, since LLVM replaces the attributes of its
+    /// declaration by its own. A function with no name also ends up here.
     fn intrinsic_declaration(&mut self, at: usize, end: usize) -> Read<()> {
         let Some(name) = (at..end).find(|&at| self.tokens.kind_at(at) == Kind::Global) else {
             return Err(self.tokens.complain(at, "needs a function's name, such as `@f`").into());
@@ -189,31 +193,49 @@ impl Reader<'_> {
 
     pub(super) fn prefix(&mut self, symbol: &mut Symbol) -> Read<Prefix> {
         let mut prefix = Prefix::default();
+        let word = self.tokens.text();
+        let mut mark =
+            |name, value| symbol.markers.insert(Marker::new(Syntax::Property, name, value));
         if let Some(linkage) = self.tokens.eat_with(|word| meaning(&LINKAGES, word)) {
             symbol.linkage = linkage;
             prefix.is_declaration = matches!(linkage, Linkage::External | Linkage::ExternWeak);
+            if linkage == Linkage::Weak && word != "weak" {
+                mark(word, "");
+            }
         } else if self.tokens.eat_word("appending") {
             return unsupported("appending variables");
-        } else {
-            prefix.is_available_externally = self.tokens.eat_word("available_externally");
+        } else if self.tokens.eat_word("available_externally") {
+            prefix.is_available_externally = true;
+            mark(word, "");
         }
         symbol.dso_local =
             !self.tokens.eat_word("dso_preemptable") && self.tokens.eat_word("dso_local");
         symbol.visibility =
             self.tokens.eat_with(|word| meaning(&VISIBILITIES, word)).unwrap_or_default();
-        self.tokens.eat_with(|word| matches!(word, "dllimport" | "dllexport").then_some(()));
-        // Any model of access may stand for a more special one.
+        let is_storage = |word| matches!(word, "dllimport" | "dllexport").then_some(word);
+        self.tokens.eat_with(is_storage).into_iter().for_each(|word| mark(word, ""));
         symbol.thread_local = self.tokens.eat_word("thread_local");
-        if symbol.thread_local {
-            self.tokens.skip_arguments()?;
+        if symbol.thread_local && self.tokens.kind() == Kind::OpenParen {
+            let is_model =
+                |word| matches!(word, "localdynamic" | "initialexec" | "localexec").then_some(word);
+            let model = self.parenthesized(|this| {
+                let model = this.tokens.eat_with(is_model);
+                Ok(model.ok_or_else(|| this.tokens.expected("a model such as `localexec`"))?)
+            })?;
+            mark("thread_local", model);
         }
-        self.unnamed_address();
+        self.unnamed_address().into_iter().for_each(|word| mark(word, ""));
         Ok(prefix)
     }
 
-    fn unnamed_address(&mut self) {
-        self.tokens
-            .eat_with(|word| matches!(word, "unnamed_addr" | "local_unnamed_addr").then_some(()));
+    pub(super) fn unnamed_address(&mut self) -> Option<&'a str> {
+        let is_it = |word| matches!(word, "unnamed_addr" | "local_unnamed_addr").then_some(word);
+        self.tokens.eat_with(is_it)
+    }
+
+    fn mark(&mut self, global: Global, name: &str, value: &str) {
+        let marker = Marker::new(Syntax::Property, name, value);
+        symbol_mut(&mut self.module, global).markers.insert(marker);
     }
 
     fn variable(&mut self, id: VarId, at: usize) -> Read<()> {
@@ -222,6 +244,9 @@ impl Reader<'_> {
         let prefix = self.prefix_of(global)?;
         self.address_space()?;
         let is_replaced = self.tokens.eat_word("externally_initialized");
+        if is_replaced {
+            self.mark(global, "externally_initialized", "");
+        }
         self.module.variables[id].constant = match self.tokens.text() {
             "global" => false,
             "constant" => !is_replaced,
@@ -237,7 +262,11 @@ impl Reader<'_> {
                 return Err(self.tokens.expected("`align`, `section` or metadata").into());
             }
         }
-        self.function_attributes()?;
+        let traits = self.function_attributes()?;
+        if traits.align.is_some() || traits.returns_twice {
+            return unsupported("a function's attribute on a variable");
+        }
+        self.module.variables[id].symbol.markers.merge(&traits.markers);
         if initializer.as_ref().is_some_and(is_outdated) {
             return unsupported("an initializer that no relocation can express");
         }
@@ -249,16 +278,24 @@ impl Reader<'_> {
     /// One of the things that follow a variable's initializer or a function's attributes.
     fn property(&mut self, global: Global) -> Read<bool> {
         if self.tokens.kind() == Kind::Metadata && self.tokens.peek(1) != Kind::Equals {
-            return self.attachment(&mut None).map(|()| true);
+            return self.symbol_attachment(global).map(|()| true);
         }
         let at = self.tokens.advance();
         match self.tokens.text_at(at) {
             "align" => symbol_mut(&mut self.module, global).align = Some(self.tokens.alignment()?),
             "section" => symbol_mut(&mut self.module, global).section = Some(self.string()?),
             "comdat" => symbol_mut(&mut self.module, global).comdat = self.comdat(global, at)?,
-            "partition" | "code_model" => drop(self.string()?),
-            "personality" => drop(self.typed_constant()?),
-            "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
+            word @ ("partition" | "code_model") => {
+                let value = self.string()?;
+                self.mark(global, word, &value);
+            }
+            word @ "personality" => {
+                self.typed_constant()?;
+                self.mark(global, word, "");
+            }
+            word @ ("no_sanitize_address"
+            | "no_sanitize_hwaddress"
+            | "sanitize_address_dyninit") => self.mark(global, word, ""),
             word @ ("gc" | "prefix" | "prologue" | "sanitize_memtag") => {
                 return unsupported(format!("the attribute {word}"));
             }
@@ -278,7 +315,11 @@ impl Reader<'_> {
             name = self.tokens.name_at(at).spelling();
         }
         match self.outline.comdats.get(&name) {
-            Some(&selection) => Ok((selection != "nodeduplicate").then_some(name)),
+            Some(&"any") => Ok(Some(name)),
+            Some(&selection) => {
+                self.mark(global, "comdat", selection);
+                Ok((selection != "nodeduplicate").then_some(name))
+            }
             None => {
                 Err(self.tokens.error_at(at, format!("the comdat ${name} is not defined")).into())
             }
@@ -289,15 +330,16 @@ impl Reader<'_> {
         let global = Global::Function(id);
         let is_definition = self.tokens.text_at(at) == "define";
         while self.tokens.kind() == Kind::Metadata {
-            self.attachment(&mut None)?;
+            self.symbol_attachment(global)?;
         }
         let prefix = self.prefix_of(global)?;
         let (name, parameters) = self.signature(id)?;
-        self.unnamed_address();
+        self.unnamed_address().into_iter().for_each(|word| self.mark(global, word, ""));
         self.address_space()?;
         let traits = self.function_attributes()?;
         self.module.functions[id].symbol.align = traits.align;
         self.module.functions[id].signature.returns_twice = traits.returns_twice;
+        self.module.functions[id].signature.markers.merge(&traits.markers);
         while self.property(global)? {}
 
         let function = &mut self.module.functions[id];
@@ -323,12 +365,7 @@ impl Reader<'_> {
 
     /// Gives the positions of the function's name and of its parameters' names.
     fn signature(&mut self, id: FuncId) -> Read<(usize, Vec<Option<usize>>)> {
-        self.headers[id].convention = self.calling_convention()?;
-        if self.headers[id].convention != Convention::C
-            && !self.module.functions[id].symbol.is_internal()
-        {
-            self.note_unmodelled(OTHER_CONVENTION);
-        }
+        let markers = self.calling_convention()?.into_iter().collect();
         let attributes = self.attributes()?;
         let result = Param { attributes, ty: self.result_type()? };
         let name = self.tokens.expect(Kind::Global)?;
@@ -340,7 +377,7 @@ impl Reader<'_> {
         })?;
         let fixed = is_variadic.then_some(params.len());
         self.module.functions[id].signature =
-            Signature { result, params, fixed, returns_twice: false };
+            Signature { markers, ..Signature::new(result, params, fixed) };
         Ok((name, names))
     }
 }

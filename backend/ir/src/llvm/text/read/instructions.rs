@@ -35,10 +35,10 @@ impl BodyReader<'_, '_> {
             "getelementptr" => self.element_address()?,
             "br" => self.branch()?,
             "phi" => self.phi()?,
-            "call" => return self.call(false),
+            "call" => return self.call(None),
             word @ ("tail" | "notail") => {
                 self.reader.tokens.expect_word("call")?;
-                return self.call(word == "tail");
+                return self.call(Some(word));
             }
             "ret" => self.ret()?,
             "alloca" => self.alloca()?,

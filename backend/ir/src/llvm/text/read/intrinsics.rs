@@ -1,7 +1,7 @@
 //! Turns calls of intrinsics into instructions, in the forms of old and new versions of LLVM.
 
 use super::body::BodyReader;
-use super::calls::Call;
+use super::calls::{Call, INLINE_PROMISE};
 use super::expand::{load, operation};
 use super::math::{self, Math};
 use super::vectors::{self, Composite};
@@ -20,7 +20,10 @@ pub(super) enum Intrinsic {
     Effect(Effect),
     Math(Math),
     Composite(Composite),
-    Memory(MemoryOp),
+    Memory {
+        op: MemoryOp,
+        inline: bool,
+    },
     Assume,
     LifetimeStart,
     LifetimeEnd,
@@ -31,6 +34,8 @@ pub(super) enum Intrinsic {
     Nothing,
     /// As `Nothing`, but it promises that memory does not change.
     Invariant,
+    /// As `Nothing`, but a loop that has it may go on for ever.
+    SideEffect,
     ObjectSize,
     LoadRelative,
     PointerMask,
@@ -40,7 +45,7 @@ impl Intrinsic {
     /// How many arguments matter. The others may be metadata.
     pub fn arguments_read(self) -> usize {
         match self {
-            Intrinsic::Nothing | Intrinsic::Invariant | Intrinsic::Trap => 0,
+            Intrinsic::Nothing | Intrinsic::Invariant | Intrinsic::SideEffect => 0,
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         }
@@ -54,10 +59,12 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         return Ok(None);
     };
     let Some(stem) = name.strip_prefix("llvm.").map(without_types) else { return Ok(None) };
+    let inline = stem.ends_with(".inline");
     Ok(Some(match stem {
-        "memcpy" | "memcpy.inline" => Intrinsic::Memory(MemoryOp::Copy),
-        "memmove" => Intrinsic::Memory(MemoryOp::Move),
-        "memset" | "memset.inline" => Intrinsic::Memory(MemoryOp::Set),
+        "memcpy" | "memcpy.inline" => Intrinsic::Memory { op: MemoryOp::Copy, inline },
+        "memmove" => Intrinsic::Memory { op: MemoryOp::Move, inline },
+        "memset" | "memset.inline" => Intrinsic::Memory { op: MemoryOp::Set, inline },
+        "sideeffect" => Intrinsic::SideEffect,
         "assume" => Intrinsic::Assume,
         "lifetime.start" => Intrinsic::LifetimeStart,
         "lifetime.end" => Intrinsic::LifetimeEnd,
@@ -85,7 +92,6 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         | "dbg.addr"
         | "va_end"
         | "donothing"
-        | "sideeffect"
         | "prefetch"
         | "invariant.end"
         | "is.constant"
@@ -137,8 +143,10 @@ impl BodyReader<'_, '_> {
         let keeps_promises = matches!(intrinsic, Intrinsic::Op(_));
         let promises = promises_of(call.result.attributes);
         let on_arguments = call.params.into_iter().any(|p| promises_of(p.attributes).is_some());
-        if on_arguments || promises.is_some() && !keeps_promises {
-            self.reader.note_unmodelled("attributes on a call of an intrinsic");
+        if on_arguments
+            || promises.as_ref().is_some_and(|it| !keeps_promises || !it.markers.is_empty())
+        {
+            self.reader.note_unmodelled(INLINE_PROMISE);
         }
         inst.promises = promises.filter(|_| keeps_promises);
         Ok(Some(inst))
@@ -157,18 +165,25 @@ impl BodyReader<'_, '_> {
             }
             Intrinsic::Reduce(op) => InstKind::Vector(VectorOp::Reduce(op)),
             Intrinsic::Effect(effect) => InstKind::Effect(effect),
-            Intrinsic::Memory(op) => self.memory(op, call)?,
+            Intrinsic::Memory { op, inline } => self.memory(op, inline, call)?,
             Intrinsic::Assume => InstKind::Assume,
             Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, call),
             Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, call),
-            Intrinsic::Trap => InstKind::Trap,
+            Intrinsic::Trap => {
+                if !std::mem::take(&mut call.arguments).is_empty() {
+                    self.reader.note_unmodelled("llvm.ubsantrap");
+                }
+                InstKind::Trap
+            }
             Intrinsic::ObjectSize => {
                 self.reader.note_unmodelled("llvm.objectsize");
                 self.unknown_size(call)?
             }
-            Intrinsic::Nothing | Intrinsic::Invariant => {
-                if intrinsic == Intrinsic::Invariant {
-                    self.reader.note_unmodelled("llvm.invariant.start");
+            Intrinsic::Nothing | Intrinsic::Invariant | Intrinsic::SideEffect => {
+                match intrinsic {
+                    Intrinsic::Invariant => self.reader.note_unmodelled("llvm.invariant.start"),
+                    Intrinsic::SideEffect => self.reader.note_unmodelled("llvm.sideeffect"),
+                    _ => {}
                 }
                 if call.result.ty == Type::Void {
                     return Ok(None);
@@ -210,7 +225,7 @@ impl BodyReader<'_, '_> {
         }
     }
 
-    fn memory(&self, op: MemoryOp, call: &mut Call) -> Read<InstKind> {
+    fn memory(&self, op: MemoryOp, inline: bool, call: &mut Call) -> Read<InstKind> {
         let volatile = self.switch_argument(call)?;
         // Before LLVM 7, one alignment for both addresses was an argument.
         let shared = match call.arguments.len() {
@@ -222,7 +237,7 @@ impl BodyReader<'_, '_> {
         let mut align = |index: usize| call.params[index].attributes.align.take().unwrap_or(shared);
         let destination_align = align(0);
         let source_align = if op == MemoryOp::Set { 1 } else { align(1) };
-        Ok(InstKind::Memory { op, destination_align, source_align, volatile })
+        Ok(InstKind::Memory { op, destination_align, source_align, volatile, inline })
     }
 
     /// `objectsize` may always answer that it does not know: 0 for a minimum, and else all ones.
@@ -303,12 +318,15 @@ fn byte_offset(ty: Type, base: Value, offset: Value) -> Inst {
     Inst::new(InstKind::GetElementPtr(Type::Int(8)), ty, [base, offset])
 }
 
-/// Before LLVM 22, the size came first. Attributes of an alloca's address promise nothing new.
+/// Before LLVM 22, the size came first. An alloca's address is a value, and is not null.
 fn lifetime(kind: InstKind, call: &mut Call) -> InstKind {
     if call.arguments.len() == 2 {
         call.arguments.remove(0);
     }
-    call.params.clear();
+    for param in &mut call.params {
+        (param.attributes.noundef, param.attributes.nonnull) = (false, false);
+        param.attributes.markers.retain(|it| !matches!(&*it.name, "nocapture" | "captures"));
+    }
     kind
 }
 

@@ -7,8 +7,8 @@ use super::calls::Call;
 use super::expand::{load, operation, splat};
 use crate::llvm::text::name::Name;
 use crate::llvm::{
-    Constant, Extension, FloatKind, Function, Global, Inst, InstKind, Linkage, Param, Signature,
-    Symbol, Type, Value,
+    Constant, Extension, FloatKind, Function, Global, Inst, InstKind, Linkage, Marker, Param,
+    Signature, Symbol, Syntax, Type, Value,
 };
 use crate::semantics::Format;
 use crate::{Bits, Op};
@@ -88,6 +88,8 @@ impl BodyReader<'_, '_> {
             Math::ToHalf => operation(Op::Bitcast, ty, [self.compute(Op::FPTrunc, &half, [x])]),
             Math::FromHalf => operation(Op::FPExt, ty, [self.compute(Op::Bitcast, &half, [x])]),
             _ => {
+                // A product may give any NaN, where this must give a quiet one.
+                self.reader.note_unmodelled("llvm.canonicalize");
                 let kind = self.float_kind(call)?;
                 let one = Constant::Float(kind, Format::of(kind.width()).power_of_two(0));
                 operation(Op::FMul, ty, [x, Value::Constant(splat(ty, one))])
@@ -150,10 +152,10 @@ impl BodyReader<'_, '_> {
         let stored = if stem == "frexp" { &INT } else { &ty };
         let slot = (form == Form::Split).then(|| self.temporary(stored));
         arguments.extend(slot.clone());
-        let first = self.call_routine(&routine_name(stem, kind), &ty, &arguments);
+        let first = self.call_routine(&routine_name(stem, kind), &ty, &arguments, Some(stem));
         let second = match form {
             Form::SineAndCosine => {
-                Some(self.call_routine(&routine_name("cos", kind), &ty, &arguments))
+                Some(self.call_routine(&routine_name("cos", kind), &ty, &arguments, Some("cos")))
             }
             _ => slot.map(|slot| self.emit(load(stored, slot, None))),
         };
@@ -170,17 +172,26 @@ impl BodyReader<'_, '_> {
         self.resize(value, &INT, [Op::SExt, Op::Trunc])
     }
 
-    /// Declares the routine, unless the module has a symbol of that name.
-    fn call_routine(&mut self, name: &str, result: &Type, arguments: &[Value]) -> Value {
+    /// Declares the routine, unless the module has a symbol of that name. `stem` is that of the
+    /// intrinsic that it computes.
+    pub fn call_routine(
+        &mut self,
+        name: &str,
+        result: &Type,
+        arguments: &[Value],
+        stem: Option<&str>,
+    ) -> Value {
         let param = |value| {
             let mut param = Param::from(self.type_of(value));
-            if param.ty == INT {
-                param.attributes.extension = Extension::Sign;
-            }
+            param.attributes.extension = match param.ty {
+                INT => Extension::Sign,
+                Type::Int(8) => Extension::Zero,
+                _ => Extension::None,
+            };
             param
         };
         let (result, params) = (Param::from(result.clone()), arguments.iter().map(param).collect());
-        let signature = Signature { result, params, fixed: None, returns_twice: false };
+        let signature = Signature::new(result, params, None);
         let reader = &mut *self.reader;
         let written = reader.outline.globals.get(&Name::Text(name.into())).copied();
         let global = written.unwrap_or_else(|| {
@@ -191,7 +202,10 @@ impl BodyReader<'_, '_> {
             })
         });
         let callee = Value::Constant(Constant::Global(global));
-        let mut signature = signature;
+        let intrinsic =
+            |stem| Marker::new(Syntax::Property, Marker::INTRINSIC, &format!("llvm.{stem}"));
+        let mut signature =
+            Signature { markers: stem.map(intrinsic).into_iter().collect(), ..signature };
         if let Global::Function(id) = global {
             self.adopt_promises(&mut signature, id);
         }

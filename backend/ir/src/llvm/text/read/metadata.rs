@@ -1,28 +1,11 @@
 //! Metadata. Nodes are skipped without recursion, and read only where an instruction's result
 //! depends on them.
 
-use super::{Read, Reader};
+use super::outline::symbol_mut;
+use super::{Read, Reader, unsupported};
 use crate::llvm::text::lexer::Kind;
-use crate::llvm::{Attributes, Constant};
+use crate::llvm::{Attributes, Constant, Global, Marker, Meaning, Syntax};
 use crate::{Bits, Diagnostic};
-
-/// Kinds that promise something we do not model. Any other kind is a hint or debug information.
-const PROMISES: [&str; 14] = [
-    "!tbaa",
-    "!tbaa.struct",
-    "!noalias",
-    "!noalias.addrspace",
-    "!alias.scope",
-    "!invariant.load",
-    "!invariant.group",
-    "!dereferenceable_or_null",
-    "!llvm.loop",
-    "!callees",
-    "!captures",
-    "!nofree",
-    "!nofpclass",
-    "!fpmath",
-];
 
 impl Reader<'_> {
     /// Passes a node or a reference to one, and gives the position of the node itself.
@@ -48,7 +31,6 @@ impl Reader<'_> {
         let at = self.tokens.expect(Kind::Metadata)?;
         let node = self.metadata_node()?;
         match self.tokens.text_at(at) {
-            "!dbg" => {}
             "!noundef" => promises.get_or_insert_default().noundef = true,
             "!nonnull" => promises.get_or_insert_default().nonnull = true,
             "!align" => promises.get_or_insert_default().align = Some(self.one_number(node)?),
@@ -56,8 +38,25 @@ impl Reader<'_> {
                 promises.get_or_insert_default().dereferenceable = self.one_number(node)?
             }
             "!range" => promises.get_or_insert_default().ranges = self.ranges(node)?,
-            kind if PROMISES.contains(&kind) => self.note_unmodelled(kind),
-            _ => {}
+            kind => match Meaning::of_metadata(kind) {
+                Meaning::Hint => {}
+                Meaning::Promise => self.note_unmodelled(kind),
+                Meaning::Request | Meaning::Semantic | Meaning::Unknown => {
+                    return unsupported(format!("the metadata {kind}"));
+                }
+            },
+        }
+        Ok(())
+    }
+
+    /// `!kind !node` on a function or a variable.
+    pub(super) fn symbol_attachment(&mut self, global: Global) -> Read<()> {
+        let at = self.tokens.expect(Kind::Metadata)?;
+        self.metadata_node()?;
+        let kind = self.tokens.text_at(at);
+        if Meaning::of_metadata(kind) != Meaning::Hint {
+            let marker = Marker::new(Syntax::Metadata, kind, "");
+            symbol_mut(&mut self.module, global).markers.insert(marker);
         }
         Ok(())
     }

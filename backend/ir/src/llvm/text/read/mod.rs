@@ -24,6 +24,7 @@ mod locals;
 mod math;
 mod metadata;
 mod outline;
+mod special;
 mod types;
 mod vectors;
 
@@ -117,7 +118,6 @@ struct Reader<'a> {
 struct Header<'a> {
     unsupported: Option<Unsupported>,
     unmodelled: Vec<&'a str>,
-    convention: attributes::Convention,
     /// The first few signatures that its calls have. They are large, so calls share them.
     calls: Vec<Arc<Signature>>,
 }
@@ -213,6 +213,34 @@ impl<'a> Reader<'a> {
         let at = self.tokens.expect(Kind::String)?;
         String::from_utf8(unescape(self.tokens.text_at(at)))
             .map_err(|_| self.tokens.complain(at, "is not UTF-8"))
+    }
+
+    /// Passes the tokens before the position `end`, and gives them with the spaces that LLVM prints.
+    fn spelling_up_to(&mut self, end: usize) -> String {
+        let mut text = String::new();
+        while self.tokens.position() < end {
+            let is_tight = matches!(
+                self.tokens.kind(),
+                Kind::Comma | Kind::Colon | Kind::CloseParen | Kind::CloseBrace
+            );
+            if !is_tight && !text.is_empty() && !text.ends_with(['(', '{']) {
+                text.push(' ');
+            }
+            text += self.tokens.text();
+            self.tokens.advance();
+        }
+        text
+    }
+
+    /// What is in the parentheses that come next, if any do.
+    fn arguments(&mut self) -> Read<String> {
+        let open = self.tokens.position();
+        if self.tokens.kind() != Kind::OpenParen {
+            return Ok(String::new());
+        }
+        self.tokens.skip()?;
+        let close = self.tokens.position() - 1;
+        Ok(self.elsewhere(open + 1, |this| this.spelling_up_to(close)))
     }
 
     /// Passes a token or a group of the entity that ends at `end`.

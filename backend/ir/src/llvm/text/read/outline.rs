@@ -24,6 +24,8 @@ const LISTS: [&str; 5] = [
 pub(super) struct Outline<'a> {
     /// Where each entity starts, and the symbol that it defines or declares.
     pub entities: Vec<(usize, Option<Global>)>,
+    /// Where each entity starts, for those that are read out of turn.
+    pub starts: Vec<usize>,
     pub globals: FxHashMap<Name<'a>, Global>,
     pub aliases: FxHashMap<Name<'a>, usize>,
     pub weak: FxHashSet<Global>,
@@ -60,6 +62,7 @@ impl<'a> Outline<'a> {
                 _ => {}
             }
         }
+        outline.starts = outline.entities.iter().map(|&(start, _)| start).collect();
         outline.nodes.sort_unstable();
         if let Some(pair) = outline.nodes.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(tokens.complain(pair[1].1, "is defined twice"));
@@ -135,12 +138,7 @@ impl<'a> Outline<'a> {
             return Ok(());
         }
         let global = if is_function {
-            let signature = Signature {
-                result: Type::Void.into(),
-                params: vec![],
-                fixed: None,
-                returns_twice: false,
-            };
+            let signature = Signature::new(Type::Void.into(), Vec::new(), None);
             let function = Function { symbol, signature, body: None, unmodelled: vec![] };
             Global::Function(module.functions.push(function))
         } else {
