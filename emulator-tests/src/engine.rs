@@ -143,6 +143,7 @@ impl Engine {
         let order = if layout.big_endian { Mode::BIG_ENDIAN } else { Mode::LITTLE_ENDIAN };
         let mut cpu =
             Unicorn::new_with_data(architecture.arch, architecture.mode | order, monitor)?;
+        cpu.ctl_set_cpu_model(architecture.model)?;
         configure(&mut cpu)?;
         add_hooks(&mut cpu, architecture, trap(architecture, layout))?;
         for &(register, value) in architecture.presets {

@@ -36,7 +36,7 @@ impl MachineCall<'_> {
             return self.routine(routine, address).map(Some);
         }
         let actual = match stub {
-            Some(stub) if !stub.in_module => {
+            Some(stub) if !stub.in_module && stub.name != "__stack_chk_fail" => {
                 let reason =
                     format!("the machine code calls `{}`, which is not emulated", stub.name);
                 return Err(Verdict::SetAside(SetAside::Unsupported(reason)).into());

@@ -6,11 +6,12 @@ use lockstep_ir::Bits;
 use lockstep_ir::interpreter::VaList;
 use lockstep_ir::llvm::{DataLayout, Extension, Param, Signature, Type};
 use unicorn_engine::RegisterARM64::*;
-use unicorn_engine::{Arch, Mode};
+use unicorn_engine::{Arch, Arm64CpuModel, Mode};
 
 pub static AARCH64: Architecture = Architecture {
     arch: Arch::ARM64,
     mode: Mode::ARM,
+    model: Arm64CpuModel::MAX as i32,
     elf: object::Architecture::Aarch64,
     relocate: crate::loader::aarch64::relocate,
     // Allows the instructions on floats and vectors.

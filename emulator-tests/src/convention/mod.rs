@@ -25,6 +25,8 @@ use unicorn_engine::{Arch, Mode};
 pub struct Architecture {
     pub arch: Arch,
     pub mode: Mode,
+    /// Unicorn's number for the processor.
+    pub model: i32,
     pub elf: object::Architecture,
     pub relocate: Relocator,
     /// Registers to set once.

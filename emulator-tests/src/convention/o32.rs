@@ -6,11 +6,12 @@ use super::assignment::*;
 use lockstep_ir::interpreter::{VaList, scalars};
 use lockstep_ir::llvm::{DataLayout, FloatKind, Param, Signature, Type};
 use unicorn_engine::RegisterMIPS::*;
-use unicorn_engine::{Arch, Mode};
+use unicorn_engine::{Arch, Mips32CpuModel, Mode};
 
 pub static MIPS: Architecture = Architecture {
     arch: Arch::MIPS,
     mode: Mode::MIPS32,
+    model: Mips32CpuModel::Model_74KF as i32,
     elf: object::Architecture::Mips,
     relocate: crate::loader::mips::relocate,
     // Allows `rdhwr` of the thread pointer.

@@ -16,6 +16,7 @@ use std::ops::Range;
 /// Unused bytes after each section, so that an access past its end is in no other.
 const GAP: u64 = 32;
 const STUB_SIZE: u64 = 16;
+const CANARY: u64 = 0x9e37_79b9_7f4a_7c00;
 
 /// Applies the first of a section's relocations that are left. Some depend on a later one.
 pub type Relocator = fn(&mut Linker, &[Fixup]) -> Result<()>;
@@ -200,8 +201,12 @@ impl Linker<'_> {
             self.image.placements.insert(global, placement);
         }
         for (index, name) in undefined {
-            addresses[index] =
-                named.get(name).map_or_else(|| self.stub(name, false), |&at| Ok(at))?;
+            addresses[index] = match named.get(name) {
+                Some(&address) => address,
+                // The C library's canary may be read like an entry of the offset table.
+                None if name == "__stack_chk_guard" => self.entry(CANARY)?,
+                None => self.stub(name, false)?,
+            };
         }
         Ok(addresses)
     }

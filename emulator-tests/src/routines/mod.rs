@@ -1,6 +1,7 @@
 //! The library routines that a code generator calls by itself. They have their real meanings, and
 //! are not part of the sequence of calls.
 
+mod atomics;
 mod names;
 
 pub use names::Routine;
@@ -10,7 +11,7 @@ use crate::call::{MachineCall, Step};
 use crate::engine::Access;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::semantics::{Val, evaluate};
-use lockstep_ir::{Atomic, Binary, Bits, Concrete, Flags, Op};
+use lockstep_ir::{Binary, Bits, Concrete, Flags, Op};
 
 /// Its arbitrary choices are zero.
 fn apply(op: Op, operands: &[Bits], width: u32) -> Val<Bits> {
@@ -63,31 +64,11 @@ impl MachineCall<'_> {
                 _ => self.junk.bits(width),
             },
             Routine::FloatOrder(_, results) => Bits::from_i64(32, results[order(a, b)].into()),
-            Routine::Atomic(atomic, width) => self.atomic(atomic, arguments, width, pc)?,
+            Routine::Atomic(routine) => self.atomic(routine, arguments, pc)?,
             // The loader gives the variable's address as its offset.
             Routine::ThreadLocal => self.load(last + u64::from(a.width() / 8), a.width(), pc)?,
         };
         self.depart(&arrival, &signature, &[result])
-    }
-
-    fn atomic(&mut self, atomic: Atomic, arguments: &[Bits], width: u32, pc: u64) -> Step<Bits> {
-        let (address, operand) = (arguments[0].word(0), &arguments[1]);
-        let old = self.load(address, width, pc)?;
-        let new = match atomic {
-            Atomic::Load => return Ok(old),
-            Atomic::CompareExchange => {
-                let is_equal = self.load(operand.word(0), width, pc)? == old;
-                let (place, value) =
-                    if is_equal { (address, &arguments[2]) } else { (operand.word(0), &old) };
-                self.store(place, value, pc)?;
-                return Ok(Bits::new(8, is_equal.into()));
-            }
-            Atomic::Store | Atomic::Exchange => operand.clone(),
-            Atomic::Update(op) => apply(op, &[old.clone(), operand.clone()], width).bits,
-            Atomic::Nand => !&(&old & operand),
-        };
-        self.store(address, &new, pc)?;
-        Ok(old)
     }
 
     fn load(&mut self, address: u64, width: u32, pc: u64) -> Step<Bits> {

@@ -1,8 +1,9 @@
 //! The routines of libgcc, libm, libatomic and the C library, by name, with their C signatures.
 
+use super::atomics::AtomicRoutine;
 use lockstep_ir::interpreter::math_routine;
 use lockstep_ir::llvm::{DataLayout, Extension, FloatKind, MemoryOp, Param, Signature, Type};
-use lockstep_ir::{Atomic, Binary, Op, Shape};
+use lockstep_ir::{Binary, Op, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
@@ -16,7 +17,7 @@ pub enum Routine {
     Float(Op, u32, u32),
     /// On floats of this width, with its results for equal, greater, less and unordered.
     FloatOrder(u32, [i8; 4]),
-    Atomic(Atomic, u32),
+    Atomic(AtomicRoutine),
     /// `__tls_get_addr`.
     ThreadLocal,
 }
@@ -52,22 +53,10 @@ const CONVERSIONS: [(&str, Op, &str); 6] = [
     ("float", Op::SIToFP, ""),
     ("floatun", Op::UIToFP, ""),
 ];
-const ATOMICS: [(&str, Atomic); 10] = [
-    ("load", Atomic::Load),
-    ("store", Atomic::Store),
-    ("exchange", Atomic::Exchange),
-    ("compare_exchange", Atomic::CompareExchange),
-    ("fetch_add", Atomic::Update(Op::Add)),
-    ("fetch_sub", Atomic::Update(Op::Sub)),
-    ("fetch_and", Atomic::Update(Op::And)),
-    ("fetch_or", Atomic::Update(Op::Or)),
-    ("fetch_xor", Atomic::Update(Op::Xor)),
-    ("fetch_nand", Atomic::Nand),
-];
 const INTEGER_MODES: [(&str, u32); 3] = [("si", 32), ("di", 64), ("ti", 128)];
 const FLOAT_MODES: [(&str, u32); 4] = [("hf", 16), ("sf", 32), ("df", 64), ("tf", 128)];
 
-fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+pub fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|(key, _)| *key == name).map(|&(_, value)| value)
 }
 
@@ -99,12 +88,6 @@ fn in_libgcc(name: &str, layout: DataLayout) -> Option<Routine> {
     }))
 }
 
-fn in_libatomic(name: &str) -> Option<Routine> {
-    let (stem, size) = name.strip_prefix("__atomic_")?.rsplit_once('_')?;
-    let size = size.parse::<u32>().ok().filter(|size| size.is_power_of_two() && *size <= 16)?;
-    Some(Routine::Atomic(look_up(&ATOMICS, stem)?, 8 * size))
-}
-
 fn number(is_float: bool, width: u32) -> Type {
     let kinds = [FloatKind::Half, FloatKind::Float, FloatKind::Double, FloatKind::Fp128];
     kinds
@@ -125,13 +108,13 @@ impl Routine {
                 .or_else(|| {
                     math_routine(name, layout).map(|(op, width)| Routine::Float(op, width, width))
                 })
-                .or_else(|| in_libatomic(name))
+                .or_else(|| AtomicRoutine::named(name, layout).map(Routine::Atomic))
                 .or_else(|| in_libgcc(name.strip_prefix("__")?, layout)),
         }
     }
 
     pub fn signature(self, layout: DataLayout) -> Signature {
-        use Type::{Int, Ptr, Void};
+        use Type::{Int, Ptr};
         let size = Int(layout.pointer_width);
         let (result, params) = match self {
             Routine::Memory(MemoryOp::Set) => (Ptr, vec![Ptr, Int(8), size]),
@@ -150,12 +133,7 @@ impl Routine {
                 )
             }
             Routine::FloatOrder(width, _) => (Int(32), vec![number(true, width); 2]),
-            Routine::Atomic(Atomic::Load, width) => (Int(width), vec![Ptr, Int(32)]),
-            Routine::Atomic(Atomic::Store, width) => (Void, vec![Ptr, Int(width), Int(32)]),
-            Routine::Atomic(Atomic::CompareExchange, width) => {
-                (Int(8), vec![Ptr, Ptr, Int(width), Int(32), Int(32)])
-            }
-            Routine::Atomic(_, width) => (Int(width), vec![Ptr, Int(width), Int(32)]),
+            Routine::Atomic(routine) => routine.types(size),
             Routine::ThreadLocal => (Ptr, vec![Ptr]),
         };
         let mut result = Param::from(result);
