@@ -26,6 +26,21 @@ jobs:
           name: findings-${{ matrix.shard }}
           path: findings
 
+  mutation:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/setup
+      - run: cargo build --locked --release --bin lockstep
+      - run: ci/mutate --thorough --seconds 3600 --seed "$GITHUB_RUN_ID" --out findings
+      - if: failure() || cancelled()
+        uses: actions/upload-artifact@v4
+        with:
+          name: mutants
+          path: findings
+
   libfuzzer:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm

@@ -13,6 +13,7 @@ mod guides;
 mod install;
 mod llc;
 mod llc_mir;
+mod mutation;
 mod passes;
 mod prove;
 mod reduce;
