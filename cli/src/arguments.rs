@@ -10,6 +10,7 @@ use lockstep_harness::{InputError, Source, read_rules};
 use lockstep_verifier::{Cache, Config};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Compilation")]
@@ -181,13 +182,15 @@ pub struct SolverArguments {
 
 impl SolverArguments {
     /// Unless `thorough`, the defaults are a quick look at each step, and no proofs kept.
-    pub fn load(&self, thorough: bool) -> Result<(Config, Cache), InputError> {
+    pub fn load(&self, thorough: bool) -> Result<(Config, Proofs), InputError> {
         if let Some(folder) = &self.dump_smt {
             std::fs::create_dir_all(folder)
                 .map_err(|error| InputError::in_file(folder.display(), error))?;
         }
         let cache =
             self.cache_folder(thorough).map_or_else(Cache::in_memory, |it| Cache::open(&it));
+        let cache = Proofs { cache: cache.into(), named: self.cache.clone() };
+        crate::ending::keep(&cache.cache);
         let solver_limit = self.solver_limit.unwrap_or(thorough.into());
         Ok((Config { solver_limit, dump_smt: self.dump_smt.clone() }, cache))
     }
@@ -198,10 +201,28 @@ impl SolverArguments {
     }
 }
 
-/// Proofs that cannot be kept cost only time.
-pub fn save(cache: &Cache, console: &Console) {
-    if let Err(error) = cache.save() {
-        console.warn(format!("the proofs were not kept: {error}"));
+/// A cache that is saved if the command is interrupted.
+pub struct Proofs {
+    pub cache: Arc<Cache>,
+    /// Its folder, if the user chose one.
+    named: Option<PathBuf>,
+}
+
+impl Deref for Proofs {
+    type Target = Cache;
+
+    fn deref(&self) -> &Cache {
+        &self.cache
+    }
+}
+
+/// Proofs that nobody asked to keep cost only time if they cannot be.
+pub fn save(proofs: &Proofs, console: &Console) {
+    let Err(error) = proofs.cache.save() else { return };
+    let message = format!("the proofs were not kept: {error}");
+    match &proofs.named {
+        Some(folder) => console.lose(InputError::in_file(folder.display(), message)),
+        None => console.warn(message),
     }
 }
 

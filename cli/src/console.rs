@@ -10,8 +10,11 @@ use lockstep_harness::{InputError, Report};
 use serde_json::{Value, json};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::time::Duration;
+
+/// The first write that failed without ending the work.
+static LOST: OnceLock<InputError> = OnceLock::new();
 
 /// The exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,11 @@ impl Status {
         } else {
             Status::Incomplete
         }
+    }
+
+    /// Output that was wanted and lost must not pass unnoticed.
+    pub fn unless_output_was_lost(self) -> Status {
+        if LOST.get().is_some() { Status::Invalid } else { self }
     }
 
     fn style(self) -> Style {
@@ -96,12 +104,21 @@ impl Console {
     pub fn object(&self, mut fields: Value) {
         if self.json {
             fields["schema"] = json!(1);
+            if let (Some(error), None) = (LOST.get(), fields.get("error")) {
+                fields["error"] = json!(error);
+            }
             write_stdout(format!("{fields:#}\n").as_bytes());
         }
     }
 
     pub fn warn(&self, text: impl Display) {
         to_stderr(&printable(&format!("warning: {text}")));
+    }
+
+    /// Lets the report go on, but not the command succeed.
+    pub fn lose(&self, error: InputError) {
+        Console::new(false).on_stderr().announce(Status::Invalid, &error);
+        LOST.get_or_init(|| error);
     }
 
     pub fn fail(&self, error: &InputError) -> Status {
@@ -130,28 +147,27 @@ pub fn with_spinner<T>(doing: &str, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// A flag that Ctrl-C or a request to terminate sets. A command may ask for it once.
-pub fn stop_on_interrupt() -> Result<&'static AtomicBool, InputError> {
-    static STOP: AtomicBool = AtomicBool::new(false);
-    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed)).map_err(InputError::usage)?;
-    Ok(&STOP)
-}
-
-/// Output that was wanted and lost must not pass for success, so any other error ends the process.
 pub fn write_stdout(bytes: &[u8]) {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            to_stderr(&format!("error: cannot write to standard output: {error}"));
-            std::process::exit(Status::Invalid as i32);
-        }
-        _ => {}
+    if let Some(error) = failure(stdout.write_all(bytes).and_then(|()| stdout.flush())) {
+        to_stderr(&format!("error: cannot write to standard output: {error}"));
+        crate::ending::exit(Status::Invalid);
     }
 }
 
 fn to_stderr(line: &str) {
-    // There is nowhere left to report a failure to.
-    let _ = writeln!(io::stderr(), "{line}");
+    check_write(writeln!(io::stderr(), "{line}"));
+}
+
+/// For a write whose failure only the exit code can tell of.
+pub fn check_write(result: io::Result<()>) {
+    if let Some(error) = failure(result) {
+        LOST.get_or_init(|| InputError::usage(format!("cannot write a message: {error}")));
+    }
+}
+
+fn failure(result: io::Result<()>) -> Option<io::Error> {
+    result.err().filter(|error| error.kind() != ErrorKind::BrokenPipe)
 }
 
 /// Names from the input must not act on the terminal.

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod console;
+mod ending;
 mod findings;
 mod reports;
 
@@ -58,12 +59,17 @@ fn main() -> ExitCode {
             Console::new(true)
                 .fail(&InputError::usage(text.trim_start_matches("error: ").trim_end()))
         }
-        Err(error) => error.exit(),
+        Err(error) => {
+            console::check_write(error.print());
+            if error.use_stderr() { Status::Invalid } else { Status::Shown }
+        }
     };
-    ExitCode::from(status as u8)
+    ending::leave_nothing();
+    ExitCode::from(status.unless_output_was_lost() as u8)
 }
 
 fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputError> {
+    ending::watch(*console)?;
     let jobs =
         arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let pool = rayon::ThreadPoolBuilder::new()

@@ -1,7 +1,8 @@
 //! `lockstep fuzz`.
 
 use crate::arguments::{BackendArguments, LlcArguments, SolverArguments};
-use crate::console::{Console, Status, progress_bar, stop_on_interrupt};
+use crate::console::{Console, Status, progress_bar};
+use crate::ending;
 use crate::findings;
 use crate::reports::{self, counted};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -30,7 +31,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Fuzz {
-    /// Stop after N seconds
+    /// End after N seconds, triage included
     #[arg(long, value_name = "N", value_parser = seconds)]
     seconds: Option<Duration>,
     /// Stop after N programs
@@ -107,6 +108,10 @@ impl Fuzz {
             let reason = "fuzz needs its rules and seeds in plain files, which each worker reads";
             return Err(InputError::in_file(path.display(), reason));
         }
+        if let Some(time) = self.seconds.filter(|_| !self.worker) {
+            // The campaign ends by itself just after its time, unless it is still getting ready.
+            ending::set_deadline(*console, time);
+        }
         let mut backend = self.backend.clone();
         let llvm = self.llc.load(&mut backend)?;
         let (rules, options) = backend.load(true)?;
@@ -120,7 +125,7 @@ impl Fuzz {
             rule_files: &backend.rules,
         };
         if self.worker {
-            let mut fuzzer = Fuzzer::new(&rules, config, cache);
+            let mut fuzzer = Fuzzer::new(&rules, config, cache.cache);
             fuzzer.only = self.only;
             campaign::serve(plan, fuzzer, self.hang_after).map_err(InputError::usage)?;
             return Ok(Status::Shown);
@@ -129,14 +134,19 @@ impl Fuzz {
             let files = counted(plan.seeds.skipped.len(), "file");
             console.warn(format!("--seeds: {files} cannot be used. The first:\n{first}"));
         }
-        let (summary, groups) = self.campaign(plan)?;
+        let (summary, groups) = ending::unless_cut(
+            console,
+            ending::GRACE + Duration::from_millis(400),
+            || self.campaign(plan),
+            || ending::nothing_to_report(console),
+        )?;
         findings::print(&groups, console);
         self.report(&summary, &groups, plan, console);
         Ok(self.conclude(&summary, &groups, console))
     }
 
     fn campaign(&self, plan: Plan<'_>) -> Result<(Summary, Vec<Group>), InputError> {
-        let (accepted, stop) = (&Accepted::read(&self.accept)?, stop_on_interrupt()?);
+        let accepted = &Accepted::read(&self.accept)?;
         // Better now than after an hour, with a finding in hand.
         let usable =
             std::fs::create_dir_all(&self.out).and_then(|()| tempfile::tempfile_in(&self.out));
@@ -146,7 +156,7 @@ impl Fuzz {
         let campaign = Campaign {
             plan,
             programs: self.programs,
-            time: self.seconds,
+            time: self.seconds.map(ending::left_of),
             fail_fast: self.fail_fast,
             triage: !self.no_triage,
             accepted,
@@ -157,7 +167,7 @@ impl Fuzz {
                 command.args(std::env::args_os().skip(1)).args(["--worker", "--jobs", "1"]);
                 command
             },
-            stop,
+            stop: &ending::STOP,
         };
         let (bar, total) =
             (progress_bar(0, "{spinner} {elapsed} {wide_msg}"), plan.generator.rule_count());
@@ -207,6 +217,7 @@ impl Fuzz {
         let more = json!({
             "seconds": summary.elapsed.as_secs_f64(),
             "seed": self.seed,
+            "interrupted": ending::is_signalled(),
             "rules": { "total": total, "fired": fired, "never_fired": never_fired },
             "avoided": summary.avoided,
             "findings": listed(false),
@@ -246,6 +257,9 @@ impl Fuzz {
         let (status, verdict) = match groups.iter().filter(|it| !it.is_accepted).count() {
             0 if done == 0 || 2 * done < all => {
                 (Status::Incomplete, format!("incomplete: under half of the {what}"))
+            }
+            0 if ending::is_signalled() && (self.seconds.is_some() || self.programs.is_some()) => {
+                (Status::Incomplete, "interrupted before the limit: no new fault was found".into())
             }
             0 if is_excused => (Status::Shown, "no new fault was found".into()),
             0 => (Status::Shown, "no fault was found".into()),

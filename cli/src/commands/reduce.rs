@@ -1,12 +1,13 @@
 //! `lockstep reduce`.
 
-use crate::console::{Console, Status, progress_bar, stop_on_interrupt};
+use crate::console::{Console, Status, progress_bar};
+use crate::ending;
 use crate::reports::counted;
-use lockstep_harness::reduce::OutsideTest;
+use lockstep_harness::reduce::{OutsideTest, Reduced};
 use lockstep_harness::{InputError, Source};
 use serde_json::json;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
+use std::sync::Mutex;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -36,22 +37,34 @@ pub struct Reduce {
 impl Reduce {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
         let source = Source::read(&self.file)?.of_ir()?;
-        let (stop, bar) = (stop_on_interrupt()?, progress_bar(0, "{spinner} {elapsed} {msg}"));
+        let (latest, bar) = (Mutex::new(None), progress_bar(0, "{spinner} {elapsed} {msg}"));
         let test = OutsideTest {
             command: &self.test,
             output: &self.output,
             timeout: Duration::from_secs(self.timeout),
-            stop,
-            progress: &|size| bar.set_message(counted(size, "instruction")),
+            stop: &ending::STOP,
+            progress: &|reduced| {
+                bar.set_message(counted(reduced.instructions, "instruction"));
+                *ending::shared(&latest) = Some(reduced.clone());
+            },
         };
-        let reduced = test.reduce(&source)?;
-        bar.finish_and_clear();
+        let report = |reduced: Option<&Reduced>| {
+            bar.finish_and_clear();
+            reduced
+                .map_or_else(|| ending::nothing_to_report(console), |it| self.report(it, console))
+        };
+        let so_far = || report(ending::shared(&latest).as_ref());
+        let reduced = ending::unless_cut(console, ending::GRACE, || test.reduce(&source), so_far)?;
+        Ok(report(reduced.as_ref()))
+    }
+
+    fn report(&self, reduced: &Reduced, console: &Console) -> Status {
         for part in &reduced.left_out {
             console.warn(format!(
                 "left out, as Lockstep cannot read it and the test passes without: {part}"
             ));
         }
-        let interrupted = stop.load(Ordering::Relaxed);
+        let interrupted = ending::is_signalled();
         let status = if interrupted { Status::Incomplete } else { Status::Shown };
         let summary = format!(
             "{}: {} of {} left after {}, in {}",
@@ -66,6 +79,6 @@ impl Reduce {
         fields["reduced"] = json!(self.output.to_string_lossy());
         fields["interrupted"] = json!(interrupted);
         console.object(fields);
-        Ok(status)
+        status
     }
 }

@@ -1,18 +1,20 @@
 //! `lockstep triage`.
 
 use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
-use crate::console::{Console, Status, progress_bar, stop_on_interrupt};
+use crate::console::{Console, Status, progress_bar};
+use crate::ending::{self, shared};
 use crate::reports::{self, counted};
 use clap::Parser;
 use lockstep_codegen::Target;
-use lockstep_harness::campaign::replay_words;
+use lockstep_harness::campaign::{replay_rules, replay_words};
 use lockstep_harness::generator::Generator;
 use lockstep_harness::reduce::Specimen;
-use lockstep_harness::triage::{self, Accepted, Entry, Subject};
-use lockstep_harness::{InputError, Report, Source, read_bytes};
+use lockstep_harness::triage::{self, Accepted, Entry, News, Subject};
+use lockstep_harness::{Finding, InputError, Report, Source, read_bytes};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -43,7 +45,7 @@ pub struct Triage {
     /// Take the file as a libFuzzer artifact, whatever its name
     #[arg(long)]
     artifact: bool,
-    /// Stop reducing after N seconds
+    /// End after N seconds, with the smallest case so far
     #[arg(long, value_name = "N")]
     seconds: Option<u32>,
     /// The seed of the generated inputs [default: 0]
@@ -60,7 +62,8 @@ pub struct Triage {
     solver: SolverArguments,
 }
 
-/// What a `; replay:` line may say. It cannot make us write or run anything, so its llc is only named.
+/// What a `; replay:` line may say. It cannot make us write or run anything, so its llc is only
+/// named, nor read outside its folder.
 #[derive(Parser)]
 struct Replay {
     file: PathBuf,
@@ -72,8 +75,24 @@ struct Replay {
     llc: LlcArguments,
 }
 
+/// What triage has shown so far.
+#[derive(Default)]
+struct Known {
+    /// With no findings.
+    report: Report,
+    entries: Vec<Entry>,
+    /// The findings that have no entry yet. The first is being reduced, in its `file`.
+    waiting: Vec<Finding>,
+    is_reducing: bool,
+}
+
 impl Triage {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
+        if let Some(time) = self.seconds.map(|seconds| Duration::from_secs(seconds.into())) {
+            // The rest is for the blame and the reports.
+            ending::ask_to_stop_at(time - (time / 5).min(Duration::from_secs(10)));
+            ending::set_deadline(*console, time.max(Duration::from_millis(300)));
+        }
         let mut backend = self.backend.clone();
         let (llvm, accepted) = (self.llc.load(&mut backend)?, Accepted::read(&self.accept)?);
         let (rules, subjects) = if self.is_artifact() {
@@ -82,69 +101,117 @@ impl Triage {
             self.read_source(backend)?
         };
         let (config, cache) = self.solver.load(false)?;
-        let (stop, bar) = (stop_on_interrupt()?, progress_bar(0, "{spinner} {elapsed} {msg}"));
-        if let Some(seconds) = self.seconds {
-            std::thread::spawn(move || {
-                std::thread::sleep(Duration::from_secs(seconds.into()));
-                stop.store(true, Ordering::Relaxed);
-            });
-        }
-        let progress = &|size| bar.set_message(counted(size, "instruction"));
-        let (config, cache, folder) = (&config, &cache, &self.out);
+        let (known, bar) =
+            (Mutex::<Known>::default(), progress_bar(0, "{spinner} {elapsed} {msg}"));
+        let progress = &|news: News<'_>| match (news, &mut *shared(&known)) {
+            (News::Found(findings), known) if !known.is_reducing => {
+                known.waiting.extend_from_slice(findings)
+            }
+            (News::Found(_), _) => {}
+            (News::Saved(path, size), known) => {
+                known.waiting[0].file = Some(path.display().to_string());
+                bar.set_message(counted(size, "instruction"));
+            }
+        };
         let triage = triage::Triage {
             rules: &rules,
             llvm: llvm.as_ref(),
-            config,
-            cache,
-            folder,
-            stop,
+            config: &config,
+            cache: &cache,
+            folder: &self.out,
+            stop: &ending::STOP,
             progress,
         };
-        let (mut report, mut entries) = (Report::default(), Vec::<Entry>::new());
-        let mut causes = BTreeSet::new();
-        for subject in &subjects {
-            let mut found = triage.examine(subject, self.function.as_deref());
-            for finding in
-                found.findings.drain(..).filter(|it| causes.insert(triage.likely_cause(it)))
-            {
-                let diagnosis = triage.diagnose(subject, &finding, None)?;
-                bar.suspend(|| match accepted.has(&diagnosis.entry) {
-                    true => console.say(format!("accepted: {}", diagnosis.entry.heading())),
-                    false => console.announce(Status::Fault, format!("{diagnosis}\n")),
-                });
-                entries.push(diagnosis.entry);
-            }
-            report += found;
-        }
-        bar.finish_and_clear();
-        arguments::save(cache, console);
-        let interrupted = stop.load(Ordering::Relaxed);
-        let (known, new): (Vec<&Entry>, Vec<&Entry>) =
-            entries.iter().partition(|it| accepted.has(it));
-        console.object(json!({ "findings": new, "accepted": known, "gaps": report.gaps, "interrupted": interrupted }));
-        if entries.is_empty() {
-            return Ok(self.conclude_without_fault(&report, console));
-        }
-        triage::write_index(&self.out, &Vec::from_iter(&entries), &[])?;
-        if new.is_empty() {
-            console.announce(Status::Shown, "no new fault was found");
-            return Ok(Status::Shown);
-        }
-        let cut = if interrupted { "; reduction was cut short" } else { "" };
-        let (count, folder) = (counted(new.len(), "finding"), self.out.display());
-        console.announce(Status::Fault, format!("failed: {count} in {folder}{cut}"));
-        Ok(Status::Fault)
+        let show = |diagnosis: &triage::Diagnosis| {
+            bar.suspend(|| match accepted.has(&diagnosis.entry) {
+                true => console.say(format!("accepted: {}", diagnosis.entry.heading())),
+                false => console.announce(Status::Fault, format!("{diagnosis}\n")),
+            })
+        };
+        let conclude = |is_finished| {
+            bar.finish_and_clear();
+            self.conclude(&shared(&known), &accepted, is_finished, console)
+        };
+        let work = || self.work(triage, &subjects, &known, &show);
+        let so_far = || conclude(false).unwrap_or_else(|error| console.fail(&error));
+        ending::unless_cut(console, ending::GRACE, work, so_far)?;
+        arguments::save(&cache, console);
+        conclude(true)
     }
 
-    fn conclude_without_fault(&self, report: &Report, console: &Console) -> Status {
-        reports::problems(console, report);
-        reports::totals(console, report);
-        let status = Status::of(report, false);
-        let open = if status == Status::Shown { "" } else { " in what could be checked" };
-        let file = self.file.display();
-        console
-            .announce(status, format!("{file} does not fail{open}, so there is nothing to triage"));
-        status
+    fn work(
+        &self,
+        triage: triage::Triage<'_>,
+        subjects: &[Subject],
+        known: &Mutex<Known>,
+        show: &dyn Fn(&triage::Diagnosis),
+    ) -> Result<(), InputError> {
+        let mut causes = BTreeSet::new();
+        for subject in subjects {
+            let mut found = triage.examine(subject, self.function.as_deref());
+            let mut findings = std::mem::take(&mut found.findings);
+            findings.retain(|it| causes.insert(triage.likely_cause(it)));
+            let mut so_far = shared(known);
+            so_far.report += found;
+            (so_far.waiting, so_far.is_reducing) = (findings.clone(), true);
+            drop(so_far);
+            for finding in &findings {
+                let diagnosis = triage.diagnose(subject, finding)?;
+                let mut so_far = shared(known);
+                show(&diagnosis);
+                so_far.waiting.remove(0);
+                so_far.entries.push(diagnosis.entry);
+            }
+            shared(known).is_reducing = false;
+        }
+        Ok(())
+    }
+
+    fn conclude(
+        &self,
+        Known { report, entries, waiting, .. }: &Known,
+        accepted: &Accepted,
+        is_finished: bool,
+        console: &Console,
+    ) -> Result<Status, InputError> {
+        if !entries.is_empty() || waiting.iter().any(|it| it.file.is_some()) {
+            triage::write_index(&self.out)?;
+        }
+        let interrupted = !is_finished || ending::STOP.load(Ordering::Relaxed);
+        let (old, new): (Vec<&Entry>, Vec<&Entry>) =
+            entries.iter().partition(|it| accepted.has(it));
+        console.object(json!({
+            "findings": new,
+            "accepted": old,
+            "untriaged": waiting,
+            "functions": report.functions,
+            "gaps": report.gaps,
+            "interrupted": interrupted,
+        }));
+        let count = new.len() + waiting.len();
+        let open = Report { findings: waiting.clone(), ..report.clone() };
+        if new.is_empty() || !waiting.is_empty() {
+            reports::problems(console, &open);
+        }
+        let status = match count {
+            0 if is_finished => Status::of(&open, false),
+            0 => Status::Incomplete,
+            _ => Status::Fault,
+        };
+        let part = if status == Status::Shown { "" } else { " in what could be checked" };
+        let verdict = if count > 0 {
+            let cut = if interrupted { "; reduction was cut short" } else { "" };
+            format!("failed: {} in {}{cut}", counted(count, "finding"), self.out.display())
+        } else if !is_finished {
+            "interrupted: no new fault was found so far".into()
+        } else if entries.is_empty() {
+            reports::totals(console, report);
+            format!("{} does not fail{part}, so there is nothing to triage", self.file.display())
+        } else {
+            format!("no new fault was found{part}")
+        };
+        console.announce(status, verdict);
+        Ok(status)
     }
 
     fn is_artifact(&self) -> bool {
@@ -180,7 +247,7 @@ impl Triage {
     ) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
         let source = Source::read(&self.file)?.of_ir()?;
         let replay = replay_words(&source.text).map(Replay::try_parse_from).transpose();
-        let replay = replay.map_err(|error| {
+        let mut replay = replay.map_err(|error| {
             let reason =
                 error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
             InputError::in_file(&source.name, format!("in the replay line: {reason}"))
@@ -193,6 +260,13 @@ impl Triage {
                 "this is a finding of `{command}`; a file cannot make Lockstep run a command, so give it with --llc"
             );
             return Err(InputError::in_file(&source.name, reason));
+        }
+        if let Some(named) = replay.as_mut().map(|it| &mut it.backend.rules) {
+            *named = match given.rules.is_empty() && self.llc.llc.is_none() {
+                true => replay_rules(&self.file, &source.text, named)
+                    .map_err(|reason| InputError::in_file(&source.name, reason))?,
+                false => Vec::new(),
+            };
         }
         let module = &source.module;
         let is_defined = |name: &str| {

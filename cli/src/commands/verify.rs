@@ -2,13 +2,17 @@
 
 use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
 use crate::console::{Console, Status, progress_bar};
+use crate::ending::{self, shared};
 use crate::reports::{self, counted};
 use lockstep_codegen::Passes;
+use lockstep_codegen::rules::RuleSet;
 use lockstep_harness::{
-    Case, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver, expand_folders,
+    Case, Finding, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver, expand_folders,
 };
 use rayon::prelude::*;
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,40 +88,73 @@ impl Verify {
             cases.retain(|(_, case)| case.function_count() > 0);
             cases.first().ok_or_else(|| arguments::unknown_function(name))?;
         }
-        let report = self.check(&cases, console)?;
-        reports::problems(console, &report);
-        let mut fields = reports::fields(console, &report, self.stats.then_some(&rules));
-        reports::baseline(console, &self.llc, &report, "function", &mut fields);
-        console.object(fields);
-        Ok(self.conclude(&report, console))
+        let report = self.check(&cases, &rules, console)?;
+        Ok(self.report(&report, &rules, true, console))
     }
 
-    fn check(&self, cases: &[(&str, Case<'_>)], console: &Console) -> Result<Report, InputError> {
+    fn check(
+        &self,
+        cases: &[(&str, Case<'_>)],
+        rules: &RuleSet,
+        console: &Console,
+    ) -> Result<Report, InputError> {
         let (config, cache) = self.solver.load(true)?;
         let functions: usize = cases.iter().map(|(_, case)| case.function_count()).sum();
         let bar = progress_bar(2 * functions as u64, "verifying {wide_bar} {percent}% {elapsed}");
         let run_cache = self.solver.cache_folder(true).and_then(|folder| RunCache::open(&folder));
-        let oracles = Oracles {
-            run_cache: run_cache.as_ref(),
-            solver: Some(Solver { config: &config, cache: &cache, only: None }),
-            inputs: Inputs {
-                seed: self.seed,
-                count: self.inputs as usize,
-                search: self.inputs > 0,
-            },
-            progress: &|progress| bar.inc((progress == Progress::Function).into()),
+        let inputs =
+            Inputs { seed: self.seed, count: self.inputs as usize, search: self.inputs > 0 };
+        // Until a case is done, its report has only its number of functions and its faults so far.
+        let unchecked = |(_, case): &(&str, Case<'_>)| {
+            let mut report = Report::default();
+            report.functions.total = case.function_count() as u64;
+            Mutex::new(report)
         };
-        let parts: Vec<Report> =
-            cases.par_iter().map(|(file, case)| oracles.check(case).in_file(file)).collect();
-        bar.finish_and_clear();
+        let parts = Vec::from_iter(cases.iter().map(unchecked));
+        let check = |((file, case), part): (&(&str, Case<'_>), &Mutex<Report>)| {
+            let placed = |it: &Finding| Finding { file: Some((*file).into()), ..it.clone() };
+            let oracles = Oracles {
+                run_cache: run_cache.as_ref(),
+                solver: Some(Solver { config: &config, cache: &cache, only: None }),
+                inputs,
+                progress: &|progress| match progress {
+                    Progress::Step => {}
+                    Progress::Function => bar.inc(1),
+                    Progress::Found(found) => {
+                        shared(part).findings.extend(found.iter().map(placed))
+                    }
+                },
+            };
+            let report = oracles.check(case).in_file(file);
+            *shared(part) = report;
+        };
+        let sum = || {
+            bar.finish_and_clear();
+            let mut report = Report::default();
+            parts.iter().for_each(|part| report += std::mem::take(&mut shared(part)));
+            report
+        };
+        let work = || cases.par_iter().zip(&parts).for_each(check);
+        let so_far = || self.report(&sum(), rules, false, console);
+        ending::unless_cut(console, Duration::ZERO, work, so_far);
+        let report = sum();
         arguments::save(&cache, console);
         run_cache.iter().for_each(RunCache::trim);
-        let mut report = Report::default();
-        parts.into_iter().for_each(|part| report += part);
         Ok(report)
     }
 
-    fn conclude(&self, report: &Report, console: &Console) -> Status {
+    fn report(
+        &self,
+        report: &Report,
+        rules: &RuleSet,
+        is_finished: bool,
+        console: &Console,
+    ) -> Status {
+        reports::problems(console, report);
+        let mut fields = reports::fields(console, report, self.stats.then_some(rules));
+        reports::baseline(console, &self.llc, report, "function", &mut fields);
+        fields["interrupted"] = (!is_finished).into();
+        console.object(fields);
         let functions = report.functions;
         let given_up = reports::given_up(&self.llc, functions.declined, functions.fell_back);
         console.say(format!(
@@ -125,8 +162,10 @@ impl Verify {
             functions.total, functions.compiled, functions.compared
         ));
         reports::totals(console, report);
-        let strict = Status::of(report, false);
+        let is_cut = !is_finished && report.findings.is_empty();
+        let strict = if is_cut { Status::Incomplete } else { Status::of(report, false) };
         let verdict = match strict {
+            _ if is_cut => "interrupted: no fault was found so far".into(),
             Status::Shown if report.baseline.shared > 0 => {
                 "no fault was found that the baseline does not share".into()
             }
@@ -143,6 +182,6 @@ impl Verify {
             _ => format!("failed: {}", counted(report.findings.len(), "finding")),
         };
         console.announce(strict, verdict);
-        Status::of(report, self.allow_undecided)
+        if is_cut { strict } else { Status::of(report, self.allow_undecided) }
     }
 }

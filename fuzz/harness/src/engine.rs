@@ -38,7 +38,7 @@ impl ProgramChecker {
             fuzzer: Fuzzer::new(
                 RuleSet::builtin(),
                 Config { solver_limit: 0, ..Config::default() },
-                Cache::in_memory(),
+                Cache::in_memory().into(),
             ),
             validation,
         }

@@ -7,6 +7,7 @@
 
 pub mod campaign;
 mod case;
+pub mod children;
 pub mod engine;
 mod files;
 mod finding;
@@ -14,6 +15,7 @@ pub mod generator;
 pub mod llc;
 mod oracles;
 mod panics;
+mod processes;
 pub mod reduce;
 mod report;
 mod run_cache;
@@ -23,7 +25,7 @@ pub mod triage;
 
 use campaign::shell_line;
 pub use case::{Case, Emitted, Format};
-pub use files::{expand_folders, write_atomically};
+pub use files::{expand_folders, finish_writing, write_atomically};
 pub use finding::{Finding, FindingKind};
 pub use oracles::{Inputs, Oracles, Progress, Solver};
 pub use report::{Baseline, Functions, Gap, GapKind, Report, Runs};

@@ -47,10 +47,12 @@ impl Inputs {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum Progress<'a> {
     Step,
     /// Twice for each selected function: once compiled, and once run.
     Function,
+    /// Faults that the report will have, for whoever cannot wait for it.
+    Found(&'a [Finding]),
 }
 
 /// What a stage made of one function, unless the report says why not.
@@ -183,6 +185,7 @@ impl Oracles<'_> {
             }
             add_verdicts(validator.take_report(), case.target, &mut report);
         }
+        (self.progress)(Progress::Found(&report.findings));
         if unit.selected {
             (self.progress)(Progress::Function);
         }

@@ -4,7 +4,7 @@ use lockstep_codegen::Target;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_ir::llvm::{self, Module, RunLine};
 use lockstep_ir::{Diagnostic, mir};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
@@ -13,8 +13,7 @@ use std::path::{Path, PathBuf};
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// Wrong usage, or invalid input.
-#[derive(Clone, Debug, Default, Serialize, thiserror::Error)]
-#[error("{rendered}")]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct InputError {
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -23,22 +22,30 @@ pub struct InputError {
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     column: Option<usize>,
+    /// The full text, where that quotes the input.
     #[serde(skip)]
-    rendered: String,
+    rendered: Option<String>,
 }
+
+impl Display for InputError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.rendered, &self.file) {
+            (Some(rendered), _) => f.write_str(rendered),
+            (None, Some(file)) => write!(f, "error: {file}: {}", self.message),
+            (None, None) => write!(f, "error: {}", self.message),
+        }
+    }
+}
+
+impl std::error::Error for InputError {}
 
 impl InputError {
     pub fn usage(message: impl Display) -> InputError {
-        InputError {
-            message: message.to_string(),
-            rendered: format!("error: {message}"),
-            ..InputError::default()
-        }
+        InputError { message: message.to_string(), ..InputError::default() }
     }
 
     pub fn in_file(file: impl Display, message: impl Display) -> InputError {
-        let rendered = format!("error: {file}: {message}");
-        InputError { file: Some(file.to_string()), rendered, ..InputError::usage(message) }
+        InputError { file: Some(file.to_string()), ..InputError::usage(message) }
     }
 
     pub fn at(file: &str, text: &str, diagnostic: &Diagnostic) -> InputError {
@@ -46,7 +53,7 @@ impl InputError {
         InputError {
             line: Some(line),
             column: Some(column),
-            rendered: diagnostic.render(file, text),
+            rendered: Some(diagnostic.render(file, text)),
             ..InputError::in_file(file, diagnostic)
         }
     }

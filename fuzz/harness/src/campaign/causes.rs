@@ -9,7 +9,7 @@ use super::intake::{Done, Intake};
 use super::ledger::{Failure, Group, Ledger};
 use super::plan::{Plan, Steering};
 use super::worker::Job;
-use crate::triage::{self, Cause, Entry, Shape};
+use crate::triage::{Cause, Entry, Shape};
 use crate::{Finding, FindingKind};
 use std::collections::BTreeMap;
 
@@ -63,15 +63,11 @@ impl ByCause {
             if let Some(old) = ledger.groups.remove(&narrower.to_string()) {
                 (group.programs, group.first) =
                     (group.programs + old.programs, group.first.min(old.first));
-                discard(&old);
+                ledger.discard(&old);
             }
         }
         cause.clone()
     }
-}
-
-fn discard(group: &Group) {
-    group.finding.file.iter().for_each(|file| triage::remove_files(file.as_ref()));
 }
 
 impl Intake for ByCause {
@@ -98,6 +94,7 @@ impl Intake for ByCause {
             }
             let name =
                 format!("{}-{}", failure.finding.kind, ledger.plan.sequence.index(failure.number));
+            let name = ledger.claim(&name)?;
             let (group, job) = (ledger.save(&failure, &name)?, failure.triage_job(name));
             self.in_triage = Some((failure, group));
             return Ok(Some(job));
@@ -115,7 +112,7 @@ impl Intake for ByCause {
         let Some((own, entry, shape)) =
             result.and_then(|it| Some((it.0.cause.clone()?, it.0, it.1)))
         else {
-            discard(&group);
+            ledger.discard(&group);
             return ledger.record(&failure).map(drop);
         };
         let (kind, cause) = (failure.finding.kind, self.settle(ledger, &own, &mut group));
@@ -131,10 +128,10 @@ impl Intake for ByCause {
         let known = ledger.groups.get(&cause.to_string()).and_then(|it| it.entry.as_ref());
         if known.is_some_and(|known| own != cause || known.instructions <= entry.instructions) {
             ledger.count(&cause.to_string(), failure.number);
-            discard(&group);
+            ledger.discard(&group);
         } else {
             (group.is_accepted, group.entry) = (ledger.accepted.has(&entry), Some(entry));
-            ledger.put(cause.to_string(), group).iter().for_each(discard);
+            ledger.put(cause.to_string(), group).inspect(|old| ledger.discard(old));
         }
         Ok(())
     }
@@ -158,13 +155,14 @@ impl Intake for ByCause {
     }
 
     fn close(&mut self, ledger: &mut Ledger<'_>) -> Done {
-        let interrupted = self.in_triage.take().map(|(failure, _)| failure);
+        let (interrupted, files) = self.in_triage.take().unzip();
         for failure in std::mem::take(&mut self.waiting).into_values().chain(interrupted) {
             match self.explanation(ledger, &failure) {
                 Some(known) => ledger.count(&known.cause.to_string(), failure.number),
                 None => _ = ledger.record(&failure)?,
             }
         }
+        files.inspect(|group| ledger.discard(group));
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use crate::llc::Llvm;
 use crate::{Case, Inputs, Oracles, Progress, Report, Solver};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_verifier::{Cache, Config};
+use std::sync::Arc;
 
 const INPUTS: usize = 8;
 /// A rule that is wrong on one value in a hundred shows only on many inputs, and those are cheaper
@@ -33,13 +34,15 @@ pub struct Fuzzer<'a> {
     pub only: Option<Oracle>,
     rules: &'a RuleSet,
     pub(super) config: Config,
-    pub(super) cache: Cache,
+    pub(super) cache: Arc<Cache>,
+    /// Why proofs could not be kept.
+    pub(super) failure: Option<std::io::Error>,
     validated: usize,
 }
 
 impl<'a> Fuzzer<'a> {
-    pub fn new(rules: &'a RuleSet, config: Config, cache: Cache) -> Fuzzer<'a> {
-        Fuzzer { only: None, rules, config, cache, validated: 0 }
+    pub fn new(rules: &'a RuleSet, config: Config, cache: Arc<Cache>) -> Fuzzer<'a> {
+        Fuzzer { only: None, rules, config, cache, failure: None, validated: 0 }
     }
 
     /// What becomes of `validation` when one oracle is used alone.
@@ -67,7 +70,7 @@ impl<'a> Fuzzer<'a> {
         self.validated += only.map_or(0, |_| programs.len());
         if self.validated > CACHED_PROGRAMS {
             self.save();
-            (self.cache, self.validated) = (Cache::in_memory(), 0);
+            (self.cache, self.validated) = (Arc::default(), 0);
         }
         let solver = only.map(|only| Solver { config: &self.config, cache: &self.cache, only });
         let count = if self.only == Some(Oracle::Steps) { 0 } else { INPUTS };
@@ -98,8 +101,7 @@ impl<'a> Fuzzer<'a> {
         report.firings.range(first..).any(|(step, _)| !rules[step - first].builtin)
     }
 
-    pub(super) fn save(&self) {
-        // Proofs that cannot be kept cost only time.
-        let _ = self.cache.save();
+    pub(super) fn save(&mut self) {
+        self.failure = self.failure.take().or(self.cache.save().err());
     }
 }

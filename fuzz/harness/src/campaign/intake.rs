@@ -59,12 +59,13 @@ impl Intake for ByMessage {
         Ok(())
     }
 
-    fn next(&mut self, _: &mut Ledger<'_>, settled: Option<u64>) -> Done<Option<Job>> {
+    fn next(&mut self, ledger: &mut Ledger<'_>, settled: Option<u64>) -> Done<Option<Job>> {
         let is_due = |cause: &&String| settled.is_none() || !self.sent.contains(*cause);
         let Some(cause) = self.waiting.keys().find(is_due).cloned() else { return Ok(None) };
         let failure = self.waiting.remove(&cause);
+        let name = ledger.groups[&cause].name.clone();
         self.sent.insert(cause);
-        Ok(failure.map(|it| it.triage_job(it.finding.file_stem())))
+        Ok(failure.map(|it| it.triage_job(name)))
     }
 
     fn triaged(

@@ -1,10 +1,12 @@
 //! The findings of a campaign in their groups, each with its files on disk.
 
 use super::plan::{Plan, Steering};
+use super::replay::copy_rules;
 use super::worker::{Job, Task};
+use crate::files::write_report;
 use crate::generator::Program;
-use crate::triage::{Accepted, Entry, write_index};
-use crate::{Finding, InputError, write_atomically};
+use crate::triage::{Accepted, Claim, Entry, renamed};
+use crate::{Finding, InputError};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -26,6 +28,9 @@ pub struct Group {
     /// The size and the number of the program in the file.
     #[serde(skip)]
     pub(super) rank: (usize, u64),
+    /// Of its files.
+    #[serde(skip)]
+    pub(super) name: String,
 }
 
 /// One program's finding.
@@ -50,9 +55,41 @@ pub(super) struct Ledger<'a> {
     pub groups: BTreeMap<String, Group>,
     /// The groups that the user has not been told of.
     pub news: Vec<Group>,
+    /// By the name that each has.
+    claims: BTreeMap<String, Claim>,
 }
 
-impl Ledger<'_> {
+impl<'a> Ledger<'a> {
+    pub fn new(plan: Plan<'a>, accepted: &'a Accepted) -> Ledger<'a> {
+        let (groups, news, claims) = Default::default();
+        Ledger { plan, accepted, groups, news, claims }
+    }
+
+    /// Gives a name like `wanted` that is ours alone.
+    pub fn claim(&mut self, wanted: &str) -> Result<String, InputError> {
+        let claim = Claim::new(self.plan.folder, wanted)?;
+        let name = claim.name();
+        self.claims.insert(name.clone(), claim);
+        Ok(name)
+    }
+
+    /// Removes the group's files.
+    pub fn discard(&mut self, group: &Group) {
+        self.claims.remove(&group.name).into_iter().for_each(Claim::discard);
+    }
+
+    /// Gives up the names, at the end of the campaign.
+    pub fn settle(&mut self) {
+        for group in self.groups.values_mut() {
+            let Some(name) = self.claims.remove(&group.name).map(Claim::settle) else { continue };
+            let file = |name: &str| format!("{name}.ll");
+            group.replay = group.replay.replace(&file(&group.name), &file(&name));
+            group.finding.file.iter_mut().for_each(|path| *path = renamed(path, &name));
+            group.entry.iter_mut().for_each(|entry| entry.rename(&name));
+            group.name = name;
+        }
+    }
+
     pub fn program(&self, failure: &Failure) -> Program {
         self.plan.program(failure.number, &failure.steering)
     }
@@ -61,14 +98,13 @@ impl Ledger<'_> {
         self.groups.values().any(|group| !group.is_accepted)
     }
 
-    /// Writes the program as `name.ll`, and gives a group of it alone.
+    /// Writes the program under a name that has been claimed, and gives a group of it alone.
     pub fn save(&self, failure: &Failure, name: &str) -> Result<Group, InputError> {
         let Plan { folder, rule_files, llvm, .. } = self.plan;
         let (program, path) = (self.program(failure), folder.join(format!("{name}.ll")));
         let replay = program.replay_command(&path, rule_files, llvm);
-        std::fs::create_dir_all(folder)
-            .map_err(|error| InputError::in_file(folder.display(), error))?;
-        write_atomically(&path, program.file(&replay, Some(&failure.finding)).as_bytes())?;
+        let copies = copy_rules(if llvm.is_some() { &[] } else { rule_files }, folder)?;
+        write_report(&path, &(program.file(&replay, Some(&failure.finding)) + &copies))?;
         Ok(Group {
             finding: Finding { file: Some(path.display().to_string()), ..failure.finding.clone() },
             replay,
@@ -77,6 +113,7 @@ impl Ledger<'_> {
             entry: None,
             is_accepted: false,
             rank: (program.instruction_count(), failure.number),
+            name: name.into(),
         })
     }
 
@@ -109,14 +146,11 @@ impl Ledger<'_> {
             return Ok(false);
         }
         let entry = known.and_then(|group| group.entry.clone());
-        self.put(cause, Group { entry, ..self.save(failure, &failure.finding.file_stem())? });
+        let name = match known {
+            Some(group) => group.name.clone(),
+            None => self.claim(&failure.finding.file_stem())?,
+        };
+        self.put(cause, Group { entry, ..self.save(failure, &name)? });
         Ok(true)
-    }
-
-    pub fn write_index(&self) -> Result<(), InputError> {
-        let groups = || self.groups.values();
-        let entries = Vec::from_iter(groups().filter_map(|group| group.entry.as_ref()));
-        let untriaged = groups().filter(|group| group.entry.is_none()).map(|it| &it.finding);
-        write_index(self.plan.folder, &entries, &Vec::from_iter(untriaged))
     }
 }

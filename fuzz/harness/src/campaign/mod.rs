@@ -20,12 +20,12 @@ pub(crate) use fuzzer::Validation;
 pub use fuzzer::{Fuzzer, Oracle};
 pub use ledger::Group;
 pub use plan::{Plan, Sequence};
-pub use replay::replay_words;
-pub(crate) use replay::{replay_command, shell_line};
+pub(crate) use replay::{headline_of, replay_command, shell_line};
+pub use replay::{replay_rules, replay_words};
 pub use seeds::Seeds;
 pub use worker::{Tally, serve};
 
-use crate::triage::Accepted;
+use crate::triage::{Accepted, write_index};
 use crate::{Finding, InputError, Report};
 use causes::ByCause;
 use intake::{ByMessage, Done, Intake};
@@ -33,20 +33,24 @@ use ledger::{Failure, Ledger};
 use pool::{Death, Pool};
 use refusals::Refusals;
 use schedule::Schedule;
-use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use worker::{Answer, Job, Task};
 
 const TICK: Duration = Duration::from_millis(100);
-/// How long checks that are under way may go on after the time is up.
-const GRACE: Duration = Duration::from_secs(1);
+/// How long checks, and triage, may go on after the time is up.
+const CHECK_GRACE: Duration = Duration::from_millis(300);
+const TRIAGE_GRACE: Duration = Duration::from_millis(700);
+/// Once an llc has failed, no check begins in this last part of the time, since a failure that is
+/// not triaged has no cause and so cannot be accepted.
+const TRIAGE_SHARE: u32 = 10;
+const MAX_TRIAGE_RESERVE: Duration = Duration::from_secs(60);
 
 pub struct Campaign<'a> {
     pub plan: Plan<'a>,
     pub programs: Option<u64>,
-    /// What has been found by then is still triaged.
+    /// A deadline. What is not triaged by then stays as it was found.
     pub time: Option<Duration>,
     pub fail_fast: bool,
     pub triage: bool,
@@ -99,8 +103,9 @@ impl Campaign<'_> {
         let Coordinator { pool, mut intake, mut ledger, summary, .. } = coordinator;
         drop(pool);
         intake.close(&mut ledger)?;
+        ledger.settle();
         if self.triage && !ledger.groups.is_empty() {
-            ledger.write_index()?;
+            write_index(self.plan.folder)?;
         }
         Ok((summary, ledger.groups.into_values().collect()))
     }
@@ -123,7 +128,7 @@ impl<'a> Coordinator<'a> {
                 names,
                 plan.llvm.map(|_| plan.generator.target_count() as u64),
             ),
-            ledger: Ledger { plan, accepted, groups: BTreeMap::new(), news: Vec::new() },
+            ledger: Ledger::new(plan, accepted),
             intake: match plan.llvm {
                 Some(_) if campaign.triage => Box::new(ByCause::new(&plan, campaign.fail_fast)),
                 _ => Box::new(ByMessage::new(campaign.triage)),
@@ -139,11 +144,14 @@ impl<'a> Coordinator<'a> {
     fn advance(&mut self, elapsed: Duration) -> Done<bool> {
         let overtime = self.campaign.time.and_then(|time| elapsed.checked_sub(time));
         let is_satisfied = self.campaign.fail_fast && self.ledger.has_failed();
-        let is_open = overtime.is_none() && !is_satisfied;
+        let is_open = !is_satisfied && self.last_start().is_none_or(|last| elapsed < last);
+        if overtime > Some(TRIAGE_GRACE) {
+            return Ok(false);
+        }
         if !self.is_ending && !self.is_cut {
             self.summary.elapsed = elapsed;
         }
-        self.is_cut = overtime > Some(GRACE) || is_satisfied;
+        self.is_cut = overtime > Some(CHECK_GRACE) || is_satisfied;
         if self.is_cut {
             self.pool.cancel(|job| !matches!(job.task, Task::Triage(..)));
         }
@@ -160,10 +168,21 @@ impl<'a> Coordinator<'a> {
             self.is_ending = !is_open || !self.start_round();
             return Ok(!was_ending);
         }
-        if let Some((job, outcome)) = self.pool.wait(TICK).map_err(no_worker)? {
+        // A signal that stops us may have killed the worker too.
+        if let Some((job, outcome)) = self.pool.wait(TICK).map_err(no_worker)?
+            && (outcome.is_ok() || !self.campaign.stop.load(Ordering::Relaxed))
+        {
             self.take(job, outcome)?;
         }
         Ok(true)
+    }
+
+    /// When the last check may begin.
+    fn last_start(&self) -> Option<Duration> {
+        let Campaign { time, triage, plan, .. } = *self.campaign;
+        let is_needed = triage && plan.llvm.is_some() && !self.ledger.groups.is_empty();
+        let reserve = (time? / TRIAGE_SHARE).min(MAX_TRIAGE_RESERVE);
+        Some(time? - if is_needed { reserve } else { Duration::ZERO })
     }
 
     fn start_round(&mut self) -> bool {
@@ -175,10 +194,11 @@ impl<'a> Coordinator<'a> {
 
     fn take(&mut self, job: Job, outcome: Result<Answer, Death>) -> Done {
         let mut answer = match (&job.task, outcome) {
+            (_, Ok(Answer { error: Some(error), .. })) => return Err(error),
             (Task::Triage(finding, _), outcome) => {
                 let result = outcome.ok().and_then(|answer| answer.triaged);
                 self.intake.triaged(&mut self.ledger, finding, result)?;
-                return self.ledger.write_index();
+                return write_index(self.campaign.plan.folder);
             }
             (_, Ok(answer)) => answer,
             (_, Err(_)) if self.is_cut => return Ok(()),

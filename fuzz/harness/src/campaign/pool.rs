@@ -3,15 +3,19 @@
 use super::watchdog::HUNG;
 use super::worker::{Answer, Job};
 use crate::FindingKind;
+use crate::children::Group;
+use crate::files::temporary_file;
+use rustix::process::Signal;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The end of a dead worker's standard error that goes into the finding.
 const LAST_WORDS_BYTES: u64 = 2000;
+/// For the workers to keep their proofs and stop their children, before they are killed.
+const LEAVE: Duration = Duration::from_millis(400);
 
 pub(super) struct Death {
     pub kind: FindingKind,
@@ -19,7 +23,9 @@ pub(super) struct Death {
 }
 
 struct Worker {
-    process: Child,
+    process: Group,
+    /// It has been told to end, so its answer must not make it seem free for another job.
+    is_dismissed: bool,
     errors: File,
 }
 
@@ -60,7 +66,8 @@ impl<'a> Pool<'a> {
         if self.workers[slot].is_none() {
             self.workers[slot] = Some(self.start(slot)?);
         }
-        let input = self.workers[slot].as_mut().and_then(|worker| worker.process.stdin.as_mut());
+        let input =
+            self.workers[slot].as_mut().and_then(|worker| worker.process.leader.stdin.as_mut());
         let line = serde_json::to_string(&job)? + "\n";
         // A worker that cannot be written to has died, and its output is about to end.
         let _ = input.map(|input| input.write_all(line.as_bytes()));
@@ -68,39 +75,40 @@ impl<'a> Pool<'a> {
         Ok(())
     }
 
-    /// Kills the workers with such a job. It ends as their death, unless they have answered.
+    /// Ends the workers with such a job, which ends as their death.
     pub fn cancel(&mut self, is_unwanted: impl Fn(&Job) -> bool) {
         for (worker, job) in self.workers.iter_mut().zip(&self.jobs) {
             if let Some(worker) = worker.as_mut().filter(|_| job.as_ref().is_some_and(&is_unwanted))
+                && !std::mem::replace(&mut worker.is_dismissed, true)
             {
-                // This fails only if the process is gone already.
-                let _ = worker.process.kill();
+                worker.process.signal(Signal::TERM);
             }
         }
     }
 
     fn start(&self, slot: usize) -> io::Result<Worker> {
-        let errors = tempfile::tempfile()?;
+        let errors = temporary_file()?;
         let mut command = (self.command)();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
         // In a group of its own, a worker does not get the terminal's Ctrl-C and pass for a crash.
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(errors.try_clone()?)
-            .process_group(0);
-        let mut process = command.spawn()?;
-        let output = BufReader::new(process.stdout.take().expect("the output is piped"));
+        let mut process = Group::spawn(&mut command, Signal::TERM)?;
+        let output = BufReader::new(process.leader.stdout.take().expect("the output is piped"));
         let sender = self.sender.clone();
         std::thread::spawn(move || {
             let lines = output.lines().map_while(Result::ok).map(Some);
             lines.chain([None]).try_for_each(|line| sender.send((slot, line)))
         });
-        Ok(Worker { process, errors })
+        Ok(Worker { process, is_dismissed: false, errors })
     }
 
     /// The next job to end, unless none does in time.
     pub fn wait(&mut self, time: Duration) -> io::Result<Option<(Job, Result<Answer, Death>)>> {
         let outcome = match self.receiver.recv_timeout(time) {
+            Ok((slot, Some(_)))
+                if self.workers[slot].as_ref().is_some_and(|it| it.is_dismissed) =>
+            {
+                None
+            }
             // A library may print a line of its own.
             Ok((slot, Some(line))) => {
                 serde_json::from_str(&line).ok().map(|answer| (slot, Ok(answer)))
@@ -118,7 +126,7 @@ impl<'a> Pool<'a> {
 
 impl Worker {
     fn death(mut self) -> io::Result<Death> {
-        let status = self.process.wait()?;
+        let status = self.process.leader.wait()?;
         let length = self.errors.metadata()?.len();
         self.errors.seek(io::SeekFrom::Start(length.saturating_sub(LAST_WORDS_BYTES)))?;
         let mut words = Vec::new();
@@ -138,6 +146,8 @@ impl Worker {
 impl Drop for Pool<'_> {
     fn drop(&mut self) {
         self.cancel(|_| true);
-        self.workers.iter_mut().flatten().for_each(|worker| _ = worker.process.wait());
+        let limit = Instant::now() + LEAVE;
+        self.workers.iter_mut().flatten().for_each(|it| it.process.leader.stdin = None);
+        self.workers.iter_mut().flatten().for_each(|it| it.process.linger(limit));
     }
 }

@@ -1,13 +1,19 @@
 //! Writes a generated program as a file that needs no generator: IR, run line and command.
+//!
+//! Such a file may come from anyone, so what it names is read only inside its own folder.
 
-use crate::Finding;
+use crate::files::{inside, write_report};
 use crate::generator::Program;
 use crate::llc::Llvm;
+use crate::source::read_text;
+use crate::{Finding, InputError};
 use lockstep_codegen::{Level, Options, Target};
 use std::path::{Path, PathBuf};
 
 /// What the comment with the command starts with.
 const REPLAY: &str = "; replay: ";
+/// Starts a comment that names a copy of a file of rules, beside the finding.
+const RULES: &str = "; copy of the rules: ";
 
 /// The command-line options that give `options`.
 fn option_words(options: &Options) -> Vec<String> {
@@ -73,6 +79,42 @@ pub fn replay_words(text: &str) -> Option<Vec<String>> {
     let command =
         text.lines().find_map(|line| line.strip_prefix(REPLAY)?.strip_prefix("lockstep "))?;
     shlex::split(command).filter(|words| words.first().is_some_and(|word| word == "verify"))
+}
+
+/// What a finding's file says of it in its first line.
+pub(crate) fn headline_of(text: &str) -> Option<&str> {
+    let (first, rest) = text.split_once('\n')?;
+    first.strip_prefix("; ").filter(|_| rest.starts_with(REPLAY))
+}
+
+/// Puts the rules in the folder, each file named for its contents, and gives the comments that name them.
+pub(super) fn copy_rules(files: &[PathBuf], folder: &Path) -> Result<String, InputError> {
+    let copy = |file: &PathBuf| {
+        let text = read_text(file)?.1;
+        let name = format!("{}.rules", &blake3::hash(text.as_bytes()).to_hex()[..16]);
+        write_report(&folder.join(&name), &text)?;
+        Ok(format!("\n{RULES}{name}\n"))
+    };
+    files.iter().map(copy).collect()
+}
+
+/// The files of rules for the finding at `path`, whose replay line names `named`: the copies that
+/// it lists, or else those. The error says what to pass, unless all are in the finding's folder.
+pub fn replay_rules(path: &Path, text: &str, named: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
+    let absolute = std::path::absolute(path).ok().filter(|_| path != Path::new("-"));
+    let folder = absolute.as_deref().and_then(Path::parent);
+    let find = |file: &Path| inside(folder?, &folder?.join(file)).or_else(|| inside(folder?, file));
+    let copies = text.lines().filter_map(|line| line.strip_prefix(RULES));
+    let copies: Option<Vec<PathBuf>> = copies.map(|name| find(name.as_ref())).collect();
+    let copies = copies.filter(|copies| copies.len() == named.len());
+    copies.or_else(|| named.iter().map(|file| find(file)).collect()).ok_or_else(|| {
+        let words = named.iter().flat_map(|it| ["--rules".into(), it.display().to_string()]);
+        format!(
+            "the replay line names rules that are not in this file's folder; a file cannot make \
+             Lockstep read elsewhere, so if you trust the name, pass {}",
+            shell_line(&Vec::from_iter(words))
+        )
+    })
 }
 
 impl Program {

@@ -3,18 +3,19 @@
 //! A mutant is well formed, but unlike a generated program it may have undefined behaviour. The
 //! interpreter then sets its runs aside.
 
+use crate::files::{files_of, inside};
 use crate::generator::Dice;
 use crate::reduce::specimen::{body_mut, body_of, listed};
 use crate::reduce::symbols::{redirect, references};
 use crate::reduce::{Specimen, narrow};
-use crate::{InputError, Source, expand_folders};
+use crate::{InputError, Source};
 use lockstep_ir::Op;
 use lockstep_ir::llvm::{
     self, Body, FuncId, Global, InstId, InstKind, Linkage, Module, Signature, Value,
 };
 use lockstep_ir::{Flags, Predicate};
 use rustc_hash::FxHashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A mutant takes along this many of the functions that it reaches. The rest are only declared.
 const DEFINITIONS: usize = 4;
@@ -46,8 +47,12 @@ impl Seeds {
     /// A suite of tests has files that are wrong on purpose, so only having none that is right is an error.
     pub fn read(paths: &[PathBuf]) -> Result<Seeds, InputError> {
         let mut seeds = Seeds::default();
-        for path in expand_folders(paths)? {
-            match Source::read(&path).and_then(Source::of_ir) {
+        let files = paths.iter().map(|path| Ok((path, files_of(path)?)));
+        let files: Vec<_> = files.collect::<Result<_, InputError>>()?;
+        for (given, file) in
+            files.iter().flat_map(|(path, all)| all.iter().map(move |it| (path, it)))
+        {
+            match read_seed(given, file) {
                 Ok(Source { module, .. }) => {
                     let usable =
                         module.definitions().filter(|&id| body_of(&module.functions[id]).is_some());
@@ -85,6 +90,15 @@ impl Seeds {
         }
         Some(module)
     }
+}
+
+/// Parts of a seed end up in findings, so a folder must not lead us to a file outside it.
+fn read_seed(given: &Path, file: &Path) -> Result<Source, InputError> {
+    if file != given && inside(given, file).is_none() {
+        let reason = "this leads to no plain file inside the folder; give it its own --seeds";
+        return Err(InputError::in_file(file.display(), reason));
+    }
+    Source::read(file)?.of_ir()
 }
 
 /// The function, first, with the symbols that it needs.

@@ -7,7 +7,7 @@ use super::{Fuzzer, Validation};
 use crate::generator::Program;
 use crate::reduce::Specimen;
 use crate::triage::{Entry, Shape, Subject, Triage};
-use crate::{Finding, Gap, GapKind, Report};
+use crate::{Finding, Gap, GapKind, InputError, Report};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -81,6 +81,8 @@ pub(super) struct Answer {
     pub findings: Vec<(u64, Finding)>,
     /// With the shape of the reduced case.
     pub triaged: Option<(Entry, Shape)>,
+    /// What could not be written.
+    pub error: Option<InputError>,
 }
 
 struct Worker<'a> {
@@ -95,12 +97,15 @@ pub fn serve<'a>(plan: Plan<'a>, fuzzer: Fuzzer<'a>, patience: Duration) -> io::
     let mut worker = Worker { plan, fuzzer, watchdog: Watchdog::start(patience) };
     for line in io::stdin().lines() {
         let job: Job = serde_json::from_str(&line?)?;
-        let answer = match &job.task {
-            Task::Triage(finding, name) => {
-                Answer { triaged: worker.triage(&job, finding, name), ..Answer::default() }
-            }
+        let mut answer = match &job.task {
+            Task::Triage(finding, name) => match worker.triage(&job, finding, name).transpose() {
+                Ok(triaged) => Answer { triaged, ..Answer::default() },
+                Err(error) => Answer { error: Some(error), ..Answer::default() },
+            },
             _ => worker.check(&job),
         };
+        let lost = |error| InputError::usage(format!("the proofs were not kept: {error}"));
+        answer.error = answer.error.or(worker.fuzzer.failure.take().map(lost));
         writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
     }
     worker.fuzzer.save();
@@ -138,7 +143,12 @@ impl Worker<'_> {
     }
 
     /// `None` if the program does not fail again.
-    fn triage(&self, job: &Job, finding: &Finding, name: &str) -> Option<(Entry, Shape)> {
+    fn triage(
+        &self,
+        job: &Job,
+        finding: &Finding,
+        name: &str,
+    ) -> Option<Result<(Entry, Shape), InputError>> {
         let Program { module, target, options, input_seed } =
             self.plan.program(job.programs.start, &job.steering);
         let (level, specimen) = (options.level, Specimen { module, runs: Vec::new() });
@@ -153,10 +163,9 @@ impl Worker<'_> {
                 stop,
                 progress: &|_| {},
             };
-            triage.diagnose(&subject, &triage.confirm(&subject, finding)?, Some(name)).ok()
+            Some(triage.diagnose_as(&subject, &triage.confirm(&subject, finding)?, name))
         })?;
-        let shape = Shape::of(&diagnosis.reduced.module, target, level);
-        Some((diagnosis.entry, shape))
+        Some(diagnosis.map(|it| (it.entry, Shape::of(&it.reduced.module, target, level))))
     }
 
     /// Keeps the watchdog quiet for the time of a triage, and then tells `work` to stop.

@@ -24,7 +24,8 @@ impl Llvm {
 
     pub fn new(command: &str, baseline: Option<&str>, seconds: u64) -> Result<Llvm, InputError> {
         let start = |option, command| {
-            Llc::new(command).map_err(|error| InputError::usage(format!("{option}: {error}")))
+            Llc::new(command, seconds)
+                .map_err(|error| InputError::usage(format!("{option}: {error}")))
         };
         let llc = start("--llc", command)?;
         let baseline = baseline.map(|command| start("--baseline-llc", command)).transpose()?;

@@ -55,10 +55,12 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
             Err(failure) => failure,
         };
         let (whole, count, attempts) = (job.fate("", &failure), functions.len(), job.attempts);
-        let is_late = matches!(failure, Outcome::TimedOut { .. });
+        let mut is_late = failure.is_late();
         job.wants_one = std::mem::take(&mut is_first) || llvm.is_hasty;
         if job.culprit(&functions, &failure).is_some() || job.attempt(&[]).is_ok() {
             job.isolate(&functions, failure);
+        } else {
+            is_late = false;
         }
         if llvm.is_hasty && job.has_enough() {
             let skipped = || Fate::Unsupported("another function stopped llc".into());
@@ -108,7 +110,9 @@ impl Job<'_> {
         let Case { module, target, options, .. } = *self.case;
         let bodies = functions.iter().filter_map(|&id| body_of(&module.functions[id]));
         let size = bodies.map(|it| it.instruction_count()).sum();
-        let mut llc = self.llvm.command(target, size).with_time_of(runs);
+        let data = module.variables.values().map(|it| target.layout().size(&it.ty));
+        let llc = self.llvm.command(target, size).with_time_of(runs);
+        let mut llc = llc.with_data(data.fold(0, u64::saturating_add));
         if llc.uses_global_isel(target, options.level) {
             llc = llc.with_options(&REPORT_FALLBACKS);
         }
@@ -192,7 +196,7 @@ impl Job<'_> {
                 return Fate::Unsupported(format!("llc rejects it: {error}"));
             }
             // A pass that never ends may use up either first.
-            Outcome::TimedOut { .. } | Outcome::OutOfMemory { .. } => {
+            Outcome::Stopped { .. } => {
                 (FindingKind::Hang, format!("llc does not finish\n{failure}"))
             }
             _ => match stderr.lines().find_map(|it| it.strip_prefix("*** Bad machine code: ")) {

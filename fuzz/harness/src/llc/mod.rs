@@ -14,6 +14,7 @@ mod link;
 pub mod passes;
 pub mod process;
 
+pub use bounded::Excess;
 pub(crate) use check::{build, check_all, validate};
 pub use command::Llvm;
 pub(crate) use dialect::print;

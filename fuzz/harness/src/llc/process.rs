@@ -1,14 +1,13 @@
 //! One `llc` command: its version, the options that it needs, and how a run of it ended.
 
-use super::bounded::{self, Bounds, Finished};
+use super::bounded::{self, Bounds, Excess, Finished};
 use lockstep_codegen::{Level, Target};
 use rustix::process::Signal;
 use std::ops::RangeInclusive;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 const VERSIONS: RangeInclusive<u32> = 14..=22;
-const BOUNDS: Bounds = Bounds { seconds: 20, bytes: Some(4 << 30) };
+const MEMORY_BYTES: u64 = 4 << 30;
 
 /// How GlobalISel's passes say that they cannot go on.
 const REFUSALS: [&str; 5] = [
@@ -62,25 +61,26 @@ pub enum Outcome {
         message: String,
         stderr: String,
     },
-    TimedOut {
-        stderr: String,
-    },
-    OutOfMemory {
+    Stopped {
+        excess: Excess,
         stderr: String,
     },
 }
 
 impl Llc {
-    /// `command` is split into words as a shell would, but no shell runs it.
-    pub fn new(command: &str) -> Result<Llc, LlcError> {
+    /// `command` is split into words as a shell would, but no shell runs it. A run may take `seconds`.
+    pub fn new(command: &str, seconds: u64) -> Result<Llc, LlcError> {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         let words = words.ok_or(LlcError::NoCommand)?;
-        let mut llc = Llc { words, version: 0, release: String::new(), bounds: BOUNDS };
-        let banner = llc.ask("--version").or_else(|_| {
+        let bounds = Bounds { seconds, bytes: Some(MEMORY_BYTES), data_bytes: 0 };
+        let mut llc = Llc { words, version: 0, release: String::new(), bounds };
+        let mut banner = llc.ask("--version")?;
+        if !matches!(banner, Outcome::Done { .. }) && !banner.is_late() {
             // A build with a sanitizer reserves terabytes before it does anything.
             llc.bounds.bytes = None;
-            llc.ask("--version")
-        })?;
+            banner = llc.ask("--version")?;
+        }
+        let banner = llc.answer(banner)?;
         let release = banner.split_once("LLVM version ").and_then(|it| it.1.lines().next());
         let version = release.and_then(|release| release.split('.').next()?.parse().ok());
         let (Some(release), Some(version)) = (release, version) else {
@@ -89,7 +89,7 @@ impl Llc {
         if !VERSIONS.contains(&version) {
             return Err(LlcError::Version(llc.words.remove(0), version));
         }
-        if !llc.ask("--help")?.contains("llvm system compiler") {
+        if !llc.answer(llc.ask("--help")?)?.contains("llvm system compiler") {
             return Err(llc.not_llc("it is another of LLVM's tools"));
         }
         if llc.option("filetype").is_some() || llc.option("o").is_some() {
@@ -118,6 +118,11 @@ impl Llc {
     /// The same command with another limit on the processor time of a run.
     pub fn with_seconds(&self, seconds: u64) -> Llc {
         Llc { bounds: Bounds { seconds: seconds.max(1), ..self.bounds }, ..self.clone() }
+    }
+
+    /// The same command with room in its output for this much data.
+    pub(super) fn with_data(&self, data_bytes: u64) -> Llc {
+        Llc { bounds: Bounds { data_bytes, ..self.bounds }, ..self.clone() }
     }
 
     /// The same command with the processor time of this many runs.
@@ -189,10 +194,14 @@ impl Llc {
         bounded::run(command, input, self.bounds).map_err(failed)
     }
 
-    fn ask(&self, option: &str) -> Result<String, LlcError> {
+    fn ask(&self, option: &str) -> Result<Outcome, LlcError> {
         let mut words = self.words.clone();
         words.push(option.to_owned());
-        match Outcome::of(self.start(&words, "")?) {
+        Ok(Outcome::of(self.start(&words, "")?))
+    }
+
+    fn answer(&self, outcome: Outcome) -> Result<String, LlcError> {
+        match outcome {
             Outcome::Done { output, .. } => Ok(String::from_utf8_lossy(&output).into_owned()),
             failure => Err(self.not_llc(failure)),
         }
@@ -204,23 +213,28 @@ impl Llc {
 }
 
 impl Outcome {
-    fn of(Finished { status, is_overdue, stdout, stderr }: Finished) -> Outcome {
+    fn of(Finished { status, excess, stdout, stderr }: Finished) -> Outcome {
+        if let Some(excess) = excess {
+            return Outcome::Stopped { excess, stderr };
+        }
         if status.success() {
             return Outcome::Done { output: stdout, stderr };
         }
-        // A shell that wraps llc exits with 128 more than the signal.
-        let signal =
-            status.signal().or(status.code().filter(|&code| code > 128).map(|it| it - 128));
+        let signal = bounded::ended_by(status);
         let is = |wanted: Signal| signal == Some(wanted.as_raw());
         let complaint = complaint(&stderr);
         let says = |phrases: &[&str]| {
             complaint.is_some_and(|line| phrases.iter().any(|phrase| line.contains(phrase)))
         };
         let message = complaint.map_or_else(|| format!("it ended with {status}"), str::to_owned);
-        if is_overdue || is(Signal::XCPU) || is(Signal::KILL) {
-            Outcome::TimedOut { stderr }
-        } else if is(Signal::XFSZ) || says(&EXHAUSTIONS) {
-            Outcome::OutOfMemory { stderr }
+        if is(Signal::XCPU) || is(Signal::KILL) {
+            Outcome::Stopped { excess: Excess::Time, stderr }
+        } else if says(&EXHAUSTIONS) {
+            Outcome::Stopped { excess: Excess::Memory, stderr }
+        } else if says(&["IO failure on output stream"]) {
+            // A full disk is no fault of llc's.
+            let message = crate::files::temporary_error(message).to_string();
+            Outcome::Rejected { message, stderr: String::new() }
         } else if says(&REFUSALS) {
             Outcome::Declined { message, stderr }
         } else if let Some(signal) = signal {
@@ -230,14 +244,17 @@ impl Outcome {
         }
     }
 
+    pub(super) fn is_late(&self) -> bool {
+        matches!(self, Outcome::Stopped { excess: Excess::Time | Excess::Sleep(_), .. })
+    }
+
     pub fn stderr(&self) -> &str {
         match self {
             Outcome::Done { stderr, .. }
             | Outcome::Declined { stderr, .. }
             | Outcome::Rejected { stderr, .. }
             | Outcome::Crashed { stderr, .. }
-            | Outcome::TimedOut { stderr }
-            | Outcome::OutOfMemory { stderr } => stderr,
+            | Outcome::Stopped { stderr, .. } => stderr,
         }
     }
 }
@@ -264,8 +281,7 @@ impl std::fmt::Display for Outcome {
             Outcome::Declined { message, .. }
             | Outcome::Rejected { message, .. }
             | Outcome::Crashed { message, .. } => message,
-            Outcome::TimedOut { .. } => "it ran out of time",
-            Outcome::OutOfMemory { .. } => "it ran out of memory",
+            Outcome::Stopped { excess, .. } => return excess.fmt(f),
         })
     }
 }

@@ -4,10 +4,13 @@
 //! it is of use however the process ends.
 
 use super::{Specimen, Test, reduce};
+use crate::children::Group;
+use crate::files::{Scratch, temporary_error};
 use crate::runs::bare_line;
 use crate::{InputError, Source, write_atomically};
 use lockstep_codegen::Target;
 use lockstep_ir::llvm::{Module, RunLine};
+use rustix::process::Signal;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -22,11 +25,11 @@ pub struct OutsideTest<'a> {
     /// A test that takes longer is ended, and counts as a refusal.
     pub timeout: Duration,
     pub stop: &'a AtomicBool,
-    /// Gets the number of instructions of each smaller case.
-    pub progress: &'a dyn Fn(usize),
+    /// Called each time that the output has been written.
+    pub progress: &'a dyn Fn(&Reduced),
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Reduced {
     pub instructions_before: usize,
     pub instructions: usize,
@@ -39,27 +42,39 @@ struct Runner<'a> {
     test: &'a OutsideTest<'a>,
     words: Vec<String>,
     candidate: PathBuf,
-    count: usize,
+    reduced: Reduced,
     failure: Option<InputError>,
 }
 
 impl OutsideTest<'_> {
-    pub fn reduce(&self, source: &Source) -> Result<Reduced, InputError> {
+    /// `None` if it is stopped before the test has accepted the input.
+    pub fn reduce(&self, source: &Source) -> Result<Option<Reduced>, InputError> {
         let refuse = |why: String| Err(InputError::in_file(&source.name, why));
         let words = shlex::split(self.command).filter(|words| !words.is_empty());
         let words =
             words.ok_or_else(|| InputError::usage("--test: no command, or an open quote"))?;
-        let folder = tempfile::tempdir().map_err(InputError::usage)?;
+        let folder = Scratch::folder().map_err(InputError::usage)?;
         let candidate = folder.path().join("candidate.ll");
-        let mut runner = Runner { test: self, words, candidate, count: 0, failure: None };
-        if let Err(why) = runner.run(&source.text)? {
-            return refuse(format!("the test must exit with 0 on the input, but {why}"));
-        }
-        write_atomically(self.output, source.text.as_bytes())?;
         let specimen = Specimen { module: source.module.clone(), runs: runs(source) };
-        let left_out = unreadable(&source.module);
-        let instructions_before = specimen.instruction_count();
-        if !runner.accepts(&specimen) && !self.stop.load(Ordering::Relaxed) {
+        let (instructions, left_out) = (specimen.instruction_count(), unreadable(&source.module));
+        let reduced = Reduced {
+            instructions_before: instructions,
+            instructions,
+            tests: 0,
+            left_out: Vec::new(),
+        };
+        let mut runner = Runner { test: self, words, candidate, reduced, failure: None };
+        match runner.run(&source.text)? {
+            Err(_) if self.stop.load(Ordering::Relaxed) => return Ok(None),
+            Err(why) => {
+                return refuse(format!("the test must exit with 0 on the input, but {why}"));
+            }
+            Ok(()) => write_atomically(self.output, source.text.as_bytes())?,
+        }
+        (self.progress)(&runner.reduced);
+        if runner.accepts(&specimen) {
+            runner.reduced.left_out = left_out;
+        } else if !self.stop.load(Ordering::Relaxed) {
             let lost = left_out.iter().map(|part| format!("\n  {part}")).collect::<String>();
             return refuse(format!(
                 "the test accepts the file, but not as Lockstep prints it, so the output is a plain \
@@ -68,11 +83,8 @@ impl OutsideTest<'_> {
             ));
         }
         let target = source.targets(None).map_or(Target::all()[0], |targets| targets[0]);
-        let smallest = reduce(specimen, target.layout(), &mut runner, self.stop);
-        let (instructions, tests) = (smallest.instruction_count(), runner.count);
-        runner
-            .failure
-            .map_or(Ok(Reduced { instructions_before, instructions, tests, left_out }), Err)
+        reduce(specimen, target.layout(), &mut runner, self.stop);
+        runner.failure.map_or(Ok(Some(runner.reduced)), Err)
     }
 }
 
@@ -103,14 +115,17 @@ impl Runner<'_> {
     /// The inner error says how the test refused.
     fn run(&mut self, text: &str) -> Result<Result<(), String>, InputError> {
         let failed = |error| InputError::usage(format!("cannot run `{}`: {error}", self.words[0]));
-        self.count += 1;
-        std::fs::write(&self.candidate, text).map_err(failed)?;
+        self.reduced.tests += 1;
+        std::fs::write(&self.candidate, text)
+            .map_err(temporary_error)
+            .map_err(InputError::usage)?;
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).arg(&self.candidate);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let (mut child, start) = (command.spawn().map_err(failed)?, Instant::now());
+        let mut group = Group::spawn(&mut command, Signal::KILL).map_err(failed)?;
+        let start = Instant::now();
         loop {
-            if let Some(status) = child.try_wait().map_err(failed)? {
+            if let Some(status) = group.leader.try_wait().map_err(failed)? {
                 return Ok(if status.success() {
                     Ok(())
                 } else {
@@ -118,7 +133,6 @@ impl Runner<'_> {
                 });
             }
             if start.elapsed() > self.test.timeout || self.test.stop.load(Ordering::Relaxed) {
-                child.kill().and_then(|()| child.wait()).map_err(failed)?;
                 return Ok(Err(format!("it was stopped after {:.1?}", start.elapsed())));
             }
             // Waiting adds at most a sixteenth to the test's own time.
@@ -132,8 +146,11 @@ impl Runner<'_> {
             verdict.ok().map(|()| write_atomically(self.test.output, text.as_bytes())).transpose()
         });
         match kept {
-            Ok(kept) => {
-                kept.inspect(|()| (self.test.progress)(candidate.instruction_count())).is_some()
+            Ok(None) => false,
+            Ok(Some(())) => {
+                self.reduced.instructions = candidate.instruction_count();
+                (self.test.progress)(&self.reduced);
+                true
             }
             Err(error) => {
                 self.failure.get_or_insert(error);

@@ -3,9 +3,10 @@
 use super::departure::Departure;
 use super::llc::Dossier;
 use super::snapshots::Snapshot;
-use super::{Cause, markdown, page};
+use super::{Cause, markdown, page, renamed};
+use crate::files::write_report;
 use crate::reduce::Specimen;
-use crate::{Finding, InputError, write_atomically};
+use crate::{Finding, InputError};
 use lockstep_codegen::machine::Instruction;
 use lockstep_verifier::Refutation;
 use serde::{Deserialize, Serialize};
@@ -78,6 +79,10 @@ impl Entry {
         facts.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
 
+    pub(crate) fn rename(&mut self, name: &str) {
+        (self.reduced, self.page) = (renamed(&self.reduced, name), renamed(&self.page, name));
+    }
+
     /// Entries with the same one are shown together.
     pub fn heading(&self) -> String {
         self.cause.as_ref().map_or_else(|| self.blame.culprit.clone(), Cause::to_string)
@@ -124,9 +129,9 @@ impl Diagnosis {
             ("md", markdown::report(self)),
             ("json", format!("{json:#}\n")),
         ];
-        forms.iter().try_for_each(|(extension, text)| {
-            write_atomically(&stem.with_extension(extension), text.as_bytes())
-        })
+        forms
+            .iter()
+            .try_for_each(|(extension, text)| write_report(&stem.with_extension(extension), text))
     }
 }
 
@@ -145,32 +150,6 @@ impl fmt::Display for Diagnosis {
 
 /// By heading, with the smallest case first.
 pub(super) type Groups<'a> = BTreeMap<String, Vec<&'a Entry>>;
-
-/// Writes `index.html`, `summary.md` and for an llc `causes.txt` beside the entries' own files.
-/// `untriaged` are the findings that have no entry.
-pub fn write_index(
-    folder: &Path,
-    entries: &[&Entry],
-    untriaged: &[&Finding],
-) -> Result<(), InputError> {
-    let mut groups = Groups::new();
-    entries.iter().for_each(|&it| groups.entry(it.heading()).or_default().push(it));
-    groups.values_mut().for_each(|group| group.sort_by_key(|it| (it.instructions, &it.reduced)));
-    let causes = BTreeSet::from_iter(entries.iter().filter_map(|it| it.cause.as_ref()));
-    if !causes.is_empty() {
-        let lines = String::from_iter(causes.iter().map(|cause| format!("{cause}\n")));
-        write_atomically(&folder.join("causes.txt"), lines.as_bytes())?;
-    }
-    write_atomically(&folder.join("index.html"), page::index(&groups, untriaged).as_bytes())?;
-    write_atomically(&folder.join("summary.md"), markdown::summary(&groups, untriaged).as_bytes())
-}
-
-/// Removes a campaign's file, and what triage made of it. What is left behind does no harm.
-pub(crate) fn remove_files(program: &Path) {
-    for extension in ["ll", "min.ll", "html", "md", "json"] {
-        _ = std::fs::remove_file(program.with_extension(extension));
-    }
-}
 
 pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)

@@ -2,7 +2,6 @@
 //! spans and fences that it cannot close.
 
 use super::diagnosis::{Diagnosis, Groups, file_name};
-use crate::Finding;
 
 fn ticks(text: &str, fewest: usize) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
@@ -44,7 +43,7 @@ pub(super) fn report(diagnosis: &Diagnosis) -> String {
     )
 }
 
-pub(super) fn summary(groups: &Groups<'_>, untriaged: &[&Finding]) -> String {
+pub(super) fn summary(groups: &Groups<'_>, untriaged: &[String]) -> String {
     let mut text = String::from("## Lockstep findings\n");
     for (culprit, entries) in groups {
         text += &format!("\n### {}\n\n", span(culprit));
@@ -56,7 +55,7 @@ pub(super) fn summary(groups: &Groups<'_>, untriaged: &[&Finding]) -> String {
     }
     if !untriaged.is_empty() {
         text += "\n### Not triaged\n\n";
-        text.extend(untriaged.iter().map(|finding| format!("- {}\n", span(&finding.headline()))));
+        text.extend(untriaged.iter().map(|line| format!("- {}\n", span(line))));
     }
     text
 }

@@ -8,6 +8,7 @@ mod cause;
 mod departure;
 mod diagnosis;
 mod failure;
+mod folder;
 mod llc;
 mod markdown;
 mod page;
@@ -15,16 +16,16 @@ mod shape;
 mod snapshots;
 
 pub use cause::{Accepted, Cause};
-pub(crate) use diagnosis::remove_files;
-pub use diagnosis::{Blame, Diagnosis, Entry, write_index};
+pub use diagnosis::{Blame, Diagnosis, Entry};
+pub use folder::write_index;
+pub(crate) use folder::{Claim, renamed};
 pub(crate) use shape::Shape;
 
 use crate::campaign::replay_command;
+use crate::files::write_report;
 use crate::llc::Llvm;
 use crate::reduce::{Specimen, Test, reduce};
-use crate::{
-    Case, Finding, FindingKind, InputError, Inputs, Oracles, Report, Solver, write_atomically,
-};
+use crate::{Case, Finding, FindingKind, InputError, Inputs, Oracles, Progress, Report, Solver};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Level, Options, Target};
 use lockstep_verifier::{Cache, Config};
@@ -51,8 +52,14 @@ pub struct Triage<'a> {
     pub folder: &'a Path,
     /// Once it is set, the smallest case so far is reported.
     pub stop: &'a AtomicBool,
-    /// Gets the number of instructions of each smaller case.
-    pub progress: &'a dyn Fn(usize),
+    pub progress: &'a (dyn Fn(News<'_>) + Sync),
+}
+
+/// What triage has learnt, for whoever must report before it ends.
+pub enum News<'a> {
+    Found(&'a [Finding]),
+    /// This file now holds a case of so many instructions.
+    Saved(&'a Path, usize),
 }
 
 /// A module that may fail, with all that decides its code and its runs.
@@ -79,10 +86,15 @@ impl Triage<'_> {
     /// out where a step is wrong, since they tend to follow from it.
     pub fn examine(&self, subject: &Subject, function: Option<&str>) -> Report {
         let case = Case { function, parallel: true, ..self.case(subject) };
+        let progress = &|progress: Progress<'_>| {
+            if let Progress::Found(findings) = progress {
+                (self.progress)(News::Found(findings));
+            }
+        };
         let check = |only, count| {
             let solver = Some(Solver { config: self.config, cache: self.cache, only });
             let inputs = Inputs { seed: subject.seed, count, search: count > 0 };
-            Oracles { solver, ..Oracles::emulation(inputs) }.check(&case)
+            Oracles { solver, progress, ..Oracles::emulation(inputs) }.check(&case)
         };
         // The user's rules are the likeliest to be wrong, and take little time to validate.
         let users = self.rules.rules().iter().filter(|rule| !rule.builtin);
@@ -116,19 +128,28 @@ impl Triage<'_> {
         again.or_else(|| self.examine(subject, None).findings.into_iter().next())
     }
 
-    /// Reduces and blames a finding of [`Triage::examine`], and writes its files. With no `name`,
-    /// they are named for its cause.
-    pub fn diagnose(
+    /// Reduces and blames a finding of [`Triage::examine`], and writes its files, which are named
+    /// for its cause.
+    pub fn diagnose(&self, subject: &Subject, finding: &Finding) -> Result<Diagnosis, InputError> {
+        let claim = Claim::new(self.folder, &finding.file_stem_for(&self.likely_cause(finding)))?;
+        let claimed = claim.name();
+        let mut diagnosis = self.diagnose_as(subject, finding, &claimed)?;
+        let name = claim.settle();
+        diagnosis.regression = diagnosis.regression.replace(&claimed, &name);
+        diagnosis.entry.rename(&name);
+        Ok(diagnosis)
+    }
+
+    /// As [`Triage::diagnose`], under a name that has been claimed.
+    pub(crate) fn diagnose_as(
         &self,
         subject: &Subject,
         finding: &Finding,
-        name: Option<&str>,
+        name: &str,
     ) -> Result<Diagnosis, InputError> {
-        std::fs::create_dir_all(self.folder)
-            .map_err(|error| InputError::in_file(self.folder.display(), error))?;
-        let stem = self.folder.join(name.map_or_else(|| self.file_stem(finding), str::to_owned));
+        let stem = self.folder.join(name);
         let path = stem.with_extension("min.ll");
-        write_atomically(&path, self.regression_file(subject, finding, &path).as_bytes())?;
+        self.save(subject, finding, &path)?;
         let hasty = self.llvm.map(|llvm| llvm.for_triage_of(finding.kind));
         let small = Triage { llvm: hasty.as_ref(), ..*self }.minimize(subject, finding, &path);
         // A step that was undecided may be refuted once the case is small.
@@ -139,7 +160,7 @@ impl Triage<'_> {
         let step = findings.find(|it| it.kind == FindingKind::UnsoundStep);
         let diagnosis =
             self.explain(small.as_ref(), subject, step.as_ref().unwrap_or(finding), &stem);
-        write_atomically(&path, diagnosis.regression.as_bytes())?;
+        write_report(&path, &diagnosis.regression)?;
         diagnosis.write(&stem)?;
         Ok(diagnosis)
     }
@@ -171,8 +192,10 @@ impl Triage<'_> {
         }
     }
 
-    fn file_stem(&self, finding: &Finding) -> String {
-        finding.file_stem_for(&self.likely_cause(finding))
+    fn save(&self, subject: &Subject, finding: &Finding, path: &Path) -> Result<(), InputError> {
+        write_report(path, &self.regression_file(subject, finding, path))?;
+        (self.progress)(News::Saved(path, subject.specimen.instruction_count()));
+        Ok(())
     }
 
     /// The replay command names no rule file, so that the case can outlive the wrong rule.
@@ -215,10 +238,8 @@ impl Test for Shrinking<'_> {
         };
         let subjects = Vec::from_iter(candidates.iter().map(with));
         let index = self.triage.first_failing(&subjects, self.findings)?;
-        (self.triage.progress)(candidates[index].instruction_count());
-        let file = self.triage.regression_file(&subjects[index], self.findings[0], self.path);
         // If this fails, so will the last write, which reports it.
-        _ = write_atomically(self.path, file.as_bytes());
+        _ = self.triage.save(&subjects[index], self.findings[0], self.path);
         Some(index)
     }
 }

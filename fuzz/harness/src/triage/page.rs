@@ -4,7 +4,6 @@
 use super::diagnosis::{Diagnosis, Entry, Groups, file_name};
 use super::llc::Dossier;
 use super::snapshots::Snapshot;
-use crate::Finding;
 use lockstep_codegen::pass_names;
 use lockstep_verifier::{Named, Refutation};
 use std::fmt::{self, Display, Write};
@@ -151,7 +150,7 @@ pub(super) fn report(diagnosis: &Diagnosis) -> String {
     document(&diagnosis.entry.finding.headline(), &sections.concat())
 }
 
-pub(super) fn index(groups: &Groups<'_>, untriaged: &[&Finding]) -> String {
+pub(super) fn index(groups: &Groups<'_>, untriaged: &[String]) -> String {
     let item = |entry: &&Entry| {
         format!(
             "<li><a href=\"./{}\">{}</a> <a class=\"note\" href=\"./{}\">{} instructions</a>\n",
@@ -168,7 +167,7 @@ pub(super) fn index(groups: &Groups<'_>, untriaged: &[&Finding]) -> String {
         .map(|(culprit, entries)| list(culprit, entries.iter().map(item).collect()))
         .collect();
     if !untriaged.is_empty() {
-        let items = untriaged.iter().map(|it| format!("<li>{}\n", Text(&it.headline())));
+        let items = untriaged.iter().map(|it| format!("<li>{}\n", Text(it)));
         body += &list("Not triaged", items.collect());
     }
     document("Lockstep findings", &body)
