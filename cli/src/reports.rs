@@ -3,7 +3,7 @@
 use crate::arguments::LlcArguments;
 use crate::console::{Console, Status};
 use lockstep_codegen::rules::RuleSet;
-use lockstep_harness::{Baseline, FindingKind, Report};
+use lockstep_harness::{Baseline, FindingKind, Functions, Report};
 use lockstep_verifier::{Counterexample, Difference, Verdict};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,9 +45,41 @@ pub fn totals(console: &Console, report: &Report) {
     ));
 }
 
+/// Prints a command's last line: its verdict, and what that rests on.
+pub fn last_line(
+    console: &Console,
+    status: Status,
+    verdict: &str,
+    functions: &Functions,
+    is_llc: bool,
+) {
+    let Functions { proved, proved_not_run, tested, failed, reprinted, .. } = *functions;
+    let extent = match (proved, is_llc) {
+        (0, _) => "",
+        (_, false) => " up to selection (machine code is only run)",
+        (_, true) => " in GlobalISel's generic passes (the rest is only run)",
+    };
+    let some = |count: u64, text: String| if count > 0 { text } else { String::new() };
+    let line = [
+        format!("{verdict}; {} proved{extent}", counted(proved as usize, "function")),
+        some(proved_not_run, format!(" with {proved_not_run} of them not run")),
+        format!(", {tested} only run, {} not checked", functions.unchecked()),
+        some(failed, format!(", {failed} failed")),
+        some(reprinted, format!("; llc got {reprinted} as Lockstep prints them, not as written")),
+    ];
+    console.announce(status, line.concat());
+}
+
+pub fn functions(functions: &Functions) -> Value {
+    let mut fields = json!(functions);
+    fields["unchecked"] = json!(functions.unchecked());
+    fields
+}
+
 /// The report's fields. With `statistics` the firings are among them, and are printed as text.
 pub fn fields(console: &Console, report: &Report, statistics: Option<&RuleSet>) -> Value {
     let mut fields = json!(report);
+    fields["functions"] = functions(&report.functions);
     let object = fields.as_object_mut().expect("a report is an object");
     object.remove("firings");
     object.remove("baseline");

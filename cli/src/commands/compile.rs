@@ -93,15 +93,27 @@ impl Compile {
         }
         reports::problems(&console.on_stderr(), &report);
         match (&emitted.bytes, file) {
-            (None, _) => console.on_stderr().say("nothing was written"),
+            (None, _) => {}
             (Some(bytes), Some(file)) => write_atomically(file, bytes)?,
             (Some(bytes), None) if console.json => {
                 fields["output"] = json!(String::from_utf8_lossy(bytes))
             }
             (Some(bytes), None) => write_stdout(bytes),
         }
+        let status = Status::of(&report, false);
+        if emitted.bytes.is_none() {
+            reports::last_line(
+                &console.on_stderr(),
+                status,
+                "nothing was written",
+                &report.functions,
+                false,
+            );
+        } else if self.trace || self.stats {
+            reports::last_line(&text, status, "compiled", &report.functions, false);
+        }
         console.object(fields);
-        Ok(Status::of(&report, false))
+        Ok(status)
     }
 
     fn product(&self) -> Result<(Passes<'_>, Format), InputError> {

@@ -258,6 +258,9 @@ impl Fuzz {
             0 if done == 0 || 2 * done < all => {
                 (Status::Incomplete, format!("incomplete: under half of the {what}"))
             }
+            0 if steps.total > 0 && steps.undecided == steps.total => {
+                (Status::Incomplete, "incomplete: no step was decided".into())
+            }
             0 if ending::is_signalled() && (self.seconds.is_some() || self.programs.is_some()) => {
                 (Status::Incomplete, "interrupted before the limit: no new fault was found".into())
             }
@@ -268,7 +271,13 @@ impl Fuzz {
                 format!("failed: {} in {}", counted(count, "finding"), self.out.display()),
             ),
         };
-        console.announce(status, verdict);
+        reports::last_line(
+            console,
+            status,
+            &verdict,
+            &summary.report.functions,
+            self.llc.llc.is_some(),
+        );
         status
     }
 }

@@ -62,6 +62,7 @@ impl Run {
             let case = Case {
                 machine_functions: &source.machine_functions(target)?,
                 function: Some(&self.function),
+                text: Some(&source.text),
                 llvm: llvm.as_ref(),
                 parallel: true,
                 ..Case::new(module, target, &rules, &options)
@@ -74,6 +75,13 @@ impl Run {
         let mut fields = reports::fields(console, &report, None);
         fields["calls"] = json!(calls);
         console.object(fields);
+        let status = Status::of(&report, false);
+        let verdict = match status {
+            Status::Shown => "every call agreed",
+            Status::Incomplete => "incomplete",
+            _ => "failed",
+        };
+        reports::last_line(console, status, verdict, &report.functions, llvm.is_some());
         Ok(Status::of(&report, self.allow_undecided))
     }
 

@@ -14,8 +14,8 @@ use lockstep_harness::{Finding, InputError, Report, Source, read_bytes};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -146,13 +146,19 @@ impl Triage {
         known: &Mutex<Known>,
         show: &dyn Fn(&triage::Diagnosis),
     ) -> Result<(), InputError> {
-        let mut causes = BTreeSet::new();
+        let defined = |it: &Subject| {
+            self.function.as_ref().map_or(it.specimen.module.definitions().count(), |_| 1)
+        };
+        let (total, mut causes) =
+            (subjects.iter().map(defined).sum::<usize>() as u64, BTreeSet::new());
+        shared(known).report.functions.total = total;
         for subject in subjects {
             let mut found = triage.examine(subject, self.function.as_deref());
             let mut findings = std::mem::take(&mut found.findings);
             findings.retain(|it| causes.insert(triage.likely_cause(it)));
             let mut so_far = shared(known);
             so_far.report += found;
+            so_far.report.functions.total = total;
             (so_far.waiting, so_far.is_reducing) = (findings.clone(), true);
             drop(so_far);
             for finding in &findings {
@@ -184,7 +190,7 @@ impl Triage {
             "findings": new,
             "accepted": old,
             "untriaged": waiting,
-            "functions": report.functions,
+            "functions": reports::functions(&report.functions),
             "gaps": report.gaps,
             "interrupted": interrupted,
         }));
@@ -210,7 +216,7 @@ impl Triage {
         } else {
             format!("no new fault was found{part}")
         };
-        console.announce(status, verdict);
+        reports::last_line(console, status, &verdict, &report.functions, self.llc.llc.is_some());
         Ok(status)
     }
 
@@ -234,6 +240,7 @@ impl Triage {
         let program = generator.generate(&read_bytes(&self.file)?.1);
         let subject = Subject {
             specimen: Specimen { module: program.module, runs: Vec::new() },
+            text: None,
             target: program.target,
             options: program.options,
             seed: self.seed.unwrap_or(program.input_seed),
@@ -277,11 +284,12 @@ impl Triage {
             return Err(arguments::unknown_function(name));
         }
         let (rules, options) = backend.load(true)?;
+        let text = self.llc.llc.as_ref().map(|_| Arc::from(&*source.text));
         let subject = |target: &'static Target| {
             let mut runs = source.run_lines.clone();
             runs.retain(|run| run.big_endian.is_none_or(|big| big == target.layout().big_endian));
             let specimen = Specimen { module: source.module.clone(), runs };
-            Subject { specimen, target, options: options.clone(), seed }
+            Subject { specimen, text: text.clone(), target, options: options.clone(), seed }
         };
         Ok((rules, source.targets(backend.target)?.into_iter().map(subject).collect()))
     }

@@ -169,11 +169,20 @@ impl Verify {
             Status::Shown if report.baseline.shared > 0 => {
                 "no fault was found that the baseline does not share".into()
             }
-            Status::Shown if self.llc.llc.is_some() && report.steps.total == 0 => {
+            Status::Shown if report.steps.total == 0 => {
                 "verified: every run that was compared agreed; no pass was validated".into()
+            }
+            Status::Shown if self.llc.llc.is_some() => {
+                "verified: every generic pass that llc ran was proved, and every run that was compared agreed".into()
+            }
+            Status::Shown if self.run_pass.is_some() => {
+                "verified: every step of the pass was proved, and every run that was compared agreed".into()
             }
             Status::Shown => {
                 "verified: every step was proved, and every run that was compared agreed".into()
+            }
+            Status::Incomplete if report.steps.proved + report.runs.agreed == 0 => {
+                "incomplete: nothing was checked".into()
             }
             Status::Incomplete => format!(
                 "incomplete: no fault was found, with {} left open",
@@ -181,7 +190,7 @@ impl Verify {
             ),
             _ => format!("failed: {}", counted(report.findings.len(), "finding")),
         };
-        console.announce(strict, verdict);
+        reports::last_line(console, strict, &verdict, &functions, self.llc.llc.is_some());
         if is_cut { strict } else { Status::of(report, self.allow_undecided) }
     }
 }

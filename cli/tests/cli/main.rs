@@ -1,6 +1,7 @@
 //! The `lockstep` binary, used as its users use it.
 
 mod abi;
+mod as_written;
 mod bad_input;
 mod c_programs;
 mod check;
@@ -14,6 +15,7 @@ mod install;
 mod llc;
 mod llc_mir;
 mod mutation;
+mod nothing_lost;
 mod passes;
 mod prove;
 mod reduce;

@@ -4,6 +4,7 @@
 //! gaps means that every step asked for was proved, and that every function had a run compared.
 
 use crate::case::Unit;
+use crate::report::Evidence;
 use crate::{Case, Finding, Gap, GapKind, Report, RunCache, llc, runs};
 use lockstep_codegen::{Code, Compiler, Observer, Passes, Step, Target};
 use lockstep_emulator::Run;
@@ -11,6 +12,7 @@ use lockstep_ir::Bits;
 use lockstep_ir::llvm::{FuncId, Module};
 use lockstep_ir::mir::Function;
 use lockstep_verifier::{Cache, Config, Validator};
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -63,6 +65,8 @@ struct Built<'a> {
     /// The functions that are in the object.
     units: Vec<Unit<'a>>,
     object: Option<Vec<u8>>,
+    /// For each selected function, before any run.
+    evidence: Vec<(Option<FuncId>, Evidence)>,
 }
 
 impl Oracles<'_> {
@@ -107,7 +111,7 @@ impl Oracles<'_> {
         let built = Vec::from_iter(
             jobs.iter()
                 .zip(encoded)
-                .map(|((_, case, compiler, units), all)| link(case, compiler, units, all)),
+                .map(|((_, case, compiler, units), all)| self.link(case, compiler, units, all)),
         );
         let mut reports = vec![Report::default(); cases.len()];
         for ((index, case, ..), built) in jobs.iter().zip(built) {
@@ -119,12 +123,18 @@ impl Oracles<'_> {
     fn run_built(
         &self,
         case: &Case<'_>,
-        Built { mut report, mut units, object }: Built<'_>,
+        Built { mut report, mut units, object, evidence }: Built<'_>,
     ) -> Report {
         units.retain(|unit| unit.selected);
-        if let Some(object) = object {
-            report += self.run_or_recall(case, &object, &units);
+        let runs =
+            object.map(|object| self.run_or_recall(case, &object, &units)).unwrap_or_default();
+        let by_function =
+            FxHashMap::from_iter(runs.iter().filter_map(|(id, it)| Some(((*id)?, it))));
+        for (id, mut evidence) in evidence {
+            id.and_then(|id| by_function.get(&id)).inspect(|runs| evidence.add_runs(runs));
+            report.functions.count(evidence);
         }
+        runs.into_iter().for_each(|(_, part)| report += part);
         report
     }
 
@@ -135,22 +145,16 @@ impl Oracles<'_> {
         function: FuncId,
         arguments: &[Bits],
     ) -> (Report, Option<Run>) {
-        let (mut report, object, module) = match case.llvm {
-            Some(llvm) => {
-                let checked = llc::build(self, llvm, case);
-                let (report, is_built) =
-                    (checked.merged(), checked.functions[&function].functions.compiled > 0);
-                (report, checked.object.filter(|_| is_built), Cow::Owned(checked.reference))
-            }
-            None => {
-                let Built { report, units, object } = self.build(case);
-                let is_built = units.iter().any(|unit| unit.reference == Some(function));
-                (report, object.filter(|_| is_built), Cow::Borrowed(case.module))
-            }
-        };
-        let case = &Case { module: &module, ..*case };
+        if let Some(llvm) = case.llvm {
+            return llc::call(self, llvm, case, function, arguments);
+        }
+        let Built { mut report, units, object, .. } = self.build(case);
+        let object = object.filter(|_| units.iter().any(|unit| unit.reference == Some(function)));
         let made =
             object.and_then(|it| runs::run_once(case, &it, function, arguments, &mut report));
+        report.functions.compared = (report.runs.agreed + report.runs.mismatched).min(1);
+        let evidence = Evidence::of(&report, false);
+        report.functions.count(evidence);
         (report, made)
     }
 
@@ -158,7 +162,37 @@ impl Oracles<'_> {
         let (compiler, units) = (case.compiler(), case.units());
         let compile =
             |unit: &Unit<'_>| encode(case, &compiler, unit, self.select(case, &compiler, unit));
-        link(case, &compiler, &units, case.map(&units, compile))
+        self.link(case, &compiler, &units, case.map(&units, compile))
+    }
+
+    fn link<'a>(
+        &self,
+        case: &Case<'a>,
+        compiler: &Compiler<'_>,
+        units: &[Unit<'a>],
+        compiled: Vec<Made<Code>>,
+    ) -> Built<'a> {
+        let (mut report, mut built, mut codes) = (Report::default(), Vec::new(), Vec::new());
+        let is_whole =
+            self.solver.is_some_and(|it| it.only.is_none()) && matches!(case.passes, Passes::All);
+        let mut evidence = Vec::new();
+        for (unit, (code, mut part)) in units.iter().zip(compiled) {
+            if unit.selected {
+                // MIR may start so late that no step is left.
+                evidence
+                    .push((unit.reference, Evidence::of(&part, is_whole && part.steps.total > 0)));
+            } else {
+                // A callee's faults count, since they keep the selected function from being run.
+                part =
+                    Report { findings: part.findings, firings: part.firings, ..Report::default() };
+            }
+            report += part;
+            built.extend(code.is_some().then_some(*unit));
+            codes.extend(code);
+        }
+        let module = without_unsupported_data(case, &mut report);
+        let object = case.attempt("", &mut report, || compiler.object(&module, &codes));
+        Built { report, units: built, object, evidence }
     }
 
     /// Runs and validates the passes.
@@ -206,31 +240,14 @@ fn encode(
     (code, report)
 }
 
-fn link<'a>(
-    case: &Case<'a>,
-    compiler: &Compiler<'_>,
-    units: &[Unit<'a>],
-    compiled: Vec<Made<Code>>,
-) -> Built<'a> {
-    let (mut report, mut built, mut codes) = (Report::default(), Vec::new(), Vec::new());
-    for (unit, (code, mut part)) in units.iter().zip(compiled) {
-        if !unit.selected {
-            // A callee's faults count, since they keep the selected function from being run.
-            part = Report { findings: part.findings, firings: part.firings, ..Report::default() };
-        }
-        report += part;
-        built.extend(code.is_some().then_some(*unit));
-        codes.extend(code);
-    }
-    let module = without_unsupported_data(case, &mut report);
-    let object = case.attempt("", &mut report, || compiler.object(&module, &codes));
-    Built { report, units: built, object }
-}
-
 fn concluded(case: &Case<'_>, mut report: Report) -> Report {
     if report.functions.total == 0 {
         let reason = "no function is defined".into();
         report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, reason));
+    }
+    if let (Passes::Only(pass), 0) = (case.passes, report.steps.total) {
+        let reason = format!("the pass {pass} made no step to validate");
+        report.gaps.push(Gap::new(GapKind::Undecided, "", case.target, reason));
     }
     report.findings.dedup();
     report

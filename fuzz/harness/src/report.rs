@@ -35,6 +35,53 @@ pub struct Functions {
     /// Those that llc's GlobalISel gave up on, with an error or else in silence.
     pub declined: u64,
     pub fell_back: u64,
+    /// Those with every step proved: ours through selection, or the generic passes of GlobalISel.
+    pub proved: u64,
+    /// Those of `proved` with no run that was compared.
+    pub proved_not_run: u64,
+    /// Those not proved, whose runs agreed.
+    pub tested: u64,
+    pub failed: u64,
+    /// Those that llc got as we print them, since it cannot read their text.
+    pub reprinted: u64,
+}
+
+/// What was shown of one function.
+#[derive(Clone, Copy)]
+pub(crate) struct Evidence {
+    is_proved: bool,
+    is_run: bool,
+    has_failed: bool,
+}
+
+impl Evidence {
+    /// From a report on that function alone. `is_validated` says that it counts every step.
+    pub fn of(report: &Report, is_validated: bool) -> Evidence {
+        let Report { functions, steps, runs, findings, .. } = report;
+        Evidence {
+            is_proved: is_validated && functions.compiled > 0 && steps.proved == steps.total,
+            is_run: functions.compared > 0,
+            has_failed: !findings.is_empty() || steps.refuted + runs.mismatched > 0,
+        }
+    }
+
+    pub fn add_runs(&mut self, report: &Report) {
+        let Evidence { is_run, has_failed, .. } = Evidence::of(report, false);
+        (self.is_run, self.has_failed) = (is_run, self.has_failed || has_failed);
+    }
+}
+
+impl Functions {
+    pub fn unchecked(&self) -> u64 {
+        self.total.saturating_sub(self.proved + self.tested + self.failed)
+    }
+
+    pub(crate) fn count(&mut self, Evidence { is_proved, is_run, has_failed }: Evidence) {
+        self.failed += u64::from(has_failed);
+        self.proved += u64::from(!has_failed && is_proved);
+        self.proved_not_run += u64::from(!has_failed && is_proved && !is_run);
+        self.tested += u64::from(!has_failed && !is_proved && is_run);
+    }
 }
 
 /// How an llc compares with its baseline.
@@ -125,6 +172,11 @@ impl AddAssign for Report {
         self.functions.compared += other.functions.compared;
         self.functions.declined += other.functions.declined;
         self.functions.fell_back += other.functions.fell_back;
+        self.functions.proved += other.functions.proved;
+        self.functions.proved_not_run += other.functions.proved_not_run;
+        self.functions.tested += other.functions.tested;
+        self.functions.failed += other.functions.failed;
+        self.functions.reprinted += other.functions.reprinted;
         self.baseline.different += other.baseline.different;
         self.baseline.shared += other.baseline.shared;
         self.steps += other.steps;

@@ -6,8 +6,9 @@
 //! are never kept.
 
 use crate::case::Unit;
-use crate::{Case, Inputs, Report, write_atomically};
+use crate::{Case, Inputs, Oracles, Progress, Report, write_atomically};
 use blake3::{Hash, Hasher};
+use lockstep_ir::llvm::FuncId;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -21,8 +22,30 @@ pub struct RunCache {
     program: Hash,
 }
 
+/// What [`Oracles::run_all`] gives.
+type Reports = Vec<(Option<FuncId>, Report)>;
+
+impl Oracles<'_> {
+    /// As [`Oracles::run_all`], from the cache if it has that.
+    pub(crate) fn run_or_recall(
+        &self,
+        case: &Case<'_>,
+        object: &[u8],
+        units: &[Unit<'_>],
+    ) -> Reports {
+        let entry = self.run_cache.and_then(|cache| cache.entry(case, object, units, self.inputs));
+        if let Some(reports) = entry.as_ref().and_then(Entry::recall) {
+            units.iter().for_each(|_| (self.progress)(Progress::Function));
+            return reports;
+        }
+        let reports = self.run_all(case, object, units);
+        entry.inspect(|entry| entry.remember(&reports));
+        reports
+    }
+}
+
 /// The place of one report.
-pub(crate) struct Entry {
+struct Entry {
     path: PathBuf,
     key: Hash,
 }
@@ -36,7 +59,7 @@ impl RunCache {
     }
 
     /// `None` for a case that does not come with its text.
-    pub(crate) fn entry(
+    fn entry(
         &self,
         case: &Case<'_>,
         object: &[u8],
@@ -70,18 +93,21 @@ fn is_key(name: &str) -> bool {
 }
 
 impl Entry {
-    pub fn recall(&self) -> Option<Report> {
+    fn recall(&self) -> Option<Reports> {
         self.path.is_file().then_some(())?;
         let mut bytes = Vec::new();
         File::open(&self.path).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
         let (seal, report) = bytes.split_first_chunk()?;
-        (self.seal(report) == *seal).then(|| serde_json::from_slice(report).ok())?
+        let numbered: Vec<(Option<u32>, Report)> =
+            (self.seal(report) == *seal).then(|| serde_json::from_slice(report).ok())??;
+        Some(numbered.into_iter().map(|(id, it)| (id.map(FuncId::from_u32), it)).collect())
     }
 
     /// A report that cannot be kept costs only time.
-    pub fn remember(&self, report: &Report) {
-        if report.findings.is_empty()
-            && let Ok(report) = serde_json::to_vec(report)
+    fn remember(&self, reports: &Reports) {
+        let numbered = reports.iter().map(|(id, report)| (id.map(FuncId::as_u32), report));
+        if reports.iter().all(|(_, report)| report.findings.is_empty())
+            && let Ok(report) = serde_json::to_vec(&Vec::from_iter(numbered))
             && self.path.parent().is_some_and(|folder| fs::create_dir_all(folder).is_ok())
         {
             _ = write_atomically(

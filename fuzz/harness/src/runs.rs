@@ -1,7 +1,6 @@
 //! Runs an object's functions against the interpreter.
 
 use crate::case::Unit;
-use crate::run_cache::Entry;
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Inputs, Oracles, Progress, Report, panics};
 use lockstep_emulator::{Emulator, LoadError, Program, Run, Verdict};
 use lockstep_ir::Bits;
@@ -10,24 +9,6 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 impl Oracles<'_> {
-    /// The sum of [`Oracles::run_all`], from the cache if it has that.
-    pub(crate) fn run_or_recall(
-        &self,
-        case: &Case<'_>,
-        object: &[u8],
-        units: &[Unit<'_>],
-    ) -> Report {
-        let entry = self.run_cache.and_then(|cache| cache.entry(case, object, units, self.inputs));
-        if let Some(report) = entry.as_ref().and_then(Entry::recall) {
-            units.iter().for_each(|_| (self.progress)(Progress::Function));
-            return report;
-        }
-        let mut report = Report::default();
-        self.run_all(case, object, units).into_iter().for_each(|(_, part)| report += part);
-        entry.inspect(|entry| entry.remember(&report));
-        report
-    }
-
     /// A report on the runs of each unit, and on anything that kept the object from running.
     pub(crate) fn run_all(
         &self,
@@ -52,6 +33,10 @@ impl Oracles<'_> {
                     let mut report = Report::default();
                     let lines = lines.get(unit.name).map_or(&[][..], Vec::as_slice);
                     self.run(case, program, unit, lines, &mut report);
+                    // An llc's findings are yet to be confirmed.
+                    if case.llvm.is_none() {
+                        (self.progress)(Progress::Found(&report.findings));
+                    }
                     parts.push((unit.reference, report));
                     (self.progress)(Progress::Function);
                 }

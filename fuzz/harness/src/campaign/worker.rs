@@ -152,7 +152,8 @@ impl Worker<'_> {
         let Program { module, target, options, input_seed } =
             self.plan.program(job.programs.start, &job.steering);
         let (level, specimen) = (options.level, Specimen { module, runs: Vec::new() });
-        let subject = Subject { specimen, target, options, seed: input_seed }.with_run_of(finding);
+        let subject = Subject { specimen, text: None, target, options, seed: input_seed }
+            .with_run_of(finding);
         let diagnosis = self.in_time(|stop| {
             let triage = Triage {
                 rules: self.plan.generator.rules(),
@@ -201,7 +202,9 @@ impl Answer {
             instructions: program.instruction_count() as u64,
             compared: (report.functions.compared > 0).into(),
             unsupported: report.gaps.drain(..).any(|it| it.kind == GapKind::Unsupported).into(),
-            validated: (validation == Validation::All).into(),
+            validated: (validation == Validation::All
+                && report.steps.total + report.functions.proved > 0)
+                .into(),
             declined: report.functions.declined.min(1),
             fell_back: report.functions.fell_back.min(1),
         };

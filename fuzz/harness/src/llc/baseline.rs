@@ -1,13 +1,15 @@
 //! Holds an llc to a baseline: only what the baseline does not share is a finding.
 //!
 //! A failing run is shared if the baseline fails on the same arguments, and any other finding if
-//! the baseline has one of its cause in the same function.
+//! the baseline has one of its cause in the same function. Only the first failing input is
+//! known, so a function that fails on more inputs than the baseline's is a gap.
 
 use super::check::{self, Checked};
+use super::confirm::{failing_calls, refuted_passes};
 use super::{Llc, Llvm};
 use crate::oracles::Solver;
-use crate::{Case, Finding, FindingKind, Inputs, Oracles, Report};
-use lockstep_ir::llvm::{self, RunLine};
+use crate::{Case, Finding, Gap, GapKind, Inputs, Oracles, Report};
+use lockstep_ir::llvm::RunLine;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use rustc_hash::FxHashMap;
 
@@ -21,12 +23,11 @@ pub(super) fn check(
     case: &Case<'_>,
 ) -> Checked {
     let mut new = check::check(oracles, &llvm.with_options(&APART), case);
-    let findings = Vec::from_iter(new.functions.values().flat_map(|report| &report.findings));
-    let lines = findings.iter().filter_map(|it| it.run_line.as_deref());
-    let lines = lines.collect::<Vec<_>>().join("\n");
-    let run_lines: &[RunLine] = &llvm::run_lines(&lines, case.module).unwrap_or_default();
-    let steps = findings.iter().filter(|it| it.kind == FindingKind::UnsoundStep);
-    let passes: Vec<String> = steps.filter_map(|it| it.pass.clone()).collect();
+    let findings = || new.functions.values().flat_map(|report| &report.findings);
+    let (calls, passes) = (failing_calls(findings(), case.module), refuted_passes(findings()));
+    let is_failing = |line: &&RunLine| calls.iter().any(|it| it.function == line.function);
+    let stated = case.run_lines.iter().filter(is_failing).cloned();
+    let run_lines = &Vec::from_iter(stated.chain(calls.iter().cloned()));
     let solver = oracles.solver.filter(|_| !passes.is_empty());
     let on_findings = Oracles {
         solver: solver.map(|solver| Solver { only: Some(&passes), ..solver }),
@@ -36,7 +37,7 @@ pub(super) fn check(
     };
     let baseline =
         Llvm { llc: baseline.with_options(&APART), baseline: None, is_hasty: false, ..*llvm };
-    let old = check::check(&on_findings, &baseline, &Case { run_lines, ..*case });
+    let old = check::check_only(&on_findings, &baseline, &Case { run_lines, ..*case }, &|_| true);
     let [old_code, new_code] = [&old, &new].map(|it| code_by_name(it.object.as_deref()));
     for (id, report) in &mut new.functions {
         let name = &*case.module.functions[*id].symbol.name;
@@ -45,6 +46,31 @@ pub(super) fn check(
         drop_shared(report, &old.functions[id]);
     }
     drop_shared(&mut new.whole, &old.whole);
+    let is_excused = |id| {
+        let Report { runs, findings, baseline, .. } = &new.functions[&id];
+        runs.mismatched > 0 && findings.is_empty() && baseline.different > 0
+    };
+    let on_all = Oracles { inputs: oracles.inputs, ..on_findings };
+    for (id, before) in check::run(&on_all, case, &old, &is_excused) {
+        let Some((id, report)) = id.and_then(|id| Some((id, new.functions.get_mut(&id)?))) else {
+            continue;
+        };
+        let (now, before) = (report.runs.mismatched, before.runs.mismatched);
+        if now > before {
+            let reason = format!("{now} runs fail, and with the baseline only {before}");
+            let name = &case.module.functions[id].symbol.name;
+            report.gaps.push(Gap::new(GapKind::NotCompared, name, case.target, reason));
+        }
+    }
+    let is_shown =
+        |it: &Report| it.functions.compiled > 0 || !it.findings.is_empty() || !it.gaps.is_empty();
+    if case.text.is_some()
+        && case.function_count() > 0
+        && !new.functions.values().chain([&new.whole]).any(is_shown)
+    {
+        let reason = "llc gave no code, and neither did the baseline".into();
+        new.whole.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, reason));
+    }
     new
 }
 

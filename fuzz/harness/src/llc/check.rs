@@ -1,29 +1,54 @@
 //! The oracles on llc's work: its passes before the validator, and its object before the emulator.
 
 use super::compile::{Built, Fate, compile};
+use super::confirm::confirm;
 use super::link::Linked;
 use super::passes::{self, PassRun};
-use super::{Llvm, baseline, dialect};
+use super::process::VERSIONS;
+use super::{Llvm, baseline, doubts};
 use crate::oracles::{Solver, without_unsupported_data};
-use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, panics};
-use lockstep_ir::Unsupported;
-use lockstep_ir::llvm::{FuncId, Module};
+use crate::report::Evidence;
+use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, panics, runs};
+use lockstep_emulator::Run;
+use lockstep_ir::interpreter::SetAside;
+use lockstep_ir::llvm::{Constant, FuncId, Module, Written};
+use lockstep_ir::{Bits, Unsupported};
 use lockstep_verifier::{Counterexample, Verdict};
-use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Says which of a case's selected functions to check.
+pub(super) type Choice<'a> = &'a dyn Fn(FuncId) -> bool;
+
+/// A verdict on each of GlobalISel's generic passes that changed a function, or why there is none.
+pub(crate) type PassVerdicts = Result<Vec<(PassRun, Verdict<Counterexample>)>, String>;
 
 /// What the oracles made of one module.
-pub(crate) struct Checked {
+pub(super) struct Checked {
     /// On the module as a whole.
     pub whole: Report,
     pub functions: BTreeMap<FuncId, Report>,
+    /// The functions of which every generic pass got a verdict.
+    pub validated: BTreeSet<FuncId>,
+    /// Whether llc could not read the case's text, and got the module as we print it.
+    pub is_reprinted: bool,
     pub object: Option<Vec<u8>>,
     /// The module with no body for a function whose code the user's command would not give.
     pub reference: Module,
 }
 
 impl Checked {
-    pub fn merged(&self) -> Report {
+    /// Counts each function by what was shown of it.
+    fn rated(mut self) -> Checked {
+        for (id, report) in self.functions.iter_mut().filter(|it| it.1.functions.total > 0) {
+            let evidence = Evidence::of(report, self.validated.contains(id));
+            report.functions.count(evidence);
+            report.functions.reprinted = self.is_reprinted.into();
+        }
+        self
+    }
+
+    fn merged(&self) -> Report {
         let mut report = self.whole.clone();
         self.functions.values().for_each(|part| report += part.clone());
         report
@@ -51,11 +76,12 @@ fn check_batch(oracles: &Oracles<'_>, llvm: &Llvm, cases: &[Case<'_>]) -> Vec<Re
         None => check(oracles, llvm, case),
     };
     if let [only] = cases {
-        return vec![check(only).merged()];
+        return vec![check(only).rated().merged()];
     }
     let linked = Linked::new(cases);
     let (module, run_lines) = (&linked.module, &linked.run_lines);
-    let Checked { whole, functions, .. } = check(&Case { module, run_lines, ..cases[0] });
+    let Checked { whole, functions, .. } =
+        check(&Case { module, run_lines, text: None, ..cases[0] }).rated();
     let is_divisible = whole.findings.is_empty() && whole.gaps.is_empty();
     is_divisible.then(|| linked.distribute(cases.len(), functions)).flatten().unwrap_or_else(|| {
         let halves = cases.chunks(cases.len().div_ceil(2));
@@ -64,47 +90,139 @@ fn check_batch(oracles: &Oracles<'_>, llvm: &Llvm, cases: &[Case<'_>]) -> Vec<Re
 }
 
 pub(super) fn check(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>) -> Checked {
-    let mut checked = build(oracles, llvm, case);
-    let Some(object) = &checked.object else { return checked };
-    let mut units = case.units();
-    units.retain(|unit| {
-        let report = unit.reference.and_then(|id| checked.functions.get(&id));
-        unit.selected && report.is_some_and(|it| it.functions.compiled > 0)
-    });
-    let case = Case { module: &checked.reference, ..*case };
-    for (function, report) in oracles.run_all(&case, object, &units) {
-        *function.map_or(&mut checked.whole, |id| checked.functions.entry(id).or_default()) +=
-            report;
-    }
+    let mut checked = check_only(oracles, llvm, case, &|_| true);
+    confirm(oracles, llvm, case, &mut checked);
     checked
 }
 
+/// Compiles, validates and runs. The findings are not confirmed.
+pub(super) fn check_only(
+    oracles: &Oracles<'_>,
+    llvm: &Llvm,
+    case: &Case<'_>,
+    choice: Choice<'_>,
+) -> Checked {
+    let mut checked = build(oracles, llvm, case, choice);
+    for (function, report) in run(oracles, case, &checked, choice) {
+        *function.map_or(&mut checked.whole, |id| checked.functions.entry(id).or_default()) +=
+            report;
+    }
+    checked.whole.gaps.dedup();
+    checked
+}
+
+/// Runs the functions that were compiled.
+pub(super) fn run(
+    oracles: &Oracles<'_>,
+    case: &Case<'_>,
+    checked: &Checked,
+    choice: Choice<'_>,
+) -> Vec<(Option<FuncId>, Report)> {
+    let Some(object) = &checked.object else { return Vec::new() };
+    let mut units = case.units();
+    units.retain(|unit| {
+        let report = unit.reference.filter(|&id| choice(id)).map(|id| &checked.functions[&id]);
+        unit.selected && report.is_some_and(|it| it.functions.compiled > 0)
+    });
+    oracles.run_all(&Case { module: &checked.reference, ..*case }, object, &units)
+}
+
+/// Compiles, and makes one call. The run is missing if there is no code to call.
+pub(crate) fn call(
+    oracles: &Oracles<'_>,
+    llvm: &Llvm,
+    case: &Case<'_>,
+    function: FuncId,
+    arguments: &[Bits],
+) -> (Report, Option<Run>) {
+    let mut checked = build(oracles, llvm, case, &|_| true);
+    let report = checked.functions.get_mut(&function).expect("the function is defined");
+    let object = checked.object.as_ref().filter(|_| report.functions.compiled > 0);
+    let as_compiled = Case { module: &checked.reference, ..*case };
+    let mut made =
+        object.and_then(|it| runs::run_once(&as_compiled, it, function, arguments, report));
+    report.functions.compared = (report.runs.agreed + report.runs.mismatched).min(1);
+    let was_compared = report.functions.compared > 0;
+    confirm(oracles, llvm, case, &mut checked);
+    if let Some(run) = &mut made
+        && was_compared
+        && checked.functions[&function].functions.compared == 0
+    {
+        let reason = SetAside::Unsupported("what llc may rely on".into());
+        run.verdict = lockstep_emulator::Verdict::SetAside(reason);
+    }
+    (checked.rated().merged(), made)
+}
+
+/// Compiles the text as it was written, or failing that the module as we print it, and says which.
+fn compile_readable(llvm: &Llvm, case: &Case<'_>, whole: &mut Report) -> (Built, bool) {
+    let why = match compile(llvm, case) {
+        Ok(built) => return (built, false),
+        Err(why) => why,
+    };
+    let lost = case.text.and_then(|text| doubts::lost_in_printing(case.module, text));
+    // What only a later version has cannot bear on the code of this one.
+    if lost.is_some() || llvm.llc.version() == *VERSIONS.end() {
+        let lost = lost.map(|names| format!(", without {names}")).unwrap_or_default();
+        let reason = format!(
+            "llc cannot read the file ({why}), and got the module as Lockstep prints it{lost}"
+        );
+        whole.gaps.push(Gap::new(GapKind::Unsupported, "", case.target, reason));
+    }
+    (compile(llvm, &Case { text: None, ..*case }).expect("only a text can be unreadable"), true)
+}
+
+/// The interpreter numbers the blocks, so it cannot say what llc puts in a table of their addresses.
+fn forget_block_addresses(module: &mut Module, text: &str) {
+    let written = text.contains(doubts::BLOCK_ADDRESS).then(|| Written::new(text).ok()).flatten();
+    let mentions = written.iter().flat_map(Written::mentions);
+    let tables = mentions.filter(|it| it.1 == doubts::BLOCK_ADDRESS).map(|it| it.0);
+    let tables = FxHashSet::from_iter(tables);
+    for table in module.variables.values_mut().filter(|it| tables.contains(&*it.symbol.name)) {
+        table.initializer.iter_mut().for_each(|it| *it = Constant::Undef(table.ty.clone()));
+    }
+}
+
 /// Compiles and validates.
-pub(crate) fn build(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>) -> Checked {
+fn build(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>, choice: Choice<'_>) -> Checked {
     let mut whole = Report::default();
     let mut reference = without_unsupported_data(case, &mut whole).into_owned();
-    let Built { object, mut fates } = compile(llvm, &Case { module: &reference, ..*case });
+    let (Built { object, mut fates, text }, is_reprinted) =
+        compile_readable(llvm, &Case { module: &reference, ..*case }, &mut whole);
+    forget_block_addresses(&mut reference, &text);
     let object = object.map_err(|fate| record(case, "", fate, &mut whole)).ok();
     let (mut functions, mut selected) = (BTreeMap::new(), Vec::new());
     for unit in case.units() {
         let id = unit.reference.expect("llc is given IR");
         let (mut report, body) = (Report::default(), &mut reference.functions[id].body);
-        let fate = fates.remove(&id);
-        selected.extend((unit.selected && fate.is_none() && object.is_some()).then_some(id));
-        if fate.as_ref().is_some_and(|fate| !matches!(fate, Fate::FellBack(_))) {
+        let (fate, is_selected) = (fates.remove(&id), unit.selected && choice(id));
+        selected.extend((is_selected && fate.is_none() && object.is_some()).then_some(id));
+        if fate.as_ref().is_some_and(|fate| !matches!(fate, Fate::FellBack(_)))
+            && matches!(body, Some(Ok(_)))
+        {
             *body = Some(Err(Unsupported::new("llc gave no code")));
         }
-        report.functions.total = 1;
-        report.functions.compiled = (object.is_some() && matches!(body, Some(Ok(_)))).into();
+        // Whichever function it is, the user's command stops on the file.
+        let is_stop = |fate: &Fate| !matches!(fate, Fate::FellBack(_) | Fate::Unsupported(_));
+        let fate = fate.filter(|fate| is_selected || is_stop(fate));
         fate.into_iter().for_each(|fate| record(case, unit.name, fate, &mut report));
-        if !unit.selected {
-            report = Report { findings: report.findings, ..Report::default() };
+        if is_selected {
+            report.functions.total = 1;
+            report.functions.compiled = (object.is_some() && matches!(body, Some(Ok(_)))).into();
+        } else {
+            report.functions = Default::default();
         }
         functions.insert(id, report);
     }
-    let mut checked = Checked { whole, functions, object, reference };
+    let validated = BTreeSet::new();
+    let mut checked = Checked { whole, functions, validated, is_reprinted, object, reference };
     if let Some(solver) = oracles.solver {
-        add_verdicts(oracles, solver, llvm, case, &selected, &mut checked);
+        let case = &Case { text: case.text.filter(|_| !is_reprinted), ..*case };
+        let verdicts = validate(solver, oracles.progress, llvm, case, &text, &selected);
+        for (&id, verdicts) in selected.iter().zip(verdicts) {
+            checked.validated.extend((verdicts.is_ok() && solver.only.is_none()).then_some(id));
+            add_verdicts(case, id, verdicts, checked.functions.entry(id).or_default());
+        }
     }
     (0..case.function_count()).for_each(|_| (oracles.progress)(Progress::Function));
     checked
@@ -113,7 +231,7 @@ pub(crate) fn build(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>) -> Chec
 fn record(case: &Case<'_>, function: &str, fate: Fate, report: &mut Report) {
     let (kind, reason) = match fate {
         Fate::Failed(finding) => return report.findings.push(*finding),
-        Fate::Unsupported(reason) => (GapKind::Unsupported, reason),
+        Fate::Unsupported(reason) | Fate::Rejected(reason) => (GapKind::Unsupported, reason),
         Fate::Declined(reason) => (GapKind::Declined, reason),
         Fate::FellBack(reason) => (GapKind::FellBack, reason),
     };
@@ -122,63 +240,57 @@ fn record(case: &Case<'_>, function: &str, fate: Fate, report: &mut Report) {
     report.gaps.push(Gap::new(kind, function, case.target, reason));
 }
 
-fn add_verdicts(
-    oracles: &Oracles<'_>,
-    solver: Solver<'_>,
-    llvm: &Llvm,
-    case: &Case<'_>,
-    functions: &[FuncId],
-    checked: &mut Checked,
-) {
-    let undecided = |function, reason| Gap::new(GapKind::Undecided, function, case.target, reason);
-    let verdicts = match validate(solver, oracles.progress, llvm, case, functions) {
-        Ok(verdicts) => verdicts,
-        Err(reason) => return checked.whole.gaps.push(undecided("", reason)),
+fn add_verdicts(case: &Case<'_>, id: FuncId, verdicts: PassVerdicts, report: &mut Report) {
+    let name = &case.module.functions[id].symbol.name;
+    let leave_open = |report: &mut Report, reason| {
+        report.steps.undecided += 1;
+        report.gaps.push(Gap::new(GapKind::Undecided, name, case.target, reason));
     };
-    let named = functions.iter().map(|&id| (&*case.module.functions[id].symbol.name, id));
-    let named = FxHashMap::from_iter(named);
-    for (run, verdict) in &verdicts {
-        let report = named.get(&*run.function).and_then(|id| checked.functions.get_mut(id));
-        let report = report.unwrap_or(&mut checked.whole);
-        report.steps.total += 1;
+    // Passes that were not seen count as one step.
+    report.steps.total += verdicts.as_ref().map_or(1, Vec::len) as u64;
+    for (run, verdict) in verdicts.map_err(|it| leave_open(report, it)).unwrap_or_default() {
         match verdict {
             Verdict::Proved => report.steps.proved += 1,
             Verdict::Refuted(example) => {
                 report.steps.refuted += 1;
-                let finding = Finding::of_counterexample(example, &run.function, case.target);
-                report.findings.push(Finding { pass: Some(run.pass.clone()), ..finding });
+                let finding = Finding::of_counterexample(&example, name, case.target);
+                report.findings.push(Finding { pass: Some(run.pass), ..finding });
             }
             Verdict::Undecided(reason) => {
-                report.steps.undecided += 1;
-                report.gaps.push(undecided(&run.function, format!("pass {}: {reason}", run.pass)));
+                leave_open(report, format!("pass {}: {reason}", run.pass))
             }
         }
     }
 }
 
-/// A verdict for each of GlobalISel's passes that changed one of the functions, which are in order.
+/// The verdicts for each of the functions, which `text` defines. There are none unless GlobalISel selects.
 pub(crate) fn validate(
     solver: Solver<'_>,
     progress: &(dyn Fn(Progress) + Sync),
     llvm: &Llvm,
     case: &Case<'_>,
+    text: &str,
     functions: &[FuncId],
-) -> Result<Vec<(PassRun, Verdict<Counterexample>)>, String> {
+) -> Vec<PassVerdicts> {
     let Case { module, target, options, .. } = *case;
-    if functions.is_empty() || !llvm.llc.uses_global_isel(target, options.level) {
-        return Ok(Vec::new());
-    }
-    let text =
-        dialect::print(module, llvm.llc.version(), |id| functions.binary_search(&id).is_ok());
     // Printing the MIR takes several times as long as compiling.
-    let llc = llvm.command(target, 10 * text.lines().count());
-    let runs = passes::record(&llc, target, options.level, &text);
-    let mut runs = runs.map_err(|failure| format!("llc did not print its passes: {failure}"))?;
-    runs.retain(|run| solver.only.is_none_or(|passes| passes.contains(&run.pass)));
+    let llc = llvm.command(case, 10 * text.lines().count());
+    if functions.is_empty() || !llc.uses_global_isel(target, options.level) {
+        return Vec::new();
+    }
+    let names = Vec::from_iter(functions.iter().map(|&id| &*module.functions[id].symbol.name));
+    let recorded = passes::record(&llc, target, options.level, text, &names);
+    let is_wanted = |run: &&PassRun| solver.only.is_none_or(|passes| passes.contains(&run.pass));
+    let runs = Vec::from_iter(recorded.iter().flatten().flatten().filter(is_wanted));
     let verdicts = case.map(&runs, |run| {
         let verdict = panics::catch(|| run.validate(target, module, solver.config, solver.cache));
         progress(Progress::Step);
         verdict.unwrap_or_else(|panic| Some(Verdict::Undecided(panic.replace('\n', ": "))))
     });
-    Ok(runs.into_iter().zip(verdicts).filter_map(|(run, it)| Some((run, it?))).collect())
+    let mut verdicts = verdicts.into_iter();
+    let mut judged = |runs: &Vec<PassRun>| {
+        let pairs = runs.iter().filter(is_wanted).zip(&mut verdicts);
+        pairs.filter_map(|(run, verdict)| Some((run.clone(), verdict?))).collect()
+    };
+    recorded.iter().map(|runs| runs.as_ref().map(&mut judged).map_err(String::clone)).collect()
 }

@@ -1,8 +1,9 @@
 //! The llc under test, and what its command line decides.
 
 use super::Llc;
-use crate::{FindingKind, InputError};
+use crate::{Case, FindingKind, InputError};
 use lockstep_codegen::{Level, Target};
+use lockstep_ir::llvm::Written;
 
 /// The instructions that earn a module one more second. An optimized llc is ten times as fast.
 const INSTRUCTIONS_A_SECOND: usize = 2000;
@@ -32,14 +33,17 @@ impl Llvm {
         Ok(Llvm { llc, baseline, seconds, is_hasty: false })
     }
 
-    /// The target that the command's `-mtriple` fixes, or else the requested one.
+    /// The target that the command's `-mtriple` or `-march` fixes, or else the requested one.
     pub fn target(
         &self,
         requested: Option<&'static Target>,
     ) -> Result<Option<&'static Target>, InputError> {
         let mut chosen = requested;
-        for triple in self.commands().filter_map(|llc| llc.option("mtriple")) {
-            let refusal = |why| InputError::usage(format!("llc's -mtriple={triple} {why}"));
+        let stated = ["mtriple", "march"].into_iter().flat_map(|name| {
+            self.commands().filter_map(move |llc| Some((name, llc.option(name)?)))
+        });
+        for (name, triple) in stated {
+            let refusal = |why| InputError::usage(format!("llc's -{name}={triple} {why}"));
             let stated = Target::named(triple)
                 .ok_or_else(|| refusal("is none of aarch64, mips and mipsel".to_owned()))?;
             if let Some(other) = chosen.replace(stated).filter(|it| it.name() != stated.name()) {
@@ -80,10 +84,20 @@ impl Llvm {
         Llvm { seconds: if kind == FindingKind::Hang { 1 } else { self.seconds }, ..self.clone() }
     }
 
-    /// The command for a module of this size.
-    pub(crate) fn command(&self, target: &Target, instructions: usize) -> Llc {
-        let more = (instructions / INSTRUCTIONS_A_SECOND) as u64;
-        let llc = self.llc.with_seconds(self.seconds.saturating_add(more));
+    /// The command for a module of this size. The module's own triple stands, unless the command has one.
+    pub(crate) fn command(&self, case: &Case<'_>, instructions: usize) -> Llc {
+        let (target, more) = (case.target, (instructions / INSTRUCTIONS_A_SECOND) as u64);
+        let mut llc = self.llc.with_seconds(self.seconds.saturating_add(more));
+        let is_ours =
+            |triple: &&str| Target::named(triple).is_some_and(|it| it.name() == target.name());
+        if let Some(triple) = case.module.triple.as_deref().filter(is_ours)
+            && llc.option("mtriple").is_none()
+        {
+            llc.words.push(format!("-mtriple={triple}"));
+        }
+        let text = case.text.filter(|_| llc.version() == 14);
+        llc.is_typed =
+            text.is_some_and(|it| Written::new(it).is_ok_and(|it| it.has_typed_pointers()));
         // On MIPS, FastISel stands aside in silence unless the code is position-independent.
         let needs_pic = target.family() == "mips"
             && llc.switch("fast-isel") == Some(true)
@@ -96,18 +110,22 @@ impl Llc {
     /// Each option is one word. Since llc 14 refuses a repeated option, it replaces the command's
     /// own of that name, unless it is one of the lists of rules, which add up.
     pub(super) fn with_options(&self, options: &[&str]) -> Llc {
+        let names = options.iter().filter_map(|option| option_name(option));
+        let mut llc = self.without(&Vec::from_iter(names.filter(|name| !name.ends_with("-rule"))));
+        llc.words.extend(options.iter().map(|&option| option.to_owned()));
+        llc
+    }
+
+    /// With no option of these names.
+    pub(super) fn without(&self, names: &[&str]) -> Llc {
         let mut llc = self.clone();
-        for option in options {
-            let name = option_name(option).filter(|name| !name.ends_with("-rule"));
-            let is_same = |word: &String| name.is_some() && option_name(word) == name;
-            while let Some(index) = llc.words.iter().position(is_same) {
-                let is_value_apart = !llc.words.remove(index).contains('=')
-                    && llc.words.get(index).is_some_and(|next| !next.starts_with('-'));
-                if is_value_apart {
-                    llc.words.remove(index);
-                }
+        let is_named = |word: &String| option_name(word).is_some_and(|name| names.contains(&name));
+        while let Some(index) = llc.words.iter().position(is_named) {
+            let is_value_apart = !llc.words.remove(index).contains('=')
+                && llc.words.get(index).is_some_and(|next| !next.starts_with('-'));
+            if is_value_apart {
+                llc.words.remove(index);
             }
-            llc.words.push((*option).to_owned());
         }
         llc
     }

@@ -1,5 +1,7 @@
 //! Has llc compile as much of a module as it can, and says what became of the rest.
 //!
+//! A case that has its text is given as that, and any other is printed.
+//!
 //! A function that stops llc is found from llc's own account of where it was, or else by halving,
 //! and is then left out. If another stops it, the search goes on after each, so a module is
 //! compiled about twice however many of its functions fail.
@@ -7,7 +9,8 @@
 use super::{Llvm, Outcome, dialect};
 use crate::reduce::specimen::body_of;
 use crate::{Case, Finding, FindingKind};
-use lockstep_ir::llvm::FuncId;
+use lockstep_ir::llvm::{FuncId, Written};
+use object::{Object, ObjectSymbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -20,8 +23,10 @@ pub(super) enum Fate {
     Declined(String),
     /// GlobalISel gave up for this reason, and SelectionDAG compiled it.
     FellBack(String),
-    /// We cannot read it, or llc cannot, for this reason.
+    /// We cannot check it, for this reason.
     Unsupported(String),
+    /// llc reports this error in it.
+    Rejected(String),
     Failed(Box<Finding>),
 }
 
@@ -29,29 +34,69 @@ pub(super) struct Built {
     /// The error is about the module as a whole.
     pub object: Result<Vec<u8>, Fate>,
     pub fates: BTreeMap<FuncId, Fate>,
+    /// What llc made the object of.
+    pub text: String,
 }
 
-pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
-    let mut job = Job { llvm, case, fates: BTreeMap::new(), wants_one: false, attempts: 0 };
-    let mut functions = Vec::new();
+/// The error says why llc cannot read the case's text.
+pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Result<Built, String> {
+    let (mut functions, mut lacks) = (Vec::new(), Vec::new());
     for id in case.module.definitions() {
         let function = &case.module.functions[id];
-        let lack = match &function.body {
+        let (lack, is_given) = match &function.body {
             Some(Ok(body)) => {
-                dialect::lack(&function.signature, body, case.target, llvm.llc.version())
+                let lack =
+                    dialect::lack(&function.signature, body, case.target, llvm.llc.version());
+                (lack.clone(), lack.is_none())
             }
-            Some(Err(unsupported)) => Some(unsupported.feature.clone()),
-            None => None,
+            Some(Err(unsupported)) => (Some(unsupported.feature.clone()), case.text.is_some()),
+            None => (None, true),
         };
-        match lack {
-            Some(feature) => _ = job.fates.insert(id, Fate::Unsupported(feature)),
-            None => functions.push(id),
+        lacks.extend(lack.map(|feature| (id, feature)));
+        functions.extend(is_given.then_some(id));
+    }
+    let (fates, text) = Default::default();
+    let mut job = Job { llvm, case, fates, text, wants_one: false, attempts: 0 };
+    let first = job.attempt(&functions);
+    match (&first, case.text) {
+        (Err(failure), Some(_)) if failure.is_unreadable() => return Err(error_of(failure)),
+        (Ok(object), Some(_)) => unknown_intrinsic(object).map_or(Ok(()), Err)?,
+        _ => {}
+    }
+    let object = compile_around_failures(&mut job, functions, first);
+    if let (Ok(object), Some(_), 2..) = (&object, case.text, job.attempts) {
+        unknown_intrinsic(object).map_or(Ok(()), Err)?;
+    }
+    for (id, feature) in lacks {
+        if !matches!(job.fates.get(&id), Some(Fate::Failed(_) | Fate::Rejected(_))) {
+            job.fates.insert(id, Fate::Unsupported(feature));
         }
     }
+    Ok(Built { object, fates: job.fates, text: job.text })
+}
+
+/// An older llc takes an intrinsic that it does not know for a function.
+fn unknown_intrinsic(object: &[u8]) -> Option<String> {
+    let file = object::File::parse(object).ok()?;
+    let mut names = file.symbols().filter(|it| it.is_undefined()).filter_map(|it| it.name().ok());
+    names.find(|name| name.starts_with("llvm.")).map(|name| format!("it does not know @{name}"))
+}
+
+fn error_of(failure: &Outcome) -> String {
+    let message = failure.to_string();
+    message.rsplit("error: ").next().unwrap_or(&message).into()
+}
+
+fn compile_around_failures(
+    job: &mut Job<'_>,
+    mut functions: Vec<FuncId>,
+    mut outcome: Result<Vec<u8>, Outcome>,
+) -> Result<Vec<u8>, Fate> {
+    let llvm = job.llvm;
     let mut is_first = true;
     loop {
-        let failure = match job.attempt(&functions) {
-            Ok(object) => return Built { object: Ok(object), fates: job.fates },
+        let failure = match outcome {
+            Ok(object) => return Ok(object),
             Err(failure) => failure,
         };
         let (whole, count, attempts) = (job.fate("", &failure), functions.len(), job.attempts);
@@ -65,19 +110,19 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Built {
         if llvm.is_hasty && job.has_enough() {
             let skipped = || Fate::Unsupported("another function stopped llc".into());
             functions.iter().for_each(|&id| _ = job.fates.entry(id).or_insert_with(skipped));
-            return Built { object: Ok(Vec::new()), fates: job.fates };
+            return Ok(Vec::new());
         }
         functions.retain(|id| job.fates.get(id).is_none_or(|it| matches!(it, Fate::FellBack(_))));
         if functions.len() == count {
             // Parts that each end in time may together need the time of them all.
-            let object = if is_late {
+            return if is_late {
                 let outcome = job.attempt_for(&functions, job.attempts - attempts + 1);
                 outcome.map_err(|failure| job.fate("", &failure))
             } else {
                 Err(whole)
             };
-            return Built { object, fates: job.fates };
         }
+        outcome = job.attempt(&functions);
     }
 }
 
@@ -85,6 +130,8 @@ struct Job<'a> {
     llvm: &'a Llvm,
     case: &'a Case<'a>,
     fates: BTreeMap<FuncId, Fate>,
+    /// Of the last attempt.
+    text: String,
     /// Whether the search ends with the first function that fails.
     wants_one: bool,
     attempts: u64,
@@ -99,7 +146,7 @@ impl Job<'_> {
         &self.case.module.functions[id].symbol.name
     }
 
-    /// Compiles these functions, with the others declared.
+    /// Compiles these functions, and no others.
     fn attempt(&mut self, functions: &[FuncId]) -> Result<Vec<u8>, Outcome> {
         self.attempt_for(functions, 1)
     }
@@ -109,18 +156,37 @@ impl Job<'_> {
         self.attempts += 1;
         let Case { module, target, options, .. } = *self.case;
         let bodies = functions.iter().filter_map(|&id| body_of(&module.functions[id]));
-        let size = bodies.map(|it| it.instruction_count()).sum();
+        let size: usize = bodies.map(|it| it.instruction_count()).sum();
+        self.text = self.text_of(functions);
+        // Functions that we cannot read, and debug information, take time too.
+        let size = self.case.text.map_or(size, |_| size.max(self.text.lines().count()));
         let data = module.variables.values().map(|it| target.layout().size(&it.ty));
-        let llc = self.llvm.command(target, size).with_time_of(runs);
+        let llc = self.llvm.command(self.case, size).with_time_of(runs);
         let mut llc = llc.with_data(data.fold(0, u64::saturating_add));
         if llc.uses_global_isel(target, options.level) {
             llc = llc.with_options(&REPORT_FALLBACKS);
         }
-        let wanted = FxHashSet::from_iter(functions);
-        let text = dialect::print(module, llc.version(), |id| wanted.contains(&id));
-        let outcome = llc.run(target, options.level, &["-filetype=obj"], &text);
+        let outcome = llc.run(target, options.level, &["-filetype=obj"], &self.text);
         self.note_fallbacks(functions, outcome.stderr());
-        if let Outcome::Done { output, .. } = outcome { Ok(output) } else { Err(outcome) }
+        match outcome {
+            Outcome::Done { output, stderr } if output.is_empty() => Err(Outcome::Rejected {
+                message: "it succeeded, but wrote no object".into(),
+                stderr,
+            }),
+            Outcome::Done { output, .. } => Ok(output),
+            failure => Err(failure),
+        }
+    }
+
+    fn text_of(&self, functions: &[FuncId]) -> String {
+        let (module, wanted) = (self.case.module, FxHashSet::from_iter(functions));
+        let Some(text) = self.case.text else {
+            return dialect::print(module, self.llvm.llc.version(), |id| wanted.contains(&id));
+        };
+        let others = module.definitions().filter(|id| !wanted.contains(id));
+        let others = FxHashSet::from_iter(others.map(|id| self.name(id)));
+        let written = (!others.is_empty()).then(|| Written::new(text).ok()).flatten();
+        written.map_or_else(|| text.into(), |it| it.without_code(|name| others.contains(name)))
     }
 
     fn note_fallbacks(&mut self, functions: &[FuncId], stderr: &str) {
@@ -133,7 +199,7 @@ impl Job<'_> {
                 let remark = remark.trim_start_matches("<unknown>:0:0: ");
                 reason = remark.rsplit_once(" (in function: ").map_or(remark, |it| it.0);
             } else if let Some((_, name)) = line.split_once("used fallback path for ")
-                && let Some(&id) = named.get(name)
+                && let Some(&id) = named.get(name.trim_start_matches('\x01'))
             {
                 self.fates.entry(id).or_insert_with(|| fate(reason.to_owned()));
             }
@@ -191,9 +257,8 @@ impl Job<'_> {
         let stderr = failure.stderr();
         let (kind, message) = match failure {
             Outcome::Declined { message, .. } => return Fate::Declined(message.clone()),
-            Outcome::Rejected { message, .. } if !stderr.contains("LLVM ERROR: ") => {
-                let error = message.rsplit("error: ").next().unwrap_or(message);
-                return Fate::Unsupported(format!("llc rejects it: {error}"));
+            Outcome::Rejected { .. } if !stderr.contains("LLVM ERROR: ") => {
+                return Fate::Rejected(format!("llc rejects it: {}", error_of(failure)));
             }
             // A pass that never ends may use up either first.
             Outcome::Stopped { .. } => {

@@ -28,6 +28,9 @@ fn suffix(case: usize) -> String {
 impl Linked {
     pub fn new(cases: &[Case<'_>]) -> Linked {
         let mut linked = Linked::default();
+        // The cases of a batch are generated, and have neither, or are parts of one module.
+        linked.module.triple.clone_from(&cases[0].module.triple);
+        linked.module.markers.clone_from(&cases[0].module.markers);
         cases.iter().enumerate().for_each(|(index, case)| linked.add(index, case));
         linked
     }

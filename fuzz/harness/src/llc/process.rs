@@ -2,11 +2,13 @@
 
 use super::bounded::{self, Bounds, Excess, Finished};
 use lockstep_codegen::{Level, Target};
+use rustc_hash::FxHashMap;
 use rustix::process::Signal;
 use std::ops::RangeInclusive;
 use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
 
-const VERSIONS: RangeInclusive<u32> = 14..=22;
+pub(super) const VERSIONS: RangeInclusive<u32> = 14..=22;
 const MEMORY_BYTES: u64 = 4 << 30;
 
 /// How GlobalISel's passes say that they cannot go on.
@@ -25,7 +27,13 @@ pub struct Llc {
     version: u32,
     release: String,
     bounds: Bounds,
+    /// Whether its input has typed pointers, which llc 14 would otherwise be told to make opaque.
+    pub(super) is_typed: bool,
+    /// By target and level. The options that we add to a command do not change its passes.
+    pipelines: Arc<Mutex<Pipelines>>,
 }
+
+type Pipelines = FxHashMap<(&'static str, u8), Arc<[String]>>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LlcError {
@@ -73,7 +81,11 @@ impl Llc {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         let words = words.ok_or(LlcError::NoCommand)?;
         let bounds = Bounds { seconds, bytes: Some(MEMORY_BYTES), data_bytes: 0 };
-        let mut llc = Llc { words, version: 0, release: String::new(), bounds };
+        let (release, pipelines) = Default::default();
+        let mut llc = Llc { words, version: 0, release, bounds, is_typed: false, pipelines };
+        if let Some(why) = llc.refusal() {
+            return Err(llc.not_llc(why));
+        }
         let mut banner = llc.ask("--version")?;
         if !matches!(banner, Outcome::Done { .. }) && !banner.is_late() {
             // A build with a sanitizer reserves terabytes before it does anything.
@@ -91,9 +103,6 @@ impl Llc {
         }
         if !llc.answer(llc.ask("--help")?)?.contains("llvm system compiler") {
             return Err(llc.not_llc("it is another of LLVM's tools"));
-        }
-        if llc.option("filetype").is_some() || llc.option("o").is_some() {
-            return Err(llc.not_llc("leave out `-o` and `-filetype`, which Lockstep sets"));
         }
         (llc.version, llc.release) = (version, release.trim().to_owned());
         // Wrong options are reported only when there is something to compile.
@@ -130,8 +139,21 @@ impl Llc {
         self.with_seconds(self.bounds.seconds.saturating_mul(runs))
     }
 
-    /// Whether GlobalISel selects, by request or as AArch64's default at `-O0`.
-    pub fn uses_global_isel(&self, target: &Target, level: Level) -> bool {
+    /// The passes that llc says it runs, by the names that `-stop-after` takes.
+    pub(super) fn pipeline(&self, target: &Target, level: Level) -> Arc<[String]> {
+        let ask = || {
+            let outcome = self.run(target, level, &["-filetype=null", "-debug-pass=Arguments"], "");
+            let lines =
+                outcome.stderr().lines().filter_map(|it| it.strip_prefix("Pass Arguments:"));
+            let words = lines.flat_map(str::split_whitespace);
+            words.filter_map(|word| Some(word.strip_prefix('-')?.to_owned())).collect()
+        };
+        let mut known = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry((target.name(), level as u8)).or_insert_with(ask).clone()
+    }
+
+    /// By request, or as AArch64's default at `-O0`.
+    pub(super) fn asks_for_global_isel(&self, target: &Target, level: Level) -> bool {
         let is_unoptimized = self.level().map_or(level == Level::O0, |stated| stated == "0");
         let is_default = target.family() == "aarch64" && is_unoptimized;
         self.switch("fast-isel") != Some(true) && self.switch("global-isel").unwrap_or(is_default)
@@ -171,7 +193,7 @@ impl Llc {
         if self.level().is_none() {
             words.push(if level == Level::O0 { "-O0" } else { "-O2" }.to_owned());
         }
-        if self.version == 14 && self.option("opaque-pointers").is_none() {
+        if self.version == 14 && !self.is_typed && self.option("opaque-pointers").is_none() {
             words.push("-opaque-pointers".to_owned());
         }
         words.extend(extra.iter().map(|&word| word.to_owned()));
@@ -242,6 +264,16 @@ impl Outcome {
         } else {
             Outcome::Rejected { message, stderr }
         }
+    }
+
+    /// Whether llc's reader or verifier refused the module, before any function was compiled.
+    pub(super) fn is_unreadable(&self) -> bool {
+        const MARKS: [&str; 4] =
+            ["error: <stdin>:", "cannot be verified", "module is broken", "Broken module found"];
+        let is_refusal = |line: &str| {
+            MARKS.iter().any(|mark| line.contains(mark)) && !line.contains("in function")
+        };
+        !matches!(self, Outcome::Done { .. }) && self.stderr().lines().any(is_refusal)
     }
 
     pub(super) fn is_late(&self) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-fn all(module: &Module) -> impl Iterator<Item = Global> {
+pub(crate) fn all(module: &Module) -> impl Iterator<Item = Global> {
     let functions = module.functions.keys().map(Global::Function);
     functions.chain(module.variables.keys().map(Global::Variable))
 }

@@ -46,6 +46,7 @@ impl Triage<'_> {
             finding,
             blame: Blame::new("the run line", "the code agrees with the interpreter"),
             cause: None,
+            unreduced: None,
             reduced: path("min.ll").display().to_string(),
             page: path("html").display().to_string(),
             instructions: subject.specimen.instruction_count(),

@@ -37,6 +37,9 @@ pub struct Entry {
     /// For an llc: what a list of accepted findings would say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// Why the reduced file is the input as it was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreduced: Option<String>,
     pub reduced: String,
     pub page: String,
     pub instructions: usize,
@@ -72,6 +75,7 @@ impl Entry {
         let facts = [
             ("blame", Some(format!("{}: {}", blame.culprit, blame.evidence))),
             ("cause", self.cause.as_ref().map(Cause::to_string)),
+            ("whole", self.unreduced.clone()),
             ("departs", blame.instruction.clone()),
             ("unproved", Some(undecided).filter(|rules| !rules.is_empty())),
             ("size", Some(format!("{instructions} of {instructions_before} instructions"))),
@@ -140,7 +144,9 @@ impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.entry.finding.headline())?;
         let (case, details) = (&self.regression, self.details());
-        let lines = case.lines().skip(1).chain([""]).chain(details.lines());
+        // A file that was not reduced may be of any size.
+        let shown = if self.entry.unreduced.is_some() { 2 } else { usize::MAX };
+        let lines = case.lines().skip(1).take(shown).chain([""]).chain(details.lines());
         lines
             .map(|line| format!("  {line}"))
             .try_for_each(|line| write!(f, "\n{}", line.trim_end()))?;

@@ -52,8 +52,9 @@ impl Triage<'_> {
     pub(super) fn blame_llc(&self, llvm: &Llvm, subject: &Subject, diagnosis: &mut Diagnosis) {
         let Subject { specimen, target, options, .. } = subject;
         let llvm = &llvm.for_triage_of(diagnosis.entry.finding.kind);
-        let llc = llvm.command(target, 10 * specimen.instruction_count());
-        let module = llc::print(&specimen.module, llc.version(), |_| true);
+        let llc = llvm.command(&self.case(subject), 10 * specimen.instruction_count());
+        let printed = || llc::print(&specimen.module, llc.version(), |_| true);
+        let module = subject.text.as_deref().map_or_else(printed, str::to_owned);
         let dumps = dumps::take(&llc, target, options.level, &module);
         let entry = &mut diagnosis.entry;
         let inquiry =
@@ -63,6 +64,13 @@ impl Triage<'_> {
         diagnosis.passes =
             inquiry.dumps.iter().filter(|it| it.is_change()).filter_map(snapshot).collect();
         (entry.finding.pass, entry.finding.rule, entry.blame) = (Some(pass), rule, blame);
+        entry.unreduced = subject.text.as_ref().map(|text| {
+            let lost = llc::lost_in_printing(&specimen.module, text);
+            let lost = lost.map(|names| format!(", such as {names}")).unwrap_or_default();
+            format!(
+                "the failure needs something that is lost when Lockstep prints the module{lost}"
+            )
+        });
         entry.cause = Some(Cause::of(&entry.finding, target, &specimen.module));
     }
 }
@@ -144,9 +152,8 @@ impl Inquiry<'_> {
         let functions = Vec::from_iter(case.module.definitions());
         let solver = Solver { config, cache, only: None };
         let (mut verdicts, mut poisoned) = (Verdicts::default(), Vec::new());
-        for (run, verdict) in
-            llc::validate(solver, &|_| {}, self.llvm, &case, &functions).unwrap_or_default()
-        {
+        let all = llc::validate(solver, &|_| {}, self.llvm, &case, &self.module, &functions);
+        for (run, verdict) in all.into_iter().flatten().flatten() {
             match verdict {
                 Verdict::Proved => _ = verdicts.proved.insert(run.pass),
                 Verdict::Undecided(_) => _ = verdicts.undecided.insert(run.pass),
@@ -206,7 +213,7 @@ impl Inquiry<'_> {
 
     fn run(&self, options: &[&str]) -> Outcome {
         let Subject { specimen, target, options: ours, .. } = self.subject;
-        self.llvm.command(target, specimen.instruction_count()).run(
+        self.llvm.command(&self.triage.case(self.subject), specimen.instruction_count()).run(
             target,
             ours.level,
             options,
@@ -216,7 +223,7 @@ impl Inquiry<'_> {
 
     fn dossier(&self, pass: &str) -> Dossier {
         let Subject { target, options, .. } = self.subject;
-        let llc = self.llvm.command(target, 0);
+        let llc = self.llvm.command(&self.triage.case(self.subject), 0);
         let changes = || self.dumps.iter().filter(|dump| dump.pass == pass && dump.is_change());
         let join = |side: fn(&Dump) -> Option<&str>| {
             Vec::from_iter(changes().filter_map(side)).join("\n\n")

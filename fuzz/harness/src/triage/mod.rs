@@ -31,6 +31,7 @@ use lockstep_codegen::{Level, Options, Target};
 use lockstep_verifier::{Cache, Config};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 /// As many as `verify` tries.
@@ -66,6 +67,8 @@ pub enum News<'a> {
 #[derive(Clone)]
 pub struct Subject {
     pub specimen: Specimen,
+    /// What the module was read from, until it is changed. An llc gets this.
+    pub text: Option<Arc<str>>,
     pub target: &'static Target,
     pub options: Options,
     /// For generated arguments.
@@ -77,6 +80,7 @@ impl Triage<'_> {
         let Subject { specimen, target, options, .. } = subject;
         Case {
             run_lines: &specimen.runs,
+            text: subject.text.as_deref(),
             llvm: self.llvm,
             ..Case::new(&specimen.module, target, self.rules, options)
         }
@@ -167,7 +171,13 @@ impl Triage<'_> {
 
     /// `None` if nothing but a run line's stated result is at odds with the code.
     fn minimize(&self, subject: &Subject, finding: &Finding, path: &Path) -> Option<Subject> {
-        let mut small = self.focus(subject, finding)?;
+        let Some(mut small) = self.focus(&Subject { text: None, ..subject.clone() }, finding)
+        else {
+            // Only what we print can be reduced.
+            let written = subject.clone().with_run_of(finding);
+            return Some(written)
+                .filter(|it| it.text.is_some() && self.recur(it, finding).is_some());
+        };
         small = self.shrink(small, &[finding], path);
         if let Some((run, mismatch)) = self.failing_run(&small, finding) {
             small.specimen.runs = vec![run];
@@ -201,17 +211,23 @@ impl Triage<'_> {
     /// The replay command names no rule file, so that the case can outlive the wrong rule.
     fn regression_file(&self, subject: &Subject, finding: &Finding, path: &Path) -> String {
         let mut specimen = subject.specimen.clone();
-        specimen.module.triple = Some(subject.target.triple().into());
+        let is_ours = |triple: &String| {
+            Target::named(triple).is_some_and(|it| it.name() == subject.target.name())
+        };
+        let triple = specimen.module.triple.take().filter(|it| self.llvm.is_some() && is_ours(it));
+        specimen.module.triple = triple.or(Some(subject.target.triple().into()));
         let name = PathBuf::from(path.file_name().unwrap_or_default());
         let replay =
             replay_command(&name, subject.target, &subject.options, &[], self.llvm, subject.seed);
         let gap = if specimen.runs.is_empty() { "\n" } else { "" };
         let one_line = |text: String| text.replace(char::is_control, " ");
-        format!(
-            "; {}\n; replay: {}\n{gap}{specimen}",
-            one_line(finding.headline()),
-            one_line(replay)
-        )
+        let body = match &subject.text {
+            Some(text) => {
+                String::from_iter(specimen.runs.iter().map(|run| format!("{run}\n"))) + text
+            }
+            None => specimen.to_string(),
+        };
+        format!("; {}\n; replay: {}\n{gap}{body}", one_line(finding.headline()), one_line(replay))
     }
 }
 
@@ -232,6 +248,7 @@ impl Test for Shrinking<'_> {
         let Subject { target, options, seed, .. } = self.subject;
         let with = |&it: &&Specimen| Subject {
             specimen: it.clone(),
+            text: None,
             target,
             options: options.clone(),
             seed: *seed,

@@ -7,6 +7,8 @@ pub(crate) mod name;
 mod print;
 pub(crate) mod read;
 mod run_lines;
+mod written;
 
 pub use read::parse;
 pub use run_lines::{RunLine, run_lines};
+pub use written::Written;

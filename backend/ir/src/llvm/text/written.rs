@@ -1,0 +1,152 @@
+//! Edits IR as text, for a reader other than ours: all that is not edited stays as it was written.
+
+use super::lexer::{Cursor, Kind};
+use crate::Diagnostic;
+use crate::llvm::text::keywords::{LINKAGES, meaning};
+use std::ops::Range;
+use std::sync::Arc;
+
+const TERMINATORS: [&str; 8] =
+    ["ret", "br", "switch", "indirectbr", "invoke", "callbr", "resume", "unreachable"];
+/// An attribute that means nothing to a code generator. A group may not be empty.
+const FILLER: &str = "\"inline-remark\"=\"\"";
+
+/// The text of a module, in tokens.
+pub struct Written<'a> {
+    text: &'a str,
+    tokens: Cursor<'a>,
+    /// The name and the tokens of each definition, variable and alias.
+    symbols: Vec<(Arc<str>, Range<usize>)>,
+}
+
+/// Tokens, and what takes their place.
+type Edit = (Range<usize>, &'static str);
+
+impl<'a> Written<'a> {
+    pub fn new(text: &'a str) -> Result<Written<'a>, Diagnostic> {
+        let tokens = Cursor::new(text, 0..text.len(), "file")?;
+        let mut written = Written { text, tokens, symbols: Vec::new() };
+        let end = written.tokens.end();
+        let starts = Vec::from_iter((0..end).filter(|&at| written.starts_entity(at)).chain([end]));
+        for range in starts.windows(2).map(|pair| pair[0]..pair[1]) {
+            let is_global = |&at: &usize| written.tokens.kind_at(at) == Kind::Global;
+            let has_name = is_global(&range.start) || written.is_word(range.start, "define");
+            if let Some(at) = range.clone().find(is_global).filter(|_| has_name) {
+                written.symbols.push((written.name_at(at), range));
+            }
+        }
+        Ok(written)
+    }
+
+    fn starts_entity(&self, at: usize) -> bool {
+        match (self.tokens.kind_at(at), self.tokens.kind_at(at + 1)) {
+            (Kind::Global | Kind::Metadata | Kind::Dollar | Kind::Summary, Kind::Equals) => true,
+            _ => ["define", "declare", "attributes"].iter().any(|word| self.is_word(at, word)),
+        }
+    }
+
+    /// A word before a colon is a label.
+    fn is_word(&self, at: usize, word: &str) -> bool {
+        self.tokens.text_at(at) == word && self.tokens.kind_at(at + 1) != Kind::Colon
+    }
+
+    /// As in an object file.
+    fn name_at(&self, at: usize) -> Arc<str> {
+        self.tokens.name_at(at).spelling().trim_start_matches('\x01').into()
+    }
+
+    pub fn has_typed_pointers(&self) -> bool {
+        (0..self.tokens.end()).any(|at| self.tokens.kind_at(at) == Kind::Star)
+    }
+
+    /// Each keyword, global name and name of metadata, as it is written, with the symbol in whose text it is.
+    pub fn mentions(&self) -> impl Iterator<Item = (&str, &'a str)> {
+        self.symbols.iter().flat_map(move |(name, range)| {
+            let is_wanted = |&at: &usize| {
+                matches!(self.tokens.kind_at(at), Kind::Word | Kind::Global | Kind::Metadata)
+                    && self.tokens.kind_at(at + 1) != Kind::Colon
+            };
+            range.clone().filter(is_wanted).map(move |at| (&**name, self.tokens.text_at(at)))
+        })
+    }
+
+    /// The text in which the chosen functions get no code. One that an alias names keeps a stub.
+    pub fn without_code(&self, is_chosen: impl Fn(&str) -> bool) -> String {
+        let aliases = self.symbols.iter().map(|(_, range)| range.clone()).filter(|range| {
+            range.clone().any(|at| self.is_word(at, "alias") || self.is_word(at, "ifunc"))
+        });
+        let globals = aliases.flatten().filter(|&at| self.tokens.kind_at(at) == Kind::Global);
+        let aliased = Vec::from_iter(globals.map(|at| self.name_at(at)));
+        let mut edits = Vec::new();
+        for (name, range) in self.symbols.iter().filter(|(name, _)| is_chosen(name)) {
+            let Some(body) = self.body(range.clone()) else { continue };
+            if !aliased.contains(name) {
+                let has_linkage =
+                    meaning(&LINKAGES, self.tokens.text_at(range.start + 1)).is_some();
+                let keywords = range.start..range.start + 1 + usize::from(has_linkage);
+                edits.push((keywords, "define available_externally"));
+                let comdat = (range.start..body.start).find(|&at| self.is_word(at, "comdat"));
+                edits.extend(comdat.map(|at| (at..self.after_arguments(at), "")));
+            }
+            edits.push((body, "{ unreachable }"));
+        }
+        self.edited(edits)
+    }
+
+    fn body(&self, Range { start: mut at, end }: Range<usize>) -> Option<Range<usize>> {
+        while at < end {
+            let group = at..self.tokens.after_group(at)?;
+            let is_end = |at| TERMINATORS.iter().any(|word| self.is_word(at, word));
+            if self.tokens.kind_at(at) == Kind::OpenBrace && group.clone().any(is_end) {
+                return Some(group);
+            }
+            at = group.end;
+        }
+        None
+    }
+
+    fn after_arguments(&self, at: usize) -> usize {
+        let has_some = self.tokens.kind_at(at + 1) == Kind::OpenParen;
+        has_some.then(|| self.tokens.after_group(at + 1)).flatten().unwrap_or(at + 1)
+    }
+
+    /// The text with no attribute, flag or attachment of the chosen names. That of an attachment has
+    /// its `!`, and that of an attribute has no quotes.
+    pub fn without(&self, is_chosen: impl Fn(&str) -> bool) -> String {
+        let (tokens, mut edits, mut in_group) = (&self.tokens, Vec::new(), false);
+        for at in 1..tokens.end() {
+            if self.starts_entity(at - 1) {
+                in_group = self.is_word(at - 1, "attributes");
+            }
+            let is_data = matches!(tokens.text_at(at - 1), "c" | "!" | "=" | "section" | "asm");
+            let filler = if in_group { FILLER } else { "" };
+            edits.push(match (tokens.kind_at(at), tokens.kind_at(at + 1)) {
+                _ if !is_chosen(tokens.text_at(at).trim_matches('"')) => continue,
+                (_, Kind::Colon) | (Kind::Metadata, Kind::Equals) => continue,
+                (Kind::Word, _) => (at..self.after_arguments(at), filler),
+                (Kind::String, Kind::Equals) => (at..at + 3, filler),
+                (Kind::String, _) if !is_data => (at..at + 1, filler),
+                (Kind::Metadata, next) => {
+                    let start = at - usize::from(tokens.kind_at(at - 1) == Kind::Comma);
+                    let node = at + 1 + usize::from(next == Kind::Bang);
+                    (start..tokens.after_group(node).unwrap_or(node), "")
+                }
+                _ => continue,
+            });
+        }
+        self.edited(edits)
+    }
+
+    /// The edits are in order. One inside another is passed over.
+    fn edited(&self, edits: Vec<Edit>) -> String {
+        let start = |at| self.tokens.text_at(at).as_ptr().addr() - self.text.as_ptr().addr();
+        let (mut text, mut done) = (String::with_capacity(self.text.len()), 0);
+        for (range, new) in edits {
+            if let Some(kept) = self.text.get(done..start(range.start)) {
+                text.extend([kept, new]);
+                done = start(range.end - 1) + self.tokens.text_at(range.end - 1).len();
+            }
+        }
+        text + &self.text[done..]
+    }
+}

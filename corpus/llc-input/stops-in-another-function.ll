@@ -1,0 +1,15 @@
+; llc stops on an intrinsic that Lockstep would print as a call. The rest is still checked.
+; verify: --target mips --llc llc-22 --function fine
+; exits: 1
+; says: in @stops
+; says: 1 only run
+$stops = comdat any
+
+define linkonce_odr double @stops(double %x, i16 %n) comdat {
+  %r = call double @llvm.powi.f64.i16(double %x, i16 %n)
+  ret double %r
+}
+
+define i32 @fine(i32 %x) {
+  ret i32 %x
+}
