@@ -35,6 +35,9 @@ pub struct Verify {
     /// Run this pass first and validate only its steps
     #[arg(long, value_name = "PASS", value_parser = arguments::pass(), conflicts_with = "llc")]
     run_pass: Option<String>,
+    /// Do one half of the work; the exit code speaks of that half
+    #[arg(long, value_name = "HALF")]
+    only: Option<Half>,
     /// Generated inputs for each function, besides its run lines
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(..=1_000_000))]
     inputs: u32,
@@ -53,6 +56,12 @@ pub struct Verify {
     llc: LlcArguments,
     #[command(flatten)]
     solver: SolverArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Half {
+    Proofs,
+    Runs,
 }
 
 impl Verify {
@@ -100,7 +109,10 @@ impl Verify {
     ) -> Result<Report, InputError> {
         let (config, cache) = self.solver.load(true)?;
         let functions: usize = cases.iter().map(|(_, case)| case.function_count()).sum();
-        let bar = progress_bar(2 * functions as u64, "verifying {wide_bar} {percent}% {elapsed}");
+        let makes_runs = self.only != Some(Half::Proofs);
+        let stages = 1 + u64::from(makes_runs);
+        let bar =
+            progress_bar(stages * functions as u64, "verifying {wide_bar} {percent}% {elapsed}");
         let run_cache = self.solver.cache_folder(true).and_then(|folder| RunCache::open(&folder));
         let inputs =
             Inputs { seed: self.seed, count: self.inputs as usize, search: self.inputs > 0 };
@@ -111,12 +123,14 @@ impl Verify {
             Mutex::new(report)
         };
         let parts = Vec::from_iter(cases.iter().map(unchecked));
+        let solver = Solver { config: &config, cache: &cache, only: None };
         let check = |((file, case), part): (&(&str, Case<'_>), &Mutex<Report>)| {
             let placed = |it: &Finding| Finding { file: Some((*file).into()), ..it.clone() };
             let oracles = Oracles {
                 run_cache: run_cache.as_ref(),
-                solver: Some(Solver { config: &config, cache: &cache, only: None }),
+                solver: (self.only != Some(Half::Runs)).then_some(solver),
                 inputs,
+                makes_runs,
                 progress: &|progress| match progress {
                     Progress::Step => {}
                     Progress::Function => bar.inc(1),
@@ -169,18 +183,7 @@ impl Verify {
             Status::Shown if report.baseline.shared > 0 => {
                 "no fault was found that the baseline does not share".into()
             }
-            Status::Shown if report.steps.total == 0 => {
-                "verified: every run that was compared agreed; no pass was validated".into()
-            }
-            Status::Shown if self.llc.llc.is_some() => {
-                "verified: every generic pass that llc ran was proved, and every run that was compared agreed".into()
-            }
-            Status::Shown if self.run_pass.is_some() => {
-                "verified: every step of the pass was proved, and every run that was compared agreed".into()
-            }
-            Status::Shown => {
-                "verified: every step was proved, and every run that was compared agreed".into()
-            }
+            Status::Shown => format!("verified: {}", self.claim(report)),
             Status::Incomplete if report.steps.proved + report.runs.agreed == 0 => {
                 "incomplete: nothing was checked".into()
             }
@@ -192,5 +195,22 @@ impl Verify {
         };
         reports::last_line(console, strict, &verdict, &functions, self.llc.llc.is_some());
         if is_cut { strict } else { Status::of(report, self.allow_undecided) }
+    }
+
+    /// What a report with no finding and no gap shows.
+    fn claim(&self, report: &Report) -> String {
+        let proofs = match (&self.llc.llc, &self.run_pass) {
+            (Some(_), _) => "every generic pass that llc ran was proved",
+            (None, Some(_)) => "every step of the pass was proved",
+            (None, None) => "every step was proved",
+        };
+        let runs = "every run that was compared agreed";
+        if self.only == Some(Half::Proofs) {
+            format!("{proofs}, and nothing was run")
+        } else if report.steps.total + report.functions.proved == 0 {
+            format!("{runs}; no pass was validated")
+        } else {
+            format!("{proofs}, and {runs}")
+        }
     }
 }

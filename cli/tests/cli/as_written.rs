@@ -111,6 +111,19 @@ fn a_baseline_does_not_excuse_more_failures_than_its_own() {
 }
 
 #[test]
+fn each_half_of_verify_speaks_for_itself() {
+    let folder = Folder::with("in.ll", format!("{PLAIN}; run: f(1) == 5\n"));
+    let verify = |options: &str| folder.lockstep(&format!("verify in.ll --only {options}"));
+    let proofs = verify("proofs --json").exits(0).json();
+    assert_eq!((number(&proofs, "/runs/total"), number(&proofs, "/functions/proved")), (0, 3));
+    assert_eq!(number(&verify("runs --json").exits(1).json(), "/steps/total"), 0);
+    verify("proofs --target aarch64 --llc 'llc-22 -global-isel'").exits(0).says("nothing was run");
+    for no_step in ["--llc llc-22", "--run-pass fold-branches"] {
+        verify(&format!("proofs {no_step}")).exits(3).says("nothing was checked");
+    }
+}
+
+#[test]
 fn the_last_line_counts_each_function_once() {
     let text = format!("{PLAIN}define x86_fp80 @g(x86_fp80 %x) {{\n  ret x86_fp80 %x\n}}\n");
     let folder = Folder::with("in.ll", text);
@@ -126,7 +139,6 @@ fn the_last_line_counts_each_function_once() {
     let run = "0 functions proved, 1 only run, 0 not checked";
     assert_eq!(last("run in.ll f 3", 0), run);
     assert_eq!(last("verify in.ll --function f --run-pass combine", 0), run);
-    assert_eq!(last("verify in.ll --function f --run-pass fold-branches", 3), run);
     let report = folder.lockstep("verify in.ll --json").json();
     assert_eq!(
         ["proved", "unchecked"].map(|it| number(&report["functions"], &format!("/{it}"))),

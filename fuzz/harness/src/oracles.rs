@@ -20,6 +20,8 @@ pub struct Oracles<'a> {
     /// `None` validates no step.
     pub solver: Option<Solver<'a>>,
     pub inputs: Inputs,
+    /// If not, no code is run, not even on a run line.
+    pub makes_runs: bool,
     /// Remembers the runs of our own backend's code, for cases that come with their text.
     pub run_cache: Option<&'a RunCache>,
     /// Called from any thread as work gets done.
@@ -72,7 +74,7 @@ struct Built<'a> {
 impl Oracles<'_> {
     /// The emulator alone.
     pub fn emulation(inputs: Inputs) -> Oracles<'static> {
-        Oracles { solver: None, inputs, run_cache: None, progress: &|_| {} }
+        Oracles { solver: None, inputs, makes_runs: true, run_cache: None, progress: &|_| {} }
     }
 
     /// Compiles, validates and runs.
@@ -81,7 +83,7 @@ impl Oracles<'_> {
             Some(llvm) => llc::check_all(self, llvm, std::slice::from_ref(case)).remove(0),
             None => self.run_built(case, self.build(case)),
         };
-        concluded(case, report)
+        self.concluded(case, report)
     }
 
     /// As [`Oracles::check`] on each of many small cases, but faster. They must share any llc.
@@ -90,7 +92,19 @@ impl Oracles<'_> {
             Some(llvm) => llc::check_all(self, llvm, cases),
             None => self.check_in_stages(cases),
         };
-        cases.iter().zip(reports).map(|(case, report)| concluded(case, report)).collect()
+        cases.iter().zip(reports).map(|(case, report)| self.concluded(case, report)).collect()
+    }
+
+    fn concluded(&self, case: &Case<'_>, mut report: Report) -> Report {
+        if report.functions.total == 0 {
+            let reason = "no function is defined".into();
+            report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, reason));
+        } else if !self.makes_runs && report.steps.total + report.functions.proved == 0 {
+            let reason = "there was no step to prove, and no run was asked for".into();
+            report.gaps.push(Gap::new(GapKind::Undecided, "", case.target, reason));
+        }
+        report.findings.dedup();
+        report
     }
 
     /// Takes all cases through one stage before the next, a target at a time. The code of one stage
@@ -126,6 +140,7 @@ impl Oracles<'_> {
         Built { mut report, mut units, object, evidence }: Built<'_>,
     ) -> Report {
         units.retain(|unit| unit.selected);
+        let object = object.filter(|_| self.makes_runs);
         let runs =
             object.map(|object| self.run_or_recall(case, &object, &units)).unwrap_or_default();
         let by_function =
@@ -238,19 +253,6 @@ fn encode(
     });
     report.functions.compiled = code.is_some().into();
     (code, report)
-}
-
-fn concluded(case: &Case<'_>, mut report: Report) -> Report {
-    if report.functions.total == 0 {
-        let reason = "no function is defined".into();
-        report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, reason));
-    }
-    if let (Passes::Only(pass), 0) = (case.passes, report.steps.total) {
-        let reason = format!("the pass {pass} made no step to validate");
-        report.gaps.push(Gap::new(GapKind::Undecided, "", case.target, reason));
-    }
-    report.findings.dedup();
-    report
 }
 
 /// No object is made of a module with unsupported data, yet the functions that do not use it can run.

@@ -81,7 +81,7 @@ impl<'a> Fuzzer<'a> {
             ..Case::new(module, target, self.rules, options)
         });
         let cases = Vec::from_iter(cases);
-        let oracles = Oracles { solver, inputs, run_cache: None, progress };
+        let oracles = Oracles { solver, progress, ..Oracles::emulation(inputs) };
         let mut reports = oracles.check_all(&cases);
         let inputs = Inputs { count: INPUTS_FOR_USERS_RULES, ..inputs };
         for (case, report) in cases.iter().zip(&mut reports) {

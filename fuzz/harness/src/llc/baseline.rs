@@ -32,6 +32,7 @@ pub(super) fn check(
     let on_findings = Oracles {
         solver: solver.map(|solver| Solver { only: Some(&passes), ..solver }),
         inputs: Inputs::NONE,
+        makes_runs: true,
         run_cache: None,
         progress: &|_| (oracles.progress)(crate::Progress::Step),
     };

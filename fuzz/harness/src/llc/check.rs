@@ -118,7 +118,9 @@ pub(super) fn run(
     checked: &Checked,
     choice: Choice<'_>,
 ) -> Vec<(Option<FuncId>, Report)> {
-    let Some(object) = &checked.object else { return Vec::new() };
+    let Some(object) = checked.object.as_ref().filter(|_| oracles.makes_runs) else {
+        return Vec::new();
+    };
     let mut units = case.units();
     units.retain(|unit| {
         let report = unit.reference.filter(|&id| choice(id)).map(|id| &checked.functions[&id]);
