@@ -5,8 +5,8 @@
 ; says: 1 only run
 $stops = comdat any
 
-define linkonce_odr double @stops(double %x, i16 %n) comdat {
-  %r = call double @llvm.powi.f64.i16(double %x, i16 %n)
+define linkonce_odr double @stops(double %x, i128 %n) comdat {
+  %r = call double @llvm.ldexp.f64.i128(double %x, i128 %n)
   ret double %r
 }
 

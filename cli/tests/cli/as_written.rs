@@ -18,7 +18,7 @@ fn each_file_gets_its_verdict() {
 const PLAIN: &str = "define i8 @f(i8 %x) {\n  %r = mul i8 %x, 4\n  ret i8 %r\n}\n";
 const SMALL: &str = "\
 target triple = \"aarch64-unknown-linux-musl\"
-define i32 @f(i32 %x, i32 %y) minsize memory(none) {
+define i32 @f(i32 %x, i32 %y) cold memory(none) {
   %r = sub i32 %x, %y
   ret i32 %r
 }
@@ -46,11 +46,11 @@ fn llc_gets_the_bytes_of_the_file_and_its_triple() {
 
 #[test]
 fn a_fault_that_needs_a_hint_is_found_despite_a_promise_and_is_kept_whole() {
-    let folder = with_llc(SMALL, r#"sed '/minsize/,$ s/sub i32/add i32/' | llc-22 "$@""#);
+    let folder = with_llc(SMALL, r#"sed '/cold/,$ s/sub i32/add i32/' | llc-22 "$@""#);
     folder.lockstep("verify in.ll --llc 'bash llc'").exits(1).says("miscompile");
     let report = folder.lockstep("triage in.ll --llc 'bash llc' --json").exits(1).json();
     let finding = &report["findings"][0];
-    assert!(finding["unreduced"].as_str().unwrap().contains("minsize"), "{finding}");
+    assert!(finding["unreduced"].as_str().unwrap().contains("cold"), "{finding}");
     let kept = finding["reduced"].as_str().unwrap();
     folder.lockstep(&format!("verify {kept} --llc 'bash llc' --inputs 0")).exits(1);
 }

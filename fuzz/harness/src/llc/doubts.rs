@@ -166,7 +166,8 @@ pub(super) fn has_unnamed_export(module: &Module) -> bool {
 pub(crate) fn lost_in_printing(module: &Module, text: &str) -> Option<String> {
     let mut names = Names::new();
     for global in all(module) {
-        let hints = markers(module, global).filter(|it| it.meaning() == Meaning::Hint);
+        let hints =
+            markers(module, global).filter(|it| it.meaning() == Meaning::Hint && !it.is_printed());
         let hints = hints.filter(|it| *it.name != *Marker::INTRINSIC).map(|it| it.name.to_string());
         names.extend(hints.chain(all_promises(module, global)));
     }

@@ -269,7 +269,7 @@ impl Outcome {
     /// Whether llc's reader or verifier refused the module, before any function was compiled.
     pub(super) fn is_unreadable(&self) -> bool {
         const MARKS: [&str; 4] =
-            ["error: <stdin>:", "cannot be verified", "module is broken", "Broken module found"];
+            [": <stdin>:", "cannot be verified", "module is broken", "Broken module found"];
         let is_refusal = |line: &str| {
             MARKS.iter().any(|mark| line.contains(mark)) && !line.contains("in function")
         };

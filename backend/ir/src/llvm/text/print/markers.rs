@@ -8,16 +8,19 @@ use std::fmt::{self, Write};
 /// Hints that llc makes other code for, so that a fault of its may need them.
 const STEERING: [&str; 4] = ["minsize", "noinline", "optnone", "optsize"];
 
-fn is_printed(marker: &Marker) -> bool {
-    match marker.meaning() {
-        Meaning::Hint => STEERING.contains(&&*marker.name),
-        Meaning::Promise => false,
-        Meaning::Request | Meaning::Semantic | Meaning::Unknown => true,
+impl Marker {
+    /// Whether the printed module keeps it.
+    pub fn is_printed(&self) -> bool {
+        match self.meaning() {
+            Meaning::Hint => STEERING.contains(&&*self.name),
+            Meaning::Promise => false,
+            Meaning::Request | Meaning::Semantic | Meaning::Unknown => true,
+        }
     }
 }
 
 pub(super) fn flags(markers: &Markers) -> Result<String, fmt::Error> {
-    let flags = markers.iter().filter(|it| it.syntax == Syntax::Flag && is_printed(it));
+    let flags = markers.iter().filter(|it| it.syntax == Syntax::Flag && it.is_printed());
     let (mut nodes, mut numbers) = (String::new(), Vec::new());
     for (number, flag) in flags.enumerate() {
         let value = match flag.value.parse::<i32>() {
@@ -41,7 +44,7 @@ impl Printer<'_> {
     /// The attributes of a function, a call or a variable, each after a space.
     pub(super) fn attribute_markers(&mut self, markers: &Markers) -> fmt::Result {
         let is_attribute = |it: &&Marker| matches!(it.syntax, Syntax::Keyword | Syntax::Quoted);
-        let mut printed = markers.iter().filter(is_attribute).filter(|it| is_printed(it));
+        let mut printed = markers.iter().filter(is_attribute).filter(|it| it.is_printed());
         printed.try_for_each(|marker| write!(self.out, " {marker}"))
     }
 
