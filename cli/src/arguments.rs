@@ -51,7 +51,7 @@ pub struct BackendArguments {
 }
 
 pub fn target(name: &str) -> Result<&'static Target, String> {
-    Target::named(name)
+    Target::requested(name)
         .ok_or_else(|| format!("the targets are {}", Target::all().map(Target::name).join(", ")))
 }
 

@@ -3,6 +3,7 @@
 use crate::editor::Editor;
 use crate::machine::{self, Code};
 use crate::passes::{self, Passes};
+use crate::requests::Requests;
 use crate::rules::{Index, RuleId, RuleSet};
 use crate::{Error, Observer, Options, Target, legalize, translate};
 use lockstep_ir::{llvm, mir};
@@ -76,19 +77,22 @@ impl<'r> Compiler<'r> {
         Ok(function)
     }
 
-    /// Runs passes on well-formed MIR, from the stage that it has reached.
+    /// Runs passes on well-formed MIR, from the stage that it has reached. Refuses a function whose
+    /// IR asks for code that we cannot make.
     pub fn run_passes(
         &self,
         function: &mut mir::Function,
         which: Passes<'_>,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        passes::run(&mut Editor::new(self, function, observer), which)
+        let requests = Requests::of(self.target, &function.origin)?;
+        passes::run(&mut Editor::new(self, function, requests, observer), which)
     }
 
     /// Allocates registers for a selected function, and encodes it.
     pub fn finish(&self, function: &mir::Function) -> Result<Code, Error> {
-        machine::finish(function, self.target.emitter, &self.options)
+        let requests = Requests::of(self.target, &function.origin)?;
+        machine::finish(function, self.target.emitter, &self.options, requests)
     }
 
     /// A relocatable ELF object with the module's data, `code`, and the helpers that it calls.

@@ -17,6 +17,7 @@ mod legalize;
 pub mod machine;
 mod options;
 mod passes;
+mod requests;
 pub mod rules;
 mod select;
 mod step;

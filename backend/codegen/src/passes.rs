@@ -168,7 +168,8 @@ pub(crate) fn check(
         if canonical && has_constant_on_left(function, data) {
             return Err(fail(format!("a constant is on the left in `{}`", function.display(data))));
         }
-        if function.stage == Stage::Legalized && !compiler.target().is_legal(function, data) {
+        if function.stage == Stage::Legalized && !compiler.target().is_legal(function, data, false)
+        {
             return Err(fail(format!("`{}` is not legal", function.display(data))));
         }
     }

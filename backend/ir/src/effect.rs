@@ -7,7 +7,8 @@ use crate::Op;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
     /// The address, which is aligned to the value's size, then what [`Atomic`] says. In MIR it has an
-    /// access, and a value wider than that is truncated, or extended with zeros.
+    /// access, and a value wider than that is truncated, or extended with zeros. Once calls are
+    /// lowered, a value of 128 bits is two of 64, low first.
     Atomic(Atomic, Ordering),
     /// None.
     Fence(Ordering),

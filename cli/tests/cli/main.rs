@@ -19,6 +19,7 @@ mod nothing_lost;
 mod passes;
 mod prove;
 mod reduce;
+mod requests;
 mod signatures;
 mod support;
 mod triage;

@@ -1,7 +1,7 @@
 //! Atomics, in terms of the loads, stores and strong compare-and-exchange that the hardware has.
 //!
 //! Any other update is a loop around a compare-and-exchange, of the whole word where the hardware
-//! has none so small. What is wider than a word goes to the `__atomic` library.
+//! has none so small. What is wider than it can do goes to the `__atomic` library.
 
 use super::Lowering;
 use crate::editor::{Build, Regs, symbol_operand};
@@ -136,19 +136,27 @@ impl Lowering<'_> {
 
     /// A load, a store or a compare-and-exchange. Gives the old value; a store gives its own.
     fn primitive(&mut self, cell: Cell, atomic: Atomic, values: &[Reg]) -> Reg {
-        if 8 * cell.bytes > self.word() {
+        if cell.bytes > self.convention.widest_exchange {
             return self.by_library(cell, atomic, values);
         }
         let wide = (8 * cell.bytes).max(32);
-        let extend = |&value: &Reg| self.at.resize(value, wide, Extension::Zero).into();
-        let operands: Vec<Operand> = values.iter().map(extend).collect();
-        let old = (atomic != Atomic::Store).then(|| self.at.new_reg(Type::Scalar(wide)));
-        let operands = [cell.address.into()].into_iter().chain(operands);
+        let part = wide.min(self.word());
+        let mut operands = vec![Operand::Reg(cell.address)];
+        for &value in values {
+            let value = self.at.resize(value, wide, Extension::Zero);
+            operands.extend(self.at.unmerge(value, part).into_iter().map(Operand::Reg));
+        }
+        let count = if atomic == Atomic::Store { 0 } else { wide / part };
+        let parts: Regs = (0..count).map(|_| self.at.new_reg(Type::Scalar(part))).collect();
         self.at.put(InstData {
             access: Some(Access { bytes: cell.bytes, align: cell.bytes, volatile: true }),
-            ..InstData::new(Effect::Atomic(atomic, cell.ordering), old.as_slice(), operands)
+            ..InstData::new(Effect::Atomic(atomic, cell.ordering), &parts, operands)
         });
-        old.map_or_else(|| values[0], |old| self.at.resize(old, 8 * cell.bytes, Extension::None))
+        if parts.is_empty() {
+            return values[0];
+        }
+        let old = self.at.merge(&parts);
+        self.at.resize(old, 8 * cell.bytes, Extension::None)
     }
 
     fn by_library(&mut self, cell: Cell, atomic: Atomic, values: &[Reg]) -> Reg {

@@ -16,6 +16,8 @@ pub(crate) struct Convention {
     pub va_list: fn(&[Value]) -> VaList,
     /// The fewest bytes that the hardware can compare and exchange.
     pub least_exchange: u32,
+    /// The most, which is one word or two.
+    pub widest_exchange: u32,
 }
 
 #[derive(Clone, Copy)]

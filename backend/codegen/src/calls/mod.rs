@@ -1,9 +1,11 @@
 //! Applies the calling convention: splits arguments and results into register-sized parts and gives
-//! each its location. Effects are brought to the few forms that the machine layer emits. These
-//! changes are tested against other compilers, not validated as steps.
+//! each its location. Effects are brought to the few forms that the machine layer emits, and
+//! copies that may not be calls are written out. These changes are tested against other compilers,
+//! not validated as steps.
 
 mod atomics;
 mod convention;
+mod copies;
 mod parts;
 mod variadic;
 
@@ -21,6 +23,9 @@ use parts::Parts;
 
 pub(crate) fn lower(e: &mut Editor<'_>) -> Result<(), Fault> {
     let convention = e.target.convention;
+    if e.origin.inlines_memory {
+        copies::expand(e);
+    }
     let function = e.unobserved();
     let at = Cursor { position: Position::End(function.entry()), function };
     let mut lowering = Lowering { at, convention };

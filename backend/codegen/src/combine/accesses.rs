@@ -28,13 +28,13 @@ struct Piece {
 }
 
 /// Whether the target makes `access` in one go.
-pub(super) fn is_one_access(e: &mut Editor<'_>, access: Access) -> bool {
+pub(crate) fn is_one_access(e: &mut Editor<'_>, access: Access) -> bool {
     let (value, address) = (e.new_reg(Type::Scalar(e.word())), e.new_reg(e.pointer_type()));
     let probe = InstData {
         access: Some(access),
         ..InstData::new(Opcode::Store, &[], [value.into(), address.into()])
     };
-    access.bytes * 8 <= e.word() && access.bytes.is_power_of_two() && e.target.is_legal(e, &probe)
+    access.bytes * 8 <= e.word() && access.bytes.is_power_of_two() && e.is_legal(&probe)
 }
 
 /// `inst` as a piece, if it is a plain access to all of a value.

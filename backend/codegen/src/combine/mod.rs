@@ -14,6 +14,8 @@ mod intrinsics;
 mod shuffles;
 mod watches;
 
+pub(crate) use accesses::is_one_access;
+
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};
 use crate::rules::{Native, RuleFile, Table};

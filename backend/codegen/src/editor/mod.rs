@@ -11,6 +11,7 @@ mod look;
 mod outline;
 
 use crate::analysis::transfer::Known;
+use crate::requests::Requests;
 use crate::rules::{RuleId, Scratch};
 use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
 use budget::Budget;
@@ -26,6 +27,7 @@ pub(crate) struct Editor<'a> {
     function: &'a mut Function,
     pub compiler: &'a Compiler<'a>,
     pub target: &'static Target,
+    pub requests: Requests,
     observer: &'a mut dyn Observer,
     /// Whether the observer is shown the next step. It is asked again after each.
     observed: bool,
@@ -100,6 +102,7 @@ impl<'a> Editor<'a> {
     pub fn new(
         compiler: &'a Compiler<'a>,
         function: &'a mut Function,
+        requests: Requests,
         observer: &'a mut dyn Observer,
     ) -> Editor<'a> {
         Editor {
@@ -107,6 +110,7 @@ impl<'a> Editor<'a> {
             function,
             compiler,
             target: compiler.target(),
+            requests,
             observed: observer.wants_steps(),
             observer,
             pass: "",

@@ -5,7 +5,8 @@
 
 use crate::calls::with_locations;
 use crate::editor::{Build, Cursor, Editor, Regs, symbol_operand};
-use crate::machine::Code;
+use crate::machine::{self, Code};
+use crate::requests::Requests;
 use crate::rules::RuleSet;
 use crate::{Compiler, Error, NoObserver, Options, Passes, Target};
 use lockstep_ir::llvm::Module;
@@ -44,7 +45,9 @@ pub(crate) fn with_helpers<'c>(
     module: &Module,
     code: &'c [Code],
 ) -> Result<Cow<'c, [Code]>, Error> {
-    static COMPILED: Mutex<BTreeMap<(&str, Op, u32), Code>> = Mutex::new(BTreeMap::new());
+    /// The target, the operation and its width, and what the callers ask for.
+    type Key = (&'static str, Op, u32, Requests);
+    static COMPILED: Mutex<BTreeMap<Key, Code>> = Mutex::new(BTreeMap::new());
     let parse = |name: &'c str| {
         let (op, width) = name.strip_prefix(PREFIX)?.split_once('.')?;
         let width = width.parse().ok().filter(|width| {
@@ -63,14 +66,17 @@ pub(crate) fn with_helpers<'c>(
         if symbols.any(|symbol| &*symbol.name == name) {
             return Err(Unsupported::new(format!("the reserved name @{name}")).into());
         }
+        let callers = code.iter().filter(|code| code.symbols().any(|symbol| symbol == name));
+        let requests = Requests::for_helper(callers.map(|code| &code.requests));
+        let key = (target.name(), op, width, requests);
         let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Entry::Vacant(entry) = compiled.entry((target.name(), op, width)) {
+        if let Entry::Vacant(entry) = compiled.entry(key) {
             let compiler = Compiler::new(target, RuleSet::builtin(), Options::default());
             let mut function = helper(target, name, op, width);
             compiler.run_passes(&mut function, Passes::All, &mut NoObserver)?;
-            entry.insert(compiler.finish(&function)?);
+            entry.insert(machine::finish(&function, target.emitter, compiler.options(), requests)?);
         }
-        all.to_mut().push(compiled[&(target.name(), op, width)].clone());
+        all.to_mut().push(compiled[&key].clone());
     }
     Ok(all)
 }

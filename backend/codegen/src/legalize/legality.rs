@@ -137,6 +137,8 @@ impl Legality {
 pub(crate) struct Query<'a> {
     pub function: &'a Function,
     pub data: &'a InstData,
+    /// Whether misaligned accesses are forbidden, though the target may have them.
+    pub strict_align: bool,
 }
 
 /// The width of a truth value after legalization.
@@ -252,5 +254,10 @@ impl Query<'_> {
 
     pub fn is_aligned(&self) -> bool {
         self.data.access.is_some_and(|access| access.align >= access.bytes)
+    }
+
+    /// For a target whose accesses may be misaligned.
+    pub fn is_aligned_as_asked(&self) -> bool {
+        !self.strict_align || self.is_aligned()
     }
 }

@@ -43,6 +43,18 @@ fn low_bytes(e: &Editor<'_>, access: Access) -> Option<u32> {
     Some(if e.isa.layout.big_endian { access.bytes - first } else { first })
 }
 
+/// The type of a register that can make a volatile access of more than a word as one.
+pub(super) fn whole_register(e: &Editor<'_>, access: Access) -> Option<Type> {
+    let ty = Type::Float(128);
+    let is_allowed = access.align >= access.bytes || !e.requests.strict_align;
+    (access.volatile && access.bytes == 16 && e.isa.holds(ty) && is_allowed).then_some(ty)
+}
+
+/// As [`whole_register`], for an integer that an instruction accesses all of.
+fn whole_register_for(e: &Editor<'_>, value: Reg, access: Access) -> Option<Type> {
+    whole_register(e, access).filter(|ty| ty.width() == e.width(value) && !e.requests.no_floats)
+}
+
 fn widen_load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let (address, access, extension) = load_of(e, inst)?;
     // Every target's plain load extends with zeros, and saying so saves masks.
@@ -72,6 +84,10 @@ fn widen_intrinsic(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 
 fn narrow_load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let (address, access, extension) = load_of(e, inst)?;
+    if let Some(ty) = whole_register_for(e, e[inst].defs[0], access) {
+        let whole = e.load(ty, extension, address, access);
+        return e.finish_cast(inst, whole);
+    }
     let pieces = words(e, access);
     let load = |(low, bytes): (u32, u32)| {
         let (address, access) = piece(e, address, access, low, bytes);
@@ -83,6 +99,11 @@ fn narrow_load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 
 fn narrow_store(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let (address, access) = (e[inst].reg(1), e[inst].access?);
+    if let Some(ty) = whole_register_for(e, e[inst].reg(0), access) {
+        let whole = e.cast(e[inst].reg(0), ty);
+        e.store(whole, address, access);
+        return e.finish(inst, &[]);
+    }
     for ((low, bytes), part) in words(e, access).zip(e.split(e[inst].reg(0))) {
         let (address, access) = piece(e, address, access, low, bytes);
         e.store(part, address, access);

@@ -59,7 +59,12 @@ pub(crate) const STEPS: &[&[Native]] = &[
 impl Editor<'_> {
     #[inline]
     pub(crate) fn query(&self, inst: Inst) -> Query<'_> {
-        Query { function: self, data: &self[inst] }
+        Query { function: self, data: &self[inst], strict_align: self.requests.strict_align }
+    }
+
+    /// Whether the legalizer would leave `data`, which need not be in the function, as it is.
+    pub(crate) fn is_legal(&self, data: &InstData) -> bool {
+        self.target.is_legal(self, data, self.requests.strict_align)
     }
 
     pub(crate) fn action(&self, inst: Inst) -> Action {

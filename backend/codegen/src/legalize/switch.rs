@@ -127,7 +127,7 @@ impl Lowering<'_, '_> {
             && few_targets()
         {
             self.bit_tests(runs);
-        } else if is_dense(runs) {
+        } else if is_dense(runs) && !self.e.requests.no_jump_tables {
             self.table(runs);
         } else if runs.len() <= COMPARED {
             self.compares(runs);

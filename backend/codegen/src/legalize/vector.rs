@@ -3,6 +3,7 @@
 //! The glue is two more artifacts, which build a vector and split one. They cancel, so that no
 //! vector is left but those that a target keeps in a register.
 
+use super::memory::whole_register;
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
@@ -178,9 +179,9 @@ fn reduce(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 }
 
 /// The offset and the access of each lane, unless the vector must go as one integer.
-fn lane_accesses(ty: Type, access: Access) -> Option<Vec<(u64, Access)>> {
+fn lane_accesses(e: &Editor<'_>, ty: Type, access: Access) -> Option<Vec<(u64, Access)>> {
     let (lane, bytes) = (ty.lane(), ty.lane().width() / 8);
-    let is_one_access = access.volatile && ty.width() <= 64 && !lane.is_pointer();
+    let is_one_access = access.volatile && ty.width() <= 64 || whole_register(e, access).is_some();
     let part = |index| (u64::from(index * bytes), access.part(index * bytes, bytes));
     (lane.width() % 8 == 0 && !is_one_access).then(|| (0..ty.lanes()).map(part).collect())
 }
@@ -188,7 +189,7 @@ fn lane_accesses(ty: Type, access: Access) -> Option<Vec<(u64, Access)>> {
 fn load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = require(e, inst, Opcode::Load(Extension::None))?;
     let (ty, address, access) = (e.ty(data.defs[0]), data.reg(0), data.access?);
-    let lanes: Regs = if let Some(parts) = lane_accesses(ty, access) {
+    let lanes: Regs = if let Some(parts) = lane_accesses(e, ty, access) {
         let load = |(offset, access)| {
             let address = e.offset(address, offset);
             e.load(ty.lane(), Extension::None, address, access)
@@ -196,7 +197,8 @@ fn load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
         parts.into_iter().map(load).collect()
     } else {
         let whole = e.load(Type::Scalar(ty.width()), Extension::None, address, access);
-        e.regroup(&[whole], ty)
+        let lanes = e.regroup(&[whole], Type::vector(ty.lanes(), Type::Scalar(ty.lane().width())));
+        lanes.into_iter().map(|lane| e.bits_as(lane, ty.lane())).collect()
     };
     e.finish_lanes(inst, &lanes)
 }
@@ -205,7 +207,7 @@ fn store(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = require(e, inst, Opcode::Store)?;
     let (ty, address, access) = (e.ty(data.reg(0)), data.reg(1), data.access?);
     let lanes = e.lanes(data.reg(0));
-    if let Some(parts) = lane_accesses(ty, access) {
+    if let Some(parts) = lane_accesses(e, ty, access) {
         for (lane, (offset, access)) in lanes.into_iter().zip(parts) {
             let address = e.offset(address, offset);
             e.store(lane, address, access);
@@ -213,7 +215,8 @@ fn store(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     } else {
         // A poison lane must not spoil its neighbours.
         let frozen: Regs = lanes.into_iter().map(|lane| e.unary(Op::Freeze, lane)).collect();
-        let whole = e.regroup(&frozen, Type::Scalar(ty.width()));
+        let bits: Regs = frozen.into_iter().map(|lane| e.bits_of(lane)).collect();
+        let whole = e.regroup(&bits, Type::Scalar(ty.width()));
         e.store(whole[0], address, access);
     }
     e.finish(inst, &[])

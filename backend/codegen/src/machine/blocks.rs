@@ -1,15 +1,18 @@
 //! Applies an allocation: each block becomes real instructions, and branches that name blocks.
 
-use super::emitter::Emitter;
+use super::emitter::{Emitter, Protection};
 use super::format::Format;
 use super::frame::Frame;
+use super::probes;
 use super::program::{ALLOCATED, Action, Place, Program};
 use super::registers::{self, FLOAT, is_float};
 use super::word::{Assembler, Purpose, Word, word};
-use lockstep_ir::mir::Behaviour;
+use crate::requests::{GUARD, GUARD_FAILURE};
+use lockstep_ir::mir::{Behaviour, Reach};
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub(super) struct Block {
@@ -68,6 +71,9 @@ pub(super) fn assemble(
     emitter: &dyn Emitter,
     out: &mut Assembler,
 ) -> Vec<Block> {
+    if program.requests.landing_pads && frame.key.is_none() {
+        out.words.extend(emitter.protection(Protection::CallPad));
+    }
     if program.needs_global_pointer {
         emitter.find_table(out);
     }
@@ -81,7 +87,30 @@ pub(super) fn assemble(
         reaches: FxHashMap::default(),
         constants: &program.constant_arguments,
     };
+    if program.is_protected {
+        writer.place_guard();
+    }
     (0..program.blocks.len()).map(|index| writer.block(index)).collect()
+}
+
+/// Starts each block that an indirect jump goes to with a pad. With `far`, any branch may be one.
+pub(super) fn add_landing_pads(blocks: &mut [Block], emitter: &dyn Emitter, far: bool) {
+    let jumping = blocks.iter().filter(|block| far || block.table.is_some());
+    for target in jumping.flat_map(Block::targets).collect::<BTreeSet<_>>() {
+        blocks[target].words.splice(..0, emitter.protection(Protection::JumpPad));
+    }
+}
+
+/// Puts a word between any two that may not be neighbours, in blocks that are in their last order.
+pub(super) fn separate_hazards(blocks: &mut [Block], emitter: &dyn Emitter) {
+    let mut last = None;
+    for block in blocks {
+        for word in std::mem::take(&mut block.words) {
+            let separator = last.replace(word).and_then(|last| emitter.separator(&last, &word));
+            block.words.extend(separator.into_iter().chain([word]));
+        }
+        last = last.filter(|_| block.targets().next().is_none());
+    }
 }
 
 struct Writer<'a> {
@@ -148,7 +177,17 @@ impl Writer<'_> {
                 let backup = frame.spill_bytes * i64::from(site + 1);
                 self.copy_spills(backup, 0);
                 self.transfer(inst, |out| emitter.call(out, symbol, false));
+                if self.program.requests.landing_pads {
+                    let pad = emitter.protection(Protection::JumpPad);
+                    self.out.ending_in(Purpose::Landing, |out| out.words.extend(pad));
+                }
                 self.copy_spills(0, backup);
+            }
+            &Action::ThreadLocal(symbol) => {
+                let (symbol, result) = (self.out.symbol(symbol), emitter.description().result);
+                let start = self.out.refer(symbol.name.clone(), 0, symbol.reach);
+                emitter.find_thread_local(self.out, start);
+                emitter.add(self.out, result, result, symbol.offset);
             }
             &Action::Atomic(access) => {
                 let registers: SmallVec<[u8; 4]> = registers.iter().map(number).collect();
@@ -160,11 +199,18 @@ impl Writer<'_> {
             Action::StackRestore => {
                 self.out.pinned(|out| emitter.add(out, stack_pointer, register(0), 0))
             }
+            Action::TailCall(None) if self.program.requests.landing_pads => {
+                frame.epilogue(emitter, self.out);
+                self.transfer(inst, |out| emitter.jump_to_call_pad(out));
+            }
             &Action::TailCall(symbol) => {
                 frame.epilogue(emitter, self.out);
                 self.transfer(inst, |out| emitter.call(out, symbol, true));
             }
             Action::Return => {
+                if self.program.is_protected {
+                    self.check_guard();
+                }
                 frame.epilogue(emitter, self.out);
                 self.transfer(inst, |out| emitter.ret(out));
             }
@@ -248,7 +294,38 @@ impl Writer<'_> {
         emitter.add(self.out, to, target.stack_pointer, self.frame.outgoing);
         emitter.subtract(self.out, to, bytes);
         emitter.round_down(self.out, to, align.max(target.stack_align));
-        self.out.pinned(|out| emitter.add(out, target.stack_pointer, to, -self.frame.outgoing));
+        let outgoing = self.frame.outgoing;
+        self.out.pinned(|out| match self.program.requests.probe_interval {
+            Some(interval) => {
+                emitter.add(out, to, to, -outgoing);
+                probes::touch(emitter, out);
+                probes::lower_to(emitter, out, to, interval);
+                emitter.add(out, to, to, outgoing);
+            }
+            None => emitter.add(out, target.stack_pointer, to, -outgoing),
+        });
+    }
+
+    /// The value is read anew each time, so that no copy is kept where an overflow could reach it.
+    fn load_guard(&mut self, to: u8) {
+        let (target, width) = (self.emitter.description(), self.program.widths[0]);
+        let (symbol, table) = (self.out.refer(GUARD.into(), 0, Reach::Far), target.global_pointer);
+        self.out.put(word!(Format::of(target.address), width; to, symbol, table.unwrap_or(0)));
+        self.out.put(word!(target.general.load(width), width; to, to, 0));
+    }
+
+    fn place_guard(&mut self) {
+        let (target, width) = (self.emitter.description(), self.program.widths[0]);
+        self.load_guard(target.spare);
+        self.framed(word!(target.general.store(width), width; target.spare, 0, 0), Place::Guard);
+    }
+
+    fn check_guard(&mut self) {
+        let (target, width) = (self.emitter.description(), self.program.widths[0]);
+        self.framed(word!(target.general.load(width), width; target.spare, 0, 0), Place::Guard);
+        self.load_guard(target.scratch);
+        let routine = self.out.refer(GUARD_FAILURE.into(), 0, Reach::Far);
+        self.out.pinned(|out| self.emitter.fail_if_different(out, routine));
     }
 
     fn address(&mut self, to: u8, place: Place, offset: i64) {

@@ -7,6 +7,7 @@ use super::format::Format;
 use super::frame::Frame;
 use super::registers::is_float;
 use super::word::{Assembler, Word};
+use crate::requests::Key;
 use lockstep_ir::mir::Instr;
 use lockstep_ir::{Atomic, Ordering};
 use object::elf::{Machine, RelocationType, SectionType};
@@ -45,12 +46,16 @@ pub(crate) struct Description {
     pub stack_pointer: u8,
     /// Is not allocated in a function whose stack pointer moves.
     pub frame_pointer: u8,
+    /// What the frame pointer points at, in order, where the ABI chains frames.
+    pub frame_record: &'static [u8],
     /// Never allocated.
     pub scratch: u8,
     /// Holds nothing just before a call, or just after one.
     pub spare: u8,
     /// Holds the address that an indirect call goes to.
     pub callee: u8,
+    /// Where a function returns an address.
+    pub result: u8,
     /// Where `memcpy` takes its arguments.
     pub arguments: [u8; 3],
     /// Where symbols are reached through a table: the register that the prologue points at it, and
@@ -63,6 +68,8 @@ pub(crate) struct Description {
     pub one_step_frame: i64,
     /// The row that builds any integer.
     pub constant: &'static Instr,
+    /// The row that gives a symbol's address.
+    pub address: &'static Instr,
     /// A load from any address and a store to the frame: of a general register, and of a byte.
     pub copy_word: [&'static Instr; 2],
     pub copy_byte: [&'static Instr; 2],
@@ -94,6 +101,8 @@ pub(crate) struct ObjectFormat {
     /// Relocations in data: an address, and 32 bits of the distance to one.
     pub absolute: RelocationType,
     pub relative: RelocationType,
+    /// Whether symbols mark where code starts, and where data does among it.
+    pub has_mapping_symbols: bool,
     /// Sections that describe the ABI.
     pub notes: &'static [Note],
     /// The assembler directives that stand for `flags` and `notes`.
@@ -113,6 +122,17 @@ pub(crate) struct AtomicAccess {
     pub bytes: u32,
 }
 
+/// The instructions that protect branches and returns.
+#[derive(Clone, Copy)]
+pub(crate) enum Protection {
+    /// Where an indirect call may land, and where an indirect jump may.
+    CallPad,
+    JumpPad,
+    /// Of the return address. It serves as a pad for calls too.
+    Sign(Key),
+    Authenticate(Key),
+}
+
 pub(crate) trait Emitter: Sync {
     fn description(&self) -> &'static Description;
 
@@ -130,6 +150,28 @@ pub(crate) trait Emitter: Sync {
     /// Points [`Description::global_pointer`] at the table, as the first thing in a function.
     fn find_table(&self, _: &mut Assembler) {}
 
+    /// `None` on a target that has none, where a request for them is refused.
+    fn protection(&self, _: Protection) -> Option<Word> {
+        None
+    }
+
+    /// What must come between two words, where errata are to be avoided.
+    fn separator(&self, _first: &Word, _second: &Word) -> Option<Word> {
+        None
+    }
+
+    /// While the stack pointer is `interval` or more above the address in `to`, lowers it by that
+    /// power of two and stores there. Delay slots are filled.
+    fn descend(&self, out: &mut Assembler, to: u8, interval: u32);
+
+    /// Calls `routine` and traps, unless [`Description::scratch`] and [`Description::spare`] hold
+    /// the same. Delay slots are filled.
+    fn fail_if_different(&self, out: &mut Assembler, routine: i64);
+
+    /// Asks the dynamic linker for the address of a thread-local symbol, as a call that leaves it
+    /// in [`Description::result`].
+    fn find_thread_local(&self, out: &mut Assembler, symbol: i64);
+
     /// Lowers the stack pointer by [`Frame::first_step`], marks that word, and saves the registers.
     fn open_frame(&self, out: &mut Assembler, frame: &Frame);
 
@@ -137,13 +179,18 @@ pub(crate) trait Emitter: Sync {
     fn close_frame(&self, out: &mut Assembler, frame: &Frame);
 
     /// A load, a store or a compare-and-exchange, with its delay slots filled. `registers` has the
-    /// result, if there is one, and then the operands.
+    /// result, if there is one, and then the operands. A value of two words takes two, low first.
     fn atomic(&self, out: &mut Assembler, access: AtomicAccess, registers: &[u8]);
 
     fn fence(&self, out: &mut Assembler, ordering: Ordering);
 
     /// Goes to a symbol, or else to [`Description::callee`]. A tail call leaves the link alone.
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool);
+
+    /// A tail call to [`Description::callee`] that a [`Protection::CallPad`] admits.
+    fn jump_to_call_pad(&self, out: &mut Assembler) {
+        self.call(out, None, true);
+    }
 
     fn ret(&self, out: &mut Assembler);
 

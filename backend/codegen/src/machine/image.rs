@@ -2,8 +2,13 @@
 
 use super::Code;
 use super::data::{self, Piece};
+use super::sections::{self, Kind, Type};
 use super::word::{WORD_BYTES, pool_name};
-use lockstep_ir::llvm::{self, DataLayout, Global, Linkage, Module, Structor, Symbol, VarId};
+use crate::Target;
+use crate::requests::{self, GUARD, GUARD_FAILURE};
+use lockstep_ir::llvm::{
+    self, DataLayout, Global, Linkage, Marker, Module, Structor, Symbol, VarId,
+};
 use lockstep_ir::{Bits, Unsupported};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
@@ -12,27 +17,6 @@ use std::collections::BTreeSet;
 /// The most bytes of data and padding that an object may hold, zero-filled sections aside.
 const LARGEST_DATA: u64 = 1 << 30;
 const DEFAULT_PRIORITY: u32 = 65_535;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Text,
-    ReadOnly,
-    /// Constants of this size, of which the linker keeps one of each.
-    Pool(u64),
-    Data,
-    Zeros,
-    ThreadData,
-    ThreadZeros,
-    Constructors,
-    Destructors,
-}
-
-impl Kind {
-    /// Whether its bytes are in the file.
-    fn is_stored(self) -> bool {
-        !matches!(self, Kind::Zeros | Kind::ThreadZeros)
-    }
-}
 
 pub(super) enum Content<'a> {
     Code(&'a Code),
@@ -51,6 +35,8 @@ pub(super) struct Section<'a> {
     pub kind: Kind,
     /// The comdat that it is kept or dropped with.
     pub group: Option<&'a str>,
+    /// Whether it must not be joined with another of its name, or have what the name implies.
+    pub is_apart: bool,
     pub definitions: Vec<Definition<'a>>,
 }
 
@@ -77,76 +63,127 @@ pub(super) struct Image<'a> {
     pub aliases: Vec<Alias<'a>>,
     /// The symbols that are referred to and not defined here.
     pub imports: Vec<Cow<'a, Symbol>>,
-    places: FxHashMap<(Cow<'a, str>, Option<&'a str>), usize>,
+    places: FxHashMap<SectionKey<'a>, usize>,
 }
+
+/// A section's name, its group, and its kind if that keeps it apart.
+type SectionKey<'a> = (Cow<'a, str>, Option<&'a str>, Option<Kind>);
 
 impl<'a> Image<'a> {
     pub fn new(
         module: &'a Module,
-        layout: DataLayout,
+        target: &Target,
         code: &'a [Code],
     ) -> Result<Image<'a>, Unsupported> {
         if let Some(unsupported) = module.unsupported.first() {
             return Err(unsupported.clone());
         }
-        let symbols = symbols_by_name(module)?;
+        let (symbols, layout) = (symbols_by_name(module)?, target.layout());
+        let properties = requests::check_flags(target, &module.markers)?;
+        check_guard(target, code, &symbols)?;
         let mut image = Image::default();
-        code.iter().for_each(|code| image.function(code, symbols.get(&*code.name).copied()));
+        let functions: FxHashMap<&str, _> =
+            module.functions.values().map(|it| (&*it.symbol.name, it)).collect();
+        code.iter()
+            .try_for_each(|code| image.function(code, functions.get(&*code.name).copied()))?;
         for constant in code.iter().flat_map(|code| &code.pool).collect::<BTreeSet<_>>() {
             image.constant(constant, layout, &symbols)?;
         }
-        module.variables.keys().try_for_each(|id| image.variable(module, layout, id))?;
-        image.list(module, layout, &module.constructors, ".init_array", Kind::Constructors);
-        image.list(module, layout, &module.destructors, ".fini_array", Kind::Destructors);
+        module.variables.keys().try_for_each(|id| image.variable(module, target, id))?;
+        image.list(module, layout, &module.constructors, ".init_array", Kind::CONSTRUCTORS)?;
+        image.list(module, layout, &module.destructors, ".fini_array", Kind::DESTRUCTORS)?;
         module.aliases.iter().try_for_each(|alias| image.alias(module, layout, alias))?;
+        if properties != 0 {
+            image.property_note(properties)?;
+        }
         image.check_size(layout)?;
         image.resolve(&symbols);
+        let aliases = image.aliases.iter().map(|alias| alias.symbol);
+        image.imports.iter().map(|it| &**it).chain(aliases).try_for_each(check_markers)?;
         Ok(image)
     }
 
-    /// A section that is asked to be of two kinds gets the one that suits both best.
-    fn add(&mut self, name: Cow<'a, str>, kind: Kind, group: Option<&'a str>, new: Definition<'a>) {
-        let place = *self.places.entry((name.clone(), group)).or_insert(self.sections.len());
+    /// A section that is asked to be of two kinds gets the flags of both.
+    fn add(
+        &mut self,
+        name: Cow<'a, str>,
+        kind: Kind,
+        group: Option<&'a str>,
+        new: Definition<'a>,
+    ) -> Result<(), Unsupported> {
+        let is_apart = kind.is_retained
+            || sections::implied_by(&name)
+                .is_some_and(|implied| implied != Kind { entry_size: None, ..kind })
+            || kind.entry_size.is_none() && name.starts_with(".rodata.cst");
+        let key = (name.clone(), group, is_apart.then_some(kind));
+        let place = *self.places.entry(key).or_insert(self.sections.len());
         if place == self.sections.len() {
-            self.sections.push(Section { name, kind, group, definitions: Vec::new() });
+            self.sections.push(Section { name, kind, group, is_apart, definitions: Vec::new() });
         }
         let section = &mut self.sections[place];
-        section.kind = match (section.kind, kind) {
-            (known, _) if known == kind => kind,
-            (Kind::Text, _) => Kind::Text,
-            (Kind::ThreadData | Kind::ThreadZeros, _) => Kind::ThreadData,
-            _ => Kind::Data,
-        };
+        if section.kind.is_thread_local != kind.is_thread_local {
+            let name = &section.name;
+            return Err(Unsupported::new(format!(
+                "thread-local and other contents in the section {name:?}"
+            )));
+        }
+        section.kind = section.kind.with(kind);
         section.definitions.push(new);
+        Ok(())
     }
 
-    /// Puts a definition of `symbol` in the section that it asks for, or else in `usual`.
-    fn add_named(&mut self, symbol: &'a Symbol, usual: &'a str, kind: Kind, new: Definition<'a>) {
-        let name = match (&symbol.section, &symbol.comdat) {
-            (Some(own), _) => own.as_str().into(),
-            (None, Some(_)) => format!("{usual}.{}", symbol.name).into(),
-            (None, None) => Cow::Borrowed(usual),
-        };
-        let kind = match kind {
-            _ if name.starts_with(".init_array") => Kind::Constructors,
-            _ if name.starts_with(".fini_array") => Kind::Destructors,
-            Kind::Zeros if !name.starts_with(".bss") => Kind::Data,
-            Kind::ThreadZeros if !name.starts_with(".tbss") => Kind::ThreadData,
-            kind => kind,
+    /// Puts a definition of `symbol` in the section that it asks for, or else in the one that a
+    /// pragma gives for its kind, or else in `usual`.
+    fn add_named(
+        &mut self,
+        symbol: &'a Symbol,
+        (usual, pragma): (&'a str, Option<&'a str>),
+        mut kind: Kind,
+        new: Definition<'a>,
+    ) -> Result<(), Unsupported> {
+        let own = symbol.section.as_deref().filter(|name| !name.is_empty());
+        let is_retained = symbol.markers.has(Marker::USED);
+        let name = match own.or(pragma.filter(|name| !name.is_empty())) {
+            Some(name) => {
+                let is_zero = matches!(&new.content, Content::Data(pieces) if are_zeros(pieces));
+                // Other objects may have data in a section of this name, unless it is one for zeros.
+                kind.ty = if own.is_some() { Type::Bits } else { kind.ty };
+                kind = sections::named(name, &symbol.name, kind, is_zero)?;
+                name.into()
+            }
+            None if symbol.comdat.is_some() || is_retained => {
+                format!("{usual}.{}", symbol.name).into()
+            }
+            None => Cow::Borrowed(usual),
         };
         let new = Definition { symbol: Some(Cow::Borrowed(symbol)), ..new };
-        self.add(name, kind, symbol.comdat.as_deref(), new);
+        self.add(name, Kind { is_retained, ..kind }, symbol.comdat.as_deref(), new)
     }
 
-    /// With no symbol, it is a helper of ours.
-    fn function(&mut self, code: &'a Code, symbol: Option<&'a Symbol>) {
-        let align = symbol.and_then(|it| it.align).unwrap_or(1).max(WORD_BYTES as u64);
+    /// With no source, it is a helper of ours.
+    fn function(
+        &mut self,
+        code: &'a Code,
+        source: Option<&'a llvm::Function>,
+    ) -> Result<(), Unsupported> {
+        let align = source.and_then(|it| it.symbol.align).unwrap_or(1).max(WORD_BYTES as u64);
         let size = code.words.len() as u64 * WORD_BYTES as u64;
         let new = Definition { symbol: None, align, size, content: Content::Code(code) };
-        match symbol {
-            Some(symbol) => self.add_named(symbol, ".text", Kind::Text, new),
-            None => self.add(".text".into(), Kind::Text, None, local(&code.name, new)),
-        }
+        let Some(llvm::Function { symbol, signature, .. }) = source else {
+            return self.add(".text".into(), Kind::TEXT, None, local(&code.name, new));
+        };
+        let pragma = signature.markers.get("implicit-section-name");
+        self.add_named(symbol, (".text", pragma), Kind::TEXT, new)
+    }
+
+    /// Tells the linker which kinds of branch protection all the code here suits.
+    fn property_note(&mut self, features: u32) -> Result<(), Unsupported> {
+        let (name, kind) = (u32::from_le_bytes(*b"GNU\0"), object::elf::NT_GNU_PROPERTY_TYPE_0.0);
+        let property = object::elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND.0;
+        let bytes = [4, 16, kind, name, property, 4, features, 0].map(u32::to_le_bytes).concat();
+        let (size, content) = (bytes.len() as u64, Content::Data(vec![Piece::Bytes(bytes)]));
+        let note = Definition { symbol: None, align: 8, size, content };
+        self.add(".note.gnu.property".into(), Kind::NOTE, None, note)
     }
 
     fn constant(
@@ -163,28 +200,30 @@ impl<'a> Image<'a> {
         }
         let content = Content::Data(vec![Piece::Bytes(data::bytes_of(constant, layout))]);
         let new = local(&name, Definition { symbol: None, align: size, size, content });
-        self.add(format!(".rodata.cst{size}").into(), Kind::Pool(size), None, new);
-        Ok(())
+        let kind = Kind { entry_size: Some(size), ..Kind::READ_ONLY };
+        self.add(format!(".rodata.cst{size}").into(), kind, None, new)
     }
 
     fn variable(
         &mut self,
         module: &'a Module,
-        layout: DataLayout,
+        target: &Target,
         id: VarId,
     ) -> Result<(), Unsupported> {
-        let variable = &module.variables[id];
+        let (variable, layout) = (&module.variables[id], target.layout());
         let (symbol, owner) = (&variable.symbol, Global::Variable(id));
-        // These only keep symbols from an optimizer, and we remove none.
-        if matches!(&*symbol.name, "llvm.used" | "llvm.compiler.used")
-            || symbol.section.as_deref() == Some("llvm.metadata")
-        {
+        // It holds notes for tools that read IR.
+        if symbol.section.as_deref() == Some("llvm.metadata") {
             return Ok(());
         }
         if let Some(Unsupported { feature }) = &variable.unsupported {
             return Err(Unsupported::new(format!("{feature} (@{})", symbol.name)));
         }
         let Some(initializer) = &variable.initializer else { return Ok(()) };
+        check_markers(symbol)?;
+        if symbol.thread_local {
+            requests::check_thread_local(target, module.triple.as_deref(), &symbol.name)?;
+        }
         let size = layout.size(&variable.ty);
         let align = symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
         if symbol.linkage == Linkage::Common && !symbol.thread_local {
@@ -192,31 +231,42 @@ impl<'a> Image<'a> {
             return Ok(());
         }
         let pieces = data::pieces(module, layout, owner, initializer, size)?;
-        let is_zero = pieces.iter().all(|piece| matches!(piece, Piece::Zeros(_)));
+        let is_zero = are_zeros(&pieces);
         let is_relocated = pieces.iter().any(|piece| matches!(piece, Piece::Address(..)));
-        let (usual, kind) = match (symbol.thread_local, variable.constant) {
-            (true, _) if is_zero => (".tbss", Kind::ThreadZeros),
-            (true, _) => (".tdata", Kind::ThreadData),
-            (_, true) if is_relocated => (".data.rel.ro", Kind::Data),
-            (_, true) => (".rodata", Kind::ReadOnly),
-            _ if is_zero => (".bss", Kind::Zeros),
-            _ => (".data", Kind::Data),
+        let pragma = |name| symbol.markers.get(name);
+        let (names, kind) = match (symbol.thread_local, variable.constant) {
+            (true, _) if is_zero => ((".tbss", None), Kind::THREAD_ZEROS),
+            (true, _) => ((".tdata", None), Kind::THREAD_DATA),
+            (_, true) if is_relocated => ((".data.rel.ro", pragma("relro-section")), Kind::DATA),
+            (_, true) => ((".rodata", pragma("rodata-section")), Kind::READ_ONLY),
+            _ if is_zero => ((".bss", pragma("bss-section")), Kind::ZEROS),
+            _ => ((".data", pragma("data-section")), Kind::DATA),
         };
         let content = Content::Data(pieces);
-        self.add_named(symbol, usual, kind, Definition { symbol: None, align, size, content });
-        Ok(())
+        self.add_named(symbol, names, kind, Definition { symbol: None, align, size, content })
     }
 
     /// The linker sorts the sections of such a list by the number in their names.
     fn list(
         &mut self,
-        module: &Module,
+        module: &'a Module,
         layout: DataLayout,
         list: &[Structor],
         name: &'a str,
         kind: Kind,
-    ) {
-        for &Structor { priority, function, key: _ } in list {
+    ) -> Result<(), Unsupported> {
+        for &Structor { priority, function, key } in list {
+            let is_defined = |key| match key {
+                Global::Function(id) => module.functions[id].body.is_some(),
+                Global::Variable(id) => module.variables[id].initializer.is_some(),
+            };
+            // The object that defines the key has the entry too.
+            if !key.is_none_or(is_defined) {
+                continue;
+            }
+            let group = key.map(|key| module.symbol(key)).and_then(|key| {
+                key.comdat.as_deref().or((!key.is_internal()).then_some(&*key.name))
+            });
             let name = match priority {
                 DEFAULT_PRIORITY => name.into(),
                 _ => format!("{name}.{priority}").into(),
@@ -224,8 +274,9 @@ impl<'a> Image<'a> {
             let address = Piece::Address(module.functions[function].symbol.name.clone(), 0);
             let (size, content) =
                 (u64::from(layout.pointer_width / 8), Content::Data(vec![address]));
-            self.add(name, kind, None, Definition { symbol: None, align: size, size, content });
+            self.add(name, kind, group, Definition { symbol: None, align: size, size, content })?;
         }
+        Ok(())
     }
 
     fn alias(
@@ -256,7 +307,8 @@ impl<'a> Image<'a> {
             for definition in &section.definitions {
                 let bytes = u128::from(definition.size) + u128::from(definition.align);
                 // A section's start in the file is aligned too.
-                stored += if section.kind.is_stored() { bytes } else { definition.align.into() };
+                stored +=
+                    if section.kind.ty != Type::Zeros { bytes } else { definition.align.into() };
                 all += bytes;
             }
         }
@@ -289,6 +341,32 @@ impl<'a> Image<'a> {
             }
         }
     }
+}
+
+fn are_zeros(pieces: &[Piece]) -> bool {
+    pieces.iter().all(|piece| matches!(piece, Piece::Zeros(_)))
+}
+
+fn check_markers(symbol: &Symbol) -> Result<(), Unsupported> {
+    requests::check_symbol(&symbol.markers)
+        .map_err(|it| Unsupported::new(format!("{} (@{})", it.feature, symbol.name)))
+}
+
+/// The stack protector reaches its two symbols as it would those of a library.
+fn check_guard(
+    target: &Target,
+    code: &[Code],
+    symbols: &FxHashMap<&str, &Symbol>,
+) -> Result<(), Unsupported> {
+    let has_table = target.emitter.description().global_pointer.is_some();
+    let is_other = |it: &&&Symbol| it.thread_local || has_table && it.is_internal();
+    let mut own = [GUARD, GUARD_FAILURE].into_iter().filter_map(|name| symbols.get(name));
+    own.find(is_other).filter(|_| code.iter().any(|code| code.is_protected)).map_or(Ok(()), |it| {
+        Err(Unsupported::new(format!(
+            "a stack protector with an internal or thread-local @{}",
+            it.name
+        )))
+    })
 }
 
 fn local<'a>(name: &str, definition: Definition<'a>) -> Definition<'a> {

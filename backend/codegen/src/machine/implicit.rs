@@ -34,6 +34,8 @@ pub(crate) fn overwrites(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Target(instr) => Format::of(instr).clobbers || position(instr.defs).is_some(),
         Opcode::Effect(Effect::Atomic(Atomic::CompareExchange, _)) => true,
+        // A pair of registers is loaded and stored by a loop too.
+        Opcode::Effect(Effect::Atomic(..)) => data.defs.len() + data.operands.len() > 2,
         opcode => opcode.is_call(),
     }
 }

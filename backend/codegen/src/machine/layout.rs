@@ -16,13 +16,13 @@ const ITERATIONS: f64 = 8.0;
 /// `blocks` come after their dominators, and none falls through.
 pub(super) fn arrange(
     blocks: &mut Vec<Block>,
-    optimize: bool,
+    merges_tails: bool,
     out: &Assembler,
     target: &Description,
 ) {
     let mut flows = estimate(blocks);
     bypass_empty(blocks);
-    if optimize {
+    if merges_tails {
         tails::merge(blocks, &mut flows, out, target);
         bypass_empty(blocks);
     }

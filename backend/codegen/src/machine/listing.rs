@@ -2,7 +2,8 @@
 
 use super::Code;
 use super::data::Piece;
-use super::image::{Alias, Common, Content, Definition, Image, Kind, Section};
+use super::image::{Alias, Common, Content, Definition, Image, Section};
+use super::sections::Type;
 use super::unwind;
 use super::word::WORD_BYTES;
 use crate::Target;
@@ -34,8 +35,8 @@ impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(self.target.emitter.description().object.directives)?;
         let mut numbers = 0..;
-        for section in &self.image.sections {
-            heading(f, section)?;
+        for (index, section) in self.image.sections.iter().enumerate() {
+            heading(f, index, section)?;
             let mut definitions = section.definitions.iter().zip(&mut numbers);
             definitions
                 .try_for_each(|(definition, number)| self.definition(f, number, definition))?;
@@ -92,25 +93,30 @@ impl Listing<'_> {
     }
 }
 
-fn heading(f: &mut Formatter<'_>, section: &Section<'_>) -> fmt::Result {
-    let (flags, section_type) = match section.kind {
-        Kind::Text => ("ax", "progbits"),
-        Kind::ReadOnly => ("a", "progbits"),
-        Kind::Pool(_) => ("aM", "progbits"),
-        Kind::ThreadData => ("awT", "progbits"),
-        Kind::ThreadZeros => ("awT", "nobits"),
-        Kind::Data => ("aw", "progbits"),
-        Kind::Zeros => ("aw", "nobits"),
-        Kind::Constructors => ("aw", "init_array"),
-        Kind::Destructors => ("aw", "fini_array"),
+fn heading(f: &mut Formatter<'_>, index: usize, section: &Section<'_>) -> fmt::Result {
+    let kind = section.kind;
+    let section_type = match kind.ty {
+        Type::Bits => "progbits",
+        Type::Zeros => "nobits",
+        Type::Note => "note",
+        Type::Constructors => "init_array",
+        Type::Destructors => "fini_array",
+        Type::EarlyConstructors => "preinit_array",
     };
-    let grouped = if section.group.is_some() { "G" } else { "" };
-    write!(f, "\n\t.section {},\"{flags}{grouped}\",@{section_type}", quoted(&section.name))?;
-    match (section.kind, section.group) {
-        (Kind::Pool(size), _) => writeln!(f, ",{size}"),
-        (_, Some(group)) => writeln!(f, ",{},comdat", quoted(group)),
-        _ => writeln!(f),
-    }
+    let flags = [
+        ('w', kind.is_writable),
+        ('x', kind.is_code),
+        ('M', kind.entry_size.is_some()),
+        ('T', kind.is_thread_local),
+        ('G', section.group.is_some()),
+        ('R', kind.is_retained),
+    ];
+    let flags: String =
+        flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect();
+    write!(f, "\n\t.section {},\"a{flags}\",@{section_type}", quoted(&section.name))?;
+    kind.entry_size.map_or(Ok(()), |size| write!(f, ",{size}"))?;
+    section.group.map_or(Ok(()), |group| write!(f, ",{},comdat", quoted(group)))?;
+    if section.is_apart { writeln!(f, ",unique,{index}") } else { writeln!(f) }
 }
 
 fn declare(
@@ -152,6 +158,9 @@ fn instructions(f: &mut Formatter<'_>, number: usize, code: &Code) -> fmt::Resul
     }
     let mut rules = code.unwind.iter().peekable();
     writeln!(f, "\t.cfi_startproc")?;
+    if code.has_b_key {
+        writeln!(f, "\t.cfi_b_key_frame")?;
+    }
     for (index, word) in code.words.iter().enumerate() {
         while let Some((_, rule)) = rules.next_if(|(at, _)| *at as usize == index) {
             writeln!(f, "\t{}", unwind::directive(rule))?;

@@ -21,13 +21,16 @@ mod liveness;
 mod lower;
 mod moves;
 mod packed;
+mod probes;
 mod program;
 pub(crate) mod registers;
 mod relax;
+mod sections;
 mod tails;
 mod unwind;
 pub(crate) mod word;
 
+use crate::requests::{Key, Requests};
 use crate::{Error, Level, Options, Target};
 use emitter::Emitter;
 use image::Image;
@@ -50,6 +53,10 @@ pub struct Code {
     symbols: Vec<Arc<SymbolRef>>,
     pool: Vec<Bits>,
     unwind: unwind::Table,
+    /// Whether its return address is signed with the B key, which an unwinder must be told.
+    has_b_key: bool,
+    is_protected: bool,
+    pub(crate) requests: Requests,
 }
 
 impl Code {
@@ -64,15 +71,24 @@ pub(crate) fn finish(
     function: &mir::Function,
     emitter: &dyn Emitter,
     options: &Options,
+    requests: Requests,
 ) -> Result<Code, Error> {
     let target = emitter.description();
     let mut out = word::Assembler::new(function.isa.layout.big_endian);
-    let program = lower::lower(function, target, options.level, &mut out)?;
+    out.binds_now = requests.binds_now;
+    let program = lower::lower(function, target, options.level, requests, &mut out)?;
     let (mut blocks, frame) = allocate::allocate(&program, target, options, |allocation| {
         let frame = frame::Frame::new(function, &program, allocation, target)?;
         Ok((blocks::assemble(&program, allocation, &frame, emitter, &mut out), frame))
     })?;
-    layout::arrange(&mut blocks, options.level == Level::O2, &out, target);
+    layout::arrange(&mut blocks, options.level == Level::O2 && !requests.no_merging, &out, target);
+    if requests.landing_pads {
+        let far = relax::may_jump_far(&blocks, emitter, options.branch_range);
+        blocks::add_landing_pads(&mut blocks, emitter, far);
+    }
+    if requests.avoids_errata {
+        blocks::separate_hazards(&mut blocks, emitter);
+    }
     if let Some(filler) = target.delay_filler {
         delay::fill(&mut blocks, target, filler(), options);
     }
@@ -81,7 +97,9 @@ pub(crate) fn finish(
     let unwind = unwind::describe(&out.words, &frame, target, out.big_endian);
     let word::Assembler { words, symbols, pool, big_endian, .. } = out;
     let (words, encoded) = (Packed::new(&words), elf::Encoded::new(&words, big_endian));
-    Ok(Code { name: function.name.clone(), words, encoded, symbols, pool, unwind })
+    let (name, has_b_key) = (function.name.clone(), frame.key == Some(Key::B));
+    let is_protected = program.is_protected;
+    Ok(Code { name, words, encoded, symbols, pool, unwind, has_b_key, is_protected, requests })
 }
 
 /// A relocatable ELF file. A function with no [`Code`] is left undefined.
@@ -90,7 +108,7 @@ pub(crate) fn object(
     target: &Target,
     code: &[Code],
 ) -> Result<Vec<u8>, Error> {
-    elf::write(&Image::new(module, target.layout(), code)?, target)
+    elf::write(&Image::new(module, target, code)?, target)
 }
 
 /// Text that assembles to the same as [`object`].
@@ -99,6 +117,6 @@ pub(crate) fn assembly(
     target: &Target,
     code: &[Code],
 ) -> Result<String, Error> {
-    let image = Image::new(module, target.layout(), code)?;
+    let image = Image::new(module, target, code)?;
     Ok(listing::Listing { image: &image, target }.to_string())
 }

@@ -3,6 +3,7 @@
 
 use super::emitter::{AtomicAccess, Description};
 use super::word::Word;
+use crate::requests::Requests;
 use lockstep_ir::Ordering;
 use lockstep_ir::mir::Slot;
 use regalloc2::{
@@ -27,6 +28,8 @@ pub(super) enum Action {
     Call(Option<i64>),
     /// A call that may return twice, and which of the function's such calls it is.
     CallTwice(Option<i64>, u32),
+    /// The address of a thread-local symbol, from the dynamic linker.
+    ThreadLocal(i64),
     Atomic(AtomicAccess),
     Fence(Ordering),
     /// Takes stack space with this alignment.
@@ -49,6 +52,7 @@ pub(super) enum Place {
     Slot(Slot),
     Incoming,
     Spills,
+    Guard,
     Outgoing,
 }
 
@@ -75,6 +79,9 @@ pub(super) struct ProgramBlock {
 
 #[derive(Default)]
 pub(super) struct Program {
+    pub requests: Requests,
+    /// Whether it has a stack protector.
+    pub is_protected: bool,
     pub items: Vec<Item>,
     pub operands: Vec<Operand>,
     /// The constant arguments of calls, each with the index of its call. They are built after the
@@ -94,6 +101,8 @@ pub(super) struct Program {
     pub is_dynamic: bool,
     /// How many calls may return twice.
     pub calls_twice: u32,
+    /// The most registers that one atomic access takes.
+    pub most_atomic_operands: usize,
     /// The widest value in a general register, and in a float one.
     pub widths: [u32; 2],
 }
@@ -105,9 +114,18 @@ impl Program {
     }
 
     /// The preserved registers that have a job of their own in this function.
-    pub fn reserved(&self, target: &Description) -> impl Iterator<Item = u8> + use<> {
+    pub fn occupied(&self, target: &Description) -> impl Iterator<Item = u8> + use<> {
         let link = self.reserves_link.then_some(target.link);
         link.into_iter().chain(self.is_dynamic.then_some(target.frame_pointer))
+    }
+
+    /// The registers that no value may be in.
+    pub fn withheld(&self, target: &Description) -> impl Iterator<Item = u8> + use<> {
+        let Requests { reserved, reserves_frame_pointer, probe_interval, .. } = self.requests;
+        // Only the allocation shows whether the frame is large enough for probes, which need it.
+        let pointer = reserves_frame_pointer || probe_interval.is_some();
+        let asked = (0..32).filter(move |register| reserved >> register & 1 != 0);
+        self.occupied(target).chain(asked).chain(pointer.then_some(target.frame_pointer))
     }
 
     pub fn push(&mut self, action: Action, operands: &[Operand]) -> &mut Item {
@@ -186,7 +204,8 @@ impl regalloc2::Function for Program {
 
     #[inline]
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        if !matches!(self.items[inst.index()].action, Action::Call(_) | Action::CallTwice(..)) {
+        use Action::{Call, CallTwice, ThreadLocal};
+        if !matches!(self.items[inst.index()].action, Call(_) | CallTwice(..) | ThreadLocal(_)) {
             return PRegSet::empty();
         }
         let mut clobbers = self.clobbers;

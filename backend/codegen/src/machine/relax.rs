@@ -6,7 +6,7 @@
 use super::blocks::{Block, Branch};
 use super::emitter::Emitter;
 use super::format::{Field, fixed, forms};
-use super::word::{Assembler, WORD_BYTES, Word, word};
+use super::word::{Assembler, Purpose, WORD_BYTES, Word, word};
 use crate::{Fault, FaultKind};
 use lockstep_ir::mir::OperandKind;
 
@@ -39,6 +39,14 @@ struct Linker<'a> {
     /// For each block with a table: the size of its entries as a power of two, and the address that
     /// they count from.
     tables: Vec<(u8, i64)>,
+}
+
+/// Whether some branch may get the form that ends in an indirect jump.
+pub(super) fn may_jump_far(blocks: &[Block], emitter: &dyn Emitter, range: Option<u32>) -> bool {
+    const LONGEST_BRANCH: usize = 16;
+    let words = |it: &Block| it.words.len() + LONGEST_BRANCH * (1 + it.targets().count());
+    let reach = emitter.jump().displacement().map_or(0, |(_, reach)| reach);
+    range.is_some() || blocks.iter().map(words).sum::<usize>() as i64 * WORD_BYTES >= reach
 }
 
 /// Writes the final code to `out`, and returns the index of each block's first word.
@@ -188,7 +196,7 @@ impl Linker<'_> {
                     << if out.big_endian { 32 - width - shift } else { shift }
             });
             let bits: i64 = placed.sum();
-            out.put(word!(&ENTRIES, 32; bits));
+            out.put(Word { purpose: Purpose::Data, ..word!(&ENTRIES, 32; bits) });
         }
         origin
     }

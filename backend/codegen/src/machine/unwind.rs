@@ -10,8 +10,12 @@ use super::registers::FLOAT;
 use super::word::{Purpose, WORD_BYTES, Word};
 use gimli::write::{Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec};
 use gimli::write::{FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation};
+use gimli::write::{RelocationTarget, Writer};
 use gimli::{Register, RunTimeEndian};
 use lockstep_ir::llvm::DataLayout;
+
+/// In a common entry: after its length, its identifier and its version.
+const AUGMENTATION_OFFSET: usize = 9;
 
 /// Each instruction, with the index of the first word for which it holds.
 pub(super) type Table = Vec<(u32, CallFrameInstruction)>;
@@ -26,7 +30,7 @@ pub(super) fn describe(
     target: &Description,
     big_endian: bool,
 ) -> Table {
-    if frame.size == 0 {
+    if frame.size == 0 && frame.key.is_none() {
         return Table::new();
     }
     if i32::try_from(frame.size).is_err() {
@@ -85,10 +89,10 @@ fn change<'a>(
     target: &Description,
 ) -> impl Iterator<Item = CallFrameInstruction> + use<'a> {
     let caller = |stage| match stage {
-        Stage::Absent => (target.stack_pointer, 0),
+        Stage::Absent | Stage::Signed => (target.stack_pointer, 0),
         Stage::Opened | Stage::Saved => (target.stack_pointer, frame.first_step as i32),
         Stage::Whole => (target.stack_pointer, frame.size as i32),
-        Stage::Anchored => (target.frame_pointer, frame.size as i32),
+        Stage::Anchored => (target.frame_pointer, (frame.size - frame.anchor()) as i32),
     };
     let ((old_base, old_offset), (base, offset)) = (caller(from), caller(to));
     let moved = if base != old_base {
@@ -98,7 +102,9 @@ fn change<'a>(
     };
     let is_saved = to >= Stage::Saved;
     let changed = if is_saved == (from >= Stage::Saved) { &[] } else { saved };
-    moved.into_iter().chain(changed.iter().map(move |&(register, offset)| {
+    let signs = frame.key.is_some() && (from == Stage::Absent) != (to == Stage::Absent);
+    let signed = signs.then_some(CallFrameInstruction::NegateRaState);
+    signed.into_iter().chain(moved).chain(changed.iter().map(move |&(register, offset)| {
         if is_saved {
             CallFrameInstruction::Offset(register, offset)
         } else {
@@ -110,7 +116,8 @@ fn change<'a>(
 /// As an assembler takes it.
 pub(super) fn directive(instruction: &CallFrameInstruction) -> String {
     use CallFrameInstruction::{
-        CfaOffset, CfaRegister, Offset, RememberState, Restore, RestoreState, Undefined,
+        CfaOffset, CfaRegister, NegateRaState, Offset, RememberState, Restore, RestoreState,
+        Undefined,
     };
     match *instruction {
         CfaRegister(Register(base)) => format!(".cfi_def_cfa_register {base}"),
@@ -118,6 +125,7 @@ pub(super) fn directive(instruction: &CallFrameInstruction) -> String {
         Offset(Register(saved), offset) => format!(".cfi_offset {saved}, {offset}"),
         Restore(Register(saved)) => format!(".cfi_restore {saved}"),
         Undefined(Register(link)) => format!(".cfi_undefined {link}"),
+        NegateRaState => ".cfi_negate_ra_state".into(),
         RememberState => ".cfi_remember_state".into(),
         RestoreState => ".cfi_restore_state".into(),
         _ => unreachable!("`describe` makes no other"),
@@ -127,8 +135,8 @@ pub(super) fn directive(instruction: &CallFrameInstruction) -> String {
 /// The contents of `.eh_frame`.
 pub(super) struct Section {
     pub bytes: EndianVec<RunTimeEndian>,
-    /// For each function in turn, where the distance to it goes.
-    pub distances: Vec<u64>,
+    /// The index of each function, and where the distance to it goes.
+    pub distances: Vec<(usize, u64)>,
 }
 
 impl RelocateWriter for Section {
@@ -143,12 +151,14 @@ impl RelocateWriter for Section {
     }
 
     fn relocate(&mut self, relocation: Relocation) {
-        self.distances.push(relocation.offset as u64);
+        if let RelocationTarget::Symbol(function) = relocation.target {
+            self.distances.push((function, relocation.offset as u64));
+        }
     }
 }
 
 pub(super) fn section<'a>(
-    functions: impl Iterator<Item = &'a Code>,
+    functions: impl Iterator<Item = &'a Code> + Clone,
     layout: DataLayout,
     target: &Description,
 ) -> gimli::write::Result<Section> {
@@ -158,17 +168,29 @@ pub(super) fn section<'a>(
     let mut common = CommonInformationEntry::new(encoding, WORD_BYTES as u8, -4, link);
     common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
     common.add_instruction(CallFrameInstruction::Cfa(dwarf(target.stack_pointer, target), 0));
-    let mut table = FrameTable::default();
-    let common = table.add_cie(common);
-    for (symbol, code) in functions.enumerate() {
-        let bytes = |words: u32| words * WORD_BYTES as u32;
-        let start = Address::Symbol { symbol, addend: 0 };
-        let mut entry = FrameDescriptionEntry::new(start, bytes(code.words.len() as u32));
-        code.unwind.iter().for_each(|(at, it)| entry.add_instruction(bytes(*at), it.clone()));
-        table.add_fde(common, entry);
-    }
     let endian = if layout.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
     let mut section = EhFrame(Section { bytes: EndianVec::new(endian), distances: Vec::new() });
-    table.write_eh_frame(&mut section)?;
+    for has_b_key in [false, true] {
+        let mut table = FrameTable::default();
+        // gimli cannot write the letter for the B key, so another that has no data keeps its place.
+        common.signal_trampoline = has_b_key;
+        let id = table.add_cie(common.clone());
+        for (symbol, code) in functions.clone().enumerate() {
+            if code.has_b_key == has_b_key {
+                let bytes = |words: u32| words * WORD_BYTES as u32;
+                let start = Address::Symbol { symbol, addend: 0 };
+                let mut entry = FrameDescriptionEntry::new(start, bytes(code.words.len() as u32));
+                code.unwind
+                    .iter()
+                    .for_each(|(at, it)| entry.add_instruction(bytes(*at), it.clone()));
+                table.add_fde(id, entry);
+            }
+        }
+        let start = section.0.bytes.len();
+        table.write_eh_frame(&mut section)?;
+        if has_b_key && table.fde_count() > 0 {
+            section.0.bytes.write_at(start + AUGMENTATION_OFFSET, b"zRB")?;
+        }
+    }
     Ok(section.0)
 }

@@ -32,6 +32,10 @@ pub(crate) enum Purpose {
     Pinned,
     /// It brings the frame to this stage.
     Frame(Stage),
+    /// Where a call returns the second time, which must follow it directly.
+    Landing,
+    /// No instruction, but entries of a jump table.
+    Data,
 }
 
 impl Word {
@@ -130,11 +134,14 @@ pub(crate) struct Assembler {
     /// The constants that are read from memory, some more than once.
     pub pool: Vec<Bits>,
     pub big_endian: bool,
+    /// Whether calls must avoid the stubs that bind a symbol on its first use.
+    pub binds_now: bool,
 }
 
 impl Assembler {
     pub fn new(big_endian: bool) -> Assembler {
-        Assembler { words: Vec::new(), symbols: Vec::new(), pool: Vec::new(), big_endian }
+        let (words, symbols, pool) = Default::default();
+        Assembler { words, symbols, pool, big_endian, binds_now: false }
     }
 
     /// Appends the real instructions that `word` stands for.

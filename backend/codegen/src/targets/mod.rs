@@ -9,6 +9,7 @@ mod nearby;
 use crate::calls::Convention;
 use crate::legalize::{Action, Clause, Legality, Query};
 use crate::machine::emitter::Emitter;
+use crate::requests::Features;
 use crate::rules::{Native, RuleFile};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::mir::{Function, InstData, Isa};
@@ -21,6 +22,8 @@ pub struct Target {
     aliases: &'static [&'static str],
     family: &'static str,
     triple: &'static str,
+    /// A triple that the user gave, whose system has rules that [`Target::triple`]'s has not.
+    system: Option<&'static str>,
     data_layout: &'static str,
     isa: &'static Isa,
     /// Whether it wants constants moved to the right.
@@ -30,6 +33,7 @@ pub struct Target {
     legality: OnceLock<Legality>,
     pub(crate) rule_files: &'static [RuleFile],
     pub(crate) natives: &'static [Native],
+    pub(crate) features: &'static Features,
     pub(crate) emitter: &'static dyn Emitter,
 }
 
@@ -45,8 +49,8 @@ impl Target {
 
     /// The target with this name, or for this triple. Systems with another ABI have none.
     pub fn named(name: &str) -> Option<&'static Target> {
-        const OTHER_ABIS: [&str; 9] =
-            ["apple", "darwin", "macos", "ios", "windows", "win32", "ilp32", "abin32", "abi64"];
+        const OTHER_ABIS: &str = "apple darwin macos ios tvos watchos xros macho windows win32 \
+            mingw cygwin msvc uefi coff ilp32 abin32 abi64 gnusf muslsf gnuf32 muslf32 softfloat";
         let (architecture, rest) = name.split_once('-').unwrap_or((name, ""));
         let known = |target: &&Target| {
             target.name == architecture || target.aliases.contains(&architecture)
@@ -54,7 +58,18 @@ impl Target {
         Target::all()
             .into_iter()
             .find(known)
-            .filter(|_| !OTHER_ABIS.iter().any(|abi| rest.contains(abi)))
+            .filter(|_| !OTHER_ABIS.split(' ').any(|abi| rest.contains(abi)))
+    }
+
+    /// As [`Target::named`], and the system in a triple counts for modules that name none. It may
+    /// allocate for good, so it is for the command line.
+    pub fn requested(name: &str) -> Option<&'static Target> {
+        let target = Target::named(name)?;
+        if target.has_same_rules(name, target.triple) {
+            return Some(target);
+        }
+        let system = Some(&*name.to_owned().leak());
+        Some(Box::leak(Box::new(Target { system, legality: OnceLock::new(), ..*target })))
     }
 
     pub fn name(&self) -> &'static str {
@@ -94,8 +109,13 @@ impl Target {
     }
 
     /// Whether the legalizer would leave `data`, whose registers are `function`'s, as it is.
-    pub(crate) fn is_legal(&self, function: &Function, data: &InstData) -> bool {
-        self.legality().action(&Query { function, data }) == Action::Legal
+    pub(crate) fn is_legal(
+        &self,
+        function: &Function,
+        data: &InstData,
+        strict_align: bool,
+    ) -> bool {
+        self.legality().action(&Query { function, data, strict_align }) == Action::Legal
     }
 }
 

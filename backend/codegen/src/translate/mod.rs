@@ -53,6 +53,7 @@ pub(crate) fn translate(
         .as_ref()
         .map_err(Clone::clone)?;
     let mut function = mir::Function::new(source.symbol.name.clone(), isa, Stage::Translated);
+    function.origin = mir::Origin::of(module, id, isa.layout);
     // Later passes replace most instructions several times. Room that is never touched costs
     // nothing, and copying a large arena costs much.
     function.reserve(12 * body.insts.len());

@@ -4,7 +4,7 @@
 //! observer can see a step's old and new code together; *unlinking* then removes it.
 
 use super::arenas::{Arenas, Link, Node, RegData};
-use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Reg, Slot, Type};
+use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg, Slot, Type};
 use crate::graph::Graph;
 use crate::{Bits, Flags, Op};
 use cranelift_entity::PrimaryMap;
@@ -65,6 +65,7 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The callees that may return twice.
     pub returns_twice: Vec<Arc<str>>,
+    pub origin: Origin,
     arenas: Arenas,
     blocks: PrimaryMap<Block, BlockData>,
     /// Whether any register has been a vector.
@@ -99,6 +100,7 @@ impl Function {
             stage,
             slots,
             returns_twice: Vec::new(),
+            origin: Origin::default(),
             arenas: Arenas::new(),
             blocks,
             has_vectors: false,

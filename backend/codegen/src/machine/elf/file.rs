@@ -226,8 +226,10 @@ impl<'a> File<'a> {
     }
 
     fn write_contents(&self, out: &mut Writer<'_>, plan: &Plan) -> object::write::Result<()> {
+        // GNU's linker heeds this flag only in a file that names its ABI.
+        let retains = self.sections.iter().any(|it| it.flags.contains(elf::SHF_GNU_RETAIN));
         out.write_file_header(&FileHeader {
-            os_abi: elf::ELFOSABI_NONE,
+            os_abi: if retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
             abi_version: 0,
             e_type: elf::ET_REL,
             e_machine: self.format.machine,

@@ -3,8 +3,9 @@
 mod file;
 
 use super::data::Piece;
-use super::image::{Content, Image, Kind, Section};
-use super::word::Word;
+use super::image::{Content, Image, Section};
+use super::sections::{Kind, Type};
+use super::word::{Purpose, Word};
 use super::{Code, unwind};
 use crate::{Error, Fault, FaultKind, Target};
 use file::{File, Group, Home, Relocation};
@@ -19,19 +20,25 @@ pub(super) struct Encoded {
     bytes: Vec<u8>,
     /// For each word that the linker completes: its offset, and its index in the code's symbols.
     references: Vec<(u32, elf::RelocationType, u32)>,
+    /// The offsets at which instructions give way to data, and data to instructions.
+    changes: Vec<u32>,
 }
 
 impl Encoded {
     pub fn new(words: &[Word], big_endian: bool) -> Encoded {
         let in_order = if big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
         let (mut bytes, mut references) = (Vec::with_capacity(4 * words.len()), Vec::new());
+        let mut changes = Vec::new();
         for word in words {
+            if (word.purpose == Purpose::Data) == changes.len().is_multiple_of(2) {
+                changes.push(bytes.len() as u32);
+            }
             if let Some((kind, symbol)) = word.format.relocation.zip(word.symbol()) {
                 references.push((bytes.len() as u32, kind, symbol as u32));
             }
             bytes.extend(in_order(word.encode()));
         }
-        Encoded { bytes, references }
+        Encoded { bytes, references, changes }
     }
 }
 
@@ -74,18 +81,23 @@ pub(super) fn write(image: &Image<'_>, target: &Target) -> Result<Vec<u8>, Error
 }
 
 fn attributes(kind: Kind) -> (SectionType, SectionFlags) {
-    let (section_type, flags) = match kind {
-        Kind::Text => (elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
-        Kind::ReadOnly => (elf::SHT_PROGBITS, SectionFlags(0)),
-        Kind::Pool(_) => (elf::SHT_PROGBITS, elf::SHF_MERGE),
-        Kind::Data => (elf::SHT_PROGBITS, elf::SHF_WRITE),
-        Kind::Zeros => (elf::SHT_NOBITS, elf::SHF_WRITE),
-        Kind::ThreadData => (elf::SHT_PROGBITS, elf::SHF_WRITE | elf::SHF_TLS),
-        Kind::ThreadZeros => (elf::SHT_NOBITS, elf::SHF_WRITE | elf::SHF_TLS),
-        Kind::Constructors => (elf::SHT_INIT_ARRAY, elf::SHF_WRITE),
-        Kind::Destructors => (elf::SHT_FINI_ARRAY, elf::SHF_WRITE),
+    let section_type = match kind.ty {
+        Type::Bits => elf::SHT_PROGBITS,
+        Type::Zeros => elf::SHT_NOBITS,
+        Type::Note => elf::SHT_NOTE,
+        Type::Constructors => elf::SHT_INIT_ARRAY,
+        Type::Destructors => elf::SHT_FINI_ARRAY,
+        Type::EarlyConstructors => elf::SHT_PREINIT_ARRAY,
     };
-    (section_type, flags | elf::SHF_ALLOC)
+    let flags = [
+        (elf::SHF_WRITE, kind.is_writable),
+        (elf::SHF_EXECINSTR, kind.is_code),
+        (elf::SHF_MERGE, kind.entry_size.is_some()),
+        (elf::SHF_TLS, kind.is_thread_local),
+        (elf::SHF_GNU_RETAIN, kind.is_retained),
+    ];
+    let set = flags.into_iter().filter(|&(_, is_set)| is_set);
+    (section_type, set.fold(elf::SHF_ALLOC, |all, (flag, _)| all | flag))
 }
 
 impl<'a> Builder<'a> {
@@ -94,11 +106,16 @@ impl<'a> Builder<'a> {
         let (index, (section_type, flags)) = (self.file.sections.len(), attributes(section.kind));
         let align = section.definitions.iter().fold(1, |align, it| it.align.max(align));
         let added = self.file.add_section(&section.name, section_type, flags, align);
-        added.entry_size = if let Kind::Pool(size) = section.kind { size } else { 0 };
-        let mut own_symbol = None;
+        added.entry_size = section.kind.entry_size.unwrap_or(0);
+        let (mut own_symbol, mut mapping) = (None, None);
+        let is_mapped =
+            section.kind.is_code && self.target.emitter.description().object.has_mapping_symbols;
         for definition in &section.definitions {
             let start = self.file.sections[index].size.next_multiple_of(definition.align);
             self.file.sections[index].pad_to(start);
+            if is_mapped {
+                self.map(index, &definition.content, &mut mapping);
+            }
             let kind = match &definition.content {
                 Content::Code(code) => {
                     self.code(index, code);
@@ -114,6 +131,21 @@ impl<'a> Builder<'a> {
             };
             if let Some(symbol) = &definition.symbol {
                 self.symbol(symbol, kind, Home::Section(index), start, definition.size);
+            }
+        }
+    }
+
+    /// Adds the mapping symbols for what is about to be appended. `last` is the one in force.
+    fn map(&mut self, section: usize, content: &Content<'_>, last: &mut Option<&'static str>) {
+        let (names, changes) = match content {
+            Content::Code(code) => (["$x", "$d"], &code.encoded.changes[..]),
+            Content::Data(_) => (["$d", "$x"], &[][..]),
+        };
+        let start = self.file.sections[section].size;
+        for (&offset, name) in [0].iter().chain(changes).zip(names.into_iter().cycle()) {
+            if last.replace(name) != Some(name) {
+                let symbol = file::Symbol::local(name, elf::STT_NOTYPE, section);
+                self.file.add_symbol(file::Symbol { value: start + u64::from(offset), ..symbol });
             }
         }
     }
@@ -219,7 +251,8 @@ impl<'a> Builder<'a> {
         let (index, align) = (self.file.sections.len(), u64::from(layout.pointer_width / 8));
         let section = self.file.add_section(".eh_frame", elf::SHT_PROGBITS, elf::SHF_ALLOC, align);
         section.append(tables.bytes.slice());
-        for (&offset, &(_, symbol, start)) in tables.distances.iter().zip(&self.functions) {
+        for &(function, offset) in &tables.distances {
+            let (_, symbol, start) = self.functions[function];
             let (addend, kind) = (start as i64, target.object.relative);
             self.file.relocate(index, Relocation { offset, symbol, addend, kind });
         }

@@ -9,7 +9,7 @@ use crate::machine::registers::{FLOAT, physical};
 use crate::machine::word::{Word, word};
 use lockstep_ir::Effect;
 use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg};
+use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg, SymbolRef};
 use regalloc2::{Operand, RegClass, VReg};
 use smallvec::SmallVec;
 
@@ -56,7 +56,8 @@ impl Lowering<'_> {
     pub(super) fn ret(&mut self, data: &InstData) {
         let values = data.uses().zip(locations(data)).collect();
         self.store_to_stack(&values, Place::Incoming);
-        let operands = self.pass(&values);
+        let mut operands = self.pass(&values);
+        operands.extend(self.table_operand().filter(|_| self.program.is_protected));
         self.program.push(Action::Return, &operands);
     }
 
@@ -101,8 +102,14 @@ impl Lowering<'_> {
             Location::Copied { offset, bytes } => u64::from(offset) + u64::from(bytes),
             Location::Register(_) | Location::FloatRegister(_) => 0,
         });
-        self.program.outgoing =
-            ends.fold(self.program.outgoing.max(target.argument_area), u64::max);
+        self.program.outgoing = ends.fold(self.program.outgoing, u64::max);
+    }
+
+    pub(super) fn find_thread_local(&mut self, result: Reg, symbol: &SymbolRef) {
+        let found = Operand::reg_fixed_def(self.register(result), physical(self.target.result));
+        let operands: Operands = self.table_operand().into_iter().chain([found]).collect();
+        let symbol = self.out.refer(symbol.name.clone(), symbol.offset, symbol.reach);
+        self.push_call(Action::ThreadLocal(symbol), &operands);
     }
 
     fn constant_argument(&self, reg: Reg, location: Location) -> Option<Word> {
@@ -126,13 +133,15 @@ impl Lowering<'_> {
 
     fn push_call(&mut self, action: Action, operands: &[Operand]) {
         self.program.push(action, operands);
+        self.program.outgoing = self.program.outgoing.max(self.target.argument_area);
         (self.program.calls, self.implicit) = (true, None);
     }
 
     /// Copies from where `pointer` points to `offset` among the outgoing arguments.
     fn copy_argument(&mut self, pointer: Reg, offset: u32, bytes: u32) {
         let (target, from, width) = (self.target, self.value(pointer), self.program.widths[0]);
-        if bytes > INLINE_COPY * width / 8 {
+        // Nothing says how the object is aligned.
+        if bytes > INLINE_COPY * width / 8 || self.program.requests.strict_align {
             return self.copy_by_call(from, offset, bytes);
         }
         let whole = bytes - bytes % (width / 8);
@@ -172,10 +181,11 @@ impl Lowering<'_> {
     }
 
     /// Whether the function returns just what this call does, and the callee needs nothing of the
-    /// frame: neither a slot nor an argument on the stack.
+    /// frame: neither a slot nor an argument on the stack. A guard is checked after the last call.
     pub(super) fn is_tail_call(&self, inst: Inst) -> bool {
         let (function, data) = (self.function, &self.function[inst]);
-        if self.level == Level::O0 || !data.opcode.is_call() {
+        let is_barred = self.program.requests.no_tail_calls || self.program.is_protected;
+        if self.level == Level::O0 || !data.opcode.is_call() || is_barred {
             return false;
         }
         let Some(returned) = function.next(inst).and_then(|next| self.returned_by(next)) else {

@@ -11,6 +11,13 @@ use regalloc2::Operand;
 use smallvec::SmallVec;
 
 impl Lowering<'_> {
+    /// Whether an atomic access, which may come from a file, has one register for each word.
+    fn is_in_registers(&self, kind: Atomic, bytes: u32, data: &InstData) -> bool {
+        let words = (8 * bytes).div_ceil(self.program.widths[0]) as usize;
+        let values = if kind == Atomic::CompareExchange { 3 } else { 1 };
+        data.defs.len() + data.operands.len() == 1 + values * words && (words == 1 || bytes == 16)
+    }
+
     pub(super) fn effect(&mut self, effect: Effect, data: &InstData) -> Result<(), Fault> {
         let action = match (effect, data.access) {
             (Effect::Barrier, _) => {
@@ -25,7 +32,9 @@ impl Lowering<'_> {
                     ordering,
                 ),
                 Some(access),
-            ) => Action::Atomic(AtomicAccess { kind, ordering, bytes: access.bytes }),
+            ) if self.is_in_registers(kind, access.bytes, data) => {
+                Action::Atomic(AtomicAccess { kind, ordering, bytes: access.bytes })
+            }
             (Effect::Fence(ordering), _) => Action::Fence(ordering),
             (Effect::Allocate(power), _) => Action::Allocate(1 << power),
             (Effect::StackSave, _) => Action::StackSave,
@@ -36,9 +45,13 @@ impl Lowering<'_> {
         let mut operands: SmallVec<[Operand; 4]> =
             data.defs.iter().map(|&reg| Operand::reg_def_at_start(self.register(reg))).collect();
         operands.extend(data.uses().map(|reg| Operand::reg_use(self.value(reg))));
-        self.program.is_dynamic |= matches!(action, Action::Allocate(_));
+        let allocates = matches!(action, Action::Allocate(_));
+        self.program.is_dynamic |= allocates;
+        self.program.most_atomic_operands = self.program.most_atomic_operands.max(operands.len());
         self.program.push(action, &operands);
-        if implicit::overwrites(data) {
+        // No implicit value crosses a branch, and probes are a loop.
+        if implicit::overwrites(data) || allocates && self.program.requests.probe_interval.is_some()
+        {
             self.implicit = None;
         }
         Ok(())

@@ -10,6 +10,7 @@ use super::program::{Action, Item, Program, ProgramBlock};
 use super::registers::physical;
 use super::word::Assembler;
 use crate::analysis::Loops;
+use crate::requests::Requests;
 use crate::{Fault, FaultKind, Level};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;
@@ -53,9 +54,10 @@ pub(super) fn lower(
     function: &Function,
     target: &'static Description,
     level: Level,
+    requests: Requests,
     out: &mut Assembler,
 ) -> Result<Program, Fault> {
-    let graph = &function.graph();
+    let (graph, is_protected) = (&function.graph(), requests.protects(&function.origin));
     let mut lowering = Lowering {
         function,
         target,
@@ -64,6 +66,10 @@ pub(super) fn lower(
         loops: &Loops::new(graph),
         out,
         program: Program {
+            requests,
+            is_protected,
+            calls: is_protected,
+            outgoing: if is_protected { target.argument_area } else { 0 },
             widths: [function.isa.layout.pointer_width, 0],
             items: Vec::with_capacity(function.reg_capacity()),
             ..Program::default()
@@ -85,7 +91,8 @@ pub(super) fn lower(
     connect(&mut program.blocks, &program.items);
     program.clobbers = clobbers(target, program.widths);
     let uses = program.remove_unused();
-    program.needs_global_pointer = lowering.global_pointer.is_some_and(|it| uses[it.vreg()] > 0);
+    program.needs_global_pointer =
+        lowering.global_pointer.is_some_and(|it| is_protected || uses[it.vreg()] > 0);
     Ok(program)
 }
 

@@ -33,6 +33,11 @@ impl Lowering<'_> {
             self.registers[data.defs[0]] = Some(self.value(data.reg(0)));
             return;
         }
+        if let [mir::Operand::Symbol(symbol)] = &data.operands[..]
+            && self.program.requests.finds_dynamically(&function.origin, symbol)
+        {
+            return self.find_thread_local(data.defs[0], symbol);
+        }
         let results = data.defs.iter().zip(format.fields).filter(|(_, (_, it))| it.is_register());
         let results: Registers = results.map(|(&reg, _)| self.register(reg)).collect();
         self.row(inst, &results);

@@ -7,7 +7,7 @@ use super::instrs::sized;
 use crate::machine::format::{Field, SYMBOL, fixed, forms};
 use crate::machine::word::{Assembler, Word, word};
 use lockstep_ir::Bits;
-use lockstep_ir::mir::Behaviour::Load;
+use lockstep_ir::mir::Behaviour::{Branch, Load};
 use lockstep_ir::mir::Reach;
 use lockstep_ir::semantics::Format;
 use object::elf;
@@ -37,6 +37,10 @@ forms! {
     LOAD_Q (t: QD; n: XN, s: SYMBOL) fixed(0x3dc0_0000, "ldr {t}, [{n}, :lo12:{s}]").is(Load).relocated(elf::R_AARCH64_LDST128_ABS_LO12_NC);
     THREAD_PAGE (d: XD; s: SYMBOL) fixed(0x9000_0000, "adrp {d}, :gottprel:{s}").relocated(elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21);
     THREAD_ENTRY (d: XD; n: XN, s: SYMBOL) fixed(0xf940_0000, "ldr {d}, [{n}, :gottprel_lo12:{s}]").relocated(elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC);
+    DESCRIPTOR_PAGE (; s: SYMBOL) fixed(0x9000_0000, "adrp x0, :tlsdesc:{s}").relocated(elf::R_AARCH64_TLSDESC_ADR_PAGE21);
+    DESCRIPTOR_ROUTINE (; s: SYMBOL) fixed(0xf940_0001, "ldr x1, [x0, :tlsdesc_lo12:{s}]").is(Load).relocated(elf::R_AARCH64_TLSDESC_LD64_LO12);
+    DESCRIPTOR (; s: SYMBOL) fixed(0x9100_0000, "add x0, x0, :tlsdesc_lo12:{s}").relocated(elf::R_AARCH64_TLSDESC_ADD_LO12);
+    DESCRIPTOR_CALL (; s: SYMBOL) fixed(0xd63f_0020, ".tlsdesccall {s}\n\tblr x1").is(Branch).relocated(elf::R_AARCH64_TLSDESC_CALL);
     THREAD_POINTER (d: XD;) fixed(0xd53b_d040, "mrs {d}, tpidr_el0");
 }
 
@@ -139,4 +143,14 @@ pub(super) fn address(out: &mut Assembler, word: &Word) {
         out.put(word!(row!("ADD"), 64; to, to, SCRATCH));
     }
     add_constant(out, to, to, symbol.offset - addend);
+}
+
+/// Leaves the address of a thread-local symbol in `x0`. A linker may rewrite the first four words,
+/// and counts on their registers and their order.
+pub(super) fn through_descriptor(out: &mut Assembler, symbol: i64) {
+    for format in [&DESCRIPTOR_PAGE, &DESCRIPTOR_ROUTINE, &DESCRIPTOR, &DESCRIPTOR_CALL] {
+        out.put(word!(format, 64; symbol));
+    }
+    out.put(word!(&THREAD_POINTER, 64; SCRATCH));
+    out.put(word!(row!("ADD"), 64; 0, 0, SCRATCH));
 }

@@ -12,6 +12,7 @@ pub(super) static CONVENTION: Convention = Convention {
     passes_vector,
     va_list,
     least_exchange: 1,
+    widest_exchange: 16,
 };
 
 /// Of each kind.

@@ -1,20 +1,23 @@
-//! AArch64's code sequences: frames, calls, atomics and long jumps.
+//! AArch64's code sequences: frames, calls, their protection, and long jumps.
 
-use super::constants::{load_constant, load_word};
+use super::atomics;
+use super::constants::{self, load_constant, load_word};
 use super::fields::*;
 use super::float::typed;
 use super::instrs::{TABLE, sized};
-use crate::machine::emitter::{AtomicAccess, Bank, Description, Emitter, ObjectFormat};
+use crate::machine::emitter::{AtomicAccess, Bank, Description, Emitter, ObjectFormat, Protection};
 use crate::machine::format::{Field, SYMBOL, fixed, forms, named};
 use crate::machine::frame::{Frame, Stage};
 use crate::machine::registers::{floats, is_float};
 use crate::machine::word::{Assembler, Purpose, Word, word};
+use crate::requests::Key;
+use lockstep_ir::Ordering;
 use lockstep_ir::mir::Behaviour::{Branch, Load, Store};
-use lockstep_ir::{Atomic, Ordering};
+use lockstep_ir::mir::Reach;
 use object::elf;
 
 /// The two registers that a linker's veneers may overwrite too.
-const SECOND_SCRATCH: u8 = 16;
+pub(super) const SECOND_SCRATCH: u8 = 16;
 pub(super) const SCRATCH: u8 = 17;
 
 static DESCRIPTION: Description = Description {
@@ -41,15 +44,18 @@ static DESCRIPTION: Description = Description {
     zero: ZERO,
     stack_pointer: SP,
     frame_pointer: 29,
+    frame_record: &[29, 30],
     scratch: SCRATCH,
     spare: SECOND_SCRATCH,
     callee: 9,
+    result: 0,
     arguments: [0, 1, 2],
     global_pointer: None,
     stack_align: 16,
     argument_area: 0,
     one_step_frame: 0,
     constant: named(&TABLE, "MOVi"),
+    address: named(&TABLE, "ADDR"),
     copy_word: [named(&TABLE, "LDRX"), named(&TABLE, "STRX")],
     copy_byte: [named(&TABLE, "LDRB"), named(&TABLE, "STRB")],
     save_implicit: &[named(&TABLE, "MRS")],
@@ -62,6 +68,7 @@ static DESCRIPTION: Description = Description {
         flags: 0,
         absolute: elf::R_AARCH64_ABS64,
         relative: elf::R_AARCH64_PREL32,
+        has_mapping_symbols: true,
         notes: &[],
         directives: "",
     },
@@ -70,34 +77,38 @@ static DESCRIPTION: Description = Description {
 /// The distance in bytes of `adr`, which is a whole number of words here.
 const NEARBY: Field = target::<19>(5);
 
-/// The size of an atomic access, as a power of two, and whether it acquires, or releases.
-const BYTES: Field =
-    Field::number(ANY.kind, 30).printed(|power, _| ["b", "h", "", ""][power as usize].into());
-const ACQUIRES: Field = BYTES.at(15).printed(|does, _| ["", "a"][does as usize].into());
-const RELEASES: Field = ACQUIRES.printed(|does, _| ["", "l"][does as usize].into());
+/// Classes of encodings, each a mask and the bits under it: loads and stores; products of 64 bits but
+/// for high halves; and those of them that add the zero register.
+const ACCESSES: (u32, u32) = (0x0a00_0000, 0x0800_0000);
+const WIDE_PRODUCTS: (u32, u32) = (0xff40_0000, 0x9b00_0000);
+const NO_ADDEND: (u32, u32) = (0x7c00, 0x7c00);
 
 forms! {
     FMOV (d: FD; n: FN) typed(0x1e20_4000, "fmov {d}, {n}");
     MOV_VECTOR (d: VD; n: VN.encoded(|n, _| (n as u32 & 31) * (1 << 11 | 1))) fixed(0x4ea0_1c00, "mov {d}.16b, {n}.16b");
-    LDAR (t: RD; n: XN, size: BYTES) fixed(0x08df_fc00, "ldar{size} {t}, [{n}]").is(Load);
-    STLR (; t: RD, n: XN, size: BYTES) fixed(0x089f_fc00, "stlr{size} {t}, [{n}]").is(Store);
-    LDXR (t: RD; n: XN, size: BYTES, order: ACQUIRES) fixed(0x085f_7c00, "ld{order}xr{size} {t}, [{n}]").is(Load);
-    STXR (failed: WM; t: RD, n: XN, size: BYTES, order: RELEASES) fixed(0x0800_7c00, "st{order}xr{size} {failed}, {t}, [{n}]").is(Store);
     DMB (;) fixed(0xd503_3bbf, "dmb ish").is(Store);
     DMB_LOADS (;) fixed(0xd503_39bf, "dmb ishld").is(Store);
     PUSH_FLOATS (; t: FD, u: FA, i: PAIR_OFFSET) fixed(0x6d80_03e0, "stp {t}, {u}, [sp, #{i}]!").is(Store);
     POP_FLOATS (t: FD, u: FA; i: PAIR_OFFSET) fixed(0x6cc0_03e0, "ldp {t}, {u}, [sp], #{i}").is(Load);
     MOV (d: RD; m: RM) sized(0x2a00_03e0, "mov {d}, {m}");
     ADD_TO_SP (d: XD; n: XN, m: XM) fixed(0x8b20_6000, "add {d}, {n}, {m}, uxtx");
+    SUB_FROM_SP (d: XD; n: XN, m: XM) fixed(0xcb20_6000, "sub {d}, {n}, {m}, uxtx");
     ADR (d: XD; to: NEARBY) fixed(0x1000_0000, "adr {d}, {to}");
     PUSH_PAIR (; t: XD, u: XA, i: PAIR_OFFSET) fixed(0xa980_03e0, "stp {t}, {u}, [sp, #{i}]!").is(Store);
     POP_PAIR (t: XD, u: XA; i: PAIR_OFFSET) fixed(0xa8c0_03e0, "ldp {t}, {u}, [sp], #{i}").is(Load);
-    JUMP (; to: target::<26>(0)) fixed(0x1400_0000, "b {to}").is(Branch);
+    pub(super) JUMP (; to: target::<26>(0)) fixed(0x1400_0000, "b {to}").is(Branch);
     CALL (; s: SYMBOL) fixed(0x9400_0000, "bl {s}").is(Branch).relocated(elf::R_AARCH64_CALL26);
     TAIL_CALL (; s: SYMBOL) fixed(0x1400_0000, "b {s}").is(Branch).relocated(elf::R_AARCH64_JUMP26);
     BLR (; n: XN) fixed(0xd63f_0000, "blr {n}").is(Branch);
     BR (; n: XN) fixed(0xd61f_0000, "br {n}").is(Branch);
     RET (;) fixed(0xd65f_03c0, "ret").is(Branch);
+    NOP (;) fixed(0xd503_201f, "nop");
+    BTI_C (;) fixed(0xd503_245f, "bti c");
+    BTI_J (;) fixed(0xd503_249f, "bti j");
+    PACIASP (;) fixed(0xd503_233f, "paciasp");
+    PACIBSP (;) fixed(0xd503_237f, "pacibsp");
+    AUTIASP (;) fixed(0xd503_23bf, "autiasp");
+    AUTIBSP (;) fixed(0xd503_23ff, "autibsp");
     BRK (;) fixed(0xd420_0020, "brk #1").is(Store);
 }
 
@@ -133,22 +144,6 @@ fn saved_pairs(frame: &Frame) -> impl DoubleEndedIterator<Item = &[(u8, i64)]> {
     frame.saved.chunk_by(|a, b| is_float(a.0) == is_float(b.0)).flat_map(|kind| kind.chunks(2))
 }
 
-/// The loop gives up as soon as the value differs, and tries again if the store is refused.
-fn compare_exchange(
-    out: &mut Assembler,
-    size: u32,
-    power: u32,
-    ordering: Ordering,
-    registers: [u8; 4],
-) {
-    let ([old, address, expected, new], not_zero) = (registers, 1);
-    out.put(word!(&LDXR, size; old, address, power, ordering.acquires()));
-    out.put(word!(row!("EOR"), size; SCRATCH, old, expected));
-    out.put(word!(row!("CBcc"), size; not_zero, SCRATCH, 12));
-    out.put(word!(&STXR, size; SCRATCH, new, address, power, ordering.releases()));
-    out.put(word!(row!("CBcc"), 32; not_zero, SCRATCH, -16));
-}
-
 pub(super) struct Aarch64;
 
 pub(super) static EMITTER: Aarch64 = Aarch64;
@@ -177,6 +172,49 @@ impl Emitter for Aarch64 {
 
     fn round_down(&self, out: &mut Assembler, register: u8, align: u64) {
         out.put(word!(row!("ANDi"), 64; register, register, -(align as i64)));
+    }
+
+    fn protection(&self, protection: Protection) -> Option<Word> {
+        let format = match protection {
+            Protection::CallPad => &BTI_C,
+            Protection::JumpPad => &BTI_J,
+            Protection::Sign(Key::A) => &PACIASP,
+            Protection::Sign(Key::B) => &PACIBSP,
+            Protection::Authenticate(Key::A) => &AUTIASP,
+            Protection::Authenticate(Key::B) => &AUTIBSP,
+        };
+        Some(word!(format, 64;))
+    }
+
+    /// By erratum 835769, a Cortex-A53 may get a 64-bit multiply-accumulate wrong if it directly
+    /// follows a memory access.
+    fn separator(&self, first: &Word, second: &Word) -> Option<Word> {
+        let is_among = |word: &Word, (mask, bits): (u32, u32)| word.encode() & mask == bits;
+        let accumulates = is_among(second, WIDE_PRODUCTS) && !is_among(second, NO_ADDEND);
+        (accumulates && is_among(first, ACCESSES)).then(|| word!(&NOP, 64;))
+    }
+
+    fn descend(&self, out: &mut Assembler, to: u8, interval: u32) {
+        let zero = 0;
+        out.put(word!(&SUB_FROM_SP, 64; SCRATCH, SP, to));
+        out.put(word!(row!("LSRi"), 64; SCRATCH, SCRATCH, interval.ilog2()));
+        out.put(word!(row!("CBcc"), 64; zero, SCRATCH, 16));
+        out.put(word!(row!("ADDi"), 64; SP, SP, -i64::from(interval)));
+        out.put(word!(row!("STRX"), 64; ZERO, SP, 0));
+        out.put(word!(&JUMP, 64; -20));
+    }
+
+    fn fail_if_different(&self, out: &mut Assembler, routine: i64) {
+        out.put(word!(row!("EOR"), 64; SECOND_SCRATCH, SECOND_SCRATCH, SCRATCH));
+        let (start, zero) = (out.words.len(), 0);
+        self.call(out, Some(routine), false);
+        self.trap(out);
+        let past = 4 * (1 + out.words.len() - start) as i64;
+        out.words.insert(start, word!(row!("CBcc"), 64; zero, SECOND_SCRATCH, past));
+    }
+
+    fn find_thread_local(&self, out: &mut Assembler, symbol: i64) {
+        out.pinned(|out| constants::through_descriptor(out, symbol));
     }
 
     fn open_frame(&self, out: &mut Assembler, frame: &Frame) {
@@ -220,24 +258,7 @@ impl Emitter for Aarch64 {
     }
 
     fn atomic(&self, out: &mut Assembler, access: AtomicAccess, registers: &[u8]) {
-        let AtomicAccess { kind, ordering, bytes } = access;
-        let (size, power) = (32.max(8 * bytes), bytes.ilog2());
-        let loads = [row!("LDRB"), row!("LDRH"), row!("LDRW"), row!("LDRX")];
-        let stores = [row!("STRB"), row!("STRH"), row!("STRW"), row!("STRX")];
-        out.put(match (kind, registers) {
-            (Atomic::Load, &[to, address]) if ordering.acquires() => {
-                word!(&LDAR, size; to, address, power)
-            }
-            (Atomic::Load, &[to, address]) => word!(loads[power as usize], size; to, address),
-            (_, &[address, from]) if ordering.releases() => {
-                word!(&STLR, size; from, address, power)
-            }
-            (_, &[address, from]) => word!(stores[power as usize], size; from, address),
-            _ => {
-                let registers = registers.try_into().expect("it has a result and three operands");
-                return compare_exchange(out, size, power, ordering, registers);
-            }
-        });
+        atomics::access(out, access, registers);
     }
 
     fn fence(&self, out: &mut Assembler, ordering: Ordering) {
@@ -245,10 +266,23 @@ impl Emitter for Aarch64 {
     }
 
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool) {
-        out.put(match symbol {
-            Some(symbol) => word!(if tail { &TAIL_CALL } else { &CALL }, 64; symbol),
-            None => word!(if tail { &BR } else { &BLR }, 64; DESCRIPTION.callee),
-        });
+        let register = match symbol {
+            None => DESCRIPTION.callee,
+            Some(symbol) if out.binds_now && out.symbol(symbol).reach == Reach::Far => {
+                out.put(word!(row!("ADDR"), 64; SECOND_SCRATCH, symbol));
+                SECOND_SCRATCH
+            }
+            Some(symbol) => {
+                return out.put(word!(if tail { &TAIL_CALL } else { &CALL }, 64; symbol));
+            }
+        };
+        out.put(word!(if tail { &BR } else { &BLR }, 64; register));
+    }
+
+    /// Only a jump through one of the linker's two registers passes for a call.
+    fn jump_to_call_pad(&self, out: &mut Assembler) {
+        self.copy(out, SECOND_SCRATCH, DESCRIPTION.callee, 64);
+        out.put(word!(&BR, 64; SECOND_SCRATCH));
     }
 
     fn ret(&self, out: &mut Assembler) {

@@ -11,7 +11,7 @@ pub(super) static CLAUSES: &[Clause] = &[
     clause("umulh smulh", |query| query.width() == 64, Legal),
     clause(
         "load zextload sextload store",
-        |query| query.fits() && query.bytes().is_power_of_two(),
+        |query| query.fits() && query.bytes().is_power_of_two() && query.is_aligned_as_asked(),
         Legal,
     ),
     clause(

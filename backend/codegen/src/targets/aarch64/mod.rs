@@ -1,10 +1,12 @@
 //! AArch64, little-endian, with the AAPCS64 calling convention.
 
 mod accesses;
+mod atomics;
 mod compare;
 mod constants;
 mod convention;
 mod emit;
+mod features;
 mod fields;
 mod float;
 mod instrs;
@@ -21,6 +23,7 @@ pub(super) static TARGET: Target = Target {
     aliases: &["arm64"],
     family: "aarch64",
     triple: "aarch64-unknown-linux-gnu",
+    system: None,
     data_layout: "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
     isa: &instrs::ISA,
     canonicalizes: true,
@@ -45,5 +48,6 @@ pub(super) static TARGET: Target = Target {
         vectors::SPLIT,
         vectors::SHUFFLE,
     ],
+    features: &features::FEATURES,
     emitter: &emit::EMITTER,
 };

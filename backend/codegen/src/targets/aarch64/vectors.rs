@@ -26,6 +26,7 @@ pub(super) fn is_legal(query: &Query<'_>) -> bool {
     let (function, data) = (query.function, query.data);
     is_held(query)
         && match data.opcode {
+            Opcode::Load(_) | Opcode::Store if !query.is_aligned_as_asked() => false,
             Opcode::Load(_) | Opcode::Phi | Opcode::Op(Op::Freeze) => true,
             // Storing the lanes costs less than putting them together.
             Opcode::Store => function[function.def(data.reg(0))].opcode != VectorOp::Build.into(),

@@ -18,6 +18,7 @@ forms! {
     MTHC1 (d: DOUBLE.at(11); t: RT, old: DOUBLE.tied(0)) fixed(0x44e0_0000, "mthc1 {t}, {d}");
     LOAD_LOW (t: FT; s: RS, x: SYMBOL) Format::new(Encoding::Word([0xc400_0000, 0xd400_0000], "l{w|d}c1 {t}, %lo({x})({s})")).is(Load).relocated(elf::R_MIPS_LO16);
     GOT_THREAD (t: RT; s: RS, x: SYMBOL) fixed(0x8c00_0000, "lw {t}, %gottprel({x})({s})").relocated(elf::R_MIPS_TLS_GOTTPREL);
+    THREAD_INDEX (t: RT; s: RS, x: SYMBOL) fixed(0x2400_0000, "addiu {t}, {s}, %tlsgd({x})").relocated(elf::R_MIPS_TLS_GD);
     THREAD_POINTER (t: RT;) fixed(0x7c00_e83b, "rdhwr {t}, $29");
 }
 
@@ -74,7 +75,12 @@ fn load_address(out: &mut Assembler, global: &'static Format, to: u8, table: u8,
 
 /// Puts the address of a callee where the convention wants it.
 pub(super) fn callee(out: &mut Assembler, symbol: i64) {
-    load_address(out, &GOT_CALL, T9, GP, symbol);
+    load_address(out, if out.binds_now { &GOT } else { &GOT_CALL }, T9, GP, symbol);
+}
+
+/// Puts in `to` what `__tls_get_addr` takes for a thread-local symbol.
+pub(super) fn thread_index(out: &mut Assembler, to: u8, symbol: i64) {
+    out.put(word!(&THREAD_INDEX, 32; to, GP, symbol));
 }
 
 pub(super) fn find_table(out: &mut Assembler) {

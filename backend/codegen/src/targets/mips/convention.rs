@@ -23,6 +23,7 @@ const fn convention<const BIG: bool>() -> Convention {
         passes_vector,
         va_list,
         least_exchange: 4,
+        widest_exchange: 4,
     }
 }
 

@@ -13,6 +13,7 @@ use crate::machine::frame::{Frame, Stage};
 use crate::machine::registers::{floats, is_float};
 use crate::machine::word::{Assembler, Purpose, Word, word};
 use lockstep_ir::mir::Behaviour::{Branch, Load, Store};
+use lockstep_ir::mir::Reach;
 use lockstep_ir::{Atomic, Ordering};
 use object::elf;
 
@@ -46,15 +47,18 @@ static DESCRIPTION: Description = Description {
     zero: ZERO,
     stack_pointer: SP,
     frame_pointer: 30,
+    frame_record: &[],
     scratch: AT,
     spare: 24,
     callee: T9,
+    result: 2,
     arguments: [4, 5, 6],
     global_pointer: Some(GP),
     stack_align: 8,
     argument_area: 16,
     one_step_frame: 1 << 15,
     constant: named(&TABLE, "LI"),
+    address: named(&TABLE, "LA"),
     copy_word: [named(&TABLE, "ULW"), named(&TABLE, "SW")],
     copy_byte: [named(&TABLE, "LBU"), named(&TABLE, "SB")],
     save_implicit: &[named(&TABLE, "MFHI"), named(&TABLE, "MFLO")],
@@ -69,6 +73,7 @@ static DESCRIPTION: Description = Description {
         absolute: elf::R_MIPS_32,
         // R_MIPS_PC32, which is a GNU extension.
         relative: elf::RelocationType(248),
+        has_mapping_symbols: false,
         notes: &[ABI_FLAGS],
         directives: "\t.abicalls\n\t.module fp=xx\n\t.module nooddspreg\n\
                      \t.set noreorder\n\t.set nomacro\n\t.set noat\n",
@@ -177,6 +182,34 @@ impl Emitter for Mips {
 
     fn find_table(&self, out: &mut Assembler) {
         constants::find_table(out);
+    }
+
+    fn descend(&self, out: &mut Assembler, to: u8, interval: u32) {
+        let equal = 0;
+        out.put(word!(row!("SUBU"), 32; AT, SP, to));
+        out.put(word!(row!("SRL"), 32; AT, AT, interval.ilog2()));
+        out.put(word!(row!("Bcc"), 32; equal, AT, ZERO, 20));
+        out.put(nop());
+        out.put(word!(row!("ADDIU"), 32; SP, SP, -i64::from(interval)));
+        out.put(word!(&JUMP, 32; -20));
+        out.put(word!(row!("SW"), 32; ZERO, SP, 0));
+    }
+
+    fn fail_if_different(&self, out: &mut Assembler, routine: i64) {
+        let equal = 0;
+        out.put(word!(row!("Bcc"), 32; equal, DESCRIPTION.spare, AT, 24));
+        out.put(nop());
+        self.call(out, Some(routine), false);
+        out.put(nop());
+        self.trap(out);
+    }
+
+    fn find_thread_local(&self, out: &mut Assembler, symbol: i64) {
+        let argument = DESCRIPTION.arguments[0];
+        constants::thread_index(out, argument, symbol);
+        let routine = out.refer("__tls_get_addr".into(), 0, Reach::Far);
+        let passes = Purpose::Passes([1 << argument | 1 << GP, 0]);
+        out.ending_in(passes, |out| self.call(out, Some(routine), false));
     }
 
     fn open_frame(&self, out: &mut Assembler, frame: &Frame) {

@@ -3,6 +3,7 @@
 mod constants;
 mod convention;
 mod emit;
+mod features;
 mod fields;
 mod float;
 mod instrs;
@@ -26,6 +27,7 @@ pub(super) static BIG: Target = Target {
     aliases: &["mipseb", "mipsisa32r2"],
     family: "mips",
     triple: "mips-unknown-linux-gnu",
+    system: None,
     data_layout: "E-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
     isa: &instrs::BIG,
     canonicalizes: true,
@@ -34,6 +36,7 @@ pub(super) static BIG: Target = Target {
     legality: OnceLock::new(),
     rule_files: RULE_FILES,
     natives: NATIVES,
+    features: &features::FEATURES,
     emitter: &emit::EMITTER,
 };
 

@@ -132,7 +132,10 @@ pub(super) fn fits_effect(effect: Effect, address: Sort, defs: &[Sort], operands
 }
 
 fn fits_atomic(atomic: Atomic, defs: &[Sort], values: &[Sort]) -> bool {
+    const PAIR: [Sort; 2] = [Reg(Scalar(64)); 2];
     match (atomic, defs, values) {
+        (Atomic::Load, pair, []) | (Atomic::Store, [], pair) if pair == PAIR => true,
+        (Atomic::CompareExchange, pair, _) if pair == PAIR => values == [PAIR; 2].as_flattened(),
         (Atomic::Load, [Reg(ty)], []) | (Atomic::Store, [], [Reg(ty)]) => !ty.is_vector(),
         (Atomic::CompareExchange, [old] | [old, Reg(Scalar(1))], [_, _]) => {
             matches!(old, Reg(Scalar(_) | Pointer(_))) && repeats(values, &[*old])

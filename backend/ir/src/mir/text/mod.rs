@@ -6,7 +6,7 @@ mod modifiers;
 pub(super) mod operands;
 mod print;
 
-use super::{Function, Isa, Reach, Stage};
+use super::{Function, Isa, Origin, Reach, Stage};
 use crate::llvm::text::read::parse_range;
 use crate::{Diagnostic, llvm};
 use documents::File;
@@ -47,12 +47,19 @@ pub fn parse(text: &str, isa: &'static Isa) -> Result<Module, Diagnostic> {
     let context = body::Context::new(text, isa, reaches(&ir));
     let mut names = FxHashSet::default();
     let mut functions = Vec::new();
+    let sources: FxHashMap<_, _> =
+        ir.functions.iter().map(|(id, it)| (&it.symbol.name, id)).collect();
     for document in &file.functions {
         let header = document.header(text)?;
         if !names.insert(header.name.clone()) {
             return Err(Diagnostic::new(header.name_span, "this function is defined twice"));
         }
-        functions.push(body::read(&context, header)?);
+        let mut function = body::read(&context, header)?;
+        function.origin = match sources.get(&function.name) {
+            Some(&id) => Origin::of(&ir, id, isa.layout),
+            None => Origin::of_module(&ir),
+        };
+        functions.push(function);
     }
     Ok(Module { ir, functions })
 }
