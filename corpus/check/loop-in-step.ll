@@ -1,7 +1,7 @@
 ; By induction.
 ; expect: proved
 
-define i32 @src(i32 %x, i32 %n) {
+define i32 @src(i32 noundef %x, i32 %n) {
 entry:
   br label %loop
 loop:
@@ -15,7 +15,7 @@ exit:
   ret i32 %t
 }
 
-define i32 @tgt(i32 %x, i32 %n) {
+define i32 @tgt(i32 noundef %x, i32 %n) {
 entry:
   br label %loop
 loop:

@@ -15,7 +15,7 @@ mod steps;
 mod symbolic;
 mod term;
 
-pub use functions::{Checked, Comparison, Unit};
+pub use functions::{Checked, Comparison, Part, Unit};
 pub use passes::check_pass;
 pub use report::{
     Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,

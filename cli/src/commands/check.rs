@@ -6,7 +6,9 @@ use crate::reports;
 use lockstep_codegen::Target;
 use lockstep_harness::{InputError, Source};
 use lockstep_ir::mir::{Definition, Imported};
-use lockstep_verifier::{Cache, Comparison, Config, Counterexample, Unit, Verdict, check_pass};
+use lockstep_verifier::{
+    Cache, Comparison, Config, Counterexample, Part, Unit, Verdict, check_pass,
+};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -21,7 +23,7 @@ Examples:
   llc -global-isel -stop-before=legalizer f.ll -o a.mir
   llc -global-isel -stop-after=legalizer f.ll -o b.mir && lockstep check a.mir b.mir";
 
-/// Decide whether the functions of TGT refine those of SRC
+/// Decide whether the module TGT refines SRC
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Check {
@@ -37,6 +39,9 @@ pub struct Check {
     /// aarch64, mips, mipsel, or a triple [default: the module's, or else all three]
     #[arg(long, value_name = "T", value_parser = arguments::target)]
     target: Option<&'static Target>,
+    /// Assume that no argument is undef; by default one without `noundef` may be
+    #[arg(long)]
+    no_undef_inputs: bool,
     /// Exit with 0, not 3, when a pair is undecided
     #[arg(long)]
     allow_undecided: bool,
@@ -44,9 +49,11 @@ pub struct Check {
     solver: SolverArguments,
 }
 
-/// The worst verdict on a function, and the first target to give it.
+/// The worst verdict on a function or another part of a module, and the first target to give it.
 struct Judged {
+    /// A function's has no `@`.
     name: String,
+    is_function: bool,
     target: &'static Target,
     verdict: Verdict<Counterexample>,
 }
@@ -70,20 +77,60 @@ impl Check {
             return Err(InputError::usage("the two files are for different targets"));
         }
         let (config, cache) = self.solver.load(true)?;
-        let mut worst: Vec<Judged> = Vec::new();
+        let (mut worst, mut places) = (Vec::<Judged>::new(), BTreeMap::new());
         for target in targets {
-            for judged in self.judge(sources, target, &config, &cache)? {
-                match worst.iter_mut().find(|earlier| earlier.name == judged.name) {
+            let functions = self.judge(sources, target, &config, &cache)?;
+            for judged in functions.into_iter().chain(self.parts(sources, target)) {
+                let (key, count) = ((judged.is_function, judged.name.clone()), worst.len());
+                match worst.get_mut(*places.entry(key).or_insert(count)) {
                     Some(earlier) if severity(&earlier.verdict) >= severity(&judged.verdict) => {}
                     Some(earlier) => *earlier = judged,
                     None => worst.push(judged),
                 }
             }
         }
+        if worst.is_empty() {
+            return Err(InputError::usage("the two files have nothing to compare"));
+        }
         arguments::save(&cache, console);
         report(console, &worst);
-        let verdicts = worst.iter().map(|judged| &judged.verdict);
-        Ok(reports::conclude(console, verdicts, "function", self.allow_undecided))
+        Ok(self.conclude(console, &worst))
+    }
+
+    /// Prints the last line.
+    fn conclude(&self, console: &Console, all: &[Judged]) -> Status {
+        let tally = |is_function: bool, noun: &str| {
+            let all = Vec::from_iter(all.iter().filter(|it| it.is_function == is_function));
+            let [proved, undecided, refuted] =
+                [0, 1, 2].map(|rank| all.iter().filter(|it| severity(&it.verdict) == rank).count());
+            let total = reports::counted(all.len(), noun);
+            format!("{total}: {proved} proved, {refuted} refuted, {undecided} undecided")
+        };
+        let mut line = tally(true, "function");
+        if all.iter().any(|it| !it.is_function) {
+            line += &format!("; {}", tally(false, "symbol"));
+        }
+        let status = match all.iter().map(|it| severity(&it.verdict)).max() {
+            Some(0) => Status::Shown,
+            Some(2) => Status::Fault,
+            _ => Status::Incomplete,
+        };
+        console.announce(status, line);
+        if status == Status::Incomplete && self.allow_undecided { Status::Shown } else { status }
+    }
+
+    /// What two files hold besides bodies. With `--function`, only that function's symbol.
+    fn parts(&self, sources: [&Source; 2], target: &'static Target) -> Vec<Judged> {
+        let lacks_ir = |it: &&Source| it.is_mir && it.module.functions.is_empty();
+        if self.new.is_none() || sources.iter().any(lacks_ir) {
+            return Vec::new();
+        }
+        let [old, new] = sources.map(|it| Unit { module: &it.module, machine_functions: &[] });
+        let is_ir = sources.iter().all(|it| !it.is_mir);
+        let mut parts = Comparison::new(old, new, target.layout()).parts(is_ir);
+        parts.retain(|it| self.function.as_ref().is_none_or(|name| it.name == format!("@{name}")));
+        let judged = |Part { name, verdict }| Judged { name, is_function: false, target, verdict };
+        parts.into_iter().map(judged).collect()
     }
 
     fn judge(
@@ -102,7 +149,10 @@ impl Check {
             module: &sources[side].module,
             machine_functions: &functions[side],
         });
-        let comparison = Comparison::new(old, new, target.layout());
+        let mut comparison = Comparison::new(old, new, target.layout());
+        if self.no_undef_inputs {
+            comparison = comparison.without_undef_inputs();
+        }
         let has_pair = old.defines("src") && old.defines("tgt");
         let pairs = self.pairs(comparison.names(), has_pair, &sources[0].name)?;
         let bar = progress_bar(pairs.len() as u64, PROGRESS);
@@ -110,7 +160,12 @@ impl Check {
         let checked = pairs.par_iter().map(check).inspect(|_| bar.inc(1)).collect();
         let verdicts = pairs.iter().zip(comparison.settle(checked));
         Ok(verdicts
-            .map(|(&(_, name), verdict)| Judged { name: name.into(), target, verdict })
+            .map(|(&(_, name), verdict)| Judged {
+                name: name.into(),
+                is_function: true,
+                target,
+                verdict,
+            })
             .collect())
     }
 
@@ -139,7 +194,7 @@ impl Check {
                 }
                 _ => Verdict::Undecided(format!("only one side defines @{old}")),
             };
-            Judged { name: new.into(), target, verdict }
+            Judged { name: new.into(), is_function: true, target, verdict }
         };
         Ok(pairs.par_iter().map(judge).inspect(|_| bar.inc(1)).collect())
     }
@@ -160,9 +215,6 @@ impl Check {
             names.retain(|it| it == name);
             names.first().ok_or_else(|| arguments::unknown_function(name))?;
         }
-        names
-            .first()
-            .ok_or_else(|| InputError::usage("the two files have no function to compare"))?;
         Ok(names.into_iter().map(|name| (name, name)).collect())
     }
 }
@@ -183,26 +235,29 @@ fn import(source: &Source, target: &'static Target) -> Result<Vec<Definition>, I
 }
 
 fn report(console: &Console, all: &[Judged]) {
-    let (mut functions, mut findings) = (Vec::<Value>::new(), Vec::<Value>::new());
-    for Judged { name, target, verdict } in all {
-        let target = target.name();
+    let (mut functions, mut symbols, mut findings) = (Vec::new(), Vec::new(), Vec::<Value>::new());
+    for Judged { name, is_function, target, verdict } in all {
+        let (target, shown) =
+            (target.name(), if *is_function { format!("@{name}") } else { name.clone() });
         match verdict {
-            Verdict::Proved => console.say(format!("proved: @{name}")),
+            Verdict::Proved if !is_function => {}
+            Verdict::Proved => console.say(format!("proved: {shown}")),
             Verdict::Undecided(reason) => {
-                console.announce(Status::Incomplete, format!("undecided: @{name}: {reason}"))
+                console.announce(Status::Incomplete, format!("undecided: {shown}: {reason}"))
             }
             Verdict::Refuted(example) => {
                 console
-                    .announce(Status::Fault, format!("refuted: @{name}, on {target}\n{example}"));
-                findings.push(reports::counterexample(name, target, example));
+                    .announce(Status::Fault, format!("refuted: {shown}, on {target}\n{example}"));
+                findings.push(reports::counterexample(&shown[1..], target, example));
             }
         }
         let mut fields = reports::verdict(verdict);
-        fields["name"] = json!(name);
-        functions.push(fields);
+        fields["name"] = json!(shown.strip_prefix('@').unwrap_or(name));
+        if *is_function { &mut functions } else { &mut symbols }.push(fields);
     }
     let worst = all.iter().rev().map(|judged| &judged.verdict).max_by_key(|it| severity(it));
-    let mut fields = reports::verdict(worst.expect("there is a function"));
+    let mut fields = reports::verdict(worst.expect("something was compared"));
+    fields["symbols"] = json!(symbols);
     (fields["functions"], fields["findings"]) = (json!(functions), json!(findings));
     console.object(fields);
 }

@@ -2,12 +2,13 @@
 
 use crate::support::{Folder, checkout, files};
 
-fn each_pair_gets_its_verdict(folder: &str) {
+fn each_pair_gets_its_verdict(folder: &str, options: &str) {
     for path in files(folder) {
         let text = std::fs::read_to_string(&path).unwrap();
         let expected = text.lines().find_map(|line| line.strip_prefix("; expect: ")).unwrap();
         let code = ["proved", "refuted", "", "undecided"].iter().position(|it| *it == expected);
-        let outcome = Folder::new().lockstep(&format!("check '{}' --json", path.display()));
+        let outcome =
+            Folder::new().lockstep(&format!("check '{}' --json {options}", path.display()));
         assert_eq!(outcome.json()["verdict"], expected, "{}: {}", path.display(), outcome.stdout);
         outcome.exits(code.unwrap() as i32);
     }
@@ -15,12 +16,12 @@ fn each_pair_gets_its_verdict(folder: &str) {
 
 #[test]
 fn arithmetic_is_decided() {
-    each_pair_gets_its_verdict("corpus/arithmetic");
+    each_pair_gets_its_verdict("corpus/arithmetic", "--no-undef-inputs");
 }
 
 #[test]
 fn memory_calls_and_loops_are_decided_or_left_open() {
-    each_pair_gets_its_verdict("corpus/check");
+    each_pair_gets_its_verdict("corpus/check", "");
 }
 
 #[test]
@@ -42,9 +43,58 @@ fn differences_between_modules_leave_the_verdict_open() {
     folder.write("b.ll", module(2, ""));
     folder.write("c.ll", module(1, "define void @h() {\n  ret void\n}\n"));
     folder.lockstep("check a.ll a.ll").exits(0);
-    folder.lockstep("check a.ll b.ll").exits(3).says("differ on @g");
+    folder.lockstep("check a.ll b.ll --function f").exits(3).says("differ on @g");
     folder.lockstep("check a.ll c.ll").exits(3).says("only one side defines @h");
     folder.lockstep("check a.ll").exits(2).says("@src and @tgt");
+}
+
+#[test]
+fn modules_are_compared_beyond_their_bodies() {
+    let text = std::fs::read_to_string(checkout("corpus/module-pairs.txt")).unwrap();
+    for case in text.split("\n== ").skip(1) {
+        let (head, lines) = case.split_once('\n').unwrap();
+        let (verdict, words) = head.split_once(": ").unwrap();
+        let side = |own: char, other: char| {
+            let lines = lines.lines().filter(|line| !line.starts_with(other));
+            Vec::from_iter(lines.map(|line| line.trim_start_matches(own))).join("\n")
+        };
+        let folder = Folder::with("a.ll", side('-', '+'));
+        folder.write("b.ll", side('+', '-'));
+        let code = ["proved", "refuted", "", "undecided"].iter().position(|it| *it == verdict);
+        folder.lockstep("check a.ll b.ll --target mips").exits(code.unwrap() as i32).says(words);
+    }
+}
+
+#[test]
+fn an_argument_may_be_undef_unless_that_is_turned_off() {
+    let check = format!("check '{}'", checkout("corpus/check/undef-used-twice.ll"));
+    Folder::new().lockstep(&check).exits(1).says("%x = undef");
+    Folder::new().lockstep(&format!("{check} --no-undef-inputs")).exits(0);
+}
+
+#[test]
+fn our_mir_addresses_a_symbol_as_it_is_declared() {
+    let program = "@v = thread_local global i8 0\ndefine ptr @f() {\n  ret ptr @v\n}\n";
+    let folder = Folder::with("in.ll", program);
+    let mir =
+        folder.lockstep("compile in.ll --target aarch64 --emit mir -o -").exits(0).stdout.clone();
+    assert!(mir.contains("@v(thread_local)"), "{mir}");
+    folder.write("a.mir", &mir);
+    folder.write("b.mir", mir.replace("@v(thread_local)", "@v(far)"));
+    folder.lockstep("check a.mir a.mir").exits(0);
+    folder.lockstep("check a.mir b.mir").exits(3).says("not addressed as it is declared");
+}
+
+#[test]
+fn only_a_volatile_access_that_is_too_wide_may_be_split() {
+    let program =
+        "define i64 @f(ptr %p) {\n  %v = load volatile i64, ptr %p, align 8\n  ret i64 %v\n}\n";
+    let folder = Folder::with("in.ll", program);
+    let compile = "compile in.ll --target mips --emit mir --stop-after";
+    folder.lockstep(&format!("{compile} fold-branches -o whole.mir")).exits(0);
+    folder.lockstep(&format!("{compile} legalize -o split.mir")).exits(0);
+    folder.lockstep("check whole.mir split.mir").exits(0);
+    folder.lockstep("check split.mir whole.mir").exits(1);
 }
 
 #[test]
@@ -82,5 +132,5 @@ fn a_function_that_is_no_longer_exported_is_not_proved() {
     let folder = Folder::with("a.ll", "define void @f() {\n  ret void\n}\n");
     folder.write("b.ll", "define internal void @f() {\n  ret void\n}\n");
     folder.lockstep("check a.ll b.ll").exits(3).says("only in the source");
-    folder.lockstep("check b.ll a.ll").exits(0);
+    folder.lockstep("check b.ll a.ll").exits(3).says("linkage");
 }

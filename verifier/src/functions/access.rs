@@ -3,7 +3,8 @@
 use super::Outcome;
 use super::memory::{Cell, Change, Place};
 use super::program::{Access, Leaf};
-use super::run::{Run, Sight};
+use super::promises::Exposure;
+use super::run::{self, Path, Run};
 use super::step::ADDRESS_SEEN;
 use super::world::{Kind, Table, Tag, Value, World};
 use crate::symbolic::{self, Executor, Touch};
@@ -37,8 +38,6 @@ impl Run<'_, '_, '_> {
     pub fn require_access(&mut self, pointer: &Value, length: Term, align: u64, writes: bool) {
         let (terms, Place { origin, address }) = (self.terms, Place::of(pointer));
         let is_local = self.world.is_local(origin);
-        self.trace.has_accesses = true;
-        self.trace.has_outside_accesses |= is_local != Term::TRUE;
         self.require_value(pointer);
         self.doubt(self.world.is(origin, Tag::Wild), WILD);
         let is_alive = self.trace.is_alive(terms, origin, self.trace.lifetimes.len());
@@ -57,6 +56,17 @@ impl Run<'_, '_, '_> {
         }
         let misaligned = self.is_misaligned(pointer, align);
         self.undefined_if(terms.or(misaligned, terms.not(allowed)));
+    }
+
+    /// The same for an access that is made.
+    fn touch(&mut self, pointer: &Value, length: Term, align: u64, writes: bool) {
+        let (Path { when, epoch, .. }, place) = (self.path, Place::of(pointer));
+        self.trace.touches.push(run::Touch { when, place, length, writes, epoch });
+        let is_transparent = self.world.has(place.origin, |object| {
+            self.terms.boolean(matches!(&object.kind, Kind::Global(it) if it.is_transparent))
+        });
+        self.loosen(is_transparent, "an optimizer may know more of a variable than its type");
+        self.require_access(pointer, length, align, writes);
     }
 
     /// MIR has no provenance: a byte outside the frame and the globals may be accessible or not.
@@ -97,30 +107,12 @@ impl Run<'_, '_, '_> {
         places
     }
 
-    fn volatile(&mut self, kind: String, values: Vec<Value>) -> Term {
-        let number = self.path.events;
-        self.loosen(self.world.is_local(values[0].origin), "an alloca is accessed as volatile");
-        let is_load = values.len() == 1;
-        self.event(kind, "", values, Sight::Nothing);
-        // Like a call, it may not return, so undefined behaviour after it does not excuse it.
-        let returns = self.world.unknown(Table::Returns, number, 1);
-        if is_load {
-            self.loosen(
-                self.terms.not(returns),
-                "a volatile load may or may not be sure to return",
-            );
-        }
-        self.path.when = self.terms.and(self.path.when, returns);
-        self.advance();
-        number
-    }
-
     pub fn load(&mut self, pointer: &Value, leaf: Leaf, access: Access) -> Value {
         let (terms, bytes) = (self.terms, leaf.width.div_ceil(8));
-        self.require_access(pointer, self.world.word(bytes.into()), access.align, false);
+        self.touch(pointer, self.world.word(bytes.into()), access.align, false);
         if access.volatile {
-            let number =
-                self.volatile(format!("volatile load of {bytes} bytes"), vec![pointer.clone()]);
+            let kind = format!("volatile load of {bytes} bytes");
+            let number = self.volatile(kind, bytes, vec![pointer.clone()]);
             return self.answer(number, 0, leaf);
         }
         let (places, count) = (self.places(pointer, bytes), self.trace.memory.log.len());
@@ -234,11 +226,13 @@ impl Run<'_, '_, '_> {
     pub fn store(&mut self, value: &Value, pointer: &Value, access: Access) {
         let (terms, width) = (self.terms, self.terms.width(value.val.bits));
         let (bytes, is_padded) = (width.div_ceil(8), !width.is_multiple_of(8));
-        self.require_access(pointer, self.world.word(bytes.into()), access.align, true);
+        self.touch(pointer, self.world.word(bytes.into()), access.align, true);
         self.escape(value);
+        self.expose(value, Exposure::Stored);
         if access.volatile {
             self.volatile(
                 format!("volatile store of {width} bits"),
+                bytes,
                 vec![pointer.clone(), value.clone()],
             );
         }
@@ -278,7 +272,7 @@ impl Run<'_, '_, '_> {
         );
         // With no length, the pointers may be anything.
         self.path.when = terms.and(whole, terms.is_nonzero(&length));
-        self.require_access(target, length, accesses[0].align, true);
+        self.touch(target, length, accesses[0].align, true);
         let change = if op == MemoryOp::Set {
             let mut val = Val { bits: terms.resize(source.val.bits, 8), poison: source.val.poison };
             if !self.trace.memory.is_abstract {
@@ -290,7 +284,7 @@ impl Run<'_, '_, '_> {
                 cell: Cell::new(self.world, Value { val, origin: source.origin }, 0),
             }
         } else {
-            self.require_access(source, length, accesses[1].align, false);
+            self.touch(source, length, accesses[1].align, false);
             Change::Copy { to, length, from: Place::of(source) }
         };
         if op == MemoryOp::Copy {
@@ -333,17 +327,13 @@ impl Run<'_, '_, '_> {
             [Touch { address, value, align, writes, .. }]
                 if writes || terms.node(value).kind == term::Kind::Variable =>
             {
-                let pointer = Value { val: Val::defined(terms, address), origin };
                 let promised = data.access.map_or(1, |access| access.align);
                 let access =
                     Access { align: align.max(promised).into(), volatile: data.is_volatile() };
-                if writes {
-                    self.store(&self.world.tagged(value, Tag::Plain), &pointer, access);
-                } else {
-                    let loaded = self.load(&pointer, Leaf::integer(terms.width(value)), access);
-                    self.use_value(&loaded);
-                    results[0].bits =
-                        terms.substitute(&[results[0].bits], &[(value, loaded.val.bits)])[0];
+                let (place, width) = (Place { origin, address }, terms.width(value));
+                let found = self.machine_access(place, width, writes.then_some(value), access);
+                if !writes {
+                    results[0].bits = terms.substitute(&[results[0].bits], &[(value, found)])[0];
                 }
             }
             _ => return Err(format!("{} makes several accesses", data.opcode.name())),

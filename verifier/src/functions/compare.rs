@@ -9,6 +9,7 @@ use crate::solver::{Answer, Solver};
 use crate::symbolic::{Refinement, shape, show};
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Domain;
+use lockstep_ir::llvm::Marker;
 use lockstep_ir::semantics::Val;
 
 const PROVENANCE: &str = "the two sides may differ in provenance, padding or undef";
@@ -16,13 +17,28 @@ const PROVENANCE: &str = "the two sides may differ in provenance, padding or und
 /// How many of each side's values a counterexample lists.
 const MAX_SHOWN: usize = 100;
 
+/// One thing that the target must do as the source does.
+pub(super) struct Obligation {
+    pub holds: Term,
+    /// The source's and the target's bits, if it is about a value.
+    pub pair: Option<(Term, Term)>,
+}
+
 pub(super) struct Problem<'t> {
     terms: &'t Terms,
     pub world: World<'t>,
     pub source: Trace,
     pub target: Trace,
     pub goal: Refinement<'t>,
-    doubts: Vec<(Term, &'static str)>,
+    /// The goal without its premise, and with the doubts about each value.
+    pub obligations: Vec<Obligation>,
+    pub doubts: Vec<(Term, &'static str)>,
+    /// Those of them that are in no obligation.
+    pub run_doubts: Vec<(Term, &'static str)>,
+    /// When the target may promise, or be asked for, something other than the source.
+    pub provisos: Vec<(Term, String)>,
+    /// For each of the goal's first inputs, when it is undef.
+    pub are_undef: Vec<Term>,
     /// One byte stands for all that events show.
     probe: Place,
     /// The source's bytes there.
@@ -48,12 +64,19 @@ impl<'t> Problem<'t> {
             source,
             target,
             goal,
+            obligations: Vec::new(),
+            run_doubts: doubts.clone(),
             doubts,
+            provisos: Vec::new(),
+            are_undef: Vec::new(),
             probe,
             probed: Vec::new(),
             is_defined,
         };
         this.goal.require_defined("the target", terms.any(this.target.undefined.iter().copied()));
+        let is_not = |&when: &Term| Obligation { holds: terms.not(when), pair: None };
+        this.obligations.extend(this.target.undefined.iter().map(is_not));
+        this.forbid_races();
         let [ours, theirs] =
             [&mut this.source, &mut this.target].map(|it| std::mem::take(&mut it.events));
         if ours.len() * theirs.len() > MAX_WORK {
@@ -72,7 +95,30 @@ impl<'t> Problem<'t> {
     }
 
     fn doubt(&mut self, when: Term, reason: &'static str) {
-        self.doubts.extend((when != Term::FALSE).then_some((when, reason)));
+        for list in [&mut self.doubts, &mut self.run_doubts] {
+            list.extend((when != Term::FALSE).then_some((when, reason)));
+        }
+    }
+
+    /// Another thread may use a byte between two events, unless the source writes it there.
+    fn forbid_races(&mut self) {
+        let (terms, probe, epoch) = (self.terms, self.probe, self.terms.variable(COUNTER));
+        let writes = |trace: &Trace| {
+            terms.any(trace.touches.iter().filter(|it| it.writes).map(|it| {
+                let origin = it.place.origin;
+                let has_escaped =
+                    trace.memory.has_escaped(terms, origin, trace.memory.escapes.len());
+                terms.all([
+                    it.when,
+                    terms.implies(self.world.is_local(origin), has_escaped),
+                    terms.equal(it.epoch, epoch),
+                    terms.less(terms.sub(probe.address, it.place.address), it.length),
+                ])
+            }))
+        };
+        let is_new = terms.and(writes(&self.target), terms.not(writes(&self.source)));
+        let reason = "only the target writes memory that another thread may use";
+        self.provisos.push((is_new, reason.into()));
     }
 
     fn require_partner(&mut self, event: &Event, others: &[Event]) {
@@ -89,9 +135,12 @@ impl<'t> Problem<'t> {
                 && widths(event) == widths(other)
             {
                 self.require_alike(when, event, other);
+                self.provisos.extend(other.marks.objection(&event.marks).map(|it| (when, it)));
             } else if when != Term::FALSE && event.kind == "call" {
                 let callees = (&event.values[0].val, &other.values[0].val);
-                self.goal.require_refined(Difference::Calls, "the callee", when, callees);
+                let holds =
+                    self.goal.require_refined(Difference::Calls, "the callee", when, callees);
+                self.obligations.push(Obligation { holds, pair: None });
                 let same = terms.equal(callees.0.bits, callees.1.bits);
                 self.doubt(terms.and(when, same), "a function is called with two signatures");
             } else {
@@ -102,6 +151,7 @@ impl<'t> Problem<'t> {
             format!("a {} of the source", event.kind),
             terms.implies(event.when, terms.any(partners)),
         );
+        self.obligations.push(Obligation { holds, pair: None });
         self.goal.require(
             Difference::Calls,
             subject,
@@ -209,8 +259,11 @@ impl<'t> Problem<'t> {
         let unclear =
             terms.any([is_vague(old), is_vague(new), terms.and(loses_origin, has_no_poison)]);
         let has_value = terms.is_nonzero(&terms.not(old.val.poison));
-        self.doubt(terms.all([matters, has_value, terms.not(same), unclear]), PROVENANCE);
-        self.goal.require_refined(difference, subject, matters, (&old.val, &new.val));
+        let doubt = terms.all([matters, has_value, terms.not(same), unclear]);
+        self.doubts.extend((doubt != Term::FALSE).then_some((doubt, PROVENANCE)));
+        let holds = self.goal.require_refined(difference, subject, matters, (&old.val, &new.val));
+        let pair = Some((old.val.bits, new.val.bits));
+        self.obligations.push(Obligation { holds: terms.and(holds, terms.not(doubt)), pair });
     }
 
     fn depends_on_choice(&self, roots: &[Term]) -> bool {
@@ -229,34 +282,62 @@ impl<'t> Problem<'t> {
         self.depends_on_choice(&self.probed)
     }
 
-    /// Why a run may leave the model, if one may.
-    pub fn reachable_doubt(&self, solver: Solver<'_>) -> Option<String> {
-        match solver
-            .satisfy(self.terms, self.terms.and(self.is_defined, any(self.terms, &self.doubts)))
-        {
+    /// Whether the goal holds with choices that are the same wherever the probe is.
+    pub fn holds_for_every_byte(&mut self, solver: Solver<'_>) -> bool {
+        let bytes = self.world.tables.get(&Table::Byte).into_iter().flatten().map(|it| it.1);
+        let roots = Vec::from_iter(bytes.chain([self.probe.origin, self.probe.address]));
+        let inputs = self.goal.inputs.iter().flat_map(|(_, it)| [it.bits, it.poison]);
+        let inputs = Vec::from_iter(inputs);
+        self.goal.unforeseen = self.terms.variables(&roots);
+        self.goal.unforeseen.retain(|it| !inputs.contains(it));
+        self.goal.counterexample(solver) == Answer::Unsatisfiable
+    }
+
+    /// The reason of one of the conditions that a defined run may meet, if there is one.
+    pub fn reachable(&self, solver: Solver<'_>, all: &[(Term, impl AsRef<str>)]) -> Option<String> {
+        let terms = self.terms;
+        match solver.satisfy(terms, terms.and(self.is_defined, any(terms, all))) {
             Answer::Unsatisfiable => None,
             Answer::Unknown(reason) => Some(reason),
             Answer::Satisfiable(model) => {
-                Some(self.first(&self.doubts, &model).unwrap_or(PROVENANCE).into())
+                Some(self.first(all, &model).unwrap_or(PROVENANCE.into()))
             }
         }
     }
 
-    fn first(&self, all: &[(Term, &'static str)], model: &Model) -> Option<&'static str> {
-        all.iter().find(|(when, _)| self.terms.evaluate(*when, model).is_one()).map(|it| it.1)
+    fn first(&self, all: &[(Term, impl AsRef<str>)], model: &Model) -> Option<String> {
+        let found = all.iter().find(|(when, _)| self.terms.evaluate(*when, model).is_one());
+        found.map(|it| it.1.as_ref().into())
     }
 
-    /// From a model of the proof's failure to a small one that can really happen.
-    pub fn realize(&mut self, solver: Solver<'_>, model: Model) -> Outcome<Model> {
-        let terms = self.terms;
-        let mut slack = [&self.source.slack[..], &self.target.slack].concat();
-        if self.source.allocas != self.target.allocas || self.source.allocas.len() > 1 {
-            let escapes =
-                [&self.source, &self.target].into_iter().flat_map(|it| &it.memory.escapes);
+    /// When the model allows more than can happen, or the source allows more than the model.
+    fn slack(&self) -> Vec<(Term, String)> {
+        let (source, target) = (&self.source, &self.target);
+        let mut slack = [&source.slack[..], &target.slack].concat();
+        if source.allocas != target.allocas || source.allocas.len() > 1 {
+            let escapes = [source, target].into_iter().flat_map(|it| &it.memory.escapes);
             slack.extend(
                 escapes.map(|&(when, _)| (when, "the allocas that escape could not be paired")),
             );
         }
+        slack.push((self.terms.boolean(self.world.has_twins()), "two constants may be merged"));
+        let licences = source.events.iter().filter_map(|it| Some((it.when, it.marks.licence()?)));
+        let promises = licences.chain(source.breaches.iter().map(|it| (it.when, &it.marker)));
+        let explain = |(when, marker): (Term, &Marker)| {
+            (
+                when,
+                format!(
+                    "the source has {}, which may explain the difference",
+                    marker.description()
+                ),
+            )
+        };
+        slack.into_iter().map(|(when, it)| (when, it.into())).chain(promises.map(explain)).collect()
+    }
+
+    /// From a model of the proof's failure to a small one that can really happen.
+    pub fn realize(&mut self, solver: Solver<'_>, model: Model) -> Outcome<Model> {
+        let (terms, slack) = (self.terms, self.slack());
         let narrower = terms.and(self.world.realism(), terms.not(any(terms, &slack)));
         self.goal.assume(narrower);
         let Answer::Satisfiable(real) = (if narrower == Term::TRUE {
@@ -266,8 +347,7 @@ impl<'t> Problem<'t> {
         }) else {
             return Err(self
                 .first(&slack, &model)
-                .unwrap_or("the only counterexample found has overlapping objects")
-                .into());
+                .unwrap_or("the only counterexample found has overlapping objects".into()));
         };
         Ok(self.goal.tidy(real))
     }
@@ -325,6 +405,6 @@ impl<'t> Problem<'t> {
     }
 }
 
-fn any(terms: &Terms, reasons: &[(Term, &'static str)]) -> Term {
+fn any<R>(terms: &Terms, reasons: &[(Term, R)]) -> Term {
     terms.any(reasons.iter().map(|&(when, _)| when))
 }

@@ -2,7 +2,9 @@
 
 use super::compare::Problem;
 use super::program::{Action, Program};
+use super::promises::{self, Promised};
 use super::run::{Loops, Mode, Path, Run, Trace};
+use super::undef::{self, Undef};
 use super::world::{COUNTER, Table, Tag, Value, World};
 use super::{Comparison, Outcome, Unit};
 use crate::solver::{Answer, Solver};
@@ -10,8 +12,8 @@ use crate::term::{Model, Term, Terms};
 use crate::{Counterexample, Verdict};
 use lockstep_ir::interpreter::{Ending, Interpreter, Settings};
 use lockstep_ir::semantics::Val;
-use lockstep_ir::{Bits, llvm, mir};
-use std::sync::Arc;
+use lockstep_ir::{Bits, Domain, llvm, mir};
+use std::collections::BTreeSet;
 
 /// How often a loop may run in each round of the search for a counterexample.
 const BOUNDS: [usize; 4] = [2, 4, 10, 40];
@@ -28,18 +30,19 @@ enum Finding {
     /// Provided that these functions are refined too.
     Proved(Vec<String>),
     Refuted(Box<Counterexample>),
+    /// Another attempt may do better.
     Open(String),
+    Undecided(String),
 }
 
 impl<'m> Pair<'_, 'm> {
     /// The verdict, and the functions that a proof takes to be refined.
     pub fn decide(&self) -> (Verdict<Counterexample>, Vec<String>) {
-        let induction =
-            |by_name, follows_calls| Mode { loops: Loops::Induction { by_name }, follows_calls };
+        let mode = |loops, follows_calls| Mode { loops, follows_calls, undef: Undef::Never };
+        let induction = |by_name, follows_calls| mode(Loops::Induction { by_name }, follows_calls);
         let (mut has_loops, mut has_calls, mut reason) = (false, true, None);
         let proofs = [induction(false, true), induction(true, true), induction(false, false)];
-        let searches =
-            BOUNDS.map(|bound| Mode { loops: Loops::Bounded(bound), follows_calls: true });
+        let searches = BOUNDS.map(|bound| mode(Loops::Bounded(bound), true));
         for (index, mode) in proofs.into_iter().chain(searches).enumerate() {
             if index > 0 && !if mode.follows_calls { has_loops } else { has_calls } {
                 continue;
@@ -48,16 +51,76 @@ impl<'m> Pair<'_, 'm> {
             let finding = self.problem(&terms, mode, false).and_then(|problem| {
                 let traces = [&problem.source, &problem.target];
                 has_loops |= traces.iter().any(|trace| trace.has_loops);
-                has_calls = traces.iter().any(|trace| trace.has_followed);
-                self.attempt(problem, mode)
+                has_calls = traces.iter().any(|trace| !trace.followed.is_empty());
+                let is_same = self.is_same(&problem.source);
+                match self.attempt(problem, mode)? {
+                    Finding::Proved(functions)
+                        if !is_same && self.may_be_undef().contains(&true) =>
+                    {
+                        Ok(self.with_undef(mode, has_loops).unwrap_or(Finding::Proved(functions)))
+                    }
+                    finding => Ok(finding),
+                }
             });
             match finding.unwrap_or_else(Finding::Open) {
                 Finding::Proved(functions) => return (Verdict::Proved, functions),
                 Finding::Refuted(example) => return (Verdict::Refuted(example), Vec::new()),
+                Finding::Undecided(why) => return (Verdict::Undecided(why), Vec::new()),
                 Finding::Open(why) => drop(reason.get_or_insert(why)),
             }
         }
         (Verdict::Undecided(reason.unwrap_or_default()), Vec::new())
+    }
+
+    /// Whether both sides, and all that a run followed, take the same steps.
+    fn is_same(&self, trace: &Trace) -> bool {
+        let (layout, sides) = (self.comparison.layout, self.comparison.sides);
+        let is_alike = |name: &String| match sides.map(|side| side.program(name, layout)) {
+            [Ok(old), Ok(new)] => old.is_same(&new) && sides[1].is_final(name),
+            _ => false,
+        };
+        self.programs[0].is_same(&self.programs[1])
+            && BTreeSet::from_iter(&trace.followed).into_iter().all(is_alike)
+    }
+
+    /// For each leaf of the arguments. A register of MIR is never undef.
+    fn may_be_undef(&self) -> Vec<bool> {
+        let source = &self.programs[0];
+        let Some(signature) = source.signature.filter(|_| self.comparison.has_undef_inputs) else {
+            return vec![false; source.parameters.len()];
+        };
+        let leaves = |it: &llvm::Param| {
+            let is_defined = it.attributes.noundef || it.attributes.dereferenceable > 0;
+            std::iter::repeat_n(!is_defined, it.ty.leaf_count() as usize)
+        };
+        signature.params.iter().flat_map(leaves).collect()
+    }
+
+    /// For a pair that `mode` proved on arguments that are not undef. `None` if the proof extends.
+    fn with_undef(&self, mode: Mode, has_loops: bool) -> Option<Finding> {
+        let prove = |in_phis: bool| {
+            let (terms, mode) = (Terms::new(), Mode { undef: Undef::AnySet { in_phis }, ..mode });
+            let mut problem = self.problem(&terms, mode, false)?;
+            let has_choices = !problem.goal.old_choices.is_empty();
+            if has_choices && has_loops || problem.choices_steer() || problem.choices_are_stored() {
+                problem = self.problem(&terms, mode, true)?;
+            }
+            undef::holds_for_every_set(&problem, self.solver)
+        };
+        let reason =
+            prove(false).or_else(|why| if has_loops { prove(true) } else { Err(why) }).err()?;
+        let refute = |&bound: &usize| {
+            let loops = Loops::Bounded(bound);
+            let (terms, mode) =
+                (Terms::new(), Mode { loops, follows_calls: true, undef: Undef::Whole });
+            self.problem(&terms, mode, false).and_then(|it| self.attempt(it, mode)).ok()
+        };
+        BOUNDS[..=usize::from(has_loops)].iter().find_map(refute).or_else(|| {
+            Some(Finding::Undecided(format!(
+                "it holds unless an argument is undef, and then {reason}; \
+                 add `noundef`, or use --no-undef-inputs"
+            )))
+        })
     }
 
     /// The target runs first, so that nothing it sees depends on the source's choices.
@@ -72,7 +135,12 @@ impl<'m> Pair<'_, 'm> {
             let origin = if leaf.is_pointer { world.foreign() } else { world.tag(Tag::Plain) };
             Value { val: Val { bits: terms.variable(leaf.width), poison }, origin }
         };
-        let arguments: Vec<Value> = source.parameters.iter().map(argument).collect();
+        let is_undef = |may_be: bool| match mode.undef {
+            Undef::Whole if may_be => terms.variable(1),
+            undef => terms.boolean(may_be && undef != Undef::Never),
+        };
+        let values = source.parameters.iter().map(argument);
+        let arguments = Vec::from_iter(values.zip(self.may_be_undef().into_iter().map(is_undef)));
         // In MIR any address may be a global's, so both sides must know them all from the start.
         let globals =
             self.programs.iter().filter(|it| it.machine.is_some()).flat_map(Program::steps);
@@ -83,10 +151,17 @@ impl<'m> Pair<'_, 'm> {
         }
         let new = self.run(&mut world, 1, mode, None).function(target, &arguments)?;
         let imitated = imitates.then(|| new.choices.clone());
-        let old = self.run(&mut world, 0, mode, imitated).function(source, &arguments)?;
+        let run = self.run(&mut world, 0, mode, imitated);
+        let old =
+            Run { target_volatiles: Some(&new.volatiles), ..run }.function(source, &arguments)?;
         let mut problem = Problem::new(world, old, new)?;
+        if mode.undef == Undef::Whole {
+            problem.goal.old_choices.extend(problem.source.picks.variables());
+            problem.goal.new_choices.extend(problem.target.picks.variables());
+        }
         let names = source.parameters.iter().map(|&it| source.names[it].clone());
-        problem.goal.inputs = names.zip(arguments.into_iter().map(|it| it.val)).collect();
+        problem.are_undef = arguments.iter().map(|it| it.1).collect();
+        problem.goal.inputs = names.zip(arguments.into_iter().map(|it| it.0.val)).collect();
         Ok(problem)
     }
 
@@ -108,6 +183,8 @@ impl<'m> Pair<'_, 'm> {
             path: Path { when: Term::TRUE, events: zero, epoch: zero },
             has_poison: true,
             imitated,
+            target_volatiles: None,
+            promised: Promised::default(),
             doubted: Term::FALSE,
             steps: 0,
             depth: 0,
@@ -126,7 +203,11 @@ impl<'m> Pair<'_, 'm> {
                     return Err(NO_INDUCTION.into());
                 }
                 Answer::Satisfiable(model) => return self.refute(&mut problem, model),
-                Answer::Unsatisfiable if !is_search && !problem.choices_are_stored() => {
+                Answer::Unsatisfiable
+                    if !is_search
+                        && (!problem.choices_are_stored()
+                            || problem.holds_for_every_byte(self.solver)) =>
+                {
                     return self.conclude(&problem);
                 }
                 Answer::Unsatisfiable => {}
@@ -149,22 +230,38 @@ impl<'m> Pair<'_, 'm> {
 
     /// There is no counterexample within the model. It remains that no run leaves the model.
     fn conclude(&self, problem: &Problem<'_>) -> Outcome<Finding> {
-        if let Some(reason) = problem.reachable_doubt(self.solver) {
+        let (source, target) = (&problem.source, &problem.target);
+        if let Some(reason) = problem.reachable(self.solver, &problem.doubts) {
             return Err(reason);
         }
-        if let Some(promise) = open_promise(&problem.target) {
-            return Err(format!("the target has {promise}, which is not modelled"));
+        if let Some(promise) = promises::unmodelled(target) {
+            return Err(format!("the target has `{promise}`, which is not modelled"));
         }
-        let is_demand = |it: &&Arc<str>| llvm::Function::DEMANDS.contains(&&***it);
-        if let Some(demand) = problem.source.unmodelled.iter().find(is_demand) {
+        if let Some(demand) = promises::demand(source) {
             return Err(format!("the source has `{demand}`, which is not modelled"));
+        }
+        self.comparison.require_same_requests(&self.programs)?;
+        let source_has = |place: usize, marker: &llvm::Marker| {
+            let markers = self.programs[0].signature.and_then(|it| it.all_markers().nth(place));
+            markers.is_some_and(|all| all.iter().any(|it| it == marker))
+        };
+        let breaches = target.breaches.iter();
+        let breaches =
+            breaches.filter(|it| !it.excused_at.is_some_and(|at| source_has(at, &it.marker)));
+        let breaches = breaches.map(|it| (it.when, promises::unproved(&it.marker)));
+        let provisos = Vec::from_iter(breaches.chain(problem.provisos.iter().cloned()));
+        if let Some(reason) = problem.reachable(self.solver, &provisos) {
+            return Err(reason);
         }
         Ok(Finding::Proved([&problem.source.relies_on[..], &problem.target.relies_on].concat()))
     }
 
     fn refute(&self, problem: &mut Problem<'_>, model: Model) -> Outcome<Finding> {
-        if let Some(promise) = open_promise(&problem.source) {
-            return Err(format!("the source has {promise}, which is not modelled"));
+        if let Some(promise) = promises::unmodelled(&problem.source) {
+            return Err(format!("the source has `{promise}`, which is not modelled"));
+        }
+        if let Some(demand) = promises::demand(&problem.target) {
+            return Err(format!("the target has `{demand}`, which is not modelled"));
         }
         let may_call =
             |it: &Trace| !it.relies_on.is_empty() && it.events.iter().any(|it| it.kind == "call");
@@ -172,10 +269,24 @@ impl<'m> Pair<'_, 'm> {
             return Err("a counterexample rests on a call that was not followed".into());
         }
         let model = problem.realize(self.solver, model)?;
-        let is_denied = self.interpreter_denies(problem, &model);
+        let terms = problem.world.terms;
+        let holds = |&it: &Term| terms.evaluate(it, &model).is_one();
+        let are_undef = Vec::from_iter(problem.are_undef.iter().map(holds));
+        let has_undef = are_undef.contains(&true);
+        let is_denied = !has_undef && self.interpreter_denies(problem, &model);
         problem.describe(&model);
         let example = problem.goal.explain(&model).filter(|_| !is_denied);
-        Ok(Finding::Refuted(Box::new(example.ok_or("a counterexample did not survive replay")?)))
+        let mut example = example.ok_or("a counterexample did not survive replay")?;
+        for (input, is_undef) in example.inputs.iter_mut().zip(are_undef) {
+            if is_undef && input.value != "poison" {
+                input.value = "undef".into();
+            }
+        }
+        if has_undef {
+            // What is computed from undef has no one value to show.
+            (example.old_values, example.new_values) = (Vec::new(), Vec::new());
+        }
+        Ok(Finding::Refuted(Box::new(example)))
     }
 
     /// Whether the interpreter, where it can make the same run, sees both sides return the same.
@@ -212,23 +323,3 @@ impl<'m> Pair<'_, 'm> {
 
 const NO_INDUCTION: &str =
     "the loops were not shown to keep step, and a bounded search found no difference";
-
-/// A promise that is not modelled, and that the function does something to break.
-fn open_promise(trace: &Trace) -> Option<String> {
-    let calls =
-        trace.events.iter().any(|event| event.kind != "return" && !event.kind.starts_with("loop"));
-    let matters = |promise: &str| match promise {
-        "nofree" | "norecurse" | "nocallback" | "tail" => calls,
-        "willreturn" | "mustprogress" => calls || trace.has_loops,
-        "memory"
-        | "readnone"
-        | "readonly"
-        | "writeonly"
-        | "argmemonly"
-        | "inaccessiblememonly"
-        | "inaccessiblemem_or_argmemonly" => calls || trace.has_outside_accesses,
-        "!tbaa" | "!tbaa.struct" | "!noalias" | "!alias.scope" => calls || trace.has_accesses,
-        _ => true,
-    };
-    trace.unmodelled.iter().find(|promise| matters(promise)).map(|promise| format!("`{promise}`"))
-}

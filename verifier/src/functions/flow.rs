@@ -6,9 +6,12 @@
 use super::Outcome;
 use super::memory;
 use super::program::{Action, Program, Variable};
+use super::promises::Exposure;
 use super::run::{Loops, Path, Run, Sight, TOO_LARGE};
+use super::undef::Undef;
 use super::world::{Tag, Value};
 use crate::term::{Term, Terms};
+use lockstep_ir::Domain;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::llvm::BlockId;
 use std::collections::BTreeMap;
@@ -123,7 +126,7 @@ impl<'m> Run<'_, '_, 'm> {
         let (terms, program) = (self.terms, frame.program);
         self.path = state.path;
         if frame.is_header(block_id(block)) {
-            self.enter_loop(frame, block, &mut state);
+            self.enter_loop(frame, block, &mut state)?;
         }
         let mut edges = Vec::new();
         for step in &program.blocks[block].steps {
@@ -175,7 +178,7 @@ impl<'m> Run<'_, '_, 'm> {
             } else if frame.headers[&to].1 != self.trace.lifetimes.len() {
                 self.abandon("an alloca's lifetime changes in a loop");
             } else {
-                self.arrive(frame, to, &state);
+                self.arrive(frame, to, &state)?;
             }
             return Ok(());
         }
@@ -186,7 +189,12 @@ impl<'m> Run<'_, '_, 'm> {
         Ok(())
     }
 
-    fn enter_loop(&mut self, frame: &mut Frame<'_, 'm>, header: usize, state: &mut State) {
+    fn enter_loop(
+        &mut self,
+        frame: &mut Frame<'_, 'm>,
+        header: usize,
+        state: &mut State,
+    ) -> Outcome<()> {
         self.trace.has_loops = true;
         let visits = &mut frame.headers.entry(header).or_insert((0, self.trace.lifetimes.len())).0;
         *visits += 1;
@@ -194,24 +202,35 @@ impl<'m> Run<'_, '_, 'm> {
             if *visits > limit {
                 self.abandon("a loop runs longer than was searched");
             }
-            return;
+            return Ok(());
         }
-        let (phis, number) = (self.arrive(frame, header, state), self.path.events);
+        let (phis, number) = (self.arrive(frame, header, state)?, self.path.events);
         self.advance_with_havoc(None);
+        let is_set = self.terms.boolean(self.mode.undef == Undef::AnySet { in_phis: true });
         for (index, phi) in phis.into_iter().enumerate() {
-            state.values[phi] = Some(self.answer(number, index, frame.program.leaves[phi]));
+            let value = self.answer(number, index, frame.program.leaves[phi]);
+            state.values[phi] = Some(self.vary(value, is_set));
         }
+        Ok(())
     }
 
     /// Shows the state at a loop's header. Gives the phis in the order that they are shown.
-    fn arrive(&mut self, frame: &Frame<'_, 'm>, header: usize, state: &State) -> Vec<Variable> {
+    fn arrive(
+        &mut self,
+        frame: &Frame<'_, 'm>,
+        header: usize,
+        state: &State,
+    ) -> Outcome<Vec<Variable>> {
         let mut phis: Vec<Variable> =
             frame.program.blocks[header].phis.iter().map(|it| it.result).collect();
         if self.mode.loops == (Loops::Induction { by_name: true }) {
             phis.sort_by_key(|&phi| &frame.program.names[phi]);
         }
-        let values = state.get(&phis);
+        let values =
+            state.get(&phis).iter().map(|it| self.carried(it)).collect::<Outcome<Vec<_>>>()?;
+        self.forget_stored_sets();
         for value in &values {
+            self.expose(value, Exposure::Stored);
             self.use_value(value);
             self.escape(value);
             self.doubt(self.world.is(value.origin, Tag::Wild), super::access::WILD);
@@ -222,6 +241,6 @@ impl<'m> Run<'_, '_, 'm> {
         let kind = format!("loop {} of call {}", earlier.count(), frame.number);
         let types = Vec::from_iter(phis.iter().map(|&phi| frame.program.leaves[phi]));
         self.event(kind, &format!("{types:?}"), values, Sight::Everything);
-        phis
+        Ok(phis)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Comparison, Outcome};
 use lockstep_ir::llvm::{self, Constant, DataLayout, Linkage, Module, Type};
+use rustc_hash::FxHashSet;
 
 /// The bytes of a larger constant are not modelled.
 const MAX_CONSTANT_BYTES: u64 = 1 << 16;
@@ -15,24 +16,38 @@ pub(super) struct Global {
     pub is_constant: bool,
     /// A variable that only one module has. The other may have it by another name, or not need it.
     pub is_one_sided: bool,
+    /// Whether an optimizer may know more of it than a run here does: a variable that only its own
+    /// module can write, or a symbol that is `available_externally`.
+    pub is_transparent: bool,
+    /// A constant whose address means nothing.
+    is_mergeable: bool,
     /// For a constant whose value is settled here: its bytes, where they are numbers.
     pub bytes: Option<Vec<Option<u8>>>,
 }
 
-fn find(module: &Module, name: &str) -> Option<llvm::Global> {
-    let variable = module.variables.iter().find(|(_, it)| &*it.symbol.name == name);
-    let variable = variable.map(|(id, _)| llvm::Global::Variable(id));
-    variable.or_else(|| module.function_named(name).map(llvm::Global::Function))
+impl Global {
+    pub fn may_merge_with(&self, other: &Global) -> bool {
+        self.is_mergeable && other.is_mergeable && self.bytes == other.bytes
+    }
+}
+
+/// Whether the linker may take a definition that does something else.
+pub(super) fn is_replaceable(symbol: &llvm::Symbol) -> bool {
+    symbol.linkage == Linkage::Weak
+        && !(symbol.markers.has("weak_odr") || symbol.markers.has("linkonce_odr"))
 }
 
 impl Comparison<'_> {
+    pub(super) fn find(&self, side: usize, name: &str) -> Option<llvm::Global> {
+        self.globals[side].get(name).copied()
+    }
+
     /// Adds to `functions` the defined functions that can be reached through the symbol.
     pub(super) fn global(&self, name: &str, functions: &mut Vec<String>) -> Outcome<Global> {
-        let (mut pending, mut seen) = (vec![name.to_owned()], Vec::new());
+        let (mut pending, mut seen) = (vec![name.to_owned()], FxHashSet::default());
         while let Some(next) = pending.pop() {
-            if !seen.contains(&next) {
+            if seen.insert(next.clone()) {
                 self.compare_symbol(&next, &mut pending, functions)?;
-                seen.push(next);
             }
         }
         let mut global = Global {
@@ -42,9 +57,13 @@ impl Comparison<'_> {
             align: 1,
             is_constant: true,
             is_one_sided: false,
+            is_transparent: false,
+            is_mergeable: false,
             bytes: None,
         };
-        let found = self.sides.iter().find_map(|it| Some((it.module, find(it.module, name)?)));
+        let found = (0..2).find_map(|side| Some((self.sides[side].module, self.find(side, name)?)));
+        global.is_transparent =
+            found.is_some_and(|(module, it)| module.symbol(it).markers.has("available_externally"));
         if let Some((module, llvm::Global::Variable(id))) = found {
             let variable = &module.variables[id];
             global.size = self.layout.size(&variable.ty);
@@ -52,19 +71,17 @@ impl Comparison<'_> {
             global.is_constant = variable.constant;
             global.may_be_larger = variable.initializer.is_none()
                 || matches!(variable.symbol.linkage, Linkage::Weak | Linkage::Common);
-            global.is_one_sided = self.sides.iter().any(|it| find(it.module, name).is_none());
+            global.is_one_sided = (0..2).any(|side| self.find(side, name).is_none());
+            global.is_transparent |= variable.symbol.is_internal() && !variable.constant;
+            global.is_mergeable = variable.constant
+                && variable.symbol.markers.has("unnamed_addr")
+                && self.sides[0].machine_functions.is_empty();
             if global.is_one_sided && !variable.constant {
                 return Err(format!("only one module has the variable @{name}"));
             }
-            let is_settled = variable.constant && variable.symbol.linkage != Linkage::Weak;
-            global.bytes = variable.initializer.as_ref().filter(|_| is_settled).map(|value| {
-                let mut bytes = Vec::new();
-                if global.size <= MAX_CONSTANT_BYTES {
-                    bytes.resize(global.size as usize, None);
-                    flatten(value, self.layout, &mut bytes);
-                }
-                bytes
-            });
+            let is_settled = variable.constant && !is_replaceable(&variable.symbol);
+            let value = variable.initializer.as_ref().filter(|_| is_settled);
+            global.bytes = value.map(|value| bytes_of(value, self.layout));
         }
         Ok(global)
     }
@@ -76,16 +93,21 @@ impl Comparison<'_> {
         functions: &mut Vec<String>,
     ) -> Outcome<()> {
         let mut descriptions = Vec::new();
-        for side in &self.sides {
-            let Some(global) = find(side.module, name) else { continue };
+        for (index, side) in self.sides.iter().enumerate() {
+            let Some(global) = self.find(index, name) else { continue };
             let (module, symbol) = (side.module, side.module.symbol(global));
             if symbol.linkage == Linkage::ExternWeak {
                 return Err(format!("@{name} is weak, and so may be null"));
             }
+            if module.aliases.iter().any(|alias| &*alias.symbol.name == name) {
+                return Err(format!("the alias @{name} may or may not be what it names"));
+            }
+            super::require_no_gap(&symbol.markers)?;
             descriptions.push(match global {
-                llvm::Global::Function(_) => {
+                llvm::Global::Function(id) => {
+                    let convention = module.functions[id].signature.markers.convention();
                     functions.extend(side.defines(name).then(|| name.to_owned()));
-                    format!("function {}", side.defines(name))
+                    format!("function {} {convention:?}", side.defines(name))
                 }
                 llvm::Global::Variable(id) => {
                     let it = &module.variables[id];
@@ -95,7 +117,8 @@ impl Comparison<'_> {
                     }
                     let value = it.initializer.as_ref().map(|it| spell(module, it, referred));
                     let is_weak = symbol.linkage == Linkage::Weak;
-                    let traits = [it.constant, is_weak, symbol.thread_local];
+                    let traits =
+                        [it.constant, is_weak, is_replaceable(symbol), symbol.thread_local];
                     format!("{size} {:?} {traits:?} {value:?}", symbol.align)
                 }
             });
@@ -108,7 +131,7 @@ impl Comparison<'_> {
 }
 
 /// A constant in a form that does not depend on how its module numbers symbols.
-fn spell(module: &Module, constant: &Constant, referred: &mut Vec<String>) -> String {
+pub(super) fn spell(module: &Module, constant: &Constant, referred: &mut Vec<String>) -> String {
     let mut list = |parts: &[Constant]| {
         Vec::from_iter(parts.iter().map(|part| spell(module, part, referred))).join(", ")
     };
@@ -123,6 +146,16 @@ fn spell(module: &Module, constant: &Constant, referred: &mut Vec<String>) -> St
         }
         other => format!("{other:?}"),
     }
+}
+
+/// Each byte, where it is a number. There are none if the constant is too large.
+pub(super) fn bytes_of(constant: &Constant, layout: DataLayout) -> Vec<Option<u8>> {
+    let (size, mut bytes) = (layout.size(&constant.ty()), Vec::new());
+    if size <= MAX_CONSTANT_BYTES {
+        bytes.resize(size as usize, None);
+        flatten(constant, layout, &mut bytes);
+    }
+    bytes
 }
 
 fn flatten(constant: &Constant, layout: DataLayout, bytes: &mut [Option<u8>]) {

@@ -58,7 +58,13 @@ pub(super) fn lower(
         signature,
         body,
         layout,
-        program: Program { unmodelled, interface, ..Program::default() },
+        program: Program {
+            name: &function.symbol.name,
+            signature: Some(signature),
+            unmodelled,
+            interface,
+            ..Program::default()
+        },
         arguments: Vec::new(),
         values: FxHashMap::default(),
         marked: marked.collect(),
@@ -66,6 +72,7 @@ pub(super) fn lower(
     };
     this.parameters()?;
     this.blocks()?;
+    this.note_repeated_uses()?;
     Ok(this)
 }
 
@@ -112,6 +119,21 @@ impl<'m> Lowering<'m> {
                 }
             }
             self.program.blocks[block.as_u32() as usize].phis.append(&mut phis);
+        }
+        Ok(())
+    }
+
+    /// An expansion may use an operand again, and a `select` uses its condition for each leaf.
+    fn note_repeated_uses(&mut self) -> Outcome<()> {
+        let body = self.body;
+        let expansions = body.expansions.iter().filter(|id| self.values.contains_key(id));
+        let mut values = Vec::from_iter(expansions.flat_map(|&id| &body.insts[id].operands));
+        let wide = self.values.iter().filter(|it| it.1.len() > 1).map(|it| &body.insts[*it.0]);
+        let selects = wide.filter(|inst| inst.kind == InstKind::Op(Op::Select));
+        values.extend(selects.map(|inst| &inst.operands[0]));
+        for value in values.into_iter().filter(|it| !matches!(it, Value::Constant(_))) {
+            let leaves = self.value(value)?;
+            self.program.repeated.extend(leaves);
         }
         Ok(())
     }
@@ -302,7 +324,8 @@ impl<'m> Lowering<'m> {
                 align: *align,
                 starts_dead: self.marked.contains(&id),
             },
-            &InstKind::Memory { op, destination_align, source_align, volatile, .. } => {
+            &InstKind::Memory { op, destination_align, source_align, volatile, inline } => {
+                self.program.copies[usize::from(inline)] += 1;
                 Action::Memory(
                     op,
                     [destination_align, source_align].map(|align| Access { align, volatile }),
@@ -359,7 +382,9 @@ impl<'m> Lowering<'m> {
             operands.extend(self.promise(leaves, &param.attributes));
         }
         let results = self.fresh(&signature.result.ty);
-        self.put(Action::Call { name, interface: interface(signature) }, &operands, &results);
+        let action =
+            Action::Call { name, signature: Some(signature), interface: interface(signature) };
+        self.put(action, &operands, &results);
         Ok(self.promise(results, &signature.result.attributes))
     }
 
@@ -425,7 +450,7 @@ impl<'m> Lowering<'m> {
         let word = self.layout.pointer_width;
         let mut wrap = flags & Flags::NUW;
         wrap.set(Flags::NSW, flags.intersects(Flags::NUSW | Flags::INBOUNDS));
-        let mut address = self.value(&values[0])?[0];
+        let (mut address, mut offsets) = (self.value(&values[0])?[0], Vec::new());
         for (depth, index) in values[1..].iter().enumerate() {
             let offset = match ty {
                 Type::Struct(structure) if depth > 0 => {
@@ -444,6 +469,16 @@ impl<'m> Lowering<'m> {
                 }
             };
             address = self.combine(Action::Offset(flags | wrap), address, offset);
+            offsets.push(offset);
+        }
+        // The offsets must not overflow among themselves. Within one object they cannot.
+        if offsets.len() > 1 && flags.contains(Flags::NUSW) && !flags.contains(Flags::INBOUNDS) {
+            let compute = |op, flags| Action::Compute(Operation::Op(op, flags));
+            let add = |sum, &it: &Variable| self.combine(compute(Op::Add, Flags::NSW), sum, it);
+            let sum = offsets[1..].iter().fold(offsets[0], add);
+            let zero = self.program.number(Bits::zero(word));
+            let nothing = self.combine(compute(Op::And, Flags::empty()), sum, zero);
+            address = self.combine(Action::Offset(Flags::empty()), address, nothing);
         }
         Ok(address)
     }

@@ -2,7 +2,7 @@
 //!
 //! A byte has poison and an origin of its own, so a stored pointer keeps its provenance.
 
-use super::world::{COUNTER, Kind, Table, Tag, Value, World};
+use super::world::{COUNTER, Kind, Object, Table, Tag, Value, World};
 use crate::term::{Term, Terms};
 use lockstep_ir::Domain;
 use lockstep_ir::semantics::Val;
@@ -130,7 +130,10 @@ impl Memory {
             Change::Havoc { escapes, .. } => {
                 let escaped =
                     escapes.map_or(Term::TRUE, |it| self.has_escaped(terms, place.origin, it));
-                terms.implies(world.is_local(place.origin), escaped)
+                let constants = world.objects.iter().filter(|it| it.writable == Term::FALSE);
+                let is_constant = constants.map(|it| is_in(world, place, it, self.is_abstract));
+                let is_reached = terms.implies(world.is_local(place.origin), escaped);
+                terms.and(is_reached, terms.not(terms.any(is_constant)))
             }
         };
         let hit = Some(terms.and(*when, reached)).filter(|&hit| hit != Term::FALSE)?;
@@ -159,6 +162,15 @@ impl Memory {
     }
 }
 
+fn is_in(world: &World<'_>, place: Place, global: &Object, by_origin: bool) -> Term {
+    let terms = world.terms;
+    if by_origin {
+        return terms.equal(place.origin, global.origin);
+    }
+    let is_within = terms.less(terms.sub(place.address, global.base), global.size);
+    terms.and(is_within, terms.not(world.is_local(place.origin)))
+}
+
 /// For each constant that `place` may be in: when it is, and the byte there.
 fn constant_layers(world: &World<'_>, place: Place, by_origin: bool) -> Vec<(Term, Cell)> {
     let terms = world.terms;
@@ -166,12 +178,7 @@ fn constant_layers(world: &World<'_>, place: Place, by_origin: bool) -> Vec<(Ter
     for object in &world.objects {
         let Kind::Global(global) = &object.kind else { continue };
         let offset = terms.sub(place.address, object.base);
-        let hit = match by_origin {
-            true => terms.equal(place.origin, object.origin),
-            false => {
-                terms.and(terms.less(offset, object.size), terms.not(world.is_local(place.origin)))
-            }
-        };
+        let hit = is_in(world, place, object, by_origin);
         if let Some(bytes) = global.bytes.as_ref().filter(|_| hit != Term::FALSE) {
             layers.push((hit, select(world, bytes, offset)));
         }

@@ -5,24 +5,33 @@
 //! proof must show that no defined run reaches it.
 
 mod access;
+mod calls;
 mod compare;
 mod decide;
 mod flow;
 mod globals;
+mod library;
 mod lower;
 mod memory;
+mod modules;
 mod operations;
 mod program;
+mod promises;
 mod run;
 mod step;
 pub(crate) mod translation;
+mod undef;
+mod volatile;
 mod world;
+
+pub use modules::Part;
 
 use crate::solver::Solver;
 use crate::{Cache, Config, Counterexample, Verdict};
-use lockstep_ir::llvm::{DataLayout, Linkage, Module};
-use lockstep_ir::mir;
+use lockstep_ir::llvm::{DataLayout, Global, Linkage, Markers, Module, Signature, Symbol, Syntax};
+use lockstep_ir::mir::{self, Operand, Reach};
 use program::Program;
+use rustc_hash::FxHashMap;
 
 /// An error is the reason why a pair stays undecided.
 type Outcome<T> = Result<T, String>;
@@ -39,6 +48,9 @@ pub struct Unit<'a> {
 pub struct Comparison<'a> {
     sides: [Unit<'a>; 2],
     layout: DataLayout,
+    has_undef_inputs: bool,
+    /// Each side's symbols, by name.
+    globals: [FxHashMap<&'a str, Global>; 2],
 }
 
 /// The verdict on one pair, which [`Comparison::settle`] makes final.
@@ -60,20 +72,28 @@ impl<'a> Unit<'a> {
     }
 
     pub fn defines(&self, name: &str) -> bool {
-        self.functions().contains(&name)
+        match self.machine_functions {
+            [] => self.function(name).is_some_and(|it| it.body.is_some()),
+            all => all.iter().any(|function| &*function.name == name),
+        }
     }
 
-    fn linkage(&self, name: &str) -> Option<Linkage> {
-        Some(self.module.functions[self.module.function_named(name)?].symbol.linkage)
+    fn function(&self, name: &str) -> Option<&'a lockstep_ir::llvm::Function> {
+        Some(&self.module.functions[self.module.function_named(name)?])
     }
 
     fn is_private(&self, name: &str) -> bool {
-        matches!(self.linkage(name), Some(Linkage::Internal | Linkage::Private))
+        self.function(name).is_some_and(|it| it.symbol.is_internal())
     }
 
     /// Whether a call to `name` is sure to run the definition here.
     fn is_final(&self, name: &str) -> bool {
-        self.defines(name) && self.linkage(name) != Some(Linkage::Weak)
+        let may_interpose =
+            self.module.markers.get("SemanticInterposition").is_some_and(|it| it != "0");
+        let may_be_other = |it: &Symbol| {
+            it.linkage == Linkage::Weak || may_interpose && Reach::of(it) == Reach::Far
+        };
+        self.defines(name) && !self.function(name).is_some_and(|it| may_be_other(&it.symbol))
     }
 
     fn program(&self, name: &str, layout: DataLayout) -> Outcome<Program<'a>> {
@@ -85,6 +105,11 @@ impl<'a> Unit<'a> {
             let function = self.machine_functions.iter().find(|function| &*function.name == name);
             Program::from_mir(function.ok_or_else(missing)?)
         };
+        if let Some(function) = self.function(name) {
+            require_known(&function.signature)?;
+            require_no_gap(&function.symbol.markers)?;
+        }
+        require_no_gap(&self.module.markers)?;
         match program.obstacle {
             Some(feature) => Err(format!("{feature} is not modelled")),
             None => Ok(program),
@@ -92,19 +117,37 @@ impl<'a> Unit<'a> {
     }
 }
 
+fn require_no_gap(markers: &Markers) -> Outcome<()> {
+    markers.gap().map_or(Ok(()), |it| Err(format!("{} is not modelled", it.description())))
+}
+
+fn require_known(signature: &Signature) -> Outcome<()> {
+    signature.all_markers().try_for_each(require_no_gap)
+}
+
 impl<'a> Comparison<'a> {
     pub fn new(source: Unit<'a>, target: Unit<'a>, layout: DataLayout) -> Comparison<'a> {
-        Comparison { sides: [source, target], layout }
+        let globals = [source, target].map(|Unit { module, .. }| {
+            let functions = module.functions.keys().map(Global::Function);
+            let all = functions.chain(module.variables.keys().map(Global::Variable));
+            all.map(|it| (&*module.symbol(it).name, it)).collect()
+        });
+        Comparison { sides: [source, target], layout, has_undef_inputs: true, globals }
+    }
+
+    /// Takes no argument to be undef.
+    pub fn without_undef_inputs(self) -> Comparison<'a> {
+        Comparison { has_undef_inputs: false, ..self }
     }
 
     /// The names to check when functions are paired by name: those that both define, and those that
     /// only one does but other modules can call.
     pub fn names(&self) -> Vec<&'a str> {
         let [source, target] = self.sides;
-        let ours = source
-            .functions()
-            .into_iter()
-            .filter(|it| target.defines(it) || !source.is_private(it));
+        let ours = source.functions().into_iter().filter(|it| {
+            target.defines(it)
+                || source.function(it).is_none_or(|it| !modules::may_be_dropped(&it.symbol))
+        });
         let theirs = target
             .functions()
             .into_iter()
@@ -133,6 +176,7 @@ impl<'a> Comparison<'a> {
         if old == new && self.sides[1].is_private(new) && !self.sides[0].is_private(old) {
             return Err("other modules can call it only in the source".into());
         }
+        self.require_same_reach([&source, &target])?;
         match source.machine.is_some() == target.machine.is_some() {
             false => Err("one side is IR and the other MIR".into()),
             true if source.interface != target.interface => Err("the signatures differ".into()),
@@ -140,9 +184,64 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// In MIR a symbol stands for its address only if that is formed as the symbol allows.
+    fn require_same_reach(&self, programs: [&Program<'a>; 2]) -> Outcome<()> {
+        let mut seen = FxHashMap::default();
+        for (side, function) in
+            programs.iter().enumerate().filter_map(|it| Some((it.0, it.1.machine?)))
+        {
+            for operand in function.all_insts().flat_map(|inst| &function[inst].operands) {
+                let Operand::Symbol(symbol) = operand else { continue };
+                let declared = self.find(side, &symbol.name);
+                let declared = declared.map(|it| Reach::of(self.sides[side].module.symbol(it)));
+                let first = *seen.entry(&symbol.name).or_insert(symbol.reach);
+                if declared.unwrap_or(first) != symbol.reach {
+                    return Err(format!("@{} is not addressed as it is declared", symbol.name));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What a function asks of a code generator is not modelled, so both must ask the same.
+    fn require_same_requests(&self, [source, target]: &[Program<'a>; 2]) -> Outcome<()> {
+        if target.copies[0] > 0 && target.copies[1] < source.copies[1] {
+            return Err("a memory intrinsic that must be inline may now call a routine".into());
+        }
+        let (Some(old), Some(new)) =
+            (self.sides[0].function(source.name), self.sides[1].function(target.name))
+        else {
+            return Ok(());
+        };
+        // The calls of a private function change with it, and are checked against it.
+        let is_free = source.name == target.name && old.symbol.is_internal();
+        let [old, new] = [old, new].map(|function| {
+            let mut markers = function.signature.markers.clone();
+            markers.retain(|it| !is_free || it.syntax != Syntax::Convention);
+            markers
+        });
+        promises::other_request(&old, &new)
+            .map_or(Ok(()), |it| Err(format!("only one side has {}", it.description())))
+    }
+
     /// The verdicts, in order. A proof that takes a callee to be refined stands only if that is one
     /// and the same function, or its own proof is among these and stands.
+    ///
+    /// Among several, a private function is not refuted: it may have been fitted to its callers.
     pub fn settle(&self, mut all: Vec<Checked>) -> Vec<Verdict<Counterexample>> {
+        let has_callers = all.len() > 1;
+        for Checked { name, verdict, .. } in &mut all {
+            if has_callers
+                && matches!(verdict, Verdict::Refuted(_))
+                && self.sides[0].is_private(name)
+            {
+                *verdict = Verdict::Undecided(
+                    "it is private, and differs in a way that its callers may never see; \
+                     --function shows how"
+                        .into(),
+                );
+            }
+        }
         let is_one_module = std::ptr::eq(self.sides[0].module, self.sides[1].module);
         let is_proved = |all: &[Checked], name: &str| {
             is_one_module || all.iter().any(|it| it.name == name && it.verdict == Verdict::Proved)

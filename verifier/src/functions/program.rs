@@ -1,10 +1,11 @@
 //! The one form in which functions of IR and of MIR are executed: blocks of steps on variables that
 //! each hold an integer, a float, a pointer or a vector.
 
-use lockstep_ir::llvm::{Attributes, MemoryOp};
+use lockstep_ir::llvm::{Attributes, MemoryOp, Signature};
 use lockstep_ir::mir::{self, InstData, Opcode, Operand};
 use lockstep_ir::vector::{Mask, VectorOp};
 use lockstep_ir::{Bits, Effect, Flags, Op};
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 pub(super) type Variable = usize;
@@ -33,6 +34,9 @@ impl Leaf {
 
 #[derive(Default)]
 pub(super) struct Program<'m> {
+    pub name: &'m str,
+    /// For a function of IR.
+    pub signature: Option<&'m Signature>,
     pub leaves: Vec<Leaf>,
     /// Empty for a variable that a counterexample does not show.
     pub names: Vec<String>,
@@ -42,6 +46,10 @@ pub(super) struct Program<'m> {
     pub blocks: Vec<Block<'m>>,
     /// The promises in it that no step expresses.
     pub unmodelled: Vec<Arc<str>>,
+    /// The variables that one use in the text makes several steps use.
+    pub repeated: FxHashSet<Variable>,
+    /// How many of its memory intrinsics may call a routine, and how many may not.
+    pub copies: [usize; 2],
     /// Something in it whose translation can be validated, but which cannot be run.
     pub obstacle: Option<&'static str>,
     /// The types of its parameters and results, and how they are passed.
@@ -49,18 +57,20 @@ pub(super) struct Program<'m> {
     pub machine: Option<&'m mir::Function>,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Block<'m> {
     pub phis: Vec<Phi>,
     pub steps: Vec<Step<'m>>,
     pub successors: Vec<usize>,
 }
 
+#[derive(PartialEq)]
 pub(super) struct Phi {
     pub result: Variable,
     pub incoming: Vec<(Variable, usize)>,
 }
 
+#[derive(PartialEq)]
 pub(super) struct Step<'m> {
     pub action: Action<'m>,
     pub operands: Vec<Variable>,
@@ -73,7 +83,7 @@ pub(super) struct Access {
     pub volatile: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Operation<'m> {
     Op(Op, Flags),
     Vector(VectorOp),
@@ -81,6 +91,7 @@ pub(super) enum Operation<'m> {
 }
 
 /// Operands are as in [`lockstep_ir::llvm::InstKind`].
+#[derive(PartialEq)]
 pub(super) enum Action<'m> {
     Compute(Operation<'m>),
     Constant(Bits),
@@ -103,6 +114,7 @@ pub(super) enum Action<'m> {
     /// With no `name`, the callee is the first operand.
     Call {
         name: Option<&'m str>,
+        signature: Option<&'m Signature>,
         interface: String,
     },
     /// With the bytes that it accesses, if it is atomic. Operands are as in MIR.
@@ -149,9 +161,16 @@ impl<'m> Program<'m> {
         self.prologue.iter().chain(self.blocks.iter().flat_map(|block| &block.steps))
     }
 
+    /// Whether both take the same steps on the same variables.
+    pub fn is_same(&self, other: &Program<'m>) -> bool {
+        (&self.leaves, &self.parameters) == (&other.leaves, &other.parameters)
+            && (&self.prologue, &self.blocks) == (&other.prologue, &other.blocks)
+    }
+
     /// A register's variable has its number, and so does a block.
     pub fn from_mir(function: &'m mir::Function) -> Program<'m> {
-        let mut program = Program { machine: Some(function), ..Program::default() };
+        let mut program =
+            Program { name: &function.name, machine: Some(function), ..Program::default() };
         for reg in (0..function.reg_capacity() as u32).map(mir::Reg::from_u32) {
             let variable = program.variable(Leaf::of(function.ty(reg)));
             program.names[variable] = reg.to_string();
@@ -219,7 +238,8 @@ impl<'m> Program<'m> {
                     |(_, it): &(u32, &Operand)| it.as_reg().is_some_and(|it| shape(it).1);
                 let banks =
                     Vec::from_iter((0..).zip(&data.operands).filter(is_float).map(|it| it.0));
-                Action::Call { name: None, interface: format!("{types:?} {banks:?} {places:?}") }
+                let interface = format!("{types:?} {banks:?} {places:?}");
+                Action::Call { name: None, signature: None, interface }
             }
             Opcode::Effect(effect) => self.effect(effect, data.access.map(|access| access.bytes)),
             Opcode::Memory(op) => {

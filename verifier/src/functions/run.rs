@@ -3,8 +3,11 @@
 //! A call, a volatile access, a trap and the return are [`Event`]s. Everything is recorded under the
 //! condition of the [`Path`] that it happens on.
 
-use super::memory::{Change, Memory};
+use super::memory::{Change, Memory, Place};
 use super::program::{Leaf, Program};
+use super::promises::{Breach, Exposure, Marks, Promised};
+use super::undef::{Picks, Undef};
+use super::volatile::Volatile;
 use super::world::{COUNTER, Kind, Object, Table, Tag, Value, World};
 use super::{Comparison, Outcome, Unit};
 use crate::term::{Term, Terms};
@@ -27,6 +30,7 @@ pub(super) struct Mode {
     pub loops: Loops,
     /// Whether a call to a function that the module defines is followed.
     pub follows_calls: bool,
+    pub undef: Undef,
 }
 
 /// What an event shows of memory.
@@ -52,6 +56,16 @@ pub(super) struct Event {
     pub moment: (usize, usize),
     /// The length of [`Trace::lifetimes`].
     pub lifetimes: usize,
+    pub marks: Marks,
+}
+
+/// An access to memory.
+pub(super) struct Touch {
+    pub when: Term,
+    pub place: Place,
+    pub length: Term,
+    pub writes: bool,
+    pub epoch: Term,
 }
 
 impl Trace {
@@ -88,10 +102,15 @@ pub(super) struct Trace {
     pub unmodelled: Vec<Arc<str>>,
     /// Defined functions that it refers to and does not follow.
     pub relies_on: Vec<String>,
-    pub has_followed: bool,
+    /// The functions whose calls it followed.
+    pub followed: Vec<String>,
     pub has_loops: bool,
-    pub has_accesses: bool,
-    pub has_outside_accesses: bool,
+    pub touches: Vec<Touch>,
+    pub volatiles: Vec<Volatile>,
+    /// When a pointer with this origin is used, and how.
+    pub exposures: Vec<(Term, Term, Exposure)>,
+    pub breaches: Vec<Breach>,
+    pub picks: Picks,
     pub allocas: Vec<(u64, u64)>,
     /// When an alloca's life starts or ends, its origin, and which of the two.
     pub lifetimes: Vec<(Term, Term, bool)>,
@@ -109,6 +128,9 @@ pub(super) struct Run<'r, 't, 'm> {
     pub has_poison: bool,
     /// If there are any, choices copy these of the other side and are not free.
     pub imitated: Option<Vec<(Term, Term)>>,
+    /// For the source, those of the target.
+    pub target_volatiles: Option<&'r [Volatile]>,
+    pub promised: Promised,
     pub doubted: Term,
     pub steps: usize,
     pub depth: usize,
@@ -116,11 +138,21 @@ pub(super) struct Run<'r, 't, 'm> {
 }
 
 impl<'m> Run<'_, '_, 'm> {
-    pub fn function(mut self, program: &Program<'m>, arguments: &[Value]) -> Outcome<Trace> {
+    /// Each argument comes with when it is undef.
+    pub fn function(
+        mut self,
+        program: &Program<'m>,
+        arguments: &[(Value, Term)],
+    ) -> Outcome<Trace> {
         self.has_poison = program.machine.is_none_or(|function| function.stage < mir::Stage::Plain);
         self.trace.memory.is_abstract = program.machine.is_none();
-        let arguments: Vec<Value> = arguments.iter().map(|it| self.received(it.clone())).collect();
-        if let Some(results) = self.activate(program, &arguments)? {
+        let receive = |(value, is_undef): &(Value, Term)| {
+            let value = self.received(value.clone());
+            self.vary(value, *is_undef)
+        };
+        let arguments: Vec<Value> = arguments.iter().map(receive).collect();
+        if let Some(results) = self.activate_with_promises(program, None, &arguments)? {
+            let results = results.iter().map(|it| self.element(it)).collect::<Outcome<Vec<_>>>()?;
             results.iter().for_each(|result| self.escape(result));
             self.event("return".into(), "", results, Sight::Outside);
         }
@@ -133,6 +165,7 @@ impl<'m> Run<'_, '_, 'm> {
         self.trace.events.push(Event {
             when,
             number,
+            marks: self.promised.marks(&kind),
             kind,
             interface: interface.into(),
             values,
@@ -155,7 +188,7 @@ impl<'m> Run<'_, '_, 'm> {
         self.trace.memory.log.push((when, Change::Havoc { epoch, escapes }));
     }
 
-    fn next(&self, count: Term) -> Term {
+    pub fn next(&self, count: Term) -> Term {
         self.terms.add(count, self.terms.number(COUNTER, 1))
     }
 

@@ -1,17 +1,18 @@
-//! The meaning of each step that is not an access to memory.
+//! The meaning of each step that is neither a call nor an access to memory.
 
 use super::Outcome;
 use super::flow::State;
 use super::memory::{Cell, Change, Place};
 use super::program::{Action, Leaf, Operation, Program, Step};
+use super::promises::Exposure;
 use super::run::{Run, Sight};
-use super::world::{Table, Tag, Value};
+use super::world::{Tag, Value};
 use crate::symbolic::Executor;
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::Attributes;
 use lockstep_ir::semantics::Val;
 use lockstep_ir::vector::{pack, unpack};
-use lockstep_ir::{Bits, Domain, Effect, Flags, Op};
+use lockstep_ir::{Bits, Domain, Flags, Op};
 use std::cell::RefCell;
 
 pub(super) const ADDRESS_SEEN: &str = "the result depends on where an alloca lies";
@@ -32,7 +33,8 @@ impl<'m> Run<'_, '_, 'm> {
         step: &Step<'m>,
         state: &mut State,
     ) -> Outcome<Vec<Term>> {
-        let (terms, operands) = (self.terms, state.get(&step.operands));
+        let (terms, mut operands) = (self.terms, state.get(&step.operands));
+        self.take_elements(program, step, &mut operands)?;
         let leaves: Vec<Leaf> = step.results.iter().map(|&it| program.leaves[it]).collect();
         let mut edges = Vec::new();
         let results = match &step.action {
@@ -43,7 +45,9 @@ impl<'m> Run<'_, '_, 'm> {
             }
             &Action::Compute(operation) => self.operation(operation, &operands, &leaves),
             &Action::Effect(effect, bytes) => self.synchronize(effect, bytes, operands, &leaves),
-            Action::Call { name, interface } => self.call(*name, interface, operands, &leaves)?,
+            &Action::Call { name, signature, ref interface } => {
+                self.call((name, signature), interface, operands, &leaves)?
+            }
             Action::Machine(data) => {
                 let function = program.machine.expect("a machine step is in a machine function");
                 self.machine(function, data, &operands, &mut edges)?
@@ -170,9 +174,11 @@ impl<'m> Run<'_, '_, 'm> {
     fn observe(&mut self, op: Option<Op>, operands: &[Value]) {
         for operand in operands {
             self.use_value(operand);
+            self.expose(operand, Exposure::Compared);
             self.loosen(self.world.is_local(operand.origin), ADDRESS_SEEN);
             if op == Some(Op::PtrToInt) {
                 self.escape(operand);
+                self.expose(operand, Exposure::Stored);
             }
         }
     }
@@ -233,80 +239,5 @@ impl<'m> Run<'_, '_, 'm> {
             self.require_access(&promised, self.world.word(attributes.dereferenceable), 1, false);
         }
         promised
-    }
-
-    fn call(
-        &mut self,
-        name: Option<&str>,
-        interface: &str,
-        mut operands: Vec<Value>,
-        leaves: &[Leaf],
-    ) -> Outcome<Vec<Value>> {
-        if let Some(name) = name.filter(|&name| self.mode.follows_calls && self.unit.is_final(name))
-        {
-            return self.follow_call(name, interface, &operands);
-        }
-        if let Some(name) = name {
-            let global = self.comparison.global(name, &mut self.trace.relies_on)?;
-            operands.insert(0, self.world.global(global));
-        }
-        self.require_value(&operands[0]);
-        Ok(self.hand_over("call", interface, operands, leaves))
-    }
-
-    /// An atomic access, a fence or a barrier does less than a call may, so it proves but never refutes.
-    fn synchronize(
-        &mut self,
-        effect: Effect,
-        bytes: Option<u32>,
-        operands: Vec<Value>,
-        leaves: &[Leaf],
-    ) -> Vec<Value> {
-        self.loosen(Term::TRUE, "atomics, fences and barriers are modelled only as unknown calls");
-        self.hand_over(
-            "synchronization",
-            &format!("{effect:?} {bytes:?} {leaves:?}"),
-            operands,
-            leaves,
-        )
-    }
-
-    /// Lets the surroundings see `operands`, do what they can to memory, and perhaps answer.
-    fn hand_over(
-        &mut self,
-        kind: &str,
-        interface: &str,
-        operands: Vec<Value>,
-        leaves: &[Leaf],
-    ) -> Vec<Value> {
-        operands.iter().for_each(|operand| self.escape(operand));
-        let number = self.path.events;
-        self.event(kind.into(), interface, operands, Sight::Escaped);
-        let returns = self.world.unknown(Table::Returns, number, 1);
-        self.path.when = self.terms.and(self.path.when, returns);
-        self.advance_with_havoc(Some(self.trace.memory.escapes.len()));
-        leaves.iter().enumerate().map(|(index, &leaf)| self.answer(number, index, leaf)).collect()
-    }
-
-    fn follow_call(
-        &mut self,
-        name: &str,
-        interface: &str,
-        arguments: &[Value],
-    ) -> Outcome<Vec<Value>> {
-        self.trace.has_followed = true;
-        let callee = self.unit.program(name, self.world.layout)?;
-        if callee.interface != interface {
-            return Err(format!("a call does not match the signature of @{name}"));
-        }
-        self.steps += callee.leaves.len();
-        let before = self.trace.lifetimes.len();
-        let results = self.activate(&callee, arguments)?;
-        // Its allocas are the origins that first appear in what it added.
-        let (older, own) = self.trace.lifetimes.split_at(before);
-        let own = own.iter().filter(|(_, origin, _)| older.iter().all(|it| it.1 != *origin));
-        let ends: Vec<_> = own.map(|&(_, origin, _)| (self.path.when, origin, false)).collect();
-        self.trace.lifetimes.extend(ends);
-        Ok(results.unwrap_or_default())
     }
 }

@@ -237,12 +237,24 @@ impl<'t> World<'t> {
         let object = Object { kind, origin, base, size, writable, lifetime };
         self.facts.push(terms.not(terms.is_zero(base)));
         self.facts.push(terms.not(terms.less(terms.not(base), size)));
-        let is_global = |it: &Object| matches!(it.kind, Kind::Global(_));
-        for other in self.objects.iter().filter(|other| is_global(other) && is_global(&object)) {
-            self.facts.push(self.are_apart(&object, other));
+        for other in &self.objects {
+            if let (Kind::Global(a), Kind::Global(b)) = (&object.kind, &other.kind)
+                && !a.may_merge_with(b)
+            {
+                self.facts.push(self.are_apart(&object, other));
+            }
         }
         self.objects.push(object);
         Value { val: Val::defined(terms, base), origin }
+    }
+
+    /// Whether two of the globals may have been made one.
+    pub fn has_twins(&self) -> bool {
+        let globals = Vec::from_iter(self.objects.iter().filter_map(|it| match &it.kind {
+            Kind::Global(global) => Some(global),
+            _ => None,
+        }));
+        (0..globals.len()).any(|at| globals[..at].iter().any(|it| it.may_merge_with(globals[at])))
     }
 
     fn are_apart(&self, a: &Object, b: &Object) -> Term {

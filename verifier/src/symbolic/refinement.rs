@@ -32,6 +32,8 @@ pub(crate) struct Refinement<'a> {
     checks: Vec<Check>,
     pub old_choices: Vec<Term>,
     pub new_choices: Vec<Term>,
+    /// The variables that no old choice may be made in the light of.
+    pub unforeseen: Vec<Term>,
     /// What a counterexample shows, and makes small in this order.
     pub inputs: NamedValues,
     pub old_values: NamedValues,
@@ -46,6 +48,7 @@ impl<'a> Refinement<'a> {
             checks: Vec::new(),
             old_choices: Vec::new(),
             new_choices: Vec::new(),
+            unforeseen: Vec::new(),
             inputs: Vec::new(),
             old_values: Vec::new(),
             new_values: Vec::new(),
@@ -73,15 +76,16 @@ impl<'a> Refinement<'a> {
         self.require(Difference::UndefinedBehaviour, subject, self.terms.not(undefined), words);
     }
 
-    /// Where `when` holds and a lane of `old` is not poison, that of `new` must be the same.
+    /// Where `when` holds and a lane of `old` is not poison, that of `new` must be the same. Gives
+    /// the truth of that.
     pub fn require_refined(
         &mut self,
         difference: Difference,
         subject: &str,
         when: Term,
         (old, new): (&Val<Term>, &Val<Term>),
-    ) {
-        let terms = self.terms;
+    ) -> Term {
+        let (terms, first) = (self.terms, self.checks.len());
         for (before, after) in unpack(terms, old).into_iter().zip(unpack(terms, new)) {
             let matters = terms.and(when, terms.not(before.poison));
             let same = terms.or(after.poison, terms.equal(before.bits, after.bits));
@@ -92,6 +96,7 @@ impl<'a> Refinement<'a> {
                 self.checks.push(Check { difference, subject: subject.into(), holds, shown });
             }
         }
+        terms.all(self.checks[first..].iter().map(|check| check.holds))
     }
 
     /// The truth values that simplification left to be shown.
@@ -115,7 +120,7 @@ impl<'a> Refinement<'a> {
             old_choices: self.old_choices.clone(),
             new_choices: self.new_choices.clone(),
             pairs: self.checks.iter().filter_map(pair).collect(),
-            may_depend: &|_, _| true,
+            may_depend: &|_, variable| !self.unforeseen.contains(&variable),
         };
         claim.counterexample(solver, terms)
     }

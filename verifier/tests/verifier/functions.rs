@@ -110,7 +110,8 @@ fn verdicts_on_functions_agree_with_exhaustive_execution() {
         let text = [second.into(), text("src", &old), text("tgt", &new)].concat();
         let module = llvm::parse(&text).unwrap();
         let unit = Unit { module: &module, machine_functions: &[] };
-        let comparison = Comparison::new(unit, unit, Target::all()[1].layout());
+        let comparison =
+            Comparison::new(unit, unit, Target::all()[1].layout()).without_undef_inputs();
         let checked = comparison.check("src", "tgt", &config, &cache);
         match comparison.settle(vec![checked]).remove(0) {
             Verdict::Undecided(reason) => undecided.push(format!("{text}{reason}")),

@@ -18,3 +18,4 @@ fn corpus(folder: &str) -> Vec<(PathBuf, String)> {
     paths.sort();
     paths.into_iter().map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
+mod undef;

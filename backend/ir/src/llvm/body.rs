@@ -22,6 +22,8 @@ pub struct Body {
     pub argument_names: Vec<Option<Arc<str>>>,
     pub blocks: PrimaryMap<BlockId, Block>,
     pub insts: PrimaryMap<InstId, Inst>,
+    /// Those that the reader added to spell out another, whose operands they may use more than once.
+    pub expansions: Vec<InstId>,
 }
 
 /// Phis come first, and the one terminator last.

@@ -111,11 +111,12 @@ impl BodyReader<'_, '_> {
         promises: usize,
     ) -> Read<()> {
         let of_values = call.params.iter().chain([&call.result]).map(|it| &it.attributes.markers);
-        if let Some(marker) = of_values.chain([&traits.markers]).find_map(|it| it.gap()) {
+        let mut all = of_values.chain([&traits.markers]);
+        if let Some(marker) = all.clone().find_map(|it| it.gap()) {
             return unsupported(marker.description());
         }
         let always_holds = |name: &str| matches!(name, "nounwind" | "nofree" | "nocallback");
-        if traits.markers.meaning(Meaning::Promise).any(|it| !always_holds(&it.name)) {
+        if all.any(|it| it.meaning(Meaning::Promise).any(|it| !always_holds(&it.name))) {
             self.reader.note_unmodelled(INLINE_PROMISE);
         }
         if convention.is_some() {

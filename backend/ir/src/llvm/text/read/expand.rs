@@ -45,6 +45,7 @@ impl BodyReader<'_, '_> {
     pub fn emit(&mut self, inst: Inst) -> Value {
         let id = self.body.insts.push(inst);
         self.place(id);
+        self.body.expansions.push(id);
         Value::Inst(id)
     }
 

@@ -1,0 +1,12 @@
+; The target may call memset.
+; expect: undecided
+
+define void @src(ptr %p) {
+  call void @llvm.memset.inline.p0.i32(ptr %p, i8 0, i32 2, i1 false)
+  ret void
+}
+
+define void @tgt(ptr %p) {
+  call void @llvm.memset.p0.i32(ptr %p, i8 0, i32 2, i1 false)
+  ret void
+}

@@ -1,0 +1,13 @@
+; Every definition has this value.
+; expect: proved
+
+@v = linkonce_odr constant i8 3
+
+define i8 @src() {
+  %v = load i8, ptr @v
+  ret i8 %v
+}
+
+define i8 @tgt() {
+  ret i8 3
+}

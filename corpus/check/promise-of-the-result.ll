@@ -1,0 +1,10 @@
+; It returns the other argument.
+; expect: undecided
+
+define i8 @src(i8 %x, i8 %y) {
+  ret i8 %y
+}
+
+define i8 @tgt(i8 returned %x, i8 %y) {
+  ret i8 %y
+}
