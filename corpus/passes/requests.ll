@@ -129,3 +129,20 @@ define i32 @no_stub(i32 %x) {
   %r = call i32 @bound_early(i32 %x)
   ret i32 %r
 }
+
+; compile: --target aarch64 -O0 --emit asm --trace --function short_copies
+; check-count 2: expand-inline
+; check-not: bl mem
+define void @short_copies(ptr %p, ptr %q, i8 %byte) {
+  call void @llvm.memcpy.inline.p0.p0.i32(ptr align 8 %p, ptr align 8 %q, i32 47, i1 false)
+  call void @llvm.memset.inline.p0.i32(ptr align 4 %q, i8 %byte, i32 41, i1 false)
+  ret void
+}
+
+; compile: --target aarch64 --emit asm --function volatile_copies
+; check-not: bl mem
+define void @volatile_copies(ptr %p, ptr %q, i8 %byte) {
+  call void @llvm.memcpy.inline.p0.p0.i32(ptr %p, ptr %q, i32 19, i1 true)
+  call void @llvm.memset.inline.p0.i32(ptr %q, i8 %byte, i32 3, i1 true)
+  ret void
+}

@@ -1,15 +1,17 @@
 //! `memcpy` and `memset` as loads and stores, for a function in which they may not be calls.
 //!
-//! MIR does not say which of a function's intrinsics were the inline ones, so all are expanded.
+//! MIR does not say which of a function's intrinsics were the inline ones, so all are expanded. A
+//! short one is a validated step. A long or a volatile one is a loop, which is only tested.
 
-use crate::combine::is_one_access;
+use crate::combine::{as_accesses, is_one_access};
 use crate::editor::{Build, Cursor, Editor};
+use crate::rules::RuleId;
 use lockstep_ir::llvm::{Extension, MemoryOp};
 use lockstep_ir::mir::{Access, Inst, InstData, Opcode, Position, Reg, Type};
 use lockstep_ir::{Bits, Op, Predicate};
 
-/// More accesses of the widest kind than this are a loop.
-const MOST_UNROLLED: u64 = 16;
+/// More pieces than this are a loop.
+const MOST_UNROLLED: usize = 16;
 
 struct Transfer {
     to: Reg,
@@ -22,7 +24,10 @@ struct Transfer {
 pub(super) fn expand(e: &mut Editor<'_>) {
     let is_wanted =
         |&inst: &Inst| matches!(e[inst].opcode, Opcode::Memory(MemoryOp::Copy | MemoryOp::Set));
-    let all: Vec<Inst> = e.all_insts().filter(is_wanted).collect();
+    let mut all: Vec<Inst> = e.all_insts().filter(is_wanted).collect();
+    all.retain(|&inst| {
+        !e.step(RuleId::EXPAND_INLINE, inst, |e| as_accesses(e, inst, MOST_UNROLLED))
+    });
     // From the last, so that splitting a block moves each instruction once.
     for inst in all.into_iter().rev() {
         let whole = e[inst].access.expect("a memory intrinsic has an access");
@@ -46,7 +51,6 @@ fn write_out(at: &mut Cursor<'_>, inst: Inst, access: Access) {
     let known = at.function.constant(data.reg(2)).and_then(Bits::to_u64);
     let mut done = 0;
     match known {
-        Some(length) if length / step <= MOST_UNROLLED => {}
         Some(length) => {
             done = length - length % step;
             let [start, end] = [0, done].map(|offset| at.number(word, offset));

@@ -1,7 +1,7 @@
 //! Applies the calling convention: splits arguments and results into register-sized parts and gives
 //! each its location. Effects are brought to the few forms that the machine layer emits, and
-//! copies that may not be calls are written out. These changes are tested against other compilers,
-//! not validated as steps.
+//! copies that may not be calls are written out. But for the short copies, these changes are tested
+//! against other compilers, not validated as steps.
 
 mod atomics;
 mod convention;

@@ -8,14 +8,19 @@ use lockstep_ir::mir::{Access, Inst, Opcode, Type};
 use lockstep_ir::{Bits, Op};
 
 pub(super) const STEPS: &[Native] = &[
-    Native::new("inline-copy", &[Table::Early], "memory", copy),
-    Native::new("inline-memset", &[Table::Early], "memory", set),
+    Native::new("inline-copy", &[Table::Early], "memory", |e, inst| copy(e, inst, MAX_PIECES)),
+    Native::new("inline-memset", &[Table::Early], "memory", |e, inst| set(e, inst, MAX_PIECES)),
 ];
 
 const MAX_PIECES: usize = 8;
 
+/// Either step, with another limit on the pieces.
+pub(crate) fn as_accesses(e: &mut Editor<'_>, inst: Inst, most: usize) -> Option<()> {
+    copy(e, inst, most).or_else(|| set(e, inst, most))
+}
+
 /// The offset and access of each piece, largest first, if there are few enough.
-fn pieces(e: &mut Editor<'_>, inst: Inst) -> Option<Vec<(u64, Access)>> {
+fn pieces(e: &mut Editor<'_>, inst: Inst, most: usize) -> Option<Vec<(u64, Access)>> {
     let whole = e[inst].access.filter(|access| !access.volatile)?;
     let length = e.constant(e[inst].reg(2))?.saturating_u32();
     let (mut pieces, mut offset) = (Vec::new(), 0);
@@ -26,7 +31,7 @@ fn pieces(e: &mut Editor<'_>, inst: Inst) -> Option<Vec<(u64, Access)>> {
             .find(|&access| is_one_access(e, access))?;
         pieces.push((offset.into(), access));
         offset += access.bytes;
-        if pieces.len() > MAX_PIECES {
+        if pieces.len() > most {
             return None;
         }
     }
@@ -34,9 +39,9 @@ fn pieces(e: &mut Editor<'_>, inst: Inst) -> Option<Vec<(u64, Access)>> {
 }
 
 /// All the loads come first, which is right for ranges that overlap.
-fn copy(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+fn copy(e: &mut Editor<'_>, inst: Inst, most: usize) -> Option<()> {
     (e[inst].opcode != Opcode::Memory(MemoryOp::Set)).then_some(())?;
-    let (pieces, destination, source) = (pieces(e, inst)?, e[inst].reg(0), e[inst].reg(1));
+    let (pieces, destination, source) = (pieces(e, inst, most)?, e[inst].reg(0), e[inst].reg(1));
     let load = |&(offset, access): &(u64, Access)| {
         let address = e.offset(source, offset);
         e.load(Type::Scalar(access.bytes * 8), Extension::None, address, access)
@@ -49,9 +54,9 @@ fn copy(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     e.finish(inst, &[])
 }
 
-fn set(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+fn set(e: &mut Editor<'_>, inst: Inst, most: usize) -> Option<()> {
     (e[inst].opcode == Opcode::Memory(MemoryOp::Set)).then_some(())?;
-    let (pieces, destination) = (pieces(e, inst)?, e[inst].reg(0));
+    let (pieces, destination) = (pieces(e, inst, most)?, e[inst].reg(0));
     let byte = e.resize(e[inst].reg(1), 8, Extension::Zero);
     let width = pieces.iter().map(|(_, access)| access.bytes * 8).max().unwrap_or(8);
     let byte = e.resize(byte, width, Extension::Zero);

@@ -15,6 +15,7 @@ mod shuffles;
 mod watches;
 
 pub(crate) use accesses::is_one_access;
+pub(crate) use intrinsics::as_accesses;
 
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};

@@ -63,4 +63,5 @@ own_steps! {
     FORWARD_COPY "forward-copy"
     HOIST_CONSTANT "hoist-constant"
     SHARE_CONSTANT "share-constant"
+    EXPAND_INLINE "expand-inline"
 }

@@ -238,7 +238,7 @@ fn quoted(name: &str, value: &str) -> Meaning {
         // They choose among right translations, or only ask for a warning.
         "function-inline-cost" | "function-inline-cost-multiplier" | "inline-remark"
         | "min-legal-vector-width" | "prefer-vector-width" | "tune-cpu" | "use-sample-profile"
-        | "warn-stack-size" => Meaning::Hint,
+        | "dontcall-warn" | "warn-stack-size" => Meaning::Hint,
 
         "approx-func-fp-math" | "less-precise-fpmad" | "no-infs-fp-math" | "no-nans-fp-math"
         | "no-signed-zeros-fp-math" | "unsafe-fp-math" => match value {
@@ -293,7 +293,10 @@ fn flag(name: &str) -> Meaning {
         | "ProfileSummary" | "debug-info-assignment-tracking"
         // Only for linking IR with IR, and for the passes that run then.
         | "EnableSplitLTOUnit" | "LTOPostLink" | "ThinLTO" | "UnifiedLTO" | "Virtual Function Elim"
-        | "min_enum_size" | "openmp" | "wchar_size" => Meaning::Hint,
+        | "min_enum_size" | "openmp" | "wchar_size"
+        // They tell a pass that instruments IR that it has run.
+        | "EnableValueProfiling" | "nosanitize_address" | "nosanitize_memory"
+        | "nosanitize_thread" => Meaning::Hint,
 
         "Code Model" | "Large Data Threshold" | "PIC Level" | "PIE Level" | "RtLibUseGOT"
         | "SemanticInterposition" | "branch-protection-pauth-lr" | "branch-target-enforcement"
