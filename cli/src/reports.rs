@@ -63,7 +63,7 @@ pub fn last_line(
     let line = [
         format!("{verdict}; {} proved{extent}", counted(proved as usize, "function")),
         some(proved_not_run, format!(" with {proved_not_run} of them not run")),
-        format!(", {tested} only run, {} not checked", functions.unchecked()),
+        format!(", {tested} only tested, {} not checked", functions.unchecked()),
         some(failed, format!(", {failed} failed")),
         some(reprinted, format!("; llc got {reprinted} as Lockstep prints them, not as written")),
     ];

@@ -2,7 +2,7 @@
 ; verify: --target mips --llc llc-22 --function fine
 ; exits: 1
 ; says: in @stops
-; says: 1 only run
+; says: 1 only tested
 $stops = comdat any
 
 define linkonce_odr double @stops(double %x, i128 %n) comdat {

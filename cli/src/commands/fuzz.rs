@@ -15,7 +15,13 @@ use lockstep_harness::triage::Accepted;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::Duration;
+
+/// For a campaign to end its workers and write its index, once it is cut short.
+const WIND_UP: Duration = Duration::from_millis(1400);
+
+type Standing = (Summary, Vec<Group>);
 
 const EXAMPLES: &str = "\
 With no limit it runs until Ctrl-C, which prints the summary.
@@ -134,18 +140,17 @@ impl Fuzz {
             let files = counted(plan.seeds.skipped.len(), "file");
             console.warn(format!("--seeds: {files} cannot be used. The first:\n{first}"));
         }
-        let (summary, groups) = ending::unless_cut(
-            console,
-            ending::GRACE + Duration::from_millis(400),
-            || self.campaign(plan),
-            || ending::nothing_to_report(console),
-        )?;
-        findings::print(&groups, console);
-        self.report(&summary, &groups, plan, console);
-        Ok(self.conclude(&summary, &groups, console))
+        let report = |(summary, groups): &Standing| {
+            findings::print(groups, console);
+            self.report(summary, groups, plan, console);
+            self.conclude(summary, groups, console)
+        };
+        let latest = Mutex::default();
+        let (work, so_far) = (|| self.campaign(plan, &latest), || report(&ending::shared(&latest)));
+        Ok(report(&ending::unless_cut(console, WIND_UP, work, so_far)?))
     }
 
-    fn campaign(&self, plan: Plan<'_>) -> Result<(Summary, Vec<Group>), InputError> {
+    fn campaign(&self, plan: Plan<'_>, latest: &Mutex<Standing>) -> Result<Standing, InputError> {
         let accepted = &Accepted::read(&self.accept)?;
         // Better now than after an hour, with a finding in hand.
         let usable =
@@ -182,11 +187,12 @@ impl Fuzz {
                 Some(_) => format!("{} avoided", counted(summary.avoided, "shape")),
                 None => format!("{} of {total} rules", summary.report.firings.len()),
             };
-            let (programs, findings) = (summary.tally.programs, counted(groups, "finding"));
+            let (programs, findings) = (summary.tally.programs, counted(groups.len(), "finding"));
             bar.set_message(format!(
                 "{programs} programs, {:.0} a second, {reach}, {findings}",
                 rate(summary)
             ));
+            *ending::shared(latest) = (summary.clone(), groups);
         })
     }
 

@@ -38,7 +38,7 @@ fn llc_gets_the_bytes_of_the_file_and_its_triple() {
         r#"[[ $* == *=obj* ]] || exec llc-22 "$@"; echo "$@" >words; tee seen | llc-22 "$@""#;
     for command in ["verify in.ll", "run in.ll f 1 2", "triage in.ll"] {
         let folder = with_llc(SMALL, script);
-        folder.lockstep(&format!("{command} --llc 'bash llc'")).exits(0).says("1 only run");
+        folder.lockstep(&format!("{command} --llc 'bash llc'")).exits(0).says("1 only tested");
         assert_eq!(folder.read("seen"), SMALL.as_bytes());
         assert!(String::from_utf8(folder.read("words")).unwrap().contains("linux-musl"));
     }
@@ -56,6 +56,13 @@ fn a_fault_that_needs_a_hint_is_found_despite_a_promise_and_is_kept_whole() {
 }
 
 #[test]
+fn blanks_that_llc_refuses_do_not_cost_the_text() {
+    let text = format!("\u{FEFF}{}", SMALL.replace("  %r", "\u{A0} %r").replace('\n', "\r\n"));
+    let outcome = Folder::with("in.ll", text).lockstep("verify in.ll --llc llc-22 --json");
+    assert_eq!(number(&outcome.exits(0).json(), "/functions/reprinted"), 0);
+}
+
+#[test]
 fn passes_that_are_not_seen_are_a_gap() {
     let filters = [
         ("d", "does not list the pass irtranslator"),
@@ -69,7 +76,7 @@ fn passes_that_are_not_seen_are_a_gap() {
         let script = format!(r#"{{ llc-22 "$@" 2>&1 >&3 | sed '{filter}' >&2; }} 3>&1"#);
         let outcome = with_llc(PLAIN, &script)
             .lockstep("verify in.ll --target aarch64 --llc 'bash llc -global-isel'");
-        outcome.exits(3).says(reason).says("0 functions proved, 1 only run");
+        outcome.exits(3).says(reason).says("0 functions proved, 1 only tested");
     }
 }
 
@@ -133,10 +140,10 @@ fn the_last_line_counts_each_function_once() {
     };
     let proved = "1 function proved up to selection (machine code is only run)";
     for command in ["verify in.ll", "verify in.ll", "triage in.ll"] {
-        assert_eq!(last(command, 3), format!("{proved}, 0 only run, 1 not checked"));
+        assert_eq!(last(command, 3), format!("{proved}, 0 only tested, 1 not checked"));
     }
     assert!(last("verify in.ll --function f --inputs 0", 3).contains("1 of them not run"));
-    let run = "0 functions proved, 1 only run, 0 not checked";
+    let run = "0 functions proved, 1 only tested, 0 not checked";
     assert_eq!(last("run in.ll f 3", 0), run);
     assert_eq!(last("verify in.ll --function f --run-pass combine", 0), run);
     let report = folder.lockstep("verify in.ll --json").json();

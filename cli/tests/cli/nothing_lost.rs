@@ -96,6 +96,20 @@ fn a_finding_reads_nothing_outside_its_folder() {
 }
 
 #[test]
+fn assembly_cannot_make_llc_read_a_file() {
+    let folder = Folder::with("secret", "my own words\n");
+    let directive = r#"".\69nclude \22secret\22""#;
+    let call = format!("define void @g() {{\n  call void asm {directive}, \"\"()\n  ret void\n}}");
+    for assembly in [format!("module asm {directive}"), call] {
+        folder.write("in.ll", format!("{assembly}\n{RIGHT}"));
+        for command in ["verify", "triage"] {
+            let arguments = format!("{command} in.ll --target mips --llc llc-22");
+            folder.lockstep(&arguments).exits(3).says("may read other files").says("1 only tested");
+        }
+    }
+}
+
+#[test]
 fn litter_in_a_folder_is_passed_over_unless_it_is_named() {
     let folder = Folder::new();
     std::fs::create_dir_all(folder.path("cases/.history")).unwrap();
@@ -134,6 +148,7 @@ fn an_llc_is_stopped_at_each_limit_with_all_that_it_started() {
         ("sleep 600", "slept for more than 1 s"),
         ("exec cat /dev/zero", "wrote more than 128 MiB"),
         ("for _ in {1..99}; do sleep 600 & done; wait", "more than 64 processes"),
+        ("for _ in {1..99}; do setsid -f sleep 600; done; wait", "more than 64 processes"),
     ];
     for (fault, reason) in faults {
         let folder = faulty_llc(fault);

@@ -46,6 +46,15 @@ pub fn kill_all() {
     });
 }
 
+/// How many of these have left their groups and come back to us.
+pub(crate) fn strays(all: &[Process]) -> usize {
+    let (registry, own) = (registry(), Some(process::getpid()));
+    let Some(inherited) = &registry.inherited else { return 0 };
+    let is_known =
+        |group| inherited.contains(&group) || registry.running.iter().any(|&it| Some(it) == group);
+    all.iter().filter(|it| it.parent == own && !is_known(it.group)).count()
+}
+
 fn signal(group: Pid, signal: Signal) {
     // This fails only if nothing is left to end.
     process::kill_process_group(group, signal).ok();

@@ -62,7 +62,7 @@ pub struct Campaign<'a> {
     pub stop: &'a AtomicBool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Summary {
     pub tally: Tally,
     /// Until the last program was checked.
@@ -89,16 +89,20 @@ struct Coordinator<'a> {
 }
 
 impl Campaign<'_> {
-    /// Gives the summary and the groups. `watch` gets the summary so far and the number of groups
-    /// several times a second, with each new group once.
+    /// Gives the summary and the groups. `watch` gets the summary so far and the groups
+    /// several times a second, with each new group once more.
     pub fn run(
         &self,
-        mut watch: impl FnMut(&Summary, usize, &[Group]),
+        mut watch: impl FnMut(&Summary, Vec<Group>, &[Group]),
     ) -> Result<(Summary, Vec<Group>), InputError> {
         let (mut coordinator, start) = (Coordinator::new(self), Instant::now());
         while !self.stop.load(Ordering::Relaxed) && coordinator.advance(start.elapsed())? {
             let Coordinator { summary, ledger, .. } = &mut coordinator;
-            watch(summary, ledger.groups.len(), &std::mem::take(&mut ledger.news));
+            watch(
+                summary,
+                ledger.groups.values().cloned().collect(),
+                &std::mem::take(&mut ledger.news),
+            );
         }
         let Coordinator { pool, mut intake, mut ledger, summary, .. } = coordinator;
         drop(pool);

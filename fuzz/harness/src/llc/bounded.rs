@@ -3,7 +3,7 @@
 //! The kernel bounds each process. We bound their sum, by a look at them several times a second.
 //! Time is processor time and time asleep, so a busy machine is never taken for a hang.
 
-use crate::children::Group;
+use crate::children::{Group, strays};
 use crate::files::{temporary_error, temporary_file};
 use crate::processes::Process;
 use rustc_hash::FxHashSet;
@@ -131,10 +131,9 @@ impl Meter {
         used: Duration::ZERO,
     };
 
-    fn members(&self) -> Vec<Process> {
-        let (mut members, mut rest): (Vec<_>, Vec<_>) = Process::all()
-            .into_iter()
-            .partition(|it| it.id == self.group || it.group == Some(self.group));
+    fn members(&self, all: Vec<Process>) -> Vec<Process> {
+        let (mut members, mut rest): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|it| it.id == self.group || it.group == Some(self.group));
         loop {
             let known = FxHashSet::from_iter(members.iter().map(|it| Some(it.id)));
             members.extend(rest.extract_if(.., |it| known.contains(&it.parent)));
@@ -145,7 +144,10 @@ impl Meter {
     }
 
     fn tick(&mut self) -> Option<Excess> {
-        let (members, limit) = (self.members(), Duration::from_secs(self.seconds));
+        let all = Process::all();
+        // Nothing tells whose they are, so they count against each program that is running.
+        let strays = strays(&all);
+        let (members, limit) = (self.members(all), Duration::from_secs(self.seconds));
         let used: Duration = members.iter().map(Process::total_time).sum();
         let has_worked = used.saturating_sub(self.used) >= TICK / 4;
         if !has_worked && !members.is_empty() && members.iter().all(|it| !it.is_active) {
@@ -157,7 +159,7 @@ impl Meter {
         // A wrapper may copy the input and the output on their way.
         let written = members.iter().filter_map(Process::bytes_written).sum::<u64>() / 4;
         let bounds = [
-            (members.len() > MAX_PROCESSES, Excess::Processes),
+            (members.len() + strays > MAX_PROCESSES, Excess::Processes),
             (written > self.output, Excess::Output(self.output)),
             (self.asleep > limit, Excess::Sleep(self.seconds)),
             (is_late, Excess::Time),

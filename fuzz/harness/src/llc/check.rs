@@ -2,6 +2,7 @@
 
 use super::compile::{Built, Fate, compile};
 use super::confirm::confirm;
+use super::input::READS_FILES;
 use super::link::Linked;
 use super::passes::{self, PassRun};
 use super::process::VERSIONS;
@@ -164,10 +165,10 @@ fn compile_readable(llvm: &Llvm, case: &Case<'_>, whole: &mut Report) -> (Built,
     };
     let lost = case.text.and_then(|text| doubts::lost_in_printing(case.module, text));
     // What only a later version has cannot bear on the code of this one.
-    if lost.is_some() || llvm.llc.version() == *VERSIONS.end() {
+    if lost.is_some() || why == READS_FILES || llvm.llc.version() == *VERSIONS.end() {
         let lost = lost.map(|names| format!(", without {names}")).unwrap_or_default();
         let reason = format!(
-            "llc cannot read the file ({why}), and got the module as Lockstep prints it{lost}"
+            "llc cannot take the file ({why}), and got the module as Lockstep prints it{lost}"
         );
         whole.gaps.push(Gap::new(GapKind::Unsupported, "", case.target, reason));
     }

@@ -12,6 +12,7 @@ mod confirm;
 mod dialect;
 mod doubts;
 pub(crate) mod dumps;
+mod input;
 mod link;
 mod options;
 pub mod passes;

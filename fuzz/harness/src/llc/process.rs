@@ -1,6 +1,7 @@
 //! One `llc` command: its version, the options that it needs, and how a run of it ended.
 
 use super::bounded::{self, Bounds, Excess, Finished};
+use super::input::{READS_FILES, admitted};
 use lockstep_codegen::{Level, Target};
 use rustc_hash::FxHashMap;
 use rustix::process::Signal;
@@ -202,7 +203,10 @@ impl Llc {
 
     /// Gives llc `input` on its standard input. Its output is what it writes to the standard output.
     pub fn run(&self, target: &Target, level: Level, extra: &[&str], input: &str) -> Outcome {
-        match self.start(&self.command_line(target, level, extra), input) {
+        let Some(input) = admitted(input) else {
+            return Outcome::Rejected { message: READS_FILES.into(), stderr: String::new() };
+        };
+        match self.start(&self.command_line(target, level, extra), &input) {
             Ok(finished) => Outcome::of(finished),
             Err(error) => Outcome::Rejected { message: error.to_string(), stderr: String::new() },
         }
@@ -266,14 +270,18 @@ impl Outcome {
         }
     }
 
-    /// Whether llc's reader or verifier refused the module, before any function was compiled.
+    /// Whether the module was refused, by us or by llc's reader or verifier, before any function was compiled.
     pub(super) fn is_unreadable(&self) -> bool {
         const MARKS: [&str; 4] =
             [": <stdin>:", "cannot be verified", "module is broken", "Broken module found"];
         let is_refusal = |line: &str| {
             MARKS.iter().any(|mark| line.contains(mark)) && !line.contains("in function")
         };
-        !matches!(self, Outcome::Done { .. }) && self.stderr().lines().any(is_refusal)
+        match self {
+            Outcome::Done { .. } => false,
+            Outcome::Rejected { message, .. } if message == READS_FILES => true,
+            _ => self.stderr().lines().any(is_refusal),
+        }
     }
 
     pub(super) fn is_late(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Edits IR as text, for a reader other than ours: all that is not edited stays as it was written.
 
 use super::lexer::{Cursor, Kind};
+use super::name::unescape;
 use crate::Diagnostic;
 use crate::llvm::text::keywords::{LINKAGES, meaning};
 use std::ops::Range;
@@ -23,6 +24,9 @@ pub struct Written<'a> {
 type Edit = (Range<usize>, &'static str);
 
 impl<'a> Written<'a> {
+    /// Our reader takes these for spaces, and LLVM's does not.
+    pub const OTHER_BLANKS: [char; 3] = ['\x0C', '\u{A0}', '\u{FEFF}'];
+
     pub fn new(text: &'a str) -> Result<Written<'a>, Diagnostic> {
         let tokens = Cursor::new(text, 0..text.len(), "file")?;
         let mut written = Written { text, tokens, symbols: Vec::new() };
@@ -68,6 +72,26 @@ impl<'a> Written<'a> {
             };
             range.clone().filter(is_wanted).map(move |at| (&**name, self.tokens.text_at(at)))
         })
+    }
+
+    /// Each piece of assembly, of the module or of a call, without its escapes.
+    pub fn assembly(&self) -> impl Iterator<Item = Vec<u8>> {
+        let (tokens, end) = (&self.tokens, self.tokens.end());
+        let keywords = (0..end).filter(|&at| self.is_word(at, "asm"));
+        let strings =
+            keywords.filter_map(move |at| (at..end).find(|&at| tokens.kind_at(at) == Kind::String));
+        strings.map(|at| unescape(tokens.text_at(at)))
+    }
+
+    /// The text with a space for each of [`Written::OTHER_BLANKS`] that is outside a token.
+    pub fn with_plain_blanks(&self) -> String {
+        let (mut text, mut done) = (String::with_capacity(self.text.len()), 0);
+        let tokens = (0..self.tokens.end()).map(|at| (self.start(at), self.tokens.text_at(at)));
+        for (start, token) in tokens.chain([(self.text.len(), "")]) {
+            text.extend([&self.text[done..start].replace(Self::OTHER_BLANKS, " "), token]);
+            done = start + token.len();
+        }
+        text
     }
 
     /// The text in which the chosen functions get no code. One that an alias names keeps a stub.
@@ -137,14 +161,17 @@ impl<'a> Written<'a> {
         self.edited(edits)
     }
 
+    fn start(&self, at: usize) -> usize {
+        self.tokens.text_at(at).as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
     /// The edits are in order. One inside another is passed over.
     fn edited(&self, edits: Vec<Edit>) -> String {
-        let start = |at| self.tokens.text_at(at).as_ptr().addr() - self.text.as_ptr().addr();
         let (mut text, mut done) = (String::with_capacity(self.text.len()), 0);
         for (range, new) in edits {
-            if let Some(kept) = self.text.get(done..start(range.start)) {
+            if let Some(kept) = self.text.get(done..self.start(range.start)) {
                 text.extend([kept, new]);
-                done = start(range.end - 1) + self.tokens.text_at(range.end - 1).len();
+                done = self.start(range.end - 1) + self.tokens.text_at(range.end - 1).len();
             }
         }
         text + &self.text[done..]
