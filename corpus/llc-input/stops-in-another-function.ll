@@ -4,9 +4,12 @@
 ; says: in @stops
 ; says: 1 only tested
 $stops = comdat any
+@place = global ptr blockaddress(@stops, %end)
 
 define linkonce_odr double @stops(double %x, i128 %n) comdat {
   %r = call double @llvm.ldexp.f64.i128(double %x, i128 %n)
+  br label %end
+end:
   ret double %r
 }
 

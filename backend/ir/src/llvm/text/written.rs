@@ -4,11 +4,14 @@ use super::lexer::{Cursor, Kind};
 use super::name::unescape;
 use crate::Diagnostic;
 use crate::llvm::text::keywords::{LINKAGES, meaning};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 const TERMINATORS: [&str; 8] =
     ["ret", "br", "switch", "indirectbr", "invoke", "callbr", "resume", "unreachable"];
+/// The first of these in a header starts what a declaration may not have.
+const OF_DEFINITIONS: [&str; 4] = ["comdat", "prefix", "prologue", "personality"];
 /// An attribute that means nothing to a code generator. A group may not be empty.
 const FILLER: &str = "\"inline-remark\"=\"\"";
 
@@ -94,26 +97,39 @@ impl<'a> Written<'a> {
         text
     }
 
-    /// The text in which the chosen functions get no code. One that an alias names keeps a stub.
+    /// The text in which the chosen functions are only declared. One that an alias names keeps a stub.
     pub fn without_code(&self, is_chosen: impl Fn(&str) -> bool) -> String {
         let aliases = self.symbols.iter().map(|(_, range)| range.clone()).filter(|range| {
             range.clone().any(|at| self.is_word(at, "alias") || self.is_word(at, "ifunc"))
         });
         let globals = aliases.flatten().filter(|&at| self.tokens.kind_at(at) == Kind::Global);
-        let aliased = Vec::from_iter(globals.map(|at| self.name_at(at)));
+        let aliased = FxHashSet::from_iter(globals.map(|at| self.name_at(at)));
         let mut edits = Vec::new();
         for (name, range) in self.symbols.iter().filter(|(name, _)| is_chosen(name)) {
             let Some(body) = self.body(range.clone()) else { continue };
-            if !aliased.contains(name) {
-                let has_linkage =
-                    meaning(&LINKAGES, self.tokens.text_at(range.start + 1)).is_some();
-                let keywords = range.start..range.start + 1 + usize::from(has_linkage);
-                edits.push((keywords, "define available_externally"));
-                let comdat = (range.start..body.start).find(|&at| self.is_word(at, "comdat"));
-                edits.extend(comdat.map(|at| (at..self.after_arguments(at), "")));
+            if aliased.contains(name) {
+                edits.push((body, "{ unreachable }"));
+                continue;
             }
-            edits.push((body, "{ unreachable }"));
+            let has_linkage = meaning(&LINKAGES, self.tokens.text_at(range.start + 1)).is_some();
+            edits.push((range.start..range.start + 1 + usize::from(has_linkage), "declare"));
+            let needs_body = |&at: &usize| {
+                self.tokens.kind_at(at) == Kind::Metadata
+                    || OF_DEFINITIONS.iter().any(|word| self.is_word(at, word))
+            };
+            edits.push((
+                (range.start..body.start).find(needs_body).unwrap_or(body.start)..body.end,
+                "",
+            ));
         }
+        let is_dangling = |&at: &usize| {
+            self.is_word(at, "blockaddress")
+                && self.tokens.kind_at(at + 2) == Kind::Global
+                && is_chosen(&self.name_at(at + 2))
+        };
+        let addresses = (0..self.tokens.end()).filter(is_dangling);
+        edits.extend(addresses.map(|at| (at..self.after_arguments(at), "undef")));
+        edits.sort_by_key(|(range, _)| range.start);
         self.edited(edits)
     }
 
