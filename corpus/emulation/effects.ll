@@ -78,7 +78,8 @@ loop:
   %hidden = call i32 asm sideeffect "", "=r,0"(i32 %x)
   store i32 %hidden, ptr %slot
   call void @use(ptr %array)
-  %r = load i32, ptr %slot
+  ; llc 22 would move a plain load past the `stackrestore`.
+  %r = load volatile i32, ptr %slot
   call void @llvm.stackrestore(ptr %saved)
   %next = add i32 %round, 1
   %more = icmp ult i32 %next, 3

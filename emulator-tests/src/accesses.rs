@@ -48,7 +48,8 @@ impl MachineCall<'_> {
             Some(_) => !access.writes || self.footprint.wrote(address),
             None => may_leave_objects && self.image.allows_unnamed(address, access.writes),
         };
-        if self.may_widen_reads && !access.writes && self.is_in_vector_of_object(start..end) {
+        // LLVM widens an aligned load of an odd vector, on purpose. That cannot fault.
+        if self.toolchain.is_llc() && !access.writes && self.is_in_vector_of_object(start..end) {
             return Ok(());
         }
         // An instruction that reads part of a word is reported as a read of all of it.

@@ -2,15 +2,19 @@
 
 use crate::convention::{Argument, Assignment, Passing, Results, SPARE_ARGUMENTS};
 use crate::engine::{Engine, Stop};
+use crate::fixed::Fixed;
 use crate::loader::Image;
+use crate::sequence::{After, Sequence};
 use crate::space::fill_with_junk;
 use crate::transfer::{Received, Saved};
-use crate::{Kind, Mismatch, Verdict};
+use crate::{Kind, Mismatch, Toolchain, Unmodelled, Verdict};
 use lockstep_ir::interpreter::{
     Ending, ExpectedByte, Footprint, Outcome, Random, Scalar, SetAside, scalars,
 };
-use lockstep_ir::llvm::Type;
+use lockstep_ir::llvm::{Module, Type};
 use lockstep_ir::{Bits, Concrete, Domain};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The machine instructions that any run may take, and that it may for each unit of IR work.
@@ -28,19 +32,30 @@ impl From<Mismatch> for Box<Verdict> {
     }
 }
 
+impl From<Unmodelled> for Box<Verdict> {
+    fn from(reason: Unmodelled) -> Box<Verdict> {
+        Box::new(Verdict::Undecided(reason))
+    }
+}
+
 pub struct MachineCall<'a> {
     pub engine: &'a mut Engine,
+    pub module: &'a Module,
+    pub toolchain: &'a Toolchain,
     pub image: &'a Image,
     pub outcome: &'a Outcome,
     pub footprint: Footprint<'a>,
     pub junk: Random,
-    pub may_widen_reads: bool,
+    /// Whether the emulator has every instruction that the code may use.
+    pub is_complete: bool,
+    pub fixed: SmallVec<[Fixed; 4]>,
     /// The stack pointer on entry.
     pub sp: u64,
     /// Where a result that is too large for registers goes.
     pub result_area: Range<u64>,
-    /// How many of the interpreter's calls to stand-ins have been made.
-    pub calls_made: usize,
+    pub sequence: Sequence,
+    /// The lazily bound functions that have been called.
+    pub bound: FxHashSet<u64>,
     /// How the machine code ended, once it has.
     pub ending: Option<Ending>,
 }
@@ -59,6 +74,8 @@ impl MachineCall<'_> {
         let saved =
             self.pass_arguments(entry, assignment, arguments, result).ok_or_else(too_large)?;
         let untouched = self.untouched_bytes();
+        self.fix_registers();
+        self.start_log();
         let ending = match self.execute(entry)? {
             Ending::Returned(_) => Ending::Returned(self.results(assignment, result)),
             other => other,
@@ -82,10 +99,11 @@ impl MachineCall<'_> {
                 self.footprint
                     .nans()
                     .try_for_each(|(address, width)| self.check_nan(address, width))?;
-                self.check_convention(assignment, arguments, expected, &saved)
+                self.check_convention(assignment, arguments, expected, &saved)?;
+                self.check_events()
             }
             // Stores may move across a trap, so memory is not compared there.
-            (expected, actual) if expected == actual => Ok(()),
+            (expected, actual) if expected == actual => self.check_events(),
             (expected, actual) => {
                 Err(Kind::Miscompile.mismatch("the result", expected, actual).into())
             }
@@ -144,6 +162,8 @@ impl MachineCall<'_> {
         engine.space().bytes(self.sp, 1)?;
         let monitor = engine.monitor();
         monitor.own_stack = map.stack.start..self.sp + stack_size;
+        monitor.foreign_returns.clear();
+        monitor.has_read_below_stack = false;
         monitor.budget = BASE_BUDGET + BUDGET_PER_WORK * self.outcome.work;
         let saved: Saved = architecture
             .callee_saved
@@ -189,17 +209,30 @@ impl MachineCall<'_> {
                     return Ok(Ending::Returned(Vec::new()));
                 }
                 Stop::Left(address) => match self.call_out(address)? {
-                    Some(link) => {
+                    After::Resume(link) => {
                         pc = link;
                         continue;
                     }
-                    None => return Ok(Ending::Left),
+                    After::End(ending) => return Ok(ending),
                 },
                 Stop::Trap => return Ok(Ending::Trapped),
                 Stop::BadJump(address) => {
                     fault(format!("a jump to {}", self.footprint.describe(address)))
                 }
-                Stop::Exception(number) => fault(format!("the processor's exception {number}")),
+                Stop::Exception(number, last) => {
+                    let mismatch = fault(format!("the processor's exception {number}"));
+                    return Err(self
+                        .lacked_instruction(number, last)
+                        .map_or(mismatch.into(), Into::into));
+                }
+                Stop::BelowStack(access, depth) => {
+                    let subject = format!(
+                        "a write in the code from {}",
+                        self.image.describe_code(access.block.0)
+                    );
+                    let actual = format!("{} bytes at sp-{depth}", access.size);
+                    Kind::Abi.mismatch(subject, "none below the stack pointer", actual)
+                }
                 Stop::Failed(error) => fault(format!("a fault: {error}")),
                 Stop::BadAccess(access) => self.bad_access(access),
                 Stop::MisalignedStack(sp) => self.misaligned_stack(sp),
@@ -207,6 +240,15 @@ impl MachineCall<'_> {
             };
             return Err(mismatch.into());
         }
+    }
+
+    /// The instruction at `address`, if the processor that was asked for may have it.
+    fn lacked_instruction(&mut self, exception: u32, address: u64) -> Option<Unmodelled> {
+        let architecture = self.engine.architecture;
+        let word = self.engine.load(address, 32)?.word(0) as u32;
+        let is_refused = architecture.refusals.contains(&exception);
+        (is_refused && !self.is_complete && !(architecture.is_never_defined)(word))
+            .then(|| Unmodelled::Instruction { word, place: self.image.describe_code(address) })
     }
 
     pub fn misaligned_stack(&self, sp: u64) -> Mismatch {
@@ -288,6 +330,7 @@ impl MachineCall<'_> {
                     .into());
             }
         }
+        self.check_fixed_registers(|| "on return".into())?;
         if let Results::Registers(passings) = &assignment.results {
             for (passing, expected) in passings.iter().zip(expected) {
                 let received = self.engine.receive(passing, self.sp).expect("it is in registers");

@@ -13,9 +13,9 @@ const ATTEMPTS: usize = 16;
 pub fn search(fuses: bool, mut run: impl FnMut(Option<Choices>) -> Run) -> Run {
     let mut with =
         |decisions: Option<u64>| run(decisions.map(|decisions| Choices { fuses, decisions }));
-    let is_mismatch = |run: &Run| matches!(run.verdict, Verdict::Mismatch(_));
+    let differs = |run: &Run| matches!(run.verdict, Verdict::Mismatch(_) | Verdict::Undecided(_));
     let first = with(Some(0));
-    if !is_mismatch(&first) {
+    if !differs(&first) {
         return first;
     }
     let (mut decisions, mut count) = (0u64, first.decisions);
@@ -27,17 +27,17 @@ pub fn search(fuses: bool, mut run: impl FnMut(Option<Choices>) -> Run) -> Run {
         let Some(last) = (0..count).rfind(|at| decisions >> at & 1 == 0) else { return first };
         decisions = decisions & ((1 << last) - 1) | 1 << last;
         match with(Some(decisions)) {
-            next if is_mismatch(&next) => count = next.decisions,
+            next if differs(&next) => count = next.decisions,
             next => return next,
         }
     }
     let opposite = with(Some(u64::MAX));
-    if !is_mismatch(&opposite) {
+    if !differs(&opposite) {
         return opposite;
     }
     // There are too many to try, but what holds under all of them can still be checked.
     match with(None) {
-        cautious if is_mismatch(&cautious) => cautious,
+        cautious if differs(&cautious) => cautious,
         cautious => Run {
             verdict: Verdict::SetAside(SetAside::Limit("choices among allowed results")),
             ..cautious

@@ -9,16 +9,22 @@
 //! hook jumps to the real start, and we know the block of an access but not its instruction.
 
 use crate::convention::Architecture;
+use crate::events::Log;
 use crate::long_blocks::Guards;
 use crate::space::Space;
 use lockstep_ir::llvm::DataLayout;
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 use unicorn_engine::{
-    Context, ControlType, HookType, MemType, Mode, Prot, Unicorn, uc_ctl, uc_error, uc_reg_read,
+    Context, ControlType, HookType, MemType, Mode, Prot, UcHookId, Unicorn, uc_ctl, uc_error,
+    uc_reg_read,
 };
 
 /// Unicorn reclaims translated code only when its buffer is full, which by default is 1 GiB.
 const TRANSLATION_BUFFER: u32 = 16 << 20;
+
+/// Another library's `$gp`. Nothing is mapped near it.
+const FOREIGN_POINTER: u64 = 0x7654_3210;
 
 /// Why the engine stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,8 +34,10 @@ pub enum Stop {
     Trap,
     /// A jump to an address that holds no code.
     BadJump(u64),
-    /// Any other exception, by QEMU's number.
-    Exception(u32),
+    /// Any other exception, by QEMU's number, with the address of the block's last instruction.
+    Exception(u32, u64),
+    /// A write that far below the stack pointer.
+    BelowStack(Access, u64),
     BadAccess(Access),
     /// With the stack pointer.
     MisalignedStack(u64),
@@ -68,6 +76,13 @@ pub struct Monitor {
     pub budget: u64,
     /// Empty unless [`Engine::start_tracing`] was called.
     pub trace: Vec<crate::State>,
+    /// Kept for a run that has volatile accesses, atomic operations or fences.
+    pub log: Option<Log>,
+    /// The functions after which `$gp` holds junk, and where the run's calls to them return.
+    pub replaceable: FxHashSet<u64>,
+    pub foreign_returns: FxHashSet<u64>,
+    pub has_read_below_stack: bool,
+    big_endian: bool,
     stop: Option<Stop>,
     /// Where to go from the trap that every run starts at.
     launch: Option<u64>,
@@ -102,6 +117,42 @@ impl Monitor {
         }
     }
 
+    fn word(&mut self, address: u64) -> Option<u32> {
+        let decode = if self.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+        Some(decode(*self.space.bytes(address, 4)?.first_chunk()?))
+    }
+
+    /// A signal handler may write below the stack pointer at any time. So a read there gets junk,
+    /// and a write is a fault unless its instruction moves the pointer too.
+    fn access_below_stack(
+        &mut self,
+        access: Access,
+        sp: u64,
+        architecture: &Architecture,
+    ) -> Option<Stop> {
+        let depth = sp - access.address;
+        if !access.writes {
+            self.has_read_below_stack = true;
+            let bytes = self.space.change(access.address, access.size.min(depth))?;
+            bytes.iter_mut().for_each(|byte| *byte = byte.wrapping_mul(5).wrapping_add(0x5b));
+            return None;
+        }
+        let (start, size) = access.block;
+        let words = (start..start + size).step_by(4).filter_map(|at| self.word(at));
+        let mut pushes = words.filter_map(architecture.pushes);
+        let is_push = pushes.any(|offsets| offsets.contains(&-(depth as i64)));
+        (!is_push).then_some(Stop::BelowStack(access, depth))
+    }
+
+    fn log_access(&mut self, Access { address, size, writes, .. }: Access, value: i64) {
+        let Some(log) = &mut self.log else { return };
+        let (mut bytes, stored) = (value.to_le_bytes(), size.min(8) as usize);
+        if self.big_endian {
+            bytes[..stored].reverse();
+        }
+        log.access(&mut self.space, address, size, writes.then_some(&bytes[..stored]));
+    }
+
     pub fn record(&mut self, access: Access) {
         let end = access.address.saturating_add(access.size);
         if access.address < self.own_stack.start || end > self.own_stack.end {
@@ -120,6 +171,8 @@ pub struct Engine {
     /// The processor as it is before any run.
     clean: Context,
     guards: Guards,
+    /// The hook that tells the log of each instruction.
+    watch: Option<UcHookId>,
     cpu: Cpu<'static>,
 }
 
@@ -131,7 +184,11 @@ impl Engine {
         Engine::with_monitor(
             architecture,
             layout,
-            Monitor { space: Space::new(layout), ..Monitor::default() },
+            Monitor {
+                space: Space::new(layout),
+                big_endian: layout.big_endian,
+                ..Monitor::default()
+            },
         )
     }
 
@@ -147,7 +204,7 @@ impl Engine {
         configure(&mut cpu)?;
         add_hooks(&mut cpu, architecture, trap(architecture, layout))?;
         for &(register, value) in architecture.presets {
-            cpu.reg_write(register, value)?;
+            cpu.reg_write(register, cpu.reg_read(register)? | value)?;
         }
         cpu.reg_write(architecture.thread_pointer, cpu.get_data().space.map.thread_pointer())?;
         Ok(Engine {
@@ -155,6 +212,7 @@ impl Engine {
             layout,
             clean: cpu.context_init()?,
             guards: Guards::default(),
+            watch: None,
             cpu,
         })
     }
@@ -174,6 +232,25 @@ impl Engine {
         crate::trace::add_hook(&mut self.cpu, self.architecture).expect("Unicorn takes the hook");
     }
 
+    /// Tells the log of each instruction until the object is unloaded, which is several times slower.
+    pub fn watch_instructions(&mut self) {
+        if self.watch.is_some() {
+            return;
+        }
+        let (marks, text) = (self.architecture.marks, self.monitor().text.clone());
+        let hook = self.cpu.add_code_hook(text.start, text.end, move |cpu, address, _| {
+            let monitor = cpu.get_data_mut();
+            if monitor.log.as_ref().is_some_and(|log| log.wants_instructions)
+                && let Some(word) = monitor.word(address)
+                && let Some(log) = &mut monitor.log
+            {
+                log.instruction(&mut monitor.space, marks(word));
+            }
+        });
+        self.watch = Some(hook.expect("Unicorn takes the hook"));
+        self.forget_translations();
+    }
+
     pub fn monitor(&mut self) -> &mut Monitor {
         self.cpu.get_data_mut()
     }
@@ -184,10 +261,17 @@ impl Engine {
 
     /// Removes the object, and all that was translated from it.
     pub fn unload(&mut self) {
+        self.space().unload();
+        self.forget_translations();
+        if let Some(hook) = self.watch.take() {
+            self.cpu.remove_hook(hook).expect("it was added");
+        }
+    }
+
+    fn forget_translations(&mut self) {
         let monitor = self.monitor();
         let start = monitor.space.map.text.start;
         let end = std::mem::replace(&mut monitor.translated, start);
-        monitor.space.unload();
         if end > start {
             self.cpu.ctl_remove_cache(start, end).expect("the range is not empty");
         }
@@ -226,13 +310,14 @@ impl Engine {
         }
         let monitor = self.monitor();
         monitor.uncover();
+        monitor.log.iter_mut().for_each(|log| log.settle(&mut monitor.space));
         // With no hook and no error, it reached the end address that we gave it.
         let stop =
             monitor.stop.take().unwrap_or(result.err().map_or(Stop::BadJump(0), Stop::Failed));
         match stop {
             Stop::Left(_) => {}
             // These may have cut a translation short, after which Unicorn's next one crashes.
-            Stop::BadJump(_) | Stop::Exception(_) | Stop::Failed(_) => {
+            Stop::BadJump(_) | Stop::Exception(..) | Stop::Failed(_) => {
                 let monitor = std::mem::take(self.monitor());
                 *self = Engine::with_monitor(self.architecture, self.layout, monitor)
                     .expect("Unicorn started before");
@@ -300,12 +385,22 @@ fn add_hooks(
         HookType::MEM_READ | HookType::MEM_WRITE,
         1,
         0,
-        move |cpu, kind, address, size, _| {
+        move |cpu, kind, address, size, value| {
             let access = access(cpu, address, size, kind == MemType::WRITE);
+            if cpu.get_data().own_stack.contains(&address) {
+                let sp = cpu.reg_read(architecture.stack_pointer).expect("the register exists");
+                if address < sp
+                    && let Some(reason) =
+                        cpu.get_data_mut().access_below_stack(access, sp, architecture)
+                {
+                    stop(cpu, reason);
+                }
+            }
             let monitor = cpu.get_data_mut();
             if access.writes {
                 monitor.space.change(address, access.size);
             }
+            monitor.log_access(access, value);
             monitor.record(access);
             true
         },
@@ -328,7 +423,9 @@ fn add_hooks(
             return cpu.reg_write(architecture.program_counter, pc).expect("the register exists");
         }
         let is_trap = architecture.traps.contains(&number);
-        stop(cpu, if is_trap { Stop::Trap } else { Stop::Exception(number) });
+        let (start, size) = cpu.get_data().block;
+        let last = start + size.saturating_sub(4);
+        stop(cpu, if is_trap { Stop::Trap } else { Stop::Exception(number, last) });
     })?;
     Ok(())
 }
@@ -339,6 +436,15 @@ fn enter_block(
     address: u64,
     size: u64,
 ) -> Option<Stop> {
+    if let Some(number) = architecture.global_pointer {
+        if cpu.get_data().replaceable.contains(&address) {
+            let link = cpu.reg_read(architecture.link).expect("the register exists");
+            cpu.get_data_mut().foreign_returns.insert(link);
+        } else if cpu.get_data().foreign_returns.contains(&address) {
+            cpu.reg_write(architecture.general[number], FOREIGN_POINTER)
+                .expect("the register exists");
+        }
+    }
     // Neither processor, as emulated, traps a misaligned stack pointer.
     let sp = cpu.reg_read(architecture.stack_pointer).expect("the register exists");
     let monitor = cpu.get_data_mut();

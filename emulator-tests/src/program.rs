@@ -1,34 +1,35 @@
 //! The emulator, and an object loaded into it.
 
 use crate::call::MachineCall;
-use crate::convention::{Architecture, Assignment};
+use crate::convention::Assignment;
 use crate::engine::Engine;
 use crate::loader::{self, Image, LoadError};
-use crate::symbols::Symbols;
-use crate::{Kind, Mismatch, Run, State, Verdict};
+use crate::processor::{self, Processor};
+use crate::sequence::Sequence;
+use crate::symbols::{Symbols, may_be_missing};
+use crate::{Kind, Mismatch, Run, State, Toolchain, Unmodelled, Verdict};
 use lockstep_codegen::Target;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{
     Ending, Interpreter, Outcome, Placement, Random, Scalar, SetAside, Settings, pack, unpack,
 };
-use lockstep_ir::llvm::{FuncId, Global, Module};
+use lockstep_ir::llvm::{FuncId, Global, Linkage, Module};
 use rustc_hash::FxHashMap;
 
 /// The fuel of a run line, which someone wrote down because it matters.
 const RUN_LINE_FUEL: u64 = 20_000_000;
 
-/// One Unicorn engine. It costs milliseconds to make, so keep one for each target and thread.
+/// A Unicorn engine for each of a target's processors that has been needed. One costs milliseconds
+/// to make, so keep an emulator for each target and thread.
 pub struct Emulator {
-    engine: Engine,
+    target: &'static Target,
+    engines: Vec<Engine>,
+    is_tracing: bool,
 }
 
 impl Emulator {
-    /// # Panics
-    ///
-    /// If the host cannot give Unicorn its memory.
     pub fn new(target: &'static Target) -> Emulator {
-        let engine = Engine::new(Architecture::of(target), target.layout());
-        Emulator { engine: engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}")) }
+        Emulator { target, engines: Vec::new(), is_tracing: false }
     }
 
     /// Calls `function` once, and gives the state before each instruction that ran.
@@ -39,8 +40,7 @@ impl Emulator {
         function: FuncId,
         arguments: &[Bits],
     ) -> Result<Vec<State>, LoadError> {
-        let mut emulator = Emulator::new(target);
-        emulator.engine.start_tracing();
+        let mut emulator = Emulator { is_tracing: true, ..Emulator::new(target) };
         let mut program = emulator.load(module, object)?;
         program.run_line(function, arguments, None);
         let mut states = std::mem::take(&mut program.engine.monitor().trace);
@@ -51,30 +51,65 @@ impl Emulator {
         Ok(states)
     }
 
-    /// Loads the relocatable `object` that was compiled from `module`. It may lack functions: a
-    /// run that reaches one is set aside. Give another compiler the module as we print it, so that
-    /// it relies on no promise or calling convention that the module does not record.
+    /// [`Emulator::load_from`] for an object from our own backend.
     pub fn load<'a>(
         &'a mut self,
         module: &'a Module,
         object: &[u8],
     ) -> Result<Program<'a>, LoadError> {
-        let engine = &mut self.engine;
-        let image = loader::load(engine, module, object)?;
+        self.load_from(Toolchain::default(), module, object)
+    }
+
+    /// Loads the relocatable `object` that `toolchain` compiled from `module`. It may lack
+    /// functions that are not called from outside: a run that reaches one is set aside.
+    ///
+    /// # Panics
+    ///
+    /// If the host cannot give Unicorn its memory.
+    pub fn load_from<'a>(
+        &'a mut self,
+        toolchain: Toolchain,
+        module: &'a Module,
+        object: &[u8],
+    ) -> Result<Program<'a>, LoadError> {
+        let file = loader::parse(self.target, object)?;
+        let Processor { architecture, addressing, is_complete } =
+            processor::choose(&file, module, &toolchain)?;
+        let known = self.engines.iter().position(|it| std::ptr::eq(it.architecture, architecture));
+        let engine = match known {
+            Some(index) => &mut self.engines[index],
+            None => {
+                let engine = Engine::new(architecture, self.target.layout());
+                let engine = engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}"));
+                self.engines.push_mut(engine)
+            }
+        };
+        if self.is_tracing {
+            engine.start_tracing();
+        }
+        let mut image = loader::load(engine, module, &file, addressing, 0)?;
         let interpreter =
             Interpreter::placed(module, engine.layout, |global| image.placements[&global]);
-        let mut interpreter = interpreter.with_va_lists(engine.architecture.va_list);
-        let wrong_data =
-            Symbols { engine, module, image: &image, interpreter: &mut interpreter }.check().err();
-        let assignments = FxHashMap::default();
+        let mut interpreter = interpreter.with_va_lists(architecture.va_list);
+        if image.fault.is_none() {
+            image.fault = Symbols { engine, module, image: &image, interpreter: &mut interpreter }
+                .check()
+                .err();
+        }
+        let variables = module.variables.values().map(|it| &it.symbol);
+        let mut symbols = variables.chain(module.functions.values().map(|it| &it.symbol));
+        let may_be_linked_again = symbols.any(|it| it.linkage == Linkage::ExternWeak);
         Ok(Program {
             engine,
+            target: self.target,
+            toolchain,
             module,
+            object: if may_be_linked_again { object.to_vec() } else { Vec::new() },
             image,
+            is_complete,
+            absent: 0,
             interpreter,
-            assignments,
-            wrong_data,
-            may_widen_reads: false,
+            assignments: FxHashMap::default(),
         })
     }
 }
@@ -82,23 +117,20 @@ impl Emulator {
 /// A module and its machine code. Every run starts from the initial state of both.
 pub struct Program<'a> {
     engine: &'a mut Engine,
+    target: &'static Target,
+    toolchain: Toolchain,
     module: &'a Module,
+    /// Empty unless the module has `extern_weak` symbols.
+    object: Vec<u8>,
     image: Image,
+    is_complete: bool,
+    /// Those of them that are null as the object is now linked.
+    absent: u64,
     interpreter: Interpreter<'a>,
     assignments: FxHashMap<FuncId, Option<Assignment>>,
-
-    /// A fault in the object's symbols or data, which spoils every run.
-    wrong_data: Option<Mismatch>,
-    may_widen_reads: bool,
 }
 
 impl Program<'_> {
-    /// Lets code read past an object to the next multiple of 16 bytes, which cannot fault. LLVM
-    /// widens an aligned load of an odd vector so, on purpose.
-    pub fn allow_widened_reads(&mut self) {
-        self.may_widen_reads = true;
-    }
-
     /// `count` argument lists of boundary and random values. This is cheap: nothing is run.
     pub fn inputs(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
         self.interpreter.arguments(function, seed, count)
@@ -140,14 +172,85 @@ impl Program<'_> {
         run
     }
 
+    /// A run that uses weak symbols is made with all of them present, with all null, and with some.
     fn run_with(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
+        let mut run = self.run_linked(id, arguments, settings);
+        if run.weak == 0 {
+            return run;
+        }
+        let some = arguments.iter().fold(Random::new(run.weak), Random::fork_on).next_u64();
+        let mut tried = vec![0];
+        for absent in [u64::MAX, run.weak & some, run.weak & !some] {
+            if matches!(run.verdict, Verdict::Mismatch(_)) || tried.contains(&(absent & run.weak)) {
+                continue;
+            }
+            tried.push(absent & run.weak);
+            let other = self.run_linked(id, arguments, Settings { absent, ..settings });
+            match (other.verdict, &run.verdict) {
+                (Verdict::Mismatch(mut mismatch), _) => {
+                    mismatch.subject += " when weak symbols are null";
+                    run.verdict = Verdict::Mismatch(mismatch);
+                }
+                (verdict @ Verdict::Undecided(_), _)
+                | (verdict @ Verdict::Agreed, Verdict::SetAside(_)) => run.verdict = verdict,
+                _ => {}
+            }
+        }
+        run
+    }
+
+    fn run_linked(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
         let fuses = self.engine.architecture.fuses;
         crate::choices::search(fuses, |choices| {
             self.run_once(id, arguments, Settings { choices, ..settings })
         })
     }
 
+    /// Links the object again, unless it has these symbols null already.
+    fn link(&mut self, absent: u64) -> Result<(), LoadError> {
+        if absent != self.absent {
+            self.absent = absent;
+            let file = loader::parse(self.target, &self.object)?;
+            loader::load(self.engine, self.module, &file, self.image.addressing, absent)?;
+        }
+        Ok(())
+    }
+
+    /// A fault that the loader found in the object as a whole, or in these functions, of which the
+    /// first calls the rest.
+    fn static_fault(&self, functions: &[FuncId]) -> Option<Mismatch> {
+        let of_function = |&id: &FuncId| match self.image.placements[&Global::Function(id)] {
+            Placement::At(entry)
+                if id != functions[0] && self.image.unnamed_weak.contains(&entry) =>
+            {
+                let subject =
+                    format!("the call to the weak @{}", self.module.functions[id].symbol.name);
+                Some(Kind::Miscompile.mismatch(
+                    subject,
+                    "one that a linker can redirect",
+                    "no relocation",
+                ))
+            }
+            Placement::At(entry) => self.image.function_faults.get(&entry).cloned(),
+            Placement::Missing if matches!(self.module.functions[id].body, Some(Ok(_))) => {
+                may_be_missing(&self.module.functions[id].symbol).err()
+            }
+            Placement::Missing | Placement::Hidden => None,
+        };
+        self.image.fault.clone().or_else(|| functions.iter().find_map(of_function))
+    }
+
+    /// The verdict on a run that the interpreter could not finish.
+    fn unfinished(&self, id: FuncId, reason: SetAside) -> Verdict {
+        match (self.static_fault(&[id]), reason) {
+            (Some(fault), _) => Verdict::Mismatch(fault),
+            (None, SetAside::NoStorage(name)) => Verdict::Undecided(Unmodelled::NoSymbol(name)),
+            (None, reason) => Verdict::SetAside(reason),
+        }
+    }
+
     fn run_once(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
+        let outcome = self.interpreter.run(id, arguments, settings, None);
         let mut run = Run {
             verdict: Verdict::Agreed,
             interpreted: None,
@@ -155,19 +258,23 @@ impl Program<'_> {
             instructions: 0,
             stated: None,
             decisions: 0,
+            weak: self.interpreter.footprint().weak_symbols(),
+            library_call: None,
         };
-        let outcome = match self.interpreter.run(id, arguments, settings, None) {
+        let outcome = match outcome {
             Ok(outcome) => outcome,
-            Err(reason) => return Run { verdict: Verdict::SetAside(reason), ..run },
+            Err(reason) => return Run { verdict: self.unfinished(id, reason), ..run },
         };
         let function = &self.module.functions[id];
-        if let Placement::At(entry) = self.image.placements[&Global::Function(id)] {
-            (run.verdict, run.emulated) = self.emulate(id, entry, arguments, &outcome);
-            run.instructions = std::mem::take(&mut self.engine.monitor().instructions);
-        } else {
-            let reason = format!("@{} has no symbol", function.symbol.name);
-            run.verdict = Verdict::SetAside(SetAside::Unsupported(reason));
-        }
+        let set_aside = |reason| Verdict::SetAside(SetAside::Unsupported(reason));
+        run.verdict = match (self.static_fault(&outcome.entered), self.link(settings.absent)) {
+            (Some(fault), _) => Verdict::Mismatch(fault),
+            (None, Err(error)) => set_aside(error.to_string()),
+            (None, Ok(())) => match self.image.placements[&Global::Function(id)] {
+                Placement::At(entry) => self.emulate(id, entry, arguments, &outcome, &mut run),
+                _ => set_aside(format!("@{} has no symbol", function.symbol.name)),
+            },
+        };
         if let Ending::Returned(leaves) = &outcome.ending
             && !leaves.is_empty()
             && outcome.decisions == 0
@@ -185,53 +292,63 @@ impl Program<'_> {
         entry: u64,
         arguments: &[Bits],
         outcome: &Outcome,
-    ) -> (Verdict, Option<Ending>) {
+        run: &mut Run,
+    ) -> Verdict {
         let (engine, signature) = (&mut *self.engine, &self.module.functions[function].signature);
-        let assignment = self.assignments.entry(function);
-        let assignment =
-            assignment.or_insert_with(|| (engine.architecture.assign)(signature, engine.layout));
-        let Some(assignment) = assignment else { return (Verdict::no_convention(), None) };
+        let toolchain = &self.toolchain;
+        let assignment = (self.assignments.entry(function))
+            .or_insert_with(|| toolchain.assign(engine.architecture, engine.layout, signature));
+        let Some(assignment) = assignment else { return Verdict::no_convention() };
         let footprint = self.interpreter.footprint();
         let params = signature.params.iter().zip(arguments);
         let arguments: smallvec::SmallVec<[Bits; 8]> =
             params.flat_map(|(param, value)| unpack(&param.ty, value, engine.layout)).collect();
         let mut call = MachineCall {
             engine,
+            module: self.module,
+            toolchain,
             image: &self.image,
             outcome,
             footprint,
             junk: arguments.iter().fold(Random::new(u64::MAX), Random::fork_on),
-            may_widen_reads: self.may_widen_reads,
+            is_complete: self.is_complete,
+            fixed: Default::default(),
             sp: 0,
             result_area: 0..0,
-            calls_made: 0,
+            sequence: Sequence::new(&outcome.calls),
+            bound: Default::default(),
             ending: None,
         };
         let checked = call.run(entry, assignment, &arguments, &signature.result.ty);
-        let ending = call.ending;
-        self.engine.space().undo();
+        let failure = checked.err().map(|verdict| call.excuse(*verdict, signature));
+        run.library_call =
+            outcome.calls.iter().find_map(|it| call.library_name(it)).map(Into::into);
+        run.emulated = call.ending;
+        let monitor = self.engine.monitor();
+        (run.instructions, monitor.log) = (std::mem::take(&mut monitor.instructions), None);
+        monitor.space.undo();
+        if let Some(mut verdict) = failure {
+            if let Verdict::Mismatch(mismatch) = &mut verdict
+                && monitor.has_read_below_stack
+            {
+                mismatch.subject += " after a read below the stack pointer";
+            }
+            self.engine.reset();
+            return verdict;
+        }
         let has_no_value = matches!(&outcome.ending, Ending::Returned(leaves)
             if !leaves.is_empty() && !leaves.iter().any(Scalar::has_trusted_bits));
-        let verdict = match (checked, &self.wrong_data) {
-            (Err(verdict), _) => {
-                self.engine.reset();
-                if outcome.narrowed_faint_nan && self.engine.architecture.loses_faint_nans {
-                    let reason = "Unicorn may have narrowed a NaN to an infinity";
-                    Verdict::SetAside(SetAside::Unsupported(reason.into()))
-                } else {
-                    *verdict
-                }
-            }
-            (Ok(()), Some(mismatch)) => Verdict::Mismatch(mismatch.clone()),
-            _ if has_no_value
+        match &self.image.gap {
+            Some(gap) => Verdict::Undecided(gap.clone()),
+            None if has_no_value
                 && outcome.calls.is_empty()
+                && footprint.history().events.is_empty()
                 && footprint.outputs().all(|byte| byte.trusted == 0) =>
             {
                 Verdict::SetAside(SetAside::NothingToCompare)
             }
-            _ => Verdict::Agreed,
-        };
-        (verdict, ending)
+            None => Verdict::Agreed,
+        }
     }
 }
 
@@ -247,6 +364,12 @@ fn gives(ending: Option<&Ending>, stated: &[Bits]) -> Option<bool> {
 fn judge_stated(run: &Run, stated: &[Bits]) -> Option<Verdict> {
     let (interpreted, emulated) = (run.interpreted.as_ref()?, run.emulated.as_ref());
     let (who, actual) = match (gives(Some(interpreted), stated)?, gives(emulated, stated)) {
+        _ if matches!(run.verdict, Verdict::Undecided(_)) => return None,
+        // The line may state what the real function gives.
+        (false, _) if run.library_call.is_some() => {
+            let name = run.library_call.clone().filter(|_| run.verdict == Verdict::Agreed)?;
+            return Some(Verdict::Undecided(Unmodelled::LibraryCall(name)));
+        }
         // The line may state another of the allowed results.
         (is_stated, _) if run.decisions > 0 => {
             let is_other = !is_stated && run.verdict == Verdict::Agreed;

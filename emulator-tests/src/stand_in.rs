@@ -1,13 +1,14 @@
-//! Calls out of the object. Each one to a stand-in must be the interpreter's next, and is answered
-//! from the interpreter's record, with junk in all that a callee may change.
+//! Plays the callee of a call out of the object. A stand-in answers from the interpreter's record,
+//! and leaves junk in all that a callee may change.
 
 use crate::call::{MachineCall, Step, check_extension};
 use crate::convention::{Argument, Assignment, Results};
-use crate::routines::Routine;
+use crate::processor::Addressing;
+use crate::sequence::After;
 use crate::space::fill_with_junk;
-use crate::{Kind, Mismatch, Verdict};
+use crate::{Kind, Verdict};
 use lockstep_ir::Bits;
-use lockstep_ir::interpreter::{Call, Ending, ExpectedByte, Scalar, SetAside, scalars};
+use lockstep_ir::interpreter::{Call, Ending, ExpectedByte, Scalar, Touch, scalars};
 use lockstep_ir::llvm::Signature;
 
 /// How much of the stack below the caller's a callee overwrites.
@@ -23,54 +24,12 @@ pub struct Arrival {
 }
 
 impl MachineCall<'_> {
-    /// Answers a jump to `address`. Gives where to go on, unless the callee does not return.
-    pub fn call_out(&mut self, address: u64) -> Step<Option<u64>> {
-        let expected = self.outcome.calls.get(self.calls_made);
-        if let Some(call) = expected.filter(|call| address_of(call) == address) {
-            self.calls_made += 1;
-            return self.stand_in(call, address);
-        }
-        let stub = self.image.stub_at(address);
-        if let Some(routine) = stub.and_then(|stub| Routine::named(&stub.name, self.engine.layout))
-        {
-            return self.routine(routine, address).map(Some);
-        }
-        let actual = match stub {
-            Some(stub) if !stub.in_module && stub.name != "__stack_chk_fail" => {
-                let reason =
-                    format!("the machine code calls `{}`, which is not emulated", stub.name);
-                return Err(Verdict::SetAside(SetAside::Unsupported(reason)).into());
-            }
-            Some(stub) => format!("a call to @{}", stub.name),
-            None => format!("a jump to {}", self.footprint.describe(address)),
-        };
-        Err(self.wrong_sequence(actual).into())
-    }
-
-    pub fn check_no_call_is_left(&self, ending: &Ending) -> Step<()> {
-        match ending {
-            _ if self.calls_made == self.outcome.calls.len() => Ok(()),
-            Ending::Returned(_) => Err(self.wrong_sequence("a return".into()).into()),
-            _ => Err(self.wrong_sequence(ending.to_string()).into()),
-        }
-    }
-
-    fn wrong_sequence(&self, actual: String) -> Mismatch {
-        let expected =
-            self.outcome.calls.get(self.calls_made).map_or("no more calls".into(), |call| {
-                format!("a call to {}", self.footprint.describe(address_of(call)))
-            });
-        Kind::Miscompile.mismatch(
-            format!("call {} out of the module", self.calls_made + 1),
-            expected,
-            actual,
-        )
-    }
-
     /// Checks what every caller owes, and reads the arguments.
     pub fn arrive(&mut self, signature: &Signature, callee: u64) -> Step<Arrival> {
         let architecture = self.engine.architecture;
-        let assignment = (architecture.assign)(signature, self.engine.layout)
+        let assignment = self
+            .toolchain
+            .assign(architecture, self.engine.layout, signature)
             .ok_or_else(Verdict::no_convention)?;
         let [sp, link] =
             [architecture.stack_pointer, architecture.link].map(|at| self.engine.register(at));
@@ -86,7 +45,8 @@ impl MachineCall<'_> {
                 .mismatch(at_call("the stack pointer"), "room for the arguments", actual)
                 .into());
         }
-        let entry = architecture.entry.filter(|_| self.image.is_position_independent);
+        let entry =
+            architecture.entry.filter(|_| self.image.addressing == Addressing::PositionIndependent);
         if let Some(actual) =
             entry.map(|register| self.engine.register(register)).filter(|&at| at != callee)
         {
@@ -95,6 +55,21 @@ impl MachineCall<'_> {
                 .mismatch(subject, format!("{callee:#x}"), format!("{actual:#x}"))
                 .into());
         }
+        // The dynamic loader's code for a first call finds its table through `$gp`.
+        let pointer =
+            architecture.global_pointer.filter(|_| self.image.lazily_bound.contains(&callee));
+        if let Some(actual) =
+            pointer.map(|number| self.engine.register(architecture.general[number]))
+            && !self.bound.contains(&callee)
+            && actual != self.image.global_pointer
+        {
+            let [expected, actual] =
+                [self.image.global_pointer, actual].map(|it| format!("{it:#x}"));
+            return Err(Kind::Abi.mismatch(at_call("$gp"), expected, actual).into());
+        }
+        self.check_fixed_registers(|| {
+            format!("at the call to {}", self.image.describe_code(callee))
+        })?;
         if !self.engine.monitor().spend(100) {
             return Err(self.hang().into());
         }
@@ -113,6 +88,9 @@ impl MachineCall<'_> {
     ) -> Step<u64> {
         let Arrival { assignment, arguments, callee, sp, link } = arrival;
         let layout = self.engine.layout;
+        if self.image.lazily_bound.contains(callee) {
+            self.bound.insert(*callee);
+        }
         if let Results::Memory(slot) = assignment.results {
             let area = self.engine.read_slot(slot, *sp).expect("the stack is checked").word(0);
             for ((offset, _), value) in
@@ -125,6 +103,7 @@ impl MachineCall<'_> {
             self.engine.space().change(sp - CALLEE_FRAME, CALLEE_FRAME + assignment.stack_size);
         fill_with_junk(owned.expect("the stack is checked"), &mut self.junk);
         self.engine.clobber_registers(&self.engine.callee_saved(), &mut self.junk);
+        self.restore_fixed_registers();
         if let Results::Registers(passings) = &assignment.results {
             for (passing, value) in passings.iter().zip(results) {
                 self.engine.send(passing, *sp, value);
@@ -136,15 +115,15 @@ impl MachineCall<'_> {
         Ok(*link)
     }
 
-    fn stand_in(&mut self, call: &Call, address: u64) -> Step<Option<u64>> {
-        let arrival = self.arrive(&call.signature, address)?;
-        let footprint = self.footprint;
+    /// Checks all that the callee can see. It changes nothing.
+    pub fn check_arguments(&mut self, call: &Call, arrival: &Arrival) -> Step<()> {
+        let (footprint, callee) = (self.footprint, arrival.callee);
         for (index, (argument, expected)) in
             arrival.assignment.arguments.iter().zip(&call.arguments).enumerate()
         {
             let Argument::Value(passing) = argument else { continue };
             let subject =
-                || format!("argument {} of the call to {}", index + 1, footprint.describe(address));
+                || format!("argument {} of the call to {}", index + 1, footprint.describe(callee));
             let received = self.engine.receive(passing, arrival.sp).expect("the stack is checked");
             if !expected.allows(&received.value) {
                 return Err(Kind::Miscompile
@@ -153,26 +132,26 @@ impl MachineCall<'_> {
             }
             check_extension(passing, &received, expected, subject)?;
         }
-        self.touch_memory(call, &arrival)?;
-        let Some(results) = &call.results else { return Ok(None) };
+        // A byte that it reads after it has written one may be that one.
+        let mut reads = call.touches.iter().take_while(|touch| !touch.writes);
+        reads.try_for_each(|touch| self.touch(touch, arrival))
+    }
+
+    /// Does what the interpreter's stand-in did, once the arguments have been checked.
+    pub fn stand_in(&mut self, call: &Call, arrival: &Arrival) -> Step<After> {
+        let mut rest = call.touches.iter().skip_while(|touch| !touch.writes);
+        rest.try_for_each(|touch| self.touch(touch, arrival))?;
+        let Some(results) = &call.results else { return Ok(After::End(Ending::Left)) };
         let results: Vec<_> = results.iter().filter_map(Scalar::exact).cloned().collect();
-        self.depart(&arrival, &call.signature, &results).map(Some)
+        self.depart(arrival, &call.signature, &results).map(After::Resume)
     }
 
-    fn touch_memory(&mut self, call: &Call, arrival: &Arrival) -> Step<()> {
-        for touch in &call.touches {
-            let base = touch.base.map_or(0, |index| arrival.arguments[index].word(0));
-            let address = base.wrapping_add(touch.byte.address);
-            if touch.writes {
-                self.store(address, &Bits::new(8, touch.byte.value.into()), arrival.callee)?;
-            } else {
-                self.check_byte(ExpectedByte { address, ..touch.byte }, Some(arrival.callee))?;
-            }
+    fn touch(&mut self, touch: &Touch, arrival: &Arrival) -> Step<()> {
+        let base = touch.base.map_or(0, |index| arrival.arguments[index].word(0));
+        let address = base.wrapping_add(touch.byte.address);
+        match touch.writes {
+            true => self.store(address, &Bits::new(8, touch.byte.value.into()), arrival.callee),
+            false => self.check_byte(ExpectedByte { address, ..touch.byte }, Some(arrival.callee)),
         }
-        Ok(())
     }
-}
-
-fn address_of(call: &Call) -> u64 {
-    call.callee.exact().expect("the loader places every declared function").word(0)
 }

@@ -4,11 +4,13 @@ use crate::call::wrong_byte;
 use crate::engine::Engine;
 use crate::loader::Image;
 use crate::{Kind, Mismatch};
-use lockstep_ir::interpreter::{Interpreter, Placement};
-use lockstep_ir::llvm::{Global, Module, Structor, Symbol, VarId};
+use lockstep_ir::interpreter::{ExpectedByte, Interpreter, Placement};
+use lockstep_ir::llvm::{Constant, Global, Module, Structor, Symbol, VarId};
 
-/// How much of each variable is compared with its initializer.
-const INITIALIZER_LIMIT: u64 = 1 << 16;
+/// How much of an initializer is worked out at once.
+const CHUNK: u64 = 1 << 16;
+static ZEROS: [u8; CHUNK as usize] = [0; _];
+const DEFAULT_PRIORITY: u32 = 65_535;
 
 pub struct Symbols<'a, 'm> {
     pub engine: &'a mut Engine,
@@ -20,9 +22,10 @@ pub struct Symbols<'a, 'm> {
 impl Symbols<'_, '_> {
     pub fn check(&mut self) -> Result<(), Mismatch> {
         self.module.variables.keys().try_for_each(|id| self.check_variable(id))?;
+        self.check_overlaps()?;
         self.check_aliases()?;
-        self.check_structors(".init_array", &self.module.constructors)?;
-        self.check_structors(".fini_array", &self.module.destructors)
+        self.check_structors([".init_array", ".ctors"], &self.module.constructors)?;
+        self.check_structors([".fini_array", ".dtors"], &self.module.destructors)
     }
 
     fn check_variable(&mut self, id: VarId) -> Result<(), Mismatch> {
@@ -30,20 +33,50 @@ impl Symbols<'_, '_> {
         let Placement::At(address) = self.image.placements[&Global::Variable(id)] else {
             return may_be_missing(symbol);
         };
-        let (name, align) = (&symbol.name, symbol.align.unwrap_or(1));
-        if !address.is_multiple_of(align) {
-            let (subject, expected) =
-                (format!("the address of @{name}"), format!("a multiple of {align}"));
-            return Err(Kind::Miscompile.mismatch(subject, expected, format!("{address:#x}")));
-        }
-        for byte in self.interpreter.initial_bytes(id, INITIALIZER_LIMIT) {
-            let actual = self.engine.space().bytes(byte.address, 1).map(|bytes| bytes[0]);
-            if !byte.allows(actual) {
-                let subject = format!("byte {} of the initial @{name}", byte.address - address);
-                return Err(wrong_byte(subject, byte, actual));
+        let size = self.engine.layout.size(&self.module.variables[id].ty);
+        let actual = self.engine.space().bytes(address, size).map_or(&[][..], |bytes| bytes);
+        let initializer = &self.module.variables[id].initializer;
+        for start in (0..size).step_by(CHUNK as usize) {
+            let end = size.min(start + CHUNK);
+            let is_right = match (initializer, actual.get(start as usize..end as usize)) {
+                (None | Some(Constant::Undef(_) | Constant::Poison(_)), _) => true,
+                (Some(Constant::Zero(_)), Some(bytes)) => *bytes == ZEROS[..bytes.len()],
+                _ => false,
+            };
+            let bytes =
+                if is_right { Vec::new() } else { self.interpreter.initial_bytes(id, start..end) };
+            let at = |byte: &ExpectedByte| actual.get(byte.address as usize).copied();
+            if let Some(byte) = bytes.iter().find(|byte| !byte.allows(at(byte))) {
+                let subject = format!("byte {} of the initial @{}", byte.address, symbol.name);
+                return Err(wrong_byte(subject, *byte, at(byte)));
             }
         }
         Ok(())
+    }
+
+    /// Only constants may share their bytes, and only one whose address does not matter.
+    fn check_overlaps(&self) -> Result<(), Mismatch> {
+        let placed = self.module.variables.iter().filter_map(|(id, variable)| {
+            let Placement::At(start) = self.image.placements[&Global::Variable(id)] else {
+                return None;
+            };
+            let (size, markers) = (self.engine.layout.size(&variable.ty), &variable.symbol.markers);
+            let may_share = variable.constant
+                && (markers.has("unnamed_addr") || markers.has("local_unnamed_addr"));
+            (size > 0 && !may_share && variable.initializer.is_some()).then_some((
+                start,
+                start.saturating_add(size),
+                &variable.symbol.name,
+            ))
+        });
+        let mut placed = Vec::from_iter(placed);
+        placed.sort_unstable();
+        let Some([first, second]) = placed.array_windows().find(|[a, b]| b.0 < a.1) else {
+            return Ok(());
+        };
+        let (subject, actual) =
+            (format!("the address of @{}", second.2), format!("one in @{}", first.2));
+        Err(Kind::Miscompile.mismatch(subject, "one of its own", actual))
     }
 
     fn check_aliases(&mut self) -> Result<(), Mismatch> {
@@ -65,19 +98,34 @@ impl Symbols<'_, '_> {
         Ok(())
     }
 
-    /// The order among equal priorities is not specified.
-    fn check_structors(&mut self, array: &str, structors: &[Structor]) -> Result<(), Mismatch> {
+    /// The order among equal priorities is not specified. The older section counts them downwards.
+    fn check_structors(
+        &mut self,
+        [array, older]: [&str; 2],
+        structors: &[Structor],
+    ) -> Result<(), Mismatch> {
         let (width, mut listed) = (self.engine.layout.pointer_width, Vec::new());
         for (name, addresses) in &self.image.arrays {
-            let Some(suffix) = name.strip_prefix(array) else { continue };
-            let priority = suffix.trim_start_matches('.').parse().unwrap_or(u32::from(u16::MAX));
+            let number = |prefix| {
+                Some(name.strip_prefix(prefix)?.trim_start_matches('.').parse::<u32>().ok())
+            };
+            let priority = match (number(array), number(older)) {
+                (Some(number), _) => number.unwrap_or(DEFAULT_PRIORITY),
+                (_, Some(number)) => DEFAULT_PRIORITY.wrapping_sub(number.unwrap_or(0)),
+                _ => continue,
+            };
             let entries = addresses.clone().step_by(width as usize / 8);
             listed.extend(
                 entries.filter_map(|at| Some((priority, self.engine.load(at, width)?.word(0)))),
             );
         }
-        for &Structor { priority, function, key: _ } in structors {
+        let is_declared = |key| match key {
+            Global::Function(id) => !matches!(self.module.functions[id].body, Some(Ok(_))),
+            Global::Variable(id) => self.module.variables[id].initializer.is_none(),
+        };
+        for &Structor { priority, function, key } in structors {
             if let Placement::At(address) = self.image.placements[&Global::Function(function)]
+                && !key.is_some_and(is_declared)
                 && !listed.contains(&(priority, address))
             {
                 let expected = format!(
@@ -87,7 +135,14 @@ impl Symbols<'_, '_> {
                 return Err(Kind::Miscompile.mismatch(array, expected, "no such entry"));
             }
         }
-        if listed.len() > structors.len() {
+        // A variable may be put in such a section by name, and is then checked as a variable.
+        let own = self.module.variables.values().filter(|variable| {
+            let section = variable.symbol.section.as_deref().unwrap_or("");
+            section.starts_with(array) || section.starts_with(older)
+        });
+        let own: u64 =
+            own.map(|it| self.engine.layout.size(&it.ty).div_ceil(u64::from(width / 8))).sum();
+        if listed.len() > structors.len() + own as usize {
             let subject = format!("the number of entries in {array}");
             return Err(Kind::Miscompile.mismatch(subject, structors.len(), listed.len()));
         }
@@ -96,7 +151,7 @@ impl Symbols<'_, '_> {
 }
 
 /// Only if no other module can name it.
-fn may_be_missing(symbol: &Symbol) -> Result<(), Mismatch> {
+pub fn may_be_missing(symbol: &Symbol) -> Result<(), Mismatch> {
     let missing = || Kind::Miscompile.mismatch(format!("@{}", symbol.name), "a definition", "none");
     symbol.is_internal().then_some(()).ok_or_else(missing)
 }

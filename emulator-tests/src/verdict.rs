@@ -17,6 +17,10 @@ pub struct Run {
     pub(crate) stated: Option<Bits>,
     /// How many times the interpreter chose among the allowed results of an operation.
     pub(crate) decisions: u64,
+    /// The `extern_weak` symbols whose addresses it used.
+    pub(crate) weak: u64,
+    /// A function of the C library that a stand-in answered for.
+    pub(crate) library_call: Option<String>,
 }
 
 impl Run {
@@ -30,9 +34,32 @@ impl Run {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Agreed,
-    /// The run shows nothing either way.
+    /// The run shows nothing either way, for a cause in the module.
     SetAside(SetAside),
+    /// The machine code did something that we cannot judge, so its function has not passed.
+    Undecided(Unmodelled),
     Mismatch(Mismatch),
+}
+
+/// Why machine code is neither right nor wrong as far as a run can tell.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unmodelled {
+    #[error("the emulator lacks the instruction {word:#010x} at {place}")]
+    Instruction { word: u32, place: String },
+    #[error("the machine code calls `{0}`, which is not emulated")]
+    Routine(String),
+    #[error("it differs, but the real `{0}` may explain that")]
+    LibraryCall(String),
+    #[error("it differs, but the calling convention {0} is the compiler's to choose")]
+    Convention(String),
+    #[error("it differs, but {0} may explain that, and is not modelled")]
+    Setting(String),
+    #[error("the order of accesses is not known to be right: {0}")]
+    Ordering(String),
+    #[error("the object defines `{0}`, and the module does not")]
+    Definition(String),
+    #[error("the object has no symbol for @{0}")]
+    NoSymbol(String),
 }
 
 impl Verdict {

@@ -112,7 +112,7 @@ fn show(console: &Console, target: &Target, run: &lockstep_emulator::Run) -> Val
     let (status, verdict) = match run.verdict {
         Verdict::Agreed => (Status::Shown, "agreed"),
         Verdict::Mismatch(_) => (Status::Fault, "mismatched"),
-        Verdict::SetAside(_) => (Status::Incomplete, "set aside"),
+        Verdict::SetAside(_) | Verdict::Undecided(_) => (Status::Incomplete, "set aside"),
     };
     let text = |ending: &Option<Ending>| ending.as_ref().map(describe);
     let (interpreter, emulator) = (text(&run.interpreted), text(&run.emulated));

@@ -5,18 +5,30 @@ use super::assignment::*;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::VaList;
 use lockstep_ir::llvm::{DataLayout, Extension, Param, Signature, Type};
+use std::ops::Range;
 use unicorn_engine::RegisterARM64::*;
 use unicorn_engine::{Arch, Arm64CpuModel, Mode};
 
-pub static AARCH64: Architecture = Architecture {
+pub static ARMV8: Architecture = BASE;
+/// Most of Armv8.5, without the scalable vectors.
+pub static NEWEST: Architecture = Architecture { model: Arm64CpuModel::MAX as i32, ..BASE };
+
+const BASE: Architecture = Architecture {
     arch: Arch::ARM64,
     mode: Mode::ARM,
-    model: Arm64CpuModel::MAX as i32,
-    elf: object::Architecture::Aarch64,
-    relocate: crate::loader::aarch64::relocate,
+    model: Arm64CpuModel::A72 as i32,
+    relocations: crate::loader::aarch64::RELOCATIONS,
     // Allows the instructions on floats and vectors.
     presets: &[(CPACR_EL1 as i32, 3 << 20)],
     traps: &[7],
+    refusals: &[1],
+    // `udf`.
+    is_never_defined: |word| word >> 16 == 0,
+    pushes,
+    marks: crate::events::marks::of_aarch64,
+    has_ordered_accesses: true,
+    allows_misaligned: true,
+    vector_sizes: &[8, 16],
     stub: 0xd420_0000,
     reads_part_of_word: |_| false,
     ends_block: None,
@@ -43,9 +55,28 @@ pub static AARCH64: Architecture = Architecture {
         X28 "x28" X29 "x29" D8 "d8" D9 "d9" D10 "d10" D11 "d11" D12 "d12" D13 "d13" D14 "d14"
         D15 "d15"
     ],
+    controls: &[(FPCR as i32, "fpcr", 0xffff_ffff), (TPIDR_EL0 as i32, "tpidr_el0", u64::MAX)],
+    global_pointer: None,
     assign,
+    assign_fast: assign,
     va_list: |signature, layout| assign(signature, layout)?.va_list(layout),
 };
+
+/// `stp` and `str` with `sp` as a base that is moved first.
+fn pushes(word: u32) -> Option<Range<i64>> {
+    let signed =
+        |low: u32, width: u32| i64::from((word << (32 - low - width)) as i32 >> (32 - width));
+    let is_vector = word >> 26 & 1 == 1;
+    let (start, size) = if word & 0x3bc0_03e0 == 0x2980_03e0 {
+        let scale = 2 + (word >> if is_vector { 30 } else { 31 });
+        (signed(15, 7) << scale, 2 << scale)
+    } else if word & 0x3b60_0fe0 == 0x3800_0fe0 {
+        (signed(12, 9), if is_vector && word >> 23 & 1 == 1 { 16 } else { 1 << (word >> 30) })
+    } else {
+        return None;
+    };
+    Some(start..start + size)
+}
 
 /// The registers of one kind that carry arguments, and their width.
 const FILES: [(&[i32], u32); 2] =

@@ -9,16 +9,17 @@ macro_rules! registers {
     ($($register:ident $name:literal)*) => { &[$(($register as i32, $name)),*] };
 }
 
-mod aapcs64;
+pub mod aapcs64;
 mod assignment;
-mod o32;
+pub mod o32;
 
 pub use assignment::{Argument, Assignment, Location, Passing, Results, SPARE_ARGUMENTS, Slot};
 
-use crate::loader::Relocator;
-use lockstep_codegen::Target;
+use crate::events::marks::Marks;
+use crate::loader::Relocations;
 use lockstep_ir::interpreter::VaListRules;
 use lockstep_ir::llvm::{DataLayout, Signature};
+use std::ops::Range;
 use unicorn_engine::{Arch, Mode};
 
 /// All that differs between processors. Registers have Unicorn's numbers.
@@ -27,12 +28,23 @@ pub struct Architecture {
     pub mode: Mode,
     /// Unicorn's number for the processor.
     pub model: i32,
-    pub elf: object::Architecture,
-    pub relocate: Relocator,
-    /// Registers to set once.
+    pub relocations: Relocations,
+    /// Bits to set once in registers.
     pub presets: &'static [(i32, u64)],
     /// QEMU's numbers for the exceptions that `llvm.trap` may become.
     pub traps: &'static [u32],
+    /// Those for an instruction that it lacks, or that is switched off.
+    pub refusals: &'static [u32],
+    /// Whether an instruction is one that no processor will ever have.
+    pub is_never_defined: fn(u32) -> bool,
+    /// For a store that also moves the stack pointer down to it, its offsets from the old pointer.
+    pub pushes: fn(u32) -> Option<Range<i64>>,
+    pub marks: fn(u32) -> Marks,
+    /// Whether it has loads that acquire and stores that release.
+    pub has_ordered_accesses: bool,
+    pub allows_misaligned: bool,
+    /// The sizes of the vectors that one instruction loads or stores.
+    pub vector_sizes: &'static [u64],
     /// An instruction that traps.
     pub stub: u32,
     /// Whether an instruction reads part of a word, which QEMU reports as a read of all of it.
@@ -58,17 +70,13 @@ pub struct Architecture {
     /// A further register, with the mask of its bits that a callee may change.
     pub status: (i32, u64),
     pub callee_saved: &'static [(i32, &'static str)],
+    /// The registers that no code may change, each with the bits that count.
+    pub controls: &'static [(i32, &'static str, u64)],
+    /// The number of the general register that points into the offset table.
+    pub global_pointer: Option<usize>,
     /// `None` for a type that the convention does not cover.
     pub assign: fn(&Signature, DataLayout) -> Option<Assignment>,
+    /// The same for what llc 22 makes of `fastcc`.
+    pub assign_fast: fn(&Signature, DataLayout) -> Option<Assignment>,
     pub va_list: VaListRules,
-}
-
-impl Architecture {
-    pub fn of(target: &Target) -> &'static Architecture {
-        match target.name() {
-            "aarch64" => &aapcs64::AARCH64,
-            "mips" | "mipsel" => &o32::MIPS,
-            other => unreachable!("the emulator does not know the target {other}"),
-        }
-    }
 }

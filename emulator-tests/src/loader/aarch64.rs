@@ -1,14 +1,58 @@
 //! The relocations of ELF for AArch64.
 
 use super::Result;
-use super::linker::{Fixup, Linker, fits};
+use super::linker::{Fixup, Linker, Relocations, fits};
+use super::references::Reach;
 use object::elf::*;
 
 const MOVZ_X0_HIGH: u64 = 0xd2a0_0000;
 const MOVK_X0: u64 = 0xf280_0000;
 const NOP: u64 = 0xd503_201f;
 
-pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
+/// A veneer may change `x16` and `x17`, so ours does: `movz` of junk to each.
+const CLOBBER_SCRATCH: [u64; 2] = [0xd2e0_0010 | 0xdead << 5, 0xd2e0_0011 | 0xbeef << 5];
+const BRANCH: u64 = 0x1400_0000;
+
+pub const RELOCATIONS: Relocations =
+    Relocations { name: |kind| NAMES_R_AARCH64.name(kind), reach, apply };
+
+fn reach(kind: RelocationType) -> Option<Reach> {
+    Some(match kind {
+        R_AARCH64_NONE => Reach::Hint,
+        R_AARCH64_ABS64 => Reach::Word,
+        R_AARCH64_CALL26 | R_AARCH64_JUMP26 | R_AARCH64_CONDBR19 | R_AARCH64_TSTBR14
+        | R_AARCH64_PLT32 => Reach::Branch,
+        // The low bits go with an `adrp`.
+        R_AARCH64_PREL64
+        | R_AARCH64_PREL32
+        | R_AARCH64_LD_PREL_LO19
+        | R_AARCH64_ADR_PREL_LO21
+        | R_AARCH64_ADR_PREL_PG_HI21
+        | R_AARCH64_ADD_ABS_LO12_NC
+        | R_AARCH64_LDST8_ABS_LO12_NC
+        | R_AARCH64_LDST16_ABS_LO12_NC
+        | R_AARCH64_LDST32_ABS_LO12_NC
+        | R_AARCH64_LDST64_ABS_LO12_NC
+        | R_AARCH64_LDST128_ABS_LO12_NC => Reach::Relative,
+        R_AARCH64_MOVW_UABS_G0_NC
+        | R_AARCH64_MOVW_UABS_G1_NC
+        | R_AARCH64_MOVW_UABS_G2_NC
+        | R_AARCH64_MOVW_UABS_G3 => Reach::Absolute,
+        R_AARCH64_ADR_GOT_PAGE | R_AARCH64_LD64_GOT_LO12_NC | R_AARCH64_GOT_LD_PREL19 => {
+            Reach::Table
+        }
+        R_AARCH64_TLSLE_ADD_TPREL_HI12 | R_AARCH64_TLSLE_ADD_TPREL_LO12_NC => Reach::LocalExec,
+        R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21
+        | R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC
+        | R_AARCH64_TLSDESC_ADR_PAGE21
+        | R_AARCH64_TLSDESC_LD64_LO12
+        | R_AARCH64_TLSDESC_ADD_LO12
+        | R_AARCH64_TLSDESC_CALL => Reach::ThreadLocal,
+        _ => return None,
+    })
+}
+
+fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     let fixup @ &Fixup { kind, place, .. } = &fixups[0];
     let error = |problem| fixup.error(NAMES_R_AARCH64.name(kind), problem);
     let mut target = fixup.symbol.wrapping_add_signed(fixup.addend);
@@ -17,11 +61,11 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     let from_thread = linker.thread_offset(target);
     if is_initial_exec {
         target = linker.entry(from_thread)?;
-    } else if matches!(
-        kind,
-        R_AARCH64_ADR_GOT_PAGE | R_AARCH64_LD64_GOT_LO12_NC | R_AARCH64_GOT_LD_PREL19
-    ) {
+    } else if reach(kind) == Some(Reach::Table) {
         target = linker.entry(target)?;
+    } else if matches!(kind, R_AARCH64_CALL26 | R_AARCH64_JUMP26) && fixup.allows_veneer {
+        let branch = |distance: u64| BRANCH | distance >> 2 & 0x03ff_ffff;
+        target = linker.veneer(target, &CLOBBER_SCRATCH, branch)?;
     }
     let (distance, pages) = (target.wrapping_sub(place), (target >> 12).wrapping_sub(place >> 12));
     let signed = |value: u64, width, scale| {
@@ -32,7 +76,6 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         aligned.then_some((target & 0xfff) >> scale).ok_or_else(|| error("is misaligned"))
     };
     match kind {
-        R_AARCH64_NONE => Ok(()),
         R_AARCH64_ABS64 => linker.write(place, 8, target),
         R_AARCH64_PREL64 => linker.write(place, 8, distance),
         R_AARCH64_PREL32 | R_AARCH64_PLT32 => linker.write(place, 4, signed(distance, 32, 0)?),

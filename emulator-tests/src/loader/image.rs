@@ -1,15 +1,16 @@
 //! What is known of a loaded object: where its symbols are, and which memory is its own.
 
+use crate::processor::Addressing;
+use crate::{Mismatch, Unmodelled};
 use lockstep_ir::interpreter::Placement;
 use lockstep_ir::llvm::Global;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// A function that the object does not define.
 pub struct Stub {
     pub address: u64,
     pub name: String,
-    pub in_module: bool,
 }
 
 #[derive(Default)]
@@ -28,7 +29,18 @@ pub struct Image {
     /// Whether some variable has no symbol, so that we cannot tell its bytes from padding.
     pub has_hidden_variables: bool,
     pub(super) has_hidden_mutable_variables: bool,
-    pub is_position_independent: bool,
+    pub addressing: Addressing,
+    pub global_pointer: u64,
+    /// The stubs that code only calls, through an entry that the dynamic loader fills on first use.
+    pub lazily_bound: FxHashSet<u64>,
+    /// The weak functions that another object may replace, and that no relocation names.
+    pub unnamed_weak: FxHashSet<u64>,
+    /// A fault in the symbols or the data, which spoils every run.
+    pub fault: Option<Mismatch>,
+    /// A fault in the relocations of the function at each address.
+    pub function_faults: FxHashMap<u64, Mismatch>,
+    /// What keeps any run from passing.
+    pub gap: Option<Unmodelled>,
 }
 
 impl Image {

@@ -1,16 +1,22 @@
 //! Lays out sections, resolves symbols, and hands each relocation to its processor's rules.
 
 use super::image::{Image, Stub};
+use super::linkage::{self, Info, Names, is_preemptible, name_in_object};
+use super::references::{Reach, Reference};
+use super::sections::{self, Loaded};
 use super::{LoadError, Result};
+use crate::Kind;
 use crate::engine::Engine;
-use lockstep_ir::interpreter::Placement;
-use lockstep_ir::llvm::{Global, Linkage, Module};
+use crate::processor::Addressing;
+use lockstep_codegen::Target;
+use lockstep_ir::interpreter::{Placement, weak_bit};
+use lockstep_ir::llvm::{Alias, Global, Linkage, Module};
 use object::elf::{self, RelocationType};
 use object::{
-    File, FileFlags, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, Section, SectionFlags, Symbol, SymbolKind, SymbolSection,
+    File, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
+    Section, Symbol, SymbolKind, SymbolSection,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// Unused bytes after each section, so that an access past its end is in no other.
@@ -18,8 +24,20 @@ const GAP: u64 = 32;
 const STUB_SIZE: u64 = 16;
 const CANARY: u64 = 0x9e37_79b9_7f4a_7c00;
 
-/// Applies the first of a section's relocations that are left. Some depend on a later one.
-pub type Relocator = fn(&mut Linker, &[Fixup]) -> Result<()>;
+/// `$gp` points this far into the offset table, so that signed offsets reach 64 KiB of it.
+const GP_BIAS: u64 = 0x7ff0;
+/// By default, a compiler reaches variables up to this size from `$gp`.
+const SMALL_DATA: u64 = 8;
+const ARRAYS: [&str; 4] = [".init_array", ".fini_array", ".ctors", ".dtors"];
+
+/// A processor's rules for relocations.
+pub struct Relocations {
+    pub name: fn(RelocationType) -> Option<&'static str>,
+    /// `None` for one that is not modelled.
+    pub reach: fn(RelocationType) -> Option<Reach>,
+    /// Applies the first of a section's relocations that are left. Some depend on a later one.
+    pub apply: fn(&mut Linker, &[Fixup]) -> Result<()>,
+}
 
 /// A relocation with its symbol resolved.
 pub struct Fixup<'a> {
@@ -29,66 +47,103 @@ pub struct Fixup<'a> {
     pub symbol: u64,
     pub name: &'a str,
     pub is_local: bool,
+    /// Whether a linker may put code of its own between a branch and the symbol.
+    pub allows_veneer: bool,
     /// Zero where the addend is in the bytes to patch.
     pub addend: i64,
 }
 
 impl Fixup<'_> {
-    pub fn error(&self, kind: Option<&str>, problem: &str) -> LoadError {
+    fn describe(&self, kind: Option<&str>) -> String {
         let kind = kind.map_or_else(|| format!("of type {}", self.kind.0), str::to_owned);
         let symbol =
             if self.name.is_empty() { "a section".into() } else { format!("`{}`", self.name) };
-        LoadError::Invalid(format!("the relocation {kind} against {symbol} {problem}"))
+        format!("the relocation {kind} against {symbol}")
+    }
+
+    pub fn error(&self, kind: Option<&str>, problem: &str) -> LoadError {
+        LoadError::Invalid(format!("{} {problem}", self.describe(kind)))
     }
 }
 
 pub struct Linker<'a> {
     engine: &'a mut Engine,
+    module: &'a Module,
+    names: Names<'a>,
     image: Image,
     /// What is still free of each region.
     stubs: Range<u64>,
     text: Range<u64>,
     data: Range<u64>,
     table: Range<u64>,
-    /// The entry of the offset table that holds each address.
+    /// The entry of the offset table that holds each address, and the veneer that leads to it.
     entries: FxHashMap<u64, u64>,
-    /// The address of each section that is loaded.
-    sections: Vec<Option<u64>>,
+    veneers: FxHashMap<u64, u64>,
+    sections: Vec<Option<Loaded>>,
+    /// Where the weak symbols that are null would have been.
+    absent: FxHashSet<u64>,
+    /// The symbols that some relocation needs before any call.
+    eagerly_bound: FxHashSet<u64>,
 }
 
-pub fn load(engine: &mut Engine, module: &Module, object: &[u8]) -> Result<Image> {
+/// Reads the header of an object for `target`.
+pub fn parse<'a>(target: &Target, object: &'a [u8]) -> Result<File<'a>> {
     let file = File::parse(object)?;
     if file.kind() != ObjectKind::Relocatable {
         return Err(LoadError::Invalid("it is not a relocatable file".into()));
     }
-    if file.architecture() != engine.architecture.elf
-        || file.is_little_endian() == engine.layout.big_endian
-    {
+    let family = match file.architecture() {
+        object::Architecture::Aarch64 => "aarch64",
+        object::Architecture::Mips => "mips",
+        _ => "",
+    };
+    if family != target.family() || file.is_little_endian() == target.layout().big_endian {
         let (machine, order) = (file.architecture(), file.endianness());
         return Err(LoadError::Invalid(format!(
             "it is for another target: {machine:?}, {order:?}-endian"
         )));
     }
+    Ok(file)
+}
+
+/// `absent` has the [`weak_bit`] of each `extern_weak` symbol that is null. It moves no symbol.
+pub fn load(
+    engine: &mut Engine,
+    module: &Module,
+    file: &File,
+    addressing: Addressing,
+    absent: u64,
+) -> Result<Image> {
     engine.unload();
-    let map = engine.space().map.clone();
+    let (map, layout) = (engine.space().map.clone(), engine.layout);
     let mut linker = Linker {
         engine,
-        image: Image::default(),
+        module,
+        names: linkage::names(module),
+        image: Image { addressing, global_pointer: map.table.start + GP_BIAS, ..Image::default() },
         stubs: map.stubs,
         text: map.text.clone(),
         data: map.data,
         table: map.table.clone(),
         entries: FxHashMap::default(),
+        veneers: FxHashMap::default(),
         sections: Vec::new(),
+        absent: FxHashSet::default(),
+        eagerly_bound: FxHashSet::default(),
     };
-    linker.image.is_position_independent = matches!(file.flags(), FileFlags::Elf { e_flags, .. } if e_flags.contains(elf::EF_MIPS_PIC));
-    linker.stub("the return address", true)?;
+    linker.stub("the return address")?;
     file.sections().try_for_each(|section| linker.place_section(&section))?;
-    let symbols = linker.resolve_symbols(&file, module)?;
-    file.sections().try_for_each(|section| linker.relocate(&file, &section, &symbols))?;
-    linker.image.sections.push((map.table.start..linker.table.start, false));
+    let findings = linkage::check(file, &linker.names, &linker.sections, layout)?;
+    (linker.image.fault, linker.image.gap) = (findings.fault, findings.gap);
+    let symbols = linker.resolve_symbols(file, absent)?;
+    linker.image.unnamed_weak = linker.weak_functions();
+    file.sections().try_for_each(|section| linker.relocate(file, &section, &symbols))?;
+    linker.image.lazily_bound.retain(|it| !linker.eagerly_bound.contains(it));
+    let first_entry = linker.entries.values().min();
+    linker.image.sections.extend(first_entry.map(|&start| (start..linker.table.start, false)));
     linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
     linker.engine.monitor().text = map.text.start..linker.text.start;
+    linker.engine.monitor().replaceable = linker.replaceable_functions();
     linker.engine.guard_long_blocks();
     Ok(linker.image)
 }
@@ -108,46 +163,70 @@ fn take(free: &mut Range<u64>, size: u64, align: u64, gap: u64, what: &str) -> R
 
 impl Linker<'_> {
     fn place_section(&mut self, section: &Section) -> Result<()> {
-        let (SectionFlags::Elf { sh_flags: flags, .. }, name) = (section.flags(), section.name()?)
-        else {
-            return Err(LoadError::Invalid("it is not an ELF file".into()));
-        };
-        if !flags.contains(elf::SHF_ALLOC) || name == ".eh_frame" {
-            return Ok(());
-        }
-        let free = if flags.contains(elf::SHF_EXECINSTR) { &mut self.text } else { &mut self.data };
-        let address = take(free, section.size(), section.align(), GAP, name)?;
+        let Some(loaded) = sections::classify(section, self.module)? else { return Ok(()) };
+        let (name, size) = (section.name()?, section.size());
+        let free = if loaded.is_code { &mut self.text } else { self.room(loaded.is_small) };
+        let address = take(free, size, section.align(), GAP, name)?;
         let bytes = section.data()?;
         if let Some(room) = self.engine.space().install(address, bytes.len() as u64) {
             room.copy_from_slice(bytes);
         }
-        // This one is writable only until it has been relocated.
-        let writable = flags.contains(elf::SHF_WRITE) && !name.starts_with(".data.rel.ro");
-        self.image.sections.push((address..address + section.size(), writable));
-        if name.starts_with(".init_array") || name.starts_with(".fini_array") {
-            self.image.arrays.push((name.into(), address..address + section.size()));
+        self.image.sections.push((address..address + size, loaded.is_writable));
+        let has_priority = |rest: &str| rest.is_empty() || rest.starts_with('.');
+        if ARRAYS.iter().any(|it| name.strip_prefix(it).is_some_and(has_priority)) {
+            self.image.arrays.push((name.into(), address..address + size));
         }
         self.sections.resize(section.index().0, None);
-        self.sections.push(Some(address));
+        self.sections.push(Some(Loaded { address, ..loaded }));
         Ok(())
     }
 
-    fn section_address(&self, index: object::SectionIndex) -> Option<u64> {
+    /// Where a variable goes. Small ones come before the offset table if code may count on that.
+    fn room(&mut self, is_small: bool) -> &mut Range<u64> {
+        let is_near = is_small && self.image.addressing == Addressing::FixedGlobalPointer;
+        if is_near { &mut self.table } else { &mut self.data }
+    }
+
+    fn section(&self, index: object::SectionIndex) -> Option<Loaded> {
         self.sections.get(index.0).copied().flatten()
     }
 
-    fn stub(&mut self, name: &str, in_module: bool) -> Result<u64> {
+    fn stub(&mut self, name: &str) -> Result<u64> {
         let address = take(&mut self.stubs, STUB_SIZE, STUB_SIZE, 0, "so many undefined symbols")?;
         self.write(address, 4, self.engine.architecture.stub.into())?;
-        self.image.stubs.push(Stub { address, name: name.into(), in_module });
+        self.image.stubs.push(Stub { address, name: name.into() });
         Ok(address)
+    }
+
+    /// Those whose replacement may do something else, and whose calls cannot be left out.
+    fn weak_functions(&self) -> FxHashSet<u64> {
+        let aliased = FxHashSet::from_iter(self.module.aliases.iter().filter_map(Alias::base));
+        let functions = self.module.functions.iter().filter_map(|(id, function)| {
+            let (global, symbol) = (Global::Function(id), &function.symbol);
+            let Placement::At(address) = self.image.placements[&global] else { return None };
+            let is_weak = symbol.linkage == Linkage::Weak
+                && !["weak_odr", "linkonce_odr"].iter().any(|it| symbol.markers.has(it));
+            (is_weak && !aliased.contains(&global) && !function.signature.markers.has("willreturn"))
+                .then_some(address)
+        });
+        functions.collect()
+    }
+
+    /// Where there is a `$gp`, the functions for which another library's may run, and leave its own.
+    fn replaceable_functions(&self) -> FxHashSet<u64> {
+        let has_own_pointer = self.engine.architecture.global_pointer.is_some()
+            && self.image.addressing == Addressing::PositionIndependent;
+        let functions = self.image.functions.iter().filter(|(_, name)| {
+            has_own_pointer && self.names.get(&**name).is_some_and(|it| is_preemptible(it.symbol))
+        });
+        functions.map(|&(address, _)| address).collect()
     }
 
     /// The address of a symbol that the object defines.
     fn define(&mut self, symbol: &Symbol) -> Result<Option<u64>> {
         Ok(match symbol.section() {
             SymbolSection::Section(index) => {
-                self.section_address(index).map(|start| start.wrapping_add(symbol.address()))
+                self.section(index).map(|home| home.address.wrapping_add(symbol.address()))
             }
             SymbolSection::Absolute => Some(symbol.address()),
             // Its value is its alignment.
@@ -163,11 +242,15 @@ impl Linker<'_> {
     }
 
     /// Places the module's globals, and gives the address of each of the object's symbols.
-    fn resolve_symbols(&mut self, file: &File, module: &Module) -> Result<Vec<u64>> {
+    fn resolve_symbols(&mut self, file: &File, absent: u64) -> Result<Vec<u64>> {
+        let module = self.module;
         let (mut addresses, mut named, mut undefined) = (vec![0], FxHashMap::default(), Vec::new());
         for symbol in file.symbols() {
             let (address, name) = (self.define(&symbol)?, symbol.name()?);
             addresses.push(address.unwrap_or(0));
+            if name.starts_with("__emutls_") && !self.names.contains_key(name) {
+                return Err(LoadError::Unmodelled("emulated thread-local storage".into()));
+            }
             match (address, symbol.kind()) {
                 (_, SymbolKind::File | SymbolKind::Section) => {}
                 (Some(address), kind) => {
@@ -182,13 +265,12 @@ impl Linker<'_> {
         self.image.aliases = module
             .aliases
             .iter()
-            .map(|alias| named.get(alias.symbol.name.trim_start_matches('\u{1}')).copied())
+            .map(|alias| named.get(name_in_object(&alias.symbol)).copied())
             .collect();
-        let is_wanted: rustc_hash::FxHashSet<_> = undefined.iter().map(|&(_, name)| name).collect();
+        let is_wanted: FxHashSet<_> = undefined.iter().map(|&(_, name)| name).collect();
         let variables = module.variables.keys().map(Global::Variable);
         for global in variables.chain(module.functions.keys().map(Global::Function)) {
-            // A leading byte 1 asks for the rest of the name as it is.
-            let name = module.symbol(global).name.trim_start_matches('\u{1}');
+            let (symbol, name) = (module.symbol(global), name_in_object(module.symbol(global)));
             let placement = self.place_global(
                 module,
                 global,
@@ -197,15 +279,23 @@ impl Linker<'_> {
             )?;
             if let Placement::At(address) = placement {
                 named.insert(name, address);
+                if symbol.linkage == Linkage::ExternWeak
+                    && !symbol.thread_local
+                    && absent & weak_bit(global) != 0
+                {
+                    self.absent.insert(address);
+                }
             }
             self.image.placements.insert(global, placement);
         }
+        let canary =
+            module.markers.get("stack-protector-guard-symbol").unwrap_or("__stack_chk_guard");
         for (index, name) in undefined {
             addresses[index] = match named.get(name) {
                 Some(&address) => address,
                 // The C library's canary may be read like an entry of the offset table.
-                None if name == "__stack_chk_guard" => self.entry(CANARY)?,
-                None => self.stub(name, false)?,
+                None if name == canary => self.entry(CANARY)?,
+                None => self.stub(name)?,
             };
         }
         Ok(addresses)
@@ -223,7 +313,7 @@ impl Linker<'_> {
         Ok(match (global, defined) {
             (_, Some(address)) => Placement::At(address),
             (Global::Function(id), None) => match module.functions[id].body {
-                None => Placement::At(self.stub(&symbol.name, true)?),
+                None => Placement::At(self.stub(&symbol.name)?),
                 Some(_) if has_no_symbol => Placement::Hidden,
                 Some(_) => Placement::Missing,
             },
@@ -232,7 +322,7 @@ impl Linker<'_> {
                 if variable.initializer.is_none() {
                     let align = symbol.align.unwrap_or(1).max(16);
                     Placement::At(take(
-                        &mut self.data,
+                        self.room(variable.extent(layout) <= SMALL_DATA),
                         variable.extent(layout),
                         align,
                         GAP,
@@ -250,24 +340,105 @@ impl Linker<'_> {
     }
 
     fn relocate(&mut self, file: &File, section: &Section, symbols: &[u64]) -> Result<()> {
-        let Some(start) = self.section_address(section.index()) else { return Ok(()) };
-        let mut fixups = Vec::new();
+        let Some(from) = self.section(section.index()) else { return Ok(()) };
+        let (rules, mut fixups) = (&self.engine.architecture.relocations, Vec::new());
         for (offset, relocation) in section.relocations() {
-            let RelocationFlags::Elf { r_type: kind } = relocation.flags() else { continue };
-            let (place, addend) = (start.wrapping_add(offset), relocation.addend());
-            let mut fixup = Fixup { kind, place, symbol: 0, name: "", is_local: true, addend };
+            let RelocationFlags::Elf { r_type: kind } = relocation.flags() else {
+                return Err(LoadError::Invalid("it is not an ELF file".into()));
+            };
+            let (place, addend) = (from.address.wrapping_add(offset), relocation.addend());
+            let mut fixup = Fixup {
+                kind,
+                place,
+                symbol: 0,
+                name: "",
+                is_local: true,
+                allows_veneer: false,
+                addend,
+            };
+            let mut symbol = None;
             if let RelocationTarget::Symbol(index) = relocation.target() {
-                let symbol = file.symbol_by_index(index)?;
+                let symbol = symbol.insert(file.symbol_by_index(index)?);
                 (fixup.symbol, fixup.name, fixup.is_local) =
                     (symbols[index.0], symbol.name()?, symbol.is_local());
+                fixup.allows_veneer = symbol.section_index().is_some_and(|home| {
+                    home != section.index() || symbol.kind() == SymbolKind::Text
+                });
+            }
+            // MIPS has its addends in place, and AArch64 does not.
+            let has_usual_form = relocation.has_implicit_addend() != file.is_64();
+            let Some(reach) = (rules.reach)(kind).filter(|_| has_usual_form) else {
+                return Err(LoadError::Unmodelled(fixup.describe((rules.name)(kind))));
+            };
+            if reach == Reach::Hint {
+                continue;
             }
             if offset.saturating_add(4) > section.data()?.len() as u64 {
-                return Err(fixup.error(None, "lies outside its section"));
+                return Err(fixup.error((rules.name)(kind), "lies outside its section"));
+            }
+            symbol.map_or(Ok(()), |symbol| self.check_reference(&fixup, reach, from, &symbol))?;
+            if !fixup.is_local {
+                self.image.unnamed_weak.remove(&fixup.symbol);
+            }
+            match reach {
+                Reach::LazyTable => self.image.lazily_bound.insert(fixup.symbol),
+                _ => self.eagerly_bound.insert(fixup.symbol),
+            };
+            // A linker cannot make null of a distance, and gives some other address.
+            if self.absent.contains(&fixup.symbol)
+                && !matches!(reach, Reach::Branch | Reach::Relative)
+            {
+                fixup.symbol = 0;
             }
             fixups.push(fixup);
         }
-        let relocate = self.engine.architecture.relocate;
-        (0..fixups.len()).try_for_each(|first| relocate(self, &fixups[first..]))
+        (0..fixups.len()).try_for_each(|first| (rules.apply)(self, &fixups[first..]))
+    }
+
+    /// Records a reference that is wrong, against the function that makes it.
+    fn check_reference(
+        &mut self,
+        fixup: &Fixup,
+        reach: Reach,
+        from: Loaded,
+        symbol: &Symbol,
+    ) -> Result<()> {
+        let kind = (self.engine.architecture.relocations.name)(fixup.kind);
+        let meant = self.names.get(fixup.name).map(|it| it.symbol);
+        let is_thread_local = match symbol.section_index().map(|index| self.section(index)) {
+            Some(None) => return Err(fixup.error(kind, "names a section that is not loaded")),
+            Some(Some(home)) => home.is_thread_local,
+            None => meant.map_or(Info::of(symbol)?.kind == elf::STT_TLS, |it| it.thread_local),
+        };
+        if is_thread_local && !from.is_code {
+            return Err(LoadError::Unmodelled(format!("in data, {}", fixup.describe(kind))));
+        }
+        let is_position_independent = self.image.addressing == Addressing::PositionIndependent;
+        let reference = Reference { reach, from, meant, is_thread_local, is_position_independent };
+        let Some(expected) = reference.fault() else { return Ok(()) };
+        let target =
+            if fixup.name.is_empty() { "a section".into() } else { format!("@{}", fixup.name) };
+        let subject = format!("the relocation against {target}");
+        let fault = Kind::Miscompile.mismatch(subject, expected, kind.unwrap_or("another"));
+        match self.image.function_at(fixup.place).filter(|_| from.is_code) {
+            Some(&(start, _)) => self.image.function_faults.entry(start).or_insert(fault),
+            None => self.image.fault.get_or_insert(fault),
+        };
+        Ok(())
+    }
+
+    /// The address of code that runs `prelude`, and ends with the branch that `branch` makes of the
+    /// distance to `target`.
+    pub fn veneer(&mut self, target: u64, prelude: &[u64], branch: fn(u64) -> u64) -> Result<u64> {
+        if let Some(&veneer) = self.veneers.get(&target) {
+            return Ok(veneer);
+        }
+        let size = 4 * prelude.len() as u64;
+        let start = take(&mut self.text, size + 4, 4, 0, "the linker's veneers")?;
+        let words = prelude.iter().copied().chain([branch(target.wrapping_sub(start + size))]);
+        (start..).step_by(4).zip(words).try_for_each(|(at, word)| self.write(at, 4, word))?;
+        self.veneers.insert(target, start);
+        Ok(start)
     }
 
     /// The 32 bits at a relocation's place.
@@ -293,8 +464,8 @@ impl Linker<'_> {
         self.write(place, 4, word)
     }
 
-    pub fn table_start(&mut self) -> u64 {
-        self.engine.space().map.table.start
+    pub fn global_pointer(&self) -> u64 {
+        self.image.global_pointer
     }
 
     /// The distance of a thread-local variable from the thread pointer.
@@ -308,7 +479,7 @@ impl Linker<'_> {
             return Ok(entry);
         }
         let size = self.engine.layout.pointer_width / 8;
-        let entry = take(&mut self.table, size.into(), 1, 0, "the global offset table")?;
+        let entry = take(&mut self.table, size.into(), size.into(), 0, "the global offset table")?;
         self.write(entry, size as usize, value)?;
         self.entries.insert(value, entry);
         Ok(entry)

@@ -1,18 +1,40 @@
 //! The relocations of MIPS o32, whose addends are in the bytes to patch.
 
 use super::Result;
-use super::linker::{Fixup, Linker, fits};
+use super::linker::{Fixup, Linker, Relocations, fits};
+use super::references::Reach;
 use object::elf::*;
 
-/// `$gp` points this far into the offset table, so that signed offsets reach 64 KiB of it.
-const GP_BIAS: u64 = 0x7ff0;
-
+const R_MIPS_PC21_S2: RelocationType = RelocationType(60);
+const R_MIPS_PC26_S2: RelocationType = RelocationType(61);
 const R_MIPS_PC32: RelocationType = RelocationType(248);
 
-pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
+pub const RELOCATIONS: Relocations =
+    Relocations { name: |kind| NAMES_R_MIPS.name(kind), reach, apply };
+
+fn reach(kind: RelocationType) -> Option<Reach> {
+    Some(match kind {
+        R_MIPS_NONE | R_MIPS_JALR => Reach::Hint,
+        R_MIPS_32 => Reach::Word,
+        R_MIPS_26 | R_MIPS_PC16 | R_MIPS_PC21_S2 | R_MIPS_PC26_S2 => Reach::Branch,
+        R_MIPS_GPREL32 | R_MIPS_GPREL16 | R_MIPS_PC32 => Reach::Relative,
+        R_MIPS_HI16 | R_MIPS_LO16 => Reach::Absolute,
+        R_MIPS_GOT16 | R_MIPS_GOT_DISP | R_MIPS_GOT_HI16 | R_MIPS_GOT_LO16 => Reach::Table,
+        R_MIPS_CALL16 | R_MIPS_CALL_HI16 | R_MIPS_CALL_LO16 => Reach::LazyTable,
+        R_MIPS_TLS_TPREL_HI16 | R_MIPS_TLS_TPREL_LO16 => Reach::LocalExec,
+        R_MIPS_TLS_GOTTPREL
+        | R_MIPS_TLS_GD
+        | R_MIPS_TLS_LDM
+        | R_MIPS_TLS_DTPREL_HI16
+        | R_MIPS_TLS_DTPREL_LO16 => Reach::ThreadLocal,
+        _ => return None,
+    })
+}
+
+fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     let fixup @ &Fixup { kind, place, .. } = &fixups[0];
     let error = |problem| fixup.error(NAMES_R_MIPS.name(kind), problem);
-    let (gp, word) = (linker.table_start() + GP_BIAS, linker.word(place));
+    let (gp, word) = (linker.global_pointer(), linker.word(place));
     let symbol = match fixup.name {
         // The distance from the `lui` of the pair, which the `addiu` follows at once.
         "_gp_disp" => gp.wrapping_sub(place).wrapping_add(if kind == R_MIPS_LO16 { 4 } else { 0 }),
@@ -33,7 +55,6 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         fits(value, 16, scale).then_some(value >> scale).ok_or_else(|| error("is out of range"))
     };
     let half = match kind {
-        R_MIPS_NONE | R_MIPS_JALR => return Ok(()),
         R_MIPS_32 => return linker.write(place, 4, plus(word as i32)),
         R_MIPS_GPREL32 => return linker.write(place, 4, plus(word as i32).wrapping_sub(gp)),
         R_MIPS_PC32 => return linker.write(place, 4, plus(word as i32).wrapping_sub(place)),
@@ -45,6 +66,12 @@ pub fn relocate(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
             } else {
                 Err(error("is out of range"))
             };
+        }
+        R_MIPS_PC21_S2 | R_MIPS_PC26_S2 => {
+            let width = if kind == R_MIPS_PC21_S2 { 21 } else { 26 };
+            let distance = plus((word << (32 - width)) as i32 >> (30 - width)).wrapping_sub(place);
+            fits(distance, width, 2).then_some(()).ok_or_else(|| error("is out of range"))?;
+            return linker.patch(place, 0, width, distance >> 2);
         }
         R_MIPS_PC16 => signed(plus(low << 2).wrapping_sub(place), 2)?,
         R_MIPS_HI16 => high(paired(linker)?),

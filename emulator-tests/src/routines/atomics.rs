@@ -2,6 +2,7 @@
 
 use super::apply;
 use crate::call::{MachineCall, Step};
+use crate::engine::Monitor;
 use lockstep_ir::llvm::{DataLayout, Type};
 use lockstep_ir::{Atomic, Bits, Op, Ordering};
 
@@ -122,8 +123,12 @@ impl MachineCall<'_> {
                     width,
                     operand: if clears { !operand } else { operand.clone() },
                     expected: expected.first().cloned(),
-                    // The helpers are the instructions of LSE, which have one kind of acquire.
-                    orderings: [ordering; 2],
+                    // The helpers are the instructions of LSE, whose orderings are all sequential.
+                    orderings: [if ordering == Ordering::AcquireRelease {
+                        Ordering::Sequential
+                    } else {
+                        ordering
+                    }; 2],
                 };
                 return self.perform(operation, pc);
             }
@@ -166,7 +171,6 @@ impl MachineCall<'_> {
     /// Gives the value that was in memory.
     fn perform(&mut self, operation: Operation, pc: u64) -> Step<Bits> {
         let Operation { atomic, address, width, operand, expected, orderings } = operation;
-        let _ = orderings;
         let old = self.load(address, width, pc)?;
         let new = match atomic {
             Atomic::Load => None,
@@ -177,6 +181,10 @@ impl MachineCall<'_> {
         };
         if let Some(new) = &new {
             self.store(address, new, pc)?;
+        }
+        let Monitor { log, space, .. } = self.engine.monitor();
+        if let Some((log, bytes)) = log.as_mut().zip(space.bytes(address, (width / 8).into())) {
+            log.routine(address, bytes, new.is_some(), orderings[usize::from(new.is_none())]);
         }
         Ok(old)
     }

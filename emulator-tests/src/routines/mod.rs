@@ -41,6 +41,10 @@ impl MachineCall<'_> {
                 self.move_memory(op, [a.word(0), b.word(0)], last, pc)?;
                 a.clone()
             }
+            Routine::CopyToEnd => {
+                self.move_memory(MemoryOp::Copy, [a.word(0), b.word(0)], last, pc)?;
+                a + &arguments[2]
+            }
             Routine::Compare => {
                 let order = self.read(a.word(0), last, pc)?.cmp(&self.read(b.word(0), last, pc)?);
                 Bits::from_i64(32, order as i64)
@@ -91,6 +95,9 @@ impl MachineCall<'_> {
 
     fn check_bulk(&mut self, access: Access) -> Step<()> {
         self.check_access(access)?;
+        if let Some(log) = &mut self.engine.monitor().log {
+            log.bulk(access.address, access.size, access.writes);
+        }
         if self.engine.monitor().spend(access.size / 8) { Ok(()) } else { Err(self.hang().into()) }
     }
 

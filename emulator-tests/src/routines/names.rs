@@ -8,6 +8,8 @@ use lockstep_ir::{Binary, Op, Shape};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
     Memory(MemoryOp),
+    /// `mempcpy`.
+    CopyToEnd,
     Compare,
     /// On integers of this width.
     Arithmetic(Binary, u32),
@@ -101,6 +103,7 @@ impl Routine {
         let moves = [MemoryOp::Copy, MemoryOp::Move, MemoryOp::Set];
         match name {
             "memcmp" | "bcmp" => Some(Routine::Compare),
+            "mempcpy" => Some(Routine::CopyToEnd),
             "__tls_get_addr" => Some(Routine::ThreadLocal),
             "__gnu_h2f_ieee" => Some(Routine::Float(Op::FPExt, 16, 32)),
             "__gnu_f2h_ieee" => Some(Routine::Float(Op::FPTrunc, 32, 16)),
@@ -118,7 +121,7 @@ impl Routine {
         let size = Int(layout.pointer_width);
         let (result, params) = match self {
             Routine::Memory(MemoryOp::Set) => (Ptr, vec![Ptr, Int(8), size]),
-            Routine::Memory(_) => (Ptr, vec![Ptr, Ptr, size]),
+            Routine::Memory(_) | Routine::CopyToEnd => (Ptr, vec![Ptr, Ptr, size]),
             Routine::Compare => (Int(32), vec![Ptr, Ptr, size]),
             Routine::Arithmetic(Binary::Shl | Binary::LShr | Binary::AShr, width) => {
                 (Int(width), vec![Int(width), Int(32)])
@@ -137,7 +140,11 @@ impl Routine {
             Routine::ThreadLocal => (Ptr, vec![Ptr]),
         };
         let mut result = Param::from(result);
-        if result.ty == Int(8) && layout.pointer_width == 32 {
+        // The outline helpers end in an instruction that clears the rest of the register.
+        let is_outline = matches!(self, Routine::Atomic(AtomicRoutine::Outline(..)));
+        if result.ty == Int(8) && layout.pointer_width == 32
+            || is_outline && matches!(result.ty, Int(..32))
+        {
             result.attributes.extension = Extension::Zero;
         }
         Signature::new(result, params.into_iter().map(Param::from).collect(), None)

@@ -1,8 +1,8 @@
 //! llc's code agrees with the interpreter: no false alarm, and few functions with no compared run.
 
-use crate::support::{agree, filter, llc, repository};
+use crate::support::{agree_from, filter, llc, repository};
 use lockstep_codegen::Target;
-use lockstep_emulator::Emulator;
+use lockstep_emulator::{Emulator, Toolchain};
 use lockstep_ir::llvm;
 
 /// llc 22 has the fault that this case is about.
@@ -28,8 +28,8 @@ fn agree_on_folder(folder: &str, configurations: &[&[&str]]) {
         for (target, emulator) in Target::all().into_iter().zip(&mut emulators) {
             for options in configurations {
                 println!("{} {options:?}", path.display());
-                let (_, uncompared) =
-                    agree(emulator, target, &text, &llc(target, options, &text), 32);
+                let (toolchain, object) = (Toolchain::llc(options), llc(target, options, &text));
+                let (_, uncompared) = agree_from(toolchain, emulator, target, &text, &object, 32);
                 assert_eq!(uncompared, [""; 0]);
             }
         }
@@ -56,8 +56,8 @@ fn agree_on_c(target: &'static Target, files: &[&str]) -> (usize, Vec<String>) {
         let flags = ["-O2", "-fPIC", "-w", "-S", "-emit-llvm", "-target"];
         let arguments = [&flags[..], &[target.triple(), path.to_str().unwrap()]].concat();
         let text = String::from_utf8(filter("clang-22", &arguments, "")).unwrap();
-        let (count, missed) =
-            agree(&mut emulator, target, &text, &llc(target, &["-O2"], &text), 16);
+        let (toolchain, object) = (Toolchain::llc(&["-O2"]), llc(target, &["-O2"], &text));
+        let (count, missed) = agree_from(toolchain, &mut emulator, target, &text, &object, 16);
         total += count;
         uncompared.extend(missed);
     }

@@ -200,11 +200,11 @@ fn each_fmuladd_may_fuse_or_not() {
 
 #[test]
 fn an_atomic_word_keeps_its_other_bytes() {
-    let text = "@v = global [4 x i8] c\"abcd\", align 4\ndefine void @f() {\n atomicrmw or ptr @v, i8 2 monotonic\n ret void\n}";
+    let text = "@v = internal global [4 x i8] c\"abcd\", align 4\ndefine void @f() {\n atomicrmw or ptr @v, i8 2 monotonic\n ret void\n}";
     catches(
         "aarch64",
         text,
-        "adrp x0, v; add x0, x0, :lo12:v; ldxr w1, [x0]; orr w1, w1, 2; stxr w2, w1, [x0]; ret; \
+        "adrp x0, v; add x0, x0, :lo12:v; 1: ldxr w1, [x0]; orr w1, w1, 2; stxr w2, w1, [x0]; cbnz w2, 1b; ret; \
          .data; .p2align 2; v: .ascii \"abcd\"",
         &[("w1, 2", "w1, 0x02020202", Kind::Miscompile, "the byte at @v+3")],
     );
@@ -233,7 +233,7 @@ fn arguments_in_memory() {
 #[test]
 fn aliases_and_constructors() {
     let text = "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 101, ptr @f, ptr null}]\n\
-                @other = alias void (), ptr @f\ndefine void @f() {\n ret void\n}";
+                @other = internal alias void (), ptr @f\ndefine void @f() {\n ret void\n}";
     catches(
         "aarch64",
         text,
@@ -287,7 +287,7 @@ fn accesses_are_exact_to_the_byte() {
 
 #[test]
 fn variables() {
-    let text = "@v = global [3 x i8] c\"abc\", align 4\n@w = global i8 1\ndefine void @f(i8 %x) {\n store i8 %x, ptr @v\n ret void\n}";
+    let text = "@v = internal global [3 x i8] c\"abc\", align 4\n@w = internal global i8 1\ndefine void @f(i8 %x) {\n store i8 %x, ptr @v\n ret void\n}";
     let right = "adrp x1, v; add x1, x1, :lo12:v; strb w0, [x1]; ret; .data; .p2align 2; v: .ascii \"abc\"; w: .byte 1";
     catches(
         "aarch64",
@@ -325,7 +325,7 @@ fn calls_on_aarch64() {
             ("uxtb w0, w0", "nop", Kind::Abi, "the extension of argument 1"),
             ("bl h", "sub sp, sp, 8; bl h; add sp, sp, 8", Kind::Abi, "a multiple of 16"),
             ("bl h", "mov w9, w0; bl h; mov w19, w9", Kind::Miscompile, "the result"),
-            ("bl h", "str w0, [sp, -8]; bl h; ldr w19, [sp, -8]", Kind::Miscompile, "the result"),
+            ("bl h", "str w0, [sp, -8]; bl h; ldr w19, [sp, -8]", Kind::Abi, "below the stack"),
             ("bl h", "cmp w0, w0; bl h; cinc w19, w19, ne", Kind::Miscompile, "the result"),
         ],
     );
@@ -448,8 +448,7 @@ fn a_run_line_names_the_side_that_differs() {
 
 #[test]
 fn what_cannot_be_compared_is_set_aside() {
-    let missing =
-        "define i8 @g() {\n ret i8 0\n}\ndefine i8 @f() {\n %r = call i8 @g()\n ret i8 %r\n}";
+    let missing = "define internal i8 @g() {\n ret i8 0\n}\ndefine i8 @f() {\n %r = call i8 @g()\n ret i8 %r\n}";
     let target = target("aarch64");
     for (text, code, reason) in [
         (missing, "b g", SetAside::Unsupported("@g has no machine code".into())),

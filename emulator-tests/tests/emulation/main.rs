@@ -4,6 +4,7 @@
 mod agreement;
 mod assembly;
 mod conventions;
+mod edits;
 mod faults;
 mod instructions;
 mod linking;

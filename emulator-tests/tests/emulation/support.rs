@@ -2,7 +2,7 @@
 
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
-use lockstep_emulator::{Emulator, Verdict};
+use lockstep_emulator::{Emulator, Toolchain, Verdict};
 use lockstep_ir::llvm::{self, Module};
 use object::{Object, ObjectSection};
 use std::io::{Seek, Write};
@@ -62,8 +62,7 @@ pub fn llc(target: &Target, options: &[&str], text: &str) -> Vec<u8> {
         arguments.push("-mcpu=mips32r2");
     }
     arguments.extend(options);
-    // To us it is the C convention, and to llc on MIPS it is not.
-    filter("llc-22", &arguments, &text.replace(" fastcc ", " "))
+    filter("llc-22", &arguments, text)
 }
 
 pub fn options(level: Level, registers: Option<u8>, branch_range: Option<u32>) -> Options {
@@ -108,8 +107,20 @@ pub fn agree(
     object: &[u8],
     count: usize,
 ) -> (usize, Vec<String>) {
+    agree_from(Toolchain::default(), emulator, target, text, object, count)
+}
+
+/// [`agree`] for an object that need not be our own backend's.
+pub fn agree_from(
+    toolchain: Toolchain,
+    emulator: &mut Emulator,
+    target: &Target,
+    text: &str,
+    object: &[u8],
+    count: usize,
+) -> (usize, Vec<String>) {
     let module = parse(text);
-    let mut program = emulator.load(&module, object).unwrap();
+    let mut program = emulator.load_from(toolchain, &module, object).unwrap();
     for line in llvm::run_lines(text, &module).unwrap() {
         if line.big_endian.is_none_or(|big| big == target.layout().big_endian) {
             let function = module.function_named(&line.function).unwrap();
@@ -125,6 +136,7 @@ pub fn agree(
             match program.run(id, &arguments).verdict {
                 Verdict::Agreed => compared = true,
                 Verdict::SetAside(why) => reason = why.to_string(),
+                Verdict::Undecided(why) => mismatches += &format!("{name}: {why}\n"),
                 Verdict::Mismatch(mismatch) => {
                     let starts = |line: &&str| {
                         line.starts_with("define") && line.contains(&format!("@{name}("))

@@ -2,7 +2,7 @@
 
 use crate::case::Unit;
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Inputs, Oracles, Progress, Report, panics};
-use lockstep_emulator::{Emulator, LoadError, Program, Run, Verdict};
+use lockstep_emulator::{Emulator, LoadError, Program, Run, Toolchain, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{FuncId, RunLine};
 use rustc_hash::FxHashMap;
@@ -59,9 +59,10 @@ impl Oracles<'_> {
         let Some(function) = unit.reference else {
             return report.gaps.push(gap("the file has no IR to compare it with".into()));
         };
-        let before = report.runs;
+        let (before, mut is_open) = (report.runs, false);
         for line in lines {
             let run = program.run_line(function, &line.arguments, line.expected.as_ref());
+            is_open |= matches!(run.verdict, Verdict::Undecided(_));
             count(&run, report);
             record(case, &run, line, report);
         }
@@ -83,9 +84,17 @@ impl Oracles<'_> {
                 Verdict::Mismatch(_) if report.runs.mismatched == before.mismatched => {
                     record(case, &run, &line_for(unit.name, arguments, &run), report);
                 }
-                _ => {}
+                Verdict::Undecided(_) if !is_open => {
+                    is_open = true;
+                    record(case, &run, &bare_line(unit.name, arguments.clone()), report);
+                }
+                Verdict::Agreed | Verdict::Undecided(_) | Verdict::Mismatch(_) => {}
             }
             count(&run, report);
+        }
+        // Runs that agreed do not make up for one in which the code did what we cannot judge.
+        if is_open && report.runs.mismatched == before.mismatched {
+            return;
         }
         if report.runs.agreed + report.runs.mismatched > before.agreed + before.mismatched {
             report.functions.compared += 1;
@@ -129,7 +138,7 @@ fn count(run: &Run, report: &mut Report) {
     report.runs.total += 1;
     match run.verdict {
         Verdict::Agreed => report.runs.agreed += 1,
-        Verdict::SetAside(_) => report.runs.set_aside += 1,
+        Verdict::SetAside(_) | Verdict::Undecided(_) => report.runs.set_aside += 1,
         Verdict::Mismatch(_) => report.runs.mismatched += 1,
     }
 }
@@ -140,6 +149,10 @@ fn record(case: &Case<'_>, run: &Run, line: &RunLine, report: &mut Report) {
         Verdict::Agreed => {}
         Verdict::Mismatch(mismatch) => {
             report.findings.push(Finding::of_mismatch(mismatch, line, case.target))
+        }
+        Verdict::Undecided(reason) => {
+            let reason = format!("`{line}` is undecided: {reason}");
+            report.gaps.push(Gap::new(GapKind::NotCompared, &line.function, case.target, reason));
         }
         Verdict::SetAside(reason) => {
             let reason = format!("`{line}` was set aside: {reason}");
@@ -161,18 +174,15 @@ fn with_program(
     let outcome = panics::catch(|| {
         let idle = IDLE.with_borrow_mut(|idle| idle.remove(case.target.name()));
         let mut emulator = idle.unwrap_or_else(|| Emulator::new(case.target));
-        let loaded = emulator.load(case.module, object).map(|mut program| {
-            if case.llvm.is_some() {
-                program.allow_widened_reads();
-            }
-            work(&mut program, report)
-        });
+        let toolchain = case.llvm.map(|llvm| Toolchain::llc(&llvm.llc.words)).unwrap_or_default();
+        let program = emulator.load_from(toolchain, case.module, object);
+        let loaded = program.map(|mut program| work(&mut program, report));
         IDLE.with_borrow_mut(|idle| idle.insert(case.target.name(), emulator));
         loaded
     });
     match outcome {
         Ok(Ok(())) => {}
-        // The loader has every relocation that our own backend uses.
+        // Our own backend must not make an object that a linker would refuse.
         Ok(Err(error @ LoadError::Invalid(_))) if case.llvm.is_none() => report
             .findings
             .push(Finding::new(FindingKind::Crash, "", case.target, &error.to_string())),

@@ -1,5 +1,6 @@
 //! The instructions that make objects and access memory.
 
+use super::events::{EventKind, Shape};
 use super::execute::Execution;
 use super::memory::{Kind, Place};
 use super::packing::scalars;
@@ -80,12 +81,17 @@ impl Execution<'_, '_, '_> {
                 layout.store_size(&inst.ty).next_multiple_of(align),
             );
         }
-        if !inst.ty.is_aggregate() {
-            return self.load_leaf(id, place, &inst.ty);
-        }
+        self.memory.is_in_event = access.volatile;
         let mut values = Scalars::new();
-        for (offset, ty) in layout.leaves(&inst.ty) {
-            values.extend(self.load_leaf(id, place.plus(offset), ty)?);
+        if inst.ty.is_aggregate() {
+            for (offset, ty) in layout.leaves(&inst.ty) {
+                values.extend(self.load_leaf(id, place.plus(offset), ty)?);
+            }
+        } else {
+            values = self.load_leaf(id, place, &inst.ty)?;
+        }
+        if access.volatile {
+            self.note_volatile(place, &inst.ty, access.align, false)?;
         }
         Ok(values)
     }
@@ -111,17 +117,30 @@ impl Execution<'_, '_, '_> {
     }
 
     pub fn store(&mut self, inst: &Inst, access: Access) -> Result<()> {
-        let (ty, layout) = (self.type_of(&inst.operands[0]), self.memory.layout);
+        let ty = self.type_of(&inst.operands[0]);
         let leaves = self.leaves(&inst.operands[..1])?;
         let place = self.access(&inst.operands[1], &ty, access)?;
+        // LLVM lets an argument's place in the stack be the alloca that it is stored to.
+        let may_be_elided = matches!(inst.operands[0], Value::Argument(_))
+            && self.memory.objects[place.object].kind == Kind::Stack;
+        self.memory.is_in_event = access.volatile && !may_be_elided;
+        self.store_value(place, &ty, &leaves)?;
+        if self.memory.is_in_event {
+            self.note_volatile(place, &ty, access.align, true)?;
+        }
+        Ok(())
+    }
+
+    fn store_value(&mut self, place: Place, ty: &Type, leaves: &[Scalar]) -> Result<()> {
+        let layout = self.memory.layout;
         if !ty.is_aggregate() {
-            return self.store_leaf(place, &leaves);
+            return self.store_leaf(place, leaves);
         }
         // The padding becomes undefined.
-        self.spend(layout.size(&ty) / 8)?;
-        self.memory.write(place, layout.size(&ty) as usize, |_| Byte::UNDEF)?;
-        let mut rest = leaves.as_slice();
-        layout.leaves(&ty).into_iter().try_for_each(|(offset, ty)| {
+        self.spend(layout.size(ty) / 8)?;
+        self.memory.write(place, layout.size(ty) as usize, |_| Byte::UNDEF)?;
+        let mut rest = leaves;
+        layout.leaves(ty).into_iter().try_for_each(|(offset, ty)| {
             let lanes = rest.split_off(..ty.lanes().unwrap_or(1) as usize);
             self.store_leaf(place.plus(offset), lanes.expect("the value has its type"))
         })
@@ -150,17 +169,27 @@ impl Execution<'_, '_, '_> {
         op: MemoryOp,
         operands: &[Scalar],
         aligns: [u64; 2],
+        volatile: bool,
     ) -> Result<()> {
         let size = self.length(&operands[2])?;
         if size == 0 {
             return Ok(());
         }
         let destination = self.memory.locate(&operands[0], size as u64, aligns[0])?;
+        self.memory.is_in_event = volatile;
+        let note = |this: &mut Self, place, writes, shape| match volatile {
+            true => {
+                let kind = EventKind::Volatile { writes, shape, align: 1 };
+                this.note_event(kind, Some(place), size as u64)
+            }
+            false => Ok(()),
+        };
         if op == MemoryOp::Set {
             let byte =
                 self.memory.apply(Op::Copy, Default::default(), &operands[1..2], &Type::Int(8))?;
             let byte = encode(&byte[0], self.memory.layout)[0];
-            return self.memory.write(destination, size, |_| byte);
+            self.memory.write(destination, size, |_| byte)?;
+            return note(self, destination, true, Shape::Pieces);
         }
         let source = self.memory.locate(&operands[1], size as u64, aligns[1])?;
         let distance = source.offset.abs_diff(destination.offset);
@@ -171,6 +200,11 @@ impl Execution<'_, '_, '_> {
             return Err(SetAside::Undefined("a memcpy between bytes that overlap"));
         }
         let bytes = self.memory.read(source, size)?;
-        self.memory.write(destination, size, |at| bytes[at])
+        self.memory.write(destination, size, |at| bytes[at])?;
+        // A copy of a constant may become stores of its bytes.
+        if !self.memory.is_constant(source.object) {
+            note(self, source, false, Shape::Source)?;
+        }
+        note(self, destination, true, Shape::Pieces)
     }
 }

@@ -58,6 +58,9 @@ impl<'m> Execution<'_, 'm, '_> {
             let name = &plan.function.symbol.name;
             return Err(SetAside::Unsupported(format!("@{name} has no machine code")));
         }
+        if !self.entered.contains(&plan.id) {
+            self.entered.push(plan.id);
+        }
         self.receive_in_memory(call, &mut arguments)?;
         self.keep_promises(&mut arguments, params)?;
         for (index, _) in (0..).zip(params).filter(|(_, param)| param.attributes.noalias) {

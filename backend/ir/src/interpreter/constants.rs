@@ -1,11 +1,11 @@
 //! The values of constants, and the initial bytes of variables.
 
-use super::memory::{Memory, Placement};
+use super::memory::{Memory, Placement, weak_bit};
 use super::packing::scalars;
 use super::pages::Byte;
 use super::scalar::{Scalar, Scalars};
 use super::{Result, SetAside};
-use crate::llvm::{Constant, Global, InstKind, Type, VarId};
+use crate::llvm::{Constant, Global, InstKind, Linkage, Type, VarId};
 use crate::{Bits, Op};
 
 impl Memory<'_> {
@@ -43,14 +43,20 @@ impl Memory<'_> {
         if let Some(target) = self.aliased.get(&global) {
             return self.constant(target);
         }
+        let symbol = self.module.symbol(global);
+        if symbol.linkage == Linkage::ExternWeak && !symbol.thread_local {
+            self.weak |= weak_bit(global);
+            if self.absent & weak_bit(global) != 0 {
+                return Ok(Bits::zero(self.layout.pointer_width).into());
+            }
+        }
         let object = self.object_of(global);
         if let Global::Variable(id) = global {
             let variable = &self.module.variables[id];
             if variable.unsupported.is_some()
                 || self.objects[object].placement == Placement::Missing
             {
-                let name = &variable.symbol.name;
-                return Err(SetAside::Unsupported(format!("@{name} has no storage")));
+                return Err(SetAside::NoStorage(variable.symbol.name.to_string()));
             }
         }
         Ok(self.pointer_to(object))

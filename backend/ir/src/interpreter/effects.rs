@@ -1,23 +1,27 @@
 //! Atomic operations in a single thread, barriers, and changes to the stack.
 
+use super::events::EventKind;
 use super::execute::Execution;
 use super::memory::Place;
 use super::scalar::{Scalar, Scalars};
 use super::{Result, SetAside};
 use crate::llvm::{Access, Inst, InstId, Type};
-use crate::{Atomic, Bits, Effect, Flags, Op, Predicate};
+use crate::{Atomic, Bits, Effect, Flags, Op, Ordering, Predicate};
 use smallvec::smallvec;
 
 impl Execution<'_, '_, '_> {
     pub fn effect(&mut self, id: InstId, effect: Effect, inst: &Inst) -> Result<Scalars> {
         let mut operands = self.leaves(&inst.operands)?;
         match effect {
-            Effect::Atomic(atomic, _) => return self.atomic(id, atomic, inst, &operands),
+            Effect::Atomic(atomic, ordering) => {
+                return self.atomic(id, atomic, ordering, inst, &operands);
+            }
             Effect::StackSave => return Ok(smallvec![self.alloca(id, &Type::Void, 0, 1)?]),
             Effect::StackRestore => self.restore_stack(&operands[0])?,
             Effect::VaStart => self.start_va_list(&operands[0])?,
             Effect::VaCopy => self.copy_va_list(&operands[0], &operands[1])?,
-            Effect::Fence(_) | Effect::Barrier => {}
+            Effect::Fence(ordering) => self.note_event(EventKind::Fence(ordering), None, 0)?,
+            Effect::Barrier => {}
             Effect::Allocate(_) => unreachable!("only MIR has it"),
         }
         operands.truncate(self.frame.plan.slots(id).len());
@@ -37,6 +41,7 @@ impl Execution<'_, '_, '_> {
         &mut self,
         id: InstId,
         atomic: Atomic,
+        ordering: Ordering,
         inst: &Inst,
         operands: &[Scalar],
     ) -> Result<Scalars> {
@@ -48,14 +53,20 @@ impl Execution<'_, '_, '_> {
         if !is_plain || size > u64::from(self.memory.layout.pointer_width / 8) {
             self.memory.note_exclusive(place, size);
         }
+        self.memory.is_in_event = true;
+        let mut kind = EventKind::Atomic(atomic, ordering);
         if atomic == Atomic::Store {
-            return self.store_leaf(place, &operands[1..]).map(|()| Scalars::new());
+            self.store_leaf(place, &operands[1..])?;
+            return self.note_event(kind, Some(place), size).map(|()| Scalars::new());
         }
         let mut results = self.load_leaf(id, place, &ty)?;
         match (atomic, &results[..], operands) {
             (Atomic::Load, ..) => {}
             (Atomic::CompareExchange, [old], [_, expected, new]) => {
                 let stored = self.compare_exchange(place, [old.clone(), expected.clone()], new)?;
+                if stored.bits.is_zero() {
+                    kind = EventKind::Atomic(Atomic::Load, ordering.on_failure());
+                }
                 results.push(stored);
             }
             _ => {
@@ -67,6 +78,7 @@ impl Execution<'_, '_, '_> {
                 self.store_leaf(place, &new)?;
             }
         }
+        self.note_event(kind, Some(place), size)?;
         Ok(results)
     }
 

@@ -29,6 +29,9 @@ pub struct Execution<'a, 'm, 'o> {
     pub allocas: Vec<usize>,
     pub stack_size: u64,
     pub calls: Vec<Call>,
+    /// How many of them are not removable.
+    pub kept_calls: usize,
+    pub entered: Vec<FuncId>,
     pub drawn_buffers: u64,
     /// The latest access to a variable that other modules can name.
     pub last_exported: Option<Place>,
@@ -59,6 +62,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
     ) -> Result<Outcome> {
         let Interpreter { memory, plans, values, va_list_rules } = interpreter;
         memory.reset();
+        memory.absent = settings.absent;
         values.clear();
         let mut execution = Execution {
             frame: Frame::outermost(plans.get(function)?),
@@ -69,6 +73,8 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             allocas: Vec::new(),
             stack_size: 0,
             calls: Vec::new(),
+            kept_calls: 0,
+            entered: Vec::new(),
             drawn_buffers: 0,
             last_exported: None,
             settings,
@@ -82,7 +88,8 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         let ending = execution.finish()?;
         let work = execution.work + (settings.fuel - execution.settings.fuel);
         let Chooser { decisions, narrowed_faint_nan, .. } = execution.chooser;
-        Ok(Outcome { ending, calls: execution.calls, work, decisions, narrowed_faint_nan })
+        let (calls, entered) = (execution.calls, execution.entered);
+        Ok(Outcome { ending, calls, entered, work, decisions, narrowed_faint_nan })
     }
 
     fn outermost_arguments(&mut self, arguments: &[Bits]) -> Result<Scalars> {
@@ -264,9 +271,9 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             }
             InstKind::Load(access) => self.load(id, inst, *access)?,
             InstKind::Store(access) => self.store(inst, *access).map(nothing)?,
-            InstKind::Memory { op, destination_align, source_align, .. } => {
+            InstKind::Memory { op, destination_align, source_align, volatile, .. } => {
                 let operands = self.leaves(operands)?;
-                self.move_memory(*op, &operands, [*destination_align, *source_align])
+                self.move_memory(*op, &operands, [*destination_align, *source_align], *volatile)
                     .map(nothing)?
             }
             InstKind::ExtractValue(path) => {

@@ -1,6 +1,7 @@
 //! What a run needed of memory and left in it, for the objects whose addresses are trusted.
 
 use super::Interpreter;
+use super::events::History;
 use super::memory::{Kind, Memory};
 use super::pages::{Byte, PAGE, Part};
 use crate::llvm::{Constant, Global, VarId};
@@ -50,6 +51,15 @@ impl<'a> Footprint<'a> {
     /// an offset.
     pub fn passed_inputs(self) -> &'a [(usize, u64, u8)] {
         &self.0.passed
+    }
+
+    /// The [`weak_bit`](super::weak_bit)s of the `extern_weak` symbols whose addresses it used.
+    pub fn weak_symbols(self) -> u64 {
+        self.0.weak
+    }
+
+    pub fn history(self) -> &'a History {
+        &self.0.history
     }
 
     /// The aligned words of 4 bytes around atomic operations. Code may store to them, if it
@@ -131,15 +141,12 @@ impl Interpreter<'_> {
         Some(self.memory.constant(pointer).ok()?.exact()?.word(0))
     }
 
-    /// The first `limit` bytes of a placed variable's initializer, as far as they are known.
-    pub fn initial_bytes(&mut self, variable: VarId, limit: u64) -> Vec<ExpectedByte> {
-        let object = &self.memory.objects[self.memory.object_of(Global::Variable(variable))];
-        let Some(address) = object.address() else { return Vec::new() };
-        let mut bytes = vec![Byte::UNDEF; object.size.min(limit) as usize];
-        match self.memory.initial_bytes(variable, 0, &mut bytes) {
-            Ok(()) => {
-                (address..).zip(&bytes).map(|(at, byte)| ExpectedByte::new(at, byte)).collect()
-            }
+    /// The bytes of a variable's initializer at these offsets, as far as they are known. Each has
+    /// its offset for an address.
+    pub fn initial_bytes(&mut self, variable: VarId, offsets: Range<u64>) -> Vec<ExpectedByte> {
+        let mut bytes = vec![Byte::UNDEF; (offsets.end - offsets.start) as usize];
+        match self.memory.initial_bytes(variable, offsets.start, &mut bytes) {
+            Ok(()) => offsets.zip(&bytes).map(|(at, byte)| ExpectedByte::new(at, byte)).collect(),
             Err(_) => Vec::new(),
         }
     }

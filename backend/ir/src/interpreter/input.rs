@@ -122,6 +122,7 @@ impl Execution<'_, '_, '_> {
             bytes = self.memory.peek(place, size)?;
         }
         self.memory.scopes.access(place, size, false)?;
+        self.memory.note_access(place, size, false);
         Ok(decode(&mut bytes, width, layout))
     }
 

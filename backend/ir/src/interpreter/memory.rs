@@ -4,6 +4,7 @@
 //! and buffers of input. A buffer has no size of its own. It grows to cover what the run needs of
 //! it, so the machine code is held to the smallest object that the run is defined on.
 
+use super::events::History;
 use super::noalias::Scopes;
 use super::pages::{Byte, Bytes, PAGE, Pages, Part, encode};
 use super::random::Random;
@@ -27,6 +28,14 @@ const HIDDEN_BASE: u64 = 1 << 30;
 pub fn buffer_area(layout: DataLayout) -> Range<u64> {
     let start = if layout.pointer_width > 32 { 0x55_4000_0000 } else { 0x4000_0000 };
     start..start + BUFFERS * BUFFER_SIZE
+}
+
+/// Stands for an `extern_weak` symbol in a set. Symbols that share a bit are null together.
+pub fn weak_bit(global: Global) -> u64 {
+    match global {
+        Global::Variable(id) => 1 << (id.as_u32() % 32),
+        Global::Function(id) => 1 << (32 + id.as_u32() % 32),
+    }
 }
 
 /// Where the machine code has a global.
@@ -112,6 +121,12 @@ pub struct Memory<'m> {
     pub aliased: FxHashMap<Global, &'m Constant>,
     /// The buffers' objects.
     pub buffers: Vec<usize>,
+    pub history: History,
+    /// Whether the accesses being made are those of an event.
+    pub is_in_event: bool,
+    /// The `extern_weak` symbols that are null, and those that the run has used.
+    pub absent: u64,
+    pub weak: u64,
     /// The placed globals, by address.
     placed: Vec<(u64, usize)>,
 }
@@ -164,6 +179,10 @@ impl<'m> Memory<'m> {
             exclusive: BTreeSet::new(),
             aliased,
             buffers: Vec::new(),
+            history: History::default(),
+            is_in_event: false,
+            absent: 0,
+            weak: 0,
             placed,
         }
     }
@@ -176,6 +195,10 @@ impl<'m> Memory<'m> {
         self.passed.clear();
         self.exclusive.clear();
         self.buffers.clear();
+        self.history.events.clear();
+        self.history.plain.clear();
+        (self.history.is_cut_short, self.is_in_event, self.absent, self.weak) =
+            (false, false, 0, 0);
     }
 
     pub fn object_of(&self, global: Global) -> usize {
@@ -364,6 +387,7 @@ impl<'m> Memory<'m> {
     /// Reads bytes. Input that is still undrawn becomes random.
     pub fn read(&mut self, place: Place, size: usize) -> Result<Bytes> {
         self.scopes.access(place, size, false)?;
+        self.note_access(place, size, false);
         let bytes = self.peek(place, size)?;
         let undrawn = bytes.iter().any(|byte| byte.part == Part::Undrawn);
         let Some(seed) = undrawn.then(|| self.input_seed(place.object)).flatten() else {
@@ -385,6 +409,7 @@ impl<'m> Memory<'m> {
             return Err(SetAside::Undefined("a store to a constant"));
         }
         self.scopes.access(place, size, true)?;
+        self.note_access(place, size, true);
         self.each_byte(place, size, true, |at, byte| *byte = source(at))
     }
 

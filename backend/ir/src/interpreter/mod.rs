@@ -12,6 +12,7 @@ mod arguments;
 mod calls;
 mod constants;
 mod effects;
+mod events;
 mod execute;
 mod floats;
 mod footprint;
@@ -30,9 +31,10 @@ mod scalar;
 mod stand_in;
 mod variadic;
 
+pub use events::{Event, EventKind, History, PlainAccess, Shape};
 pub use floats::Choices;
 pub use footprint::{ExpectedByte, Footprint};
-pub use memory::{Placement, buffer_area};
+pub use memory::{Placement, buffer_area, weak_bit};
 pub use packing::{pack, scalars, unpack};
 pub use random::Random;
 pub use routines::math_routine;
@@ -65,11 +67,13 @@ pub struct Settings {
     pub clobber: bool,
     /// Without them, the bits in which the allowed results of an operation differ are untrusted.
     pub choices: Option<Choices>,
+    /// The [`weak_bit`]s of the `extern_weak` symbols that are null.
+    pub absent: u64,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { fuel: 100_000, clobber: true, choices: None }
+        Settings { fuel: 100_000, clobber: true, choices: None, absent: 0 }
     }
 }
 
@@ -82,6 +86,8 @@ pub struct Outcome {
     pub ending: Ending,
     /// The calls to stand-ins, in order.
     pub calls: Vec<Call>,
+    /// The functions that ran.
+    pub entered: Vec<FuncId>,
     /// The operations on 32-bit words that the run amounts to, roughly.
     pub work: u64,
     /// How many decisions [`Settings::choices`] made.
@@ -112,6 +118,8 @@ pub enum SetAside {
     Limit(&'static str),
     #[error("the result is poison or arbitrary, and there is nothing else to compare")]
     NothingToCompare,
+    #[error("@{0} has no storage")]
+    NoStorage(String),
     #[error("{0}")]
     Unsupported(String),
 }

@@ -60,8 +60,15 @@ impl Execution<'_, '_, '_> {
         Ok(Some(match (MemoryOp::from_routine(name), result) {
             _ if arguments.len() != 3 || signature.params[0].ty != Type::Ptr => return Ok(None),
             (Some(op), ty @ (Type::Ptr | Type::Void)) => {
-                self.move_memory(op, arguments, [1, 1])?;
+                self.move_memory(op, arguments, [1, 1], false)?;
                 arguments[..ty.leaf_count() as usize].into()
+            }
+            (None, Type::Ptr)
+                if name == "mempcpy" && arguments[2].width() == layout.pointer_width =>
+            {
+                self.move_memory(MemoryOp::Copy, arguments, [1, 1], false)?;
+                let (start, size) = (arguments[0].clone(), arguments[2].clone());
+                smallvec![self.memory.advance(start, size, Flags::empty())?]
             }
             (None, &Type::Int(width)) if matches!(name, "memcmp" | "bcmp") => {
                 smallvec![self.compare_memory(arguments, width, name == "memcmp")?]

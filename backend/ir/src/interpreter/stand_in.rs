@@ -12,7 +12,7 @@ use super::pages::{Byte, Part};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars, State};
 use super::{Ending, Result, SetAside};
-use crate::llvm::{Function, InstId, InstKind, Signature, Type};
+use crate::llvm::{Function, InstId, InstKind, Marker, Param, Signature, Type};
 use std::sync::Arc;
 
 /// How many bytes a stand-in looks at from each pointer, unless the parameter promises more.
@@ -32,10 +32,15 @@ pub struct Call {
     pub touches: Vec<Touch>,
     /// The scalars of the result, all exact. `None` if the call does not return.
     pub results: Option<Vec<Scalar>>,
+    /// Whether it has no effect but its results, so that it may be merged or moved. Two
+    /// such calls that look the same to the callee have the same results.
+    pub is_removable: bool,
+    /// Whether it promises to return. Otherwise one of its like must stay.
+    pub will_return: bool,
 }
 
 /// A byte that a stand-in reads or writes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Touch {
     /// The argument that the byte's address is relative to, if it is not absolute.
     pub base: Option<usize>,
@@ -50,6 +55,53 @@ pub fn limits_memory(function: &Function) -> bool {
     function.unmodelled.iter().any(|name| LIMITS.iter().any(|limit| name.contains(limit)))
 }
 
+/// What a stand-in does to the memory that it can see.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    /// It reads it, and changes a little.
+    Any,
+    /// It only fills the bytes of allocas that have no value.
+    Fills,
+    Reads,
+    None,
+}
+
+/// What a call that changes no memory does to it. `None` if it may change some.
+fn use_if_removable(call: &Signature, declared: Option<&Function>) -> Option<Use> {
+    if call.markers.has(Marker::INTRINSIC) {
+        return Some(Use::Fills);
+    }
+    let signatures = || std::iter::once(call).chain(declared.map(|it| &it.signature));
+    let says = |name| signatures().any(|it| it.markers.has(name));
+    let effects = || signatures().filter_map(|it| it.markers.get("memory"));
+    if !says("readnone") && !says("readonly") && effects().all(|it| it.contains("write")) {
+        return None;
+    }
+    let reads = |effects: &str| match effects.split(',').find(|it| it.contains("argmem")) {
+        Some(own) => own.contains("read"),
+        None => effects.starts_with("read"),
+    };
+    let is_blind = says("readnone")
+        || says("inaccessiblememonly")
+        || !effects().all(reads)
+        || signatures().flat_map(|it| &it.params).any(|it| it.attributes.markers.has("readnone"));
+    Some(if is_blind { Use::None } else { Use::Reads })
+}
+
+impl Call {
+    /// Whether machine code could not tell the two apart.
+    pub fn looks_like(&self, other: &Call) -> bool {
+        let is_same = |(a, b): (&Scalar, &Scalar)| {
+            a.width() == b.width() && a.untrusted == b.untrusted && a.bits == b.bits
+        };
+        self.callee == other.callee
+            && self.signature.result == other.signature.result
+            && self.arguments.len() == other.arguments.len()
+            && self.arguments.iter().zip(&other.arguments).all(is_same)
+            && self.touches == other.touches
+    }
+}
+
 impl Execution<'_, '_, '_> {
     pub fn stand_in(
         &mut self,
@@ -62,23 +114,36 @@ impl Execution<'_, '_, '_> {
         if self.calls.len() == MAX_CALLS {
             return Err(SetAside::Limit("calls to undefined functions"));
         }
+        let body = self.frame.plan.body;
+        let following = body.blocks[self.frame.block].insts[self.frame.position + 1];
+        let returns = body.insts[following].kind != InstKind::Unreachable;
+        let removable =
+            use_if_removable(signature, declared).filter(|_| returns && signature.fixed.is_none());
+        self.kept_calls += usize::from(removable.is_none());
         let mut call = Call {
             callee: callee.clone(),
             signature: signature.clone(),
             arguments: arguments.into_vec(),
             touches: Vec::new(),
             results: None,
+            is_removable: removable.is_some(),
+            will_return: signature.markers.has("willreturn")
+                || declared.is_some_and(|it| it.signature.markers.has("willreturn")),
         };
         let mut random = Random::new(self.memory.seed).fork(self.calls.len() as u64);
         let unlimited = !self.frame.limits_memory && !declared.is_some_and(limits_memory);
-        self.touch_memory(&mut call, &mut random, unlimited)?;
-        let body = self.frame.plan.body;
-        let following = body.blocks[self.frame.block].insts[self.frame.position + 1];
-        if body.insts[following].kind == InstKind::Unreachable {
+        let usage = removable.unwrap_or(if unlimited { Use::Any } else { Use::Fills });
+        self.touch_memory(&mut call, &mut random, usage)?;
+        if !returns {
             self.calls.push(call);
             return Ok(Next::End(Ending::Left));
         }
-        let results = self.stand_in_results(id, declared, &call, random.next_u64())?;
+        let earlier = if call.is_removable { &self.calls[..] } else { &[] };
+        let twin = earlier.iter().rfind(|it| it.is_removable && it.looks_like(&call));
+        let results = match twin.and_then(|twin| twin.results.as_deref()) {
+            Some(results) => results.into(),
+            None => self.stand_in_results(id, declared, &call, random.next_u64())?,
+        };
         call.results = Some(results.to_vec());
         self.calls.push(call);
         self.returned(results)
@@ -92,10 +157,11 @@ impl Execution<'_, '_, '_> {
         seed: u64,
     ) -> Result<Scalars> {
         let result = &call.signature.result;
-        // The module does not record which parameter is `returned`, but its type mostly tells.
-        if declared.is_some_and(|callee| callee.unmodelled.iter().any(|name| &**name == "returned"))
-            && let Some(index) =
-                call.signature.params.iter().position(|param| param.ty == result.ty)
+        let is_returned = |param: &Param| param.attributes.markers.has("returned");
+        let mut signatures =
+            std::iter::once(&*call.signature).chain(declared.map(|it| &it.signature));
+        if let Some(index) = signatures.find_map(|it| it.params.iter().position(is_returned))
+            && call.signature.params.get(index).is_some_and(|param| param.ty == result.ty)
             && let Some(argument) =
                 call.arguments.get(index).filter(|value| value.exact().is_some())
             && call.signature.params[..=index].iter().all(|param| param.ty.scalar_count() == 1)
@@ -106,12 +172,7 @@ impl Execution<'_, '_, '_> {
         leaves.map(|(label, (_, ty))| self.draw(id, seed, label, ty, &result.attributes)).collect()
     }
 
-    fn touch_memory(
-        &mut self,
-        call: &mut Call,
-        random: &mut Random,
-        unlimited: bool,
-    ) -> Result<()> {
+    fn touch_memory(&mut self, call: &mut Call, random: &mut Random, usage: Use) -> Result<()> {
         let (layout, signature) = (self.memory.layout, call.signature.clone());
         let mut index = 0;
         for param in &signature.params {
@@ -130,21 +191,21 @@ impl Execution<'_, '_, '_> {
             {
                 let result_size = param.attributes.sret.as_ref().map(|ty| layout.size(ty));
                 let size = result_size.unwrap_or(param.attributes.dereferenceable.max(WINDOW));
-                self.touch(call, random, (Some(index), 0), place, size.min(MAX_WINDOW), unlimited)?;
+                self.touch(call, random, (Some(index), 0), place, size.min(MAX_WINDOW), usage)?;
             }
             index += param.ty.scalar_count() as usize;
         }
-        if let Some(place) = self.last_exported.filter(|_| unlimited)
+        if let Some(place) = self.last_exported.filter(|_| usage == Use::Any)
             && let Some(address) = self.memory.objects[place.object].address()
         {
             let place = Place { scope: 0, ..place };
-            self.touch(call, random, (None, address + place.offset), place, 8, true)?;
+            self.touch(call, random, (None, address + place.offset), place, 8, usage)?;
         }
         Ok(())
     }
 
-    /// Fills the bytes of an alloca that have no value, as for a result. If no attribute limits
-    /// the stand-in, it also reads the other bytes, and changes the first if that is a number's.
+    /// As far as `usage` allows, fills the bytes of an alloca that have no value, as for a result,
+    /// reads the other bytes, and changes the first if that is a number's.
     fn touch(
         &mut self,
         call: &mut Call,
@@ -152,14 +213,19 @@ impl Execution<'_, '_, '_> {
         (base, start): (Option<usize>, u64),
         place: Place,
         size: u64,
-        unlimited: bool,
+        usage: Use,
     ) -> Result<()> {
         let object = &self.memory.objects[place.object];
         let (size, in_stack) =
             (size.min(object.extent.end - place.offset), object.kind == Kind::Stack);
         // Were it to touch what a `noalias` parameter guards, the run would be undefined.
-        let unlimited = unlimited && !self.memory.scopes.guard(place.object);
-        let clobbers = unlimited && self.settings.clobber && !self.memory.is_constant(place.object);
+        let reads =
+            matches!(usage, Use::Any | Use::Reads) && !self.memory.scopes.guard(place.object);
+        let fills = in_stack && matches!(usage, Use::Any | Use::Fills);
+        let clobbers = reads
+            && usage == Use::Any
+            && self.settings.clobber
+            && !self.memory.is_constant(place.object);
         self.spend(size / 8)?;
         for (at, byte) in (0..).zip(self.memory.peek(place, size as usize)?) {
             let mut record = |byte: &Byte, writes| {
@@ -169,10 +235,10 @@ impl Execution<'_, '_, '_> {
                     writes,
                 });
             };
-            if unlimited && byte.untrusted != 0xff {
+            if reads && byte.untrusted != 0xff {
                 record(&byte, false);
             }
-            let unset = in_stack && byte.state == State::Undef && byte.untrusted == 0xff;
+            let unset = fills && byte.state == State::Undef && byte.untrusted == 0xff;
             let fresh = match at {
                 _ if unset => Byte::plain(random.next_u64() as u8),
                 // One bit, so that a `bool` stays one.

@@ -24,7 +24,7 @@ const EXHAUSTIONS: [&str; 3] = ["out of memory", "std::bad_alloc", "Allocation f
 
 #[derive(Clone, Debug)]
 pub struct Llc {
-    pub(super) words: Vec<String>,
+    pub(crate) words: Vec<String>,
     version: u32,
     release: String,
     bounds: Bounds,

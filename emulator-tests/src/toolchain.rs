@@ -1,0 +1,174 @@
+//! Who made an object, and what that compiler was asked for: the processor, its features, and the
+//! settings that change what code may do.
+
+use crate::convention::{Architecture, Assignment};
+use lockstep_ir::llvm::{DataLayout, FuncId, Function, Module, Signature};
+
+/// Attributes and module flags that make code expect surroundings which a run does not set up.
+const OTHER_SURROUNDINGS: [&str; 8] = [
+    "override-stack-alignment",
+    "ptrauth-elf-got",
+    "safestack",
+    "sanitize_hwaddress",
+    "sanitize_memtag",
+    "shadowcallstack",
+    "split-stack",
+    "stack-protector-guard-reg",
+];
+/// The features that do so, by the starts of their names.
+const OTHER_ABIS: [&str; 3] = ["+tpidr", "+call-saved-", "+tagged-globals"];
+/// The starts of the names of AArch64's processors that have LSE2, and of those that do not.
+#[rustfmt::skip]
+const WITH_LSE2: [&str; 18] = [
+    "ampere", "apple-a13", "apple-a14", "apple-a15", "apple-a16", "apple-a17", "apple-a18",
+    "apple-m", "cortex-a510", "cortex-a520", "cortex-a710", "cortex-a715", "cortex-a72", "grace",
+    "neoverse-512", "neoverse-n2", "neoverse-n3", "neoverse-v",
+];
+const WITHOUT_LSE2: [&str; 9] = [
+    "generic",
+    "cortex-a35",
+    "cortex-a53",
+    "cortex-a55",
+    "cortex-a57",
+    "cortex-a72",
+    "cortex-a73",
+    "cortex-a76",
+    "neoverse-n1",
+];
+
+/// By default, our own backend.
+#[derive(Clone, Debug, Default)]
+pub struct Toolchain {
+    /// Each option of llc without its dashes, and its value.
+    llc: Option<Vec<(String, String)>>,
+}
+
+impl Toolchain {
+    /// The llc that was run with these words.
+    pub fn llc(words: &[impl AsRef<str>]) -> Toolchain {
+        let (mut words, mut options) = (words.iter().map(AsRef::as_ref).peekable(), Vec::new());
+        while let Some(word) = words.next() {
+            let Some(option) = word.strip_prefix('-') else { continue };
+            let option = option.trim_start_matches('-');
+            let (name, value) = option.split_once('=').unwrap_or_else(|| {
+                let is_value = |next: &&str| option == "mattr" || !next.starts_with('-');
+                (option, words.next_if(is_value).unwrap_or(""))
+            });
+            options.push((name.to_owned(), value.to_owned()));
+        }
+        Toolchain { llc: Some(options) }
+    }
+
+    pub(crate) fn is_llc(&self) -> bool {
+        self.llc.is_some()
+    }
+
+    fn values<'a>(&'a self, name: &'static str) -> impl Iterator<Item = &'a str> {
+        self.llc.iter().flatten().filter(move |it| it.0 == name).map(|it| &*it.1)
+    }
+
+    pub(crate) fn option(&self, name: &str) -> Option<&str> {
+        self.llc.iter().flatten().rfind(|it| it.0 == name).map(|it| &*it.1)
+    }
+
+    fn triple<'a>(&'a self, module: &'a Module) -> &'a str {
+        self.option("mtriple").or(module.triple.as_deref()).unwrap_or("")
+    }
+
+    /// Whether an option or an attribute gives `name` as that of a function to call.
+    pub(crate) fn asks_to_call(&self, module: &Module, name: &str) -> bool {
+        let markers = module.functions.values().flat_map(|it| it.signature.markers.iter());
+        self.llc.iter().flatten().any(|it| it.1 == name)
+            || markers
+                .chain(module.markers.iter())
+                .any(|it| it.value.trim_start_matches('\u{1}') == name)
+    }
+
+    /// As in llc, the function's own comes first.
+    pub(crate) fn cpu<'a>(&'a self, function: &'a Function) -> Option<&'a str> {
+        function.signature.markers.get("target-cpu").or(self.option("mcpu"))
+    }
+
+    /// With their signs. Of two with one name, the later counts.
+    pub(crate) fn features<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a str> {
+        let own = function.signature.markers.get("target-features");
+        let lists = own.into_iter().chain(self.values("mattr"));
+        lists.flat_map(|list| list.split(',')).filter(|it| !it.is_empty())
+    }
+
+    pub(crate) fn feature(&self, function: &Function, name: &str) -> Option<bool> {
+        let stated = self.features(function).filter(|it| it.trim_start_matches(['+', '-']) == name);
+        stated.last().map(|it| !it.starts_with('-'))
+    }
+
+    /// Whether an aligned `ldp` or `stp` is atomic. `None` for a processor that we do not know.
+    pub(crate) fn has_lse2(&self, function: &Function) -> Option<bool> {
+        let implies = |it: &str| it.starts_with("+v9") || ("+v8.4a"..="+v8.9a").contains(&it);
+        let cpu = self.cpu(function).unwrap_or("generic");
+        let by_cpu = match WITHOUT_LSE2.contains(&cpu) {
+            true => Some(false),
+            false => WITH_LSE2.iter().any(|it| cpu.starts_with(it)).then_some(true),
+        };
+        let by_version = self.features(function).any(implies).then_some(true);
+        self.feature(function, "lse2").or(by_version).or(by_cpu)
+    }
+
+    /// The general registers, as bits by their numbers, that the function must leave alone.
+    pub(crate) fn reserved(&self, module: &Module, function: &Function) -> u32 {
+        let triple = self.triple(module);
+        let mut reserved =
+            u32::from(triple.starts_with("aarch64") && triple.contains("android")) << 18;
+        for feature in self.features(function) {
+            // The lower ones carry results even if they are reserved, and the higher are saved.
+            if let Some((sign, number)) = feature.split_once("reserve-x")
+                && let Ok(number @ (9..=15 | 18)) = number.parse::<u32>()
+            {
+                reserved = reserved & !(1 << number) | u32::from(sign != "-") << number;
+            }
+        }
+        if function.signature.markers.has("shadowcallstack") { 0 } else { reserved }
+    }
+
+    /// The calling convention, if it is one that no document fixes. Our backend has only C's.
+    pub(crate) fn private_convention<'a>(&self, signature: &'a Signature) -> Option<&'a str> {
+        signature.markers.convention().filter(|_| self.is_llc())
+    }
+
+    /// Where the values of a call lie. For a private convention this is a guess.
+    pub(crate) fn assign(
+        &self,
+        architecture: &Architecture,
+        layout: DataLayout,
+        signature: &Signature,
+    ) -> Option<Assignment> {
+        match self.private_convention(signature) {
+            Some("fastcc") => (architecture.assign_fast)(signature, layout),
+            _ => (architecture.assign)(signature, layout),
+        }
+    }
+
+    /// A setting under which llc's code for these functions expects what a run does not give it.
+    pub(crate) fn other_surroundings(
+        &self,
+        module: &Module,
+        functions: &[FuncId],
+    ) -> Option<String> {
+        let of_function = |function: &Function| {
+            let has =
+                |name: &&str| function.signature.markers.has(name) || module.markers.has(name);
+            let is_other_abi = |it: &&str| OTHER_ABIS.iter().any(|start| it.starts_with(start));
+            // Only GNU's and musl's C libraries are sure to keep the canary in a variable.
+            let has_own_canary =
+                ["android", "fuchsia", "openbsd"].iter().any(|it| self.triple(module).contains(it));
+            let protector = ["ssp", "sspstrong", "sspreq"].into_iter().find(has);
+            let named = (OTHER_SURROUNDINGS.into_iter().find(has))
+                .or(self.features(function).find(is_other_abi))
+                .or(protector.filter(|_| has_own_canary));
+            named.map(|name| format!("`{name}`"))
+        };
+        functions
+            .iter()
+            .filter(|_| self.is_llc())
+            .find_map(|&id| of_function(&module.functions[id]))
+    }
+}

@@ -1,0 +1,89 @@
+//! llc's code for each file in `corpus/objects` agrees, and ends as stated after each edit.
+//!
+//! `; llc: TARGET OPTIONS` starts a group. Each `; edit: OLD => NEW => OUTCOME` after it replaces
+//! every `OLD` in the assembly, in which ` | ` stands for a line break. Several replacements are
+//! joined by ` && `. `; expect: OUTCOME` is for the assembly as it is, and is `agreed` if left out.
+
+use crate::support::{filter, parse, repository, target};
+use lockstep_codegen::Target;
+use lockstep_emulator::{Emulator, Toolchain, Verdict};
+use lockstep_ir::llvm::Module;
+
+/// On one line, with no comments and single spaces.
+fn assembly(target: &Target, options: &[&str], text: &str) -> String {
+    let arguments = [&["-asm-verbose=false", "-mtriple", target.triple()], options].concat();
+    let assembly = String::from_utf8(filter("llc-22", &arguments, text)).unwrap();
+    let lines = assembly.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
+    Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with(".cfi"))).join(" | ")
+}
+
+fn assemble(target: &Target, options: &[&str], assembly: &str) -> Vec<u8> {
+    let mut arguments = vec!["-filetype=obj", "-triple", target.triple()];
+    arguments
+        .extend(options.iter().filter(|it| it.starts_with("-mcpu") || it.starts_with("-mattr")));
+    arguments.extend(options.contains(&"-relocation-model=pic").then_some("-position-independent"));
+    filter("llvm-mc-22", &arguments, &(assembly.replace(" | ", "\n") + "\n"))
+}
+
+/// The worst outcome over the functions, as a word and a reason.
+fn outcome(emulator: &mut Emulator, options: &[&str], module: &Module, object: &[u8]) -> String {
+    let mut program = match emulator.load_from(Toolchain::llc(options), module, object) {
+        Ok(program) => program,
+        Err(error) => return format!("gap: {error}"),
+    };
+    let mut gap = None;
+    for id in module.definitions() {
+        let mut has_agreed = false;
+        for arguments in program.search_inputs(id, 1, 12) {
+            match program.run(id, &arguments).verdict {
+                Verdict::Agreed => has_agreed = true,
+                Verdict::SetAside(_) => {}
+                Verdict::Undecided(reason) => gap = Some(format!("gap: {reason}")),
+                Verdict::Mismatch(mismatch) => return format!("wrong: {mismatch}"),
+            }
+        }
+        gap =
+            gap.or(
+                (!has_agreed).then(|| format!("@{} was not run", module.functions[id].symbol.name))
+            );
+    }
+    gap.unwrap_or("agreed".into())
+}
+
+fn check(name: &str) {
+    let text =
+        std::fs::read_to_string(repository().join(format!("corpus/objects/{name}.ll"))).unwrap();
+    let (module, mut failures) = (parse(&text), String::new());
+    let groups = Vec::from_iter(text.split("; llc: ").skip(1));
+    assert!(!groups.is_empty());
+    for group in groups {
+        let command = group.lines().next().unwrap();
+        let words = Vec::from_iter(command.split(' '));
+        let (target, options) = (target(words[0]), &words[1..]);
+        let (mut emulator, right) = (Emulator::new(target), assembly(target, options, &text));
+        let stated = |key| group.lines().filter_map(move |line| line.strip_prefix(key));
+        let edits = stated("; edit: ").map(|line| line.rsplit_once(" => ").unwrap());
+        for (edit, expected) in
+            [("", stated("; expect: ").next().unwrap_or("agreed"))].into_iter().chain(edits)
+        {
+            let mut edited = right.clone();
+            for (old, new) in edit.split(" && ").filter_map(|it| it.split_once(" => ")) {
+                assert!(edited.contains(old), "{command}: no `{old}` in {edited}");
+                edited = edited.replace(old, new);
+            }
+            let actual =
+                outcome(&mut emulator, options, &module, &assemble(target, options, &edited));
+            let (word, reason) = expected.split_once(' ').unwrap_or((expected, ""));
+            if !actual.starts_with(word) || !actual.contains(reason) {
+                failures += &format!("{command}: `{edit}` gives `{actual}`, not `{expected}`\n");
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
+
+macro_rules! files {
+    ($($name:ident)*) => { $(#[test] fn $name() { check(stringify!($name)) })* };
+}
+
+files!(atomics calls conventions freed_stack library linkage processors registers thread_local volatile weak);
