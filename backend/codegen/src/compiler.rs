@@ -85,6 +85,9 @@ impl<'r> Compiler<'r> {
         which: Passes<'_>,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
+        if let Some(gap) = &function.gap {
+            return Err(Error::Unsupported(lockstep_ir::Unsupported::new(gap.to_string())));
+        }
         let requests = Requests::of(self.target, &function.origin)?;
         passes::run(&mut Editor::new(self, function, requests, observer), which)
     }

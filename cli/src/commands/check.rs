@@ -73,6 +73,13 @@ impl Check {
         let sources = [&old, new.as_ref().unwrap_or(&old)];
         let (mut targets, others) = (old.targets(self.target)?, sources[1].targets(self.target)?);
         targets.retain(|target| others.iter().any(|other| other.name() == target.name()));
+        // Where llc's MIR has no triple, its registers tell the target.
+        let suits = |target: &&Target| {
+            sources.iter().all(|it| is_from_llc(it) && Imported::suits(&it.text, target.isa()))
+        };
+        if targets.iter().any(suits) {
+            targets.retain(suits);
+        }
         if targets.is_empty() {
             return Err(InputError::usage("the two files are for different targets"));
         }

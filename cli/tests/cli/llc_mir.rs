@@ -1,6 +1,6 @@
 //! `lockstep check` on llc's own MIR.
 
-use crate::support::{Folder, checkout};
+use crate::support::{Folder, checkout, files};
 
 /// The verdict on each function, by name.
 fn verdicts(folder: &Folder, files: &str) -> Vec<(String, String)> {
@@ -10,11 +10,16 @@ fn verdicts(folder: &Folder, files: &str) -> Vec<(String, String)> {
     functions.iter().map(|it| (text(&it["name"]), text(&it["verdict"]))).collect()
 }
 
-fn verdict_on_pass(llc: &str, file: &str, pass: &str) -> String {
-    let (folder, file) = (Folder::new(), checkout(file));
+/// Writes `before.mir` and `after.mir`.
+fn around_pass(folder: &Folder, llc: &str, file: &str, pass: &str) {
     for moment in ["before", "after"] {
         folder.tool(&format!("{llc} -global-isel -stop-{moment}={pass} '{file}' -o {moment}.mir"));
     }
+}
+
+fn verdict_on_pass(llc: &str, file: &str, pass: &str) -> String {
+    let folder = Folder::new();
+    around_pass(&folder, llc, &checkout(file), pass);
     verdicts(&folder, "before.mir after.mir").remove(0).1
 }
 
@@ -62,11 +67,7 @@ fn a_flaw_in_llcs_text_is_an_error_with_its_place() {
 #[test]
 fn atomics_and_a_moving_stack_are_proved_only_while_they_are_kept() {
     let (folder, file) = (Folder::new(), checkout("corpus/llc-mir/effects.ll"));
-    for moment in ["before", "after"] {
-        let stop = format!("-stop-{moment}=legalizer");
-        folder
-            .tool(&format!("llc-22 -mtriple=aarch64 -global-isel {stop} '{file}' -o {moment}.mir"));
-    }
+    around_pass(&folder, "llc-22 -mtriple=aarch64", &file, "legalizer");
     let after = String::from_utf8(folder.read("after.mir")).unwrap();
     let verdict = |old: &str, new: &str| {
         assert!(after.contains(old), "{old} is not in:\n{after}");
@@ -83,5 +84,63 @@ fn atomics_and_a_moving_stack_are_proved_only_while_they_are_kept() {
     ];
     for (old, new) in faults {
         assert_eq!(verdict(old, new), "undecided", "{new}");
+    }
+}
+
+/// Each file has a line `; llc: OPTIONS`, and lines `; VERDICT | REASON | OLD => NEW | ...` that edit what
+/// the legalizer made of it. `REASON` is a part of the reason for an undecided pair.
+#[test]
+fn each_edit_of_llcs_output_gets_its_verdict() {
+    let mut failures = Vec::new();
+    for path in files("corpus/llc-mir/edits") {
+        let (folder, text) = (Folder::new(), std::fs::read_to_string(&path).unwrap());
+        let options = text.lines().find_map(|it| it.strip_prefix("; llc: ")).unwrap();
+        around_pass(&folder, &format!("llc-22 {options}"), path.to_str().unwrap(), "legalizer");
+        let after = String::from_utf8(folder.read("after.mir")).unwrap();
+        let cases =
+            text.lines().filter_map(|it| it.strip_prefix("; ")).filter(|it| it.contains('|'));
+        for case in ["proved |"].into_iter().chain(cases) {
+            let parts = Vec::from_iter(case.split('|').map(str::trim));
+            let edited = parts[2..].iter().fold(after.clone(), |text, edit| {
+                let (old, new) = edit.split_once(" => ").unwrap();
+                assert!(text.contains(old), "{old} is not in:\n{text}");
+                text.replace(old, &new.replace("\\n", "\n"))
+            });
+            folder.write("edited.mir", edited);
+            let report = folder.lockstep("check before.mir edited.mir --function f --json").json();
+            let reason = report["functions"][0]["reason"].as_str().unwrap_or_default();
+            if report["verdict"] != parts[0] || !reason.contains(parts[1]) {
+                failures.push(format!("{}: {case}\n  gives {report}", path.display()));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn a_pair_is_proved_after_llc_has_read_and_renumbered_it() {
+    let (folder, file) = (Folder::new(), checkout("corpus/llc-mir/renumbered.mir"));
+    folder.tool(&format!("llc-22 -mtriple=aarch64 -run-pass=none '{file}' -o after.mir"));
+    folder.lockstep(&format!("check '{file}' after.mir")).exits(0);
+}
+
+#[test]
+fn what_our_own_mir_cannot_mean_is_named_and_neither_proved_nor_compiled() {
+    let path = checkout("corpus/llc-mir/own.mir");
+    let text = std::fs::read_to_string(&path).unwrap();
+    let edits = [
+        ("body:", "hasWinCFI: true\nbody:", "the key `hasWinCFI`"),
+        ("size: 4", "size: 4, stack-id: noalloc", "the key `stack.stack-id`"),
+        ("bb.0:", "bb.0 (landing-pad):", "the block attribute `landing-pad`"),
+        ("%4:_(s32)", "%4:ccr(s32)", "`ccr` as a register's bank or class"),
+        ("(load (s32))", "(load (s32), addrspace 3)", "`addrspace` in a memory access"),
+        ("@fmodf", "@powf", "@powf as the library routine for `frem`"),
+    ];
+    Folder::new().lockstep(&format!("check '{path}' '{path}'")).exits(0);
+    for (old, new, gap) in edits {
+        assert!(text.contains(old), "{old}");
+        let folder = Folder::with("edited.mir", text.replace(old, new));
+        folder.lockstep(&format!("check '{path}' edited.mir")).exits(3).says(gap);
+        folder.lockstep("compile edited.mir -o edited.o").exits(3).says(gap);
     }
 }

@@ -103,7 +103,11 @@ impl<'a> Unit<'a> {
             lower::lower(self.module, id.ok_or_else(missing)?, layout)?.program
         } else {
             let function = self.machine_functions.iter().find(|function| &*function.name == name);
-            Program::from_mir(function.ok_or_else(missing)?)
+            let function = function.ok_or_else(missing)?;
+            if let Some(gap) = &function.gap {
+                return Err(format!("{gap} is not modelled"));
+            }
+            Program::from_mir(function)
         };
         if let Some(function) = self.function(name) {
             require_known(&function.signature)?;

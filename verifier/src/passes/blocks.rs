@@ -5,14 +5,20 @@
 //! choices copy the new code's; any choice at all is a sound one.
 
 use super::Given;
-use super::frame::{Event, Frame, Value, World, join, slice};
+use super::frame::{Accessing, Event, Frame, Value, World, join, slice};
 use super::oracle::{Claim, Finding};
-use super::segments::{Segment, Write};
+use super::segments::{Promised, Segment, Subject, Volatile, Write};
 use super::shared::Shared;
+use super::unknowns::Question;
+use crate::symbolic::by_matching;
 use crate::term::Term;
-use lockstep_ir::mir::{Block, Imported, Opcode, Reg};
+use lockstep_ir::mir::{
+    AccessNote, Block, EventKind, Imported, Opcode, Promise, Reg, Unstable, ValueNote,
+};
 use lockstep_ir::semantics::{self, Outcome, Val};
-use lockstep_ir::{Flags, Op};
+use lockstep_ir::{Bits, Flags, Op};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// How many new values an old one is compared with by samples, and how many of them by proof.
 const WINDOW: usize = 256;
@@ -34,6 +40,15 @@ pub(super) struct Trace {
     answers: Vec<Vec<Term>>,
     /// Each operation on floats, with its results, which hold its choice of NaN.
     floats: Vec<(Application, Outcome<Term>)>,
+    licensed: Vec<Licensed>,
+}
+
+/// An operation with flags that let it give another value than its own.
+struct Licensed {
+    /// The opcode, and the operands followed by its own value.
+    application: (Arc<str>, Vec<Term>),
+    licences: BTreeSet<Arc<str>>,
+    result: Term,
 }
 
 pub(super) struct Runner<'r, 'a> {
@@ -153,24 +168,96 @@ impl<'r, 'a> Runner<'r, 'a> {
         }
     }
 
-    fn leading_segment(&self) -> Option<&'r Segment> {
-        self.leader?.1.segments.get(self.trace.segments.len())
+    /// The value to keep for a phi at a join. The old code's choices on its edges, which nothing else
+    /// uses, are made now if that gives the value of a new phi.
+    pub fn joined(&mut self, reg: Reg, mut value: Value) -> Value {
+        let Shared { terms, oracle, edge_choices, .. } = &mut *self.shared;
+        if let Some((frame, _)) = self.leader.filter(|_| !edge_choices.is_empty()) {
+            let mut choices = terms.variables(&[value.bits]);
+            choices.retain(|it| edge_choices.remove(it));
+            let (terms, oracle, function) = (*terms, *oracle, &frame.imported.function);
+            let width = terms.width(value.bits);
+            let phis = function.phis(self.block).map(|phi| frame.value(function[phi].defs[0]));
+            let all = self.namesake(reg).into_iter().chain(phis).filter(|_| !choices.is_empty());
+            let matched = all.filter(|it| terms.width(it.bits) >= width).find_map(|new| {
+                let guesses =
+                    by_matching(terms, &choices, &[(value.bits, terms.resize(new.bits, width))]);
+                let instance = Vec::from_iter(choices.iter().copied().zip(guesses));
+                let made = terms.substitute(&[value.bits, value.poison], &instance);
+                oracle
+                    .agree(made[0], made[1], new.bits)
+                    .then(|| Val { bits: made[0], poison: made[1] })
+            });
+            value = matched.unwrap_or(value);
+        }
+        self.settle(reg, value, Term::FALSE)
     }
 
-    fn stored(&mut self, address: Term, value: &Value) -> Term {
-        let terms = self.shared.terms;
-        if value.poison == Term::FALSE {
-            return value.bits;
+    fn ask(&mut self, question: Question) -> Term {
+        self.shared.unknowns.ask(self.shared.terms, question, self.leader.is_some())
+    }
+
+    /// The new code's licences give any value. The old code takes that, if it has them all.
+    fn licensed(
+        &mut self,
+        application: (Arc<str>, Vec<Term>),
+        note: &ValueNote,
+        own: Term,
+    ) -> Term {
+        let (terms, licences) = (self.shared.terms, note.licences.clone());
+        let fits =
+            |it: &&Licensed| it.application == application && it.licences.is_subset(&licences);
+        let result = match self.leader {
+            None => terms.variable(terms.width(own)),
+            Some((_, leader)) => {
+                let earlier = self.trace.licensed.iter().filter(fits).count();
+                leader
+                    .licensed
+                    .iter()
+                    .filter(fits)
+                    .take(earlier + 1)
+                    .last()
+                    .map_or(own, |it| it.result)
+            }
+        };
+        self.trace.licensed.push(Licensed { application, licences, result });
+        result
+    }
+
+    fn promise(&mut self, subject: Subject, promises: &[Promise], address: Term) {
+        let promised = |it: &Promise| Promised { subject, promise: it.clone(), address };
+        self.segment.promises.extend(promises.iter().map(promised));
+    }
+
+    fn point(&mut self, note: &AccessNote, start: Term) {
+        let (terms, Some((name, offset))) = (self.shared.terms, &note.pointee) else { return };
+        let base = terms.sub(start, terms.constant(Bits::from_i64(terms.width(start), *offset)));
+        // What is plainly true of an object needs no promise.
+        if self.leader.is_some() || self.shared.bases.get(&**name) != Some(&base) {
+            let promise = Promise { name: "from/into".into(), content: name.clone() };
+            self.promise(Subject::Pointee, &[promise], base);
         }
-        if self.leader.is_none() {
-            return terms.ite(value.poison, terms.variable(8), value.bits);
+    }
+
+    /// What a read or a write says besides its bytes.
+    fn note(&mut self, subject: Subject, bytes: Vec<(Term, Option<Value>)>, how: &Accessing) {
+        let (terms, count) = (self.shared.terms, bytes.len() as u64);
+        self.point(how.note, how.start);
+        bytes.iter().for_each(|byte| self.promise(subject, &how.note.promises, byte.0));
+        // The old code's accesses lie in the object that their pointer is an offset into.
+        if self.leader.is_some() && self.shared.counts_wraps && count > 0 {
+            let at = |offset| terms.add(how.start, terms.number(terms.width(how.start), offset));
+            let outside = (0..=count).map(at).chain(how.chain_start).filter_map(|address| {
+                let question = Question::Outside { root: how.root_address, address };
+                self.shared.unknowns.asked(&question, true)
+            });
+            let outside = terms.any(Vec::from_iter(outside));
+            self.undefined_if(outside);
         }
-        let is_there = |write: &&Write| write.address == address;
-        let earlier = self.segment.writes.iter().filter(is_there).count();
-        match self.leading_segment().and_then(|it| it.writes.iter().filter(is_there).nth(earlier)) {
-            Some(write) if write.value == *value => write.byte,
-            Some(write) => terms.ite(value.poison, write.byte, value.bits),
-            None => value.bits,
+        match self.segment.volatile.last_mut() {
+            _ if !how.volatile => {}
+            Some(last) if how.note.continues => last.bytes.extend(bytes),
+            _ => self.segment.volatile.push(Volatile { bytes, pieces: how.note.pieces }),
         }
     }
 }
@@ -202,17 +289,49 @@ impl World for Runner<'_, '_> {
                 .extend(operand.map(|it| (it.bits, terms.ite(it.poison, choice, it.bits))));
             return choice;
         };
-        match (self.namesake(reg).filter(|it| terms.width(it.bits) == width), operand) {
+        let is_frozen = operand.is_some() || self.imported.frozen.contains(&reg);
+        let fits = |it: &Value| {
+            terms.width(it.bits) == width && !(is_frozen && self.shared.varies(it.bits))
+        };
+        match (self.namesake(reg).filter(fits), operand) {
             (Some(new), _) => new.bits,
             (None, Some(operand)) => self.frozen(operand, leader),
-            (None, None) => self.shared.open_choice(width, self.block),
+            (None, None) => self.shared.open_choice(width, self.block, is_frozen),
         }
     }
 
     fn undefined_value(&mut self, reg: Reg) -> Value {
-        let poison =
-            if self.shared.strategy.undefined_is_poison { Term::TRUE } else { Term::FALSE };
-        Val { bits: self.choose(reg, None), poison }
+        let (bits, unstable) = (self.choose(reg, None), self.imported.unstable.get(&reg));
+        if self.leader.is_none() && !self.imported.frozen.contains(&reg) {
+            self.shared.varying.insert(bits);
+        }
+        if unstable == Some(&Unstable::OnEdge) && self.shared.open.contains_key(&bits) {
+            self.shared.edge_choices.insert(bits);
+        }
+        Val { bits, poison: unstable.map_or(Term::FALSE, |_| self.ask(Question::Unstable)) }
+    }
+
+    fn under(&mut self, note: &ValueNote, mut operands: Vec<Term>, value: &Value) -> Value {
+        let ValueNote { opcode, operands: _, promises, licences } = note;
+        let (terms, mut value) = (self.shared.terms, value.clone());
+        operands.push(value.bits);
+        for promise in promises {
+            let broken =
+                self.ask(Question::Broken(promise.clone(), opcode.clone(), operands.clone()));
+            value.poison = terms.or(value.poison, broken);
+        }
+        if !licences.is_empty() {
+            value.bits = self.licensed((opcode.clone(), operands), note, value.bits);
+        }
+        value
+    }
+
+    fn is_outside(&mut self, root: Term, address: Term) -> Term {
+        let (base, offset) = self.shared.terms.split_offset(address);
+        match self.shared.sizes.get(&root).zip(offset.to_u64()) {
+            Some((&size, offset)) if base == root && offset <= size => Term::FALSE,
+            _ => self.ask(Question::Outside { root, address }),
+        }
     }
 
     fn operate(
@@ -244,6 +363,10 @@ impl World for Runner<'_, '_> {
         self.shared.counts_wraps
     }
 
+    fn joins_offsets(&self) -> bool {
+        self.shared.counts_wraps && !self.shared.strategy.splits_offsets
+    }
+
     /// The new code's accesses are shown to lie within the old ones.
     fn wraps_if(&mut self, condition: Term) {
         if self.leader.is_some() {
@@ -260,34 +383,44 @@ impl World for Runner<'_, '_> {
         true
     }
 
-    fn read(&mut self, addresses: &[Term], volatile: bool) -> Vec<Value> {
+    fn read(&mut self, addresses: &[Term], how: &Accessing) -> Vec<Value> {
         let site = (self.block, self.trace.segments.len());
-        let mut bytes = Vec::new();
-        for &address in addresses {
-            let bits = if volatile {
-                let earlier =
-                    self.segment.volatile.iter().flatten().filter(|it| it.0 == address).count();
-                self.shared.initial_byte(site, address, earlier + 1)
-            } else {
-                self.shared.byte_at(site, &self.segment, address)
-            };
-            bytes.push(Val { bits, poison: Term::FALSE });
-        }
+        let read = |&address: &Term| {
+            if !how.volatile {
+                return self.shared.byte_at(site, &self.segment, address);
+            }
+            let earlier = self.segment.volatile.iter().flat_map(|it| &it.bytes);
+            self.shared.initial_byte(
+                site,
+                address,
+                earlier.filter(|it| it.0 == address).count() + 1,
+            )
+        };
+        let bytes = addresses.iter().map(read).collect();
         self.segment.reads.extend(addresses);
-        self.segment
-            .volatile
-            .extend(volatile.then(|| addresses.iter().map(|&it| (it, None)).collect()));
+        self.note(Subject::ByteRead, addresses.iter().map(|&it| (it, None)).collect(), how);
         bytes
     }
 
-    fn write(&mut self, bytes: &[(Term, Value)], volatile: bool) {
-        let first = self.segment.writes.len();
-        for (address, value) in bytes {
-            let byte = self.stored(*address, value);
-            self.segment.writes.push(Write { address: *address, value: value.clone(), byte });
+    fn write(&mut self, bytes: &[(Term, Value)], how: &Accessing) {
+        let writes = bytes.iter().cloned().map(|(address, value)| Write { address, value });
+        self.segment.writes.extend(writes);
+        let written = bytes.iter().cloned().map(|(address, value)| (address, Some(value)));
+        self.note(Subject::ByteWritten, written.collect(), how);
+    }
+
+    fn bulk(&mut self, index: usize, address: Term, note: &AccessNote, is_expanded: bool) {
+        let AccessNote { promises, pointee: _, licences, continues: _, pieces: _ } = note;
+        self.promise(Subject::Bulk(index), licences, address);
+        if !is_expanded {
+            self.promise(Subject::Bulk(index), promises, address);
+            self.point(note, address);
         }
-        let written = self.segment.writes[first..].iter().map(|it| (it.address, Some(it.byte)));
-        self.segment.volatile.extend(volatile.then(|| written.collect()));
+    }
+
+    /// LLVM makes loads and stores of `memcpy`, which is right only on this reading.
+    fn copies_bytes(&self) -> bool {
+        self.expands
     }
 
     fn longest_expansion(&self) -> u64 {
@@ -295,6 +428,11 @@ impl World for Runner<'_, '_> {
     }
 
     fn event(&mut self, event: Event, results: &[Reg]) -> Vec<Term> {
+        if let EventKind::Lifetime { slot, .. } = event.note.kind
+            && !self.shared.marked_slots.contains(&slot)
+        {
+            return Vec::new();
+        }
         let (terms, function) = (self.shared.terms, &self.imported.function);
         let led = self.leader.and_then(|(_, trace)| trace.answers.get(self.trace.answers.len()));
         let mut answers = Vec::new();

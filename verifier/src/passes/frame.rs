@@ -2,11 +2,15 @@
 //! replay provides.
 
 use super::objects::slot_name;
+use super::offsets::{Chain, offset};
 use crate::symbolic::{Executor, is_misaligned};
 use crate::term::{Term, Terms};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::mir::{self, Access, Block, Imported, Inst, InstData, Opcode, Operand, Reg};
+use lockstep_ir::mir::{
+    self, Access, AccessNote, Block, EventNote, Imported, Inst, InstData, Opcode, Operand, Reg,
+    ValueNote,
+};
 use lockstep_ir::semantics::{self, Outcome, Val};
 use lockstep_ir::{Bits, Domain, Flags, Op};
 
@@ -15,9 +19,22 @@ pub(super) type Value = Val<Term>;
 /// Something that others see, together with memory.
 pub(super) struct Event {
     pub opcode: Opcode,
-    pub places: String,
+    pub note: EventNote,
     /// A call's first is its callee.
     pub values: Vec<Value>,
+}
+
+/// How bytes are read or written.
+pub(super) struct Accessing<'n> {
+    pub volatile: bool,
+    pub note: &'n AccessNote,
+    /// The pointer that the address is an offset from, and where that points.
+    pub root: Reg,
+    pub root_address: Term,
+    /// The lowest address.
+    pub start: Term,
+    /// If that is the end of a [`Chain`], its start, which is then in the same object.
+    pub chain_start: Option<Term>,
 }
 
 pub(super) trait World {
@@ -36,15 +53,25 @@ pub(super) trait World {
         operands: &[Value],
         widths: &[u32],
     ) -> Outcome<Term>;
-    /// Whether a `G_PTR_ADD` that wraps against its flags gives poison.
+    /// What becomes of `value` under flags that no operation models.
+    fn under(&mut self, note: &ValueNote, operands: Vec<Term>, value: &Value) -> Value;
+    /// Whether `address` is neither in nor at the end of the object that `root` points into.
+    fn is_outside(&mut self, root: Term, address: Term) -> Term;
+    /// Whether a `G_PTR_ADD` that breaks its flags gives poison.
     fn counts_wraps(&self) -> bool;
+    /// Whether offsets in a row are taken as a [`Chain`], which means the same.
+    fn joins_offsets(&self) -> bool;
     /// No object reaches the end of memory, as one that is accessed would if `condition` held.
     fn wraps_if(&mut self, condition: Term);
     fn undefined_if(&mut self, condition: Term);
     /// A hint or an alignment is false if `condition` holds. Says whether that may be ruled out.
     fn broken_if(&mut self, condition: Term) -> bool;
-    fn read(&mut self, addresses: &[Term], volatile: bool) -> Vec<Value>;
-    fn write(&mut self, bytes: &[(Term, Value)], volatile: bool);
+    fn read(&mut self, addresses: &[Term], how: &Accessing) -> Vec<Value>;
+    fn write(&mut self, bytes: &[(Term, Value)], how: &Accessing);
+    /// A memory intrinsic has `note` for the address that is its operand `index`.
+    fn bulk(&mut self, index: usize, address: Term, note: &AccessNote, is_expanded: bool);
+    /// Whether a value that is only moved from memory to memory keeps its poison byte by byte.
+    fn copies_bytes(&self) -> bool;
     /// A memory intrinsic of a known length below this is its accesses, and any other an event.
     fn longest_expansion(&self) -> u64;
     fn event(&mut self, event: Event, results: &[Reg]) -> Vec<Term>;
@@ -56,6 +83,11 @@ pub(super) struct Frame<'a> {
     terms: &'a Terms,
     pub imported: &'a Imported,
     pub values: SecondaryMap<Reg, Option<Value>>,
+    /// For a pointer that is an offset from another or a copy of it, the first of that chain.
+    roots: SecondaryMap<Reg, Option<Reg>>,
+    chains: SecondaryMap<Reg, Option<Chain>>,
+    /// The bytes of each load, least significant first.
+    loaded: SecondaryMap<Reg, Vec<Value>>,
 }
 
 pub(super) fn slice(terms: &Terms, value: &Value, low: u32, width: u32) -> Value {
@@ -76,20 +108,16 @@ pub(super) fn refines(terms: &Terms, old: &Value, new: &Value) -> Term {
     terms.or(old.poison, terms.and(terms.not(new.poison), terms.equal(old.bits, new.bits)))
 }
 
-/// A `G_PTR_ADD`, with what its flags say of numbers. `inbounds` implies `nusw`.
-fn offset(terms: &Terms, base: &Value, distance: &Value, flags: Flags) -> Value {
-    let bits = terms.add(base.bits, distance.bits);
-    let carries = terms.less(bits, base.bits);
-    let is_negative = terms.extract(distance.bits, terms.width(bits) - 1, 1);
-    let broken = |promises: Flags, when| terms.and(terms.boolean(flags.intersects(promises)), when);
-    let unsigned = broken(Flags::NUW, carries);
-    let signed = broken(Flags::NUSW | Flags::INBOUNDS, terms.xor(carries, is_negative));
-    Val { bits, poison: terms.any([base.poison, distance.poison, unsigned, signed]) }
-}
-
 impl<'a> Frame<'a> {
     pub fn new(terms: &'a Terms, imported: &'a Imported) -> Frame<'a> {
-        Frame { terms, imported, values: SecondaryMap::new() }
+        Frame {
+            terms,
+            imported,
+            values: SecondaryMap::new(),
+            roots: SecondaryMap::new(),
+            chains: SecondaryMap::new(),
+            loaded: SecondaryMap::new(),
+        }
     }
 
     pub fn value(&self, reg: Reg) -> Value {
@@ -110,6 +138,15 @@ impl<'a> Frame<'a> {
         let operands: Vec<Value> =
             data.operands.iter().filter_map(|it| self.operand(it, world)).collect();
         let mut undefined = Term::FALSE;
+        if let [def] = data.defs[..]
+            && (matches!(data.op(), Some(Op::Copy | Op::PtrToInt | Op::IntToPtr))
+                || self.imported.offsets.contains_key(&def))
+        {
+            self.roots[def] = Some(self.root(data.reg(0)).0);
+            if world.joins_offsets() {
+                self.chains[def] = self.chain(data, &operands);
+            }
+        }
         let results = match data.opcode {
             Opcode::Op(op) => {
                 let outcome = self.operation(op, data, &operands, world);
@@ -129,11 +166,11 @@ impl<'a> Frame<'a> {
                     })
                     .collect()
             }
-            Opcode::Load(_) | Opcode::Store => self.access(data, &operands, world),
-            Opcode::Memory(op) if self.expand(op, &operands, world) => Vec::new(),
+            Opcode::Load(_) | Opcode::Store => self.access(inst, &operands, world),
+            Opcode::Memory(op) if self.expand(op, inst, &operands, world) => Vec::new(),
             Opcode::Memory(_) | Opcode::Call | Opcode::Trap | Opcode::Return => {
-                let places = self.imported.places.get(&inst).cloned().unwrap_or_default();
-                let event = Event { opcode: data.opcode, places, values: operands };
+                let note = self.imported.events.get(&inst).cloned().unwrap_or_default();
+                let event = Event { opcode: data.opcode, note, values: operands };
                 world.event(event, &data.defs).into_iter().map(|bits| world.foreign(bits)).collect()
             }
             _ => return self.leave(data, &operands, world),
@@ -142,6 +179,33 @@ impl<'a> Frame<'a> {
             self.values[reg] = Some(world.settle(reg, value, undefined));
         }
         Vec::new()
+    }
+
+    /// The chain that a copy or an offset is the end of.
+    fn chain(&self, data: &InstData, operands: &[Value]) -> Option<Chain> {
+        let (terms, def, before) = (self.terms, data.defs[0], self.chains[data.reg(0)].clone());
+        match self.imported.offsets.get(&def) {
+            None => before.filter(|_| !self.imported.promises.contains_key(&def)),
+            Some(flags) => flags.contains(Chain::FLAGS).then(|| {
+                let before = before.unwrap_or_else(|| Chain::new(terms, &operands[0]));
+                before.extended(terms, &operands[1])
+            }),
+        }
+    }
+
+    /// The pointer that `reg` is an offset from, and its bits less any offset from a symbol.
+    fn root(&self, reg: Reg) -> (Reg, Term) {
+        let (function, root) = (&self.imported.function, self.roots[reg].unwrap_or(reg));
+        let bits = self.value(root).bits;
+        match function[function.def(root)].operands.first() {
+            Some(Operand::Symbol(symbol))
+                if function[function.def(root)].opcode == Opcode::GlobalValue =>
+            {
+                let offset = Bits::from_i64(self.terms.width(bits), symbol.offset);
+                (root, self.terms.sub(bits, self.terms.constant(offset)))
+            }
+            _ => (root, bits),
+        }
     }
 
     fn operand(&self, operand: &Operand, world: &mut impl World) -> Option<Value> {
@@ -191,7 +255,25 @@ impl<'a> Frame<'a> {
                 if is_trusted { extended } else { first.clone() }
             }
             Op::Add if world.counts_wraps() && self.imported.offsets.contains_key(&reg) => {
-                offset(terms, first, &operands[1], self.imported.offsets[&reg])
+                let root = self.root(reg).1;
+                let is_outside = |address| world.is_outside(root, address);
+                match &self.chains[reg] {
+                    Some(chain) => chain.end(terms, is_outside),
+                    None => offset(
+                        terms,
+                        [first, &operands[1]],
+                        self.imported.offsets[&reg],
+                        is_outside,
+                    ),
+                }
+            }
+            Op::Copy if self.imported.promises.contains_key(&reg) => {
+                let note = &self.imported.promises[&reg];
+                world.under(
+                    note,
+                    note.operands.iter().map(|&it| self.value(it).bits).collect(),
+                    first,
+                )
             }
             _ => return world.operate(op, data.flags, operands, &widths),
         };
@@ -210,36 +292,67 @@ impl<'a> Frame<'a> {
         (0..count).map(at).collect()
     }
 
+    /// How `inst` accesses the address that is its operand `operand`, and has the note `index`.
+    fn accessing(&self, inst: Inst, operand: usize, index: usize) -> Accessing<'a> {
+        let data = &self.imported.function[inst];
+        let ((root, root_address), start) =
+            (self.root(data.reg(operand)), self.value(data.reg(operand)).bits);
+        let note = &self.imported.accesses[&inst][index];
+        let chain_start = self.chains[data.reg(operand)].as_ref().map(|it| it.start);
+        Accessing { volatile: data.is_volatile(), note, root, root_address, start, chain_start }
+    }
+
+    /// The bytes that a load gave, if the low `count` bytes of `reg` are those.
+    fn as_loaded(&self, mut reg: Reg, count: u32) -> Option<&[Value]> {
+        let function = &self.imported.function;
+        while function.width(reg) >= 8 * count && !self.imported.promises.contains_key(&reg) {
+            let data = &function[function.def(reg)];
+            match data.opcode {
+                Opcode::Op(Op::Copy | Op::AnyExt | Op::Trunc) => reg = data.reg(0),
+                _ => return self.loaded[reg].get(..count as usize),
+            }
+        }
+        None
+    }
+
     /// The importer makes each access exactly as wide as its value.
-    fn access(&self, data: &InstData, operands: &[Value], world: &mut impl World) -> Vec<Value> {
+    fn access(&mut self, inst: Inst, operands: &[Value], world: &mut impl World) -> Vec<Value> {
         let (terms, pointer) = (self.terms, &operands[operands.len() - 1]);
-        let Access { bytes, align, volatile } = data.access.expect("a load or store has an access");
+        let (data, how) =
+            (&self.imported.function[inst], self.accessing(inst, operands.len() - 1, 0));
+        let Access { bytes, align, .. } = data.access.expect("a load or store has an access");
         let mut addresses = self.addresses(pointer, bytes.into(), world);
         world.broken_if(is_misaligned(terms, pointer.bits, align.into()));
         if self.imported.function.isa.layout.big_endian {
             addresses.reverse();
         }
         if data.opcode != Opcode::Store {
-            return vec![join(terms, &world.read(&addresses, volatile))];
+            self.loaded[data.defs[0]] = world.read(&addresses, &how);
+            return vec![join(terms, &self.loaded[data.defs[0]])];
         }
-        let values = (0..bytes).map(|index| slice(terms, &operands[0], 8 * index, 8));
-        world.write(&Vec::from_iter(addresses.into_iter().zip(values)), volatile);
+        let values = match self.as_loaded(data.reg(0), bytes).filter(|_| world.copies_bytes()) {
+            Some(loaded) => loaded.to_vec(),
+            None => (0..bytes).map(|index| slice(terms, &operands[0], 8 * index, 8)).collect(),
+        };
+        world.write(&Vec::from_iter(addresses.into_iter().zip(values)), &how);
         Vec::new()
     }
 
     /// Whether the memory intrinsic was short enough to be done byte by byte.
-    fn expand(&self, op: MemoryOp, operands: &[Value], world: &mut impl World) -> bool {
+    fn expand(&self, op: MemoryOp, inst: Inst, operands: &[Value], world: &mut impl World) -> bool {
         let (terms, [to, source, length]) = (self.terms, operands) else { return false };
         let count = terms.value(length.bits).and_then(|bits| bits.to_u64());
-        let Some(count) = count.filter(|&count| count < world.longest_expansion()) else {
-            return false;
-        };
+        let count = count.filter(|&count| count < world.longest_expansion());
+        for (index, note) in self.imported.accesses[&inst].iter().enumerate() {
+            world.bulk(index, operands[index].bits, note, count.is_some());
+        }
+        let Some(count) = count else { return false };
         world.undefined_if(length.poison);
         let values = if op == MemoryOp::Set {
             vec![source.clone(); count as usize]
         } else {
             let addresses = self.addresses(source, count, world);
-            world.read(&addresses, false)
+            world.read(&addresses, &self.accessing(inst, 1, 1))
         };
         if op == MemoryOp::Copy {
             let distance = terms.sub(to.bits, source.bits);
@@ -248,7 +361,8 @@ impl<'a> Frame<'a> {
             world.broken_if(terms.and(is_near, terms.is_nonzero(&distance)));
         }
         let addresses = self.addresses(to, count, world);
-        world.write(&Vec::from_iter(addresses.into_iter().zip(values)), false);
+        world
+            .write(&Vec::from_iter(addresses.into_iter().zip(values)), &self.accessing(inst, 0, 0));
         true
     }
 

@@ -184,7 +184,7 @@ impl Proof<'_> {
             }
         }
         for (from, claim) in demands {
-            self.demand(from, self.premises[from], (CARRIED, claim));
+            self.demand(from, self.premises[from], (CARRIED.into(), claim));
         }
     }
 

@@ -6,20 +6,25 @@
 
 mod blocks;
 mod frame;
+mod gaps;
+mod labels;
+mod leftovers;
 mod loops;
 mod objects;
+mod offsets;
 mod oracle;
 mod proof;
 mod replay;
 mod samples;
 mod segments;
 mod shared;
+mod unknowns;
 
 use crate::term::Terms;
 use crate::{Cache, Config, Counterexample, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::Module;
-use lockstep_ir::mir::{Imported, Opcode, Reg};
+use lockstep_ir::mir::{Imported, Reg};
 use objects::Objects;
 use oracle::Oracle;
 use proof::{Proof, Strategy};
@@ -30,9 +35,10 @@ use std::sync::Arc;
 const ROUNDS_OF_FACTS: usize = 2;
 
 struct Pair<'a> {
+    module: &'a Module,
     old: &'a Imported,
     new: &'a Imported,
-    objects: Objects,
+    objects: Objects<'a>,
     config: &'a Config,
     cache: &'a Cache,
 }
@@ -51,30 +57,39 @@ enum Given {
 /// Numbers on which the two functions may differ.
 type Seed = FxHashMap<Given, Bits>;
 
-/// Whether `new` refines `old`. `module` gives the sizes and alignments of variables.
+/// Whether `new` refines `old`. `module` describes the symbols.
 pub fn check_pass(
     module: &Module,
     [old, new]: [&Imported; 2],
     config: &Config,
     cache: &Cache,
 ) -> Verdict<Counterexample> {
-    let pair = Pair { old, new, objects: Objects::new(module, [old, new]), config, cache };
+    let mut verdicts = labels::relabellings(old, new).into_iter().map(|new| {
+        let objects = Objects::new(module, [old, &new]);
+        judge(&Pair { module, old, new: &new, objects, config, cache })
+    });
+    match verdicts.next().expect("there is a labelling") {
+        open @ Verdict::Undecided(_) => {
+            verdicts.find(|it| !matches!(it, Verdict::Undecided(_))).unwrap_or(open)
+        }
+        decided => decided,
+    }
+}
+
+fn judge(pair: &Pair) -> Verdict<Counterexample> {
     let (mut strategy, mut reason) = (Strategy::default(), None);
-    let bar = pair.bar_to_refutation(module);
     for round in 0.. {
         let terms = Terms::new();
-        let oracle = Oracle::new(&terms, config, cache);
-        let mut proof = Proof::new(&pair, &oracle, &strategy);
-        let failure = match proof.run() {
-            Ok(()) if new.promises_more_than(old) => {
-                return Verdict::Undecided("a new flag that is not modelled".into());
-            }
-            Ok(()) => return Verdict::Proved,
-            Err(failure) => failure,
+        let oracle = Oracle::new(&terms, pair.config, pair.cache);
+        let mut proof = Proof::new(pair, &oracle, &strategy);
+        let Err(failure) = proof.run() else {
+            return pair.bar_to_proof().map_or(Verdict::Proved, Verdict::Undecided);
         };
-        if let Some(example) = replay::refute(&pair, &proof.seeds(&failure)) {
-            return match bar {
-                Some(what) => Verdict::Undecided(format!("{what} is not modelled")),
+        if let Some(example) = replay::refute(pair, &proof.seeds(&failure)) {
+            return match pair.bar_to_refutation() {
+                Some(what) => {
+                    Verdict::Undecided(format!("{}, and {what} is not modelled", failure.reason))
+                }
                 None => Verdict::Refuted(Box::new(example)),
             };
         }
@@ -83,35 +98,17 @@ pub fn check_pass(
             break;
         }
         let facts = if round < ROUNDS_OF_FACTS { proof.find_facts() } else { None };
+        let counts_wraps = proof.shared.counts_wraps;
         strategy = match (facts, strategy) {
             (Some(facts), strategy) => Strategy { facts, ..strategy },
             (None, strategy) if !strategy.keeps_poison => {
                 Strategy { keeps_poison: true, ..strategy }
             }
-            (None, strategy)
-                if !strategy.undefined_is_poison && count(old, Opcode::ImplicitDef) > 0 =>
-            {
-                Strategy { undefined_is_poison: true, ..strategy }
+            (None, strategy) if counts_wraps && !strategy.splits_offsets => {
+                Strategy { splits_offsets: true, keeps_poison: false, ..strategy }
             }
             _ => break,
         };
     }
     Verdict::Undecided(reason.unwrap_or_default())
-}
-
-impl Pair<'_> {
-    /// What the pass may have relied on, and a run here may break.
-    fn bar_to_refutation(&self, module: &Module) -> Option<&'static str> {
-        let function =
-            module.function_named(&self.old.function.name).map(|id| &module.functions[id]);
-        let has_noalias =
-            function.is_some_and(|it| it.signature.params.iter().any(|it| it.attributes.noalias));
-        let merges_stores = count(self.new, Opcode::Store) < count(self.old, Opcode::Store);
-        let may_reorder = merges_stores && (has_noalias || self.old.has_alias_metadata);
-        self.old.dropped_promise.or(may_reorder.then_some("a promise about aliasing"))
-    }
-}
-
-fn count(Imported { function, .. }: &Imported, opcode: Opcode) -> usize {
-    function.all_insts().filter(|&inst| function[inst].opcode == opcode).count()
 }

@@ -1,6 +1,6 @@
 //! The variables, functions and stack objects that two functions name, and a place in memory for each.
 
-use lockstep_ir::llvm::Module;
+use lockstep_ir::llvm::{Constant, Linkage, Module};
 use lockstep_ir::mir::{Imported, Operand, Slot};
 use std::collections::BTreeMap;
 
@@ -8,25 +8,28 @@ const FIRST_ADDRESS: u64 = 0x4000_0000;
 /// Of unused addresses on each side of an object, and the room for one of unknown size.
 const GAP: u64 = 1 << 16;
 
-pub(super) struct Object {
+pub(super) struct Object<'m> {
     /// Objects of known size do not overlap.
     pub size: Option<u64>,
     pub align: u64,
     /// Whether it is gone when the function returns.
     pub is_local: bool,
+    /// What it holds, if that never changes.
+    pub constant: Option<&'m Constant>,
     /// Where it lies in a run on numbers.
     pub address: u64,
 }
 
-pub(super) struct Objects(pub BTreeMap<String, Object>);
+pub(super) struct Objects<'m>(pub BTreeMap<String, Object<'m>>);
 
 pub(super) fn slot_name(imported: &Imported, slot: Slot) -> String {
     format!("%stack.{}", imported.slot_numbers[slot])
 }
 
-impl Objects {
-    pub fn new(module: &Module, sides: [&Imported; 2]) -> Objects {
-        let object = |size, align, is_local| Object { size, align, is_local, address: 0 };
+impl<'m> Objects<'m> {
+    pub fn new(module: &'m Module, sides: [&Imported; 2]) -> Objects<'m> {
+        let object =
+            |size, align, is_local| Object { size, align, is_local, constant: None, address: 0 };
         let mut all = BTreeMap::from(
             Imported::STACK_POINTERS.map(|name| (name.to_owned(), object(None, 8, false))),
         );
@@ -45,7 +48,11 @@ impl Objects {
         for variable in module.variables.values().filter(|variable| variable.unsupported.is_none())
         {
             if let Some(object) = all.get_mut(&format!("@{}", variable.symbol.name)) {
-                object.size = Some(layout.size(&variable.ty)).filter(|&size| size > 0);
+                // An alias lies in another object, and a weak reference may be null.
+                let is_own = variable.symbol.linkage != Linkage::ExternWeak
+                    && module.aliases.iter().all(|it| it.symbol.name != variable.symbol.name);
+                object.size = Some(layout.size(&variable.ty)).filter(|&size| size > 0 && is_own);
+                object.constant = variable.initializer.as_ref().filter(|_| variable.constant);
                 object.align = variable.symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
             }
         }
@@ -58,7 +65,7 @@ impl Objects {
     }
 
     /// The object that `address` is in or near, and whether it is surely outside.
-    pub fn near(&self, address: u64) -> Option<(&Object, bool)> {
+    pub fn near(&self, address: u64) -> Option<(&Object<'m>, bool)> {
         let is_near = |it: &&Object| {
             (it.address - GAP..it.address + it.size.unwrap_or(GAP) + GAP).contains(&address)
         };

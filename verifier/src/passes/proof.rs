@@ -4,12 +4,13 @@
 //! way there but that the blocks which dominate it were defined.
 
 use super::blocks::Runner;
-use super::frame::{Frame, World};
+use super::frame::Frame;
+use super::labels::shape;
 use super::loops::{Facts, Header, Selectors, merged};
 use super::objects::slot_name;
 use super::oracle::{Claim, Finding, Oracle};
-use super::segments::{Demand, EVENTS, Segment};
-use super::shared::Shared;
+use super::segments::{Demand, Segment};
+use super::shared::{OpenChoice, Shared};
 use super::{Given, Pair, Seed};
 use crate::solver::Answer;
 use crate::symbolic::{by_matching, is_misaligned};
@@ -18,7 +19,7 @@ use cranelift_entity::SecondaryMap;
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Block, Function, Imported, Opcode, SlotData};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 const SHAPE: &str = "the two sides do not have the same control flow";
 const EDGE: &str = "a branch was not shown to go the same way";
@@ -32,8 +33,8 @@ pub(super) struct Strategy {
     pub facts: Facts,
     /// Whether an old value stays as poisonous as it is when a new one is found to refine it.
     pub keeps_poison: bool,
-    /// Whether `G_IMPLICIT_DEF` gives poison on both sides, and not an arbitrary number.
-    pub undefined_is_poison: bool,
+    /// Whether each offset is taken by itself, which keeps what it says of the addresses between.
+    pub splits_offsets: bool,
 }
 
 pub(super) struct Failure {
@@ -68,12 +69,6 @@ pub(super) struct Proof<'a> {
     obligations: Vec<Obligation>,
     /// For each block in order, a term that is older than those made for it.
     marks: Vec<Term>,
-}
-
-/// The labels of the blocks, each with those of its successors.
-fn shape(Imported { function, labels, .. }: &Imported) -> (u32, BTreeMap<u32, BTreeSet<u32>>) {
-    let row = |block| (labels[block], function.successors(block).map(|it| labels[it]).collect());
-    (labels[function.entry()], function.blocks().map(row).collect())
 }
 
 impl<'a> Proof<'a> {
@@ -113,6 +108,7 @@ impl<'a> Proof<'a> {
         for block in self.shared.graph.order().to_vec() {
             self.block([old_blocks[&new.labels[block]], block]).map_err(hopeless)?;
         }
+        self.compare_leftovers().map_err(hopeless)?;
         self.close_loops();
         self.make_open_choices();
         self.obligations.iter().try_for_each(|obligation| self.discharge(obligation))
@@ -171,13 +167,11 @@ impl<'a> Proof<'a> {
         let mut runner = Runner::new(&mut self.shared, block, expands, Some((&self.new, &led)));
         let old_edges = execute(&mut self.old, old_block, joins, &mut runner);
         let segments = runner.finish().segments;
-        if segments.len() != led.segments.len() {
-            return Err(EVENTS);
-        }
+        // Only the last segment has no event, so unequal numbers of them show as unlike events.
         self.compare(block, segments.iter().zip(&led.segments))?;
         for (label, (to, new)) in new_edges {
             let old = old_edges[&label].1;
-            self.demand(block, self.premises[block], (EDGE, Claim::equal(terms, old, new)));
+            self.demand(block, self.premises[block], (EDGE.into(), Claim::equal(terms, old, new)));
             self.taken.insert((block, to), terms.and(self.reached[&block], old));
         }
         Ok(())
@@ -248,10 +242,9 @@ impl<'a> Proof<'a> {
             pairs.extend(old.as_ref().zip(new).map(|(old, new)| (old.bits, new.bits)));
         }
         let usable = |(&choice, guess): (&Term, Term)| {
-            let is_usable = terms
-                .variables(&[guess])
-                .iter()
-                .all(|&it| self.outlasts(it, self.shared.open[&choice]));
+            let OpenChoice { block, is_frozen } = self.shared.open[&choice];
+            let is_usable = terms.variables(&[guess]).iter().all(|&it| self.outlasts(it, block))
+                && !(is_frozen && self.shared.varies(guess));
             (choice, if is_usable { guess } else { terms.number(terms.width(choice), 0) })
         };
         let instance =
@@ -292,7 +285,11 @@ impl<'a> Proof<'a> {
         match finding {
             Finding::Holds => Ok(()),
             Finding::NotShown => {
-                Err(Failure { reason: reason.to_string(), is_final: false, place })
+                let reason = match self.shared.unknowns.novelty(terms, claim.holds) {
+                    Some(name) => format!("{reason}, given a new `{name}`"),
+                    None => reason.to_string(),
+                };
+                Err(Failure { reason, is_final: false, place })
             }
             Finding::TooHard(reason) => Err(Failure { reason, is_final: true, place }),
         }
@@ -304,7 +301,10 @@ impl<'a> Proof<'a> {
         let placed = |(name, &base): (&&str, &Term)| {
             (base, terms.number(terms.width(base), pair.objects.0[*name].address))
         };
-        let layout = Vec::from_iter(bases.iter().map(placed));
+        // A run finds no poison in memory.
+        let flags = terms.variables(&Vec::from_iter(bytes.values().map(|it| it.poison)));
+        let clean = flags.into_iter().map(|it| (it, terms.number(terms.width(it), 0)));
+        let layout = Vec::from_iter(bases.iter().map(placed).chain(clean));
         let real = terms.all(self.realism.iter().copied());
         let faults = failure
             .place
@@ -318,7 +318,8 @@ impl<'a> Proof<'a> {
             let values = givens
                 .iter()
                 .filter_map(|(given, term)| Some((given.clone(), model.get(term)?.clone())));
-            let found = bytes.iter().filter_map(|(key, byte)| Some((key.1, model.get(byte)?)));
+            let found =
+                bytes.iter().filter_map(|(key, byte)| Some((key.1, model.get(&byte.bits)?)));
             let found = found.take(MAX_SEEDED_BYTES).map(|(address, byte): (Term, &Bits)| {
                 (Given::Byte(terms.evaluate(address, &model).word(0)), byte.clone())
             });
@@ -348,7 +349,7 @@ fn execute(
             let reg = function[inst].defs[0];
             let value = joins.map_or_else(|| frame.value(reg), |it| merged(terms, frame, inst, it));
             frame.values[reg] =
-                Some(if joins.is_some() { runner.settle(reg, value, Term::FALSE) } else { value });
+                Some(if joins.is_some() { runner.joined(reg, value) } else { value });
             continue;
         }
         for (condition, to) in frame.step(inst, runner) {

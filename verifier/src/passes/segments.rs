@@ -3,15 +3,18 @@
 
 use super::frame::{Event, Value, refines};
 use super::oracle::Claim;
+use crate::symbolic::either;
 use crate::term::{Term, Terms};
+use lockstep_ir::mir::{EventKind, Promise};
 use rustc_hash::FxHashSet;
+use std::borrow::Cow;
 
 #[derive(Default)]
 pub(super) struct Segment {
     pub writes: Vec<Write>,
     pub reads: Vec<Term>,
-    /// For each volatile access, the address of each byte, and what it writes there.
-    pub volatile: Vec<Vec<(Term, Option<Term>)>>,
+    pub volatile: Vec<Volatile>,
+    pub promises: Vec<Promised>,
     pub undefined: Vec<Term>,
     pub event: Option<Event>,
 }
@@ -19,19 +22,51 @@ pub(super) struct Segment {
 pub(super) struct Write {
     pub address: Term,
     pub value: Value,
-    /// What memory gets, which is arbitrary if `value` is poison.
-    pub byte: Term,
+}
+
+pub(super) struct Volatile {
+    /// The address of each byte, and what is written there.
+    pub bytes: Vec<(Term, Option<Value>)>,
+    /// How many of the target's instructions it takes.
+    pub pieces: u32,
+}
+
+/// What an access promises of an address.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Promised {
+    pub subject: Subject,
+    pub promise: Promise,
+    pub address: Term,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    ByteRead,
+    ByteWritten,
+    /// All that a memory intrinsic touches through this operand.
+    Bulk(usize),
+    /// The address is that of the object or IR value which is the promise's content.
+    Pointee,
 }
 
 /// What was not shown, and what would show it.
-pub(super) type Demand = (&'static str, Claim);
+pub(super) type Demand = (Cow<'static, str>, Claim);
+
+fn refinement(terms: &Terms, reason: &'static str, old: &Value, new: &Value) -> Demand {
+    (reason.into(), Claim::about(refines(terms, old, new), old, new))
+}
 
 const OPERAND: &str = "an argument or a result was not shown to be the same";
 const MEMORY: &str = "memory was not shown to be the same";
 const VOLATILE: &str = "the volatile accesses were not shown to be the same";
+const SPLIT: &str = "a volatile access is split further than the target needs";
+const CONVENTION: &str =
+    "a call's register mask, call frame, opcode or implicit operands have changed";
+const MARKERS: &str =
+    "the two sides do not have the same lifetime markers and unused physical registers";
 const ACCESS: &str = "an access was not shown to lie within the old ones";
 const DEFINED: &str = "the new code was not shown to be defined";
-pub(super) const EVENTS: &str = "the two sides do not make the same calls in the same blocks";
+const EVENTS: &str = "the two sides do not make the same calls in the same blocks";
 
 impl Segment {
     /// The byte at `address`, if memory held `initial` there. `is_same` compares two addresses.
@@ -39,13 +74,15 @@ impl Segment {
         &self,
         terms: &Terms,
         address: Term,
-        initial: Term,
+        initial: Value,
         is_same: impl Fn(Term, Term) -> Term,
-    ) -> Term {
+    ) -> Value {
         let exact = self.writes.iter().rposition(|write| write.address == address);
-        let (start, bottom) = exact.map_or((0, initial), |at| (at + 1, self.writes[at].byte));
-        let cover =
-            |below, write: &Write| terms.ite(is_same(address, write.address), write.byte, below);
+        let (start, bottom) =
+            exact.map_or((0, initial), |at| (at + 1, self.writes[at].value.clone()));
+        let cover = |below, write: &Write| {
+            either(terms, is_same(address, write.address), &write.value, &below)
+        };
         self.writes[start..].iter().fold(bottom, cover)
     }
 
@@ -59,20 +96,23 @@ impl Segment {
         &self,
         terms: &Terms,
         new: &Segment,
-        mut finally: impl FnMut(&Segment, Term) -> Term,
+        mut finally: impl FnMut(&Segment, Term) -> Value,
     ) -> Result<Vec<Demand>, &'static str> {
         let mut demands = self.event_demands(terms, new)?;
-        demands.extend(self.volatile_demands(terms, new).ok_or(VOLATILE)?);
+        demands.extend(self.volatile_demands(terms, new)?);
+        demands.extend(self.promise_demands(terms, new));
         if self.written().eq(new.written()) {
             let pairs = self.writes.iter().zip(&new.writes);
             demands
-                .extend(pairs.map(|(old, new)| (MEMORY, Claim::equal(terms, old.byte, new.byte))));
+                .extend(pairs.map(|(old, new)| refinement(terms, MEMORY, &old.value, &new.value)));
         } else {
             let mut seen = FxHashSet::default();
             for address in self.written().chain(new.written()).filter(|&it| seen.insert(it)) {
-                demands.push((
+                demands.push(refinement(
+                    terms,
                     MEMORY,
-                    Claim::equal(terms, finally(self, address), finally(new, address)),
+                    &finally(self, address),
+                    &finally(new, address),
                 ));
             }
         }
@@ -85,7 +125,7 @@ impl Segment {
         let excused: FxHashSet<&Term> = self.undefined.iter().collect();
         for &undefined in new.undefined.iter().filter(|it| !excused.contains(it)) {
             demands.push((
-                DEFINED,
+                DEFINED.into(),
                 Claim { holds: terms.not(undefined), old: Vec::new(), new: vec![undefined] },
             ));
         }
@@ -95,35 +135,59 @@ impl Segment {
     fn event_demands(&self, terms: &Terms, new: &Segment) -> Result<Vec<Demand>, &'static str> {
         match (&self.event, &new.event) {
             (None, None) => Ok(Vec::new()),
-            (Some(old), Some(new)) if old.opcode == new.opcode && old.places == new.places => {
-                let demand =
-                    |(old, new)| (OPERAND, Claim::about(refines(terms, old, new), old, new));
-                Ok(old.values.iter().zip(&new.values).map(demand).collect())
+            (Some(old), Some(new))
+                if (old.opcode, &old.note.places, old.note.kind)
+                    == (new.opcode, &new.note.places, new.note.kind) =>
+            {
+                if old.note.convention != new.note.convention {
+                    return Err(CONVENTION);
+                }
+                let pairs = old.values.iter().zip(&new.values);
+                Ok(pairs.map(|(old, new)| refinement(terms, OPERAND, old, new)).collect())
             }
+            _ if self.ends_in_marker() || new.ends_in_marker() => Err(MARKERS),
             _ => Err(EVENTS),
         }
     }
 
-    /// An access may be split, as the legalizer must where the target has none so wide.
-    fn volatile_demands(&self, terms: &Terms, new: &Segment) -> Option<Vec<Demand>> {
+    fn ends_in_marker(&self) -> bool {
+        self.event.as_ref().is_some_and(|it| it.note.kind != EventKind::Visible)
+    }
+
+    /// An access may be split only where the target has none so wide, as the legalizer then must.
+    fn volatile_demands(&self, terms: &Terms, new: &Segment) -> Result<Vec<Demand>, &'static str> {
         let (mut parts, mut demands) = (new.volatile.iter(), Vec::new());
-        for whole in &self.volatile {
-            let mut bytes = Vec::new();
+        for Volatile { bytes: whole, pieces } in &self.volatile {
+            let (mut bytes, mut allowed) = (Vec::new(), *pieces);
             while bytes.len() < whole.len() {
-                bytes.extend(parts.next()?);
+                allowed = allowed.checked_sub(1).ok_or(SPLIT)?;
+                bytes.extend(&parts.next().ok_or(VOLATILE)?.bytes);
             }
-            (bytes.len() == whole.len()).then_some(())?;
-            for &(address, old) in whole {
-                match (old, bytes.iter().find(|byte: &&(Term, _)| byte.0 == address)?.1) {
-                    (Some(old), Some(new)) => {
-                        demands.push((VOLATILE, Claim::equal(terms, old, new)))
-                    }
+            (bytes.len() == whole.len()).then_some(()).ok_or(VOLATILE)?;
+            for (address, old) in whole {
+                match (old, &bytes.iter().find(|byte| byte.0 == *address).ok_or(VOLATILE)?.1) {
+                    (Some(old), Some(new)) => demands.push(refinement(terms, VOLATILE, old, new)),
                     (None, None) => {}
-                    _ => return None,
+                    _ => return Err(VOLATILE),
                 }
             }
         }
-        parts.next().is_none().then_some(demands)
+        parts.next().is_none().then_some(demands).ok_or(VOLATILE)
+    }
+
+    /// The new code may promise of an address only what the old code does.
+    fn promise_demands(&self, terms: &Terms, new: &Segment) -> Vec<Demand> {
+        let mut known: FxHashSet<&Promised> = self.promises.iter().collect();
+        let demand = |Promised { subject, promise, address }: &Promised| {
+            let alike =
+                self.promises.iter().filter(|it| (it.subject, &it.promise) == (*subject, promise));
+            let old = Vec::from_iter(alike.map(|it| it.address));
+            let holds = terms.any(old.iter().map(|&other| terms.equal(*address, other)));
+            let reason =
+                format!("a new `{}` on a memory access was not shown to hold", promise.name);
+            (reason.into(), Claim { holds, old, new: vec![*address] })
+        };
+        new.promises.iter().filter(|&it| known.insert(it)).map(demand).collect()
     }
 }
 
@@ -131,7 +195,7 @@ fn within(terms: &Terms, new: impl Iterator<Item = Term>, old: Vec<Term>) -> Vec
     let mut known: FxHashSet<Term> = old.iter().copied().collect();
     let demand = |address| {
         let holds = terms.any(old.iter().map(|&other| terms.equal(address, other)));
-        (ACCESS, Claim { holds, old: old.clone(), new: vec![address] })
+        (ACCESS.into(), Claim { holds, old: old.clone(), new: vec![address] })
     };
     new.filter(|&address| known.insert(address)).map(demand).collect()
 }

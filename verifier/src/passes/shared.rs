@@ -1,14 +1,17 @@
 //! The unknowns of a proof, which both sides see: objects' addresses, arguments, the results of calls
 //! and what memory holds.
 
+use super::frame::Value;
 use super::oracle::Oracle;
 use super::proof::Strategy;
 use super::segments::Segment;
+use super::unknowns::{Unknowns, rare};
 use super::{Given, Pair};
 use crate::term::{Term, Terms};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;
-use lockstep_ir::mir::{Block, Function, Reg};
+use lockstep_ir::mir::{Block, EventKind, Function, Reg};
+use lockstep_ir::semantics::Val;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -29,13 +32,25 @@ pub(super) struct Shared<'a> {
     pub is_live: SecondaryMap<Reg, bool>,
     /// Whether the new function has a `G_PTR_ADD` with flags, which the old one must then justify.
     pub counts_wraps: bool,
-    sizes: FxHashMap<Term, u64>,
+    pub unknowns: Unknowns,
+    /// The stack objects whose lives the new function marks. It may drop all markers of any other.
+    pub marked_slots: FxHashSet<u32>,
+    /// The old function's open choices for values that phis have yet to take.
+    pub edge_choices: FxHashSet<Term>,
+    pub sizes: FxHashMap<Term, u64>,
     named: FxHashMap<&'a str, Reg>,
     /// By segment, address, and how many volatile accesses have been made to it. Addresses that are
     /// equal but not the same term get unrelated bytes, which allows more than can happen.
-    pub bytes: BTreeMap<((Block, usize), Term, usize), Term>,
-    /// The old function's choices that are made last, each with its block.
-    pub open: BTreeMap<Term, Block>,
+    pub bytes: BTreeMap<((Block, usize), Term, usize), Value>,
+    /// The old function's choices that are made last.
+    pub open: BTreeMap<Term, OpenChoice>,
+    /// The new function's undefined values that nothing freezes. None can stand for a frozen value.
+    pub varying: FxHashSet<Term>,
+}
+
+pub(super) struct OpenChoice {
+    pub block: Block,
+    pub is_frozen: bool,
 }
 
 impl<'a> Shared<'a> {
@@ -62,10 +77,19 @@ impl<'a> Shared<'a> {
             new_values: FxHashSet::default(),
             is_live: live_registers(&pair.old.function),
             counts_wraps: pair.new.offsets.values().any(|flags| !flags.is_empty()),
+            unknowns: Unknowns::default(),
+            marked_slots: FxHashSet::from_iter(pair.new.events.values().filter_map(|it| {
+                match it.kind {
+                    EventKind::Lifetime { slot, .. } => Some(slot),
+                    EventKind::Visible | EventKind::Marker => None,
+                }
+            })),
+            edge_choices: FxHashSet::default(),
             sizes,
             named: names.collect(),
             bytes: BTreeMap::new(),
             open: BTreeMap::new(),
+            varying: FxHashSet::default(),
         }
     }
 
@@ -77,21 +101,27 @@ impl<'a> Shared<'a> {
         *self.givens.entry(given).or_insert_with(|| self.terms.variable(width))
     }
 
-    pub fn open_choice(&mut self, width: u32, block: Block) -> Term {
+    pub fn open_choice(&mut self, width: u32, block: Block, is_frozen: bool) -> Term {
         let choice = self.terms.variable(width);
-        self.open.insert(choice, block);
+        self.open.insert(choice, OpenChoice { block, is_frozen });
         choice
+    }
+
+    pub fn varies(&self, term: Term) -> bool {
+        !self.varying.is_empty()
+            && self.terms.variables(&[term]).iter().any(|it| self.varying.contains(it))
     }
 
     pub fn is_open(&self, term: Term) -> bool {
         self.terms.variables(&[term]).iter().any(|it| self.open.contains_key(it))
     }
 
-    pub fn initial_byte(&mut self, site: (Block, usize), address: Term, version: usize) -> Term {
-        *self.bytes.entry((site, address, version)).or_insert_with(|| self.terms.variable(8))
+    pub fn initial_byte(&mut self, site: (Block, usize), address: Term, version: usize) -> Value {
+        let unknown = || Val { bits: self.terms.variable(8), poison: rare(self.terms) };
+        self.bytes.entry((site, address, version)).or_insert_with(unknown).clone()
     }
 
-    pub fn byte_at(&mut self, site: (Block, usize), segment: &Segment, address: Term) -> Term {
+    pub fn byte_at(&mut self, site: (Block, usize), segment: &Segment, address: Term) -> Value {
         let (terms, initial) = (self.terms, self.initial_byte(site, address, 0));
         let object = |address| {
             let (base, offset) = terms.split_offset(address);

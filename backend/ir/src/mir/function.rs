@@ -66,6 +66,8 @@ pub struct Function {
     /// The callees that may return twice.
     pub returns_twice: Vec<Arc<str>>,
     pub origin: Origin,
+    /// Something in its text that has no meaning here. Nothing may compile the function or prove it.
+    pub gap: Option<Arc<str>>,
     arenas: Arenas,
     blocks: PrimaryMap<Block, BlockData>,
     /// Whether any register has been a vector.
@@ -101,6 +103,7 @@ impl Function {
             slots,
             returns_twice: Vec::new(),
             origin: Origin::default(),
+            gap: None,
             arenas: Arenas::new(),
             blocks,
             has_vectors: false,

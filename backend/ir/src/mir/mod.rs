@@ -24,7 +24,10 @@ pub use cpu::{Cpu, Expr};
 pub use execute::{Executed, Machine, execute};
 pub use function::*;
 pub use handles::with_cpu;
-pub use import::{Definition, Imported, Refusal};
+pub use import::{
+    AccessNote, Definition, EventKind, EventNote, Imported, Promise, Refusal, Setting, Unstable,
+    ValueNote,
+};
 pub use inst::*;
 pub use isa::*;
 pub use origin::{Local, Origin};

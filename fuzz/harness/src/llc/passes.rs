@@ -38,6 +38,8 @@ const ANALYSES: [&str; 19] = [
     "postdomtree",
     "stack-frame-layout",
 ];
+/// Prints enough of a register mask to tell whether it is the standard one.
+const SHOW_MASKS: &str = "-print-regmask-num-regs=48";
 const BANNER: &str = "# *** IR Dump ";
 const TITLE: &str = "# Machine code for function ";
 const END: &str = "\n# End machine code for function ";
@@ -75,7 +77,12 @@ pub(super) fn record(
         let (before, stop) =
             (format!("-print-before={SELECTOR}"), format!("-stop-after={SELECTOR}"));
         let llc = llc.with_options(&["-global-isel-abort=0"]);
-        match llc.run(target, level, &[&after, &before, &stop, "-filetype=null"], module) {
+        match llc.run(
+            target,
+            level,
+            &[&after, &before, &stop, SHOW_MASKS, "-filetype=null"],
+            module,
+        ) {
             Outcome::Done { stderr, .. } => Ok((passes, stderr)),
             failure => Err(format!("llc did not print its passes: {failure}")),
         }

@@ -5,6 +5,8 @@
 //! the other's favour is a variable, and a difference counts only if no value of those removes it. A
 //! run that such a variable would steer is given up.
 
+mod callees;
+mod memory;
 mod run;
 
 use super::frame::{Event, Value, refines};
@@ -21,6 +23,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use run::Run;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// How many runs each seed gets. All but the first change a part of it.
 const RUNS: u64 = 12;
@@ -50,6 +53,8 @@ struct Observed {
     events: Vec<(Event, BTreeMap<u64, Value>)>,
     ending: Ending,
     values: Vec<Named>,
+    /// Each lane of what a function with no return leaves unused, with its value if the run made one.
+    leftovers: Vec<(Arc<str>, Option<Value>)>,
 }
 
 /// Two values that must agree.
@@ -117,6 +122,13 @@ fn compare(pair: &Pair, terms: &Terms, mut surroundings: Surroundings) -> Option
         .observe()
         .filter(|it| it.ending == Ending::Finished)?;
     let new = Run::new(terms, pair, false, &mut surroundings).observe()?;
+    // A pass may know what such a call does, and do that in another way.
+    let known = |side: &Observed| {
+        let callees = side.events.iter().map(|it| it.0.note.callee.clone());
+        let known = callees.enumerate().filter_map(|(at, callee)| Some((at, callee?)));
+        Vec::from_iter(known.filter(|it| callees::is_known(pair.module, &it.1)))
+    };
+    (new.ending == Ending::Undefined || known(&old) == known(&new)).then_some(())?;
     let words = |difference, subject: &str, [old, new]: [&str; 2]| {
         (difference, subject.into(), old.into(), new.into())
     };
@@ -164,11 +176,14 @@ fn checks(
     [old, new]: [&Observed; 2],
     surroundings: &mut Surroundings,
 ) -> Option<Vec<Check>> {
-    let mut checks = Vec::new();
+    let mut checks = leftover_checks(terms, [old, new]);
     for (number, ((old, old_memory), (new, new_memory))) in
         (1..).zip(old.events.iter().zip(&new.events))
     {
-        (old.places == new.places).then_some(())?;
+        (old.note.places == new.note.places).then_some(())?;
+        if old.note.callee.as_deref().is_some_and(callees::computes) {
+            continue;
+        }
         let is_call = old.opcode == Opcode::Call;
         let (difference, moment) = match is_call {
             true => (Difference::Calls, format!("at call {number}")),
@@ -177,7 +192,7 @@ fn checks(
         let names = is_call
             .then_some("the callee")
             .into_iter()
-            .chain(old.places.split([',', ' ']).filter(|it| !it.is_empty()));
+            .chain(old.note.places.split([',', ' ']).filter(|it| !it.is_empty()));
         for (name, (old, new)) in names.zip(old.values.iter().zip(&new.values)) {
             checks.push(Check {
                 difference,
@@ -195,10 +210,18 @@ fn checks(
             .filter(|_| is_call)
             .filter_map(|it| local(terms.value(it.bits)?.to_u64()?));
         let passed = Vec::from_iter(passed);
-        let written =
-            old_memory.keys().chain(new_memory.keys().filter(|it| !old_memory.contains_key(it)));
-        for &address in written.filter(|&&it| {
-            old.opcode != Opcode::Trap && local(it).is_none_or(|it| passed.contains(&it))
+        // The areas for stack arguments are dead at a return.
+        let areas = Imported::STACK_POINTERS.map(|name| pair.objects.0[name].address);
+        let is_dead = |address| {
+            !is_call && pair.objects.near(address).is_some_and(|it| areas.contains(&it.0.address))
+        };
+        // What the old code has not written to its frame may be anything.
+        let added =
+            new_memory.keys().filter(|&&it| !old_memory.contains_key(&it) && local(it).is_none());
+        for &address in old_memory.keys().chain(added).filter(|&&it| {
+            old.opcode != Opcode::Trap
+                && !is_dead(it)
+                && local(it).is_none_or(|it| passed.contains(&it))
         }) {
             let [old, new] = [old_memory, new_memory]
                 .map(|memory| byte_at(terms, memory, address, surroundings));
@@ -211,6 +234,19 @@ fn checks(
         }
     }
     Some(checks)
+}
+
+/// A pass may delete or replace an unused register, so they count only if both sides leave the same.
+fn leftover_checks(terms: &Terms, [old, new]: [&Observed; 2]) -> Vec<Check> {
+    if !old.leftovers.iter().map(|it| &it.0).eq(new.leftovers.iter().map(|it| &it.0)) {
+        return Vec::new();
+    }
+    let checks = old.leftovers.iter().zip(&new.leftovers).filter_map(|((name, old), (_, new))| {
+        let (subject, (old, new)) = (format!("{name} at the end"), old.clone().zip(new.clone())?);
+        let is_alike = terms.width(old.bits) == terms.width(new.bits);
+        is_alike.then_some(Check { difference: Difference::Value, subject, old, new })
+    });
+    checks.collect()
 }
 
 fn byte_at(

@@ -1,17 +1,18 @@
 //! One side's run. The two differ in how they read what LLVM leaves open, as the table of verdicts in
 //! `docs/mir.md` lists.
 
+use super::memory::{History, constant_byte};
 use super::{Ending, MAX_SHOWN, Observed, Surroundings, byte_at, text};
 use crate::Named;
-use crate::passes::frame::{Event, Frame, Value, World};
+use crate::passes::frame::{Accessing, Event, Frame, Value, World};
 use crate::passes::{Given, Pair};
 use crate::symbolic::either;
 use crate::term::{Term, Terms};
-use lockstep_ir::mir::{Imported, InstData, Opcode, Reg};
+use lockstep_ir::mir::{AccessNote, EventKind, Imported, InstData, Opcode, Reg, ValueNote};
 use lockstep_ir::semantics::{self, Outcome, Val};
 use lockstep_ir::{Bits, Domain, Flags, Op, Shape};
 use rand::RngExt;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_INSTRUCTIONS: usize = 20_000;
 const LONGEST_EXPANSION: u64 = 4096;
@@ -26,6 +27,11 @@ pub(super) struct Run<'r, 'a> {
     memory: BTreeMap<u64, Value>,
     events: Vec<(Event, BTreeMap<u64, Value>)>,
     ending: Option<Ending>,
+    history: History,
+    has_noalias: bool,
+    /// The addresses of the stack objects that no callee can have written, and of those whose lives are over.
+    blank: BTreeSet<u64>,
+    dead: BTreeSet<u64>,
 }
 
 impl<'r, 'a> Run<'r, 'a> {
@@ -45,6 +51,10 @@ impl<'r, 'a> Run<'r, 'a> {
             memory: BTreeMap::new(),
             events: Vec::new(),
             ending: None,
+            history: History::default(),
+            has_noalias: pair.has_noalias(),
+            blank: pair.objects.0.values().filter(|it| it.is_local).map(|it| it.address).collect(),
+            dead: BTreeSet::new(),
         }
     }
 
@@ -77,17 +87,28 @@ impl<'r, 'a> Run<'r, 'a> {
             Some(Named { name: name.into(), value: text(terms, value.as_ref()?) })
         };
         let values = frame.values.iter().filter_map(named).take(MAX_SHOWN).collect();
-        (ending != Ending::GivenUp).then_some(Observed { events: self.events, ending, values })
+        let unused = imported.leftovers.iter().flatten().flatten();
+        let leftovers =
+            unused.filter_map(|&it| Some((names[it].clone()?, frame.values[it].clone())));
+        let (events, leftovers) = (self.events, leftovers.collect());
+        (ending != Ending::GivenUp).then_some(Observed { events, ending, values, leftovers })
     }
 
-    /// `None` if a truth value is neither 0 nor 1, which targets read in different ways.
+    /// `None` if a truth value is neither 0 nor 1, which LLVM's passes read in different ways.
     fn prepare(&mut self, data: &InstData, frame: &mut Frame) -> Option<()> {
         let reg = match data.opcode {
             Opcode::Branch | Opcode::Op(Op::Select) => data.reg(0),
             Opcode::Op(op) if op.shape() == Shape::Carry => data.reg(2),
             _ => return Some(()),
         };
-        let (terms, truth) = (self.terms, frame.value(reg));
+        // The importer takes bit 0 where the selector does.
+        let Imported { function, names, .. } = self.imported;
+        let source = &function[function.def(reg)];
+        let is_cut =
+            names[reg].is_none() && source.op() == Some(Op::Trunc) && function.width(reg) == 1;
+        let is_mask = is_cut && function[function.def(source.reg(0))].op() == Some(Op::AssertSExt);
+        let (terms, truth) =
+            (self.terms, frame.value(if is_cut && !is_mask { source.reg(0) } else { reg }));
         let width = terms.width(truth.bits);
         if truth.poison != Term::TRUE {
             return (width == 1
@@ -98,7 +119,7 @@ impl<'r, 'a> Run<'r, 'a> {
         if !self.is_old && data.opcode == Opcode::Branch {
             frame.values[reg] = Some(Val::defined(
                 terms,
-                terms.number(width, self.surroundings.rng.random_range(0..2)),
+                terms.number(function.width(reg), self.surroundings.rng.random_range(0..2)),
             ));
         }
         Some(())
@@ -108,14 +129,50 @@ impl<'r, 'a> Run<'r, 'a> {
         self.ending.get_or_insert(ending);
     }
 
-    /// The old code may not touch what lies just outside an object.
-    fn address(&mut self, address: Term) -> u64 {
+    /// The old code may not touch what lies just outside an object, or break a promise.
+    fn address(&mut self, address: Term, how: &Accessing, writes: bool) -> u64 {
         let number = self.terms.value(address).map(|bits| bits.word(0));
-        if number.is_none_or(|it| self.is_old && self.pair.objects.near(it).is_some_and(|it| it.1))
-        {
+        let mut is_barred = |number| {
+            let is_forbidden =
+                self.pair.objects.near(number).is_some_and(|(object, is_outside)| {
+                    is_outside
+                        || self.dead.contains(&object.address)
+                        || writes && object.constant.is_some()
+                });
+            is_forbidden || !self.history.admits(number, how, writes, self.has_noalias)
+        };
+        if number.is_none_or(|it| self.is_old && is_barred(it)) {
             self.end(Ending::GivenUp);
         }
         number.unwrap_or(0)
+    }
+
+    /// What a byte that this run has not written holds, if the module or the frame says so.
+    fn preset(&mut self, address: u64) -> Option<Value> {
+        let (terms, (object, is_outside)) = (self.terms, self.pair.objects.near(address)?);
+        if self.is_old && self.blank.contains(&object.address) {
+            return Some(Val { bits: terms.number(8, 0), poison: Term::TRUE });
+        }
+        let (layout, constant) =
+            (self.imported.function.isa.layout, object.constant.filter(|_| !is_outside)?);
+        let byte = constant_byte(layout, constant, address.wrapping_sub(object.address));
+        if byte.is_none() {
+            self.end(Ending::GivenUp);
+        }
+        Some(Val::defined(terms, terms.number(8, byte?.into())))
+    }
+
+    /// In the old code, an object holds poison at each end of its life.
+    fn mark_life(&mut self, slot: u32, starts: bool) {
+        let object = &self.pair.objects.0[&format!("%stack.{slot}")];
+        let extent = object.address..object.address + object.size.unwrap_or(0);
+        self.memory.range_mut(extent).for_each(|(_, byte)| byte.poison = Term::TRUE);
+        self.blank.insert(object.address);
+        if starts {
+            self.dead.remove(&object.address);
+        } else {
+            self.dead.insert(object.address);
+        }
     }
 
     /// Nothing from outside points into the frame.
@@ -185,8 +242,27 @@ impl World for Run<'_, '_> {
         outcome
     }
 
+    /// The operation's own value is one that its flags allow. In the old code they bar a refutation.
+    fn under(&mut self, _: &ValueNote, _: Vec<Term>, value: &Value) -> Value {
+        value.clone()
+    }
+
+    /// An object that the function does not name is as large as suits it, unless it is at null.
+    fn is_outside(&mut self, root: Term, address: Term) -> Term {
+        let [root, address] =
+            [root, address].map(|it| self.terms.value(it).map(|bits| bits.word(0)));
+        let (Some(root), Some(address)) = (root, address) else { return Term::TRUE };
+        let object = self.pair.objects.near(root).and_then(|(it, _)| Some((it.address, it.size?)));
+        let is_outside = object.is_some_and(|(start, size)| address.wrapping_sub(start) > size);
+        self.terms.boolean(is_outside || root == 0 || address == 0)
+    }
+
     /// A pass may derive these flags from the bounds of objects, which a run does not know.
     fn counts_wraps(&self) -> bool {
+        self.is_old
+    }
+
+    fn joins_offsets(&self) -> bool {
         false
     }
 
@@ -208,11 +284,14 @@ impl World for Run<'_, '_> {
     }
 
     /// In the new code, memory holds no poison.
-    fn read(&mut self, addresses: &[Term], _: bool) -> Vec<Value> {
+    fn read(&mut self, addresses: &[Term], how: &Accessing) -> Vec<Value> {
         let terms = self.terms;
         let read = |&address: &Term| {
-            let address = self.address(address);
-            let byte = byte_at(terms, &self.memory, address, self.surroundings);
+            let address = self.address(address, how, false);
+            let preset =
+                if self.memory.contains_key(&address) { None } else { self.preset(address) };
+            let byte =
+                preset.unwrap_or_else(|| byte_at(terms, &self.memory, address, self.surroundings));
             match self.is_old {
                 true => byte,
                 false => {
@@ -223,11 +302,17 @@ impl World for Run<'_, '_> {
         addresses.iter().map(read).collect()
     }
 
-    fn write(&mut self, bytes: &[(Term, Value)], _: bool) {
+    fn write(&mut self, bytes: &[(Term, Value)], how: &Accessing) {
         for (address, value) in bytes {
-            let address = self.address(*address);
+            let address = self.address(*address, how, true);
             self.memory.insert(address, value.clone());
         }
+    }
+
+    fn bulk(&mut self, _: usize, _: Term, _: &AccessNote, _: bool) {}
+
+    fn copies_bytes(&self) -> bool {
+        !self.is_old
     }
 
     fn longest_expansion(&self) -> u64 {
@@ -235,6 +320,14 @@ impl World for Run<'_, '_> {
     }
 
     fn event(&mut self, event: Event, results: &[Reg]) -> Vec<Term> {
+        match event.note.kind {
+            EventKind::Visible => self.blank.clear(),
+            EventKind::Lifetime { slot, starts } if self.is_old => {
+                self.mark_life(slot, starts);
+                return Vec::new();
+            }
+            EventKind::Lifetime { .. } | EventKind::Marker => return Vec::new(),
+        }
         match event.opcode {
             Opcode::Call if self.events.len() < MAX_CALLS => {}
             Opcode::Return | Opcode::Trap => self.end(Ending::Finished),

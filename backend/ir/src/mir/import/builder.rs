@@ -1,9 +1,12 @@
 //! A function that is being imported, and the means to read a line's operands and make instructions.
 
-use super::calls::Physical;
-use super::line::{Argument, Line};
+use super::calls::CallFrame;
+use super::line::{Argument, Line, Register};
 use super::listing::Listing;
+use super::physical::Physical;
+use super::undef::Undefined;
 use super::{Import, Imported, Refusal, unmodelled};
+use crate::mir::text::annotations::Home;
 use crate::mir::{
     Block, Function, Inst, InstData, Isa, Opcode, Operand, Position, Reg, Slot, Stage, Type, Use,
 };
@@ -21,6 +24,8 @@ pub(super) struct Builder<'l, 'a> {
     pub line: &'l Line<'a>,
     pub block: Block,
     pub physical: Physical<'a>,
+    pub frame: Option<CallFrame>,
+    pub undefined: Undefined,
     pub moves_stack: bool,
     pub slots: FxHashMap<u32, Slot>,
     /// The symbol whose page each result of `ADRP` is.
@@ -39,11 +44,17 @@ impl<'l, 'a> Builder<'l, 'a> {
             names: SecondaryMap::new(),
             labels: SecondaryMap::new(),
             slot_numbers: SecondaryMap::new(),
-            places: FxHashMap::default(),
-            dropped_promise: None,
-            has_alias_metadata: false,
-            unread: Default::default(),
+            events: FxHashMap::default(),
+            accesses: FxHashMap::default(),
             offsets: FxHashMap::default(),
+            promises: FxHashMap::default(),
+            unstable: FxHashMap::default(),
+            frozen: Default::default(),
+            leftovers: None,
+            doubt: None,
+            near_symbols: Default::default(),
+            views: Default::default(),
+            setting: listing.setting.clone(),
         };
         Builder {
             listing,
@@ -51,6 +62,8 @@ impl<'l, 'a> Builder<'l, 'a> {
             out,
             line,
             physical: Physical::default(),
+            frame: None,
+            undefined: Undefined::default(),
             moves_stack: listing.moves_stack_pointer(),
             slots: FxHashMap::default(),
             pages: FxHashMap::default(),
@@ -67,7 +80,7 @@ impl<'l, 'a> Builder<'l, 'a> {
 
     pub fn argument(&self, index: usize) -> Import<&'l Argument<'a>> {
         let missing = || self.invalid(format!("{} has too few operands", self.line.opcode));
-        self.line.arguments.get(index).ok_or_else(missing)
+        Ok(self.line.arguments.get(index).ok_or_else(missing)?.take())
     }
 
     pub fn wrong_operand(&self, index: usize, what: &str) -> Refusal {
@@ -76,23 +89,30 @@ impl<'l, 'a> Builder<'l, 'a> {
 
     pub fn immediate(&self, index: usize) -> Import<u32> {
         match self.argument(index)? {
-            Argument::Number(bits) => Ok(bits.saturating_u32()),
+            Argument::Number(bits) if bits.active_bits() <= 32 => Ok(bits.saturating_u32()),
+            Argument::Number(_) => unmodelled(format!("{} with such a number", self.line.opcode)),
             _ => Err(self.wrong_operand(index, "a number")),
         }
     }
 
     pub fn lanes(&mut self, index: usize) -> Import<Lanes> {
-        match *self.argument(index)? {
-            Argument::Register(name) if name.starts_with('$') => {
-                Ok(vec![self.read_physical(name)?])
-            }
-            Argument::Register(name) => self
-                .values
-                .get(name)
-                .cloned()
-                .ok_or_else(|| self.invalid(format!("{name} is not defined"))),
-            _ => Err(self.wrong_operand(index, "a register")),
+        let Argument::Register(Register { name, ty, .. }) = *self.argument(index)? else {
+            return Err(self.wrong_operand(index, "a register"));
+        };
+        let lanes = match self.values.get(name) {
+            Some(lanes) => lanes.clone(),
+            None if name.starts_with('$') => vec![self.read_physical(name)?],
+            None => return Err(self.invalid(format!("{name} is not defined"))),
+        };
+        match ty {
+            Some(ty) if !self.fits(&lanes, ty) => Err(self.invalid(format!("{name} is no {ty}"))),
+            _ => self.seen(index, lanes),
         }
+    }
+
+    fn fits(&self, lanes: &[Reg], ty: Type) -> bool {
+        lanes.len() == ty.lanes() as usize
+            && lanes.iter().all(|&it| self.width(it) == ty.lane().width())
     }
 
     pub fn scalar(&mut self, index: usize) -> Import<Reg> {
@@ -102,11 +122,18 @@ impl<'l, 'a> Builder<'l, 'a> {
         }
     }
 
-    /// A dump does not repeat the first result's type. A register with only a class is a general one.
+    /// A dump does not repeat the first result's type. A register with only a class fills it.
     pub fn result_type(&self, index: usize) -> Import<Type> {
         let missing = || self.invalid(format!("{} has too few results", self.line.opcode));
-        let written = self.line.defs.get(index).ok_or_else(missing)?.1.or(self.line.defs[0].1);
-        let ty = written.unwrap_or(Type::Scalar(self.word()));
+        let def = self.line.defs.get(index).ok_or_else(missing)?.peek();
+        let ty = match (def.ty.or(self.line.defs[0].peek().ty), def.home) {
+            (Some(ty), _) => ty,
+            (None, Some(Home::Class(width))) => Type::Scalar(width),
+            (None, _) if def.name.starts_with('$') => {
+                return unmodelled(format!("{} into a physical register", self.line.opcode));
+            }
+            (None, _) => return unmodelled("a result that is written without its type"),
+        };
         if ty.is_vector() && self.out.function.isa.layout.big_endian {
             return unmodelled("a big-endian vector");
         }
@@ -115,23 +142,27 @@ impl<'l, 'a> Builder<'l, 'a> {
 
     /// Gives a result of the line its value.
     pub fn define(&mut self, index: usize, mut lanes: Lanes) -> Import<()> {
-        let (ty, name) = (self.result_type(index)?, self.line.defs[index].0);
+        let (ty, name) = (self.result_type(index)?, self.line.defs[index].take().name);
         if name.starts_with('$') {
             return unmodelled(format!("{} into a physical register", self.line.opcode));
         }
-        if lanes.len() != ty.lanes() as usize
-            || lanes.iter().any(|&it| self.width(it) != ty.lane().width())
-        {
+        if !self.fits(&lanes, ty) {
             return Err(
                 self.invalid(format!("{} cannot give {ty} from these operands", self.line.opcode))
             );
         }
+        // With several results, flags that are left stay unread.
+        let flags = if self.line.defs.len() == 1 { self.other_flags() } else { Vec::new() };
         for (lane, reg) in lanes.iter_mut().enumerate() {
+            *reg = self.flagged(*reg, &[], &flags);
             if self.out.names[*reg].is_some() {
                 *reg = self.apply(Op::Copy, &[*reg]);
             }
             let name = if ty.is_vector() { format!("{name}[{lane}]").into() } else { name.into() };
             self.out.names[*reg] = Some(name);
+        }
+        if self.line.defs.len() > 1 {
+            self.undefined.share(&lanes);
         }
         match self.values.insert(name, lanes) {
             Some(_) => Err(self.invalid(format!("{name} is defined twice"))),
@@ -156,6 +187,10 @@ impl<'l, 'a> Builder<'l, 'a> {
     }
 
     pub fn put_at(&mut self, position: Position, data: InstData) -> Inst {
+        self.undefined.note(&data);
+        if data.op() == Some(Op::Freeze) {
+            self.freeze(data.uses().collect());
+        }
         let inst = self.out.function.insert(position, data);
         self.spans[inst] = self.line.span.clone();
         inst

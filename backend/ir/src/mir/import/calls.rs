@@ -1,226 +1,217 @@
-//! Physical registers, calls and returns.
-//!
-//! A copy to a physical register is remembered until a call or a return uses it. One that the entry
-//! block reads first is a result of `ENTRY`. Stack arguments stay what they are: accesses to memory.
+//! Calls, call frames, traps and returns. Stack arguments stay what they are: accesses to memory.
 
 use super::builder::Builder;
-use super::line::Argument;
-use super::{Import, Imported, unmodelled};
-use crate::llvm::MemoryOp;
-use crate::mir::{InstData, Opcode, Operand, Position, Reg};
-use crate::{Bits, Op};
-use rustc_hash::FxHashMap;
+use super::line::{Argument, Register, Token};
+use super::{EventNote, Import, Imported, unmodelled};
+use crate::Op;
+use crate::mir::{Inst, InstData, Opcode, Operand, Reg};
 
 const CALLS: [&str; 7] = ["BL", "BLR", "BLRNoIP", "BLR_BTI", "JAL", "JALR", "JALRPseudo"];
 const RETURNS: [&str; 2] = ["RET_ReallyLR", "RetRA"];
-const TAIL_CALL: &str = "TCRETURN";
+const TAIL_CALLS: [&str; 7] = [
+    "TCRETURNdi",
+    "TCRETURNri",
+    "TCRETURNriALL",
+    "TCRETURNriBTI",
+    "TCRETURNrix16x17",
+    "TCRETURNrix17",
+    "TCRETURNrinotx16",
+];
 /// What a call uses and defines besides its arguments and results.
 const LINKAGE: [&str; 4] = ["$sp", "$lr", "$ra", "$gp"];
 
-/// The library's routines for division, by what follows `__` and precedes `di3` or `ti3`.
-const DIVISIONS: [(&str, Op); 4] =
-    [("div", Op::SDiv), ("udiv", Op::UDiv), ("mod", Op::SRem), ("umod", Op::URem)];
-
-#[derive(Default)]
-pub(super) struct Physical<'a> {
-    /// By [`unit`]: the name under which it was written, and the value.
-    held: FxHashMap<(bool, &'a str), (&'a str, Reg)>,
-    /// Whether registers that were not written still hold the arguments.
-    holds_arguments: bool,
-    inputs: Vec<(&'a str, Reg)>,
+/// From `ADJCALLSTACKDOWN` to `ADJCALLSTACKUP`.
+pub(super) struct CallFrame {
+    pub amounts: [u32; 2],
+    /// The last call in it that is an event.
+    event: Option<Inst>,
+    pub has_routine: bool,
 }
 
-impl Physical<'_> {
-    pub fn enter(&mut self, holds_arguments: bool) {
-        self.held.clear();
-        self.holds_arguments = holds_arguments;
-    }
+/// All of a call but its callee.
+pub(super) struct Call<'l, 'a> {
+    pub given: Vec<&'a str>,
+    pub taken: Vec<&'a str>,
+    /// The registers of [`LINKAGE`] that it uses, and those that it defines.
+    pub linkage: [Vec<&'a str>; 2],
+    pub preserved: &'l [&'a str],
+    /// For a tail call, how far it moves the stack pointer.
+    pub tail: Option<u64>,
 }
 
 pub(super) fn leaves_function(opcode: &str) -> bool {
-    RETURNS.contains(&opcode) || opcode.starts_with(TAIL_CALL)
+    RETURNS.contains(&opcode) || TAIL_CALLS.contains(&opcode)
 }
 
 pub(super) fn plain(count: usize) -> impl Iterator<Item = Operand> {
     std::iter::repeat_n(Operand::Passing(Box::default()), count)
 }
 
-impl<'a> Builder<'_, 'a> {
-    fn is_aarch64(&self) -> bool {
-        self.word() == 64
-    }
-
-    /// What all names of one register share: whether it is a float register, and its number.
-    fn unit(&self, name: &'a str) -> (bool, &'a str) {
-        match name.get(2..).filter(|rest| self.is_aarch64() && rest.parse::<u8>().is_ok()) {
-            Some(number) => (!name.starts_with("$w") && !name.starts_with("$x"), number),
-            None => (false, name),
-        }
-    }
-
-    fn physical_width(&self, name: &str) -> u32 {
-        match (self.is_aarch64(), name.as_bytes().get(1)) {
-            _ if LINKAGE.contains(&name) => self.word(),
-            (true, Some(b'b')) => 8,
-            (true, Some(b'h')) => 16,
-            (true, Some(b'w' | b's')) => 32,
-            (true, Some(b'q')) => 128,
-            (_, Some(b'd')) => 64,
-            _ => self.word(),
-        }
-    }
-
-    fn named(&mut self, name: &str, width: u32) -> Reg {
-        let reg = self.fresh(width);
-        self.out.names[reg] = Some(name.into());
-        reg
-    }
-
-    pub fn input(&mut self, name: &'a str, width: u32) -> Reg {
-        if let Some(&(_, reg)) = self.physical.inputs.iter().find(|input| input.0 == name) {
-            return reg;
-        }
-        let reg = self.named(name, width);
-        self.physical.inputs.push((name, reg));
-        reg
-    }
-
-    pub fn add_entry(&mut self) {
-        let defs = Vec::from_iter(self.physical.inputs.iter().map(|input| input.1));
-        let first =
-            self.out.function.first(self.out.function.entry()).expect("a block has a terminator");
-        self.put_at(
-            Position::Before(first),
-            InstData::new(Opcode::Entry, &defs, plain(defs.len())),
-        );
-    }
-
-    pub fn read_physical(&mut self, name: &'a str) -> Import<Reg> {
-        let width = self.physical_width(name);
-        match self.physical.held.get(&self.unit(name)) {
-            _ if matches!(name, "$wzr" | "$xzr" | "$zero") => Ok(self.constant(Bits::zero(width))),
-            _ if name == Imported::STACK_POINTERS[0] && self.moves_stack => {
-                Ok(self.stack_pointer())
-            }
-            Some(&(written, value)) if written == name => Ok(value),
-            None if self.physical.holds_arguments || name == Imported::STACK_POINTERS[0] => {
-                Ok(self.input(name, width))
-            }
-            _ => unmodelled("a physical register that is neither an argument nor a result"),
-        }
-    }
-
-    fn hold(&mut self, name: &'a str, value: Reg) {
-        self.physical.held.insert(self.unit(name), (name, value));
-    }
-
+impl<'l, 'a> Builder<'l, 'a> {
     /// Whether the line was a part of a call or of a return.
     pub fn call_sequence(&mut self) -> Import<bool> {
-        match (self.line.opcode, &self.line.defs[..]) {
-            ("ADJCALLSTACKDOWN" | "ADJCALLSTACKUP", _) => {}
-
-            ("COPY", &[(name, _)]) if name.starts_with('$') => {
-                let value = self.whole(0)?;
-                let value = self.resize(value, self.physical_width(name), Op::AnyExt);
-                self.hold(name, value);
+        let line = self.line;
+        match line.opcode {
+            "ADJCALLSTACKDOWN" => self.call_frame(true)?,
+            "ADJCALLSTACKUP" => self.call_frame(false)?,
+            "COPY" if line.result().starts_with('$') => {
+                let (name, value) = (line.defs[0].take().name, self.whole(0)?);
+                let value = self.resize(value, self.describe(name)?.width, Op::AnyExt);
+                self.hold(name, value, true)?;
             }
-            ("G_TRAP" | "G_UBSANTRAP" | "TRAP", _) => self.trap(),
-            ("G_INTRINSIC_W_SIDE_EFFECTS", _)
-                if self.is_intrinsic("@llvm.trap") || self.is_intrinsic("@llvm.ubsantrap") =>
-            {
-                self.trap()
+            "G_TRAP" | "TRAP" => self.trap(None),
+            "G_UBSANTRAP" => self.trap(Some(self.immediate(0)?)),
+            "G_INTRINSIC_W_SIDE_EFFECTS" if self.is_intrinsic("@llvm.trap") => self.trap(None),
+            "G_INTRINSIC_W_SIDE_EFFECTS" if self.is_intrinsic("@llvm.ubsantrap") => {
+                self.trap(Some(self.immediate(1)?))
             }
-            (opcode, _) if RETURNS.contains(&opcode) => {
-                self.leave(&self.passed(&self.line.implicit_uses))?
+            opcode if RETURNS.contains(&opcode) => {
+                let (names, linkage) = self.implicit(&line.implicit_uses)?;
+                self.leave(&names, linkage.join(" "))?
             }
-            (opcode, _) if CALLS.contains(&opcode) => drop(self.call(false)?),
-            (opcode, _) if opcode.starts_with(TAIL_CALL) => {
+            opcode if CALLS.contains(&opcode) => drop(self.call(false)?),
+            opcode if TAIL_CALLS.contains(&opcode) => {
                 let results = self.call(true)?;
-                self.leave(&results)?;
+                self.leave(&results, String::new())?;
             }
             _ => return Ok(false),
         }
         Ok(true)
     }
 
-    fn trap(&mut self) {
-        self.put(InstData::new(Opcode::Trap, &[], []));
+    pub fn event(&mut self, data: InstData, note: EventNote) -> Inst {
+        let inst = self.put(data);
+        self.out.events.insert(inst, note);
+        inst
     }
 
-    /// Those of `names` that carry values, in an order that does not depend on the text's.
-    fn passed(&self, names: &[&'a str]) -> Vec<&'a str> {
-        let mut names = Vec::from_iter(names.iter().copied().filter(|it| !LINKAGE.contains(it)));
-        names.sort_by_key(|name| self.unit(name));
-        names
+    fn trap(&mut self, code: Option<u32>) {
+        let note = EventNote { convention: format!("{code:?}"), ..EventNote::default() };
+        self.event(InstData::new(Opcode::Trap, &[], []), note);
     }
 
-    fn read_all(&mut self, names: &[&'a str]) -> Import<Vec<Reg>> {
-        names.iter().map(|name| self.read_physical(name)).collect()
-    }
-
-    fn leave(&mut self, names: &[&'a str]) -> Import<()> {
-        let values = self.read_all(names)?.into_iter().map(Operand::from);
-        let inst = self.put(InstData::new(Opcode::Return, &[], values.chain(plain(names.len()))));
-        self.out.places.insert(inst, names.join(", "));
+    fn call_frame(&mut self, opens: bool) -> Import<()> {
+        let amounts = [self.immediate(0)?, self.immediate(1)?];
+        for register in self.line.implicit_uses.iter().chain(&self.line.implicit_defs) {
+            if register.peek().name == Imported::STACK_POINTERS[0] {
+                register.take();
+            }
+        }
+        match (self.frame.take(), opens) {
+            (None, true) => {
+                self.frame = Some(CallFrame { amounts, event: None, has_routine: false })
+            }
+            (Some(frame), false) => match frame.event.and_then(|it| self.out.events.get_mut(&it)) {
+                _ if frame.has_routine && (amounts != frame.amounts || amounts[1] != 0) => {
+                    return unmodelled("a library routine with an uneven call frame");
+                }
+                Some(note) => note.convention += &format!(" then {amounts:?}"),
+                None if frame.has_routine => {}
+                None => self.marker(&format!("call frame {:?} {amounts:?}", frame.amounts), &[]),
+            },
+            _ => return unmodelled(format!("an unpaired {}", self.line.opcode)),
+        }
         Ok(())
+    }
+
+    /// Before the block's terminator.
+    pub fn close_block(&mut self) -> Import<()> {
+        self.mark_pending();
+        if self.frame.is_some() {
+            unmodelled("a call frame that outlasts its block")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The registers that carry values and the others, in an order that does not depend on the text's.
+    fn implicit(&self, tokens: &[Token<Register<'a>>]) -> Import<(Vec<&'a str>, Vec<&'a str>)> {
+        let names = tokens.iter().map(|it| it.take().name);
+        let sorted = self.in_order(names)?;
+        Ok(sorted.into_iter().partition(|it| !LINKAGE.contains(it)))
+    }
+
+    fn in_order(&self, names: impl Iterator<Item = &'a str>) -> Import<Vec<&'a str>> {
+        let units = names.map(|name| Ok((self.describe(name)?.unit, name)));
+        let mut units = units.collect::<Import<Vec<_>>>()?;
+        units.sort_unstable();
+        Ok(units.into_iter().map(|it| it.1).collect())
+    }
+
+    fn leave(&mut self, names: &[&'a str], convention: String) -> Import<()> {
+        let values = self.pass(names)?.into_iter().map(Operand::from);
+        self.close_block()?;
+        let note = EventNote { places: names.join(", "), convention, ..EventNote::default() };
+        self.event(InstData::new(Opcode::Return, &[], values.chain(plain(names.len()))), note);
+        Ok(())
+    }
+
+    /// The end of a function with no return, as LLVM's tests have. Its results are the physical
+    /// registers that it has written.
+    pub fn open_end(&mut self) -> Import<()> {
+        let names = self.in_order(self.physical.pending().into_iter())?;
+        self.leave(&names, "no return".into())
     }
 
     /// Gives the registers that hold its results. Those of a tail call are known only for a routine.
     fn call(&mut self, is_tail: bool) -> Import<Vec<&'a str>> {
-        let (given, mut taken) =
-            (self.passed(&self.line.implicit_uses), self.passed(&self.line.implicit_defs));
-        let arguments = self.read_all(&given)?;
-        let results = if let Argument::External(name) = self.argument(0)? {
-            let results = self.routine(name, arguments)?;
-            if is_tail {
-                taken = given[..results.len()].to_vec();
-            }
-            results
-        } else {
-            let callee = match self.argument(0)? {
-                Argument::Register(_) => self.scalar(0)?,
-                _ => self.object(0)?,
-            };
-            let results =
-                Vec::from_iter(taken.iter().map(|it| self.named(it, self.physical_width(it))));
-            let values =
-                [self.pointer(callee)].into_iter().chain(arguments.into_iter().map(Operand::from));
-            let inst = self.put(InstData::new(
-                Opcode::Call,
-                &results,
-                values.chain(plain(given.len() + taken.len())),
-            ));
-            self.out.places.insert(inst, format!("{} -> {}", given.join(", "), taken.join(", ")));
-            results
+        let line = self.line;
+        let (given, used) = self.implicit(&line.implicit_uses)?;
+        let (taken, defined) = self.implicit(&line.implicit_defs)?;
+        let tail = match is_tail.then(|| self.argument(1)).transpose()? {
+            Some(Argument::Number(bits)) => Some(bits.word(0)),
+            Some(_) => return Err(self.wrong_operand(1, "a number")),
+            None => None,
+        };
+        let preserved = line.arguments.iter().find_map(|token| match token.peek() {
+            Argument::Preserved(words) => Some((token.take(), &words[..]).1),
+            _ => None,
+        });
+        let preserved = preserved.unwrap_or_default();
+        let mut call = Call { given, taken, linkage: [used, defined], preserved, tail };
+        let arguments = self.pass(&call.given)?;
+        let routine = match self.argument(0)? {
+            Argument::External(name) => self.routine(name, &mut call, &arguments)?,
+            _ => None,
+        };
+        let results = match routine {
+            Some(results) => results,
+            None => self.unknown_callee(&call, arguments)?,
         };
         self.physical.enter(false);
-        taken.iter().zip(results).for_each(|(name, value)| self.hold(name, value));
-        Ok(taken)
+        call.taken
+            .iter()
+            .zip(results)
+            .try_for_each(|(name, value)| self.hold(name, value, false))?;
+        Ok(call.taken)
     }
 
-    /// Does what a routine that the legalizer calls is known to do.
-    fn routine(&mut self, name: &str, mut arguments: Vec<Reg>) -> Import<Vec<Reg>> {
-        if let (Some(op), &[to, source, length]) = (MemoryOp::from_routine(name), &arguments[..]) {
-            self.bulk(op, [to, source, length]);
-            return Ok(Vec::new());
-        }
-        let suffix = if self.is_aarch64() { "ti3" } else { "di3" };
-        let stem = name.strip_prefix("__").and_then(|name| name.strip_suffix(suffix));
-        let Some(&(_, op)) =
-            DIVISIONS.iter().find(|row| Some(row.0) == stem && arguments.len() == 4)
-        else {
-            return unmodelled(format!("the library routine {name}"));
+    fn unknown_callee(&mut self, call: &Call<'l, 'a>, arguments: Vec<Reg>) -> Import<Vec<Reg>> {
+        let Call { given, taken, linkage, preserved, tail } = call;
+        let (address, callee) = match self.argument(0)? {
+            Argument::Register(_) => (self.scalar(0)?, None),
+            Argument::External(name) => (self.symbol(name.clone(), 0), Some(format!("&{name}"))),
+            Argument::Global(name, offset) => {
+                (self.symbol(name.clone(), *offset), Some(format!("@{name}")))
+            }
+            _ => return Err(self.wrong_operand(0, "a symbol or a register")),
         };
-        let is_big_endian = self.out.function.isa.layout.big_endian;
-        if is_big_endian {
-            arguments.chunks_mut(2).for_each(<[Reg]>::reverse);
+        let results = taken.iter().map(|it| Ok(self.named(it, self.describe(it)?.width)));
+        let results = results.collect::<Import<Vec<_>>>()?;
+        let values =
+            [self.pointer(address)].into_iter().chain(arguments.into_iter().map(Operand::from));
+        let (opcode, frame) = (self.line.opcode, self.frame.as_ref().map(|it| it.amounts));
+        let note = EventNote {
+            places: format!("{} -> {}", given.join(", "), taken.join(", ")),
+            convention: format!("{opcode} {linkage:?} {} {tail:?} {frame:?}", preserved.join(" ")),
+            callee: callee.map(Into::into),
+            ..EventNote::default()
+        };
+        let operands = values.chain(plain(given.len() + taken.len()));
+        let inst = self.event(InstData::new(Opcode::Call, &results, operands), note);
+        if let Some(frame) = &mut self.frame {
+            frame.event = Some(inst);
         }
-        let operands = self.regroup(&arguments, 2 * self.width(arguments[0]))?;
-        let whole = self.apply(op, &operands);
-        let mut parts = self.regroup(&[whole], self.width(arguments[0]))?;
-        if is_big_endian {
-            parts.reverse();
-        }
-        Ok(parts)
+        Ok(results)
     }
 }

@@ -3,7 +3,7 @@
 use super::builder::{Builder, Lanes};
 use super::line::Argument;
 use super::{Import, unmodelled};
-use crate::mir::{InstData, Opcode, Operand, Reg, Type};
+use crate::mir::{InstData, Operand, Reg, Type};
 use crate::op::float_predicate_named;
 use crate::{Bits, Flags, Op, Predicate, Shape};
 
@@ -30,7 +30,7 @@ impl Builder<'_, '_> {
         let widths = Vec::from_iter(types.iter().map(|ty| ty.lane().width()));
         let mut operands = Vec::new();
         for (index, argument) in self.line.arguments.iter().enumerate() {
-            if let Argument::Register(_) = argument {
+            if let Argument::Register(_) = argument.peek() {
                 operands.push(self.lanes(index)?);
             }
         }
@@ -38,19 +38,33 @@ impl Builder<'_, '_> {
         if operands.iter().any(|lanes| lanes.len() != count && lanes.len() != 1) {
             return self.unknown();
         }
+        if let ("G_SELECT", Some(conditions)) = (name, operands.first_mut()) {
+            let is_mask = conditions.len() > 1;
+            for condition in conditions {
+                // A mask is used bit by bit, so each lane must be all ones or zero.
+                let lane = if is_mask {
+                    self.in_register(Op::AssertSExt, *condition, 1)
+                } else {
+                    *condition
+                };
+                *condition = self.truth(lane);
+            }
+        }
+        let mut flags = Vec::new();
         for lane in 0..count {
             let taken = Lanes::from_iter(operands.iter().map(|lanes| lanes[lane % lanes.len()]));
             let made = self.lane(&taken, &widths, types[0].is_vector())?;
-            results.iter_mut().zip(made).for_each(|(lanes, reg)| lanes.push(reg));
+            flags.extend(self.other_flags());
+            for (lanes, reg) in results.iter_mut().zip(made) {
+                lanes.push(self.flagged(reg, &taken, &flags));
+            }
         }
         results.into_iter().enumerate().try_for_each(|(index, lanes)| self.define(index, lanes))
     }
 
     pub fn unknown<T>(&self) -> Import<T> {
-        match self.line.arguments.first() {
-            Some(Argument::Word(name)) if name.starts_with('@') => {
-                unmodelled(format!("the intrinsic {name}"))
-            }
+        match self.line.arguments.first().map(|it| it.peek()) {
+            Some(Argument::Word("intrinsic", name)) => unmodelled(format!("the intrinsic {name}")),
             _ => unmodelled(self.line.opcode),
         }
     }
@@ -63,7 +77,7 @@ impl Builder<'_, '_> {
                 Argument::Number(bits) => self.constant(bits.clone()),
                 _ => return self.unknown(),
             },
-            ("G_IMPLICIT_DEF", []) => self.make(Opcode::ImplicitDef, Type::Scalar(width), []),
+            ("G_IMPLICIT_DEF", []) => self.undefined(width),
             ("G_PTRTOINT" | "G_INTTOPTR", &[a]) => self.resize(a, width, Op::ZExt),
             ("G_PTRMASK", &[a, mask]) => {
                 let cleared = self.apply_number(Op::Xor, mask, -1);
@@ -103,8 +117,6 @@ impl Builder<'_, '_> {
         else {
             return self.unknown();
         };
-        let flags =
-            if synonym.is_some() || op == Op::Abs { Flags::empty() } else { self.line.flags };
         let only = match (op, operands) {
             (_, &[a]) if op.shape() == Shape::InRegister => {
                 self.in_register(op, a, self.immediate(1)?)
@@ -128,33 +140,34 @@ impl Builder<'_, '_> {
             (Op::Add, &[a, offset]) if synonym.is_some() => {
                 let offset = self.resize(offset, widths[0], Op::SExt);
                 let sum = self.apply(op, &[a, offset]);
-                self.out.offsets.insert(sum, self.line.flags);
+                let flags = Flags::NUW | Flags::NUSW | Flags::INBOUNDS;
+                let flags =
+                    if name == "G_PTR_ADD" { self.take_flags(flags) } else { Flags::empty() };
+                self.out.offsets.insert(sum, flags);
                 sum
             }
             _ => {
                 let defs = Vec::from_iter(widths.iter().map(|&width| self.fresh(width)));
-                self.put_flagged(op, flags, &defs, operands.iter().map(|&reg| reg.into()));
+                self.put_flagged(op, &defs, operands.iter().map(|&reg| reg.into()));
                 return Ok(defs);
             }
         };
         Ok(vec![only])
     }
 
-    fn put_flagged(
-        &mut self,
-        op: Op,
-        flags: Flags,
-        defs: &[Reg],
-        operands: impl IntoIterator<Item = Operand>,
-    ) {
-        self.put(InstData {
-            flags: flags & op.allowed_flags(),
-            ..InstData::new(op, defs, operands)
-        });
+    /// Fast-math flags become notes, and `G_ABS` has no flag that means what ours does.
+    fn put_flagged(&mut self, op: Op, defs: &[Reg], operands: impl IntoIterator<Item = Operand>) {
+        let is_own = op != Op::Abs && SYNONYMS.iter().all(|row| row.0 != self.line.opcode);
+        let wanted = if is_own { op.allowed_flags() - Flags::FAST_MATH } else { Flags::empty() };
+        self.put(InstData { flags: self.take_flags(wanted), ..InstData::new(op, defs, operands) });
     }
 
     fn compare(&mut self, a: Reg, b: Reg) -> Import<Reg> {
-        let name = if let Argument::Word(name) = self.argument(0)? { *name } else { "" };
+        let name = match (self.line.opcode, self.argument(0)?) {
+            ("G_ICMP", Argument::Word("intpred", name))
+            | ("G_FCMP", Argument::Word("floatpred", name)) => *name,
+            _ => "",
+        };
         let (op, last) = if self.line.opcode == "G_ICMP" {
             (Predicate::from_name(name).map(Op::ICmp), None)
         } else {
@@ -162,12 +175,7 @@ impl Builder<'_, '_> {
             (predicate.is_some().then_some(Op::FCmp), predicate.map(Operand::Imm))
         };
         let (op, truth) = (op.ok_or_else(|| self.wrong_operand(0, "a predicate"))?, self.fresh(1));
-        self.put_flagged(
-            op,
-            self.line.flags,
-            &[truth],
-            [a.into(), b.into()].into_iter().chain(last),
-        );
+        self.put_flagged(op, &[truth], [a.into(), b.into()].into_iter().chain(last));
         Ok(truth)
     }
 

@@ -1,43 +1,82 @@
 //! The syntax of one of llc's instructions, whatever its opcode.
 
-use super::{Import, unmodelled};
+use super::{Import, gap, unmodelled};
 use crate::llvm::text::lexer::{Cursor, Kind};
+use crate::mir::text::annotations::{Home, Remarks, node};
 use crate::mir::text::operands::{
     float_literal, mask, number_after, register_type, symbol_offset, width_after,
 };
-use crate::mir::{Access, Isa, Type};
+use crate::mir::{Isa, Type};
 use crate::vector::Mask;
-use crate::{Bits, Flags, Ordering};
+use crate::{Bits, Ordering};
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-const FAST_MATH: [&str; 7] = ["nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
-/// What may precede a register, and says nothing of its value.
-const LIVENESS: [&str; 6] =
-    ["dead", "killed", "renamable", "early-clobber", "internal", "debug-use"];
-const ALIAS_METADATA: [&str; 3] = ["!tbaa", "!alias.scope", "!noalias"];
+/// Harmless. The first four guide unwind tables and the layout of code. The others deny effects that
+/// no opcode which we read has on these targets.
+const HARMLESS_FLAGS: [&str; 6] =
+    ["frame-setup", "frame-destroy", "unpredictable", "nomerge", "nofpexcept", "noconvergent"];
+/// Harmless: they only narrow or widen the register allocator's choice among right registers.
+const HARMLESS_OPERAND_FLAGS: [&str; 2] = ["renamable", "early-clobber"];
+/// Harmless: hints for pairing and prefetching.
+const HARMLESS_ACCESS_FLAGS: [&str; 2] =
+    ["\"aarch64-suppress-pair\"", "\"aarch64-strided-access\""];
+
+/// A part of a line, which remembers whether it was given a meaning.
+pub(super) struct Token<'a, T> {
+    value: T,
+    /// How it starts.
+    text: &'a str,
+    is_read: Cell<bool>,
+}
+
+impl<'a, T> Token<'a, T> {
+    fn new(text: &'a str, value: T) -> Self {
+        Token { value, text, is_read: Cell::new(false) }
+    }
+
+    /// The caller answers for all that it means.
+    pub fn take(&self) -> &T {
+        self.is_read.set(true);
+        &self.value
+    }
+
+    pub fn peek(&self) -> &T {
+        &self.value
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.is_read.get()
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Line<'a> {
     pub span: Range<usize>,
-    /// Virtual or physical registers, with their sigils, and with the types that are written.
-    pub defs: Vec<(&'a str, Option<Type>)>,
-    pub flags: Flags,
+    pub defs: Vec<Token<'a, Register<'a>>>,
+    pub flags: Vec<Token<'a, &'a str>>,
     pub opcode: &'a str,
-    pub arguments: Vec<Argument<'a>>,
-    pub implicit_uses: Vec<&'a str>,
-    pub implicit_defs: Vec<&'a str>,
-    pub accesses: Vec<MemoryOperand>,
-    /// Those of its atomic accesses.
-    pub orderings: Vec<&'a str>,
-    /// Its fast-math flags, and `!range`.
-    pub unread: Vec<&'a str>,
-    pub has_alias_metadata: bool,
+    pub arguments: Vec<Token<'a, Argument<'a>>>,
+    /// Those of each symbol that has some, sorted.
+    pub target_flags: Vec<Token<'a, Vec<&'a str>>>,
+    pub implicit_uses: Vec<Token<'a, Register<'a>>>,
+    pub implicit_defs: Vec<Token<'a, Register<'a>>>,
+    pub accesses: Vec<Token<'a, MemoryOperand<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Register<'a> {
+    /// Virtual or physical, with its sigil.
+    pub name: &'a str,
+    pub ty: Option<Type>,
+    pub home: Option<Home>,
+    /// `killed` or `dead`: nothing reads this value later.
+    pub is_last: bool,
 }
 
 pub(super) enum Argument<'a> {
-    /// Virtual or physical, with its sigil.
-    Register(&'a str),
+    Register(Register<'a>),
     /// One with no type has 64 bits.
     Number(Bits),
     Block(u32),
@@ -47,169 +86,298 @@ pub(super) enum Argument<'a> {
     Global(Arc<str>, i64),
     /// A library routine that a pass has called.
     External(Arc<str>),
-    /// What `intpred`, `floatpred` or `intrinsic` has in its parentheses.
-    Word(&'a str),
+    /// `intpred`, `floatpred` or `intrinsic`, and what it has in its parentheses.
+    Word(&'a str, &'a str),
     Mask(Mask),
-    Other,
+    /// The words of a register mask: its name in a file, and in a dump its registers.
+    Preserved(Vec<&'a str>),
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct MemoryOperand {
+pub(super) struct MemoryOperand<'a> {
+    pub loads: bool,
+    pub stores: bool,
+    pub volatile: bool,
+    /// Such as `invariant`.
+    pub promises: Vec<&'a str>,
+    /// The scope and the orderings of an atomic access.
+    pub atomicity: Vec<&'a str>,
     /// Absent if the size is unknown.
     pub ty: Option<Type>,
-    pub access: Access,
+    pub remarks: Remarks<'a>,
 }
 
 impl<'a> Line<'a> {
     pub fn read(text: &'a str, span: Range<usize>, isa: &Isa) -> Import<Line<'a>> {
-        let tokens = &mut Cursor::new(text, span.clone(), "line")?;
-        let mut line = Line { span, ..Line::default() };
-        if (0..tokens.end()).any(|at| tokens.kind_at(at) == Kind::Equals) {
-            while tokens.next_item(line.defs.is_empty(), Kind::Equals)? {
-                line.defs.push(register(tokens, isa)?);
+        let tokens = Cursor::new(text, span.clone(), "line")?;
+        let mut reader = Reader { tokens, isa, line: Line { span, ..Line::default() } };
+        reader.instruction()?;
+        Ok(reader.line)
+    }
+
+    /// Fails on the first part that was given no meaning.
+    pub fn finish(&self) -> Import<()> {
+        fn unread<'a, T>(tokens: &[Token<'a, T>]) -> Option<&'a str> {
+            tokens.iter().find(|it| !it.is_read()).map(|it| it.text)
+        }
+        let Line {
+            span: _,
+            defs,
+            flags,
+            opcode,
+            arguments,
+            target_flags,
+            implicit_uses,
+            implicit_defs,
+            accesses,
+        } = self;
+        let implicit = unread(implicit_uses).or(unread(implicit_defs));
+        let target_flags = target_flags.iter().find(|it| !it.is_read());
+        let part = (unread(flags).map(|it| format!("the flag `{it}`")))
+            .or(target_flags.map(|it| format!("`target-flags({})`", it.peek().join(", "))))
+            .or(implicit.map(|it| format!("the implicit operand `{it}`")))
+            .or(unread(arguments).map(|_| "a further operand".into()))
+            .or(unread(defs).map(|_| "a further result".into()))
+            .or(unread(accesses).map(|_| "a further memory access".into()));
+        part.map_or(Ok(()), |part| unmodelled(format!("{part} of {opcode}")))
+    }
+
+    /// Each register that it reads.
+    pub fn uses(&self) -> impl Iterator<Item = &Register<'a>> {
+        let explicit = self.arguments.iter().filter_map(|it| match it.peek() {
+            Argument::Register(register) => Some(register),
+            _ => None,
+        });
+        explicit.chain(self.implicit_uses.iter().map(Token::peek))
+    }
+
+    /// The name of its first result, or nothing.
+    pub fn result(&self) -> &'a str {
+        self.defs.first().map_or("", |def| def.peek().name)
+    }
+}
+
+struct Reader<'a, 'i> {
+    tokens: Cursor<'a>,
+    isa: &'i Isa,
+    line: Line<'a>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn unknown<T>(&self) -> Import<T> {
+        match self.tokens.kind() {
+            Kind::End => Err(self.tokens.expected("an operand").into()),
+            _ if self.tokens.text().starts_with("%const.") => unmodelled(self.line.opcode),
+            _ => unmodelled(format!("`{}` in {}", self.tokens.text(), self.line.opcode)),
+        }
+    }
+
+    fn instruction(&mut self) -> Import<()> {
+        if (0..self.tokens.end()).any(|at| self.tokens.kind_at(at) == Kind::Equals) {
+            while self.tokens.next_item(self.line.defs.is_empty(), Kind::Equals)? {
+                let def = self.register("dead")?;
+                self.line.defs.push(Token::new(def.name, def));
             }
         }
         // Flags are in lower case, and every opcode has a capital.
-        while tokens.kind() == Kind::Word && !tokens.text().contains(char::is_uppercase) {
-            let word = tokens.text();
-            tokens.advance();
-            if FAST_MATH.contains(&word) {
-                line.unread.push(word);
-            } else {
-                line.flags.extend(Flags::from_keyword(word));
+        while self.tokens.kind() == Kind::Word && !self.tokens.text().contains(char::is_uppercase) {
+            let word = self.tokens.text();
+            self.tokens.advance();
+            if !HARMLESS_FLAGS.contains(&word) {
+                self.line.flags.push(Token::new(word, word));
             }
         }
-        let opcode =
-            tokens.eat_with(|text| Some(text).filter(|it| it.starts_with(char::is_alphabetic)));
-        line.opcode = opcode.ok_or_else(|| tokens.expected("an opcode"))?;
-        while !matches!(tokens.kind(), Kind::End | Kind::Colon) {
-            line.operand(tokens, isa)?;
-            while !matches!(tokens.kind(), Kind::End | Kind::Colon) && !tokens.eat(Kind::Comma) {
-                tokens.skip()?;
+        let opcode = self
+            .tokens
+            .eat_with(|text| Some(text).filter(|it| it.starts_with(char::is_alphabetic)));
+        self.line.opcode = opcode.ok_or_else(|| self.tokens.expected("an opcode"))?;
+        let mut more = !matches!(self.tokens.kind(), Kind::End | Kind::Colon);
+        while more {
+            self.operand()?;
+            more = self.tokens.eat(Kind::Comma);
+        }
+        if self.tokens.eat(Kind::Colon) {
+            self.tokens.expect(Kind::Colon)?;
+            while self.tokens.next_item(self.line.accesses.is_empty(), Kind::End)? {
+                let access = self.memory_operand()?;
+                self.line.accesses.push(Token::new("", access));
             }
         }
-        if tokens.eat(Kind::Colon) {
-            tokens.expect(Kind::Colon)?;
-            while tokens.next_item(line.accesses.is_empty(), Kind::End)? {
-                line.memory_operand(tokens, isa)?;
-            }
-        }
-        Ok(line)
+        if self.tokens.kind() == Kind::End { Ok(()) } else { self.unknown() }
     }
 
-    fn operand(&mut self, tokens: &mut Cursor<'a>, isa: &Isa) -> Import<()> {
-        if tokens.eat_word("implicit") {
-            self.implicit_uses.push(register(tokens, isa)?.0);
-        } else if tokens.eat_word("implicit-def") {
-            self.implicit_defs.push(register(tokens, isa)?.0);
-        } else if !matches!(tokens.text(), "debug-location" | "debug-instr-number" | "pcsections") {
-            self.arguments.push(argument(tokens, isa)?);
+    fn operand(&mut self) -> Import<()> {
+        let start = self.tokens.text();
+        if self.tokens.eat_word("implicit") {
+            let register = self.register("killed")?;
+            self.line.implicit_uses.push(Token::new(register.name, register));
+        } else if self.tokens.eat_word("implicit-def") {
+            let register = self.register("dead")?;
+            self.line.implicit_defs.push(Token::new(register.name, register));
+        } else if self.tokens.eat_word("debug-location") {
+            // Harmless, like the next: debug information.
+            node(&mut self.tokens)?;
+        } else if self.tokens.eat_word("debug-instr-number") {
+            self.tokens.expect(Kind::Number)?;
+        } else {
+            if self.tokens.eat_word("target-flags") {
+                self.tokens.expect(Kind::OpenParen)?;
+                let mut flags = self.words_up_to(Kind::CloseParen)?;
+                flags.sort_unstable();
+                if self.tokens.kind() != Kind::Global {
+                    return unmodelled(format!(
+                        "`target-flags({})` on such an operand",
+                        flags.join(", ")
+                    ));
+                }
+                self.line.target_flags.push(Token::new(start, flags));
+            }
+            let argument = self.argument()?;
+            self.line.arguments.push(Token::new(start, argument));
         }
         Ok(())
     }
 
-    fn memory_operand(&mut self, tokens: &mut Cursor<'a>, isa: &Isa) -> Import<()> {
+    /// The tokens before `closer`, but for commas.
+    fn words_up_to(&mut self, closer: Kind) -> Import<Vec<&'a str>> {
+        let mut words = Vec::new();
+        while self.tokens.kind() != Kind::End && self.tokens.kind() != closer {
+            words.extend(Some(self.tokens.text()).filter(|&it| it != ","));
+            self.tokens.advance();
+        }
+        self.tokens.expect(closer)?;
+        Ok(words)
+    }
+
+    fn memory_operand(&mut self) -> Import<MemoryOperand<'a>> {
+        let tokens = &mut self.tokens;
         tokens.expect(Kind::OpenParen)?;
-        let (mut ty, mut align, mut volatile) = (None, None, false);
-        while !tokens.eat(Kind::CloseParen) {
+        let (mut volatile, mut promises, mut atomicity) = (false, Vec::new(), Vec::new());
+        loop {
             match tokens.text() {
-                "" => return Err(tokens.expected("`)`").into()),
-                "(" if ty.is_none() => {
-                    ty = Some(value_type(tokens, isa)?);
-                    continue;
-                }
-                "align" => {
-                    tokens.advance();
-                    align = Some(tokens.alignment()?.min(1 << 31) as u32);
-                    continue;
-                }
                 "volatile" => volatile = true,
-                "!range" => self.unread.push("!range"),
-                "syncscope" => return unmodelled("an atomic access with a scope"),
-                word if is_ordering(word) => self.orderings.push(word),
-                word => self.has_alias_metadata |= ALIAS_METADATA.contains(&word),
+                word @ ("non-temporal" | "dereferenceable" | "invariant") => promises.push(word),
+                word if HARMLESS_ACCESS_FLAGS.contains(&word) => {}
+                _ => break,
             }
-            tokens.skip()?;
-        }
-        let bytes = ty.map_or(1, |ty| ty.width().div_ceil(8));
-        let align = align.unwrap_or(bytes.next_power_of_two());
-        self.accesses.push(MemoryOperand { ty, access: Access { bytes, align, volatile } });
-        Ok(())
-    }
-}
-
-fn is_ordering(word: &str) -> bool {
-    word == "unordered" || Ordering::KEYWORDS.iter().any(|it| it.1 == word)
-}
-
-/// A register, with its bank or class and its type if they are written.
-fn register<'a>(tokens: &mut Cursor<'a>, isa: &Isa) -> Import<(&'a str, Option<Type>)> {
-    while LIVENESS.iter().any(|word| tokens.eat_word(word)) {}
-    if tokens.text() == "undef" {
-        return unmodelled("a register that is marked `undef`");
-    }
-    let name = tokens.eat_with(|text| Some(text).filter(|text| text.starts_with(['%', '$'])));
-    let name = name.ok_or_else(|| tokens.expected("a register"))?;
-    if name.contains(".sub") {
-        return unmodelled("a subregister");
-    }
-    if (tokens.kind(), tokens.peek(1)) == (Kind::Colon, Kind::Word) {
-        tokens.seek(tokens.position() + 2);
-    }
-    let is_typed =
-        tokens.kind() == Kind::OpenParen && tokens.text_at(tokens.position() + 1) != "tied-def";
-    Ok((name, is_typed.then(|| value_type(tokens, isa)).transpose()?))
-}
-
-fn value_type(tokens: &mut Cursor, isa: &Isa) -> Import<Type> {
-    register_type(tokens, isa).or_else(|diagnostic| match tokens.text() {
-        "vscale" => unmodelled("a scalable vector"),
-        text if text.strip_prefix(['p', 's']).is_some_and(|it| it.parse::<u32>().is_ok()) => {
-            unmodelled(format!("the type {text}"))
-        }
-        _ => Err(diagnostic.into()),
-    })
-}
-
-fn argument<'a>(tokens: &mut Cursor<'a>, isa: &Isa) -> Import<Argument<'a>> {
-    if tokens.eat_word("target-flags") {
-        tokens.skip_arguments()?;
-    }
-    let numbered = [
-        ("%bb.", Argument::Block as fn(u32) -> Argument<'a>),
-        ("%stack.", Argument::Stack),
-        ("%fixed-stack.", Argument::FixedStack),
-        ("%jump-table.", Argument::JumpTable),
-    ];
-    let object =
-        |text| numbered.iter().find_map(|(prefix, make)| number_after(prefix, text).map(make));
-    if let Some(object) = tokens.eat_with(object) {
-        return Ok(object);
-    }
-    if let Some(bits) = float_literal(tokens)? {
-        return Ok(Argument::Number(bits));
-    }
-    if let Some(width) = tokens.eat_with(|text| width_after('i', text)) {
-        return Ok(Argument::Number(tokens.bits(width)?));
-    }
-    let at = tokens.position();
-    Ok(match (tokens.kind(), tokens.text()) {
-        (Kind::Number, _) => Argument::Number(tokens.bits(64)?),
-        (Kind::Global, _) => {
             tokens.advance();
-            Argument::Global(tokens.name_at(at).spelling(), symbol_offset(tokens)?)
         }
-        (Kind::External, _) => Argument::External(tokens.name_at(at).spelling()),
-        (_, "intpred" | "floatpred" | "intrinsic") => Argument::Word(tokens.text_at(at + 2)),
-        (_, "shufflemask") => {
+        let (loads, stores) = (tokens.eat_word("load"), tokens.eat_word("store"));
+        if tokens.eat_word("syncscope") {
+            tokens.expect(Kind::OpenParen)?;
+            let scope = tokens.expect(Kind::String)?;
+            atomicity.push(tokens.text_at(scope));
+            tokens.expect(Kind::CloseParen)?;
+        }
+        let is_ordering =
+            |word: &&str| *word == "unordered" || Ordering::KEYWORDS.iter().any(|it| it.1 == *word);
+        atomicity.extend(std::iter::from_fn(|| tokens.eat_with(|it| Some(it).filter(is_ordering))));
+        let ty = match tokens.kind() {
+            Kind::OpenParen => Some(self.value_type()?),
+            _ if tokens.eat_word("unknown-size") => None,
+            Kind::End => return Err(tokens.expected("the size of the access").into()),
+            _ => return unmodelled(format!("`{}` in a memory access", tokens.text())),
+        };
+        let remarks = Remarks::read(&mut self.tokens)?;
+        Ok(MemoryOperand { loads, stores, volatile, promises, atomicity, ty, remarks })
+    }
+
+    /// `last` is the flag that says here that the value is not read again.
+    fn register(&mut self, last: &str) -> Import<Register<'a>> {
+        let (tokens, mut is_last) = (&mut self.tokens, false);
+        while tokens.kind() == Kind::Word {
+            is_last |= tokens.text() == last;
+            if tokens.text() != last && !HARMLESS_OPERAND_FLAGS.contains(&tokens.text()) {
+                return unmodelled(format!("a register that is marked `{}`", tokens.text()));
+            }
             tokens.advance();
-            Argument::Mask(mask(tokens)?)
         }
-        (Kind::Local, text) if text.starts_with("%const.") => Argument::Other,
-        (Kind::Local | Kind::Dollar, _) | (_, "undef") => {
-            Argument::Register(register(tokens, isa)?.0)
+        let name = tokens.eat_with(|text| Some(text).filter(|text| text.starts_with(['%', '$'])));
+        let name = name.ok_or_else(|| tokens.expected("a register"))?;
+        if name.contains('.') {
+            return unmodelled("a subregister");
         }
-        (_, word) if LIVENESS.contains(&word) => Argument::Register(register(tokens, isa)?.0),
-        _ => Argument::Other,
-    })
+        let home = Home::read(tokens)?;
+        if tokens.text_at(tokens.position() + 1) == "tied-def" {
+            return unmodelled("a register that is marked `tied-def`");
+        }
+        let ty = (tokens.kind() == Kind::OpenParen).then(|| self.value_type()).transpose()?;
+        if matches!((home, ty), (Some(Home::Class(room)), Some(ty)) if room < ty.width()) {
+            return unmodelled("a register class that is too narrow for its value");
+        }
+        Ok(Register { name, ty, home, is_last })
+    }
+
+    fn value_type(&mut self) -> Import<Type> {
+        register_type(&mut self.tokens, self.isa).map_err(|diagnostic| match self.tokens.text() {
+            "vscale" => gap("a scalable vector"),
+            text if text.strip_prefix(['p', 's']).is_some_and(|it| it.parse::<u32>().is_ok()) => {
+                gap(format!("the type {text}"))
+            }
+            _ => diagnostic.into(),
+        })
+    }
+
+    fn argument(&mut self) -> Import<Argument<'a>> {
+        let tokens = &mut self.tokens;
+        let numbered = [
+            ("%bb.", Argument::Block as fn(u32) -> Argument<'a>),
+            ("%stack.", Argument::Stack),
+            ("%fixed-stack.", Argument::FixedStack),
+            ("%jump-table.", Argument::JumpTable),
+        ];
+        let object =
+            |text| numbered.iter().find_map(|(prefix, make)| number_after(prefix, text).map(make));
+        if let Some(object) = tokens.eat_with(object) {
+            return Ok(object);
+        }
+        if let Some(bits) = float_literal(tokens)? {
+            return Ok(Argument::Number(bits));
+        }
+        if let Some(width) = tokens.eat_with(|text| width_after('i', text)) {
+            return Ok(Argument::Number(tokens.bits(width)?));
+        }
+        let at = tokens.position();
+        Ok(match (tokens.kind(), tokens.text()) {
+            (Kind::Number, _) => Argument::Number(tokens.bits(64)?),
+            (Kind::Global, _) => {
+                tokens.advance();
+                Argument::Global(tokens.name_at(at).spelling(), symbol_offset(tokens)?)
+            }
+            (Kind::External, _) => {
+                tokens.advance();
+                Argument::External(tokens.name_at(at).spelling())
+            }
+            (_, kind @ ("intpred" | "floatpred" | "intrinsic")) => {
+                tokens.advance();
+                tokens.expect(Kind::OpenParen)?;
+                let word = tokens.advance();
+                tokens.expect(Kind::CloseParen)?;
+                Argument::Word(kind, tokens.text_at(word))
+            }
+            (_, "shufflemask") => {
+                tokens.advance();
+                Argument::Mask(mask(tokens)?)
+            }
+            (Kind::OpenAngle, _) | (_, "CustomRegMask")
+                if matches!(tokens.text_at(at + 1), "regmask" | "(") =>
+            {
+                let closer =
+                    if tokens.kind() == Kind::Word { Kind::CloseParen } else { Kind::CloseAngle };
+                tokens.seek(at + 2);
+                Argument::Preserved(self.words_up_to(closer)?)
+            }
+            (Kind::Word, name) if name.starts_with("csr_") => {
+                tokens.advance();
+                Argument::Preserved(vec![name])
+            }
+            (Kind::Local, text) if text.starts_with("%const.") => return self.unknown(),
+            (Kind::Local | Kind::Dollar, _) => Argument::Register(self.register("killed")?),
+            (_, word)
+                if matches!(word, "killed" | "undef") || HARMLESS_OPERAND_FLAGS.contains(&word) =>
+            {
+                Argument::Register(self.register("killed")?)
+            }
+            _ => return self.unknown(),
+        })
+    }
 }

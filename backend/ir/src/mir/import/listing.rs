@@ -1,140 +1,147 @@
-//! A function's blocks, stack objects and jump tables, from either of llc's two forms of text.
+//! A function's blocks, stack objects and jump tables, and how a file gives them.
 
 use super::line::{Argument, Line};
-use super::{Import, unmodelled};
+use super::metadata::Metadata;
+use super::{Import, Setting, unmodelled};
 use crate::Diagnostic;
-use crate::mir::text::documents::{Document, Header, field, items, lines};
+use crate::mir::text::annotations::{self, Home};
+use crate::mir::text::documents::{Header, lines};
+use crate::mir::text::keys::{Role, role};
 use crate::mir::text::operands::number_after;
+use crate::mir::text::yaml::{Field, items};
 use crate::mir::{Isa, SlotData};
 use crate::source::span_of;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The properties of a function that is not, or no longer, generic.
-const NOT_GENERIC: [(&str, &str, &str); 2] = [
+/// The properties of a function that is not, or no longer, generic: in a file, and in a dump.
+pub(super) const NOT_GENERIC: [(&str, &str, &str); 2] = [
     ("failedISel", "FailedISel", "a function that GlobalISel gave up on"),
     ("selected", "Selected", "code after instruction selection"),
 ];
 
-/// Lines that have no meaning for values.
-const IGNORED: [&str; 6] = [";", "#", "liveins:", "DBG_", "LIFETIME_", "PSEUDO_PROBE"];
+/// Harmless: they make debug information and profiles, and no code.
+const REMARKS: [&str; 6] =
+    ["DBG_VALUE", "DBG_VALUE_LIST", "DBG_LABEL", "DBG_INSTR_REF", "DBG_PHI", "PSEUDO_PROBE"];
 
-#[derive(Default)]
 pub(super) struct Listing<'a> {
     pub name: Arc<str>,
     pub span: Range<usize>,
+    /// A file may leave out successors that can be guessed, and even the return.
+    pub is_file: bool,
+    pub metadata: &'a Metadata<'a>,
     pub slots: Vec<(u32, SlotData)>,
+    pub has_variable_slot: bool,
     /// How far each fixed object lies above the stack pointer on entry.
     pub fixed: FxHashMap<u32, i64>,
     pub tables: FxHashMap<u32, Vec<u32>>,
+    pub setting: Setting,
     pub blocks: Vec<ListedBlock<'a>>,
 }
 
 pub(super) struct ListedBlock<'a> {
     pub number: u32,
     pub span: Range<usize>,
-    /// Whether control leaves it for the next block, if its last instruction lets it.
-    pub falls_through: bool,
+    /// As the text lists them, if it does.
+    successors: Option<BTreeSet<u32>>,
+    pub live_ins: Vec<&'a str>,
     pub lines: Vec<Line<'a>>,
 }
 
 impl<'a> Listing<'a> {
+    pub fn new(name: Arc<str>, span: Range<usize>, is_file: bool, metadata: &'a Metadata) -> Self {
+        let (slots, fixed, tables, setting, blocks) = Default::default();
+        let has_variable_slot = false;
+        Listing {
+            name,
+            span,
+            is_file,
+            metadata,
+            slots,
+            has_variable_slot,
+            fixed,
+            tables,
+            setting,
+            blocks,
+        }
+    }
+
     pub fn from_document(
         text: &'a str,
-        document: &Document,
         header: &Header,
+        metadata: &'a Metadata,
         isa: &Isa,
     ) -> Import<Listing<'a>> {
+        let fields = &header.fields[..];
         for (key, _, what) in NOT_GENERIC {
-            if document.value(text, key)? == Some("true") {
+            if fields.iter().any(|it| it.path == key && it.value != "false") {
                 return unmodelled(what);
             }
         }
-        let (name, span, slots) =
-            (header.name.clone(), header.name_span.clone(), header.slots.clone());
-        let mut listing = Listing { name, span, slots, ..Listing::default() };
-        for item in items(text, document.value(text, "fixedStack")?.unwrap_or("[]"))? {
-            let offset = field(text, item, "offset", Some(0))?;
-            listing.fixed.insert(field(text, item, "id", None)?, offset);
+        let mut listing =
+            Listing::new(header.name.clone(), header.name_span.clone(), true, metadata);
+        listing.slots = header.slots.clone();
+        // llc numbers fixed objects anew each time that it reads them.
+        let mut owners = FxHashMap::default();
+        for item in items(fields, "fixedStack") {
+            let offset = item.number("offset")?.unwrap_or(0);
+            if listing.fixed.insert(item.required("id", "stack object")?, offset).is_some() {
+                return Err(item.error("this stack object is defined twice").into());
+            }
+            owners.insert(item.0[0].item, format!("{offset} {:?}", item.number::<u64>("size")?));
         }
-        for table in document.value(text, "jumpTable")?.unwrap_or_default().split("- id:").skip(1) {
-            let number = table.split_whitespace().next().and_then(|number| number.parse().ok());
-            listing.tables.extend(number.map(|number| (number, block_numbers(table))));
+        for item in ["stack", "constants", "liveins"].into_iter().flat_map(|it| items(fields, it)) {
+            let owner = item.all("id").chain(item.all("reg")).map(|it| &*it.value);
+            owners.insert(item.0[0].item, owner.collect());
         }
-        listing.read_blocks(text, header.body.clone(), true, isa)?;
+        for item in items(fields, "jumpTable.entries") {
+            let block = |field: &Field| {
+                number_after("%bb.", &field.value)
+                    .ok_or_else(|| Diagnostic::new(field.span.clone(), "expected a block"))
+            };
+            let blocks = item.all("blocks").filter(|it| !it.value.is_empty()).map(block);
+            let blocks = blocks.collect::<Result<_, _>>()?;
+            if listing.tables.insert(item.required("id", "jump table")?, blocks).is_some() {
+                return Err(item.error("this jump table is defined twice").into());
+            }
+        }
+        for field @ Field { path, value, item, .. } in fields {
+            listing.has_variable_slot |= path == "stack.type" && value == "variable-sized";
+            match role(field) {
+                Role::Read if path == "registers.class" && Home::named(value).is_none() => {
+                    return unmodelled(format!("`{value}` as a register's bank or class"));
+                }
+                Role::Read | Role::Llcs | Role::Harmless => {}
+                Role::Kept => listing.keep(path, owners.get(item).map_or("", |it| it), value),
+                Role::Ours | Role::Unknown => return unmodelled(format!("the key `{path}`")),
+            }
+        }
+        listing.read_blocks(text, header.body.clone(), isa)?;
         if listing.blocks.is_empty() {
             return unmodelled("a function that is not translated yet");
         }
         Ok(listing)
     }
 
-    pub fn from_dump(text: &'a str, isa: &Isa) -> Import<Listing<'a>> {
-        let (head, _) = text.split_once("\nbb.").unwrap_or((text, ""));
-        let title = head.lines().next().unwrap_or_default();
-        let parts =
-            title.strip_prefix("# Machine code for function ").and_then(|it| it.rsplit_once(':'));
-        let (name, properties) =
-            parts.ok_or_else(|| Diagnostic::new(0..title.len(), "expected a function's title"))?;
-        for (_, property, what) in NOT_GENERIC {
-            if properties.split(',').any(|written| written.trim() == property) {
-                return unmodelled(what);
-            }
-        }
-        let mut listing = Listing { name: name.into(), span: 0..title.len(), ..Listing::default() };
-        for line in head.lines().map(str::trim) {
-            if let Some(object) = line.strip_prefix("fi#") {
-                let malformed = || Diagnostic::new(span_of(text, line), "expected a stack object");
-                listing.read_object(object).ok_or_else(malformed)?;
-            } else if let Some((table, blocks)) = line.split_once(':') {
-                listing.tables.extend(
-                    number_after("%jump-table.", table).map(|it| (it, block_numbers(blocks))),
-                );
-            }
-        }
-        listing.read_blocks(text, head.len()..text.len(), false, isa)?;
-        Ok(listing)
+    pub fn keep(&mut self, key: &str, owner: &str, value: &str) {
+        *self.setting.kept.entry((key.into(), owner.into())).or_default() += &format!("{value}\n");
     }
 
-    /// Such as `-1: size=4, align=8, fixed, at location [SP+16]`. The fixed ones come first.
-    fn read_object(&mut self, object: &str) -> Option<()> {
-        let (number, facts) = object.split_once(':')?;
-        let after = |mark| facts.split_once(mark)?.1.split([',', ']']).next();
-        if number.starts_with('-') {
-            let offset = after("[SP").filter(|it| !it.is_empty()).unwrap_or("0");
-            self.fixed.insert(self.fixed.len() as u32, offset.parse().ok()?);
-        } else if let (Some(size), Some(align)) = (after("size="), after("align=")) {
-            self.slots.push((
-                number.parse().ok()?,
-                SlotData::local(size.parse().ok()?, align.parse().ok()?),
-            ));
-        }
-        Some(())
-    }
-
-    /// A file may leave out successors that can be guessed, but a dump lists them all.
-    fn read_blocks(
-        &mut self,
-        text: &'a str,
-        body: Range<usize>,
-        guesses: bool,
-        isa: &Isa,
-    ) -> Import<()> {
+    pub fn read_blocks(&mut self, text: &'a str, body: Range<usize>, isa: &Isa) -> Import<()> {
         for span in lines(text, body) {
             let line = text[span].trim_start();
-            let span = span_of(text, line);
-            if line.is_empty() || IGNORED.iter().any(|start| line.starts_with(start)) {
+            let (span, first) = (span_of(text, line), line.split(' ').next().unwrap_or_default());
+            if line.is_empty() || line.starts_with([';', '#']) || REMARKS.contains(&first) {
                 continue;
             }
-            if let Some(number) =
-                line.split([' ', ':']).next().and_then(|it| number_after("bb.", it))
-            {
-                self.blocks.push(ListedBlock {
-                    number,
-                    span,
-                    falls_through: guesses,
-                    lines: Vec::new(),
-                });
+            if line.starts_with("bb.") {
+                let (number, attributes) = annotations::label(text, line)?;
+                attributes?;
+                let successors = (!self.is_file).then(BTreeSet::new);
+                let (live_ins, lines) = Default::default();
+                self.blocks.push(ListedBlock { number, span, successors, live_ins, lines });
                 continue;
             }
             let Some(block) = self.blocks.last_mut() else {
@@ -142,16 +149,30 @@ impl<'a> Listing<'a> {
                     Diagnostic::new(span, "expected a block's label, such as `bb.0:`").into()
                 );
             };
-            match line.strip_prefix("successors:") {
-                Some(successors) => block.falls_through = !successors.is_empty(),
-                None if line.starts_with("INLINEASM") => return unmodelled("inline assembly"),
-                None => block.lines.push(Line::read(text, span, isa)?),
+            if let Some(list) = line.strip_prefix("successors:") {
+                block
+                    .successors
+                    .get_or_insert_default()
+                    .extend(annotations::successors(text, list)?);
+            } else if let Some(list) = line.strip_prefix("liveins:") {
+                block.live_ins.extend(annotations::live_ins(text, list)?);
+            } else if line.starts_with("INLINEASM") {
+                return unmodelled("inline assembly");
+            } else {
+                block.lines.push(Line::read(text, span, isa)?);
             }
         }
-        if let Some(last) = self.blocks.last_mut() {
-            last.falls_through = false;
-        }
         Ok(())
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &Line<'a>> {
+        self.blocks.iter().flat_map(|block| &block.lines)
+    }
+
+    /// Whether control leaves the block for the next one, if its last instruction lets it.
+    pub fn falls_through(&self, index: usize) -> bool {
+        index + 1 < self.blocks.len()
+            && self.blocks[index].successors.as_ref().is_none_or(|it| !it.is_empty())
     }
 
     /// The numbers of the blocks that the one at `index` may go to.
@@ -160,7 +181,7 @@ impl<'a> Listing<'a> {
         let mut targets = Vec::new();
         for line in block.lines.iter().filter(|line| line.opcode.starts_with("G_BR")) {
             for argument in &line.arguments {
-                match argument {
+                match argument.peek() {
                     Argument::Block(number) => targets.push(*number),
                     Argument::JumpTable(table) => {
                         targets.extend(self.tables.get(table).into_iter().flatten())
@@ -172,15 +193,19 @@ impl<'a> Listing<'a> {
         let leaves = block.lines.last().is_some_and(|line| {
             matches!(line.opcode, "G_BR" | "G_BRJT") || super::calls::leaves_function(line.opcode)
         });
-        if block.falls_through && !leaves {
+        if self.falls_through(index) && !leaves {
             targets.push(self.blocks[index + 1].number);
         }
         targets
     }
-}
 
-fn block_numbers(text: &str) -> Vec<u32> {
-    let words =
-        text.split(|character: char| character.is_whitespace() || ",'[]".contains(character));
-    words.filter_map(|word| number_after("%bb.", word)).collect()
+    /// llc's passes go by the list, and the machine by the branches.
+    pub fn check_successors(&self, index: usize) -> Import<()> {
+        match &self.blocks[index].successors {
+            Some(listed) if *listed != BTreeSet::from_iter(self.successors(index)) => {
+                unmodelled("a list of successors that differs from the block's branches")
+            }
+            _ => Ok(()),
+        }
+    }
 }

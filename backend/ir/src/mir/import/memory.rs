@@ -1,26 +1,48 @@
-//! Addresses, loads, stores and memory intrinsics.
+//! Loads, stores and memory intrinsics.
 //!
 //! A type that does not fill its bytes is stored with zeros above it, and a load may count on that,
 //! as the legalizer's lowering of both does.
 
 use super::builder::{Builder, Lanes};
-use super::line::Argument;
-use super::{Import, Imported, unmodelled};
+use super::line::MemoryOperand;
+use super::{AccessNote, Import, Imported, Promise, unmodelled};
 use crate::llvm::{Extension, MemoryOp};
-use crate::mir::{Access, InstData, Opcode, Operand, Reach, Reg, SymbolRef, Type};
-use crate::{Bits, Op};
-use std::sync::Arc;
+use crate::mir::text::annotations::Remarks;
+use crate::mir::text::operands::number_after;
+use crate::mir::{Access, InstData, Opcode, Operand, Reg, Type};
+use crate::{Bits, Flags, Op};
 
-/// The bits of an address that `G_ADD_LOW` adds to the result of `ADRP`.
-const IN_PAGE: i64 = 0xfff;
+/// All that a memory operand says.
+#[derive(Debug)]
+pub(super) struct Described<'a> {
+    /// Whether it loads, and whether it stores.
+    kind: (bool, bool),
+    atomicity: Vec<&'a str>,
+    /// Absent if the size is unknown.
+    width: Option<u32>,
+    access: Access,
+    /// An offset, and the alignment that the address less that offset has.
+    base: Option<(i64, u32)>,
+    range: Option<Promise>,
+    note: AccessNote,
+}
 
-impl Builder<'_, '_> {
+/// The access of one lane.
+struct Part {
+    pointer: Operand,
+    access: Access,
+    note: AccessNote,
+}
+
+impl<'a> Builder<'_, 'a> {
     /// Whether the line was one of these.
     pub fn access(&mut self) -> Import<bool> {
         let name = self.line.opcode;
-        let (is_indexed, kind) = match name.strip_prefix("G_INDEXED_") {
-            Some(kind) => (true, kind),
-            None => (false, name.strip_prefix("G_").unwrap_or(name)),
+        let (is_indexed, kind) = match (name.strip_prefix("G_INDEXED_"), name.strip_prefix("G_")) {
+            (Some(kind @ ("LOAD" | "ZEXTLOAD" | "SEXTLOAD" | "STORE")), _) => (true, kind),
+            (_, Some(kind)) if kind != "ADRP" => (false, kind),
+            _ if matches!(name, "ADRP" | "LOAD_STACK_GUARD") => (false, name),
+            _ => return Ok(false),
         };
         match kind {
             "LOAD" => self.load(Op::AnyExt, is_indexed)?,
@@ -30,7 +52,12 @@ impl Builder<'_, '_> {
             "MEMCPY" | "MEMCPY_INLINE" => self.intrinsic(MemoryOp::Copy)?,
             "MEMMOVE" => self.intrinsic(MemoryOp::Move)?,
             "MEMSET" => self.intrinsic(MemoryOp::Set)?,
-            "PREFETCH" | "AARCH64_PREFETCH" => {}
+            // Harmless: a prefetch changes no value, and never faults.
+            "PREFETCH" | "AARCH64_PREFETCH" => {
+                self.line.arguments.iter().for_each(|it| _ = it.take());
+                self.line.accesses.iter().for_each(|it| _ = it.take());
+            }
+            "LOAD_STACK_GUARD" => self.stack_guard()?,
             "FRAME_INDEX" | "GLOBAL_VALUE" | "JUMP_TABLE" | "ADRP" | "ADD_LOW" => {
                 let address = self.address(kind)?;
                 self.define(0, vec![address])?;
@@ -40,110 +67,120 @@ impl Builder<'_, '_> {
         Ok(true)
     }
 
-    fn address(&mut self, kind: &str) -> Import<Reg> {
-        if kind == "ADD_LOW" {
-            let (page, address) = (self.scalar(0)?, self.object(1)?);
-            if self
-                .pages
-                .get(&page)
-                .is_some_and(|&whole| self.symbol_of(whole) == self.symbol_of(address))
-            {
-                return Ok(address);
-            }
-            let low = self.apply_number(Op::And, address, IN_PAGE);
-            return Ok(self.apply(Op::Add, &[page, low]));
-        }
-        let address = self.object(0)?;
-        if kind != "ADRP" {
-            return Ok(address);
-        }
-        let page = self.apply_number(Op::And, address, !IN_PAGE);
-        self.pages.insert(page, address);
-        Ok(page)
-    }
-
-    /// The operand that a result of [`Self::object`] was made from.
-    fn symbol_of(&self, address: Reg) -> Option<&Operand> {
-        let function = &self.out.function;
-        let pointer = function[function.try_def(address)?].uses().next()?;
-        function[function.try_def(pointer)?].operands.first()
-    }
-
-    /// The address that an operand names, as a number.
-    pub fn object(&mut self, index: usize) -> Import<Reg> {
-        let symbol =
-            |name, offset| Operand::Symbol(Arc::new(SymbolRef { name, offset, reach: Reach::Far }));
-        let (opcode, operand) = match self.argument(index)? {
-            Argument::Global(name, offset) => (Opcode::GlobalValue, symbol(name.clone(), *offset)),
-            Argument::JumpTable(number) => {
-                (Opcode::GlobalValue, symbol(format!("%jump-table.{number}").into(), 0))
-            }
-            Argument::Stack(number) => {
-                let slot = self.slots.get(number);
-                let slot =
-                    slot.ok_or_else(|| self.invalid(format!("%stack.{number} is not defined")))?;
-                (Opcode::FrameIndex, Operand::Slot(*slot))
-            }
-            Argument::FixedStack(number) => {
-                let missing = || self.invalid(format!("%fixed-stack.{number} is not defined"));
-                let offset = *self.listing.fixed.get(number).ok_or_else(missing)?;
-                let base = self.input(Imported::STACK_POINTERS[1], self.word());
-                return Ok(self.apply_number(Op::Add, base, offset));
-            }
-            _ => return unmodelled(format!("{} of this kind of object", self.line.opcode)),
-        };
-        let pointer = self.make(opcode, self.out.function.pointer_type(), [operand]);
-        Ok(self.convert(Op::PtrToInt, self.word(), &[pointer]))
-    }
-
-    pub fn pointer(&mut self, address: Reg) -> Operand {
-        self.make(Op::IntToPtr, self.out.function.pointer_type(), [address.into()]).into()
-    }
-
     /// The address at operand `index`. An indexed access also gives it plus an offset, as a result.
     fn accessed(&mut self, index: usize, written_back: Option<usize>) -> Import<Reg> {
         let base = self.scalar(index)?;
         let Some(result) = written_back else { return Ok(base) };
         let offset = self.scalar(index + 1)?;
         let moved = self.apply(Op::Add, &[base, offset]);
+        self.out.offsets.insert(moved, Flags::empty());
         self.define(result, vec![moved])?;
         Ok(if self.immediate(index + 2)? == 0 { base } else { moved })
     }
 
-    /// For a value of `count` lanes: the width of each in memory, and its address and access.
-    fn parts(&mut self, base: Reg, count: u32) -> Import<(u32, Vec<(Operand, Access)>)> {
+    pub fn described(&self, operand: &MemoryOperand<'a>) -> Import<Described<'a>> {
+        let MemoryOperand { loads, stores, volatile, promises, atomicity, ty, remarks } = operand;
+        let Remarks { pointee, offset, align, base_align, metadata } = remarks;
+        let bytes = ty.map_or(1, |ty| ty.width().div_ceil(8));
+        let limited = |align: &u64| (*align).min(1 << 31) as u32;
+        let at_offset = |align: u32| 1 << (align | *offset as u32).trailing_zeros();
+        // As llc's reader does, we take a lone `align` for that of the base, if the offset allows.
+        let (align, base_align) = (align.as_ref().map(limited), base_align.as_ref().map(limited));
+        let own = match (align, base_align.map(at_offset)) {
+            (None, None) => at_offset(bytes.next_power_of_two()),
+            (written, implied) => written.max(implied).unwrap_or(1),
+        };
+        let pointee = match *pointee {
+            None => None,
+            Some(name) => {
+                Some(match (number_after("%stack.", name), number_after("%fixed-stack.", name)) {
+                    (Some(number), _) => (format!("%stack.{number}").into(), *offset),
+                    (_, Some(number)) => {
+                        let offset = self.fixed_offset(number)?.wrapping_add(*offset);
+                        (Imported::STACK_POINTERS[1].into(), offset)
+                    }
+                    _ => (name.into(), *offset),
+                })
+            }
+        };
+        let nodes = metadata.iter().map(|&(name, node)| Promise {
+            name: name.into(),
+            content: self.listing.metadata.content(node),
+        });
+        let (mut ranges, tags): (Vec<_>, Vec<_>) =
+            nodes.partition(|it| &*it.name == Remarks::RANGE);
+        let promises = promises.iter().map(|it| Promise::plain(it)).chain(tags).collect();
+        let widest = if self.is_aarch64() { 16 } else { own.min(4) };
+        let pieces = bytes / widest + (bytes % widest).count_ones();
+        Ok(Described {
+            kind: (*loads, *stores),
+            atomicity: atomicity.clone(),
+            width: ty.map(Type::width),
+            access: Access { bytes, align: own, volatile: *volatile },
+            base: base_align.filter(|&it| it > own).map(|it| (*offset, it)),
+            range: ranges.pop(),
+            note: AccessNote { promises, pointee, pieces, ..AccessNote::default() },
+        })
+    }
+
+    /// The line's memory operand at `index`, for a plain load or store at `address`.
+    fn plain_access(&mut self, index: usize, stores: bool, address: Reg) -> Import<Described<'a>> {
         let missing =
             || self.invalid(format!("{} needs a memory access after `::`", self.line.opcode));
-        let operand = self.line.accesses.first().ok_or_else(missing)?;
-        let Some(total) = operand.ty.map(Type::width) else {
-            return unmodelled("an access of unknown size");
-        };
+        let described =
+            self.described(self.line.accesses.get(index).ok_or_else(missing)?.take())?;
+        let has_stray_range = described.range.is_some() && (stores || self.line.defs.is_empty());
+        if described.kind != (!stores, stores) || !described.atomicity.is_empty() || has_stray_range
+        {
+            return unmodelled(format!("{} with such a memory access", self.line.opcode));
+        }
+        if let Some((offset, align)) = described.base {
+            let base = self.apply_number(Op::Sub, address, offset);
+            self.aligned(base, align);
+        }
+        Ok(described)
+    }
+
+    /// For a value of `count` lanes: the width of each in memory, and its access.
+    fn parts(&mut self, base: Reg, whole: &Described, count: u32) -> Import<(u32, Vec<Part>)> {
+        let Some(total) = whole.width else { return unmodelled("an access of unknown size") };
         if count > 1 && !total.is_multiple_of(8 * count) {
             return unmodelled("a vector in memory whose lanes are not whole bytes");
         }
-        let bytes = operand.access.bytes / count;
+        let bytes = whole.access.bytes / count;
         let part = |lane: u32| {
-            let address = if lane == 0 {
-                base
-            } else {
-                self.apply_number(Op::Add, base, (lane * bytes).into())
-            };
-            (self.pointer(address), operand.access.part(lane * bytes, bytes))
+            let (mut address, offset) = (base, lane * bytes);
+            if lane > 0 {
+                address = self.apply_number(Op::Add, base, offset.into());
+                self.out.offsets.insert(address, Flags::empty());
+            }
+            let mut note = AccessNote { continues: lane > 0, ..whole.note.clone() };
+            note.pointee.iter_mut().for_each(|it| it.1 = it.1.wrapping_add(offset.into()));
+            Part { pointer: self.pointer(address), access: whole.access.part(offset, bytes), note }
         };
         Ok((total / count, (0..count).map(part).collect()))
     }
 
+    fn put_access(&mut self, data: InstData, access: Access, notes: Vec<AccessNote>) {
+        let inst = self.put(InstData { access: Some(access), ..data });
+        self.out.accesses.insert(inst, notes);
+    }
+
     fn load(&mut self, extension: Op, is_indexed: bool) -> Import<()> {
         let (ty, base) = (self.result_type(0)?, self.accessed(0, is_indexed.then_some(1))?);
-        let ((width, parts), mut lanes) = (self.parts(base, ty.lanes())?, Lanes::new());
+        let described = self.plain_access(0, false, base)?;
+        let ((width, parts), mut lanes) = (self.parts(base, &described, ty.lanes())?, Lanes::new());
         if ty.is_vector() && width != ty.lane().width() {
             return unmodelled("an extending load of a vector");
         }
-        for (pointer, access) in parts {
+        for Part { pointer, access, note } in parts {
             let whole = self.fresh(8 * access.bytes);
             let load = InstData::new(Opcode::Load(Extension::None), &[whole], [pointer]);
-            self.put(InstData { access: Some(access), ..load });
-            let padded = self.in_register(Op::AssertZExt, whole, width);
+            self.put_access(load, access, vec![note]);
+            let mut padded = self.in_register(Op::AssertZExt, whole, width);
+            if let Some(range) = &described.range {
+                padded = self.noted(padded, "G_LOAD", &[], std::slice::from_ref(range));
+            }
             let value = self.resize(padded, width, Op::ZExt);
             lanes.push(self.resize(value, ty.lane().width(), extension));
         }
@@ -152,32 +189,43 @@ impl Builder<'_, '_> {
 
     fn store(&mut self, is_indexed: bool) -> Import<()> {
         let (lanes, base) = (self.lanes(0)?, self.accessed(1, is_indexed.then_some(0))?);
-        let (width, parts) = self.parts(base, lanes.len() as u32)?;
-        for (lane, (pointer, access)) in lanes.into_iter().zip(parts) {
+        let described = self.plain_access(0, true, base)?;
+        let (width, parts) = self.parts(base, &described, lanes.len() as u32)?;
+        for (lane, Part { pointer, access, note }) in lanes.into_iter().zip(parts) {
             let value = self.resize(lane, width, Op::AnyExt);
             let padded = self.resize(value, 8 * access.bytes, Op::ZExt);
             let store = InstData::new(Opcode::Store, &[], [padded.into(), pointer]);
-            self.put(InstData { access: Some(access), ..store });
+            self.put_access(store, access, vec![note]);
         }
         Ok(())
     }
 
-    /// One that has a length is undefined behaviour if an address is less aligned than it says.
+    /// One that has a length is undefined behaviour if an address is less aligned than it says. Its
+    /// length is its third operand, whatever size its accesses have.
     fn intrinsic(&mut self, op: MemoryOp) -> Import<()> {
         let operands = [self.scalar(0)?, self.scalar(1)?, self.scalar(2)?];
-        let accesses = self.line.accesses.iter().take(if op == MemoryOp::Set { 1 } else { 2 });
-        for (&address, operand) in operands.iter().zip(accesses).filter(|it| it.1.access.align > 1)
+        let may_call = self.line.opcode != "G_MEMCPY_INLINE";
+        let may_be_tail = self.line.arguments.len() > 3 && self.immediate(3)? != 0;
+        let (mut notes, count) = (Vec::new(), if op == MemoryOp::Set { 1 } else { 2 });
+        for (index, &address) in
+            operands.iter().enumerate().take(self.line.accesses.len().min(count))
         {
             // With no length, an address may be anything.
             let (width, length) = (self.width(address), operands[2]);
             let zero = self.constant(Bits::zero(width));
             let used = self.convert(Op::Select, width, &[length, address, zero]);
-            self.aligned(used, operand.access.align);
+            let Described { access, note, .. } = self.plain_access(index, index == 0, address)?;
+            if access.volatile {
+                return unmodelled("a volatile memory intrinsic");
+            }
+            if access.align > 1 {
+                self.aligned(used, access.align);
+            }
+            notes.push(note);
         }
-        if self.line.accesses.iter().any(|operand| operand.access.volatile) {
-            return unmodelled("a volatile memory intrinsic");
-        }
-        self.bulk(op, operands);
+        notes.resize_with(count, AccessNote::default);
+        notes[0].licences = AccessNote::licensed(may_call, may_be_tail).licences;
+        self.bulk(op, operands, notes);
         Ok(())
     }
 
@@ -190,14 +238,14 @@ impl Builder<'_, '_> {
         self.apply_number(Op::RotL, asserted, zeros.into())
     }
 
-    pub fn bulk(&mut self, op: MemoryOp, [to, source, length]: [Reg; 3]) {
+    pub fn bulk(&mut self, op: MemoryOp, [to, source, length]: [Reg; 3], notes: Vec<AccessNote>) {
         let source = match op {
             MemoryOp::Set => self.resize(source, 8, Op::ZExt).into(),
             _ => self.pointer(source),
         };
         let operands =
             [self.pointer(to), source, self.resize(length, self.word(), Op::ZExt).into()];
-        let access = Some(Access { bytes: 0, align: 1, volatile: false });
-        self.put(InstData { access, ..InstData::new(Opcode::Memory(op), &[], operands) });
+        let access = Access { bytes: 0, align: 1, volatile: false };
+        self.put_access(InstData::new(Opcode::Memory(op), &[], operands), access, notes);
     }
 }

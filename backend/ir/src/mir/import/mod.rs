@@ -3,23 +3,42 @@
 //! The result is a well-formed function of ours, on scalars alone: a vector is a register for each
 //! lane, a pointer is a number until it is used, and physical registers are the values of `ENTRY`,
 //! `CALL` and `RET`. What the text calls things is kept, since llc's passes keep it too.
+//!
+//! Nothing in the text is skipped. A key has a role in [`super::text::keys`]. Each part of an
+//! instruction is a [`line::Token`], and one that is left unread when its line is done is a gap.
+//! What `function` cannot say is in the types of [`notes`], for a proof to compare.
 
+mod addresses;
 mod blocks;
 mod builder;
 mod calls;
+mod dump;
 mod generic;
 mod line;
 mod listing;
+mod liveness;
 mod memory;
+mod metadata;
+mod notes;
 mod opaque;
+mod physical;
+mod promises;
+mod routines;
+mod undef;
 mod vectors;
 
+pub use notes::*;
+
+use super::text::annotations::Unread;
 use super::text::documents::File;
 use super::{Block, Function, Inst, Isa, Reg, Slot};
+use crate::llvm::text::read::parse_range;
 use crate::{Diagnostic, Flags};
 use cranelift_entity::SecondaryMap;
 use listing::Listing;
+use metadata::Metadata;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// One of llc's functions.
@@ -31,51 +50,78 @@ pub struct Imported {
     /// The numbers that the text gives.
     pub labels: SecondaryMap<Block, u32>,
     pub slot_numbers: SecondaryMap<Slot, u32>,
-    /// For each call and return, the physical registers of its values.
-    pub places: FxHashMap<Inst, String>,
-    /// A promise that the text makes and `function` does not, on which a pass may rely.
-    pub dropped_promise: Option<&'static str>,
-    /// Whether some access has metadata about what it cannot alias.
-    pub has_alias_metadata: bool,
-    /// Each fast-math flag and `!range`, with the opcode and the registers of its instruction.
-    unread: FxHashSet<String>,
+    /// For each call, trap and return.
+    pub events: FxHashMap<Inst, EventNote>,
+    /// For a load or a store, one note. For a memory intrinsic, one for each address.
+    pub accesses: FxHashMap<Inst, Vec<AccessNote>>,
     /// The flags of each `G_PTR_ADD`, by its result. In `function` it is a plain addition.
     pub offsets: FxHashMap<Reg, Flags>,
+    /// By the result of a copy, what the text promises of the value that is copied.
+    pub promises: FxHashMap<Reg, ValueNote>,
+    /// The results of `G_IMPLICIT_DEF` that may not keep one value.
+    pub unstable: FxHashMap<Reg, Unstable>,
+    /// Those whose one use leads to a `G_FREEZE`, so that they do keep one value.
+    pub frozen: FxHashSet<Reg>,
+    /// For a function with no return, the lanes of each virtual register that it leaves unused.
+    pub leftovers: Option<Vec<Vec<Reg>>>,
+    /// Something that a pass may know more about than a run on numbers does.
+    pub doubt: Option<&'static str>,
+    /// The symbols whose addresses it takes to be at a fixed distance from the code.
+    pub near_symbols: BTreeSet<Arc<str>>,
+    /// Each argument register and symbol, with a form in which the function takes it. Two forms of
+    /// one thing, such as `$w0` and `$x0`, are unrelated values in `function`.
+    pub views: BTreeSet<(String, String)>,
+    pub setting: Setting,
 }
 
 impl Imported {
     /// The results of `ENTRY` that point at the stack arguments of calls, and at its own.
     pub const STACK_POINTERS: [&str; 2] = ["$sp", "%fixed-stack"];
 
-    /// Whether the text makes a promise that no proof models, and that `old`'s text does not make. A
-    /// new `G_PTR_ADD` is believed to stay in its object.
-    pub fn promises_more_than(&self, old: &Imported) -> bool {
-        let gains_bounds = !self.offsets_named(true).is_disjoint(&old.offsets_named(false));
-        gains_bounds || !self.unread.is_subset(&old.unread)
-    }
-
-    fn offsets_named(&self, is_inbounds: bool) -> FxHashSet<&str> {
-        let wanted = self.offsets.iter().filter(|it| it.1.contains(Flags::INBOUNDS) == is_inbounds);
-        wanted.filter_map(|(&reg, _)| self.names[reg].as_deref()).collect()
-    }
-
-    /// Whether a `.mir` file is llc's. Each function of ours starts with `ENTRY`.
+    /// Whether a `.mir` file is llc's. Each function of ours starts with `ENTRY`, and llc has no such
+    /// instruction.
     pub fn recognizes(text: &str) -> bool {
-        let has = |wanted: &[&str]| text.split_whitespace().any(|word| wanted.contains(&word));
-        !has(&["ENTRY"]) && has(&["tracksRegLiveness:", "liveins:", "RET_ReallyLR", "RetRA"])
+        File::split(text).is_ok_and(|File { functions, .. }| {
+            !functions.is_empty() && !functions.iter().any(|it| it.has_entry(text))
+        })
+    }
+
+    /// Whether `isa` has each register that a file takes arguments in or passes values in. That tells
+    /// the target of a file with no triple.
+    pub fn suits(text: &str, isa: &Isa) -> bool {
+        let copies = text.lines().filter_map(|line| line.split([';', '#']).next());
+        let words = copies.filter(|it| it.contains("COPY")).flat_map(|it| it.split([' ', '(']));
+        words.filter(|it| it.starts_with('$')).all(|it| physical::describe(isa, it).is_some())
     }
 
     /// Reads the functions of a file that `-stop-before` or `-stop-after` wrote.
     pub fn from_file(text: &str, isa: &'static Isa) -> Result<Vec<Definition>, Diagnostic> {
-        let mut all = Vec::new();
-        for document in &File::split(text)?.functions {
+        let file = File::split(text)?;
+        let (metadata, mut ir) = (Metadata::new(&text[file.ir.clone()]), None);
+        let (mut all, mut names) = (Vec::new(), BTreeSet::new());
+        for document in &file.functions {
             let header = document.header(text)?;
-            let listing = Listing::from_document(text, document, &header, isa);
-            let body = match listing.and_then(|listing| blocks::build(&listing, isa)) {
+            if !names.insert(header.name.clone()) {
+                return Err(Diagnostic::new(header.name_span, "this function is defined twice"));
+            }
+            let listing = Listing::from_document(text, &header, &metadata, isa);
+            let mut body = match listing.and_then(|listing| blocks::build(&listing, isa)) {
                 Ok(imported) => Ok(imported),
                 Err(Refusal::Unmodelled(what)) => Err(what),
                 Err(Refusal::Invalid(diagnostic)) => return Err(diagnostic),
             };
+            if let Some(imported) = body.as_mut().ok().filter(|it| it.refers_to_ir()) {
+                let (lines, module) = ir.get_or_insert_with(|| {
+                    let lines = text[file.ir.clone()].lines().map(str::trim);
+                    let lines = lines.filter(|it| !it.starts_with(';'));
+                    let lines = lines.filter(|it| !it.starts_with("source_filename"));
+                    let lines = Arc::<str>::from(Vec::from_iter(lines).join("\n"));
+                    (lines, parse_range(text, file.ir.clone()).unwrap_or_default())
+                });
+                let function = module.function_named(&header.name);
+                imported.setting.ir =
+                    Some((lines.clone(), function.map(|id| module.functions[id].clone())));
+            }
             all.push(Definition { name: header.name, body });
         }
         Ok(all)
@@ -83,7 +129,12 @@ impl Imported {
 
     /// Reads one function as `-print-after` shows it, from `# Machine code for function` on.
     pub fn from_dump(text: &str, isa: &'static Isa) -> Result<Imported, Refusal> {
-        blocks::build(&Listing::from_dump(text, isa)?, isa)
+        blocks::build(&Listing::from_dump(text, &Metadata::new(""), isa)?, isa)
+    }
+
+    fn refers_to_ir(&self) -> bool {
+        let mut pointees = self.accesses.values().flatten().filter_map(|it| it.pointee.as_ref());
+        pointees.any(|it| it.0.starts_with("%ir"))
     }
 }
 
@@ -107,8 +158,21 @@ impl From<Diagnostic> for Refusal {
     }
 }
 
+impl From<Unread> for Refusal {
+    fn from(unread: Unread) -> Refusal {
+        match unread {
+            Unread::Malformed(diagnostic) => Refusal::Invalid(diagnostic),
+            Unread::Unknown(what) => gap(what),
+        }
+    }
+}
+
 type Import<T> = Result<T, Refusal>;
 
+fn gap(what: impl std::fmt::Display) -> Refusal {
+    Refusal::Unmodelled(format!("{what} is not modelled"))
+}
+
 fn unmodelled<T>(what: impl std::fmt::Display) -> Import<T> {
-    Err(Refusal::Unmodelled(format!("{what} is not modelled")))
+    Err(gap(what))
 }

@@ -1,56 +1,71 @@
-//! Atomic accesses, fences, `G_VASTART` and a moving stack pointer, each read as a call to an unknown
-//! function whose name says all about it but its registers.
+//! Atomic accesses, fences, `G_VASTART`, a moving stack pointer and lifetime markers, each read as a
+//! call to an unknown function whose note says all about it but its registers.
 //!
 //! A pass is then proved if it keeps each, in its place among the calls and with the same memory.
-//! A pass may rightly know more of them than that, so a function with one is never refuted.
+//! A pass may rightly know more of the first four than that, so a function with one is never refuted.
 
 use super::builder::Builder;
 use super::calls::plain;
 use super::line::Argument;
 use super::listing::Listing;
-use super::{Import, Imported, unmodelled};
+use super::{EventKind, EventNote, Import, Imported, unmodelled};
 use crate::Op;
 use crate::mir::{InstData, Opcode, Operand, Reach, Reg, SymbolRef};
 use std::sync::Arc;
 
 const STACK_POINTER: &str = Imported::STACK_POINTERS[0];
+/// No symbol of the text has this name.
+const CALLEE: &str = "%opaque";
 
 impl Listing<'_> {
     pub fn moves_stack_pointer(&self) -> bool {
-        self.blocks.iter().flat_map(|block| &block.lines).any(|line| {
-            matches!(line.opcode, "G_DYN_STACKALLOC" | "G_STACKSAVE" | "G_STACKRESTORE")
-                || line.defs.iter().any(|def| def.0 == STACK_POINTER)
-        })
+        self.has_variable_slot
+            || self.lines().any(|line| {
+                matches!(line.opcode, "G_DYN_STACKALLOC" | "G_STACKSAVE" | "G_STACKRESTORE")
+                    || line.result() == STACK_POINTER
+            })
     }
 }
 
 impl Builder<'_, '_> {
     /// Whether the line was one of these.
     pub fn opaque(&mut self) -> Import<bool> {
-        match (self.line.opcode, &self.line.defs[..]) {
-            ("G_STACKSAVE", _) => {
+        let line = self.line;
+        let is_atomic = line.accesses.iter().any(|it| !it.peek().atomicity.is_empty());
+        match line.opcode {
+            "G_STACKSAVE" => {
                 let pointer = self.stack_pointer();
                 self.define(0, vec![pointer])?;
             }
-            ("G_STACKRESTORE", _) | ("COPY", [(STACK_POINTER, _)]) => {
-                let pointer = self.scalar(0)?;
-                self.set_stack_pointer(pointer);
+            "G_STACKRESTORE" => self.restore()?,
+            "COPY" if line.result() == STACK_POINTER => {
+                line.defs[0].take();
+                self.restore()?
             }
-            ("G_DYN_STACKALLOC", _) => self.allocate()?,
-            ("G_FENCE" | "G_VASTART", _) => self.whole_line()?,
-            _ if !self.line.orderings.is_empty() => self.whole_line()?,
+            "G_DYN_STACKALLOC" => self.allocate()?,
+            "LIFETIME_START" => self.lifetime(true)?,
+            "LIFETIME_END" => self.lifetime(false)?,
+            "G_FENCE" | "G_VASTART" => self.whole_line()?,
+            "G_LOAD" | "G_ZEXTLOAD" | "G_SEXTLOAD" | "G_STORE" if is_atomic => self.whole_line()?,
+            opcode if is_atomic && opcode.starts_with("G_ATOMIC") => self.whole_line()?,
             _ => return Ok(false),
         }
         Ok(true)
     }
 
-    /// Its value now, in a function that moves it.
+    /// Its value now, in a function that moves it. A call frame then moves it too.
     pub fn stack_pointer(&mut self) -> Reg {
-        self.unknown_call("read $sp", &[], &[self.word()])[0]
+        let frame = self.frame.as_ref().map(|it| it.amounts);
+        self.unknown_call(&format!("read $sp {frame:?}"), &[], &[self.word()])[0]
     }
 
     fn set_stack_pointer(&mut self, pointer: Reg) {
-        self.unknown_call("write $sp", &[pointer], &[]);
+        let frame = self.frame.as_ref().map(|it| it.amounts);
+        self.unknown_call(&format!("write $sp {frame:?}"), &[pointer], &[]);
+    }
+
+    fn restore(&mut self) -> Import<()> {
+        self.scalar(0).map(|pointer| self.set_stack_pointer(pointer))
     }
 
     fn allocate(&mut self) -> Import<()> {
@@ -62,34 +77,66 @@ impl Builder<'_, '_> {
         self.define(0, vec![new])
     }
 
+    fn lifetime(&mut self, starts: bool) -> Import<()> {
+        match *self.argument(0)? {
+            Argument::Stack(slot) if self.slots.contains_key(&slot) => {
+                self.put_opaque(EventKind::Lifetime { slot, starts }, "", &[], &[]);
+                Ok(())
+            }
+            _ => unmodelled(format!("{} of this kind of object", self.line.opcode)),
+        }
+    }
+
     fn whole_line(&mut self) -> Import<()> {
         let (line, mut operands) = (self.line, Vec::new());
-        let mut name = format!("{} {}", line.opcode, line.orderings.join(" "));
+        let mut name = line.opcode.to_owned();
         for (index, argument) in line.arguments.iter().enumerate() {
-            match argument {
+            match argument.take() {
                 Argument::Register(_) => operands.push(self.scalar(index)?),
                 Argument::Number(bits) => name += &format!(" {bits:#x}"),
                 _ => return unmodelled(format!("{} with such an operand", line.opcode)),
             }
         }
-        line.accesses.iter().for_each(|it| name += &format!(" {:?}", it.access));
-        let widths = (0..line.defs.len()).map(|index| Ok(self.result_type(index)?.width()));
-        let widths = widths.collect::<Import<Vec<u32>>>()?;
+        for operand in &line.accesses {
+            name += &format!(" {:?}", self.described(operand.take())?);
+        }
+        let width = |index| match self.result_type(index)? {
+            ty if ty.is_vector() => unmodelled(format!("an atomic {} on vectors", line.opcode)),
+            ty => Ok(ty.width()),
+        };
+        let widths = (0..line.defs.len()).map(width).collect::<Import<Vec<u32>>>()?;
         let results = self.unknown_call(&name, &operands, &widths);
         results.into_iter().enumerate().try_for_each(|(index, reg)| self.define(index, vec![reg]))
     }
 
+    pub fn marker(&mut self, name: &str, operands: &[Reg]) {
+        self.put_opaque(EventKind::Marker, name, operands, &[]);
+    }
+
     fn unknown_call(&mut self, name: &str, operands: &[Reg], widths: &[u32]) -> Vec<Reg> {
-        self.out.dropped_promise.get_or_insert("what atomics and the stack pointer do");
+        self.out.doubt.get_or_insert("what atomics and the stack pointer do");
+        self.put_opaque(EventKind::Visible, name, operands, widths)
+    }
+
+    fn put_opaque(
+        &mut self,
+        kind: EventKind,
+        name: &str,
+        operands: &[Reg],
+        widths: &[u32],
+    ) -> Vec<Reg> {
         let results = Vec::from_iter(widths.iter().map(|&width| self.fresh(width)));
-        let callee = SymbolRef { name: name.into(), offset: 0, reach: Reach::Far };
+        let callee = SymbolRef { name: CALLEE.into(), offset: 0, reach: Reach::Far };
         let values = operands.iter().copied().map(Operand::from);
         let places = plain(operands.len() + results.len());
         let all = [Operand::Symbol(Arc::new(callee))].into_iter().chain(values).chain(places);
-        let inst = self.put(InstData::new(Opcode::Call, &results, all));
-        // Only calls with the same places are compared.
         let taken = Vec::from_iter(operands.iter().map(|&reg| self.width(reg)));
-        self.out.places.insert(inst, format!("{name} {taken:?} -> {widths:?}"));
+        let note = EventNote {
+            kind,
+            places: format!("{name} {taken:?} -> {widths:?}"),
+            ..EventNote::default()
+        };
+        self.event(InstData::new(Opcode::Call, &results, all), note);
         results
     }
 }

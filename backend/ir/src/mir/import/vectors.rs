@@ -4,7 +4,7 @@ use super::builder::{Builder, Lanes};
 use super::line::Argument;
 use super::{Import, unmodelled};
 use crate::mir::check::MAX_REGISTER_WIDTH;
-use crate::mir::{InstData, Opcode, Reg, Type};
+use crate::mir::{InstData, Reg};
 use crate::vector::VectorOp;
 use crate::{Bits, Op, Predicate};
 
@@ -31,7 +31,9 @@ impl Builder<'_, '_> {
                 return self.regroup_results().map(|()| true);
             }
             "G_BUILD_VECTOR_TRUNC" | "G_DUP" => {
-                let (ty, given) = (self.result_type(0)?, self.all_lanes(usize::MAX)?);
+                let ty = self.result_type(0)?;
+                let count = if name == "G_DUP" { 1 } else { ty.lanes() as usize };
+                let given = (0..count).map(|it| self.scalar(it)).collect::<Import<Lanes>>()?;
                 let lanes = given.into_iter().cycle().take(ty.lanes() as usize);
                 lanes.map(|lane| self.resize(lane, ty.lane().width(), Op::AnyExt)).collect()
             }
@@ -39,24 +41,19 @@ impl Builder<'_, '_> {
             "G_INSERT" => self.insert()?,
             "G_EXTRACT_VECTOR_ELT" => {
                 let (lanes, index) = (self.lanes(0)?, self.scalar(1)?);
-                let mut chosen = self.undefined(self.width(lanes[0]));
-                for (number, lane) in lanes.into_iter().enumerate() {
-                    chosen = self.if_index(index, number, lane, chosen);
-                }
+                let chosen = match self.known_index(index, &lanes) {
+                    Some(number) => lanes[number],
+                    None => {
+                        let beyond = self.out_of_range(self.width(lanes[0]));
+                        let lanes = lanes.into_iter().enumerate();
+                        lanes.fold(beyond, |rest, (number, lane)| {
+                            self.if_index(index, number, lane, rest)
+                        })
+                    }
+                };
                 vec![self.resize(chosen, self.result_type(0)?.width(), Op::AnyExt)]
             }
-            "G_INSERT_VECTOR_ELT" => {
-                let (lanes, new, index) = (self.lanes(0)?, self.scalar(1)?, self.scalar(2)?);
-                let new = self.resize(new, self.width(lanes[0]), Op::AnyExt);
-                let last = self.constant(Bits::new(self.width(index), lanes.len() as u64 - 1));
-                let is_inside = self.convert(Op::ICmp(Predicate::Ule), 1, &[index, last]);
-                let lane = |(number, old)| {
-                    let (lane, width) = (self.if_index(index, number, new, old), self.width(new));
-                    let beyond = self.undefined(width);
-                    self.convert(Op::Select, width, &[is_inside, lane, beyond])
-                };
-                lanes.into_iter().enumerate().map(lane).collect()
-            }
+            "G_INSERT_VECTOR_ELT" => self.insert_lane()?,
             "G_SHUFFLE_VECTOR" => match self.argument(2)? {
                 Argument::Mask(mask) => {
                     self.shuffle(mask.iter().map(|it| it.map(|it| it as usize)))?
@@ -88,8 +85,12 @@ impl Builder<'_, '_> {
         Ok(Some(vec![self.resize(total, self.result_type(0)?.width(), Op::AnyExt)]))
     }
 
+    /// Reads the first operand, if it names this intrinsic.
     pub fn is_intrinsic(&self, wanted: &str) -> bool {
-        matches!(self.line.arguments.first(), Some(Argument::Word(name)) if *name == wanted)
+        let first = self.line.arguments.first();
+        let found = first
+            .filter(|it| matches!(it.peek(), Argument::Word("intrinsic", name) if *name == wanted));
+        found.map(|it| it.take()).is_some()
     }
 
     /// The lanes of the first `count` operands, of which there is at least one.
@@ -169,8 +170,27 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn undefined(&mut self, width: u32) -> Reg {
-        self.make(Opcode::ImplicitDef, Type::Scalar(width), [])
+    /// The lane that `index` names, if it is a constant and there is one.
+    fn known_index(&self, index: Reg, lanes: &[Reg]) -> Option<usize> {
+        let number = self.out.function.constant(index)?.saturating_u32() as usize;
+        (number < lanes.len()).then_some(number)
+    }
+
+    fn insert_lane(&mut self) -> Import<Lanes> {
+        let (mut lanes, new, index) = (self.lanes(0)?, self.scalar(1)?, self.scalar(2)?);
+        let width = self.width(lanes[0]);
+        let new = self.resize(new, width, Op::AnyExt);
+        if let Some(number) = self.known_index(index, &lanes) {
+            lanes[number] = new;
+            return Ok(lanes);
+        }
+        let last = self.constant(Bits::new(self.width(index), lanes.len() as u64 - 1));
+        let is_inside = self.convert(Op::ICmp(Predicate::Ule), 1, &[index, last]);
+        let lane = |(number, old)| {
+            let (lane, beyond) = (self.if_index(index, number, new, old), self.out_of_range(width));
+            self.convert(Op::Select, width, &[is_inside, lane, beyond])
+        };
+        Ok(lanes.into_iter().enumerate().map(lane).collect())
     }
 
     fn if_index(&mut self, index: Reg, number: usize, then: Reg, otherwise: Reg) -> Reg {

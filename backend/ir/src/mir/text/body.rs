@@ -3,8 +3,10 @@
 //! A first pass makes the blocks and the registers, so that the second knows the type of every
 //! operand. LLVM's `G_BRCOND`, with the `G_BR` or the fall-through after it, becomes one branch.
 
+use super::annotations::{self, Home, Unread};
 use super::documents::{Header, lines};
 use super::operands::{Names, OperandReader, register_type};
+use super::routines;
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::{Extension, MemoryOp};
 use crate::mir::check::find_flaw;
@@ -16,14 +18,17 @@ use crate::{Atomic, Diagnostic, Effect, Flags, Ordering};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::ops::Range;
 
 /// What the functions of one file share.
 pub(super) struct Context<'a> {
-    text: &'a str,
+    pub text: &'a str,
     isa: &'static Isa,
     opcodes: FxHashMap<&'static str, Opcode>,
     pub reaches: FxHashMap<&'a str, Reach>,
+    /// The first in the function that is being read.
+    gap: RefCell<Option<String>>,
 }
 
 impl<'a> Context<'a> {
@@ -46,7 +51,21 @@ impl<'a> Context<'a> {
                 .chain(isa.instrs.iter().map(Target));
         let opcodes = opcodes.map(|opcode| (opcode.name(), opcode));
         let opcodes = opcodes.chain([("G_FCONSTANT", Constant)]).collect();
-        Context { text, isa, opcodes, reaches }
+        Context { text, isa, opcodes, reaches, gap: RefCell::default() }
+    }
+
+    pub fn note_gap(&self, what: String) {
+        self.gap.borrow_mut().get_or_insert(what);
+    }
+
+    /// `None` if the text has no meaning here, which is then the function's gap.
+    pub fn known<T>(&self, read: Result<T, Unread>) -> Result<Option<T>, Diagnostic> {
+        match read {
+            Ok(value) => return Ok(Some(value)),
+            Err(Unread::Malformed(diagnostic)) => return Err(diagnostic),
+            Err(Unread::Unknown(what)) => self.note_gap(what),
+        }
+        Ok(None)
     }
 }
 
@@ -99,12 +118,18 @@ pub(super) fn read(context: &Context, header: Header) -> Result<Function, Diagno
         function.all_insts().any(|inst| function[inst].operands.iter().any(is_location));
     function.stage =
         header.stage.unwrap_or(if is_lowered { Stage::Generic } else { Stage::Translated });
-    match find_flaw(&function) {
-        Ok(()) => Ok(function),
-        Err((inst, message)) => {
-            Err(Diagnostic::new(inst.map_or(header.name_span, |inst| spans[inst].clone()), message))
+    if let Err((inst, message)) = find_flaw(&function) {
+        let span = inst.map_or(header.name_span, |inst| spans[inst].clone());
+        return Err(Diagnostic::new(span, message));
+    }
+    for inst in function.all_insts() {
+        if let Opcode::Routine(op) = function[inst].opcode {
+            context
+                .known(routines::check(&function, op, &function[inst]).map_err(Unread::Unknown))?;
         }
     }
+    function.gap = context.gap.take().map(Into::into);
+    Ok(function)
 }
 
 impl<'a> BodyReader<'_, 'a> {
@@ -114,30 +139,31 @@ impl<'a> BodyReader<'_, 'a> {
         for span in lines(text, body) {
             let line = text[span.clone()].trim_start();
             let span = span.end - line.len()..span.end;
-            if line.is_empty() || line.starts_with([';', '#']) || line.starts_with("liveins:") {
+            if line.is_empty() || line.starts_with([';', '#']) {
                 continue;
             }
-            if let Some(label) = line.strip_prefix("bb.") {
-                listings.push(self.listing(label, span)?);
+            if line.starts_with("bb.") {
+                let (number, attributes) = annotations::label(text, line)?;
+                self.context.known(attributes)?;
+                listings.push(self.listing(number, span)?);
                 continue;
             }
             let Some(listing) = listings.last_mut() else {
                 return Err(Diagnostic::new(span, "expected a block's label, such as `bb.0:`"));
             };
-            match line.strip_prefix("successors:") {
-                Some(successors) => listing.is_dead_end = successors.is_empty(),
-                None => listing.statements.push(self.statement(span)?),
+            // The terminators and `ENTRY` say all that these two lists do, and no pass reads them.
+            if let Some(list) = line.strip_prefix("successors:") {
+                listing.is_dead_end = annotations::successors(text, list)?.is_empty();
+            } else if let Some(list) = line.strip_prefix("liveins:") {
+                annotations::live_ins(text, list)?;
+            } else {
+                listing.statements.push(self.statement(span)?);
             }
         }
         Ok(listings)
     }
 
-    /// `label` is what follows `bb.`: a number, perhaps a name and attributes, and a colon.
-    fn listing(&mut self, label: &str, span: Range<usize>) -> Result<Listing<'a>, Diagnostic> {
-        let number = label.split(['.', ' ', ':']).next().and_then(|number| number.parse().ok());
-        let Some(number) = number.filter(|_| label.contains(':')) else {
-            return Err(Diagnostic::new(span, "a block's label has a number and a colon: `bb.0:`"));
-        };
+    fn listing(&mut self, number: u32, span: Range<usize>) -> Result<Listing<'a>, Diagnostic> {
         let block = self.function.new_block();
         if self.names.blocks.insert(number, block).is_some() {
             return Err(Diagnostic::new(span, "this block is defined twice"));
@@ -163,9 +189,7 @@ impl<'a> BodyReader<'_, 'a> {
             return Err(tokens.complain(tokens.position(), complaint));
         }
         let at = tokens.expect(Kind::Local)?;
-        if tokens.eat(Kind::Colon) {
-            tokens.expect(Kind::Word)?;
-        }
+        self.context.known(Home::read(tokens))?;
         let reg = self.function.new_reg(register_type(tokens, self.context.isa)?);
         match self.names.regs.insert(tokens.name_at(at), reg) {
             Some(_) => Err(tokens.complain(at, "is defined twice")),

@@ -1,7 +1,7 @@
-//! The little of YAML that `.mir` files need: documents, top-level keys, scalars, and the list of
-//! stack objects. Keys that we do not know are skipped, with all that is indented under them.
+//! The outline of a `.mir` file: its documents, and of each the name, the body and the other keys.
 
 use super::STAGES;
+use super::yaml::{Field, Item, flatten, items};
 use crate::Diagnostic;
 use crate::llvm::text::keywords::meaning;
 use crate::mir::{SlotData, Stage};
@@ -31,6 +31,8 @@ pub(in crate::mir) struct Header {
     pub slots: Vec<(u32, SlotData)>,
     pub returns_twice: Vec<Arc<str>>,
     pub body: Span,
+    /// All but the name and the body. Each reader must decide on every one.
+    pub fields: Vec<Field>,
 }
 
 /// The lines in `span`, without their line ends and trailing space.
@@ -103,7 +105,7 @@ impl Document {
         Ok(())
     }
 
-    pub fn value<'t>(&self, text: &'t str, key: &str) -> Result<Option<&'t str>, Diagnostic> {
+    fn value<'t>(&self, text: &'t str, key: &str) -> Result<Option<&'t str>, Diagnostic> {
         let mut found = self.entries.iter().filter(|(span, _)| text[span.clone()] == *key);
         match (found.next(), found.next()) {
             (_, Some((again, _))) => Err(Diagnostic::new(again.clone(), "this key is given twice")),
@@ -125,24 +127,32 @@ impl Document {
         if !matches!(without_comment(indicator), "|" | "|-" | "|+") {
             return Err(error(text, indicator, "expected `|`, with the body on the next lines"));
         }
+        let mut fields = Vec::new();
+        for (key, value) in &self.entries {
+            self.value(text, &text[key.clone()])?;
+            if !matches!(&text[key.clone()], "name" | "body") {
+                fields.extend(flatten(text, key.start..value.end)?);
+            }
+        }
+        let callees = fields.iter().filter(|it| it.path == "returnsTwice" && !it.value.is_empty());
         Ok(Header {
             name: name.into(),
             name_span: span_of(text, written),
             stage: self.stage(text)?,
-            slots: self.value(text, "stack")?.map_or(Ok(Vec::new()), |list| slots(text, list))?,
-            returns_twice: self.names(text, "returnsTwice")?,
+            slots: slots(&fields)?,
+            returns_twice: callees.map(|it| Arc::from(&*it.value)).collect(),
             body: span_of(text, body),
+            fields,
         })
     }
 
-    /// A list of names, one to a line.
-    fn names(&self, text: &str, key: &str) -> Result<Vec<Arc<str>>, Diagnostic> {
-        let items = self.value(text, key)?.unwrap_or_default().split(LINE_ENDS).map(str::trim);
-        let name = |item: &str| {
-            let name = item.strip_prefix('-').and_then(|name| scalar(name.trim()));
-            name.map(Arc::from).ok_or_else(|| error(text, item, "expected `-` and a name"))
-        };
-        items.filter(|item| !without_comment(item).is_empty()).map(name).collect()
+    /// Whether the body has the instruction that each function of ours starts with.
+    pub fn has_entry(&self, text: &str) -> bool {
+        let body = self.value(text, "body").ok().flatten().unwrap_or_default();
+        body.split(LINE_ENDS).any(|line| {
+            let code = line.split([';', '#']).next().unwrap_or_default();
+            code.rsplit('=').next().and_then(|it| it.split_whitespace().next()) == Some("ENTRY")
+        })
     }
 
     fn stage(&self, text: &str) -> Result<Option<Stage>, Diagnostic> {
@@ -193,50 +203,19 @@ fn escape(rest: &mut std::str::Chars) -> Option<char> {
     char::from_u32(u32::from_str_radix(&rest.take(digits).collect::<String>(), 16).ok()?)
 }
 
-/// A list of maps, in braces or not. Each item starts with a `-` at the start of a line.
-pub(in crate::mir) fn items<'t>(text: &'t str, list: &str) -> Result<Vec<&'t str>, Diagnostic> {
-    if without_comment(list).replace(' ', "") == "[]" {
-        return Ok(Vec::new());
-    }
-    let mut items: Vec<Span> = Vec::new();
-    for span in lines(text, span_of(text, list)) {
-        let line = without_comment(&text[span.clone()]);
-        match (line.strip_prefix('-'), items.last_mut()) {
-            (Some(item), _) => items.push(span_of(text, item)),
-            (None, Some(item)) => item.end = span.end,
-            (None, None) if line.is_empty() => {}
-            (None, None) => return Err(error(text, line, "expected `-` and a stack object")),
-        }
-    }
-    Ok(items.into_iter().map(|item| text[item].trim()).collect())
-}
-
-fn slots(text: &str, list: &str) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
+fn slots(fields: &[Field]) -> Result<Vec<(u32, SlotData)>, Diagnostic> {
     let mut numbers = rustc_hash::FxHashSet::default();
-    let read = |item: &str| {
-        let number = field(text, item, "id", None)?;
+    let read = |item: Item| {
+        let number = item.required("id", "stack object")?;
         if !numbers.insert(number) {
-            return Err(error(text, item, "this stack object is defined twice"));
+            return Err(item.error("this stack object is defined twice"));
         }
-        let size = field(text, item, "size", item.contains("variable-sized").then_some(0))?;
-        let align = field(text, item, "alignment", Some(1))?;
-        let incoming = item.contains("incoming:").then(|| field(text, item, "incoming", None));
-        Ok((number, SlotData { size, align, incoming: incoming.transpose()? }))
+        let size = match item.all("type").any(|it| it.value == "variable-sized") {
+            true => item.number("size")?.unwrap_or(0),
+            false => item.required("size", "stack object")?,
+        };
+        let align = item.number("alignment")?.unwrap_or(1);
+        Ok((number, SlotData { size, align, incoming: item.number("incoming")? }))
     };
-    items(text, list)?.into_iter().map(read).collect()
-}
-
-pub(in crate::mir) fn field<T: std::str::FromStr>(
-    text: &str,
-    item: &str,
-    key: &str,
-    default: Option<T>,
-) -> Result<T, Diagnostic> {
-    let mut pairs = item.split([',', '{', '}', '\n', '\r']).filter_map(|pair| pair.split_once(':'));
-    match pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| without_comment(value)) {
-        Some(value) => value.parse().map_err(|_| error(text, value, "expected a number")),
-        None => {
-            default.ok_or_else(|| error(text, item, format!("this stack object has no `{key}`")))
-        }
-    }
+    items(fields, "stack").map(read).collect()
 }

@@ -1,16 +1,23 @@
 //! MIR as text, in the form of llc's files: YAML documents, of which the first may hold the IR.
 
+pub(super) mod annotations;
 mod body;
 pub(super) mod documents;
+pub(super) mod keys;
 mod modifiers;
 pub(super) mod operands;
 mod print;
+mod routines;
+pub(super) mod yaml;
 
 use super::{Function, Isa, Origin, Reach, Stage};
 use crate::llvm::text::read::parse_range;
 use crate::{Diagnostic, llvm};
+use annotations::Home;
 use documents::File;
+use keys::Role;
 use rustc_hash::{FxHashMap, FxHashSet};
+use yaml::Field;
 
 const STAGES: [(&str, Stage); 5] = [
     ("translated", Stage::Translated),
@@ -40,7 +47,7 @@ pub fn embedded_ir(text: &str) -> Result<llvm::Module, Diagnostic> {
     parse_range(text, File::split(text)?.ir)
 }
 
-/// Reads a `.mir` file. Each function has passed [`super::check`].
+/// Reads a `.mir` file. Each function has passed [`super::check`], and may have a [`Function::gap`].
 pub fn parse(text: &str, isa: &'static Isa) -> Result<Module, Diagnostic> {
     let file = File::split(text)?;
     let ir = parse_range(text, file.ir)?;
@@ -51,6 +58,9 @@ pub fn parse(text: &str, isa: &'static Isa) -> Result<Module, Diagnostic> {
         ir.functions.iter().map(|(id, it)| (&it.symbol.name, id)).collect();
     for document in &file.functions {
         let header = document.header(text)?;
+        if let Some(field) = header.fields.iter().find(|it| !is_modelled(it)) {
+            context.note_gap(format!("the key `{}`", field.path));
+        }
         if !names.insert(header.name.clone()) {
             return Err(Diagnostic::new(header.name_span, "this function is defined twice"));
         }
@@ -62,6 +72,18 @@ pub fn parse(text: &str, isa: &'static Isa) -> Result<Module, Diagnostic> {
         functions.push(function);
     }
     Ok(Module { ir, functions })
+}
+
+/// Whether a function of ours can have what the key asks for.
+fn is_modelled(field: &Field) -> bool {
+    match (keys::role(field), &*field.path, &*field.value) {
+        (_, "registers.class", class) => Home::named(class).is_some(),
+        (Role::Read | Role::Ours | Role::Harmless, ..) => true,
+        // Every instruction is aligned so far, and no pass of ours looks at an object's name.
+        (Role::Kept, "alignment", "2" | "4") | (Role::Kept, "stack.name", _) => true,
+        (Role::Kept, "stack.type", "variable-sized") => true,
+        (Role::Kept | Role::Llcs | Role::Unknown, ..) => false,
+    }
 }
 
 fn reaches(ir: &llvm::Module) -> FxHashMap<&str, Reach> {

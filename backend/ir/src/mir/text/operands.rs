@@ -1,5 +1,6 @@
 //! Reads what follows an opcode: operands, places and the memory access.
 
+use super::annotations::{Home, Remarks};
 use super::body::Context;
 use super::{REACHES, modifiers};
 use crate::llvm::Extension;
@@ -92,7 +93,8 @@ pub(in crate::mir) fn mask(tokens: &mut Cursor) -> Read<Mask> {
     tokens.expect(Kind::OpenParen)?;
     let mut lanes = Vec::new();
     while tokens.next_item(lanes.is_empty(), Kind::CloseParen)? {
-        let is_open = tokens.eat_word("undef") || tokens.eat_word("poison");
+        let is_open =
+            tokens.eat_with(|it| matches!(it, "undef" | "poison" | "-1").then_some(())).is_some();
         lanes.push(if is_open { None } else { Some(tokens.number("a lane or `undef`")?) });
     }
     Ok(lanes.into())
@@ -221,9 +223,7 @@ impl OperandReader<'_, '_> {
         };
         let operand = found.ok_or_else(|| self.tokens.complain(at, "is not defined"))?;
         if let Operand::Reg(reg) = operand {
-            if (self.tokens.kind(), self.tokens.peek(1)) == (Kind::Colon, Kind::Word) {
-                self.tokens.seek(at + 3);
-            }
+            self.context.known(Home::read(self.tokens))?;
             if self.tokens.kind() == Kind::OpenParen {
                 let (written, ty) =
                     (register_type(self.tokens, self.function.isa)?, self.function.ty(reg));
@@ -298,6 +298,9 @@ impl OperandReader<'_, '_> {
             let at = self.tokens.advance();
             match self.tokens.text_at(at) {
                 "plain" => {}
+                "zeroext" | "signext" if passing.extension != Extension::None => {
+                    return Err(self.tokens.complain(at, "is a second extension"));
+                }
                 "zeroext" => passing.extension = Extension::Zero,
                 "signext" => passing.extension = Extension::Sign,
                 "sret" => passing.sret = true,
@@ -345,15 +348,16 @@ impl OperandReader<'_, '_> {
             return Err(tokens.expected(format!("the kind of access that {} makes", opcode.name())));
         }
         let bytes = register_type(tokens, self.function.isa)?.width().div_ceil(8);
-        let mut align = bytes.next_power_of_two();
-        // The rest says what the address points into, which we have no use for.
-        while !tokens.eat(Kind::CloseParen) {
+        // All but the alignment are promises, which no pass of ours reads or hands on.
+        let remarks = self.context.known(Remarks::read(tokens))?;
+        while remarks.is_none() && !tokens.eat(Kind::CloseParen) {
             match tokens.kind() {
                 Kind::End => return Err(tokens.expected("`)`")),
-                _ if tokens.eat_word("align") => align = tokens.number("an alignment")?,
                 _ => tokens.skip()?,
             }
         }
+        let align = remarks.and_then(|it| it.align);
+        let align = align.map_or(bytes.next_power_of_two(), |it| it.min(1 << 31) as u32);
         Ok(Access { bytes, align, volatile })
     }
 }

@@ -1,0 +1,51 @@
+//! Checks that `killed` and `dead` are true, since llc may reuse a register after either.
+
+use super::line::Token;
+use super::listing::Listing;
+use super::physical::describe;
+use super::{Import, Imported, unmodelled};
+use crate::mir::Isa;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const FALSE_FLAG: &str = "a register that may be read after it is `killed` or `dead`";
+
+impl Listing<'_> {
+    pub fn check_liveness(&self, isa: &Isa) -> Import<()> {
+        let unit = |name| describe(isa, name).map(|it| it.unit);
+        // A virtual register with either flag must stay in one block.
+        let (mut homes, mut flagged, mut spread) =
+            (FxHashMap::default(), Vec::new(), FxHashSet::default());
+        for (index, block) in self.blocks.iter().enumerate() {
+            let mut spent = FxHashSet::default();
+            for line in &block.lines {
+                let key = |name| unit(name).ok_or(name);
+                if line.uses().any(|it| spent.contains(&key(it.name))) {
+                    return unmodelled(FALSE_FLAG);
+                }
+                let defs = line.defs.iter().chain(&line.implicit_defs).map(Token::peek);
+                let all = line.uses().map(|it| (it, false)).chain(defs.map(|it| (it, true)));
+                for (register, is_def) in all.filter(|it| it.0.name != Imported::STACK_POINTERS[0])
+                {
+                    let name = register.name;
+                    if register.is_last {
+                        spent.insert(key(name));
+                        flagged.push(name);
+                    } else if is_def {
+                        spent.remove(&key(name));
+                    }
+                    if name.starts_with('%')
+                        && (*homes.entry(name).or_insert(index) != index
+                            || line.opcode == "G_PHI" && !is_def)
+                    {
+                        spread.insert(name);
+                    }
+                }
+            }
+        }
+        if flagged.iter().any(|name| spread.contains(name)) {
+            unmodelled(FALSE_FLAG)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Physical registers.
+//!
+//! A copy to one is remembered until a call or a return uses it. One that none uses is a marker, which
+//! a pass must keep. A register that the entry block reads first is a result of `ENTRY`.
+
+use super::builder::Builder;
+use super::calls::plain;
+use super::{Import, Imported, gap, unmodelled};
+use crate::Bits;
+use crate::mir::{InstData, Isa, Opcode, Position, Reg};
+
+/// What all names of one register share: whether it is a float register, and its number.
+type Unit = (bool, u32);
+
+pub(super) struct Description {
+    pub unit: Unit,
+    pub width: u32,
+}
+
+pub(super) fn is_aarch64(isa: &Isa) -> bool {
+    isa.layout.pointer_width == 64
+}
+
+/// `None` for flags, control registers and all else that holds no plain value.
+pub(super) fn describe(isa: &Isa, name: &str) -> Option<Description> {
+    let name = name.strip_prefix('$')?;
+    let number = |digits: &str, count| {
+        digits.parse::<u32>().ok().filter(|it| *it < count && it.to_string() == digits)
+    };
+    let (is_float, number, width) = match (is_aarch64(isa), name.split_at_checked(1)?) {
+        (true, ("f", "p")) => (false, 29, 64),
+        (true, ("l", "r")) => (false, 30, 64),
+        (true, ("s", "p")) => (false, 31, 64),
+        (true, ("w", "zr")) => (false, 32, 32),
+        (true, ("x", "zr")) => (false, 32, 64),
+        (true, ("w", digits)) => (false, number(digits, 31)?, 32),
+        (true, ("x", digits)) => (false, number(digits, 29)?, 64),
+        (true, (letter, digits)) => (true, number(digits, 32)?, 8 << "bhsdq".find(letter)?),
+        // A double may be a pair of singles, so each pair is one unit.
+        (false, ("f", digits)) if digits != "p" => (true, number(digits, 32)? / 2, 32),
+        (false, ("d", digits)) => match digits.strip_suffix("_64") {
+            Some(digits) => (true, number(digits, 32)? / 2, 64),
+            None => (true, number(digits, 16)?, 64),
+        },
+        (false, _) => (false, isa.registers.iter().position(|it| *it == name)? as u32, 32),
+    };
+    Some(Description { unit: (is_float, number), width })
+}
+
+struct Held<'a> {
+    unit: Unit,
+    name: &'a str,
+    value: Reg,
+    /// Whether a copy wrote it, and nothing has passed it on.
+    is_pending: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Physical<'a> {
+    held: Vec<Held<'a>>,
+    /// Whether registers that were not written still hold the arguments.
+    holds_arguments: bool,
+    inputs: Vec<(&'a str, Reg)>,
+}
+
+impl<'a> Physical<'a> {
+    pub fn enter(&mut self, holds_arguments: bool) {
+        self.held.clear();
+        self.holds_arguments = holds_arguments;
+    }
+
+    pub fn pending(&self) -> Vec<&'a str> {
+        self.held.iter().filter(|it| it.is_pending).map(|it| it.name).collect()
+    }
+}
+
+impl<'a> Builder<'_, 'a> {
+    pub fn is_aarch64(&self) -> bool {
+        is_aarch64(self.out.function.isa)
+    }
+
+    pub fn describe(&self, name: &str) -> Import<Description> {
+        describe(self.out.function.isa, name).ok_or_else(|| match name.starts_with('$') {
+            true => gap(format!("the register {name}")),
+            false => gap("a virtual register as an implicit operand"),
+        })
+    }
+
+    pub fn named(&mut self, name: &str, width: u32) -> Reg {
+        let reg = self.fresh(width);
+        self.out.names[reg] = Some(name.into());
+        reg
+    }
+
+    pub fn input(&mut self, name: &'a str, width: u32) -> Reg {
+        if let Some(&(_, reg)) = self.physical.inputs.iter().find(|input| input.0 == name) {
+            return reg;
+        }
+        let reg = self.named(name, width);
+        self.physical.inputs.push((name, reg));
+        reg
+    }
+
+    pub fn add_entry(&mut self) {
+        let defs = Vec::from_iter(self.physical.inputs.iter().map(|input| input.1));
+        let first =
+            self.out.function.first(self.out.function.entry()).expect("a block has a terminator");
+        self.put_at(
+            Position::Before(first),
+            InstData::new(Opcode::Entry, &defs, plain(defs.len())),
+        );
+    }
+
+    pub fn read_physical(&mut self, name: &'a str) -> Import<Reg> {
+        let Description { unit, width } = self.describe(name)?;
+        let is_stack_pointer = name == Imported::STACK_POINTERS[0];
+        match self.physical.held.iter().find(|it| it.unit == unit) {
+            _ if matches!(name, "$wzr" | "$xzr" | "$zero") => Ok(self.constant(Bits::zero(width))),
+            _ if is_stack_pointer && self.moves_stack => Ok(self.stack_pointer()),
+            _ if is_stack_pointer => Ok(self.input(name, width)),
+            Some(held) if held.name == name => Ok(held.value),
+            None if self.physical.holds_arguments => {
+                let covers = |listed: &&str| {
+                    self.describe(listed).is_ok_and(|it| it.unit == unit && it.width >= width)
+                };
+                if !self.listing.blocks[0].live_ins.iter().any(covers) {
+                    self.out.setting.undeclared.insert(name.into());
+                }
+                self.out.views.insert((format!("{unit:?}"), name.into()));
+                Ok(self.input(name, width))
+            }
+            _ => unmodelled("a physical register that is neither an argument nor a result"),
+        }
+    }
+
+    /// The values of registers that a call or a return uses.
+    pub fn pass(&mut self, names: &[&'a str]) -> Import<Vec<Reg>> {
+        let values = names.iter().map(|name| self.read_physical(name)).collect();
+        for held in self.physical.held.iter_mut().filter(|it| names.contains(&it.name)) {
+            held.is_pending = false;
+        }
+        self.mark_pending();
+        values
+    }
+
+    pub fn hold(&mut self, name: &'a str, value: Reg, is_pending: bool) -> Import<()> {
+        let unit = self.describe(name)?.unit;
+        if let Some(at) = self.physical.held.iter().position(|it| it.unit == unit) {
+            let replaced = self.physical.held.remove(at);
+            if replaced.is_pending {
+                self.marker(&format!("write {}", replaced.name), &[replaced.value]);
+            }
+        }
+        self.physical.held.push(Held { unit, name, value, is_pending });
+        Ok(())
+    }
+
+    /// Makes a marker of each copy that nothing has passed on.
+    pub fn mark_pending(&mut self) {
+        for at in 0..self.physical.held.len() {
+            let Held { name, value, is_pending, .. } = self.physical.held[at];
+            self.physical.held[at].is_pending = false;
+            if is_pending {
+                self.marker(&format!("write {name}"), &[value]);
+            }
+        }
+    }
+}

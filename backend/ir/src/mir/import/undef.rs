@@ -1,0 +1,135 @@
+//! Each use of `G_IMPLICIT_DEF` may see another value, and so may each use of what is computed from it,
+//! up to a `G_FREEZE`. A register of ours has one value, so every use gets a computation of its own.
+
+use super::builder::Builder;
+use super::{Import, Unstable, unmodelled};
+use crate::Op;
+use crate::mir::{Inst, InstData, Opcode, Operand, Position, Reg, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+/// How many instructions may be repeated in one function.
+const MAX_COPIES: usize = 50_000;
+
+#[derive(Default)]
+pub(super) struct Undefined {
+    varying: FxHashSet<Reg>,
+    /// Those whose own computation has gone to a use.
+    used: FxHashSet<Reg>,
+    copies: usize,
+}
+
+impl Undefined {
+    pub fn note(&mut self, data: &InstData) {
+        let passes_on = matches!(data.opcode, Opcode::Op(op) if op != Op::Freeze);
+        if passes_on && !self.varying.is_empty() && data.uses().any(|it| self.varying.contains(&it))
+        {
+            self.varying.extend(&data.defs);
+        }
+    }
+
+    /// For the results of an instruction that has several, which share one computation.
+    pub fn share(&mut self, lanes: &[Reg]) {
+        self.used.extend(lanes.iter().filter(|it| self.varying.contains(it)));
+    }
+}
+
+impl Builder<'_, '_> {
+    pub fn undefined(&mut self, width: u32) -> Reg {
+        let reg = self.make(Opcode::ImplicitDef, Type::Scalar(width), []);
+        self.undefined.varying.insert(reg);
+        reg
+    }
+
+    pub fn out_of_range(&mut self, width: u32) -> Reg {
+        let reg = self.make(Opcode::ImplicitDef, Type::Scalar(width), []);
+        self.out.unstable.insert(reg, Unstable::OutOfRange);
+        reg
+    }
+
+    /// The instructions that lead from `G_IMPLICIT_DEF` to those of `pending` that vary.
+    fn cone(&self, mut pending: Vec<Reg>) -> BTreeSet<Inst> {
+        let (function, mut cone) = (&self.out.function, BTreeSet::new());
+        while let Some(reg) = pending.pop() {
+            if self.undefined.varying.contains(&reg) && cone.insert(function.def(reg)) {
+                pending.extend(function[function.def(reg)].uses());
+            }
+        }
+        cone
+    }
+
+    pub fn freeze(&mut self, operands: Vec<Reg>) {
+        for inst in self.cone(operands) {
+            let data = &self.out.function[inst];
+            self.out.frozen.extend(data.defs.iter().filter(|_| data.opcode == Opcode::ImplicitDef));
+        }
+    }
+
+    /// What operand `index` of the line sees of the lanes of a value.
+    pub fn seen(&mut self, index: usize, mut lanes: Vec<Reg>) -> Import<Vec<Reg>> {
+        let Undefined { varying, used, .. } = &mut self.undefined;
+        if !lanes.iter().any(|it| varying.contains(it)) {
+            return Ok(lanes);
+        }
+        let function = &self.out.function;
+        // A use in another block may be in a loop that the definition is not in.
+        let mut is_first = true;
+        for &reg in lanes.iter().filter(|it| varying.contains(it)) {
+            is_first &= used.insert(reg) && function.block_of(function.def(reg)) == self.block;
+        }
+        if !is_first {
+            let user =
+                format!("{} {} {index} in {}", self.line.result(), self.line.opcode, self.block);
+            self.repeat(&mut lanes, Position::End(self.block), &user, None)?;
+        }
+        Ok(lanes)
+    }
+
+    /// Replaces those of `regs` that vary by new computations at `position`. The new choices are named
+    /// after `user`, by which a proof pairs them with those of the other side.
+    pub fn repeat(
+        &mut self,
+        regs: &mut [Reg],
+        position: Position,
+        user: &str,
+        unstable: Option<Unstable>,
+    ) -> Import<()> {
+        let cone = self.cone(regs.to_vec());
+        self.undefined.copies += cone.len();
+        if self.undefined.copies > MAX_COPIES {
+            return unmodelled("so many uses of values that depend on G_IMPLICIT_DEF");
+        }
+        let mut copies = FxHashMap::default();
+        // Instructions are numbered as they are made, which is after their operands.
+        for (number, inst) in cone.into_iter().enumerate() {
+            let mut data = self.out.function[inst].clone();
+            for operand in &mut data.operands {
+                if let Operand::Reg(reg) = operand {
+                    *reg = copies.get(reg).copied().unwrap_or(*reg);
+                }
+            }
+            for def in &mut data.defs {
+                let copy = self.out.function.new_reg(self.out.function.ty(*def));
+                if let Some(&flags) = self.out.offsets.get(def) {
+                    self.out.offsets.insert(copy, flags);
+                }
+                if let Some(mut note) = self.out.promises.get(def).cloned() {
+                    note.operands
+                        .iter_mut()
+                        .for_each(|it| *it = copies.get(it).copied().unwrap_or(*it));
+                    self.out.promises.insert(copy, note);
+                }
+                copies.insert(std::mem::replace(def, copy), copy);
+            }
+            if data.opcode == Opcode::ImplicitDef {
+                let choice = data.defs[0];
+                self.undefined.varying.insert(choice);
+                self.out.names[choice] = Some(format!("choice {number} of {user}").into());
+                self.out.unstable.extend(unstable.map(|it| (choice, it)));
+            }
+            self.put_at(position, data);
+        }
+        regs.iter_mut().for_each(|it| *it = copies.get(it).copied().unwrap_or(*it));
+        Ok(())
+    }
+}
