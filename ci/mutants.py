@@ -98,7 +98,7 @@ def of_file(text):
                 for kind, guards, new in changes(split(guards) if guards else [], result):
                     condition = " if " + ",".join(guards) if guards else ""
                     lines = [header, *definitions, f"{pattern}{condition} =>{new}\n"]
-                    yield Mutant(rule.split(":")[0], kind, family, "\n".join(lines))
+                    yield Mutant(re.split(r"[ :]", rule)[0], kind, family, "\n".join(lines))
 
 
 def below(folder):

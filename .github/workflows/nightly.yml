@@ -41,6 +41,14 @@ jobs:
           name: mutants
           path: findings
 
+  rules:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/prove-rules
+
   libfuzzer:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm

@@ -7,6 +7,7 @@ use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use lockstep_harness::{InputError, Report};
+use lockstep_verifier::solver_error;
 use serde_json::{Value, json};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
@@ -104,8 +105,10 @@ impl Console {
     pub fn object(&self, mut fields: Value) {
         if self.json {
             fields["schema"] = json!(1);
-            if let (Some(error), None) = (LOST.get(), fields.get("error")) {
-                fields["error"] = json!(error);
+            let error = LOST.get().map(|it| json!(it));
+            let error = error.or_else(|| Some(json!(InputError::usage(solver_error()?))));
+            if let (Some(error), None) = (error, fields.get("error")) {
+                fields["error"] = error;
             }
             write_stdout(format!("{fields:#}\n").as_bytes());
         }
@@ -119,6 +122,13 @@ impl Console {
     pub fn lose(&self, error: InputError) {
         Console::new(false).on_stderr().announce(Status::Invalid, &error);
         LOST.get_or_init(|| error);
+    }
+
+    /// After a solver error, a command has shown nothing but the faults that it found.
+    pub fn with_solver_error(&self, status: Status) -> Status {
+        let Some(error) = solver_error() else { return status };
+        Console::new(false).on_stderr().announce(Status::Invalid, InputError::usage(error));
+        if status == Status::Fault { status } else { Status::Invalid }
     }
 
     pub fn fail(&self, error: &InputError) -> Status {

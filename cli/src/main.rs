@@ -78,5 +78,5 @@ fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputErro
         .build();
     let pool =
         pool.map_err(|error| InputError::usage(format!("cannot start {jobs} threads: {error}")))?;
-    pool.install(|| arguments.command.execute(console))
+    pool.install(|| arguments.command.execute(console)).map(|it| console.with_solver_error(it))
 }

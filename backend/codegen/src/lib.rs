@@ -12,6 +12,7 @@ mod editor;
 mod error;
 mod flow;
 mod legalize;
+mod limits;
 // Public only for the harness and the tests of the instruction tables.
 #[doc(hidden)]
 pub mod machine;

@@ -91,6 +91,7 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
 /// value that differs from use to use, no type that the target lacks, and canonical form.
 fn prepare(e: &mut Editor<'_>) -> Result<(), Unsupported> {
     flow::erase_unreachable(e);
+    crate::limits::check(e)?;
     let insts: Vec<Inst> = e.all_insts().collect();
     if e.types().any(|ty| ty.is_vector() || ty.width() == 128) {
         insts.iter().try_for_each(|&inst| is_supported(e, &e[inst]))?;

@@ -88,6 +88,11 @@ pub trait Domain {
     /// The operands are floats of one width, as many as `op` takes.
     fn float(&self, op: Arithmetic, operands: &[Self::Value]) -> Self::Value;
 
+    /// The number that `value` is, if the domain can tell. It only saves work.
+    fn as_number(&self, _value: &Self::Value) -> Option<Bits> {
+        None
+    }
+
     shorthands! {
         add Add sub Sub mul Mul udiv UDiv sdiv SDiv urem URem srem SRem and And or Or xor Xor
         shl Shl lshr LShr ashr AShr eq Eq ult Ult slt Slt concat Concat
@@ -123,6 +128,18 @@ pub trait Domain {
         if self.width(value) == 1 { value.clone() } else { self.not(&self.is_zero(value)) }
     }
 
+    /// Whether any of `truths` holds. Halving keeps long lists cheap as terms.
+    fn any_of(&self, truths: &[Self::Value]) -> Self::Value {
+        match truths {
+            [] => self.boolean(false),
+            [only] => only.clone(),
+            _ => {
+                let (low, high) = truths.split_at(truths.len() / 2);
+                self.or(&self.any_of(low), &self.any_of(high))
+            }
+        }
+    }
+
     fn sign(&self, value: &Self::Value) -> Self::Value {
         self.extract(value, self.width(value) - 1, 1)
     }
@@ -152,6 +169,9 @@ pub trait Domain {
     }
 
     fn count_ones(&self, value: &Self::Value) -> Self::Value {
+        if let Some(number) = self.as_number(value) {
+            return self.constant(Concrete.count_ones(&number));
+        }
         let width = self.width(value);
         if width == 1 {
             return value.clone();
@@ -162,6 +182,9 @@ pub trait Domain {
     }
 
     fn leading_zeros(&self, value: &Self::Value) -> Self::Value {
+        if let Some(number) = self.as_number(value) {
+            return self.constant(Concrete.leading_zeros(&number));
+        }
         let width = self.width(value);
         let count = |zeros: u32| self.number(width.ilog2() + 1, zeros.into());
         let narrow = (0..width).fold(count(width), |rest, bit| {
@@ -171,6 +194,9 @@ pub trait Domain {
     }
 
     fn trailing_zeros(&self, value: &Self::Value) -> Self::Value {
+        if let Some(number) = self.as_number(value) {
+            return self.constant(Concrete.trailing_zeros(&number));
+        }
         self.leading_zeros(&self.reverse(value, 1))
     }
 

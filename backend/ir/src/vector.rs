@@ -77,16 +77,16 @@ pub fn lanewise<D: Domain + ?Sized>(
     operands: &[&[Val<D::Value>]],
     widths: &[u32],
 ) -> Lanewise<D::Value> {
-    let results = widths.iter().map(|_| Vec::new()).collect();
-    let mut all = Lanewise { results, undefined: d.boolean(false) };
+    let mut results: SmallVec<[Vec<_>; 2]> = widths.iter().map(|_| Vec::new()).collect();
+    let mut undefined = Vec::new();
     for lane in 0..operands.iter().map(|lanes| lanes.len()).max().unwrap_or(0) {
         let taken: SmallVec<[_; 3]> =
             operands.iter().map(|lanes| lanes[lane % lanes.len()].clone()).collect();
         let outcome = evaluate(d, op, flags, &taken, widths);
-        all.undefined = d.or(&all.undefined, &outcome.undefined);
-        all.results.iter_mut().zip(outcome.results).for_each(|(lanes, value)| lanes.push(value));
+        undefined.push(outcome.undefined);
+        results.iter_mut().zip(outcome.results).for_each(|(lanes, value)| lanes.push(value));
     }
-    all
+    Lanewise { results, undefined: d.any_of(&undefined) }
 }
 
 fn poison<D: Domain + ?Sized>(d: &D, like: &Val<D::Value>) -> Val<D::Value> {
@@ -128,7 +128,7 @@ pub fn insert<D: Domain + ?Sized>(
     index: &Val<D::Value>,
 ) -> Vec<Val<D::Value>> {
     let named: Vec<D::Value> = (0..lanes.len()).map(|lane| names_lane(d, index, lane)).collect();
-    let is_outside = d.not(&named.iter().fold(d.boolean(false), |any, one| d.or(&any, one)));
+    let is_outside = d.not(&d.any_of(&named));
     let lane = |(old, is_named)| {
         let Val { bits, poison } = choose(d, is_named, value, old);
         Val { bits, poison: d.or(&poison, &is_outside) }
@@ -176,12 +176,20 @@ pub fn bitcast<D: Domain + ?Sized>(
             let bits = d.extract(&source.bits, start - rank * from, end - start);
             Val { bits, poison: source.poison.clone() }
         };
-        (low / from + 1..high.div_ceil(from)).map(piece).fold(piece(low / from), |low, high| Val {
-            bits: d.concat(&high.bits, &low.bits),
-            poison: d.or(&high.poison, &low.poison),
-        })
+        let pieces: SmallVec<[_; 8]> = (low / from..high.div_ceil(from)).map(piece).collect();
+        fuse(d, &pieces)
     };
     (0..count).map(lane).collect()
+}
+
+/// One lane of `pieces`, least significant first.
+fn fuse<D: Domain + ?Sized>(d: &D, pieces: &[Val<D::Value>]) -> Val<D::Value> {
+    if let [only] = pieces {
+        return only.clone();
+    }
+    let (low, high) = pieces.split_at(pieces.len() / 2);
+    let (low, high) = (fuse(d, low), fuse(d, high));
+    Val { bits: d.concat(&high.bits, &low.bits), poison: d.or(&high.poison, &low.poison) }
 }
 
 /// The lanes of a MIR register, whose `poison` has a bit for each. The first is least significant.

@@ -2,22 +2,27 @@
 
 use crate::arguments::{self, SolverArguments};
 use crate::console::{Console, Status, progress_bar};
+use crate::ending;
 use crate::reports::{self, counted};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_harness::{InputError, read_rules};
-use lockstep_verifier::{Proof, Theorem, Verdict, WrongRule};
+use lockstep_ir::MAX_WIDTH;
+use lockstep_verifier::{Family, Proof, Theorem, Verdict, WrongRule};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
 
 const EXAMPLES: &str = "\
 Examples:
   lockstep prove
   lockstep prove mine.rules
+  lockstep prove mine.rules --width 32,64
   lockstep prove --rule udiv-constant --dump-smt queries";
 
-/// Prove rules ahead of time, for all constants and at many widths
+/// Prove rules ahead of time, for all constants and at every width to 64
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Prove {
@@ -30,6 +35,9 @@ pub struct Prove {
     /// Prove only this rule
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     rule: Vec<String>,
+    /// Prove at these widths only, and search no others
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_WIDTH)))]
+    width: Vec<u32>,
     /// Exit with 0, not 3, when a rule is undecided
     #[arg(long)]
     allow_undecided: bool,
@@ -44,17 +52,51 @@ impl Prove {
         let theorems = self.theorems(own.as_ref())?;
         let (config, cache) = self.solver.load(true)?;
         let bar = progress_bar(theorems.len() as u64, "proving {wide_bar} {pos}/{len} {elapsed}");
-        let proofs = theorems.par_iter().with_max_len(1).map(|it| it.prove(&config, &cache));
-        let proofs: Vec<Proof> = proofs.inspect(|_| bar.inc(1)).collect();
-        bar.finish_and_clear();
+        let proofs = Vec::from_iter(theorems.iter().map(|_| OnceLock::new()));
+        let prove = |(theorem, proof): (&Theorem<'_>, &OnceLock<Proof>)| {
+            _ = proof.set(theorem.prove(&config, &cache, &self.width));
+            bar.inc(1);
+        };
+        let report = || {
+            bar.finish_and_clear();
+            let done =
+                theorems.iter().zip(&proofs).filter_map(|(it, proof)| Some((it, proof.get()?)));
+            let done = Vec::from_iter(done);
+            let unfinished = theorems.len() - done.len();
+            self.report(console, done, unfinished)
+        };
+        let work = || theorems.par_iter().zip(&proofs).with_max_len(1).for_each(prove);
+        ending::unless_cut(console, Duration::ZERO, work, report);
         arguments::save(&cache, console);
-        let both = || theorems.iter().zip(&proofs);
-        both().for_each(|(theorem, proof)| print(console, theorem, proof));
-        let rules: Vec<Value> = both().map(|(theorem, proof)| fields(theorem, proof)).collect();
-        let findings: Vec<Value> = both().filter_map(|(it, proof)| finding(it, proof)).collect();
-        console.object(json!({ "rules": rules, "findings": findings }));
-        let verdicts = proofs.iter().map(|proof| &proof.verdict);
-        Ok(reports::conclude(console, verdicts, "rule", self.allow_undecided))
+        Ok(report())
+    }
+
+    /// `unfinished` theorems were cut short, and are not among those that are `done`.
+    fn report(
+        &self,
+        console: &Console,
+        mut done: Vec<(&Theorem<'_>, &Proof)>,
+        unfinished: usize,
+    ) -> Status {
+        // Of all the built-in rules, `--width` asks only about those that have such a width.
+        if self.paths.is_empty() && self.rules.is_empty() && self.rule.is_empty() {
+            done.retain(|(_, proof)| !proof.has_other_widths);
+        }
+        let scope = match Vec::from_iter(BTreeSet::from_iter(self.width.iter().copied())) {
+            widths if widths.is_empty() => String::new(),
+            widths => format!(" at {} bits", ranges(&widths)),
+        };
+        done.iter().for_each(|(theorem, proof)| print(console, theorem, proof, &scope));
+        let totals = Totals::new(done.iter().map(|&(_, proof)| proof), unfinished);
+        console.object(json!({
+            "rules": Vec::from_iter(done.iter().map(|(theorem, proof)| fields(theorem, proof))),
+            "totals": totals.fields(),
+            "findings": Vec::from_iter(done.iter().filter_map(|(it, proof)| finding(it, proof))),
+            "interrupted": unfinished > 0,
+        }));
+        let status = totals.conclude(console, &scope);
+        let is_allowed = status == Status::Incomplete && self.allow_undecided && unfinished == 0;
+        if is_allowed { Status::Shown } else { status }
     }
 
     fn theorems<'a>(&self, own: Option<&'a RuleSet>) -> Result<Vec<Theorem<'a>>, InputError> {
@@ -73,39 +115,112 @@ impl Prove {
     }
 }
 
-fn print(console: &Console, theorem: &Theorem<'_>, proof: &Proof) {
+#[derive(Default)]
+struct Totals {
+    total: usize,
+    proved: usize,
+    per_use: usize,
+    refuted: usize,
+    undecided: usize,
+    unchecked: usize,
+}
+
+impl Totals {
+    fn new<'a>(proofs: impl Iterator<Item = &'a Proof>, unfinished: usize) -> Totals {
+        let mut totals = Totals { total: unfinished, unchecked: unfinished, ..Totals::default() };
+        for proof in proofs {
+            totals.total += 1;
+            *match proof.verdict {
+                Verdict::Proved => &mut totals.proved,
+                Verdict::Refuted(_) => &mut totals.refuted,
+                Verdict::Undecided(_) if proof.per_use => &mut totals.per_use,
+                Verdict::Undecided(_) if proof.has_other_widths => &mut totals.unchecked,
+                Verdict::Undecided(_) => &mut totals.undecided,
+            } += 1;
+        }
+        totals
+    }
+
+    fn fields(&self) -> Value {
+        let Totals { total, proved, per_use, refuted, undecided, unchecked } = *self;
+        json!({
+            "total": total,
+            "proved": proved,
+            "per_use": per_use,
+            "refuted": refuted,
+            "undecided": undecided,
+            "unchecked": unchecked,
+        })
+    }
+
+    fn conclude(&self, console: &Console, scope: &str) -> Status {
+        let Totals { total, proved, per_use, refuted, undecided, unchecked } = *self;
+        let status = match (refuted, undecided + unchecked) {
+            (0, 0) if total > 0 => Status::Shown,
+            (0, _) => Status::Incomplete,
+            _ => Status::Fault,
+        };
+        console.announce(
+            status,
+            format!(
+                "{}{scope}: {proved} proved, {per_use} only tested and left to each use, \
+                 {refuted} refuted, {undecided} undecided, {unchecked} not checked",
+                counted(total, "rule")
+            ),
+        );
+        status
+    }
+}
+
+fn print(console: &Console, theorem: &Theorem<'_>, proof: &Proof, scope: &str) {
     let name = theorem.name();
     let place = theorem.rule().map(|it| format!("{}:{}: ", it.file, it.line)).unwrap_or_default();
     match &proof.verdict {
         Verdict::Proved => console.say(format!("proved: {name}, {}", extent(proof))),
-        Verdict::Undecided(reason) => {
-            console.announce(Status::Incomplete, format!("{place}undecided: {name}: {reason}"))
-        }
+        Verdict::Undecided(_) if proof.per_use => console.say(format!(
+            "left to each use: {name}; a search found no counterexample{}",
+            samples(proof)
+        )),
+        Verdict::Undecided(reason) => console.announce(
+            Status::Incomplete,
+            format!("{place}undecided: {name}: {reason}{}", samples(proof)),
+        ),
         Verdict::Refuted(wrong) => console.announce(
             Status::Fault,
             format!("{place}refuted: {name}{}\n{}", setting(wrong), wrong.counterexample),
         ),
     }
     if let Some(other) = &proof.shadowed_by {
-        let text = format!("{place}warning: {name} is shadowed by {other}, which is tried first");
+        let text =
+            format!("{place}warning: {name} is shadowed{scope} by {other}, which is tried first");
         console.announce(Status::Incomplete, text);
     }
 }
 
 fn extent(proof: &Proof) -> String {
-    let mut text = format!("at {} bits", ranges(&proof.widths));
+    let mut text = format!("at {} bits", ranges(&Vec::from_iter(proof.widths.iter().copied())));
+    let combinations = counted(proof.combinations, "combination");
     if proof.is_selection {
-        text += &format!(" ({} of its widths)", counted(proof.combinations, "combination"));
+        text += &format!(" (only {combinations} of its widths, which --json lists)");
+    } else if proof.free_widths.len() > 1 {
+        text += &format!(" ({combinations} of its widths: all that it allows of these sizes)");
     }
-    if let Some(family) = &proof.family {
-        text += &format!("\n  at {} bits, only for {}", ranges(&family.widths), family.description);
+    if proof.searched > 0 {
+        text += &format!("; others to {MAX_WIDTH} were only searched");
     }
     text
 }
 
+fn samples(proof: &Proof) -> String {
+    let describe = |family: &Family| {
+        let widths = ranges(&Vec::from_iter(family.widths.iter().copied()));
+        format!("\n  at {widths} bits, the solver was given samples: {}", family.description)
+    };
+    proof.family.as_ref().map(describe).unwrap_or_default()
+}
+
 /// As in "1-16, 24, 31-33".
-fn ranges(widths: &BTreeSet<u32>) -> String {
-    let widths = Vec::from_iter(widths.iter().copied());
+fn ranges(widths: &[u32]) -> String {
     let range = |run: &[u32]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
@@ -120,9 +235,18 @@ fn setting(wrong: &WrongRule) -> String {
 
 fn fields(theorem: &Theorem<'_>, proof: &Proof) -> Value {
     let mut fields = reports::verdict(&proof.verdict);
+    if proof.per_use {
+        fields["verdict"] = json!("per-use");
+    }
     fields["name"] = json!(theorem.name());
     fields["widths"] = json!(proof.widths);
     fields["combinations"] = json!(proof.combinations);
+    fields["searched"] = json!(proof.searched);
+    if proof.free_widths.len() > 1 {
+        let product = |lists: &Vec<Vec<u32>>| Vec::from_iter(lists.iter().map(|it| ranges(it)));
+        fields["free_widths"] = json!(proof.free_widths);
+        fields["proved_at"] = json!(Vec::from_iter(proof.proved_at.iter().map(product)));
+    }
     if let Some(family) = &proof.family {
         fields["family"] = json!({ "widths": family.widths, "constants": family.description });
     }

@@ -1,4 +1,4 @@
-//! The binary away from the checkout, and what it says when Z3 is missing or old.
+//! The binary away from the checkout, and what it says when Z3 is missing, old or failing.
 
 use crate::support::{Folder, checkout, finish};
 
@@ -35,4 +35,52 @@ fn verify_needs_no_environment() {
     let folder = Folder::with("f.ll", PROGRAM);
     finish(folder.command("verify f.ll --no-cache").env_clear().spawn().unwrap()).exits(0);
     with_z3(&folder, &checkout(".deps/lib/libz3.so"), "verify f.ll").exits(0);
+}
+
+/// The real library, but for a solver that always gives up, for this reason.
+fn z3_that_stops(folder: &Folder, reason: &str) -> String {
+    let source = format!(
+        "int Z3_solver_check(void *context, void *solver) {{ return 0; }}
+         const char *Z3_solver_get_reason_unknown(void *context, void *solver) {{ return \"{reason}\"; }}"
+    );
+    folder.write("stops.c", source);
+    let real = checkout(".deps/lib");
+    folder.tool(&format!(
+        "cc -shared -fPIC stops.c -o stops.so -Wl,--no-as-needed,-rpath,. {real}/libz3.so"
+    ));
+    // The loader asks for the library by its own name, which has a version.
+    let needed = String::from_utf8(folder.tool("objdump -p stops.so")).unwrap();
+    let name = needed.split_whitespace().find(|word| word.contains("libz3")).unwrap();
+    if !name.contains('/') {
+        std::os::unix::fs::symlink(format!("{real}/libz3.so"), folder.path(name)).unwrap();
+    }
+    folder.path("stops.so").display().to_string()
+}
+
+#[test]
+fn an_error_of_the_solver_is_not_called_a_limit() {
+    let function = |name: &str, operation: &str| {
+        format!("define float @{name}(float %x) {{\n  %r = {operation}\n  ret float %r\n}}\n")
+    };
+    let pair = function("src", "fmul float %x, 2.0") + &function("tgt", "fadd float %x, %x");
+    let commands = [
+        "prove twice.rules",
+        "check pair.ll",
+        "verify pair.ll --target aarch64 --rules twice.rules",
+    ];
+    for (reason, code, words) in [
+        ("max. resource limit exceeded", 3, "solver limit"),
+        ("out of memory", 2, "the solver failed: out of memory"),
+    ] {
+        let folder = Folder::with("pair.ll", &pair);
+        folder.write("twice.rules", "twice: fmul(x:32, 0x40000000) => fadd(x, x)\n");
+        let library = z3_that_stops(&folder, reason);
+        for command in commands {
+            let outcome = with_z3(&folder, &library, command).exits(code).says(words);
+            assert_eq!(outcome.stdout.contains("solver limit"), code == 3, "{command}");
+        }
+        if code == 2 {
+            folder.lockstep(commands[0]).exits(0);
+        }
+    }
 }

@@ -12,6 +12,7 @@ mod corpus;
 mod fuzz;
 mod guides;
 mod install;
+mod limits;
 mod llc;
 mod llc_mir;
 mod mutation;

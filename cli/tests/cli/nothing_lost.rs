@@ -203,6 +203,21 @@ fn an_interrupted_verify_keeps_its_proofs_and_findings() {
 }
 
 #[test]
+fn an_interrupted_prove_keeps_its_proofs() {
+    let folder = Folder::new();
+    let mut child =
+        folder.command("prove --cache kept --dump-smt queries --json -j 1").spawn().unwrap();
+    while std::fs::read_dir(folder.path("queries")).map_or(0, Iterator::count) < 100 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    folder.tool(&format!("bash -c 'kill -INT {}'", child.id()));
+    let report = finish(child).exits(3).json();
+    assert!(report["interrupted"] == true && report["totals"]["unchecked"] != 0);
+    assert!(!folder.tool("find kept -name '*.proofs' -size +0").is_empty());
+}
+
+#[test]
 fn a_write_that_fails_is_an_error() {
     let folder = Folder::with("in.ll", HALF);
     folder.write("halve.rules", HALVE);

@@ -1,6 +1,6 @@
 //! `lockstep prove`, on the built-in rules and on wrong, dead and shadowed ones.
 
-use crate::support::Folder;
+use crate::support::{Folder, number};
 use crate::wrong_rules::UNGUARDED;
 use serde_json::{Value, json};
 
@@ -8,22 +8,120 @@ fn prove(rules: &str, code: i32) -> Value {
     Folder::with("my.rules", rules).lockstep("prove my.rules --json").exits(code).json()
 }
 
+/// `ci/prove-rules` does the same at every width.
 #[test]
-fn every_built_in_rule_is_proved_and_none_is_shadowed() {
-    let report = Folder::new().lockstep("prove --json --allow-undecided").exits(0).json();
+fn every_built_in_rule_is_proved_or_marked_and_none_is_shadowed() {
+    let widths = [1, 2, 3, 5, 8, 16, 32, 33, 64];
+    let list = widths.map(|width| width.to_string()).join(",");
+    let report = Folder::new().lockstep(&format!("prove --json --width {list}")).exits(0).json();
     let rules = report["rules"].as_array().unwrap();
     for rule in rules {
-        assert!(rule["verdict"] == "proved" && rule["shadowed_by"].is_null(), "{rule}");
+        assert!(rule["shadowed_by"].is_null(), "{rule}");
+        assert!(rule["verdict"] == "per-use" || rule["family"].is_null(), "{rule}");
     }
+    assert!(number(&report, "/totals/per_use") <= 20);
     let named = |name: &str| rules.iter().find(|rule| rule["name"] == name).unwrap();
-    let widths = Vec::from_iter((1..=16).chain([24, 31, 32, 33, 63, 64, 65, 128]));
     assert_eq!(named("and-or-const")["widths"], json!(widths));
     assert_eq!(named("known-bits-of-add")["widths"], json!(widths));
     assert_eq!(named("aarch64-add")["widths"], json!([32, 64]));
-    assert_eq!(named("fadd-fneg")["widths"], json!([16, 32, 64, 128]));
+    assert_eq!(named("fadd-fneg")["widths"], json!([16, 32, 64]));
     assert_eq!(named("aarch64-fadd")["widths"], json!([32, 64]));
-    assert!(named("udiv-constant")["family"].is_object());
-    assert!(named("mul-power-of-two")["family"].is_null());
+    assert_eq!(named("udiv-constant")["verdict"], "per-use");
+    assert_eq!(named("mul-power-of-two")["verdict"], "proved");
+}
+
+#[test]
+fn a_free_width_is_proved_to_64_and_searched_beyond() {
+    let rule = &prove("r: sub(add(x, y), y) => x\n", 0)["rules"][0];
+    assert_eq!(rule["widths"], json!(Vec::from_iter((1..=65).chain([128]))));
+    assert_eq!(number(rule, "/combinations") + number(rule, "/searched"), 1024);
+    for (rule, width) in [
+        ("rotr(x:W, n:W) if W % 8 == 0, W > 24 => rotr(x, and(n, W - 1))", "W = 40"),
+        ("lshr(x:W, n:W) => lshr(x, and(n, 0x1ff))", "W = 513"),
+        ("ctpop(x:W) if W > 8 => and(ctpop(x), 0xff)", "W = 256"),
+    ] {
+        let report = prove(&format!("r: {rule}\n"), 1);
+        let found = report["findings"][0]["widths"][0].as_str().unwrap();
+        let bits = |text: &str| text["W = ".len()..].parse::<u32>().unwrap();
+        assert!(found == width || bits(width) > 64 && bits(found) > bits(width), "{rule}: {found}");
+    }
+}
+
+#[test]
+fn only_the_widths_asked_for_are_proved() {
+    let folder = Folder::with("my.rules", "r: rotr(x:W, n:W) => rotr(x, and(n, W - 1))\n");
+    let report = folder.lockstep("prove my.rules --width 4,8 --width 256 --json").exits(0).json();
+    assert_eq!(report["rules"][0]["widths"], json!([4, 8, 256]));
+    assert_eq!(report["rules"][0]["searched"], 0);
+    folder.lockstep("prove my.rules --width 12").exits(1).says("1 rule at 12 bits: 0 proved");
+    folder.lockstep("prove my.rules --width 1025").exits(2);
+
+    folder.write("extends.rules", "r: trunc(zext(x:W)):W => x\n");
+    folder.lockstep("prove extends.rules --width 8").exits(0);
+    folder.write("fixed.rules", "r: add(x:32, 1) => x\n");
+    folder.lockstep("prove fixed.rules --width 8").exits(3).says("1 not checked");
+    folder.lockstep("prove fixed.rules --width 32").exits(1);
+}
+
+#[test]
+fn samples_of_a_constant_prove_nothing() {
+    let rule = "udiv.exact(x:32, C) if C & 1 == 1 => mul(x, inverse(C))";
+    let report = prove(&format!("r: {rule}\n"), 3);
+    assert_eq!(report["rules"][0]["verdict"], "undecided");
+    assert_eq!(report["rules"][0]["widths"], json!([]));
+
+    let report = prove(&format!("r [per_use]: {rule}\n"), 0);
+    assert_eq!(report["rules"][0]["verdict"], "per-use");
+    assert_eq!([&report["totals"]["proved"], &report["totals"]["per_use"]], [0, 1]);
+    prove("r [per_use]: udiv.exact(x:32, C) if C != 0, !pow2(C) => mul(x, inverse(C | 1))\n", 1);
+}
+
+#[test]
+fn a_few_constants_are_each_proved() {
+    let rule = |guard: &str| format!("r: udiv.exact(x:8, C) if {guard} => mul(x, inverse(C | 1))");
+    prove(&rule("C & 1 == 1, C < 40"), 0);
+    let report = prove(&rule("C & 1 == 1 || C == 38, C < 40"), 1);
+    assert_eq!(report["findings"][0]["inputs"][0], "C = 38");
+}
+
+#[test]
+fn a_word_with_a_meaning_in_llvm_is_no_variable() {
+    for (rule, word) in [
+        ("and(x, undef) => 0", "undef"),
+        ("add(x, poison) => x", "poison"),
+        ("select(true, x, y) => x", "true"),
+        ("icmp(ult, p, null) => 0", "null"),
+        ("smax(x, INT_MIN) => x", "INT_MIN"),
+        ("add(x, nsw) => x", "nsw"),
+        ("add(x:i32, 0) => x", "i32"),
+    ] {
+        let folder = Folder::with("my.rules", format!("r: {rule}\n"));
+        folder.lockstep("prove my.rules").exits(2).says("my.rules:1:").says(&format!("`{word}`"));
+    }
+}
+
+#[test]
+fn a_flag_or_a_size_that_would_test_nothing_is_refused() {
+    for rule in [
+        "add(x, C) if add.nuw(C, 1) != 0 => add(x, C)",
+        "add(x, y) if one_use.nsw(x) => add(y, x)",
+        "add(x, add[8](C, 1)) => x",
+    ] {
+        Folder::with("my.rules", format!("r: {rule}\n")).lockstep("prove my.rules").exits(2);
+    }
+}
+
+#[test]
+fn a_query_that_cannot_be_written_is_an_error() {
+    let folder = Folder::with("my.rules", "r: add(and(x:8, y), or(x, y)) => add(x, y)\n");
+    folder.lockstep("prove my.rules --dump-smt queries").exits(0);
+    for query in std::fs::read_dir(folder.path("queries")).unwrap() {
+        let path = query.unwrap().path();
+        std::fs::remove_file(&path).unwrap();
+        std::fs::create_dir(&path).unwrap();
+    }
+    let outcome = folder.lockstep("prove my.rules --dump-smt queries --allow-undecided --json");
+    assert!(outcome.exits(2).says("cannot write a query").json()["error"].is_object());
 }
 
 #[test]

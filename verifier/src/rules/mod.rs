@@ -3,11 +3,14 @@
 //! A theorem is proved one choice of widths at a time, narrowest first, so the first failure is the
 //! smallest. A [`Proof`] records the widths and constants that were shown, and claims no others.
 
-mod family;
+mod constants;
 mod instance;
 mod obligations;
+mod plan;
+mod sampling;
 mod search;
 mod shadow;
+mod tally;
 mod transfer;
 mod typing;
 
@@ -15,22 +18,31 @@ use crate::solver::Solver;
 use crate::{Cache, Config, Counterexample, Named, Verdict};
 use lockstep_codegen::rules::{Rule, RuleSet};
 use lockstep_ir::Op;
+use shadow::Rivals;
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use tally::Tally;
 use transfer::Analysis;
 
 /// The widths at which everything is proved, if it allows them.
-const WIDTHS: [u32; 24] =
-    [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 24, 31, 32, 33, 63, 64, 65, 128];
+fn proved_widths() -> impl Iterator<Item = u32> {
+    (1..=65).chain([128])
+}
+
+/// Whether the solver still helps to search this width when no proof is to be had.
+fn is_usual(width: u32) -> bool {
+    matches!(width, 1..=8 | 16 | 32 | 64)
+}
 
 const NO_REPLAY: &str = "a counterexample did not survive replay";
 
 /// A rule, or what one analysis says of one operation.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Theorem<'a>(Subject<'a>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Subject<'a> {
-    Rule { rule: &'a Rule, earlier: &'a [Rule] },
+    Rule { rule: &'a Rule, index: usize, rivals: Arc<Rivals<'a>> },
     Transfer(Analysis, Op),
 }
 
@@ -38,18 +50,29 @@ enum Subject<'a> {
 #[derive(Clone, Debug)]
 pub struct Proof {
     pub verdict: Verdict<WrongRule>,
+    /// It is marked as proved only at each use, and was not refuted. The verdict is then undecided.
+    pub per_use: bool,
+    /// Whether it has none of the widths that were asked for. The verdict is then undecided.
+    pub has_other_widths: bool,
     /// The widths of the first value at which every case that was tried is proved.
     pub widths: BTreeSet<u32>,
     /// How many combinations of widths are proved.
     pub combinations: usize,
-    /// Whether those are a selection, because there are several independent widths.
+    /// Whether those are a selection, because there are too many independent widths.
     pub is_selection: bool,
+    /// The names of the independent widths.
+    pub free_widths: Vec<String>,
+    /// Exactly the combinations that are proved. An item has a list for each of `free_widths`, and
+    /// stands for every way to take one value from each.
+    pub proved_at: Vec<Vec<Vec<u32>>>,
+    /// How many other combinations were searched for a counterexample in vain.
+    pub searched: usize,
     pub family: Option<Family>,
-    /// The earlier rule that applies wherever this one would.
+    /// The earlier rule that applies wherever this one would, at the widths that were to be proved.
     pub shadowed_by: Option<String>,
 }
 
-/// Says that at some widths the proof covers only some constants.
+/// The samples that were tried at some widths, where the constants had no proof.
 #[derive(Clone, Debug)]
 pub struct Family {
     pub widths: BTreeSet<u32>,
@@ -68,8 +91,8 @@ pub struct WrongRule {
 impl<'a> Theorem<'a> {
     /// Each rule of the set, in order, and then each transfer function.
     pub fn all(set: &'a RuleSet) -> Vec<Theorem<'a>> {
-        let rules = set.rules();
-        let rule = |(index, rule)| Subject::Rule { rule, earlier: &rules[..index] };
+        let (rules, rivals) = (set.rules(), Arc::new(Rivals::new(set.rules())));
+        let rule = |(index, rule)| Subject::Rule { rule, index, rivals: rivals.clone() };
         let transfers = transfer::all().map(|(analysis, op)| Subject::Transfer(analysis, op));
         rules.iter().enumerate().map(rule).chain(transfers).map(Theorem).collect()
     }
@@ -86,75 +109,43 @@ impl<'a> Theorem<'a> {
         if let Subject::Rule { rule, .. } = self.0 { Some(rule) } else { None }
     }
 
-    pub fn prove(&self, config: &Config, cache: &Cache) -> Proof {
+    /// At the widths in `only` and no others, unless that is empty.
+    pub fn prove(&self, config: &Config, cache: &Cache, only: &[u32]) -> Proof {
         let solver = Solver::new(config, cache);
         match self.0 {
-            Subject::Rule { rule, earlier } => search::prove(solver, rule, earlier),
-            Subject::Transfer(analysis, op) => transfer::prove(solver, analysis, op),
-        }
-    }
-}
-
-/// Adds up the verdicts on a theorem's combinations of widths.
-#[derive(Default)]
-struct Tally {
-    proved: BTreeSet<u32>,
-    open: BTreeSet<u32>,
-    combinations: usize,
-    family: Option<Family>,
-    reasons: Vec<String>,
-    wrong: Option<Box<WrongRule>>,
-}
-
-impl Tally {
-    /// Each costs the solver's whole limit, and wider cases are no easier.
-    const MAX_UNDECIDED: usize = 3;
-
-    fn record(&mut self, width: u32, verdict: Verdict<WrongRule>) {
-        match verdict {
-            Verdict::Proved => {
-                self.combinations += 1;
-                self.proved.insert(width);
-                return;
+            Subject::Rule { rule, index, ref rivals } => {
+                search::prove(solver, rule, &rivals.of(index), only)
             }
-            Verdict::Refuted(wrong) => self.wrong = Some(wrong),
-            Verdict::Undecided(reason) => self.reasons.push(format!("at {width} bits, {reason}")),
+            Subject::Transfer(analysis, op) => transfer::prove(solver, analysis, op, only),
         }
-        self.open.insert(width);
     }
+}
 
-    fn restrict(&mut self, width: u32, description: impl FnOnce() -> String) {
-        let new = || Family { widths: BTreeSet::new(), description: description() };
-        self.family.get_or_insert_with(new).widths.insert(width);
+/// The `cases` whose widths are all in `only`. If there is none, as with an extension and a single
+/// width, those that have one of them.
+fn at_widths<T>(mut cases: Vec<T>, only: &[u32], widths: impl Fn(&T) -> Vec<u32>) -> Vec<T> {
+    let is_asked = |bits: &u32| only.contains(bits);
+    if cases.iter().any(|case| widths(case).iter().all(is_asked)) {
+        cases.retain(|case| widths(case).iter().all(is_asked));
+    } else {
+        cases.retain(|case| widths(case).iter().any(is_asked));
     }
-
-    fn is_finished(&self) -> bool {
-        self.wrong.is_some() || self.reasons.len() >= Tally::MAX_UNDECIDED
-    }
-
-    fn into_proof(self, is_selection: bool) -> Proof {
-        let verdict = match (self.wrong, self.reasons.into_iter().next()) {
-            (Some(wrong), _) => Verdict::Refuted(wrong),
-            (None, Some(reason)) => Verdict::Undecided(reason),
-            (None, None) => Verdict::Proved,
-        };
-        let Tally { combinations, family, .. } = self;
-        let widths = &self.proved - &self.open;
-        Proof { verdict, widths, combinations, is_selection, family, shadowed_by: None }
-    }
+    cases
 }
 
 /// Every way to take one item from each list. The last list changes fastest.
 fn product<T: Clone>(lists: &[Vec<T>]) -> impl Iterator<Item = Vec<T>> + '_ {
-    let first = lists.iter().all(|list| !list.is_empty()).then(|| vec![0; lists.len()]);
-    let next = |places: &Vec<usize>| {
-        let moved = (0..lists.len()).rfind(|&index| places[index] + 1 < lists[index].len())?;
-        let mut places = places.clone();
-        places[moved] += 1;
-        places[moved + 1..].fill(0);
-        Some(places)
-    };
-    let items =
-        |places: Vec<usize>| lists.iter().zip(places).map(|(list, at)| list[at].clone()).collect();
-    std::iter::successors(first, next).map(items)
+    let mut next = lists.iter().all(|list| !list.is_empty()).then(|| vec![0; lists.len()]);
+    std::iter::from_fn(move || {
+        let places = next.as_mut()?;
+        let items = lists.iter().zip(&*places).map(|(list, &at)| list[at].clone()).collect();
+        match (0..lists.len()).rfind(|&index| places[index] + 1 < lists[index].len()) {
+            Some(moved) => {
+                places[moved] += 1;
+                places[moved + 1..].fill(0);
+            }
+            None => next = None,
+        }
+        Some(items)
+    })
 }

@@ -6,9 +6,9 @@ use crate::Difference;
 use crate::symbolic::{Refinement, Touch};
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, NodeId, NodeKind, Rule};
-use lockstep_ir::Op;
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::semantics::Val;
+use lockstep_ir::{Domain, Op};
 
 pub(super) struct Obligations<'a> {
     pub refinement: Refinement<'a>,
@@ -183,6 +183,12 @@ fn fact(instance: &mut Instance<'_>, guard: &Guard) -> Option<(Term, Term)> {
 pub(super) fn has_sign_bits(terms: &Terms, value: Term, count: Term) -> Term {
     let (width, count) = (terms.width(value), terms.resize(count, terms.width(count).max(16)));
     let exceeds = |bits: u32| terms.less(terms.number(terms.width(count), bits.into()), count);
+    // A term for each bit suits the solver, but is slow to build where only samples are tried.
+    if width > 128 {
+        let spare = terms.resize(terms.sub(count, terms.number(terms.width(count), 1)), width);
+        let is_kept = terms.equal(terms.ashr(&terms.shl(&value, &spare), &spare), value);
+        return terms.and(terms.implies(exceeds(0), is_kept), terms.not(exceeds(width)));
+    }
     let copies = (1..width).map(|below| {
         let bit = terms.extract(value, width - 1 - below, 1);
         terms.implies(exceeds(below), terms.equal(bit, terms.sign(value)))

@@ -1,66 +1,92 @@
 //! Takes one rule through its widths, and through its constants where they must be known.
+//!
+//! Once a proof has failed, the widths that are left are only searched.
 
-use super::family::{self, Choices, Pins};
-use super::instance::{Instance, uses_in_pattern};
+use super::constants::{self, Pins};
+use super::instance::{Instance, origin, uses_in_pattern};
 use super::obligations::Obligations;
-use super::typing::{self, Typing, instructions};
-use super::{NO_REPLAY, Proof, Tally, WrongRule, product, shadow};
+use super::plan::{Plan, Task};
+use super::sampling::Sampler;
+use super::typing::{self, Typing, instructions, label};
+use super::{NO_REPLAY, Proof, Tally, WrongRule, is_usual, product, shadow};
 use crate::Verdict;
 use crate::solver::{Answer, Solver};
 use crate::symbolic::Supply;
 use crate::term::{Model, Term, Terms};
-use lockstep_codegen::rules::{Guard, NodeId, Rule};
-use lockstep_ir::MAX_WIDTH;
+use lockstep_codegen::rules::{Guard, NodeId, Phase, Rule};
+use lockstep_ir::mir::Opcode;
+use lockstep_ir::{Bits, Shape};
 
 /// `None` if the rule cannot fire in the case at hand.
 type Outcome = Option<Verdict<WrongRule>>;
 
-pub(super) fn prove(solver: Solver<'_>, rule: &Rule, earlier: &[Rule]) -> Proof {
-    let mut candidates = typing::candidate_widths(rule);
-    let mut typings = typing::typings(rule, &candidates);
-    if typings.is_empty() && typing::free_widths(rule).len() == 1 {
-        typings = typing::typings(rule, &Vec::from_iter(1..=MAX_WIDTH));
-        typings.truncate(candidates.len());
-    }
+/// How many values of its constants may be proved one by one at one choice of widths.
+const MAX_VALUES: usize = 1024;
+/// The same where no proof is expected.
+const FEW_VALUES: usize = 64;
+/// How often a search may ask the solver and learn nothing.
+const PATIENCE: u32 = 48;
+
+pub(super) fn prove(solver: Solver<'_>, rule: &Rule, earlier: &[&Rule], only: &[u32]) -> Proof {
+    let plan = if only.is_empty() { Plan::new(rule) } else { Plan::at(rule, only) };
+    let free = typing::free_widths(rule);
     let mut search = Search::new(solver, rule);
-    let failed = search.run(&typings);
-    // A width between two of the usual ones may fail too.
-    if let (Some(typing), &[only]) = (failed, &typing::free_widths(rule)[..]) {
-        candidates = (1..typing.widths[only]).filter(|bits| !candidates.contains(bits)).collect();
-        let mut between = Search::new(solver, rule);
-        if !rule.phase.is_plain() && between.run(&typing::typings(rule, &candidates)).is_some() {
-            search.tally.wrong = between.tally.wrong;
+    let mut tally = Tally::new(typing::width_names(rule), rule.per_use);
+    if plan.typings.is_empty() && !only.is_empty() {
+        return tally.nothing_asked();
+    }
+    for (typing, task) in &plan.typings {
+        let (width, combination) = (typing.leading_width(rule), typing.combination(&free));
+        let is_worth_solving =
+            tally.is_proved() || !only.is_empty() || combination.iter().all(|&it| is_usual(it));
+        if tally.is_refuted() {
+            tally.skip(*task, width, combination);
+        } else if *task == Task::Prove && is_worth_solving && search.patience > 0 {
+            if let Some(verdict) = search.case(typing, &Pins::new(), search.most_values) {
+                tally.record(width, combination, verdict);
+            }
+            if let Some(description) = search.sampled.take() {
+                tally.note_samples(width, description);
+            }
+            if !tally.is_proved() {
+                (search.solver, search.most_values) = (solver.quick(), FEW_VALUES);
+            }
+        } else {
+            tally.searched(*task, width, combination, search.sample(typing));
         }
     }
-    let mut proof = search.tally.into_proof(typing::is_selection(rule));
-    let obstacle = obstacle(rule).or((!search.fires).then_some(match proof.family {
-        Some(_) => "it fires for none of the constants that were tried",
-        None => "it can never fire: no constants meet its guards and types at any width tried",
-    }));
-    match obstacle {
-        Some(reason) if proof.verdict == Verdict::Proved => {
-            (proof.verdict, proof.combinations) = (Verdict::Undecided(reason.into()), 0);
-            proof.widths.clear();
-        }
-        Some(_) => {}
-        None => {
-            let first = earlier.iter().find(|it| shadow::hides(solver, it, rule, &typings));
-            proof.shadowed_by = first.map(|rule| rule.name.clone());
-        }
+    let never = "it can never fire: no constants meet its guards and types at any width tried";
+    let obstacle = obstacle(rule).or((!search.fires && tally.is_proved()).then_some(never));
+    let mut proof = tally.into_proof(plan.is_selection, obstacle);
+    if obstacle.is_none() {
+        let proved = plan.typings.iter().filter(|(_, task)| *task == Task::Prove);
+        let typings = Vec::from_iter(proved.map(|(typing, _)| typing));
+        let first = earlier.iter().find(|it| shadow::hides(solver, it, rule, &typings));
+        proof.shadowed_by = first.map(|rule| rule.name.clone());
     }
     proof
 }
 
 /// What keeps the rule from ever firing, whatever its widths and constants.
 fn obstacle(rule: &Rule) -> Option<&'static str> {
+    let has_one_use = |value| {
+        let is_same = |other| origin(rule, other) == origin(rule, value);
+        rule.guards.iter().any(|it| matches!(*it, Guard::OneUse(other) if is_same(other)))
+    };
     let overused = |guard: &Guard| match *guard {
         Guard::OneUse(value) => uses_in_pattern(rule, value) > 1,
-        Guard::Unused(value) => uses_in_pattern(rule, value) > 0,
+        Guard::Unused(value) => uses_in_pattern(rule, value) > 0 || has_one_use(value),
         _ => false,
     };
     let needs_flags = instructions(rule).any(|(id, it)| id <= rule.root && !it.flags.is_empty());
+    let is_artifact = matches!(rule.root_inst().opcode, Opcode::Op(op) if matches!(
+        op.shape(),
+        Shape::Extend | Shape::Truncate | Shape::Merge | Shape::Unmerge | Shape::Bitcast
+    ));
     if rule.guards.iter().any(overused) {
         Some("it can never fire: its pattern uses a value more often than a guard allows")
+    } else if rule.phase == Phase::Artifact && !is_artifact {
+        Some("it can never fire: its section is for extensions, truncations, bitcasts and merges")
     } else {
         (rule.phase.is_plain() && needs_flags)
             .then_some("it can never fire: instructions have no flags by the time it runs")
@@ -70,46 +96,95 @@ fn obstacle(rule: &Rule) -> Option<&'static str> {
 struct Search<'a> {
     solver: Solver<'a>,
     rule: &'a Rule,
-    tally: Tally,
+    sampler: Sampler,
+    /// The constants that must be known for the rule to be put as a formula.
+    required: Vec<NodeId>,
+    /// Those that a search gives numbers to first.
+    drawn: Vec<NodeId>,
+    most_values: usize,
+    patience: u32,
     /// Whether it may fire in some case so far.
     fires: bool,
-    /// The width from which the solver could not manage unknown constants.
-    too_wide: u32,
+    /// The samples that stood in for constants at the widths in hand.
+    sampled: Option<String>,
 }
 
 impl<'a> Search<'a> {
     fn new(solver: Solver<'a>, rule: &'a Rule) -> Search<'a> {
-        Search { solver, rule, tally: Tally::default(), fires: false, too_wide: u32::MAX }
+        let (solver, most_values) =
+            if rule.per_use { (solver.quick(), FEW_VALUES) } else { (solver, MAX_VALUES) };
+        Search {
+            solver,
+            rule,
+            sampler: Sampler::new(constants::numbers(rule)),
+            required: constants::required(rule),
+            drawn: constants::drawn(rule),
+            most_values,
+            patience: PATIENCE,
+            fires: false,
+            sampled: None,
+        }
     }
 
-    /// Gives the typing at which the rule is wrong, if there is one.
-    fn run<'t>(&mut self, typings: &'t [Typing]) -> Option<&'t Typing> {
-        let last = typings.iter().find(|typing| {
-            let choices = Choices::required(self.rule, typing);
-            if let Some(verdict) = self.each(typing, &Pins::new(), &choices) {
-                self.tally.record(typing.leading_width(self.rule), verdict);
+    /// Decides the rule for all constants but the `pins`, in at most about `most` cases.
+    fn case(&mut self, typing: &Typing, pins: &Pins, most: usize) -> Outcome {
+        let mut open = self.required.clone();
+        open.retain(|node| pins.iter().all(|(pinned, _)| pinned != node));
+        let Some(&first) = open.first() else { return self.decide(typing, pins, most) };
+        match constants::allowed(self.solver, self.rule, typing, pins, first, most) {
+            Some(values) => self.each(typing, pins, first, values, most),
+            None => {
+                let name = label(self.rule, first);
+                let why = format!("{name} must be known, and may have too many values to try");
+                self.try_family(typing, pins, &open, why)
             }
-            self.tally.is_finished()
-        });
-        last.filter(|_| self.tally.wrong.is_some())
+        }
     }
 
-    fn each(&mut self, typing: &Typing, pins: &Pins, choices: &Choices) -> Outcome {
-        let mut outcome = None;
-        for more in product(&choices.lists) {
-            match self.decide(typing, &[pins.clone(), more].concat()) {
+    /// `values` are all that the constant can have.
+    fn each(
+        &mut self,
+        typing: &Typing,
+        pins: &Pins,
+        constant: NodeId,
+        values: Vec<Bits>,
+        most: usize,
+    ) -> Outcome {
+        let (mut outcome, most) = (None, most / values.len().max(1));
+        for value in values {
+            match self.case(typing, &[&pins[..], &[(constant, value)]].concat(), most) {
                 None => {}
                 Some(Verdict::Proved) => outcome = Some(Verdict::Proved),
                 failure => return failure,
             }
         }
-        if !choices.restricted.is_empty() && (outcome.is_some() || !self.fires) {
-            self.tally.restrict(typing.leading_width(self.rule), || choices.describe(self.rule));
-        }
         outcome
     }
 
-    fn decide(&mut self, typing: &Typing, pins: &Pins) -> Outcome {
+    /// Samples of the `open` constants may refute the rule. Otherwise it is undecided, for `why`.
+    fn try_family(
+        &mut self,
+        typing: &Typing,
+        pins: &Pins,
+        open: &[NodeId],
+        why: String,
+    ) -> Outcome {
+        let (rule, solver) = (self.rule, self.solver);
+        self.solver = solver.quick();
+        let lists = constants::family(rule, typing, open);
+        let refuted = product(&lists).find_map(|more| {
+            let pins = [pins.clone(), more].concat();
+            let outcome = (self.patience > 0).then(|| self.decide(typing, &pins, 0))?;
+            outcome.filter(|verdict| matches!(verdict, Verdict::Refuted(_)))
+        });
+        (self.solver, self.sampled) = (solver, Some(constants::describe_family(rule, open)));
+        refuted
+            .or_else(|| self.sample(typing).map(Verdict::Refuted))
+            .or(Some(Verdict::Undecided(why)))
+    }
+
+    /// As [`Search::case`], once the required constants are pinned. With `most` zero it asks once.
+    fn decide(&mut self, typing: &Typing, pins: &Pins, most: usize) -> Outcome {
         let (terms, supply) = (&Terms::new(), &Supply::default());
         let mut instance = self.instance(typing, pins, terms, supply)?;
         let mut goal = Obligations::new(&mut instance).filter(|it| it.fires != Term::FALSE)?;
@@ -117,29 +192,68 @@ impl<'a> Search<'a> {
             return None;
         }
         self.fires = true;
-        let (checks, mut unknown) = (goal.refinement.open_checks(), instance.unknown_constants());
-        let hard = family::hard_constants(terms, &checks, &unknown);
-        if let Some(all) = self.enumerate(&instance, &hard) {
-            return self.each(typing, pins, &all);
+        let checks = goal.refinement.open_checks();
+        if checks.is_empty() {
+            return Some(Verdict::Proved);
         }
-        if !hard.is_empty() {
-            unknown = hard;
+        let unknown = instance.unknown_constants();
+        let hard = constants::hard(terms, &checks, &unknown);
+        if let (&[(node, constant)], 1..) = (&hard[..], most)
+            && let Some(values) = constants::only_special(self.solver, &instance, constant)
+        {
+            return self.each(typing, pins, node, values, most);
         }
-        let unknown: Vec<_> = unknown.iter().map(|&(node, it)| (node, terms.width(it))).collect();
-        let widest = unknown.iter().map(|&(_, width)| width).max().unwrap_or(0);
-        if widest < self.too_wide || checks.is_empty() {
-            match goal.refinement.counterexample(self.solver) {
-                Answer::Unsatisfiable => return Some(Verdict::Proved),
-                Answer::Satisfiable(model) => {
-                    return Some(self.refute(typing, pins, (terms, supply), &mut goal, model));
-                }
-                Answer::Unknown(why) if unknown.is_empty() => return Some(Verdict::Undecided(why)),
-                Answer::Unknown(_) => self.too_wide = widest,
+        let why = match goal.refinement.counterexample(self.solver) {
+            Answer::Unsatisfiable => return Some(Verdict::Proved),
+            Answer::Satisfiable(model) => {
+                return Some(self.refute(typing, pins, (terms, supply), &mut goal, model));
             }
+            Answer::Unknown(why) => why,
+        };
+        self.patience = self.patience.saturating_sub(1);
+        let open = if hard.is_empty() { unknown } else { hard };
+        let open = Vec::from_iter(open.into_iter().map(|(node, _)| node));
+        let (Some(&first), 1..) = (open.first(), most) else {
+            return Some(Verdict::Undecided(why));
+        };
+        match constants::allowed(self.solver, self.rule, typing, pins, first, most) {
+            Some(values) if self.patience > 0 => self.each(typing, pins, first, values, most),
+            _ => self.try_family(typing, pins, &open, why),
         }
-        let none =
-            || Verdict::Undecided("the solver gave up, and no listed constant applies".into());
-        Some(self.each(typing, pins, &Choices::family(self.rule, &unknown)).unwrap_or_else(none))
+    }
+
+    /// Looks for a counterexample with plain numbers.
+    fn sample(&mut self, typing: &Typing) -> Option<Box<WrongRule>> {
+        let (draws, rounds) = if self.rule.builtin { (1, 8) } else { (4, 64) };
+        for _ in 0..if self.drawn.is_empty() { 1 } else { draws } {
+            let pins = constants::draw(&mut self.sampler, self.rule, typing, &self.drawn)?;
+            let (terms, supply) = (&Terms::new(), &Supply::default());
+            let instance = self.instance(typing, &pins, terms, supply);
+            let Some(mut goal) = instance.and_then(|mut it| Obligations::new(&mut it)) else {
+                continue;
+            };
+            let Some(model) = self.sampler.falsify(terms, &goal.refinement, rounds) else {
+                continue;
+            };
+            let (solver, quick) = (self.solver, self.solver.quick());
+            self.solver = quick;
+            let model = match &goal.refinement.old_choices[..] {
+                [] => Some(model),
+                _ if self.patience == 0 => None,
+                _ => match goal.refinement.counterexample(quick) {
+                    Answer::Satisfiable(firm) => Some(firm),
+                    _ => None,
+                },
+            };
+            let verdict =
+                model.map(|it| self.refute(typing, &pins, (terms, supply), &mut goal, it));
+            self.solver = solver;
+            if let Some(Verdict::Refuted(wrong)) = verdict {
+                return Some(wrong);
+            }
+            self.patience = self.patience.saturating_sub(1);
+        }
+        None
     }
 
     fn instance<'t>(
@@ -154,23 +268,6 @@ impl<'a> Search<'a> {
     {
         let given: Vec<_> = pins.iter().map(|(at, it)| (*at, terms.constant(it.clone()))).collect();
         Instance::build(self.rule, typing, &given, terms, supply)
-    }
-
-    /// Every value that the guards allow the one hard constant, if they are shown to allow few.
-    fn enumerate(&self, instance: &Instance<'_>, hard: &[(NodeId, Term)]) -> Option<Choices> {
-        let (terms, &[(node, constant)]) = (instance.terms, hard) else { return None };
-        let mut own = instance.conditions.clone();
-        own.retain(|&condition| terms.variables(&[condition]) == [constant]);
-        let allowed = Some(terms.all(own)).filter(|&allowed| allowed != Term::TRUE)?;
-        let (formula, _) = terms.formula(allowed);
-        let mut values = family::special_values(terms.width(constant));
-        values.retain(|value| formula.evaluate(std::slice::from_ref(value)).is_one());
-        values.sort_by_cached_key(|value| value.to_big());
-        let is = |value: &lockstep_ir::Bits| terms.equal(constant, terms.constant(value.clone()));
-        let other = terms.and(allowed, terms.not(terms.any(values.iter().map(is))));
-        let lists = vec![values.into_iter().map(|value| (node, value)).collect()];
-        (self.solver.satisfy(terms, other) == Answer::Unsatisfiable)
-            .then_some(Choices { lists, restricted: Vec::new() })
     }
 
     fn refute(

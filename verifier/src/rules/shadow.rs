@@ -7,12 +7,67 @@ use crate::symbolic::Supply;
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthSource};
 use lockstep_ir::mir::{Opcode, OperandKind};
-use lockstep_ir::{Domain, Op};
+use lockstep_ir::{Bits, Domain, Op};
+use rustc_hash::FxHashMap;
 
 /// Nodes of the earlier pattern, each with the node of the later one that it meets.
 type Overlay = Vec<(NodeId, NodeId)>;
 
-pub(super) fn hides(solver: Solver<'_>, early: &Rule, late: &Rule, typings: &[Typing]) -> bool {
+/// Finds the earlier rules that may hide a rule, with no look at the rest. A rule that asks for a
+/// number is filed under the rarest such, and is offered only to rules that name that number.
+pub(super) struct Rivals<'a> {
+    rules: &'a [Rule],
+    filed: FxHashMap<(&'static str, Option<Bits>), Vec<usize>>,
+}
+
+impl<'a> Rivals<'a> {
+    pub fn new(rules: &'a [Rule]) -> Rivals<'a> {
+        let mut counts = FxHashMap::<Bits, usize>::default();
+        rules.iter().flat_map(asked_numbers).for_each(|it| *counts.entry(it).or_default() += 1);
+        let mut filed = FxHashMap::<_, Vec<usize>>::default();
+        for (index, rule) in rules.iter().enumerate() {
+            let rarest = asked_numbers(rule).min_by_key(|number| counts[number]);
+            filed.entry((rule.root_inst().opcode.name(), rarest)).or_default().push(index);
+        }
+        Rivals { rules, filed }
+    }
+
+    /// Those before the rule at `index`, in order.
+    pub fn of(&self, index: usize) -> Vec<&'a Rule> {
+        let rule = &self.rules[index];
+        let numbers = (0..rule.nodes.len()).filter_map(|node| number(rule, node)).map(Some);
+        let root = rule.root_inst().opcode.name();
+        let lists = numbers.chain([None]).filter_map(|number| self.filed.get(&(root, number)));
+        let earlier = lists.flat_map(|list| list.iter().take_while(|&&other| other < index));
+        let earlier = std::collections::BTreeSet::from_iter(earlier);
+        earlier.into_iter().map(|&other| &self.rules[other]).collect()
+    }
+}
+
+/// The numbers that an operand of the pattern must be, by the pattern or by a guard.
+fn asked_numbers(rule: &Rule) -> impl Iterator<Item = Bits> {
+    let matched = instructions(rule).filter(|&(node, _)| node <= rule.root);
+    let equated = rule.guards.iter().filter_map(|guard| {
+        let &Guard::Holds(node) = guard else { return None };
+        let NodeKind::Fold(Op::ICmp(lockstep_ir::Predicate::Eq), sides) = &rule[node].kind else {
+            return None;
+        };
+        matches!(rule[sides[0]].kind, NodeKind::Constant).then_some(&sides[1])
+    });
+    let nodes = matched.flat_map(|(_, inst)| &inst.operands).chain(equated);
+    nodes.filter_map(|&node| number(rule, node))
+}
+
+/// In a form that does not depend on how it was written.
+fn number(rule: &Rule, node: NodeId) -> Option<Bits> {
+    let NodeKind::Number(bits) = &rule[node].kind else { return None };
+    Some(match rule.widths[rule[node].width].source {
+        WidthSource::Fixed(width) => bits.resize_signed(width).resize_signed(128),
+        _ => bits.resize_signed(128),
+    })
+}
+
+pub(super) fn hides(solver: Solver<'_>, early: &Rule, late: &Rule, typings: &[&Typing]) -> bool {
     let same_time = early.phase == late.phase
         || early.phase == Phase::Combine
             && matches!(late.phase, Phase::CombineEarly | Phase::CombineLate);
@@ -135,7 +190,7 @@ impl Pair<'_> {
     fn covers(&self, solver: Solver<'_>, typing: &Typing, overlay: &Overlay) -> bool {
         let (terms, supply) = (Terms::new(), Supply::default());
         let Some(mut late) = Instance::build(self.late, typing, &[], &terms, &supply) else {
-            return super::family::Choices::required(self.late, typing).lists.is_empty();
+            return super::constants::required(self.late).is_empty();
         };
         let applies = self.applies(&mut late, typing, overlay, &supply).unwrap_or(Term::FALSE);
         let escapes = terms.and(terms.all(late.conditions), terms.not(applies));

@@ -4,19 +4,25 @@
 //! of the arbitrary value that an operation gives in place of poison.
 
 use super::obligations::has_sign_bits;
-use super::{NO_REPLAY, Proof, Tally, WIDTHS, WrongRule, product};
+use super::plan::Task;
+use super::sampling::Sampler;
+use super::{NO_REPLAY, Proof, Tally, WrongRule, at_widths, is_usual, product, proved_widths};
 use crate::solver::{Answer, Solver};
 use crate::symbolic::{Executor, Refinement, Supply};
 use crate::term::{Model, Term, Terms};
 use crate::{Difference, Named, Verdict};
 use lockstep_codegen::transfer::{self, Known, Signs};
 use lockstep_ir::semantics::{Format, Val, evaluate};
-use lockstep_ir::{Bits, Domain, Flags, Op, Predicate, Shape};
+use lockstep_ir::{Bits, Domain, Flags, MAX_WIDTH, Op, Predicate, Shape};
+use std::cell::RefCell;
 
-/// Above this width a product's known bits are proved for [`RUNS`] only.
+/// Above this width a product's known bits are tried for [`RUNS`] only, and proved at each use.
 const EASY_PRODUCT: u32 = 8;
 const RUNS: &str = "factors whose unknown bits are one run, from bit 0, 1 or W/2 up to bit W/4, \
                     W/2 or W, and whose other bits are zero";
+
+/// How many inputs a search tries at each width.
+const SAMPLES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Analysis {
@@ -35,9 +41,10 @@ impl Analysis {
 pub(super) fn all() -> impl Iterator<Item = (Analysis, Op)> {
     let pairs = |analysis| Op::ALL.iter().map(move |&op| (analysis, op));
     let says_something = |&(analysis, op): &(Analysis, Op)| {
-        let types = WIDTHS.iter().flat_map(|&width| signatures(op, width));
+        let types = [1, 8, 32, 64].into_iter().flat_map(|width| signatures(op, width));
         types.flat_map(|types| cases(analysis, op, types)).any(|case| {
-            Builder { terms: &Terms::new(), supply: &Supply::default(), case: &case }
+            let terms = &Terms::new();
+            Builder { terms, unknown: &|width| terms.variable(width), case: &case }
                 .build()
                 .is_some()
         })
@@ -48,33 +55,73 @@ pub(super) fn all() -> impl Iterator<Item = (Analysis, Op)> {
         .filter(says_something)
 }
 
-pub(super) fn prove(solver: Solver<'_>, analysis: Analysis, op: Op) -> Proof {
-    let mut tally = Tally::default();
-    for width in WIDTHS {
-        for types in signatures(op, width) {
+pub(super) fn prove(solver: Solver<'_>, analysis: Analysis, op: Op, only: &[u32]) -> Proof {
+    let (names, place) = varied_widths(op);
+    let names = Vec::from_iter(names.iter().map(|&name| name.into()));
+    let mut tally = Tally::new(names, (analysis, op) == (Analysis::Known, Op::Mul));
+    let mut sampler = Sampler::new(Vec::new());
+    let plan = plan(op, only, &mut sampler);
+    if plan.is_empty() {
+        return tally.nothing_asked();
+    }
+    for (width, types, task) in plan {
+        let combination = place(&types);
+        if tally.is_refuted() {
+            tally.skip(task, width, combination);
+        } else if task == Task::Prove && (tally.is_proved() || is_usual(width)) {
             let cases = cases(analysis, op, types);
-            if cases.iter().any(|case| !case.runs.is_empty()) {
-                tally.restrict(width, || RUNS.into());
-            }
             let mut verdicts = cases.iter().map(|case| case.decide(solver));
-            tally.record(
-                width,
-                verdicts.find(|it| *it != Verdict::Proved).unwrap_or(Verdict::Proved),
-            );
-            if tally.is_finished() {
-                return tally.into_proof(false);
+            let mut failure = verdicts.find(|it| *it != Verdict::Proved);
+            if cases.iter().any(|case| !case.runs.is_empty()) {
+                tally.note_samples(width, RUNS.into());
+                failure.get_or_insert(Verdict::Undecided("only samples were tried".into()));
             }
+            tally.record(width, combination, failure.unwrap_or(Verdict::Proved));
+        } else {
+            let case = Case::new(analysis, op, types);
+            let wrong = (0..SAMPLES).find_map(|_| case.sample(&mut sampler));
+            tally.searched(task, width, combination, wrong);
         }
     }
-    tally.into_proof(signatures(op, 16).len() > 1)
+    tally.into_proof(matches!(op.shape(), Shape::Compare | Shape::Select | Shape::Shift), None)
+}
+
+/// Each signature to prove or search, with the width that reports give it, narrowest first.
+fn plan(op: Op, only: &[u32], sampler: &mut Sampler) -> Vec<(u32, Signature, Task)> {
+    let mut plan = Vec::new();
+    for width in (1..=MAX_WIDTH).filter(|width| only.is_empty() || only.contains(width)) {
+        let all = signatures(op, width);
+        if !only.is_empty() || proved_widths().any(|it| it == width) {
+            plan.extend(all.into_iter().map(|types| (width, types, Task::Prove)));
+        } else {
+            plan.extend(sampler.pick(&all).map(|types| (width, types.clone(), Task::Search)));
+        }
+    }
+    let (_, place) = varied_widths(op);
+    if only.is_empty() { plan } else { at_widths(plan, only, |(_, types, _)| place(types)) }
+}
+
+/// The names of the widths that [`signatures`] varies, and where a signature has them.
+fn varied_widths(op: Op) -> (&'static [&'static str], fn(&Signature) -> Vec<u32>) {
+    match op.shape() {
+        Shape::Shift => (&["value", "amount"], |(operands, _)| operands.clone()),
+        _ if signatures(op, 32).iter().all(|(operands, results)| operands[0] == results[0]) => {
+            (&["value"], |(operands, _)| vec![operands[0]])
+        }
+        _ => (&["operand", "result"], |(operands, results)| vec![operands[0], results[0]]),
+    }
 }
 
 /// The widths of the operands, then of the results.
 type Signature = (Vec<u32>, Vec<u32>);
 
-/// Where an operation has a second width, that is the narrowest, the nearest and the usual ones.
+/// An operation that changes a width has every other width. For any other second width, there are
+/// the narrowest, the nearest and the usual ones.
 fn signatures(op: Op, width: u32) -> Vec<Signature> {
     let mut others = vec![1, width - 1, width + 1, 8, 32, 64, 128];
+    if matches!(op.shape(), Shape::Extend | Shape::Truncate | Shape::Convert) {
+        others.extend(proved_widths());
+    }
     others.sort_unstable();
     others.dedup();
     let with = |keep: &dyn Fn(u32) -> bool, make: &dyn Fn(u32) -> Signature| {
@@ -141,15 +188,7 @@ struct Case {
 
 fn cases(analysis: Analysis, op: Op, types: Signature) -> Vec<Case> {
     let (count, width) = (types.0.len(), types.1[0]);
-    let first = Case {
-        analysis,
-        op,
-        types,
-        operand: 0,
-        has_constant: true,
-        runs: Vec::new(),
-        demanded_length: None,
-    };
+    let first = Case::new(analysis, op, types);
     let operands = if analysis == Analysis::Demanded { count } else { 1 << count };
     let mut cases: Vec<_> =
         (0..operands).map(|operand| Case { operand, ..first.clone() }).collect();
@@ -189,9 +228,15 @@ fn cases(analysis: Analysis, op: Op, types: Signature) -> Vec<Case> {
 }
 
 impl Case {
+    fn new(analysis: Analysis, op: Op, types: Signature) -> Case {
+        let runs = Vec::new();
+        Case { analysis, op, types, operand: 0, has_constant: true, runs, demanded_length: None }
+    }
+
     fn decide(&self, solver: Solver<'_>) -> Verdict<WrongRule> {
         let (terms, supply) = (&Terms::new(), &Supply::default());
-        let Some(goal) = (Builder { terms, supply, case: self }).build() else {
+        let unknown = &|width| supply.value(terms, width);
+        let Some(goal) = (Builder { terms, unknown, case: self }).build() else {
             return Verdict::Proved;
         };
         let model = match goal.counterexample(solver) {
@@ -199,20 +244,35 @@ impl Case {
             Answer::Unknown(reason) => return Verdict::Undecided(reason),
             Answer::Satisfiable(model) => goal.shrink(solver, model),
         };
-        let (terms, supply) = (&Terms::new(), &supply.replay(terms, &model));
-        let replay = Builder { terms, supply, case: self }.build();
-        let Some(counterexample) = replay.and_then(|goal| goal.explain(&Model::default())) else {
-            return Verdict::Undecided(NO_REPLAY.into());
-        };
+        let (numbers, supply) = (&Terms::new(), supply.replay(terms, &model));
+        self.run(numbers, &|width| supply.value(numbers, width))
+            .map_or(Verdict::Undecided(NO_REPLAY.into()), Verdict::Refuted)
+    }
+
+    fn sample(&self, sampler: &mut Sampler) -> Option<Box<WrongRule>> {
+        let (terms, state) = (&Terms::new(), RefCell::new((sampler, Vec::new())));
+        self.run(terms, &|width| {
+            let (sampler, drawn) = &mut *state.borrow_mut();
+            let value = sampler.value(width, drawn);
+            drawn.push(value.clone());
+            terms.constant(value)
+        })
+    }
+
+    /// How it fails on the plain numbers that `unknown` gives, if it does.
+    fn run(&self, terms: &Terms, unknown: &dyn Fn(u32) -> Term) -> Option<Box<WrongRule>> {
+        let goal = Builder { terms, unknown, case: self }.build()?;
+        let counterexample = goal.explain(&Model::default())?;
         let named = |name: &str, width: u32| Named { name: name.into(), value: width.to_string() };
         let widths = vec![named("operand", self.types.0[0]), named("result", self.types.1[0])];
-        Verdict::Refuted(Box::new(WrongRule { target: None, widths, counterexample }))
+        Some(Box::new(WrongRule { target: None, widths, counterexample }))
     }
 }
 
 struct Builder<'a, 'c> {
     terms: &'a Terms,
-    supply: &'c Supply,
+    /// Gives an unknown of this width.
+    unknown: &'c dyn Fn(u32) -> Term,
     case: &'c Case,
 }
 
@@ -242,14 +302,13 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn input(&self, goal: &mut Refinement<'_>, name: String, width: u32) -> Term {
-        let bits = self.supply.value(self.terms, width);
+        let bits = (self.unknown)(width);
         goal.inputs.push((name, Val::defined(self.terms, bits)));
         bits
     }
 
     fn evaluate(&self, operands: &[Val<Term>]) -> Val<Term> {
-        let (terms, choose) = (self.terms, &|width| self.supply.value(self.terms, width));
-        let machine = Executor::pure(terms, choose);
+        let machine = Executor::pure(self.terms, self.unknown);
         evaluate(&machine, self.case.op, Flags::empty(), operands, &self.case.types.1)
             .results
             .remove(0)
@@ -260,14 +319,14 @@ impl<'a> Builder<'a, '_> {
         let (terms, case) = (self.terms, self.case);
         let value = |(index, &bits): (usize, &Term)| match case.operand >> index & 1 {
             0 => Val::defined(terms, bits),
-            _ => Val { bits: self.supply.value(terms, terms.width(bits)), poison: Term::TRUE },
+            _ => Val { bits: (self.unknown)(terms.width(bits)), poison: Term::TRUE },
         };
         let result = self.evaluate(&operands.iter().enumerate().map(value).collect::<Vec<_>>());
         // An assertion is a copy on plain bits.
         if case.operand != 0 || matches!(case.op, Op::AssertSExt | Op::AssertZExt) {
             return terms.or(result.poison, claim(result.bits));
         }
-        let arbitrary = self.supply.value(terms, terms.width(result.bits));
+        let arbitrary = (self.unknown)(terms.width(result.bits));
         terms.ite(result.poison, claim(arbitrary), claim(result.bits))
     }
 

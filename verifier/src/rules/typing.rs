@@ -1,6 +1,5 @@
-//! Chooses the targets and widths at which a rule is proved.
+//! The targets and widths that a rule can meet.
 
-use super::{WIDTHS, product};
 use crate::Named;
 use lockstep_codegen::Target;
 use lockstep_codegen::rules::{
@@ -8,15 +7,8 @@ use lockstep_codegen::rules::{
 };
 use lockstep_ir::mir::{Instr, Opcode, OperandKind, Width};
 use lockstep_ir::semantics::Format;
-use lockstep_ir::{Bits, Concrete, MAX_WIDTH, Op, Shape};
+use lockstep_ir::{Bits, Concrete, Op, Shape};
 use std::collections::BTreeSet;
-
-/// Of several independent widths, every combination of these is tried.
-const USUAL: [u32; 5] = [1, 8, 32, 64, 128];
-/// The most combinations of narrow widths, and of usual ones.
-const MAX_COMBINATIONS: usize = 128;
-/// How far to look for widths that can go with a given one.
-const MAX_ATTEMPTS: usize = 2000;
 
 #[derive(Clone)]
 pub(super) struct Typing {
@@ -68,21 +60,17 @@ impl Typing {
         self.resolve(rule, width).unwrap_or(self.widths[width])
     }
 
+    pub fn combination(&self, free: &[WidthId]) -> Vec<u32> {
+        free.iter().map(|&width| self.widths[width]).collect()
+    }
+
     pub fn describe(&self, rule: &Rule) -> Vec<Named> {
-        let named = |width: WidthId| {
-            let has_it = |&node: &NodeId| rule[node].width == width;
-            let name = match (&rule.widths[width].name, (0..=rule.root).find(has_it)) {
-                (name, _) if !name.is_empty() => name.clone(),
-                (_, Some(node)) => format!("width({})", label(rule, node)),
-                (_, None) => "the width of a carry".into(),
-            };
-            Named { name, value: self.widths[width].to_string() }
-        };
-        free_widths(rule).into_iter().map(named).collect()
+        let pairs = width_names(rule).into_iter().zip(self.combination(&free_widths(rule)));
+        pairs.map(|(name, bits)| Named { name, value: bits.to_string() }).collect()
     }
 
     /// False only if the rule cannot apply at these widths, whatever its constants are.
-    fn is_possible(&self, rule: &Rule) -> bool {
+    pub fn is_possible(&self, rule: &Rule) -> bool {
         let fails = |guard: &Guard| match *guard {
             Guard::Holds(node) => rule.evaluate(&Concrete, self, node).is_some_and(|x| x.is_zero()),
             _ => false,
@@ -96,12 +84,33 @@ impl Typing {
     }
 }
 
+/// What the rule calls each free width, or else whose it is.
+pub(super) fn width_names(rule: &Rule) -> Vec<String> {
+    let name = |width: WidthId| {
+        let has_it = |&node: &NodeId| rule[node].width == width;
+        let gives_it = |(node, inst): (NodeId, &InstNode)| {
+            let index = inst.results.iter().position(|&it| it == width)?;
+            Some(format!("{}.{index}", label(rule, node)))
+        };
+        let first = (0..=rule.root).find(has_it).map(|node| label(rule, node));
+        match &rule.widths[width].name[..] {
+            "" => {
+                let owner = first.or_else(|| instructions(rule).find_map(gives_it));
+                format!("width({})", owner.unwrap_or("_".into()))
+            }
+            name => name.into(),
+        }
+    };
+    free_widths(rule).into_iter().map(name).collect()
+}
+
 /// What the rule calls a node, or else what it is.
 pub(super) fn label(rule: &Rule, node: NodeId) -> String {
     match &rule[node].kind {
         _ if !rule[node].name.is_empty() => rule[node].name.clone(),
         NodeKind::Inst(InstNode { opcode: Opcode::Op(op), .. }) => op.name().into(),
         NodeKind::Inst(inst) => inst.opcode.name().into(),
+        NodeKind::Result(inst, index) => format!("{}.{index}", label(rule, *inst)),
         _ => "_".into(),
     }
 }
@@ -169,7 +178,9 @@ pub(super) fn is_well_typed(
         }
         _ => None,
     };
-    instructions(rule).all(|(node, inst)| fits(node, inst) != Some(false))
+    // What only an unused `let` holds is never built.
+    let is_built = |node| node <= rule.root || parts(rule, rule.results.clone()).contains(&node);
+    instructions(rule).all(|(node, inst)| fits(node, inst) != Some(false) || !is_built(node))
 }
 
 /// The widths that a match chooses.
@@ -202,7 +213,7 @@ fn may_be_float(rule: &Rule, width: WidthId) -> bool {
     rule.guards.iter().any(says_so) || instructions(rule).any(has_float)
 }
 
-fn has_floats(rule: &Rule) -> bool {
+pub(super) fn has_floats(rule: &Rule) -> bool {
     free_widths(rule).into_iter().any(|width| may_be_float(rule, width))
 }
 
@@ -222,112 +233,12 @@ pub(super) fn targets(rule: &Rule) -> Vec<&'static Target> {
     targets
 }
 
-/// [`WIDTHS`], and those beside a width that the rule fixes or a number that it tests a width with.
-pub(super) fn candidate_widths(rule: &Rule) -> Vec<u32> {
-    let anywhere = Typing::new(rule, Target::all()[0], &[], 1);
-    let is_width = |node: &NodeId| matches!(rule[*node].kind, NodeKind::WidthOf(_));
-    let mut named = Vec::new();
-    for guard in &rule.guards {
-        let Guard::Holds(node) = *guard else { continue };
-        let all = parts(rule, [node]);
-        let has_constant = all.iter().any(|&part| matches!(rule[part].kind, NodeKind::Constant));
-        if all.iter().any(is_width) && !has_constant {
-            let closed = all.iter().filter(|&&part| !parts(rule, [part]).iter().any(is_width));
-            let values = closed.filter_map(|&part| rule.evaluate(&Concrete, &anywhere, part));
-            named.extend(values.map(|bits| bits.saturating_u32()));
-        }
-    }
-    named.extend(rule.widths.iter().filter_map(|width| match width.source {
-        WidthSource::Fixed(bits) => Some(bits),
-        _ => None,
-    }));
-    let beside = named.into_iter().flat_map(|bits| bits.saturating_sub(1)..=bits.saturating_add(1));
-    let mut widths: BTreeSet<u32> = beside.chain(WIDTHS).collect();
-    for (_, inst) in instructions(rule) {
-        if let Opcode::Op(Op::Merge | Op::Unmerge) = inst.opcode {
-            widths.extend(WIDTHS.map(|bits| bits * inst.operands.len().max(2) as u32));
-        }
-    }
-    widths.range(1..=MAX_WIDTH).copied().collect()
-}
-
-/// Whether [`typings`] leaves out some combinations of the widths that it uses.
-pub(super) fn is_selection(rule: &Rule) -> bool {
-    let count = free_widths(rule).len();
-    let sizes: usize = if has_floats(rule) { 4 } else { 2 };
-    if rule.phase.is_plain() {
-        sizes.saturating_pow(count as u32) > MAX_COMBINATIONS
-    } else {
-        count > 1
-    }
-}
-
-/// The typings to prove, narrowest first. Rules on plain bits take their target's sizes.
-pub(super) fn typings(rule: &Rule, candidates: &[u32]) -> Vec<Typing> {
-    let truths: &[u32] = match rule.phase {
+/// The widths that a truth value may have which only the replacement has.
+pub(super) fn truth_widths(rule: &Rule) -> &'static [u32] {
+    match rule.phase {
         _ if !has_source(rule, WidthSource::Boolean) => &[32],
         Phase::CombineEarly => &[1],
         Phase::Combine | Phase::Artifact | Phase::Lower => &[1, 32],
         _ => &[32],
-    };
-    let free = free_widths(rule);
-    let mut all = Vec::new();
-    for target in targets(rule) {
-        let mut sizes = target.isa().sizes.to_vec();
-        if has_floats(rule) {
-            sizes.extend(target.isa().float_sizes);
-            sizes.sort_unstable();
-            sizes.dedup();
-        }
-        let candidates = if rule.phase.is_plain() { &sizes } else { candidates };
-        for &truth in truths {
-            let typing = |widths: &[u32]| {
-                let chosen: Vec<_> = free.iter().copied().zip(widths.iter().copied()).collect();
-                Typing::new(rule, target, &chosen, truth)
-            };
-            let chosen = combinations(free.len(), candidates, has_floats(rule), |it| {
-                typing(it).is_possible(rule)
-            });
-            all.extend(chosen.iter().map(|widths| typing(widths)));
-        }
     }
-    all.sort_by_cached_key(|typing| {
-        let widths = free.iter().map(|&width| typing.widths[width]);
-        (widths.clone().max(), widths.sum::<u32>())
-    });
-    all
-}
-
-/// Every combination of the narrowest candidates, of the usual ones and of floats'. Then each width
-/// takes each candidate twice more: with the others as narrow as they can be, and as near to it.
-fn combinations(
-    count: usize,
-    candidates: &[u32],
-    has_floats: bool,
-    is_possible: impl Fn(&[u32]) -> bool,
-) -> BTreeSet<Vec<u32>> {
-    let affordable = |list: &[u32]| {
-        let fits = |length: &usize| length.saturating_pow(count as u32) <= MAX_COMBINATIONS;
-        vec![list[..(0..=list.len()).rfind(fits).unwrap_or(0)].to_vec(); count]
-    };
-    let usual: Vec<u32> = USUAL.into_iter().filter(|bits| candidates.contains(bits)).collect();
-    let (narrow, usual) = (affordable(candidates), affordable(&usual));
-    let floats: Vec<u32> =
-        Format::WIDTHS.into_iter().filter(|it| candidates.contains(it)).collect();
-    let floats = if has_floats { affordable(&floats) } else { vec![Vec::new()] };
-    let mut chosen: BTreeSet<_> = [&narrow, &usual, &floats]
-        .into_iter()
-        .flat_map(|lists| product(lists))
-        .filter(|it| is_possible(it))
-        .collect();
-    for &bits in candidates {
-        let mut nearest = candidates.to_vec();
-        nearest.sort_by_key(|other| other.abs_diff(bits));
-        for (index, others) in (0..count).flat_map(|i| [(i, candidates), (i, &nearest)]) {
-            let mut lists = vec![others.to_vec(); count];
-            lists[index] = vec![bits];
-            chosen.extend(product(&lists).take(MAX_ATTEMPTS).find(|it| is_possible(it)));
-        }
-    }
-    chosen
 }

@@ -25,7 +25,15 @@ pub(super) fn decide(formula: &Formula, bound: &[usize], effort: Effort) -> Deci
         (format!("t{place}"), if width == 1 { Sort::Bool } else { Sort::BitVector }, width)
     };
     let unknowns: Vec<_> = formula.variables().map(unknown).collect();
-    z3::check(theory, &script(formula, bound), &unknowns, effort)
+    match (z3::check(theory, &script(formula, bound), &unknowns, effort), theory) {
+        // This theory approximates nothing.
+        (Answer::Satisfiable(values), Theory::BitVectors)
+            if formula.evaluate(&values).is_zero() =>
+        {
+            z3::failed("its model is false of the formula")
+        }
+        (answer, _) => answer,
+    }
 }
 
 fn gates(formula: &Formula, node: &Node) -> usize {

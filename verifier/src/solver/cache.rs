@@ -5,7 +5,7 @@
 //! Z3's version. So damaged, stale or foreign bytes are keys that nothing asks for. Files are
 //! written whole under another name and then renamed, so processes need no lock.
 
-use super::{Answer, Decision, Effort, z3};
+use super::{Answer, Decision, Effort, solver_error, z3};
 use crate::term::Formula;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{self, Write};
@@ -120,13 +120,15 @@ impl Cache {
         Cache { folder: Some(folder), ..cache }
     }
 
-    /// Adds the new proofs to the folder, if there is one. Other processes may be using it.
+    /// Adds the new proofs to the folder, if there is one. Other processes may be using it, and
+    /// other threads may be solving: it waits for none of them, and may be called again.
     pub fn save(&self) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let mut keys: Vec<Key> = (self.answers().iter())
             .filter_map(|(&(key, effort), answer)| match answer.get()? {
                 Answer::Unsatisfiable => Some(key),
-                Answer::Unknown(_) => Some(key.in_vain(effort)),
+                // After an error, a query that seems too hard may only have been unlucky.
+                Answer::Unknown(_) => solver_error().is_none().then(|| key.in_vain(effort)),
                 Answer::Satisfiable(_) => None,
             })
             .collect();

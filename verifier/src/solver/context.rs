@@ -8,9 +8,11 @@
 use super::library::{Api, Handle};
 use super::z3::Sort;
 use lockstep_ir::Bits;
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_char, c_uint};
 use std::ptr::null_mut;
 
+/// The error is why Z3 stopped, in its words.
+type Outcome<T> = Result<T, String>;
 type Counter = unsafe extern "C" fn(Handle, Handle);
 
 pub(super) struct Context {
@@ -22,7 +24,7 @@ pub(super) struct Context {
     model: Handle,
 }
 
-/// Calls Z3 on the context. It is `None` if Z3 reports an error, so no null handle is ever passed on.
+/// Calls Z3 on the context. An error that Z3 reports comes back, so no null handle is passed on.
 macro_rules! call {
     ($self:ident.$function:ident($($argument:expr),*)) => {{
         // SAFETY: the context is live and used by this thread alone. Every handle is its own and is
@@ -30,16 +32,16 @@ macro_rules! call {
         let (result, error) = unsafe {
             (($self.api.$function)($self.context, $($argument),*), ($self.api.get_error_code)($self.context))
         };
-        (error == 0).then_some(result)
+        if error == 0 { Ok(result) } else { Err($self.message(error)) }
     }};
 }
 
 impl Context {
     /// With a solver that runs `tactics` in turn, does at most `limit` units of work, and has the
     /// options named in `off` turned off.
-    pub fn new(api: &'static Api, tactics: &[&str], limit: u32, off: &[&str]) -> Option<Context> {
+    pub fn new(api: &'static Api, tactics: &[&str], limit: u32, off: &[&str]) -> Outcome<Context> {
         // SAFETY: a null configuration is the default one.
-        let context = Some(unsafe { (api.mk_context)(null_mut()) }).filter(|it| !it.is_null())?;
+        let context = present(unsafe { (api.mk_context)(null_mut()) }, "memory for a context")?;
         let mut this =
             Context { api, context, held: Vec::new(), solver: null_mut(), model: null_mut() };
         // With a handler, an error would end the process.
@@ -47,17 +49,16 @@ impl Context {
 
         let mut chain = None;
         for name in tactics {
-            let name = CString::new(*name).ok()?;
+            let name = c_text(name);
             let next = this.hold(
                 call!(this.mk_tactic(name.as_ptr()))?,
                 api.tactic_inc_ref,
                 api.tactic_dec_ref,
             );
-            let both =
-                chain.map_or(Some(next), |first| call!(this.tactic_and_then(first, next)))?;
+            let both = chain.map_or(Ok(next), |first| call!(this.tactic_and_then(first, next)))?;
             chain = Some(this.hold(both, api.tactic_inc_ref, api.tactic_dec_ref));
         }
-        let chain = chain?;
+        let chain = chain.expect("a theory has a tactic");
         let solver = call!(this.mk_solver_from_tactic(chain))?;
         this.solver = this.hold(solver, api.solver_inc_ref, api.solver_dec_ref);
 
@@ -69,7 +70,7 @@ impl Context {
             call!(this.params_set_bool(params, name, false))?;
         }
         call!(this.solver_set_params(solver, params))?;
-        Some(this)
+        Ok(this)
     }
 
     fn hold(&mut self, object: Handle, retain: Counter, release: Counter) -> Handle {
@@ -79,45 +80,72 @@ impl Context {
         object
     }
 
-    fn symbol(&self, name: &str) -> Option<Handle> {
-        let name = CString::new(name).ok()?;
+    fn symbol(&self, name: &str) -> Outcome<Handle> {
+        let name = c_text(name);
         call!(self.mk_string_symbol(name.as_ptr()))
     }
 
-    /// Whether the assertions of `script` can all hold; `None` if Z3 cannot tell.
-    pub fn is_satisfiable(&mut self, script: &str) -> Option<bool> {
-        let script = CString::new(script).ok()?;
+    fn message(&self, code: c_uint) -> String {
+        // SAFETY: the context is live, and the code is one that it gave.
+        copied(unsafe { (self.api.get_error_msg)(self.context, code) })
+    }
+
+    /// Whether the assertions of `script` can all hold.
+    pub fn is_satisfiable(&mut self, script: &str) -> Outcome<bool> {
+        let script = c_text(script);
         call!(self.solver_from_string(self.solver, script.as_ptr()))?;
-        let answer = truth(call!(self.solver_check(self.solver))?)?;
+        let Some(answer) = truth(call!(self.solver_check(self.solver))?)? else {
+            return Err(copied(call!(self.solver_get_reason_unknown(self.solver))?));
+        };
         if answer {
-            let model = call!(self.solver_get_model(self.solver)).filter(|it| !it.is_null())?;
+            let model = present(call!(self.solver_get_model(self.solver))?, "model")?;
             self.model = self.hold(model, self.api.model_inc_ref, self.api.model_dec_ref);
         }
-        Some(answer)
+        Ok(answer)
     }
 
     /// The value of an unknown, once the assertions were found satisfiable.
-    pub fn value(&self, name: &str, sort: Sort, width: u32) -> Option<Bits> {
-        let (model, name) = (Some(self.model).filter(|it| !it.is_null())?, self.symbol(name)?);
+    pub fn value(&self, name: &str, sort: Sort, width: u32) -> Outcome<Bits> {
+        let (model, symbol) = (present(self.model, "model")?, self.symbol(name)?);
         let own_sort = match sort {
             Sort::Bool => call!(self.mk_bool_sort()),
             Sort::BitVector => call!(self.mk_bv_sort(width)),
             Sort::Natural => call!(self.mk_int_sort()),
         }?;
-        let (unknown, mut value) = (call!(self.mk_const(name, own_sort))?, null_mut());
-        call!(self.model_eval(model, unknown, true, &mut value)).filter(|&done| done)?;
-        if let Sort::Bool = sort {
-            return truth(call!(self.get_bool_value(value))?).map(Bits::from_bool);
-        }
-        let digits = call!(self.get_numeral_string(value))?;
-        // SAFETY: Z3 gave text that ends in a zero, and keeps it until the next call.
-        Bits::parse(width, unsafe { CStr::from_ptr(digits) }.to_str().ok()?)
+        let (unknown, mut value) = (call!(self.mk_const(symbol, own_sort))?, null_mut());
+        call!(self.model_eval(model, unknown, true, &mut value))?;
+        let value = present(value, "value in its model")?;
+        let bits = match sort {
+            Sort::Bool => truth(call!(self.get_bool_value(value))?)?.map(Bits::from_bool),
+            _ => Bits::parse(width, &copied(call!(self.get_numeral_string(value))?)),
+        };
+        bits.ok_or_else(|| format!("its model has no number of {width} bits for {name}"))
     }
 }
 
+fn c_text(text: &str) -> CString {
+    CString::new(text).expect("our names and scripts have no zero byte")
+}
+
+/// Text that Z3 just gave.
+fn copied(text: *const c_char) -> String {
+    if text.is_null() {
+        return String::new();
+    }
+    // SAFETY: Z3's text ends in a zero, and is kept until the next call.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+}
+
+fn present(object: Handle, what: &str) -> Outcome<Handle> {
+    if object.is_null() { Err(format!("it has no {what}")) } else { Ok(object) }
+}
+
 /// Reads a `Z3_lbool`.
-fn truth(value: i32) -> Option<bool> {
-    (value != 0).then_some(value > 0)
+fn truth(value: i32) -> Outcome<Option<bool>> {
+    match value {
+        -1..=1 => Ok((value != 0).then_some(value > 0)),
+        _ => Err(format!("it answered {value}, which is no truth value")),
+    }
 }
 
 impl Drop for Context {

@@ -54,6 +54,7 @@ functions! {
     del_context(Handle);
     set_error_handler(Handle, Handle);
     get_error_code(Handle) -> c_uint;
+    get_error_msg(Handle, c_uint) -> Text;
     mk_string_symbol(Handle, Text) -> Handle;
     mk_tactic(Handle, Text) -> Handle;
     tactic_inc_ref(Handle, Handle);
@@ -70,6 +71,7 @@ functions! {
     solver_set_params(Handle, Handle, Handle);
     solver_from_string(Handle, Handle, Text);
     solver_check(Handle, Handle) -> c_int;
+    solver_get_reason_unknown(Handle, Handle) -> Text;
     solver_get_model(Handle, Handle) -> Handle;
     model_inc_ref(Handle, Handle);
     model_dec_ref(Handle, Handle);

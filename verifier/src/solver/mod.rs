@@ -10,6 +10,7 @@ mod cache;
 mod cases;
 mod context;
 mod diagrams;
+mod error;
 mod floats;
 mod integer;
 mod library;
@@ -19,12 +20,13 @@ mod tests;
 mod z3;
 
 pub use cache::Cache;
+pub use error::solver_error;
 pub use library::{MissingSolver, solver_version};
 
 use crate::term::{Formula, Kind, Model, Term, Terms};
 use cache::Key;
 use lockstep_ir::Bits;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// How hard to try, and what to write down.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,8 +72,15 @@ pub(crate) enum Answer<M = Model> {
 }
 
 impl<M> Answer<M> {
+    const AT_LIMIT: &str = "no method decided it within the solver limit";
+
     fn gave_up() -> Answer<M> {
-        Answer::Unknown("no method decided it within the solver limit".into())
+        Answer::Unknown(Self::AT_LIMIT.into())
+    }
+
+    /// Whether more effort, or another route, might decide it.
+    fn is_at_limit(&self) -> bool {
+        matches!(self, Answer::Unknown(reason) if reason == Self::AT_LIMIT)
     }
 }
 
@@ -82,11 +91,17 @@ type Decision = Answer<Vec<Bits>>;
 pub(crate) struct Solver<'a> {
     config: &'a Config,
     cache: &'a Cache,
+    effort: Effort,
 }
 
 impl<'a> Solver<'a> {
     pub fn new(config: &'a Config, cache: &'a Cache) -> Solver<'a> {
-        Solver { config, cache }
+        Solver { config, cache, effort: Effort::new(config.solver_limit) }
+    }
+
+    /// The same with a 64th of the effort, for a search that has many queries and needs no proof.
+    pub fn quick(self) -> Solver<'a> {
+        Solver { effort: Effort((Effort::new(self.config.solver_limit).0 / 64).max(1)), ..self }
     }
 
     pub fn satisfy(&self, terms: &Terms, truth: Term) -> Answer {
@@ -105,10 +120,11 @@ impl<'a> Solver<'a> {
         let places = formula.variables().zip(&variables);
         let bound: Vec<usize> =
             places.filter(|(_, term)| bound.contains(term)).map(|((place, _), _)| place).collect();
-        let effort = Effort::new(self.config.solver_limit);
-        let query = Query { key: Key::new(&formula, &bound), formula, bound, effort };
-        if let Err(error) = self.dump(&query) {
-            return Answer::Unknown(format!("the query could not be written: {error}"));
+        let query = Query { key: Key::new(&formula, &bound), formula, bound, effort: self.effort };
+        if let Some(folder) = &self.config.dump_smt
+            && let Err(error) = query.dump(folder)
+        {
+            return error::raise(format!("cannot write a query to {}: {error}", folder.display()));
         }
         match self.cache.answer(query.key, query.effort, || query.decide()) {
             Answer::Unsatisfiable => Answer::Unsatisfiable,
@@ -117,20 +133,6 @@ impl<'a> Solver<'a> {
             }
             Answer::Unknown(reason) => Answer::Unknown(reason),
         }
-    }
-
-    /// Queries are written whichever way they are answered, since a second opinion is worth most
-    /// on those that Z3 never sees.
-    fn dump(&self, query: &Query) -> std::io::Result<()> {
-        let Some(folder) = &self.config.dump_smt else { return Ok(()) };
-        let path = folder.join(format!("{}.smt2", query.key));
-        if path.exists() {
-            return Ok(());
-        }
-        std::fs::create_dir_all(folder)?;
-        let logic = bit_vectors::logic(&query.formula, &query.bound);
-        let script = bit_vectors::script(&query.formula, &query.bound);
-        std::fs::write(path, format!("(set-logic {logic})\n{script}(check-sat)\n"))
     }
 }
 
@@ -143,6 +145,21 @@ struct Query {
 }
 
 impl Query {
+    /// Queries are written whichever way they are answered, since a second opinion is worth most
+    /// on those that Z3 never sees.
+    fn dump(&self, folder: &Path) -> std::io::Result<()> {
+        let path = folder.join(format!("{}.smt2", self.key));
+        if path.is_file() {
+            return Ok(());
+        }
+        std::fs::create_dir_all(folder)?;
+        let logic = bit_vectors::logic(&self.formula, &self.bound);
+        let script = bit_vectors::script(&self.formula, &self.bound);
+        // Half a file would pass for a whole one the next time.
+        std::fs::write(&path, format!("(set-logic {logic})\n{script}(check-sat)\n"))
+            .inspect_err(|_| _ = std::fs::remove_file(&path))
+    }
+
     fn decide(&self) -> Decision {
         let (formula, effort) = (&self.formula, self.effort);
         if !self.bound.is_empty() {
@@ -231,7 +248,7 @@ fn decide_whole(formula: &Formula, most: Effort) -> Decision {
     let efforts = Effort::TRIALS.into_iter().filter(|&effort| effort < most).chain([most]);
     let attempts = efforts.flat_map(|effort| routes.map(|route| (route, effort)));
     let mut answers = attempts.map(|(route, effort)| checked(formula, route(formula, effort)));
-    answers.find(|answer| !matches!(answer, Answer::Unknown(_))).unwrap_or_else(Answer::gave_up)
+    answers.find(|answer| !answer.is_at_limit()).unwrap_or_else(Answer::gave_up)
 }
 
 /// A route that approximates may give a model that is false of the formula.

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::library::library;
-use super::{Answer, Decision, Effort};
+use super::{Answer, Decision, Effort, error};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Theory {
@@ -74,17 +74,30 @@ pub(super) fn check(
     let budget = u32::try_from(effort.scale(theory.budget())).unwrap_or(u32::MAX);
     let api = match library() {
         Ok(library) => &library.api,
-        Err(missing) => return Answer::Unknown(missing.to_string()),
+        Err(missing) => return error::raise(missing.to_string()),
     };
     let attempt = || {
         let mut context = Context::new(api, theory.tactics(), budget, theory.options_off())?;
         if !context.is_satisfiable(script)? {
-            return Some(Answer::Unsatisfiable);
+            return Ok(Answer::Unsatisfiable);
         }
         let values = unknowns.iter().map(|(name, sort, width)| context.value(name, *sort, *width));
-        values.collect::<Option<_>>().map(Answer::Satisfiable)
+        values.collect::<Result<_, String>>().map(Answer::Satisfiable)
     };
-    attempt().unwrap_or_else(Answer::gave_up)
+    attempt().unwrap_or_else(|why| if is_limit(&why) { Answer::gave_up() } else { failed(&why) })
+}
+
+pub(super) fn failed(why: &str) -> Decision {
+    error::raise(format!("the solver failed: {}", why.trim()))
+}
+
+/// Whether Z3 stopped at the limit on its work, or at that of its methods. Words that we do not
+/// know, such as "out of memory", are an error.
+fn is_limit(why: &str) -> bool {
+    ["resource limit", "canceled", "incomplete", "failed to show goal"]
+        .iter()
+        .any(|words| why.contains(words))
+        && !why.contains("memo")
 }
 
 /// A context is some megabytes of tables, and faulting those in for each query costs more than most

@@ -64,7 +64,12 @@ impl Region<'_> {
         let (terms, function) = (self.terms, self.function);
         let targets = |inst: Inst| function[inst].blocks().collect::<FxHashSet<_>>();
         let old_targets = targets(at);
-        let skips_empty = self.context.reach == Reach::Wide || old_targets != targets(new);
+        // Walking on through empty blocks would bring a lowered switch's cases together, and each
+        // old way into their join would then be paired with each new one.
+        let is_expanded = function[at].opcode == Opcode::Switch
+            && targets(new).iter().any(|&block| self.change.is_new(block));
+        let skips_empty =
+            self.context.reach == Reach::Wide || !is_expanded && old_targets != targets(new);
         let (old, new) = (self.walk(at, skips_empty)?, self.walk(new, skips_empty)?);
         if old.keys().any(|&block| self.change.is_erased(block))
             && new.keys().any(|block| !old_targets.contains(block) && !old.contains_key(block))

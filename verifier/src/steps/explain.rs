@@ -3,6 +3,7 @@
 use super::Goal;
 use super::change::Side;
 use super::context::is_constant;
+use super::excuses::Excuses;
 use super::region::Region;
 use super::unknowns::{Origin, Source};
 use crate::symbolic::show;
@@ -25,7 +26,8 @@ impl Region<'_> {
 
     /// `None` if every check is met.
     pub fn explain(&self, goal: Goal<'_>) -> Option<Refutation> {
-        let failed = self.checks.iter().find(|check| self.is_met(check) == Term::FALSE)?;
+        let mut excuses = Excuses::new(self);
+        let failed = self.checks.iter().find(|check| excuses.meet(check) == Term::FALSE)?;
         let failure = failed.failure.as_ref()?;
         let [subject, expected, actual] = failure.words.clone();
         let (change, step) = (self.change, self.change.step);

@@ -10,6 +10,7 @@ mod context;
 mod control;
 mod effects;
 mod events;
+mod excuses;
 mod explain;
 mod facts;
 mod obligations;

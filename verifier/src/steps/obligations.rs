@@ -1,8 +1,9 @@
-//! What must hold for a step to be right, and what the old code's undefined behaviour excuses.
+//! What must hold for a step to be right.
 
 use super::Unmodelled;
 use super::change::{Replacement, Side};
-use super::context::{Reach, is_computable, is_harmless, is_opaque};
+use super::context::{is_computable, is_harmless};
+use super::excuses::Excuses;
 use super::region::{Done, Region, Value};
 use super::unknowns::{Origin, Source};
 use crate::Difference;
@@ -23,8 +24,8 @@ pub(super) struct Hazard {
 
 /// Something that must hold whenever `at` executes, unless the old code is then undefined.
 pub(super) struct Check {
-    at: Inst,
-    holds: Term,
+    pub at: Inst,
+    pub holds: Term,
     /// Only in a replay.
     pub failure: Option<Box<Failure>>,
 }
@@ -165,37 +166,7 @@ impl Region<'_> {
         show_value(self.terms, value, &Default::default())
     }
 
-    /// Whether the check holds, is excused, or fails only where frame objects would overlap.
-    pub fn is_met(&self, check: &Check) -> Term {
-        let excuses = self.hazards.iter().filter(|hazard| self.excuses(hazard.inst, check.at));
-        self.terms
-            .any(excuses.map(|hazard| hazard.condition).chain([check.holds, self.slots_overlap()]))
-    }
-
-    /// Whether the old code surely executes `inst`, on the same values, if `at` is executed.
-    fn excuses(&self, inst: Inst, at: Inst) -> bool {
-        let (change, function) = (self.change, self.function);
-        let block = function.block_of(inst);
-        if change.side(inst) == Side::New {
-            return false;
-        }
-        if block != function.block_of(at) {
-            // Nearly every load has a hazard, which is seldom worth the dominator tree.
-            let is_worthwhile =
-                function[inst].access.is_none() || self.context.reach == Reach::Wide;
-            return is_worthwhile && change.strictly_dominates(block, function.block_of(at));
-        }
-        let may_stop = |inst: Inst| is_opaque(&function[inst]);
-        if change.changed().any(|changed| may_stop(changed) && function.block_of(changed) == block)
-        {
-            return inst == at;
-        }
-        std::iter::successors(Some(at), |&between| function.next(between))
-            .take_while(|&between| function.sequence(between) < function.sequence(inst))
-            .all(|between| !may_stop(between))
-    }
-
-    fn slots_overlap(&self) -> Term {
+    pub fn slots_overlap(&self) -> Term {
         if self.unknowns.contents.borrow().is_empty() {
             return Term::FALSE;
         }
@@ -236,8 +207,9 @@ impl Region<'_> {
                 || self.feeds(variable, inst)
                 || !elsewhere.into_iter().any(|block| varies(block, during))
         };
+        let mut excuses = Excuses::new(self);
         let claim = Claim {
-            checks: self.checks.iter().map(|check| self.is_met(check)).collect(),
+            checks: self.checks.iter().map(|check| excuses.meet(check)).collect(),
             old_choices: self.unknowns.old_choices.take(),
             new_choices: self.unknowns.new_choices.take(),
             pairs: self.pairs.clone(),

@@ -46,6 +46,8 @@ pub(super) struct Unknowns {
     /// The choices that only the old code makes, in order.
     pub old_choices: RefCell<Vec<Term>>,
     pub new_choices: RefCell<Vec<Term>>,
+    /// `variables` the other way round, as of the last look.
+    origins: RefCell<FxHashMap<Term, Origin>>,
     pins: Option<Pins>,
 }
 
@@ -82,8 +84,11 @@ impl Unknowns {
 
     /// `None` for bytes of memory.
     pub fn origin(&self, variable: Term) -> Option<Origin> {
-        let variables = self.variables.borrow();
-        variables.iter().find(|(_, term)| **term == variable).map(|(origin, _)| origin.clone())
+        let (variables, mut origins) = (self.variables.borrow(), self.origins.borrow_mut());
+        if origins.len() < variables.len() {
+            origins.extend(variables.iter().map(|(origin, &term)| (term, origin.clone())));
+        }
+        origins.get(&variable).cloned()
     }
 
     /// A surviving instruction's choice is just a variable: it is the same on both sides.

@@ -7,6 +7,7 @@ use super::witness;
 use crate::solver::{Answer, Solver};
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;
+use rustc_hash::FxHashSet;
 
 /// How many times a failed counterexample adds its old choices before a quantifier is tried.
 const ROUNDS: usize = 8;
@@ -36,7 +37,8 @@ impl Claim<'_> {
             let mut variables = terms.variables(&self.checks);
             variables.sort_unstable();
             self.old_choices.retain(|choice| variables.binary_search(choice).is_ok());
-            variables.retain(|variable| !self.old_choices.contains(variable));
+            let chosen = FxHashSet::from_iter(&self.old_choices);
+            variables.retain(|variable| !chosen.contains(variable));
             if !self.old_choices.is_empty() {
                 return self.search(solver, terms, &variables);
             }

@@ -5,10 +5,11 @@
 
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::rc::Rc;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Address {
     base: Term,
     /// Wraps as the base does.
@@ -36,11 +37,41 @@ impl Address {
     }
 }
 
+/// Bytes at addresses, oldest first. A search takes no time for those of the address's own base.
+#[derive(Clone, Default)]
+struct Cells {
+    all: Vec<(Address, Term)>,
+    /// The latest place in `all` of each address.
+    latest: FxHashMap<Address, usize>,
+    /// The places at which the base changes.
+    runs: Vec<usize>,
+}
+
+impl Cells {
+    fn push(&mut self, address: Address, byte: Term) {
+        if self.all.last().is_none_or(|(last, _)| last.base != address.base) {
+            self.runs.push(self.all.len());
+        }
+        self.latest.insert(address, self.all.len());
+        self.all.push((address, byte));
+    }
+
+    /// Those from the place `first` on that have another base than `base`.
+    fn unrelated(&self, base: Term, first: usize) -> impl Iterator<Item = &(Address, Term)> {
+        let later = self.runs.partition_point(|&start| start < first)..self.runs.len();
+        let end = |run: usize| self.runs.get(run + 1).copied().unwrap_or(self.all.len());
+        let rest = later.start.checked_sub(1).map(|run| &self.all[first..end(run)]);
+        let runs =
+            rest.into_iter().chain(later.map(move |run| &self.all[self.runs[run]..end(run)]));
+        runs.filter(move |run| run.first().is_some_and(|(at, _)| at.base != base)).flatten()
+    }
+}
+
 /// What memory holds at some moment. Memories that start from the same contents share them.
 #[derive(Default)]
 pub(crate) struct Contents {
     /// The bytes that have been asked for.
-    cells: RefCell<Vec<(Address, Term)>>,
+    cells: RefCell<Cells>,
     /// Whether every other byte is zero, and not unknown.
     is_concrete: bool,
     /// See [`Contents::assume_no_overlap`].
@@ -50,14 +81,12 @@ pub(crate) struct Contents {
 impl Contents {
     /// Contents with these addresses and bytes, and zero elsewhere.
     pub fn concrete(terms: &Terms, bytes: &[(Bits, Bits)]) -> Contents {
-        let cell = |(address, byte): &(Bits, Bits)| {
-            (Address::new(terms, terms.constant(address.clone())), terms.constant(byte.clone()))
-        };
-        Contents {
-            cells: RefCell::new(bytes.iter().map(cell).collect()),
-            is_concrete: true,
-            ..Contents::default()
+        let mut cells = Cells::default();
+        for (address, byte) in bytes {
+            let address = Address::new(terms, terms.constant(address.clone()));
+            cells.push(address, terms.constant(byte.clone()));
         }
+        Contents { cells: RefCell::new(cells), is_concrete: true, ..Contents::default() }
     }
 
     /// The address and value of each byte that was asked for.
@@ -65,7 +94,7 @@ impl Contents {
         let cell = |&(address, byte): &(Address, Term)| {
             (terms.evaluate(address.term(terms), model), terms.evaluate(byte, model))
         };
-        self.cells.borrow().iter().map(cell).collect()
+        self.cells.borrow().all.iter().map(cell).collect()
     }
 
     /// From now on, reads take two ranges to be the same or disjoint. Only for a caller to whom
@@ -97,28 +126,27 @@ impl Contents {
     fn look_up(
         &self,
         terms: &Terms,
-        bytes: &[(Address, Term)],
+        bytes: &Cells,
         address: Address,
         otherwise: impl FnOnce() -> Term,
     ) -> Term {
-        let (start, later) = match bytes.iter().rposition(|(place, _)| *place == address) {
-            Some(index) => (bytes[index].1, &bytes[index + 1..]),
-            None => (otherwise(), bytes),
+        let (start, later) = match bytes.latest.get(&address) {
+            Some(&place) => (bytes.all[place].1, place + 1),
+            None => (otherwise(), 0),
         };
-        let unrelated = later.iter().filter(|(place, _)| place.base != address.base);
-        unrelated.fold(start, |rest, &(place, byte)| {
+        bytes.unrelated(address.base, later).fold(start, |rest, &(place, byte)| {
             terms.ite(self.same(terms, address, place), byte, rest)
         })
     }
 
     fn byte(&self, terms: &Terms, address: Address, unknown: impl FnOnce() -> Term) -> Term {
         let mut cells = self.cells.borrow_mut();
-        if let Some(&(_, byte)) = cells.iter().find(|(place, _)| *place == address) {
-            return byte;
+        if let Some(&place) = cells.latest.get(&address) {
+            return cells.all[place].1;
         }
         let otherwise = || if self.is_concrete { terms.number(8, 0) } else { unknown() };
         let byte = self.look_up(terms, &cells, address, otherwise);
-        cells.push((address, byte));
+        cells.push(address, byte);
         byte
     }
 }
@@ -126,13 +154,13 @@ impl Contents {
 #[derive(Clone)]
 pub(crate) struct Memory {
     pub initial: Rc<Contents>,
-    writes: Vec<(Address, Term)>,
+    writes: Cells,
     big_endian: bool,
 }
 
 impl Memory {
     pub fn new(initial: Rc<Contents>, big_endian: bool) -> Memory {
-        Memory { initial, writes: Vec::new(), big_endian }
+        Memory { initial, writes: Cells::default(), big_endian }
     }
 
     /// The offset of each byte of a number, least significant first.
@@ -157,25 +185,23 @@ impl Memory {
     pub fn store(&mut self, terms: &Terms, address: Term, value: Term) {
         let start = Address::new(terms, address);
         for (offset, index) in self.offsets(terms.width(value) / 8).zip(0..) {
-            self.writes.push((start.plus(offset), terms.extract(value, 8 * index, 8)));
+            self.writes.push(start.plus(offset), terms.extract(value, 8 * index, 8));
         }
     }
 
     /// Each address at which two memories with the same initial contents may differ, with the byte
     /// that each holds there.
     pub fn differences(&self, terms: &Terms, other: &Memory) -> Vec<[Term; 3]> {
-        let common = self.writes.iter().zip(&other.writes).take_while(|(a, b)| a == b).count();
-        let mut addresses = Vec::new();
-        for (address, _) in self.writes[common..].iter().chain(&other.writes[common..]) {
-            if !addresses.contains(address) {
-                addresses.push(*address);
-            }
-        }
+        let (ours, theirs) = (&self.writes.all, &other.writes.all);
+        let common = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+        let mut seen = FxHashSet::default();
+        let written = ours[common..].iter().chain(&theirs[common..]).map(|&(address, _)| address);
+        let addresses = written.filter(|&address| seen.insert(address));
         let difference = |address: Address| {
             let [ours, theirs] =
                 [self, other].map(|side| side.byte(terms, address, || terms.variable(8)));
             (ours != theirs).then(|| [address.term(terms), ours, theirs])
         };
-        addresses.into_iter().filter_map(difference).collect()
+        addresses.filter_map(difference).collect()
     }
 }

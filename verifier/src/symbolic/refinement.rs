@@ -109,17 +109,33 @@ impl<'a> Refinement<'a> {
         self.counterexample_within(solver, Term::TRUE)
     }
 
-    fn counterexample_within(&self, solver: Solver<'_>, bounds: Term) -> Answer {
+    /// When a check fails if the old code makes its likeliest choices. Others may yet meet it.
+    pub fn likely_failure(&self) -> Term {
         let terms = self.terms;
+        let holds = terms.all(self.checks.iter().map(|check| check.holds));
+        if self.old_choices.is_empty() {
+            return terms.not(holds);
+        }
+        let guesses = super::by_matching(terms, &self.old_choices, &self.pairs());
+        let chosen = Vec::from_iter(self.old_choices.iter().copied().zip(guesses));
+        terms.not(terms.substitute(&[holds], &chosen)[0])
+    }
+
+    fn pairs(&self) -> Vec<(Term, Term)> {
         let pair = |check: &Check| match &check.shown {
             Shown::Values(old, new) => Some((old.bits, new.bits)),
             Shown::Words(..) => None,
         };
+        self.checks.iter().filter_map(pair).collect()
+    }
+
+    fn counterexample_within(&self, solver: Solver<'_>, bounds: Term) -> Answer {
+        let terms = self.terms;
         let claim = Claim {
             checks: self.open_checks().iter().map(|&check| terms.implies(bounds, check)).collect(),
             old_choices: self.old_choices.clone(),
             new_choices: self.new_choices.clone(),
-            pairs: self.checks.iter().filter_map(pair).collect(),
+            pairs: self.pairs(),
             may_depend: &|_, variable| !self.unforeseen.contains(&variable),
         };
         claim.counterexample(solver, terms)

@@ -108,6 +108,8 @@ pub(crate) struct Terms {
     numbers: RefCell<FxHashMap<Node, Term>>,
     /// The results of rewrites that descend, which would otherwise revisit shared operands.
     rewritten: RefCell<FxHashMap<Rewrite, Term>>,
+    /// Where the pieces end, for each long concatenation that was sliced.
+    ends: RefCell<FxHashMap<Term, Vec<u32>>>,
     depth: Cell<u32>,
 }
 
@@ -130,6 +132,7 @@ impl Terms {
             nodes: RefCell::new(nodes),
             numbers: RefCell::new(FxHashMap::with_capacity_and_hasher(56, FxBuildHasher)),
             rewritten: RefCell::default(),
+            ends: RefCell::default(),
             depth: Cell::new(0),
         }
     }
@@ -255,6 +258,10 @@ impl Domain for Terms {
 
     fn constant(&self, bits: Bits) -> Term {
         self.constant(bits)
+    }
+
+    fn as_number(&self, value: &Term) -> Option<Bits> {
+        self.value(*value)
     }
 
     fn arbitrary(&self, width: u32) -> Term {

@@ -3,10 +3,21 @@
 
 use super::{Kind, List, Node, Rewrite, Term, Terms};
 
+/// A concatenation of more pieces is searched by halving, so that taking each lane of a vector is
+/// not quadratic.
+const MAX_SCANNED: usize = 16;
+
 impl Terms {
     pub fn extract(&self, term: Term, low: u32, width: u32) -> Term {
         if width == self.width(term) {
             return term;
+        }
+        if let Some((pieces, start)) = self.pieces_between(term, low, low + width) {
+            let slice =
+                || Some(self.extract_from_pieces(&pieces, low - start, low - start + width));
+            return self.remember(Rewrite::Extract { term, low, width }, || {
+                self.descend(slice).unwrap_or_else(|| self.make(Kind::Extract(low), width, &[term]))
+            });
         }
         let node = self.node(term);
         let plain = || self.make(Kind::Extract(low), width, &[term]);
@@ -36,6 +47,26 @@ impl Terms {
             Kind::Sum if low == node.width - 1 => self.top_bit_as_order(node)?,
             _ => return None,
         })
+    }
+
+    /// Of a long concatenation, the pieces that have bits in `low..high`, and where they start.
+    fn pieces_between(&self, term: Term, low: u32, high: u32) -> Option<(List, u32)> {
+        let nodes = self.nodes.borrow();
+        let node = &nodes[term.index()];
+        (node.kind == Kind::Concat && node.operands.len() > MAX_SCANNED).then_some(())?;
+        let mut ends = self.ends.borrow_mut();
+        let ends = ends.entry(term).or_insert_with(|| {
+            let widths = node.operands.iter().map(|piece| nodes[piece.index()].width);
+            let add = |end: &mut u32, width| {
+                *end += width;
+                Some(*end)
+            };
+            widths.scan(0, add).collect()
+        });
+        let first = ends.partition_point(|&end| end <= low);
+        let last = ends.partition_point(|&end| end < high);
+        let start = first.checked_sub(1).map_or(0, |before| ends[before]);
+        Some((List::from_slice(&node.operands[first..=last]), start))
     }
 
     fn extract_from_pieces(&self, pieces: &[Term], low: u32, high: u32) -> Term {

@@ -47,6 +47,11 @@ impl Replacement<'_> {
         if results.is_empty() {
             self.built(e, rule.results[0], INTEGER)?;
         }
+        // No proof of a rule counts its accesses, and a volatile one must stay one.
+        let accesses = e.created().iter().filter(|&&inst| e[inst].access.is_some());
+        if e[self.root].is_volatile() && accesses.count() != 1 {
+            return None;
+        }
         let must_be_legal = rule.phase == Phase::CombinePlain
             || rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
         let types_are_final =

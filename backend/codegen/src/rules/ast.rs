@@ -50,6 +50,8 @@ pub struct Rule {
     /// Byte offsets into the file.
     pub span: Range<usize>,
     pub builtin: bool,
+    /// Its author says that it cannot be proved ahead of time, but only at each use.
+    pub per_use: bool,
     pub nodes: Vec<Node>,
     pub widths: Vec<Width>,
     /// The pattern's instruction. The nodes up to it are the pattern's; an instruction after it is

@@ -80,15 +80,13 @@ impl Rule {
                     );
                 }
                 let index = d.resize(&index, d.width(&index).max(16));
-                let mut picked = value(*choices.last()?)?;
-                for (number, &choice) in (0..).zip(choices) {
-                    picked = d.ite(
-                        &d.eq(&index, &d.number(d.width(&index), number)),
-                        &value(choice)?,
-                        &picked,
-                    );
-                }
-                picked
+                // A choice that has no value stops the rule only where it is picked.
+                let valued = (0..).zip(choices).filter_map(|(at, &it)| Some((at, value(it)?)));
+                let mut valued = Vec::from_iter(valued);
+                let last = valued.pop()?.1;
+                valued.iter().fold(last, |rest, (number, choice)| {
+                    d.ite(&d.eq(&index, &d.number(d.width(&index), *number)), choice, &rest)
+                })
             }
             NodeKind::Magic(magic, argument) => {
                 d.constant(magic.of(&bindings.known(&value(*argument)?)?))

@@ -109,6 +109,7 @@ impl Reader {
             line,
             span: parsed.span,
             builtin: self.builtin,
+            per_use: parsed.per_use,
             nodes: Vec::new(),
             widths: Vec::new(),
             root: 0,

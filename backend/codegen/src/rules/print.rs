@@ -25,13 +25,14 @@ fn item(item: &Item<'_>) -> String {
             [] => format!("define {name} = {}", tree(&definition.body, 0)),
             names => format!("define {name}({}) = {}", names.join(", "), tree(&definition.body, 0)),
         },
-        Item::Rule(RuleText { name, pattern, guards, lets, results, .. }) => {
+        Item::Rule(RuleText { name, per_use, pattern, guards, lets, results, .. }) => {
             let guards =
                 if guards.is_empty() { String::new() } else { format!(" if {}", list(guards)) };
             let lets =
                 lets.iter().map(|(name, value)| format!("let {name} = {}; ", tree(value, 0)));
+            let mark = if *per_use { " [per_use]" } else { "" };
             format!(
-                "{name}: {}{guards} => {}{}",
+                "{name}{mark}: {}{guards} => {}{}",
                 tree(pattern, 0),
                 String::from_iter(lets),
                 list(results)

@@ -15,7 +15,7 @@ const MAX_TOKENS: usize = 2000;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(skip r"[ \t\r\n\u{a0}]+")]
-#[logos(skip(r"#[^\n]*", allow_greedy = true))]
+#[logos(skip(r"#[^\r\n]*", allow_greedy = true))]
 enum Kind {
     #[regex(r"[A-Za-z_][A-Za-z0-9_]*")]
     Word,
@@ -45,6 +45,7 @@ pub(super) struct Definition<'t> {
 
 pub(super) struct RuleText<'t> {
     pub name: String,
+    pub per_use: bool,
     pub span: Span,
     pub pattern: Tree<'t>,
     pub guards: Vec<Tree<'t>>,
@@ -234,7 +235,7 @@ impl<'t> Parser<'_, 't> {
                 words.push((self.word()?, span));
             }
             Item::Section(words)
-        } else if !matches!(self.peek(1), "-" | ":") && self.eat("define") {
+        } else if !matches!(self.peek(1), "-" | ":" | "[") && self.eat("define") {
             self.definition()?
         } else {
             Item::Rule(self.rule()?)
@@ -251,6 +252,9 @@ impl<'t> Parser<'_, 't> {
         let mut parameters = Vec::new();
         if self.eat("(") {
             parameters = self.list(Self::word)?;
+            if (1..parameters.len()).any(|at| parameters[..at].contains(&parameters[at])) {
+                return Err(Diagnostic::new(self.here(), "two parameters have the same name"));
+            }
             self.expect(")")?;
         }
         self.expect("=")?;
@@ -265,6 +269,11 @@ impl<'t> Parser<'_, 't> {
             .or_else(|| self.eat("-").then_some("-"))
         {
             name.push_str(piece);
+        }
+        let per_use = self.eat("[");
+        if per_use {
+            self.expect("per_use")?;
+            self.expect("]")?;
         }
         if name.is_empty() || !self.eat(":") {
             return Err(self.expected("a rule's name and `:`"));
@@ -281,6 +290,7 @@ impl<'t> Parser<'_, 't> {
         }
         Ok(RuleText {
             name,
+            per_use,
             span: self.span.clone(),
             pattern,
             guards,

@@ -159,10 +159,7 @@ fn branch<D: Domain>(d: &D, data: &InstData, key: &Val<D::Value>, done: &mut Exe
         Opcode::Switch => {
             let mut cases: Vec<_> =
                 data.operands.iter().filter_map(Operand::as_imm).cloned().map(is).collect();
-            cases.insert(
-                0,
-                d.not(&cases.iter().fold(d.boolean(false), |any, case| d.or(&any, case))),
-            );
+            cases.insert(0, d.not(&d.any_of(&cases)));
             cases
         }
         _ => {

@@ -8,6 +8,7 @@ use crate::generator::Program;
 use crate::reduce::Specimen;
 use crate::triage::{Entry, Shape, Subject, Triage};
 use crate::{Finding, Gap, GapKind, InputError, Report};
+use lockstep_verifier::solver_error;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -81,7 +82,7 @@ pub(super) struct Answer {
     pub findings: Vec<(u64, Finding)>,
     /// With the shape of the reduced case.
     pub triaged: Option<(Entry, Shape)>,
-    /// What could not be written.
+    /// What could not be written, or how the solver failed.
     pub error: Option<InputError>,
 }
 
@@ -106,6 +107,7 @@ pub fn serve<'a>(plan: Plan<'a>, fuzzer: Fuzzer<'a>, patience: Duration) -> io::
         };
         let lost = |error| InputError::usage(format!("the proofs were not kept: {error}"));
         answer.error = answer.error.or(worker.fuzzer.failure.take().map(lost));
+        answer.error = answer.error.or(solver_error().map(InputError::usage));
         writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
     }
     worker.fuzzer.save();

@@ -20,7 +20,9 @@ impl<'t> Draft<'_, 't> {
             Form::Operator("&&", sides) => {
                 return sides.iter().try_for_each(|side| self.guard(side));
             }
-            Form::Call { name, arguments, .. } => (name, arguments),
+            Form::Call { name, flags, bits: None, arguments } if flags.is_empty() => {
+                (name, arguments)
+            }
             Form::Word(name) => (name, &[]),
             _ => ("", &[]),
         };

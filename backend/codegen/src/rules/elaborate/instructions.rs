@@ -28,6 +28,13 @@ impl<'t> Draft<'_, 't> {
                 self.error(tree, format!("this instruction has no flag `{name}`"))
             })?;
         }
+        if context == Context::Constant && !flags.is_empty() {
+            return Err(self.error(tree, "a flag tests nothing in a guard or a constant"));
+        }
+        let accesses = matches!(opcode, Opcode::Load(_) | Opcode::Store);
+        if let Some(bits) = bits.filter(|_| !accesses) {
+            return Err(self.error(bits, "only a generic load or store has a size"));
+        }
         let compares = matches!(op, Some(Op::ICmp(_)));
         let signature = signature(opcode, arguments.len(), self.isa, &mut self.classes);
         let predicate = compares.then(|| Slot::Imm(self.classes.named(8, PREDICATES)));
@@ -62,18 +69,13 @@ impl<'t> Draft<'_, 't> {
             return Err(self.error(tree, "only constants can be computed here"));
         }
         let accessed = if opcode == Opcode::Store { self.nodes[operands[0]].width } else { width };
-        let bits = match (bits, matches!(opcode, Opcode::Load(_) | Opcode::Store)) {
-            (Some(bits), true) => {
+        let bits = match bits {
+            Some(bits) => {
                 let slot = Slot::Imm(self.classes.fixed(32));
                 let node = self.node(bits, context, Some(slot))?;
                 self.fill(slot, node, bits).map(|()| Some(node))?
             }
-            (Some(bits), false) => {
-                return Err(self.error(bits, "only a generic load or store has a size"));
-            }
-            (None, accesses) => {
-                accesses.then(|| self.push_number(NodeKind::WidthOf(accessed), tree))
-            }
+            None => accesses.then(|| self.push_number(NodeKind::WidthOf(accessed), tree)),
         };
         Ok(self.push(
             NodeKind::Inst(InstNode {

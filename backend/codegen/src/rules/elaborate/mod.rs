@@ -3,6 +3,7 @@
 mod constants;
 mod guards;
 mod instructions;
+mod reserved;
 
 use super::signature::{Slot, opcode_named};
 use super::syntax::{Definition, Form, MAX_DEPTH, RuleText, Span, Tree, too_deep};
@@ -245,6 +246,9 @@ impl<'d, 't> Draft<'d, 't> {
                 return Ok(node);
             }
         };
+        if let Some(why) = reserved::as_variable(word) {
+            return Err(self.error(tree, why));
+        }
         let width = self.classes.fresh();
         self.classes.get(width).matched = true;
         let node = self.push(kind, width, tree);
@@ -256,6 +260,13 @@ impl<'d, 't> Draft<'d, 't> {
             |word: &str| self.frames.last().is_some_and(|frame| frame.contains_key(word));
         match tree.form {
             Form::Word(word) if !self.values.contains_key(word) && !parameter(word) => {
+                if self.definitions.contains_key(word) {
+                    let why = format!("`{word}` is defined; for its value, write `({word}())`");
+                    return Err(self.error(tree, why));
+                }
+                if let Some(why) = reserved::as_width(word) {
+                    return Err(self.error(tree, why));
+                }
                 let width = *self.width_names.entry(word).or_insert_with(|| self.classes.fresh());
                 word.clone_into(&mut self.classes.get(width).name);
                 Ok(width)

@@ -1,0 +1,66 @@
+//! Refuses a function whose cost would be out of all proportion to its text, before any of that
+//! cost is spent. `docs/input.md` states the limits.
+
+use crate::analysis::Loops;
+use lockstep_ir::mir::{Function, InstData, Opcode};
+use lockstep_ir::{Op, Unsupported};
+
+/// What each instruction may cost without being counted, so that ordinary code has no limit.
+const FREE_OPERATIONS: u64 = 64;
+const MAX_OPERATIONS: u64 = 1 << 17;
+const MAX_LOOP_DEPTH: u32 = 1024;
+
+pub(crate) fn check(function: &Function) -> Result<(), Unsupported> {
+    check_nesting(function)?;
+    check_expansion(function)
+}
+
+/// The counter of each loop is live in all those inside it, and the register allocator visits each
+/// live value in each block.
+fn check_nesting(function: &Function) -> Result<(), Unsupported> {
+    if function.block_capacity() <= MAX_LOOP_DEPTH as usize {
+        return Ok(());
+    }
+    let loops = Loops::new(&function.graph());
+    match function.blocks().map(|block| loops.depth(block)).max().unwrap_or(0) {
+        ..=MAX_LOOP_DEPTH => Ok(()),
+        depth => Err(Unsupported::new(format!(
+            "loops nested {depth} deep, over the limit of {MAX_LOOP_DEPTH}"
+        ))),
+    }
+}
+
+/// Legalization does an operation lane by lane and word by word, so one instruction on a long
+/// vector of wide integers can become millions.
+fn check_expansion(function: &Function) -> Result<(), Unsupported> {
+    if !function.types().any(|ty| ty.is_vector() || ty.width() > 128) {
+        return Ok(());
+    }
+    let excess = |inst| operations(function, &function[inst]).saturating_sub(FREE_OPERATIONS);
+    match function.all_insts().map(excess).sum::<u64>() {
+        ..=MAX_OPERATIONS => Ok(()),
+        total => Err(Unsupported::new(format!(
+            "vectors and wide integers that need {total} operations on words, over the limit of \
+             {MAX_OPERATIONS} for a function"
+        ))),
+    }
+}
+
+/// About how many operations on words `data` becomes.
+fn operations(function: &Function, data: &InstData) -> u64 {
+    let multiplies =
+        matches!(data.op(), Some(Op::Mul | Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO));
+    let size = |reg| {
+        let ty = function.ty(reg);
+        let words = u64::from(ty.lane().width().div_ceil(function.isa.layout.pointer_width));
+        u64::from(ty.lanes()) * if multiplies { words * words } else { words }
+    };
+    let sizes = data.defs.iter().copied().chain(data.uses()).map(size);
+    match data.opcode {
+        // Each of their values is moved on its own, and stands in the text on its own.
+        Opcode::Phi | Opcode::Call | Opcode::Entry | Opcode::Return => {
+            sizes.map(|size| size.saturating_sub(FREE_OPERATIONS)).sum()
+        }
+        _ => sizes.max().unwrap_or(0),
+    }
+}
