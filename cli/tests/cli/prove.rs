@@ -92,7 +92,6 @@ fn a_word_with_a_meaning_in_llvm_is_no_variable() {
         ("select(true, x, y) => x", "true"),
         ("icmp(ult, p, null) => 0", "null"),
         ("smax(x, INT_MIN) => x", "INT_MIN"),
-        ("add(x, nsw) => x", "nsw"),
         ("add(x:i32, 0) => x", "i32"),
     ] {
         let folder = Folder::with("my.rules", format!("r: {rule}\n"));

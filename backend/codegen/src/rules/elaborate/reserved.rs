@@ -1,7 +1,5 @@
-//! Words that a pattern may not bind. Each means something in LLVM or in this language, so a rule
-//! that took it for "any value" would say something other than what its author wrote.
-
-use lockstep_ir::Flags;
+//! Words that a pattern may not bind. Each is a value or a type in LLVM, so a rule that took it for
+//! "any value" or "any width" would fire where its author did not mean it to.
 
 /// In capitals too, where they would stand for any constant.
 const LITERALS: [(&[&str], &str); 5] = [
@@ -12,26 +10,13 @@ const LITERALS: [(&[&str], &str); 5] = [
     (&["int_min", "int_max", "uint_max"], "write `signbit`, `~signbit` or -1"),
 ];
 
-/// Besides [`Flags`].
-const ATTRIBUTES: [&str; 10] = [
-    "fast", "reassoc", "arcp", "contract", "afn", "volatile", "atomic", "noundef", "nonnull",
-    "per_use",
-];
-const KEYWORDS: [&str; 3] = ["if", "let", "define"];
 const TYPES: [&str; 7] = ["half", "bfloat", "float", "double", "fp128", "ptr", "void"];
 
 /// Why `word` cannot name a value or a constant that it does not define.
 pub(super) fn as_variable(word: &str) -> Option<String> {
     let lowered = word.to_ascii_lowercase();
-    if let Some((_, advice)) = LITERALS.iter().find(|(words, _)| words.contains(&&*lowered)) {
-        return Some(format!("`{word}` has no meaning in a rule: {advice}"));
-    }
-    let meaning = match word {
-        _ if Flags::from_keyword(word).is_some() || ATTRIBUTES.contains(&word) => "a flag",
-        _ if KEYWORDS.contains(&word) => "a keyword",
-        _ => return None,
-    };
-    Some(format!("`{word}` is {meaning}, and cannot stand for any value; choose another name"))
+    let (_, advice) = LITERALS.iter().find(|(words, _)| words.contains(&&*lowered))?;
+    Some(format!("`{word}` has no meaning in a rule: {advice}"))
 }
 
 /// Why `word` cannot name a free width.
