@@ -1,5 +1,5 @@
 //! File tests of the passes, in `corpus/passes`, and what the pipeline promises of carry chains and
-//! of cycles. `docs/pipeline.md` gives the directives.
+//! of cycles. `CONTRIBUTING.md` gives the directives.
 
 use crate::support::{Folder, LEVELS, checkout};
 use lockstep_harness::expand_folders;
