@@ -158,29 +158,3 @@ pub fn counterexample(function: &str, target: &str, it: &Counterexample) -> Valu
         "details": it.to_string(),
     })
 }
-
-/// Prints how many of the things called `noun` got each verdict.
-pub fn conclude<'a, R: 'a>(
-    console: &Console,
-    verdicts: impl Iterator<Item = &'a Verdict<R>>,
-    noun: &str,
-    allow_undecided: bool,
-) -> Status {
-    let (mut proved, mut refuted, mut undecided) = (0, 0, 0);
-    verdicts.for_each(|verdict| match verdict {
-        Verdict::Proved => proved += 1,
-        Verdict::Refuted(_) => refuted += 1,
-        Verdict::Undecided(_) => undecided += 1,
-    });
-    let status = match (refuted, undecided) {
-        (0, 0) => Status::Shown,
-        (0, _) => Status::Incomplete,
-        _ => Status::Fault,
-    };
-    let total = counted(proved + refuted + undecided, noun);
-    console.announce(
-        status,
-        format!("{total}: {proved} proved, {refuted} refuted, {undecided} undecided"),
-    );
-    if status == Status::Incomplete && allow_undecided { Status::Shown } else { status }
-}

@@ -205,9 +205,11 @@ fn an_interrupted_verify_keeps_its_proofs_and_findings() {
 #[test]
 fn an_interrupted_prove_keeps_its_proofs() {
     let folder = Folder::new();
-    let mut child =
-        folder.command("prove --cache kept --dump-smt queries --json -j 1").spawn().unwrap();
-    while std::fs::read_dir(folder.path("queries")).map_or(0, Iterator::count) < 100 {
+    let mut child = folder.command("prove --cache kept --json -j 1").spawn().unwrap();
+    let status = format!("/proc/{}/stat", child.id());
+    let ticks = || std::fs::read_to_string(&status).ok()?.split(' ').nth(13)?.parse::<u32>().ok();
+    // Two seconds of work prove some rules, and far from all.
+    while ticks() < Some(200) {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
     }

@@ -192,7 +192,9 @@ fn build(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>, choice: Choice<'_>
     let mut reference = without_unsupported_data(case, &mut whole).into_owned();
     let (Built { object, mut fates, text }, is_reprinted) =
         compile_readable(llvm, &Case { module: &reference, ..*case }, &mut whole);
-    forget_block_addresses(&mut reference, &text);
+    if let Some(written) = case.text.filter(|_| !is_reprinted) {
+        forget_block_addresses(&mut reference, written);
+    }
     let object = object.map_err(|fate| record(case, "", fate, &mut whole)).ok();
     let (mut functions, mut selected) = (BTreeMap::new(), Vec::new());
     for unit in case.units() {
