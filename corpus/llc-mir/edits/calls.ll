@@ -3,6 +3,7 @@
 ; undecided | register mask | @g, csr_aarch64_aapcs => @g, csr_aarch64_rt_mostregs
 ; undecided | register mask | @g, csr_aarch64_aapcs, => @g,
 ; undecided | its standard register mask | &__udivti3, csr_aarch64_aapcs => &__udivti3, csr_aarch64_allregs
+; undecided | its standard register mask | &__udivti3, csr_aarch64_aapcs => &__udivti3, CustomRegMask($d8,$d8_hi)
 ; undecided | call frame | DOWN 8, 0 => DOWN 0, 0 | UP 8, 0 => UP 0, 0
 ; undecided | call frame | UP 8, 0 => UP 8, 8
 ; undecided | unpaired ADJCALLSTACK | ADJCALLSTACKUP 8, 0, implicit-def $sp, implicit $sp => ;

@@ -7,9 +7,10 @@
 use super::Given;
 use super::frame::{Accessing, Event, Frame, Value, World, join, slice};
 use super::oracle::{Claim, Finding};
-use super::segments::{Promised, Segment, Subject, Volatile, Write};
+use super::segments::{Promised, Segment, Subject, Write};
 use super::shared::Shared;
 use super::unknowns::Question;
+use super::volatile::Volatile;
 use crate::symbolic::by_matching;
 use crate::term::Term;
 use lockstep_ir::mir::{
@@ -234,13 +235,13 @@ impl<'r, 'a> Runner<'r, 'a> {
         let base = terms.sub(start, terms.constant(Bits::from_i64(terms.width(start), *offset)));
         // What is plainly true of an object needs no promise.
         if self.leader.is_some() || self.shared.bases.get(&**name) != Some(&base) {
-            let promise = Promise { name: "from/into".into(), content: name.clone() };
+            let promise = Promise { name: Promise::POINTEE.into(), content: name.clone() };
             self.promise(Subject::Pointee, &[promise], base);
         }
     }
 
     /// What a read or a write says besides its bytes.
-    fn note(&mut self, subject: Subject, bytes: Vec<(Term, Option<Value>)>, how: &Accessing) {
+    fn note(&mut self, subject: Subject, bytes: Vec<(Term, Value)>, how: &Accessing) {
         let (terms, count) = (self.shared.terms, bytes.len() as u64);
         self.point(how.note, how.start);
         bytes.iter().for_each(|byte| self.promise(subject, &how.note.promises, byte.0));
@@ -254,10 +255,19 @@ impl<'r, 'a> Runner<'r, 'a> {
             let outside = terms.any(Vec::from_iter(outside));
             self.undefined_if(outside);
         }
+        if count > 0 && !how.note.continues {
+            self.segment.pointers.extend([how.root_address, how.start]);
+        }
+        let (writes, end) = (subject == Subject::ByteWritten, self.segment.progress());
         match self.segment.volatile.last_mut() {
             _ if !how.volatile => {}
-            Some(last) if how.note.continues => last.bytes.extend(bytes),
-            _ => self.segment.volatile.push(Volatile { bytes, pieces: how.note.pieces }),
+            Some(last) if how.note.continues => {
+                last.bytes.extend(bytes);
+                last.end = end;
+            }
+            _ => {
+                self.segment.volatile.push(Volatile { writes, bytes, pieces: how.note.pieces, end })
+            }
         }
     }
 }
@@ -385,32 +395,37 @@ impl World for Runner<'_, '_> {
 
     fn read(&mut self, addresses: &[Term], how: &Accessing) -> Vec<Value> {
         let site = (self.block, self.trace.segments.len());
-        let read = |&address: &Term| {
+        let held = |&it: &Term| (it, self.shared.byte_at(site, &self.segment, it, true));
+        let held = Vec::from_iter(addresses.iter().map(held));
+        // A volatile read gives anything, but the same on both sides if memory holds the same.
+        let read = |(address, byte): &(Term, Value)| {
             if !how.volatile {
-                return self.shared.byte_at(site, &self.segment, address);
+                return byte.clone();
             }
             let earlier = self.segment.volatile.iter().flat_map(|it| &it.bytes);
-            self.shared.initial_byte(
-                site,
-                address,
-                earlier.filter(|it| it.0 == address).count() + 1,
-            )
+            let version = earlier.filter(|it| it.0 == *address).count() + 1;
+            let fresh = self.shared.initial_byte(site, *address, version);
+            Val { poison: self.shared.terms.or(fresh.poison, byte.poison), ..fresh }
         };
-        let bytes = addresses.iter().map(read).collect();
+        let bytes = held.iter().map(read).collect();
         self.segment.reads.extend(addresses);
-        self.note(Subject::ByteRead, addresses.iter().map(|&it| (it, None)).collect(), how);
+        self.note(Subject::ByteRead, held, how);
         bytes
     }
 
     fn write(&mut self, bytes: &[(Term, Value)], how: &Accessing) {
-        let writes = bytes.iter().cloned().map(|(address, value)| Write { address, value });
-        self.segment.writes.extend(writes);
-        let written = bytes.iter().cloned().map(|(address, value)| (address, Some(value)));
-        self.note(Subject::ByteWritten, written.collect(), how);
+        for (address, value) in bytes.iter().cloned() {
+            let varies = how.note.varies
+                && (self.shared.varies(value.bits) || self.shared.is_open(value.bits));
+            let is_unstable = if varies { self.ask(Question::Unstable) } else { Term::FALSE };
+            self.segment.writes.push(Write { address, value, is_unstable });
+        }
+        self.note(Subject::ByteWritten, bytes.to_vec(), how);
     }
 
     fn bulk(&mut self, index: usize, address: Term, note: &AccessNote, is_expanded: bool) {
-        let AccessNote { promises, pointee: _, licences, continues: _, pieces: _ } = note;
+        let AccessNote { promises, pointee: _, licences, continues: _, pieces: _, varies: _ } =
+            note;
         self.promise(Subject::Bulk(index), licences, address);
         if !is_expanded {
             self.promise(Subject::Bulk(index), promises, address);

@@ -1,8 +1,9 @@
 //! What neither a proof nor a run looks at, and so must be ruled out before either is believed.
 
 use super::Pair;
-use lockstep_ir::llvm::{Module, Symbol};
-use lockstep_ir::mir::{Imported, Opcode, Reach};
+use super::replay::has_unplaced_promise;
+use lockstep_ir::llvm::{Module, Signature, Symbol};
+use lockstep_ir::mir::{Imported, Opcode, Operand, Reach};
 use std::collections::BTreeSet;
 
 /// What llc calls the variable in which it gathers others.
@@ -19,6 +20,38 @@ fn count(Imported { function, .. }: &Imported, opcode: Opcode) -> usize {
     function.all_insts().filter(|&inst| function[inst].opcode == opcode).count()
 }
 
+/// The numbers of the stack objects, in the order that effects first depend on their addresses.
+fn slots_by_use(Imported { function, slot_numbers, .. }: &Imported) -> Vec<u32> {
+    let mut pending =
+        Vec::from_iter(function.all_insts().filter(|&it| !function[it].is_removable()));
+    pending.reverse();
+    let (mut seen, mut order) = (BTreeSet::new(), Vec::new());
+    while let Some(inst) = pending.pop() {
+        if !seen.insert(inst) {
+            continue;
+        }
+        for operand in function[inst].operands.iter().rev() {
+            match *operand {
+                Operand::Reg(reg) => pending.push(function.def(reg)),
+                Operand::Slot(slot) if !order.contains(&slot_numbers[slot]) => {
+                    order.push(slot_numbers[slot])
+                }
+                _ => {}
+            }
+        }
+    }
+    order
+}
+
+/// A stack object may lie anywhere, so a pass may give it another's number.
+fn may_renumber_slots(old: &Imported, new: &Imported) -> bool {
+    let [olds, news] = [old, new]
+        .map(|it| BTreeSet::from_iter(it.function.slots.keys().map(|slot| it.slot_numbers[slot])));
+    let mut order = slots_by_use(old).into_iter();
+    let mut kept = slots_by_use(new).into_iter().filter(|it| olds.contains(it));
+    !olds.is_subset(&news) || news.len() > 1 && !kept.all(|slot| order.any(|it| it == slot))
+}
+
 impl Pair<'_> {
     /// Why the pass may be wrong though the instructions were proved.
     pub fn bar_to_proof(&self) -> Option<String> {
@@ -29,6 +62,11 @@ impl Pair<'_> {
         if !self.new.near_symbols.difference(&self.old.near_symbols).all(|it| is_near(it)) {
             return Some(
                 "a symbol is addressed directly, and may need the GOT or be thread-local".into(),
+            );
+        }
+        if self.new.keeps_odd_floats && !self.old.keeps_odd_floats && self.has_wide_floats() {
+            return Some(
+                "a register mask keeps an odd float register, which `+fp64` does not".into(),
             );
         }
         let change = self.new.setting.change_since(&self.old.setting)?;
@@ -44,24 +82,38 @@ impl Pair<'_> {
         let views = Vec::from_iter(old.views.union(&new.views));
         let is_alias = |name: &str| {
             module.aliases.iter().any(|it| *it.symbol.name == *name)
-                || !module.unsupported.is_empty() && symbol(module, name).is_none()
-        };
-        let slots = |it: &Imported| {
-            BTreeSet::from_iter(it.function.slots.keys().map(|slot| it.slot_numbers[slot]))
+                || !module.unsupported.is_empty()
+                    && !name.starts_with('%')
+                    && symbol(module, name).is_none()
         };
         let bars = [
             (!old.promises.is_empty(), "a fast-math flag or `!range`"),
             (merges_stores && (has_tags || self.has_noalias()), "a promise about aliasing"),
             (views.windows(2).any(|it| it[0].0 == it[1].0), "one register or symbol in two forms"),
             (objects.0.keys().filter_map(|it| it.strip_prefix('@')).any(is_alias), "an alias"),
-            (!slots(old).is_subset(&slots(new)), "a renumbering of stack objects"),
+            (may_renumber_slots(old, new), "a renumbering of stack objects"),
+            (has_unplaced_promise(self), "a promise about an argument"),
         ];
         old.doubt.or(new.doubt).or(bars.iter().find(|it| it.0).map(|it| it.1))
     }
 
+    /// Of the function in the IR.
+    pub fn signature(&self) -> Option<&Signature> {
+        let function = self.module.function_named(&self.old.function.name)?;
+        Some(&self.module.functions[function].signature)
+    }
+
+    /// Whether each of MIPS's float registers has 64 bits.
+    fn has_wide_floats(&self) -> bool {
+        let value = |key| self.signature().and_then(|it| it.markers.get(key)).unwrap_or_default();
+        let mut features =
+            value("target-features").split(',').filter_map(|it| it.strip_prefix('+'));
+        let implies = |it: &str| it == "fp64" || it == "mips32r6";
+        implies(value("target-cpu")) || features.any(implies)
+    }
+
     pub fn has_noalias(&self) -> bool {
-        let function = self.module.function_named(&self.old.function.name);
-        let params = function.map_or(&[][..], |id| &self.module.functions[id].signature.params);
+        let params = self.signature().map_or(&[][..], |it| &it.params);
         params.iter().any(|it| it.attributes.noalias)
     }
 }

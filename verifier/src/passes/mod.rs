@@ -19,6 +19,7 @@ mod samples;
 mod segments;
 mod shared;
 mod unknowns;
+mod volatile;
 
 use crate::term::Terms;
 use crate::{Cache, Config, Counterexample, Verdict};

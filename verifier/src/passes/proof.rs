@@ -194,18 +194,19 @@ impl<'a> Proof<'a> {
                 }),
             };
         for (index, (old, new)) in pairs.enumerate() {
-            premise = old
-                .undefined
-                .iter()
-                .fold(premise, |premise, &it| self.assume(premise, terms.not(it)));
-            self.realism
-                .push(terms.not(
-                    terms.and(self.reached[&block], terms.any(old.undefined.iter().copied())),
-                ));
-            let finally =
-                |segment: &Segment, address| self.shared.byte_at((block, index), segment, address);
-            for demand in old.demands(terms, new, finally)? {
-                self.demand(block, premise, demand);
+            let nulls = old.pointers.iter().map(|&it| terms.is_zero(it));
+            let is_unreal = terms.any(old.undefined.iter().copied().chain(nulls));
+            self.realism.push(terms.not(terms.and(self.reached[&block], is_unreal)));
+            let finally = |segment: &Segment, address| {
+                self.shared.byte_at((block, index), segment, address, false)
+            };
+            let mut assumed = 0;
+            for (known, demands) in old.demands(terms, new, finally)? {
+                for &undefined in &old.undefined[assumed..known.undefined] {
+                    premise = self.assume(premise, terms.not(undefined));
+                }
+                assumed = known.undefined;
+                demands.into_iter().for_each(|demand| self.demand(block, premise, demand));
             }
         }
         self.premises[block] = premise;

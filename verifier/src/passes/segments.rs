@@ -3,9 +3,11 @@
 
 use super::frame::{Event, Value, refines};
 use super::oracle::Claim;
+use super::volatile::{Volatile, pair_up};
 use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::{EventKind, Promise};
+use lockstep_ir::semantics::Val;
 use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 
@@ -16,19 +18,24 @@ pub(super) struct Segment {
     pub volatile: Vec<Volatile>,
     pub promises: Vec<Promised>,
     pub undefined: Vec<Term>,
+    /// The pointers that it accesses memory through.
+    pub pointers: Vec<Term>,
     pub event: Option<Event>,
 }
 
 pub(super) struct Write {
     pub address: Term,
     pub value: Value,
+    /// Whether the value is undefined in such a way that reading it back may act as poison.
+    pub is_unstable: Term,
 }
 
-pub(super) struct Volatile {
-    /// The address of each byte, and what is written there.
-    pub bytes: Vec<(Term, Option<Value>)>,
-    /// How many of the target's instructions it takes.
-    pub pieces: u32,
+/// How many of each a segment has so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    writes: usize,
+    reads: usize,
+    pub undefined: usize,
 }
 
 /// What an access promises of an address.
@@ -52,14 +59,12 @@ pub(super) enum Subject {
 /// What was not shown, and what would show it.
 pub(super) type Demand = (Cow<'static, str>, Claim);
 
-fn refinement(terms: &Terms, reason: &'static str, old: &Value, new: &Value) -> Demand {
+pub(super) fn refinement(terms: &Terms, reason: &'static str, old: &Value, new: &Value) -> Demand {
     (reason.into(), Claim::about(refines(terms, old, new), old, new))
 }
 
 const OPERAND: &str = "an argument or a result was not shown to be the same";
 const MEMORY: &str = "memory was not shown to be the same";
-const VOLATILE: &str = "the volatile accesses were not shown to be the same";
-const SPLIT: &str = "a volatile access is split further than the target needs";
 const CONVENTION: &str =
     "a call's register mask, call frame, opcode or implicit operands have changed";
 const MARKERS: &str =
@@ -69,19 +74,31 @@ const DEFINED: &str = "the new code was not shown to be defined";
 const EVENTS: &str = "the two sides do not make the same calls in the same blocks";
 
 impl Segment {
-    /// The byte at `address`, if memory held `initial` there. `is_same` compares two addresses.
+    pub fn progress(&self) -> Progress {
+        Progress {
+            writes: self.writes.len(),
+            reads: self.reads.len(),
+            undefined: self.undefined.len(),
+        }
+    }
+
+    /// The byte at `address`, if memory held `initial` there. `is_same` compares two addresses, and
+    /// `is_read` says that the byte goes to a register.
     pub fn byte_at(
         &self,
         terms: &Terms,
-        address: Term,
-        initial: Value,
+        (address, initial): (Term, Value),
+        is_read: bool,
         is_same: impl Fn(Term, Term) -> Term,
     ) -> Value {
+        let value = |Write { value, is_unstable, .. }: &Write| match is_read {
+            true => Val { poison: terms.or(value.poison, *is_unstable), ..*value },
+            false => value.clone(),
+        };
         let exact = self.writes.iter().rposition(|write| write.address == address);
-        let (start, bottom) =
-            exact.map_or((0, initial), |at| (at + 1, self.writes[at].value.clone()));
+        let (start, bottom) = exact.map_or((0, initial), |at| (at + 1, value(&self.writes[at])));
         let cover = |below, write: &Write| {
-            either(terms, is_same(address, write.address), &write.value, &below)
+            either(terms, is_same(address, write.address), &value(write), &below)
         };
         self.writes[start..].iter().fold(bottom, cover)
     }
@@ -90,16 +107,16 @@ impl Segment {
         self.writes.iter().map(|write| write.address)
     }
 
-    /// What it takes for `new` to refine this segment, where this one is defined. `finally` gives the
-    /// byte that a segment leaves at an address.
+    /// What it takes for `new` to refine this segment, in stages: each may take this one to be defined up
+    /// to a point. `finally` gives the byte that a segment leaves at an address.
     pub fn demands(
         &self,
         terms: &Terms,
         new: &Segment,
         mut finally: impl FnMut(&Segment, Term) -> Value,
-    ) -> Result<Vec<Demand>, &'static str> {
+    ) -> Result<Vec<(Progress, Vec<Demand>)>, &'static str> {
         let mut demands = self.event_demands(terms, new)?;
-        demands.extend(self.volatile_demands(terms, new)?);
+        let mut stages = pair_up(terms, &self.volatile, &new.volatile)?;
         demands.extend(self.promise_demands(terms, new));
         if self.written().eq(new.written()) {
             let pairs = self.writes.iter().zip(&new.writes);
@@ -116,20 +133,41 @@ impl Segment {
                 ));
             }
         }
-        demands.extend(within(terms, new.written(), self.written().collect()));
-        demands.extend(within(
-            terms,
-            new.reads.iter().copied(),
-            self.written().chain(self.reads.iter().copied()).collect(),
-        ));
-        let excused: FxHashSet<&Term> = self.undefined.iter().collect();
-        for &undefined in new.undefined.iter().filter(|it| !excused.contains(it)) {
-            demands.push((
-                DEFINED.into(),
-                Claim { holds: terms.not(undefined), old: Vec::new(), new: vec![undefined] },
-            ));
+        stages.push(([self.progress(), new.progress()], demands));
+        let mut start = Progress::default();
+        let complete = |([known, end], mut demands): ([Progress; 2], Vec<Demand>)| {
+            let part = [std::mem::replace(&mut start, end), end];
+            demands.extend(self.safety_demands(terms, known, new, part));
+            (known, demands)
+        };
+        Ok(stages.into_iter().map(complete).collect())
+    }
+
+    /// What it takes for a part of `new` to be defined, if this segment is as far as `known`.
+    fn safety_demands(
+        &self,
+        terms: &Terms,
+        known: Progress,
+        new: &Segment,
+        [start, end]: [Progress; 2],
+    ) -> Vec<Demand> {
+        let written = self.written().take(known.writes);
+        let touched =
+            self.written().take(known.writes).chain(self.reads[..known.reads].iter().copied());
+        let writes = new.writes[start.writes..end.writes].iter().map(|it| it.address);
+        let mut demands = within(terms, writes, written.collect());
+        let reads = new.reads[start.reads..end.reads].iter().copied();
+        demands.extend(within(terms, reads, touched.collect()));
+        let excused: FxHashSet<&Term> = self.undefined[..known.undefined].iter().collect();
+        for &undefined in &new.undefined[start.undefined..end.undefined] {
+            if !excused.contains(&undefined) {
+                demands.push((
+                    DEFINED.into(),
+                    Claim { holds: terms.not(undefined), old: Vec::new(), new: vec![undefined] },
+                ));
+            }
         }
-        Ok(demands)
+        demands
     }
 
     fn event_demands(&self, terms: &Terms, new: &Segment) -> Result<Vec<Demand>, &'static str> {
@@ -152,27 +190,6 @@ impl Segment {
 
     fn ends_in_marker(&self) -> bool {
         self.event.as_ref().is_some_and(|it| it.note.kind != EventKind::Visible)
-    }
-
-    /// An access may be split only where the target has none so wide, as the legalizer then must.
-    fn volatile_demands(&self, terms: &Terms, new: &Segment) -> Result<Vec<Demand>, &'static str> {
-        let (mut parts, mut demands) = (new.volatile.iter(), Vec::new());
-        for Volatile { bytes: whole, pieces } in &self.volatile {
-            let (mut bytes, mut allowed) = (Vec::new(), *pieces);
-            while bytes.len() < whole.len() {
-                allowed = allowed.checked_sub(1).ok_or(SPLIT)?;
-                bytes.extend(&parts.next().ok_or(VOLATILE)?.bytes);
-            }
-            (bytes.len() == whole.len()).then_some(()).ok_or(VOLATILE)?;
-            for (address, old) in whole {
-                match (old, &bytes.iter().find(|byte| byte.0 == *address).ok_or(VOLATILE)?.1) {
-                    (Some(old), Some(new)) => demands.push(refinement(terms, VOLATILE, old, new)),
-                    (None, None) => {}
-                    _ => return Err(VOLATILE),
-                }
-            }
-        }
-        parts.next().is_none().then_some(demands).ok_or(VOLATILE)
     }
 
     /// The new code may promise of an address only what the old code does.

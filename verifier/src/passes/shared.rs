@@ -121,7 +121,13 @@ impl<'a> Shared<'a> {
         self.bytes.entry((site, address, version)).or_insert_with(unknown).clone()
     }
 
-    pub fn byte_at(&mut self, site: (Block, usize), segment: &Segment, address: Term) -> Value {
+    pub fn byte_at(
+        &mut self,
+        site: (Block, usize),
+        segment: &Segment,
+        address: Term,
+        is_read: bool,
+    ) -> Value {
         let (terms, initial) = (self.terms, self.initial_byte(site, address, 0));
         let object = |address| {
             let (base, offset) = terms.split_offset(address);
@@ -129,7 +135,7 @@ impl<'a> Shared<'a> {
         };
         let ours = object(address);
         let is_apart = |other| ours.is_some_and(|ours| object(other).is_some_and(|it| it != ours));
-        segment.byte_at(terms, address, initial, |a, b| {
+        segment.byte_at(terms, (address, initial), is_read, |a, b| {
             if is_apart(b) { Term::FALSE } else { terms.equal(a, b) }
         })
     }

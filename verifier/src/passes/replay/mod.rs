@@ -5,9 +5,12 @@
 //! the other's favour is a variable, and a difference counts only if no value of those removes it. A
 //! run that such a variable would steer is given up.
 
+mod attributes;
 mod callees;
 mod memory;
 mod run;
+
+pub(super) use attributes::has_unplaced_promise;
 
 use super::frame::{Event, Value, refines};
 use super::samples::draw;
@@ -99,8 +102,9 @@ impl Surroundings<'_> {
                 .iter()
                 .map(move |(name, bits)| named(format!("{name} after call {number}"), bits))
         });
-        let objects =
-            pair.objects.0.iter().filter(|(name, _)| !Imported::STACK_POINTERS.contains(&&***name));
+        let objects = pair.objects.0.iter().filter(|(name, _)| {
+            !Imported::STACK_POINTERS.contains(&&***name) && !name.starts_with("@%external.")
+        });
         let objects =
             objects.map(|(name, object)| named(name.clone(), &Bits::new(64, object.address)));
         self.givens
@@ -193,7 +197,12 @@ fn checks(
             .then_some("the callee")
             .into_iter()
             .chain(old.note.places.split([',', ' ']).filter(|it| !it.is_empty()));
+        let local =
+            |address| pair.objects.near(address).filter(|it| it.0.is_local).map(|it| it.0.address);
+        let slot = |value: &Value| local(terms.value(value.bits)?.to_u64()?);
         for (name, (old, new)) in names.zip(old.values.iter().zip(&new.values)) {
+            // Two stack objects may have changed numbers.
+            slot(old).zip(slot(new)).is_none_or(|(old, new)| old == new).then_some(())?;
             checks.push(Check {
                 difference,
                 subject: format!("{name} {moment}"),
@@ -201,19 +210,12 @@ fn checks(
                 new: new.clone(),
             });
         }
-        // A callee surely sees only the stack objects that it is given.
-        let local =
-            |address| pair.objects.near(address).filter(|it| it.0.is_local).map(|it| it.0.address);
-        let passed = old
-            .values
-            .iter()
-            .filter(|_| is_call)
-            .filter_map(|it| local(terms.value(it.bits)?.to_u64()?));
-        let passed = Vec::from_iter(passed);
-        // The areas for stack arguments are dead at a return.
-        let areas = Imported::STACK_POINTERS.map(|name| pair.objects.0[name].address);
-        let is_dead = |address| {
-            !is_call && pair.objects.near(address).is_some_and(|it| areas.contains(&it.0.address))
+        // A callee surely sees only the stack objects that it is given, and its own stack arguments.
+        let passed = Vec::from_iter(old.values.iter().filter(|_| is_call).filter_map(slot));
+        let areas @ [outgoing, _] = Imported::STACK_POINTERS.map(|it| pair.objects.0[it].address);
+        let is_dead = |address: u64| {
+            pair.objects.near(address).is_some_and(|it| areas.contains(&it.0.address))
+                && !old.note.stack_arguments.contains(&address.wrapping_sub(outgoing))
         };
         // What the old code has not written to its frame may be anything.
         let added =

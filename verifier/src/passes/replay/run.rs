@@ -1,6 +1,7 @@
 //! One side's run. The two differ in how they read what LLVM leaves open, as the table of verdicts in
 //! `docs/mir.md` lists.
 
+use super::attributes::{is_kept, parameter};
 use super::memory::{History, constant_byte};
 use super::{Ending, MAX_SHOWN, Observed, Surroundings, byte_at, text};
 use crate::Named;
@@ -8,6 +9,7 @@ use crate::passes::frame::{Accessing, Event, Frame, Value, World};
 use crate::passes::{Given, Pair};
 use crate::symbolic::either;
 use crate::term::{Term, Terms};
+use lockstep_ir::llvm::Param;
 use lockstep_ir::mir::{AccessNote, EventKind, Imported, InstData, Opcode, Reg, ValueNote};
 use lockstep_ir::semantics::{self, Outcome, Val};
 use lockstep_ir::{Bits, Domain, Flags, Op, Shape};
@@ -129,9 +131,13 @@ impl<'r, 'a> Run<'r, 'a> {
         self.ending.get_or_insert(ending);
     }
 
-    /// The old code may not touch what lies just outside an object, or break a promise.
+    /// The old code may not go through null, touch what lies just outside an object, or break a promise.
     fn address(&mut self, address: Term, how: &Accessing, writes: bool) -> u64 {
         let number = self.terms.value(address).map(|bits| bits.word(0));
+        let is_null = self.terms.is_zero(how.root_address) == Term::TRUE || number == Some(0);
+        let allows_null =
+            || self.pair.signature().is_some_and(|it| it.markers.has("null_pointer_is_valid"));
+        let is_null = is_null && !allows_null();
         let mut is_barred = |number| {
             let is_forbidden =
                 self.pair.objects.near(number).is_some_and(|(object, is_outside)| {
@@ -139,7 +145,7 @@ impl<'r, 'a> Run<'r, 'a> {
                         || self.dead.contains(&object.address)
                         || writes && object.constant.is_some()
                 });
-            is_forbidden || !self.history.admits(number, how, writes, self.has_noalias)
+            is_null || is_forbidden || !self.history.admits(number, how, writes, self.has_noalias)
         };
         if number.is_none_or(|it| self.is_old && is_barred(it)) {
             self.end(Ending::GivenUp);
@@ -175,6 +181,17 @@ impl<'r, 'a> Run<'r, 'a> {
         }
     }
 
+    /// The old code keeps what the IR promises of `param`, whose registers hold `values`.
+    fn require(&mut self, param: Option<&Param>, values: &[Term]) {
+        let bits = values.first().and_then(|&it| self.terms.value(it));
+        if self.is_old
+            && !values.is_empty()
+            && param.is_some_and(|it| !is_kept(self.pair, it, bits.as_ref()))
+        {
+            self.end(Ending::GivenUp);
+        }
+    }
+
     /// Nothing from outside points into the frame.
     fn received(&mut self, bits: Bits) -> Term {
         if self.pair.objects.near(bits.word(0)).is_some_and(|it| it.0.is_local) {
@@ -197,7 +214,9 @@ impl World for Run<'_, '_> {
             return self.object(name);
         }
         let bits = self.surroundings.get(Given::Argument(name.into()), width);
-        self.received(bits)
+        let value = self.received(bits);
+        self.require(parameter(self.pair, name), &[value]);
+        value
     }
 
     fn foreign(&mut self, bits: Term) -> Value {
@@ -328,6 +347,12 @@ impl World for Run<'_, '_> {
             }
             EventKind::Lifetime { .. } | EventKind::Marker => return Vec::new(),
         }
+        let pair = self.pair;
+        if event.opcode == Opcode::Return {
+            let values = Vec::from_iter(event.values.iter().map(|it| it.bits));
+            self.require(pair.signature().map(|it| &it.result), &values);
+        }
+        let callee = event.note.callee.as_ref().and_then(|it| pair.module.function_named(&it[1..]));
         match event.opcode {
             Opcode::Call if self.events.len() < MAX_CALLS => {}
             Opcode::Return | Opcode::Trap => self.end(Ending::Finished),
@@ -350,7 +375,9 @@ impl World for Run<'_, '_> {
             );
             self.received(known.map_or(Bits::zero(width), |it| it.1.resize(width)))
         };
-        results.iter().enumerate().map(answer).collect()
+        let answers = Vec::from_iter(results.iter().enumerate().map(answer));
+        self.require(callee.map(|it| &pair.module.functions[it].signature.result), &answers);
+        answers
     }
 
     fn settle(&mut self, _: Reg, value: Value, _: Term) -> Value {

@@ -65,17 +65,12 @@ impl Builder<'_, '_> {
                 self.object(Opcode::FrameIndex, Operand::Slot(slot))
             }
             ("FRAME_INDEX", Argument::FixedStack(number)) => {
-                let offset = self.fixed_offset(*number)?;
+                let offset = self.fixed_object(*number)?.offset;
                 let base = self.input(Imported::STACK_POINTERS[1], self.word());
                 self.apply_number(Op::Add, base, offset)
             }
             _ => return unmodelled(format!("{} of this kind of object", self.line.opcode)),
         })
-    }
-
-    pub fn fixed_offset(&self, number: u32) -> Import<i64> {
-        let missing = || self.invalid(format!("%fixed-stack.{number} is not defined"));
-        self.listing.fixed.get(&number).copied().ok_or_else(missing)
     }
 
     /// Reads the symbol's target flags, if they are these.

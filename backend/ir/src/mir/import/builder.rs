@@ -1,6 +1,6 @@
 //! A function that is being imported, and the means to read a line's operands and make instructions.
 
-use super::calls::CallFrame;
+use super::calls::{CallFrame, is_tail_call};
 use super::line::{Argument, Line, Register};
 use super::listing::Listing;
 use super::physical::Physical;
@@ -27,6 +27,9 @@ pub(super) struct Builder<'l, 'a> {
     pub frame: Option<CallFrame>,
     pub undefined: Undefined,
     pub moves_stack: bool,
+    pub has_tail_call: bool,
+    /// The width of the narrowest class that the text gives each register anywhere.
+    rooms: FxHashMap<&'l str, u32>,
     pub slots: FxHashMap<u32, Slot>,
     /// The symbol whose page each result of `ADRP` is.
     pub pages: FxHashMap<Reg, Reg>,
@@ -54,6 +57,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             doubt: None,
             near_symbols: Default::default(),
             views: Default::default(),
+            keeps_odd_floats: false,
             setting: listing.setting.clone(),
         };
         Builder {
@@ -65,6 +69,8 @@ impl<'l, 'a> Builder<'l, 'a> {
             frame: None,
             undefined: Undefined::default(),
             moves_stack: listing.moves_stack_pointer(),
+            has_tail_call: listing.lines().any(|it| is_tail_call(it.opcode)),
+            rooms: listing.rooms(),
             slots: FxHashMap::default(),
             pages: FxHashMap::default(),
             blocks: FxHashMap::default(),
@@ -90,9 +96,13 @@ impl<'l, 'a> Builder<'l, 'a> {
     pub fn immediate(&self, index: usize) -> Import<u32> {
         match self.argument(index)? {
             Argument::Number(bits) if bits.active_bits() <= 32 => Ok(bits.saturating_u32()),
-            Argument::Number(_) => unmodelled(format!("{} with such a number", self.line.opcode)),
+            Argument::Number(_) => self.stray_number(),
             _ => Err(self.wrong_operand(index, "a number")),
         }
+    }
+
+    pub fn stray_number<T>(&self) -> Import<T> {
+        unmodelled(format!("{} with such a number", self.line.opcode))
     }
 
     pub fn lanes(&mut self, index: usize) -> Import<Lanes> {
@@ -151,6 +161,9 @@ impl<'l, 'a> Builder<'l, 'a> {
                 self.invalid(format!("{} cannot give {ty} from these operands", self.line.opcode))
             );
         }
+        if self.rooms.get(name).is_some_and(|&room| room < ty.width()) {
+            return unmodelled("a register class that is too narrow for its value");
+        }
         // With several results, flags that are left stay unread.
         let flags = if self.line.defs.len() == 1 { self.other_flags() } else { Vec::new() };
         for (lane, reg) in lanes.iter_mut().enumerate() {
@@ -183,6 +196,9 @@ impl<'l, 'a> Builder<'l, 'a> {
     }
 
     pub fn put(&mut self, data: InstData) -> Inst {
+        if self.may_become_call(data.opcode, &data.defs) {
+            self.physical.endanger(self.line.opcode);
+        }
         self.put_at(Position::End(self.block), data)
     }
 

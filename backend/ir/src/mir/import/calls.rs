@@ -40,7 +40,11 @@ pub(super) struct Call<'l, 'a> {
 }
 
 pub(super) fn leaves_function(opcode: &str) -> bool {
-    RETURNS.contains(&opcode) || TAIL_CALLS.contains(&opcode)
+    RETURNS.contains(&opcode) || is_tail_call(opcode)
+}
+
+pub(super) fn is_tail_call(opcode: &str) -> bool {
+    TAIL_CALLS.contains(&opcode)
 }
 
 pub(super) fn plain(count: usize) -> impl Iterator<Item = Operand> {
@@ -149,7 +153,8 @@ impl<'l, 'a> Builder<'l, 'a> {
     /// The end of a function with no return, as LLVM's tests have. Its results are the physical
     /// registers that it has written.
     pub fn open_end(&mut self) -> Import<()> {
-        let names = self.in_order(self.physical.pending().into_iter())?;
+        let results = self.physical.results();
+        let names = self.in_order(results.into_iter())?;
         self.leave(&names, "no return".into())
     }
 
@@ -190,7 +195,11 @@ impl<'l, 'a> Builder<'l, 'a> {
         let Call { given, taken, linkage, preserved, tail } = call;
         let (address, callee) = match self.argument(0)? {
             Argument::Register(_) => (self.scalar(0)?, None),
-            Argument::External(name) => (self.symbol(name.clone(), 0), Some(format!("&{name}"))),
+            // The linker's name for `@f` need not be `f`: a private one has a prefix. No global's
+            // name here starts with `%`.
+            Argument::External(name) => {
+                (self.symbol(format!("%external.{name}").into(), 0), Some(format!("&{name}")))
+            }
             Argument::Global(name, offset) => {
                 (self.symbol(name.clone(), *offset), Some(format!("@{name}")))
             }
@@ -205,6 +214,8 @@ impl<'l, 'a> Builder<'l, 'a> {
             places: format!("{} -> {}", given.join(", "), taken.join(", ")),
             convention: format!("{opcode} {linkage:?} {} {tail:?} {frame:?}", preserved.join(" ")),
             callee: callee.map(Into::into),
+            stack_arguments: self.convention().least_frame.into()
+                ..frame.map_or(0, |it| it[0].into()),
             ..EventNote::default()
         };
         let operands = values.chain(plain(given.len() + taken.len()));

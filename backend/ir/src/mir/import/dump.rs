@@ -1,5 +1,6 @@
 //! What llc's print options show above a function's first block.
 
+use super::fixed::FixedObject;
 use super::listing::{Listing, NOT_GENERIC};
 use super::metadata::Metadata;
 use super::{Import, unmodelled};
@@ -99,7 +100,8 @@ impl<'a> Listing<'a> {
                 }
             }
             Err(_) => {
-                self.fixed.insert(self.fixed.len() as u32, offset);
+                let object = FixedObject { offset, ..FixedObject::default() };
+                self.fixed.insert(self.fixed.len() as u32, object);
                 self.keep("fixedStack", &offset.to_string(), facts);
             }
         }

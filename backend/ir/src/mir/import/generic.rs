@@ -85,7 +85,10 @@ impl Builder<'_, '_> {
                 let kept = self.apply_number(Op::Xor, cleared, -1);
                 self.apply(Op::And, &[a, kept])
             }
-            ("G_ASSERT_ALIGN", &[a]) => self.aligned(a, self.immediate(1)?),
+            ("G_ASSERT_ALIGN", &[a]) => match self.immediate(1)? {
+                align if align.is_power_of_two() => self.aligned(a, align),
+                _ => return self.stray_number(),
+            },
             ("G_UBFX", &[a, low, count]) => self.field(Op::LShr, a, low, count),
             ("G_SBFX", &[a, low, count]) => self.field(Op::AShr, a, low, count),
             ("G_ABDS", &[a, b]) => self.distance([Op::SMax, Op::SMin], a, b),
@@ -96,9 +99,9 @@ impl Builder<'_, '_> {
             ("G_UDIVREM", [_, _]) => {
                 return Ok([Op::UDiv, Op::URem].map(|op| self.apply(op, operands)).into());
             }
-            ("G_VSHL", &[a]) => self.apply_number(Op::Shl, a, self.immediate(1)?.into()),
-            ("G_VLSHR", &[a]) => self.apply_number(Op::LShr, a, self.immediate(1)?.into()),
-            ("G_VASHR", &[a]) => self.apply_number(Op::AShr, a, self.immediate(1)?.into()),
+            ("G_VSHL", &[a]) => self.vector_shift(Op::Shl, a)?,
+            ("G_VLSHR", &[a]) => self.vector_shift(Op::LShr, a)?,
+            ("G_VASHR", &[a]) => self.vector_shift(Op::AShr, a)?,
             ("G_ICMP" | "G_FCMP", &[a, b]) => {
                 let truth = self.compare(a, b)?;
                 // In a vector, AArch64's true is all ones.
@@ -177,6 +180,19 @@ impl Builder<'_, '_> {
         let (op, truth) = (op.ok_or_else(|| self.wrong_operand(0, "a predicate"))?, self.fresh(1));
         self.put_flagged(op, &[truth], [a.into(), b.into()].into_iter().chain(last));
         Ok(truth)
+    }
+
+    /// As AArch64's instructions do, it shifts left by less than the width, or right by 1 up to all of it.
+    fn vector_shift(&mut self, op: Op, value: Reg) -> Import<Reg> {
+        let (amount, width) = (self.immediate(1)?, self.width(value));
+        let least = u32::from(op != Op::Shl);
+        if !(least..width + least).contains(&amount) {
+            return self.stray_number();
+        }
+        Ok(match op {
+            Op::LShr if amount == width => self.apply_number(Op::And, value, 0),
+            _ => self.apply_number(op, value, amount.min(width - 1).into()),
+        })
     }
 
     /// A field that does not lie within the value makes a shift too long, and so gives poison.

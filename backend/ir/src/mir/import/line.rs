@@ -156,6 +156,11 @@ impl<'a> Line<'a> {
     }
 }
 
+/// Whether a name would pass for that of an unnamed symbol, or for one that the importer makes up.
+fn is_reserved(name: &str) -> bool {
+    name.starts_with('%') || name.ends_with("(mips-got-call)") || name.parse::<u64>().is_ok()
+}
+
 struct Reader<'a, 'i> {
     tokens: Cursor<'a>,
     isa: &'i Isa,
@@ -296,14 +301,15 @@ impl<'a> Reader<'a, '_> {
         if name.contains('.') {
             return unmodelled("a subregister");
         }
+        // llc reads `%01` as `%1`.
+        if name.starts_with("%0") && name != "%0" {
+            return unmodelled("a register's number with a leading zero");
+        }
         let home = Home::read(tokens)?;
         if tokens.text_at(tokens.position() + 1) == "tied-def" {
             return unmodelled("a register that is marked `tied-def`");
         }
         let ty = (tokens.kind() == Kind::OpenParen).then(|| self.value_type()).transpose()?;
-        if matches!((home, ty), (Some(Home::Class(room)), Some(ty)) if room < ty.width()) {
-            return unmodelled("a register class that is too narrow for its value");
-        }
         Ok(Register { name, ty, home, is_last })
     }
 
@@ -340,8 +346,13 @@ impl<'a> Reader<'a, '_> {
         Ok(match (tokens.kind(), tokens.text()) {
             (Kind::Number, _) => Argument::Number(tokens.bits(64)?),
             (Kind::Global, _) => {
+                let is_quoted = tokens.text().starts_with("@\"");
                 tokens.advance();
-                Argument::Global(tokens.name_at(at).spelling(), symbol_offset(tokens)?)
+                let name = tokens.name_at(at).spelling();
+                if is_quoted && is_reserved(&name) {
+                    return unmodelled("a symbol with such a name");
+                }
+                Argument::Global(name, symbol_offset(tokens)?)
             }
             (Kind::External, _) => {
                 tokens.advance();

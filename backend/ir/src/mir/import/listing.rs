@@ -1,6 +1,7 @@
 //! A function's blocks, stack objects and jump tables, and how a file gives them.
 
-use super::line::{Argument, Line};
+use super::fixed::FixedObject;
+use super::line::{Argument, Line, Token};
 use super::metadata::Metadata;
 use super::{Import, Setting, unmodelled};
 use crate::Diagnostic;
@@ -34,8 +35,9 @@ pub(super) struct Listing<'a> {
     pub metadata: &'a Metadata<'a>,
     pub slots: Vec<(u32, SlotData)>,
     pub has_variable_slot: bool,
-    /// How far each fixed object lies above the stack pointer on entry.
-    pub fixed: FxHashMap<u32, i64>,
+    pub fixed: FxHashMap<u32, FixedObject>,
+    /// The banks and classes that `registers:` gives.
+    homes: Vec<(String, Home)>,
     pub tables: FxHashMap<u32, Vec<u32>>,
     pub setting: Setting,
     pub blocks: Vec<ListedBlock<'a>>,
@@ -52,7 +54,7 @@ pub(super) struct ListedBlock<'a> {
 
 impl<'a> Listing<'a> {
     pub fn new(name: Arc<str>, span: Range<usize>, is_file: bool, metadata: &'a Metadata) -> Self {
-        let (slots, fixed, tables, setting, blocks) = Default::default();
+        let (slots, fixed, homes, tables, setting, blocks) = Default::default();
         let has_variable_slot = false;
         Listing {
             name,
@@ -62,6 +64,7 @@ impl<'a> Listing<'a> {
             slots,
             has_variable_slot,
             fixed,
+            homes,
             tables,
             setting,
             blocks,
@@ -87,7 +90,15 @@ impl<'a> Listing<'a> {
         let mut owners = FxHashMap::default();
         for item in items(fields, "fixedStack") {
             let offset = item.number("offset")?.unwrap_or(0);
-            if listing.fixed.insert(item.required("id", "stack object")?, offset).is_some() {
+            let has = |key, value| item.all(key).any(|it| it.value == value);
+            let is_set = |key| item.all(key).any(|it| it.value != "false");
+            let object = FixedObject {
+                offset,
+                is_immutable: is_set("isImmutable"),
+                is_aliased: is_set("isAliased"),
+                is_spill_slot: has("type", "spill-slot"),
+            };
+            if listing.fixed.insert(item.required("id", "stack object")?, object).is_some() {
                 return Err(item.error("this stack object is defined twice").into());
             }
             owners.insert(item.0[0].item, format!("{offset} {:?}", item.number::<u64>("size")?));
@@ -95,6 +106,11 @@ impl<'a> Listing<'a> {
         for item in ["stack", "constants", "liveins"].into_iter().flat_map(|it| items(fields, it)) {
             let owner = item.all("id").chain(item.all("reg")).map(|it| &*it.value);
             owners.insert(item.0[0].item, owner.collect());
+        }
+        for item in items(fields, "registers") {
+            let name = format!("%{}", item.required::<u32>("id", "register")?);
+            let home = item.all("class").find_map(|it| Home::named(&it.value));
+            listing.homes.extend(home.map(|home| (name, home)));
         }
         for item in items(fields, "jumpTable.entries") {
             let block = |field: &Field| {
@@ -167,6 +183,21 @@ impl<'a> Listing<'a> {
 
     pub fn lines(&self) -> impl Iterator<Item = &Line<'a>> {
         self.blocks.iter().flat_map(|block| &block.lines)
+    }
+
+    /// For each register that has a class, the width of the narrowest.
+    pub fn rooms(&self) -> FxHashMap<&str, u32> {
+        let registers =
+            self.lines().flat_map(|it| it.defs.iter().map(Token::peek).chain(it.uses()));
+        let inline = registers.filter_map(|it| Some((it.name, it.home?)));
+        let mut rooms = FxHashMap::default();
+        for (name, home) in self.homes.iter().map(|it| (&*it.0, it.1)).chain(inline) {
+            if let Home::Class(width) = home {
+                let room = rooms.entry(name).or_insert(width);
+                *room = width.min(*room);
+            }
+        }
+        rooms
     }
 
     /// Whether control leaves the block for the next one, if its last instruction lets it.

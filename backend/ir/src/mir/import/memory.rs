@@ -90,13 +90,15 @@ impl<'a> Builder<'_, 'a> {
             (None, None) => at_offset(bytes.next_power_of_two()),
             (written, implied) => written.max(implied).unwrap_or(1),
         };
+        let mut promises = Vec::from_iter(promises.iter().map(|it| Promise::plain(it)));
         let pointee = match *pointee {
             None => None,
             Some(name) => {
                 Some(match (number_after("%stack.", name), number_after("%fixed-stack.", name)) {
                     (Some(number), _) => (format!("%stack.{number}").into(), *offset),
                     (_, Some(number)) => {
-                        let offset = self.fixed_offset(number)?.wrapping_add(*offset);
+                        promises.extend(self.fixed_promises(number, *stores)?);
+                        let offset = self.fixed_object(number)?.offset.wrapping_add(*offset);
                         (Imported::STACK_POINTERS[1].into(), offset)
                     }
                     _ => (name.into(), *offset),
@@ -109,9 +111,9 @@ impl<'a> Builder<'_, 'a> {
         });
         let (mut ranges, tags): (Vec<_>, Vec<_>) =
             nodes.partition(|it| &*it.name == Remarks::RANGE);
-        let promises = promises.iter().map(|it| Promise::plain(it)).chain(tags).collect();
-        let widest = if self.is_aarch64() { 16 } else { own.min(4) };
-        let pieces = bytes / widest + (bytes % widest).count_ones();
+        promises.extend(tags);
+        let widest = if self.is_aarch64() { [16, own.min(16)] } else { [own.min(4); 2] };
+        let pieces = widest.map(|widest| bytes / widest + (bytes % widest).count_ones());
         Ok(Described {
             kind: (*loads, *stores),
             atomicity: atomicity.clone(),
@@ -161,7 +163,8 @@ impl<'a> Builder<'_, 'a> {
         Ok((total / count, (0..count).map(part).collect()))
     }
 
-    fn put_access(&mut self, data: InstData, access: Access, notes: Vec<AccessNote>) {
+    fn put_access(&mut self, data: InstData, access: Access, mut notes: Vec<AccessNote>) {
+        notes[0].varies = self.undefined.reaches(&data);
         let inst = self.put(InstData { access: Some(access), ..data });
         self.out.accesses.insert(inst, notes);
     }

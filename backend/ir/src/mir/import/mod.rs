@@ -13,10 +13,12 @@ mod blocks;
 mod builder;
 mod calls;
 mod dump;
+mod fixed;
 mod generic;
 mod line;
 mod listing;
 mod liveness;
+mod masks;
 mod memory;
 mod metadata;
 mod notes;
@@ -71,6 +73,8 @@ pub struct Imported {
     /// Each argument register and symbol, with a form in which the function takes it. Two forms of
     /// one thing, such as `$w0` and `$x0`, are unrelated values in `function`.
     pub views: BTreeSet<(String, String)>,
+    /// Whether it counts on a library routine to preserve one of MIPS's odd float registers.
+    pub keeps_odd_floats: bool,
     pub setting: Setting,
 }
 

@@ -2,6 +2,7 @@
 
 use crate::llvm;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Of a call, a trap or a return. A proof needs the same note on both sides.
@@ -14,6 +15,8 @@ pub struct EventNote {
     pub convention: String,
     /// A callee that is named: `@f`, or `&f` if a pass has called it as a library routine.
     pub callee: Option<Arc<str>>,
+    /// The offsets from the stack pointer at which a call's frame may hold arguments.
+    pub stack_arguments: Range<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +38,8 @@ pub struct Promise {
 
 impl Promise {
     pub const INVARIANT: &str = "invariant";
+    /// That an access lies in the object or IR value which the content names.
+    pub const POINTEE: &str = "from/into";
 
     pub(super) fn plain(name: &str) -> Promise {
         Promise { name: name.into(), content: Arc::default() }
@@ -56,8 +61,11 @@ pub struct AccessNote {
     pub licences: Vec<Promise>,
     /// Whether it is a later lane of the access before it.
     pub continues: bool,
-    /// How many of the target's instructions the whole access takes.
-    pub pieces: u32,
+    /// How many of the target's instructions the whole access takes: by default, and if each must be
+    /// aligned.
+    pub pieces: [u32; 2],
+    /// Whether an operand depends on a `G_IMPLICIT_DEF` that nothing has frozen.
+    pub varies: bool,
 }
 
 impl AccessNote {

@@ -70,6 +70,8 @@ impl Builder<'_, '_> {
 
     fn allocate(&mut self) -> Import<()> {
         let (size, align, old) = (self.scalar(0)?, self.immediate(1)?, self.stack_pointer());
+        // A routine may probe the new pages.
+        self.physical.endanger(self.line.opcode);
         let size = self.resize(size, self.word(), Op::ZExt);
         let lowered = self.apply(Op::Sub, &[old, size]);
         let new = self.apply_number(Op::And, lowered, -i64::from(align.max(1)));
@@ -105,6 +107,9 @@ impl Builder<'_, '_> {
             ty => Ok(ty.width()),
         };
         let widths = (0..line.defs.len()).map(width).collect::<Import<Vec<u32>>>()?;
+        if line.opcode != "G_VASTART" {
+            self.physical.endanger(line.opcode);
+        }
         let results = self.unknown_call(&name, &operands, &widths);
         results.into_iter().enumerate().try_for_each(|(index, reg)| self.define(index, vec![reg]))
     }

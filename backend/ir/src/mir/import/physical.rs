@@ -1,7 +1,8 @@
 //! Physical registers.
 //!
 //! A copy to one is remembered until a call or a return uses it. One that none uses is a marker, which
-//! a pass must keep. A register that the entry block reads first is a result of `ENTRY`.
+//! a pass must keep. A register that the entry block reads first is a result of `ENTRY`. None
+//! may be read past an instruction that may become a call.
 
 use super::builder::Builder;
 use super::calls::plain;
@@ -53,6 +54,8 @@ struct Held<'a> {
     value: Reg,
     /// Whether a copy wrote it, and nothing has passed it on.
     is_pending: bool,
+    /// The opcode of a later instruction that may become a call.
+    danger: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -60,16 +63,25 @@ pub(super) struct Physical<'a> {
     held: Vec<Held<'a>>,
     /// Whether registers that were not written still hold the arguments.
     holds_arguments: bool,
+    /// As [`Held::danger`], for the arguments.
+    danger: Option<&'a str>,
     inputs: Vec<(&'a str, Reg)>,
 }
 
 impl<'a> Physical<'a> {
     pub fn enter(&mut self, holds_arguments: bool) {
         self.held.clear();
-        self.holds_arguments = holds_arguments;
+        (self.holds_arguments, self.danger) = (holds_arguments, None);
     }
 
-    pub fn pending(&self) -> Vec<&'a str> {
+    pub fn endanger(&mut self, opcode: &'a str) {
+        self.danger = Some(opcode);
+        self.held.iter_mut().for_each(|it| it.danger = Some(opcode));
+    }
+
+    /// The results of a function with no return. Each counts as it was written, since no code reads it.
+    pub fn results(&mut self) -> Vec<&'a str> {
+        self.held.iter_mut().for_each(|it| it.danger = None);
         self.held.iter().filter(|it| it.is_pending).map(|it| it.name).collect()
     }
 }
@@ -114,10 +126,16 @@ impl<'a> Builder<'_, 'a> {
     pub fn read_physical(&mut self, name: &'a str) -> Import<Reg> {
         let Description { unit, width } = self.describe(name)?;
         let is_stack_pointer = name == Imported::STACK_POINTERS[0];
-        match self.physical.held.iter().find(|it| it.unit == unit) {
+        let held = self.physical.held.iter().find(|it| it.unit == unit);
+        let danger = held.map_or(self.physical.danger, |it| it.danger);
+        match held {
             _ if matches!(name, "$wzr" | "$xzr" | "$zero") => Ok(self.constant(Bits::zero(width))),
             _ if is_stack_pointer && self.moves_stack => Ok(self.stack_pointer()),
             _ if is_stack_pointer => Ok(self.input(name, width)),
+            _ if danger.is_some() => unmodelled(format!(
+                "a physical register that is live across {}, which may become a call,",
+                danger.unwrap_or_default()
+            )),
             Some(held) if held.name == name => Ok(held.value),
             None if self.physical.holds_arguments => {
                 let covers = |listed: &&str| {
@@ -151,7 +169,7 @@ impl<'a> Builder<'_, 'a> {
                 self.marker(&format!("write {}", replaced.name), &[replaced.value]);
             }
         }
-        self.physical.held.push(Held { unit, name, value, is_pending });
+        self.physical.held.push(Held { unit, name, value, is_pending, danger: None });
         Ok(())
     }
 

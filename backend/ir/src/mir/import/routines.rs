@@ -3,23 +3,23 @@
 
 use super::builder::Builder;
 use super::calls::Call;
+use super::masks::Preserved;
 use super::{AccessNote, Import, unmodelled};
 use crate::Op;
 use crate::llvm::MemoryOp;
-use crate::mir::Reg;
+use crate::mir::{Opcode, Reg};
 
 /// The library's routines for division, by what follows `__` and precedes `di3` or `ti3`.
 const DIVISIONS: [(&str, Op); 4] =
     [("div", Op::SDiv), ("udiv", Op::UDiv), ("mod", Op::SRem), ("umod", Op::URem)];
 
-struct Convention {
+pub(super) struct Convention {
     opcodes: [&'static str; 2],
     arguments: [&'static str; 4],
     results: [&'static str; 2],
     link: &'static str,
     /// What the caller must reserve for the callee.
-    least_frame: u32,
-    masks: &'static [&'static str],
+    pub least_frame: u32,
 }
 
 const AAPCS64: Convention = Convention {
@@ -28,7 +28,6 @@ const AAPCS64: Convention = Convention {
     results: ["$x0", "$x1"],
     link: "$lr",
     least_frame: 0,
-    masks: &["csr_aarch64_aapcs", "csr_darwin_aarch64_aapcs"],
 };
 
 const O32: Convention = Convention {
@@ -37,10 +36,25 @@ const O32: Convention = Convention {
     results: ["$v0", "$v1"],
     link: "$ra",
     least_frame: 16,
-    masks: &["csr_o32", "csr_o32_fpxx", "csr_o32_fp64"],
 };
 
 impl<'l, 'a> Builder<'l, 'a> {
+    pub fn convention(&self) -> &'static Convention {
+        if self.is_aarch64() { &AAPCS64 } else { &O32 }
+    }
+
+    /// Whether the legalizer may make a call of an instruction, on some processor.
+    pub fn may_become_call(&self, opcode: Opcode, results: &[Reg]) -> bool {
+        match opcode {
+            Opcode::Memory(_) => self.line.opcode != "G_MEMCPY_INLINE",
+            Opcode::Op(Op::Mul | Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO) => {
+                results.iter().any(|&it| self.width(it) > self.word())
+            }
+            Opcode::Op(op) => op.is_float() || op.is_division(),
+            _ => false,
+        }
+    }
+
     /// The values of the call's results, if `name` is such a routine.
     pub fn routine(
         &mut self,
@@ -89,7 +103,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         memory: Option<MemoryOp>,
     ) -> Import<()> {
         let Call { given, taken, linkage: [_, defined], preserved, tail } = call;
-        let convention = if self.is_aarch64() { &AAPCS64 } else { &O32 };
+        let convention = self.convention();
         let (arguments, results) = if memory.is_some() { (3, 1) } else { (4, 2) };
         let is_byte = |it: &str| memory == Some(MemoryOp::Set) && it == "$w1";
         let given = given.iter().map(|&it| if is_byte(it) { "$x1" } else { it });
@@ -100,49 +114,20 @@ impl<'l, 'a> Builder<'l, 'a> {
             }
             (tail, frame) => *tail == Some(0) && frame.is_none(),
         };
+        // A routine for memory returns its first argument.
+        let preserved = self.preserved(preserved, memory.is_some());
+        self.out.keeps_odd_floats |= preserved == Preserved::WithPairedFloats;
         let flaw = if !given.eq(convention.arguments[..arguments].iter().copied())
             || !convention.results[..results].starts_with(taken)
         {
             "registers"
         } else if !convention.opcodes.contains(&self.line.opcode) || !has_frame {
             "call frame"
-        } else if !self.is_standard_mask(preserved, convention, memory.is_some()) {
+        } else if preserved == Preserved::Never {
             "register mask"
         } else {
             return Ok(());
         };
         unmodelled(format!("a call of {name} without its standard {flaw}"))
-    }
-
-    /// Whether it counts on no register that the callee may change. A routine for memory returns its
-    /// first argument.
-    fn is_standard_mask(&self, mask: &[&str], convention: &Convention, keeps_first: bool) -> bool {
-        let registers = match mask {
-            [] => return false,
-            [name] if !name.starts_with('$') => {
-                let plain = name.strip_suffix("_thisreturn").filter(|_| keeps_first);
-                return convention.masks.contains(&plain.unwrap_or(name));
-            }
-            // A dump cuts the list short. What follows `$w19` is preserved, or contains a register
-            // that precedes it.
-            [shown @ .., "and", _, "more..."] if shown.contains(&"$w19") => shown,
-            all => all,
-        };
-        let is_saved = |part: &str| {
-            let digits = part.find(|it: char| it.is_ascii_digit()).unwrap_or(part.len());
-            match (self.is_aarch64(), &part[..digits], part[digits..].parse::<u32>().ok()) {
-                (_, "fp" | "hi", None) | (true, "lr" | "wzr" | "xzr", None) => true,
-                (true, "w" | "x", Some(number)) => number >= 19 || number == 0 && keeps_first,
-                (true, "b" | "h" | "s" | "d", Some(8..=15)) => true,
-                (false, "ra" | "zero", None) | (false, "", Some(64)) => true,
-                (false, "s", Some(0..=7)) | (false, "f", Some(20..)) | (false, "d", Some(10..)) => {
-                    true
-                }
-                _ => false,
-            }
-        };
-        registers
-            .iter()
-            .all(|it| it.strip_prefix('$').is_some_and(|it| it.split('_').all(is_saved)))
     }
 }

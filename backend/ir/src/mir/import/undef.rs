@@ -22,10 +22,13 @@ pub(super) struct Undefined {
 impl Undefined {
     pub fn note(&mut self, data: &InstData) {
         let passes_on = matches!(data.opcode, Opcode::Op(op) if op != Op::Freeze);
-        if passes_on && !self.varying.is_empty() && data.uses().any(|it| self.varying.contains(&it))
-        {
+        if passes_on && self.reaches(data) {
             self.varying.extend(&data.defs);
         }
+    }
+
+    pub fn reaches(&self, data: &InstData) -> bool {
+        !self.varying.is_empty() && data.uses().any(|it| self.varying.contains(&it))
     }
 
     /// For the results of an instruction that has several, which share one computation.

@@ -1,0 +1,68 @@
+//! What the IR promises of arguments and results, such as `range` and `nonnull`. A pass may rely on
+//! that, so a run that breaks it is no counterexample.
+
+use crate::passes::Pair;
+use lockstep_ir::Bits;
+use lockstep_ir::llvm::{Attributes, Param, Type};
+
+fn has_promise(Param { attributes, .. }: &Param) -> bool {
+    let Attributes { nonnull, align, dereferenceable, ranges, byval, markers, .. } = attributes;
+    let is_about_value = *nonnull || align.is_some() || *dereferenceable > 0 || !ranges.is_empty();
+    is_about_value && byval.is_none() || markers.has("nofpclass")
+}
+
+/// Its width, if it takes just one integer register.
+fn width_in_register(pair: &Pair, param: &Param) -> Option<u32> {
+    let word = pair.old.function.isa.layout.pointer_width;
+    match param.ty {
+        Type::Ptr if param.attributes.byval.is_none() => Some(word),
+        Type::Int(width) if width <= word => Some(width),
+        _ => None,
+    }
+}
+
+/// Whether `param` surely keeps its promises, if its first register has `bits`.
+pub(super) fn is_kept(pair: &Pair, param: &Param, bits: Option<&Bits>) -> bool {
+    let Some((width, bits)) = width_in_register(pair, param).zip(bits) else {
+        return !has_promise(param);
+    };
+    let (Attributes { nonnull, align, dereferenceable, ranges, .. }, value) =
+        (&param.attributes, bits.resize(width));
+    let contains = |(low, high): &(Bits, Bits)| {
+        low.width() == width && high.width() == width && (&value - low).ult(&(high - low))
+    };
+    !(value.is_zero() && (*nonnull || *dereferenceable > 0))
+        && value.word(0).is_multiple_of(align.unwrap_or(1))
+        && (ranges.is_empty() || ranges.iter().any(contains))
+}
+
+/// Each parameter, with the number of its integer register if no rule but the simplest gives that.
+fn placed<'p>(pair: &'p Pair) -> impl Iterator<Item = (&'p Param, Option<u32>)> {
+    let is_aarch64 = pair.old.function.isa.layout.pointer_width == 64;
+    let (mut next, count) = (Some(0), if is_aarch64 { 8 } else { 4 });
+    pair.signature().into_iter().flat_map(|it| &it.params).map(move |param| {
+        let number = match param.ty {
+            Type::Float(_) if is_aarch64 => None,
+            _ if is_aarch64 && param.attributes.sret.is_some() => Some(8),
+            _ => {
+                let number =
+                    next.filter(|&it| it < count && width_in_register(pair, param).is_some());
+                next = number.map(|it| it + 1);
+                number
+            }
+        };
+        (param, number)
+    })
+}
+
+/// The parameter that arrives in a register such as `$w1` or `$a1`.
+pub(super) fn parameter<'p>(pair: &'p Pair, register: &str) -> Option<&'p Param> {
+    let number =
+        ["$w", "$x", "$a"].iter().find_map(|it| register.strip_prefix(it)?.parse().ok())?;
+    placed(pair).find(|it| it.1 == Some(number)).map(|it| it.0)
+}
+
+/// Whether a run cannot tell if its arguments keep their promises.
+pub(in crate::passes) fn has_unplaced_promise(pair: &Pair) -> bool {
+    placed(pair).any(|(param, number)| number.is_none() && has_promise(param))
+}
