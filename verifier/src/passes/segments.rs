@@ -3,7 +3,7 @@
 
 use super::frame::{Event, Value, refines};
 use super::oracle::Claim;
-use super::volatile::{Volatile, pair_up};
+use super::volatile::{Stage, Volatile, pair_up};
 use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::{EventKind, Promise};
@@ -135,7 +135,7 @@ impl Segment {
         }
         stages.push(([self.progress(), new.progress()], demands));
         let mut start = Progress::default();
-        let complete = |([known, end], mut demands): ([Progress; 2], Vec<Demand>)| {
+        let complete = |([known, end], mut demands): Stage| {
             let part = [std::mem::replace(&mut start, end), end];
             demands.extend(self.safety_demands(terms, known, new, part));
             (known, demands)

@@ -19,13 +19,16 @@ pub(super) struct Volatile {
     pub end: Progress,
 }
 
-/// For each old access, where it and its new parts end, and what it takes for those to refine it.
-/// An access may be split only where the target has none so wide, as the legalizer then must.
+/// Where a part of the old and of the new segment ends, and what it takes for one to refine the other.
+pub(super) type Stage = ([Progress; 2], Vec<Demand>);
+
+/// A stage for each old access. One may be split only where the target has none so wide, as the
+/// legalizer then must.
 pub(super) fn pair_up(
     terms: &Terms,
     old: &[Volatile],
     new: &[Volatile],
-) -> Result<Vec<([Progress; 2], Vec<Demand>)>, &'static str> {
+) -> Result<Vec<Stage>, &'static str> {
     let (mut parts, mut pairs) = (new.iter(), Vec::new());
     for whole in old {
         let (mut bytes, mut allowed, mut end) = (Vec::new(), whole.pieces, Progress::default());
