@@ -22,6 +22,9 @@ use unicorn_engine::{
 
 /// Unicorn reclaims translated code only when its buffer is full, which by default is 1 GiB.
 const TRANSLATION_BUFFER: u32 = 16 << 20;
+const LARGEST_BUFFER: u64 = 1 << 30;
+/// How much of the buffer a byte of code may take, with the hooks on its accesses.
+const EXPANSION: u64 = 128;
 
 /// Another library's `$gp`. Nothing is mapped near it.
 const FOREIGN_POINTER: u64 = 0x7654_3210;
@@ -170,6 +173,8 @@ pub struct Engine {
     pub layout: DataLayout,
     /// The processor as it is before any run.
     clean: Context,
+    buffer: u32,
+    is_tracing: bool,
     guards: Guards,
     /// The hook that tells the log of each instruction.
     watch: Option<UcHookId>,
@@ -189,6 +194,7 @@ impl Engine {
                 big_endian: layout.big_endian,
                 ..Monitor::default()
             },
+            TRANSLATION_BUFFER,
         )
     }
 
@@ -196,12 +202,13 @@ impl Engine {
         architecture: &'static Architecture,
         layout: DataLayout,
         monitor: Monitor,
+        buffer: u32,
     ) -> Result<Engine, uc_error> {
         let order = if layout.big_endian { Mode::BIG_ENDIAN } else { Mode::LITTLE_ENDIAN };
         let mut cpu =
             Unicorn::new_with_data(architecture.arch, architecture.mode | order, monitor)?;
         cpu.ctl_set_cpu_model(architecture.model)?;
-        configure(&mut cpu)?;
+        configure(&mut cpu, buffer)?;
         add_hooks(&mut cpu, architecture, trap(architecture, layout))?;
         for &(register, value) in architecture.presets {
             cpu.reg_write(register, cpu.reg_read(register)? | value)?;
@@ -211,10 +218,29 @@ impl Engine {
             architecture,
             layout,
             clean: cpu.context_init()?,
+            buffer,
+            is_tracing: false,
             guards: Guards::default(),
             watch: None,
             cpu,
         })
+    }
+
+    fn restart(&mut self, buffer: u32) {
+        let (monitor, was_tracing) = (std::mem::take(self.monitor()), self.is_tracing);
+        *self = Engine::with_monitor(self.architecture, self.layout, monitor, buffer)
+            .expect("Unicorn started before");
+        if was_tracing {
+            self.start_tracing();
+        }
+    }
+
+    /// A function that overflows the buffer would be translated again for each run.
+    pub fn make_room_for(&mut self, function_bytes: u64) {
+        let wanted = function_bytes.saturating_mul(EXPANSION).min(LARGEST_BUFFER) as u32;
+        if wanted > self.buffer {
+            self.restart(wanted);
+        }
     }
 
     /// Call it once an object is loaded.
@@ -229,6 +255,7 @@ impl Engine {
 
     /// Call it before any run: code that was translated earlier would not be traced.
     pub fn start_tracing(&mut self) {
+        self.is_tracing = true;
         crate::trace::add_hook(&mut self.cpu, self.architecture).expect("Unicorn takes the hook");
     }
 
@@ -318,9 +345,7 @@ impl Engine {
             Stop::Left(_) => {}
             // These may have cut a translation short, after which Unicorn's next one crashes.
             Stop::BadJump(_) | Stop::Exception(..) | Stop::Failed(_) => {
-                let monitor = std::mem::take(self.monitor());
-                *self = Engine::with_monitor(self.architecture, self.layout, monitor)
-                    .expect("Unicorn started before");
+                self.restart(self.buffer);
                 self.guard_long_blocks();
             }
             _ => self.reset(),
@@ -335,11 +360,11 @@ impl Engine {
 }
 
 #[expect(unsafe_code, reason = "Unicorn has no safe form of these two calls")]
-fn configure(cpu: &mut Cpu) -> Result<(), uc_error> {
+fn configure(cpu: &mut Cpu, buffer: u32) -> Result<(), uc_error> {
     const ONE_ARGUMENT: u32 = 1 << 26;
     let control = ControlType::TCG_BUFFER_SIZE.0 | ControlType::IO_WRITE.0 | ONE_ARGUMENT;
     // SAFETY: The handle is live, and this control takes one `uint32_t`.
-    Result::from(unsafe { uc_ctl(cpu.get_handle(), ControlType(control), TRANSLATION_BUFFER) })?;
+    Result::from(unsafe { uc_ctl(cpu.get_handle(), ControlType(control), buffer) })?;
     for index in 0..cpu.get_data().space.regions.len() {
         let region = &mut cpu.get_data_mut().space.regions[index];
         let (Range { start, end }, host) = (region.addresses.clone(), region.host_pointer());

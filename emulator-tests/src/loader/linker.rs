@@ -144,6 +144,8 @@ pub fn load(
     linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
     linker.engine.monitor().text = map.text.start..linker.text.start;
     linker.engine.monitor().replaceable = linker.replaceable_functions();
+    let functions = file.symbols().filter(|it| it.kind() == object::SymbolKind::Text);
+    linker.engine.make_room_for(functions.map(|it| it.size()).max().unwrap_or(0));
     linker.engine.guard_long_blocks();
     Ok(linker.image)
 }

@@ -33,8 +33,11 @@ pub(super) fn check(program: &Program, output: &Output) -> Result<(), String> {
     let mut at_entry: Vec<Option<Facts>> = vec![None; program.blocks.len()];
     at_entry[0] = Some(Facts::new());
     let mut contents = Contents(vec![SmallVec::new(); DENSE_COUNT + output.num_spillslots]);
-    let mut pending = BTreeSet::from([0]);
-    while let Some(index) = pending.pop_first() {
+    let (mut pending, mut last) = (BTreeSet::from([0]), 0);
+    // Whole sweeps: going back at once would settle a loop again for each loop around it.
+    while let Some(&index) = pending.range(last..).next().or(pending.first()) {
+        pending.remove(&index);
+        last = index + 1;
         let block = &program.blocks[index];
         for &(place, value) in at_entry[index].iter().flatten() {
             contents.0[place as usize].push(value);
@@ -67,7 +70,8 @@ fn pass(facts: &mut Facts, arguments: &[VReg], parameters: &[VReg]) {
         facts.extend(takers.get(&value).into_iter().flatten().map(|&taker| (place, taker)));
         facts.extend((!stale.contains(&value)).then_some((place, value)));
     }
-    facts.sort_unstable();
+    // Nearly all are in order already, which this sort makes use of.
+    facts.sort();
 }
 
 /// Keeps of `known` what `facts` has too, and says whether that changed it.
