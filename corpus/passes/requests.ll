@@ -146,3 +146,15 @@ define void @volatile_copies(ptr %p, ptr %q, i8 %byte) {
   call void @llvm.memset.inline.p0.i32(ptr %q, i8 %byte, i32 3, i1 true)
   ret void
 }
+
+; compile: --target aarch64 --emit asm --function failed_check
+; check: brk #21763
+define i32 @failed_check(i32 %x) {
+  %bad = icmp eq i32 %x, 0
+  br i1 %bad, label %stop, label %go
+stop:
+  call void @llvm.ubsantrap(i8 3)
+  unreachable
+go:
+  ret i32 %x
+}

@@ -5,6 +5,7 @@ use crate::console::{Console, Status, progress_bar};
 use crate::reports;
 use lockstep_codegen::Target;
 use lockstep_harness::{InputError, Source};
+use lockstep_ir::llvm::{Function, Linkage, Markers, Module, Symbol};
 use lockstep_ir::mir::{Definition, Imported};
 use lockstep_verifier::{
     Cache, Comparison, Config, Counterexample, Part, Unit, Verdict, check_pass,
@@ -126,16 +127,17 @@ impl Check {
         if status == Status::Incomplete && self.allow_undecided { Status::Shown } else { status }
     }
 
-    /// What two files hold besides bodies. With `--function`, only that function's symbol.
+    /// What two files hold besides bodies.
     fn parts(&self, sources: [&Source; 2], target: &'static Target) -> Vec<Judged> {
-        let lacks_ir = |it: &&Source| it.is_mir && it.module.functions.is_empty();
-        if self.new.is_none() || sources.iter().any(lacks_ir) {
+        let lacks_ir = |it: &&Source| it.is_mir && it.module == Module::default();
+        let is_bare = |it: &&Source| has_only_placeholders(&it.module);
+        if self.new.is_none() || sources.iter().any(lacks_ir) && sources.iter().all(is_bare) {
             return Vec::new();
         }
         let [old, new] = sources.map(|it| Unit { module: &it.module, machine_functions: &[] });
         let is_ir = sources.iter().all(|it| !it.is_mir);
-        let mut parts = Comparison::new(old, new, target.layout()).parts(is_ir);
-        parts.retain(|it| self.function.as_ref().is_none_or(|name| it.name == format!("@{name}")));
+        let comparison = Comparison::new(old, new, target.layout());
+        let parts = comparison.only(self.function.as_deref()).parts(is_ir);
         let judged = |Part { name, verdict }| Judged { name, is_function: false, target, verdict };
         parts.into_iter().map(judged).collect()
     }
@@ -156,7 +158,8 @@ impl Check {
             module: &sources[side].module,
             machine_functions: &functions[side],
         });
-        let mut comparison = Comparison::new(old, new, target.layout());
+        let mut comparison =
+            Comparison::new(old, new, target.layout()).only(self.function.as_deref());
         if self.no_undef_inputs {
             comparison = comparison.without_undef_inputs();
         }
@@ -224,6 +227,19 @@ impl Check {
         }
         Ok(names.into_iter().map(|name| (name, name)).collect())
     }
+}
+
+/// As in the IR that llc makes up for MIR that has none.
+fn has_only_placeholders(module: &Module) -> bool {
+    let is_plain = |it: &Function| {
+        it.symbol == Symbol::new(&it.symbol.name, Linkage::External)
+            && it.signature.all_markers().all(Markers::is_empty)
+            && it.unmodelled.is_empty()
+    };
+    let (triple, data_layout) = (module.triple.clone(), module.data_layout.clone());
+    let functions = module.functions.clone();
+    functions.values().all(is_plain)
+        && *module == Module { triple, data_layout, functions, ..Module::default() }
 }
 
 fn is_from_llc(source: &Source) -> bool {

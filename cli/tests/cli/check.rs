@@ -86,6 +86,25 @@ fn our_mir_addresses_a_symbol_as_it_is_declared() {
 }
 
 #[test]
+fn the_ir_beside_mir_is_compared_whole() {
+    let mir = |ir: &str| {
+        let body = "name: f\nbody: |\n  bb.0:\n    RET_ReallyLR\n";
+        format!("--- |\n  target triple = \"aarch64\"\n  {ir}\n...\n---\n{body}...\n")
+    };
+    let plain = "@v = global i8 1 define void @f() { ret void }";
+    let folder = Folder::with("a.mir", mir(plain));
+    for (ir, options, words) in [
+        (plain.replace("()", "() naked"), "", "naked"),
+        (plain.replace("()", "() prologue i32 0"), "", "prologue"),
+        (plain.replace("global", "dso_local global"), "--function f", "`dso_local`"),
+        ("@v = global i16 1".into(), "", "size"),
+    ] {
+        folder.write("b.mir", mir(&ir));
+        folder.lockstep(&format!("check a.mir b.mir {options}")).exits(3).says(words);
+    }
+}
+
+#[test]
 fn only_a_volatile_access_that_is_too_wide_may_be_split() {
     let program =
         "define i64 @f(ptr %p) {\n  %v = load volatile i64, ptr %p, align 8\n  ret i64 %v\n}\n";

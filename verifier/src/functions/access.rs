@@ -6,6 +6,7 @@ use super::program::{Access, Leaf};
 use super::promises::Exposure;
 use super::run::{self, Path, Run};
 use super::step::ADDRESS_SEEN;
+use super::volatile::LOAD;
 use super::world::{Kind, Table, Tag, Value, World};
 use crate::symbolic::{self, Executor, Touch};
 use crate::term::{self, Term};
@@ -35,10 +36,22 @@ impl Run<'_, '_, '_> {
     }
 
     /// Makes it undefined behaviour if the bytes may not be accessed.
-    pub fn require_access(&mut self, pointer: &Value, length: Term, align: u64, writes: bool) {
+    pub fn require_access(&mut self, pointer: &Value, length: Term, access: Access, writes: bool) {
+        self.require_value(pointer);
+        let is_outside = self.terms.not(self.may_access(pointer, length, writes));
+        let is_misaligned = self.is_misaligned(pointer, access.align);
+        if access.volatile {
+            // It may reach a device, where there is no object.
+            self.loosen(is_outside, "a volatile access is outside its object");
+            self.undefined_if(is_misaligned);
+        } else {
+            self.undefined_if(self.terms.or(is_misaligned, is_outside));
+        }
+    }
+
+    fn may_access(&mut self, pointer: &Value, length: Term, writes: bool) -> Term {
         let (terms, Place { origin, address }) = (self.terms, Place::of(pointer));
         let is_local = self.world.is_local(origin);
-        self.require_value(pointer);
         self.doubt(self.world.is(origin, Tag::Wild), WILD);
         let is_alive = self.trace.is_alive(terms, origin, self.trace.lifetimes.len());
         self.doubt(terms.not(is_alive), "an alloca is accessed outside its lifetime");
@@ -54,19 +67,18 @@ impl Run<'_, '_, '_> {
         if !self.trace.memory.is_abstract && is_local != Term::TRUE {
             allowed = terms.ite(is_local, allowed, self.is_mapped(address, length, writes));
         }
-        let misaligned = self.is_misaligned(pointer, align);
-        self.undefined_if(terms.or(misaligned, terms.not(allowed)));
+        allowed
     }
 
-    /// The same for an access that is made.
-    fn touch(&mut self, pointer: &Value, length: Term, align: u64, writes: bool) {
+    /// [`Run::require_access`], for an access that is made.
+    fn touch(&mut self, pointer: &Value, length: Term, access: Access, writes: bool) {
         let (Path { when, epoch, .. }, place) = (self.path, Place::of(pointer));
         self.trace.touches.push(run::Touch { when, place, length, writes, epoch });
         let is_transparent = self.world.has(place.origin, |object| {
             self.terms.boolean(matches!(&object.kind, Kind::Global(it) if it.is_transparent))
         });
         self.loosen(is_transparent, "an optimizer may know more of a variable than its type");
-        self.require_access(pointer, length, align, writes);
+        self.require_access(pointer, length, access, writes);
     }
 
     /// MIR has no provenance: a byte outside the frame and the globals may be accessible or not.
@@ -109,15 +121,16 @@ impl Run<'_, '_, '_> {
 
     pub fn load(&mut self, pointer: &Value, leaf: Leaf, access: Access) -> Value {
         let (terms, bytes) = (self.terms, leaf.width.div_ceil(8));
-        self.touch(pointer, self.world.word(bytes.into()), access.align, false);
-        if access.volatile {
-            let kind = format!("volatile load of {bytes} bytes");
-            let number = self.volatile(kind, bytes, vec![pointer.clone()]);
-            return self.answer(number, 0, leaf);
-        }
+        self.touch(pointer, self.world.word(bytes.into()), access, false);
         let (places, count) = (self.places(pointer, bytes), self.trace.memory.log.len());
         let cells: Vec<Cell> =
             places.into_iter().map(|at| self.trace.memory.read(self.world, at, count)).collect();
+        if access.volatile {
+            // What it gives is unknown, but may depend on what was stored there.
+            let seen = [pointer.clone()].into_iter().chain(cells.into_iter().map(|it| it.value));
+            let number = self.volatile(format!("{LOAD} of {bytes} bytes"), bytes, seen.collect());
+            return self.answer(number, 0, leaf);
+        }
         let whole = terms.join(cells.iter().map(|cell| cell.value.val.bits));
         let poison = terms.any(cells.iter().map(|cell| cell.value.val.poison));
         let [undef, opaque] = [Tag::Undef, Tag::Opaque].map(|tag| self.tags(&cells, tag));
@@ -226,7 +239,7 @@ impl Run<'_, '_, '_> {
     pub fn store(&mut self, value: &Value, pointer: &Value, access: Access) {
         let (terms, width) = (self.terms, self.terms.width(value.val.bits));
         let (bytes, is_padded) = (width.div_ceil(8), !width.is_multiple_of(8));
-        self.touch(pointer, self.world.word(bytes.into()), access.align, true);
+        self.touch(pointer, self.world.word(bytes.into()), access, true);
         self.escape(value);
         self.expose(value, Exposure::Stored);
         if access.volatile {
@@ -272,7 +285,7 @@ impl Run<'_, '_, '_> {
         );
         // With no length, the pointers may be anything.
         self.path.when = terms.and(whole, terms.is_nonzero(&length));
-        self.touch(target, length, accesses[0].align, true);
+        self.touch(target, length, accesses[0], true);
         let change = if op == MemoryOp::Set {
             let mut val = Val { bits: terms.resize(source.val.bits, 8), poison: source.val.poison };
             if !self.trace.memory.is_abstract {
@@ -284,7 +297,7 @@ impl Run<'_, '_, '_> {
                 cell: Cell::new(self.world, Value { val, origin: source.origin }, 0),
             }
         } else {
-            self.touch(source, length, accesses[1].align, false);
+            self.touch(source, length, accesses[1], false);
             Change::Copy { to, length, from: Place::of(source) }
         };
         if op == MemoryOp::Copy {

@@ -43,6 +43,9 @@ impl Run<'_, '_, '_> {
             operands.insert(0, self.world.global(global));
         }
         self.require_value(&operands[0]);
+        if name.is_none() && signature.is_some() {
+            self.undefined_if(self.terms.is_zero(operands[0].val.bits));
+        }
         let (index, entered) = (self.trace.events.len(), self.path.when);
         let results = self.hand_over("call", interface, operands, leaves);
         if let Some(signature) = signature {

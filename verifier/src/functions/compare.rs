@@ -1,9 +1,9 @@
 //! What it takes for one trace to refine another, and the verdict on that.
 
-use super::Outcome;
 use super::memory::{Cell, MAX_WORK, Place};
 use super::run::{Event, Sight, TOO_LARGE, Trace};
 use super::world::{COUNTER, Kind, Table, Tag, Value, World};
+use super::{Outcome, volatile};
 use crate::Difference;
 use crate::solver::{Answer, Solver};
 use crate::symbolic::{Refinement, shape, show};
@@ -168,6 +168,9 @@ impl<'t> Problem<'t> {
                 }
                 ("return", _) => (Difference::Value, format!("part {index} of the result")),
                 ("call", 0) => (Difference::Calls, "the callee".into()),
+                (kind, 1..) if kind.starts_with(volatile::LOAD) => {
+                    (Difference::Memory, format!("the memory under a {kind}"))
+                }
                 (kind, _) => (Difference::Calls, format!("operand {index} of a {kind}")),
             };
             self.require_value(difference, &subject, when, pair);

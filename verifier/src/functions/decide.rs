@@ -40,11 +40,12 @@ impl<'m> Pair<'_, 'm> {
     pub fn decide(&self) -> (Verdict<Counterexample>, Vec<String>) {
         let mode = |loops, follows_calls| Mode { loops, follows_calls, undef: Undef::Never };
         let induction = |by_name, follows_calls| mode(Loops::Induction { by_name }, follows_calls);
-        let (mut has_loops, mut has_calls, mut reason) = (false, true, None);
+        let (mut has_loops, mut has_calls, mut may_refute, mut reason) = (false, true, true, None);
         let proofs = [induction(false, true), induction(true, true), induction(false, false)];
         let searches = BOUNDS.map(|bound| mode(Loops::Bounded(bound), true));
         for (index, mode) in proofs.into_iter().chain(searches).enumerate() {
-            if index > 0 && !if mode.follows_calls { has_loops } else { has_calls } {
+            let is_in_vain = matches!(mode.loops, Loops::Bounded(_)) && !may_refute;
+            if is_in_vain || index > 0 && !if mode.follows_calls { has_loops } else { has_calls } {
                 continue;
             }
             let terms = Terms::new();
@@ -53,6 +54,12 @@ impl<'m> Pair<'_, 'm> {
                 has_loops |= traces.iter().any(|trace| trace.has_loops);
                 has_calls = traces.iter().any(|trace| !trace.followed.is_empty());
                 let is_same = self.is_same(&problem.source);
+                let [old, new] = traces;
+                let is_barred = promises::bar(old, "source", new, "target").is_err();
+                may_refute &= !(mode.follows_calls && (is_same || is_barred));
+                if is_barred || !mode.follows_calls {
+                    promises::bar(new, "target", old, "source")?;
+                }
                 match self.attempt(problem, mode)? {
                     Finding::Proved(functions)
                         if !is_same && self.may_be_undef().contains(&true) =>
@@ -234,12 +241,7 @@ impl<'m> Pair<'_, 'm> {
         if let Some(reason) = problem.reachable(self.solver, &problem.doubts) {
             return Err(reason);
         }
-        if let Some(promise) = promises::unmodelled(target) {
-            return Err(format!("the target has `{promise}`, which is not modelled"));
-        }
-        if let Some(demand) = promises::demand(source) {
-            return Err(format!("the source has `{demand}`, which is not modelled"));
-        }
+        promises::bar(target, "target", source, "source")?;
         self.comparison.require_same_requests(&self.programs)?;
         let source_has = |place: usize, marker: &llvm::Marker| {
             let markers = self.programs[0].signature.and_then(|it| it.all_markers().nth(place));
@@ -257,12 +259,7 @@ impl<'m> Pair<'_, 'm> {
     }
 
     fn refute(&self, problem: &mut Problem<'_>, model: Model) -> Outcome<Finding> {
-        if let Some(promise) = promises::unmodelled(&problem.source) {
-            return Err(format!("the source has `{promise}`, which is not modelled"));
-        }
-        if let Some(demand) = promises::demand(&problem.target) {
-            return Err(format!("the target has `{demand}`, which is not modelled"));
-        }
+        promises::bar(&problem.source, "source", &problem.target, "target")?;
         let may_call =
             |it: &Trace| !it.relies_on.is_empty() && it.events.iter().any(|it| it.kind == "call");
         if may_call(&problem.source) || may_call(&problem.target) {

@@ -6,6 +6,9 @@ use rustc_hash::FxHashSet;
 
 /// The bytes of a larger constant are not modelled.
 const MAX_CONSTANT_BYTES: u64 = 1 << 16;
+const INSTRUCTION_BYTES: u64 = 4;
+/// The most that LLVM gives a definition with no `align`.
+const PREFERRED_ALIGN: u64 = 16;
 
 pub(super) struct Global {
     pub name: String,
@@ -19,22 +22,41 @@ pub(super) struct Global {
     /// Whether an optimizer may know more of it than a run here does: a variable that only its own
     /// module can write, or a symbol that is `available_externally`.
     pub is_transparent: bool,
-    /// A constant whose address means nothing.
-    is_mergeable: bool,
+    /// What a code generator is sure to give it, which may be more than its type needs.
+    pub usual_align: u64,
+    is_function: bool,
+    is_defined: bool,
+    /// In IR: it has `unnamed_addr`, or the linker may put an alias of another symbol in its place.
+    is_unnamed: bool,
+    is_replaceable: bool,
     /// For a constant whose value is settled here: its bytes, where they are numbers.
     pub bytes: Option<Vec<Option<u8>>>,
 }
 
 impl Global {
+    /// Whether an optimizer may make the two one. The address of only one need be meaningless.
     pub fn may_merge_with(&self, other: &Global) -> bool {
-        self.is_mergeable && other.is_mergeable && self.bytes == other.bytes
+        let are_alike = match self.is_function {
+            true => other.is_function && self.is_defined && other.is_defined,
+            false => !other.is_function && self.bytes == other.bytes,
+        };
+        are_alike && self.is_constant && other.is_constant && (self.is_unnamed || other.is_unnamed)
+    }
+
+    /// Whether an optimizer or a linker may.
+    pub fn may_coincide_with(&self, other: &Global) -> bool {
+        self.may_merge_with(other)
+            || self.is_function && other.is_function && (self.is_unnamed || other.is_unnamed)
+            || self.is_replaceable
+            || other.is_replaceable
     }
 }
 
 /// Whether the linker may take a definition that does something else.
-pub(super) fn is_replaceable(symbol: &llvm::Symbol) -> bool {
-    symbol.linkage == Linkage::Weak
-        && !(symbol.markers.has("weak_odr") || symbol.markers.has("linkonce_odr"))
+pub(super) fn is_replaceable(module: &Module, symbol: &llvm::Symbol) -> bool {
+    let may_interpose = module.markers.get("SemanticInterposition").is_some_and(|it| it != "0");
+    let is_odr = symbol.markers.has("weak_odr") || symbol.markers.has("linkonce_odr");
+    !is_odr && (symbol.linkage == Linkage::Weak || may_interpose && !symbol.is_near())
 }
 
 impl Comparison<'_> {
@@ -50,20 +72,27 @@ impl Comparison<'_> {
                 self.compare_symbol(&next, &mut pending, functions)?;
             }
         }
+        let found = (0..2).find_map(|side| Some((self.sides[side].module, self.find(side, name)?)));
+        let symbol = found.map(|(module, it)| module.symbol(it));
+        let is_ir = self.sides[0].machine_functions.is_empty();
+        let has = |marker: &str| symbol.is_some_and(|it| it.markers.has(marker));
+        let is_one_sided = (0..2).any(|side| self.find(side, name).is_none());
         let mut global = Global {
             name: name.into(),
             size: 1,
             may_be_larger: false,
-            align: 1,
+            align: symbol.and_then(|it| it.align).unwrap_or(1),
+            usual_align: INSTRUCTION_BYTES,
             is_constant: true,
-            is_one_sided: false,
-            is_transparent: false,
-            is_mergeable: false,
+            is_one_sided: is_one_sided && symbol.is_some_and(llvm::Symbol::is_internal),
+            is_transparent: has("available_externally"),
+            is_function: true,
+            is_defined: self.sides.iter().any(|side| side.defines(name)),
+            is_unnamed: is_ir && has("unnamed_addr"),
+            is_replaceable: is_ir
+                && found.is_some_and(|(module, it)| is_replaceable(module, module.symbol(it))),
             bytes: None,
         };
-        let found = (0..2).find_map(|side| Some((self.sides[side].module, self.find(side, name)?)));
-        global.is_transparent =
-            found.is_some_and(|(module, it)| module.symbol(it).markers.has("available_externally"));
         if let Some((module, llvm::Global::Variable(id))) = found {
             let variable = &module.variables[id];
             global.size = self.layout.size(&variable.ty);
@@ -71,15 +100,14 @@ impl Comparison<'_> {
             global.is_constant = variable.constant;
             global.may_be_larger = variable.initializer.is_none()
                 || matches!(variable.symbol.linkage, Linkage::Weak | Linkage::Common);
-            global.is_one_sided = (0..2).any(|side| self.find(side, name).is_none());
+            (global.is_function, global.is_one_sided) = (false, is_one_sided);
+            let is_free = variable.initializer.is_some() && variable.symbol.align.is_none();
+            global.usual_align = if is_free { PREFERRED_ALIGN } else { 1 };
             global.is_transparent |= variable.symbol.is_internal() && !variable.constant;
-            global.is_mergeable = variable.constant
-                && variable.symbol.markers.has("unnamed_addr")
-                && self.sides[0].machine_functions.is_empty();
             if global.is_one_sided && !variable.constant {
                 return Err(format!("only one module has the variable @{name}"));
             }
-            let is_settled = variable.constant && !is_replaceable(&variable.symbol);
+            let is_settled = variable.constant && !is_replaceable(module, &variable.symbol);
             let value = variable.initializer.as_ref().filter(|_| is_settled);
             global.bytes = value.map(|value| bytes_of(value, self.layout));
         }
@@ -107,7 +135,7 @@ impl Comparison<'_> {
                 llvm::Global::Function(id) => {
                     let convention = module.functions[id].signature.markers.convention();
                     functions.extend(side.defines(name).then(|| name.to_owned()));
-                    format!("function {} {convention:?}", side.defines(name))
+                    format!("function {} {convention:?} {:?}", side.defines(name), symbol.align)
                 }
                 llvm::Global::Variable(id) => {
                     let it = &module.variables[id];
@@ -118,7 +146,7 @@ impl Comparison<'_> {
                     let value = it.initializer.as_ref().map(|it| spell(module, it, referred));
                     let is_weak = symbol.linkage == Linkage::Weak;
                     let traits =
-                        [it.constant, is_weak, is_replaceable(symbol), symbol.thread_local];
+                        [it.constant, is_weak, is_replaceable(module, symbol), symbol.thread_local];
                     format!("{size} {:?} {traits:?} {value:?}", symbol.align)
                 }
             });

@@ -32,7 +32,7 @@ pub(super) struct Lowering<'m> {
 fn interface(signature: &Signature) -> String {
     let passing = |param: &llvm::Param| {
         let Attributes { extension, inreg, sret, stack_align, .. } = &param.attributes;
-        format!("{} {extension:?} {inreg} {stack_align:?} {}, ", param.ty, sret.is_some())
+        format!("{} {extension:?} {inreg} {stack_align:?} {sret:?}, ", param.ty)
     };
     let all: String = signature.params.iter().chain([&signature.result]).map(passing).collect();
     format!("{all}{:?}", signature.fixed)
@@ -255,6 +255,12 @@ impl<'m> Lowering<'m> {
             InstKind::Call(signature) => return self.call(signature, &inst.operands),
             InstKind::Load(access) => {
                 let (address, results) = (self.value(&inst.operands[0])?[0], self.fresh(&inst.ty));
+                let (layout, last) = (self.layout, self.layout.leaves(&inst.ty).pop());
+                if last.map_or(0, |(at, ty)| at + layout.store_size(ty))
+                    < layout.store_size(&inst.ty)
+                {
+                    self.program.unmodelled.push("the padding of a loaded aggregate".into());
+                }
                 for (&leaf, (at, access)) in
                     results.iter().zip(self.parts(address, &inst.ty, *access))
                 {
@@ -334,7 +340,7 @@ impl<'m> Lowering<'m> {
             InstKind::Assume => Action::Assume,
             InstKind::LifetimeStart => Action::Lifetime { starts: true },
             InstKind::LifetimeEnd => Action::Lifetime { starts: false },
-            InstKind::Trap => Action::Trap,
+            &InstKind::Trap(code) => Action::Trap(code),
             InstKind::Jump(_) => Action::Switch(Vec::new()),
             InstKind::Branch(_) => Action::Switch(vec![Bits::zero(1)]),
             InstKind::Switch { cases, .. } => {

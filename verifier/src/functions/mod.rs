@@ -10,10 +10,12 @@ mod compare;
 mod decide;
 mod flow;
 mod globals;
+mod identity;
 mod library;
 mod lower;
 mod memory;
 mod modules;
+mod nans;
 mod operations;
 mod program;
 mod promises;
@@ -31,7 +33,7 @@ use crate::{Cache, Config, Counterexample, Verdict};
 use lockstep_ir::llvm::{DataLayout, Global, Linkage, Markers, Module, Signature, Symbol, Syntax};
 use lockstep_ir::mir::{self, Operand, Reach};
 use program::Program;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An error is the reason why a pair stays undecided.
 type Outcome<T> = Result<T, String>;
@@ -49,6 +51,10 @@ pub struct Comparison<'a> {
     sides: [Unit<'a>; 2],
     layout: DataLayout,
     has_undef_inputs: bool,
+    /// The one function that was asked for.
+    only: Option<&'a str>,
+    /// The target's comdats.
+    groups: FxHashSet<&'a str>,
     /// Each side's symbols, by name.
     globals: [FxHashMap<&'a str, Global>; 2],
 }
@@ -88,11 +94,8 @@ impl<'a> Unit<'a> {
 
     /// Whether a call to `name` is sure to run the definition here.
     fn is_final(&self, name: &str) -> bool {
-        let may_interpose =
-            self.module.markers.get("SemanticInterposition").is_some_and(|it| it != "0");
-        let may_be_other = |it: &Symbol| {
-            it.linkage == Linkage::Weak || may_interpose && Reach::of(it) == Reach::Far
-        };
+        let may_be_other =
+            |it: &Symbol| it.linkage == Linkage::Weak || globals::is_replaceable(self.module, it);
         self.defines(name) && !self.function(name).is_some_and(|it| may_be_other(&it.symbol))
     }
 
@@ -131,12 +134,23 @@ fn require_known(signature: &Signature) -> Outcome<()> {
 
 impl<'a> Comparison<'a> {
     pub fn new(source: Unit<'a>, target: Unit<'a>, layout: DataLayout) -> Comparison<'a> {
-        let globals = [source, target].map(|Unit { module, .. }| {
-            let functions = module.functions.keys().map(Global::Function);
-            let all = functions.chain(module.variables.keys().map(Global::Variable));
-            all.map(|it| (&*module.symbol(it).name, it)).collect()
-        });
-        Comparison { sides: [source, target], layout, has_undef_inputs: true, globals }
+        let globals: [FxHashMap<&str, Global>; 2] =
+            [source, target].map(|Unit { module, .. }| {
+                let functions = module.functions.keys().map(Global::Function);
+                let all = functions.chain(module.variables.keys().map(Global::Variable));
+                all.map(|it| (&*module.symbol(it).name, it)).collect()
+            });
+        let groups = globals[1]
+            .values()
+            .filter_map(|&it| target.module.symbol(it).comdat.as_deref())
+            .collect();
+        let sides = [source, target];
+        Comparison { sides, layout, has_undef_inputs: true, only: None, groups, globals }
+    }
+
+    /// Judges one function, if it is given, whatever its callers do.
+    pub fn only(self, function: Option<&'a str>) -> Comparison<'a> {
+        Comparison { only: function, ..self }
     }
 
     /// Takes no argument to be undef.
@@ -149,8 +163,7 @@ impl<'a> Comparison<'a> {
     pub fn names(&self) -> Vec<&'a str> {
         let [source, target] = self.sides;
         let ours = source.functions().into_iter().filter(|it| {
-            target.defines(it)
-                || source.function(it).is_none_or(|it| !modules::may_be_dropped(&it.symbol))
+            target.defines(it) || source.function(it).is_none_or(|it| !self.may_drop(&it.symbol))
         });
         let theirs = target
             .functions()
@@ -162,6 +175,7 @@ impl<'a> Comparison<'a> {
     /// Whether the target's function `new` refines the source's `old`.
     pub fn check(&self, old: &str, new: &str, config: &Config, cache: &Cache) -> Checked {
         let (verdict, relies_on) = match self.programs(old, new) {
+            Ok(programs) if let Some(used) = self.unchanged(&programs) => (Verdict::Proved, used),
             Ok(programs) => {
                 let solver = Solver::new(config, cache);
                 decide::Pair { comparison: self, solver, names: [old, new], programs }.decide()
@@ -231,9 +245,10 @@ impl<'a> Comparison<'a> {
     /// The verdicts, in order. A proof that takes a callee to be refined stands only if that is one
     /// and the same function, or its own proof is among these and stands.
     ///
-    /// Among several, a private function is not refuted: it may have been fitted to its callers.
+    /// A private function may have been fitted to its callers, and is refuted only if asked for.
     pub fn settle(&self, mut all: Vec<Checked>) -> Vec<Verdict<Counterexample>> {
-        let has_callers = all.len() > 1;
+        let is_one_module = std::ptr::eq(self.sides[0].module, self.sides[1].module);
+        let has_callers = !is_one_module && self.only.is_none();
         for Checked { name, verdict, .. } in &mut all {
             if has_callers
                 && matches!(verdict, Verdict::Refuted(_))
@@ -246,7 +261,6 @@ impl<'a> Comparison<'a> {
                 );
             }
         }
-        let is_one_module = std::ptr::eq(self.sides[0].module, self.sides[1].module);
         let is_proved = |all: &[Checked], name: &str| {
             is_one_module || all.iter().any(|it| it.name == name && it.verdict == Verdict::Proved)
         };

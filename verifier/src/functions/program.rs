@@ -123,7 +123,7 @@ pub(super) enum Action<'m> {
     Lifetime {
         starts: bool,
     },
-    Trap,
+    Trap(Option<u8>),
     /// Takes the successor after the first whose key this is, or else the first.
     Switch(Vec<Bits>),
     Return,
@@ -224,7 +224,7 @@ impl<'m> Program<'m> {
                 return;
             }
             Opcode::ImplicitDef => Action::Undef,
-            Opcode::Trap => Action::Trap,
+            Opcode::Trap => Action::Trap(data.trap_code()),
             Opcode::Return => {
                 let types = Vec::from_iter(data.uses().map(shape));
                 let result = format!(" -> {types:?} {places:?}");

@@ -1,19 +1,19 @@
 //! The meaning of each step that is neither a call nor an access to memory.
 
-use super::Outcome;
 use super::flow::State;
 use super::memory::{Cell, Change, Place};
-use super::program::{Action, Leaf, Operation, Program, Step};
+use super::program::{Access, Action, Leaf, Operation, Program, Step};
 use super::promises::Exposure;
 use super::run::{Run, Sight};
 use super::world::{Tag, Value};
-use crate::symbolic::Executor;
+use super::{Outcome, nans};
+use crate::symbolic::{self, Executor};
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::Attributes;
 use lockstep_ir::semantics::Val;
-use lockstep_ir::vector::{pack, unpack};
+use lockstep_ir::vector::{VectorOp, pack, unpack};
 use lockstep_ir::{Bits, Domain, Flags, Op};
-use std::cell::RefCell;
+use std::cell::{self, RefCell};
 
 pub(super) const ADDRESS_SEEN: &str = "the result depends on where an alloca lies";
 
@@ -117,8 +117,8 @@ impl<'m> Run<'_, '_, 'm> {
                     (self.world.word(u64::MAX), Cell::blank(self.world, Tag::Undef));
                 self.trace.memory.log.push((self.path.when, Change::Fill { to, length, cell }));
             }
-            Action::Trap => {
-                self.event("trap".into(), "", Vec::new(), Sight::Nothing);
+            Action::Trap(code) => {
+                self.event("trap".into(), &format!("{code:?}"), Vec::new(), Sight::Nothing);
                 self.path.when = Term::FALSE;
             }
             _ => self.undefined_if(Term::TRUE),
@@ -161,13 +161,41 @@ impl<'m> Run<'_, '_, 'm> {
             }
         };
         let big_endian = self.world.layout.big_endian;
+        let (nan_sources, nans) = (self.nan_sources(operation, &values), cell::Cell::new(0));
         let outcome = {
             let run = RefCell::new(&mut *self);
-            let choose = &|width| run.borrow_mut().choose(width);
+            let choose = &|width| {
+                let chosen = run.borrow_mut().choose(width);
+                // A float operation's other choices are single bits.
+                let Some(lanes) = nan_sources.as_ref().filter(|_| width > 1) else { return chosen };
+                let lane = nans.replace(nans.get() + 1);
+                nans::restrict(terms, chosen, &lanes[lane % lanes.len()])
+            };
             operation.apply(&Executor::pure(terms, choose), big_endian, &values, leaves)
         };
         self.undefined_if(outcome.undefined);
         outcome.results.into_iter().map(|val| Value { val, origin }).collect()
+    }
+
+    /// For an operation of IR that gives floats, the operands whose NaNs each lane may pass on.
+    fn nan_sources(
+        &self,
+        operation: Operation<'_>,
+        values: &[Val<Term>],
+    ) -> Option<Vec<Vec<Term>>> {
+        let (Operation::Op(op, _) | Operation::Vector(VectorOp::Reduce(op))) = operation else {
+            return None;
+        };
+        let shape = op.shape();
+        (self.trace.memory.is_abstract && shape.gives_float() && shape.takes_floats())
+            .then_some(())?;
+        let lanes = |value| Vec::from_iter(unpack(self.terms, value).iter().map(|it| it.bits));
+        let operands = Vec::from_iter(values.iter().map(lanes));
+        let lane = |index: usize| operands.iter().map(|lanes| lanes[index]).collect();
+        Some(match operation {
+            Operation::Op(..) => (0..operands[0].len()).map(lane).collect(),
+            _ => vec![operands.concat()],
+        })
     }
 
     /// Notes what an operation learns of its operands' addresses.
@@ -236,8 +264,28 @@ impl<'m> Run<'_, '_, 'm> {
             self.require_value(&promised);
         }
         if attributes.dereferenceable > 0 {
-            self.require_access(&promised, self.world.word(attributes.dereferenceable), 1, false);
+            let access = Access { align: 1, volatile: false };
+            let length = self.world.word(attributes.dereferenceable);
+            self.require_access(&promised, length, access, false);
+        }
+        if attributes.dereferenceable > 0 || attributes.sret.is_some() {
+            self.trust_to_stay(attributes, value);
         }
         promised
+    }
+
+    /// LLVM takes such an object to outlive the call, and that of `sret` to hold its type.
+    fn trust_to_stay(&mut self, attributes: &Attributes, pointer: &Value) {
+        let (terms, world, address) = (self.terms, &*self.world, pointer.val.bits);
+        let holds = world.has(pointer.origin, |object| {
+            let fits = attributes.sret.iter().flat_map(|ty| {
+                let (size, align) = (world.word(world.layout.size(ty)), world.layout.align(ty));
+                let is_aligned = terms.not(symbolic::is_misaligned(terms, address, align));
+                [world.contains(object, address, size), object.writable, is_aligned]
+            });
+            terms.all(fits.chain([terms.is_zero(terms.not(object.lifetime))]))
+        });
+        let is_broken = terms.or(terms.not(holds), pointer.val.poison);
+        self.loosen(is_broken, "`dereferenceable` or `sret` may explain the difference");
     }
 }

@@ -8,6 +8,8 @@ use super::world::{Table, Tag, Value};
 use crate::term::Term;
 use lockstep_ir::semantics::Val;
 
+pub(super) const LOAD: &str = "volatile load";
+
 /// Where and when the target makes a volatile access.
 #[derive(Clone, Copy)]
 pub(super) struct Volatile {
@@ -17,13 +19,13 @@ pub(super) struct Volatile {
 }
 
 impl Run<'_, '_, '_> {
-    /// `values` are the address and, for a store, the value. Gives the event's number.
+    /// `values` are the address, and the value stored or the bytes loaded from. Gives the event's number.
     pub fn volatile(&mut self, kind: String, bytes: u32, values: Vec<Value>) -> Term {
         let (number, address) = (self.path.events, values[0].val.bits);
         self.loosen(self.world.is_local(values[0].origin), "an alloca is accessed as volatile");
         self.expose(&values[0], Exposure::Passed);
         self.trace.volatiles.push(Volatile { number, address, bytes });
-        let is_load = values.len() == 1;
+        let is_load = kind.starts_with(LOAD);
         self.event(kind, "", values, Sight::Nothing);
         // Like a call, it may not return, so undefined behaviour after it does not excuse it.
         let returns = self.world.unknown(Table::Returns, number, 1);

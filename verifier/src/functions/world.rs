@@ -5,7 +5,7 @@
 
 use super::globals::Global;
 use super::program::Leaf;
-use crate::symbolic::either;
+use crate::symbolic::{either, is_misaligned};
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::semantics::Val;
@@ -239,7 +239,7 @@ impl<'t> World<'t> {
         self.facts.push(terms.not(terms.less(terms.not(base), size)));
         for other in &self.objects {
             if let (Kind::Global(a), Kind::Global(b)) = (&object.kind, &other.kind)
-                && !a.may_merge_with(b)
+                && !a.may_coincide_with(b)
             {
                 self.facts.push(self.are_apart(&object, other));
             }
@@ -263,8 +263,9 @@ impl<'t> World<'t> {
         terms.not(terms.or(starts_in(a, b), starts_in(b, a)))
     }
 
-    /// What a counterexample must meet as well: two objects are one, or do not overlap. What is
-    /// read through a pointer from outside is unknown, so that may not point at a constant.
+    /// What a counterexample must meet as well: symbols are aligned as usual, and two objects are
+    /// one or do not overlap. What is read through a pointer from outside is unknown, so that may
+    /// not point at a constant.
     pub fn realism(&self) -> Term {
         let terms = self.terms;
         let may_be_shared = |object: &Object| match &object.kind {
@@ -278,6 +279,11 @@ impl<'t> World<'t> {
             terms.or(terms.and(possible, terms.all(same)), self.are_apart(a, b))
         };
         let earlier = |(index, a)| self.objects[..index].iter().map(move |b| pair(a, b));
-        terms.all(self.objects.iter().enumerate().flat_map(earlier))
+        let is_aligned = |object: &Object| match &object.kind {
+            Kind::Global(it) => terms.not(is_misaligned(terms, object.base, it.usual_align)),
+            _ => Term::TRUE,
+        };
+        let pairs = self.objects.iter().enumerate().flat_map(earlier);
+        terms.all(pairs.chain(self.objects.iter().map(is_aligned)))
     }
 }

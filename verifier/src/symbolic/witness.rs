@@ -54,10 +54,11 @@ impl Matcher<'_> {
             }
             Kind::AnyNan => {
                 let float = if theirs.kind == Kind::AnyNan { theirs[0] } else { new };
-                self.pending.extend([(ours[0], float), (ours[1], new)]);
+                self.pending.extend([(ours[0], float), (self.choice_of_nan(&ours), new)]);
             }
             Kind::Extract(low) if terms.node(ours[0]).kind == Kind::AnyNan => {
-                self.slices.entry(terms.node(ours[0])[1]).or_default().push((low, new));
+                let choice = self.choice_of_nan(&terms.node(ours[0]));
+                self.slices.entry(choice).or_default().push((low, new));
             }
             Kind::Concat => {
                 let mut low = 0;
@@ -85,6 +86,15 @@ impl Matcher<'_> {
             }
             _ => self.pending.extend(ours.operands.iter().map(|&operand| (operand, new))),
         }
+    }
+
+    /// The choice may stand behind a test of whether it is allowed.
+    fn choice_of_nan(&self, any_nan: &Node) -> Term {
+        let node = self.terms.node(any_nan[1]);
+        let mut arms = node.operands.iter().copied().skip(1).filter(|_| node.kind == Kind::Ite);
+        let is_choice =
+            |&arm: &Term| self.is_open(arm) && self.terms.node(arm).kind == Kind::Variable;
+        arms.find(is_choice).unwrap_or(any_nan[1])
     }
 
     fn is_open(&self, term: Term) -> bool {

@@ -214,7 +214,7 @@ impl Writer<'_> {
                 frame.epilogue(emitter, self.out);
                 self.transfer(inst, |out| emitter.ret(out));
             }
-            Action::Trap => emitter.trap(self.out),
+            &Action::Trap(code) => emitter.trap(self.out, code),
             Action::Jump => block.branches.push(Branch::new(None, successor(0))),
             &Action::Branch(word) => block.branches.extend([
                 Branch::new(Some(allocated(word, registers)), successor(0)),

@@ -194,7 +194,8 @@ pub(crate) trait Emitter: Sync {
 
     fn ret(&self, out: &mut Assembler);
 
-    fn trap(&self, out: &mut Assembler);
+    /// `code` is the kind of check that failed, for a target whose handlers look for one.
+    fn trap(&self, out: &mut Assembler, code: Option<u8>);
 
     /// An unconditional branch with a displacement still to be set.
     fn jump(&self) -> Word;

@@ -36,7 +36,7 @@ pub(super) enum Action {
     Allocate(u64),
     StackSave,
     StackRestore,
-    Trap,
+    Trap(Option<u8>),
     /// This and those below end a block, and the first three have no successor.
     TailCall(Option<i64>),
     Return,

@@ -19,7 +19,7 @@ use lockstep_ir::mir::{
     self, Access, Block, InstData, Isa, Opcode, Operand, Position, Reg, Slot, SlotData, Stage,
 };
 use lockstep_ir::vector::VectorOp;
-use lockstep_ir::{Effect, Flags, Op, Unsupported};
+use lockstep_ir::{Bits, Effect, Flags, Op, Unsupported};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use values::one;
@@ -203,7 +203,10 @@ impl Translator<'_> {
             InstKind::Phi(_) => return Ok(self.fresh(&inst.ty)),
             InstKind::Call(signature) => return self.call(signature, operands),
             InstKind::Assume | InstKind::LifetimeStart | InstKind::LifetimeEnd => {}
-            InstKind::Trap => self.put(Opcode::Trap, []),
+            InstKind::Trap(None) => self.put(Opcode::Trap, []),
+            &InstKind::Trap(Some(code)) => {
+                self.put(Opcode::Trap, [Operand::Imm(Bits::new(8, code.into()))])
+            }
             InstKind::Unreachable => self.put(Opcode::Unreachable, []),
             InstKind::Jump(block) => self.put(Opcode::Jump, [self.block(*block).into()]),
             InstKind::Branch([yes, no]) => {

@@ -303,7 +303,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             }
             InstKind::Call(signature) => return self.call(id, signature, operands),
             InstKind::Return => return self.leave(operands),
-            InstKind::Trap => return Ok(Next::End(Ending::Trapped)),
+            InstKind::Trap(_) => return Ok(Next::End(Ending::Trapped)),
             InstKind::Unreachable => return Err(SetAside::Undefined("unreachable is reached")),
             InstKind::Jump(target) => return self.jump(*target),
             InstKind::Branch([then, otherwise]) => {

@@ -113,7 +113,8 @@ pub enum InstKind {
     /// Operand: the alloca.
     LifetimeStart,
     LifetimeEnd,
-    Trap,
+    /// With the kind of check that failed, if it is `llvm.ubsantrap`.
+    Trap(Option<u8>),
     Jump(BlockId),
     /// Operand: the condition. The first block is taken when it is true.
     Branch([BlockId; 2]),

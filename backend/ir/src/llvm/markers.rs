@@ -57,6 +57,8 @@ impl Marker {
     pub const USED: &str = "llvm.used";
     /// The property of a call that was written as the intrinsic in its value, such as `llvm.sin`.
     pub const INTRINSIC: &str = "intrinsic";
+    /// The property of a variable whose initializer has the unmodelled thing in its value.
+    pub const IN_INITIALIZER: &str = "initializer";
 
     pub fn new(syntax: Syntax, name: &str, value: &str) -> Marker {
         let value = if value.is_empty() { Arc::default() } else { value.into() };
@@ -71,7 +73,7 @@ impl Marker {
             Syntax::Tail => Meaning::Request,
             Syntax::Keyword => Meaning::of_keyword(name),
             Syntax::Quoted => quoted(name, value),
-            Syntax::Property => property(name),
+            Syntax::Property => property(name, value),
             Syntax::Metadata => Meaning::of_metadata(name),
             Syntax::Flag => flag(name),
         }
@@ -265,22 +267,25 @@ fn quoted(name: &str, value: &str) -> Meaning {
 }
 
 #[rustfmt::skip]
-fn property(name: &str) -> Meaning {
+fn property(name: &str, value: &str) -> Meaning {
     match name {
         // To an ELF linker these are all `weak`, and a copy that is available externally is none.
         "available_externally" | "linkonce" | "linkonce_odr" | "weak_odr"
-        // Only `invoke`, which is refused, would use a personality.
-        | "personality"
         // For passes that work on IR. Every definition is emitted.
         | "llvm.compiler.used" | "no_sanitize_address" | "no_sanitize_hwaddress"
         | "sanitize_address_dyninit"
         // The call does what the intrinsic does, and may set `errno` as well, as llc's does.
         | Marker::INTRINSIC => Meaning::Hint,
 
-        "local_unnamed_addr" | "unnamed_addr" => Meaning::Promise,
+        // These do nothing for a frame with no landing pad, and `invoke` is refused.
+        "personality" if matches!(value,
+            "__gcc_personality_v0" | "__gxx_personality_v0" | "rust_eh_personality"
+        ) => Meaning::Hint,
+
+        "local_unnamed_addr" | "unnamed_addr" | Marker::IN_INITIALIZER => Meaning::Promise,
 
         "code_model" | "comdat" | "dllexport" | "dllimport" | "externally_initialized" | "partition"
-        | "thread_local" | Marker::USED => Meaning::Request,
+        | "personality" | "thread_local" | Marker::USED => Meaning::Request,
         _ => Meaning::Unknown,
     }
 }

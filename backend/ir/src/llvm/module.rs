@@ -113,7 +113,7 @@ impl Symbol {
     }
 
     /// Whether its address is at a fixed distance from our code after linking.
-    pub(crate) fn is_near(&self) -> bool {
+    pub fn is_near(&self) -> bool {
         self.linkage != Linkage::ExternWeak
             && (self.is_internal() || self.dso_local || self.visibility != Visibility::Default)
     }
@@ -174,6 +174,10 @@ pub struct Function {
 impl Function {
     pub(crate) const VOLATILE_ATOMIC: &str = "volatile on an atomic access";
     pub(crate) const ATOMIC_ALIGNMENT: &str = "an unusual alignment of an atomic access";
+    /// The reader numbers the blocks of each function, so those of two may seem equal.
+    pub(crate) const BLOCK_ADDRESS: &str = "the address of a block";
+    /// The one note of a function whose first line was not read to its end.
+    pub const UNREAD: &str = "an unsupported feature in a function's first line";
     /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. Neither a proof
     /// nor a refutation may ignore them, on either side.
     pub const DEMANDS: [&str; 5] = [
@@ -181,7 +185,7 @@ impl Function {
         Function::ATOMIC_ALIGNMENT,
         "llvm.canonicalize",
         "llvm.sideeffect",
-        "llvm.ubsantrap",
+        Function::BLOCK_ADDRESS,
     ];
 }
 

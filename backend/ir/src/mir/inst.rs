@@ -265,6 +265,11 @@ impl InstData {
         self.operands[index].as_imm().expect("the operand is an immediate")
     }
 
+    /// For a trap, the kind of check that failed, if it states one.
+    pub fn trap_code(&self) -> Option<u8> {
+        self.operands.first().and_then(Operand::as_imm).map(|code| code.byte(0))
+    }
+
     /// A shuffle's mask; empty for any other instruction.
     pub fn mask(&self) -> &[Option<u32>] {
         if let Some(Operand::Mask(mask)) = self.operands.last() { mask } else { &[] }

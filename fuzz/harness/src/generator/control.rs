@@ -259,7 +259,7 @@ impl Builder<'_> {
             self.frame.live.iter_mut().zip(observed).for_each(|(live, was)| live.observed = was);
         } else {
             if self.dice.percent(50) {
-                self.emit(InstKind::Trap, Type::Void, []);
+                self.emit(InstKind::Trap(None), Type::Void, []);
             }
             self.emit(InstKind::Unreachable, Type::Void, []);
         }

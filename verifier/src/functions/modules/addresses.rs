@@ -1,7 +1,17 @@
-//! Which symbols a module does more with than call them and access their bytes.
+//! Which symbols a body names, and which a module does more with than call them and access them.
 
 use lockstep_ir::llvm::{Body, Constant, Global, InstKind, Module, Value};
 use rustc_hash::FxHashSet;
+
+pub(super) fn named_in(body: &Body) -> FxHashSet<Global> {
+    let mut named = FxHashSet::default();
+    for operand in body.insts.values().flat_map(|inst| &inst.operands) {
+        if let Value::Constant(constant) = operand {
+            add_all(constant, &mut named);
+        }
+    }
+    named
+}
 
 pub(super) fn taken(module: &Module) -> FxHashSet<Global> {
     let mut taken = FxHashSet::default();

@@ -1,7 +1,6 @@
 //! Compares what two modules hold besides the bodies of functions.
 //!
-//! A symbol counts if a linker can see it or must keep it, or if one that counts refers to it. The
-//! others matter only to the functions that use them, and are compared there.
+//! A symbol counts if a linker can see it or must keep it, or if one that counts refers to it.
 
 mod addresses;
 mod symbols;
@@ -20,7 +19,7 @@ pub struct Part {
 }
 
 /// Whether a module that does not use this definition may leave it out.
-pub(super) fn may_be_dropped(symbol: &Symbol) -> bool {
+fn may_be_dropped(symbol: &Symbol) -> bool {
     let has = |name| symbol.markers.has(name);
     let is_kept = has(Marker::USED) || has("llvm.compiler.used") || symbol.section.is_some();
     !is_kept && (symbol.is_internal() || has("linkonce") || has("linkonce_odr"))
@@ -32,16 +31,31 @@ fn part(name: &str, outcome: Outcome<()>) -> Part {
 }
 
 impl Comparison<'_> {
+    /// Whether the target may lack this definition of the source's. A linker keeps one copy of a
+    /// comdat, so that must have all its members or be gone.
+    pub(super) fn may_drop(&self, symbol: &Symbol) -> bool {
+        let group_stays = symbol.comdat.as_deref().is_some_and(|it| self.groups.contains(it));
+        may_be_dropped(symbol) && (symbol.is_internal() || !group_stays)
+    }
+
     /// A verdict for each variable and alias that counts, and for whatever else is not the same.
     /// `is_ir` is false if the modules only stand beside MIR.
+    ///
+    /// If one function was asked for, these are only the doubts about what it may use.
     pub fn parts(&self, is_ir: bool) -> Vec<Part> {
         let modules = self.sides.map(|side| side.module);
+        if let Some(name) = self.only.filter(|_| is_ir) {
+            let mut parts = self.symbols(vec![name.into()], is_ir);
+            parts.push(part("the module", same_properties(modules)));
+            return doubts(parts);
+        }
         let mut pending = Vec::new();
         for module in modules {
             let functions = module.functions.values().map(|it| &it.symbol);
             let variables = module.variables.values().map(|it| &it.symbol);
             let all = functions.chain(variables).chain(module.aliases.iter().map(|it| &it.symbol));
-            let counted = all.filter(|it| !it.is_internal() || !may_be_dropped(it));
+            // What MIR refers to is not known here.
+            let counted = all.filter(|it| !is_ir || !it.is_internal() || !may_be_dropped(it));
             pending.extend(counted.map(|it| it.name.to_string()));
         }
         let mut others = vec![part("the module", same_properties(modules))];
@@ -54,7 +68,13 @@ impl Comparison<'_> {
             others.push(part(name, is_same.then_some(()).ok_or("its entries differ".into())));
         }
         others.retain(|it| it.verdict != Verdict::Proved);
+        let mut parts = self.symbols(pending, is_ir);
+        parts.extend(others);
+        if self.only.is_some() { doubts(parts) } else { parts }
+    }
 
+    /// Those that are `pending`, and all that they refer to.
+    fn symbols(&self, mut pending: Vec<String>, is_ir: bool) -> Vec<Part> {
         let (symbols, mut seen, mut parts) =
             (Symbols::new(self, is_ir), BTreeSet::new(), Vec::new());
         while let Some(name) = pending.pop() {
@@ -65,9 +85,18 @@ impl Comparison<'_> {
             }
         }
         parts.sort_by(|a, b| a.name.cmp(&b.name));
-        parts.extend(others);
         parts
     }
+}
+
+/// A function is not refuted by the value of a variable that it may never read.
+fn doubts(parts: Vec<Part>) -> Vec<Part> {
+    let doubt = |Part { name, verdict }| match verdict {
+        Verdict::Proved => None,
+        Verdict::Refuted(_) => Some(part(&name, Err("its initializers differ".into()))),
+        verdict => Some(Part { name, verdict }),
+    };
+    parts.into_iter().filter_map(doubt).collect()
 }
 
 fn entries<'a>(module: &'a Module, list: &[Structor]) -> Vec<(u32, &'a str, Option<&'a str>)> {

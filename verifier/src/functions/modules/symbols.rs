@@ -1,11 +1,11 @@
 //! Whether a symbol of the target is to a linker, and to other modules, what the source's is.
 
 use super::{addresses, may_be_dropped};
-use crate::functions::globals::{bytes_of, spell};
+use crate::functions::globals::{bytes_of, is_replaceable, spell};
 use crate::functions::{Comparison, Outcome, promises, require_known, require_no_gap};
 use crate::{Counterexample, Difference, Verdict};
 use lockstep_ir::llvm::{
-    Alias, Constant, Function, Global, Marker, Meaning, Module, Symbol, Variable,
+    Alias, Constant, Function, Global, Marker, Meaning, Module, Signature, Symbol, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,6 +51,13 @@ fn require(holds: bool, what: &str) -> Outcome<()> {
     if holds { Ok(()) } else { Err(format!("the two modules differ in its {what}")) }
 }
 
+fn promises_no_more(old: &Signature, new: &Signature) -> bool {
+    let is_old = |marker: &Marker| old.markers.iter().any(|it| it == marker);
+    (&old.result, &old.params, old.fixed, old.returns_twice)
+        == (&new.result, &new.params, new.fixed, new.returns_twice)
+        && new.markers.meaning(Meaning::Promise).all(is_old)
+}
+
 impl<'c, 'm> Symbols<'c, 'm> {
     pub fn new(comparison: &'c Comparison<'m>, is_ir: bool) -> Symbols<'c, 'm> {
         let modules = comparison.sides.map(|side| side.module);
@@ -77,6 +84,10 @@ impl<'c, 'm> Symbols<'c, 'm> {
         referred: &mut Vec<String>,
     ) -> Option<Verdict<Counterexample>> {
         let pair = [0, 1].map(|side| self.find(side, name));
+        if let Some(Entity::Function(Function { body: Some(Ok(body)), .. })) = pair[1] {
+            let named = addresses::named_in(body).into_iter().map(|it| self.modules[1].symbol(it));
+            referred.extend(named.filter(|it| self.counts(it)).map(|it| it.name.to_string()));
+        }
         let is_data = |it: &Entity<'_>| it.is_defined() && !matches!(it, Entity::Function(_));
         match self.entities(name, pair, referred) {
             Ok(None) => {
@@ -85,6 +96,13 @@ impl<'c, 'm> Symbols<'c, 'm> {
             Ok(Some(example)) => Some(Verdict::Refuted(Box::new(example))),
             Err(reason) => Some(Verdict::Undecided(reason)),
         }
+    }
+
+    /// For a symbol that a body of the target names. One that is plain, private and new is judged
+    /// where it is used.
+    fn counts(&self, symbol: &Symbol) -> bool {
+        let is_plain = symbol.is_internal() && may_be_dropped(symbol) && symbol.comdat.is_none();
+        !is_plain || self.find(0, &symbol.name).is_some()
     }
 
     fn entities(
@@ -98,7 +116,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
         }
         let (old, new) = match pair {
             [Some(old), Some(new)] => (old, new),
-            [Some(it), None] if it.is_defined() && !may_be_dropped(it.symbol()) => {
+            [Some(it), None] if it.is_defined() && !self.comparison.may_drop(it.symbol()) => {
                 return self.one_sided(0, it);
             }
             [None, Some(it)] if it.is_defined() => return self.one_sided(1, it),
@@ -133,6 +151,10 @@ impl<'c, 'm> Symbols<'c, 'm> {
         }
     }
 
+    fn is_taken(&self, name: &str) -> bool {
+        self.comparison.find(1, name).is_none_or(|it| self.taken.contains(&it))
+    }
+
     fn symbols(&self, old: &Symbol, new: &Symbol) -> Outcome<()> {
         // The alignment is judged with what it aligns.
         let Symbol {
@@ -158,7 +180,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
         if let Some(marker) = promises::other_request(&old.markers, markers) {
             return Err(format!("only one side has {}", marker.description()));
         }
-        let is_taken = self.comparison.find(1, name).is_none_or(|it| self.taken.contains(&it));
+        let is_taken = self.is_taken(name);
         let holds = |marker: &&Marker| match &*marker.name {
             "local_unnamed_addr" => {
                 !is_taken || old.markers.has("unnamed_addr") || old.markers.has(&marker.name)
@@ -173,7 +195,16 @@ impl<'c, 'm> Symbols<'c, 'm> {
     /// What a function promises is judged with its body, and with each call of it.
     fn functions(&self, old: &Function, new: &Function) -> Outcome<()> {
         require_known(&old.signature).and(require_known(&new.signature))?;
+        if [old, new].iter().any(|it| it.unmodelled.iter().any(|it| **it == *Function::UNREAD)) {
+            let feature = [old, new].into_iter().find_map(|it| it.body.as_ref()?.as_ref().err());
+            return Err(feature.map_or(format!("it has {}", Function::UNREAD), ToString::to_string));
+        }
         require(old.symbol.align == new.symbol.align, "alignment")?;
+        let is_elsewhere = new.body.is_none() || is_replaceable(self.modules[1], &new.symbol);
+        if self.is_ir && is_elsewhere && self.is_taken(&new.symbol.name) {
+            // Its promises hold of a call through a pointer too, which does not show them.
+            require(promises_no_more(&old.signature, &new.signature), "attributes")?;
+        }
         if self.is_ir && new.body.is_some() {
             return Ok(());
         }

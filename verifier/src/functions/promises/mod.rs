@@ -10,6 +10,7 @@ mod scope;
 
 pub(super) use events::{Marks, other_request};
 
+use super::Outcome;
 use super::run::{Run, Trace};
 use super::world::{Tag, Value};
 use crate::term::Term;
@@ -63,23 +64,35 @@ impl Run<'_, '_, '_> {
     }
 }
 
+pub(super) fn is_followed(promise: &str) -> bool {
+    FOLLOWED.contains(&promise)
+}
+
 pub(super) fn unproved(marker: &Marker) -> String {
     format!("the target has {}, which was not shown to hold", marker.description())
 }
 
+/// Fails if one side makes a promise that is not modelled, or the other a demand. Those of the
+/// target and the source bar a proof, and the reverse a refutation.
+pub(super) fn bar(promising: &Trace, name: &str, demanding: &Trace, other: &str) -> Outcome<()> {
+    let found =
+        unmodelled(promising).map(|it| (name, it)).or(demand(demanding).map(|it| (other, it)));
+    found.map_or(Ok(()), |(side, it)| Err(format!("the {side} has `{it}`, which is not modelled")))
+}
+
 /// A promise that is not followed, and that the function does something to break.
-pub(super) fn unmodelled(trace: &Trace) -> Option<&str> {
+fn unmodelled(trace: &Trace) -> Option<&str> {
     let has_events = || trace.events.iter().any(|it| it.kind != "return");
     let matters = |promise: &&str| match *promise {
         "!tbaa" | "!tbaa.struct" | "!noalias" | "!alias.scope" => {
             has_events() || !trace.touches.is_empty()
         }
-        promise => !FOLLOWED.contains(&promise),
+        promise => !is_followed(promise),
     };
     trace.unmodelled.iter().map(|it| &**it).find(matters)
 }
 
 /// Something that asks more of a compiler than the model knows.
-pub(super) fn demand(trace: &Trace) -> Option<&str> {
+fn demand(trace: &Trace) -> Option<&str> {
     trace.unmodelled.iter().map(|it| &**it).find(|it| Function::DEMANDS.contains(it))
 }

@@ -66,9 +66,14 @@ fn has_effect(step: &Step<'_>) -> bool {
     match step.action {
         Compute(Operation::Op(op, _)) => op.is_division(),
         Effect(..) => true,
-        Load(_) | Store(_) | Memory(..) | Call { .. } | Trap | Switch(_) | Return | Unreachable => {
-            true
-        }
+        Load(_)
+        | Store(_)
+        | Memory(..)
+        | Call { .. }
+        | Trap(_)
+        | Switch(_)
+        | Return
+        | Unreachable => true,
         _ => false,
     }
 }
@@ -216,8 +221,8 @@ impl<'a> Pairing<'a> {
                 keys.iter().eq(data.operands.iter().filter_map(Operand::as_imm))
             }
             (Action::Switch(keys), Opcode::Branch) => matches!(&keys[..], [key] if key.is_zero()),
+            (&Action::Trap(code), Opcode::Trap) => code == data.trap_code(),
             (Action::Call { .. }, Opcode::Call)
-            | (Action::Trap, Opcode::Trap)
             | (Action::Return, Opcode::Return)
             | (Action::Unreachable, Opcode::Unreachable) => true,
             _ => false,

@@ -217,12 +217,12 @@ impl Lowering<'_> {
                 self.program.push(Action::Table(entries), &[Operand::reg_use(index)]);
                 self.program.reserves_link |= self.target.table_uses_link;
             }
-            Opcode::Trap => _ = self.program.push(Action::Trap, &[]),
+            Opcode::Trap => _ = self.program.push(Action::Trap(data.trap_code()), &[]),
             Opcode::Unreachable => {
                 // Trapping keeps a wrong program from running into whatever comes next.
                 let last = self.function.previous(inst).map(|last| self.function[last].opcode);
                 if last != Some(Opcode::Trap) {
-                    self.program.push(Action::Trap, &[]);
+                    self.program.push(Action::Trap(None), &[]);
                 }
                 self.program.push(Action::Stop, &[]);
             }

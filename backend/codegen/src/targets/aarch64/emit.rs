@@ -109,7 +109,7 @@ forms! {
     PACIBSP (;) fixed(0xd503_237f, "pacibsp");
     AUTIASP (;) fixed(0xd503_23bf, "autiasp");
     AUTIBSP (;) fixed(0xd503_23ff, "autibsp");
-    BRK (;) fixed(0xd420_0020, "brk #1").is(Store);
+    BRK (; i: COMMENT) fixed(0xd420_0000, "brk #{i}").is(Store);
 }
 
 macro_rules! row {
@@ -208,7 +208,7 @@ impl Emitter for Aarch64 {
         out.put(word!(row!("EOR"), 64; SECOND_SCRATCH, SECOND_SCRATCH, SCRATCH));
         let (start, zero) = (out.words.len(), 0);
         self.call(out, Some(routine), false);
-        self.trap(out);
+        self.trap(out, None);
         let past = 4 * (1 + out.words.len() - start) as i64;
         out.words.insert(start, word!(row!("CBcc"), 64; zero, SECOND_SCRATCH, past));
     }
@@ -289,8 +289,9 @@ impl Emitter for Aarch64 {
         out.put(word!(&RET, 64;));
     }
 
-    fn trap(&self, out: &mut Assembler) {
-        out.put(word!(&BRK, 64;));
+    fn trap(&self, out: &mut Assembler, code: Option<u8>) {
+        // Linux decodes 0x55 in the high byte as a failed check of the sanitizer.
+        out.put(word!(&BRK, 64; code.map_or(1, |code| 0x5500 | i64::from(code))));
     }
 
     fn jump(&self) -> Word {

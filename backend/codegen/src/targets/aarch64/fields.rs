@@ -169,6 +169,7 @@ pub(super) const FALLBACK: Field = Field::number(Named(&CONDITIONS), 0)
     .encoded(|condition, _| SATISFYING[condition as usize])
     .printed(|condition, _| SATISFYING[condition as usize].to_string());
 pub(super) const SMALL: Field = Field::number(Imm(Size, unsigned::<5>), 16);
+pub(super) const COMMENT: Field = Field::number(Imm(Size, unsigned::<16>), 5);
 pub(super) const ZERO_TEST: Field = Field::number(Named(CONDITIONS.split_at(2).0), 24)
     .printed(|condition, _| ["z", "nz"][condition as usize].into());
 pub(super) const TESTED_BIT: Field =

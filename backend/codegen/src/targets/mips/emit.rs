@@ -201,7 +201,7 @@ impl Emitter for Mips {
         out.put(nop());
         self.call(out, Some(routine), false);
         out.put(nop());
-        self.trap(out);
+        self.trap(out, None);
     }
 
     fn find_thread_local(&self, out: &mut Assembler, symbol: i64) {
@@ -261,7 +261,7 @@ impl Emitter for Mips {
         out.put(word!(&JR, 32; RA));
     }
 
-    fn trap(&self, out: &mut Assembler) {
+    fn trap(&self, out: &mut Assembler, _: Option<u8>) {
         out.put(word!(&BREAK, 32;));
     }
 

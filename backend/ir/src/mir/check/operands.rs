@@ -146,7 +146,8 @@ impl View<'_> {
                 *index == Reg(Scalar(width)) && repeats(blocks, &[Block])
             }
             (Opcode::ImplicitDef, [_], [])
-            | (Opcode::Trap | Opcode::Unreachable, [], [])
+            | (Opcode::Trap, [], [] | [Imm(8)])
+            | (Opcode::Unreachable, [], [])
             | (Opcode::Jump, [], [Block])
             | (Opcode::Branch, [], [Reg(Scalar(_)), Block, Block]) => true,
             _ => false,

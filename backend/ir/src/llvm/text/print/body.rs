@@ -3,7 +3,9 @@
 use super::Printer;
 use crate::llvm::text::keywords;
 use crate::llvm::text::name::Spelled;
-use crate::llvm::{Access, BlockId, Body, Inst, InstId, InstKind, Signature, Type, Value};
+use crate::llvm::{
+    Access, BlockId, Body, Constant, Inst, InstId, InstKind, Signature, Type, Value,
+};
 use crate::vector::VectorOp;
 use crate::{Bits, FLOAT_PREDICATES, Op};
 use cranelift_entity::SecondaryMap;
@@ -173,7 +175,12 @@ impl Printer<'_> {
             InstKind::Assume => self.marker("assume", inst, locals),
             InstKind::LifetimeStart => self.marker("lifetime.start.p0", inst, locals),
             InstKind::LifetimeEnd => self.marker("lifetime.end.p0", inst, locals),
-            InstKind::Trap => self.marker("trap", inst, locals),
+            InstKind::Trap(None) => self.marker("trap", inst, locals),
+            &InstKind::Trap(Some(code)) => {
+                let code = Value::Constant(Constant::Int(Bits::new(8, code.into())));
+                let call = Inst::new(inst.kind.clone(), Type::Void, [code]);
+                self.marker("ubsantrap", &call, locals)
+            }
             InstKind::Jump(block) => write!(self.out, "br label %{}", locals.blocks[*block]),
             InstKind::Branch(blocks) => {
                 self.put("br ")?;

@@ -21,6 +21,8 @@ pub(super) struct BodyReader<'r, 'a> {
     /// The block being read.
     pub block: BlockId,
     pub has_tail_call: bool,
+    /// Whether a `tail` call that became instructions may reach an alloca.
+    pub has_doubtful_tail: bool,
     names: Names<'a>,
     next_number: u32,
     labels: PrimaryMap<BlockId, Option<BlockId>>,
@@ -44,6 +46,7 @@ impl Reader<'_> {
             body: Body { insts: PrimaryMap::with_capacity(estimate), ..Body::default() },
             block: BlockId::from_u32(0),
             has_tail_call: false,
+            has_doubtful_tail: false,
             names: Names::new(estimate + estimate / 2),
             next_number: 0,
             labels: PrimaryMap::new(),
@@ -89,8 +92,12 @@ impl<'a> BodyReader<'_, 'a> {
         let is_alloca = |inst: &Inst| {
             matches!(inst.kind, InstKind::Alloca { .. } | InstKind::DynamicAlloca { .. })
         };
-        if self.has_tail_call && self.body.insts.values().any(is_alloca) {
+        if (self.has_tail_call || self.has_doubtful_tail) && self.body.insts.values().any(is_alloca)
+        {
             self.reader.note_unmodelled("tail");
+            if self.has_doubtful_tail {
+                self.reader.note_unmodelled("tail on an intrinsic");
+            }
         }
         let signature = &self.reader.module.functions[self.function].signature;
         match body_is_valid(&self.body, signature) {

@@ -63,6 +63,9 @@ impl BodyReader<'_, '_> {
             self.call_arguments(&mut call, intrinsic.arguments_read())?;
             let traits = self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
             self.settle_inline(&call, &traits, convention, promises)?;
+            if tail == Some("tail") && intrinsic.may_access_memory() {
+                self.has_doubtful_tail |= call.arguments.iter().any(|it| self.may_be_in_frame(it));
+            }
             if let (Intrinsic::Trap, Some(name)) = (intrinsic, traits.markers.get(TRAP_FUNCTION)) {
                 self.call_trap_function(name, &call)?;
             }
@@ -74,6 +77,7 @@ impl BodyReader<'_, '_> {
             self.call_arguments(&mut call, usize::MAX)?;
             let traits = self.call_suffix(&mut call, false)?;
             self.settle_inline(&call, &traits, convention, promises)?;
+            self.has_doubtful_tail |= tail == Some("tail");
             return self.barriers(&constraints, &call).map(Some);
         }
         let callee = self.value(&Type::Ptr)?;
@@ -127,6 +131,19 @@ impl BodyReader<'_, '_> {
         Ok(())
     }
 
+    /// Whether it is a pointer that is not plainly into an argument or a constant.
+    fn may_be_in_frame(&self, value: &Value) -> bool {
+        const MOST_OFFSETS: usize = 16;
+        let bases = std::iter::successors(Some(value), |value| match value {
+            Value::Inst(id) if matches!(self.body.insts[*id].kind, InstKind::GetElementPtr(_)) => {
+                self.body.insts[*id].operands.first()
+            }
+            _ => None,
+        });
+        *self.type_of(value).lane() == Type::Ptr
+            && bases.take(MOST_OFFSETS).all(|it| matches!(it, Value::Inst(_)))
+    }
+
     /// The call that takes the place of a trap. If it returns, the trap follows.
     fn call_trap_function(&mut self, name: &str, call: &Call) -> Read<()> {
         self.reader.change_shared()?;
@@ -138,22 +155,35 @@ impl BodyReader<'_, '_> {
 
     /// Reads up to `limit` arguments. The others are never used, so only their promises count.
     fn call_arguments(&mut self, call: &mut Call, limit: usize) -> Read<()> {
-        let open = self.reader.tokens.expect(Kind::OpenParen)?;
-        while self.reader.tokens.next_item(call.params.is_empty(), Kind::CloseParen)? {
-            if call.params.len() == limit {
-                let tokens = &mut self.reader.tokens;
-                let first = tokens.position();
-                tokens.seek(open);
-                tokens.skip()?;
-                let is_promise = |at| matches!(tokens.text_at(at), "noundef" | "dereferenceable");
-                if (first..tokens.position()).any(is_promise) {
-                    self.reader.note_unmodelled(INLINE_PROMISE);
-                }
-                return Ok(());
+        self.reader.tokens.expect(Kind::OpenParen)?;
+        let mut count = 0;
+        while self.reader.tokens.next_item(count == 0, Kind::CloseParen)? {
+            count += 1;
+            if count > limit {
+                self.unused_argument()?;
+                continue;
             }
             let param = Param { ty: self.value_type()?, attributes: self.reader.attributes()? };
             call.arguments.push(self.value(&param.ty)?);
             call.params.push(param);
+        }
+        Ok(())
+    }
+
+    fn unused_argument(&mut self) -> Read<()> {
+        if !self.reader.tokens.eat_word("metadata") {
+            self.reader.ty()?;
+            let Attributes { noundef, dereferenceable, markers, .. } = self.reader.attributes()?;
+            if let Some(marker) = markers.gap() {
+                return unsupported(marker.description());
+            }
+            // Any other promise would only make it poison.
+            if noundef || dereferenceable > 0 || markers.meaning(Meaning::Promise).count() > 0 {
+                self.reader.note_unmodelled(INLINE_PROMISE);
+            }
+        }
+        while !matches!(self.reader.tokens.kind(), Kind::Comma | Kind::CloseParen | Kind::End) {
+            self.reader.tokens.skip()?;
         }
         Ok(())
     }

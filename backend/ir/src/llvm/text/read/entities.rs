@@ -6,7 +6,7 @@ use super::{Read, Reader, separate, unsupported};
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, meaning};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    FuncId, Global, Linkage, Marker, Param, Signature, Symbol, Syntax, VarId,
+    FuncId, Function, Global, Linkage, Marker, Param, Signature, Symbol, Syntax, VarId,
     check::signature_is_valid, check::symbol_is_valid, check::variable_is_valid,
 };
 use crate::{Diagnostic, Unsupported};
@@ -81,6 +81,7 @@ impl<'a> Reader<'a> {
                 if self.tokens.text_at(start) == "define" {
                     self.module.functions[id].body = Some(Err(feature.clone()));
                 }
+                self.module.functions[id].unmodelled = vec![Function::UNREAD.into()];
                 self.headers[id].unsupported = Some(feature);
             }
             None if self.tokens.kind_at(start) == Kind::Global => self.lack(feature),
@@ -257,6 +258,9 @@ impl<'a> Reader<'a> {
         let ty = self.ty()?;
         let initializer = (!prefix.is_declaration).then(|| self.constant(&ty)).transpose()?;
         self.module.variables[id].ty = ty;
+        if let Some(&note) = self.unmodelled.first() {
+            self.mark(global, Marker::IN_INITIALIZER, note);
+        }
         while self.tokens.eat(Kind::Comma) {
             if !self.property(global)? {
                 return Err(self.tokens.expected("`align`, `section` or metadata").into());
@@ -290,8 +294,12 @@ impl<'a> Reader<'a> {
                 self.mark(global, word, &value);
             }
             word @ "personality" => {
+                let start = self.tokens.position();
                 self.typed_constant()?;
-                self.mark(global, word, "");
+                let is_name = |&at: &usize| self.tokens.kind_at(at) == Kind::Global;
+                let name = (start..self.tokens.position()).find(is_name);
+                let name = name.map(|at| self.tokens.name_at(at).spelling());
+                self.mark(global, word, &name.unwrap_or_default());
             }
             word @ ("no_sanitize_address"
             | "no_sanitize_hwaddress"

@@ -42,6 +42,10 @@ pub(super) enum Intrinsic {
 }
 
 impl Intrinsic {
+    pub fn may_access_memory(self) -> bool {
+        !matches!(self, Intrinsic::Identity | Intrinsic::ObjectSize | Intrinsic::PointerMask)
+    }
+
     /// How many arguments matter. The others may be metadata.
     pub fn arguments_read(self) -> usize {
         match self {
@@ -169,12 +173,15 @@ impl BodyReader<'_, '_> {
             Intrinsic::Assume => InstKind::Assume,
             Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, call),
             Intrinsic::LifetimeEnd => lifetime(InstKind::LifetimeEnd, call),
-            Intrinsic::Trap => {
-                if !std::mem::take(&mut call.arguments).is_empty() {
-                    self.reader.note_unmodelled("llvm.ubsantrap");
+            Intrinsic::Trap => match &std::mem::take(&mut call.arguments)[..] {
+                [] => InstKind::Trap(None),
+                [code] if let Some(code) = code.as_int().filter(|it| it.width() == 8) => {
+                    InstKind::Trap(Some(code.byte(0)))
                 }
-                InstKind::Trap
-            }
+                _ => {
+                    return Err(self.reader.tokens.complain(call.at, "takes a constant i8").into());
+                }
+            },
             Intrinsic::ObjectSize => {
                 self.reader.note_unmodelled("llvm.objectsize");
                 self.unknown_size(call)?

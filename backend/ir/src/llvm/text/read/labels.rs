@@ -5,7 +5,7 @@ use super::body::BodyReader;
 use super::{Read, Reader};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::Name;
-use crate::llvm::{Constant, ConstantExpr, Global, Inst, InstKind, Type};
+use crate::llvm::{Constant, ConstantExpr, Function, Global, Inst, InstKind, Type};
 use crate::{Bits, Diagnostic, Flags, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -39,6 +39,7 @@ impl Reader<'_> {
     /// What is between the parentheses of `blockaddress`.
     pub(super) fn block_address(&mut self) -> Read<Constant> {
         self.change_shared()?;
+        self.note_unmodelled(Function::BLOCK_ADDRESS);
         let at = self.tokens.expect(Kind::Global)?;
         let Some(&Global::Function(function)) = self.outline.globals.get(&self.tokens.name_at(at))
         else {
@@ -61,6 +62,7 @@ impl Reader<'_> {
 impl BodyReader<'_, '_> {
     pub fn indirect_branch(&mut self) -> Read<Inst> {
         self.reader.change_shared()?;
+        self.reader.note_unmodelled(Function::BLOCK_ADDRESS);
         let (_, address) = self.typed_value()?;
         self.comma()?;
         self.reader.tokens.expect(Kind::OpenBracket)?;
