@@ -8,9 +8,12 @@
 ; edit: stlxr => stxr => wrong: read-modify-write
 ; edit: stlr w1, [x0] => dmb ish | str w1, [x0] | dmb ish => agreed
 ; edit: stlr w1, [x0] => str w1, [x0] | dmb ish => wrong: that ordering
+; edit: ldar w0, [x0] => ldr w9, [x0] | ldar w8, [x0] | mov w0, w9 => gap: may come from another load
+; edit: stlr w1, [x0] => str wzr, [x0] | stlr w1, [x0] => wrong: one more: a write
 ; edit: cbnz w => cmp w1, w1 // => wrong:
 ; llc: aarch64 -O2 -mattr=+lse
 ; edit: ldaddal => ldaddl => wrong: that ordering
+; edit: stlr w1, [x0] => mvn w9, w1 | swp w9, w9, [x0] | stlr w1, [x0] => wrong: one more: a write
 ; edit: casal => cas => wrong: that ordering
 ; edit: ldaddal w1, w0, [x0] => ldar w8, [x0] | add w9, w8, w1 | stlr w9, [x0] | mov w0, w8 => wrong:
 ; llc: aarch64 -O2 -mattr=+outline-atomics

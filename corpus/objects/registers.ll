@@ -14,6 +14,7 @@
 ; llc: mips -O2
 ; edit: leaf: => leaf: | li $8, 1 | ctc1 $8, $31 => wrong: $fcsr on return
 ; edit: leaf: => leaf: | sw $4, -4($sp) => wrong: below the stack pointer
+; edit: leaf: => leaf: | move $26, $4 => wrong: the reserved register 26
 ; llc: mipsel -O2 -mattr=+noabicalls -mgpopt
 ; edit: leaf: => leaf: | move $gp, $zero => wrong: the reserved register 28
 @small = dso_local global i32 1

@@ -4,6 +4,8 @@
 ; edit: ldr wzr, [x0] => nop => wrong: the volatile load
 ; edit: ldr wzr, [x0] => ldr wzr, [x0] | ldr wzr, [x0] => wrong: more
 ; edit: ldr wzr, [x0] => ldrh wzr, [x0] | ldrh wzr, [x0, 2] => wrong: one indivisible access
+; edit: str w1, [x0] => strb wzr, [x0] | str w1, [x0] => wrong: one more: a write
+; edit: str w1, [x0] => ldr w9, [x0] | str w1, [x0] => wrong: one more: a read
 ; edit: str w1, [x0] => nop => wrong: the volatile store
 ; edit: str w1, [x0] | str w2, [x0, #4] => str w2, [x0, #4] | str w1, [x0] => wrong: in its order
 ; edit: str w1, [x0] | str w2, [x0, #4] => stp w1, w2, [x0] => wrong: one indivisible access

@@ -8,6 +8,9 @@ use crate::Kind;
 use crate::call::{MachineCall, Step};
 use crate::engine::Access;
 
+/// No run of the IR writes more at once.
+const MAX_WRITE: u64 = 16 << 20;
+
 impl MachineCall<'_> {
     /// Checks the accesses since the last check.
     pub fn check_accesses(&mut self) -> Step<()> {
@@ -19,6 +22,7 @@ impl MachineCall<'_> {
 
     pub fn check_access(&mut self, access: Access) -> Step<()> {
         let (start, end) = (access.address, access.address.saturating_add(access.size));
+        self.check_alignment(access)?;
         let stack = self.engine.space().map.stack.clone();
         if stack.contains(&start) && end <= stack.end {
             let is_result = self.result_area.start <= start && end <= self.result_area.end;
@@ -32,6 +36,12 @@ impl MachineCall<'_> {
                 access.size
             );
             return Err(Kind::Abi.mismatch("the caller's stack", "no change", actual).into());
+        }
+        if access.writes
+            && !self.outcome.calls.is_empty()
+            && self.footprint.object_at(start).is_some()
+        {
+            self.shown.note_write(start..end.min(start + MAX_WRITE));
         }
         let first_object = self.footprint.object_at(start);
         if !access.writes && first_object.as_ref().is_some_and(|object| end <= object.end) {
@@ -62,6 +72,25 @@ impl MachineCall<'_> {
             return Ok(());
         }
         Err(self.bad_access(access).into())
+    }
+
+    /// Where the processor would not, holds the code of a function with `strict-align` to it.
+    fn check_alignment(&mut self, access: Access) -> Step<()> {
+        let (block, size) = access.block;
+        if !self.engine.monitor().wants_alignment || size == 0 || !access.is_misaligned() {
+            return Ok(());
+        }
+        let function =
+            self.image.function_at(block).and_then(|it| self.module.function_named(&it.1));
+        let is_strict =
+            function.is_some_and(|id| self.toolchain.is_strict(&self.module.functions[id]));
+        // `ld1` and its kin need only each lane to be aligned, and QEMU joins the lanes.
+        let mut words = (block..block + size).step_by(4).filter_map(|at| self.engine.load(at, 32));
+        if !is_strict || words.any(|word| word.word(0) & 0xbf00_0000 == 0x0c00_0000) {
+            return Ok(());
+        }
+        let expected = "an aligned one, for `strict-align`".into();
+        Err(crate::Mismatch { expected, ..self.bad_access(access) }.into())
     }
 
     /// Whether the bytes lie in an aligned vector that has some of an object before their end.

@@ -5,6 +5,7 @@ use crate::engine::{Engine, Stop};
 use crate::fixed::Fixed;
 use crate::loader::Image;
 use crate::sequence::{After, Sequence};
+use crate::sight::Shown;
 use crate::space::fill_with_junk;
 use crate::transfer::{Received, Saved};
 use crate::{Kind, Mismatch, Toolchain, Unmodelled, Verdict};
@@ -54,6 +55,7 @@ pub struct MachineCall<'a> {
     /// Where a result that is too large for registers goes.
     pub result_area: Range<u64>,
     pub sequence: Sequence,
+    pub shown: Shown,
     /// The lazily bound functions that have been called.
     pub bound: FxHashSet<u64>,
     /// How the machine code ended, once it has.
@@ -164,6 +166,10 @@ impl MachineCall<'_> {
         monitor.own_stack = map.stack.start..self.sp + stack_size;
         monitor.foreign_returns.clear();
         monitor.has_read_below_stack = false;
+        monitor.own_routines.iter_mut().for_each(|it| it.2 = false);
+        let mut entered = self.outcome.entered.iter().map(|&id| &self.module.functions[id]);
+        monitor.wants_alignment =
+            architecture.allows_misaligned && entered.any(|it| self.toolchain.is_strict(it));
         monitor.budget = BASE_BUDGET + BUDGET_PER_WORK * self.outcome.work;
         let saved: Saved = architecture
             .callee_saved

@@ -11,8 +11,9 @@
 use crate::convention::Architecture;
 use crate::events::Log;
 use crate::long_blocks::Guards;
+use crate::protector::Canary;
 use crate::space::Space;
-use lockstep_ir::llvm::DataLayout;
+use lockstep_ir::llvm::{DataLayout, FuncId};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 use unicorn_engine::{
@@ -62,6 +63,10 @@ impl Access {
     pub fn by(callee: u64, address: u64, size: u64, writes: bool) -> Access {
         Access { address, size, writes, block: (callee, 0) }
     }
+
+    pub fn is_misaligned(self) -> bool {
+        !self.address.is_multiple_of(self.size)
+    }
 }
 
 /// What the hooks read and record.
@@ -85,6 +90,11 @@ pub struct Monitor {
     pub replaceable: FxHashSet<u64>,
     pub foreign_returns: FxHashSet<u64>,
     pub has_read_below_stack: bool,
+    pub canary: Canary,
+    /// Whether misaligned accesses to `own_stack` are recorded too.
+    pub wants_alignment: bool,
+    /// The object's own library routines, and whether the run has entered each.
+    pub own_routines: Vec<(u64, FuncId, bool)>,
     big_endian: bool,
     stop: Option<Stop>,
     /// Where to go from the trap that every run starts at.
@@ -158,7 +168,10 @@ impl Monitor {
 
     pub fn record(&mut self, access: Access) {
         let end = access.address.saturating_add(access.size);
-        if access.address < self.own_stack.start || end > self.own_stack.end {
+        if access.address < self.own_stack.start
+            || end > self.own_stack.end
+            || self.wants_alignment && access.is_misaligned()
+        {
             // The price keeps the record of an endless loop small.
             self.spend(16);
             self.accesses.push(access);
@@ -420,6 +433,10 @@ fn add_hooks(
                 {
                     stop(cpu, reason);
                 }
+                let Monitor { canary, space, .. } = cpu.get_data_mut();
+                if *canary != Canary::Ignored {
+                    canary.see(space, address, access.size, access.writes.then_some(value as u64));
+                }
             }
             let monitor = cpu.get_data_mut();
             if access.writes {
@@ -480,6 +497,7 @@ fn enter_block(
         return monitor.launch.is_none().then_some(Stop::Left(address));
     }
     monitor.block = (address, size);
+    monitor.own_routines.iter_mut().for_each(|it| it.2 |= it.0 == address);
     if !sp.is_multiple_of(architecture.stack_align) {
         return Some(Stop::MisalignedStack(sp));
     }

@@ -7,12 +7,20 @@ use lockstep_ir::llvm::Signature;
 
 impl MachineCall<'_> {
     /// The verdict on a run that failed with `verdict`. `signature` is that of its function.
-    pub fn excuse(&self, verdict: Verdict, signature: &Signature) -> Verdict {
+    pub fn excuse(&mut self, verdict: Verdict, signature: &Signature) -> Verdict {
         let Verdict::Mismatch(mismatch) = &verdict else { return verdict };
         let (outcome, toolchain) = (self.outcome, self.toolchain);
         if outcome.narrowed_faint_nan && self.engine.architecture.loses_faint_nans {
             let reason = "Unicorn may have narrowed a NaN to an infinity";
             return Verdict::SetAside(SetAside::Unsupported(reason.into()));
+        }
+        // A compiler may call the module's own `memcpy` for an intrinsic, with all that it does besides.
+        let mut routines = self.engine.monitor().own_routines.iter();
+        let routine =
+            routines.find(|(_, id, is_entered)| *is_entered && !outcome.entered.contains(id));
+        if let Some(&(_, id, _)) = routine.filter(|_| mismatch.kind != Kind::Abi) {
+            let name = self.module.functions[id].symbol.name.to_string();
+            return Verdict::Undecided(Unmodelled::OwnRoutine(name));
         }
         // Between two of the object's own functions, any convention must give the right result.
         let mut signatures = outcome.calls.iter().map(|it| &*it.signature).chain([signature]);

@@ -34,6 +34,7 @@ impl MachineCall<'_> {
         let functions = self.outcome.entered.iter().map(|&id| &self.module.functions[id]);
         let reserved =
             functions.fold(u32::MAX, |all, it| all & self.toolchain.reserved(self.module, it));
+        let reserved = reserved | architecture.reserved;
         let numbers = (0..32).filter(|number| reserved >> number & 1 == 1);
         self.fixed
             .extend(numbers.map(|it| fix(architecture.general[it], Name::General(it), u64::MAX)));

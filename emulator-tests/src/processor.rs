@@ -130,6 +130,7 @@ fn mips(
     let is_bare = |function: &&Function| toolchain.feature(function, "noabicalls") == Some(true);
     let addressing = match (has(elf::EF_MIPS_PIC), has(elf::EF_MIPS_CPIC)) {
         (true, _) => Addressing::PositionIndependent,
+        _ if toolchain.option("relocation-model") == Some("pic") => Addressing::PositionIndependent,
         (false, true) if !functions.iter().any(is_bare) => Addressing::Fixed,
         (false, _) => Addressing::FixedGlobalPointer,
     };

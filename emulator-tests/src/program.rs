@@ -5,15 +5,16 @@ use crate::convention::Assignment;
 use crate::engine::Engine;
 use crate::loader::{self, Image, LoadError};
 use crate::processor::{self, Processor};
+use crate::protector::{self, Canary};
 use crate::sequence::Sequence;
 use crate::symbols::{Symbols, may_be_missing};
-use crate::{Kind, Mismatch, Run, State, Toolchain, Unmodelled, Verdict};
+use crate::{Kind, Mismatch, Run, State, Toolchain, Unmodelled, Verdict, requests};
 use lockstep_codegen::Target;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{
     Ending, Interpreter, Outcome, Placement, Random, Scalar, SetAside, Settings, pack, unpack,
 };
-use lockstep_ir::llvm::{FuncId, Global, Linkage, Module};
+use lockstep_ir::llvm::{FuncId, Global, Linkage, Marker, Module};
 use rustc_hash::FxHashMap;
 
 /// The fuel of a run line, which someone wrote down because it matters.
@@ -87,7 +88,7 @@ impl Emulator {
         if self.is_tracing {
             engine.start_tracing();
         }
-        let mut image = loader::load(engine, module, &file, addressing, 0)?;
+        let mut image = loader::load(engine, module, &file, addressing, &toolchain, 0)?;
         let interpreter =
             Interpreter::placed(module, engine.layout, |global| image.placements[&global]);
         let mut interpreter = interpreter.with_va_lists(architecture.va_list);
@@ -110,6 +111,7 @@ impl Emulator {
             absent: 0,
             interpreter,
             assignments: FxHashMap::default(),
+            requests: FxHashMap::default(),
         })
     }
 }
@@ -128,6 +130,8 @@ pub struct Program<'a> {
     absent: u64,
     interpreter: Interpreter<'a>,
     assignments: FxHashMap<FuncId, Option<Assignment>>,
+    /// For each function that has run, a request of its that no run checks.
+    requests: FxHashMap<FuncId, Option<&'a Marker>>,
 }
 
 impl Program<'_> {
@@ -211,7 +215,14 @@ impl Program<'_> {
         if absent != self.absent {
             self.absent = absent;
             let file = loader::parse(self.target, &self.object)?;
-            loader::load(self.engine, self.module, &file, self.image.addressing, absent)?;
+            loader::load(
+                self.engine,
+                self.module,
+                &file,
+                self.image.addressing,
+                &self.toolchain,
+                absent,
+            )?;
         }
         Ok(())
     }
@@ -286,7 +297,45 @@ impl Program<'_> {
         Run { interpreted: Some(outcome.ending), decisions: outcome.decisions, ..run }
     }
 
+    /// Runs the machine code, and again to try its stack protector.
     fn emulate(
+        &mut self,
+        function: FuncId,
+        entry: u64,
+        arguments: &[Bits],
+        outcome: &Outcome,
+        run: &mut Run,
+    ) -> Verdict {
+        let (module, entered) = (self.module, || outcome.entered.iter().copied());
+        let is_protected = matches!(outcome.ending, Ending::Returned(_))
+            && entered().any(|id| protector::is_asked_for(&module.functions[id]));
+        let is_watched = is_protected && !self.image.has_own_protector;
+        self.engine.monitor().canary = if is_watched { Canary::Awaited } else { Canary::Ignored };
+        let verdict = self.emulate_once(function, entry, arguments, outcome, run);
+        if verdict != Verdict::Agreed {
+            return verdict;
+        }
+        if self.engine.monitor().canary == Canary::Stored {
+            self.engine.monitor().canary = Canary::ToOverwrite;
+            let mut second = run.clone();
+            let verdict = self.emulate_once(function, entry, arguments, outcome, &mut second);
+            if verdict != Verdict::Agreed || second.emulated.is_some() {
+                return Verdict::Mismatch(protector::unnoticed());
+            }
+        }
+        let unchecked = entered().find_map(|id| {
+            *self
+                .requests
+                .entry(id)
+                .or_insert_with(|| requests::unchecked(module, &module.functions[id]))
+        });
+        let own = (is_protected && !is_watched)
+            .then(|| "a stack protector with the module's own symbols".into());
+        let unchecked = unchecked.map(Marker::description).or(own);
+        unchecked.map_or(verdict, |what| Verdict::Undecided(Unmodelled::Request(what)))
+    }
+
+    fn emulate_once(
         &mut self,
         function: FuncId,
         entry: u64,
@@ -316,10 +365,14 @@ impl Program<'_> {
             sp: 0,
             result_area: 0..0,
             sequence: Sequence::new(&outcome.calls),
+            shown: Default::default(),
             bound: Default::default(),
             ending: None,
         };
-        let checked = call.run(entry, assignment, &arguments, &signature.result.ty);
+        let mut checked = call.run(entry, assignment, &arguments, &signature.result.ty);
+        if checked.is_ok() && call.engine.monitor().canary == Canary::Awaited {
+            checked = call.check_needs_no_canary();
+        }
         let failure = checked.err().map(|verdict| call.excuse(*verdict, signature));
         run.library_call =
             outcome.calls.iter().find_map(|it| call.library_name(it)).map(Into::into);

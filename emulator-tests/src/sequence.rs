@@ -4,8 +4,9 @@
 //! moved or merged with its like, and dropped if it is sure to return.
 
 use crate::call::{MachineCall, Step};
+use crate::protector::{self, Canary};
 use crate::routines::Routine;
-use crate::{Kind, Mismatch, Unmodelled, library};
+use crate::{Kind, Mismatch, Unmodelled, Verdict, library};
 use lockstep_ir::interpreter::{Call, Ending};
 use lockstep_ir::llvm::Marker;
 
@@ -66,6 +67,9 @@ impl<'a> MachineCall<'a> {
             let actual = format!("a jump to {}", self.footprint.describe(address));
             return Err(first_miss.unwrap_or_else(|| self.wrong_sequence(next, actual).into()));
         };
+        if stub.name == protector::FAILURE && self.engine.monitor().canary == Canary::Overwritten {
+            return Err(Box::new(Verdict::Agreed));
+        }
         let layout = self.engine.layout;
         if let Some(routine) = Routine::named(&stub.name, layout)
             && first_miss.is_none()

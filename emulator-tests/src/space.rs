@@ -37,7 +37,7 @@ impl Map {
         Map {
             text: at(256, 319),
             stubs: at(319, 320),
-            table: at(512, 513),
+            table: at(511, 513),
             data: at(513, 640),
             buffers,
             stack: at(1536, 1600),
@@ -47,6 +47,12 @@ impl Map {
     /// Thread-local variables lie among the others, a little above this.
     pub fn thread_pointer(&self) -> u64 {
         self.data.start - PAGE
+    }
+
+    /// What the offsets of MIPS's dynamic models are from: 0x8000 into the variables, as the thread
+    /// pointer is 0x7000.
+    pub fn dynamic_thread_base(&self) -> u64 {
+        self.thread_pointer() + 0x1000
     }
 
     /// The first stub, which the function under test returns to. Like every stub, it holds a trap.

@@ -115,7 +115,7 @@ impl MachineCall<'_> {
         Ok(*link)
     }
 
-    /// Checks all that the callee can see. It changes nothing.
+    /// Checks all that the callee can see. It changes no memory.
     pub fn check_arguments(&mut self, call: &Call, arrival: &Arrival) -> Step<()> {
         let (footprint, callee) = (self.footprint, arrival.callee);
         for (index, (argument, expected)) in
@@ -134,7 +134,8 @@ impl MachineCall<'_> {
         }
         // A byte that it reads after it has written one may be that one.
         let mut reads = call.touches.iter().take_while(|touch| !touch.writes);
-        reads.try_for_each(|touch| self.touch(touch, arrival))
+        reads.try_for_each(|touch| self.touch(touch, arrival))?;
+        self.check_sight(&call.sight, arrival)
     }
 
     /// Does what the interpreter's stand-in did, once the arguments have been checked.

@@ -2,7 +2,7 @@
 
 use crate::call::wrong_byte;
 use crate::engine::Engine;
-use crate::loader::Image;
+use crate::loader::{Array, Image};
 use crate::{Kind, Mismatch};
 use lockstep_ir::interpreter::{ExpectedByte, Interpreter, Placement};
 use lockstep_ir::llvm::{Constant, Global, Module, Structor, Symbol, VarId};
@@ -105,7 +105,7 @@ impl Symbols<'_, '_> {
         structors: &[Structor],
     ) -> Result<(), Mismatch> {
         let (width, mut listed) = (self.engine.layout.pointer_width, Vec::new());
-        for (name, addresses) in &self.image.arrays {
+        for Array { name, addresses, group } in &self.image.arrays {
             let number = |prefix| {
                 Some(name.strip_prefix(prefix)?.trim_start_matches('.').parse::<u32>().ok())
             };
@@ -115,23 +115,38 @@ impl Symbols<'_, '_> {
                 _ => continue,
             };
             let entries = addresses.clone().step_by(width as usize / 8);
-            listed.extend(
-                entries.filter_map(|at| Some((priority, self.engine.load(at, width)?.word(0)))),
-            );
+            listed.extend(entries.filter_map(|at| {
+                Some((priority, self.engine.load(at, width)?.word(0), group.as_deref()))
+            }));
         }
         let is_declared = |key| match key {
             Global::Function(id) => !matches!(self.module.functions[id].body, Some(Ok(_))),
             Global::Variable(id) => self.module.variables[id].initializer.is_none(),
         };
+        let count = listed.len();
         for &Structor { priority, function, key } in structors {
-            if let Placement::At(address) = self.image.placements[&Global::Function(function)]
-                && !key.is_some_and(is_declared)
-                && !listed.contains(&(priority, address))
-            {
-                let expected = format!(
-                    "@{} at priority {priority}",
-                    self.module.functions[function].symbol.name
-                );
+            let Placement::At(address) = self.image.placements[&Global::Function(function)] else {
+                continue;
+            };
+            let symbol = key.map(|key| self.module.symbol(key));
+            // llc names the group after the key, which as a rule has the name of its comdat.
+            let goes_with_key = |group: Option<&str>| match (symbol, group) {
+                (Some(key), Some(group)) => {
+                    key.comdat.as_deref() == Some(group)
+                        || group.trim_start_matches(".L") == key.name.trim_start_matches('\u{1}')
+                }
+                (Some(key), None) => key.comdat.is_none() && key.is_internal(),
+                (None, group) => group.is_none(),
+            };
+            let is_it =
+                |it: &(u32, u64, _)| (it.0, it.1) == (priority, address) && goes_with_key(it.2);
+            if let Some(index) = listed.iter().position(is_it) {
+                listed.swap_remove(index);
+            } else if !key.is_some_and(is_declared) {
+                let name = &self.module.functions[function].symbol.name;
+                let group =
+                    symbol.map_or("no comdat".into(), |key| format!("the comdat of @{}", key.name));
+                let expected = format!("@{name} at priority {priority}, in {group}");
                 return Err(Kind::Miscompile.mismatch(array, expected, "no such entry"));
             }
         }
@@ -142,9 +157,9 @@ impl Symbols<'_, '_> {
         });
         let own: u64 =
             own.map(|it| self.engine.layout.size(&it.ty).div_ceil(u64::from(width / 8))).sum();
-        if listed.len() > structors.len() + own as usize {
+        if count > structors.len() + own as usize {
             let subject = format!("the number of entries in {array}");
-            return Err(Kind::Miscompile.mismatch(subject, structors.len(), listed.len()));
+            return Err(Kind::Miscompile.mismatch(subject, structors.len(), count));
         }
         Ok(())
     }

@@ -101,6 +101,17 @@ impl Toolchain {
         stated.last().map(|it| !it.starts_with('-'))
     }
 
+    pub(crate) fn is_strict(&self, function: &Function) -> bool {
+        self.feature(function, "strict-align") == Some(true)
+    }
+
+    /// Whether position-independent code must suit a shared library. Without the module's flags, llc
+    /// takes it that it must, and our backend that it need not.
+    pub(crate) fn makes_library(&self, module: &Module) -> bool {
+        let is_set = |name| module.markers.get(name).is_some_and(|value| value != "0");
+        !is_set("PIE Level") && (self.is_llc() || is_set("PIC Level"))
+    }
+
     /// Whether an aligned `ldp` or `stp` is atomic. `None` for a processor that we do not know.
     pub(crate) fn has_lse2(&self, function: &Function) -> Option<bool> {
         let implies = |it: &str| it.starts_with("+v9") || ("+v8.4a"..="+v8.9a").contains(&it);

@@ -54,6 +54,10 @@ pub enum Unmodelled {
     Convention(String),
     #[error("it differs, but {0} may explain that, and is not modelled")]
     Setting(String),
+    #[error("it differs, but the compiler's call to the module's own `{0}` may explain that")]
+    OwnRoutine(String),
+    #[error("no run shows {0} to be as asked for")]
+    Request(String),
     #[error("the order of accesses is not known to be right: {0}")]
     Ordering(String),
     #[error("the object defines `{0}`, and the module does not")]

@@ -56,6 +56,7 @@ const BASE: Architecture = Architecture {
         D15 "d15"
     ],
     controls: &[(FPCR as i32, "fpcr", 0xffff_ffff), (TPIDR_EL0 as i32, "tpidr_el0", u64::MAX)],
+    reserved: 0,
     global_pointer: None,
     assign,
     assign_fast: assign,

@@ -72,6 +72,8 @@ pub struct Architecture {
     pub callee_saved: &'static [(i32, &'static str)],
     /// The registers that no code may change, each with the bits that count.
     pub controls: &'static [(i32, &'static str, u64)],
+    /// A bit for each general register that the system may change at any time.
+    pub reserved: u32,
     /// The number of the general register that points into the offset table.
     pub global_pointer: Option<usize>,
     /// `None` for a type that the convention does not cover.

@@ -91,6 +91,8 @@ const PAIRED: Architecture = Architecture {
         // The rounding mode, the traps that are enabled, and flushing to zero.
         (FCSR as i32, "the modes in $fcsr", 0x0100_0f83),
     ],
+    // `$k0` and `$k1`.
+    reserved: 3 << 26,
     global_pointer: Some(28),
     assign: assign::<false>,
     assign_fast: assign_fast::<false>,

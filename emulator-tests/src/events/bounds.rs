@@ -1,25 +1,20 @@
 //! What the plain accesses of a run say about its events: where in the log each may lie, and which
-//! accesses can be nothing but an event.
+//! bytes nothing else reads.
 
-use super::describe;
 use super::log::{Item, Log, Seen};
-use crate::Kind;
-use crate::call::{MachineCall, Step};
+use crate::call::MachineCall;
 use lockstep_ir::Atomic;
 use lockstep_ir::interpreter::{Event, EventKind, History};
-use lockstep_ir::llvm::{Function, InstKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
-/// Code may widen an access to the aligned block of this many bytes around it.
-const WIDEST: u64 = 16;
-
-fn addresses(event: &Event) -> Range<u64> {
+pub fn addresses(event: &Event) -> Range<u64> {
     event.address.map_or(0..0, |start| start..start + event.bytes.len() as u64)
 }
 
-fn accesses(log: &Log) -> impl Iterator<Item = (usize, &Seen)> {
-    log.items.iter().enumerate().filter_map(|(index, item)| match item {
+/// Those from the item `start` on.
+pub fn accesses(log: &Log, start: usize) -> impl Iterator<Item = (usize, &Seen)> {
+    (start..).zip(&log.items[start..]).filter_map(|(index, item)| match item {
         Item::Access(seen) => Some((index, seen)),
         Item::Call | Item::Barrier(_) => None,
     })
@@ -73,7 +68,7 @@ pub fn windows(call: &MachineCall, log: &Log) -> Vec<Range<usize>> {
         .for_each(|it| _ = uses.remove(&it));
 
     let mut latest: FxHashMap<u64, Option<(usize, usize)>> = FxHashMap::default();
-    for (index, seen) in accesses(log).filter(|(_, it)| !(it.reads && it.writes)) {
+    for (index, seen) in accesses(log, 0).filter(|(_, it)| !(it.reads && it.writes)) {
         let bytes = seen.address..seen.address + seen.size;
         let firsts = bytes.clone().map(|byte| uses.get(&byte).map(|it| it.0));
         let first = firsts.min().flatten();
@@ -94,56 +89,4 @@ pub fn windows(call: &MachineCall, log: &Log) -> Vec<Range<usize>> {
         windows[at - 1].end = windows[at - 1].end.min(windows[at].end);
     }
     windows
-}
-
-/// Whether it has a plain load that a run may not reach, and that a compiler may make anyway.
-fn may_speculate(function: &Function) -> bool {
-    function.body.iter().flatten().any(|body| {
-        let insts = body.blocks.values().skip(1).flat_map(|block| &block.insts);
-        insts.map(|&id| &body.insts[id]).any(|inst| {
-            matches!(inst.kind, InstKind::Load(access) if !access.volatile)
-                && !matches!(inst.operands[0], Value::Inst(base)
-                    if matches!(body.insts[base].kind, InstKind::Alloca { .. }))
-        })
-    })
-}
-
-/// Code must not make a volatile access more often than the IR does.
-pub fn check_repeats(call: &MachineCall, log: &Log) -> Step<()> {
-    let history = call.footprint.history();
-    let blocks = |bytes: Range<u64>| bytes.start / WIDEST..bytes.end.div_ceil(WIDEST);
-    let (mut counts, mut others) = (FxHashMap::default(), Vec::new());
-    for event in history.events.iter().filter(|_| !history.is_cut_short) {
-        match (event.kind, event.address) {
-            (EventKind::Volatile { writes, .. }, Some(address)) if call.is_indivisible(event) => {
-                counts
-                    .entry((address, event.bytes.len() as u64, writes))
-                    .or_insert((event, 0, 0))
-                    .1 += 1;
-            }
-            _ => others.extend([false, true].map(|writes| (blocks(addresses(event)), writes))),
-        }
-    }
-    for (_, seen) in accesses(log) {
-        let Some((event, wanted, made)) = counts.get_mut(&(seen.address, seen.size, seen.writes))
-        else {
-            continue;
-        };
-        *made += 1;
-        if *made != *wanted + 1 {
-            continue;
-        }
-        let plain =
-            history.plain.iter().map(|it| (blocks(it.address..it.address + it.size), it.writes));
-        let own = blocks(addresses(event));
-        let mut functions = call.outcome.entered.iter().map(|&id| &call.module.functions[id]);
-        let is_explained = plain.chain(others.iter().cloned()).any(|(other, writes)| {
-            writes == seen.writes && other.start < own.end && own.start < other.end
-        }) || !seen.writes && functions.any(may_speculate);
-        if !is_explained {
-            let expected = format!("{wanted} in the run");
-            return Err(Kind::Miscompile.mismatch(describe(call, event), expected, "more").into());
-        }
-    }
-    Ok(())
 }

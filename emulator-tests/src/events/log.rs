@@ -28,6 +28,8 @@ pub struct Seen {
     pub bytes: SmallVec<[u8; 16]>,
     pub reads: bool,
     pub writes: bool,
+    /// Whether an instruction left other bytes than it found.
+    pub changes: bool,
     pub marks: Marks,
 }
 
@@ -73,7 +75,15 @@ impl Log {
 
     pub fn bulk(&mut self, address: u64, size: u64, writes: bool) {
         let (bytes, marks) = (SmallVec::new(), Marks::default());
-        self.push(Item::Access(Seen { address, size, bytes, reads: !writes, writes, marks }));
+        self.push(Item::Access(Seen {
+            address,
+            size,
+            bytes,
+            reads: !writes,
+            writes,
+            changes: false,
+            marks,
+        }));
     }
 
     /// An atomic routine's access, which leaves these bytes.
@@ -86,7 +96,15 @@ impl Log {
             ..Marks::default()
         };
         let (size, bytes) = (bytes.len() as u64, bytes.into());
-        self.push(Item::Access(Seen { address, size, bytes, reads: true, writes, marks }));
+        self.push(Item::Access(Seen {
+            address,
+            size,
+            bytes,
+            reads: true,
+            writes,
+            changes: false,
+            marks,
+        }));
     }
 
     /// Ends the current instruction.
@@ -139,6 +157,8 @@ impl Log {
         if !self.wants_stack && space.map.stack.contains(&address) {
             return;
         }
+        let changes =
+            stored.is_some_and(|new| space.bytes(address, size).is_some_and(|old| old != new));
         let Some(bytes) = stored.or_else(|| space.bytes(address, size).map(|it| &*it)) else {
             return;
         };
@@ -151,10 +171,11 @@ impl Log {
             last.bytes.resize(last.size as usize, 0);
             last.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes);
             last.writes |= stored.is_some();
+            last.changes |= changes;
             return;
         }
         let (reads, writes) = (stored.is_none(), stored.is_some());
-        let mut seen = Seen { address, size, bytes: bytes.into(), reads, writes, marks };
+        let mut seen = Seen { address, size, bytes: bytes.into(), reads, writes, changes, marks };
         if marks.form == Form::LoadExclusive {
             self.exclusive = Some((self.items.len(), false));
         } else if marks.form == Form::StoreExclusive

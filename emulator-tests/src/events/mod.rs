@@ -13,6 +13,7 @@ mod bounds;
 mod log;
 pub mod marks;
 mod search;
+mod surplus;
 
 pub use log::Log;
 
@@ -79,8 +80,8 @@ impl MachineCall<'_> {
 
     pub fn check_events(&mut self) -> Step<()> {
         let Some(log) = self.engine.monitor().log.take() else { return Ok(()) };
-        search::find_all(self, &log)?;
-        bounds::check_repeats(self, &log)
+        let is_event = search::find_all(self, &log)?;
+        surplus::check(self, &log, &is_event)
     }
 }
 

@@ -36,7 +36,8 @@ struct Search<'a> {
     sequential_store: Option<usize>,
 }
 
-pub fn find_all(call: &MachineCall, log: &Log) -> Step<()> {
+/// Gives, for each item of the log, whether it is an event's access.
+pub fn find_all(call: &MachineCall, log: &Log) -> Step<Vec<bool>> {
     let (items, windows) = (&log.items[..], bounds::windows(call, log));
     let end_from = |start: usize| {
         (start..items.len()).find(|&at| matches!(items[at], Item::Call)).unwrap_or(items.len())
@@ -51,6 +52,7 @@ pub fn find_all(call: &MachineCall, log: &Log) -> Step<()> {
         sequential_store: None,
     };
     let (mut search, mut calls) = (from(0), 0);
+    let mut is_event = vec![false; items.len()];
     for event in &call.footprint.history().events {
         while calls < event.calls {
             (search, calls) = (from(items.len().min(search.segment.end + 1)), calls + 1);
@@ -61,7 +63,10 @@ pub fn find_all(call: &MachineCall, log: &Log) -> Step<()> {
             EventKind::Atomic(atomic, ordering) => search.atomic(event, atomic, ordering, window),
             EventKind::Fence(ordering) => search.fence(ordering, window),
         };
-        let Err(miss) = found else { continue };
+        let Err(miss) = found else {
+            search.past_access.checked_sub(1).into_iter().for_each(|at| is_event[at] = true);
+            continue;
+        };
         let (subject, function) = (describe(call, event), &call.module.functions[event.function]);
         let is_volatile = matches!(event.kind, EventKind::Volatile { .. });
         let note = WEAKER.into_iter().find(|note| !is_volatile && has_note(function, note));
@@ -80,7 +85,7 @@ pub fn find_all(call: &MachineCall, log: &Log) -> Step<()> {
         let why = "another access lies between a load-exclusive and its store";
         return Err(Unmodelled::Ordering(why.into()).into());
     }
-    Ok(())
+    Ok(is_event)
 }
 
 /// Whether `seen` has the byte at `address`, with the value that is expected.

@@ -1,20 +1,23 @@
 //! The relocations of ELF for AArch64.
 
 use super::Result;
-use super::linker::{Fixup, Linker, Relocations, fits};
+use super::fixups::{Fixup, Relocations};
+use super::linker::{Linker, fits};
 use super::references::Reach;
+use super::targets::Part;
 use object::elf::*;
 
-const MOVZ_X0_HIGH: u64 = 0xd2a0_0000;
-const MOVK_X0: u64 = 0xf280_0000;
-const NOP: u64 = 0xd503_201f;
+const PAGE: u64 = 1 << 12;
+/// What a descriptor calls: `cmp x0, x30`, since it may change the flags, and `ldr x0, [x0, 8]`.
+const RESOLVER: [u64; 2] = [0xeb1e_001f, 0xf940_0400];
+const RETURN: u64 = 0xd65f_03c0;
 
 /// A veneer may change `x16` and `x17`, so ours does: `movz` of junk to each.
 const CLOBBER_SCRATCH: [u64; 2] = [0xd2e0_0010 | 0xdead << 5, 0xd2e0_0011 | 0xbeef << 5];
 const BRANCH: u64 = 0x1400_0000;
 
 pub const RELOCATIONS: Relocations =
-    Relocations { name: |kind| NAMES_R_AARCH64.name(kind), reach, apply };
+    Relocations { name: |kind| NAMES_R_AARCH64.name(kind), reach, aim, apply };
 
 fn reach(kind: RelocationType) -> Option<Reach> {
     Some(match kind {
@@ -52,6 +55,20 @@ fn reach(kind: RelocationType) -> Option<Reach> {
     })
 }
 
+fn aim(_: &mut Linker, fixups: &[Fixup]) -> Option<(i64, Part)> {
+    let part = match fixups[0].kind {
+        R_AARCH64_ADR_PREL_PG_HI21 => Part::Page,
+        R_AARCH64_ADD_ABS_LO12_NC
+        | R_AARCH64_LDST8_ABS_LO12_NC
+        | R_AARCH64_LDST16_ABS_LO12_NC
+        | R_AARCH64_LDST32_ABS_LO12_NC
+        | R_AARCH64_LDST64_ABS_LO12_NC
+        | R_AARCH64_LDST128_ABS_LO12_NC => Part::Offset(fixups[0].align.min(PAGE)),
+        _ => Part::Other,
+    };
+    Some((fixups[0].addend, part))
+}
+
 fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     let fixup @ &Fixup { kind, place, .. } = &fixups[0];
     let error = |problem| fixup.error(NAMES_R_AARCH64.name(kind), problem);
@@ -60,9 +77,17 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         matches!(kind, R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 | R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC);
     let from_thread = linker.thread_offset(target);
     if is_initial_exec {
-        target = linker.entry(from_thread)?;
+        target = linker.paged_entry((from_thread, None), PAGE)?;
+    } else if reach(kind) == Some(Reach::ThreadLocal) {
+        // A linker that rewrites the sequence finds its call by this mark.
+        let is_mark = |it: &Fixup| it.kind == R_AARCH64_TLSDESC_CALL && it.symbol == fixup.symbol;
+        if !fixups.iter().any(is_mark) {
+            return Err(error("has no R_AARCH64_TLSDESC_CALL after it"));
+        }
+        let resolver = linker.veneer(u64::MAX, &RESOLVER, |_| RETURN)?;
+        target = linker.paged_entry((resolver, Some(from_thread)), PAGE)?;
     } else if reach(kind) == Some(Reach::Table) {
-        target = linker.entry(target)?;
+        target = linker.paged_entry((target, None), PAGE)?;
     } else if matches!(kind, R_AARCH64_CALL26 | R_AARCH64_JUMP26) && fixup.allows_veneer {
         let branch = |distance: u64| BRANCH | distance >> 2 & 0x03ff_ffff;
         target = linker.veneer(target, &CLOBBER_SCRATCH, branch)?;
@@ -87,16 +112,18 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         R_AARCH64_ADR_PREL_LO21 => patch_address(linker, place, signed(distance, 21, 0)?),
         R_AARCH64_ADR_PREL_PG_HI21
         | R_AARCH64_ADR_GOT_PAGE
+        | R_AARCH64_TLSDESC_ADR_PAGE21
         | R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => {
             patch_address(linker, place, signed(pages, 21, 0)?)
         }
-        R_AARCH64_ADD_ABS_LO12_NC | R_AARCH64_LDST8_ABS_LO12_NC => {
+        R_AARCH64_ADD_ABS_LO12_NC | R_AARCH64_LDST8_ABS_LO12_NC | R_AARCH64_TLSDESC_ADD_LO12 => {
             linker.patch(place, 10, 12, offset(0)?)
         }
         R_AARCH64_LDST16_ABS_LO12_NC => linker.patch(place, 10, 12, offset(1)?),
         R_AARCH64_LDST32_ABS_LO12_NC => linker.patch(place, 10, 12, offset(2)?),
         R_AARCH64_LDST64_ABS_LO12_NC
         | R_AARCH64_LD64_GOT_LO12_NC
+        | R_AARCH64_TLSDESC_LD64_LO12
         | R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => linker.patch(place, 10, 12, offset(3)?),
         R_AARCH64_LDST128_ABS_LO12_NC => linker.patch(place, 10, 12, offset(4)?),
         R_AARCH64_MOVW_UABS_G0_NC => linker.patch(place, 5, 16, target),
@@ -107,14 +134,10 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
             linker.patch(place, 10, 12, signed(from_thread, 25, 0)? >> 12)
         }
         R_AARCH64_TLSLE_ADD_TPREL_LO12_NC => linker.patch(place, 10, 12, from_thread),
-        // As in an executable, the call through a descriptor becomes a constant in `x0`.
-        R_AARCH64_TLSDESC_ADR_PAGE21 => {
-            linker.write(place, 4, MOVZ_X0_HIGH | (from_thread >> 16 & 0xffff) << 5)
+        R_AARCH64_TLSDESC_CALL => {
+            let is_call = linker.word(place) & 0xffff_fc1f == 0xd63f_0000;
+            is_call.then_some(()).ok_or_else(|| error("is not on a `blr`"))
         }
-        R_AARCH64_TLSDESC_LD64_LO12 => {
-            linker.write(place, 4, MOVK_X0 | (from_thread & 0xffff) << 5)
-        }
-        R_AARCH64_TLSDESC_ADD_LO12 | R_AARCH64_TLSDESC_CALL => linker.write(place, 4, NOP),
         _ => Err(error("is not supported")),
     }
 }

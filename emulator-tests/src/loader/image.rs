@@ -13,13 +13,20 @@ pub struct Stub {
     pub name: String,
 }
 
+/// A section that lists constructors or destructors.
+pub struct Array {
+    pub name: String,
+    pub addresses: Range<u64>,
+    /// The name of its comdat.
+    pub group: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Image {
     pub placements: FxHashMap<Global, Placement>,
     /// For each of the module's aliases, where the object has it.
     pub aliases: Vec<Option<u64>>,
-    /// The sections that list constructors and destructors.
-    pub arrays: Vec<(String, Range<u64>)>,
+    pub arrays: Vec<Array>,
     /// By address.
     pub(super) stubs: Vec<Stub>,
     /// The functions that the object defines.
@@ -29,6 +36,8 @@ pub struct Image {
     /// Whether some variable has no symbol, so that we cannot tell its bytes from padding.
     pub has_hidden_variables: bool,
     pub(super) has_hidden_mutable_variables: bool,
+    /// Whether the module has the stack protector's canary, or defines the function that it calls.
+    pub has_own_protector: bool,
     pub addressing: Addressing,
     pub global_pointer: u64,
     /// The stubs that code only calls, through an entry that the dynamic loader fills on first use.

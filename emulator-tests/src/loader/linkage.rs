@@ -2,10 +2,13 @@
 //!
 //! A function's size and the names of local symbols are harmless: only tools read them.
 
+use super::placement::{Home, Wanted};
 use super::sections::Loaded;
 use super::{LoadError, Result};
-use crate::{Kind, Mismatch, Unmodelled};
-use lockstep_ir::llvm::{self, DataLayout, Linkage, Module, Variable, Visibility};
+use crate::{Kind, Mismatch, Toolchain, Unmodelled};
+use lockstep_ir::llvm::{
+    self, Alias, DataLayout, Function, Global, Linkage, Module, Variable, Visibility,
+};
 use object::elf::{self, SymbolBind, SymbolType, SymbolVisibility};
 use object::{
     File, Object, ObjectComdat, ObjectSection, ObjectSymbol, SectionIndex, Symbol, SymbolFlags,
@@ -17,15 +20,17 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy)]
 pub struct Meant<'a> {
     pub symbol: &'a llvm::Symbol,
+    /// `None` for an alias.
+    pub global: Option<Global>,
     role: Role<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Role<'a> {
+pub enum Role<'a> {
     Declaration,
-    Function,
+    Function(&'a Function),
     Variable(&'a Variable),
-    Alias,
+    Alias(&'a Alias),
 }
 
 pub type Names<'a> = FxHashMap<&'a str, Meant<'a>>;
@@ -37,14 +42,21 @@ pub fn name_in_object(symbol: &llvm::Symbol) -> &str {
 
 pub fn names(module: &Module) -> Names<'_> {
     let or_declared = |role: Option<_>| role.unwrap_or(Role::Declaration);
-    let variables = (module.variables.values())
-        .map(|it| (&it.symbol, or_declared(it.initializer.as_ref().map(|_| Role::Variable(it)))));
-    let functions = (module.functions.values())
-        .map(|it| (&it.symbol, or_declared(it.body.as_ref().map(|_| Role::Function))));
+    let variables = module.variables.iter().map(|(id, it)| {
+        let role = or_declared(it.initializer.as_ref().map(|_| Role::Variable(it)));
+        Meant { symbol: &it.symbol, global: Some(Global::Variable(id)), role }
+    });
+    let functions = module.functions.iter().map(|(id, it)| {
+        let role = or_declared(it.body.as_ref().map(|_| Role::Function(it)));
+        Meant { symbol: &it.symbol, global: Some(Global::Function(id)), role }
+    });
     // A weak alias replaces the declaration that stands for it.
-    let aliases = module.aliases.iter().map(|it| (&it.symbol, Role::Alias));
-    let all = variables.chain(functions).chain(aliases);
-    all.map(|(symbol, role)| (name_in_object(symbol), Meant { symbol, role })).collect()
+    let aliases = module.aliases.iter().map(|it| Meant {
+        symbol: &it.symbol,
+        global: None,
+        role: Role::Alias(it),
+    });
+    variables.chain(functions).chain(aliases).map(|it| (name_in_object(it.symbol), it)).collect()
 }
 
 /// Whether another library may supply the symbol.
@@ -96,32 +108,36 @@ pub struct Findings {
 
 /// The subject of a fault without its symbol, what was expected, and what is there.
 type Difference = (&'static str, String, String);
-type Checked = std::result::Result<(), Difference>;
+pub type Checked = std::result::Result<(), Difference>;
 
-fn require(holds: bool, subject: &'static str, expected: &str, actual: &str) -> Checked {
+pub fn require(holds: bool, subject: &'static str, expected: &str, actual: &str) -> Checked {
     if holds { Ok(()) } else { Err((subject, expected.into(), actual.into())) }
 }
 
-/// The section that a symbol is defined in.
-struct Home<'a> {
-    loaded: Loaded,
-    name: &'a str,
-    size: u64,
-    align: u64,
-    group: Option<&'a str>,
+/// The name of the comdat of each section that has one.
+pub type Groups<'a> = FxHashMap<SectionIndex, &'a str>;
+
+pub fn groups<'a>(file: &File<'a>) -> Result<Groups<'a>> {
+    let mut groups = Groups::default();
+    for comdat in file.comdats() {
+        // A group that has the name of a section is known by that section's symbol.
+        let name = match (comdat.name()?, file.symbol_by_index(comdat.symbol())?.section_index()) {
+            ("", Some(index)) => file.section_by_index(index)?.name()?,
+            (name, _) => name,
+        };
+        groups.extend(comdat.sections().map(|index| (index, name)));
+    }
+    Ok(groups)
 }
 
 pub fn check(
     file: &File,
+    module: &Module,
     names: &Names,
-    sections: &[Option<Loaded>],
+    (sections, groups): (&[Option<Loaded>], &Groups),
     layout: DataLayout,
+    toolchain: &Toolchain,
 ) -> Result<Findings> {
-    let mut groups: FxHashMap<SectionIndex, &str> = FxHashMap::default();
-    for comdat in file.comdats() {
-        let name = comdat.name()?;
-        groups.extend(comdat.sections().map(|index| (index, name)));
-    }
     let mut findings = Findings::default();
     for symbol in file.symbols() {
         let (info, name) = (Info::of(&symbol)?, symbol.name()?);
@@ -146,10 +162,16 @@ pub fn check(
                     && let Some(&Some(loaded)) = sections.get(index.0)
                 {
                     let (section, group) = (file.section_by_index(index)?, groups.get(&index));
-                    let (name, size, align) = (section.name()?, section.size(), section.align());
-                    home = Some(Home { loaded, name, size, align, group: group.copied() });
+                    let (name, size) = (section.name()?, section.size());
+                    home = Some(Home { loaded, name, size, group: group.copied() });
                 }
-                check_definition(meant, &symbol, info, home, layout)
+                check_definition(module, meant, &symbol, info, home.as_ref(), layout).and_then(
+                    |()| {
+                        let Some(home) = home else { return Ok(()) };
+                        Wanted::of(meant.symbol, meant.role, &home, toolchain)
+                            .map_or(Ok(()), |it| it.check(&home))
+                    },
+                )
             }
         };
         if let Err((subject, expected, actual)) = checked {
@@ -168,12 +190,12 @@ fn visibility(symbol: &llvm::Symbol) -> &'static str {
     }
 }
 
-fn check_reference(&Meant { symbol, role }: &Meant, info: Info) -> Checked {
+fn check_reference(&Meant { symbol, role, .. }: &Meant, info: Info) -> Checked {
     match role {
         Role::Declaration => {}
         Role::Variable(_) => return require(false, "the symbol", "a definition", "a reference"),
         // An object may lack a function that was not compiled, and so its aliases.
-        Role::Function | Role::Alias => return Ok(()),
+        Role::Function(_) | Role::Alias(_) => return Ok(()),
     }
     // The copy in another object may have any binding.
     if symbol.markers.has("available_externally") {
@@ -186,10 +208,11 @@ fn check_reference(&Meant { symbol, role }: &Meant, info: Info) -> Checked {
 }
 
 fn check_definition(
-    &Meant { symbol, role }: &Meant,
+    module: &Module,
+    &Meant { symbol, role, .. }: &Meant,
     entry: &Symbol,
     info: Info,
-    home: Option<Home>,
+    home: Option<&Home>,
     layout: DataLayout,
 ) -> Checked {
     let binding = match symbol.linkage {
@@ -205,9 +228,14 @@ fn check_definition(
         // The dynamic loader goes by the type, and copies as much of a variable as its size says.
         let (kind, name) = match role {
             _ if symbol.thread_local => (elf::STT_TLS, "thread-local"),
-            Role::Function => (elf::STT_FUNC, "a function"),
+            Role::Function(_) => (elf::STT_FUNC, "a function"),
             Role::Variable(_) => (elf::STT_OBJECT, "an object"),
-            Role::Alias | Role::Declaration => (info.kind, ""),
+            Role::Alias(alias) => match (&alias.ty, alias.base()) {
+                (None, Some(Global::Function(_))) => (elf::STT_FUNC, "a function"),
+                (Some(_), Some(Global::Variable(_))) => (elf::STT_OBJECT, "an object"),
+                _ => (info.kind, ""),
+            },
+            Role::Declaration => (info.kind, ""),
         };
         require(info.kind == kind, "the symbol's type", name, "another")?;
     }
@@ -215,19 +243,29 @@ fn check_definition(
     if let Role::Variable(variable) = role {
         size = layout.size(&variable.ty);
         align = symbol.align.unwrap_or_else(|| layout.align(&variable.ty).min(8));
-        if entry.size() < size && (!symbol.is_internal() || entry.is_common()) {
-            return Err(("the size", size.to_string(), entry.size().to_string()));
-        }
     }
-    let start_align = match &home {
-        Some(home) => home.align.max(1),
+    let least = match role {
+        // llc leaves an alias the size of what it points into.
+        Role::Alias(alias) => match (&alias.ty, alias.base()) {
+            (Some(ty), Some(Global::Variable(id))) => {
+                layout.size(ty).min(layout.size(&module.variables[id].ty))
+            }
+            _ => 0,
+        },
+        _ => size,
+    };
+    if entry.size() < least && (!symbol.is_internal() || entry.is_common()) {
+        return Err(("the size", least.to_string(), entry.size().to_string()));
+    }
+    let start_align = match home {
+        Some(home) => home.loaded.align,
         None if entry.is_common() => {
             let may_be_common = symbol.linkage == Linkage::Common && !symbol.thread_local;
             require(may_be_common, "the section", "one of its own", "that of common symbols")?;
             0
         }
         // An alias may name a fixed address.
-        None if matches!(role, Role::Alias) => return Ok(()),
+        None if matches!(role, Role::Alias(_)) => return Ok(()),
         None => return require(false, "the section", "one that is loaded", "none such"),
     };
     // The value of a common symbol is its alignment.
@@ -236,37 +274,7 @@ fn check_definition(
         let actual = format!("a multiple of {}", 1u64 << assured.trailing_zeros());
         return Err(("the address", format!("a multiple of {align}"), actual));
     }
-    let Some(home) = home.filter(|_| !matches!(role, Role::Alias)) else { return Ok(()) };
+    let Some(home) = home.filter(|_| !matches!(role, Role::Alias(_))) else { return Ok(()) };
     let fits = entry.address().saturating_add(size) <= home.size;
-    require(fits, "the end", "one within its section", "one beyond it")?;
-    check_section(symbol, role, &home)
-}
-
-fn check_section(symbol: &llvm::Symbol, role: Role, home: &Home) -> Checked {
-    let Loaded { is_code, is_writable, is_thread_local, is_mergeable, .. } = home.loaded;
-    let expect = |holds, expected| require(holds, "the section", expected, home.name);
-    let kind = if symbol.thread_local { "a thread-local one" } else { "one that threads share" };
-    expect(is_thread_local == symbol.thread_local, kind)?;
-    match (&symbol.section, role) {
-        (Some(name), Role::Variable(_)) => expect(name == home.name, name)?,
-        (Some(name), _) => expect(name == home.name && is_code, name)?,
-        (None, Role::Variable(variable)) => {
-            expect(variable.constant || is_writable, "one that can be written")?;
-            let has_no_identity = variable.constant
-                && ["unnamed_addr", "local_unnamed_addr"].iter().any(|it| symbol.markers.has(it));
-            expect(has_no_identity || !is_mergeable, "one that is not merged")?;
-        }
-        (None, _) => expect(is_code, "one that can be executed")?,
-    }
-    // The marker is that of a group which keeps every copy.
-    let wanted = symbol.comdat.as_deref().filter(|_| !symbol.markers.has("comdat"));
-    let is_right = match (wanted, home.group) {
-        // A group that has the name of its section is known by that section's symbol.
-        (Some(wanted), Some(group)) => {
-            group.ends_with(wanted.trim_start_matches('\u{1}')) || group.is_empty()
-        }
-        (None, Some(_)) => symbol.comdat.is_some(),
-        (wanted, None) => wanted.is_none(),
-    };
-    require(is_right, "the comdat", wanted.unwrap_or("none"), home.group.unwrap_or("none"))
+    require(fits, "the end", "one within its section", "one beyond it")
 }

@@ -1,20 +1,20 @@
-//! Lays out sections, resolves symbols, and hands each relocation to its processor's rules.
+//! Lays out sections, resolves symbols, and gives a processor's rules the means to patch code.
 
-use super::image::{Image, Stub};
-use super::linkage::{self, Info, Names, is_preemptible, name_in_object};
-use super::references::{Reach, Reference};
+use super::image::{Array, Image, Stub};
+use super::linkage::{self, Names, is_preemptible, name_in_object};
 use super::sections::{self, Loaded};
+use super::table::Table;
 use super::{LoadError, Result};
-use crate::Kind;
 use crate::engine::Engine;
 use crate::processor::Addressing;
+use crate::routines::Routine;
+use crate::{Toolchain, library, protector};
 use lockstep_codegen::Target;
 use lockstep_ir::interpreter::{Placement, weak_bit};
-use lockstep_ir::llvm::{Alias, Global, Linkage, Module};
-use object::elf::{self, RelocationType};
+use lockstep_ir::llvm::{Alias, FuncId, Global, Linkage, Module};
 use object::{
-    File, Object, ObjectKind, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    Section, Symbol, SymbolKind, SymbolSection,
+    File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, Symbol, SymbolKind,
+    SymbolSection,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -22,7 +22,6 @@ use std::ops::Range;
 /// Unused bytes after each section, so that an access past its end is in no other.
 const GAP: u64 = 32;
 const STUB_SIZE: u64 = 16;
-const CANARY: u64 = 0x9e37_79b9_7f4a_7c00;
 
 /// `$gp` points this far into the offset table, so that signed offsets reach 64 KiB of it.
 const GP_BIAS: u64 = 0x7ff0;
@@ -30,60 +29,24 @@ const GP_BIAS: u64 = 0x7ff0;
 const SMALL_DATA: u64 = 8;
 const ARRAYS: [&str; 4] = [".init_array", ".fini_array", ".ctors", ".dtors"];
 
-/// A processor's rules for relocations.
-pub struct Relocations {
-    pub name: fn(RelocationType) -> Option<&'static str>,
-    /// `None` for one that is not modelled.
-    pub reach: fn(RelocationType) -> Option<Reach>,
-    /// Applies the first of a section's relocations that are left. Some depend on a later one.
-    pub apply: fn(&mut Linker, &[Fixup]) -> Result<()>,
-}
-
-/// A relocation with its symbol resolved.
-pub struct Fixup<'a> {
-    pub kind: RelocationType,
-    /// The address to patch.
-    pub place: u64,
-    pub symbol: u64,
-    pub name: &'a str,
-    pub is_local: bool,
-    /// Whether a linker may put code of its own between a branch and the symbol.
-    pub allows_veneer: bool,
-    /// Zero where the addend is in the bytes to patch.
-    pub addend: i64,
-}
-
-impl Fixup<'_> {
-    fn describe(&self, kind: Option<&str>) -> String {
-        let kind = kind.map_or_else(|| format!("of type {}", self.kind.0), str::to_owned);
-        let symbol =
-            if self.name.is_empty() { "a section".into() } else { format!("`{}`", self.name) };
-        format!("the relocation {kind} against {symbol}")
-    }
-
-    pub fn error(&self, kind: Option<&str>, problem: &str) -> LoadError {
-        LoadError::Invalid(format!("{} {problem}", self.describe(kind)))
-    }
-}
-
 pub struct Linker<'a> {
-    engine: &'a mut Engine,
-    module: &'a Module,
-    names: Names<'a>,
-    image: Image,
+    pub(super) engine: &'a mut Engine,
+    pub(super) module: &'a Module,
+    pub(super) names: Names<'a>,
+    pub(super) image: Image,
     /// What is still free of each region.
     stubs: Range<u64>,
     text: Range<u64>,
     data: Range<u64>,
-    table: Range<u64>,
-    /// The entry of the offset table that holds each address, and the veneer that leads to it.
-    entries: FxHashMap<u64, u64>,
+    pub(super) table: Table,
+    pub(super) is_library: bool,
+    /// The veneer that leads to each address.
     veneers: FxHashMap<u64, u64>,
     sections: Vec<Option<Loaded>>,
     /// Where the weak symbols that are null would have been.
-    absent: FxHashSet<u64>,
+    pub(super) absent: FxHashSet<u64>,
     /// The symbols that some relocation needs before any call.
-    eagerly_bound: FxHashSet<u64>,
+    pub(super) eagerly_bound: FxHashSet<u64>,
 }
 
 /// Reads the header of an object for `target`.
@@ -112,6 +75,7 @@ pub fn load(
     module: &Module,
     file: &File,
     addressing: Addressing,
+    toolchain: &Toolchain,
     absent: u64,
 ) -> Result<Image> {
     engine.unload();
@@ -124,34 +88,46 @@ pub fn load(
         stubs: map.stubs,
         text: map.text.clone(),
         data: map.data,
-        table: map.table.clone(),
-        entries: FxHashMap::default(),
+        table: Table::new(map.table),
+        is_library: addressing == Addressing::PositionIndependent
+            && toolchain.makes_library(module),
         veneers: FxHashMap::default(),
         sections: Vec::new(),
         absent: FxHashSet::default(),
         eagerly_bound: FxHashSet::default(),
     };
     linker.stub("the return address")?;
-    file.sections().try_for_each(|section| linker.place_section(&section))?;
-    let findings = linkage::check(file, &linker.names, &linker.sections, layout)?;
+    let groups = linkage::groups(file)?;
+    for section in file.sections() {
+        linker.place_section(&section, groups.get(&section.index()).copied())?;
+    }
+    let findings = linkage::check(
+        file,
+        module,
+        &linker.names,
+        (&linker.sections, &groups),
+        layout,
+        toolchain,
+    )?;
     (linker.image.fault, linker.image.gap) = (findings.fault, findings.gap);
     let symbols = linker.resolve_symbols(file, absent)?;
     linker.image.unnamed_weak = linker.weak_functions();
-    file.sections().try_for_each(|section| linker.relocate(file, &section, &symbols))?;
+    let definitions = linker.definitions(file, &symbols)?;
+    file.sections().try_for_each(|it| linker.relocate(file, &it, &symbols, &definitions))?;
     linker.image.lazily_bound.retain(|it| !linker.eagerly_bound.contains(it));
-    let first_entry = linker.entries.values().min();
-    linker.image.sections.extend(first_entry.map(|&start| (start..linker.table.start, false)));
+    linker.image.sections.extend(linker.table.extents().map(|range| (range, false)));
     linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
     linker.engine.monitor().text = map.text.start..linker.text.start;
     linker.engine.monitor().replaceable = linker.replaceable_functions();
     let functions = file.symbols().filter(|it| it.kind() == object::SymbolKind::Text);
     linker.engine.make_room_for(functions.map(|it| it.size()).max().unwrap_or(0));
+    linker.engine.monitor().own_routines = linker.own_routines();
     linker.engine.guard_long_blocks();
     Ok(linker.image)
 }
 
 /// Takes `size` bytes from the start of `free`, and then skips `gap`.
-fn take(free: &mut Range<u64>, size: u64, align: u64, gap: u64, what: &str) -> Result<u64> {
+pub fn take(free: &mut Range<u64>, size: u64, align: u64, gap: u64, what: &str) -> Result<u64> {
     let start = free.start.checked_next_multiple_of(align.max(1));
     let end = start.and_then(|start| start.checked_add(size)?.checked_add(gap));
     match start.zip(end).filter(|&(_, end)| end <= free.end) {
@@ -164,7 +140,7 @@ fn take(free: &mut Range<u64>, size: u64, align: u64, gap: u64, what: &str) -> R
 }
 
 impl Linker<'_> {
-    fn place_section(&mut self, section: &Section) -> Result<()> {
+    fn place_section(&mut self, section: &Section, group: Option<&str>) -> Result<()> {
         let Some(loaded) = sections::classify(section, self.module)? else { return Ok(()) };
         let (name, size) = (section.name()?, section.size());
         let free = if loaded.is_code { &mut self.text } else { self.room(loaded.is_small) };
@@ -176,7 +152,8 @@ impl Linker<'_> {
         self.image.sections.push((address..address + size, loaded.is_writable));
         let has_priority = |rest: &str| rest.is_empty() || rest.starts_with('.');
         if ARRAYS.iter().any(|it| name.strip_prefix(it).is_some_and(has_priority)) {
-            self.image.arrays.push((name.into(), address..address + size));
+            let (name, group) = (name.into(), group.map(Into::into));
+            self.image.arrays.push(Array { name, addresses: address..address + size, group });
         }
         self.sections.resize(section.index().0, None);
         self.sections.push(Some(Loaded { address, ..loaded }));
@@ -186,10 +163,10 @@ impl Linker<'_> {
     /// Where a variable goes. Small ones come before the offset table if code may count on that.
     fn room(&mut self, is_small: bool) -> &mut Range<u64> {
         let is_near = is_small && self.image.addressing == Addressing::FixedGlobalPointer;
-        if is_near { &mut self.table } else { &mut self.data }
+        if is_near { &mut self.table.near } else { &mut self.data }
     }
 
-    fn section(&self, index: object::SectionIndex) -> Option<Loaded> {
+    pub(super) fn section(&self, index: object::SectionIndex) -> Option<Loaded> {
         self.sections.get(index.0).copied().flatten()
     }
 
@@ -222,6 +199,20 @@ impl Linker<'_> {
             has_own_pointer && self.names.get(&**name).is_some_and(|it| is_preemptible(it.symbol))
         });
         functions.map(|&(address, _)| address).collect()
+    }
+
+    /// The module's definitions of routines that a code generator may call by itself.
+    fn own_routines(&self) -> Vec<(u64, FuncId, bool)> {
+        let routines = self.module.definitions().filter_map(|id| {
+            let name = name_in_object(&self.module.functions[id].symbol);
+            let Placement::At(address) = self.image.placements[&Global::Function(id)] else {
+                return None;
+            };
+            let is_routine =
+                library::is_known(name) || Routine::named(name, self.engine.layout).is_some();
+            is_routine.then_some((address, id, false))
+        });
+        routines.collect()
     }
 
     /// The address of a symbol that the object defines.
@@ -290,13 +281,16 @@ impl Linker<'_> {
             }
             self.image.placements.insert(global, placement);
         }
-        let canary =
-            module.markers.get("stack-protector-guard-symbol").unwrap_or("__stack_chk_guard");
+        let canary = protector::guard(module);
+        self.image.has_own_protector = self.names.contains_key(canary)
+            || module
+                .function_named(protector::FAILURE)
+                .is_some_and(|id| module.functions[id].body.is_some());
         for (index, name) in undefined {
             addresses[index] = match named.get(name) {
                 Some(&address) => address,
                 // The C library's canary may be read like an entry of the offset table.
-                None if name == canary => self.entry(CANARY)?,
+                None if name == canary => self.entry((protector::CANARY, None))?,
                 None => self.stub(name)?,
             };
         }
@@ -339,94 +333,6 @@ impl Linker<'_> {
                 }
             }
         })
-    }
-
-    fn relocate(&mut self, file: &File, section: &Section, symbols: &[u64]) -> Result<()> {
-        let Some(from) = self.section(section.index()) else { return Ok(()) };
-        let (rules, mut fixups) = (&self.engine.architecture.relocations, Vec::new());
-        for (offset, relocation) in section.relocations() {
-            let RelocationFlags::Elf { r_type: kind } = relocation.flags() else {
-                return Err(LoadError::Invalid("it is not an ELF file".into()));
-            };
-            let (place, addend) = (from.address.wrapping_add(offset), relocation.addend());
-            let mut fixup = Fixup {
-                kind,
-                place,
-                symbol: 0,
-                name: "",
-                is_local: true,
-                allows_veneer: false,
-                addend,
-            };
-            let mut symbol = None;
-            if let RelocationTarget::Symbol(index) = relocation.target() {
-                let symbol = symbol.insert(file.symbol_by_index(index)?);
-                (fixup.symbol, fixup.name, fixup.is_local) =
-                    (symbols[index.0], symbol.name()?, symbol.is_local());
-                fixup.allows_veneer = symbol.section_index().is_some_and(|home| {
-                    home != section.index() || symbol.kind() == SymbolKind::Text
-                });
-            }
-            // MIPS has its addends in place, and AArch64 does not.
-            let has_usual_form = relocation.has_implicit_addend() != file.is_64();
-            let Some(reach) = (rules.reach)(kind).filter(|_| has_usual_form) else {
-                return Err(LoadError::Unmodelled(fixup.describe((rules.name)(kind))));
-            };
-            if reach == Reach::Hint {
-                continue;
-            }
-            if offset.saturating_add(4) > section.data()?.len() as u64 {
-                return Err(fixup.error((rules.name)(kind), "lies outside its section"));
-            }
-            symbol.map_or(Ok(()), |symbol| self.check_reference(&fixup, reach, from, &symbol))?;
-            if !fixup.is_local {
-                self.image.unnamed_weak.remove(&fixup.symbol);
-            }
-            match reach {
-                Reach::LazyTable => self.image.lazily_bound.insert(fixup.symbol),
-                _ => self.eagerly_bound.insert(fixup.symbol),
-            };
-            // A linker cannot make null of a distance, and gives some other address.
-            if self.absent.contains(&fixup.symbol)
-                && !matches!(reach, Reach::Branch | Reach::Relative)
-            {
-                fixup.symbol = 0;
-            }
-            fixups.push(fixup);
-        }
-        (0..fixups.len()).try_for_each(|first| (rules.apply)(self, &fixups[first..]))
-    }
-
-    /// Records a reference that is wrong, against the function that makes it.
-    fn check_reference(
-        &mut self,
-        fixup: &Fixup,
-        reach: Reach,
-        from: Loaded,
-        symbol: &Symbol,
-    ) -> Result<()> {
-        let kind = (self.engine.architecture.relocations.name)(fixup.kind);
-        let meant = self.names.get(fixup.name).map(|it| it.symbol);
-        let is_thread_local = match symbol.section_index().map(|index| self.section(index)) {
-            Some(None) => return Err(fixup.error(kind, "names a section that is not loaded")),
-            Some(Some(home)) => home.is_thread_local,
-            None => meant.map_or(Info::of(symbol)?.kind == elf::STT_TLS, |it| it.thread_local),
-        };
-        if is_thread_local && !from.is_code {
-            return Err(LoadError::Unmodelled(format!("in data, {}", fixup.describe(kind))));
-        }
-        let is_position_independent = self.image.addressing == Addressing::PositionIndependent;
-        let reference = Reference { reach, from, meant, is_thread_local, is_position_independent };
-        let Some(expected) = reference.fault() else { return Ok(()) };
-        let target =
-            if fixup.name.is_empty() { "a section".into() } else { format!("@{}", fixup.name) };
-        let subject = format!("the relocation against {target}");
-        let fault = Kind::Miscompile.mismatch(subject, expected, kind.unwrap_or("another"));
-        match self.image.function_at(fixup.place).filter(|_| from.is_code) {
-            Some(&(start, _)) => self.image.function_faults.entry(start).or_insert(fault),
-            None => self.image.fault.get_or_insert(fault),
-        };
-        Ok(())
     }
 
     /// The address of code that runs `prelude`, and ends with the branch that `branch` makes of the
@@ -475,16 +381,13 @@ impl Linker<'_> {
         address.wrapping_sub(self.engine.space().map.thread_pointer())
     }
 
-    /// The address of an entry of the offset table that holds `value`.
-    pub fn entry(&mut self, value: u64) -> Result<u64> {
-        if let Some(&entry) = self.entries.get(&value) {
-            return Ok(entry);
-        }
-        let size = self.engine.layout.pointer_width / 8;
-        let entry = take(&mut self.table, size.into(), size.into(), 0, "the global offset table")?;
-        self.write(entry, size as usize, value)?;
-        self.entries.insert(value, entry);
-        Ok(entry)
+    /// The same from the base that `__tls_get_addr` adds.
+    pub fn dynamic_offset(&mut self, address: u64) -> u64 {
+        address.wrapping_sub(self.engine.space().map.dynamic_thread_base())
+    }
+
+    pub fn word_size(&self) -> u64 {
+        (self.engine.layout.pointer_width / 8).into()
     }
 }
 

@@ -1,34 +1,62 @@
 //! The relocations of MIPS o32, whose addends are in the bytes to patch.
 
 use super::Result;
-use super::linker::{Fixup, Linker, Relocations, fits};
+use super::fixups::{Fixup, Relocations};
+use super::linker::{Linker, fits};
 use super::references::Reach;
+use super::targets::Part;
 use object::elf::*;
 
 const R_MIPS_PC21_S2: RelocationType = RelocationType(60);
 const R_MIPS_PC26_S2: RelocationType = RelocationType(61);
 const R_MIPS_PC32: RelocationType = RelocationType(248);
 
+/// The number that the dynamic loader gives to the object.
+pub const MODULE: u64 = 3;
+/// What the upper half of an address selects.
+const PAGE: u64 = 1 << 16;
+
 pub const RELOCATIONS: Relocations =
-    Relocations { name: |kind| NAMES_R_MIPS.name(kind), reach, apply };
+    Relocations { name: |kind| NAMES_R_MIPS.name(kind), reach, aim, apply };
 
 fn reach(kind: RelocationType) -> Option<Reach> {
     Some(match kind {
         R_MIPS_NONE | R_MIPS_JALR => Reach::Hint,
         R_MIPS_32 => Reach::Word,
-        R_MIPS_26 | R_MIPS_PC16 | R_MIPS_PC21_S2 | R_MIPS_PC26_S2 => Reach::Branch,
+        R_MIPS_26 => Reach::AbsoluteBranch,
+        R_MIPS_PC16 | R_MIPS_PC21_S2 => Reach::NearBranch,
+        R_MIPS_PC26_S2 => Reach::Branch,
         R_MIPS_GPREL32 | R_MIPS_GPREL16 | R_MIPS_PC32 => Reach::Relative,
-        R_MIPS_HI16 | R_MIPS_LO16 => Reach::Absolute,
+        R_MIPS_HI16 => Reach::Absolute,
+        R_MIPS_LO16 => Reach::Low,
         R_MIPS_GOT16 | R_MIPS_GOT_DISP | R_MIPS_GOT_HI16 | R_MIPS_GOT_LO16 => Reach::Table,
         R_MIPS_CALL16 | R_MIPS_CALL_HI16 | R_MIPS_CALL_LO16 => Reach::LazyTable,
         R_MIPS_TLS_TPREL_HI16 | R_MIPS_TLS_TPREL_LO16 => Reach::LocalExec,
-        R_MIPS_TLS_GOTTPREL
-        | R_MIPS_TLS_GD
-        | R_MIPS_TLS_LDM
-        | R_MIPS_TLS_DTPREL_HI16
-        | R_MIPS_TLS_DTPREL_LO16 => Reach::ThreadLocal,
+        R_MIPS_TLS_DTPREL_HI16 | R_MIPS_TLS_DTPREL_LO16 => Reach::LocalDynamic,
+        R_MIPS_TLS_GOTTPREL | R_MIPS_TLS_GD | R_MIPS_TLS_LDM => Reach::ThreadLocal,
         _ => return None,
     })
+}
+
+/// The upper half of an addend is here, and the lower at the next `R_MIPS_LO16` of the symbol.
+fn paired_addend(linker: &mut Linker, fixups: &[Fixup]) -> Option<i32> {
+    let partner =
+        fixups.iter().find(|it| it.kind == R_MIPS_LO16 && it.symbol == fixups[0].symbol)?;
+    let (high, low) = (linker.word(fixups[0].place), linker.word(partner.place) as i16);
+    Some(((high << 16) as i32).wrapping_add(low.into()))
+}
+
+fn aim(linker: &mut Linker, fixups: &[Fixup]) -> Option<(i64, Part)> {
+    let word = linker.word(fixups[0].place);
+    let addend = match fixups[0].kind {
+        _ if !fixups[0].is_local => 0,
+        R_MIPS_32 => word as i32,
+        R_MIPS_26 => (word << 6) as i32 >> 4,
+        R_MIPS_GPREL16 => (word as i16).into(),
+        R_MIPS_HI16 | R_MIPS_GOT16 => paired_addend(linker, fixups)?,
+        _ => return None,
+    };
+    Some((addend.into(), Part::Other))
 }
 
 fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
@@ -43,13 +71,8 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     };
     let plus = |addend: i32| symbol.wrapping_add_signed(addend.into());
     let low = i32::from(word as i16);
-    // The upper half of an addend is here, and the lower at the next `R_MIPS_LO16` of the symbol.
     let paired = |linker: &mut Linker| {
-        let partner =
-            fixups.iter().find(|next| next.kind == R_MIPS_LO16 && next.symbol == fixup.symbol);
-        let low =
-            linker.word(partner.ok_or_else(|| error("has no R_MIPS_LO16 after it"))?.place) as i16;
-        Result::Ok(plus(((word << 16) as i32).wrapping_add(low.into())))
+        paired_addend(linker, fixups).map(plus).ok_or_else(|| error("has no R_MIPS_LO16 after it"))
     };
     let signed = |value: u64, scale| {
         fits(value, 16, scale).then_some(value >> scale).ok_or_else(|| error("is out of range"))
@@ -80,25 +103,29 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         // A local symbol's entry holds the 64 KiB page nearest to it.
         R_MIPS_GOT16 if fixup.is_local => {
             let page = high(paired(linker)?) << 16;
-            signed(linker.entry(page)?.wrapping_sub(gp), 0)?
+            signed(linker.entry((page, None))?.wrapping_sub(gp), 0)?
         }
         R_MIPS_GOT16 | R_MIPS_CALL16 | R_MIPS_GOT_DISP => {
-            signed(linker.entry(symbol)?.wrapping_sub(gp), 0)?
+            signed(linker.entry((symbol, None))?.wrapping_sub(gp), 0)?
         }
-        R_MIPS_GOT_HI16 | R_MIPS_CALL_HI16 => high(linker.entry(symbol)?.wrapping_sub(gp)),
-        R_MIPS_GOT_LO16 | R_MIPS_CALL_LO16 => linker.entry(symbol)?.wrapping_sub(gp),
+        R_MIPS_GOT_HI16 | R_MIPS_CALL_HI16 => {
+            high(linker.paged_entry((symbol, None), PAGE)?.wrapping_sub(gp))
+        }
+        R_MIPS_GOT_LO16 | R_MIPS_CALL_LO16 => {
+            linker.paged_entry((symbol, None), PAGE)?.wrapping_sub(gp)
+        }
         R_MIPS_TLS_GOTTPREL => {
             let offset = linker.thread_offset(symbol);
-            signed(linker.entry(offset)?.wrapping_sub(gp), 0)?
+            signed(linker.entry((offset, None))?.wrapping_sub(gp), 0)?
         }
-        // `__tls_get_addr` gives the word after the one that it is pointed at.
-        R_MIPS_TLS_GD => signed(linker.entry(symbol)?.wrapping_sub(gp + 4), 0)?,
-        R_MIPS_TLS_LDM => {
-            let base = symbol.wrapping_sub(linker.thread_offset(symbol));
-            signed(linker.entry(base)?.wrapping_sub(gp + 4), 0)?
+        R_MIPS_TLS_GD | R_MIPS_TLS_LDM => {
+            let offset = if kind == R_MIPS_TLS_GD { linker.dynamic_offset(symbol) } else { 0 };
+            signed(linker.entry((MODULE, Some(offset)))?.wrapping_sub(gp), 0)?
         }
-        R_MIPS_TLS_TPREL_HI16 | R_MIPS_TLS_DTPREL_HI16 => high(linker.thread_offset(plus(low))),
-        R_MIPS_TLS_TPREL_LO16 | R_MIPS_TLS_DTPREL_LO16 => linker.thread_offset(plus(low)),
+        R_MIPS_TLS_TPREL_HI16 => high(linker.thread_offset(plus(low))),
+        R_MIPS_TLS_TPREL_LO16 => linker.thread_offset(plus(low)),
+        R_MIPS_TLS_DTPREL_HI16 => high(linker.dynamic_offset(plus(low))),
+        R_MIPS_TLS_DTPREL_LO16 => linker.dynamic_offset(plus(low)),
         _ => return Err(error("is not supported")),
     };
     linker.patch(place, 0, 16, half)

@@ -6,15 +6,20 @@
 //! it can be linked but not as the module says, the [`Image`] holds the mismatch.
 
 pub mod aarch64;
+mod fixups;
 mod image;
 mod linkage;
 mod linker;
 pub mod mips;
+mod placement;
 mod references;
 mod sections;
+mod table;
+mod targets;
 
-pub use image::Image;
-pub use linker::{Relocations, load, parse};
+pub use fixups::Relocations;
+pub use image::{Array, Image};
+pub use linker::{load, parse};
 
 /// Why an object cannot be run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

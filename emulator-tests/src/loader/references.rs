@@ -11,10 +11,15 @@ pub enum Reach {
     Hint,
     /// A call or a jump, which the linker may send through code of its own.
     Branch,
+    /// One that it may not, by a distance or by an address.
+    NearBranch,
+    AbsoluteBranch,
     /// By its distance from the place, or from `$gp`.
     Relative,
     /// Part of its address, in an instruction.
     Absolute,
+    /// The low half of its address, which goes with the upper or with an entry of the offset table.
+    Low,
     /// Its whole address, in data.
     Word,
     /// Through the offset table.
@@ -22,6 +27,8 @@ pub enum Reach {
     /// So too, and only to call it, so that the dynamic loader may bind it on the first call.
     LazyTable,
     ThreadLocal,
+    /// At a distance from the start of this library's thread-local variables.
+    LocalDynamic,
     /// At a distance from the thread pointer that only a program's own variables have.
     LocalExec,
 }
@@ -33,6 +40,12 @@ pub struct Reference<'a> {
     pub meant: Option<&'a Symbol>,
     pub is_thread_local: bool,
     pub is_position_independent: bool,
+    /// Whether it must suit a shared library, and not only a program.
+    pub is_library: bool,
+    /// Whether the symbol is a number, which is the same wherever the object is loaded.
+    pub is_number: bool,
+    /// The model of access that the module states for a thread-local variable.
+    pub model: Option<&'a str>,
 }
 
 impl Reference<'_> {
@@ -43,24 +56,36 @@ impl Reference<'_> {
             && self.meant.is_some_and(is_preemptible);
         match self.reach {
             Reach::Hint => None,
-            Reach::ThreadLocal | Reach::LocalExec if !self.is_thread_local => {
+            Reach::ThreadLocal | Reach::LocalDynamic | Reach::LocalExec
+                if !self.is_thread_local =>
+            {
                 Some("one for a symbol that threads share")
             }
-            Reach::LocalExec
-                if may_be_elsewhere
-                    && self.meant.is_some_and(|it| !it.markers.has("thread_local")) =>
+            Reach::LocalExec if self.model == Some("localexec") => None,
+            Reach::LocalDynamic if matches!(self.model, Some("localdynamic" | "localexec")) => None,
+            Reach::LocalDynamic | Reach::LocalExec if may_be_elsewhere => {
+                Some("one that reaches another library")
+            }
+            Reach::LocalExec if self.is_library => Some("one that a shared library may have"),
+            Reach::ThreadLocal | Reach::LocalDynamic | Reach::LocalExec => None,
+            _ if self.is_thread_local => Some("one for a thread-local variable"),
+            Reach::Relative | Reach::Absolute | Reach::Low | Reach::NearBranch
+                if may_be_elsewhere =>
             {
                 Some("one that reaches another library")
             }
-            Reach::ThreadLocal | Reach::LocalExec => None,
-            _ if self.is_thread_local => Some("one for a thread-local variable"),
-            Reach::Relative | Reach::Absolute if may_be_elsewhere => {
-                Some("one that reaches another library")
+            Reach::Absolute | Reach::AbsoluteBranch
+                if self.is_position_independent && !self.is_number =>
+            {
+                Some("one that is position-independent")
             }
             Reach::Word if self.is_position_independent && !self.from.is_relocatable => {
                 Some("none in a section that the dynamic loader cannot write")
             }
             Reach::Branch
+            | Reach::NearBranch
+            | Reach::AbsoluteBranch
+            | Reach::Low
             | Reach::Relative
             | Reach::Absolute
             | Reach::Word

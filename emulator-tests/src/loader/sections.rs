@@ -35,7 +35,7 @@ const NOT_LOADED: [SectionType; 13] = [
 /// So are LLVM's own: profiles, maps of blocks, and lists of symbols whose addresses matter.
 const OF_LLVM: std::ops::RangeInclusive<u32> = 0x6fff_4c00..=0x6fff_4c0f;
 
-const MODELLED_FLAGS: [SectionFlags; 7] = [
+const MODELLED_FLAGS: [SectionFlags; 8] = [
     elf::SHF_ALLOC,
     elf::SHF_WRITE,
     elf::SHF_EXECINSTR,
@@ -43,15 +43,11 @@ const MODELLED_FLAGS: [SectionFlags; 7] = [
     elf::SHF_MERGE,
     elf::SHF_GROUP,
     elf::SHF_EXCLUDE,
-];
-/// They decide only where a section goes, and whether one that nothing uses is kept.
-const HARMLESS_FLAGS: [SectionFlags; 5] = [
-    elf::SHF_STRINGS,
-    elf::SHF_LINK_ORDER,
     elf::SHF_GNU_RETAIN,
-    elf::SHF_MIPS_GPREL,
-    elf::SHF_MIPS_NOSTRIP,
 ];
+/// They decide only where a section goes.
+const HARMLESS_FLAGS: [SectionFlags; 4] =
+    [elf::SHF_STRINGS, elf::SHF_LINK_ORDER, elf::SHF_MIPS_GPREL, elf::SHF_MIPS_NOSTRIP];
 
 /// The C library runs these by itself, and no part of a module stands for them.
 const RUN_AT_START: [&str; 3] = [".init", ".fini", ".preinit_array"];
@@ -66,6 +62,9 @@ pub struct Loaded {
     pub is_writable: bool,
     pub is_thread_local: bool,
     pub is_mergeable: bool,
+    /// Whether a linker keeps it though nothing uses it.
+    pub is_retained: bool,
+    pub align: u64,
     /// Whether it must lie within reach of `$gp`.
     pub is_small: bool,
 }
@@ -118,6 +117,8 @@ pub fn classify(section: &Section, module: &Module) -> Result<Option<Loaded>> {
         is_writable: has(elf::SHF_WRITE) && !is_sealed,
         is_thread_local: has(elf::SHF_TLS),
         is_mergeable: has(elf::SHF_MERGE),
+        is_retained: has(elf::SHF_GNU_RETAIN),
+        align: section.align().max(1),
         is_small: has(elf::SHF_MIPS_GPREL)
             || [".sdata", ".sbss"].iter().any(|it| name.starts_with(it)),
     }))

@@ -9,6 +9,7 @@ pub use names::Routine;
 use crate::Kind;
 use crate::call::{MachineCall, Step};
 use crate::engine::Access;
+use crate::loader::mips::MODULE;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::semantics::{Val, evaluate};
 use lockstep_ir::{Binary, Bits, Concrete, Flags, Op};
@@ -69,10 +70,21 @@ impl MachineCall<'_> {
             },
             Routine::FloatOrder(_, results) => Bits::from_i64(32, results[order(a, b)].into()),
             Routine::Atomic(routine) => self.atomic(routine, arguments, pc)?,
-            // The loader gives the variable's address as its offset.
-            Routine::ThreadLocal => self.load(last + u64::from(a.width() / 8), a.width(), pc)?,
+            Routine::ThreadLocal => self.thread_local(last, pc)?,
         };
         self.depart(&arrival, &signature, &[result])
+    }
+
+    /// The address of the variable whose module and offset are at `index`.
+    fn thread_local(&mut self, index: u64, pc: u64) -> Step<Bits> {
+        let width = self.engine.layout.pointer_width;
+        let module = self.load(index, width, pc)?.word(0);
+        if module != MODULE {
+            let subject = "the module that `__tls_get_addr` is given";
+            return Err(Kind::Miscompile.mismatch(subject, MODULE, module).into());
+        }
+        let offset = self.load(index + u64::from(width / 8), width, pc)?;
+        Ok(&offset + &Bits::new(width, self.engine.space().map.dynamic_thread_base()))
     }
 
     fn load(&mut self, address: u64, width: u32, pc: u64) -> Step<Bits> {

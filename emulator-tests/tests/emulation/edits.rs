@@ -86,4 +86,4 @@ macro_rules! files {
     ($($name:ident)*) => { $(#[test] fn $name() { check(stringify!($name)) })* };
 }
 
-files!(atomics calls conventions freed_stack library linkage processors registers thread_local volatile weak);
+files!(atomics calls conventions freed_stack library linkage processors protector registers replaceable requests routines sections sight thread_local volatile weak);

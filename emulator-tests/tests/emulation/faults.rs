@@ -249,7 +249,7 @@ fn aliases_and_constructors() {
 fn a_block_of_any_length_runs() {
     let right = "addu $2, $4, $5; .rept 1500; nop; .endr; .rept 1500; move $3, $2; .endr; jr $31; seb $2, $3";
     catches("mipsel", ADD, right, &[("jr $31", "nop", Kind::Miscompile, "a trap")]);
-    let right = "addu $2, $4, $5; .rept 500; bne $4, $4, f; nop; .endr; jr $31; seb $2, $2";
+    let right = "0: addu $2, $4, $5; .rept 500; bne $4, $4, 0b; nop; .endr; jr $31; seb $2, $2";
     let far = "lui $8, 1; addu $8, $8, $25; jr $8";
     catches("mips", ADD, right, &[("jr $31", far, Kind::Miscompile, "a jump to")]);
 }

@@ -104,6 +104,11 @@ impl<'a> Footprint<'a> {
         self.extent(index).filter(|extent| is_data && extent.contains(&address))
     }
 
+    /// For the object of an [`Anchor`](super::Anchor).
+    pub fn is_alloca(self, object: usize) -> bool {
+        self.0.objects[object].kind == Kind::Stack
+    }
+
     /// Whether the run stored to `address`.
     pub fn wrote(self, address: u64) -> bool {
         self.stored_at(address).is_some()

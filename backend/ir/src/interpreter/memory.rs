@@ -9,6 +9,7 @@ use super::noalias::Scopes;
 use super::pages::{Byte, Bytes, PAGE, Pages, Part, encode};
 use super::random::Random;
 use super::scalar::{Origin, Scalar, State};
+use super::sight::Exposure;
 use super::{Result, SetAside};
 use crate::Bits;
 use crate::llvm::{Constant, DataLayout, FuncId, Global, Module, VarId};
@@ -109,6 +110,7 @@ pub struct Memory<'m> {
     pub objects: Vec<Object>,
     pub pages: Pages,
     pub scopes: Scopes,
+    pub exposure: Exposure,
     /// Seeds the variables that are defined elsewhere.
     pub seed: u64,
     /// The input bytes that the run has drawn, by address.
@@ -173,6 +175,7 @@ impl<'m> Memory<'m> {
             objects,
             pages: Pages::default(),
             scopes: Scopes::default(),
+            exposure: Exposure::default(),
             seed: 0,
             drawn: Vec::new(),
             passed: Vec::new(),
@@ -191,6 +194,7 @@ impl<'m> Memory<'m> {
         self.objects.truncate(self.module.variables.len() + self.module.functions.len());
         self.pages.clear();
         self.scopes.clear();
+        self.exposure.clear();
         self.drawn.clear();
         self.passed.clear();
         self.exclusive.clear();
@@ -332,14 +336,14 @@ impl<'m> Memory<'m> {
         let mut done = 0;
         while done < size {
             let at = place.plus(done as u64);
-            let (page, first) = (self.page(at)?, (at.offset % PAGE) as usize);
+            let (index, first) = (self.page(at)?, (at.offset % PAGE) as usize);
             let (page, count) =
-                (&mut self.pages.all[page], (size - done).min(PAGE as usize - first));
+                (&mut self.pages.all[index], (size - done).min(PAGE as usize - first));
             (done..)
                 .zip(&mut page.bytes[first..first + count])
                 .for_each(|(at, byte)| visit(at, byte));
             if writes {
-                page.written |= u32::MAX >> (32 - count) << first;
+                self.pages.note_store(index, u32::MAX >> (32 - count) << first);
             }
             done += count;
         }

@@ -28,6 +28,7 @@ mod plan;
 mod random;
 mod routines;
 mod scalar;
+mod sight;
 mod stand_in;
 mod variadic;
 
@@ -39,6 +40,7 @@ pub use packing::{pack, scalars, unpack};
 pub use random::Random;
 pub use routines::math_routine;
 pub use scalar::Scalar;
+pub use sight::{Anchor, Holder, Location, Sight, Stored};
 pub use stand_in::{Call, Touch};
 pub use variadic::{VaList, VaListRules};
 

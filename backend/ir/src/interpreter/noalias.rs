@@ -58,6 +58,15 @@ impl Scopes {
         self.open.iter().any(|scope| scope.object == object)
     }
 
+    pub fn guarded(&self) -> impl Iterator<Item = usize> {
+        self.open.iter().map(|scope| scope.object)
+    }
+
+    /// Whether no open scope but that with `number` is about `object`.
+    pub fn is_only_guard(&self, object: usize, number: u32) -> bool {
+        self.open.iter().all(|scope| scope.object != object || scope.number == number)
+    }
+
     pub fn access(&mut self, place: Place, size: usize, writes: bool) -> Result<()> {
         let mut ancestor = place.scope;
         for scope in self.open.iter_mut().rev().filter(|scope| scope.object == place.object) {

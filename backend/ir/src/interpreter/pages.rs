@@ -121,6 +121,8 @@ pub struct Page {
     pub bytes: [Byte; PAGE as usize],
     /// A bit for each byte that the run has stored to.
     pub written: u32,
+    /// Those of them that no callee has been shown since.
+    pub unseen: u32,
     /// The object's page that was made before this one.
     previous: Option<usize>,
 }
@@ -128,6 +130,8 @@ pub struct Page {
 #[derive(Default)]
 pub struct Pages {
     pub all: Vec<Page>,
+    /// The pages that have gained unseen bytes.
+    pub unseen: Vec<usize>,
     index: FxHashMap<(usize, u64), usize>,
     newest: FxHashMap<usize, usize>,
     free: Vec<usize>,
@@ -140,6 +144,7 @@ impl Pages {
             (self.index, self.newest) = Default::default();
         }
         self.all.clear();
+        self.unseen.clear();
         self.index.clear();
         self.newest.clear();
         self.free.clear();
@@ -161,13 +166,27 @@ impl Pages {
             return Err(SetAside::Limit("memory"));
         }
         let previous = self.newest.insert(object, place);
-        let page = Page { object, start, bytes, written: 0, previous };
+        let page = Page { object, start, bytes, written: 0, unseen: 0, previous };
         match self.all.get_mut(place) {
             Some(reused) => *reused = page,
             None => self.all.push(page),
         }
         self.index.insert((object, start / PAGE), place);
         Ok(place)
+    }
+
+    pub fn note_store(&mut self, place: usize, mask: u32) {
+        let page = &mut self.all[place];
+        if page.unseen == 0 {
+            self.unseen.push(place);
+        }
+        page.written |= mask;
+        page.unseen |= mask;
+    }
+
+    /// The places of an object's pages, from the newest.
+    pub fn of(&self, object: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.newest.get(&object).copied(), |&place| self.all[place].previous)
     }
 
     /// Forgets the contents of `object`.
@@ -177,6 +196,7 @@ impl Pages {
             let page = &mut self.all[place];
             self.index.remove(&(object, page.start / PAGE));
             self.free.push(place);
+            page.unseen = 0;
             next = page.previous;
         }
     }

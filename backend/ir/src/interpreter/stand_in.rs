@@ -11,6 +11,7 @@ use super::packing::scalars;
 use super::pages::{Byte, Part};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars, State};
+use super::sight::Sight;
 use super::{Ending, Result, SetAside};
 use crate::llvm::{Function, InstId, InstKind, Marker, Param, Signature, Type};
 use std::sync::Arc;
@@ -28,6 +29,8 @@ pub struct Call {
     /// The scalars of the arguments, in order. A `byval` pointer stands for the copy's address, of
     /// which nothing is known.
     pub arguments: Vec<Scalar>,
+    /// The stores before the call that the callee can see.
+    pub sight: Sight,
     /// What the stand-in does to memory, in order.
     pub touches: Vec<Touch>,
     /// The scalars of the result, all exact. `None` if the call does not return.
@@ -124,6 +127,7 @@ impl Execution<'_, '_, '_> {
             callee: callee.clone(),
             signature: signature.clone(),
             arguments: arguments.into_vec(),
+            sight: Sight::default(),
             touches: Vec::new(),
             results: None,
             is_removable: removable.is_some(),
@@ -133,6 +137,7 @@ impl Execution<'_, '_, '_> {
         let mut random = Random::new(self.memory.seed).fork(self.calls.len() as u64);
         let unlimited = !self.frame.limits_memory && !declared.is_some_and(limits_memory);
         let usage = removable.unwrap_or(if unlimited { Use::Any } else { Use::Fills });
+        call.sight = self.sight(&call, declared)?;
         self.touch_memory(&mut call, &mut random, usage)?;
         if !returns {
             self.calls.push(call);
@@ -144,6 +149,11 @@ impl Execution<'_, '_, '_> {
             Some(results) => results.into(),
             None => self.stand_in_results(id, declared, &call, random.next_u64())?,
         };
+        if signature.result.attributes.noalias
+            || declared.is_some_and(|it| it.signature.result.attributes.noalias)
+        {
+            self.memory.exposure.fresh.extend(results.iter().filter_map(|it| it.origin.object()));
+        }
         call.results = Some(results.to_vec());
         self.calls.push(call);
         self.returned(results)
