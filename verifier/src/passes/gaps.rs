@@ -64,6 +64,10 @@ impl Pair<'_> {
                 "a symbol is addressed directly, and may need the GOT or be thread-local".into(),
             );
         }
+        let mut crossed = self.new.callless_symbols.difference(&self.old.callless_symbols);
+        if crossed.any(|it| symbol(self.module, it).is_some_and(|it| it.thread_local)) {
+            return Some("a physical register is live across a thread-local address".into());
+        }
         if self.new.keeps_odd_floats && !self.old.keeps_odd_floats && self.has_wide_floats() {
             return Some(
                 "a register mask keeps an odd float register, which `+fp64` does not".into(),

@@ -49,6 +49,7 @@ impl Builder<'_, '_> {
                 let view =
                     if is_stub { format!("{name} (mips-got-call)").into() } else { name.clone() };
                 self.out.views.insert((format!("@{name}"), view.to_string()));
+                self.physical.symbols.push(name.clone());
                 self.symbol(view, 0)
             }
             // An entry of the global offset table cannot have an offset.

@@ -56,6 +56,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             leftovers: None,
             doubt: None,
             near_symbols: Default::default(),
+            callless_symbols: Default::default(),
             views: Default::default(),
             keeps_odd_floats: false,
             setting: listing.setting.clone(),

@@ -70,6 +70,8 @@ pub struct Imported {
     pub doubt: Option<&'static str>,
     /// The symbols whose addresses it takes to be at a fixed distance from the code.
     pub near_symbols: BTreeSet<Arc<str>>,
+    /// Those whose addresses it forms while a physical register is live, and so with no call.
+    pub callless_symbols: BTreeSet<Arc<str>>,
     /// Each argument register and symbol, with a form in which the function takes it. Two forms of
     /// one thing, such as `$w0` and `$x0`, are unrelated values in `function`.
     pub views: BTreeSet<(String, String)>,

@@ -9,6 +9,7 @@ use super::calls::plain;
 use super::{Import, Imported, gap, unmodelled};
 use crate::Bits;
 use crate::mir::{InstData, Isa, Opcode, Position, Reg};
+use std::sync::Arc;
 
 /// What all names of one register share: whether it is a float register, and its number.
 type Unit = (bool, u32);
@@ -56,6 +57,8 @@ struct Held<'a> {
     is_pending: bool,
     /// The opcode of a later instruction that may become a call.
     danger: Option<&'a str>,
+    /// How many of [`Physical::symbols`] came before it.
+    symbols: usize,
 }
 
 #[derive(Default)]
@@ -66,11 +69,14 @@ pub(super) struct Physical<'a> {
     /// As [`Held::danger`], for the arguments.
     danger: Option<&'a str>,
     inputs: Vec<(&'a str, Reg)>,
+    /// The symbols whose addresses were formed since the last call. A thread-local one needs a call.
+    pub symbols: Vec<Arc<str>>,
 }
 
 impl<'a> Physical<'a> {
     pub fn enter(&mut self, holds_arguments: bool) {
         self.held.clear();
+        self.symbols.clear();
         (self.holds_arguments, self.danger) = (holds_arguments, None);
     }
 
@@ -81,7 +87,7 @@ impl<'a> Physical<'a> {
 
     /// The results of a function with no return. Each counts as it was written, since no code reads it.
     pub fn results(&mut self) -> Vec<&'a str> {
-        self.held.iter_mut().for_each(|it| it.danger = None);
+        self.held.iter_mut().for_each(|it| (it.danger, it.symbols) = (None, self.symbols.len()));
         self.held.iter().filter(|it| it.is_pending).map(|it| it.name).collect()
     }
 }
@@ -128,6 +134,10 @@ impl<'a> Builder<'_, 'a> {
         let is_stack_pointer = name == Imported::STACK_POINTERS[0];
         let held = self.physical.held.iter().find(|it| it.unit == unit);
         let danger = held.map_or(self.physical.danger, |it| it.danger);
+        if !is_stack_pointer && !matches!(name, "$wzr" | "$xzr" | "$zero") {
+            let crossed = &self.physical.symbols[held.map_or(0, |it| it.symbols)..];
+            self.out.callless_symbols.extend(crossed.iter().cloned());
+        }
         match held {
             _ if matches!(name, "$wzr" | "$xzr" | "$zero") => Ok(self.constant(Bits::zero(width))),
             _ if is_stack_pointer && self.moves_stack => Ok(self.stack_pointer()),
@@ -169,7 +179,8 @@ impl<'a> Builder<'_, 'a> {
                 self.marker(&format!("write {}", replaced.name), &[replaced.value]);
             }
         }
-        self.physical.held.push(Held { unit, name, value, is_pending, danger: None });
+        let symbols = self.physical.symbols.len();
+        self.physical.held.push(Held { unit, name, value, is_pending, danger: None, symbols });
         Ok(())
     }
 
