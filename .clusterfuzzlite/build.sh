@@ -12,7 +12,7 @@ unset RUSTFLAGS CFLAGS CXXFLAGS
 cargo fuzz build -s none
 
 built=${CARGO_TARGET_DIR:-target}/$(rustc --print host-tuple)/release
-cp .deps/lib/libz3.so "$OUT/"
+cp .deps/lib/libz3.so.* "$OUT/"
 for target in "${all_targets[@]}"; do
     inputs=$(inputs_of "$target")
     cp "$built/$target" "$OUT/"

@@ -21,5 +21,5 @@ pub use report::{
     Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,
 };
 pub use rules::{Family, Proof, Theorem, WrongRule};
-pub use solver::{Cache, Config, MissingSolver, solver_error, solver_version};
+pub use solver::{Cache, Config, OldSolver, solver_error, solver_version};
 pub use steps::Validator;

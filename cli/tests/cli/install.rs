@@ -1,59 +1,34 @@
-//! The binary away from the checkout, and what it says when Z3 is missing, old or failing.
+//! The binary with no environment, and what it says when Z3 is old or failing.
 
-use crate::support::{Folder, checkout, finish};
+use crate::support::{Folder, finish};
 
 const PROGRAM: &str = "define i8 @f(i8 %x) {\n  %r = mul i8 %x, 6\n  ret i8 %r\n}\n";
 
 fn with_z3(folder: &Folder, library: &str, arguments: &str) -> crate::support::Outcome {
-    finish(folder.command(arguments).env("LOCKSTEP_Z3", library).spawn().unwrap())
-}
-
-#[test]
-fn a_missing_z3_is_named_with_the_remedy_and_compiling_needs_none() {
-    let folder = Folder::with("f.ll", PROGRAM);
-    for command in ["verify f.ll", "check f.ll f.ll", "prove", "fuzz --programs 1"] {
-        with_z3(&folder, "/nowhere/libz3.so", command)
-            .exits(2)
-            .says("/nowhere")
-            .says("pip install");
-    }
-    with_z3(&folder, "/nowhere/libz3.so", "compile f.ll --target mips -o f.o").exits(0);
+    finish(folder.command(arguments).env("LD_PRELOAD", library).spawn().unwrap())
 }
 
 /// Debian's own library, which its `z3` brings.
 #[test]
 fn an_old_z3_is_refused_by_its_version() {
     let folder = Folder::with("f.ll", PROGRAM);
-    with_z3(&folder, "libz3.so.4", "verify f.ll")
-        .exits(2)
-        .says("4.8.12 is too old")
-        .says("pip install");
+    with_z3(&folder, "libz3.so.4", "verify f.ll").exits(2).says("4.8.12").says("is too old");
 }
 
 #[test]
 fn verify_needs_no_environment() {
     let folder = Folder::with("f.ll", PROGRAM);
     finish(folder.command("verify f.ll --no-cache").env_clear().spawn().unwrap()).exits(0);
-    with_z3(&folder, &checkout(".deps/lib/libz3.so"), "verify f.ll").exits(0);
 }
 
-/// The real library, but for a solver that always gives up, for this reason.
+/// What makes the solver always give up, for this reason.
 fn z3_that_stops(folder: &Folder, reason: &str) -> String {
     let source = format!(
         "int Z3_solver_check(void *context, void *solver) {{ return 0; }}
          const char *Z3_solver_get_reason_unknown(void *context, void *solver) {{ return \"{reason}\"; }}"
     );
     folder.write("stops.c", source);
-    let real = checkout(".deps/lib");
-    folder.tool(&format!(
-        "cc -shared -fPIC stops.c -o stops.so -Wl,--no-as-needed,-rpath,. {real}/libz3.so"
-    ));
-    // The loader asks for the library by its own name, which has a version.
-    let needed = String::from_utf8(folder.tool("objdump -p stops.so")).unwrap();
-    let name = needed.split_whitespace().find(|word| word.contains("libz3")).unwrap();
-    if !name.contains('/') {
-        std::os::unix::fs::symlink(format!("{real}/libz3.so"), folder.path(name)).unwrap();
-    }
+    folder.tool("cc -shared -fPIC stops.c -o stops.so");
     folder.path("stops.so").display().to_string()
 }
 

@@ -5,7 +5,7 @@
 //! Z3's version. So damaged, stale or foreign bytes are keys that nothing asks for. Files are
 //! written whole under another name and then renamed, so processes need no lock.
 
-use super::{Answer, Decision, Effort, solver_error, z3};
+use super::{Answer, Decision, Effort, solver_error};
 use crate::term::Formula;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{self, Write};
@@ -13,43 +13,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fmt, fs};
 
-/// A change to the meaning of an instruction changes its formulas. These hold the rest.
-const SOURCES: [&str; 27] = [
-    include_str!("../../../backend/ir/src/bits.rs"),
-    include_str!("../../../backend/ir/src/domain.rs"),
-    include_str!("../../../backend/ir/src/semantics/arithmetic.rs"),
-    include_str!("../../../backend/ir/src/semantics/float.rs"),
-    include_str!("../../../backend/ir/src/semantics/format.rs"),
-    include_str!("../term/formula.rs"),
-    include_str!("../term/mod.rs"),
-    include_str!("../term/compare.rs"),
-    include_str!("../term/floats.rs"),
-    include_str!("../term/logic.rs"),
-    include_str!("../term/slices.rs"),
-    include_str!("../term/sums.rs"),
-    include_str!("mod.rs"),
-    include_str!("cases.rs"),
-    include_str!("bit_vectors.rs"),
-    include_str!("floats.rs"),
-    include_str!("samples.rs"),
-    include_str!("z3.rs"),
-    include_str!("context.rs"),
-    include_str!("diagrams/mod.rs"),
-    include_str!("diagrams/circuits.rs"),
-    include_str!("diagrams/graph.rs"),
-    include_str!("diagrams/order.rs"),
-    include_str!("integer/mod.rs"),
-    include_str!("integer/atoms.rs"),
-    include_str!("integer/polynomial.rs"),
-    include_str!("integer/script.rs"),
-];
-
+/// The build script takes the fingerprint, of all of this crate and of the IR's.
 static VERSION: LazyLock<blake3::Hash> = LazyLock::new(|| {
-    let mut hasher = blake3::Hasher::new();
-    for part in [env!("CARGO_PKG_VERSION"), z3::version()].iter().chain(&SOURCES) {
-        hasher.update(part.as_bytes());
-    }
-    hasher.finalize()
+    let parts = [env!("CARGO_PKG_VERSION"), z3::full_version(), env!("SOURCE_FINGERPRINT")];
+    blake3::hash(parts.join("\n").as_bytes())
 });
 
 const EXTENSION: &str = "proofs";

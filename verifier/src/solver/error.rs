@@ -1,8 +1,7 @@
 //! Errors, as opposed to limits: Z3 fails or answers nonsense, or a query cannot be written down.
 //!
 //! The query is then undecided, with the error as its reason. Callers try other queries when one is
-//! undecided, and may lose that reason, so the first error is also kept for the whole process, as
-//! Z3's library is.
+//! undecided, and may lose that reason, so the first error is also kept for the whole process.
 
 use super::Answer;
 use std::sync::OnceLock;

@@ -8,12 +8,10 @@
 mod bit_vectors;
 mod cache;
 mod cases;
-mod context;
 mod diagrams;
 mod error;
 mod floats;
 mod integer;
-mod library;
 mod samples;
 #[cfg(test)]
 mod tests;
@@ -21,7 +19,7 @@ mod z3;
 
 pub use cache::Cache;
 pub use error::solver_error;
-pub use library::{MissingSolver, solver_version};
+pub use z3::{OldSolver, solver_version};
 
 use crate::term::{Formula, Kind, Model, Term, Terms};
 use cache::Key;
