@@ -6,7 +6,7 @@
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
-use lockstep_harness::{InputError, Report};
+use lockstep_driver::{InputError, Report};
 use lockstep_verifier::solver_error;
 use serde_json::{Value, json};
 use std::fmt::Display;

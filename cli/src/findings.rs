@@ -2,7 +2,7 @@
 
 use crate::console::{Console, Status};
 use crate::reports::counted;
-use lockstep_harness::campaign::Group;
+use lockstep_campaign::Group;
 use serde_json::{Value, json};
 
 /// Prints the findings with those of one blame together. One that is accepted gets only a line.

@@ -10,7 +10,7 @@ mod reports;
 use clap::Parser;
 use commands::Command;
 use console::{Console, Status};
-use lockstep_harness::InputError;
+use lockstep_driver::InputError;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 

@@ -3,7 +3,7 @@
 use crate::arguments::LlcArguments;
 use crate::console::{Console, Status};
 use lockstep_codegen::rules::RuleSet;
-use lockstep_harness::{Baseline, FindingKind, Functions, Report};
+use lockstep_driver::{Baseline, FindingKind, Functions, Report};
 use lockstep_verifier::{Counterexample, Difference, Verdict};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};

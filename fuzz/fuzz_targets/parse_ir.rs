@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use lockstep_harness::engine;
+use lockstep_campaign::libfuzzer;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    lockstep_fuzz::require(engine::parse_ir(bytes));
+    lockstep_fuzz::require(libfuzzer::parse_ir(bytes));
 });

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use lockstep_harness::engine::ProgramChecker;
+use lockstep_campaign::libfuzzer::ProgramChecker;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     lockstep_fuzz::check_program(bytes, ProgramChecker::validating);

@@ -1,6 +1,6 @@
-//! The link between the harness and libFuzzer, which learns of a fault only through a panic.
+//! The link between our oracles and libFuzzer, which learns of a fault only through a panic.
 
-use lockstep_harness::engine::ProgramChecker;
+use lockstep_campaign::libfuzzer::ProgramChecker;
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicU8, Ordering};
 

@@ -4,7 +4,7 @@ use crate::arguments::{self, SolverArguments};
 use crate::console::{Console, Status, progress_bar};
 use crate::reports;
 use lockstep_codegen::Target;
-use lockstep_harness::{InputError, Source};
+use lockstep_driver::{InputError, Source};
 use lockstep_ir::llvm::{Function, Linkage, Markers, Module, Symbol};
 use lockstep_ir::mir::{Definition, Imported};
 use lockstep_verifier::{

@@ -6,12 +6,10 @@ use crate::ending;
 use crate::findings;
 use crate::reports::{self, counted};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lockstep_harness::InputError;
-use lockstep_harness::campaign::{
-    self, Campaign, Fuzzer, Group, Oracle, Plan, Seeds, Sequence, Summary, Tally,
-};
-use lockstep_harness::generator::Generator;
-use lockstep_harness::triage::Accepted;
+use lockstep_campaign::generator::Generator;
+use lockstep_campaign::{Campaign, Fuzzer, Group, Oracle, Plan, Seeds, Sequence, Summary, Tally};
+use lockstep_driver::InputError;
+use lockstep_triage::Accepted;
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::Command;
@@ -133,7 +131,7 @@ impl Fuzz {
         if self.worker {
             let mut fuzzer = Fuzzer::new(&rules, config, cache.cache);
             fuzzer.only = self.only;
-            campaign::serve(plan, fuzzer, self.hang_after).map_err(InputError::usage)?;
+            lockstep_campaign::serve(plan, fuzzer, self.hang_after).map_err(InputError::usage)?;
             return Ok(Status::Shown);
         }
         if let [first, ..] = &plan.seeds.skipped[..] {

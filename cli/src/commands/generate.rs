@@ -2,8 +2,9 @@
 
 use crate::arguments::BackendArguments;
 use crate::console::{Console, Status, write_stdout};
-use lockstep_harness::generator::{Generator, seeded_bytes};
-use lockstep_harness::{InputError, read_bytes, write_atomically};
+use lockstep_campaign::generator::{Generator, seeded_bytes};
+use lockstep_driver::files::write_atomically;
+use lockstep_driver::{InputError, read_bytes};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 

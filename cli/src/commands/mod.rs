@@ -12,7 +12,7 @@ mod triage;
 mod verify;
 
 use crate::console::{Console, Status};
-use lockstep_harness::InputError;
+use lockstep_driver::InputError;
 use lockstep_verifier::solver_version;
 
 #[derive(clap::Subcommand)]

@@ -5,7 +5,7 @@ use crate::console::{Console, Status, progress_bar};
 use crate::ending;
 use crate::reports::{self, counted};
 use lockstep_codegen::rules::RuleSet;
-use lockstep_harness::{InputError, read_rules};
+use lockstep_driver::{InputError, read_rules};
 use lockstep_ir::MAX_WIDTH;
 use lockstep_verifier::{Family, Proof, Theorem, Verdict, WrongRule};
 use rayon::prelude::*;

@@ -3,8 +3,8 @@
 use crate::console::{Console, Status, progress_bar};
 use crate::ending;
 use crate::reports::counted;
-use lockstep_harness::reduce::{OutsideTest, Reduced};
-use lockstep_harness::{InputError, Source};
+use lockstep_driver::{InputError, Source};
+use lockstep_triage::reduce::{OutsideTest, Reduced};
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Mutex;

@@ -5,12 +5,12 @@ use crate::console::{Console, Status, progress_bar};
 use crate::ending::{self, shared};
 use crate::reports::{self, counted};
 use clap::Parser;
+use lockstep_campaign::generator::Generator;
 use lockstep_codegen::Target;
-use lockstep_harness::campaign::{replay_rules, replay_words};
-use lockstep_harness::generator::Generator;
-use lockstep_harness::reduce::Specimen;
-use lockstep_harness::triage::{self, Accepted, Entry, News, Subject};
-use lockstep_harness::{Finding, InputError, Report, Source, read_bytes};
+use lockstep_driver::{Finding, InputError, Report, Source, read_bytes};
+use lockstep_triage::reduce::Specimen;
+use lockstep_triage::replay::{replay_rules, replay_words};
+use lockstep_triage::{Accepted, Diagnosis, Entry, News, Subject};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -113,7 +113,7 @@ impl Triage {
                 bar.set_message(counted(size, "instruction"));
             }
         };
-        let triage = triage::Triage {
+        let triage = lockstep_triage::Triage {
             rules: &rules,
             llvm: llvm.as_ref(),
             config: &config,
@@ -122,7 +122,7 @@ impl Triage {
             stop: &ending::STOP,
             progress,
         };
-        let show = |diagnosis: &triage::Diagnosis| {
+        let show = |diagnosis: &Diagnosis| {
             bar.suspend(|| match accepted.has(&diagnosis.entry) {
                 true => console.say(format!("accepted: {}", diagnosis.entry.heading())),
                 false => console.announce(Status::Fault, format!("{diagnosis}\n")),
@@ -141,10 +141,10 @@ impl Triage {
 
     fn work(
         &self,
-        triage: triage::Triage<'_>,
+        triage: lockstep_triage::Triage<'_>,
         subjects: &[Subject],
         known: &Mutex<Known>,
-        show: &dyn Fn(&triage::Diagnosis),
+        show: &dyn Fn(&Diagnosis),
     ) -> Result<(), InputError> {
         let defined = |it: &Subject| {
             self.function.as_ref().map_or(it.specimen.module.definitions().count(), |_| 1)
@@ -181,7 +181,7 @@ impl Triage {
         console: &Console,
     ) -> Result<Status, InputError> {
         if !entries.is_empty() || waiting.iter().any(|it| it.file.is_some()) {
-            triage::write_index(&self.out)?;
+            lockstep_triage::write_index(&self.out)?;
         }
         let interrupted = !is_finished || ending::STOP.load(Ordering::Relaxed);
         let (old, new): (Vec<&Entry>, Vec<&Entry>) =

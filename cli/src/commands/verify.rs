@@ -6,8 +6,9 @@ use crate::ending::{self, shared};
 use crate::reports::{self, counted};
 use lockstep_codegen::Passes;
 use lockstep_codegen::rules::RuleSet;
-use lockstep_harness::{
-    Case, Finding, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver, expand_folders,
+use lockstep_driver::files::expand_folders;
+use lockstep_driver::{
+    Case, Finding, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver,
 };
 use rayon::prelude::*;
 use std::path::PathBuf;

@@ -2,7 +2,7 @@
 //! of cycles. `CONTRIBUTING.md` gives the directives.
 
 use crate::support::{Folder, LEVELS, checkout};
-use lockstep_harness::expand_folders;
+use lockstep_driver::files::expand_folders;
 use std::fmt::Write;
 
 /// Why the output of one `; compile:` line does not meet the checks after it.

@@ -1,0 +1,243 @@
+//! What llc may know of a module that the interpreter does not.
+//!
+//! llc gets the text as it was written. It may rely on *promises* that the interpreter does not
+//! check, and may give its own answer for what our reader *rewrites* into simpler instructions. Some
+//! markers and options change the meaning of the code, or the ABI, in ways that are not modelled.
+
+use super::Llc;
+use super::options::{Scope, scope_of};
+use crate::bodies::{body_of, listed};
+use crate::symbols::{all, references};
+use lockstep_ir::llvm::{
+    FuncId, Function, Global, InstKind, Marker, Markers, Meaning, Module, Signature, Syntax, Type,
+    Written,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+/// No run breaks these: none unwinds, has threads or frees memory, and each ends.
+const KEPT_BY_EVERY_RUN: [&str; 8] = [
+    "!llvm.loop",
+    "local_unnamed_addr",
+    "mustprogress",
+    "nocallback",
+    "nofree",
+    "nosync",
+    "nounwind",
+    "willreturn",
+];
+
+/// The intrinsics that do nothing, or that the reader rewrites into their one possible meaning.
+const EXACT: [&str; 19] = [
+    "annotation",
+    "arithmetic.fence",
+    "donothing",
+    "expect",
+    "experimental.noalias.scope.decl",
+    "fake.use",
+    "get.active.lane.mask",
+    "load.relative",
+    "prefetch",
+    "ptr.annotation",
+    "ptrmask",
+    "sideeffect",
+    "stepvector",
+    "threadlocal.address",
+    "va_end",
+    "var.annotation",
+    "vector.deinterleave",
+    "vector.interleave",
+    "vector.reverse",
+];
+const DEBUG_INFORMATION: [&str; 5] =
+    ["!dbg", "!DIAssignID", "!llvm.dbg.cu", "!llvm.ident", "!srcloc"];
+const HINTS_ON_INSTRUCTIONS: [&str; 3] = ["!nontemporal", "!prof", "!unpredictable"];
+pub(crate) const BLOCK_ADDRESS: &str = "blockaddress";
+
+pub(crate) type Names = BTreeSet<String>;
+
+/// The first few, for a message.
+pub(crate) fn list(names: &Names) -> String {
+    const SHOWN: usize = 8;
+    let shown = Vec::from_iter(names.iter().take(SHOWN).map(|name| format!("`{name}`"))).join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+fn calls(function: &Function) -> impl Iterator<Item = &Signature> {
+    body_of(function).into_iter().flat_map(listed).filter_map(|(_, inst)| match &inst.kind {
+        InstKind::Call(signature) => Some(&**signature),
+        _ => None,
+    })
+}
+
+/// Those on the symbol and in its body.
+fn markers(module: &Module, global: Global) -> impl Iterator<Item = &Marker> {
+    let function =
+        if let Global::Function(id) = global { Some(&module.functions[id]) } else { None };
+    let signatures = function.into_iter().flat_map(|it| calls(it).chain([&it.signature]));
+    let sets = signatures.flat_map(Signature::all_markers).chain([&module.symbol(global).markers]);
+    sets.flat_map(Markers::iter)
+}
+
+/// The function, and every symbol that it refers to, however indirectly.
+pub(crate) fn reach(module: &Module, function: FuncId) -> FxHashSet<Global> {
+    let (mut reached, mut pending) = (FxHashSet::default(), vec![Global::Function(function)]);
+    while let Some(global) = pending.pop() {
+        if reached.insert(global) {
+            pending.extend(references(module, global));
+        }
+    }
+    reached
+}
+
+fn all_promises(module: &Module, global: Global) -> Names {
+    let stated = markers(module, global).filter(|it| it.meaning() == Meaning::Promise);
+    let mut names = Names::from_iter(stated.map(|it| it.name.to_string()));
+    if let Global::Function(id) = global {
+        let noted = module.functions[id].unmodelled.iter().map(|name| name.trim_matches('"'));
+        names.extend(noted.filter(|name| !Function::DEMANDS.contains(name)).map(str::to_owned));
+    }
+    names
+}
+
+/// Those that a run may break.
+pub(crate) fn promises(module: &Module, global: Global) -> Names {
+    let mut names = all_promises(module, global);
+    names.retain(|name| !KEPT_BY_EVERY_RUN.contains(&&**name));
+    // `tail` promises that the callee leaves the caller's stack alone.
+    if !matches!(global, Global::Function(id) if has_stack_objects(&module.functions[id])) {
+        names.remove("tail");
+    }
+    names
+}
+
+fn has_stack_objects(function: &Function) -> bool {
+    let Signature { params, fixed, .. } = &function.signature;
+    let mut insts = body_of(function).into_iter().flat_map(listed);
+    fixed.is_some()
+        || params.iter().any(|param| param.attributes.byval.is_some())
+        || insts.any(|(_, it)| {
+            matches!(it.kind, InstKind::Alloca { .. } | InstKind::DynamicAlloca { .. })
+        })
+}
+
+/// The name of the intrinsic that `word` is, without `llvm.` and the types.
+fn intrinsic(word: &str) -> Option<&str> {
+    let mut name = word.strip_prefix('@')?.trim_matches('"').strip_prefix("llvm.")?;
+    while let Some((stem, last)) = name.rsplit_once('.')
+        && last.starts_with(['i', 'f', 'p', 'v'])
+        && last[1..].starts_with(|it: char| it.is_ascii_digit())
+    {
+        name = stem;
+    }
+    Some(name)
+}
+
+/// By symbol, what the text has and the module as we print it lacks.
+pub(crate) fn rewritten<'w>(
+    module: &Module,
+    written: &'w Written<'_>,
+) -> FxHashMap<&'w str, Names> {
+    let printed = module.to_string();
+    let kept = FxHashSet::from_iter(printed.split([' ', '(']).filter_map(intrinsic));
+    let mut found = FxHashMap::<_, Names>::default();
+    for (symbol, word) in written.mentions() {
+        let is_lost = |name: &&str| !kept.contains(name) && !name.starts_with("dbg.");
+        let lost = intrinsic(word).filter(is_lost).map(|name| format!("llvm.{name}"));
+        if let Some(name) = lost.or((word == BLOCK_ADDRESS).then(|| word.into())) {
+            found.entry(symbol).or_default().insert(name);
+        }
+    }
+    found
+}
+
+/// Whether llc has no choice in what a name from [`rewritten`] means.
+pub(crate) fn is_exact(name: &str) -> bool {
+    name.strip_prefix("llvm.").is_some_and(|name| EXACT.iter().any(|it| name.starts_with(it)))
+}
+
+/// Whether llc chooses the name under which other objects, and the emulator, know a symbol.
+pub(crate) fn has_unnamed_export(module: &Module) -> bool {
+    let mut symbols = all(module).map(|global| module.symbol(global));
+    symbols.any(|it| !it.is_internal() && it.name.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// What may bear on llc's code for `text`, and is not in the module as we print it.
+pub fn lost_in_printing(module: &Module, text: &str) -> Option<String> {
+    let mut names = Names::new();
+    for global in all(module) {
+        let hints =
+            markers(module, global).filter(|it| it.meaning() == Meaning::Hint && !it.is_printed());
+        let hints = hints.filter(|it| *it.name != *Marker::INTRINSIC).map(|it| it.name.to_string());
+        names.extend(hints.chain(all_promises(module, global)));
+    }
+    names.retain(|name| name != "tail" && !DEBUG_INFORMATION.contains(&&**name));
+    if let Ok(written) = Written::new(text) {
+        let words = written.mentions().map(|(_, word)| word);
+        names.extend(words.filter(|word| HINTS_ON_INSTRUCTIONS.contains(word)).map(str::to_owned));
+        let of_functions = rewritten(module, &written).into_iter();
+        names.extend(of_functions.filter(|it| !it.0.starts_with("llvm.")).flat_map(|it| it.1));
+    }
+    (!names.is_empty()).then(|| list(&names))
+}
+
+fn has_floats(function: &Function) -> bool {
+    fn is_float(ty: &Type) -> bool {
+        match ty {
+            Type::Float(_) | Type::Vector(..) => true,
+            Type::Struct(structure) => structure.fields.iter().any(is_float),
+            _ => ty.member(0).is_some_and(is_float),
+        }
+    }
+    let signature = &function.signature;
+    // A variadic function saves the registers of floats.
+    body_of(function).is_some_and(|body| {
+        signature.fixed.is_some()
+            || signature.params.iter().any(|param| is_float(&param.ty))
+            || listed(body).any(|(_, inst)| {
+                is_float(&inst.ty)
+                    || inst.operands.iter().any(|it| is_float(&body.type_of(signature, it)))
+            })
+    })
+}
+
+/// The symbols on which something bears that is not modelled, each with its description.
+pub(crate) fn unmodelled(llc: &Llc, module: &Module) -> FxHashMap<Global, String> {
+    let of_marker = |marker: &Marker| {
+        let is_gap = matches!(marker.meaning(), Meaning::Semantic | Meaning::Unknown);
+        // A named list of metadata is about no code.
+        let scope = scope_of(marker).or(is_gap.then_some(Scope::All))?;
+        Some((scope, marker.description()))
+    };
+    let of_module = module.markers.iter().filter(|it| it.syntax != Syntax::Metadata);
+    let everywhere = Vec::from_iter(llc.unmodelled().chain(of_module.filter_map(of_marker)));
+    let mut found = FxHashMap::default();
+    for global in all(module) {
+        let bears = |(scope, _): &(Scope, String)| match global {
+            Global::Function(id) => *scope == Scope::All || has_floats(&module.functions[id]),
+            Global::Variable(_) => *scope == Scope::All,
+        };
+        let own = markers(module, global).filter_map(of_marker);
+        found.extend(own.chain(everywhere.iter().cloned()).find(bears).map(|it| (global, it.1)));
+    }
+    if !found.is_empty() {
+        spread_to_users(module, &mut found);
+    }
+    found
+}
+
+fn spread_to_users(module: &Module, found: &mut FxHashMap<Global, String>) {
+    let mut users = FxHashMap::<Global, Vec<Global>>::default();
+    for user in all(module) {
+        references(module, user).into_iter().for_each(|it| users.entry(it).or_default().push(user));
+    }
+    let mut pending = Vec::from_iter(all(module).filter(|it| found.contains_key(it)));
+    while let Some(global) = pending.pop() {
+        for user in users.remove(&global).unwrap_or_default() {
+            if !found.contains_key(&user) {
+                found.insert(user, found[&global].clone());
+                pending.push(user);
+            }
+        }
+    }
+}

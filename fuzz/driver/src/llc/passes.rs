@@ -1,0 +1,181 @@
+//! The MIR around each of GlobalISel's passes, from the translator's output to the selector's input,
+//! and the verdict on each pass.
+//!
+//! A function's dumps count only if they have every pass that llc lists, and end in what the selector
+//! was given. So no change escapes between them.
+
+use super::{Llc, Outcome};
+use lockstep_codegen::{Level, Target};
+use lockstep_ir::llvm::Module;
+use lockstep_ir::mir::{Imported, Refusal};
+use lockstep_verifier::{Cache, Config, Counterexample, Verdict, check_pass};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+const FIRST_PASS: &str = "irtranslator";
+const SELECTOR: &str = "instruction-select";
+/// Every pipeline of GlobalISel has these, in this order.
+const CORE: [&str; 4] = [FIRST_PASS, "legalizer", "regbankselect", SELECTOR];
+/// These change nothing, and llc need not print after them.
+const ANALYSES: [&str; 19] = [
+    "aa",
+    "basic-aa",
+    "branch-prob",
+    "cseinfo",
+    "domtree",
+    "gisel-known-bits",
+    "gisel-value-tracking",
+    "lazy-block-freq",
+    "lazy-branch-prob",
+    "lazy-machine-block-freq",
+    "loops",
+    "machine-block-freq",
+    "machine-branch-prob",
+    "machine-loops",
+    "machine-opt-remark-emitter",
+    "machinedomtree",
+    "machineverifier",
+    "postdomtree",
+    "stack-frame-layout",
+];
+/// Prints enough of a register mask to tell whether it is the standard one.
+const SHOW_MASKS: &str = "-print-regmask-num-regs=48";
+const BANNER: &str = "# *** IR Dump ";
+const TITLE: &str = "# Machine code for function ";
+const END: &str = "\n# End machine code for function ";
+
+/// What one pass did to one function.
+#[derive(Clone, Debug)]
+pub struct PassRun {
+    pub function: String,
+    /// As `-stop-after` takes it.
+    pub pass: String,
+    pub before: Arc<str>,
+    pub after: Arc<str>,
+}
+
+impl Llc {
+    /// Whether GlobalISel selects. Its options may not tell, as when a wrapper adds one.
+    pub fn uses_global_isel(&self, target: &Target, level: Level) -> bool {
+        self.asks_for_global_isel(target, level)
+            || self.pipeline(target, level).iter().any(|pass| CORE.contains(&&**pass))
+    }
+}
+
+/// For each of the named functions of `module`, its passes in the order that they ran, or why they
+/// are not known.
+pub(crate) fn record(
+    llc: &Llc,
+    target: &Target,
+    level: Level,
+    module: &str,
+    functions: &[&str],
+) -> Vec<Result<Vec<PassRun>, String>> {
+    let pipeline = llc.pipeline(target, level);
+    let printed = generic_passes(&pipeline).and_then(|passes| {
+        let after = format!("-print-after={}", passes.join(","));
+        let (before, stop) =
+            (format!("-print-before={SELECTOR}"), format!("-stop-after={SELECTOR}"));
+        let llc = llc.with_options(&["-global-isel-abort=0"]);
+        match llc.run(
+            target,
+            level,
+            &[&after, &before, &stop, SHOW_MASKS, "-filetype=null"],
+            module,
+        ) {
+            Outcome::Done { stderr, .. } => Ok((passes, stderr)),
+            failure => Err(format!("llc did not print its passes: {failure}")),
+        }
+    });
+    let (passes, text) = match &printed {
+        Ok(printed) => printed,
+        Err(reason) => return vec![Err(reason.clone()); functions.len()],
+    };
+    let mut dumps = FxHashMap::<&str, Vec<_>>::default();
+    for (pass, function, text) in text.split(BANNER).skip(1).filter_map(dump) {
+        dumps.entry(function).or_default().push((pass, text));
+    }
+    let of = |name: &&str| runs(name, passes, dumps.get(name).map_or(&[], |it| it));
+    functions.iter().map(of).collect()
+}
+
+/// From the translator up to the selector. Asking llc covers every version, and a pass that the user
+/// has added.
+fn generic_passes(pipeline: &[String]) -> Result<Vec<&str>, String> {
+    let mut rest = pipeline.iter();
+    if let Some(missing) = CORE.iter().find(|&&core| !rest.any(|pass| pass == core)) {
+        return Err(format!("no pass was validated: llc does not list the pass {missing}"));
+    }
+    let passes = pipeline.iter().map(String::as_str).skip_while(|&pass| pass != FIRST_PASS);
+    Ok(passes.take_while(|&it| it != SELECTOR).filter(|it| !ANALYSES.contains(it)).collect())
+}
+
+fn runs(function: &str, passes: &[&str], dumps: &[(&str, &str)]) -> Result<Vec<PassRun>, String> {
+    let mut dumps = dumps.iter().filter(|(pass, _)| !ANALYSES.contains(pass));
+    let mut texts = Vec::<Arc<str>>::new();
+    for &wanted in passes.iter().chain([&SELECTOR]) {
+        let Some((_, text)) = dumps.next().filter(|(pass, _)| *pass == wanted) else {
+            return Err(format!("no pass was validated: llc printed no known dump for {wanted}"));
+        };
+        if text.lines().next().is_some_and(|title| title.contains(", FailedISel")) {
+            return Err(format!("no pass was validated: GlobalISel gave up in {wanted}"));
+        }
+        texts.push((*text).into());
+    }
+    let run = |(pass, pair): (&&str, &[Arc<str>])| PassRun {
+        function: function.into(),
+        pass: (*pass).into(),
+        before: pair[0].clone(),
+        after: pair[1].clone(),
+    };
+    let mut runs =
+        Vec::from_iter(passes[1..].iter().chain([&SELECTOR]).zip(texts.windows(2)).map(run));
+    match runs.pop() {
+        Some(unlisted) if unlisted.is_change() => {
+            Err("no pass was validated: one that llc does not list changed the code".into())
+        }
+        _ => Ok(runs),
+    }
+}
+
+/// The pass, the function and its text, from what follows a banner's start. Only the selector is
+/// taken before it runs.
+fn dump(text: &str) -> Option<(&str, &str, &str)> {
+    let (banner, rest) = text.split_once('\n')?;
+    let pass = banner.rsplit_once('(')?.1.split_once(')')?.0;
+    banner.starts_with(if pass == SELECTOR { "Before " } else { "After " }).then_some(())?;
+    let function = rest.strip_prefix(TITLE)?.lines().next()?.rsplit_once(':')?.0;
+    Some((pass, function.trim_start_matches('\x01'), &rest[..rest.find(END)?]))
+}
+
+impl PassRun {
+    /// The title, which lists the function's properties, does not count.
+    fn is_change(&self) -> bool {
+        self.before.lines().skip(1).ne(self.after.lines().skip(1))
+    }
+
+    /// `None` if the pass changed nothing. The reason for an undecided pass names no register or
+    /// number, so that it can be counted. `module` gives the sizes and alignments of variables.
+    pub fn validate(
+        &self,
+        target: &'static Target,
+        module: &Module,
+        config: &Config,
+        cache: &Cache,
+    ) -> Option<Verdict<Counterexample>> {
+        if !self.is_change() {
+            return None;
+        }
+        Some(
+            match [&self.before, &self.after].map(|text| Imported::from_dump(text, target.isa())) {
+                [Ok(old), Ok(new)] => check_pass(module, [&old, &new], config, cache),
+                [Err(refusal), _] | [_, Err(refusal)] => Verdict::Undecided(match refusal {
+                    Refusal::Unmodelled(reason) => reason,
+                    Refusal::Invalid(flaw) => {
+                        format!("llc's MIR could not be read: {}", flaw.message)
+                    }
+                }),
+            },
+        )
+    }
+}

@@ -1,0 +1,292 @@
+//! Has llc compile as much of a module as it can, and says what became of the rest.
+//!
+//! A case that has its text is given as that, and any other is printed.
+//!
+//! A function that stops llc is found from llc's own account of where it was, or else by halving,
+//! and is then left out. If another stops it, the search goes on after each, so a module is
+//! compiled about twice however many of its functions fail.
+
+use crate::bodies::body_of;
+use crate::llc::{Llvm, Outcome, dialect};
+use crate::{Case, Finding, FindingKind};
+use lockstep_ir::llvm::{FuncId, Written};
+use object::{Object, ObjectSymbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+/// With these, GlobalISel names each function that it gives up on, and llc goes on.
+const REPORT_FALLBACKS: [&str; 2] = ["-global-isel-abort=2", "-pass-remarks-missed=gisel*"];
+
+/// What became of a function that the chosen selector did not compile.
+pub(super) enum Fate {
+    /// GlobalISel gave up for this reason, where the user's command would have stopped.
+    Declined(String),
+    /// GlobalISel gave up for this reason, and SelectionDAG compiled it.
+    FellBack(String),
+    /// We cannot check it, for this reason.
+    Unsupported(String),
+    /// llc reports this error in it.
+    Rejected(String),
+    Failed(Box<Finding>),
+}
+
+pub(super) struct Built {
+    /// The error is about the module as a whole.
+    pub object: Result<Vec<u8>, Fate>,
+    pub fates: BTreeMap<FuncId, Fate>,
+    /// What llc made the object of.
+    pub text: String,
+}
+
+/// The error says why llc cannot read the case's text.
+pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Result<Built, String> {
+    let (mut functions, mut lacks) = (Vec::new(), Vec::new());
+    for id in case.module.definitions() {
+        let function = &case.module.functions[id];
+        let (lack, is_given) = match &function.body {
+            Some(Ok(body)) => {
+                let lack =
+                    dialect::lack(&function.signature, body, case.target, llvm.llc.version());
+                (lack.clone(), lack.is_none())
+            }
+            Some(Err(unsupported)) => (Some(unsupported.feature.clone()), case.text.is_some()),
+            None => (None, true),
+        };
+        lacks.extend(lack.map(|feature| (id, feature)));
+        functions.extend(is_given.then_some(id));
+    }
+    let (fates, text) = Default::default();
+    let mut job = Job { llvm, case, fates, text, wants_one: false, attempts: 0 };
+    let first = job.attempt(&functions);
+    match (&first, case.text) {
+        (Err(failure), Some(_)) if failure.is_unreadable() => return Err(error_of(failure)),
+        (Ok(object), Some(_)) => unknown_intrinsic(object).map_or(Ok(()), Err)?,
+        _ => {}
+    }
+    let object = compile_around_failures(&mut job, functions, first);
+    if let (Ok(object), Some(_), 2..) = (&object, case.text, job.attempts) {
+        unknown_intrinsic(object).map_or(Ok(()), Err)?;
+    }
+    for (id, feature) in lacks {
+        if !matches!(job.fates.get(&id), Some(Fate::Failed(_) | Fate::Rejected(_))) {
+            job.fates.insert(id, Fate::Unsupported(feature));
+        }
+    }
+    Ok(Built { object, fates: job.fates, text: job.text })
+}
+
+/// An older llc takes an intrinsic that it does not know for a function.
+fn unknown_intrinsic(object: &[u8]) -> Option<String> {
+    let file = object::File::parse(object).ok()?;
+    let mut names = file.symbols().filter(|it| it.is_undefined()).filter_map(|it| it.name().ok());
+    names.find(|name| name.starts_with("llvm.")).map(|name| format!("it does not know @{name}"))
+}
+
+fn error_of(failure: &Outcome) -> String {
+    let message = failure.to_string();
+    message.rsplit("error: ").next().unwrap_or(&message).into()
+}
+
+fn compile_around_failures(
+    job: &mut Job<'_>,
+    mut functions: Vec<FuncId>,
+    mut outcome: Result<Vec<u8>, Outcome>,
+) -> Result<Vec<u8>, Fate> {
+    let llvm = job.llvm;
+    let mut is_first = true;
+    loop {
+        let failure = match outcome {
+            Ok(object) => return Ok(object),
+            Err(failure) => failure,
+        };
+        let (whole, count, attempts) = (job.fate("", &failure), functions.len(), job.attempts);
+        let mut is_late = failure.is_late();
+        job.wants_one = std::mem::take(&mut is_first) || llvm.is_hasty;
+        if job.culprit(&functions, &failure).is_some() || job.attempt(&[]).is_ok() {
+            job.isolate(&functions, failure);
+        } else {
+            is_late = false;
+        }
+        if llvm.is_hasty && job.has_enough() {
+            let skipped = || Fate::Unsupported("another function stopped llc".into());
+            functions.iter().for_each(|&id| _ = job.fates.entry(id).or_insert_with(skipped));
+            return Ok(Vec::new());
+        }
+        functions.retain(|id| job.fates.get(id).is_none_or(|it| matches!(it, Fate::FellBack(_))));
+        if functions.len() == count {
+            // Parts that each end in time may together need the time of them all.
+            return if is_late {
+                let outcome = job.attempt_for(&functions, job.attempts - attempts + 1);
+                outcome.map_err(|failure| job.fate("", &failure))
+            } else {
+                Err(whole)
+            };
+        }
+        outcome = job.attempt(&functions);
+    }
+}
+
+struct Job<'a> {
+    llvm: &'a Llvm,
+    case: &'a Case<'a>,
+    fates: BTreeMap<FuncId, Fate>,
+    /// Of the last attempt.
+    text: String,
+    /// Whether the search ends with the first function that fails.
+    wants_one: bool,
+    attempts: u64,
+}
+
+impl Job<'_> {
+    fn has_enough(&self) -> bool {
+        self.wants_one && self.fates.values().any(|fate| matches!(fate, Fate::Failed(_)))
+    }
+
+    fn name(&self, id: FuncId) -> &str {
+        &self.case.module.functions[id].symbol.name
+    }
+
+    /// Compiles these functions, and no others.
+    fn attempt(&mut self, functions: &[FuncId]) -> Result<Vec<u8>, Outcome> {
+        self.attempt_for(functions, 1)
+    }
+
+    /// As `attempt`, with the time of this many runs.
+    fn attempt_for(&mut self, functions: &[FuncId], runs: u64) -> Result<Vec<u8>, Outcome> {
+        self.attempts += 1;
+        let Case { module, target, options, .. } = *self.case;
+        let bodies = functions.iter().filter_map(|&id| body_of(&module.functions[id]));
+        let size: usize = bodies.map(|it| it.instruction_count()).sum();
+        self.text = self.text_of(functions);
+        // Functions that we cannot read, and debug information, take time too.
+        let size = self.case.text.map_or(size, |_| size.max(self.text.lines().count()));
+        let data = module.variables.values().map(|it| target.layout().size(&it.ty));
+        let llc = self.case.llc_command(self.llvm, size).with_time_of(runs);
+        let mut llc = llc.with_data(data.fold(0, u64::saturating_add));
+        if llc.uses_global_isel(target, options.level) {
+            llc = llc.with_options(&REPORT_FALLBACKS);
+        }
+        let outcome = llc.run(target, options.level, &["-filetype=obj"], &self.text);
+        self.note_fallbacks(functions, outcome.stderr());
+        match outcome {
+            Outcome::Done { output, stderr } if output.is_empty() => Err(Outcome::Rejected {
+                message: "it succeeded, but wrote no object".into(),
+                stderr,
+            }),
+            Outcome::Done { output, .. } => Ok(output),
+            failure => Err(failure),
+        }
+    }
+
+    fn text_of(&self, functions: &[FuncId]) -> String {
+        let (module, wanted) = (self.case.module, FxHashSet::from_iter(functions));
+        let Some(text) = self.case.text else {
+            return dialect::print(module, self.llvm.llc.version(), |id| wanted.contains(&id));
+        };
+        let others = module.definitions().filter(|id| !wanted.contains(id));
+        let others = FxHashSet::from_iter(others.map(|id| self.name(id)));
+        let written = (!others.is_empty()).then(|| Written::new(text).ok()).flatten();
+        written.map_or_else(|| text.into(), |it| it.without_code(|name| others.contains(name)))
+    }
+
+    fn note_fallbacks(&mut self, functions: &[FuncId], stderr: &str) {
+        let module = self.case.module;
+        let named = functions.iter().map(|&id| (&*module.functions[id].symbol.name, id));
+        let (named, mut reason) = (FxHashMap::from_iter(named), "");
+        let fate = if self.llvm.llc.declines() { Fate::Declined } else { Fate::FellBack };
+        for line in stderr.lines() {
+            if let Some(remark) = line.strip_prefix("remark: ") {
+                let remark = remark.trim_start_matches("<unknown>:0:0: ");
+                reason = remark.rsplit_once(" (in function: ").map_or(remark, |it| it.0);
+            } else if let Some((_, name)) = line.split_once("used fallback path for ")
+                && let Some(&id) = named.get(name.trim_start_matches('\x01'))
+            {
+                self.fates.entry(id).or_insert_with(|| fate(reason.to_owned()));
+            }
+        }
+    }
+
+    /// The position of the function that llc was at.
+    fn culprit(&self, functions: &[FuncId], failure: &Outcome) -> Option<usize> {
+        let (_, name) = place(failure.stderr())?;
+        functions.iter().position(|&id| Some(self.name(id)) == name)
+    }
+
+    /// Gives a fate to those of the functions that stop llc, which did so on them with `failure`.
+    fn isolate(&mut self, mut functions: &[FuncId], mut failure: Outcome) {
+        loop {
+            let done = match (functions, self.culprit(functions, &failure)) {
+                ([], _) => return,
+                (&[only], _) => return self.condemn(only, &failure),
+                (_, Some(index)) if matches!(failure, Outcome::Crashed { .. }) => {
+                    self.condemn(functions[index], &failure);
+                    index + 1
+                }
+                // Time and memory may run out in a function that has not used them up.
+                (_, Some(index)) => {
+                    self.search(&functions[index..=index]);
+                    index + 1
+                }
+                (_, None) => {
+                    self.search(&functions[..functions.len() / 2]);
+                    functions.len() / 2
+                }
+            };
+            functions = &functions[done..];
+            match (!functions.is_empty() && !self.has_enough()).then(|| self.attempt(functions)) {
+                Some(Err(next)) => failure = next,
+                _ => return,
+            }
+        }
+    }
+
+    fn search(&mut self, functions: &[FuncId]) {
+        if let Err(failure) = self.attempt(functions) {
+            self.isolate(functions, failure);
+        }
+    }
+
+    /// What SelectionDAG does with a declined function is no fault of the user's command.
+    fn condemn(&mut self, id: FuncId, failure: &Outcome) {
+        if !matches!(self.fates.get(&id), Some(Fate::Declined(_))) {
+            self.fates.insert(id, self.fate(self.name(id), failure));
+        }
+    }
+
+    fn fate(&self, function: &str, failure: &Outcome) -> Fate {
+        let stderr = failure.stderr();
+        let (kind, message) = match failure {
+            Outcome::Declined { message, .. } => return Fate::Declined(message.clone()),
+            Outcome::Rejected { .. } if !stderr.contains("LLVM ERROR: ") => {
+                return Fate::Rejected(format!("llc rejects it: {}", error_of(failure)));
+            }
+            // A pass that never ends may use up either first.
+            Outcome::Stopped { .. } => {
+                (FindingKind::Hang, format!("llc does not finish\n{failure}"))
+            }
+            _ => match stderr.lines().find_map(|it| it.strip_prefix("*** Bad machine code: ")) {
+                Some(why) => (FindingKind::InvalidMir, why.trim_end_matches(" ***").to_owned()),
+                None => (FindingKind::Crash, without_addresses(&failure.to_string())),
+            },
+        };
+        let pass = place(stderr).map(|(pass, _)| pass.to_lowercase());
+        Fate::Failed(Box::new(Finding {
+            pass,
+            ..Finding::new(kind, function, self.case.target, &message)
+        }))
+    }
+}
+
+/// A release build names SelectionDAG's nodes by their addresses, which differ from run to run.
+fn without_addresses(message: &str) -> String {
+    let is_address = |word: &str| word.starts_with("0x") && word.len() > 12;
+    Vec::from_iter(message.split(' ').filter(|word| !is_address(word))).join(" ")
+}
+
+/// The innermost pass of llc's stack dump, and its function if it has one.
+fn place(stderr: &str) -> Option<(&str, Option<&str>)> {
+    let line = stderr.lines().rev().find_map(|line| line.split_once("Running pass '"))?.1;
+    let (pass, unit) = line.split_once("' on ")?;
+    let function = unit.strip_prefix("function '@").and_then(|it| it.strip_suffix('\''));
+    Some((pass, function.map(|name| name.trim_matches('"'))))
+}

@@ -1,0 +1,129 @@
+//! Reads the user's programs and rules, and says where they are wrong.
+
+use crate::InputError;
+use lockstep_codegen::Target;
+use lockstep_codegen::rules::RuleSet;
+use lockstep_ir::llvm::{self, Module, RunLine};
+use lockstep_ir::mir;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+/// A file's name for messages, and its bytes. `-` is standard input.
+pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), InputError> {
+    let standard = path == Path::new("-");
+    let name = if standard { "<stdin>".into() } else { path.display().to_string() };
+    let expected = path.metadata().map_or(0, |found| found.len().min(MAX_FILE_BYTES));
+    let mut bytes = Vec::with_capacity(expected as usize + 1);
+    let mut read = |from: &mut dyn Read| from.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
+    let length = if standard {
+        read(&mut io::stdin())
+    } else {
+        File::open(path).and_then(|mut file| read(&mut file))
+    };
+    match length {
+        Ok(length) if length as u64 <= MAX_FILE_BYTES => Ok((name, bytes)),
+        Ok(_) => Err(InputError::in_file(name, "the file is larger than the limit of 1 GiB")),
+        Err(error) => Err(InputError::in_file(name, error)),
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<(String, String), InputError> {
+    let (name, bytes) = read_bytes(path)?;
+    let lossy =
+        str::from_utf8(&bytes).is_err().then(|| String::from_utf8_lossy(&bytes).into_owned());
+    match (lockstep_ir::decode(bytes), lossy) {
+        (Ok(text), _) => Ok((name, text)),
+        (Err(diagnostic), Some(text)) if diagnostic.span.start > 0 => {
+            Err(InputError::at(&name, &text, &diagnostic))
+        }
+        (Err(diagnostic), _) => Err(InputError::in_file(name, diagnostic)),
+    }
+}
+
+/// The built-in rules with those of the user's files.
+pub fn read_rules(paths: &[PathBuf]) -> Result<RuleSet, InputError> {
+    let files = paths.iter().map(|path| read_text(path)).collect::<Result<Vec<_>, _>>()?;
+    let files: Vec<(&str, &str)> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
+    RuleSet::with_files(&files)
+        .map_err(|(file, diagnostic)| InputError::at(files[file].0, files[file].1, &diagnostic))
+}
+
+/// A file of IR, or of MIR with the IR that is embedded in it.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    pub module: Module,
+    pub run_lines: Vec<RunLine>,
+    pub is_mir: bool,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Source, InputError> {
+        let (name, text) = read_text(path)?;
+        Source::parse(name, text)
+    }
+
+    /// The text is MIR if the name says so, or if it has the markers of MIR's documents.
+    fn parse(name: String, text: String) -> Result<Source, InputError> {
+        let marked = || text.lines().any(|line| line.starts_with("---"));
+        let is_mir = name.ends_with(".mir") || !name.ends_with(".ll") && marked();
+        let located = |diagnostic| InputError::at(&name, &text, &diagnostic);
+        let module =
+            if is_mir { mir::embedded_ir(&text) } else { llvm::parse(&text) }.map_err(located)?;
+        let run_lines = llvm::run_lines(&text, &module).map_err(located)?;
+        Ok(Source { name, text, module, run_lines, is_mir })
+    }
+
+    /// Refuses MIR, for work that edits the IR or hands it to llc.
+    pub fn of_ir(self) -> Result<Source, InputError> {
+        let refusal = InputError::in_file(
+            &self.name,
+            "only IR can be reduced, mutated or given to llc, and this is MIR",
+        );
+        if self.is_mir { Err(refusal) } else { Ok(self) }
+    }
+
+    /// The requested target, or else the module's, or else all that its data layout allows.
+    pub fn targets(
+        &self,
+        requested: Option<&'static Target>,
+    ) -> Result<Vec<&'static Target>, InputError> {
+        let named = match (requested, &self.module.triple) {
+            (None, Some(triple)) => Some(Target::named(triple).ok_or_else(|| {
+                let hint = "--target takes aarch64, mips or mipsel";
+                InputError::in_file(
+                    &self.name,
+                    format!("there is no target for `{triple}`; {hint}"),
+                )
+            })?),
+            _ => requested,
+        };
+        let mut targets = named.map_or(Target::all().to_vec(), |target| vec![target]);
+        let mut reasons = Vec::new();
+        targets.retain(|target| {
+            target.check_module(&self.module).map_err(|reason| reasons.push(reason)).is_ok()
+        });
+        if targets.is_empty() {
+            Err(InputError::in_file(&self.name, &reasons[0]))
+        } else {
+            Ok(targets)
+        }
+    }
+
+    /// The file's machine functions; a file of IR has none.
+    pub fn machine_functions(
+        &self,
+        target: &'static Target,
+    ) -> Result<Vec<mir::Function>, InputError> {
+        if !self.is_mir {
+            return Ok(Vec::new());
+        }
+        let parsed = mir::parse(&self.text, target.isa());
+        Ok(parsed
+            .map_err(|diagnostic| InputError::at(&self.name, &self.text, &diagnostic))?
+            .functions)
+    }
+}

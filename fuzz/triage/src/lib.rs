@@ -1,0 +1,33 @@
+//! From a failing module to a minimal case, the step or stage to blame, and reports.
+//!
+//! [`Triage::examine`] finds the faults of a [`Subject`], and [`Triage::diagnose`] reduces and blames
+//! one. The same input, options and seed give the same files.
+
+mod accepted;
+mod bisect;
+mod blame;
+mod bug_report;
+mod cause;
+mod departure;
+mod diagnose;
+mod diagnosis;
+mod entry;
+mod failure;
+mod folder;
+mod llc;
+mod markdown;
+mod minimize;
+mod page;
+pub mod reduce;
+pub mod replay;
+mod shape;
+mod snapshots;
+mod subject;
+
+pub use accepted::Accepted;
+pub use cause::Cause;
+pub use diagnosis::Diagnosis;
+pub use entry::{Blame, Entry, renamed};
+pub use folder::{Claim, write_index};
+pub use shape::Shape;
+pub use subject::{News, Subject, Triage};

@@ -1,0 +1,246 @@
+//! Blames a pass of llc, and a combiner's rule where its options can find one.
+//!
+//! As with our own backend, a pass that the validator proved is never blamed for a wrong run, even
+//! if the failure comes and goes with it.
+
+use crate::bisect::first_bad;
+use crate::bug_report::Dossier;
+use crate::departure::breaks_frame;
+use crate::diagnosis::Diagnosis;
+use crate::entry::Blame;
+use crate::snapshots::Snapshot;
+use crate::{Cause, Subject, Triage};
+use lockstep_driver::bodies::{body_of, listed};
+use lockstep_driver::llc::dumps::{self, Dump};
+use lockstep_driver::llc::{self, Llvm, Outcome};
+use lockstep_driver::{Finding, FindingKind, GapKind, Solver, llc_check, shell_line};
+use lockstep_ir::llvm::InstKind;
+use lockstep_verifier::{Difference, Verdict};
+use std::collections::BTreeSet;
+
+/// Above the number of any combiner's last rule. A release build of LLVM has no names for them.
+const RULES: u32 = 4096;
+
+/// One failure of one llc, under investigation.
+struct Inquiry<'a> {
+    triage: &'a Triage<'a>,
+    llvm: &'a Llvm,
+    subject: &'a Subject,
+    finding: &'a Finding,
+    module: String,
+    dumps: Vec<Dump>,
+}
+
+/// The passes by the validator's verdict. One may be in several, for different functions.
+#[derive(Default)]
+struct Verdicts {
+    /// Those that change a value come first.
+    refuted: Vec<String>,
+    proved: BTreeSet<String>,
+    undecided: BTreeSet<String>,
+}
+
+impl Triage<'_> {
+    pub(crate) fn blame_llc(&self, llvm: &Llvm, subject: &Subject, diagnosis: &mut Diagnosis) {
+        let Subject { specimen, target, options, .. } = subject;
+        let llvm = &llvm.for_triage_of(diagnosis.entry.finding.kind);
+        let llc = self.case(subject).llc_command(llvm, 10 * specimen.instruction_count());
+        let printed = || llc::print(&specimen.module, llc.version(), |_| true);
+        let module = subject.text.as_deref().map_or_else(printed, str::to_owned);
+        let dumps = dumps::take(&llc, target, options.level, &module);
+        let entry = &mut diagnosis.entry;
+        let inquiry =
+            Inquiry { triage: self, llvm, subject, finding: &entry.finding, module, dumps };
+        let (pass, rule, blame) = inquiry.blame();
+        diagnosis.dossier = Some(inquiry.dossier(&pass));
+        diagnosis.passes =
+            inquiry.dumps.iter().filter(|it| it.is_change()).filter_map(snapshot).collect();
+        (entry.finding.pass, entry.finding.rule, entry.blame) = (Some(pass), rule, blame);
+        entry.unreduced = subject.text.as_ref().map(|text| {
+            let lost = llc::lost_in_printing(&specimen.module, text);
+            let lost = lost.map(|names| format!(", such as {names}")).unwrap_or_default();
+            format!(
+                "the failure needs something that is lost when Lockstep prints the module{lost}"
+            )
+        });
+        entry.cause = Some(Cause::of(&entry.finding, target, &specimen.module));
+    }
+}
+
+fn snapshot(dump: &Dump) -> Option<Snapshot> {
+    let lines = dump.after.as_ref()?.lines().map(str::to_owned).collect();
+    Some(Snapshot { pass: dump.pass.clone(), lines })
+}
+
+impl Inquiry<'_> {
+    /// The pass, and the rule.
+    fn blame(&self) -> (String, Option<String>, Blame) {
+        let blame = |pass: &str, evidence| {
+            let rule = self.rule_of(pass);
+            let culprit =
+                rule.as_ref().map_or(format!("pass {pass}"), |it| format!("rule {it} of {pass}"));
+            (pass.to_owned(), rule, Blame::new(culprit, evidence))
+        };
+        let refuted = "the validator refutes it";
+        match (&self.finding.pass, self.finding.kind) {
+            (Some(pass), FindingKind::UnsoundStep) => return blame(pass, refuted),
+            (Some(title), _) => return blame(self.pass_titled(title), "llc stopped there"),
+            (None, _) if self.finding.run_line.is_none() => {
+                return blame("llc", "it names no pass");
+            }
+            (None, _) => {}
+        }
+        let verdicts = self.verdicts();
+        if let Some(pass) = verdicts.refuted.first() {
+            return blame(pass, refuted);
+        }
+        let is_suspect =
+            |pass: &&str| !verdicts.proved.contains(*pass) || verdicts.undecided.contains(*pass);
+        let changes = self.dumps.iter().rev().filter(|dump| dump.is_change());
+        let mut combiners = changes.map(|dump| &*dump.pass).filter(is_suspect);
+        if let Some(pass) = combiners.find(|pass| self.rule_of(pass).is_some()) {
+            return blame(pass, "the failure goes when the rule is disabled");
+        }
+        if let Some(pass) = self.bisect().as_deref().filter(is_suspect) {
+            return blame(pass, "the failure begins when -opt-bisect-limit lets it run");
+        }
+        let (pass, evidence) = self.last_suspect();
+        let (pass, rule, mut blame) = blame(&pass, evidence);
+        blame.undecided = verdicts.undecided;
+        (pass, rule, blame)
+    }
+
+    fn pass_titled<'s>(&'s self, title: &'s str) -> &'s str {
+        let dump = self.dumps.iter().find(|dump| dump.title.eq_ignore_ascii_case(title));
+        dump.map_or(title, |dump| &dump.pass)
+    }
+
+    /// Of the passes that can be neither validated nor left out, the one whose job it is.
+    fn last_suspect(&self) -> (String, &'static str) {
+        let (dag, is_abi) =
+            (dumps::dag_selector(self.subject.target), self.finding.kind == FindingKind::Abi);
+        let bodies = self.subject.specimen.module.functions.values().filter_map(body_of);
+        let has_switch =
+            bodies.flat_map(listed).any(|(_, it)| matches!(it.kind, InstKind::Switch { .. }));
+        let by_elimination = "no pass that can be validated or left out is at fault";
+        if is_abi && breaks_frame(self.finding) {
+            ("prologepilog".into(), "it keeps the stack and the saved registers")
+        } else if self.dumps.iter().any(|dump| dump.pass == dag && dump.is_change()) {
+            // Where GlobalISel has fallen back, both selectors have run.
+            (dag, by_elimination)
+        } else if is_abi || has_switch {
+            (
+                "irtranslator".into(),
+                "it lowers calls and switches, and no later pass is shown wrong",
+            )
+        } else {
+            ("instruction-select".into(), by_elimination)
+        }
+    }
+
+    fn verdicts(&self) -> Verdicts {
+        let Triage { config, cache, .. } = *self.triage;
+        let case = self.triage.case(self.subject);
+        let functions = Vec::from_iter(case.module.definitions());
+        let solver = Solver { config, cache, only: None };
+        let (mut verdicts, mut poisoned) = (Verdicts::default(), Vec::new());
+        let all = llc_check::validate(solver, &|_| {}, self.llvm, &case, &self.module, &functions);
+        for (run, verdict) in all.into_iter().flatten().flatten() {
+            match verdict {
+                Verdict::Proved => _ = verdicts.proved.insert(run.pass),
+                Verdict::Undecided(_) => _ = verdicts.undecided.insert(run.pass),
+                Verdict::Refuted(it) if it.difference == Difference::Poison => {
+                    poisoned.push(run.pass)
+                }
+                Verdict::Refuted(_) => verdicts.refuted.push(run.pass),
+            }
+        }
+        verdicts.refuted.extend(poisoned);
+        verdicts
+    }
+
+    /// Whether llc, given this option, compiles the subject without the fault.
+    fn is_cured_by(&self, option: &str) -> bool {
+        let llvm = self.llvm.with_options(&[option]);
+        let triage = Triage { llvm: Some(&llvm), ..*self.triage };
+        let report = triage.recheck(std::slice::from_ref(self.subject), self.finding).remove(0);
+        let is_compiled = report.functions.compiled == report.functions.total;
+        is_compiled
+            && report.gaps.iter().all(|gap| gap.kind != GapKind::Undecided)
+            && report.findings.iter().all(|it| it.kind != self.finding.kind)
+    }
+
+    /// The last rule that the failure cannot do without. Rules that only prepare the ground for
+    /// others, such as copy propagation, come early in a combiner's list.
+    fn rule_of(&self, pass: &str) -> Option<String> {
+        if !pass.ends_with("-combiner") && !pass.ends_with("legalizer-lowering") {
+            return None;
+        }
+        let stem = pass.replace('-', "").to_lowercase();
+        let cures = |option: &str, rules: String| {
+            self.is_cured_by(&format!("-{option}-disable-rule={rules}"))
+        };
+        let spellings = [stem.clone(), stem + "helper"];
+        let option = spellings.iter().find(|option| cures(option, "*".into()))?;
+        let rule =
+            first_bad(0, RULES.into(), |first| !cures(option, format!("{first}-{RULES}"))) - 1;
+        cures(option, rule.to_string()).then(|| rule.to_string())
+    }
+
+    /// The optional pass with which the failure begins.
+    fn bisect(&self) -> Option<String> {
+        let fails = |limit: u64| !self.is_cured_by(&format!("-opt-bisect-limit={limit}"));
+        if fails(0) {
+            return None;
+        }
+        let listing = self.run(&["-filetype=null", "-opt-bisect-limit=-1"]);
+        let lines =
+            listing.stderr().lines().filter_map(|it| it.strip_prefix("BISECT: running pass ("));
+        let titles: Vec<&str> =
+            lines.filter_map(|it| it.split_once(") ")?.1.split(" on ").next()).collect();
+        let title = titles.get(first_bad(0, titles.len().max(1) as u64, fails) as usize - 1)?;
+        // One that only has its optional work turned off has not been left out.
+        Some(self.pass_titled(title)).filter(|&pass| pass != "irtranslator").map(str::to_owned)
+    }
+
+    fn run(&self, options: &[&str]) -> Outcome {
+        let Subject { specimen, target, options: ours, .. } = self.subject;
+        self.triage.case(self.subject).llc_command(self.llvm, specimen.instruction_count()).run(
+            target,
+            ours.level,
+            options,
+            &self.module,
+        )
+    }
+
+    fn dossier(&self, pass: &str) -> Dossier {
+        let Subject { target, options, .. } = self.subject;
+        let llc = self.triage.case(self.subject).llc_command(self.llvm, 0);
+        let changes = || self.dumps.iter().filter(|dump| dump.pass == pass && dump.is_change());
+        let join = |side: fn(&Dump) -> Option<&str>| {
+            Vec::from_iter(changes().filter_map(side)).join("\n\n")
+        };
+        let is_compiled = self.dumps.last().is_some_and(|last| last.after.is_some());
+        let assembly = match is_compiled.then(|| self.run(&["-filetype=asm"])) {
+            Some(Outcome::Done { output, .. }) => String::from_utf8_lossy(&output).into_owned(),
+            _ => String::new(),
+        };
+        let is_directive =
+            |line: &&str| line.trim_start().starts_with(['.', '#', '/']) && !line.contains(':');
+        Dossier {
+            version: llc.release().to_owned(),
+            command: shell_line(&llc.command_line(
+                target,
+                options.level,
+                &["reduced.ll", "-o", "-"],
+            )),
+            module: self.module.clone(),
+            before: join(|dump| Some(&dump.before)),
+            after: join(|dump| dump.after.as_deref()),
+            assembly: Vec::from_iter(
+                assembly.lines().filter(|it| !it.is_empty() && !is_directive(it)),
+            )
+            .join("\n"),
+        }
+    }
+}
