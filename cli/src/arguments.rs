@@ -190,7 +190,7 @@ impl SolverArguments {
         let cache =
             self.cache_folder(thorough).map_or_else(Cache::in_memory, |it| Cache::open(&it));
         let cache = Proofs { cache: cache.into(), named: self.cache.clone() };
-        crate::ending::keep(&cache.cache);
+        crate::interrupt::keep(&cache.cache);
         let solver_limit = self.solver_limit.unwrap_or(thorough.into());
         Ok((Config { solver_limit, dump_smt: self.dump_smt.clone() }, cache))
     }
@@ -224,10 +224,6 @@ pub fn save(proofs: &Proofs, console: &Console) {
         Some(folder) => console.lose(InputError::in_file(folder.display(), message)),
         None => console.warn(message),
     }
-}
-
-pub fn unknown_function(name: &str) -> InputError {
-    InputError::usage(format!("no function named `{name}` is defined"))
 }
 
 /// A function's name, with or without IR's `@`.

@@ -1,50 +1,20 @@
-//! Standard output, standard error and the exit code.
+//! Standard output and standard error.
 //!
 //! With `--json`, standard output gets one object and no text. A reader that goes away early changes
 //! neither the work nor the exit code.
 
+use crate::exit::{LOST, Status, exit};
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
-use lockstep_driver::{InputError, Report};
+use lockstep_driver::InputError;
 use lockstep_verifier::solver_error;
 use serde_json::{Value, json};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
-use std::sync::OnceLock;
 use std::time::Duration;
 
-/// The first write that failed without ending the work.
-static LOST: OnceLock<InputError> = OnceLock::new();
-
-/// The exit code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// Everything that was asked for was shown.
-    Shown = 0,
-    Fault = 1,
-    /// Wrong usage, or invalid input.
-    Invalid = 2,
-    /// No fault was found, but something was left open.
-    Incomplete = 3,
-}
-
 impl Status {
-    pub fn of(report: &Report, allow_undecided: bool) -> Status {
-        if !report.findings.is_empty() {
-            Status::Fault
-        } else if report.gaps.is_empty() || allow_undecided {
-            Status::Shown
-        } else {
-            Status::Incomplete
-        }
-    }
-
-    /// Output that was wanted and lost must not pass unnoticed.
-    pub fn unless_output_was_lost(self) -> Status {
-        if LOST.get().is_some() { Status::Invalid } else { self }
-    }
-
     fn style(self) -> Style {
         let colour = match self {
             Status::Shown => AnsiColor::Green,
@@ -161,7 +131,7 @@ pub fn write_stdout(bytes: &[u8]) {
     let mut stdout = io::stdout().lock();
     if let Some(error) = failure(stdout.write_all(bytes).and_then(|()| stdout.flush())) {
         to_stderr(&format!("error: cannot write to standard output: {error}"));
-        crate::ending::exit(Status::Invalid);
+        exit(Status::Invalid);
     }
 }
 

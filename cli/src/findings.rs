@@ -1,6 +1,7 @@
 //! Reports a campaign's findings.
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::exit::Status;
 use crate::reports::counted;
 use lockstep_campaign::Group;
 use serde_json::{Value, json};

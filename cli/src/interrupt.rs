@@ -1,11 +1,11 @@
-//! How the process ends: by itself, at a signal, or at a deadline.
+//! Cuts the work short, at a signal or at a deadline.
 //!
 //! Much of the work, such as a query to the solver, cannot be called off. So the work is only asked
 //! to stop, and if it does not, another thread keeps the proofs, reports what is known, and ends
 //! the process. Whichever way it ends, the children are killed first.
 
-use crate::console::{Console, Status};
-use lockstep_driver::files::finish_writing;
+use crate::console::Console;
+use crate::exit::{Status, exit};
 use lockstep_driver::{InputError, children};
 use lockstep_verifier::Cache;
 use serde_json::json;
@@ -140,18 +140,4 @@ pub fn unless_cut<T>(
 /// What the work keeps for the `report` of [`unless_cut`].
 pub fn shared<T>(known: &Mutex<T>) -> MutexGuard<'_, T> {
     known.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs no destructor of the solver's library, which other threads may still be in.
-pub fn exit(status: Status) -> ! {
-    leave_nothing();
-    signal_hook::low_level::exit(status.unless_output_was_lost() as i32)
-}
-
-pub fn leave_nothing() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| {
-        children::kill_all();
-        finish_writing();
-    });
 }

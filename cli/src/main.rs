@@ -3,13 +3,15 @@
 mod arguments;
 mod commands;
 mod console;
-mod ending;
+mod exit;
 mod findings;
+mod interrupt;
 mod reports;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use commands::Command;
-use console::{Console, Status};
+use console::Console;
+use exit::Status;
 use lockstep_driver::InputError;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -64,12 +66,12 @@ fn main() -> ExitCode {
             if error.use_stderr() { Status::Invalid } else { Status::Shown }
         }
     };
-    ending::leave_nothing();
+    exit::leave_nothing();
     ExitCode::from(status.unless_output_was_lost() as u8)
 }
 
 fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputError> {
-    ending::watch(*console)?;
+    interrupt::watch(*console)?;
     let jobs =
         arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let pool = rayon::ThreadPoolBuilder::new()
@@ -78,5 +80,6 @@ fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputErro
         .build();
     let pool =
         pool.map_err(|error| InputError::usage(format!("cannot start {jobs} threads: {error}")))?;
-    pool.install(|| arguments.command.execute(console)).map(|it| console.with_solver_error(it))
+    pool.install(|| arguments.command.execute(console, Arguments::command))
+        .map(|it| console.with_solver_error(it))
 }

@@ -1,7 +1,8 @@
 //! The parts of a report that several commands print.
 
 use crate::arguments::LlcArguments;
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::exit::Status;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_driver::{Baseline, FindingKind, Functions, Report};
 use lockstep_verifier::{Counterexample, Difference, Verdict};
@@ -143,8 +144,13 @@ pub fn verdict<R>(verdict: &Verdict<R>) -> Value {
 /// The finding for a refuted rule or function.
 pub fn counterexample(function: &str, target: &str, it: &Counterexample) -> Value {
     let difference = match it.difference {
-        Difference::UndefinedBehaviour => "undefined-behaviour".into(),
-        other => format!("{other:?}").to_lowercase(),
+        Difference::Value => "value",
+        Difference::Poison => "poison",
+        Difference::UndefinedBehaviour => "undefined-behaviour",
+        Difference::Memory => "memory",
+        Difference::Calls => "calls",
+        Difference::Exit => "exit",
+        Difference::Fact => "fact",
     };
     json!({
         "kind": FindingKind::UnsoundStep,

@@ -1,7 +1,8 @@
 //! `lockstep compile`.
 
 use crate::arguments::{self, BackendArguments};
-use crate::console::{Console, Status, with_spinner, write_stdout};
+use crate::console::{Console, with_spinner, write_stdout};
+use crate::exit::Status;
 use crate::reports;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lockstep_codegen::Passes;
@@ -66,11 +67,7 @@ impl Compile {
         let (rules, options) = self.backend.load(false)?;
         // The process is about to end, and freeing a large module takes a while on one thread.
         let mut source = ManuallyDrop::new(Source::read(&self.path)?);
-        let [target] = source.targets(self.backend.target)?[..] else {
-            let message =
-                "the module names no target; choose aarch64, mips or mipsel with --target";
-            return Err(InputError::in_file(&source.name, message));
-        };
+        let target = source.sole_target(self.backend.target)?;
         let machine_functions = &source.machine_functions(target)?;
         // Nothing needs the text any more, and its memory can be used again.
         source.text = String::new();
@@ -82,7 +79,7 @@ impl Compile {
             ..Case::new(&source.module, target, &rules, &options)
         };
         if let Some(name) = self.function.as_ref().filter(|_| case.function_count() == 0) {
-            return Err(arguments::unknown_function(name));
+            return Err(InputError::unknown_function(name));
         }
         let emitted = with_spinner("compiling", || case.emit(format, self.trace));
         let report = emitted.report.in_file(&source.name);

@@ -1,7 +1,7 @@
 //! `lockstep completions`.
 
-use crate::console::{Console, Status, write_stdout};
-use clap::CommandFactory;
+use crate::console::{Console, write_stdout};
+use crate::exit::Status;
 use clap_complete::Shell;
 use serde_json::json;
 
@@ -20,15 +20,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(&self, console: &Console) -> Status {
+    pub fn execute(&self, console: &Console, mut grammar: clap::Command) -> Status {
         // Written straight to a closed pipe, it would panic.
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut crate::Arguments::command(),
-            "lockstep",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut grammar, "lockstep", &mut script);
         if !console.json {
             write_stdout(&script);
         }

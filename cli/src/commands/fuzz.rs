@@ -1,13 +1,16 @@
 //! `lockstep fuzz`.
 
 use crate::arguments::{BackendArguments, LlcArguments, SolverArguments};
-use crate::console::{Console, Status, progress_bar};
-use crate::ending;
+use crate::console::{Console, progress_bar};
+use crate::exit::Status;
 use crate::findings;
+use crate::interrupt;
 use crate::reports::{self, counted};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lockstep_campaign::generator::Generator;
-use lockstep_campaign::{Campaign, Fuzzer, Group, Oracle, Plan, Seeds, Sequence, Summary, Tally};
+use lockstep_campaign::{
+    Campaign, Conclusion, Fuzzer, Group, Oracle, Plan, Seeds, Sequence, Summary, Tally,
+};
 use lockstep_driver::InputError;
 use lockstep_triage::Accepted;
 use serde_json::json;
@@ -114,7 +117,7 @@ impl Fuzz {
         }
         if let Some(time) = self.seconds.filter(|_| !self.worker) {
             // The campaign ends by itself just after its time, unless it is still getting ready.
-            ending::set_deadline(*console, time);
+            interrupt::set_deadline(*console, time);
         }
         let mut backend = self.backend.clone();
         let llvm = self.llc.load(&mut backend)?;
@@ -144,22 +147,18 @@ impl Fuzz {
             self.conclude(summary, groups, console)
         };
         let latest = Mutex::default();
-        let (work, so_far) = (|| self.campaign(plan, &latest), || report(&ending::shared(&latest)));
-        Ok(report(&ending::unless_cut(console, WIND_UP, work, so_far)?))
+        let (work, so_far) =
+            (|| self.campaign(plan, &latest), || report(&interrupt::shared(&latest)));
+        Ok(report(&interrupt::unless_cut(console, WIND_UP, work, so_far)?))
     }
 
     fn campaign(&self, plan: Plan<'_>, latest: &Mutex<Standing>) -> Result<Standing, InputError> {
         let accepted = &Accepted::read(&self.accept)?;
-        // Better now than after an hour, with a finding in hand.
-        let usable =
-            std::fs::create_dir_all(&self.out).and_then(|()| tempfile::tempfile_in(&self.out));
-        usable.map_err(|error| {
-            InputError::in_file(self.out.display(), format!("cannot write findings here: {error}"))
-        })?;
+        plan.prepare_folder()?;
         let campaign = Campaign {
             plan,
             programs: self.programs,
-            time: self.seconds.map(ending::left_of),
+            time: self.seconds.map(interrupt::left_of),
             fail_fast: self.fail_fast,
             triage: !self.no_triage,
             accepted,
@@ -170,7 +169,7 @@ impl Fuzz {
                 command.args(std::env::args_os().skip(1)).args(["--worker", "--jobs", "1"]);
                 command
             },
-            stop: &ending::STOP,
+            stop: &interrupt::STOP,
         };
         let (bar, total) =
             (progress_bar(0, "{spinner} {elapsed} {wide_msg}"), plan.generator.rule_count());
@@ -188,9 +187,9 @@ impl Fuzz {
             let (programs, findings) = (summary.tally.programs, counted(groups.len(), "finding"));
             bar.set_message(format!(
                 "{programs} programs, {:.0} a second, {reach}, {findings}",
-                rate(summary)
+                summary.programs_per_second()
             ));
-            *ending::shared(latest) = (summary.clone(), groups);
+            *interrupt::shared(latest) = (summary.clone(), groups);
         })
     }
 
@@ -221,7 +220,7 @@ impl Fuzz {
         let more = json!({
             "seconds": summary.elapsed.as_secs_f64(),
             "seed": self.seed,
-            "interrupted": ending::is_signalled(),
+            "interrupted": interrupt::is_signalled(),
             "rules": { "total": total, "fired": fired, "never_fired": never_fired },
             "avoided": summary.avoided,
             "findings": listed(false),
@@ -242,7 +241,7 @@ impl Fuzz {
             (summary.elapsed.as_secs_f64(), instructions as f64 / programs.max(1) as f64);
         console.say(format!(
             "programs   {programs} in {seconds:.1} s, {:.0} a second, {mean:.1} instructions each",
-            rate(summary)
+            summary.programs_per_second()
         ));
         let given_up = reports::given_up(&self.llc, declined, fell_back);
         console.say(format!("           {compared} compared, {validated} with every step validated, {unsupported} unsupported{given_up}"));
@@ -250,30 +249,24 @@ impl Fuzz {
     }
 
     fn conclude(&self, summary: &Summary, groups: &[Group], console: &Console) -> Status {
-        let (Tally { programs, compared, .. }, steps) = (summary.tally, summary.report.steps);
-        let (done, all, what) = match self.only {
-            Some(Oracle::Steps) => {
-                (steps.total - steps.undecided, steps.total, "steps were decided")
-            }
-            _ => (compared, programs, "programs were compared"),
-        };
-        let is_excused = !groups.is_empty() || summary.report.baseline.shared > 0;
-        let (status, verdict) = match groups.iter().filter(|it| !it.is_accepted).count() {
-            0 if done == 0 || 2 * done < all => {
-                (Status::Incomplete, format!("incomplete: under half of the {what}"))
-            }
-            0 if steps.total > 0 && steps.undecided == steps.total => {
-                (Status::Incomplete, "incomplete: no step was decided".into())
-            }
-            0 if ending::is_signalled() && (self.seconds.is_some() || self.programs.is_some()) => {
-                (Status::Incomplete, "interrupted before the limit: no new fault was found".into())
-            }
-            0 if is_excused => (Status::Shown, "no new fault was found".into()),
-            0 => (Status::Shown, "no fault was found".into()),
-            count => (
+        let is_cut =
+            interrupt::is_signalled() && (self.seconds.is_some() || self.programs.is_some());
+        let incomplete = |why| (Status::Incomplete, format!("incomplete: {why}"));
+        let (status, verdict) = match summary.conclusion(groups, self.only) {
+            Conclusion::Failed(count) => (
                 Status::Fault,
                 format!("failed: {} in {}", counted(count, "finding"), self.out.display()),
             ),
+            Conclusion::FewStepsDecided => incomplete("under half of the steps were decided"),
+            Conclusion::FewProgramsCompared => {
+                incomplete("under half of the programs were compared")
+            }
+            Conclusion::NoStepDecided => incomplete("no step was decided"),
+            _ if is_cut => {
+                (Status::Incomplete, "interrupted before the limit: no new fault was found".into())
+            }
+            Conclusion::NoNewFault => (Status::Shown, "no new fault was found".into()),
+            Conclusion::NoFault => (Status::Shown, "no fault was found".into()),
         };
         reports::last_line(
             console,
@@ -284,8 +277,4 @@ impl Fuzz {
         );
         status
     }
-}
-
-fn rate(summary: &Summary) -> f64 {
-    summary.tally.programs as f64 / summary.elapsed.as_secs_f64().max(1e-3)
 }

@@ -1,7 +1,8 @@
 //! `lockstep generate`.
 
 use crate::arguments::BackendArguments;
-use crate::console::{Console, Status, write_stdout};
+use crate::console::{Console, write_stdout};
+use crate::exit::Status;
 use lockstep_campaign::generator::{Generator, seeded_bytes};
 use lockstep_driver::files::write_atomically;
 use lockstep_driver::{InputError, read_bytes};

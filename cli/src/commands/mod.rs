@@ -11,7 +11,8 @@ mod run;
 mod triage;
 mod verify;
 
-use crate::console::{Console, Status};
+use crate::console::Console;
+use crate::exit::Status;
 use lockstep_driver::InputError;
 use lockstep_verifier::solver_version;
 
@@ -30,7 +31,12 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
+    /// `grammar` gives the whole command line, for completions.
+    pub fn execute(
+        &self,
+        console: &Console,
+        grammar: fn() -> clap::Command,
+    ) -> Result<Status, InputError> {
         use Command::{Check, Fuzz, Prove, Triage, Verify};
         if matches!(self, Verify(_) | Check(_) | Prove(_) | Fuzz(_) | Triage(_)) {
             solver_version().map_err(|missing| InputError::usage(missing.to_string()))?;
@@ -39,7 +45,7 @@ impl Command {
             Command::Verify(command) => command.execute(console),
             Command::Check(command) => command.execute(console),
             Command::Compile(command) => command.execute(console),
-            Command::Completions(command) => Ok(command.execute(console)),
+            Command::Completions(command) => Ok(command.execute(console, grammar())),
             Command::Fuzz(command) => command.execute(console),
             Command::Generate(command) => command.execute(console),
             Command::Reduce(command) => command.execute(console),

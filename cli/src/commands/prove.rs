@@ -1,18 +1,17 @@
 //! `lockstep prove`.
 
 use crate::arguments::{self, SolverArguments};
-use crate::console::{Console, Status, progress_bar};
-use crate::ending;
+use crate::console::{Console, progress_bar};
+use crate::exit::Status;
+use crate::interrupt;
 use crate::reports::{self, counted};
-use lockstep_codegen::rules::RuleSet;
+use lockstep_driver::rule_proofs::{RuleProofs, Summary, Totals};
 use lockstep_driver::{InputError, read_rules};
 use lockstep_ir::MAX_WIDTH;
 use lockstep_verifier::{Family, Proof, Theorem, Verdict, WrongRule};
-use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -49,127 +48,55 @@ impl Prove {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
         let paths = [&self.paths[..], &self.rules].concat();
         let own = (!paths.is_empty()).then(|| read_rules(&paths)).transpose()?;
-        let theorems = self.theorems(own.as_ref())?;
+        let proofs = RuleProofs::new(own.as_ref(), &self.rule)?;
         let (config, cache) = self.solver.load(true)?;
-        let bar = progress_bar(theorems.len() as u64, "proving {wide_bar} {pos}/{len} {elapsed}");
-        let proofs = Vec::from_iter(theorems.iter().map(|_| OnceLock::new()));
-        let prove = |(theorem, proof): (&Theorem<'_>, &OnceLock<Proof>)| {
-            _ = proof.set(theorem.prove(&config, &cache, &self.width));
-            bar.inc(1);
-        };
+        let bar =
+            progress_bar(proofs.theorem_count() as u64, "proving {wide_bar} {pos}/{len} {elapsed}");
         let report = || {
             bar.finish_and_clear();
-            let done =
-                theorems.iter().zip(&proofs).filter_map(|(it, proof)| Some((it, proof.get()?)));
-            let done = Vec::from_iter(done);
-            let unfinished = theorems.len() - done.len();
-            self.report(console, done, unfinished)
+            self.report(console, proofs.summary())
         };
-        let work = || theorems.par_iter().zip(&proofs).with_max_len(1).for_each(prove);
-        ending::unless_cut(console, Duration::ZERO, work, report);
+        let work = || proofs.prove(&config, &cache, &self.width, || bar.inc(1));
+        interrupt::unless_cut(console, Duration::ZERO, work, report);
         arguments::save(&cache, console);
         Ok(report())
     }
 
-    /// `unfinished` theorems were cut short, and are not among those that are `done`.
-    fn report(
-        &self,
-        console: &Console,
-        mut done: Vec<(&Theorem<'_>, &Proof)>,
-        unfinished: usize,
-    ) -> Status {
-        // Of all the built-in rules, `--width` asks only about those that have such a width.
-        if self.paths.is_empty() && self.rules.is_empty() && self.rule.is_empty() {
-            done.retain(|(_, proof)| !proof.has_other_widths);
-        }
+    fn report(&self, console: &Console, summary: Summary<'_, '_>) -> Status {
+        let Summary { done, unfinished, totals } = summary;
         let scope = match Vec::from_iter(BTreeSet::from_iter(self.width.iter().copied())) {
             widths if widths.is_empty() => String::new(),
             widths => format!(" at {} bits", ranges(&widths)),
         };
         done.iter().for_each(|(theorem, proof)| print(console, theorem, proof, &scope));
-        let totals = Totals::new(done.iter().map(|&(_, proof)| proof), unfinished);
         console.object(json!({
             "rules": Vec::from_iter(done.iter().map(|(theorem, proof)| fields(theorem, proof))),
-            "totals": totals.fields(),
+            "totals": totals,
             "findings": Vec::from_iter(done.iter().filter_map(|(it, proof)| finding(it, proof))),
             "interrupted": unfinished > 0,
         }));
-        let status = totals.conclude(console, &scope);
+        let status = conclude(totals, console, &scope);
         let is_allowed = status == Status::Incomplete && self.allow_undecided && unfinished == 0;
         if is_allowed { Status::Shown } else { status }
     }
-
-    fn theorems<'a>(&self, own: Option<&'a RuleSet>) -> Result<Vec<Theorem<'a>>, InputError> {
-        let mut theorems = Theorem::all(own.unwrap_or_else(|| RuleSet::builtin()));
-        if let Some(name) = self.rule.iter().find(|&it| theorems.iter().all(|t| t.name() != *it)) {
-            return Err(InputError::usage(format!("--rule: there is no rule named `{name}`")));
-        }
-        theorems.retain(|theorem| match self.rule[..] {
-            [] => own.is_none() || theorem.rule().is_some_and(|rule| !rule.builtin),
-            _ => self.rule.contains(&theorem.name()),
-        });
-        if theorems.is_empty() {
-            return Err(InputError::usage("there is no rule to prove in what was given"));
-        }
-        Ok(theorems)
-    }
 }
 
-#[derive(Default)]
-struct Totals {
-    total: usize,
-    proved: usize,
-    per_use: usize,
-    refuted: usize,
-    undecided: usize,
-    unchecked: usize,
-}
-
-impl Totals {
-    fn new<'a>(proofs: impl Iterator<Item = &'a Proof>, unfinished: usize) -> Totals {
-        let mut totals = Totals { total: unfinished, unchecked: unfinished, ..Totals::default() };
-        for proof in proofs {
-            totals.total += 1;
-            *match proof.verdict {
-                Verdict::Proved => &mut totals.proved,
-                Verdict::Refuted(_) => &mut totals.refuted,
-                Verdict::Undecided(_) if proof.per_use => &mut totals.per_use,
-                Verdict::Undecided(_) if proof.has_other_widths => &mut totals.unchecked,
-                Verdict::Undecided(_) => &mut totals.undecided,
-            } += 1;
-        }
-        totals
-    }
-
-    fn fields(&self) -> Value {
-        let Totals { total, proved, per_use, refuted, undecided, unchecked } = *self;
-        json!({
-            "total": total,
-            "proved": proved,
-            "per_use": per_use,
-            "refuted": refuted,
-            "undecided": undecided,
-            "unchecked": unchecked,
-        })
-    }
-
-    fn conclude(&self, console: &Console, scope: &str) -> Status {
-        let Totals { total, proved, per_use, refuted, undecided, unchecked } = *self;
-        let status = match (refuted, undecided + unchecked) {
-            (0, 0) if total > 0 => Status::Shown,
-            (0, _) => Status::Incomplete,
-            _ => Status::Fault,
-        };
-        console.announce(
-            status,
-            format!(
-                "{}{scope}: {proved} proved, {per_use} only tested and left to each use, \
+fn conclude(totals: Totals, console: &Console, scope: &str) -> Status {
+    let Totals { total, proved, per_use, refuted, undecided, unchecked } = totals;
+    let status = match refuted {
+        0 if totals.is_complete() => Status::Shown,
+        0 => Status::Incomplete,
+        _ => Status::Fault,
+    };
+    console.announce(
+        status,
+        format!(
+            "{}{scope}: {proved} proved, {per_use} only tested and left to each use, \
                  {refuted} refuted, {undecided} undecided, {unchecked} not checked",
-                counted(total, "rule")
-            ),
-        );
-        status
-    }
+            counted(total, "rule")
+        ),
+    );
+    status
 }
 
 fn print(console: &Console, theorem: &Theorem<'_>, proof: &Proof, scope: &str) {

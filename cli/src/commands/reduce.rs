@@ -1,7 +1,8 @@
 //! `lockstep reduce`.
 
-use crate::console::{Console, Status, progress_bar};
-use crate::ending;
+use crate::console::{Console, progress_bar};
+use crate::exit::Status;
+use crate::interrupt;
 use crate::reports::counted;
 use lockstep_driver::{InputError, Source};
 use lockstep_triage::reduce::{OutsideTest, Reduced};
@@ -42,19 +43,22 @@ impl Reduce {
             command: &self.test,
             output: &self.output,
             timeout: Duration::from_secs(self.timeout),
-            stop: &ending::STOP,
+            stop: &interrupt::STOP,
             progress: &|reduced| {
                 bar.set_message(counted(reduced.instructions, "instruction"));
-                *ending::shared(&latest) = Some(reduced.clone());
+                *interrupt::shared(&latest) = Some(reduced.clone());
             },
         };
         let report = |reduced: Option<&Reduced>| {
             bar.finish_and_clear();
-            reduced
-                .map_or_else(|| ending::nothing_to_report(console), |it| self.report(it, console))
+            reduced.map_or_else(
+                || interrupt::nothing_to_report(console),
+                |it| self.report(it, console),
+            )
         };
-        let so_far = || report(ending::shared(&latest).as_ref());
-        let reduced = ending::unless_cut(console, ending::GRACE, || test.reduce(&source), so_far)?;
+        let so_far = || report(interrupt::shared(&latest).as_ref());
+        let reduced =
+            interrupt::unless_cut(console, interrupt::GRACE, || test.reduce(&source), so_far)?;
         Ok(report(reduced.as_ref()))
     }
 
@@ -64,7 +68,7 @@ impl Reduce {
                 "left out, as Lockstep cannot read it and the test passes without: {part}"
             ));
         }
-        let interrupted = ending::is_signalled();
+        let interrupted = interrupt::is_signalled();
         let status = if interrupted { Status::Incomplete } else { Status::Shown };
         let summary = format!(
             "{}: {} of {} left after {}, in {}",

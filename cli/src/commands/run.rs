@@ -1,14 +1,13 @@
 //! `lockstep run`.
 
 use crate::arguments::{self, BackendArguments, LlcArguments};
-use crate::console::{Console, Status, with_spinner};
-use crate::reports::{self, counted};
+use crate::console::{Console, with_spinner};
+use crate::exit::Status;
+use crate::reports;
 use lockstep_codegen::Target;
-use lockstep_driver::{Case, InputError, Inputs, Oracles, Report};
+use lockstep_driver::{Call, Compilation, InputError, Report};
 use lockstep_emulator::Verdict;
-use lockstep_ir::Bits;
-use lockstep_ir::interpreter::{Ending, pack, unpack};
-use lockstep_ir::llvm::{Param, Signature};
+use lockstep_ir::interpreter::Ending;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
@@ -51,24 +50,17 @@ impl Run {
         let llvm = self.llc.load(&mut backend)?;
         let (rules, options) = backend.load(true)?;
         let source = self.llc.read(&self.path)?;
-        let module = &source.module;
-        let function =
-            module.function_named(&self.function).filter(|&id| module.functions[id].body.is_some());
-        let function = function.ok_or_else(|| arguments::unknown_function(&self.function))?;
-        let oracles = Oracles::emulation(Inputs::NONE);
+        let call = Call::new(&source, &self.function, &self.arguments)?;
+        let compilation = Compilation {
+            target: backend.target,
+            rules: &rules,
+            options: &options,
+            llvm: llvm.as_ref(),
+        };
         let (mut report, mut calls) = (Report::default(), Vec::new());
-        for target in source.targets(backend.target)? {
-            let values = self.values(&module.functions[function].signature, target)?;
-            let case = Case {
-                machine_functions: &source.machine_functions(target)?,
-                function: Some(&self.function),
-                text: Some(&source.text),
-                llvm: llvm.as_ref(),
-                parallel: true,
-                ..Case::new(module, target, &rules, &options)
-            };
-            let (part, run) = with_spinner("running", || oracles.call(&case, function, &values));
-            report += part.in_file(&source.name);
+        for target in source.targets(compilation.target)? {
+            let (part, run) = with_spinner("running", || call.run(compilation, target))?;
+            report += part;
             calls.extend(run.map(|run| show(console, target, &run)));
         }
         reports::problems(console, &report);
@@ -83,28 +75,6 @@ impl Run {
         };
         reports::last_line(console, status, verdict, &report.functions, llvm.is_some());
         Ok(Status::of(&report, self.allow_undecided))
-    }
-
-    fn values(&self, signature: &Signature, target: &Target) -> Result<Vec<Bits>, InputError> {
-        let (name, layout) = (&self.function, target.layout());
-        let wanted =
-            signature.params.iter().map(|param| param.ty.leaf_count()).fold(0, u64::saturating_add);
-        if wanted != self.arguments.len() as u64 {
-            let (wanted, given) = (counted(wanted as usize, "argument"), self.arguments.len());
-            return Err(InputError::usage(format!("@{name} takes {wanted}, not {given}")));
-        }
-        let mut texts = self.arguments.iter();
-        let value = |param: &Param| {
-            let mut parts = Vec::new();
-            for ((_, ty), text) in layout.leaves(&param.ty).into_iter().zip(&mut texts) {
-                let unfit =
-                    || InputError::usage(format!("`{text}` is not a number that fits {ty}"));
-                let leaf = Bits::parse(layout.width(ty).clamp(1, lockstep_ir::MAX_WIDTH), text);
-                parts.extend(unpack(ty, &leaf.ok_or_else(unfit)?, layout));
-            }
-            Ok(pack(&param.ty, &mut parts.into_iter(), layout))
-        };
-        signature.params.iter().map(value).collect()
     }
 }
 

@@ -1,21 +1,20 @@
 //! `lockstep triage`.
 
 use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
-use crate::console::{Console, Status, progress_bar};
-use crate::ending::{self, shared};
+use crate::console::{Console, progress_bar};
+use crate::exit::Status;
+use crate::interrupt;
 use crate::reports::{self, counted};
 use clap::Parser;
+use lockstep_campaign::artifact;
 use lockstep_campaign::generator::Generator;
-use lockstep_codegen::Target;
-use lockstep_driver::{Finding, InputError, Report, Source, read_bytes};
-use lockstep_triage::reduce::Specimen;
+use lockstep_driver::llc::Llvm;
+use lockstep_driver::{Compilation, InputError, Report, Source, read_bytes};
 use lockstep_triage::replay::{replay_rules, replay_words};
-use lockstep_triage::{Accepted, Diagnosis, Entry, News, Subject};
+use lockstep_triage::{Accepted, Batch, Diagnosis, Entry, News, Results, Subject};
 use serde_json::json;
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -26,9 +25,6 @@ Examples:
   lockstep triage inflate.ll --rules mine.rules
   lockstep triage fuzz/artifacts/execute_mips/crash-77c0
   lockstep triage test.ll --llc 'llc-14 -global-isel' --target aarch64";
-
-/// The starts of the names that libFuzzer gives its artifacts.
-const ARTIFACTS: [&str; 5] = ["crash-", "timeout-", "oom-", "slow-unit-", "minimized-from-"];
 
 /// Reproduce a failure, make it minimal, name the step to blame, and write reports
 #[derive(clap::Args)]
@@ -75,41 +71,24 @@ struct Replay {
     llc: LlcArguments,
 }
 
-/// What triage has shown so far.
-#[derive(Default)]
-struct Known {
-    /// With no findings.
-    report: Report,
-    entries: Vec<Entry>,
-    /// The findings that have no entry yet. The first is being reduced, in its `file`.
-    waiting: Vec<Finding>,
-    is_reducing: bool,
-}
-
 impl Triage {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
         if let Some(time) = self.seconds.map(|seconds| Duration::from_secs(seconds.into())) {
             // The rest is for the blame and the reports.
-            ending::ask_to_stop_at(time - (time / 5).min(Duration::from_secs(10)));
-            ending::set_deadline(*console, time.max(Duration::from_millis(300)));
+            interrupt::ask_to_stop_at(time - (time / 5).min(Duration::from_secs(10)));
+            interrupt::set_deadline(*console, time.max(Duration::from_millis(300)));
         }
         let mut backend = self.backend.clone();
         let (llvm, accepted) = (self.llc.load(&mut backend)?, Accepted::read(&self.accept)?);
-        let (rules, subjects) = if self.is_artifact() {
+        let (rules, subjects) = if self.artifact || artifact::is_artifact(&self.file) {
             self.read_artifact(&backend)?
         } else {
-            self.read_source(backend)?
+            self.read_source(backend, llvm.as_ref())?
         };
         let (config, cache) = self.solver.load(false)?;
-        let (known, bar) =
-            (Mutex::<Known>::default(), progress_bar(0, "{spinner} {elapsed} {msg}"));
-        let progress = &|news: News<'_>| match (news, &mut *shared(&known)) {
-            (News::Found(findings), known) if !known.is_reducing => {
-                known.waiting.extend_from_slice(findings)
-            }
-            (News::Found(_), _) => {}
-            (News::Saved(path, size), known) => {
-                known.waiting[0].file = Some(path.display().to_string());
+        let (batch, bar) = (Batch::default(), progress_bar(0, "{spinner} {elapsed} {msg}"));
+        let progress = &|news: News<'_>| {
+            if let News::Saved(_, size) = news {
                 bar.set_message(counted(size, "instruction"));
             }
         };
@@ -119,7 +98,7 @@ impl Triage {
             config: &config,
             cache: &cache,
             folder: &self.out,
-            stop: &ending::STOP,
+            stop: &interrupt::STOP,
             progress,
         };
         let show = |diagnosis: &Diagnosis| {
@@ -130,60 +109,25 @@ impl Triage {
         };
         let conclude = |is_finished| {
             bar.finish_and_clear();
-            self.conclude(&shared(&known), &accepted, is_finished, console)
+            self.conclude(&batch.results(), &accepted, is_finished, console)
         };
-        let work = || self.work(triage, &subjects, &known, &show);
+        let work = || batch.run(triage, &subjects, self.function.as_deref(), show);
         let so_far = || conclude(false).unwrap_or_else(|error| console.fail(&error));
-        ending::unless_cut(console, ending::GRACE, work, so_far)?;
+        interrupt::unless_cut(console, interrupt::GRACE, work, so_far)?;
         arguments::save(&cache, console);
         conclude(true)
     }
 
-    fn work(
-        &self,
-        triage: lockstep_triage::Triage<'_>,
-        subjects: &[Subject],
-        known: &Mutex<Known>,
-        show: &dyn Fn(&Diagnosis),
-    ) -> Result<(), InputError> {
-        let defined = |it: &Subject| {
-            self.function.as_ref().map_or(it.specimen.module.definitions().count(), |_| 1)
-        };
-        let (total, mut causes) =
-            (subjects.iter().map(defined).sum::<usize>() as u64, BTreeSet::new());
-        shared(known).report.functions.total = total;
-        for subject in subjects {
-            let mut found = triage.examine(subject, self.function.as_deref());
-            let mut findings = std::mem::take(&mut found.findings);
-            findings.retain(|it| causes.insert(triage.likely_cause(it)));
-            let mut so_far = shared(known);
-            so_far.report += found;
-            so_far.report.functions.total = total;
-            (so_far.waiting, so_far.is_reducing) = (findings.clone(), true);
-            drop(so_far);
-            for finding in &findings {
-                let diagnosis = triage.diagnose(subject, finding)?;
-                let mut so_far = shared(known);
-                show(&diagnosis);
-                so_far.waiting.remove(0);
-                so_far.entries.push(diagnosis.entry);
-            }
-            shared(known).is_reducing = false;
-        }
-        Ok(())
-    }
-
     fn conclude(
         &self,
-        Known { report, entries, waiting, .. }: &Known,
+        results: &Results,
         accepted: &Accepted,
         is_finished: bool,
         console: &Console,
     ) -> Result<Status, InputError> {
-        if !entries.is_empty() || waiting.iter().any(|it| it.file.is_some()) {
-            lockstep_triage::write_index(&self.out)?;
-        }
-        let interrupted = !is_finished || ending::STOP.load(Ordering::Relaxed);
+        results.write_index(&self.out)?;
+        let Results { report, entries, waiting, .. } = results;
+        let interrupted = !is_finished || interrupt::STOP.load(Ordering::Relaxed);
         let (old, new): (Vec<&Entry>, Vec<&Entry>) =
             entries.iter().partition(|it| accepted.has(it));
         console.object(json!({
@@ -220,37 +164,22 @@ impl Triage {
         Ok(status)
     }
 
-    fn is_artifact(&self) -> bool {
-        let name = self.file.file_name().unwrap_or_default().to_string_lossy();
-        self.artifact
-            || !name.contains('.') && ARTIFACTS.iter().any(|start| name.starts_with(start))
-    }
-
-    /// Each `execute_` fuzz target fixes a machine, which the artifact's folder is named for.
     fn read_artifact(
         &self,
         backend: &BackendArguments,
     ) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
         let (rules, options) = backend.load(true)?;
-        let folder = std::path::absolute(&self.file).ok().and_then(|path| {
-            let name = path.parent()?.file_name()?.to_str()?;
-            Target::named(name.strip_prefix("execute_")?)
-        });
-        let generator = Generator::new(&rules, backend.target.or(folder), backend.level, options);
-        let program = generator.generate(&read_bytes(&self.file)?.1);
-        let subject = Subject {
-            specimen: Specimen { module: program.module, runs: Vec::new() },
-            text: None,
-            target: program.target,
-            options: program.options,
-            seed: self.seed.unwrap_or(program.input_seed),
-        };
-        Ok((rules, vec![subject]))
+        let target = backend.target.or_else(|| artifact::target(&self.file));
+        let generator = Generator::new(&rules, target, backend.level, options);
+        let subject = generator.generate(&read_bytes(&self.file)?.1).into_subject();
+        let seed = self.seed.unwrap_or(subject.seed);
+        Ok((rules, vec![Subject { seed, ..subject }]))
     }
 
     fn read_source(
         &self,
         given: BackendArguments,
+        llvm: Option<&Llvm>,
     ) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
         let source = Source::read(&self.file)?.of_ir()?;
         let replay = replay_words(&source.text).map(Replay::try_parse_from).transpose();
@@ -275,22 +204,12 @@ impl Triage {
                 false => Vec::new(),
             };
         }
-        let module = &source.module;
-        let is_defined = |name: &str| {
-            module.function_named(name).is_some_and(|id| module.functions[id].body.is_some())
-        };
         let backend = replay.map_or(given.clone(), |it| given.or(it.backend));
-        if let Some(name) = self.function.as_ref().filter(|name| !is_defined(name)) {
-            return Err(arguments::unknown_function(name));
-        }
+        self.function.as_deref().map(|name| source.definition(name)).transpose()?;
         let (rules, options) = backend.load(true)?;
-        let text = self.llc.llc.as_ref().map(|_| Arc::from(&*source.text));
-        let subject = |target: &'static Target| {
-            let mut runs = source.run_lines.clone();
-            runs.retain(|run| run.big_endian.is_none_or(|big| big == target.layout().big_endian));
-            let specimen = Specimen { module: source.module.clone(), runs };
-            Subject { specimen, text: text.clone(), target, options: options.clone(), seed }
-        };
-        Ok((rules, source.targets(backend.target)?.into_iter().map(subject).collect()))
+        let compilation =
+            Compilation { target: backend.target, rules: &rules, options: &options, llvm };
+        let subjects = Subject::all_of(&source, compilation, seed)?;
+        Ok((rules, subjects))
     }
 }

@@ -1,18 +1,18 @@
 //! `lockstep verify`.
 
 use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
-use crate::console::{Console, Status, progress_bar};
-use crate::ending::{self, shared};
+use crate::console::{Console, progress_bar};
+use crate::exit::Status;
+use crate::interrupt;
 use crate::reports::{self, counted};
 use lockstep_codegen::Passes;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_driver::files::expand_folders;
 use lockstep_driver::{
-    Case, Finding, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver,
+    Compilation, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver, Verification,
 };
 use rayon::prelude::*;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::Duration;
 
 const EXAMPLES: &str = "\
@@ -74,84 +74,54 @@ impl Verify {
         let sources: Vec<_> =
             expand_folders(&self.paths)?.par_iter().map(|path| self.llc.read(path)).collect();
         let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let mut subjects = Vec::new();
-        for source in &sources {
-            for target in source.targets(backend.target)? {
-                subjects.push((source, target, source.machine_functions(target)?));
-            }
-        }
-        let cases = subjects.iter().map(|(source, target, machine_functions)| {
-            let case = Case {
-                machine_functions,
-                run_lines: &source.run_lines,
-                text: Some(&source.text),
-                function: self.function.as_deref(),
-                passes: self.run_pass.as_deref().map_or(Passes::All, Passes::Only),
-                llvm: llvm.as_ref(),
-                parallel: true,
-                ..Case::new(&source.module, target, &rules, &options)
-            };
-            (&*source.name, case)
-        });
-        let mut cases: Vec<_> = cases.collect();
-        if let Some(name) = &self.function {
-            cases.retain(|(_, case)| case.function_count() > 0);
-            cases.first().ok_or_else(|| arguments::unknown_function(name))?;
-        }
-        let report = self.check(&cases, &rules, console)?;
+        let compilation = Compilation {
+            target: backend.target,
+            rules: &rules,
+            options: &options,
+            llvm: llvm.as_ref(),
+        };
+        let passes = self.run_pass.as_deref().map_or(Passes::All, Passes::Only);
+        let verification =
+            Verification::new(compilation, &sources, self.function.as_deref(), passes)?;
+        let report = self.check(&verification, &rules, console)?;
         Ok(self.report(&report, &rules, true, console))
     }
 
     fn check(
         &self,
-        cases: &[(&str, Case<'_>)],
+        verification: &Verification<'_>,
         rules: &RuleSet,
         console: &Console,
     ) -> Result<Report, InputError> {
         let (config, cache) = self.solver.load(true)?;
-        let functions: usize = cases.iter().map(|(_, case)| case.function_count()).sum();
         let makes_runs = self.only != Some(Half::Proofs);
         let stages = 1 + u64::from(makes_runs);
-        let bar =
-            progress_bar(stages * functions as u64, "verifying {wide_bar} {percent}% {elapsed}");
+        let bar = progress_bar(
+            stages * verification.function_count(),
+            "verifying {wide_bar} {percent}% {elapsed}",
+        );
         let run_cache = self.solver.cache_folder(true).and_then(|folder| RunCache::open(&folder));
         let inputs =
             Inputs { seed: self.seed, count: self.inputs as usize, search: self.inputs > 0 };
-        // Until a case is done, its report has only its number of functions and its faults so far.
-        let unchecked = |(_, case): &(&str, Case<'_>)| {
-            let mut report = Report::default();
-            report.functions.total = case.function_count() as u64;
-            Mutex::new(report)
-        };
-        let parts = Vec::from_iter(cases.iter().map(unchecked));
         let solver = Solver { config: &config, cache: &cache, only: None };
-        let check = |((file, case), part): (&(&str, Case<'_>), &Mutex<Report>)| {
-            let placed = |it: &Finding| Finding { file: Some((*file).into()), ..it.clone() };
-            let oracles = Oracles {
-                run_cache: run_cache.as_ref(),
-                solver: (self.only != Some(Half::Runs)).then_some(solver),
-                inputs,
-                makes_runs,
-                progress: &|progress| match progress {
-                    Progress::Step => {}
-                    Progress::Function => bar.inc(1),
-                    Progress::Found(found) => {
-                        shared(part).findings.extend(found.iter().map(placed))
-                    }
-                },
-            };
-            let report = oracles.check(case).in_file(file);
-            *shared(part) = report;
+        let oracles = Oracles {
+            run_cache: run_cache.as_ref(),
+            solver: (self.only != Some(Half::Runs)).then_some(solver),
+            inputs,
+            makes_runs,
+            progress: &|progress| {
+                if matches!(progress, Progress::Function) {
+                    bar.inc(1);
+                }
+            },
         };
         let sum = || {
             bar.finish_and_clear();
-            let mut report = Report::default();
-            parts.iter().for_each(|part| report += std::mem::take(&mut shared(part)));
-            report
+            verification.take_report()
         };
-        let work = || cases.par_iter().zip(&parts).for_each(check);
+        let work = || verification.run(&oracles);
         let so_far = || self.report(&sum(), rules, false, console);
-        ending::unless_cut(console, Duration::ZERO, work, so_far);
+        interrupt::unless_cut(console, Duration::ZERO, work, so_far);
         let report = sum();
         arguments::save(&cache, console);
         run_cache.iter().for_each(RunCache::trim);

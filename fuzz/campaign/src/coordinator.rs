@@ -7,8 +7,9 @@ use crate::plan::Plan;
 use crate::pool::{Death, Pool};
 use crate::refusals::Refusals;
 use crate::schedule::Schedule;
+use crate::summary::Summary;
 use crate::worker::{Answer, Job, Tally, Task};
-use lockstep_driver::{Finding, InputError, Report};
+use lockstep_driver::{Finding, InputError};
 use lockstep_triage::{Accepted, write_index};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -36,17 +37,6 @@ pub struct Campaign<'a> {
     pub worker: &'a dyn Fn() -> Command,
     /// Ends the campaign at once when it is set.
     pub stop: &'a AtomicBool,
-}
-
-#[derive(Clone, Default)]
-pub struct Summary {
-    pub tally: Tally,
-    /// Until the last program was checked.
-    pub elapsed: Duration,
-    /// Totals and firings; the findings are in the groups.
-    pub report: Report,
-    /// How many shapes of known faults the programs keep clear of.
-    pub avoided: usize,
 }
 
 /// A campaign under way.

@@ -5,6 +5,7 @@
 //! With a number of programs as its limit, its summary is the same for any number of workers.
 //! [`libfuzzer`] is what the cargo-fuzz targets call.
 
+pub mod artifact;
 mod causes;
 mod coordinator;
 mod fuzzer;
@@ -18,12 +19,14 @@ mod program;
 mod refusals;
 mod schedule;
 mod seeds;
+mod summary;
 mod watchdog;
 mod worker;
 
-pub use coordinator::{Campaign, Summary};
+pub use coordinator::Campaign;
 pub use fuzzer::{Fuzzer, Oracle};
 pub use ledger::Group;
 pub use plan::{Plan, Sequence};
 pub use seeds::Seeds;
+pub use summary::{Conclusion, Summary};
 pub use worker::{Tally, serve};

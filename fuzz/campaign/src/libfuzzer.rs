@@ -96,10 +96,10 @@ fn rules_round_trip(text: &str, rules: &RuleSet) -> Result<(), String> {
     round_trip(&printed, reprint)?;
     let again = RuleSet::with_files(&[("input.rules", &printed)]);
     let again = again.map_err(|(_, refusal)| refusal.render("printed", &printed))?;
-    let meaning = |set: &RuleSet| -> Vec<String> {
+    fn meaning(set: &RuleSet) -> impl PartialEq {
         let users = set.rules().iter().filter(|rule| !rule.builtin);
-        users.map(|it| format!("{:?}", (&it.name, &it.nodes, &it.guards, &it.results))).collect()
-    };
+        Vec::from_iter(users.map(|it| (&it.name, &it.nodes, &it.guards, &it.results)))
+    }
     if meaning(&again) == meaning(rules) {
         Ok(())
     } else {

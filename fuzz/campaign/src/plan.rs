@@ -3,6 +3,7 @@
 use crate::Seeds;
 use crate::generator::{Generator, Program, seeded_bytes};
 use lockstep_codegen::Options;
+use lockstep_driver::InputError;
 use lockstep_driver::llc::Llvm;
 use lockstep_triage::Shape;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,18 @@ pub(crate) struct Steering {
 }
 
 impl Plan<'_> {
+    /// Makes the folder and tries it: better to fail now than after an hour, with a finding in hand.
+    pub fn prepare_folder(&self) -> Result<(), InputError> {
+        let usable =
+            std::fs::create_dir_all(self.folder).and_then(|()| tempfile::tempfile_in(self.folder));
+        usable.map(drop).map_err(|error| {
+            InputError::in_file(
+                self.folder.display(),
+                format!("cannot write findings here: {error}"),
+            )
+        })
+    }
+
     pub(crate) fn program(&self, number: u64, steering: &Steering) -> Program {
         let mostly =
             if number.is_multiple_of(UNSTEERED_PERIOD) { &[][..] } else { &steering.mostly };

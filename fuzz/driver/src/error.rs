@@ -40,6 +40,10 @@ impl InputError {
         InputError { file: Some(file.to_string()), ..InputError::usage(message) }
     }
 
+    pub fn unknown_function(name: &str) -> InputError {
+        InputError::usage(format!("no function named `{name}` is defined"))
+    }
+
     pub fn at(file: &str, text: &str, diagnostic: &Diagnostic) -> InputError {
         let (line, column) = diagnostic.position(text);
         InputError {

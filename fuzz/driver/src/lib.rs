@@ -2,12 +2,17 @@
 //!
 //! A [`Source`] is a file that has been read. A [`Case`] is a module with its target and options.
 //! [`Oracles::check`] compiles it, validates its steps, runs it, and gives a [`Report`].
+//!
+//! The work of each command is here too, with results that are data: a [`Verification`] of many
+//! files, a [`Call`], a check of [`refinement`], and [`rule_proofs`].
 
 mod backend_check;
 pub mod bodies;
+mod call;
 mod case;
 mod check;
 pub mod children;
+mod compilation;
 mod error;
 pub mod files;
 mod finding;
@@ -17,14 +22,19 @@ pub mod llc_check;
 mod oracles;
 pub mod panics;
 pub mod processes;
+pub mod refinement;
 mod report;
+pub mod rule_proofs;
 mod run_cache;
 mod runs;
 mod shell;
 mod source;
 pub mod symbols;
+mod verification;
 
+pub use call::Call;
 pub use case::{Case, Emitted, Format, Unit};
+pub use compilation::Compilation;
 pub use error::InputError;
 pub use finding::{Finding, FindingKind};
 pub use inputs::Inputs;
@@ -34,3 +44,4 @@ pub use run_cache::RunCache;
 pub use runs::bare_line;
 pub use shell::shell_line;
 pub use source::{Source, read_bytes, read_rules, read_text};
+pub use verification::Verification;

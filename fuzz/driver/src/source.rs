@@ -3,7 +3,7 @@
 use crate::InputError;
 use lockstep_codegen::Target;
 use lockstep_codegen::rules::RuleSet;
-use lockstep_ir::llvm::{self, Module, RunLine};
+use lockstep_ir::llvm::{self, FuncId, Module, RunLine};
 use lockstep_ir::mir;
 use std::fs::File;
 use std::io::{self, Read};
@@ -111,6 +111,26 @@ impl Source {
         } else {
             Ok(targets)
         }
+    }
+
+    /// As [`Source::targets`], for work that has one product.
+    pub fn sole_target(
+        &self,
+        requested: Option<&'static Target>,
+    ) -> Result<&'static Target, InputError> {
+        let [target] = self.targets(requested)?[..] else {
+            let message =
+                "the module names no target; choose aarch64, mips or mipsel with --target";
+            return Err(InputError::in_file(&self.name, message));
+        };
+        Ok(target)
+    }
+
+    /// The function of this name, which must have a body.
+    pub fn definition(&self, name: &str) -> Result<FuncId, InputError> {
+        let function = self.module.function_named(name);
+        let function = function.filter(|&id| self.module.functions[id].body.is_some());
+        function.ok_or_else(|| InputError::unknown_function(name))
     }
 
     /// The file's machine functions; a file of IR has none.

@@ -1,9 +1,10 @@
 //! From a failing module to a minimal case, the step or stage to blame, and reports.
 //!
 //! [`Triage::examine`] finds the faults of a [`Subject`], and [`Triage::diagnose`] reduces and blames
-//! one. The same input, options and seed give the same files.
+//! one. A [`Batch`] does so for all. The same input, options and seed give the same files.
 
 mod accepted;
+mod batch;
 mod bisect;
 mod blame;
 mod bug_report;
@@ -25,6 +26,7 @@ mod snapshots;
 mod subject;
 
 pub use accepted::Accepted;
+pub use batch::{Batch, Results};
 pub use cause::Cause;
 pub use diagnosis::Diagnosis;
 pub use entry::{Blame, Entry, renamed};

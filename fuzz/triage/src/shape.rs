@@ -5,13 +5,13 @@
 
 use lockstep_codegen::{Level, Target};
 use lockstep_driver::bodies::{body_of, listed};
-use lockstep_ir::Effect;
 use lockstep_ir::llvm::{
     Body, Extension, FloatKind, Inst, InstKind, Module, Param, Signature, Type, Value,
 };
+use lockstep_ir::vector::VectorOp;
+use lockstep_ir::{Atomic, Effect};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::fmt;
 
 /// Parameters from this one on are on the stack for every target.
 const STACK_PARAMETER: usize = 8;
@@ -23,7 +23,11 @@ pub struct Shape(BTreeSet<String>);
 impl Shape {
     pub fn of(module: &Module, target: &Target, level: Level) -> Shape {
         let mut features = features(module);
-        features.insert(format!("{} {level:?}", target.family()));
+        let level = match level {
+            Level::O0 => "O0",
+            Level::O2 => "O2",
+        };
+        features.insert(format!("{} {level}", target.family()));
         Shape(features)
     }
 
@@ -110,26 +114,57 @@ fn add_inst(inst: &Inst, body: &Body, signature: &Signature, features: &mut BTre
     features.insert(name);
 }
 
+/// Lists of accepted causes hold these words, so they must not change.
 fn operation(inst: &Inst) -> String {
-    match &inst.kind {
-        InstKind::Op(op) => op.name().to_owned(),
-        InstKind::Memory { op, .. } => op.routine().to_owned(),
-        InstKind::GetElementPtr(_) => "getelementptr".to_owned(),
-        InstKind::Call(_) => "call".to_owned(),
-        InstKind::Load(_) => "load".to_owned(),
-        InstKind::Store(_) => "store".to_owned(),
-        InstKind::Effect(Effect::Atomic(atomic, _)) => words_of(atomic, "atomic")[..2].join("-"),
-        InstKind::Effect(effect) => words_of(effect, "").swap_remove(0),
-        InstKind::Vector(op) => words_of(op, "vector").join("-"),
-        other => words_of(other, "").swap_remove(0),
-    }
+    let word = match &inst.kind {
+        InstKind::Op(op) => op.name(),
+        InstKind::Memory { op, .. } => op.routine(),
+        InstKind::Effect(effect) => effect_word(effect),
+        InstKind::Vector(VectorOp::Reduce(op)) => return format!("vector-reduce-{}", op.name()),
+        InstKind::Vector(VectorOp::Build) => "vector-build",
+        InstKind::Vector(VectorOp::Split) => "vector-split",
+        InstKind::Vector(VectorOp::Extract) => "vector-extract",
+        InstKind::Vector(VectorOp::Insert) => "vector-insert",
+        InstKind::Vector(VectorOp::Shuffle) => "vector-shuffle",
+        InstKind::Shuffle(_) => "shuffle",
+        InstKind::GetElementPtr(_) => "getelementptr",
+        InstKind::Alloca { .. } => "alloca",
+        InstKind::DynamicAlloca { .. } => "dynamicalloca",
+        InstKind::Load(_) => "load",
+        InstKind::Store(_) => "store",
+        InstKind::ExtractValue(_) => "extractvalue",
+        InstKind::InsertValue(_) => "insertvalue",
+        InstKind::Phi(_) => "phi",
+        InstKind::Call(_) => "call",
+        InstKind::Assume => "assume",
+        InstKind::LifetimeStart => "lifetimestart",
+        InstKind::LifetimeEnd => "lifetimeend",
+        InstKind::Trap(_) => "trap",
+        InstKind::Jump(_) => "jump",
+        InstKind::Branch(_) => "branch",
+        InstKind::Switch { .. } => "switch",
+        InstKind::Return => "return",
+        InstKind::Unreachable => "unreachable",
+    };
+    word.to_owned()
 }
 
-/// The names of a variant and of those that it holds, after a prefix that may be empty.
-fn words_of(variant: &dyn fmt::Debug, prefix: &str) -> Vec<String> {
-    let text = format!("{prefix} {variant:?}").to_lowercase();
-    let words = text.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty());
-    words.map(str::to_owned).collect()
+fn effect_word(effect: &Effect) -> &'static str {
+    match effect {
+        Effect::Atomic(Atomic::Load, _) => "atomic-load",
+        Effect::Atomic(Atomic::Store, _) => "atomic-store",
+        Effect::Atomic(Atomic::CompareExchange, _) => "atomic-compareexchange",
+        Effect::Atomic(Atomic::Exchange, _) => "atomic-exchange",
+        Effect::Atomic(Atomic::Update(_), _) => "atomic-update",
+        Effect::Atomic(Atomic::Nand, _) => "atomic-nand",
+        Effect::Fence(_) => "fence",
+        Effect::Barrier => "barrier",
+        Effect::Allocate(_) => "allocate",
+        Effect::StackSave => "stacksave",
+        Effect::StackRestore => "stackrestore",
+        Effect::VaStart => "vastart",
+        Effect::VaCopy => "vacopy",
+    }
 }
 
 /// `None` for a type that every target takes as it is, or nearly so.

@@ -4,7 +4,7 @@ use crate::reduce::Specimen;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Options, Target};
 use lockstep_driver::llc::Llvm;
-use lockstep_driver::{Case, Finding};
+use lockstep_driver::{Case, Compilation, Finding, InputError, Source};
 use lockstep_verifier::{Cache, Config};
 use std::path::Path;
 use std::sync::Arc;
@@ -30,6 +30,7 @@ pub struct Triage<'a> {
 }
 
 /// What triage has learnt, for whoever must report before it ends.
+#[derive(Clone, Copy)]
 pub enum News<'a> {
     Found(&'a [Finding]),
     /// This file now holds a case of so many instructions.
@@ -46,6 +47,30 @@ pub struct Subject {
     pub options: Options,
     /// For generated arguments.
     pub seed: u64,
+}
+
+impl Subject {
+    /// One for each target of a file of IR.
+    pub fn all_of(
+        source: &Source,
+        compilation: Compilation<'_>,
+        seed: u64,
+    ) -> Result<Vec<Subject>, InputError> {
+        let text = compilation.llvm.map(|_| Arc::from(&*source.text));
+        let subject = |target: &'static Target| {
+            let mut runs = source.run_lines.clone();
+            runs.retain(|run| run.big_endian.is_none_or(|big| big == target.layout().big_endian));
+            let specimen = Specimen { module: source.module.clone(), runs };
+            Subject {
+                specimen,
+                text: text.clone(),
+                target,
+                options: compilation.options.clone(),
+                seed,
+            }
+        };
+        Ok(source.targets(compilation.target)?.into_iter().map(subject).collect())
+    }
 }
 
 impl Triage<'_> {

@@ -62,7 +62,7 @@ pub struct Rule {
     pub results: Vec<NodeId>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub kind: NodeKind,
     /// For an instruction, that of its first result. It means nothing for [`NodeKind::Place`].
@@ -71,7 +71,7 @@ pub struct Node {
     pub name: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum NodeKind {
     /// Any register.
     Value,
@@ -96,7 +96,7 @@ pub enum NodeKind {
     Magic(Magic, NodeId),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct InstNode {
     /// For a compare, any predicate: `predicate` decides.
     pub opcode: Opcode,
@@ -147,7 +147,7 @@ pub enum WidthSource {
     Pointer,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Guard {
     /// A computed constant is not zero.
     Holds(NodeId),

@@ -1,0 +1,88 @@
+//! Triages each distinct fault of some subjects in turn.
+//!
+//! Another thread can read the results at any moment, and finds every fault that was seen so far.
+
+use crate::diagnosis::Diagnosis;
+use crate::entry::Entry;
+use crate::folder::write_index;
+use crate::subject::{News, Subject, Triage};
+use lockstep_driver::{Finding, InputError, Report};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[derive(Default)]
+pub struct Batch(Mutex<Results>);
+
+/// What triage has shown so far.
+#[derive(Default)]
+pub struct Results {
+    /// With no findings.
+    pub report: Report,
+    pub entries: Vec<Entry>,
+    /// The findings that have no entry yet. The first is being reduced, in its `file`.
+    pub waiting: Vec<Finding>,
+    is_reducing: bool,
+}
+
+impl Results {
+    /// Indexes the folder, unless nothing was put in it.
+    pub fn write_index(&self, folder: &Path) -> Result<(), InputError> {
+        let has_files = !self.entries.is_empty() || self.waiting.iter().any(|it| it.file.is_some());
+        if has_files { write_index(folder) } else { Ok(()) }
+    }
+
+    fn note(&mut self, news: News<'_>) {
+        match news {
+            News::Found(_) if self.is_reducing => {}
+            News::Found(findings) => self.waiting.extend_from_slice(findings),
+            News::Saved(path, _) => self.waiting[0].file = Some(path.display().to_string()),
+        }
+    }
+}
+
+impl Batch {
+    /// Holding them stops the work from adding to them.
+    pub fn results(&self) -> MutexGuard<'_, Results> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Looks at `function` alone, if there is one. `show` gets each diagnosis as it becomes an entry.
+    pub fn run(
+        &self,
+        triage: Triage<'_>,
+        subjects: &[Subject],
+        function: Option<&str>,
+        show: impl Fn(&Diagnosis),
+    ) -> Result<(), InputError> {
+        let progress = &|news: News<'_>| {
+            self.results().note(news);
+            (triage.progress)(news);
+        };
+        let triage = Triage { progress, ..triage };
+        let defined =
+            |it: &Subject| function.map_or(it.specimen.module.definitions().count(), |_| 1);
+        let (total, mut causes) =
+            (subjects.iter().map(defined).sum::<usize>() as u64, BTreeSet::new());
+        self.results().report.functions.total = total;
+        for subject in subjects {
+            let mut found = triage.examine(subject, function);
+            let mut findings = std::mem::take(&mut found.findings);
+            findings.retain(|it| causes.insert(triage.likely_cause(it)));
+            let mut results = self.results();
+            results.report += found;
+            results.report.functions.total = total;
+            (results.waiting, results.is_reducing) = (findings.clone(), true);
+            drop(results);
+            for finding in &findings {
+                let diagnosis = triage.diagnose(subject, finding)?;
+                let mut results = self.results();
+                show(&diagnosis);
+                results.waiting.remove(0);
+                results.entries.push(diagnosis.entry);
+            }
+            self.results().is_reducing = false;
+        }
+        Ok(())
+    }
+}
