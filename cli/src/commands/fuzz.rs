@@ -22,7 +22,7 @@ use std::time::Duration;
 /// For a campaign to end its workers and write its index, once it is cut short.
 const WIND_UP: Duration = Duration::from_millis(1400);
 
-type Standing = (Summary, Vec<Group>);
+type Snapshot = (Summary, Vec<Group>);
 
 const EXAMPLES: &str = "\
 With no limit it runs until Ctrl-C, which prints the summary.
@@ -141,7 +141,7 @@ impl Fuzz {
             let files = counted(plan.seeds.skipped.len(), "file");
             console.warn(format!("--seeds: {files} cannot be used. The first:\n{first}"));
         }
-        let report = |(summary, groups): &Standing| {
+        let report = |(summary, groups): &Snapshot| {
             findings::print(groups, console);
             self.report(summary, groups, plan, console);
             self.conclude(summary, groups, console)
@@ -152,7 +152,7 @@ impl Fuzz {
         Ok(report(&interrupt::unless_cut(console, WIND_UP, work, so_far)?))
     }
 
-    fn campaign(&self, plan: Plan<'_>, latest: &Mutex<Standing>) -> Result<Standing, InputError> {
+    fn campaign(&self, plan: Plan<'_>, latest: &Mutex<Snapshot>) -> Result<Snapshot, InputError> {
         let accepted = &Accepted::read(&self.accept)?;
         plan.prepare_folder()?;
         let campaign = Campaign {
@@ -173,8 +173,8 @@ impl Fuzz {
         };
         let (bar, total) =
             (progress_bar(0, "{spinner} {elapsed} {wide_msg}"), plan.generator.rule_count());
-        campaign.run(|summary, groups, news| {
-            for Group { finding, entry, .. } in news.iter().filter(|it| !it.is_accepted) {
+        campaign.run(|summary, groups, new_groups| {
+            for Group { finding, entry, .. } in new_groups.iter().filter(|it| !it.is_accepted) {
                 let file = finding.file.as_deref().unwrap_or_default();
                 let headline = entry.as_ref().map_or(finding, |it| &it.finding).headline();
                 let console = Console::new(false).on_stderr();

@@ -11,7 +11,7 @@ use lockstep_campaign::generator::Generator;
 use lockstep_driver::llc::Llvm;
 use lockstep_driver::{Compilation, InputError, Report, Source, read_bytes};
 use lockstep_triage::replay::{replay_rules, replay_words};
-use lockstep_triage::{Accepted, Batch, Diagnosis, Entry, News, Results, Subject};
+use lockstep_triage::{Accepted, Batch, Diagnosis, Entry, Event, Results, Subject};
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -87,8 +87,8 @@ impl Triage {
         };
         let (config, cache) = self.solver.load(false)?;
         let (batch, bar) = (Batch::default(), progress_bar(0, "{spinner} {elapsed} {msg}"));
-        let progress = &|news: News<'_>| {
-            if let News::Saved(_, size) = news {
+        let progress = &|event: Event<'_>| {
+            if let Event::Saved(_, size) = event {
                 bar.set_message(counted(size, "instruction"));
             }
         };

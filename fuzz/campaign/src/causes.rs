@@ -5,7 +5,7 @@
 //! case another fault hides among them. Failures are taken in the order of their programs, one at a
 //! time, so the groups do not depend on the number of workers.
 
-use crate::intake::{Done, Intake};
+use crate::bucketing::{Bucketing, Done};
 use crate::ledger::{Failure, Group, Ledger};
 use crate::plan::{Plan, Steering};
 use crate::worker::Job;
@@ -68,7 +68,7 @@ impl ByCause {
     }
 }
 
-impl Intake for ByCause {
+impl Bucketing for ByCause {
     fn add(&mut self, _: &mut Ledger<'_>, failure: Failure) -> Done {
         self.waiting.insert(failure.number, failure);
         Ok(())

@@ -1,10 +1,10 @@
 //! Runs a campaign: hands jobs to the workers, and enters their answers.
 
+use crate::bucketing::{Bucketing, ByMessage, Done};
 use crate::causes::ByCause;
-use crate::intake::{ByMessage, Done, Intake};
 use crate::ledger::{Failure, Group, Ledger};
 use crate::plan::Plan;
-use crate::pool::{Death, Pool};
+use crate::pool::{Pool, WorkerExit};
 use crate::refusals::Refusals;
 use crate::schedule::Schedule;
 use crate::summary::Summary;
@@ -45,7 +45,7 @@ struct Coordinator<'a> {
     pool: Pool<'a>,
     schedule: Schedule<'a>,
     ledger: Ledger<'a>,
-    intake: Box<dyn Intake>,
+    bucketing: Box<dyn Bucketing>,
     refusals: Refusals,
     summary: Summary,
     /// Set once the checks that are under way have been called off.
@@ -67,12 +67,12 @@ impl Campaign<'_> {
             watch(
                 summary,
                 ledger.groups.values().cloned().collect(),
-                &std::mem::take(&mut ledger.news),
+                &std::mem::take(&mut ledger.new_groups),
             );
         }
-        let Coordinator { pool, mut intake, mut ledger, summary, .. } = coordinator;
+        let Coordinator { pool, mut bucketing, mut ledger, summary, .. } = coordinator;
         drop(pool);
-        intake.close(&mut ledger)?;
+        bucketing.close(&mut ledger)?;
         ledger.settle();
         if self.triage && !ledger.groups.is_empty() {
             write_index(self.plan.folder)?;
@@ -99,7 +99,7 @@ impl<'a> Coordinator<'a> {
                 plan.llvm.map(|_| plan.generator.target_count() as u64),
             ),
             ledger: Ledger::new(plan, accepted),
-            intake: match plan.llvm {
+            bucketing: match plan.llvm {
                 Some(_) if campaign.triage => Box::new(ByCause::new(&plan, campaign.fail_fast)),
                 _ => Box::new(ByMessage::new(campaign.triage)),
             },
@@ -127,7 +127,7 @@ impl<'a> Coordinator<'a> {
         }
         while self.pool.has_room() {
             let settled = (!self.is_ending).then_some(self.schedule.settled);
-            let triage = self.intake.next(&mut self.ledger, settled)?;
+            let triage = self.bucketing.next(&mut self.ledger, settled)?;
             let Some(job) = triage.or_else(|| is_open.then(|| self.schedule.next())?) else {
                 break;
             };
@@ -156,18 +156,18 @@ impl<'a> Coordinator<'a> {
     }
 
     fn start_round(&mut self) -> bool {
-        let mut steering = self.intake.steering(self.summary.tally.programs);
+        let mut steering = self.bucketing.steering(self.summary.tally.programs);
         self.summary.avoided = steering.mostly.len() + steering.always.len();
         steering.mostly.extend(self.refusals.shapes());
         self.schedule.start_round(steering)
     }
 
-    fn take(&mut self, job: Job, outcome: Result<Answer, Death>) -> Done {
+    fn take(&mut self, job: Job, outcome: Result<Answer, WorkerExit>) -> Done {
         let mut answer = match (&job.task, outcome) {
             (_, Ok(Answer { error: Some(error), .. })) => return Err(error),
             (Task::Triage(finding, _), outcome) => {
                 let result = outcome.ok().and_then(|answer| answer.triaged);
-                self.intake.triaged(&mut self.ledger, finding, result)?;
+                self.bucketing.triaged(&mut self.ledger, finding, result)?;
                 return write_index(self.campaign.plan.folder);
             }
             (_, Ok(answer)) => answer,
@@ -176,11 +176,11 @@ impl<'a> Coordinator<'a> {
                 self.schedule.split(&job);
                 return Ok(());
             }
-            (_, Err(death)) => self.blame(&job, &death),
+            (_, Err(exit)) => self.blame(&job, &exit),
         };
         for (number, finding) in std::mem::take(&mut answer.findings) {
             let failure = Failure { number, steering: job.steering.clone(), finding };
-            self.intake.add(&mut self.ledger, failure)?;
+            self.bucketing.add(&mut self.ledger, failure)?;
         }
         if job.task == Task::Check {
             self.refusals += answer.refusals;
@@ -194,10 +194,10 @@ impl<'a> Coordinator<'a> {
     }
 
     /// The answer that a worker would have given for the one program that killed it.
-    fn blame(&self, job: &Job, death: &Death) -> Answer {
+    fn blame(&self, job: &Job, exit: &WorkerExit) -> Answer {
         let number = job.programs.start;
         let program = self.campaign.plan.program(number, &job.steering);
-        let finding = Finding::new(death.kind, "", program.target, &death.message);
+        let finding = Finding::new(exit.kind, "", program.target, &exit.message);
         let instructions = program.instruction_count() as u64;
         let tally = Tally { programs: 1, instructions, ..Tally::default() };
         Answer { findings: vec![(number, finding)], tally, ..Answer::default() }

@@ -54,15 +54,15 @@ pub(crate) struct Ledger<'a> {
     /// By cause.
     pub groups: BTreeMap<String, Group>,
     /// The groups that the user has not been told of.
-    pub news: Vec<Group>,
+    pub new_groups: Vec<Group>,
     /// By the name that each has.
     claims: BTreeMap<String, Claim>,
 }
 
 impl<'a> Ledger<'a> {
     pub fn new(plan: Plan<'a>, accepted: &'a Accepted) -> Ledger<'a> {
-        let (groups, news, claims) = Default::default();
-        Ledger { plan, accepted, groups, news, claims }
+        let (groups, new_groups, claims) = Default::default();
+        Ledger { plan, accepted, groups, new_groups, claims }
     }
 
     /// Gives a name like `wanted` that is ours alone.
@@ -130,7 +130,7 @@ impl<'a> Ledger<'a> {
             Some(old) => {
                 (group.programs, group.first) = (old.programs + 1, old.first.min(group.first))
             }
-            None => self.news.push(group.clone()),
+            None => self.new_groups.push(group.clone()),
         }
         self.groups.insert(cause, group)
     }

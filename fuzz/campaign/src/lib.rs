@@ -6,11 +6,11 @@
 //! [`libfuzzer`] is what the cargo-fuzz targets call.
 
 pub mod artifact;
+mod bucketing;
 mod causes;
 mod coordinator;
 mod fuzzer;
 pub mod generator;
-mod intake;
 mod ledger;
 pub mod libfuzzer;
 mod plan;

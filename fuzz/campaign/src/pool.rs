@@ -17,7 +17,7 @@ const LAST_WORDS_BYTES: u64 = 2000;
 /// For the workers to keep their proofs and stop their children, before they are killed.
 const LEAVE: Duration = Duration::from_millis(400);
 
-pub(crate) struct Death {
+pub(crate) struct WorkerExit {
     pub kind: FindingKind,
     pub message: String,
 }
@@ -75,7 +75,7 @@ impl<'a> Pool<'a> {
         Ok(())
     }
 
-    /// Ends the workers with such a job, which ends as their death.
+    /// Ends the workers with such a job, which then ends as a `WorkerExit`.
     pub fn cancel(&mut self, is_unwanted: impl Fn(&Job) -> bool) {
         for (worker, job) in self.workers.iter_mut().zip(&self.jobs) {
             if let Some(worker) = worker.as_mut().filter(|_| job.as_ref().is_some_and(&is_unwanted))
@@ -102,7 +102,10 @@ impl<'a> Pool<'a> {
     }
 
     /// The next job to end, unless none does in time.
-    pub fn wait(&mut self, time: Duration) -> io::Result<Option<(Job, Result<Answer, Death>)>> {
+    pub fn wait(
+        &mut self,
+        time: Duration,
+    ) -> io::Result<Option<(Job, Result<Answer, WorkerExit>)>> {
         let outcome = match self.receiver.recv_timeout(time) {
             Ok((slot, Some(_)))
                 if self.workers[slot].as_ref().is_some_and(|it| it.is_dismissed) =>
@@ -115,9 +118,9 @@ impl<'a> Pool<'a> {
             }
             Ok((slot, None)) => self.workers[slot]
                 .take()
-                .map(Worker::death)
+                .map(Worker::exit)
                 .transpose()?
-                .map(|death| (slot, Err(death))),
+                .map(|exit| (slot, Err(exit))),
             Err(_) => None,
         };
         Ok(outcome.and_then(|(slot, outcome)| Some((self.jobs[slot].take()?, outcome))))
@@ -125,14 +128,14 @@ impl<'a> Pool<'a> {
 }
 
 impl Worker {
-    fn death(mut self) -> io::Result<Death> {
+    fn exit(mut self) -> io::Result<WorkerExit> {
         let status = self.process.leader.wait()?;
         let length = self.errors.metadata()?.len();
         self.errors.seek(io::SeekFrom::Start(length.saturating_sub(LAST_WORDS_BYTES)))?;
         let mut words = Vec::new();
         self.errors.read_to_end(&mut words)?;
         let kind = if status.code() == Some(HUNG) { FindingKind::Hang } else { FindingKind::Crash };
-        Ok(Death {
+        Ok(WorkerExit {
             kind,
             message: format!(
                 "the process ended with {status}\n{}",

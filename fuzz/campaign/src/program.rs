@@ -3,7 +3,7 @@
 use crate::generator::Program;
 use lockstep_driver::Finding;
 use lockstep_driver::llc::Llvm;
-use lockstep_triage::reduce::Specimen;
+use lockstep_triage::reduce::Reproducer;
 use lockstep_triage::replay::{REPLAY, replay_command};
 use lockstep_triage::{Shape, Subject};
 use std::path::{Path, PathBuf};
@@ -36,7 +36,7 @@ impl Program {
 
     pub fn into_subject(self) -> Subject {
         let Program { module, target, options, input_seed } = self;
-        let specimen = Specimen { module, runs: Vec::new() };
-        Subject { specimen, text: None, target, options, seed: input_seed }
+        let reproducer = Reproducer { module, runs: Vec::new() };
+        Subject { reproducer, text: None, target, options, seed: input_seed }
     }
 }

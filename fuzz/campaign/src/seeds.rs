@@ -13,7 +13,7 @@ use lockstep_ir::llvm::{
     self, Body, FuncId, Global, InstId, InstKind, Linkage, Module, Signature, Value,
 };
 use lockstep_ir::{Flags, Predicate};
-use lockstep_triage::reduce::{Specimen, narrow};
+use lockstep_triage::reduce::{Reproducer, narrow};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 
@@ -138,10 +138,10 @@ fn mutate(mut module: Module, dice: &mut Dice<'_>) -> Option<Module> {
     let body = body_mut(function)?;
     let inst = dice.pick(&Vec::from_iter(listed(body).map(|(id, _)| id)));
     if dice.percent(15) {
-        let (from, mut specimen) =
-            (body.insts[inst].ty.int_width()?, Specimen { module, runs: Vec::new() });
-        narrow::narrow(&mut specimen, from, dice.width());
-        return Some(specimen.module);
+        let (from, mut reproducer) =
+            (body.insts[inst].ty.int_width()?, Reproducer { module, runs: Vec::new() });
+        narrow::narrow(&mut reproducer, from, dice.width());
+        return Some(reproducer.module);
     }
     dice.pick(&MUTATIONS)(&mut Site { body, signature: &signature, inst, dice })?;
     Some(module)

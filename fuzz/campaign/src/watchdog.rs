@@ -17,7 +17,7 @@ const PERIOD: Duration = Duration::from_millis(100);
 pub(crate) struct Watchdog(Arc<AtomicBool>);
 
 impl Watchdog {
-    pub fn start(patience: Duration) -> Watchdog {
+    pub fn start(hang_after: Duration) -> Watchdog {
         let fed = Arc::new(AtomicBool::new(true));
         let watchdog = Watchdog(fed.clone());
         thread::spawn(move || {
@@ -27,7 +27,7 @@ impl Watchdog {
                 let now = own.as_ref().map_or(last_fed, |it| it.own_time);
                 if fed.swap(false, Ordering::Relaxed) {
                     last_fed = now;
-                } else if now.saturating_sub(last_fed) > patience {
+                } else if now.saturating_sub(last_fed) > hang_after {
                     give_up(HUNG, "the program made no progress");
                 }
                 if own.and_then(|it| it.resident_kib()) > Some(MAX_RESIDENT_KIB) {

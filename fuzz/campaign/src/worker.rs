@@ -92,10 +92,10 @@ struct Worker<'a> {
     watchdog: Watchdog,
 }
 
-/// Answers jobs until standard input ends. A program that makes no progress for `patience` ends
+/// Answers jobs until standard input ends. A program that makes no progress for `hang_after` ends
 /// the process.
-pub fn serve<'a>(plan: Plan<'a>, fuzzer: Fuzzer<'a>, patience: Duration) -> io::Result<()> {
-    let mut worker = Worker { plan, fuzzer, watchdog: Watchdog::start(patience) };
+pub fn serve<'a>(plan: Plan<'a>, fuzzer: Fuzzer<'a>, hang_after: Duration) -> io::Result<()> {
+    let mut worker = Worker { plan, fuzzer, watchdog: Watchdog::start(hang_after) };
     for line in io::stdin().lines() {
         let job: Job = serde_json::from_str(&line?)?;
         let mut answer = match &job.task {

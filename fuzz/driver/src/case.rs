@@ -65,13 +65,13 @@ pub struct Emitted {
 }
 
 /// Counts firings, and hands on each step if there is a taker.
-struct Watcher<F> {
+struct StepCounter<F> {
     on_step: Option<F>,
     fired: Vec<usize>,
     events: FxHashMap<&'static str, u64>,
 }
 
-impl<F: FnMut(&Step<'_>)> Observer for Watcher<F> {
+impl<F: FnMut(&Step<'_>)> Observer for StepCounter<F> {
     fn wants_steps(&self) -> bool {
         self.on_step.is_some()
     }
@@ -219,9 +219,9 @@ impl<'a> Case<'a> {
         on_step: Option<impl FnMut(&Step<'_>)>,
         finish: impl FnOnce(mir::Function) -> Result<T, Error>,
     ) -> (Option<T>, Report) {
-        let (mut report, mut watcher) = (
+        let (mut report, mut counter) = (
             Report::default(),
-            Watcher { on_step, fired: Vec::new(), events: FxHashMap::default() },
+            StepCounter { on_step, fired: Vec::new(), events: FxHashMap::default() },
         );
         let made = self.attempt(unit.name, &mut report, || {
             let mut function = match (unit.machine, unit.reference) {
@@ -229,22 +229,22 @@ impl<'a> Case<'a> {
                 (None, id) => compiler.translate(
                     self.module,
                     id.expect("a unit has a source"),
-                    &mut watcher,
+                    &mut counter,
                 )?,
             };
-            compiler.run_passes(&mut function, self.passes, &mut watcher)?;
+            compiler.run_passes(&mut function, self.passes, &mut counter)?;
             finish(function)
         });
         report.functions.total = 1;
         report.functions.compiled = made.is_some().into();
-        watcher.fired.sort_unstable();
-        report.firings = watcher
+        counter.fired.sort_unstable();
+        report.firings = counter
             .fired
             .chunk_by(|a, b| a == b)
             .map(|same| (same[0], same.len() as u64))
             .collect();
         report.events =
-            watcher.events.into_iter().map(|(event, count)| (event.into(), count)).collect();
+            counter.events.into_iter().map(|(event, count)| (event.into(), count)).collect();
         (made, report)
     }
 

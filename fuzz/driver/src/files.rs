@@ -52,7 +52,7 @@ fn is_case(path: &Path) -> bool {
 }
 
 /// Hidden files and folders, which include locks and resource forks, and what editors put beside a file.
-fn is_litter(path: &Path) -> bool {
+fn is_hidden_or_backup(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_bytes();
     matches!(name, [b'.', ..] | [b'~', b'$', ..] | [b'#', .., b'#'] | [.., b'~'])
 }
@@ -70,7 +70,7 @@ fn walk(
     let entries =
         fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let entries: BTreeSet<PathBuf> = entries.map_err(failed)?;
-    for path in entries.into_iter().filter(|path| !is_litter(path)) {
+    for path in entries.into_iter().filter(|path| !is_hidden_or_backup(path)) {
         if path.is_dir() {
             walk(&path, seen, files)?;
         } else if is_case(&path) {

@@ -5,7 +5,7 @@
 use crate::diagnosis::Diagnosis;
 use crate::entry::Entry;
 use crate::folder::write_index;
-use crate::subject::{News, Subject, Triage};
+use crate::subject::{Event, Subject, Triage};
 use lockstep_driver::{Finding, InputError, Report};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -32,11 +32,11 @@ impl Results {
         if has_files { write_index(folder) } else { Ok(()) }
     }
 
-    fn note(&mut self, news: News<'_>) {
-        match news {
-            News::Found(_) if self.is_reducing => {}
-            News::Found(findings) => self.waiting.extend_from_slice(findings),
-            News::Saved(path, _) => self.waiting[0].file = Some(path.display().to_string()),
+    fn note(&mut self, event: Event<'_>) {
+        match event {
+            Event::Found(_) if self.is_reducing => {}
+            Event::Found(findings) => self.waiting.extend_from_slice(findings),
+            Event::Saved(path, _) => self.waiting[0].file = Some(path.display().to_string()),
         }
     }
 }
@@ -55,13 +55,13 @@ impl Batch {
         function: Option<&str>,
         show: impl Fn(&Diagnosis),
     ) -> Result<(), InputError> {
-        let progress = &|news: News<'_>| {
-            self.results().note(news);
-            (triage.progress)(news);
+        let progress = &|event: Event<'_>| {
+            self.results().note(event);
+            (triage.progress)(event);
         };
         let triage = Triage { progress, ..triage };
         let defined =
-            |it: &Subject| function.map_or(it.specimen.module.definitions().count(), |_| 1);
+            |it: &Subject| function.map_or(it.reproducer.module.definitions().count(), |_| 1);
         let (total, mut causes) =
             (subjects.iter().map(defined).sum::<usize>() as u64, BTreeSet::new());
         self.results().report.functions.total = total;

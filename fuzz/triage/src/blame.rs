@@ -4,8 +4,8 @@
 //! goes with it: it has only exposed a later fault.
 
 use crate::bisect::first_bad;
-use crate::departure::{self, Departure, breaks_frame};
 use crate::diagnosis::Diagnosis;
+use crate::divergence::{self, Divergence, breaks_frame};
 use crate::entry::{Blame, Entry};
 use crate::snapshots;
 use crate::subject::{Adjustment, Subject, Triage};
@@ -42,7 +42,7 @@ impl Triage<'_> {
     ) -> Diagnosis {
         let subject = small.unwrap_or(original);
         let mut finding = small.and_then(|it| self.recur(it, first)).unwrap_or(first.clone());
-        let run_line = small.and_then(|it| it.specimen.runs.first()).map(ToString::to_string);
+        let run_line = small.and_then(|it| it.reproducer.runs.first()).map(ToString::to_string);
         finding.run_line = run_line.or(finding.run_line);
         let path = |extension| stem.with_extension(extension);
         let entry = Entry {
@@ -52,10 +52,10 @@ impl Triage<'_> {
             unreduced: None,
             reduced: path("min.ll").display().to_string(),
             page: path("html").display().to_string(),
-            instructions: subject.specimen.instruction_count(),
-            instructions_before: original.specimen.instruction_count(),
+            instructions: subject.reproducer.instruction_count(),
+            instructions_before: original.reproducer.instruction_count(),
         };
-        let mut diagnosis = Diagnosis::new(entry, subject.specimen.clone());
+        let mut diagnosis = Diagnosis::new(entry, subject.reproducer.clone());
         match (self.llvm, small) {
             (Some(llvm), Some(small)) => self.blame_llc(llvm, small, &mut diagnosis),
             (Some(_), None) => {}
@@ -73,8 +73,8 @@ impl Triage<'_> {
             *blame = of_refutation(refutation);
             diagnosis.mismatch = self.failing_run(subject, finding).map(|(_, mismatch)| mismatch);
         } else if is_reduced {
-            diagnosis.departure = departure::find(&case, finding);
-            *blame = self.without_refutation(subject, finding, &diagnosis.departure);
+            diagnosis.divergence = divergence::find(&case, finding);
+            *blame = self.without_refutation(subject, finding, &diagnosis.divergence);
         }
         (diagnosis.passes, diagnosis.code) = snapshots::take(&case, &finding.function);
     }
@@ -83,7 +83,7 @@ impl Triage<'_> {
         &self,
         subject: &Subject,
         finding: &mut Finding,
-        departure: &Option<Departure>,
+        divergence: &Option<Divergence>,
     ) -> Blame {
         let pass = finding.pass.clone();
         if let Some(rules) = &finding.rule {
@@ -110,7 +110,7 @@ impl Triage<'_> {
             _ => match CURES.into_iter().find(|&(_, cure)| is_cured(cure)) {
                 Some((stage, _)) => (stage, "the failure goes when it has less to do"),
                 None => (
-                    departure.as_ref().map_or("emit", |it| it.stage),
+                    divergence.as_ref().map_or("emit", |it| it.stage),
                     "the trace of the run points to it",
                 ),
             },
@@ -118,7 +118,7 @@ impl Triage<'_> {
         let mut blame = Blame::new(format!("stage {stage}"), evidence);
         let open = self.steps(subject).into_iter().filter(|step| !step.is_proved);
         blame.undecided = open.map(|step| step.rule).collect();
-        blame.instruction = departure.as_ref().map(ToString::to_string);
+        blame.instruction = divergence.as_ref().map(ToString::to_string);
         finding.pass = Some(stage.into());
         blame
     }

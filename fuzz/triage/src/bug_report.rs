@@ -1,7 +1,7 @@
 //! The parts of a report on an llc that only LLVM's tracker needs.
 
 /// What LLVM's tracker asks for, beyond the finding.
-pub(crate) struct Dossier {
+pub(crate) struct BugReport {
     pub version: String,
     pub command: String,
     /// As this version of llc reads it.
@@ -11,7 +11,7 @@ pub(crate) struct Dossier {
     pub assembly: String,
 }
 
-impl Dossier {
+impl BugReport {
     /// The listings that it has, each with its title and language.
     pub fn listings(&self) -> impl Iterator<Item = (&'static str, &'static str, &str)> {
         let all = [

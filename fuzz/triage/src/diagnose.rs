@@ -2,7 +2,7 @@
 
 use crate::diagnosis::Diagnosis;
 use crate::folder::{Claim, write_diagnosis};
-use crate::subject::{INPUTS, News, Subject, Triage};
+use crate::subject::{Event, INPUTS, Subject, Triage};
 use lockstep_driver::files::write_report;
 use lockstep_driver::{
     Case, Finding, FindingKind, InputError, Inputs, Oracles, Progress, Report, Solver,
@@ -16,7 +16,7 @@ impl Triage<'_> {
         let case = Case { function, parallel: true, ..self.case(subject) };
         let progress = &|progress: Progress<'_>| {
             if let Progress::Found(findings) = progress {
-                (self.progress)(News::Found(findings));
+                (self.progress)(Event::Found(findings));
             }
         };
         let check = |only, count| {
@@ -78,8 +78,8 @@ impl Triage<'_> {
         let stem = self.folder.join(name);
         let path = stem.with_extension("min.ll");
         self.save(subject, finding, &path)?;
-        let hasty = self.llvm.map(|llvm| llvm.for_triage_of(finding.kind));
-        let small = Triage { llvm: hasty.as_ref(), ..*self }.minimize(subject, finding, &path);
+        let limited = self.llvm.map(|llvm| llvm.for_triage_of(finding.kind));
+        let small = Triage { llvm: limited.as_ref(), ..*self }.minimize(subject, finding, &path);
         // A step that was undecided may be refuted once the case is small.
         let again = small
             .as_ref()

@@ -1,9 +1,9 @@
 //! What triage concluded, as data and as text for a terminal.
 
-use crate::bug_report::Dossier;
-use crate::departure::Departure;
+use crate::bug_report::BugReport;
+use crate::divergence::Divergence;
 use crate::entry::Entry;
-use crate::reduce::Specimen;
+use crate::reduce::Reproducer;
 use crate::snapshots::Snapshot;
 use lockstep_codegen::machine::Instruction;
 use lockstep_driver::Finding;
@@ -12,21 +12,21 @@ use std::fmt;
 
 pub struct Diagnosis {
     pub entry: Entry,
-    pub reduced: Specimen,
+    pub reduced: Reproducer,
     /// The text of the reduced file.
     pub(crate) regression: String,
     pub(crate) refutation: Option<Refutation>,
     /// The run on which a refuted step shows.
     pub(crate) mismatch: Option<Finding>,
-    pub(crate) departure: Option<Departure>,
+    pub(crate) divergence: Option<Divergence>,
     pub(crate) passes: Vec<Snapshot>,
     pub(crate) code: Vec<Instruction>,
-    pub(crate) dossier: Option<Dossier>,
+    pub(crate) bug_report: Option<BugReport>,
 }
 
 impl Diagnosis {
-    pub(crate) fn new(entry: Entry, reduced: Specimen) -> Diagnosis {
-        let (regression, refutation, mismatch, departure, passes, code, dossier) =
+    pub(crate) fn new(entry: Entry, reduced: Reproducer) -> Diagnosis {
+        let (regression, refutation, mismatch, divergence, passes, code, bug_report) =
             Default::default();
         Diagnosis {
             entry,
@@ -34,10 +34,10 @@ impl Diagnosis {
             regression,
             refutation,
             mismatch,
-            departure,
+            divergence,
             passes,
             code,
-            dossier,
+            bug_report,
         }
     }
 

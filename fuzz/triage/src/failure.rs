@@ -16,7 +16,7 @@ const SEARCHED_INPUTS: usize = 256;
 impl Subject {
     /// With no run but the one that shows the finding.
     pub fn with_run_of(mut self, finding: &Finding) -> Subject {
-        self.specimen.runs = failing_line(&self, finding).into_iter().collect();
+        self.reproducer.runs = failing_line(&self, finding).into_iter().collect();
         self
     }
 }
@@ -26,7 +26,7 @@ impl Triage<'_> {
     pub(crate) fn focus(&self, subject: &Subject, finding: &Finding) -> Option<Subject> {
         let whole = subject.clone().with_run_of(finding);
         let mut alone = whole.clone();
-        for function in alone.specimen.module.functions.values_mut() {
+        for function in alone.reproducer.module.functions.values_mut() {
             if *function.symbol.name != finding.function && function.body.take().is_some() {
                 function.symbol.linkage = Linkage::External;
             }
@@ -59,11 +59,11 @@ impl Triage<'_> {
         finding: &Finding,
     ) -> Option<usize> {
         let is_stop = finding.run_line.is_none() && finding.kind != FindingKind::UnsoundStep;
-        let llvm = Llvm { is_hasty: is_stop && llvm.baseline.is_none(), ..llvm.clone() };
+        let llvm = Llvm { fails_fast: is_stop && llvm.baseline.is_none(), ..llvm.clone() };
         let (triage, mut start) = (Triage { llvm: Some(&llvm), ..*self }, 0);
         while start < subjects.len() {
             let reports = triage.recheck(&subjects[start..], finding);
-            let stop = reports.iter().position(|it| llvm.is_hasty && !it.findings.is_empty());
+            let stop = reports.iter().position(|it| llvm.fails_fast && !it.findings.is_empty());
             if let Some(index) =
                 reports.into_iter().position(|it| recurrence(it, finding).is_some())
             {
@@ -89,7 +89,7 @@ impl Triage<'_> {
     pub(crate) fn recheck(&self, subjects: &[Subject], finding: &Finding) -> Vec<Report> {
         // The machine code is held to the interpreter, whatever a line states.
         let unstated = |run: &RunLine| RunLine { expected: None, ..run.clone() };
-        let runs = subjects.iter().map(|it| it.specimen.runs.iter().map(unstated).collect());
+        let runs = subjects.iter().map(|it| it.reproducer.runs.iter().map(unstated).collect());
         let runs: Vec<Vec<RunLine>> = runs.collect();
         let cases =
             subjects.iter().zip(&runs).map(|(it, run_lines)| Case { run_lines, ..self.case(it) });
@@ -135,7 +135,7 @@ impl Triage<'_> {
         step: &Finding,
     ) -> Option<(RunLine, Finding)> {
         let mut probe = subject.clone();
-        probe.specimen.runs = guesses(subject, &self.refutation(subject, step)?);
+        probe.reproducer.runs = guesses(subject, &self.refutation(subject, step)?);
         let inputs = Inputs { seed: subject.seed, count: SEARCHED_INPUTS, search: false };
         let findings = Oracles::emulation(inputs).check(&self.case(&probe)).findings;
         findings.into_iter().find_map(|it| Some((failing_line(subject, &it)?, it)))
@@ -151,12 +151,12 @@ fn recurrence(report: Report, finding: &Finding) -> Option<Finding> {
 }
 
 pub(crate) fn failing_line(subject: &Subject, finding: &Finding) -> Option<RunLine> {
-    llvm::run_lines(finding.run_line.as_ref()?, &subject.specimen.module).ok()?.pop()
+    llvm::run_lines(finding.run_line.as_ref()?, &subject.reproducer.module).ok()?.pop()
 }
 
 /// In a reduced function, the inputs of the wrong step are often the arguments, in some order.
 fn guesses(subject: &Subject, refutation: &Refutation) -> Vec<RunLine> {
-    let module = &subject.specimen.module;
+    let module = &subject.reproducer.module;
     let Some(id) = module.function_named(&refutation.function) else { return Vec::new() };
     let inputs = refutation.counterexample.inputs.iter();
     let mut values: Vec<Bits> =

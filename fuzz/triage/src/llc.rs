@@ -4,9 +4,9 @@
 //! if the failure comes and goes with it.
 
 use crate::bisect::first_bad;
-use crate::bug_report::Dossier;
-use crate::departure::breaks_frame;
+use crate::bug_report::BugReport;
 use crate::diagnosis::Diagnosis;
+use crate::divergence::breaks_frame;
 use crate::entry::Blame;
 use crate::snapshots::Snapshot;
 use crate::{Cause, Subject, Triage};
@@ -22,7 +22,7 @@ use std::collections::BTreeSet;
 const RULES: u32 = 4096;
 
 /// One failure of one llc, under investigation.
-struct Inquiry<'a> {
+struct LlcFailure<'a> {
     triage: &'a Triage<'a>,
     llvm: &'a Llvm,
     subject: &'a Subject,
@@ -42,28 +42,28 @@ struct Verdicts {
 
 impl Triage<'_> {
     pub(crate) fn blame_llc(&self, llvm: &Llvm, subject: &Subject, diagnosis: &mut Diagnosis) {
-        let Subject { specimen, target, options, .. } = subject;
+        let Subject { reproducer, target, options, .. } = subject;
         let llvm = &llvm.for_triage_of(diagnosis.entry.finding.kind);
-        let llc = self.case(subject).llc_command(llvm, 10 * specimen.instruction_count());
-        let printed = || llc::print(&specimen.module, llc.version(), |_| true);
+        let llc = self.case(subject).llc_command(llvm, 10 * reproducer.instruction_count());
+        let printed = || llc::print(&reproducer.module, llc.version(), |_| true);
         let module = subject.text.as_deref().map_or_else(printed, str::to_owned);
         let dumps = dumps::take(&llc, target, options.level, &module);
         let entry = &mut diagnosis.entry;
-        let inquiry =
-            Inquiry { triage: self, llvm, subject, finding: &entry.finding, module, dumps };
-        let (pass, rule, blame) = inquiry.blame();
-        diagnosis.dossier = Some(inquiry.dossier(&pass));
+        let failure =
+            LlcFailure { triage: self, llvm, subject, finding: &entry.finding, module, dumps };
+        let (pass, rule, blame) = failure.blame();
+        diagnosis.bug_report = Some(failure.bug_report(&pass));
         diagnosis.passes =
-            inquiry.dumps.iter().filter(|it| it.is_change()).filter_map(snapshot).collect();
+            failure.dumps.iter().filter(|it| it.is_change()).filter_map(snapshot).collect();
         (entry.finding.pass, entry.finding.rule, entry.blame) = (Some(pass), rule, blame);
         entry.unreduced = subject.text.as_ref().map(|text| {
-            let lost = llc::lost_in_printing(&specimen.module, text);
+            let lost = llc::lost_in_printing(&reproducer.module, text);
             let lost = lost.map(|names| format!(", such as {names}")).unwrap_or_default();
             format!(
                 "the failure needs something that is lost when Lockstep prints the module{lost}"
             )
         });
-        entry.cause = Some(Cause::of(&entry.finding, target, &specimen.module));
+        entry.cause = Some(Cause::of(&entry.finding, target, &reproducer.module));
     }
 }
 
@@ -72,7 +72,7 @@ fn snapshot(dump: &Dump) -> Option<Snapshot> {
     Some(Snapshot { pass: dump.pass.clone(), lines })
 }
 
-impl Inquiry<'_> {
+impl LlcFailure<'_> {
     /// The pass, and the rule.
     fn blame(&self) -> (String, Option<String>, Blame) {
         let blame = |pass: &str, evidence| {
@@ -119,7 +119,7 @@ impl Inquiry<'_> {
     fn last_suspect(&self) -> (String, &'static str) {
         let (dag, is_abi) =
             (dumps::dag_selector(self.subject.target), self.finding.kind == FindingKind::Abi);
-        let bodies = self.subject.specimen.module.functions.values().filter_map(body_of);
+        let bodies = self.subject.reproducer.module.functions.values().filter_map(body_of);
         let has_switch =
             bodies.flat_map(listed).any(|(_, it)| matches!(it.kind, InstKind::Switch { .. }));
         let by_elimination = "no pass that can be validated or left out is at fault";
@@ -204,8 +204,8 @@ impl Inquiry<'_> {
     }
 
     fn run(&self, options: &[&str]) -> Outcome {
-        let Subject { specimen, target, options: ours, .. } = self.subject;
-        self.triage.case(self.subject).llc_command(self.llvm, specimen.instruction_count()).run(
+        let Subject { reproducer, target, options: ours, .. } = self.subject;
+        self.triage.case(self.subject).llc_command(self.llvm, reproducer.instruction_count()).run(
             target,
             ours.level,
             options,
@@ -213,7 +213,7 @@ impl Inquiry<'_> {
         )
     }
 
-    fn dossier(&self, pass: &str) -> Dossier {
+    fn bug_report(&self, pass: &str) -> BugReport {
         let Subject { target, options, .. } = self.subject;
         let llc = self.triage.case(self.subject).llc_command(self.llvm, 0);
         let changes = || self.dumps.iter().filter(|dump| dump.pass == pass && dump.is_change());
@@ -227,7 +227,7 @@ impl Inquiry<'_> {
         };
         let is_directive =
             |line: &&str| line.trim_start().starts_with(['.', '#', '/']) && !line.contains(':');
-        Dossier {
+        BugReport {
             version: llc.release().to_owned(),
             command: shell_line(&llc.command_line(
                 target,

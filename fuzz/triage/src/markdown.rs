@@ -26,20 +26,20 @@ pub(crate) fn report(diagnosis: &Diagnosis) -> String {
         facts.map(|(label, text)| format!("- {label}: {}\n", span(&text))).collect();
     let (headline, details) =
         (span(&entry.finding.headline()), fence("text", &diagnosis.details()));
-    let Some(dossier) = &diagnosis.dossier else {
+    let Some(bug_report) = &diagnosis.bug_report else {
         return format!(
             "### {headline}\n\n{facts}\n{}\n{details}",
             fence("llvm", &diagnosis.regression)
         );
     };
-    let listings = dossier
+    let listings = bug_report
         .listings()
         .map(|(title, language, text)| format!("\n#### {title}\n\n{}", fence(language, text)));
     format!(
         "### {headline}\n\n- version: {}\n- command: {}\n{facts}\n#### reduced.ll\n\n{}\n#### What goes wrong\n\n{details}{}",
-        span(&dossier.version),
-        span(&dossier.command),
-        fence("llvm", &dossier.module),
+        span(&bug_report.version),
+        span(&bug_report.command),
+        fence("llvm", &bug_report.module),
         String::from_iter(listings),
     )
 }

@@ -2,9 +2,9 @@
 //!
 //! The reduced file is rewritten each time that it shrinks, so it survives any interruption.
 
-use crate::reduce::{Specimen, Test, reduce};
+use crate::reduce::{Reproducer, Test, reduce};
 use crate::replay::replay_command;
-use crate::subject::{Adjustment, News, Subject, Triage};
+use crate::subject::{Adjustment, Event, Subject, Triage};
 use lockstep_codegen::{Level, Options, Target};
 use lockstep_driver::files::write_report;
 use lockstep_driver::{Finding, InputError};
@@ -30,7 +30,7 @@ impl Triage<'_> {
         };
         small = self.shrink(small, &[finding], path);
         if let Some((run, mismatch)) = self.failing_run(&small, finding) {
-            small.specimen.runs = vec![run];
+            small.reproducer.runs = vec![run];
             small = self.shrink(small, &[finding, &mismatch], path);
         }
         Some(small)
@@ -45,7 +45,7 @@ impl Triage<'_> {
         loop {
             let mut test = Shrinking { triage: self, subject: &subject, findings, path };
             let layout = subject.target.layout();
-            subject.specimen = reduce(subject.specimen.clone(), layout, &mut test, self.stop);
+            subject.reproducer = reduce(subject.reproducer.clone(), layout, &mut test, self.stop);
             if !simplify_options(&mut subject, fails) {
                 return subject;
             }
@@ -59,7 +59,7 @@ impl Triage<'_> {
         path: &Path,
     ) -> Result<(), InputError> {
         write_report(path, &self.regression_file(subject, finding, path))?;
-        (self.progress)(News::Saved(path, subject.specimen.instruction_count()));
+        (self.progress)(Event::Saved(path, subject.reproducer.instruction_count()));
         Ok(())
     }
 
@@ -70,28 +70,29 @@ impl Triage<'_> {
         finding: &Finding,
         path: &Path,
     ) -> String {
-        let mut specimen = subject.specimen.clone();
+        let mut reproducer = subject.reproducer.clone();
         let is_ours = |triple: &String| {
             Target::named(triple).is_some_and(|it| it.name() == subject.target.name())
         };
-        let triple = specimen.module.triple.take().filter(|it| self.llvm.is_some() && is_ours(it));
-        specimen.module.triple = triple.or(Some(subject.target.triple().into()));
+        let triple =
+            reproducer.module.triple.take().filter(|it| self.llvm.is_some() && is_ours(it));
+        reproducer.module.triple = triple.or(Some(subject.target.triple().into()));
         let name = PathBuf::from(path.file_name().unwrap_or_default());
         let replay =
             replay_command(&name, subject.target, &subject.options, &[], self.llvm, subject.seed);
-        let gap = if specimen.runs.is_empty() { "\n" } else { "" };
+        let gap = if reproducer.runs.is_empty() { "\n" } else { "" };
         let one_line = |text: String| text.replace(char::is_control, " ");
         let body = match &subject.text {
             Some(text) => {
-                String::from_iter(specimen.runs.iter().map(|run| format!("{run}\n"))) + text
+                String::from_iter(reproducer.runs.iter().map(|run| format!("{run}\n"))) + text
             }
-            None => specimen.to_string(),
+            None => reproducer.to_string(),
         };
         format!("; {}\n; replay: {}\n{gap}{body}", one_line(finding.headline()), one_line(replay))
     }
 }
 
-/// The reducer's test: the subject with another specimen still fails.
+/// The reducer's test: the subject with another reproducer still fails.
 struct Shrinking<'a> {
     triage: &'a Triage<'a>,
     subject: &'a Subject,
@@ -100,14 +101,14 @@ struct Shrinking<'a> {
 }
 
 impl Test for Shrinking<'_> {
-    fn appetite(&self) -> usize {
+    fn batch_size(&self) -> usize {
         if self.triage.llvm.is_some() { LLC_CANDIDATES } else { 1 }
     }
 
-    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
+    fn choose(&mut self, candidates: &[&Reproducer]) -> Option<usize> {
         let Subject { target, options, seed, .. } = self.subject;
-        let with = |&it: &&Specimen| Subject {
-            specimen: it.clone(),
+        let with = |&it: &&Reproducer| Subject {
+            reproducer: it.clone(),
             text: None,
             target,
             options: options.clone(),

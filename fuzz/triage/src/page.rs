@@ -1,7 +1,7 @@
 //! The HTML pages. Each is one file with no script, and its policy forbids any, so a name from the
 //! input could not act even if it escaped [`Text`].
 
-use crate::bug_report::Dossier;
+use crate::bug_report::BugReport;
 use crate::diagnosis::Diagnosis;
 use crate::entry::{Entry, Groups, file_name};
 use crate::snapshots::Snapshot;
@@ -112,24 +112,24 @@ fn passes(diagnosis: &Diagnosis) -> String {
 
 fn disassembly(diagnosis: &Diagnosis) -> String {
     let function = &diagnosis.entry.finding.function;
-    let departure = diagnosis.departure.as_ref().filter(|it| it.function == *function);
+    let divergence = diagnosis.divergence.as_ref().filter(|it| it.function == *function);
     let rows = diagnosis.code.iter().zip((0..).step_by(4)).map(|(instruction, offset)| {
-        let effect = departure.filter(|it| it.offset == offset).map(|it| &*it.effect);
+        let effect = divergence.filter(|it| it.offset == offset).map(|it| &*it.effect);
         let line = format!("{offset:4x}  {:08x}  {}", instruction.bits, instruction.text);
         row(&line, effect.unwrap_or_default(), effect.is_some())
     });
     let none = diagnosis.code.is_empty().then(|| row("No code was made.", "", false));
-    column("disassembly", departure.is_some(), rows.chain(none))
+    column("disassembly", divergence.is_some(), rows.chain(none))
 }
 
-fn listings(dossier: &Dossier) -> String {
-    dossier.listings().map(|(title, _, text)| column(title, false, plain(text))).collect()
+fn listings(bug_report: &BugReport) -> String {
+    bug_report.listings().map(|(title, _, text)| column(title, false, plain(text))).collect()
 }
 
 pub(crate) fn report(diagnosis: &Diagnosis) -> String {
-    let dossier = diagnosis.dossier.as_ref();
+    let bug_report = diagnosis.bug_report.as_ref();
     let of_llc =
-        dossier.map(|it| [("version", it.version.clone()), ("command", it.command.clone())]);
+        bug_report.map(|it| [("version", it.version.clone()), ("command", it.command.clone())]);
     let facts = diagnosis.entry.facts().into_iter().chain(of_llc.into_iter().flatten());
     let facts: String =
         facts.map(|(label, text)| format!("<dt>{label}<dd>{}\n", Text(&text))).collect();
@@ -140,7 +140,7 @@ pub(crate) fn report(diagnosis: &Diagnosis) -> String {
     let case = [
         column("IR", false, plain(&diagnosis.regression).skip(1)),
         run.map(|it| column(&it.summary, true, plain(&it.details))).unwrap_or_default(),
-        dossier.map_or_else(|| disassembly(diagnosis), listings),
+        bug_report.map_or_else(|| disassembly(diagnosis), listings),
     ];
     let sections = [
         format!("<dl>\n{facts}</dl>\n"),

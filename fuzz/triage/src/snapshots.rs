@@ -13,9 +13,9 @@ pub(crate) struct Snapshot {
 }
 
 #[derive(Default)]
-struct Album(Vec<Snapshot>);
+struct Recorder(Vec<Snapshot>);
 
-impl Observer for Album {
+impl Observer for Recorder {
     fn wants_steps(&self) -> bool {
         false
     }
@@ -36,9 +36,9 @@ impl Observer for Album {
 
 /// As far as compiling gets.
 pub(crate) fn take(case: &Case<'_>, function: &str) -> (Vec<Snapshot>, Vec<Instruction>) {
-    let mut album = Album::default();
+    let mut recorder = Recorder::default();
     let code = case.module.function_named(function).and_then(|id| {
-        panics::catch(|| case.compiler().compile(case.module, id, &mut album)).ok()?.ok()
+        panics::catch(|| case.compiler().compile(case.module, id, &mut recorder)).ok()?.ok()
     });
-    (album.0, code.map(|code| code.instructions()).unwrap_or_default())
+    (recorder.0, code.map(|code| code.instructions()).unwrap_or_default())
 }

@@ -1,6 +1,6 @@
 //! What is triaged, and with which compiler, solver and folder.
 
-use crate::reduce::Specimen;
+use crate::reduce::Reproducer;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Options, Target};
 use lockstep_driver::llc::Llvm;
@@ -26,12 +26,12 @@ pub struct Triage<'a> {
     pub folder: &'a Path,
     /// Once it is set, the smallest case so far is reported.
     pub stop: &'a AtomicBool,
-    pub progress: &'a (dyn Fn(News<'_>) + Sync),
+    pub progress: &'a (dyn Fn(Event<'_>) + Sync),
 }
 
 /// What triage has learnt, for whoever must report before it ends.
 #[derive(Clone, Copy)]
-pub enum News<'a> {
+pub enum Event<'a> {
     Found(&'a [Finding]),
     /// This file now holds a case of so many instructions.
     Saved(&'a Path, usize),
@@ -40,7 +40,7 @@ pub enum News<'a> {
 /// A module that may fail, with all that decides its code and its runs.
 #[derive(Clone)]
 pub struct Subject {
-    pub specimen: Specimen,
+    pub reproducer: Reproducer,
     /// What the module was read from, until it is changed. An llc gets this.
     pub text: Option<Arc<str>>,
     pub target: &'static Target,
@@ -60,9 +60,9 @@ impl Subject {
         let subject = |target: &'static Target| {
             let mut runs = source.run_lines.clone();
             runs.retain(|run| run.big_endian.is_none_or(|big| big == target.layout().big_endian));
-            let specimen = Specimen { module: source.module.clone(), runs };
+            let reproducer = Reproducer { module: source.module.clone(), runs };
             Subject {
-                specimen,
+                reproducer,
                 text: text.clone(),
                 target,
                 options: compilation.options.clone(),
@@ -75,12 +75,12 @@ impl Subject {
 
 impl Triage<'_> {
     pub(crate) fn case<'s>(&'s self, subject: &'s Subject) -> Case<'s> {
-        let Subject { specimen, target, options, .. } = subject;
+        let Subject { reproducer, target, options, .. } = subject;
         Case {
-            run_lines: &specimen.runs,
+            run_lines: &reproducer.runs,
             text: subject.text.as_deref(),
             llvm: self.llvm,
-            ..Case::new(&specimen.module, target, self.rules, options)
+            ..Case::new(&reproducer.module, target, self.rules, options)
         }
     }
 }

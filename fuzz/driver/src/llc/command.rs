@@ -17,7 +17,7 @@ pub struct Llvm {
     /// The processor time after which llc hangs on a small function.
     pub seconds: u64,
     /// Whether to give up on a module at the first function that stops llc.
-    pub is_hasty: bool,
+    pub fails_fast: bool,
 }
 
 impl Llvm {
@@ -30,7 +30,7 @@ impl Llvm {
         };
         let llc = start("--llc", command)?;
         let baseline = baseline.map(|command| start("--baseline-llc", command)).transpose()?;
-        Ok(Llvm { llc, baseline, seconds, is_hasty: false })
+        Ok(Llvm { llc, baseline, seconds, fails_fast: false })
     }
 
     /// The target that the command's `-mtriple` or `-march` fixes, or else the requested one.

@@ -96,7 +96,7 @@ impl Llc {
     }
 
     /// The names of the command's options that give a licence.
-    pub(crate) fn licences(&self) -> Vec<&'static str> {
+    pub(crate) fn relaxations(&self) -> Vec<&'static str> {
         let is_given = |name: &&str| self.option(name).is_some_and(|it| !NO_LICENCE.contains(&it));
         LICENCES.into_iter().filter(is_given).collect()
     }

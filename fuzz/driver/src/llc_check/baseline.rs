@@ -37,7 +37,7 @@ pub(super) fn check(
         progress: &|_| (oracles.progress)(crate::Progress::Step),
     };
     let baseline =
-        Llvm { llc: baseline.with_options(&APART), baseline: None, is_hasty: false, ..*llvm };
+        Llvm { llc: baseline.with_options(&APART), baseline: None, fails_fast: false, ..*llvm };
     let old = checked::check_only(&on_findings, &baseline, &Case { run_lines, ..*case }, &|_| true);
     let [old_code, new_code] = [&old, &new].map(|it| code_by_name(it.object.as_deref()));
     for (id, report) in &mut new.functions {

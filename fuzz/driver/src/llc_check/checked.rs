@@ -1,10 +1,10 @@
 //! The oracles on llc's work: its passes before the validator, and its object before the emulator.
 
-use super::compile::{Built, Fate, compile};
+use super::compile::{Built, Rejection, compile};
 use crate::llc::input::READS_FILES;
 use crate::llc::passes::{self, PassRun};
 use crate::llc::process::VERSIONS;
-use crate::llc::{Llvm, doubts};
+use crate::llc::{Llvm, assumptions};
 use crate::oracles::Solver;
 use crate::report::Evidence;
 use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, panics};
@@ -92,7 +92,7 @@ fn compile_readable(llvm: &Llvm, case: &Case<'_>, whole: &mut Report) -> (Built,
         Ok(built) => return (built, false),
         Err(why) => why,
     };
-    let lost = case.text.and_then(|text| doubts::lost_in_printing(case.module, text));
+    let lost = case.text.and_then(|text| assumptions::lost_in_printing(case.module, text));
     // What only a later version has cannot bear on the code of this one.
     if lost.is_some() || why == READS_FILES || llvm.llc.version() == *VERSIONS.end() {
         let lost = lost.map(|names| format!(", without {names}")).unwrap_or_default();
@@ -106,9 +106,10 @@ fn compile_readable(llvm: &Llvm, case: &Case<'_>, whole: &mut Report) -> (Built,
 
 /// The interpreter numbers the blocks, so it cannot say what llc puts in a table of their addresses.
 fn forget_block_addresses(module: &mut Module, text: &str) {
-    let written = text.contains(doubts::BLOCK_ADDRESS).then(|| Written::new(text).ok()).flatten();
+    let written =
+        text.contains(assumptions::BLOCK_ADDRESS).then(|| Written::new(text).ok()).flatten();
     let mentions = written.iter().flat_map(Written::mentions);
-    let tables = mentions.filter(|it| it.1 == doubts::BLOCK_ADDRESS).map(|it| it.0);
+    let tables = mentions.filter(|it| it.1 == assumptions::BLOCK_ADDRESS).map(|it| it.0);
     let tables = FxHashSet::from_iter(tables);
     for table in module.variables.values_mut().filter(|it| tables.contains(&*it.symbol.name)) {
         table.initializer.iter_mut().for_each(|it| *it = Constant::Undef(table.ty.clone()));
@@ -124,27 +125,29 @@ pub(super) fn build(
 ) -> Checked {
     let mut whole = Report::default();
     let mut reference = case.without_unsupported_data(&mut whole).into_owned();
-    let (Built { object, mut fates, text }, is_reprinted) =
+    let (Built { object, mut rejections, text }, is_reprinted) =
         compile_readable(llvm, &Case { module: &reference, ..*case }, &mut whole);
     if let Some(written) = case.text.filter(|_| !is_reprinted) {
         forget_block_addresses(&mut reference, written);
     }
-    let object = object.map_err(|fate| record(case, "", fate, &mut whole)).ok();
+    let object = object.map_err(|rejection| record(case, "", rejection, &mut whole)).ok();
     let (mut functions, mut selected) = (BTreeMap::new(), Vec::new());
     for unit in case.units() {
         let id = unit.reference.expect("llc is given IR");
         let (mut report, body) = (Report::default(), &mut reference.functions[id].body);
-        let (fate, is_selected) = (fates.remove(&id), unit.selected && choice(id));
-        selected.extend((is_selected && fate.is_none() && object.is_some()).then_some(id));
-        if fate.as_ref().is_some_and(|fate| !matches!(fate, Fate::FellBack(_)))
+        let (rejection, is_selected) = (rejections.remove(&id), unit.selected && choice(id));
+        selected.extend((is_selected && rejection.is_none() && object.is_some()).then_some(id));
+        if rejection.as_ref().is_some_and(|rejection| !matches!(rejection, Rejection::FellBack(_)))
             && matches!(body, Some(Ok(_)))
         {
             *body = Some(Err(Unsupported::new("llc gave no code")));
         }
         // Whichever function it is, the user's command stops on the file.
-        let is_stop = |fate: &Fate| !matches!(fate, Fate::FellBack(_) | Fate::Unsupported(_));
-        let fate = fate.filter(|fate| is_selected || is_stop(fate));
-        fate.into_iter().for_each(|fate| record(case, unit.name, fate, &mut report));
+        let is_stop = |rejection: &Rejection| {
+            !matches!(rejection, Rejection::FellBack(_) | Rejection::Unsupported(_))
+        };
+        let rejection = rejection.filter(|rejection| is_selected || is_stop(rejection));
+        rejection.into_iter().for_each(|rejection| record(case, unit.name, rejection, &mut report));
         if is_selected {
             report.functions.total = 1;
             report.functions.compiled = (object.is_some() && matches!(body, Some(Ok(_)))).into();
@@ -167,12 +170,12 @@ pub(super) fn build(
     checked
 }
 
-fn record(case: &Case<'_>, function: &str, fate: Fate, report: &mut Report) {
-    let (kind, reason) = match fate {
-        Fate::Failed(finding) => return report.findings.push(*finding),
-        Fate::Unsupported(reason) | Fate::Rejected(reason) => (GapKind::Unsupported, reason),
-        Fate::Declined(reason) => (GapKind::Declined, reason),
-        Fate::FellBack(reason) => (GapKind::FellBack, reason),
+fn record(case: &Case<'_>, function: &str, rejection: Rejection, report: &mut Report) {
+    let (kind, reason) = match rejection {
+        Rejection::Failed(finding) => return report.findings.push(*finding),
+        Rejection::Unsupported(reason) | Rejection::Error(reason) => (GapKind::Unsupported, reason),
+        Rejection::Declined(reason) => (GapKind::Declined, reason),
+        Rejection::FellBack(reason) => (GapKind::FellBack, reason),
     };
     report.functions.declined += u64::from(kind == GapKind::Declined);
     report.functions.fell_back += u64::from(kind == GapKind::FellBack);

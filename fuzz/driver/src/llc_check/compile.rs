@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 const REPORT_FALLBACKS: [&str; 2] = ["-global-isel-abort=2", "-pass-remarks-missed=gisel*"];
 
 /// What became of a function that the chosen selector did not compile.
-pub(super) enum Fate {
+pub(super) enum Rejection {
     /// GlobalISel gave up for this reason, where the user's command would have stopped.
     Declined(String),
     /// GlobalISel gave up for this reason, and SelectionDAG compiled it.
@@ -26,14 +26,14 @@ pub(super) enum Fate {
     /// We cannot check it, for this reason.
     Unsupported(String),
     /// llc reports this error in it.
-    Rejected(String),
+    Error(String),
     Failed(Box<Finding>),
 }
 
 pub(super) struct Built {
     /// The error is about the module as a whole.
-    pub object: Result<Vec<u8>, Fate>,
-    pub fates: BTreeMap<FuncId, Fate>,
+    pub object: Result<Vec<u8>, Rejection>,
+    pub rejections: BTreeMap<FuncId, Rejection>,
     /// What llc made the object of.
     pub text: String,
 }
@@ -55,8 +55,8 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Result<Built, String> {
         lacks.extend(lack.map(|feature| (id, feature)));
         functions.extend(is_given.then_some(id));
     }
-    let (fates, text) = Default::default();
-    let mut job = Job { llvm, case, fates, text, wants_one: false, attempts: 0 };
+    let (rejections, text) = Default::default();
+    let mut job = Job { llvm, case, rejections, text, wants_one: false, attempts: 0 };
     let first = job.attempt(&functions);
     match (&first, case.text) {
         (Err(failure), Some(_)) if failure.is_unreadable() => return Err(error_of(failure)),
@@ -68,11 +68,11 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Result<Built, String> {
         unknown_intrinsic(object).map_or(Ok(()), Err)?;
     }
     for (id, feature) in lacks {
-        if !matches!(job.fates.get(&id), Some(Fate::Failed(_) | Fate::Rejected(_))) {
-            job.fates.insert(id, Fate::Unsupported(feature));
+        if !matches!(job.rejections.get(&id), Some(Rejection::Failed(_) | Rejection::Error(_))) {
+            job.rejections.insert(id, Rejection::Unsupported(feature));
         }
     }
-    Ok(Built { object, fates: job.fates, text: job.text })
+    Ok(Built { object, rejections: job.rejections, text: job.text })
 }
 
 /// An older llc takes an intrinsic that it does not know for a function.
@@ -91,7 +91,7 @@ fn compile_around_failures(
     job: &mut Job<'_>,
     mut functions: Vec<FuncId>,
     mut outcome: Result<Vec<u8>, Outcome>,
-) -> Result<Vec<u8>, Fate> {
+) -> Result<Vec<u8>, Rejection> {
     let llvm = job.llvm;
     let mut is_first = true;
     loop {
@@ -99,25 +99,27 @@ fn compile_around_failures(
             Ok(object) => return Ok(object),
             Err(failure) => failure,
         };
-        let (whole, count, attempts) = (job.fate("", &failure), functions.len(), job.attempts);
+        let (whole, count, attempts) = (job.rejection("", &failure), functions.len(), job.attempts);
         let mut is_late = failure.is_late();
-        job.wants_one = std::mem::take(&mut is_first) || llvm.is_hasty;
+        job.wants_one = std::mem::take(&mut is_first) || llvm.fails_fast;
         if job.culprit(&functions, &failure).is_some() || job.attempt(&[]).is_ok() {
             job.isolate(&functions, failure);
         } else {
             is_late = false;
         }
-        if llvm.is_hasty && job.has_enough() {
-            let skipped = || Fate::Unsupported("another function stopped llc".into());
-            functions.iter().for_each(|&id| _ = job.fates.entry(id).or_insert_with(skipped));
+        if llvm.fails_fast && job.has_enough() {
+            let skipped = || Rejection::Unsupported("another function stopped llc".into());
+            functions.iter().for_each(|&id| _ = job.rejections.entry(id).or_insert_with(skipped));
             return Ok(Vec::new());
         }
-        functions.retain(|id| job.fates.get(id).is_none_or(|it| matches!(it, Fate::FellBack(_))));
+        functions.retain(|id| {
+            job.rejections.get(id).is_none_or(|it| matches!(it, Rejection::FellBack(_)))
+        });
         if functions.len() == count {
             // Parts that each end in time may together need the time of them all.
             return if is_late {
                 let outcome = job.attempt_for(&functions, job.attempts - attempts + 1);
-                outcome.map_err(|failure| job.fate("", &failure))
+                outcome.map_err(|failure| job.rejection("", &failure))
             } else {
                 Err(whole)
             };
@@ -129,7 +131,7 @@ fn compile_around_failures(
 struct Job<'a> {
     llvm: &'a Llvm,
     case: &'a Case<'a>,
-    fates: BTreeMap<FuncId, Fate>,
+    rejections: BTreeMap<FuncId, Rejection>,
     /// Of the last attempt.
     text: String,
     /// Whether the search ends with the first function that fails.
@@ -139,7 +141,8 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn has_enough(&self) -> bool {
-        self.wants_one && self.fates.values().any(|fate| matches!(fate, Fate::Failed(_)))
+        self.wants_one
+            && self.rejections.values().any(|rejection| matches!(rejection, Rejection::Failed(_)))
     }
 
     fn name(&self, id: FuncId) -> &str {
@@ -193,7 +196,8 @@ impl Job<'_> {
         let module = self.case.module;
         let named = functions.iter().map(|&id| (&*module.functions[id].symbol.name, id));
         let (named, mut reason) = (FxHashMap::from_iter(named), "");
-        let fate = if self.llvm.llc.declines() { Fate::Declined } else { Fate::FellBack };
+        let rejection =
+            if self.llvm.llc.declines() { Rejection::Declined } else { Rejection::FellBack };
         for line in stderr.lines() {
             if let Some(remark) = line.strip_prefix("remark: ") {
                 let remark = remark.trim_start_matches("<unknown>:0:0: ");
@@ -201,7 +205,7 @@ impl Job<'_> {
             } else if let Some((_, name)) = line.split_once("used fallback path for ")
                 && let Some(&id) = named.get(name.trim_start_matches('\x01'))
             {
-                self.fates.entry(id).or_insert_with(|| fate(reason.to_owned()));
+                self.rejections.entry(id).or_insert_with(|| rejection(reason.to_owned()));
             }
         }
     }
@@ -212,14 +216,14 @@ impl Job<'_> {
         functions.iter().position(|&id| Some(self.name(id)) == name)
     }
 
-    /// Gives a fate to those of the functions that stop llc, which did so on them with `failure`.
+    /// Records a rejection for each of the functions that stop llc, which did so on them with `failure`.
     fn isolate(&mut self, mut functions: &[FuncId], mut failure: Outcome) {
         loop {
             let done = match (functions, self.culprit(functions, &failure)) {
                 ([], _) => return,
-                (&[only], _) => return self.condemn(only, &failure),
+                (&[only], _) => return self.record_failure(only, &failure),
                 (_, Some(index)) if matches!(failure, Outcome::Crashed { .. }) => {
-                    self.condemn(functions[index], &failure);
+                    self.record_failure(functions[index], &failure);
                     index + 1
                 }
                 // Time and memory may run out in a function that has not used them up.
@@ -247,18 +251,18 @@ impl Job<'_> {
     }
 
     /// What SelectionDAG does with a declined function is no fault of the user's command.
-    fn condemn(&mut self, id: FuncId, failure: &Outcome) {
-        if !matches!(self.fates.get(&id), Some(Fate::Declined(_))) {
-            self.fates.insert(id, self.fate(self.name(id), failure));
+    fn record_failure(&mut self, id: FuncId, failure: &Outcome) {
+        if !matches!(self.rejections.get(&id), Some(Rejection::Declined(_))) {
+            self.rejections.insert(id, self.rejection(self.name(id), failure));
         }
     }
 
-    fn fate(&self, function: &str, failure: &Outcome) -> Fate {
+    fn rejection(&self, function: &str, failure: &Outcome) -> Rejection {
         let stderr = failure.stderr();
         let (kind, message) = match failure {
-            Outcome::Declined { message, .. } => return Fate::Declined(message.clone()),
+            Outcome::Declined { message, .. } => return Rejection::Declined(message.clone()),
             Outcome::Rejected { .. } if !stderr.contains("LLVM ERROR: ") => {
-                return Fate::Rejected(format!("llc rejects it: {}", error_of(failure)));
+                return Rejection::Error(format!("llc rejects it: {}", error_of(failure)));
             }
             // A pass that never ends may use up either first.
             Outcome::Stopped { .. } => {
@@ -270,7 +274,7 @@ impl Job<'_> {
             },
         };
         let pass = place(stderr).map(|(pass, _)| pass.to_lowercase());
-        Fate::Failed(Box::new(Finding {
+        Rejection::Failed(Box::new(Finding {
             pass,
             ..Finding::new(kind, function, self.case.target, &message)
         }))

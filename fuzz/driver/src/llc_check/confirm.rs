@@ -1,17 +1,17 @@
 //! Keeps llc from being accused of what it was allowed to do, and from passing on what was not shown.
 //!
-//! A wrong run or pass is a finding only if it also shows with the [`doubts`] about its function
+//! A wrong run or pass is a finding only if it also shows with the [`assumptions`] about its function
 //! taken out. Otherwise it is a gap that names them.
 
 use super::checked::{Checked, check_only};
-use crate::llc::doubts::{self, Names};
+use crate::llc::assumptions::{self, Names};
 use crate::llc::{Llvm, dialect};
 use crate::oracles::Solver;
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Oracles, Report};
 use lockstep_ir::llvm::{self, FuncId, Global, Module, RunLine, Written};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The functions that are checked again on one text, with the doubts about each.
+/// The functions that are checked again on one text, with the assumptions about each.
 type Suspects = BTreeMap<FuncId, Names>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +47,7 @@ pub(super) fn check(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>) -> Chec
 }
 
 pub(super) fn confirm(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>, checked: &mut Checked) {
-    let unmodelled = doubts::unmodelled(&llvm.llc, case.module);
+    let unmodelled = assumptions::unmodelled(&llvm.llc, case.module);
     let mut accused = Vec::new();
     for (&id, report) in checked.functions.iter_mut().filter(|it| it.1.functions.compiled > 0) {
         if let Some(what) = unmodelled.get(&Global::Function(id)) {
@@ -65,10 +65,10 @@ pub(super) fn confirm(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>, check
         return;
     }
     let case = &Case { text: case.text.filter(|_| !checked.is_reprinted), ..*case };
-    let licences = llvm.llc.licences();
-    let plain = Llvm { llc: llvm.llc.without(&licences), baseline: None, ..*llvm };
-    let licences = Names::from_iter(licences.iter().map(|name| format!("llc's -{name}")));
-    for (text, suspects) in texts(llvm, case, &accused, &licences) {
+    let relaxations = llvm.llc.relaxations();
+    let plain = Llvm { llc: llvm.llc.without(&relaxations), baseline: None, ..*llvm };
+    let relaxations = Names::from_iter(relaxations.iter().map(|name| format!("llc's -{name}")));
+    for (text, suspects) in texts(llvm, case, &accused, &relaxations) {
         let again =
             check_again(oracles, &plain, &Case { text: Some(&text), ..*case }, &suspects, checked);
         for (id, names) in &suspects {
@@ -87,28 +87,29 @@ fn texts(
     llvm: &Llvm,
     case: &Case<'_>,
     accused: &[FuncId],
-    licences: &Names,
+    relaxations: &Names,
 ) -> Vec<(String, Suspects)> {
     let module = case.module;
     let written = case.text.and_then(|text| Written::new(text).ok());
-    let rewritten = written.as_ref().map(|it| doubts::rewritten(module, it)).unwrap_or_default();
+    let rewritten =
+        written.as_ref().map(|it| assumptions::rewritten(module, it)).unwrap_or_default();
     let promises = |module: &Module, id| {
-        let reach = doubts::reach(module, id).into_iter();
-        let mut names = Names::from_iter(reach.flat_map(|it| doubts::promises(module, it)));
+        let reach = assumptions::reach(module, id).into_iter();
+        let mut names = Names::from_iter(reach.flat_map(|it| assumptions::promises(module, it)));
         names.retain(|name| written.is_some() || name == "tail");
         names
     };
     let mut suspects = Suspects::new();
     let mut need_printing = BTreeSet::new();
     for &id in accused {
-        let reach = doubts::reach(module, id).into_iter();
+        let reach = assumptions::reach(module, id).into_iter();
         let loose = reach.filter_map(|it| rewritten.get(&*module.symbol(it).name)).flatten();
-        let mut names = Names::from_iter(loose.filter(|it| !doubts::is_exact(it)).cloned());
-        if written.is_some() && doubts::has_unnamed_export(module) {
+        let mut names = Names::from_iter(loose.filter(|it| !assumptions::is_exact(it)).cloned());
+        if written.is_some() && assumptions::has_unnamed_export(module) {
             names.insert("a symbol with no name".into());
         }
         need_printing.extend((!names.is_empty()).then_some(id));
-        names.extend(promises(module, id).into_iter().chain(licences.iter().cloned()));
+        names.extend(promises(module, id).into_iter().chain(relaxations.iter().cloned()));
         suspects.extend((!names.is_empty()).then_some((id, names)));
     }
     let all = Names::from_iter(suspects.values().flatten().cloned());
@@ -170,7 +171,7 @@ fn check_again(
 
 /// Keeps the findings that `again` has too, and gives the gaps that stand for the others.
 fn settle(report: &mut Report, again: &Report, names: &Names) -> Vec<(GapKind, String)> {
-    let (names, mut gaps) = (doubts::list(names), Vec::new());
+    let (names, mut gaps) = (assumptions::list(names), Vec::new());
     for (from, kind) in [(Oracle::Runs, GapKind::NotCompared), (Oracle::Steps, GapKind::Undecided)]
     {
         let is_ours = |finding: &&Finding| oracle(finding) == Some(from);

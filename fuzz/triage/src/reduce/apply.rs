@@ -4,7 +4,7 @@
 use super::lanes::Window;
 use super::numbers::{Scalars, constant_of, scalars_of};
 use super::observe::{Moment, Observation};
-use super::{Specimen, narrow, symbols, tidy};
+use super::{Reproducer, narrow, symbols, tidy};
 use lockstep_driver::bare_line;
 use lockstep_driver::bodies::{body_mut, body_of, listed};
 use lockstep_ir::interpreter::{buffer_area, pack, unpack};
@@ -73,10 +73,10 @@ pub(super) enum With {
 }
 
 struct Draft<'a> {
-    original: &'a Specimen,
+    original: &'a Reproducer,
     seen: &'a Observation,
     layout: DataLayout,
-    new: Specimen,
+    new: Reproducer,
     /// The symbols that code or data refers to. Such a function keeps its type.
     referenced: FxHashSet<Global>,
     replaced: BTreeMap<FuncId, BTreeMap<InstId, With>>,
@@ -85,12 +85,12 @@ struct Draft<'a> {
 
 /// With `sweep`, all that is left unused goes too.
 pub(super) fn apply(
-    original: &Specimen,
+    original: &Reproducer,
     edits: &[Edit],
     seen: &Observation,
     layout: DataLayout,
     sweep: bool,
-) -> Specimen {
+) -> Reproducer {
     let mut draft = Draft {
         original,
         seen,

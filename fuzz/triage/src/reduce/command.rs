@@ -3,7 +3,7 @@
 //! The output file holds the smallest accepted case from the moment that the input is accepted, so
 //! it is of use however the process ends.
 
-use super::{Specimen, Test, reduce};
+use super::{Reproducer, Test, reduce};
 use lockstep_codegen::Target;
 use lockstep_driver::children::Group;
 use lockstep_driver::files::{Scratch, temporary_error, write_atomically};
@@ -54,8 +54,8 @@ impl OutsideTest<'_> {
             words.ok_or_else(|| InputError::usage("--test: no command, or an open quote"))?;
         let folder = Scratch::folder().map_err(InputError::usage)?;
         let candidate = folder.path().join("candidate.ll");
-        let specimen = Specimen { module: source.module.clone(), runs: runs(source) };
-        let (instructions, left_out) = (specimen.instruction_count(), unreadable(&source.module));
+        let reproducer = Reproducer { module: source.module.clone(), runs: runs(source) };
+        let (instructions, left_out) = (reproducer.instruction_count(), unreadable(&source.module));
         let reduced = Reduced {
             instructions_before: instructions,
             instructions,
@@ -71,7 +71,7 @@ impl OutsideTest<'_> {
             Ok(()) => write_atomically(self.output, source.text.as_bytes())?,
         }
         (self.progress)(&runner.reduced);
-        if runner.accepts(&specimen) {
+        if runner.accepts(&reproducer) {
             runner.reduced.left_out = left_out;
         } else if !self.stop.load(Ordering::Relaxed) {
             let lost = left_out.iter().map(|part| format!("\n  {part}")).collect::<String>();
@@ -82,7 +82,7 @@ impl OutsideTest<'_> {
             ));
         }
         let target = source.targets(None).map_or(Target::all()[0], |targets| targets[0]);
-        reduce(specimen, target.layout(), &mut runner, self.stop);
+        reduce(reproducer, target.layout(), &mut runner, self.stop);
         runner.failure.map_or(Ok(Some(runner.reduced)), Err)
     }
 }
@@ -139,7 +139,7 @@ impl Runner<'_> {
         }
     }
 
-    fn accepts(&mut self, candidate: &Specimen) -> bool {
+    fn accepts(&mut self, candidate: &Reproducer) -> bool {
         let text = candidate.to_string();
         let kept = self.run(&text).and_then(|verdict| {
             verdict.ok().map(|()| write_atomically(self.test.output, text.as_bytes())).transpose()
@@ -161,7 +161,7 @@ impl Runner<'_> {
 }
 
 impl Test for Runner<'_> {
-    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize> {
+    fn choose(&mut self, candidates: &[&Reproducer]) -> Option<usize> {
         candidates.iter().position(|candidate| self.accepts(candidate))
     }
 }

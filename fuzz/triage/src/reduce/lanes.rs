@@ -1,6 +1,6 @@
 //! Keeps only some lanes of every vector of one length. Data keeps its types.
 
-use super::Specimen;
+use super::Reproducer;
 use lockstep_driver::bodies::body_mut;
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{Constant, Inst, InstKind, Signature, Type, Value};
@@ -16,9 +16,10 @@ pub(super) struct Window {
 }
 
 impl Window {
-    pub fn apply(self, specimen: &mut Specimen) {
-        for function in specimen.module.functions.values_mut() {
-            for run in specimen.runs.iter_mut().filter(|run| run.function == *function.symbol.name)
+    pub fn apply(self, reproducer: &mut Reproducer) {
+        for function in reproducer.module.functions.values_mut() {
+            for run in
+                reproducer.runs.iter_mut().filter(|run| run.function == *function.symbol.name)
             {
                 let inputs = run.arguments.iter_mut().zip(&function.signature.params);
                 for (bits, _) in inputs.filter(|(_, param)| self.covers(&param.ty)) {

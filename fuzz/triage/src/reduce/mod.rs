@@ -11,12 +11,12 @@ pub mod narrow;
 mod numbers;
 mod observe;
 mod passes;
-mod specimen;
+mod reproducer;
 mod symbols;
 mod tidy;
 
 pub use command::{OutsideTest, Reduced};
-pub use specimen::Specimen;
+pub use reproducer::Reproducer;
 
 use apply::Edit;
 use lockstep_ir::llvm::{self, DataLayout};
@@ -28,30 +28,30 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Early rounds leave a pass after this many refusals in a row, since another may do better.
-const PATIENCE: usize = 12;
+const MAX_REFUSALS: usize = 12;
 
 /// What makes a case worth keeping.
 pub(crate) trait Test {
     /// How many candidates it takes at once. More than one pays where starting a test is what costs.
-    fn appetite(&self) -> usize {
+    fn batch_size(&self) -> usize {
         1
     }
 
     /// The first that it accepts. That one becomes the case, so it is the smallest so far.
-    fn choose(&mut self, candidates: &[&Specimen]) -> Option<usize>;
+    fn choose(&mut self, candidates: &[&Reproducer]) -> Option<usize>;
 }
 
-/// `specimen` must pass `test`. Once `stop` is set, the smallest case so far is returned.
+/// `reproducer` must pass `test`. Once `stop` is set, the smallest case so far is returned.
 pub(crate) fn reduce(
-    mut specimen: Specimen,
+    mut reproducer: Reproducer,
     layout: DataLayout,
     test: &mut dyn Test,
     stop: &AtomicBool,
-) -> Specimen {
-    let seen = Observation::of(&specimen, layout, None);
-    seen.state_results(&mut specimen);
+) -> Reproducer {
+    let seen = Observation::of(&reproducer, layout, None);
+    seen.state_results(&mut reproducer);
     let refused = FxHashSet::default();
-    let mut reducer = Reducer { best: specimen, seen, layout, test, stop, refused, sweep: true };
+    let mut reducer = Reducer { best: reproducer, seen, layout, test, stop, refused, sweep: true };
     // Sweeping away all that an edit leaves unused is much the fastest way, but the test may need
     // something that is unused.
     for sweep in [true, false] {
@@ -59,15 +59,15 @@ pub(crate) fn reduce(
         if sweep && !reducer.can_sweep() {
             continue;
         }
-        for patience in [PATIENCE, usize::MAX] {
-            while reducer.round(patience) {}
+        for max_refusals in [MAX_REFUSALS, usize::MAX] {
+            while reducer.round(max_refusals) {}
         }
     }
     reducer.best
 }
 
 struct Reducer<'a> {
-    best: Specimen,
+    best: Reproducer,
     seen: Observation,
     layout: DataLayout,
     test: &'a mut dyn Test,
@@ -89,7 +89,7 @@ struct Cursor {
 }
 
 struct Candidate {
-    specimen: Specimen,
+    reproducer: Reproducer,
     seen: Observation,
     hash: blake3::Hash,
     /// Where the round goes on if this one is kept.
@@ -107,12 +107,12 @@ impl Reducer<'_> {
     }
 
     /// Whether anything was gained.
-    fn round(&mut self, patience: usize) -> bool {
+    fn round(&mut self, max_refusals: usize) -> bool {
         let (mut cursor, mut gained) = (Cursor::default(), false);
         loop {
             let mut candidates: Vec<Candidate> = Vec::new();
-            while candidates.len() < self.test.appetite()
-                && let Some(range) = self.advance(&mut cursor, patience)
+            while candidates.len() < self.test.batch_size()
+                && let Some(range) = self.advance(&mut cursor, max_refusals)
             {
                 let candidate = self.admit(self.apply(&cursor.edits[range]), &cursor);
                 let is_new = |new: &Candidate| candidates.iter().all(|it| it.hash != new.hash);
@@ -134,9 +134,9 @@ impl Reducer<'_> {
     }
 
     /// The next edits to try, if all so far are refused.
-    fn advance(&self, cursor: &mut Cursor, patience: usize) -> Option<Range<usize>> {
+    fn advance(&self, cursor: &mut Cursor, max_refusals: usize) -> Option<Range<usize>> {
         while !self.stop.load(Ordering::Relaxed) {
-            if cursor.refusals >= patience || cursor.end == 0 && cursor.batch <= 1 {
+            if cursor.refusals >= max_refusals || cursor.end == 0 && cursor.batch <= 1 {
                 let pass = PASSES.get(cursor.passes)?;
                 let (passes, edits) = (cursor.passes + 1, self.list(pass));
                 let batch = if pass.batched { edits.len() } else { 1 };
@@ -153,36 +153,36 @@ impl Reducer<'_> {
         None
     }
 
-    fn apply(&self, edits: &[Edit]) -> Specimen {
+    fn apply(&self, edits: &[Edit]) -> Reproducer {
         apply::apply(&self.best, edits, &self.seen, self.layout, self.sweep)
     }
 
     /// `None` unless it is worth a test.
-    fn admit(&mut self, mut specimen: Specimen, cursor: &Cursor) -> Option<Candidate> {
-        if specimen.size() >= self.best.size() || llvm::check(&specimen.module).is_err() {
+    fn admit(&mut self, mut reproducer: Reproducer, cursor: &Cursor) -> Option<Candidate> {
+        if reproducer.size() >= self.best.size() || llvm::check(&reproducer.module).is_err() {
             return None;
         }
-        let hash = blake3::hash(specimen.to_string().as_bytes());
+        let hash = blake3::hash(reproducer.to_string().as_bytes());
         if self.refused.contains(&hash) {
             return None;
         }
-        let seen = Observation::of(&specimen, self.layout, Some(&self.seen));
+        let seen = Observation::of(&reproducer, self.layout, Some(&self.seen));
         if !seen.is_as_defined_as(&self.seen) {
             self.refused.insert(hash);
             return None;
         }
-        seen.state_results(&mut specimen);
-        Some(Candidate { specimen, seen, hash, cursor: cursor.clone() })
+        seen.state_results(&mut reproducer);
+        Some(Candidate { reproducer, seen, hash, cursor: cursor.clone() })
     }
 
     /// Keeps the smallest candidate that the test accepts, and gives its place.
     fn offer(&mut self, mut candidates: Vec<Candidate>) -> Option<Cursor> {
-        candidates.sort_by_cached_key(|it| it.specimen.size());
-        let chosen = self.test.choose(&Vec::from_iter(candidates.iter().map(|it| &it.specimen)));
+        candidates.sort_by_cached_key(|it| it.reproducer.size());
+        let chosen = self.test.choose(&Vec::from_iter(candidates.iter().map(|it| &it.reproducer)));
         let refused = &candidates[..chosen.unwrap_or(candidates.len())];
         self.refused.extend(refused.iter().map(|it| it.hash));
-        let Candidate { specimen, seen, cursor, .. } = candidates.swap_remove(chosen?);
-        (self.best, self.seen) = (specimen, seen);
+        let Candidate { reproducer, seen, cursor, .. } = candidates.swap_remove(chosen?);
+        (self.best, self.seen) = (reproducer, seen);
         Some(cursor)
     }
 }

@@ -1,6 +1,6 @@
 //! Makes one integer type narrower throughout the code. Data keeps its types.
 
-use super::{Specimen, tidy};
+use super::{Reproducer, tidy};
 use lockstep_driver::bodies::{body_mut, listed};
 use lockstep_ir::llvm::{Body, Constant, Inst, InstKind, Signature, StructType, Type, Value};
 use lockstep_ir::{Bits, Flags, Op};
@@ -13,10 +13,10 @@ struct Narrowing {
     to: u32,
 }
 
-pub fn narrow(specimen: &mut Specimen, from: u32, to: u32) {
+pub fn narrow(reproducer: &mut Reproducer, from: u32, to: u32) {
     let narrowing = Narrowing { from, to };
-    for function in specimen.module.functions.values_mut() {
-        for run in specimen.runs.iter_mut().filter(|run| run.function == *function.symbol.name) {
+    for function in reproducer.module.functions.values_mut() {
+        for run in reproducer.runs.iter_mut().filter(|run| run.function == *function.symbol.name) {
             let inputs = run.arguments.iter_mut().zip(&function.signature.params);
             inputs.filter(|(_, it)| it.ty == Type::Int(from)).for_each(|it| narrowing.number(it.0));
         }

@@ -1,9 +1,9 @@
-//! Runs a specimen in the interpreter, for its values and to keep undefined behaviour out.
+//! Runs a reproducer in the interpreter, for its values and to keep undefined behaviour out.
 //!
-//! A specimen with run lines is judged on those. One without is judged on generated arguments: a
+//! A reproducer with run lines is judged on those. One without is judged on generated arguments: a
 //! function that had a run free of undefined behaviour must still have one.
 
-use super::Specimen;
+use super::Reproducer;
 use super::numbers::Scalars;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{Ending, Interpreter, Scalar, SetAside, Settings, pack};
@@ -17,7 +17,7 @@ const SPARE_FUEL: u64 = 2000;
 const GENERATED_RUNS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Health {
+enum Definedness {
     Undefined,
     Unknown,
     Finished,
@@ -29,7 +29,7 @@ pub(super) struct Observation {
     /// is zero if it is one of several.
     values: FxHashMap<(FuncId, InstId), [Scalars; 2]>,
     /// By function.
-    health: BTreeMap<String, Health>,
+    definedness: BTreeMap<String, Definedness>,
     /// By run line.
     results: Vec<Option<Bits>>,
     work: u64,
@@ -37,15 +37,15 @@ pub(super) struct Observation {
 
 impl Observation {
     pub fn of(
-        specimen: &Specimen,
+        reproducer: &Reproducer,
         layout: DataLayout,
         parent: Option<&Observation>,
     ) -> Observation {
         let mut seen = Observation::default();
-        let module = &specimen.module;
+        let module = &reproducer.module;
         let mut interpreter = Interpreter::new(module, layout);
         let fuel = parent.map_or(FIRST_FUEL, |parent| 4 * parent.work + SPARE_FUEL);
-        for run in &specimen.runs {
+        for run in &reproducer.runs {
             let id = module.function_named(&run.function).expect("a run's function is defined");
             let ending = seen.watch(&mut interpreter, id, run, fuel);
             seen.results.push(match ending {
@@ -58,7 +58,7 @@ impl Observation {
                 _ => None,
             });
         }
-        for (id, _) in specimen.bodies().filter(|_| specimen.runs.is_empty()) {
+        for (id, _) in reproducer.bodies().filter(|_| reproducer.runs.is_empty()) {
             let settings = Settings { fuel: SPARE_FUEL, ..Settings::default() };
             let is_defined = interpreter.arguments(id, 0, GENERATED_RUNS).iter().any(|arguments| {
                 !matches!(
@@ -66,8 +66,9 @@ impl Observation {
                     Err(SetAside::Undefined(_))
                 )
             });
-            let health = if is_defined { Health::Unknown } else { Health::Undefined };
-            seen.health.insert(module.functions[id].symbol.name.to_string(), health);
+            let definedness =
+                if is_defined { Definedness::Unknown } else { Definedness::Undefined };
+            seen.definedness.insert(module.functions[id].symbol.name.to_string(), definedness);
         }
         seen
     }
@@ -91,13 +92,13 @@ impl Observation {
         };
         let settings = Settings { fuel, ..Settings::default() };
         let outcome = interpreter.run(id, &run.arguments, settings, Some(&mut observer));
-        let health = match &outcome {
-            Ok(_) => Health::Finished,
-            Err(SetAside::Undefined(_) | SetAside::Limit(_)) => Health::Undefined,
-            Err(_) => Health::Unknown,
+        let definedness = match &outcome {
+            Ok(_) => Definedness::Finished,
+            Err(SetAside::Undefined(_) | SetAside::Limit(_)) => Definedness::Undefined,
+            Err(_) => Definedness::Unknown,
         };
-        let worst = self.health.entry(run.function.clone()).or_insert(health);
-        *worst = health.min(*worst);
+        let worst = self.definedness.entry(run.function.clone()).or_insert(definedness);
+        *worst = definedness.min(*worst);
         self.work = self.work.max(outcome.as_ref().map_or(0, |outcome| outcome.work).max(steps));
         self.work = self.work.min(FIRST_FUEL);
         outcome.ok().map(|outcome| outcome.ending)
@@ -105,15 +106,20 @@ impl Observation {
 
     pub fn is_as_defined_as(&self, parent: &Observation) -> bool {
         // Generated runs never count as finished, so they are held to the lower mark.
-        let most = if self.results.is_empty() { Health::Unknown } else { Health::Finished };
-        self.health.iter().all(|(name, &health)| {
-            health >= parent.health.get(name).map_or(Health::Unknown, |&before| before.min(most))
+        let most =
+            if self.results.is_empty() { Definedness::Unknown } else { Definedness::Finished };
+        self.definedness.iter().all(|(name, &definedness)| {
+            definedness
+                >= parent
+                    .definedness
+                    .get(name)
+                    .map_or(Definedness::Unknown, |&before| before.min(most))
         })
     }
 
     /// Makes the run lines state what the interpreter gave.
-    pub fn state_results(&self, specimen: &mut Specimen) {
-        let runs = specimen.runs.iter_mut().zip(&self.results);
+    pub fn state_results(&self, reproducer: &mut Reproducer) {
+        let runs = reproducer.runs.iter_mut().zip(&self.results);
         runs.for_each(|(run, result)| run.expected.clone_from(result));
     }
 

@@ -1,6 +1,6 @@
 //! The table of passes, from the boldest to the finest. Each only lists edits.
 
-use super::Specimen;
+use super::Reproducer;
 use super::apply::{Change, Edit, With};
 use super::lanes::Window;
 use super::numbers::{constant_of, scalars_of, simpler};
@@ -11,16 +11,16 @@ use lockstep_ir::llvm::{Body, Constant, FuncId, Global, Inst, InstId, InstKind, 
 use std::collections::BTreeSet;
 
 pub(super) struct Pass {
-    pub list: fn(&Specimen, &Observation) -> Vec<Edit>,
+    pub list: fn(&Reproducer, &Observation) -> Vec<Edit>,
     /// Whether its edits make sense together.
     pub batched: bool,
 }
 
-const fn batched(list: fn(&Specimen, &Observation) -> Vec<Edit>) -> Pass {
+const fn batched(list: fn(&Reproducer, &Observation) -> Vec<Edit>) -> Pass {
     Pass { list, batched: true }
 }
 
-const fn single(list: fn(&Specimen, &Observation) -> Vec<Edit>) -> Pass {
+const fn single(list: fn(&Reproducer, &Observation) -> Vec<Edit>) -> Pass {
     Pass { list, batched: false }
 }
 
@@ -65,17 +65,17 @@ pub(super) const PASSES: &[Pass] = &[
     single(simpler_inputs),
 ];
 
-fn sites(specimen: &Specimen) -> impl Iterator<Item = (FuncId, &Body, InstId, &Inst)> {
-    let bodies = specimen.bodies();
+fn sites(reproducer: &Reproducer) -> impl Iterator<Item = (FuncId, &Body, InstId, &Inst)> {
+    let bodies = reproducer.bodies();
     bodies
         .flat_map(|(function, body)| listed(body).map(move |(id, inst)| (function, body, id, inst)))
 }
 
 fn changes<I: IntoIterator<Item = Change>>(
-    specimen: &Specimen,
+    reproducer: &Reproducer,
     of: impl Fn(&Inst) -> I,
 ) -> Vec<Edit> {
-    let edits = sites(specimen).flat_map(|(function, _, id, inst)| {
+    let edits = sites(reproducer).flat_map(|(function, _, id, inst)| {
         of(inst).into_iter().map(move |change| Edit::Inst(function, id, change))
     });
     edits.collect()
@@ -99,21 +99,21 @@ fn cases(inst: &Inst) -> Vec<Change> {
     (0..cases.len()).map(Change::DropCase).collect()
 }
 
-fn replacements(specimen: &Specimen, with: With) -> Vec<Edit> {
+fn replacements(reproducer: &Reproducer, with: With) -> Vec<Edit> {
     let fits = |function: FuncId, body: &Body, inst: &Inst| match with {
         With::Operand(index) => inst.operands.get(index).is_some_and(|operand| {
-            body.type_of(&specimen.module.functions[function].signature, operand) == inst.ty
+            body.type_of(&reproducer.module.functions[function].signature, operand) == inst.ty
         }),
         With::Argument(Moment::Last) => !inst.kind.is_terminator(),
-        With::Argument(Moment::First) => has_value(inst) && !specimen.runs.is_empty(),
+        With::Argument(Moment::First) => has_value(inst) && !reproducer.runs.is_empty(),
         With::Seen | With::Number(_) => has_value(inst),
     };
-    let fitting = sites(specimen).filter(|&(function, body, _, inst)| fits(function, body, inst));
+    let fitting = sites(reproducer).filter(|&(function, body, _, inst)| fits(function, body, inst));
     fitting.map(|(function, _, id, _)| Edit::Inst(function, id, Change::Replace(with))).collect()
 }
 
-fn unused_symbols(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
-    let (module, used) = (&specimen.module, referenced(&specimen.module));
+fn unused_symbols(reproducer: &Reproducer, _: &Observation) -> Vec<Edit> {
+    let (module, used) = (&reproducer.module, referenced(&reproducer.module));
     let declared = module.functions.iter().filter(|(_, it)| !matches!(it.body, Some(Ok(_))));
     let symbols = declared.map(|(id, _)| Global::Function(id));
     let symbols = symbols.chain(module.variables.keys().map(Global::Variable));
@@ -121,8 +121,8 @@ fn unused_symbols(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
 }
 
 /// Makes a jump of each branch that reached only one of its blocks.
-fn untaken_edges(specimen: &Specimen, seen: &Observation) -> Vec<Edit> {
-    let edits = sites(specimen).filter_map(|(function, body, id, inst)| {
+fn untaken_edges(reproducer: &Reproducer, seen: &Observation) -> Vec<Edit> {
+    let edits = sites(reproducer).filter_map(|(function, body, id, inst)| {
         let mut reached = inst.kind.successors();
         let all = reached.len();
         reached.retain(|block| body.blocks[*block].insts.iter().any(|&it| seen.ran(function, it)));
@@ -133,9 +133,9 @@ fn untaken_edges(specimen: &Specimen, seen: &Observation) -> Vec<Edit> {
 }
 
 /// Runs a callee in place of its caller, on the arguments that it was given.
-fn callees(specimen: &Specimen, seen: &Observation) -> Vec<Edit> {
-    let is_defined = |id| specimen.bodies().any(|(defined, _)| defined == id);
-    let edits = sites(specimen).filter_map(|(function, _, id, inst)| {
+fn callees(reproducer: &Reproducer, seen: &Observation) -> Vec<Edit> {
+    let is_defined = |id| reproducer.bodies().any(|(defined, _)| defined == id);
+    let edits = sites(reproducer).filter_map(|(function, _, id, inst)| {
         match (&inst.kind, inst.operands.first()?) {
             (InstKind::Call(_), &Value::Constant(Constant::Global(Global::Function(callee))))
                 if seen.ran(function, id) && is_defined(callee) =>
@@ -148,15 +148,15 @@ fn callees(specimen: &Specimen, seen: &Observation) -> Vec<Edit> {
     edits.collect()
 }
 
-fn unused_parameters(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
-    let uses: BTreeSet<(FuncId, usize)> = sites(specimen)
+fn unused_parameters(reproducer: &Reproducer, _: &Observation) -> Vec<Edit> {
+    let uses: BTreeSet<(FuncId, usize)> = sites(reproducer)
         .flat_map(|(function, _, _, inst)| inst.operands.iter().map(move |it| (function, it)))
         .filter_map(|(function, operand)| match operand {
             &Value::Argument(index) => Some((function, index as usize)),
             _ => None,
         })
         .collect();
-    let all = specimen.module.functions.iter().flat_map(|(id, function)| {
+    let all = reproducer.module.functions.iter().flat_map(|(id, function)| {
         (0..function.signature.params.len()).map(move |index| (id, index))
     });
     let chosen = all.filter(|parameter| !uses.contains(parameter));
@@ -170,13 +170,13 @@ fn constant_operands(inst: &Inst) -> Vec<Change> {
     constants.map(|(index, _)| Change::Abstract(index)).collect()
 }
 
-fn types(specimen: &Specimen) -> impl Iterator<Item = &Type> {
-    let parameters = specimen.module.functions.values().flat_map(|it| &it.signature.params);
-    sites(specimen).map(|(.., inst)| &inst.ty).chain(parameters.map(|it| &it.ty))
+fn types(reproducer: &Reproducer) -> impl Iterator<Item = &Type> {
+    let parameters = reproducer.module.functions.values().flat_map(|it| &it.signature.params);
+    sites(reproducer).map(|(.., inst)| &inst.ty).chain(parameters.map(|it| &it.ty))
 }
 
-fn narrowings(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
-    let widths: BTreeSet<u32> = types(specimen).filter_map(Type::int_width).collect();
+fn narrowings(reproducer: &Reproducer, _: &Observation) -> Vec<Edit> {
+    let widths: BTreeSet<u32> = types(reproducer).filter_map(Type::int_width).collect();
     let narrower = |from| {
         let usual = [128, 64, 32, 16, 8].into_iter();
         usual.filter(move |&to| to < from).map(move |to| Edit::Narrow { from, to })
@@ -184,8 +184,8 @@ fn narrowings(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
     widths.into_iter().flat_map(narrower).collect()
 }
 
-fn windows(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
-    let lengths: BTreeSet<u32> = types(specimen).filter_map(Type::lanes).collect();
+fn windows(reproducer: &Reproducer, _: &Observation) -> Vec<Edit> {
+    let lengths: BTreeSet<u32> = types(reproducer).filter_map(Type::lanes).collect();
     let shorter = |from: u32| {
         let counts =
             [from - 1, from / 2, 2, 1].into_iter().filter(move |count| (1..from).contains(count));
@@ -213,10 +213,10 @@ fn simpler_constants(inst: &Inst) -> Vec<Change> {
     changes
 }
 
-fn simpler_inputs(specimen: &Specimen, _: &Observation) -> Vec<Edit> {
+fn simpler_inputs(reproducer: &Reproducer, _: &Observation) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (run, line) in specimen.runs.iter().enumerate() {
-        for (index, (ty, scalars)) in specimen.inputs(line).enumerate() {
+    for (run, line) in reproducer.runs.iter().enumerate() {
+        for (index, (ty, scalars)) in reproducer.inputs(line).enumerate() {
             let packed = simpler(ty, &scalars)
                 .into_iter()
                 .filter_map(|it| it.into_iter().reduce(|low, high| high.concat(&low)));

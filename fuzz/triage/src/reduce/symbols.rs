@@ -1,6 +1,6 @@
 //! Finds and removes the symbols that nothing needs.
 
-use super::Specimen;
+use super::Reproducer;
 use lockstep_driver::bodies::body_mut;
 use lockstep_driver::symbols::{all, redirect, references};
 use lockstep_ir::llvm::{Constant, FuncId, Global, InstKind, Module, Signature, Value};
@@ -13,12 +13,12 @@ pub(crate) fn referenced(module: &Module) -> FxHashSet<Global> {
 }
 
 /// What the runs cannot reach; with no run, what no function can.
-pub(crate) fn unreachable(specimen: &Specimen) -> FxHashSet<Global> {
-    let Specimen { module, runs } = specimen;
+pub(crate) fn unreachable(reproducer: &Reproducer) -> FxHashSet<Global> {
+    let Reproducer { module, runs } = reproducer;
     let is_root = |&id: &FuncId| {
         runs.is_empty() || runs.iter().any(|run| run.function == *module.functions[id].symbol.name)
     };
-    let roots = specimen.bodies().map(|(id, _)| id).filter(is_root);
+    let roots = reproducer.bodies().map(|(id, _)| id).filter(is_root);
     let mut pending: Vec<Global> = roots.map(Global::Function).collect();
     let mut unreached: FxHashSet<Global> = all(module).collect();
     while let Some(symbol) = pending.pop() {

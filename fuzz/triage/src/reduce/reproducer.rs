@@ -9,7 +9,7 @@ use std::fmt;
 
 /// A module with the calls that show what is wrong with it. Its text is a file of IR.
 #[derive(Clone, Debug)]
-pub struct Specimen {
+pub struct Reproducer {
     pub module: Module,
     pub runs: Vec<RunLine>,
 }
@@ -28,7 +28,7 @@ pub(super) struct Size {
     digits: u64,
 }
 
-impl Specimen {
+impl Reproducer {
     pub(crate) fn instruction_count(&self) -> usize {
         self.module.functions.values().filter_map(body_of).map(Body::instruction_count).sum()
     }
@@ -120,7 +120,7 @@ impl Size {
     }
 }
 
-impl fmt::Display for Specimen {
+impl fmt::Display for Reproducer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.runs.iter().try_for_each(|run| writeln!(f, "{run}"))?;
         write!(f, "{}{}", if self.runs.is_empty() { "" } else { "\n" }, self.module)

@@ -1,4 +1,4 @@
-//! How failures come into the ledger, and which of them are triaged.
+//! How failures are put into groups in the ledger, and which of them are triaged.
 
 use crate::ledger::{Failure, Ledger};
 use crate::plan::Steering;
@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) type Done<T = ()> = Result<T, InputError>;
 
-pub(crate) trait Intake {
+pub(crate) trait Bucketing {
     fn add(&mut self, ledger: &mut Ledger<'_>, failure: Failure) -> Done;
 
     /// The next triage. Every program before `settled` has been answered; once no more will be, it
@@ -51,7 +51,7 @@ impl ByMessage {
     }
 }
 
-impl Intake for ByMessage {
+impl Bucketing for ByMessage {
     fn add(&mut self, ledger: &mut Ledger<'_>, failure: Failure) -> Done {
         if ledger.record(&failure)? && self.is_triaging {
             self.waiting.insert(failure.finding.cause(), failure);

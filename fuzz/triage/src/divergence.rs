@@ -22,7 +22,7 @@ const NEAR: u64 = 1 << 24;
 /// The bit of a register set that stands for the flags, or HI and LO.
 const IMPLICIT: usize = 32;
 
-pub(crate) struct Departure {
+pub(crate) struct Divergence {
     pub function: String,
     pub offset: u64,
     text: String,
@@ -31,7 +31,7 @@ pub(crate) struct Departure {
     pub stage: &'static str,
 }
 
-impl fmt::Display for Departure {
+impl fmt::Display for Divergence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` at @{}+{:#x} {}", self.text, self.function, self.offset, self.effect)
     }
@@ -55,7 +55,7 @@ struct Trace<'a> {
 struct Known(FxHashMap<u32, FxHashSet<u64>>);
 
 /// `finding` is a mismatch on the case's one run line.
-pub(crate) fn find(case: &Case<'_>, finding: &Finding) -> Option<Departure> {
+pub(crate) fn find(case: &Case<'_>, finding: &Finding) -> Option<Divergence> {
     let run = case.run_lines.first().filter(|_| finding.run_line.is_some())?;
     let (module, compiler) = (case.module, case.compiler());
     let compile = |id| compiler.compile(module, id, &mut NoObserver).ok();
@@ -76,7 +76,7 @@ pub(crate) fn find(case: &Case<'_>, finding: &Finding) -> Option<Departure> {
         found.or_else(|| trace.of_reloads()).or_else(|| trace.of_values(finding))?;
     let Step { code, before, .. } = trace.steps[at];
     let (function, offset) = before.place.clone()?;
-    Some(Departure { function, offset, text: code.text.clone(), effect, stage })
+    Some(Divergence { function, offset, text: code.text.clone(), effect, stage })
 }
 
 impl Known {
