@@ -1,9 +1,9 @@
 //! Errors in the user's text, with their place, and valid input that we do not support.
 
-use crate::source::LINE_ENDS;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::ops::Range;
 
+pub(crate) const LINE_ENDS: [char; 2] = ['\n', '\r'];
 /// The most bytes of a message that are shown, and of a line that are underlined.
 const MAX_MESSAGE: usize = 600;
 const MAX_MARKED: usize = 100;

@@ -3,7 +3,6 @@
 use crate::Diagnostic;
 use std::ops::Range;
 
-pub(crate) const LINE_ENDS: [char; 2] = ['\n', '\r'];
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const BITCODE: &str = "this is LLVM bitcode; turn it into text with llvm-dis";
 const UTF_16: &str = "this is UTF-16 or UTF-32 text; convert it to UTF-8, for example with iconv";

@@ -22,6 +22,7 @@ mod prove;
 mod reduce;
 mod requests;
 mod signatures;
+mod stored;
 mod support;
 mod triage;
 mod wrong_rules;

@@ -4,10 +4,10 @@
 //! NaN gives an arbitrary one, since targets differ even on which NaNs are quiet. Each arbitrary
 //! choice here has the plainest outcome when it is zero.
 
-use super::format::{
+use super::{Arithmetic, Operation};
+use crate::domain::format::{
     Format, Rounding, convert, from_integer, is_infinite, magnitude, to_integer, to_whole,
 };
-use super::{Arithmetic, Operation};
 use crate::{Bits, Domain, Flags, Op, Shape};
 use smallvec::SmallVec;
 

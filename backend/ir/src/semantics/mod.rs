@@ -1,12 +1,9 @@
 //! The meaning of each operation on values: its results, when they are poison, and when it is
 //! undefined behaviour. The interpreter, the constant folder and the validator all call this.
 
-mod arithmetic;
 mod float;
-pub(crate) mod format;
 
-pub use arithmetic::Arithmetic;
-pub use format::Format;
+pub use crate::domain::{Arithmetic, Format};
 
 use crate::{Bits, Domain, Flags, Op, Predicate};
 use smallvec::{SmallVec, smallvec};

@@ -5,9 +5,10 @@
 use super::float;
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, Spelled};
+use crate::diagnostic::LINE_ENDS;
 use crate::llvm::check::WIDEST_LAYOUT;
 use crate::llvm::{Function, Module, Type};
-use crate::source::{LINE_ENDS, span_of};
+use crate::source::span_of;
 use crate::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
 use std::fmt;

@@ -3,9 +3,10 @@
 use super::STAGES;
 use super::yaml::{Field, Item, flatten, items};
 use crate::Diagnostic;
+use crate::diagnostic::LINE_ENDS;
 use crate::llvm::text::keywords::meaning;
 use crate::mir::{SlotData, Stage};
-use crate::source::{LINE_ENDS, span_of};
+use crate::source::span_of;
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -58,7 +58,7 @@ pub(crate) fn magnitude<D: Domain + ?Sized>(d: &D, x: &D::Value) -> D::Value {
     d.and(x, &d.constant(Bits::signed_max(d.width(x))))
 }
 
-pub(super) fn is_infinite<D: Domain + ?Sized>(d: &D, x: &D::Value) -> D::Value {
+pub(crate) fn is_infinite<D: Domain + ?Sized>(d: &D, x: &D::Value) -> D::Value {
     d.eq(&magnitude(d, x), &d.constant(Format::of(d.width(x)).infinity()))
 }
 
@@ -74,7 +74,7 @@ fn unbiased<D: Domain + ?Sized>(d: &D, x: &D::Value) -> D::Value {
 }
 
 /// A finite float's magnitude as an integer, and the power of two that scales it.
-pub(super) fn unpack<D: Domain + ?Sized>(d: &D, x: &D::Value) -> (D::Value, D::Value) {
+pub(crate) fn unpack<D: Domain + ?Sized>(d: &D, x: &D::Value) -> (D::Value, D::Value) {
     let format = Format::of(d.width(x));
     let is_normal = d.is_nonzero(&d.extract(x, format.fraction, format.exponent()));
     let exponent = d.ite(&is_normal, &unbiased(d, x), &signed(d, 1 - i64::from(format.bias())));
@@ -83,7 +83,7 @@ pub(super) fn unpack<D: Domain + ?Sized>(d: &D, x: &D::Value) -> (D::Value, D::V
 }
 
 /// The float nearest to the unsigned `significand` times two to the power `scale`.
-pub(super) fn round<D: Domain + ?Sized>(
+pub(crate) fn round<D: Domain + ?Sized>(
     d: &D,
     format: Format,
     significand: &D::Value,
@@ -115,14 +115,14 @@ pub(super) fn round<D: Domain + ?Sized>(
     d.ite(&d.is_zero(significand), &d.number(format.width, 0), &nonzero)
 }
 
-pub(super) fn convert<D: Domain + ?Sized>(d: &D, x: &D::Value, width: u32) -> D::Value {
+pub(crate) fn convert<D: Domain + ?Sized>(d: &D, x: &D::Value, width: u32) -> D::Value {
     let (format, (significand, scale)) = (Format::of(width), unpack(d, x));
     let finite = round(d, format, &significand, &scale);
     let number = d.ite(&is_infinite(d, x), &d.constant(format.infinity()), &finite);
     d.ite(&d.is_nan(x), &d.constant(format.nan()), &d.with_sign(&number, &d.sign(x)))
 }
 
-pub(super) fn from_integer<D: Domain + ?Sized>(
+pub(crate) fn from_integer<D: Domain + ?Sized>(
     d: &D,
     is_signed: bool,
     x: &D::Value,
@@ -137,7 +137,7 @@ pub(super) fn from_integer<D: Domain + ?Sized>(
 }
 
 /// The whole part of `x`, and whether that does not fit in `width` bits.
-pub(super) fn to_integer<D: Domain + ?Sized>(
+pub(crate) fn to_integer<D: Domain + ?Sized>(
     d: &D,
     is_signed: bool,
     x: &D::Value,
@@ -162,7 +162,7 @@ pub(super) fn to_integer<D: Domain + ?Sized>(
 
 /// Where a number that is not whole goes.
 #[derive(Clone, Copy)]
-pub(super) enum Rounding {
+pub(crate) enum Rounding {
     Down,
     Up,
     TowardZero,
@@ -170,7 +170,7 @@ pub(super) enum Rounding {
     NearestEven,
 }
 
-pub(super) fn to_whole<D: Domain + ?Sized>(d: &D, rounding: Rounding, x: &D::Value) -> D::Value {
+pub(crate) fn to_whole<D: Domain + ?Sized>(d: &D, rounding: Rounding, x: &D::Value) -> D::Value {
     let (width, exponent, size) = (d.width(x), unbiased(d, x), magnitude(d, x));
     let (format, zero, one) = (Format::of(width), d.number(width, 0), d.number(width, 1));
     // The bits below the point, for a number of at least 1; none once it is large.

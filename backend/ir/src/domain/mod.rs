@@ -3,9 +3,14 @@
 //! A domain is a way to compute with them: on numbers ([`Concrete`]), on numbers with untrusted
 //! bits (the interpreter), or on terms (the validator). A truth value is a vector of one bit.
 
+mod arithmetic;
+pub(crate) mod format;
+
+pub use arithmetic::Arithmetic;
+pub use format::Format;
+
 use crate::Bits;
-use crate::semantics::format::magnitude;
-use crate::semantics::{Arithmetic, Format};
+use format::magnitude;
 
 /// The primitives of two operands, with their SMT-LIB meanings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
