@@ -14,7 +14,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [target, text, object, programs] = arguments.as_slice() else {
         return Err("usage: throughput TARGET FILE.ll FILE.o PROGRAMS".into());
     };
-    let mut emulator = Emulator::new(Target::named(target).ok_or("unknown target")?);
+    let target = Target::named(target).ok_or("unknown target")?;
+    let mut emulator = Emulator::new(target.family(), target.layout());
     let (module, object) = (llvm::parse(&std::fs::read_to_string(text)?)?, std::fs::read(object)?);
     let function = module.definitions().last().ok_or("the file defines no function")?;
     let (programs, start, mut agreed) = (programs.parse::<u32>()?, Instant::now(), 0u64);

@@ -6,7 +6,8 @@
 
 use crate::Kind;
 use crate::call::{MachineCall, Step};
-use crate::engine::Access;
+use crate::monitor::Access;
+use lockstep_ir::Bits;
 
 /// No run of the IR writes more at once.
 const MAX_WRITE: u64 = 16 << 20;
@@ -23,7 +24,7 @@ impl MachineCall<'_> {
     pub fn check_access(&mut self, access: Access) -> Step<()> {
         let (start, end) = (access.address, access.address.saturating_add(access.size));
         self.check_alignment(access)?;
-        let stack = self.engine.space().map.stack.clone();
+        let stack = self.engine.space().memory.map.stack.clone();
         if stack.contains(&start) && end <= stack.end {
             let is_result = self.result_area.start <= start && end <= self.result_area.end;
             if !access.writes || is_result || end <= self.engine.monitor().own_stack.end {
@@ -74,6 +75,20 @@ impl MachineCall<'_> {
         Err(self.bad_access(access).into())
     }
 
+    /// A load by the routine at `pc`.
+    pub fn load(&mut self, address: u64, width: u32, pc: u64) -> Step<Bits> {
+        let access = Access::by(pc, address, (width / 8).into(), false);
+        self.check_access(access)?;
+        self.engine.load(address, width).ok_or_else(|| self.bad_access(access).into())
+    }
+
+    /// A store by the routine or stand-in at `pc`.
+    pub fn store(&mut self, address: u64, value: &Bits, pc: u64) -> Step<()> {
+        let access = Access::by(pc, address, value.width().div_ceil(8).into(), true);
+        self.check_access(access)?;
+        self.engine.store(address, value).ok_or_else(|| self.bad_access(access).into())
+    }
+
     /// Where the processor would not, holds the code of a function with `strict-align` to it.
     fn check_alignment(&mut self, access: Access) -> Step<()> {
         let (block, size) = access.block;
@@ -102,7 +117,7 @@ impl MachineCall<'_> {
     }
 
     fn reads_part_of_word(&mut self, (start, size): (u64, u64)) -> bool {
-        let is_partial = self.engine.architecture.reads_part_of_word;
+        let is_partial = self.engine.model.reads_part_of_word;
         let mut words = (start..start + size).step_by(4).filter_map(|at| self.engine.load(at, 32));
         words.any(|word| is_partial(word.word(0) as u32))
     }

@@ -10,7 +10,7 @@ impl MachineCall<'_> {
     pub fn excuse(&mut self, verdict: Verdict, signature: &Signature) -> Verdict {
         let Verdict::Mismatch(mismatch) = &verdict else { return verdict };
         let (outcome, toolchain) = (self.outcome, self.toolchain);
-        if outcome.narrowed_faint_nan && self.engine.architecture.loses_faint_nans {
+        if outcome.narrowed_faint_nan && self.engine.model.loses_faint_nans {
             let reason = "Unicorn may have narrowed a NaN to an infinity";
             return Verdict::SetAside(SetAside::Unsupported(reason.into()));
         }

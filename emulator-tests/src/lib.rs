@@ -4,21 +4,24 @@
 //! compares results, memory and calls, and checks the calling convention. A run depends on the
 //! module, the object and the argument values alone, so a run line replays it.
 //!
-//! This crate takes nothing from the backend but the name and data layout of a target. Its calling
-//! conventions are its own, so that a mistake in the backend's is not repeated here.
+//! The loader and the calling conventions are those of `lockstep-platform`. Neither crate takes
+//! anything from the backend, so that a mistake there is not repeated here.
 
 mod accesses;
+mod boundary;
 mod call;
+mod canary;
 mod choices;
-mod convention;
 mod engine;
 mod events;
 mod excuses;
+mod execute;
 mod fixed;
-mod library;
-mod loader;
+mod log;
 mod long_blocks;
-mod processor;
+mod marks;
+mod model;
+mod monitor;
 mod program;
 mod protector;
 mod requests;
@@ -27,14 +30,11 @@ mod sequence;
 mod sight;
 mod space;
 mod stand_in;
-mod symbols;
-mod toolchain;
 mod trace;
 mod transfer;
 mod verdict;
+mod written;
 
-pub use loader::LoadError;
 pub use program::{Emulator, Program};
-pub use toolchain::Toolchain;
 pub use trace::State;
 pub use verdict::{Kind, Mismatch, Run, Unmodelled, Verdict};

@@ -5,8 +5,8 @@
 //! translate and to run. So only long stretches with no branch get one, and so do the zeros past the
 //! object's last page, which are `nop`s.
 
-use crate::engine::Monitor;
-use crate::space::PAGE;
+use crate::monitor::Monitor;
+use lockstep_platform::memory::PAGE;
 use std::ops::Range;
 use unicorn_engine::{UcHookId, Unicorn};
 
@@ -30,6 +30,7 @@ impl Guards {
         let Monitor { space, text, .. } = cpu.get_data_mut();
         let (end, unused) = (text.end.next_multiple_of(4), (text.end + 1).next_multiple_of(PAGE));
         space
+            .memory
             .install(end, unused - end)
             .expect("the stubs follow the text")
             .as_chunks_mut()
@@ -42,7 +43,7 @@ impl Guards {
             ranges.extend((end - start > LONGEST).then_some(start..end));
             start = end;
         }
-        ranges.push(unused..space.map.stubs.end);
+        ranges.push(unused..space.memory.map.stubs.end);
         if ranges != self.ranges {
             self.hooks.drain(..).for_each(|hook| cpu.remove_hook(hook).expect("it was added"));
             let hooks =

@@ -1,20 +1,18 @@
 //! The emulator, and an object loaded into it.
 
-use crate::call::MachineCall;
-use crate::convention::Assignment;
+use crate::call::{MachineCall, Sequence};
+use crate::canary::Canary;
 use crate::engine::Engine;
-use crate::loader::{self, Image, LoadError};
-use crate::processor::{self, Processor};
-use crate::protector::{self, Canary};
-use crate::sequence::Sequence;
-use crate::symbols::{Symbols, may_be_missing};
-use crate::{Kind, Mismatch, Run, State, Toolchain, Unmodelled, Verdict, requests};
-use lockstep_codegen::Target;
+use crate::protector::unnoticed;
+use crate::{Kind, Run, State, Unmodelled, Verdict, requests};
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{
     Ending, Interpreter, Outcome, Placement, Random, Scalar, SetAside, Settings, pack, unpack,
 };
-use lockstep_ir::llvm::{FuncId, Global, Linkage, Marker, Module};
+use lockstep_ir::llvm::{DataLayout, FuncId, Global, Linkage, Marker, Module};
+use lockstep_platform::abi::Assignment;
+use lockstep_platform::loader::{self, Image};
+use lockstep_platform::{Contents, LoadError, Platform, Toolchain, protector};
 use rustc_hash::FxHashMap;
 
 /// The fuel of a run line, which someone wrote down because it matters.
@@ -23,25 +21,27 @@ const RUN_LINE_FUEL: u64 = 20_000_000;
 /// A Unicorn engine for each of a target's processors that has been needed. One costs milliseconds
 /// to make, so keep an emulator for each target and thread.
 pub struct Emulator {
-    target: &'static Target,
+    family: &'static str,
+    layout: DataLayout,
     engines: Vec<Engine>,
     is_tracing: bool,
 }
 
 impl Emulator {
-    pub fn new(target: &'static Target) -> Emulator {
-        Emulator { target, engines: Vec::new(), is_tracing: false }
+    /// For a target whose family is `aarch64` or `mips`.
+    pub fn new(family: &'static str, layout: DataLayout) -> Emulator {
+        Emulator { family, layout, engines: Vec::new(), is_tracing: false }
     }
 
     /// Calls `function` once, and gives the state before each instruction that ran.
     pub fn trace(
-        target: &'static Target,
+        self,
         module: &Module,
         object: &[u8],
         function: FuncId,
         arguments: &[Bits],
     ) -> Result<Vec<State>, LoadError> {
-        let mut emulator = Emulator { is_tracing: true, ..Emulator::new(target) };
+        let mut emulator = Emulator { is_tracing: true, engines: Vec::new(), ..self };
         let mut program = emulator.load(module, object)?;
         program.run_line(function, arguments, None);
         let mut states = std::mem::take(&mut program.engine.monitor().trace);
@@ -73,14 +73,14 @@ impl Emulator {
         module: &'a Module,
         object: &[u8],
     ) -> Result<Program<'a>, LoadError> {
-        let file = loader::parse(self.target, object)?;
-        let Processor { architecture, addressing, is_complete } =
-            processor::choose(&file, module, &toolchain)?;
-        let known = self.engines.iter().position(|it| std::ptr::eq(it.architecture, architecture));
+        let (family, layout) = (self.family, self.layout);
+        let file = loader::parse(family, layout, object)?;
+        let platform = Platform::of(&file, module, &toolchain)?;
+        let known = self.engines.iter().position(|it| it.processor == platform.processor);
         let engine = match known {
             Some(index) => &mut self.engines[index],
             None => {
-                let engine = Engine::new(architecture, self.target.layout());
+                let engine = Engine::new(platform.processor, layout);
                 let engine = engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}"));
                 self.engines.push_mut(engine)
             }
@@ -88,26 +88,28 @@ impl Emulator {
         if self.is_tracing {
             engine.start_tracing();
         }
-        let mut image = loader::load(engine, module, &file, addressing, &toolchain, 0)?;
-        let interpreter =
-            Interpreter::placed(module, engine.layout, |global| image.placements[&global]);
-        let mut interpreter = interpreter.with_va_lists(architecture.va_list);
-        if image.fault.is_none() {
-            image.fault = Symbols { engine, module, image: &image, interpreter: &mut interpreter }
-                .check()
-                .err();
+        engine.forget_object();
+        let memory = &mut engine.space().memory;
+        let mut image = loader::load(memory, layout, module, &file, platform, &toolchain, 0)?;
+        let interpreter = Interpreter::placed(module, layout, |global| image.placements[&global]);
+        let mut interpreter = interpreter.with_va_lists(platform.processor.abi().va_list);
+        if image.defect.is_none() {
+            let interpreter = &mut interpreter;
+            image.defect =
+                Contents { memory, layout, module, image: &image, interpreter }.check().err();
         }
+        engine.prepare(&mut image);
         let variables = module.variables.values().map(|it| &it.symbol);
         let mut symbols = variables.chain(module.functions.values().map(|it| &it.symbol));
         let may_be_linked_again = symbols.any(|it| it.linkage == Linkage::ExternWeak);
         Ok(Program {
             engine,
-            target: self.target,
+            family,
             toolchain,
             module,
             object: if may_be_linked_again { object.to_vec() } else { Vec::new() },
             image,
-            is_complete,
+            platform,
             absent: 0,
             interpreter,
             assignments: FxHashMap::default(),
@@ -119,15 +121,15 @@ impl Emulator {
 /// A module and its machine code. Every run starts from the initial state of both.
 pub struct Program<'a> {
     engine: &'a mut Engine,
-    target: &'static Target,
+    family: &'static str,
     toolchain: Toolchain,
     module: &'a Module,
     /// Empty unless the module has `extern_weak` symbols.
     object: Vec<u8>,
-    image: Image,
-    is_complete: bool,
     /// Those of them that are null as the object is now linked.
     absent: u64,
+    image: Image,
+    platform: Platform,
     interpreter: Interpreter<'a>,
     assignments: FxHashMap<FuncId, Option<Assignment>>,
     /// For each function that has run, a request of its that no run checks.
@@ -204,7 +206,7 @@ impl Program<'_> {
     }
 
     fn run_linked(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
-        let fuses = self.engine.architecture.fuses;
+        let fuses = self.engine.model.fuses;
         crate::choices::search(fuses, |choices| {
             self.run_once(id, arguments, Settings { choices, ..settings })
         })
@@ -214,47 +216,22 @@ impl Program<'_> {
     fn link(&mut self, absent: u64) -> Result<(), LoadError> {
         if absent != self.absent {
             self.absent = absent;
-            let file = loader::parse(self.target, &self.object)?;
-            loader::load(
-                self.engine,
-                self.module,
-                &file,
-                self.image.addressing,
-                &self.toolchain,
-                absent,
-            )?;
+            let Program { engine, module, platform, toolchain, .. } = self;
+            let layout = engine.layout;
+            let file = loader::parse(self.family, layout, &self.object)?;
+            engine.forget_object();
+            let memory = &mut engine.space().memory;
+            let mut image =
+                loader::load(memory, layout, module, &file, *platform, toolchain, absent)?;
+            engine.prepare(&mut image);
         }
         Ok(())
     }
 
-    /// A fault that the loader found in the object as a whole, or in these functions, of which the
-    /// first calls the rest.
-    fn static_fault(&self, functions: &[FuncId]) -> Option<Mismatch> {
-        let of_function = |&id: &FuncId| match self.image.placements[&Global::Function(id)] {
-            Placement::At(entry)
-                if id != functions[0] && self.image.unnamed_weak.contains(&entry) =>
-            {
-                let subject =
-                    format!("the call to the weak @{}", self.module.functions[id].symbol.name);
-                Some(Kind::Miscompile.mismatch(
-                    subject,
-                    "one that a linker can redirect",
-                    "no relocation",
-                ))
-            }
-            Placement::At(entry) => self.image.function_faults.get(&entry).cloned(),
-            Placement::Missing if matches!(self.module.functions[id].body, Some(Ok(_))) => {
-                may_be_missing(&self.module.functions[id].symbol).err()
-            }
-            Placement::Missing | Placement::Hidden => None,
-        };
-        self.image.fault.clone().or_else(|| functions.iter().find_map(of_function))
-    }
-
     /// The verdict on a run that the interpreter could not finish.
     fn unfinished(&self, id: FuncId, reason: SetAside) -> Verdict {
-        match (self.static_fault(&[id]), reason) {
-            (Some(fault), _) => Verdict::Mismatch(fault),
+        match (self.image.defect_in(self.module, &[id]), reason) {
+            (Some(defect), _) => Verdict::Mismatch(defect.into()),
             (None, SetAside::NoStorage(name)) => Verdict::Undecided(Unmodelled::NoSymbol(name)),
             (None, reason) => Verdict::SetAside(reason),
         }
@@ -278,14 +255,16 @@ impl Program<'_> {
         };
         let function = &self.module.functions[id];
         let set_aside = |reason| Verdict::SetAside(SetAside::Unsupported(reason));
-        run.verdict = match (self.static_fault(&outcome.entered), self.link(settings.absent)) {
-            (Some(fault), _) => Verdict::Mismatch(fault),
-            (None, Err(error)) => set_aside(error.to_string()),
-            (None, Ok(())) => match self.image.placements[&Global::Function(id)] {
-                Placement::At(entry) => self.emulate(id, entry, arguments, &outcome, &mut run),
-                _ => set_aside(format!("@{} has no symbol", function.symbol.name)),
-            },
-        };
+        run.verdict =
+            match (self.image.defect_in(self.module, &outcome.entered), self.link(settings.absent))
+            {
+                (Some(defect), _) => Verdict::Mismatch(defect.into()),
+                (None, Err(error)) => set_aside(error.to_string()),
+                (None, Ok(())) => match self.image.placements[&Global::Function(id)] {
+                    Placement::At(entry) => self.emulate(id, entry, arguments, &outcome, &mut run),
+                    _ => set_aside(format!("@{} has no symbol", function.symbol.name)),
+                },
+            };
         if let Ending::Returned(leaves) = &outcome.ending
             && !leaves.is_empty()
             && outcome.decisions == 0
@@ -320,7 +299,7 @@ impl Program<'_> {
             let mut second = run.clone();
             let verdict = self.emulate_once(function, entry, arguments, outcome, &mut second);
             if verdict != Verdict::Agreed || second.emulated.is_some() {
-                return Verdict::Mismatch(protector::unnoticed());
+                return Verdict::Mismatch(unnoticed());
             }
         }
         let unchecked = entered().find_map(|id| {
@@ -346,7 +325,7 @@ impl Program<'_> {
         let (engine, signature) = (&mut *self.engine, &self.module.functions[function].signature);
         let toolchain = &self.toolchain;
         let assignment = (self.assignments.entry(function))
-            .or_insert_with(|| toolchain.assign(engine.architecture, engine.layout, signature));
+            .or_insert_with(|| toolchain.assign(engine.abi, engine.layout, signature));
         let Some(assignment) = assignment else { return Verdict::no_convention() };
         let footprint = self.interpreter.footprint();
         let params = signature.params.iter().zip(arguments);
@@ -360,11 +339,11 @@ impl Program<'_> {
             outcome,
             footprint,
             junk: arguments.iter().fold(Random::new(u64::MAX), Random::fork_on),
-            is_complete: self.is_complete,
+            is_complete: self.platform.is_baseline,
             fixed: Default::default(),
             sp: 0,
             result_area: 0..0,
-            sequence: Sequence::new(&outcome.calls),
+            sequence: Sequence::new(outcome.calls.len()),
             shown: Default::default(),
             bound: Default::default(),
             ending: None,
@@ -391,8 +370,8 @@ impl Program<'_> {
         }
         let has_no_value = matches!(&outcome.ending, Ending::Returned(leaves)
             if !leaves.is_empty() && !leaves.iter().any(Scalar::has_trusted_bits));
-        match &self.image.gap {
-            Some(gap) => Verdict::Undecided(gap.clone()),
+        match &self.image.unexplained {
+            Some(name) => Verdict::Undecided(Unmodelled::Definition(name.clone())),
             None if has_no_value
                 && outcome.calls.is_empty()
                 && footprint.history().events.is_empty()

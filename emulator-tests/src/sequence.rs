@@ -4,31 +4,13 @@
 //! moved or merged with its like, and dropped if it is sure to return.
 
 use crate::call::{MachineCall, Step};
-use crate::protector::{self, Canary};
-use crate::routines::Routine;
-use crate::{Kind, Mismatch, Unmodelled, Verdict, library};
+use crate::canary::Canary;
+use crate::stand_in::After;
+use crate::{Kind, Mismatch, Unmodelled, Verdict};
 use lockstep_ir::interpreter::{Call, Ending};
 use lockstep_ir::llvm::Marker;
-
-/// How far the machine code has come through the interpreter's calls.
-#[derive(Default)]
-pub struct Sequence {
-    is_made: Vec<bool>,
-    /// Just past the last call that was made and is not removable.
-    passed: usize,
-}
-
-impl Sequence {
-    pub fn new(calls: &[Call]) -> Sequence {
-        Sequence { is_made: vec![false; calls.len()], passed: 0 }
-    }
-}
-
-/// What follows a call out of the object.
-pub enum After {
-    Resume(u64),
-    End(Ending),
-}
+use lockstep_platform::runtime::Routine;
+use lockstep_platform::{library, protector};
 
 fn address_of(call: &Call) -> u64 {
     call.callee.exact().expect("the loader places every declared function").word(0)
@@ -73,7 +55,7 @@ impl<'a> MachineCall<'a> {
         let layout = self.engine.layout;
         if let Some(routine) = Routine::named(&stub.name, layout)
             && first_miss.is_none()
-            && (self.engine.architecture.assign)(&routine.signature(layout), layout).is_some()
+            && (self.engine.abi.assign)(&routine.signature(layout), layout).is_some()
         {
             return self.routine(routine, address).map(After::Resume);
         }

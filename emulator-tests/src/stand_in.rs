@@ -1,120 +1,19 @@
-//! Plays the callee of a call out of the object. A stand-in answers from the interpreter's record,
-//! and leaves junk in all that a callee may change.
+//! Plays the callee of a call out of the object. A stand-in answers from the interpreter's record.
 
+use crate::Kind;
+use crate::boundary::Arrival;
 use crate::call::{MachineCall, Step, check_extension};
-use crate::convention::{Argument, Assignment, Results};
-use crate::processor::Addressing;
-use crate::sequence::After;
-use crate::space::fill_with_junk;
-use crate::{Kind, Verdict};
 use lockstep_ir::Bits;
-use lockstep_ir::interpreter::{Call, Ending, ExpectedByte, Scalar, Touch, scalars};
-use lockstep_ir::llvm::Signature;
+use lockstep_ir::interpreter::{Call, Ending, ExpectedByte, Scalar, Touch};
+use lockstep_platform::abi::Argument;
 
-/// How much of the stack below the caller's a callee overwrites.
-const CALLEE_FRAME: u64 = 256;
-
-/// A call that has arrived outside the object.
-pub struct Arrival {
-    pub assignment: Assignment,
-    pub arguments: Vec<Bits>,
-    pub callee: u64,
-    pub sp: u64,
-    pub link: u64,
+/// What follows a call out of the object.
+pub enum After {
+    Resume(u64),
+    End(Ending),
 }
 
 impl MachineCall<'_> {
-    /// Checks what every caller owes, and reads the arguments.
-    pub fn arrive(&mut self, signature: &Signature, callee: u64) -> Step<Arrival> {
-        let architecture = self.engine.architecture;
-        let assignment = self
-            .toolchain
-            .assign(architecture, self.engine.layout, signature)
-            .ok_or_else(Verdict::no_convention)?;
-        let [sp, link] =
-            [architecture.stack_pointer, architecture.link].map(|at| self.engine.register(at));
-        if !sp.is_multiple_of(architecture.stack_align) {
-            return Err(self.misaligned_stack(sp).into());
-        }
-        let at_call =
-            |name: &str| format!("{name} at the call to {}", self.image.describe_code(callee));
-        let own = self.engine.monitor().own_stack.clone();
-        if sp < own.start + CALLEE_FRAME || sp.saturating_add(assignment.stack_size) > own.end {
-            let actual = format!("sp{:+}", sp.wrapping_sub(self.sp) as i64);
-            return Err(Kind::Abi
-                .mismatch(at_call("the stack pointer"), "room for the arguments", actual)
-                .into());
-        }
-        let entry =
-            architecture.entry.filter(|_| self.image.addressing == Addressing::PositionIndependent);
-        if let Some(actual) =
-            entry.map(|register| self.engine.register(register)).filter(|&at| at != callee)
-        {
-            let subject = at_call("the register for the callee's address");
-            return Err(Kind::Abi
-                .mismatch(subject, format!("{callee:#x}"), format!("{actual:#x}"))
-                .into());
-        }
-        // The dynamic loader's code for a first call finds its table through `$gp`.
-        let pointer =
-            architecture.global_pointer.filter(|_| self.image.lazily_bound.contains(&callee));
-        if let Some(actual) =
-            pointer.map(|number| self.engine.register(architecture.general[number]))
-            && !self.bound.contains(&callee)
-            && actual != self.image.global_pointer
-        {
-            let [expected, actual] =
-                [self.image.global_pointer, actual].map(|it| format!("{it:#x}"));
-            return Err(Kind::Abi.mismatch(at_call("$gp"), expected, actual).into());
-        }
-        self.check_fixed_registers(|| {
-            format!("at the call to {}", self.image.describe_code(callee))
-        })?;
-        if !self.engine.monitor().spend(100) {
-            return Err(self.hang().into());
-        }
-        let received =
-            assignment.arguments.iter().map(|argument| self.engine.receive_argument(argument, sp));
-        let arguments = received.map(|argument| argument.expect("the stack is checked")).collect();
-        Ok(Arrival { assignment, arguments, callee, sp, link })
-    }
-
-    /// Returns `results` to the caller, and gives where it goes on.
-    pub fn depart(
-        &mut self,
-        arrival: &Arrival,
-        signature: &Signature,
-        results: &[Bits],
-    ) -> Step<u64> {
-        let Arrival { assignment, arguments, callee, sp, link } = arrival;
-        let layout = self.engine.layout;
-        if self.image.lazily_bound.contains(callee) {
-            self.bound.insert(*callee);
-        }
-        if let Results::Memory(slot) = assignment.results {
-            let area = self.engine.read_slot(slot, *sp).expect("the stack is checked").word(0);
-            for ((offset, _), value) in
-                scalars(&signature.result.ty, layout).into_iter().zip(results)
-            {
-                self.store(area.wrapping_add(offset), value, *callee)?;
-            }
-        }
-        let owned =
-            self.engine.space().change(sp - CALLEE_FRAME, CALLEE_FRAME + assignment.stack_size);
-        fill_with_junk(owned.expect("the stack is checked"), &mut self.junk);
-        self.engine.clobber_registers(&self.engine.callee_saved(), &mut self.junk);
-        self.restore_fixed_registers();
-        if let Results::Registers(passings) = &assignment.results {
-            for (passing, value) in passings.iter().zip(results) {
-                self.engine.send(passing, *sp, value);
-            }
-        }
-        if let Some((index, register)) = assignment.echo {
-            self.engine.set_register(register, arguments[index].word(0));
-        }
-        Ok(*link)
-    }
-
     /// Checks all that the callee can see. It changes no memory.
     pub fn check_arguments(&mut self, call: &Call, arrival: &Arrival) -> Step<()> {
         let (footprint, callee) = (self.footprint, arrival.callee);

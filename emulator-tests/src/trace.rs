@@ -1,11 +1,12 @@
 //! A record of every instruction that machine code executes, to find where it went wrong.
 
-use crate::convention::Architecture;
-use crate::engine::Monitor;
-use unicorn_engine::{Unicorn, uc_error};
+use crate::model::Model;
+use lockstep_platform::Register;
+use lockstep_platform::abi::Abi;
+use unicorn_engine::Unicorn;
 
 /// A trace keeps this many states, from the start of the run.
-const MAX_STATES: usize = 1 << 16;
+pub const MAX_STATES: usize = 1 << 16;
 
 /// The processor just before an instruction, or with no place, as the code stops or calls out.
 #[derive(Clone, Debug)]
@@ -19,27 +20,9 @@ pub struct State {
 }
 
 impl State {
-    pub(crate) fn of(
-        cpu: &Unicorn<'_, Monitor>,
-        architecture: &Architecture,
-        address: u64,
-    ) -> State {
-        let read = |&register: &i32| cpu.reg_read(register).expect("the register exists");
-        let registers = architecture.general.iter().map(read).collect();
-        State { place: None, address, stack_pointer: read(&architecture.stack_pointer), registers }
+    pub(crate) fn of<D>(cpu: &Unicorn<'_, D>, model: &Model, abi: &Abi, address: u64) -> State {
+        let read = |register| cpu.reg_read((model.number)(register)).expect("the register exists");
+        let registers = (0..32).map(Register::General).map(read).collect();
+        State { place: None, address, stack_pointer: read(abi.stack_pointer), registers }
     }
-}
-
-pub(crate) fn add_hook(
-    cpu: &mut Unicorn<'static, Monitor>,
-    architecture: &'static Architecture,
-) -> Result<(), uc_error> {
-    let record = move |cpu: &mut Unicorn<'_, Monitor>, address, _| {
-        let Monitor { text, trace, .. } = cpu.get_data();
-        if text.contains(&address) && trace.len() < MAX_STATES {
-            let state = State::of(cpu, architecture, address);
-            cpu.get_data_mut().trace.push(state);
-        }
-    };
-    cpu.add_code_hook(1, 0, record).map(drop)
 }

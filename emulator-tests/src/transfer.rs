@@ -1,10 +1,10 @@
 //! Moves values in and out of registers, the stack and memory. Sending a value changes no other
 //! bit, so junk stays wherever the calling convention leaves bits unspecified.
 
-use crate::convention::{Argument, Location, Passing, Slot};
 use crate::engine::Engine;
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::Random;
+use lockstep_platform::abi::{Argument, Location, Passing, Slot};
 use smallvec::SmallVec;
 
 /// A value as it was passed, with the bits that should be its extension.
@@ -16,23 +16,11 @@ pub struct Received {
 /// The values of the callee-saved registers.
 pub type Saved = SmallVec<[u64; 24]>;
 
-impl Passing {
-    pub fn extend(&self, value: &Bits) -> Bits {
-        if self.signed { value.resize_signed(self.extended) } else { value.resize(self.extended) }
-    }
-}
-
 /// Each method gives `None` if it needs memory that is not mapped. `sp` is the stack pointer on
 /// entry to the callee.
 impl Engine {
     pub fn load(&mut self, address: u64, width: u32) -> Option<Bits> {
-        let mut bytes = SmallVec::<[u8; 16]>::from_slice(
-            self.space().bytes(address, width.div_ceil(8).into())?,
-        );
-        if self.layout.big_endian {
-            bytes.reverse();
-        }
-        Some(Bits::from_le_bytes(width, &bytes))
+        self.space().memory.load(address, width)
     }
 
     pub fn store(&mut self, address: u64, value: &Bits) -> Option<()> {
@@ -102,22 +90,18 @@ impl Engine {
     }
 
     pub fn callee_saved(&self) -> Saved {
-        self.architecture
-            .callee_saved
-            .iter()
-            .map(|&(register, _)| self.register(register))
-            .collect()
+        self.abi.callee_saved.iter().map(|&(register, _)| self.register(register)).collect()
     }
 
     /// Gives the callee-saved registers these values, and fills the others with junk.
     pub fn clobber_registers(&mut self, saved: &[u64], junk: &mut Random) {
-        for &register in self.architecture.caller_saved {
+        for &register in self.abi.caller_saved {
             let low = junk.next_u64();
             self.set_register(register, u128::from(!low.rotate_left(23)) << 64 | u128::from(low));
         }
-        let (status, mask) = self.architecture.status;
+        let (status, mask) = self.abi.status;
         self.set_register(status, junk.next_u64() & mask);
-        for (&(register, _), &value) in self.architecture.callee_saved.iter().zip(saved) {
+        for (&(register, _), &value) in self.abi.callee_saved.iter().zip(saved) {
             self.set_register(register, value);
         }
     }

@@ -2,6 +2,7 @@
 
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{Ending, SetAside};
+use lockstep_platform::Defect;
 use std::fmt;
 
 /// One call of a function, in the interpreter and in the emulator.
@@ -106,6 +107,12 @@ impl Kind {
             expected: expected.to_string(),
             actual: actual.to_string(),
         }
+    }
+}
+
+impl From<Defect> for Mismatch {
+    fn from(Defect { subject, expected, actual }: Defect) -> Mismatch {
+        Mismatch { kind: Kind::Miscompile, subject, expected, actual }
     }
 }
 

@@ -1,8 +1,8 @@
 //! What the plain accesses of a run say about its events: where in the log each may lie, and which
 //! bytes nothing else reads.
 
-use super::log::{Item, Log, Seen};
 use crate::call::MachineCall;
+use crate::log::{Item, Log, Seen};
 use lockstep_ir::Atomic;
 use lockstep_ir::interpreter::{Event, EventKind, History};
 use rustc_hash::{FxHashMap, FxHashSet};

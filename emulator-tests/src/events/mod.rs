@@ -10,14 +10,11 @@
 //! if a barrier precedes it.
 
 mod bounds;
-mod log;
-pub mod marks;
 mod search;
 mod surplus;
 
-pub use log::Log;
-
 use crate::call::{MachineCall, Step};
+use crate::log::Log;
 use lockstep_ir::interpreter::{Event, EventKind, Shape};
 use lockstep_ir::llvm::Function;
 use lockstep_ir::{Atomic, Ordering};
@@ -31,18 +28,18 @@ impl MachineCall<'_> {
     /// Whether one instruction can make this volatile access, and so must.
     fn is_indivisible(&self, event: &Event) -> bool {
         let EventKind::Volatile { shape, align, .. } = event.kind else { return false };
-        let (size, architecture) = (event.bytes.len() as u64, self.engine.architecture);
+        let (size, model) = (event.bytes.len() as u64, self.engine.model);
         let feature = |name| self.toolchain.feature(&self.module.functions[event.function], name);
         let fits = match shape {
             Shape::Scalar => size <= u64::from(self.engine.layout.pointer_width / 8),
             Shape::Vector => {
-                architecture.vector_sizes.contains(&size)
+                model.vector_sizes.contains(&size)
                     && feature("neon").or(feature("fp-armv8")) != Some(false)
             }
             Shape::Pieces | Shape::Source => false,
         };
         let needs_no_alignment =
-            size <= 8 && architecture.allows_misaligned && feature("strict-align") != Some(true);
+            size <= 8 && model.allows_misaligned && feature("strict-align") != Some(true);
         fits && size.is_power_of_two()
             && (align >= size || needs_no_alignment)
             && event.bytes.iter().all(Option::is_some)
@@ -60,7 +57,7 @@ impl MachineCall<'_> {
         };
         let by_instruction = events.iter().any(is_atomic)
             || events.iter().any(|event| event.bytes.len() > 8 && self.is_indivisible(event))
-            || !self.engine.architecture.vector_sizes.is_empty()
+            || !self.engine.model.vector_sizes.is_empty()
                 && events.array_windows().any(could_be_paired);
         if events.is_empty() {
             return;

@@ -1,9 +1,9 @@
 //! Finds each event of the interpreter's run in the log of the machine code's.
 
-use super::log::{Item, Log, Seen};
-use super::marks::{ACQUIRE, FULL, Form, Pairs, RELEASE};
 use super::{bounds, describe, has_note};
 use crate::call::{MachineCall, Step};
+use crate::log::{Item, Log, Seen};
+use crate::marks::{ACQUIRE, FULL, Form, Pairs, RELEASE};
 use crate::{Kind, Unmodelled};
 use lockstep_ir::interpreter::{Event, EventKind, ExpectedByte, Shape};
 use lockstep_ir::{Atomic, Ordering};
@@ -272,7 +272,7 @@ impl<'a> Search<'a> {
             true => index,
             false => self.barrier(after, wanted).ok_or(Miss::Weaker)?,
         };
-        if is_sequential && !writes && self.call.engine.architecture.has_ordered_accesses {
+        if is_sequential && !writes && self.call.engine.model.has_ordered_accesses {
             self.check_follows_stores(index, seen)?;
         }
         Ok(end)

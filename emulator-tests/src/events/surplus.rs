@@ -5,9 +5,9 @@
 
 use super::bounds::{accesses, addresses};
 use super::describe;
-use super::log::{Log, Seen};
-use super::marks::Form;
 use crate::call::{MachineCall, Step};
+use crate::log::{Log, Seen};
+use crate::marks::Form;
 use crate::{Kind, Unmodelled};
 use lockstep_ir::Atomic;
 use lockstep_ir::interpreter::{Event, EventKind};

@@ -2,17 +2,15 @@
 //! are not part of the sequence of calls.
 
 mod atomics;
-mod names;
-
-pub use names::Routine;
 
 use crate::Kind;
 use crate::call::{MachineCall, Step};
-use crate::engine::Access;
-use crate::loader::mips::MODULE;
+use crate::monitor::Access;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::semantics::{Val, evaluate};
 use lockstep_ir::{Binary, Bits, Concrete, Flags, Op};
+use lockstep_platform::loader::MODULE;
+use lockstep_platform::runtime::Routine;
 
 /// Its arbitrary choices are zero.
 fn apply(op: Op, operands: &[Bits], width: u32) -> Val<Bits> {
@@ -84,20 +82,7 @@ impl MachineCall<'_> {
             return Err(Kind::Miscompile.mismatch(subject, MODULE, module).into());
         }
         let offset = self.load(index + u64::from(width / 8), width, pc)?;
-        Ok(&offset + &Bits::new(width, self.engine.space().map.dynamic_thread_base()))
-    }
-
-    fn load(&mut self, address: u64, width: u32, pc: u64) -> Step<Bits> {
-        let access = Access::by(pc, address, (width / 8).into(), false);
-        self.check_access(access)?;
-        self.engine.load(address, width).ok_or_else(|| self.bad_access(access).into())
-    }
-
-    /// A store by the routine or stand-in at `pc`.
-    pub fn store(&mut self, address: u64, value: &Bits, pc: u64) -> Step<()> {
-        let access = Access::by(pc, address, value.width().div_ceil(8).into(), true);
-        self.check_access(access)?;
-        self.engine.store(address, value).ok_or_else(|| self.bad_access(access).into())
+        Ok(&offset + &Bits::new(width, self.engine.space().memory.map.dynamic_thread_base()))
     }
 
     fn read(&mut self, address: u64, size: u64, pc: u64) -> Step<Vec<u8>> {

@@ -1,16 +1,16 @@
 //! llc's code agrees with the interpreter: no false alarm, and few functions with no compared run.
 
-use crate::support::{agree_from, filter, llc, repository};
+use crate::support::{agree_from, emulator_for, filter, llc, repository};
 use lockstep_codegen::Target;
-use lockstep_emulator::{Emulator, Toolchain};
 use lockstep_ir::llvm;
+use lockstep_platform::Toolchain;
 
 /// llc 22 has the fault that this case is about.
 const MISCOMPILED: &str = "fcmp-select-signed-zero.ll";
 
 /// Runs the files of a folder of the corpus that have only supported functions.
 fn agree_on_folder(folder: &str, configurations: &[&[&str]]) {
-    let mut emulators = Target::all().map(Emulator::new);
+    let mut emulators = Target::all().map(emulator_for);
     let mut files = 0;
     for entry in std::fs::read_dir(repository().join("corpus").join(folder)).unwrap() {
         let path = entry.unwrap().path();
@@ -49,7 +49,7 @@ fn memory_calls_and_relocations() {
 
 /// Gives the number of functions, and those with no compared run.
 fn agree_on_c(target: &'static Target, files: &[&str]) -> (usize, Vec<String>) {
-    let mut emulator = Emulator::new(target);
+    let mut emulator = emulator_for(target);
     let (mut total, mut uncompared) = (0, Vec::new());
     for file in files {
         let path = repository().join(file);

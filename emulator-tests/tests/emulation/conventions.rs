@@ -1,8 +1,7 @@
 //! Our calling conventions against llc's, on random signatures and in both directions.
 
-use crate::support::{agree, llc};
+use crate::support::{agree, emulator_for, llc};
 use lockstep_codegen::Target;
-use lockstep_emulator::Emulator;
 use lockstep_ir::interpreter::Random;
 use std::fmt::Write;
 
@@ -110,7 +109,7 @@ fn random_signatures() {
         let mut random = Random::new(seed);
         (0..SIGNATURES).for_each(|number| forwarder(&mut random, target, number, &mut text));
         let object = llc(target, &["-O2"], &text);
-        let compared = agree(&mut Emulator::new(target), target, &text, &object, 8);
+        let compared = agree(&mut emulator_for(target), target, &text, &object, 8);
         assert_eq!(compared, (SIGNATURES as usize, Vec::new()));
     }
 }

@@ -4,10 +4,11 @@
 //! every `OLD` in the assembly, in which ` | ` stands for a line break. Several replacements are
 //! joined by ` && `. `; expect: OUTCOME` is for the assembly as it is, and is `agreed` if left out.
 
-use crate::support::{filter, parse, repository, target};
+use crate::support::{emulator_for, filter, parse, repository, target};
 use lockstep_codegen::Target;
-use lockstep_emulator::{Emulator, Toolchain, Verdict};
+use lockstep_emulator::{Emulator, Verdict};
 use lockstep_ir::llvm::Module;
+use lockstep_platform::Toolchain;
 
 /// On one line, with no comments and single spaces.
 fn assembly(target: &Target, options: &[&str], text: &str) -> String {
@@ -60,7 +61,7 @@ fn check(name: &str) {
         let command = group.lines().next().unwrap();
         let words = Vec::from_iter(command.split(' '));
         let (target, options) = (target(words[0]), &words[1..]);
-        let (mut emulator, right) = (Emulator::new(target), assembly(target, options, &text));
+        let (mut emulator, right) = (emulator_for(target), assembly(target, options, &text));
         let stated = |key| group.lines().filter_map(move |line| line.strip_prefix(key));
         let edits = stated("; edit: ").map(|line| line.rsplit_once(" => ").unwrap());
         for (edit, expected) in

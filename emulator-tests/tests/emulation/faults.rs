@@ -1,6 +1,6 @@
 //! Every check can fail: right code agrees, and the same code with one fault does not.
 
-use crate::support::{filter, llc, target};
+use crate::support::{emulator_for, filter, llc, target};
 use lockstep_codegen::Target;
 use lockstep_emulator::{Emulator, Kind, Mismatch, Verdict};
 use lockstep_ir::Bits;
@@ -48,7 +48,7 @@ fn first_mismatch(emulator: &mut Emulator, module: &Module, object: &[u8]) -> Op
 /// Each fault replaces a part of `right`, and must be reported with this kind and these words.
 fn catches(name: &str, text: &str, right: &str, faults: &[(&str, &str, Kind, &str)]) {
     let (target, module) = (target(name), llvm::parse(text).unwrap());
-    let (mut emulator, right_object) = (Emulator::new(target), assemble(target, right));
+    let (mut emulator, right_object) = (emulator_for(target), assemble(target, right));
     for &(old, new, kind, words) in faults {
         assert_eq!(first_mismatch(&mut emulator, &module, &right_object), None);
         assert!(right.contains(old), "{old}");
@@ -167,7 +167,7 @@ fn a_nan_may_be_any_nan_but_nothing_else() {
 fn unicorns_wrong_narrowing_is_no_finding() {
     let text = "define float @f(double %x) {\n %r = fptrunc double %x to float\n ret float %r\n}";
     let (mips, module) = (target("mips"), llvm::parse(text).unwrap());
-    let (mut emulator, object) = (Emulator::new(mips), assemble(mips, "jr $31; cvt.s.d $f0, $f12"));
+    let (mut emulator, object) = (emulator_for(mips), assemble(mips, "jr $31; cvt.s.d $f0, $f12"));
     let (mut program, function) =
         (emulator.load(&module, &object).unwrap(), module.function_named("f").unwrap());
     let mut verdict = |bits| program.run(function, &[Bits::new(64, bits)]).verdict;
@@ -381,7 +381,7 @@ fn each_corrupted_instruction_word_is_a_miscompile() {
     let text = "define i32 @f(i32 %a, i32 %b) {\n %x = mul i32 %a, %b\n %y = xor i32 %x, %a\n %r = sub i32 %y, %b\n ret i32 %r\n}";
     let module = llvm::parse(text).unwrap();
     for target in Target::all() {
-        let (mut emulator, object) = (Emulator::new(target), llc(target, &["-O2"], text));
+        let (mut emulator, object) = (emulator_for(target), llc(target, &["-O2"], text));
         assert_eq!(first_mismatch(&mut emulator, &module, &object), None);
 
         // This bit is in a source register of each of these instructions, the return included.
@@ -402,7 +402,7 @@ fn random_code_leaves_no_trace() {
     let (module, mut random) = (llvm::parse(ADD).unwrap(), Random::new(0));
     let function = module.function_named("f").unwrap();
     for target in Target::all() {
-        let (mut emulator, right) = (Emulator::new(target), llc(target, &["-O2"], ADD));
+        let (mut emulator, right) = (emulator_for(target), llc(target, &["-O2"], ADD));
         let mut object = assemble(target, ".zero 32");
         let code = text_range(&object);
         let mut caught = 0;
@@ -427,7 +427,7 @@ fn random_code_leaves_no_trace() {
 #[test]
 fn a_run_line_names_the_side_that_differs() {
     let (target, module) = (target("aarch64"), llvm::parse(ADD).unwrap());
-    let mut emulator = Emulator::new(target);
+    let mut emulator = emulator_for(target);
     for (operation, stated, report) in [
         ("add", 9, "from both sides: expected 0x9, got 0x8"),
         ("sub", 8, "from the machine code: expected 0x8, got 0x2"),
@@ -454,7 +454,7 @@ fn what_cannot_be_compared_is_set_aside() {
         (missing, "b g", SetAside::Unsupported("@g has no machine code".into())),
         ("define i8 @f() {\n ret i8 poison\n}", "ret", SetAside::NothingToCompare),
     ] {
-        let (module, mut emulator) = (llvm::parse(text).unwrap(), Emulator::new(target));
+        let (module, mut emulator) = (llvm::parse(text).unwrap(), emulator_for(target));
         let mut program = emulator.load(&module, &assemble(target, code)).unwrap();
         assert_eq!(
             program.run(module.function_named("f").unwrap(), &[]).verdict,
@@ -466,7 +466,7 @@ fn what_cannot_be_compared_is_set_aside() {
 #[test]
 fn a_bad_object_is_an_error() {
     let (aarch64, module) = (target("aarch64"), llvm::parse(ADD).unwrap());
-    let mut emulator = Emulator::new(aarch64);
+    let mut emulator = emulator_for(aarch64);
     let mut error =
         |object: &[u8]| emulator.load(&module, object).err().map(|error| error.to_string());
     let unknown = error(&assemble(aarch64, "movz x0, :dtprel_g1:v")).unwrap();

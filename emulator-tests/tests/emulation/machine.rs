@@ -1,15 +1,14 @@
 //! What follows selection, at its limits: few registers, huge frames, far branches and long
 //! argument lists.
 
-use crate::support::{agree, compile, options, programs};
+use crate::support::{agree, compile, emulator_for, options, programs};
 use lockstep_codegen::{Error, Level, Options, Target};
-use lockstep_emulator::Emulator;
 
 /// Runs `text` on every target, and returns each one's assembly.
 fn run(options: &Options, text: &str) -> [String; 3] {
     Target::all().map(|target| {
         let (object, assembly) = compile(target, options.clone(), text).unwrap();
-        let (_, uncompared) = agree(&mut Emulator::new(target), target, text, &object, 8);
+        let (_, uncompared) = agree(&mut emulator_for(target), target, text, &object, 8);
         assert_eq!(uncompared, [""; 0]);
         assembly
     })

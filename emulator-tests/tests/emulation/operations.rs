@@ -4,9 +4,8 @@
 //! The emulator's library routines share the interpreter's meanings, so for `fp128` and for libm
 //! only the first is independent. Only the second has both byte orders.
 
-use crate::support::{agree, llc, output, parse, target};
+use crate::support::{agree, emulator_for, llc, output, parse, target};
 use lockstep_codegen::Target;
-use lockstep_emulator::Emulator;
 use lockstep_ir::interpreter::{Ending, Interpreter, Random, Scalar, Settings, scalars};
 use lockstep_ir::llvm::{InstKind, Module, Type};
 use lockstep_ir::vector::VectorOp;
@@ -268,7 +267,7 @@ fn agree_with_llc(target: &'static Target) {
     }
     let text = functions(&forms);
     let compared =
-        agree(&mut Emulator::new(target), target, &text, &llc(target, &["-O2"], &text), 24);
+        agree(&mut emulator_for(target), target, &text, &llc(target, &["-O2"], &text), 24);
     assert_eq!(compared, (forms.len(), Vec::new()));
 }
 

@@ -2,8 +2,9 @@
 
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Error, Level, NoObserver, Options, Target};
-use lockstep_emulator::{Emulator, Toolchain, Verdict};
+use lockstep_emulator::{Emulator, Verdict};
 use lockstep_ir::llvm::{self, Module};
+use lockstep_platform::Toolchain;
 use object::{Object, ObjectSection};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -154,4 +155,8 @@ pub fn agree_from(
     }
     assert!(mismatches.is_empty(), "on {}:\n{mismatches}", target.name());
     (total, uncompared)
+}
+
+pub fn emulator_for(target: &Target) -> Emulator {
+    Emulator::new(target.family(), target.layout())
 }

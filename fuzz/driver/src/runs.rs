@@ -3,9 +3,10 @@
 use crate::case::Unit;
 use crate::run_cache::{Entry, Reports};
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Inputs, Oracles, Progress, Report, panics};
-use lockstep_emulator::{Emulator, LoadError, Program, Run, Toolchain, Verdict};
+use lockstep_emulator::{Emulator, Program, Run, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::{FuncId, RunLine};
+use lockstep_platform::{LoadError, Toolchain};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
@@ -186,7 +187,8 @@ fn with_program(
     }
     let outcome = panics::catch(|| {
         let idle = IDLE.with_borrow_mut(|idle| idle.remove(case.target.name()));
-        let mut emulator = idle.unwrap_or_else(|| Emulator::new(case.target));
+        let mut emulator =
+            idle.unwrap_or_else(|| Emulator::new(case.target.family(), case.target.layout()));
         let toolchain = case.llvm.map(|llvm| Toolchain::llc(&llvm.llc.words)).unwrap_or_default();
         let program = emulator.load_from(toolchain, case.module, object);
         let loaded = program.map(|mut program| work(&mut program, report));

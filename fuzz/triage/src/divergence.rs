@@ -62,7 +62,8 @@ pub(crate) fn find(case: &Case<'_>, finding: &Finding) -> Option<Divergence> {
     let code: Vec<_> = module.definitions().filter_map(compile).collect();
     let (object, id) =
         (compiler.object(module, &code).ok()?, module.function_named(&run.function)?);
-    let states = Emulator::trace(case.target, module, &object, id, &run.arguments).ok()?;
+    let emulator = Emulator::new(case.target.family(), case.target.layout());
+    let states = emulator.trace(module, &object, id, &run.arguments).ok()?;
     let listings: FxHashMap<_, _> = code.iter().map(|it| (&*it.name, it.instructions())).collect();
     let steps = states.array_windows().filter_map(|[before, after]| {
         let (function, offset) = before.place.as_ref()?;

@@ -6,8 +6,7 @@ use super::references::{Reach, Reference};
 use super::sections::Loaded;
 use super::targets::{Aim, Definitions, Part};
 use super::{LoadError, Result};
-use crate::processor::Addressing;
-use crate::{Kind, Mismatch};
+use crate::{Addressing, Defect};
 use object::elf::{self, RelocationType};
 use object::{
     File, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, Section, Symbol,
@@ -84,7 +83,7 @@ impl<'a> Linker<'a> {
         definitions: &Definitions,
     ) -> Result<()> {
         let Some(from) = self.section(section.index()) else { return Ok(()) };
-        let (rules, mut fixups) = (&self.engine.architecture.relocations, Vec::new());
+        let (rules, mut fixups) = (self.relocations, Vec::new());
         for (offset, relocation) in section.relocations() {
             let RelocationFlags::Elf { r_type: kind } = relocation.flags() else {
                 return Err(LoadError::Invalid("it is not an ELF file".into()));
@@ -154,7 +153,7 @@ impl<'a> Linker<'a> {
         }));
         for (place, expected, actual) in definitions.faults(&aims) {
             let subject = format!("a relocation in {}", section.name()?);
-            self.record(place, from, Kind::Miscompile.mismatch(subject, expected, actual));
+            self.record(place, from, Defect::new(subject, expected, actual));
         }
         (0..fixups.len()).try_for_each(|first| (rules.apply)(self, &fixups[first..]))
     }
@@ -167,7 +166,7 @@ impl<'a> Linker<'a> {
         from: Loaded,
         symbol: &Symbol,
     ) -> Result<()> {
-        let kind = (self.engine.architecture.relocations.name)(fixup.kind);
+        let kind = (self.relocations.name)(fixup.kind);
         let meant = self.names.get(fixup.name).map(|it| it.symbol);
         let is_thread_local = match symbol.section_index().map(|index| self.section(index)) {
             Some(None) => return Err(fixup.error(kind, "names a section that is not loaded")),
@@ -195,15 +194,15 @@ impl<'a> Linker<'a> {
         let target =
             if fixup.name.is_empty() { "a section".into() } else { format!("@{}", fixup.name) };
         let subject = format!("the relocation against {target}");
-        let fault = Kind::Miscompile.mismatch(subject, expected, kind.unwrap_or("another"));
+        let fault = Defect::new(subject, expected, kind.unwrap_or("another"));
         self.record(fixup.place, from, fault);
         Ok(())
     }
 
-    fn record(&mut self, place: u64, from: Loaded, fault: Mismatch) {
+    fn record(&mut self, place: u64, from: Loaded, fault: Defect) {
         match self.image.function_at(place).filter(|_| from.is_code) {
-            Some(&(start, _)) => self.image.function_faults.entry(start).or_insert(fault),
-            None => self.image.fault.get_or_insert(fault),
+            Some(&(start, _)) => self.image.function_defects.entry(start).or_insert(fault),
+            None => self.image.defect.get_or_insert(fault),
         };
     }
 }

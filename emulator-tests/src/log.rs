@@ -4,7 +4,7 @@
 //! That thread changes a byte for the length of one instruction. So a store-exclusive fails, or a
 //! plain load gets a value that is out of date when it is used, and memory ends as it would have.
 
-use super::marks::{Form, Marks, Pairs};
+use crate::marks::{Form, Marks, Pairs};
 use crate::space::Space;
 use lockstep_ir::Ordering;
 use rustc_hash::FxHashSet;
@@ -154,7 +154,7 @@ impl Log {
                 }
             }
         }
-        if !self.wants_stack && space.map.stack.contains(&address) {
+        if !self.wants_stack && space.memory.map.stack.contains(&address) {
             return;
         }
         let changes =

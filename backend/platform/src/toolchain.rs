@@ -1,7 +1,7 @@
 //! Who made an object, and what that compiler was asked for: the processor, its features, and the
 //! settings that change what code may do.
 
-use crate::convention::{Architecture, Assignment};
+use crate::abi::{Abi, Assignment};
 use lockstep_ir::llvm::{DataLayout, FuncId, Function, Module, Signature};
 
 /// Attributes and module flags that make code expect surroundings which a run does not set up.
@@ -59,7 +59,7 @@ impl Toolchain {
         Toolchain { llc: Some(options) }
     }
 
-    pub(crate) fn is_llc(&self) -> bool {
+    pub fn is_llc(&self) -> bool {
         self.llc.is_some()
     }
 
@@ -76,7 +76,7 @@ impl Toolchain {
     }
 
     /// Whether an option or an attribute gives `name` as that of a function to call.
-    pub(crate) fn asks_to_call(&self, module: &Module, name: &str) -> bool {
+    pub fn asks_to_call(&self, module: &Module, name: &str) -> bool {
         let markers = module.functions.values().flat_map(|it| it.signature.markers.iter());
         self.llc.iter().flatten().any(|it| it.1 == name)
             || markers
@@ -96,12 +96,12 @@ impl Toolchain {
         lists.flat_map(|list| list.split(',')).filter(|it| !it.is_empty())
     }
 
-    pub(crate) fn feature(&self, function: &Function, name: &str) -> Option<bool> {
+    pub fn feature(&self, function: &Function, name: &str) -> Option<bool> {
         let stated = self.features(function).filter(|it| it.trim_start_matches(['+', '-']) == name);
         stated.last().map(|it| !it.starts_with('-'))
     }
 
-    pub(crate) fn is_strict(&self, function: &Function) -> bool {
+    pub fn is_strict(&self, function: &Function) -> bool {
         self.feature(function, "strict-align") == Some(true)
     }
 
@@ -113,7 +113,7 @@ impl Toolchain {
     }
 
     /// Whether an aligned `ldp` or `stp` is atomic. `None` for a processor that we do not know.
-    pub(crate) fn has_lse2(&self, function: &Function) -> Option<bool> {
+    pub fn has_lse2(&self, function: &Function) -> Option<bool> {
         let implies = |it: &str| it.starts_with("+v9") || ("+v8.4a"..="+v8.9a").contains(&it);
         let cpu = self.cpu(function).unwrap_or("generic");
         let by_cpu = match WITHOUT_LSE2.contains(&cpu) {
@@ -125,7 +125,7 @@ impl Toolchain {
     }
 
     /// The general registers, as bits by their numbers, that the function must leave alone.
-    pub(crate) fn reserved(&self, module: &Module, function: &Function) -> u32 {
+    pub fn reserved(&self, module: &Module, function: &Function) -> u32 {
         let triple = self.triple(module);
         let mut reserved =
             u32::from(triple.starts_with("aarch64") && triple.contains("android")) << 18;
@@ -141,29 +141,25 @@ impl Toolchain {
     }
 
     /// The calling convention, if it is one that no document fixes. Our backend has only C's.
-    pub(crate) fn private_convention<'a>(&self, signature: &'a Signature) -> Option<&'a str> {
+    pub fn private_convention<'a>(&self, signature: &'a Signature) -> Option<&'a str> {
         signature.markers.convention().filter(|_| self.is_llc())
     }
 
     /// Where the values of a call lie. For a private convention this is a guess.
-    pub(crate) fn assign(
+    pub fn assign(
         &self,
-        architecture: &Architecture,
+        abi: &Abi,
         layout: DataLayout,
         signature: &Signature,
     ) -> Option<Assignment> {
         match self.private_convention(signature) {
-            Some("fastcc") => (architecture.assign_fast)(signature, layout),
-            _ => (architecture.assign)(signature, layout),
+            Some("fastcc") => (abi.assign_fast)(signature, layout),
+            _ => (abi.assign)(signature, layout),
         }
     }
 
     /// A setting under which llc's code for these functions expects what a run does not give it.
-    pub(crate) fn other_surroundings(
-        &self,
-        module: &Module,
-        functions: &[FuncId],
-    ) -> Option<String> {
+    pub fn other_surroundings(&self, module: &Module, functions: &[FuncId]) -> Option<String> {
         let of_function = |function: &Function| {
             let has =
                 |name: &&str| function.signature.markers.has(name) || module.markers.has(name);

@@ -1,96 +1,36 @@
 //! MIPS's o32 convention. The arguments lie as in one struct, whose first four words are passed in
 //! registers and still have their room on the stack.
 
-use super::Architecture;
+use super::Abi;
 use super::assignment::*;
+use crate::Register::{self, Float as F, FloatControl, General as R, Hi, Lo};
 use lockstep_ir::interpreter::{VaList, scalars};
 use lockstep_ir::llvm::{DataLayout, FloatKind, Param, Signature, Type};
-use unicorn_engine::RegisterMIPS::*;
-use unicorn_engine::{Arch, Mips32CpuModel, Mode};
-
-pub static RELEASE_2: Architecture = PAIRED;
-pub static RELEASE_2_WIDE: Architecture = WIDE;
-/// These have the NaNs of IEEE 754-2008.
-pub static RELEASE_5: Architecture = Architecture { model: P5600, presets: &[RDHWR], ..PAIRED };
-pub static RELEASE_5_WIDE: Architecture =
-    Architecture { model: P5600, presets: &[RDHWR, WIDE_FLOATS], ..WIDE };
-pub static RELEASE_6: Architecture = Architecture {
-    model: Mips32CpuModel::MIPS32R6_GENERIC as i32,
-    presets: &[RDHWR],
-    // The opcodes of `lwl` and `lwr` are free.
-    reads_part_of_word: |_| false,
-    ..WIDE
-};
-
-const P5600: i32 = Mips32CpuModel::P5600 as i32;
-/// Allows `rdhwr` of the thread pointer.
-const RDHWR: (i32, u64) = (CP0_CONFIG3 as i32, 1 << 13);
-const DSP: (i32, u64) = (CP0_STATUS as i32, 1 << 24);
-const WIDE_FLOATS: (i32, u64) = (CP0_STATUS as i32, 1 << 26);
-
-/// With float registers of 64 bits, of which a callee saves only the even ones.
-const WIDE: Architecture = Architecture {
-    presets: &[RDHWR, DSP, WIDE_FLOATS],
-    caller_saved: registers![
-        R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R24 R25 R26 R27 R28 R31 HI LO
-        F0 F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12 F13 F14 F15 F16 F17 F18 F19
-        F21 F23 F25 F27 F29 F31
-    ],
-    callee_saved: registers![
-        R16 "$s0" R17 "$s1" R18 "$s2" R19 "$s3" R20 "$s4" R21 "$s5" R22 "$s6" R23 "$s7" R30 "$fp"
-        F20 "$f20" F22 "$f22" F24 "$f24" F26 "$f26" F28 "$f28" F30 "$f30"
-    ],
-    assign: assign::<true>,
-    assign_fast: assign_fast::<true>,
-    ..PAIRED
-};
 
 /// With a double in two float registers.
-const PAIRED: Architecture = Architecture {
-    arch: Arch::MIPS,
-    mode: Mode::MIPS32,
-    model: Mips32CpuModel::Model_74KF as i32,
-    relocations: crate::loader::mips::RELOCATIONS,
-    presets: &[RDHWR, DSP],
-    traps: &[18, 22],
-    refusals: &[19, 20, 30, 33, 34],
-    is_never_defined: |_| false,
-    pushes: |_| None,
-    marks: crate::events::marks::of_mips,
-    has_ordered_accesses: false,
-    allows_misaligned: false,
-    vector_sizes: &[],
-    stub: 0x0000_000d,
-    // `lwl` and `lwr`.
-    reads_part_of_word: |word| matches!(word >> 26, 0x22 | 0x26),
-    ends_block: Some(is_branch),
-    loses_faint_nans: true,
-    program_counter: PC as i32,
-    stack_pointer: R29 as i32,
+#[rustfmt::skip]
+pub static O32: Abi = Abi {
+    stack_pointer: R(29),
     stack_align: 8,
-    link: R31 as i32,
-    entry: Some(R25 as i32),
-    general: registers![
-        R0 R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R16 R17 R18 R19 R20 R21 R22
-        R23 R24 R25 R26 R27 R28 R29 R30 R31
-    ],
-    thread_pointer: CP0_USERLOCAL as i32,
-    fuses: false,
-    caller_saved: registers![
-        R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R24 R25 R26 R27 R28 R31 HI LO
-        F0 F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12 F13 F14 F15 F16 F17 F18 F19
+    link: R(31),
+    entry: Some(R(25)),
+    caller_saved: &[
+        R(1), R(2), R(3), R(4), R(5), R(6), R(7), R(8), R(9), R(10), R(11), R(12), R(13), R(14),
+        R(15), R(24), R(25), R(26), R(27), R(28), R(31), Hi, Lo, F(0), F(1), F(2), F(3), F(4),
+        F(5), F(6), F(7), F(8), F(9), F(10), F(11), F(12), F(13), F(14), F(15), F(16), F(17),
+        F(18), F(19),
     ],
     // The condition codes.
-    status: (FCSR as i32, 0xfe80_0000),
-    callee_saved: registers![
-        R16 "$s0" R17 "$s1" R18 "$s2" R19 "$s3" R20 "$s4" R21 "$s5" R22 "$s6" R23 "$s7" R30 "$fp"
-        F20 "$f20" F21 "$f21" F22 "$f22" F23 "$f23" F24 "$f24" F25 "$f25" F26 "$f26" F27 "$f27"
-        F28 "$f28" F29 "$f29" F30 "$f30" F31 "$f31"
+    status: (FloatControl, 0xfe80_0000),
+    callee_saved: &[
+        (R(16), "$s0"), (R(17), "$s1"), (R(18), "$s2"), (R(19), "$s3"), (R(20), "$s4"),
+        (R(21), "$s5"), (R(22), "$s6"), (R(23), "$s7"), (R(30), "$fp"), (F(20), "$f20"),
+        (F(21), "$f21"), (F(22), "$f22"), (F(23), "$f23"), (F(24), "$f24"), (F(25), "$f25"),
+        (F(26), "$f26"), (F(27), "$f27"), (F(28), "$f28"), (F(29), "$f29"), (F(30), "$f30"),
+        (F(31), "$f31"),
     ],
-    controls: &[
-        // The rounding mode, the traps that are enabled, and flushing to zero.
-        (FCSR as i32, "the modes in $fcsr", 0x0100_0f83),
-    ],
+    // The rounding mode, the traps that are enabled, and flushing to zero.
+    controls: &[(FloatControl, "the modes in $fcsr", 0x0100_0f83)],
     // `$k0` and `$k1`.
     reserved: 3 << 26,
     global_pointer: Some(28),
@@ -99,36 +39,44 @@ const PAIRED: Architecture = Architecture {
     va_list: |signature, layout| assign::<false>(signature, layout)?.va_list(layout),
 };
 
-/// The common jumps and branches, but for those that can never be taken, which QEMU drops.
-fn is_branch(word: u32) -> bool {
-    let (rs, rt) = (word >> 21 & 31, word >> 16 & 31);
-    match word >> 26 {
-        0 => matches!(word & 63, 8 | 9),
-        2..=4 | 6 => true,
-        5 | 7 => rs != rt && rs != 0,
-        _ => false,
-    }
-}
+/// With float registers of 64 bits, of which a callee saves only the even ones.
+#[rustfmt::skip]
+pub static O32_FP64: Abi = Abi {
+    caller_saved: &[
+        R(1), R(2), R(3), R(4), R(5), R(6), R(7), R(8), R(9), R(10), R(11), R(12), R(13), R(14),
+        R(15), R(24), R(25), R(26), R(27), R(28), R(31), Hi, Lo, F(0), F(1), F(2), F(3), F(4),
+        F(5), F(6), F(7), F(8), F(9), F(10), F(11), F(12), F(13), F(14), F(15), F(16), F(17),
+        F(18), F(19), F(21), F(23), F(25), F(27), F(29), F(31),
+    ],
+    callee_saved: &[
+        (R(16), "$s0"), (R(17), "$s1"), (R(18), "$s2"), (R(19), "$s3"), (R(20), "$s4"),
+        (R(21), "$s5"), (R(22), "$s6"), (R(23), "$s7"), (R(30), "$fp"), (F(20), "$f20"),
+        (F(22), "$f22"), (F(24), "$f24"), (F(26), "$f26"), (F(28), "$f28"), (F(30), "$f30"),
+    ],
+    assign: assign::<true>,
+    assign_fast: assign_fast::<true>,
+    ..O32
+};
 
-const ARGUMENTS: &[i32] = registers![R4 R5 R6 R7];
-const RESULTS: &[i32] = registers![R2 R3 R4 R5];
+const ARGUMENTS: &[Register] = &[R(4), R(5), R(6), R(7)];
+const RESULTS: &[Register] = &[R(2), R(3), R(4), R(5)];
 /// A double has its low half in the first of a pair.
-const FLOAT_ARGUMENTS: &[&[i32]] = &[registers![F12 F13], registers![F14 F15]];
-const FLOAT_RESULTS: &[&[i32]] = &[registers![F0 F1], registers![F2 F3]];
+const FLOAT_ARGUMENTS: &[&[Register]] = &[&[F(12), F(13)], &[F(14), F(15)]];
+const FLOAT_RESULTS: &[&[Register]] = &[&[F(0), F(1)], &[F(2), F(3)]];
 
-fn float_slots(pair: &[i32], width: u32, has_wide_floats: bool) -> Slots {
-    let each = if has_wide_floats { width } else { 32 };
+fn float_slots(pair: &[Register], width: u32, is_fp64: bool) -> Slots {
+    let each = if is_fp64 { width } else { 32 };
     pair[..(width / each) as usize].iter().map(|&it| Slot::register(it, each)).collect()
 }
 
 struct Cursor {
     layout: DataLayout,
     is_for_arguments: bool,
-    has_wide_floats: bool,
+    is_fp64: bool,
     /// The next free word of the struct.
     word: usize,
     /// The pairs of float registers that may still be taken.
-    floats: &'static [&'static [i32]],
+    floats: &'static [&'static [Register]],
 }
 
 impl Cursor {
@@ -161,7 +109,7 @@ impl Cursor {
         let Some(pair) = self.floats.split_off_first() else {
             return words.unwrap_or_else(|| self.words(u32::BITS * (RESULTS.len() as u32 + 1)));
         };
-        float_slots(pair, width, self.has_wide_floats)
+        float_slots(pair, width, self.is_fp64)
     }
 
     /// Only floats that nothing else precedes are passed in float registers.
@@ -231,14 +179,9 @@ impl Cursor {
     }
 }
 
-fn assign<const WIDE: bool>(signature: &Signature, layout: DataLayout) -> Option<Assignment> {
-    let mut returned = Cursor {
-        layout,
-        is_for_arguments: false,
-        has_wide_floats: WIDE,
-        word: 0,
-        floats: FLOAT_RESULTS,
-    };
+fn assign<const FP64: bool>(signature: &Signature, layout: DataLayout) -> Option<Assignment> {
+    let mut returned =
+        Cursor { layout, is_for_arguments: false, is_fp64: FP64, word: 0, floats: FLOAT_RESULTS };
     let mut results = Vec::new();
     returned.place(&signature.result, &mut |passing| results.push(passing))?;
     let fits = returned.word <= RESULTS.len();
@@ -263,21 +206,20 @@ fn assign<const WIDE: bool>(signature: &Signature, layout: DataLayout) -> Option
         .params
         .iter()
         .flat_map(|param| scalars(&param.ty, layout).into_iter().map(move |_| param));
-    let echo =
-        scalars.position(|param| param.attributes.sret.is_some()).map(|index| (index, R2 as i32));
+    let echo = scalars.position(|param| param.attributes.sret.is_some()).map(|index| (index, R(2)));
     Some(Assignment { arguments, results, stack_size, echo, variadic })
 }
 
 /// The arguments take registers one after another, and have no room on the stack. Only scalars
 /// that all fit are covered.
-fn assign_fast<const WIDE: bool>(signature: &Signature, layout: DataLayout) -> Option<Assignment> {
-    let mut words: &[i32] = registers![R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15 R24];
-    let mut floats: &[i32] = registers![F0 F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12 F13 F14 F15];
-    let as_in_c = assign::<WIDE>(signature, layout)?;
+fn assign_fast<const FP64: bool>(signature: &Signature, layout: DataLayout) -> Option<Assignment> {
+    let mut words: &[Register] = &[4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 24].map(R);
+    let mut floats: &[Register] = &std::array::from_fn::<_, 16, _>(|number| F(number as u8));
+    let as_in_c = assign::<FP64>(signature, layout)?;
     (signature.fixed.is_none() && matches!(as_in_c.results, Results::Registers(_))).then_some(())?;
     let mut place = |Param { ty, attributes }: &Param| match ty {
         Type::Float(kind @ (FloatKind::Float | FloatKind::Double)) => {
-            let slots = float_slots(floats.split_off(..2)?, kind.width(), WIDE);
+            let slots = float_slots(floats.split_off(..2)?, kind.width(), FP64);
             Some(Passing::plain(slots, kind.width()))
         }
         Type::Int(_) | Type::Ptr if attributes.byval.is_none() => {

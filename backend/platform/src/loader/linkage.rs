@@ -5,7 +5,7 @@
 use super::placement::{Home, Wanted};
 use super::sections::Loaded;
 use super::{LoadError, Result};
-use crate::{Kind, Mismatch, Toolchain, Unmodelled};
+use crate::{Defect, Toolchain};
 use lockstep_ir::llvm::{
     self, Alias, DataLayout, Function, Global, Linkage, Module, Variable, Visibility,
 };
@@ -102,8 +102,8 @@ impl Info {
 /// The first fault in the symbol table, and the first symbol that the module does not explain.
 #[derive(Default)]
 pub struct Findings {
-    pub fault: Option<Mismatch>,
-    pub gap: Option<Unmodelled>,
+    pub defect: Option<Defect>,
+    pub unexplained: Option<String>,
 }
 
 /// The subject of a fault without its symbol, what was expected, and what is there.
@@ -152,7 +152,7 @@ pub fn check(
                 let is_helper = info.binding == elf::STB_WEAK && info.visibility == elf::STV_HIDDEN;
                 let is_private = symbol.is_local() || is_helper;
                 if !is_private || names.contains_key(name) {
-                    findings.gap.get_or_insert_with(|| Unmodelled::Definition(name.into()));
+                    findings.unexplained.get_or_insert_with(|| name.into());
                 }
                 continue;
             }
@@ -176,7 +176,7 @@ pub fn check(
         };
         if let Err((subject, expected, actual)) = checked {
             let subject = format!("{subject} of @{name}");
-            findings.fault.get_or_insert(Kind::Miscompile.mismatch(subject, expected, actual));
+            findings.defect.get_or_insert(Defect::new(subject, expected, actual));
         }
     }
     Ok(findings)

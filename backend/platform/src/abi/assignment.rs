@@ -1,5 +1,7 @@
 //! Where the values of one call lie.
 
+use crate::Register;
+use lockstep_ir::Bits;
 use lockstep_ir::interpreter::VaList;
 use lockstep_ir::llvm::{Attributes, DataLayout, Extension, Type};
 use smallvec::SmallVec;
@@ -16,13 +18,13 @@ pub struct Slot {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
-    Register(i32),
+    Register(Register),
     /// At this distance above the stack pointer on entry.
     Stack(u64),
 }
 
 impl Slot {
-    pub const fn register(register: i32, width: u32) -> Slot {
+    pub const fn register(register: Register, width: u32) -> Slot {
         Slot { location: Location::Register(register), width }
     }
 
@@ -63,6 +65,11 @@ impl Passing {
             signed: attributes.extension == Extension::Sign,
             ..Passing::plain(slots, width)
         }
+    }
+
+    /// `value` with the bits that are specified above it.
+    pub fn extend(&self, value: &Bits) -> Bits {
+        if self.signed { value.resize_signed(self.extended) } else { value.resize(self.extended) }
     }
 
     /// The lanes of `ty`, as they would be after a load of it into `slots`.
@@ -163,7 +170,7 @@ pub struct Assignment {
     /// The bytes above the stack pointer that belong to the callee.
     pub stack_size: u64,
     /// The `sret` argument, and the register that the callee returns it in.
-    pub echo: Option<(usize, i32)>,
+    pub echo: Option<(usize, Register)>,
     pub variadic: Option<Variadic>,
 }
 

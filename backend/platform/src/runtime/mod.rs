@@ -1,6 +1,9 @@
 //! The routines of libgcc, libm, libatomic and the C library, by name, with their C signatures.
 
-use super::atomics::AtomicRoutine;
+mod atomics;
+
+pub use atomics::AtomicRoutine;
+
 use lockstep_ir::interpreter::math_routine;
 use lockstep_ir::llvm::{DataLayout, Extension, FloatKind, MemoryOp, Param, Signature, Type};
 use lockstep_ir::{Binary, Op, Shape};
@@ -58,7 +61,7 @@ const CONVERSIONS: [(&str, Op, &str); 6] = [
 const INTEGER_MODES: [(&str, u32); 3] = [("si", 32), ("di", 64), ("ti", 128)];
 const FLOAT_MODES: [(&str, u32); 4] = [("hf", 16), ("sf", 32), ("df", 64), ("tf", 128)];
 
-pub fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|(key, _)| *key == name).map(|&(_, value)| value)
 }
 

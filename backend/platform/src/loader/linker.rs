@@ -1,17 +1,17 @@
 //! Lays out sections, resolves symbols, and gives a processor's rules the means to patch code.
 
+use super::fixups::Relocations;
 use super::image::{Array, Image, Stub};
 use super::linkage::{self, Names, is_preemptible, name_in_object};
 use super::sections::{self, Loaded};
 use super::table::Table;
 use super::{LoadError, Result};
-use crate::engine::Engine;
-use crate::processor::Addressing;
-use crate::routines::Routine;
-use crate::{Toolchain, library, protector};
-use lockstep_codegen::Target;
+use super::{aarch64, mips};
+use crate::memory::Memory;
+use crate::runtime::Routine;
+use crate::{Addressing, Platform, Processor, Toolchain, library, protector};
 use lockstep_ir::interpreter::{Placement, weak_bit};
-use lockstep_ir::llvm::{Alias, FuncId, Global, Linkage, Module};
+use lockstep_ir::llvm::{Alias, DataLayout, FuncId, Global, Linkage, Module};
 use object::{
     File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, Symbol, SymbolKind,
     SymbolSection,
@@ -30,7 +30,10 @@ const SMALL_DATA: u64 = 8;
 const ARRAYS: [&str; 4] = [".init_array", ".fini_array", ".ctors", ".dtors"];
 
 pub struct Linker<'a> {
-    pub(super) engine: &'a mut Engine,
+    memory: &'a mut Memory,
+    layout: DataLayout,
+    processor: Processor,
+    pub(super) relocations: &'static Relocations,
     pub(super) module: &'a Module,
     pub(super) names: Names<'a>,
     pub(super) image: Image,
@@ -49,8 +52,8 @@ pub struct Linker<'a> {
     pub(super) eagerly_bound: FxHashSet<u64>,
 }
 
-/// Reads the header of an object for `target`.
-pub fn parse<'a>(target: &Target, object: &'a [u8]) -> Result<File<'a>> {
+/// Reads the header of an object for a target whose family, `aarch64` or `mips`, is `wanted`.
+pub fn parse<'a>(wanted: &str, layout: DataLayout, object: &'a [u8]) -> Result<File<'a>> {
     let file = File::parse(object)?;
     if file.kind() != ObjectKind::Relocatable {
         return Err(LoadError::Invalid("it is not a relocatable file".into()));
@@ -60,7 +63,7 @@ pub fn parse<'a>(target: &Target, object: &'a [u8]) -> Result<File<'a>> {
         object::Architecture::Mips => "mips",
         _ => "",
     };
-    if family != target.family() || file.is_little_endian() == target.layout().big_endian {
+    if family != wanted || file.is_little_endian() == layout.big_endian {
         let (machine, order) = (file.architecture(), file.endianness());
         return Err(LoadError::Invalid(format!(
             "it is for another target: {machine:?}, {order:?}-endian"
@@ -69,19 +72,25 @@ pub fn parse<'a>(target: &Target, object: &'a [u8]) -> Result<File<'a>> {
     Ok(file)
 }
 
+/// Replaces whatever object `memory` holds.
+///
 /// `absent` has the [`weak_bit`] of each `extern_weak` symbol that is null. It moves no symbol.
 pub fn load(
-    engine: &mut Engine,
+    memory: &mut Memory,
+    layout: DataLayout,
     module: &Module,
     file: &File,
-    addressing: Addressing,
+    Platform { processor, addressing, .. }: Platform,
     toolchain: &Toolchain,
     absent: u64,
 ) -> Result<Image> {
-    engine.unload();
-    let (map, layout) = (engine.space().map.clone(), engine.layout);
+    memory.unload();
+    let map = memory.map.clone();
     let mut linker = Linker {
-        engine,
+        memory,
+        layout,
+        processor,
+        relocations: if processor.is_arm() { &aarch64::RELOCATIONS } else { &mips::RELOCATIONS },
         module,
         names: linkage::names(module),
         image: Image { addressing, global_pointer: map.table.start + GP_BIAS, ..Image::default() },
@@ -109,7 +118,7 @@ pub fn load(
         layout,
         toolchain,
     )?;
-    (linker.image.fault, linker.image.gap) = (findings.fault, findings.gap);
+    (linker.image.defect, linker.image.unexplained) = (findings.defect, findings.unexplained);
     let symbols = linker.resolve_symbols(file, absent)?;
     linker.image.unnamed_weak = linker.weak_functions();
     let definitions = linker.definitions(file, &symbols)?;
@@ -117,12 +126,11 @@ pub fn load(
     linker.image.lazily_bound.retain(|it| !linker.eagerly_bound.contains(it));
     linker.image.sections.extend(linker.table.extents().map(|range| (range, false)));
     linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
-    linker.engine.monitor().text = map.text.start..linker.text.start;
-    linker.engine.monitor().replaceable = linker.replaceable_functions();
+    linker.image.text = map.text.start..linker.text.start;
+    linker.image.replaceable = linker.replaceable_functions();
     let functions = file.symbols().filter(|it| it.kind() == object::SymbolKind::Text);
-    linker.engine.make_room_for(functions.map(|it| it.size()).max().unwrap_or(0));
-    linker.engine.monitor().own_routines = linker.own_routines();
-    linker.engine.guard_long_blocks();
+    linker.image.largest_function = functions.map(|it| it.size()).max().unwrap_or(0);
+    linker.image.own_routines = linker.own_routines();
     Ok(linker.image)
 }
 
@@ -146,7 +154,7 @@ impl Linker<'_> {
         let free = if loaded.is_code { &mut self.text } else { self.room(loaded.is_small) };
         let address = take(free, size, section.align(), GAP, name)?;
         let bytes = section.data()?;
-        if let Some(room) = self.engine.space().install(address, bytes.len() as u64) {
+        if let Some(room) = self.memory.install(address, bytes.len() as u64) {
             room.copy_from_slice(bytes);
         }
         self.image.sections.push((address..address + size, loaded.is_writable));
@@ -172,7 +180,7 @@ impl Linker<'_> {
 
     fn stub(&mut self, name: &str) -> Result<u64> {
         let address = take(&mut self.stubs, STUB_SIZE, STUB_SIZE, 0, "so many undefined symbols")?;
-        self.write(address, 4, self.engine.architecture.stub.into())?;
+        self.write(address, 4, self.processor.trap().into())?;
         self.image.stubs.push(Stub { address, name: name.into() });
         Ok(address)
     }
@@ -191,9 +199,8 @@ impl Linker<'_> {
         functions.collect()
     }
 
-    /// Where there is a `$gp`, the functions for which another library's may run, and leave its own.
     fn replaceable_functions(&self) -> FxHashSet<u64> {
-        let has_own_pointer = self.engine.architecture.global_pointer.is_some()
+        let has_own_pointer = self.processor.abi().global_pointer.is_some()
             && self.image.addressing == Addressing::PositionIndependent;
         let functions = self.image.functions.iter().filter(|(_, name)| {
             has_own_pointer && self.names.get(&**name).is_some_and(|it| is_preemptible(it.symbol))
@@ -201,16 +208,14 @@ impl Linker<'_> {
         functions.map(|&(address, _)| address).collect()
     }
 
-    /// The module's definitions of routines that a code generator may call by itself.
-    fn own_routines(&self) -> Vec<(u64, FuncId, bool)> {
+    fn own_routines(&self) -> Vec<(u64, FuncId)> {
         let routines = self.module.definitions().filter_map(|id| {
             let name = name_in_object(&self.module.functions[id].symbol);
             let Placement::At(address) = self.image.placements[&Global::Function(id)] else {
                 return None;
             };
-            let is_routine =
-                library::is_known(name) || Routine::named(name, self.engine.layout).is_some();
-            is_routine.then_some((address, id, false))
+            let is_routine = library::is_known(name) || Routine::named(name, self.layout).is_some();
+            is_routine.then_some((address, id))
         });
         routines.collect()
     }
@@ -304,7 +309,7 @@ impl Linker<'_> {
         defined: Option<u64>,
         is_wanted: bool,
     ) -> Result<Placement> {
-        let (symbol, layout) = (module.symbol(global), self.engine.layout);
+        let (symbol, layout) = (module.symbol(global), self.layout);
         let has_no_symbol = symbol.linkage == Linkage::Private && !is_wanted;
         Ok(match (global, defined) {
             (_, Some(address)) => Placement::At(address),
@@ -351,15 +356,15 @@ impl Linker<'_> {
 
     /// The 32 bits at a relocation's place.
     pub fn word(&mut self, place: u64) -> u32 {
-        self.engine.load(place, 32).expect("the place is in a section").word(0) as u32
+        self.memory.load(place, 32).expect("the place is in a section").word(0) as u32
     }
 
     pub fn write(&mut self, place: u64, size: usize, value: u64) -> Result<()> {
-        let bytes = match self.engine.layout.big_endian {
+        let bytes = match self.layout.big_endian {
             true => &value.to_be_bytes()[8 - size..],
             false => &value.to_le_bytes()[..size],
         };
-        let room = self.engine.space().install(place, size as u64);
+        let room = self.memory.install(place, size as u64);
         room.ok_or_else(|| LoadError::Invalid("a relocation lies outside its section".into()))?
             .copy_from_slice(bytes);
         Ok(())
@@ -378,16 +383,16 @@ impl Linker<'_> {
 
     /// The distance of a thread-local variable from the thread pointer.
     pub fn thread_offset(&mut self, address: u64) -> u64 {
-        address.wrapping_sub(self.engine.space().map.thread_pointer())
+        address.wrapping_sub(self.memory.map.thread_pointer())
     }
 
     /// The same from the base that `__tls_get_addr` adds.
     pub fn dynamic_offset(&mut self, address: u64) -> u64 {
-        address.wrapping_sub(self.engine.space().map.dynamic_thread_base())
+        address.wrapping_sub(self.memory.map.dynamic_thread_base())
     }
 
     pub fn word_size(&self) -> u64 {
-        (self.engine.layout.pointer_width / 8).into()
+        (self.layout.pointer_width / 8).into()
     }
 }
 

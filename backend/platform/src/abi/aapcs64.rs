@@ -1,61 +1,34 @@
 //! AArch64's procedure call standard, as on Linux.
 
-use super::Architecture;
+use super::Abi;
 use super::assignment::*;
+use crate::Register::{
+    self, Flags, Float as V, FloatControl, FloatLow as D, General as X, ThreadPointer,
+};
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::VaList;
 use lockstep_ir::llvm::{DataLayout, Extension, Param, Signature, Type};
-use std::ops::Range;
-use unicorn_engine::RegisterARM64::*;
-use unicorn_engine::{Arch, Arm64CpuModel, Mode};
 
-pub static ARMV8: Architecture = BASE;
-/// Most of Armv8.5, without the scalable vectors.
-pub static NEWEST: Architecture = Architecture { model: Arm64CpuModel::MAX as i32, ..BASE };
-
-const BASE: Architecture = Architecture {
-    arch: Arch::ARM64,
-    mode: Mode::ARM,
-    model: Arm64CpuModel::A72 as i32,
-    relocations: crate::loader::aarch64::RELOCATIONS,
-    // Allows the instructions on floats and vectors.
-    presets: &[(CPACR_EL1 as i32, 3 << 20)],
-    traps: &[7],
-    refusals: &[1],
-    // `udf`.
-    is_never_defined: |word| word >> 16 == 0,
-    pushes,
-    marks: crate::events::marks::of_aarch64,
-    has_ordered_accesses: true,
-    allows_misaligned: true,
-    vector_sizes: &[8, 16],
-    stub: 0xd420_0000,
-    reads_part_of_word: |_| false,
-    ends_block: None,
-    loses_faint_nans: false,
-    program_counter: PC as i32,
-    stack_pointer: SP as i32,
+#[rustfmt::skip]
+pub static AAPCS64: Abi = Abi {
+    stack_pointer: X(31),
     stack_align: 16,
-    link: X30 as i32,
+    link: X(30),
     entry: None,
-    general: registers![
-        X0 X1 X2 X3 X4 X5 X6 X7 X8 X9 X10 X11 X12 X13 X14 X15 X16 X17 X18 X19 X20 X21 X22
-        X23 X24 X25 X26 X27 X28 X29 X30 SP
+    caller_saved: &[
+        X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11), X(12), X(13),
+        X(14), X(15), X(16), X(17), X(18), X(30), V(0), V(1), V(2), V(3), V(4), V(5), V(6), V(7),
+        V(8), V(9), V(10), V(11), V(12), V(13), V(14), V(15), V(16), V(17), V(18), V(19), V(20),
+        V(21), V(22), V(23), V(24), V(25), V(26), V(27), V(28), V(29), V(30), V(31),
     ],
-    thread_pointer: TPIDR_EL0 as i32,
-    fuses: true,
-    caller_saved: registers![
-        X0 X1 X2 X3 X4 X5 X6 X7 X8 X9 X10 X11 X12 X13 X14 X15 X16 X17 X18 X30
-        V0 V1 V2 V3 V4 V5 V6 V7 V8 V9 V10 V11 V12 V13 V14 V15 V16 V17 V18 V19 V20 V21 V22 V23 V24
-        V25 V26 V27 V28 V29 V30 V31
+    status: (Flags, 0xf000_0000),
+    callee_saved: &[
+        (X(19), "x19"), (X(20), "x20"), (X(21), "x21"), (X(22), "x22"), (X(23), "x23"),
+        (X(24), "x24"), (X(25), "x25"), (X(26), "x26"), (X(27), "x27"), (X(28), "x28"),
+        (X(29), "x29"), (D(8), "d8"), (D(9), "d9"), (D(10), "d10"), (D(11), "d11"), (D(12), "d12"),
+        (D(13), "d13"), (D(14), "d14"), (D(15), "d15"),
     ],
-    status: (NZCV as i32, 0xf000_0000),
-    callee_saved: registers![
-        X19 "x19" X20 "x20" X21 "x21" X22 "x22" X23 "x23" X24 "x24" X25 "x25" X26 "x26" X27 "x27"
-        X28 "x28" X29 "x29" D8 "d8" D9 "d9" D10 "d10" D11 "d11" D12 "d12" D13 "d13" D14 "d14"
-        D15 "d15"
-    ],
-    controls: &[(FPCR as i32, "fpcr", 0xffff_ffff), (TPIDR_EL0 as i32, "tpidr_el0", u64::MAX)],
+    controls: &[(FloatControl, "fpcr", 0xffff_ffff), (ThreadPointer, "tpidr_el0", u64::MAX)],
     reserved: 0,
     global_pointer: None,
     assign,
@@ -63,29 +36,15 @@ const BASE: Architecture = Architecture {
     va_list: |signature, layout| assign(signature, layout)?.va_list(layout),
 };
 
-/// `stp` and `str` with `sp` as a base that is moved first.
-fn pushes(word: u32) -> Option<Range<i64>> {
-    let signed =
-        |low: u32, width: u32| i64::from((word << (32 - low - width)) as i32 >> (32 - width));
-    let is_vector = word >> 26 & 1 == 1;
-    let (start, size) = if word & 0x3bc0_03e0 == 0x2980_03e0 {
-        let scale = 2 + (word >> if is_vector { 30 } else { 31 });
-        (signed(15, 7) << scale, 2 << scale)
-    } else if word & 0x3b60_0fe0 == 0x3800_0fe0 {
-        (signed(12, 9), if is_vector && word >> 23 & 1 == 1 { 16 } else { 1 << (word >> 30) })
-    } else {
-        return None;
-    };
-    Some(start..start + size)
-}
-
 /// The registers of one kind that carry arguments, and their width.
-const FILES: [(&[i32], u32); 2] =
-    [(registers![X0 X1 X2 X3 X4 X5 X6 X7], 64), (registers![V0 V1 V2 V3 V4 V5 V6 V7], 128)];
+const FILES: [(&[Register], u32); 2] = [
+    (&[X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7)], 64),
+    (&[V(0), V(1), V(2), V(3), V(4), V(5), V(6), V(7)], 128),
+];
 const GENERAL: usize = 0;
 const VECTOR: usize = 1;
 const IN_REGISTERS: usize = 8;
-const INDIRECT_RESULT: Slot = Slot::register(X8 as i32, 64);
+const INDIRECT_RESULT: Slot = Slot::register(X(8), 64);
 
 /// The next free register of each file, and the next free byte of the stack.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Chooses the processor and the variant of the convention, from the object's header and from what
 //! its compiler was asked for.
 
-use crate::convention::{Architecture, aapcs64, o32};
+use crate::abi::{AAPCS64, Abi, O32, O32_FP64};
 use crate::{LoadError, Toolchain};
 use lockstep_ir::llvm::{Function, Module};
 use object::{File, FileFlags, Object, ObjectSection, elf};
@@ -21,12 +21,51 @@ const BASELINE_FEATURES: [&str; 16] = [
 /// The values of `fp_abi` in `.MIPS.abiflags` for registers of 64 bits.
 const FP_64: [u8; 2] = [6, 7];
 
-pub struct Processor {
-    pub architecture: &'static Architecture,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Processor {
+    Armv8,
+    /// With any extensions.
+    LaterArm,
+    /// With `fp64`, each float register has 64 bits.
+    Mips32r2 {
+        fp64: bool,
+    },
+    /// From here on, NaNs are those of IEEE 754-2008.
+    Mips32r5 {
+        fp64: bool,
+    },
+    Mips32r6,
+}
+
+impl Processor {
+    pub fn abi(self) -> &'static Abi {
+        match self {
+            Processor::Armv8 | Processor::LaterArm => &AAPCS64,
+            Processor::Mips32r2 { fp64: false } | Processor::Mips32r5 { fp64: false } => &O32,
+            Processor::Mips32r2 { .. } | Processor::Mips32r5 { .. } | Processor::Mips32r6 => {
+                &O32_FP64
+            }
+        }
+    }
+
+    pub(crate) fn is_arm(self) -> bool {
+        matches!(self, Processor::Armv8 | Processor::LaterArm)
+    }
+
+    /// An instruction that traps: `brk` or `break`.
+    pub fn trap(self) -> u32 {
+        if self.is_arm() { 0xd420_0000 } else { 0x0000_000d }
+    }
+}
+
+/// What an object's code expects to run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Platform {
+    pub processor: Processor,
     pub addressing: Addressing,
-    /// Whether the emulator has every instruction that the compiler was allowed, so that one which
-    /// it lacks is a fault.
-    pub is_complete: bool,
+    /// Whether the compiler was allowed no instruction beyond Armv8.0 or MIPS32r2, so that any
+    /// other is a fault.
+    pub is_baseline: bool,
 }
 
 /// How code finds its data.
@@ -40,37 +79,44 @@ pub enum Addressing {
     PositionIndependent,
 }
 
-pub fn choose(file: &File, module: &Module, toolchain: &Toolchain) -> Result<Processor, LoadError> {
-    let FileFlags::Elf { os_abi, abi_version, e_flags } = file.flags() else {
-        return Err(LoadError::Invalid("it is not an ELF file".into()));
-    };
-    let systems = [elf::ELFOSABI_NONE, elf::ELFOSABI_GNU, elf::ELFOSABI_FREEBSD];
-    // Version 1 is that of MIPS code which is not position-independent.
-    if !systems.contains(&os_abi) || abi_version > 1 {
-        return Err(LoadError::Unmodelled(format!("the system ABI {}.{abi_version}", os_abi.0)));
-    }
-    let functions = Vec::from_iter(module.functions.values().filter(|it| it.body.is_some()));
-    let is_complete = functions.iter().all(|function| {
-        let is_had = |it: &str| {
-            let name = it.trim_start_matches('+');
-            it.starts_with('-') || name.starts_with("reserve-") || BASELINE_FEATURES.contains(&name)
+impl Platform {
+    pub fn of(file: &File, module: &Module, toolchain: &Toolchain) -> Result<Platform, LoadError> {
+        let FileFlags::Elf { os_abi, abi_version, e_flags } = file.flags() else {
+            return Err(LoadError::Invalid("it is not an ELF file".into()));
         };
-        toolchain.cpu(function).is_none_or(|cpu| BASELINE_PROCESSORS.contains(&cpu))
-            && toolchain.features(function).all(is_had)
-    });
-    if file.architecture() != object::Architecture::Aarch64 {
-        let processor = mips(file, e_flags.0, &functions, toolchain)?;
-        return Ok(Processor { is_complete: is_complete && processor.is_complete, ..processor });
+        let systems = [elf::ELFOSABI_NONE, elf::ELFOSABI_GNU, elf::ELFOSABI_FREEBSD];
+        // Version 1 is that of MIPS code which is not position-independent.
+        if !systems.contains(&os_abi) || abi_version > 1 {
+            return Err(LoadError::Unmodelled(format!(
+                "the system ABI {}.{abi_version}",
+                os_abi.0
+            )));
+        }
+        let functions = Vec::from_iter(module.functions.values().filter(|it| it.body.is_some()));
+        let is_baseline = functions.iter().all(|function| {
+            let is_had = |it: &str| {
+                let name = it.trim_start_matches('+');
+                it.starts_with('-')
+                    || name.starts_with("reserve-")
+                    || BASELINE_FEATURES.contains(&name)
+            };
+            toolchain.cpu(function).is_none_or(|cpu| BASELINE_PROCESSORS.contains(&cpu))
+                && toolchain.features(function).all(is_had)
+        });
+        if file.architecture() != object::Architecture::Aarch64 {
+            let platform = mips(file, e_flags.0, &functions, toolchain)?;
+            return Ok(Platform { is_baseline: is_baseline && platform.is_baseline, ..platform });
+        }
+        if e_flags.0 != 0 {
+            return Err(unknown_flags(e_flags.0));
+        }
+        let is_fixed = toolchain.is_llc() && toolchain.option("relocation-model") != Some("pic");
+        Ok(Platform {
+            processor: if is_baseline { Processor::Armv8 } else { Processor::LaterArm },
+            addressing: if is_fixed { Addressing::Fixed } else { Addressing::PositionIndependent },
+            is_baseline,
+        })
     }
-    if e_flags.0 != 0 {
-        return Err(unknown_flags(e_flags.0));
-    }
-    let is_fixed = toolchain.is_llc() && toolchain.option("relocation-model") != Some("pic");
-    Ok(Processor {
-        architecture: if is_complete { &aapcs64::ARMV8 } else { &aapcs64::NEWEST },
-        addressing: if is_fixed { Addressing::Fixed } else { Addressing::PositionIndependent },
-        is_complete,
-    })
 }
 
 fn unknown_flags(flags: u32) -> LoadError {
@@ -82,7 +128,7 @@ fn mips(
     flags: u32,
     functions: &[&Function],
     toolchain: &Toolchain,
-) -> Result<Processor, LoadError> {
+) -> Result<Platform, LoadError> {
     const LEVEL: u32 = 0xf000_0000;
     const RELEASE_6: u32 = 0x9000_0000;
     const COMPRESSED: u32 = 0x0600_0000;
@@ -115,16 +161,14 @@ fn mips(
         let is_r6 = asks("mips32r6").filter(|&it| it).or(by_cpu);
         let nan2008 = asks("nan2008").unwrap_or(has(elf::EF_MIPS_NAN2008));
         match (nan2008, asks("fp64").unwrap_or(is_wide)) {
-            _ if is_r6.unwrap_or(flags & LEVEL >= RELEASE_6) => &o32::RELEASE_6,
-            (true, true) => &o32::RELEASE_5_WIDE,
-            (true, false) => &o32::RELEASE_5,
-            (false, true) => &o32::RELEASE_2_WIDE,
-            (false, false) => &o32::RELEASE_2,
+            _ if is_r6.unwrap_or(flags & LEVEL >= RELEASE_6) => Processor::Mips32r6,
+            (true, fp64) => Processor::Mips32r5 { fp64 },
+            (false, fp64) => Processor::Mips32r2 { fp64 },
         }
     };
     let mut variants = functions.iter().filter(|_| toolchain.is_llc()).map(|it| variant(Some(it)));
-    let architecture = variants.next().unwrap_or_else(|| variant(None));
-    if variants.any(|other| !std::ptr::eq(other, architecture)) {
+    let processor = variants.next().unwrap_or_else(|| variant(None));
+    if variants.any(|other| other != processor) {
         return Err(LoadError::Unmodelled("an object with code for different processors".into()));
     }
     let is_bare = |function: &&Function| toolchain.feature(function, "noabicalls") == Some(true);
@@ -134,9 +178,9 @@ fn mips(
         (false, true) if !functions.iter().any(is_bare) => Addressing::Fixed,
         (false, _) => Addressing::FixedGlobalPointer,
     };
-    Ok(Processor {
-        architecture,
+    Ok(Platform {
+        processor,
         addressing,
-        is_complete: std::ptr::eq(architecture, &o32::RELEASE_2),
+        is_baseline: processor == Processor::Mips32r2 { fp64: false },
     })
 }

@@ -1,9 +1,8 @@
 //! What is known of a loaded object: where its symbols are, and which memory is its own.
 
-use crate::processor::Addressing;
-use crate::{Mismatch, Unmodelled};
+use crate::{Addressing, Defect};
 use lockstep_ir::interpreter::Placement;
-use lockstep_ir::llvm::Global;
+use lockstep_ir::llvm::{FuncId, Global, Module, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -27,6 +26,14 @@ pub struct Image {
     /// For each of the module's aliases, where the object has it.
     pub aliases: Vec<Option<u64>>,
     pub arrays: Vec<Array>,
+    /// The code, with the linker's veneers.
+    pub text: Range<u64>,
+    /// The size in bytes.
+    pub largest_function: u64,
+    /// Where there is a `$gp`, the functions for which another library's may run, and leave its own.
+    pub replaceable: FxHashSet<u64>,
+    /// The module's definitions of routines that a code generator may call by itself.
+    pub own_routines: Vec<(u64, FuncId)>,
     /// By address.
     pub(super) stubs: Vec<Stub>,
     /// The functions that the object defines.
@@ -43,16 +50,33 @@ pub struct Image {
     /// The stubs that code only calls, through an entry that the dynamic loader fills on first use.
     pub lazily_bound: FxHashSet<u64>,
     /// The weak functions that another object may replace, and that no relocation names.
-    pub unnamed_weak: FxHashSet<u64>,
-    /// A fault in the symbols or the data, which spoils every run.
-    pub fault: Option<Mismatch>,
-    /// A fault in the relocations of the function at each address.
-    pub function_faults: FxHashMap<u64, Mismatch>,
-    /// What keeps any run from passing.
-    pub gap: Option<Unmodelled>,
+    pub(super) unnamed_weak: FxHashSet<u64>,
+    /// The first in the symbols or the data, which spoils every function.
+    pub defect: Option<Defect>,
+    /// The first in the relocations of the function at each address.
+    pub(super) function_defects: FxHashMap<u64, Defect>,
+    /// A symbol that the object defines and the module does not, so that no function can pass.
+    pub unexplained: Option<String>,
 }
 
 impl Image {
+    /// A defect in the object as a whole, or in these functions, of which the
+    /// first calls the rest.
+    pub fn defect_in(&self, module: &Module, functions: &[FuncId]) -> Option<Defect> {
+        let of_function = |&id: &FuncId| match self.placements[&Global::Function(id)] {
+            Placement::At(entry) if id != functions[0] && self.unnamed_weak.contains(&entry) => {
+                let subject = format!("the call to the weak @{}", module.functions[id].symbol.name);
+                Some(Defect::new(subject, "one that a linker can redirect", "no relocation"))
+            }
+            Placement::At(entry) => self.function_defects.get(&entry).cloned(),
+            Placement::Missing if matches!(module.functions[id].body, Some(Ok(_))) => {
+                may_be_missing(&module.functions[id].symbol).err()
+            }
+            Placement::Missing | Placement::Hidden => None,
+        };
+        self.defect.clone().or_else(|| functions.iter().find_map(of_function))
+    }
+
     pub fn stub_at(&self, address: u64) -> Option<&Stub> {
         self.stubs
             .binary_search_by_key(&address, |stub| stub.address)
@@ -95,4 +119,10 @@ impl Image {
             _ => format!("{address:#x}"),
         }
     }
+}
+
+/// Only if no other module can name it.
+pub(crate) fn may_be_missing(symbol: &Symbol) -> Result<(), Defect> {
+    let missing = || Defect::new(format!("@{}", symbol.name), "a definition", "none");
+    symbol.is_internal().then_some(()).ok_or_else(missing)
 }

@@ -1,26 +1,27 @@
 //! Checks what an object says outside its code: variables, aliases, constructors and destructors.
 
-use crate::call::wrong_byte;
-use crate::engine::Engine;
-use crate::loader::{Array, Image};
-use crate::{Kind, Mismatch};
+use crate::Defect;
+use crate::loader::{Array, Image, may_be_missing};
+use crate::memory::Memory;
 use lockstep_ir::interpreter::{ExpectedByte, Interpreter, Placement};
-use lockstep_ir::llvm::{Constant, Global, Module, Structor, Symbol, VarId};
+use lockstep_ir::llvm::{Constant, DataLayout, Global, Module, Structor, VarId};
 
 /// How much of an initializer is worked out at once.
 const CHUNK: u64 = 1 << 16;
 static ZEROS: [u8; CHUNK as usize] = [0; _];
 const DEFAULT_PRIORITY: u32 = 65_535;
 
-pub struct Symbols<'a, 'm> {
-    pub engine: &'a mut Engine,
+/// An object as it was loaded, with an interpreter that has its globals at the same addresses.
+pub struct Contents<'a, 'm> {
+    pub memory: &'a mut Memory,
+    pub layout: DataLayout,
     pub module: &'m Module,
     pub image: &'a Image,
     pub interpreter: &'a mut Interpreter<'m>,
 }
 
-impl Symbols<'_, '_> {
-    pub fn check(&mut self) -> Result<(), Mismatch> {
+impl Contents<'_, '_> {
+    pub fn check(&mut self) -> Result<(), Defect> {
         self.module.variables.keys().try_for_each(|id| self.check_variable(id))?;
         self.check_overlaps()?;
         self.check_aliases()?;
@@ -28,13 +29,13 @@ impl Symbols<'_, '_> {
         self.check_structors([".fini_array", ".dtors"], &self.module.destructors)
     }
 
-    fn check_variable(&mut self, id: VarId) -> Result<(), Mismatch> {
+    fn check_variable(&mut self, id: VarId) -> Result<(), Defect> {
         let symbol = &self.module.variables[id].symbol;
         let Placement::At(address) = self.image.placements[&Global::Variable(id)] else {
             return may_be_missing(symbol);
         };
-        let size = self.engine.layout.size(&self.module.variables[id].ty);
-        let actual = self.engine.space().bytes(address, size).map_or(&[][..], |bytes| bytes);
+        let size = self.layout.size(&self.module.variables[id].ty);
+        let actual = self.memory.bytes(address, size).map_or(&[][..], |bytes| bytes);
         let initializer = &self.module.variables[id].initializer;
         for start in (0..size).step_by(CHUNK as usize) {
             let end = size.min(start + CHUNK);
@@ -48,19 +49,19 @@ impl Symbols<'_, '_> {
             let at = |byte: &ExpectedByte| actual.get(byte.address as usize).copied();
             if let Some(byte) = bytes.iter().find(|byte| !byte.allows(at(byte))) {
                 let subject = format!("byte {} of the initial @{}", byte.address, symbol.name);
-                return Err(wrong_byte(subject, *byte, at(byte)));
+                return Err(Defect::of_byte(subject, *byte, at(byte)));
             }
         }
         Ok(())
     }
 
     /// Only constants may share their bytes, and only one whose address does not matter.
-    fn check_overlaps(&self) -> Result<(), Mismatch> {
+    fn check_overlaps(&self) -> Result<(), Defect> {
         let placed = self.module.variables.iter().filter_map(|(id, variable)| {
             let Placement::At(start) = self.image.placements[&Global::Variable(id)] else {
                 return None;
             };
-            let (size, markers) = (self.engine.layout.size(&variable.ty), &variable.symbol.markers);
+            let (size, markers) = (self.layout.size(&variable.ty), &variable.symbol.markers);
             let may_share = variable.constant
                 && (markers.has("unnamed_addr") || markers.has("local_unnamed_addr"));
             (size > 0 && !may_share && variable.initializer.is_some()).then_some((
@@ -76,10 +77,10 @@ impl Symbols<'_, '_> {
         };
         let (subject, actual) =
             (format!("the address of @{}", second.2), format!("one in @{}", first.2));
-        Err(Kind::Miscompile.mismatch(subject, "one of its own", actual))
+        Err(Defect::new(subject, "one of its own", actual))
     }
 
-    fn check_aliases(&mut self) -> Result<(), Mismatch> {
+    fn check_aliases(&mut self) -> Result<(), Defect> {
         for (alias, &actual) in self.module.aliases.iter().zip(&self.image.aliases) {
             let Some(expected) = self.interpreter.address(&alias.target) else { continue };
             let Some(actual) = actual else {
@@ -88,11 +89,7 @@ impl Symbols<'_, '_> {
             };
             if expected != actual {
                 let subject = format!("the address of @{}", alias.symbol.name);
-                return Err(Kind::Miscompile.mismatch(
-                    subject,
-                    format!("{expected:#x}"),
-                    format!("{actual:#x}"),
-                ));
+                return Err(Defect::new(subject, format!("{expected:#x}"), format!("{actual:#x}")));
             }
         }
         Ok(())
@@ -103,8 +100,8 @@ impl Symbols<'_, '_> {
         &mut self,
         [array, older]: [&str; 2],
         structors: &[Structor],
-    ) -> Result<(), Mismatch> {
-        let (width, mut listed) = (self.engine.layout.pointer_width, Vec::new());
+    ) -> Result<(), Defect> {
+        let (width, mut listed) = (self.layout.pointer_width, Vec::new());
         for Array { name, addresses, group } in &self.image.arrays {
             let number = |prefix| {
                 Some(name.strip_prefix(prefix)?.trim_start_matches('.').parse::<u32>().ok())
@@ -116,7 +113,7 @@ impl Symbols<'_, '_> {
             };
             let entries = addresses.clone().step_by(width as usize / 8);
             listed.extend(entries.filter_map(|at| {
-                Some((priority, self.engine.load(at, width)?.word(0), group.as_deref()))
+                Some((priority, self.memory.load(at, width)?.word(0), group.as_deref()))
             }));
         }
         let is_declared = |key| match key {
@@ -147,7 +144,7 @@ impl Symbols<'_, '_> {
                 let group =
                     symbol.map_or("no comdat".into(), |key| format!("the comdat of @{}", key.name));
                 let expected = format!("@{name} at priority {priority}, in {group}");
-                return Err(Kind::Miscompile.mismatch(array, expected, "no such entry"));
+                return Err(Defect::new(array, expected, "no such entry"));
             }
         }
         // A variable may be put in such a section by name, and is then checked as a variable.
@@ -155,18 +152,11 @@ impl Symbols<'_, '_> {
             let section = variable.symbol.section.as_deref().unwrap_or("");
             section.starts_with(array) || section.starts_with(older)
         });
-        let own: u64 =
-            own.map(|it| self.engine.layout.size(&it.ty).div_ceil(u64::from(width / 8))).sum();
+        let own: u64 = own.map(|it| self.layout.size(&it.ty).div_ceil(u64::from(width / 8))).sum();
         if count > structors.len() + own as usize {
             let subject = format!("the number of entries in {array}");
-            return Err(Kind::Miscompile.mismatch(subject, structors.len(), count));
+            return Err(Defect::new(subject, structors.len(), count));
         }
         Ok(())
     }
-}
-
-/// Only if no other module can name it.
-pub fn may_be_missing(symbol: &Symbol) -> Result<(), Mismatch> {
-    let missing = || Kind::Miscompile.mismatch(format!("@{}", symbol.name), "a definition", "none");
-    symbol.is_internal().then_some(()).ok_or_else(missing)
 }
