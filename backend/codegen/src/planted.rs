@@ -34,10 +34,13 @@ pub(crate) fn closes_cycle(all: &regalloc2::Output, source: &regalloc2::Allocati
     })
 }
 
-/// The value that a faulty encoder sees in `field`: registers 12 to 15 lose their highest bit in
-/// the fields at bit 16.
+/// What a faulty encoder sees: registers 12 to 15 lose their highest bit in the fields at bit 16.
 #[cfg(feature = "planted-faults")]
-pub(crate) fn lose_bit(field: &crate::machine::format::Field, value: i64) -> i64 {
-    let is_hit = field.is_register() && field.position == 16 && (12..16).contains(&value);
-    if is_hit { value & 7 } else { value }
+pub(crate) fn lose_bit(mut instruction: lockstep_isa::Instruction) -> lockstep_isa::Instruction {
+    for (field, value) in instruction.row.fields.iter().zip(&mut instruction.operands.values) {
+        if field.is_register() && field.position == 16 && (12..16).contains(value) {
+            *value &= 7;
+        }
+    }
+    instruction
 }

@@ -1,14 +1,15 @@
 //! Applies an allocation: each block becomes real instructions, and branches that name blocks.
 
 use super::emitter::{Emitter, Protection};
-use super::format::Format;
 use super::frame::Frame;
 use super::probes;
 use super::program::{ALLOCATED, Action, Place, Program};
-use super::registers::{self, FLOAT, is_float};
+use super::registers::{self, is_float};
 use super::word::{Assembler, Purpose, Word, word};
 use crate::requests::{GUARD, GUARD_FAILURE};
 use lockstep_ir::mir::{Behaviour, Reach};
+use lockstep_isa::FLOAT;
+use lockstep_isa::Row;
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -121,8 +122,8 @@ struct Writer<'a> {
     out: &'a mut Assembler,
     /// The constant arguments of the calls that are still to come.
     constants: &'a [(usize, Word)],
-    /// Whether an access of some format and size can have an offset, which is slow to find out.
-    reaches: FxHashMap<(*const Format, u32, i64), bool>,
+    /// Whether an access of some row and size can have an offset, which is slow to find out.
+    reaches: FxHashMap<(*const Row, u32, i64), bool>,
 }
 
 fn number(allocation: &Allocation) -> u8 {
@@ -133,8 +134,8 @@ fn number(allocation: &Allocation) -> u8 {
 fn allocated(mut word: Word, allocations: &[Allocation]) -> Word {
     let mut registers = allocations.iter().map(number);
     for (index, value) in word.values.iter_mut().enumerate() {
-        let field = word.format.fields.get(index);
-        if field.is_none_or(|(_, field)| field.is_register() && *value == ALLOCATED) {
+        let field = word.row.fields.get(index);
+        if field.is_none_or(|field| field.is_register() && *value == ALLOCATED) {
             *value = registers.next().map_or(0, i64::from);
         }
     }
@@ -264,18 +265,18 @@ impl Writer<'_> {
             _ => return self.copy(number(to), number(from)),
         };
         let (bank, width) = (self.emitter.description().bank_of(register), self.width(register));
-        let format = if to.is_stack() {
+        let row = if to.is_stack() {
             bank.store(width)
         } else {
             bank.load(planted!("spill-reload-extension", 32, width))
         };
-        self.spill_access(format, register, spill as i64 * i64::from(self.program.widths[0] / 8));
+        self.spill_access(row, register, spill as i64 * i64::from(self.program.widths[0] / 8));
         let word = self.out.words.last_mut().expect("an access was just emitted");
         word.purpose = Purpose::Spill(spill as u32);
     }
 
-    fn spill_access(&mut self, format: &'static Format, register: u8, offset: i64) {
-        self.framed(word!(format, self.width(register); register, 0, offset), Place::Spills);
+    fn spill_access(&mut self, row: &'static Row, register: u8, offset: i64) {
+        self.framed(word!(row, self.width(register); register, 0, offset), Place::Spills);
     }
 
     /// By the second return of a call, other values may have had the spill slots of those that live
@@ -310,7 +311,7 @@ impl Writer<'_> {
     fn load_guard(&mut self, to: u8) {
         let (target, width) = (self.emitter.description(), self.program.widths[0]);
         let (symbol, table) = (self.out.refer(GUARD.into(), 0, Reach::Far), target.global_pointer);
-        self.out.put(word!(Format::of(target.address), width; to, symbol, table.unwrap_or(0)));
+        self.out.put(word!(target.address, width; to, symbol, table.unwrap_or(0)));
         self.out.put(word!(target.general.load(width), width; to, to, 0));
     }
 
@@ -339,14 +340,14 @@ impl Writer<'_> {
     /// Makes `word` count from `place`, going through the scratch register if that is out of reach.
     fn framed(&mut self, mut word: Word, place: Place) {
         let target = self.emitter.description();
-        let index = word.format.base().expect("a framed word has a base");
+        let index = word.row.base().expect("a framed word has a base");
         let ((base, start), offset) = (self.frame.locate(place, target), word.values[index + 1]);
-        if word.format.behaviour == Behaviour::Pure {
+        if word.row.behaviour == Behaviour::Pure {
             return self.address(word.values[0] as u8, place, offset);
         }
         (word.values[index], word.values[index + 1]) = (base.into(), start + offset);
-        let holds = || word.format.fields[index + 1].1.holds(word.size, start + offset);
-        if !*self.reaches.entry((word.format, word.size, start + offset)).or_insert_with(holds) {
+        let holds = || word.row.fields[index + 1].holds(word.size, start + offset);
+        if !*self.reaches.entry((word.row, word.size, start + offset)).or_insert_with(holds) {
             self.address(target.scratch, place, offset);
             (word.values[index], word.values[index + 1]) = (target.scratch.into(), 0);
         }

@@ -18,7 +18,7 @@ const WINDOW: usize = 12;
 
 /// A relocated word stays, since the linker pairs such words by their order.
 fn is_movable(word: &Word) -> bool {
-    !word.transfers() && !word.is_pinned() && word.format.relocation.is_none()
+    !word.transfers() && !word.is_pinned() && word.row.relocation.is_none()
 }
 
 /// Afterwards a slot follows each call and return among the words. Where the options want no

@@ -3,13 +3,12 @@
 //! No sequence here may write the implicit register, since each can land between a value's
 //! producer and its reader. Each may overwrite [`Description::scratch`].
 
-use super::format::Format;
 use super::frame::Frame;
 use super::registers::is_float;
-use super::word::{Assembler, Word};
+use super::word::{Assembler, Expansion, Word};
 use crate::requests::Key;
-use lockstep_ir::mir::Instr;
 use lockstep_ir::{Atomic, Ordering};
+use lockstep_isa::Row;
 use object::elf::{Machine, RelocationType, SectionType};
 
 /// The registers of one kind.
@@ -20,20 +19,20 @@ pub(crate) struct Bank {
     /// How many of their bytes a call keeps.
     pub preserved_bytes: u32,
     /// The rows that load and store 32 bits of one, 64, and so on.
-    pub loads: &'static [&'static Instr],
-    pub stores: &'static [&'static Instr],
+    pub loads: &'static [&'static Row],
+    pub stores: &'static [&'static Row],
     /// The number that unwind tables give the first, and how many bytes each number covers.
     pub dwarf_number: u16,
     pub dwarf_bytes: u32,
 }
 
 impl Bank {
-    pub fn load(&self, width: u32) -> &'static Format {
-        Format::of(self.loads[(width / 32).ilog2() as usize])
+    pub fn load(&self, width: u32) -> &'static Row {
+        self.loads[(width / 32).ilog2() as usize]
     }
 
-    pub fn store(&self, width: u32) -> &'static Format {
-        Format::of(self.stores[(width / 32).ilog2() as usize])
+    pub fn store(&self, width: u32) -> &'static Row {
+        self.stores[(width / 32).ilog2() as usize]
     }
 }
 
@@ -66,16 +65,17 @@ pub(crate) struct Description {
     pub argument_area: u64,
     /// A frame smaller than this is made whole before registers are saved in it.
     pub one_step_frame: i64,
+    pub expansions: &'static [Expansion],
     /// The row that builds any integer.
-    pub constant: &'static Instr,
+    pub constant: &'static Row,
     /// The row that gives a symbol's address.
-    pub address: &'static Instr,
+    pub address: &'static Row,
     /// A load from any address and a store to the frame: of a general register, and of a byte.
-    pub copy_word: [&'static Instr; 2],
-    pub copy_byte: [&'static Instr; 2],
+    pub copy_word: [&'static Row; 2],
+    pub copy_byte: [&'static Row; 2],
     /// Rows that copy the implicit register's parts to general registers, and one that puts them back.
-    pub save_implicit: &'static [&'static Instr],
-    pub restore_implicit: &'static Instr,
+    pub save_implicit: &'static [&'static Row],
+    pub restore_implicit: &'static Row,
     /// The bytes that a jump table's entry counts in, if it is one byte long, two, or four.
     pub table_units: [i64; 3],
     /// Whether a jump table's dispatch overwrites the link register.

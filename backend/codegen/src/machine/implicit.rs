@@ -7,11 +7,11 @@
 //! the outcome on the final code, with no trust in how it came about.
 
 use super::emitter::Description;
-use super::format::Format;
 use super::word::Word;
 use crate::{Fault, FaultKind};
 use lockstep_ir::mir::{Function, InstData, Opcode, OperandKind, Reg};
 use lockstep_ir::{Atomic, Effect};
+use lockstep_isa::Row;
 
 /// The most instructions that are run again to get a value back.
 const LONGEST_REPEATED: usize = 4;
@@ -32,7 +32,9 @@ fn read(data: &InstData) -> Option<Reg> {
 
 pub(crate) fn overwrites(data: &InstData) -> bool {
     match data.opcode {
-        Opcode::Target(instr) => Format::of(instr).clobbers || position(instr.defs).is_some(),
+        Opcode::Target(instr) => {
+            Row::of(instr).clobbers.is_some() || position(instr.defs).is_some()
+        }
         Opcode::Effect(Effect::Atomic(Atomic::CompareExchange, _)) => true,
         // A pair of registers is loaded and stored by a loop too.
         Opcode::Effect(Effect::Atomic(..)) => data.defs.len() + data.operands.len() > 2,
@@ -89,18 +91,18 @@ pub(super) fn check(words: &[Word], starts: &[usize], target: &Description) -> R
         {
             current = None;
         }
-        if !word.format.clobbers && !word.fields().any(|(field, _)| field.is_implicit()) {
+        if word.row.clobbers.is_none() && !word.fields().any(|(field, _)| field.is_implicit()) {
             continue;
         }
         let tags = || word.fields().map(|(field, tag)| field.is_implicit().then_some(tag));
-        if tags().skip(word.format.defs).flatten().any(|tag| current != Some(tag)) {
+        if tags().skip(word.row.defs).flatten().any(|tag| current != Some(tag)) {
             let text = word.text(|_, _| "...".into());
             let message =
                 format!("`{text}`, instruction {index}, reads an overwritten implicit value");
             return Err(Fault::new(FaultKind::InvalidMir, "allocate", message));
         }
-        let written = tags().take(word.format.defs).flatten().next();
-        if written.is_some() || word.format.clobbers {
+        let written = tags().take(word.row.defs).flatten().next();
+        if written.is_some() || word.row.clobbers.is_some() {
             current = written;
         }
     }
@@ -116,7 +118,7 @@ mod tests {
     fn the_check_finds_a_lost_value() {
         let target = Target::named("mips").unwrap();
         let word = |name, values: &[i64]| {
-            Word::new(Format::of(target.isa().instr_named(name).unwrap()), 32, values)
+            Word::new(Row::of(target.isa().instr_named(name).unwrap()), 32, values)
         };
         let (writer, reader) = (word("MULT", &[1, 4, 5]), word("MFHI", &[2, 1]));
         let passes = |between: &[Word], starts: &[usize]| {

@@ -3,7 +3,8 @@
 use super::Code;
 use super::liveness::Effects;
 use super::registers::Set;
-use super::word::{Purpose, WORD_BYTES};
+use super::word::{Assembler, Purpose, WORD_BYTES, Word};
+use crate::Target;
 use lockstep_ir::mir::{Behaviour, OperandKind};
 
 /// One word of machine code. A set of registers has a bit for each general one, by its number, and
@@ -40,8 +41,8 @@ impl Code {
             Instruction {
                 bits: word.encode(),
                 text,
-                behaviour: word.format.behaviour,
-                is_relocated: word.format.relocation.is_some(),
+                behaviour: word.row.behaviour,
+                is_relocated: word.row.relocation.is_some(),
                 reads: (effects.reads & REGISTERS) as u64,
                 writes: (effects.writes & REGISTERS) as u64,
                 passes: if let Purpose::Passes([set, _]) = word.purpose { set.into() } else { 0 },
@@ -50,4 +51,17 @@ impl Code {
         });
         described.collect()
     }
+}
+
+/// The instructions that `instruction`, which has no symbol, stands for: itself, unless it is a
+/// pseudo-instruction.
+pub fn expand(
+    target: &Target,
+    instruction: lockstep_isa::Instruction,
+) -> Vec<lockstep_isa::Instruction> {
+    let lockstep_isa::Instruction { row, operands } = instruction;
+    let mut out =
+        Assembler::new(target.emitter.description().expansions, target.layout().big_endian);
+    out.put(Word::new(row, operands.size, &operands.values));
+    out.words.iter().map(Word::instruction).collect()
 }

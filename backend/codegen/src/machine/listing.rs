@@ -152,7 +152,7 @@ fn instructions(f: &mut Formatter<'_>, number: usize, code: &Code) -> fmt::Resul
     let target = |index: usize, bytes: i64| (index as i64 + bytes / WORD_BYTES) as usize;
     let mut labelled = vec![false; code.words.len() + 1];
     for (index, word) in code.words.iter().enumerate() {
-        if let Some((field, _)) = word.displacement() {
+        if let Some((field, _)) = word.row.displacement() {
             labelled[target(index, word.values[field])] = true;
         }
     }

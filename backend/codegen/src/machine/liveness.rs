@@ -2,9 +2,10 @@
 
 use super::blocks::Block;
 use super::emitter::Description;
-use super::registers::{FLOAT, IMPLICIT, MEMORY, Set, set};
+use super::registers::{IMPLICIT, MEMORY, Set, set};
 use super::word::{Purpose, Word};
 use lockstep_ir::mir::Behaviour;
+use lockstep_isa::FLOAT;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default)]
@@ -18,8 +19,7 @@ impl Effects {
     pub fn of(word: &Word) -> Effects {
         let mut effects = Effects::default();
         for (index, (field, value)) in word.fields().enumerate() {
-            let set =
-                if index < word.format.defs { &mut effects.writes } else { &mut effects.reads };
+            let set = if index < word.row.defs { &mut effects.writes } else { &mut effects.reads };
             *set |= if field.is_register() {
                 1 << value
             } else {
@@ -27,8 +27,9 @@ impl Effects {
             };
         }
         // Loads count as writes, which keeps volatile ones in order.
-        let accesses = matches!(word.format.behaviour, Behaviour::Load | Behaviour::Store);
-        effects.writes |= MEMORY * Set::from(accesses) + IMPLICIT * Set::from(word.format.clobbers);
+        let accesses = matches!(word.row.behaviour, Behaviour::Load | Behaviour::Store);
+        effects.writes |=
+            MEMORY * Set::from(accesses) + IMPLICIT * Set::from(word.row.clobbers.is_some());
         effects
     }
 

@@ -10,7 +10,6 @@ mod data;
 mod delay;
 mod elf;
 pub(crate) mod emitter;
-pub(crate) mod format;
 pub(crate) mod frame;
 mod image;
 mod implicit;
@@ -35,12 +34,11 @@ use crate::{Error, Level, Options, Target};
 use emitter::Emitter;
 use image::Image;
 pub(crate) use implicit::overwrites as overwrites_implicit;
-pub use inspect::Instruction;
+pub use inspect::{Instruction, expand};
 use lockstep_ir::mir::{self, SymbolRef};
 use lockstep_ir::{Bits, llvm};
 use packed::Packed;
 use std::sync::Arc;
-pub use word::encode_row;
 
 /// One function's final instructions. If the module has no function of this name, it is a local
 /// helper of ours.
@@ -74,7 +72,7 @@ pub(crate) fn finish(
     requests: Requests,
 ) -> Result<Code, Error> {
     let target = emitter.description();
-    let mut out = word::Assembler::new(function.isa.layout.big_endian);
+    let mut out = word::Assembler::new(target.expansions, function.isa.layout.big_endian);
     out.binds_now = requests.binds_now;
     let program = lower::lower(function, target, options.level, requests, &mut out)?;
     let (mut blocks, frame) = allocate::allocate(&program, target, options, |allocation| {

@@ -1,12 +1,12 @@
 //! A finished function's words, in a quarter of the memory. Every function's are kept until the
 //! object is written, and would otherwise be most of what a large module takes.
 
-use super::format::Format;
 use super::word::{Purpose, Word};
+use lockstep_isa::Row;
 
 #[derive(Clone)]
 pub(super) struct Packed {
-    formats: Vec<&'static Format>,
+    rows: Vec<&'static Row>,
     /// Each purpose other than [`Purpose::Own`], with its word's index.
     purposes: Vec<(u32, Purpose)>,
     /// For each word: its size, how many values it has before the final zeros, and those values.
@@ -26,18 +26,18 @@ impl Packed {
             put(&mut numbers, count as i64);
             word.values[..count].iter().for_each(|&value| put(&mut numbers, value));
         }
-        Packed { formats: words.iter().map(|word| word.format).collect(), purposes, numbers }
+        Packed { rows: words.iter().map(|word| word.row).collect(), purposes, numbers }
     }
 
     pub fn len(&self) -> usize {
-        self.formats.len()
+        self.rows.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Word> + '_ {
         let (mut purposes, mut numbers) =
             (self.purposes.iter().peekable(), self.numbers.iter().copied());
-        (0..).zip(&self.formats).map(move |(index, format)| {
-            let mut word = Word::new(format, take(&mut numbers) as u32, &[]);
+        (0..).zip(&self.rows).map(move |(index, row)| {
+            let mut word = Word::new(row, take(&mut numbers) as u32, &[]);
             let count = take(&mut numbers) as usize;
             word.values[..count].fill_with(|| take(&mut numbers));
             word.purpose = purposes.next_if(|(at, _)| *at == index).map_or(Purpose::Own, |it| it.1);

@@ -1,9 +1,7 @@
 //! Physical registers, by one number for both kinds, and sets of them.
 
+use lockstep_isa::FLOAT;
 use regalloc2::{PReg, RegClass};
-
-/// A general register has its number in the encoding, and a float register this much more.
-pub(crate) const FLOAT: u8 = 64;
 
 /// A bit for each register, and these two.
 pub(super) type Set = u128;

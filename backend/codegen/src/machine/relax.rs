@@ -5,10 +5,9 @@
 
 use super::blocks::{Block, Branch};
 use super::emitter::Emitter;
-use super::format::{Field, fixed, forms};
 use super::word::{Assembler, Purpose, WORD_BYTES, Word, word};
 use crate::{Fault, FaultKind};
-use lockstep_ir::mir::OperandKind;
+use lockstep_isa::DATA;
 
 const ROUNDS: usize = 3;
 const WIDEST_ENTRY: u8 = 2;
@@ -23,10 +22,6 @@ enum Form {
     Jump,
     /// The opposite condition, if there is one, skips a sequence that reaches anywhere.
     Far,
-}
-
-forms! {
-    ENTRIES (; bits: Field::number(OperandKind::Named(&[]), 0)) fixed(0, ".long {bits}");
 }
 
 struct Linker<'a> {
@@ -45,7 +40,7 @@ struct Linker<'a> {
 pub(super) fn may_jump_far(blocks: &[Block], emitter: &dyn Emitter, range: Option<u32>) -> bool {
     const LONGEST_BRANCH: usize = 16;
     let words = |it: &Block| it.words.len() + LONGEST_BRANCH * (1 + it.targets().count());
-    let reach = emitter.jump().displacement().map_or(0, |(_, reach)| reach);
+    let reach = emitter.jump().row.displacement().map_or(0, |(_, reach)| reach);
     range.is_some() || blocks.iter().map(words).sum::<usize>() as i64 * WORD_BYTES >= reach
 }
 
@@ -102,7 +97,7 @@ pub(super) fn link(
 }
 
 fn displaced(mut word: Word, bytes: i64) -> Word {
-    word.values[word.displacement().expect("it is a branch").0] = bytes;
+    word.values[word.row.displacement().expect("it is a branch").0] = bytes;
     word
 }
 
@@ -130,7 +125,7 @@ impl Linker<'_> {
 
     fn shortest(&self, branch: &Branch, at: usize, range: i64) -> Form {
         let distance = self.distance(branch, at).abs();
-        let reach = |word: Word| word.displacement().map_or(0, |(_, reach)| reach);
+        let reach = |word: Word| word.row.displacement().map_or(0, |(_, reach)| reach);
         match branch.condition {
             Some(word) if distance < reach(word) && distance <= range => Form::Direct,
             // The jump may stand two words further on.
@@ -196,7 +191,7 @@ impl Linker<'_> {
                     << if out.big_endian { 32 - width - shift } else { shift }
             });
             let bits: i64 = placed.sum();
-            out.put(Word { purpose: Purpose::Data, ..word!(&ENTRIES, 32; bits) });
+            out.put(Word { purpose: Purpose::Data, ..word!(DATA, 32; bits) });
         }
         origin
     }

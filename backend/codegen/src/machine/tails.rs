@@ -118,7 +118,7 @@ fn cuts<'a>(
 /// Not within a pinned sequence, a pair of relocated words or an epilogue, or before a landing.
 fn can_enter(words: &[Word], start: usize) -> bool {
     let Some(before) = words[..start].last() else { return true };
-    let is_pair = before.format.relocation.is_some() && words[start].format.relocation.is_some();
+    let is_pair = before.row.relocation.is_some() && words[start].row.relocation.is_some();
     let mut earlier = words[..start].iter().rev().take(LONGEST);
     !before.is_pinned()
         && !is_pair

@@ -6,13 +6,13 @@
 use super::Code;
 use super::emitter::Description;
 use super::frame::{Frame, Stage};
-use super::registers::FLOAT;
 use super::word::{Purpose, WORD_BYTES, Word};
 use gimli::write::{Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec};
 use gimli::write::{FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation};
 use gimli::write::{RelocationTarget, Writer};
 use gimli::{Register, RunTimeEndian};
 use lockstep_ir::llvm::DataLayout;
+use lockstep_isa::FLOAT;
 
 /// In a common entry: after its length, its identifier and its version.
 const AUGMENTATION_OFFSET: usize = 9;

@@ -1,10 +1,9 @@
 //! An instruction whose registers are known, and the list that emission appends to.
 
-use super::format::{Encoding, Field, Format, Role};
 use super::frame::Stage;
-use super::registers::FLOAT;
 use lockstep_ir::Bits;
-use lockstep_ir::mir::{Behaviour, Instr, Isa, OperandKind, Reach, SymbolRef};
+use lockstep_ir::mir::{Behaviour, OperandKind, Reach, SymbolRef};
+use lockstep_isa::{Encoding, Field, Instruction, Operands, Row};
 use std::sync::Arc;
 
 /// Every instruction of every target is this many bytes long.
@@ -12,7 +11,7 @@ pub(crate) const WORD_BYTES: i64 = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Word {
-    pub format: &'static Format,
+    pub row: &'static Row,
     pub size: u32,
     pub purpose: Purpose,
     /// For each field: a register's number, an immediate extended with its sign, a displacement,
@@ -39,62 +38,38 @@ pub(crate) enum Purpose {
 }
 
 impl Word {
-    pub fn new(format: &'static Format, size: u32, given: &[i64]) -> Word {
+    pub fn new(row: &'static Row, size: u32, given: &[i64]) -> Word {
         let mut values = [0; 6];
         values[..given.len()].copy_from_slice(given);
-        Word { format, size, purpose: Purpose::Own, values }
+        Word { row, size, purpose: Purpose::Own, values }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (&'static Field, i64)> + use<> {
-        self.format.fields.iter().map(|(_, field)| field).zip(self.values)
+        self.row.fields.iter().zip(self.values)
     }
 
-    fn pattern(&self) -> (u32, &'static str) {
-        match self.format.encoding {
-            Encoding::Word(bits, text) => (bits[usize::from(self.size == 64)], text),
-            _ => unreachable!("the assembler holds only real instructions"),
-        }
+    pub fn instruction(&self) -> Instruction {
+        Instruction { row: self.row, operands: Operands { size: self.size, values: self.values } }
     }
 
     pub fn encode(&self) -> u32 {
-        self.fields().fold(self.pattern().0, |bits, (field, value)| {
-            let seen = planted!("encoder-loses-bit", crate::planted::lose_bit(field, value), value);
-            bits ^ (field.encode)(seen, self) << field.position
-        })
+        let own = self.instruction();
+        planted!("encoder-loses-bit", crate::planted::lose_bit(own), own).encode()
     }
 
     /// `place` gives the text of a symbol or a displacement.
     pub fn text(&self, place: impl Fn(&Field, i64) -> String) -> String {
-        let mut pieces = self.pattern().1.split(['{', '}']);
-        let mut text = pieces.next().unwrap_or_default().to_owned();
-        while let (Some(name), Some(after)) = (pieces.next(), pieces.next()) {
-            text += &match name.split_once('|') {
-                Some((narrow, wide)) => if self.size == 64 { wide } else { narrow }.to_owned(),
-                None => self.field_text(name, &place),
-            };
-            text += after;
-        }
-        text
-    }
-
-    fn field_text(&self, name: &str, place: impl Fn(&Field, i64) -> String) -> String {
-        let mut names = self.format.fields.iter().map(|(name, _)| name.trim_start_matches('_'));
-        let index = names.position(|own| own == name).expect("the text names a field");
-        let (field, value) = (&self.format.fields[index].1, self.values[index]);
-        match field.kind {
-            OperandKind::Symbol | OperandKind::Block => place(field, value),
-            _ => (field.print)(value, self),
-        }
+        self.instruction().text(place)
     }
 
     /// Whether it is a branch, a call or a return.
     pub fn transfers(&self) -> bool {
-        self.format.behaviour == Behaviour::Branch
+        self.row.behaviour == Behaviour::Branch
     }
 
     /// The index of the symbol that the linker completes it with.
     pub fn symbol(&self) -> Option<usize> {
-        self.format.relocation?;
+        self.row.relocation?;
         self.fields()
             .find(|(it, _)| matches!(it.kind, OperandKind::Symbol))
             .map(|(_, it)| it as usize)
@@ -109,26 +84,22 @@ impl Word {
         self.values[0] ^= 1;
         self
     }
-
-    /// The index of a branch's displacement, and how far it reaches.
-    pub fn displacement(&self) -> Option<(usize, i64)> {
-        self.fields().enumerate().find_map(|(index, (field, _))| match field.role {
-            Role::Displacement(reach) => Some((index, reach)),
-            _ => None,
-        })
-    }
 }
 
-/// `word!(format, size; values...)`, where a value is anything that converts to `i64`.
+/// `word!(row, size; values...)`, where a value is anything that converts to `i64`.
 macro_rules! word {
-    ($format:expr, $size:expr; $($value:expr),*) => {
-        $crate::machine::word::Word::new($format, $size, &[$(i64::from($value)),*])
+    ($row:expr, $size:expr; $($value:expr),*) => {
+        $crate::machine::word::Word::new($row, $size, &[$(i64::from($value)),*])
     };
 }
 
 pub(crate) use word;
 
+/// A pseudo-instruction, and what appends the words that it stands for.
+pub(crate) type Expansion = (&'static Row, fn(&mut Assembler, &Word));
+
 pub(crate) struct Assembler {
+    expansions: &'static [Expansion],
     pub words: Vec<Word>,
     pub symbols: Vec<Arc<SymbolRef>>,
     /// The constants that are read from memory, some more than once.
@@ -139,15 +110,18 @@ pub(crate) struct Assembler {
 }
 
 impl Assembler {
-    pub fn new(big_endian: bool) -> Assembler {
+    pub fn new(expansions: &'static [Expansion], big_endian: bool) -> Assembler {
         let (words, symbols, pool) = Default::default();
-        Assembler { words, symbols, pool, big_endian, binds_now: false }
+        Assembler { expansions, words, symbols, pool, big_endian, binds_now: false }
     }
 
     /// Appends the real instructions that `word` stands for.
     pub fn put(&mut self, word: Word) {
-        match word.format.encoding {
-            Encoding::Expansion(expand) => expand(self, &word),
+        match word.row.encoding {
+            Encoding::Pseudo => {
+                let found = self.expansions.iter().find(|(row, _)| *row == word.row);
+                found.expect("the target expands each pseudo-instruction").1(self, &word)
+            }
             _ => self.words.push(word),
         }
     }
@@ -185,33 +159,4 @@ impl Assembler {
 pub(super) fn pool_name(constant: &Bits) -> String {
     let bytes = (0..constant.width() as usize / 8).rev();
     bytes.fold(".Lpool.".into(), |name, index| name + &format!("{:02x}", constant.byte(index)))
-}
-
-/// For the tests of the tables: the bits and text of a row with these results and operands, or
-/// `None` if it has no code of its own. A tied operand is set to its result's register, and a
-/// displacement is brought within reach.
-#[doc(hidden)]
-pub fn encode_row(
-    isa: &Isa,
-    instr: &'static Instr,
-    size: u32,
-    values: &mut [i64],
-) -> Option<Vec<(u32, String)>> {
-    let format = Format::of(instr);
-    for (index, (_, field)) in format.fields.iter().enumerate() {
-        values[index] = match (field.role, field.kind) {
-            (Role::Tied(def), _) => values[def],
-            (Role::Displacement(reach), _) => values[index] % reach / WORD_BYTES * WORD_BYTES,
-            (Role::Pooled, _) | (_, OperandKind::Slot | OperandKind::Symbol) => return None,
-            _ => values[index],
-        };
-    }
-    let mut out = Assembler::new(isa.layout.big_endian);
-    let mut word = Word::new(format, size, values);
-    for ((_, field), value) in format.fields.iter().zip(&mut word.values) {
-        *value += if let OperandKind::Float(_) = field.kind { FLOAT.into() } else { 0 };
-    }
-    out.put(word);
-    let written = |word: &Word| (word.encode(), word.text(|_, bytes| format!(".{bytes:+}")));
-    (!matches!(format.encoding, Encoding::Alias)).then(|| out.words.iter().map(written).collect())
 }

@@ -1,7 +1,6 @@
 //! The targets. Each is one folder and one record; no shared pass asks which it serves.
 
 mod aarch64;
-mod meaning;
 mod mips;
 mod module;
 mod nearby;
@@ -13,6 +12,7 @@ use crate::requests::Features;
 use crate::rules::{Native, RuleFile};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::mir::{Function, InstData, Isa};
+use lockstep_isa::InstructionSet;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -25,7 +25,7 @@ pub struct Target {
     /// A triple that the user gave, whose system has rules that [`Target::triple`]'s has not.
     system: Option<&'static str>,
     data_layout: &'static str,
-    isa: &'static Isa,
+    instruction_set: &'static InstructionSet,
     /// Whether it wants constants moved to the right.
     pub(crate) canonicalizes: bool,
     pub(crate) convention: &'static Convention,
@@ -91,11 +91,15 @@ impl Target {
     }
 
     pub fn layout(&self) -> DataLayout {
-        self.isa.layout
+        self.isa().layout
     }
 
     pub fn isa(&self) -> &'static Isa {
-        self.isa
+        &self.instruction_set.isa
+    }
+
+    pub fn instruction_set(&self) -> &'static InstructionSet {
+        self.instruction_set
     }
 
     /// MIPS32, with other ideas of what is legal.
@@ -105,7 +109,7 @@ impl Target {
     }
 
     pub(crate) fn legality(&self) -> &Legality {
-        self.legality.get_or_init(|| Legality::new(self.isa, self.clauses))
+        self.legality.get_or_init(|| Legality::new(self.isa(), self.clauses))
     }
 
     /// Whether the legalizer would leave `data`, whose registers are `function`'s, as it is.

@@ -3,6 +3,7 @@
 //! A table row holds a plain function, which cannot be generic. So it computes with handles, and
 //! [`super::with_cpu`] connects those to whichever domain is asking.
 
+use super::Processor;
 use crate::semantics::{Val, evaluate};
 use crate::{Binary, Bits, Domain, Flags, Op};
 use std::cell::{Cell, RefCell};
@@ -17,6 +18,8 @@ pub(super) trait Backing: Domain<Value = u32> {
 /// One execution of one instruction.
 pub struct Cpu<'a> {
     pub(super) backing: &'a dyn Backing,
+    /// An instruction in MIR has none.
+    pub(super) processor: Option<&'a dyn Processor<Value = u32>>,
     pub(super) size: u32,
     pub(super) operands: &'a [u32],
     pub(super) results: RefCell<Vec<u32>>,
@@ -32,7 +35,7 @@ pub struct Expr<'a> {
 }
 
 impl<'a> Cpu<'a> {
-    fn expr(&self, handle: u32) -> Expr<'a> {
+    pub(super) fn expr(&self, handle: u32) -> Expr<'a> {
         Expr { backing: self.backing, handle }
     }
 
@@ -41,7 +44,8 @@ impl<'a> Cpu<'a> {
         self.size
     }
 
-    /// A register's or immediate's value, or a slot's or symbol's address.
+    /// A register's or immediate's value, or a slot's or symbol's address. In machine code, also
+    /// the address that a displacement leads to.
     pub fn operand(&self, index: usize) -> Expr<'a> {
         self.expr(self.operands[index])
     }

@@ -1,7 +1,7 @@
 //! Runs the notation of [`Cpu`] in any domain, by giving it indices in place of the domain's values.
 
 use super::cpu::Backing;
-use super::{Cpu, Expr, Machine};
+use super::{Cpu, Expr, Machine, Processor};
 use crate::semantics::Arithmetic;
 use crate::{Binary, Bits, Domain};
 use smallvec::SmallVec;
@@ -30,10 +30,20 @@ pub(super) struct Handles<'d, D: Domain> {
 
 impl<D: Domain> Handles<'_, D> {
     pub fn run<T>(&self, size: u32, work: impl for<'a> FnOnce(&Cpu<'a>) -> T) -> T {
+        self.run_on(None, size, work)
+    }
+
+    pub fn run_on<T>(
+        &self,
+        processor: Option<&dyn Processor<Value = u32>>,
+        size: u32,
+        work: impl for<'a> FnOnce(&Cpu<'a>) -> T,
+    ) -> T {
         let operands: SmallVec<[u32; 8]> = (0..self.values.borrow().len() as u32).collect();
         let (taken, undefined) = (Cell::new(None), Cell::new(None));
         work(&Cpu {
             backing: self,
+            processor,
             size,
             operands: &operands,
             results: RefCell::default(),
@@ -46,7 +56,7 @@ impl<D: Domain> Handles<'_, D> {
         self.values.borrow()[handle as usize].clone()
     }
 
-    fn put(&self, value: D::Value) -> u32 {
+    pub fn put(&self, value: D::Value) -> u32 {
         let mut values = self.values.borrow_mut();
         values.push(value);
         values.len() as u32 - 1

@@ -45,7 +45,7 @@ impl fmt::Debug for Isa {
     }
 }
 
-/// One row of a target's table. Rows live in statics and are compared by address.
+/// What MIR sees of one row of a target's table. These live in statics and are compared by address.
 pub struct Instr {
     /// In capitals, as MIR and rules spell it.
     pub name: &'static str,
@@ -58,8 +58,8 @@ pub struct Instr {
     pub immediate_form: Option<&'static str>,
     /// What it does, on plain bits.
     pub semantics: for<'a> fn(&Cpu<'a>),
-    /// Assembly text and encoding, which only the target's own code reads.
-    pub format: &'static (dyn std::any::Any + Sync),
+    /// The row that it is made from, with the text and the encoding, of which MIR knows nothing.
+    pub row: &'static (dyn std::any::Any + Sync),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

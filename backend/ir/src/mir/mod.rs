@@ -16,6 +16,7 @@ mod isa;
 mod lanes;
 mod origin;
 mod places;
+mod processor;
 mod text;
 mod types;
 
@@ -32,5 +33,6 @@ pub use inst::*;
 pub use isa::*;
 pub use origin::{Local, Origin};
 pub use places::*;
+pub use processor::*;
 pub use text::{Module, embedded_ir, parse};
 pub use types::*;

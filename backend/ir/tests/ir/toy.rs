@@ -16,7 +16,7 @@ const ADD: Instr = Instr {
     commutative: false,
     immediate_form: None,
     semantics: |cpu| cpu.define(cpu.operand(0) + cpu.operand(1)),
-    format: &(),
+    row: &(),
 };
 
 static INSTRS: [Instr; 3] = [

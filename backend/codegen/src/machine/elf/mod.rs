@@ -33,7 +33,7 @@ impl Encoded {
             if (word.purpose == Purpose::Data) == changes.len().is_multiple_of(2) {
                 changes.push(bytes.len() as u32);
             }
-            if let Some((kind, symbol)) = word.format.relocation.zip(word.symbol()) {
+            if let Some((kind, symbol)) = word.row.relocation.zip(word.symbol()) {
                 references.push((bytes.len() as u32, kind, symbol as u32));
             }
             bytes.extend(in_order(word.encode()));

@@ -3,13 +3,14 @@
 use super::Lowering;
 use crate::Level;
 use crate::machine::emitter::Bank;
-use crate::machine::format::Format;
 use crate::machine::program::{ALLOCATED, Action, Place};
-use crate::machine::registers::{FLOAT, physical};
+use crate::machine::registers::physical;
 use crate::machine::word::{Word, word};
 use lockstep_ir::Effect;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg, SymbolRef};
+use lockstep_isa::FLOAT;
+use lockstep_isa::Row;
 use regalloc2::{Operand, RegClass, VReg};
 use smallvec::SmallVec;
 
@@ -115,7 +116,7 @@ impl Lowering<'_> {
     fn constant_argument(&self, reg: Reg, location: Location) -> Option<Word> {
         let Location::Register(register) = location else { return None };
         let value = self.function.constant(reg)?;
-        Some(word!(Format::of(self.target.constant), value.width(); register, value.to_i64()?))
+        Some(word!(self.target.constant, value.width(); register, value.to_i64()?))
     }
 
     fn returns_twice(&self, call: &InstData) -> bool {
@@ -147,8 +148,7 @@ impl Lowering<'_> {
         let whole = bytes - bytes % (width / 8);
         let words = (0..whole).step_by(width as usize / 8).map(|at| (at, target.copy_word));
         for (at, rows) in words.chain((whole..bytes).map(|at| (at, target.copy_byte))) {
-            let ([load, store], part) =
-                (rows.map(Format::of), self.program.new_register(RegClass::Int));
+            let ([load, store], part) = (rows, self.program.new_register(RegClass::Int));
             self.push_word(word!(load, width; ALLOCATED, ALLOCATED, at), None, &[part, from], true);
             let store = word!(store, width; ALLOCATED, target.stack_pointer, offset + at);
             self.push_word(store, Some(Place::Outgoing), &[part], false);
@@ -158,7 +158,7 @@ impl Lowering<'_> {
     fn copy_by_call(&mut self, from: VReg, offset: u32, bytes: u32) {
         let [to, length] = [(); 2].map(|()| self.program.new_register(RegClass::Int));
         self.program.push(Action::Address(Place::Outgoing, offset), &[Operand::reg_def(to)]);
-        let constant = Format::of(self.target.constant);
+        let constant = self.target.constant;
         self.push_word(
             word!(constant, self.program.widths[0]; ALLOCATED, bytes),
             None,
@@ -269,15 +269,15 @@ impl Lowering<'_> {
 
     fn stack_access(
         &mut self,
-        row: fn(&Bank, u32) -> &'static Format,
+        row: fn(&Bank, u32) -> &'static Row,
         reg: Reg,
         register: VReg,
         place: Place,
         offset: u32,
     ) {
         let width = self.function.width(reg);
-        let format = row(self.target.banks()[register.class() as usize], width);
-        let word = word!(format, width; ALLOCATED, self.target.stack_pointer, offset);
-        self.push_word(word, Some(place), &[register], format.defs > 0);
+        let row = row(self.target.banks()[register.class() as usize], width);
+        let word = word!(row, width; ALLOCATED, self.target.stack_pointer, offset);
+        self.push_word(word, Some(place), &[register], row.defs > 0);
     }
 }

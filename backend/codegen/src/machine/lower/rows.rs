@@ -2,21 +2,21 @@
 
 use super::Lowering;
 use crate::Level;
-use crate::machine::format::{Encoding, Field, Format, Role};
 use crate::machine::implicit;
 use crate::machine::program::{ALLOCATED, Action, Place};
 use crate::machine::word::Word;
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{self, Behaviour, Function, Inst, Instr, Opcode, OperandKind, Reg, Slot};
+use lockstep_isa::{Encoding, Field, Role, Row};
 use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 type Registers = SmallVec<[VReg; 6]>;
 
-fn row_of(function: &Function, inst: Inst) -> Option<(&'static Instr, &'static Format)> {
+fn row_of(function: &Function, inst: Inst) -> Option<(&'static Instr, &'static Row)> {
     if let Opcode::Target(instr) = function[inst].opcode {
-        Some((instr, Format::of(instr)))
+        Some((instr, Row::of(instr)))
     } else {
         None
     }
@@ -26,9 +26,9 @@ impl Lowering<'_> {
     /// A target instruction that does not end its block.
     pub(super) fn definition(&mut self, inst: Inst) {
         let (function, data) = (self.function, &self.function[inst]);
-        let (_, format) = row_of(function, inst).expect("it is a target instruction");
-        if matches!(format.encoding, Encoding::Alias)
-            || format.clears_high_half && self.is_clean(data.reg(0))
+        let (_, row) = row_of(function, inst).expect("it is a target instruction");
+        if matches!(row.encoding, Encoding::Alias)
+            || row.clears_high_half && self.is_clean(data.reg(0))
         {
             self.registers[data.defs[0]] = Some(self.value(data.reg(0)));
             return;
@@ -38,7 +38,7 @@ impl Lowering<'_> {
         {
             return self.find_thread_local(data.defs[0], symbol);
         }
-        let results = data.defs.iter().zip(format.fields).filter(|(_, (_, it))| it.is_register());
+        let results = data.defs.iter().zip(row.fields).filter(|(_, it)| it.is_register());
         let results: Registers = results.map(|(&reg, _)| self.register(reg)).collect();
         self.row(inst, &results);
         if let Some(value) = implicit::written(data).filter(|reg| self.saved.contains_key(reg)) {
@@ -49,20 +49,20 @@ impl Lowering<'_> {
     /// Appends `inst`, with its general results in `results`.
     pub(super) fn row(&mut self, inst: Inst, results: &[VReg]) {
         let data = &self.function[inst];
-        let (instr, format) = row_of(self.function, inst).expect("it is a target instruction");
+        let (instr, row) = row_of(self.function, inst).expect("it is a target instruction");
         if let Some(&mir::Operand::Slot(slot)) = data.operands.first() {
             let result = [Operand::reg_def(results[0])];
             self.program.push(Action::Address(Place::Slot(slot), 0), &result).removable = true;
             return;
         }
-        let mut word = Word::new(format, instr.size(self.function, data), &[]);
+        let mut word = Word::new(row, instr.size(self.function, data), &[]);
         for (index, &reg) in data.defs.iter().enumerate() {
             word.values[index] =
-                if format.fields[index].1.is_register() { ALLOCATED } else { implicit::tag(reg) };
+                if row.fields[index].is_register() { ALLOCATED } else { implicit::tag(reg) };
         }
         let (mut registers, mut place) = (Registers::from_slice(results), None);
-        for (index, operand) in (format.defs..).zip(&data.operands) {
-            let field = &format.fields[index].1;
+        for (index, operand) in (row.defs..).zip(&data.operands) {
+            let field = &row.fields[index];
             word.values[index] += match operand {
                 &mir::Operand::Reg(reg) if field.is_implicit() => self.bring(reg),
                 &mir::Operand::Reg(reg) if self.is_zero(reg, field) => self.target.zero.into(),
@@ -114,11 +114,11 @@ impl Lowering<'_> {
                 Role::Tied(def) => {
                     operands[def] = Operand::reg_reuse_def(registers[def], position);
                     // A store must not move the register that it is storing.
-                    if word.format.behaviour == Behaviour::Store && registers[1] == register {
+                    if word.row.behaviour == Behaviour::Store && registers[1] == register {
                         operands[position] = Operand::reg_use(self.copy(register));
                     }
                 }
-                _ if index < word.format.defs => operands[position] = Operand::reg_def(register),
+                _ if index < word.row.defs => operands[position] = Operand::reg_def(register),
                 _ => {}
             }
         }
@@ -158,8 +158,8 @@ impl Lowering<'_> {
             _ => None,
         };
         let inst = self.function.def(reg);
-        let (data, (_, format)) = (&self.function[inst], row_of(self.function, inst)?);
-        if format.behaviour == Behaviour::Pure && format.base().is_some() {
+        let (data, (_, row)) = (&self.function[inst], row_of(self.function, inst)?);
+        if row.behaviour == Behaviour::Pure && row.base().is_some() {
             return slot_of(data.reg(0)).zip(data.imm(1).to_i64());
         }
         slot_of(reg).map(|slot| (slot, 0))
@@ -200,8 +200,7 @@ impl Lowering<'_> {
         let is_lost = self.implicit.is_none_or(|(current, _)| current != value);
         if planted!("hilo-back-to-back", self.implicit.is_none(), is_lost) {
             if let Some(parts) = self.saved.get(&value).cloned() {
-                let mut word =
-                    Word::new(Format::of(self.target.restore_implicit), 64, &[ALLOCATED; 6]);
+                let mut word = Word::new(self.target.restore_implicit, 64, &[ALLOCATED; 6]);
                 word.values[0] = implicit::tag(value);
                 self.push_word(word, None, &parts, false);
                 self.implicit = Some((value, self.program.items.len() - 1));
@@ -219,9 +218,9 @@ impl Lowering<'_> {
     }
 
     fn save(&mut self, value: Reg) {
-        for &instr in self.target.save_implicit {
+        for &row in self.target.save_implicit {
             let part = self.program.new_register(RegClass::Int);
-            let word = Word::new(Format::of(instr), 64, &[ALLOCATED, self.bring(value)]);
+            let word = Word::new(row, 64, &[ALLOCATED, self.bring(value)]);
             self.push_word(word, None, &[part], true);
             self.saved.entry(value).or_default().push(part);
         }

@@ -1,10 +1,10 @@
 //! Steps that join an access with a neighbouring access, or with the addition that moves its base.
 
-use super::fields::{PAIR_OFFSET, STEP};
 use crate::editor::Editor;
 use crate::rules::{Native, Table};
 use crate::targets::nearby::{before, build, is_used_only_after, name, users};
 use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg, Type};
+use lockstep_isa::aarch64::{PAIR_OFFSET, STEP};
 use std::ops::Range;
 
 pub(super) const PAIR: Native = Native::new(

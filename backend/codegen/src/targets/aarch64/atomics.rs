@@ -1,27 +1,35 @@
 //! Atomic accesses, as Arm's C/C++ Atomics ABI maps them for Armv8.0-A. Code that follows it can
 //! share memory with any other compiler's.
 
-use super::emit::{JUMP, SCRATCH, SECOND_SCRATCH, row};
-use super::fields::*;
+use super::emit::{SCRATCH, SECOND_SCRATCH, row};
 use crate::machine::emitter::AtomicAccess;
-use crate::machine::format::{Field, fixed, forms};
 use crate::machine::word::{Assembler, word};
-use lockstep_ir::mir::Behaviour::{Load, Store};
 use lockstep_ir::{Atomic, Ordering};
+use lockstep_isa::Row;
+use lockstep_isa::aarch64::ZERO;
 
-/// The size of an atomic access, as a power of two, and whether it acquires, or releases.
-const BYTES: Field =
-    Field::number(ANY.kind, 30).printed(|power, _| ["b", "h", "", ""][power as usize].into());
-const ACQUIRES: Field = BYTES.at(15).printed(|does, _| ["", "a"][does as usize].into());
-const RELEASES: Field = ACQUIRES.printed(|does, _| ["", "l"][does as usize].into());
+/// For accesses of 1, 2, 4 and 8 bytes: the plain rows, and then those that acquire or release.
+type Accesses = [[&'static Row; 4]; 2];
 
-forms! {
-    LDAR (t: RD; n: XN, size: BYTES) fixed(0x08df_fc00, "ldar{size} {t}, [{n}]").is(Load);
-    STLR (; t: RD, n: XN, size: BYTES) fixed(0x089f_fc00, "stlr{size} {t}, [{n}]").is(Store);
-    LDXR (t: RD; n: XN, size: BYTES, order: ACQUIRES) fixed(0x085f_7c00, "ld{order}xr{size} {t}, [{n}]").is(Load);
-    STXR (failed: WM; t: RD, n: XN, size: BYTES, order: RELEASES) fixed(0x0800_7c00, "st{order}xr{size} {failed}, {t}, [{n}]").is(Store);
-    LDXP (t: XD, u: XA; n: XN, order: ACQUIRES) fixed(0xc87f_0000, "ld{order}xp {t}, {u}, [{n}]").is(Load);
-    STXP (failed: WM; t: XD, u: XA, n: XN, order: RELEASES) fixed(0xc820_0000, "st{order}xp {failed}, {t}, {u}, [{n}]").is(Store);
+static LOADS: Accesses = [
+    [row!("LDRB"), row!("LDRH"), row!("LDRW"), row!("LDRX")],
+    [row!("LDARB"), row!("LDARH"), row!("LDARW"), row!("LDARX")],
+];
+static STORES: Accesses = [
+    [row!("STRB"), row!("STRH"), row!("STRW"), row!("STRX")],
+    [row!("STLRB"), row!("STLRH"), row!("STLRW"), row!("STLRX")],
+];
+static EXCLUSIVE_LOADS: Accesses = [
+    [row!("LDXRB"), row!("LDXRH"), row!("LDXRW"), row!("LDXRX")],
+    [row!("LDAXRB"), row!("LDAXRH"), row!("LDAXRW"), row!("LDAXRX")],
+];
+static EXCLUSIVE_STORES: Accesses = [
+    [row!("STXRB"), row!("STXRH"), row!("STXRW"), row!("STXRX")],
+    [row!("STLXRB"), row!("STLXRH"), row!("STLXRW"), row!("STLXRX")],
+];
+
+fn pick(rows: &Accesses, is_ordered: bool, bytes: u32) -> &'static Row {
+    rows[usize::from(is_ordered)][bytes.ilog2() as usize]
 }
 
 pub(super) fn access(out: &mut Assembler, access: AtomicAccess, registers: &[u8]) {
@@ -29,21 +37,17 @@ pub(super) fn access(out: &mut Assembler, access: AtomicAccess, registers: &[u8]
     if bytes == 16 {
         return pair(out, kind, ordering, registers);
     }
-    let (size, power) = (32.max(8 * bytes), bytes.ilog2());
-    let loads = [row!("LDRB"), row!("LDRH"), row!("LDRW"), row!("LDRX")];
-    let stores = [row!("STRB"), row!("STRH"), row!("STRW"), row!("STRX")];
+    let size = 32.max(8 * bytes);
     out.put(match (kind, registers) {
-        (Atomic::Load, &[to, address]) if ordering.acquires() => {
-            word!(&LDAR, size; to, address, power)
+        (Atomic::Load, &[to, address]) => {
+            word!(pick(&LOADS, ordering.acquires(), bytes), size; to, address)
         }
-        (Atomic::Load, &[to, address]) => word!(loads[power as usize], size; to, address),
-        (_, &[address, from]) if ordering.releases() => {
-            word!(&STLR, size; from, address, power)
+        (_, &[address, from]) => {
+            word!(pick(&STORES, ordering.releases(), bytes), size; from, address)
         }
-        (_, &[address, from]) => word!(stores[power as usize], size; from, address),
         _ => {
             let registers = registers.try_into().expect("it has a result and three operands");
-            return compare_exchange(out, size, power, ordering, registers);
+            return compare_exchange(out, size, bytes, ordering, registers);
         }
     });
 }
@@ -52,15 +56,16 @@ pub(super) fn access(out: &mut Assembler, access: AtomicAccess, registers: &[u8]
 fn compare_exchange(
     out: &mut Assembler,
     size: u32,
-    power: u32,
+    bytes: u32,
     ordering: Ordering,
     registers: [u8; 4],
 ) {
     let ([old, address, expected, new], not_zero) = (registers, 1);
-    out.put(word!(&LDXR, size; old, address, power, ordering.acquires()));
+    out.put(word!(pick(&EXCLUSIVE_LOADS, ordering.acquires(), bytes), size; old, address));
     out.put(word!(row!("EOR"), size; SCRATCH, old, expected));
     out.put(word!(row!("CBcc"), size; not_zero, SCRATCH, 12));
-    out.put(word!(&STXR, size; SCRATCH, new, address, power, ordering.releases()));
+    let store = pick(&EXCLUSIVE_STORES, ordering.releases(), bytes);
+    out.put(word!(store, size; SCRATCH, new, address));
     out.put(word!(row!("CBcc"), 32; not_zero, SCRATCH, -16));
 }
 
@@ -68,9 +73,11 @@ fn compare_exchange(
 /// does a compare that fails: what was read.
 fn pair(out: &mut Assembler, kind: Atomic, ordering: Ordering, registers: &[u8]) {
     let (start, not_zero) = (out.words.len(), 1);
-    let load = |low, high, address| word!(&LDXP, 64; low, high, address, ordering.acquires());
+    let load = if ordering.acquires() { row!("LDAXP") } else { row!("LDXP") };
+    let store = if ordering.releases() { row!("STLXP") } else { row!("STXP") };
+    let load = |low, high, address| word!(load, 64; low, high, address);
     let store = |out: &mut Assembler, low: u8, high: u8, address: u8| {
-        out.put(word!(&STXP, 64; SCRATCH, low, high, address, ordering.releases()));
+        out.put(word!(store, 64; SCRATCH, low, high, address));
         let back = -4 * (out.words.len() - start) as i64;
         out.put(word!(row!("CBcc"), 32; not_zero, SCRATCH, back));
     };
@@ -92,7 +99,7 @@ fn pair(out: &mut Assembler, kind: Atomic, ordering: Ordering, registers: &[u8])
             out.put(word!(row!("ORR"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH));
             out.put(word!(row!("CBcc"), 64; not_zero, SCRATCH, 16));
             store(out, new_low, new_high, address);
-            out.put(word!(&JUMP, 64; 12));
+            out.put(word!(row!("B"), 64; 12));
             store(out, low, high, address);
         }
     }

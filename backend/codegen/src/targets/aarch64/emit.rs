@@ -2,31 +2,36 @@
 
 use super::atomics;
 use super::constants::{self, load_constant, load_word};
-use super::fields::*;
-use super::float::typed;
-use super::instrs::{TABLE, sized};
 use crate::machine::emitter::{AtomicAccess, Bank, Description, Emitter, ObjectFormat, Protection};
-use crate::machine::format::{Field, SYMBOL, fixed, forms, named};
 use crate::machine::frame::{Frame, Stage};
 use crate::machine::registers::{floats, is_float};
 use crate::machine::word::{Assembler, Purpose, Word, word};
 use crate::requests::Key;
 use lockstep_ir::Ordering;
-use lockstep_ir::mir::Behaviour::{Branch, Load, Store};
 use lockstep_ir::mir::Reach;
+use lockstep_isa::aarch64::{SIGNED_WORD, SP, ZERO};
 use object::elf;
 
 /// The two registers that a linker's veneers may overwrite too.
 pub(super) const SECOND_SCRATCH: u8 = 16;
 pub(super) const SCRATCH: u8 = 17;
 
+/// The row with this name.
+macro_rules! row {
+    ($name:literal) => {
+        const { lockstep_isa::named(&lockstep_isa::aarch64::ROWS, $name) }
+    };
+}
+
+pub(super) use row;
+
 static DESCRIPTION: Description = Description {
     general: Bank {
         temporaries: &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18],
         preserved: &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30],
         preserved_bytes: 8,
-        loads: &[named(&TABLE, "LDRW"), named(&TABLE, "LDRX")],
-        stores: &[named(&TABLE, "STRW"), named(&TABLE, "STRX")],
+        loads: &[row!("LDRW"), row!("LDRX")],
+        stores: &[row!("STRW"), row!("STRX")],
         dwarf_number: 0,
         dwarf_bytes: 8,
     },
@@ -35,8 +40,8 @@ static DESCRIPTION: Description = Description {
         temporaries: &floats::<24>(16, 1),
         preserved: &floats::<8>(8, 1),
         preserved_bytes: 8,
-        loads: &[named(&TABLE, "FLDRS"), named(&TABLE, "FLDRD"), named(&TABLE, "FLDRQ")],
-        stores: &[named(&TABLE, "FSTRS"), named(&TABLE, "FSTRD"), named(&TABLE, "FSTRQ")],
+        loads: &[row!("FLDRS"), row!("FLDRD"), row!("FLDRQ")],
+        stores: &[row!("FSTRS"), row!("FSTRD"), row!("FSTRQ")],
         dwarf_number: 64,
         dwarf_bytes: 8,
     },
@@ -54,12 +59,19 @@ static DESCRIPTION: Description = Description {
     stack_align: 16,
     argument_area: 0,
     one_step_frame: 0,
-    constant: named(&TABLE, "MOVi"),
-    address: named(&TABLE, "ADDR"),
-    copy_word: [named(&TABLE, "LDRX"), named(&TABLE, "STRX")],
-    copy_byte: [named(&TABLE, "LDRB"), named(&TABLE, "STRB")],
-    save_implicit: &[named(&TABLE, "MRS")],
-    restore_implicit: named(&TABLE, "MSR"),
+    expansions: &[
+        (row!("MOVi"), constants::integer),
+        (row!("ADDR"), constants::address),
+        (row!("FMOVi"), constants::float),
+        (row!("FPOOL"), constants::from_pool),
+        (row!("FPOOLQ"), constants::vector_from_pool),
+    ],
+    constant: row!("MOVi"),
+    address: row!("ADDR"),
+    copy_word: [row!("LDRX"), row!("STRX")],
+    copy_byte: [row!("LDRB"), row!("STRB")],
+    save_implicit: &[row!("MRS")],
+    restore_implicit: row!("MSR"),
     table_units: [4, 4, 1],
     table_uses_link: false,
     delay_filler: None,
@@ -74,59 +86,17 @@ static DESCRIPTION: Description = Description {
     },
 };
 
-/// The distance in bytes of `adr`, which is a whole number of words here.
-const NEARBY: Field = target::<19>(5);
-
 /// Classes of encodings, each a mask and the bits under it: loads and stores; products of 64 bits but
 /// for high halves; and those of them that add the zero register.
 const ACCESSES: (u32, u32) = (0x0a00_0000, 0x0800_0000);
 const WIDE_PRODUCTS: (u32, u32) = (0xff40_0000, 0x9b00_0000);
 const NO_ADDEND: (u32, u32) = (0x7c00, 0x7c00);
 
-forms! {
-    FMOV (d: FD; n: FN) typed(0x1e20_4000, "fmov {d}, {n}");
-    MOV_VECTOR (d: VD; n: VN.encoded(|n, _| (n as u32 & 31) * (1 << 11 | 1))) fixed(0x4ea0_1c00, "mov {d}.16b, {n}.16b");
-    DMB (;) fixed(0xd503_3bbf, "dmb ish").is(Store);
-    DMB_LOADS (;) fixed(0xd503_39bf, "dmb ishld").is(Store);
-    PUSH_FLOATS (; t: FD, u: FA, i: PAIR_OFFSET) fixed(0x6d80_03e0, "stp {t}, {u}, [sp, #{i}]!").is(Store);
-    POP_FLOATS (t: FD, u: FA; i: PAIR_OFFSET) fixed(0x6cc0_03e0, "ldp {t}, {u}, [sp], #{i}").is(Load);
-    MOV (d: RD; m: RM) sized(0x2a00_03e0, "mov {d}, {m}");
-    ADD_TO_SP (d: XD; n: XN, m: XM) fixed(0x8b20_6000, "add {d}, {n}, {m}, uxtx");
-    SUB_FROM_SP (d: XD; n: XN, m: XM) fixed(0xcb20_6000, "sub {d}, {n}, {m}, uxtx");
-    ADR (d: XD; to: NEARBY) fixed(0x1000_0000, "adr {d}, {to}");
-    PUSH_PAIR (; t: XD, u: XA, i: PAIR_OFFSET) fixed(0xa980_03e0, "stp {t}, {u}, [sp, #{i}]!").is(Store);
-    POP_PAIR (t: XD, u: XA; i: PAIR_OFFSET) fixed(0xa8c0_03e0, "ldp {t}, {u}, [sp], #{i}").is(Load);
-    pub(super) JUMP (; to: target::<26>(0)) fixed(0x1400_0000, "b {to}").is(Branch);
-    CALL (; s: SYMBOL) fixed(0x9400_0000, "bl {s}").is(Branch).relocated(elf::R_AARCH64_CALL26);
-    TAIL_CALL (; s: SYMBOL) fixed(0x1400_0000, "b {s}").is(Branch).relocated(elf::R_AARCH64_JUMP26);
-    BLR (; n: XN) fixed(0xd63f_0000, "blr {n}").is(Branch);
-    BR (; n: XN) fixed(0xd61f_0000, "br {n}").is(Branch);
-    RET (;) fixed(0xd65f_03c0, "ret").is(Branch);
-    NOP (;) fixed(0xd503_201f, "nop");
-    BTI_C (;) fixed(0xd503_245f, "bti c");
-    BTI_J (;) fixed(0xd503_249f, "bti j");
-    PACIASP (;) fixed(0xd503_233f, "paciasp");
-    PACIBSP (;) fixed(0xd503_237f, "pacibsp");
-    AUTIASP (;) fixed(0xd503_23bf, "autiasp");
-    AUTIBSP (;) fixed(0xd503_23ff, "autibsp");
-    BRK (; i: COMMENT) fixed(0xd420_0000, "brk #{i}").is(Store);
-}
-
-macro_rules! row {
-    ($name:literal) => {
-        $crate::machine::format::Format::of(const {
-            $crate::machine::format::named(&$crate::targets::aarch64::instrs::TABLE, $name)
-        })
-    };
-}
-
-pub(super) use row;
-
 /// Either register may be the stack pointer.
 pub(super) fn add_constant(out: &mut Assembler, to: u8, mut from: u8, value: i64) {
     if value.unsigned_abs() >= 1 << 24 {
         load_constant(out, SCRATCH, 64, value);
-        return out.put(word!(&ADD_TO_SP, 64; to, from, SCRATCH));
+        return out.put(word!(row!("ADDsp"), 64; to, from, SCRATCH));
     }
     let (high, low) = (value - value % 4096, value % 4096);
     if high != 0 {
@@ -154,12 +124,12 @@ impl Emitter for Aarch64 {
     }
 
     fn copy(&self, out: &mut Assembler, to: u8, from: u8, width: u32) {
-        let format = match is_float(to) {
-            false => &MOV,
-            true if width > 64 => &MOV_VECTOR,
-            true => &FMOV,
+        let row = match is_float(to) {
+            false => row!("MOV"),
+            true if width > 64 => row!("FMOVQ"),
+            true => row!("FMOV"),
         };
-        out.put(word!(format, width; to, from));
+        out.put(word!(row, width; to, from));
     }
 
     fn add(&self, out: &mut Assembler, to: u8, from: u8, value: i64) {
@@ -175,15 +145,15 @@ impl Emitter for Aarch64 {
     }
 
     fn protection(&self, protection: Protection) -> Option<Word> {
-        let format = match protection {
-            Protection::CallPad => &BTI_C,
-            Protection::JumpPad => &BTI_J,
-            Protection::Sign(Key::A) => &PACIASP,
-            Protection::Sign(Key::B) => &PACIBSP,
-            Protection::Authenticate(Key::A) => &AUTIASP,
-            Protection::Authenticate(Key::B) => &AUTIBSP,
+        let row = match protection {
+            Protection::CallPad => row!("BTIc"),
+            Protection::JumpPad => row!("BTIj"),
+            Protection::Sign(Key::A) => row!("PACIASP"),
+            Protection::Sign(Key::B) => row!("PACIBSP"),
+            Protection::Authenticate(Key::A) => row!("AUTIASP"),
+            Protection::Authenticate(Key::B) => row!("AUTIBSP"),
         };
-        Some(word!(format, 64;))
+        Some(word!(row, 64;))
     }
 
     /// By erratum 835769, a Cortex-A53 may get a 64-bit multiply-accumulate wrong if it directly
@@ -191,17 +161,17 @@ impl Emitter for Aarch64 {
     fn separator(&self, first: &Word, second: &Word) -> Option<Word> {
         let is_among = |word: &Word, (mask, bits): (u32, u32)| word.encode() & mask == bits;
         let accumulates = is_among(second, WIDE_PRODUCTS) && !is_among(second, NO_ADDEND);
-        (accumulates && is_among(first, ACCESSES)).then(|| word!(&NOP, 64;))
+        (accumulates && is_among(first, ACCESSES)).then(|| word!(row!("NOP"), 64;))
     }
 
     fn descend(&self, out: &mut Assembler, to: u8, interval: u32) {
         let zero = 0;
-        out.put(word!(&SUB_FROM_SP, 64; SCRATCH, SP, to));
+        out.put(word!(row!("SUBsp"), 64; SCRATCH, SP, to));
         out.put(word!(row!("LSRi"), 64; SCRATCH, SCRATCH, interval.ilog2()));
         out.put(word!(row!("CBcc"), 64; zero, SCRATCH, 16));
         out.put(word!(row!("ADDi"), 64; SP, SP, -i64::from(interval)));
         out.put(word!(row!("STRX"), 64; ZERO, SP, 0));
-        out.put(word!(&JUMP, 64; -20));
+        out.put(word!(row!("B"), 64; -20));
     }
 
     fn fail_if_different(&self, out: &mut Assembler, routine: i64) {
@@ -223,7 +193,7 @@ impl Emitter for Aarch64 {
             let either = |general, float| if is_float(first) { float } else { general };
             let word = match (offset, pair.get(1)) {
                 (0, Some(&(second, _))) => {
-                    word!(either(&PUSH_PAIR, &PUSH_FLOATS), 64; first, second, step)
+                    word!(either(row!("PUSH"), row!("FPUSH")), 64; first, second, step)
                 }
                 (0, None) => {
                     word!(either(row!("STRXpre"), row!("FSTRDpre")), 64; SP, first, SP, step)
@@ -244,7 +214,7 @@ impl Emitter for Aarch64 {
             let either = |general, float| if is_float(first) { float } else { general };
             out.put(match (offset, pair.get(1)) {
                 (0, Some(&(second, _))) => {
-                    word!(either(&POP_PAIR, &POP_FLOATS), 64; first, second, step)
+                    word!(either(row!("POP"), row!("FPOP")), 64; first, second, step)
                 }
                 (0, None) => {
                     word!(either(row!("LDRXpost"), row!("FLDRDpost")), 64; first, SP, SP, step)
@@ -262,7 +232,7 @@ impl Emitter for Aarch64 {
     }
 
     fn fence(&self, out: &mut Assembler, ordering: Ordering) {
-        out.put(word!(if ordering.releases() { &DMB } else { &DMB_LOADS }, 64;));
+        out.put(word!(if ordering.releases() { row!("DMB") } else { row!("DMBld") }, 64;));
     }
 
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool) {
@@ -273,45 +243,45 @@ impl Emitter for Aarch64 {
                 SECOND_SCRATCH
             }
             Some(symbol) => {
-                return out.put(word!(if tail { &TAIL_CALL } else { &CALL }, 64; symbol));
+                return out.put(word!(if tail { row!("Btail") } else { row!("BL") }, 64; symbol));
             }
         };
-        out.put(word!(if tail { &BR } else { &BLR }, 64; register));
+        out.put(word!(if tail { row!("BR") } else { row!("BLR") }, 64; register));
     }
 
     /// Only a jump through one of the linker's two registers passes for a call.
     fn jump_to_call_pad(&self, out: &mut Assembler) {
         self.copy(out, SECOND_SCRATCH, DESCRIPTION.callee, 64);
-        out.put(word!(&BR, 64; SECOND_SCRATCH));
+        out.put(word!(row!("BR"), 64; SECOND_SCRATCH));
     }
 
     fn ret(&self, out: &mut Assembler) {
-        out.put(word!(&RET, 64;));
+        out.put(word!(row!("RET"), 64;));
     }
 
     fn trap(&self, out: &mut Assembler, code: Option<u8>) {
         // Linux decodes 0x55 in the high byte as a failed check of the sanitizer.
-        out.put(word!(&BRK, 64; code.map_or(1, |code| 0x5500 | i64::from(code))));
+        out.put(word!(row!("BRK"), 64; code.map_or(1, |code| 0x5500 | i64::from(code))));
     }
 
     fn jump(&self) -> Word {
-        word!(&JUMP, 64;)
+        word!(row!("B"), 64;)
     }
 
     fn far_jump(&self, out: &mut Assembler, distance: i64) {
-        out.put(word!(&ADR, 64; SECOND_SCRATCH, 0));
+        out.put(word!(row!("ADR"), 64; SECOND_SCRATCH, 0));
         load_word(out, SCRATCH, distance);
         out.put(word!(row!("ADDx"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH, SIGNED_WORD, 0));
-        out.put(word!(&BR, 64; SCRATCH));
+        out.put(word!(row!("BR"), 64; SCRATCH));
     }
 
     fn dispatch(&self, out: &mut Assembler, index: u8, size: u8) -> i64 {
-        out.put(word!(&ADR, 64; SECOND_SCRATCH, 16));
+        out.put(word!(row!("ADR"), 64; SECOND_SCRATCH, 16));
         let load = [row!("LDRSBr"), row!("LDRSHr"), row!("LDRSWr")][usize::from(size)];
         let (left, shift) = (0, DESCRIPTION.table_units[usize::from(size)].ilog2());
         out.put(word!(load, 64; SCRATCH, SECOND_SCRATCH, index, size));
         out.put(word!(row!("ADDs"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH, left, shift));
-        out.put(word!(&BR, 64; SCRATCH));
+        out.put(word!(row!("BR"), 64; SCRATCH));
         0
     }
 }

@@ -7,11 +7,7 @@ mod constants;
 mod convention;
 mod emit;
 mod features;
-mod fields;
-mod float;
-mod instrs;
 mod legality;
-mod memory;
 mod reuse;
 mod vectors;
 
@@ -25,7 +21,7 @@ pub(super) static TARGET: Target = Target {
     triple: "aarch64-unknown-linux-gnu",
     system: None,
     data_layout: "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
-    isa: &instrs::ISA,
+    instruction_set: &lockstep_isa::aarch64::SET,
     canonicalizes: true,
     convention: &convention::CONVENTION,
     clauses: legality::CLAUSES,

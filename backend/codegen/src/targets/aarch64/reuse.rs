@@ -1,12 +1,12 @@
 //! Steps that take flags from arithmetic that is done anyway, in place of a compare.
 
-use super::fields::CONDITIONS;
 use crate::editor::Editor;
 use crate::machine::overwrites_implicit;
 use crate::rules::{Native, Table};
 use crate::targets::nearby::{after, before, build, name, users};
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg};
+use lockstep_isa::aarch64::CONDITIONS;
 
 pub(super) const MERGE_COMPARE: Native =
     Native::new("aarch64-merge-compare", &[Table::Sweep], "CMP CMPi", merge_compare);

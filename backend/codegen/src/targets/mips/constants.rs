@@ -1,26 +1,11 @@
 //! The sequences that put a constant or an address in a register.
 
-use super::emit::{AT, GP, T9, ZERO, row};
-use super::fields::*;
-use crate::machine::format::{Encoding, Format, SYMBOL, fixed, forms};
+use super::emit::{AT, GP, T9, row};
 use crate::machine::word::{Assembler, Word, word};
 use lockstep_ir::Bits;
-use lockstep_ir::mir::Behaviour::Load;
 use lockstep_ir::mir::Reach;
-use object::elf;
-
-forms! {
-    pub(super) LUI (t: RT; i: UNSIGNED) fixed(0x3c00_0000, "lui {t}, {i}");
-    HIGH (t: RT; x: SYMBOL) fixed(0x3c00_0000, "lui {t}, %hi({x})").relocated(elf::R_MIPS_HI16);
-    LOW (t: RT; s: RS, x: SYMBOL) fixed(0x2400_0000, "addiu {t}, {s}, %lo({x})").relocated(elf::R_MIPS_LO16);
-    GOT (t: RT; s: RS, x: SYMBOL) fixed(0x8c00_0000, "lw {t}, %got({x})({s})").relocated(elf::R_MIPS_GOT16);
-    GOT_CALL (t: RT; s: RS, x: SYMBOL) fixed(0x8c00_0000, "lw {t}, %call16({x})({s})").relocated(elf::R_MIPS_CALL16);
-    MTHC1 (d: DOUBLE.at(11); t: RT, old: DOUBLE.tied(0)) fixed(0x44e0_0000, "mthc1 {t}, {d}");
-    LOAD_LOW (t: FT; s: RS, x: SYMBOL) Format::new(Encoding::Word([0xc400_0000, 0xd400_0000], "l{w|d}c1 {t}, %lo({x})({s})")).is(Load).relocated(elf::R_MIPS_LO16);
-    GOT_THREAD (t: RT; s: RS, x: SYMBOL) fixed(0x8c00_0000, "lw {t}, %gottprel({x})({s})").relocated(elf::R_MIPS_TLS_GOTTPREL);
-    THREAD_INDEX (t: RT; s: RS, x: SYMBOL) fixed(0x2400_0000, "addiu {t}, {s}, %tlsgd({x})").relocated(elf::R_MIPS_TLS_GD);
-    THREAD_POINTER (t: RT;) fixed(0x7c00_e83b, "rdhwr {t}, $29");
-}
+use lockstep_isa::Row;
+use lockstep_isa::mips::ZERO;
 
 pub(super) fn integer(out: &mut Assembler, word: &Word) {
     load_constant(out, word.values[0] as u8, word.values[1] as i32);
@@ -32,7 +17,7 @@ fn load_constant(out: &mut Assembler, to: u8, value: i32) {
         return out.put(word!(row!("ADDIU"), 32; to, ZERO, value));
     }
     if high != 0 {
-        out.put(word!(&LUI, 32; to, high));
+        out.put(word!(row!("LUI"), 32; to, high));
     }
     if low != 0 {
         out.put(word!(row!("ORI"), 32; to, if high == 0 { ZERO } else { to }, low));
@@ -50,22 +35,22 @@ pub(super) fn add_constant(out: &mut Assembler, to: u8, from: u8, value: i64) {
 
 pub(super) fn address(out: &mut Assembler, word: &Word) {
     let [to, symbol, table, ..] = word.values;
-    load_address(out, &GOT, to as u8, table as u8, symbol);
+    load_address(out, row!("LWgot"), to as u8, table as u8, symbol);
 }
 
 /// The offset is never an addend: the linker makes entries only for the pages of the section.
-fn load_address(out: &mut Assembler, global: &'static Format, to: u8, table: u8, symbol: i64) {
+fn load_address(out: &mut Assembler, global: &'static Row, to: u8, table: u8, symbol: i64) {
     let symbol = out.symbol(symbol);
     let reference = out.refer(symbol.name.clone(), 0, symbol.reach);
     match symbol.reach {
         Reach::Internal => {
-            out.put(word!(&GOT, 32; to, table, reference));
-            out.put(word!(&LOW, 32; to, to, reference));
+            out.put(word!(row!("LWgot"), 32; to, table, reference));
+            out.put(word!(row!("ADDIUlo"), 32; to, to, reference));
         }
         Reach::ThreadLocal => {
-            out.put(word!(&GOT_THREAD, 32; to, table, reference));
+            out.put(word!(row!("LWie"), 32; to, table, reference));
             // A kernel may emulate this, which in a delay slot is slow.
-            out.pinned(|out| out.put(word!(&THREAD_POINTER, 32; AT)));
+            out.pinned(|out| out.put(word!(row!("RDHWR"), 32; AT)));
             out.put(word!(row!("ADDU"), 32; to, to, AT));
         }
         Reach::Near | Reach::Far => out.put(word!(global, 32; to, table, reference)),
@@ -75,19 +60,19 @@ fn load_address(out: &mut Assembler, global: &'static Format, to: u8, table: u8,
 
 /// Puts the address of a callee where the convention wants it.
 pub(super) fn callee(out: &mut Assembler, symbol: i64) {
-    load_address(out, if out.binds_now { &GOT } else { &GOT_CALL }, T9, GP, symbol);
+    load_address(out, if out.binds_now { row!("LWgot") } else { row!("LWcall") }, T9, GP, symbol);
 }
 
 /// Puts in `to` what `__tls_get_addr` takes for a thread-local symbol.
 pub(super) fn thread_index(out: &mut Assembler, to: u8, symbol: i64) {
-    out.put(word!(&THREAD_INDEX, 32; to, GP, symbol));
+    out.put(word!(row!("ADDIUgd"), 32; to, GP, symbol));
 }
 
 pub(super) fn find_table(out: &mut Assembler) {
     // The linker makes this symbol the distance from the first of these to the table.
     let distance = out.refer("_gp_disp".into(), 0, Reach::Far);
-    out.put(word!(&HIGH, 32; GP, distance));
-    out.put(word!(&LOW, 32; GP, GP, distance));
+    out.put(word!(row!("LUIhi"), 32; GP, distance));
+    out.put(word!(row!("ADDIUlo"), 32; GP, GP, distance));
     out.put(word!(row!("ADDU"), 32; GP, GP, T9));
 }
 
@@ -98,15 +83,15 @@ pub(super) fn is_cheap_float(bits: &Bits) -> bool {
 
 pub(super) fn float(out: &mut Assembler, word: &Word) {
     let [to, bits, ..] = word.values;
-    let mut part = |format, value: i32| {
+    let mut part = |row, value: i32| {
         if value != 0 {
             load_constant(out, AT, value);
         }
-        out.put(word!(format, 32; to, if value == 0 { ZERO } else { AT }, to));
+        out.put(word!(row, 32; to, if value == 0 { ZERO } else { AT }, to));
     };
     part(row!("MTC1"), bits as i32);
     if word.size == 64 {
-        part(&MTHC1, (bits >> 32) as i32);
+        part(row!("MTHC1"), (bits >> 32) as i32);
     }
 }
 
@@ -114,11 +99,11 @@ pub(super) fn float(out: &mut Assembler, word: &Word) {
 pub(super) fn join_halves(out: &mut Assembler, word: &Word) {
     let [to, low, high, ..] = word.values;
     out.put(word!(row!("MTC1"), 32; to, low));
-    out.put(word!(&MTHC1, 32; to, high, to));
+    out.put(word!(row!("MTHC1"), 32; to, high, to));
 }
 
 pub(super) fn from_pool(out: &mut Assembler, word: &Word) {
     let [to, symbol, table, ..] = word.values;
-    out.put(word!(&GOT, 32; AT, table, symbol));
-    out.put(word!(&LOAD_LOW, word.size; to, AT, symbol));
+    out.put(word!(row!("LWgot"), 32; AT, table, symbol));
+    out.put(word!(row!("FLOADlo"), word.size; to, AT, symbol));
 }

@@ -3,34 +3,38 @@
 //! A function is entered with its own address in `$t9`, derives `$gp` from that if it needs it, and
 //! reaches every symbol through the global offset table.
 
-use super::constants::{self, LUI, add_constant};
-use super::fields::*;
-use super::float::typed;
-use super::instrs::TABLE;
+use super::constants::{self, add_constant};
 use crate::machine::emitter::{AtomicAccess, Bank, Description, Emitter, Note, ObjectFormat};
-use crate::machine::format::{Format, fixed, forms, named};
 use crate::machine::frame::{Frame, Stage};
 use crate::machine::registers::{floats, is_float};
 use crate::machine::word::{Assembler, Purpose, Word, word};
-use lockstep_ir::mir::Behaviour::{Branch, Load, Store};
-use lockstep_ir::mir::Reach;
+use lockstep_ir::mir::{Behaviour, Reach};
 use lockstep_ir::{Atomic, Ordering};
+use lockstep_isa::Row;
+use lockstep_isa::mips::{RA, ZERO};
 use object::elf;
 
-pub(super) const ZERO: u8 = 0;
 pub(super) const AT: u8 = 1;
 pub(super) const T9: u8 = 25;
 pub(super) const GP: u8 = 28;
 const SP: u8 = 29;
-const RA: u8 = 31;
+
+/// The row with this name.
+macro_rules! row {
+    ($name:literal) => {
+        const { lockstep_isa::named(&lockstep_isa::mips::ROWS, $name) }
+    };
+}
+
+pub(super) use row;
 
 static DESCRIPTION: Description = Description {
     general: Bank {
         temporaries: &[2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 24, T9, GP],
         preserved: &[16, 17, 18, 19, 20, 21, 22, 23, 30, RA],
         preserved_bytes: 4,
-        loads: &[named(&TABLE, "LW")],
-        stores: &[named(&TABLE, "SW")],
+        loads: &[row!("LW")],
+        stores: &[row!("SW")],
         dwarf_number: 0,
         dwarf_bytes: 4,
     },
@@ -38,8 +42,8 @@ static DESCRIPTION: Description = Description {
         temporaries: &floats::<10>(0, 2),
         preserved: &floats::<6>(20, 2),
         preserved_bytes: 8,
-        loads: &[named(&TABLE, "LWC1"), named(&TABLE, "LDC1")],
-        stores: &[named(&TABLE, "SWC1"), named(&TABLE, "SDC1")],
+        loads: &[row!("LWC1"), row!("LDC1")],
+        stores: &[row!("SWC1"), row!("SDC1")],
         dwarf_number: 32,
         dwarf_bytes: 4,
     },
@@ -57,12 +61,22 @@ static DESCRIPTION: Description = Description {
     stack_align: 8,
     argument_area: 16,
     one_step_frame: 1 << 15,
-    constant: named(&TABLE, "LI"),
-    address: named(&TABLE, "LA"),
-    copy_word: [named(&TABLE, "ULW"), named(&TABLE, "SW")],
-    copy_byte: [named(&TABLE, "LBU"), named(&TABLE, "SB")],
-    save_implicit: &[named(&TABLE, "MFHI"), named(&TABLE, "MFLO")],
-    restore_implicit: named(&TABLE, "MTHILO"),
+    expansions: &[
+        (row!("LI"), constants::integer),
+        (row!("LA"), constants::address),
+        (row!("FLI"), constants::float),
+        (row!("FPOOL"), constants::from_pool),
+        (row!("MTDC1"), constants::join_halves),
+        (row!("MTHILO"), set_high_and_low),
+        (row!("ULW"), unaligned),
+        (row!("USW"), unaligned),
+    ],
+    constant: row!("LI"),
+    address: row!("LA"),
+    copy_word: [row!("ULW"), row!("SW")],
+    copy_byte: [row!("LBU"), row!("SB")],
+    save_implicit: &[row!("MFHI"), row!("MFLO")],
+    restore_implicit: row!("MTHILO"),
     table_units: [4, 1, 1],
     table_uses_link: true,
     delay_filler: Some(nop),
@@ -87,57 +101,32 @@ const ABI_FLAGS: Note = Note {
     bytes: &[0, 0, 32, 2, 1, 1, 0, 5, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
 };
 
-forms! {
-    NOP (;) fixed(0, "nop");
-    MOVE (d: RD; s: RS) fixed(0x0000_0025, "move {d}, {s}");
-    FMOVE (d: FD; s: FS) typed(6, "mov.{s|d} {d}, {s}");
-    SYNC (;) fixed(0x0000_000f, "sync").is(Store);
-    LL (t: RT; s: RS) fixed(0xc000_0000, "ll {t}, 0({s})").is(Load);
-    SC (stored: RT; t: RT.tied(0), s: RS) fixed(0xe000_0000, "sc {t}, 0({s})").is(Store);
-    MTHI (out: HILO; s: RS) fixed(0x0000_0011, "mthi {s}");
-    MTLO (out: HILO; s: RS, high: HILO) fixed(0x0000_0013, "mtlo {s}");
-    LWL (t: RT; s: RS, i: SIGNED) fixed(0x8800_0000, "lwl {t}, {i}({s})").is(Load);
-    LWR (t: RT; s: RS, i: SIGNED, old: RT.tied(0)) fixed(0x9800_0000, "lwr {t}, {i}({s})").is(Load);
-    SWL (; t: RT, s: RS, i: SIGNED) fixed(0xa800_0000, "swl {t}, {i}({s})").is(Store);
-    SWR (; t: RT, s: RS, i: SIGNED) fixed(0xb800_0000, "swr {t}, {i}({s})").is(Store);
-    JUMP (; to: TARGET) fixed(0x1000_0000, "b {to}").is(Branch);
-    BAL (; to: TARGET) fixed(0x0411_0000, "bal {to}").is(Branch);
-    JALR (link: RD; s: RS) fixed(0x0000_0009, "jalr {s}").is(Branch);
-    JR (; s: RS) fixed(0x0000_0008, "jr {s}").is(Branch);
-    BREAK (;) fixed(0x0000_000d, "break").is(Store);
-}
-
-macro_rules! row {
-    ($name:literal) => {
-        $crate::machine::format::Format::of(
-            const { $crate::machine::format::named(&$crate::targets::mips::instrs::TABLE, $name) },
-        )
-    };
-}
-
-pub(super) use row;
-
 fn nop() -> Word {
-    word!(&NOP, 32;)
+    word!(row!("NOP"), 32;)
 }
 
-pub(super) fn set_high_and_low(out: &mut Assembler, word: &Word) {
+fn set_high_and_low(out: &mut Assembler, word: &Word) {
     let [value, high, low, ..] = word.values;
-    out.put(word!(&MTHI, 32; value, high));
-    out.put(word!(&MTLO, 32; value, low, value));
+    out.put(word!(row!("MTHI"), 32; value, high));
+    out.put(word!(row!("MTLO"), 32; value, low, value));
 }
 
 /// The "left" instruction names the most significant byte, and the "right" one the least.
-pub(super) fn unaligned(out: &mut Assembler, word: &Word) {
+fn unaligned(out: &mut Assembler, word: &Word) {
     let [value, base, offset, ..] = word.values;
     let (left, right) = if out.big_endian { (offset, offset + 3) } else { (offset + 3, offset) };
-    let loads = word.format.behaviour == Load;
-    out.put(word!(if loads { &LWL } else { &SWL }, 32; value, base, left));
-    out.put(word!(if loads { &LWR } else { &SWR }, 32; value, base, right, value));
+    if word.row.behaviour == Behaviour::Load {
+        // The two replace every byte, so the first has no use for what the register held.
+        out.put(word!(row!("LWL"), 32; value, base, left, ZERO));
+        out.put(word!(row!("LWR"), 32; value, base, right, value));
+    } else {
+        out.put(word!(row!("SWL"), 32; value, base, left));
+        out.put(word!(row!("SWR"), 32; value, base, right));
+    }
 }
 
 /// The link register goes first, so that a return need not wait for it.
-fn transfer_saved(out: &mut Assembler, frame: &Frame, row: fn(&Bank, u32) -> &'static Format) {
+fn transfer_saved(out: &mut Assembler, frame: &Frame, row: fn(&Bank, u32) -> &'static Row) {
     for &(register, offset) in frame.saved.iter().rev() {
         let bank = DESCRIPTION.bank_of(register);
         out.put(word!(row(bank, 8 * bank.preserved_bytes), 32; register, SP, offset));
@@ -147,10 +136,10 @@ fn transfer_saved(out: &mut Assembler, frame: &Frame, row: fn(&Bank, u32) -> &'s
 /// The loop gives up as soon as the value differs, and tries again if the store is refused.
 fn compare_exchange(out: &mut Assembler, [old, address, expected, new]: [u8; 4]) {
     let (equal, unequal) = (0, 1);
-    out.put(word!(&LL, 32; old, address));
+    out.put(word!(row!("LL"), 32; old, address));
     out.put(word!(row!("Bcc"), 32; unequal, old, expected, 20));
-    out.put(word!(&MOVE, 32; AT, new));
-    out.put(word!(&SC, 32; AT, AT, address));
+    out.put(word!(row!("MOVE"), 32; AT, new));
+    out.put(word!(row!("SC"), 32; AT, AT, address));
     out.put(word!(row!("Bcc"), 32; equal, AT, ZERO, -16));
     out.put(nop());
 }
@@ -165,7 +154,7 @@ impl Emitter for Mips {
     }
 
     fn copy(&self, out: &mut Assembler, to: u8, from: u8, width: u32) {
-        out.put(word!(if is_float(to) { &FMOVE } else { &MOVE }, width; to, from));
+        out.put(word!(if is_float(to) { row!("FMOVE") } else { row!("MOVE") }, width; to, from));
     }
 
     fn add(&self, out: &mut Assembler, to: u8, from: u8, value: i64) {
@@ -191,7 +180,7 @@ impl Emitter for Mips {
         out.put(word!(row!("Bcc"), 32; equal, AT, ZERO, 20));
         out.put(nop());
         out.put(word!(row!("ADDIU"), 32; SP, SP, -i64::from(interval)));
-        out.put(word!(&JUMP, 32; -20));
+        out.put(word!(row!("B"), 32; -20));
         out.put(word!(row!("SW"), 32; ZERO, SP, 0));
     }
 
@@ -247,26 +236,26 @@ impl Emitter for Mips {
     }
 
     fn fence(&self, out: &mut Assembler, _: Ordering) {
-        out.put(word!(&SYNC, 32;));
+        out.put(word!(row!("SYNC"), 32;));
     }
 
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool) {
         if let Some(symbol) = symbol {
             constants::callee(out, symbol);
         }
-        out.put(if tail { word!(&JR, 32; T9) } else { word!(&JALR, 32; RA, T9) });
+        out.put(if tail { word!(row!("JR"), 32; T9) } else { word!(row!("JALR"), 32; RA, T9) });
     }
 
     fn ret(&self, out: &mut Assembler) {
-        out.put(word!(&JR, 32; RA));
+        out.put(word!(row!("JR"), 32; RA));
     }
 
     fn trap(&self, out: &mut Assembler, _: Option<u8>) {
-        out.put(word!(&BREAK, 32;));
+        out.put(word!(row!("BREAK"), 32;));
     }
 
     fn jump(&self) -> Word {
-        word!(&JUMP, 32;)
+        word!(row!("B"), 32;)
     }
 
     /// Only `bal` reads the program counter, so the link register waits on the stack meanwhile.
@@ -274,12 +263,12 @@ impl Emitter for Mips {
         let from_link = distance - 20;
         out.put(word!(row!("ADDIU"), 32; SP, SP, -8));
         out.put(word!(row!("SW"), 32; RA, SP, 0));
-        out.put(word!(&LUI, 32; AT, from_link >> 16 & 0xffff));
-        out.put(word!(&BAL, 32; 8));
+        out.put(word!(row!("LUI"), 32; AT, from_link >> 16 & 0xffff));
+        out.put(word!(row!("BAL"), 32; 8));
         out.put(word!(row!("ORI"), 32; AT, AT, from_link & 0xffff));
         out.put(word!(row!("ADDU"), 32; AT, AT, RA));
         out.put(word!(row!("LW"), 32; RA, SP, 0));
-        out.put(word!(&JR, 32; AT));
+        out.put(word!(row!("JR"), 32; AT));
         out.put(word!(row!("ADDIU"), 32; SP, SP, 8));
     }
 
@@ -289,7 +278,7 @@ impl Emitter for Mips {
         if size > 0 {
             out.put(word!(row!("SLL"), 32; AT, index, size));
         }
-        out.put(word!(&BAL, 32; 8));
+        out.put(word!(row!("BAL"), 32; 8));
         out.put(word!(row!("ADDU"), 32; AT, if size > 0 { AT } else { index }, RA));
         let load = [row!("LB"), row!("LH"), row!("LW")][usize::from(size)];
         out.put(word!(load, 32; AT, AT, link_to_table));
@@ -297,7 +286,7 @@ impl Emitter for Mips {
             out.put(word!(row!("SLL"), 32; AT, AT, 2));
         }
         out.put(word!(row!("ADDU"), 32; AT, AT, RA));
-        out.put(word!(&JR, 32; AT));
+        out.put(word!(row!("JR"), 32; AT));
         out.put(nop());
         link_to_table
     }

@@ -4,9 +4,6 @@ mod constants;
 mod convention;
 mod emit;
 mod features;
-mod fields;
-mod float;
-mod instrs;
 mod legality;
 mod products;
 
@@ -29,7 +26,7 @@ pub(super) static BIG: Target = Target {
     triple: "mips-unknown-linux-gnu",
     system: None,
     data_layout: "E-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
-    isa: &instrs::BIG,
+    instruction_set: &lockstep_isa::mips::BIG,
     canonicalizes: true,
     convention: &convention::BIG,
     clauses: legality::CLAUSES,
@@ -45,7 +42,7 @@ pub(super) static LITTLE: Target = Target {
     aliases: &["mipsisa32r2el"],
     triple: "mipsel-unknown-linux-gnu",
     data_layout: "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
-    isa: &instrs::LITTLE,
+    instruction_set: &lockstep_isa::mips::LITTLE,
     convention: &convention::LITTLE,
     legality: OnceLock::new(),
     ..BIG

@@ -1,29 +1,29 @@
 //! MIPS32's float unit, with rounding to nearest. Only even registers are named, and the high half
 //! of a double is reached through its register, so the code suits either size of register.
 
-use super::constants;
 use super::fields::*;
-use crate::machine::format::{Encoding, Field, Format, OTHERWISE, expanded, fixed, pooled, rows};
-use crate::targets::meaning::{any, float};
+use crate::field::{Field, OTHERWISE, pooled};
+use crate::meaning::{any, float};
+use crate::row::{PSEUDO, Row, by_size, fixed, rows};
 use lockstep_ir::Op::*;
 use lockstep_ir::mir::Behaviour::{Branch, Constant, Load, Store};
 use lockstep_ir::mir::OperandKind::Imm;
 use lockstep_ir::mir::Width::Size;
-use lockstep_ir::mir::{Cpu, Expr, Instr};
+use lockstep_ir::mir::{Cpu, Expr};
 
 /// An instruction that names single or double precision.
-pub(super) const fn typed(function: u32, text: &'static str) -> Format {
-    Format::new(Encoding::Word([0x4600_0000 | function, 0x4620_0000 | function], text))
+pub(super) const fn typed(function: u32, text: &'static str) -> Row {
+    by_size([0x4600_0000 | function, 0x4620_0000 | function], text)
 }
 
-pub(super) const ROWS: &[Instr] = rows! { cpu;
-    "FLI" (d: FD; value: Field::unwritten(Imm(Size, any))) expanded(constants::float).is(Constant) => value;
-    "FPOOL" (d: FD; value: pooled(Size)) expanded(constants::from_pool).is(Constant) => value;
+pub(super) const ROWS: &[Row] = rows! { cpu;
+    "FLI" (d: FD; value: Field::unwritten(Imm(Size, any))) PSEUDO.is(Constant) => value;
+    "FPOOL" (d: FD; value: pooled(Size)) PSEUDO.is(Constant) => value;
     "MTC1" (d: SINGLE.at(11); t: RT) fixed(0x4480_0000, "mtc1 {t}, {d}") => t;
     "MFC1" (t: RT; s: SINGLE.at(11)) fixed(0x4400_0000, "mfc1 {t}, {s}") => s;
     "MFLC1" (t: RT; s: DOUBLE.at(11)) fixed(0x4400_0000, "mfc1 {t}, {s}") => s.extract(0, 32);
     "MFHC1" (t: RT; s: DOUBLE.at(11)) fixed(0x4460_0000, "mfhc1 {t}, {s}") => s.extract(32, 32);
-    "MTDC1" (d: DOUBLE; low: RT, high: RT) expanded(constants::join_halves) => high.above(low);
+    "MTDC1" (d: DOUBLE; low: RT, high: RT) PSEUDO => high.above(low);
     "LWC1" (t: SINGLE.at(16); s: BASE, i: SIGNED) fixed(0xc400_0000, "lwc1 {t}, {i}({s})").is(Load) => cpu.load(s + i, 4, 4);
     "LDC1" (t: DOUBLE.at(16); s: BASE, i: SIGNED) fixed(0xd400_0000, "ldc1 {t}, {i}({s})").is(Load) => cpu.load(s + i, 8, 8);
     "SWC1" (; t: SINGLE.at(16), s: BASE, i: SIGNED) fixed(0xe400_0000, "swc1 {t}, {i}({s})").is(Store) => cpu.store(s + i, t, 4);
@@ -35,7 +35,7 @@ pub(super) const ROWS: &[Instr] = rows! { cpu;
     "FSQRT" (d: FD; s: FS) typed(4, "sqrt.{s|d} {d}, {s}") => float(cpu, Sqrt, &[s]);
     "CVTD" (d: DOUBLE; s: SINGLE.at(11)) fixed(0x4600_0021, "cvt.d.s {d}, {s}") => cpu.apply(FPExt, &[s], 64);
     "CVTS" (d: SINGLE; s: DOUBLE.at(11)) fixed(0x4620_0020, "cvt.s.d {d}, {s}") => cpu.apply(FPTrunc, &[s], 32);
-    "CVTW" (d: FD; s: SINGLE.at(11)) Format::new(Encoding::Word([0x4680_0020, 0x4680_0021], "cvt.{s|d}.w {d}, {s}")) => cpu.apply(SIToFP, &[s], cpu.size());
+    "CVTW" (d: FD; s: SINGLE.at(11)) by_size([0x4680_0020, 0x4680_0021], "cvt.{s|d}.w {d}, {s}") => cpu.apply(SIToFP, &[s], cpu.size());
     "TRUNCW" (d: SINGLE; s: FS) typed(0x0d, "trunc.w.{s|d} {d}, {s}") => truncate(cpu, s);
     "FCMP" (f: FCC; s: FS, t: FT, c: COMPARISON) typed(0x30, "c.{c}.{s|d} {s}, {t}") => cpu.apply(FCmp, &[s, t, c], 1);
     "MOVcc" (d: RD; s: RS, old: RD.tied(0), c: SENSE, f: FCC) fixed(0x0000_0001, "mov{c} {d}, {s}, $fcc0") => f.equals(c.bit(0)).choose(s, old);

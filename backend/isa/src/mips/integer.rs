@@ -1,39 +1,20 @@
-//! The instructions of MIPS32 release 2, for both byte orders.
+//! The instructions of MIPS32 on general registers that can be selected.
 
 use super::fields::*;
-use super::{constants, emit, float};
-use crate::machine::format::{Encoding, Format, OTHERWISE, Role, SLOT, SYMBOL};
-use crate::machine::format::{expanded, fixed, join, row_count, rows};
-use crate::targets::meaning::{insert, low_mask, pick, rotate_right};
-use lockstep_ir::llvm::DataLayout;
+use crate::field::{OTHERWISE, Role, SLOT};
+use crate::meaning::{insert, low_mask, pick, rotate_right};
+use crate::row::{Encoding, PSEUDO, Row, fixed, join, row_count, rows};
 use lockstep_ir::mir::Behaviour::{Branch, Constant, Load, Store};
-use lockstep_ir::mir::{Expr, Instr, Isa};
+use lockstep_ir::mir::Expr;
 
-pub(super) static BIG: Isa = isa("mips", true);
-pub(super) static LITTLE: Isa = isa("mipsel", false);
+pub(super) const ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 
-const fn isa(name: &'static str, big_endian: bool) -> Isa {
-    let layout = DataLayout { big_endian, pointer_width: 32, max_int_align: 8 };
-    Isa {
-        name,
-        layout,
-        registers: &REGISTERS,
-        sizes: &[32],
-        float_registers: &FLOAT_REGISTERS,
-        float_sizes: &[32, 64],
-        arithmetic_sizes: &[32, 64],
-        instrs: &TABLE,
-    }
-}
+const GROUPS: &[&[Row]] = &[ARITHMETIC, BITS, PRODUCTS, MEMORY, CONDITIONAL];
 
-pub(super) static TABLE: [Instr; row_count(GROUPS)] = join(GROUPS);
-
-const GROUPS: &[&[Instr]] = &[ARITHMETIC, BITS, PRODUCTS, MEMORY, CONDITIONAL, float::ROWS];
-
-const ARITHMETIC: &[Instr] = rows! { cpu;
-    "LI" (d: RD; value: ANY) expanded(constants::integer).is(Constant) => value;
-    "LA" (d: RD; symbol: SYMBOL) expanded(constants::address) => symbol;
-    "FRAME" (d: RD; slot: SLOT) Format::new(Encoding::SlotAddress) => slot;
+const ARITHMETIC: &[Row] = rows! { cpu;
+    "LI" (d: RD; value: ANY) PSEUDO.is(Constant) => value;
+    "LA" (d: RD; symbol: SYMBOL) PSEUDO => symbol;
+    "FRAME" (d: RD; slot: SLOT) Row::new(Encoding::SlotAddress) => slot;
     "ADDU" (d: RD; s: RS, t: RT) fixed(0x0000_0021, "addu {d}, {s}, {t}").commutes().immediate("ADDIU") => s + t;
     "SUBU" (d: RD; s: RS, t: RT) fixed(0x0000_0023, "subu {d}, {s}, {t}") => s - t;
     "AND" (d: RD; s: RS, t: RT) fixed(0x0000_0024, "and {d}, {s}, {t}").commutes().immediate("ANDI") => s & t;
@@ -50,7 +31,7 @@ const ARITHMETIC: &[Instr] = rows! { cpu;
     "XORI" (t: RT; s: RS, i: UNSIGNED) fixed(0x3800_0000, "xori {t}, {s}, {i}") => s ^ i;
 };
 
-const BITS: &[Instr] = rows! { cpu;
+const BITS: &[Row] = rows! { cpu;
     "SLLV" (d: RD; t: RT, s: RS) fixed(0x0000_0004, "sllv {d}, {t}, {s}").immediate("SLL") => t << (s & 31);
     "SRLV" (d: RD; t: RT, s: RS) fixed(0x0000_0006, "srlv {d}, {t}, {s}").immediate("SRL") => t >> (s & 31);
     "SRAV" (d: RD; t: RT, s: RS) fixed(0x0000_0007, "srav {d}, {t}, {s}").immediate("SRA") => t.ashr(s & 31);
@@ -68,8 +49,8 @@ const BITS: &[Instr] = rows! { cpu;
     "INS" (t: RT; old: RT.tied(0), s: RS, low: AMOUNT, width: INSERTED_WIDTH) fixed(0x7c00_0004, "ins {t}, {s}, {low}, {width}") => insert(old, s, low, width);
 };
 
-const PRODUCTS: &[Instr] = rows! { cpu;
-    "MUL" (d: RD; s: RS, t: RT) fixed(0x7000_0002, "mul {d}, {s}, {t}").commutes().clobbering() => s * t;
+const PRODUCTS: &[Row] = rows! { cpu;
+    "MUL" (d: RD; s: RS, t: RT) fixed(0x7000_0002, "mul {d}, {s}, {t}").commutes().clobbering(HILO) => s * t;
     "MULT" (out: HILO; s: RS, t: RT) fixed(0x0000_0018, "mult {s}, {t}").commutes() => signed_product(s, t);
     "MULTU" (out: HILO; s: RS, t: RT) fixed(0x0000_0019, "multu {s}, {t}").commutes() => product(s, t);
     "MADD" (out: HILO; s: RS, t: RT, sum: HILO) fixed(0x7000_0000, "madd {s}, {t}").commutes() => sum + signed_product(s, t);
@@ -80,23 +61,23 @@ const PRODUCTS: &[Instr] = rows! { cpu;
     "DIVU" (out: HILO; s: RS, t: RT) fixed(0x0000_001b, "divu $zero, {s}, {t}") => { cpu.undefined_if(t.equals(0)); s.urem(t).above(s.udiv(t)) };
     "MFHI" (d: RD; both: HILO) fixed(0x0000_0010, "mfhi {d}") => both.extract(32, 32);
     "MFLO" (d: RD; both: HILO) fixed(0x0000_0012, "mflo {d}") => both.extract(0, 32);
-    "MTHILO" (out: HILO; high: RS, low: RS) expanded(emit::set_high_and_low) => high.above(low);
+    "MTHILO" (out: HILO; high: RS, low: RS) PSEUDO => high.above(low);
 };
 
-const MEMORY: &[Instr] = rows! { cpu;
+const MEMORY: &[Row] = rows! { cpu;
     "LB" (t: RT; s: BASE, i: SIGNED) fixed(0x8000_0000, "lb {t}, {i}({s})").is(Load) => cpu.load(s + i, 1, 1).resize_signed(32);
     "LH" (t: RT; s: BASE, i: SIGNED) fixed(0x8400_0000, "lh {t}, {i}({s})").is(Load) => cpu.load(s + i, 2, 2).resize_signed(32);
     "LW" (t: RT; s: BASE, i: SIGNED) fixed(0x8c00_0000, "lw {t}, {i}({s})").is(Load) => cpu.load(s + i, 4, 4);
     "LBU" (t: RT; s: BASE, i: SIGNED) fixed(0x9000_0000, "lbu {t}, {i}({s})").is(Load) => cpu.load(s + i, 1, 1).resize(32);
     "LHU" (t: RT; s: BASE, i: SIGNED) fixed(0x9400_0000, "lhu {t}, {i}({s})").is(Load) => cpu.load(s + i, 2, 2).resize(32);
-    "ULW" (t: RT.role(Role::Early); s: BASE, i: UNALIGNED) expanded(emit::unaligned).is(Load) => cpu.load(s + i, 4, 1);
+    "ULW" (t: RT.role(Role::Early); s: BASE, i: UNALIGNED) PSEUDO.is(Load) => cpu.load(s + i, 4, 1);
     "SB" (; t: RT, s: BASE, i: SIGNED) fixed(0xa000_0000, "sb {t}, {i}({s})").is(Store) => cpu.store(s + i, t.resize(8), 1);
     "SH" (; t: RT, s: BASE, i: SIGNED) fixed(0xa400_0000, "sh {t}, {i}({s})").is(Store) => cpu.store(s + i, t.resize(16), 2);
     "SW" (; t: RT, s: BASE, i: SIGNED) fixed(0xac00_0000, "sw {t}, {i}({s})").is(Store) => cpu.store(s + i, t, 4);
-    "USW" (; t: RT, s: BASE, i: UNALIGNED) expanded(emit::unaligned).is(Store) => cpu.store(s + i, t, 1);
+    "USW" (; t: RT, s: BASE, i: UNALIGNED) PSEUDO.is(Store) => cpu.store(s + i, t, 1);
 };
 
-const CONDITIONAL: &[Instr] = rows! { cpu;
+const CONDITIONAL: &[Row] = rows! { cpu;
     "MOVZ" (d: RD; s: RS, old: RD.tied(0), t: RT) fixed(0x0000_000a, "movz {d}, {s}, {t}") => t.equals(0).choose(s, old);
     "MOVN" (d: RD; s: RS, old: RD.tied(0), t: RT) fixed(0x0000_000b, "movn {d}, {s}, {t}") => t.equals(0).choose(old, s);
     "Bcc" (; c: EQUALITY, s: RS, t: RT, _to: TARGET, _other: OTHERWISE) fixed(0x1000_0000, "b{c} {s}, {t}, {to}").is(Branch) => cpu.branch_if(s.equals(t) ^ c.bit(0));

@@ -1,12 +1,13 @@
 //! AArch64's loads and stores. Those of float registers start with `F`.
 
 use super::fields::*;
-use super::instrs::{extended, sized};
-use crate::machine::format::{Encoding, Format, fixed, join, row_count, rows};
+use super::integer::{extended, sized};
+use crate::row::{Row, by_size, fixed, join, row_count, rows};
 use lockstep_ir::mir::Behaviour::{Load, Store};
-use lockstep_ir::mir::{Cpu, Expr, Instr};
+use lockstep_ir::mir::Register::General;
+use lockstep_ir::mir::{Cpu, Expr};
 
-pub(super) const ROWS: [Instr; row_count(GROUPS)] = join(GROUPS);
+pub(super) const ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 
 /// A load in each addressing mode. `$bits` are its patterns at sizes 32 and 64.
 macro_rules! loads {
@@ -15,8 +16,8 @@ macro_rules! loads {
             $name (t: $t; n: BASE, i: offset::<$bytes>()) access($bits, 0, concat!($text, " {t}, [{n}, #{i}]")).is(Load) => $extend(cpu, cpu.load(n + i, $bytes, 1));
             $name + "r" (t: $t; n: XN_SP, m: XM, by: shift::<$bytes>()) access($bits, 0x20_6800, concat!($text, " {t}, [{n}, {m}{by}]")).is(Load) => $extend(cpu, cpu.load(n + (m << by), $bytes, 1));
             $name + "x" (t: $t; n: XN_SP, m: WM, how: WORD_EXTENSION, by: scale::<$bytes>()) access($bits, 0x20_0800, concat!($text, " {t}, [{n}, {m}, {how}{by}]")).is(Load) => $extend(cpu, cpu.load(n + extended(m, how, by), $bytes, 1));
-            $name + "pre" (t: $t, moved: XN; n: XN.tied(1), i: STEP) access($bits, 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Load) => ($extend(cpu, cpu.load(n + i, $bytes, 1)), n + i);
-            $name + "post" (t: $t, moved: XN; n: XN.tied(1), i: STEP) access($bits, 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Load) => ($extend(cpu, cpu.load(n, $bytes, 1)), n + i);
+            $name + "pre" (t: $t, moved: XN_SP; n: XN.tied(1), i: STEP) access($bits, 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Load) => ($extend(cpu, cpu.load(n + i, $bytes, 1)), n + i);
+            $name + "post" (t: $t, moved: XN_SP; n: XN.tied(1), i: STEP) access($bits, 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Load) => ($extend(cpu, cpu.load(n, $bytes, 1)), n + i);
         }
     };
 }
@@ -28,17 +29,17 @@ macro_rules! stores {
             $name (; t: $t, n: BASE, i: offset::<$bytes>()) access([$bits; 2], 0, concat!($text, " {t}, [{n}, #{i}]")).is(Store) => cpu.store(n + i, t.resize(8 * $bytes), 1);
             $name + "r" (; t: $t, n: XN_SP, m: XM, by: shift::<$bytes>()) access([$bits; 2], 0x20_6800, concat!($text, " {t}, [{n}, {m}{by}]")).is(Store) => cpu.store(n + (m << by), t.resize(8 * $bytes), 1);
             $name + "x" (; t: $t, n: XN_SP, m: WM, how: WORD_EXTENSION, by: scale::<$bytes>()) access([$bits; 2], 0x20_0800, concat!($text, " {t}, [{n}, {m}, {how}{by}]")).is(Store) => cpu.store(n + extended(m, how, by), t.resize(8 * $bytes), 1);
-            $name + "pre" (moved: XN; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Store) => (cpu.store(n + i, t.resize(8 * $bytes), 1), n + i);
-            $name + "post" (moved: XN; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Store) => (cpu.store(n, t.resize(8 * $bytes), 1), n + i);
+            $name + "pre" (moved: XN_SP; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0xc00, concat!($text, " {t}, [{n}, #{i}]!")).is(Store) => (cpu.store(n + i, t.resize(8 * $bytes), 1), n + i);
+            $name + "post" (moved: XN_SP; t: $t, n: XN.tied(0), i: STEP) access([$bits; 2], 0x400, concat!($text, " {t}, [{n}], #{i}")).is(Store) => (cpu.store(n, t.resize(8 * $bytes), 1), n + i);
         }
     };
 }
 
-const fn access([narrow, wide]: [u32; 2], mode: u32, text: &'static str) -> Format {
-    Format::new(Encoding::Word([narrow | mode, wide | mode], text))
+const fn access([narrow, wide]: [u32; 2], mode: u32, text: &'static str) -> Row {
+    by_size([narrow | mode, wide | mode], text)
 }
 
-const PAIRS: &[Instr] = rows! { cpu;
+const PAIRS: &[Row] = rows! { cpu;
     "LDP" (t: RD, u: RA; n: BASE, i: PAIR_OFFSET) sized(0x2940_0000, "ldp {t}, {u}, [{n}, #{i}]").is(Load) => load_pair(cpu, n, i, cpu.size() / 8);
     "STP" (; t: RD, u: RA, n: BASE, i: PAIR_OFFSET) sized(0x2900_0000, "stp {t}, {u}, [{n}, #{i}]").is(Store) => store_pair(cpu, n, i, t, u);
     "FLDP" (t: FD, u: FA; n: BASE, i: PAIR_OFFSET) access([0x2d40_0000, 0x6d40_0000], 0, "ldp {t}, {u}, [{n}, #{i}]").is(Load) => load_pair(cpu, n, i, cpu.size() / 8);
@@ -47,7 +48,7 @@ const PAIRS: &[Instr] = rows! { cpu;
     "FSTPQ" (; t: QD, u: QD.at(10), n: BASE, i: VECTOR_PAIR_OFFSET) fixed(0xad00_0000, "stp {t}, {u}, [{n}, #{i}]").is(Store) => store_pair(cpu, n, i, t, u);
 };
 
-const GROUPS: &[&[Instr]] = &[
+const GROUPS: &[&[Row]] = &[
     PAIRS,
     loads!("LDRB" "ldrb" [0x3840_0000; 2], LOW, 1, unsigned),
     loads!("LDRH" "ldrh" [0x7840_0000; 2], LOW, 2, unsigned),
@@ -67,6 +68,20 @@ const GROUPS: &[&[Instr]] = &[
     stores!("FSTRD" "str" 0xfc00_0000, DD, 8),
     stores!("FSTRQ" "str" 0x3c80_0000, QD, 16),
 ];
+
+pub(super) const ALLOCATED: &[Row] = rows! { cpu;
+    "PUSH" (; t: XD, u: XA, i: PAIR_OFFSET) fixed(0xa980_03e0, "stp {t}, {u}, [sp, #{i}]!").is(Store) => store_pair(cpu, move_stack(cpu, i), i, t, u);
+    "FPUSH" (; t: DD, u: DD.at(10), i: PAIR_OFFSET) fixed(0x6d80_03e0, "stp {t}, {u}, [sp, #{i}]!").is(Store) => store_pair(cpu, move_stack(cpu, i), i, t, u);
+    "POP" (t: XD, u: XA; i: PAIR_OFFSET) fixed(0xa8c0_03e0, "ldp {t}, {u}, [sp], #{i}").is(Load) => load_pair(cpu, move_stack(cpu, i), cpu.number(64, 0), 8);
+    "FPOP" (t: DD, u: DD.at(10); i: PAIR_OFFSET) fixed(0x6cc0_03e0, "ldp {t}, {u}, [sp], #{i}").is(Load) => load_pair(cpu, move_stack(cpu, i), cpu.number(64, 0), 8);
+};
+
+/// Gives where the stack pointer was.
+fn move_stack<'a>(cpu: &Cpu<'a>, step: Expr<'a>) -> Expr<'a> {
+    let before = cpu.read(General(SP));
+    cpu.write(General(SP), before + step);
+    before
+}
 
 fn unsigned<'a>(cpu: &Cpu<'a>, loaded: Expr<'a>) -> Expr<'a> {
     loaded.resize(cpu.size())

@@ -1,68 +1,46 @@
-//! AArch64's instructions. A row serves 32 and 64 bits alike unless its fields say otherwise.
-//!
-//! A suffix tells the form of the last operand: `i` immediate, `s` shifted register, `x` extended
-//! register, `r` index register, and `pre` or `post` for an access that moves its base.
+//! AArch64's instructions on general registers and the flags, with the conditional branches.
 
 use super::fields::*;
-use super::{constants, float, memory};
-use crate::machine::format::{Encoding, Format, OTHERWISE, Role, SLOT, SYMBOL};
-use crate::machine::format::{expanded, fixed, join, row_count, rows};
-use crate::targets::meaning::{insert, low_mask, pick, rotate_right};
-use lockstep_ir::llvm::DataLayout;
+use crate::field::{OTHERWISE, SLOT, SYMBOL};
+use crate::meaning::{insert, low_mask, pick, rotate_right};
+use crate::row::{Encoding, PSEUDO, Row, by_size, fixed, join, row_count, rows};
 use lockstep_ir::mir::Behaviour::{Branch, Constant};
-use lockstep_ir::mir::{Cpu, Expr, Instr, Isa};
+use lockstep_ir::mir::{Cpu, Expr};
 
-pub(super) static ISA: Isa = Isa {
-    name: "aarch64",
-    float_registers: &[
-        "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13",
-        "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26",
-        "v27", "v28", "v29", "v30", "v31",
-    ],
-    float_sizes: &[32, 64, 128],
-    arithmetic_sizes: &[32, 64],
-    layout: DataLayout { big_endian: false, pointer_width: 64, max_int_align: 16 },
-    registers: &[
-        "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13",
-        "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26",
-        "x27", "x28", "x29", "x30",
-    ],
-    sizes: &[32, 64],
-    instrs: &TABLE,
-};
+pub(super) const ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 
-pub(super) static TABLE: [Instr; row_count(GROUPS)] = join(GROUPS);
+const GROUPS: &[&[Row]] = &[MOVES, ARITHMETIC_ROWS, LOGIC, BITS, FLAGS, CONDITIONAL];
 
 /// An instruction whose highest bit gives its size.
-pub(super) const fn sized(bits: u32, text: &'static str) -> Format {
-    Format::new(Encoding::Word([bits, bits | 1 << 31], text))
+pub(super) const fn sized(bits: u32, text: &'static str) -> Row {
+    by_size([bits, bits | 1 << 31], text)
 }
 
 /// A bit-field instruction, which gives its size twice.
-const fn bitfield(bits: u32, text: &'static str) -> Format {
-    Format::new(Encoding::Word([bits, bits | 1 << 31 | 1 << 22], text))
+const fn bitfield(bits: u32, text: &'static str) -> Row {
+    by_size([bits, bits | 1 << 31 | 1 << 22], text)
 }
 
-const MOVES: &[Instr] = rows! { cpu;
-    "MOVi" (d: RD; value: ANY) expanded(constants::integer).is(Constant) => value;
-    "ADDR" (d: XD; symbol: SYMBOL) expanded(constants::address) => symbol;
-    "FRAME" (d: XD; slot: SLOT) Format::new(Encoding::SlotAddress) => slot;
-    "TRUNC" (d: WD; n: XN) Format::new(Encoding::Alias) => n.resize(32);
-    "ANYEXT" (d: XD; n: WN) Format::new(Encoding::Alias) => cpu.arbitrary(32).above(n);
+const MOVES: &[Row] = rows! { cpu;
+    "MOVi" (d: RD; value: ANY) PSEUDO.is(Constant) => value;
+    "ADDR" (d: XD; symbol: SYMBOL) PSEUDO => symbol;
+    "FRAME" (d: XD; slot: SLOT) Row::new(Encoding::SlotAddress) => slot;
+    "TRUNC" (d: WD; n: XN) Row::new(Encoding::Alias) => n.resize(32);
+    "ANYEXT" (d: XD; n: WN) Row::new(Encoding::Alias) => cpu.arbitrary(32).above(n);
     "UXTW" (d: XD.printed(WD.print); m: WM) fixed(0x2a00_03e0, "mov {d}, {m}").clearing_high_half() => m.resize(64);
     "SXTW" (d: XD; n: WN) fixed(0x9340_7c00, "sxtw {d}, {n}") => n.resize_signed(64);
     "MRS" (d: XD; flags: NZCV) fixed(0xd53b_4200, "mrs {d}, nzcv") => flags.resize(64) << 28;
     "MSR" (flags: NZCV; n: XD) fixed(0xd51b_4200, "msr nzcv, {n}") => n.extract(28, 4);
 };
 
-const ARITHMETIC_ROWS: &[Instr] = rows! { cpu;
+const ARITHMETIC_ROWS: &[Row] = rows! { cpu;
     "ADD" (d: RD; n: RN, m: RM) sized(0x0b00_0000, "add {d}, {n}, {m}").commutes().immediate("ADDi") => n + m;
-    "ADDi" (d: RD; n: RN.role(Role::Base), i: ARITHMETIC) sized(0x1100_0000, "add {d}, {n}, #{i}") => n + i;
+    "ADDi" (d: RD_SP; n: RN_BASE, i: ARITHMETIC) sized(0x1100_0000, "add {d}, {n}, #{i}") => n + i;
     "ADDs" (d: RD; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x0b00_0000, "add {d}, {n}, {m}, {how} #{by}") => n + shifted(m, how, by);
-    "ADDx" (d: RD; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x0b20_0000, "add {d}, {n}, {m}, {how} #{by}") => n + extended(m, how, by);
+    "ADDx" (d: RD_SP; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x0b20_0000, "add {d}, {n}, {m}, {how} #{by}") => n + extended(m, how, by);
     "SUB" (d: RD; n: RN, m: RM) sized(0x4b00_0000, "sub {d}, {n}, {m}") => n - m;
     "SUBs" (d: RD; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x4b00_0000, "sub {d}, {n}, {m}, {how} #{by}") => n - shifted(m, how, by);
-    "SUBx" (d: RD; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x4b20_0000, "sub {d}, {n}, {m}, {how} #{by}") => n - extended(m, how, by);
+    "SUBx" (d: RD_SP; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x4b20_0000, "sub {d}, {n}, {m}, {how} #{by}") => n - extended(m, how, by);
     "MUL" (d: RD; n: RN, m: RM) sized(0x1b00_7c00, "mul {d}, {n}, {m}").commutes() => n * m;
     "MADD" (d: RD; n: RN, m: RM, a: RA) sized(0x1b00_0000, "madd {d}, {n}, {m}, {a}").commutes() => a + n * m;
     "MSUB" (d: RD; n: RN, m: RM, a: RA) sized(0x1b00_8000, "msub {d}, {n}, {m}, {a}").commutes() => a - n * m;
@@ -76,16 +54,16 @@ const ARITHMETIC_ROWS: &[Instr] = rows! { cpu;
     "SDIV" (d: RD; n: RN, m: RM) sized(0x1ac0_0c00, "sdiv {d}, {n}, {m}") => (!m.equals(0)).choose(n.sdiv(m), 0);
 };
 
-const LOGIC: &[Instr] = rows! { cpu;
+const LOGIC: &[Row] = rows! { cpu;
     "AND" (d: RD; n: RN, m: RM) sized(0x0a00_0000, "and {d}, {n}, {m}").commutes().immediate("ANDi") => n & m;
     "ORR" (d: RD; n: RN, m: RM) sized(0x2a00_0000, "orr {d}, {n}, {m}").commutes().immediate("ORRi") => n | m;
     "EOR" (d: RD; n: RN, m: RM) sized(0x4a00_0000, "eor {d}, {n}, {m}").commutes().immediate("EORi") => n ^ m;
     "BIC" (d: RD; n: RN, m: RM) sized(0x0a20_0000, "bic {d}, {n}, {m}") => n & !m;
     "ORN" (d: RD; n: RN, m: RM) sized(0x2a20_0000, "orn {d}, {n}, {m}") => n | !m;
     "EON" (d: RD; n: RN, m: RM) sized(0x4a20_0000, "eon {d}, {n}, {m}") => n ^ !m;
-    "ANDi" (d: RD; n: RN, i: LOGICAL) sized(0x1200_0000, "and {d}, {n}, #{i}") => n & i;
-    "ORRi" (d: RD; n: RN, i: LOGICAL) sized(0x3200_0000, "orr {d}, {n}, #{i}") => n | i;
-    "EORi" (d: RD; n: RN, i: LOGICAL) sized(0x5200_0000, "eor {d}, {n}, #{i}") => n ^ i;
+    "ANDi" (d: RD_SP; n: RN, i: LOGICAL) sized(0x1200_0000, "and {d}, {n}, #{i}") => n & i;
+    "ORRi" (d: RD_SP; n: RN, i: LOGICAL) sized(0x3200_0000, "orr {d}, {n}, #{i}") => n | i;
+    "EORi" (d: RD_SP; n: RN, i: LOGICAL) sized(0x5200_0000, "eor {d}, {n}, #{i}") => n ^ i;
     "ANDs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x0a00_0000, "and {d}, {n}, {m}, {how} #{by}") => n & shifted(m, how, by);
     "ORRs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x2a00_0000, "orr {d}, {n}, {m}, {how} #{by}") => n | shifted(m, how, by);
     "EORs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x4a00_0000, "eor {d}, {n}, {m}, {how} #{by}") => n ^ shifted(m, how, by);
@@ -93,7 +71,7 @@ const LOGIC: &[Instr] = rows! { cpu;
     "ORNs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x2a20_0000, "orn {d}, {n}, {m}, {how} #{by}") => n | !shifted(m, how, by);
 };
 
-const BITS: &[Instr] = rows! { cpu;
+const BITS: &[Row] = rows! { cpu;
     "LSL" (d: RD; n: RN, m: RM) sized(0x1ac0_2000, "lsl {d}, {n}, {m}").immediate("LSLi") => n << reduced(m);
     "LSR" (d: RD; n: RN, m: RM) sized(0x1ac0_2400, "lsr {d}, {n}, {m}").immediate("LSRi") => n >> reduced(m);
     "ASR" (d: RD; n: RN, m: RM) sized(0x1ac0_2800, "asr {d}, {n}, {m}").immediate("ASRi") => n.ashr(reduced(m));
@@ -101,7 +79,7 @@ const BITS: &[Instr] = rows! { cpu;
     "LSLi" (d: RD; n: RN, by: LEFT_AMOUNT) bitfield(0x5300_0000, "lsl {d}, {n}, #{by}") => n << by;
     "LSRi" (d: RD; n: RN, by: RIGHT_AMOUNT) bitfield(0x5300_0000, "lsr {d}, {n}, #{by}") => n >> by;
     "ASRi" (d: RD; n: RN, by: RIGHT_AMOUNT) bitfield(0x1300_0000, "asr {d}, {n}, #{by}") => n.ashr(by);
-    "RORi" (d: RD; n: RN.encoded(|n, _| (n << 11 | n) as u32), by: AMOUNT) bitfield(0x1380_0000, "ror {d}, {n}, #{by}") => rotate_right(n, by);
+    "RORi" (d: RD; n: twice(RN), by: AMOUNT) bitfield(0x1380_0000, "ror {d}, {n}, #{by}") => rotate_right(n, by);
     "EXTR" (d: RD; n: RN, m: RM, by: AMOUNT) bitfield(0x1380_0000, "extr {d}, {n}, {m}, #{by}") => m >> by | n << rest(by);
     "UBFX" (d: RD; n: RN, low: FROM_BIT, width: taken_width::<1>()) bitfield(0x5300_0000, "ubfx {d}, {n}, #{low}, #{width}") => n >> low & low_mask(width);
     "SBFX" (d: RD; n: RN, low: FROM_BIT, width: taken_width::<1>()) bitfield(0x1300_0000, "sbfx {d}, {n}, #{low}, #{width}") => sign_extended(n >> low, width);
@@ -111,10 +89,10 @@ const BITS: &[Instr] = rows! { cpu;
     "BFXIL" (d: RD; old: RD.tied(0), n: RN, low: FROM_BIT, width: taken_width::<2>()) bitfield(0x3300_0000, "bfxil {d}, {n}, #{low}, #{width}") => insert(old, n >> low, cpu.number(cpu.size(), 0), width);
     "CLZ" (d: RD; n: RN) sized(0x5ac0_1000, "clz {d}, {n}") => n.leading_zeros();
     "RBIT" (d: RD; n: RN) sized(0x5ac0_0000, "rbit {d}, {n}") => n.reverse(1);
-    "REV" (d: RD; n: RN) Format::new(Encoding::Word([0x5ac0_0800, 0xdac0_0c00], "rev {d}, {n}")) => n.reverse(8);
+    "REV" (d: RD; n: RN) by_size([0x5ac0_0800, 0xdac0_0c00], "rev {d}, {n}") => n.reverse(8);
 };
 
-const FLAGS: &[Instr] = rows! { cpu;
+const FLAGS: &[Row] = rows! { cpu;
     "ADDS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x2b00_0000, "adds {d}, {n}, {m}").commutes().immediate("ADDSi") => add(n, m);
     "ADDSi" (d: RD, f: NZCV; n: RN_SP, i: ARITHMETIC) sized(0x3100_0000, "adds {d}, {n}, #{i}") => add(n, i);
     "SUBS" (d: RD, f: NZCV; n: RN, m: RM) sized(0x6b00_0000, "subs {d}, {n}, {m}").immediate("SUBSi") => subtract(n, m);
@@ -134,7 +112,7 @@ const FLAGS: &[Instr] = rows! { cpu;
     "TSTi" (f: NZCV; n: RN, i: LOGICAL) sized(0x7200_001f, "tst {n}, #{i}") => tested(n & i);
 };
 
-const CONDITIONAL: &[Instr] = rows! { cpu;
+const CONDITIONAL: &[Row] = rows! { cpu;
     "CCMP" (out: NZCV; n: RN, m: RM, other: FALLBACK, c: CONDITION, f: NZCV) sized(0x7a40_0000, "ccmp {n}, {m}, #{other}, {c}").immediate("CCMPi") => holds(c, f).choose(subtract(n, m).1, satisfying(cpu, other));
     "CCMPi" (out: NZCV; n: RN, i: SMALL, other: FALLBACK, c: CONDITION, f: NZCV) sized(0x7a40_0800, "ccmp {n}, #{i}, #{other}, {c}") => holds(c, f).choose(subtract(n, i).1, satisfying(cpu, other));
     "CCMNi" (out: NZCV; n: RN, i: SMALL, other: FALLBACK, c: CONDITION, f: NZCV) sized(0x3a40_0800, "ccmn {n}, #{i}, #{other}, {c}") => holds(c, f).choose(add(n, i).1, satisfying(cpu, other));
@@ -148,8 +126,11 @@ const CONDITIONAL: &[Instr] = rows! { cpu;
     "TBcc" (; c: ZERO_TEST, t: RD, bit: TESTED_BIT, _to: target::<14>(5), _other: OTHERWISE) fixed(0x3600_0000, "tb{c} {t}, #{bit}, {to}").is(Branch) => cpu.branch_if((t >> bit).bit(0).equals(c.bit(0)));
 };
 
-const GROUPS: &[&[Instr]] =
-    &[MOVES, ARITHMETIC_ROWS, LOGIC, BITS, FLAGS, CONDITIONAL, &float::ROWS, &memory::ROWS];
+pub(super) const ALLOCATED: &[Row] = rows! { cpu;
+    "MOV" (d: RD; m: RM) sized(0x2a00_03e0, "mov {d}, {m}") => m;
+    "ADDsp" (d: XD_SP; n: XN_SP, m: XM) fixed(0x8b20_6000, "add {d}, {n}, {m}, uxtx") => n + m;
+    "SUBsp" (d: XD_SP; n: XN_SP, m: XM) fixed(0xcb20_6000, "sub {d}, {n}, {m}, uxtx") => n - m;
+};
 
 fn shifted<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
     pick(how, &[value << by, value >> by, value.ashr(by), rotate_right(value, by)])

@@ -3,39 +3,37 @@
 //! A suffix `w` or `x` tells the width of a conversion's integer. A move is `in` to a float register
 //! or `out` of one, and may take the `low` or the `high` half of a whole vector.
 
-use super::constants;
 use super::fields::*;
-use super::instrs::{holds, satisfying};
-use crate::machine::format::{
-    Encoding, Field, Format, expanded, fixed, join, pooled, row_count, rows,
-};
-use crate::targets::meaning::float;
+use super::integer::{holds, satisfying};
+use crate::field::{Field, pooled};
+use crate::meaning::float;
+use crate::row::{PSEUDO, Row, by_size, fixed, join, row_count, rows};
 use lockstep_ir::Op::{self, *};
 use lockstep_ir::mir::Behaviour::Constant;
 use lockstep_ir::mir::OperandKind::Imm;
 use lockstep_ir::mir::Width::{Fixed, Size};
-use lockstep_ir::mir::{Cpu, Expr, Instr};
+use lockstep_ir::mir::{Cpu, Expr};
 
-pub(super) const ROWS: [Instr; row_count(GROUPS)] = join(GROUPS);
+pub(super) const ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 
-const GROUPS: &[&[Instr]] = &[MOVES, ARITHMETIC_ROWS, CONVERSIONS, CONDITIONAL, VECTORS];
+const GROUPS: &[&[Row]] = &[MOVES, ARITHMETIC_ROWS, CONVERSIONS, CONDITIONAL, VECTORS];
 
 /// An instruction with a bit for single or double precision.
-pub(super) const fn typed(bits: u32, text: &'static str) -> Format {
-    Format::new(Encoding::Word([bits, bits | 1 << 22], text))
+pub(super) const fn typed(bits: u32, text: &'static str) -> Row {
+    by_size([bits, bits | 1 << 22], text)
 }
 
 /// A move between the two kinds of register, which gives its size twice.
-const fn crossing(bits: u32) -> Format {
-    Format::new(Encoding::Word([bits, bits | 1 << 31 | 1 << 22], "fmov {d}, {n}"))
+const fn crossing(bits: u32) -> Row {
+    by_size([bits, bits | 1 << 31 | 1 << 22], "fmov {d}, {n}")
 }
 
 const ONLY_ZERO: Field = Field::unwritten(Imm(Fixed(128), |_, value| value.equals(0)));
 
-const MOVES: &[Instr] = rows! { cpu;
-    "FMOVi" (d: FD; value: ANY) expanded(constants::float).is(Constant) => value;
-    "FPOOL" (d: FD; value: pooled(Size)) expanded(constants::from_pool).is(Constant) => value;
-    "FPOOLQ" (d: QD; value: pooled(Fixed(128))) expanded(constants::vector_from_pool).is(Constant) => value;
+const MOVES: &[Row] = rows! { cpu;
+    "FMOVi" (d: FD; value: ANY) PSEUDO.is(Constant) => value;
+    "FPOOL" (d: FD; value: pooled(Size)) PSEUDO.is(Constant) => value;
+    "FPOOLQ" (d: QD; value: pooled(Fixed(128))) PSEUDO.is(Constant) => value;
     "FZEROQ" (d: VD; value: ONLY_ZERO) fixed(0x6f00_e400, "movi {d}.2d, #0").is(Constant) => value;
     "FMOVin" (d: FD; n: RN) crossing(0x1e27_0000) => n;
     "FMOVout" (d: RD; n: FN) crossing(0x1e26_0000) => n;
@@ -45,7 +43,7 @@ const MOVES: &[Instr] = rows! { cpu;
     "FMOVouthigh" (d: XD; n: VN) fixed(0x9eae_0000, "fmov {d}, {n}.d[1]") => n.extract(64, 64);
 };
 
-const ARITHMETIC_ROWS: &[Instr] = rows! { cpu;
+const ARITHMETIC_ROWS: &[Row] = rows! { cpu;
     "FADD" (d: FD; n: FN, m: FM) typed(0x1e20_2800, "fadd {d}, {n}, {m}").commutes() => float(cpu, FAdd, &[n, m]);
     "FSUB" (d: FD; n: FN, m: FM) typed(0x1e20_3800, "fsub {d}, {n}, {m}") => float(cpu, FSub, &[n, m]);
     "FMUL" (d: FD; n: FN, m: FM) typed(0x1e20_0800, "fmul {d}, {n}, {m}").commutes() => float(cpu, FMul, &[n, m]);
@@ -70,7 +68,7 @@ const ARITHMETIC_ROWS: &[Instr] = rows! { cpu;
     "FRINTI" (d: FD; n: FN) typed(0x1e27_c000, "frinti {d}, {n}") => float(cpu, NearbyInt, &[n]);
 };
 
-const CONVERSIONS: &[Instr] = rows! { cpu;
+const CONVERSIONS: &[Row] = rows! { cpu;
     "FCVTD" (d: DD; n: SD.at(5)) fixed(0x1e22_c000, "fcvt {d}, {n}") => cpu.apply(FPExt, &[n], 64);
     "FCVTS" (d: SD; n: DD.at(5)) fixed(0x1e62_4000, "fcvt {d}, {n}") => cpu.apply(FPTrunc, &[n], 32);
     "FCVTZSw" (d: WD; n: FN) typed(0x1e38_0000, "fcvtzs {d}, {n}") => cpu.apply(FPToSISat, &[n], 32);
@@ -83,18 +81,23 @@ const CONVERSIONS: &[Instr] = rows! { cpu;
     "UCVTFx" (d: FD; n: XN) typed(0x9e23_0000, "ucvtf {d}, {n}") => cpu.apply(UIToFP, &[n], cpu.size());
 };
 
-const CONDITIONAL: &[Instr] = rows! { cpu;
+const CONDITIONAL: &[Row] = rows! { cpu;
     "FCMP" (f: NZCV; n: FN, m: FM) typed(0x1e20_2000, "fcmp {n}, {m}") => compare(cpu, n, m);
     "FCMPZ" (f: NZCV; n: FN) typed(0x1e20_2008, "fcmp {n}, #0.0") => compare(cpu, n, cpu.number(cpu.size(), 0));
     "FCCMP" (out: NZCV; n: FN, m: FM, other: FALLBACK, c: CONDITION, f: NZCV) typed(0x1e20_0400, "fccmp {n}, {m}, #{other}, {c}") => holds(c, f).choose(compare(cpu, n, m), satisfying(cpu, other));
     "FCSEL" (d: FD; n: FN, m: FM, c: CONDITION, f: NZCV) typed(0x1e20_0c00, "fcsel {d}, {n}, {m}, {c}") => holds(c, f).choose(n, m);
 };
 
-const VECTORS: &[Instr] = rows! { cpu;
+const VECTORS: &[Row] = rows! { cpu;
     "DUP" (d: VD; n: XN) fixed(0x4e08_0c00, "dup {d}.2d, {n}") => n.above(n);
     "BSL" (d: VD; mask: VD.tied(0), n: VN, m: VM) fixed(0x6e60_1c00, "bsl {d}.16b, {n}.16b, {m}.16b") => mask & n | !mask & m;
     "TBL" (d: VD; n: LOOKUP_TABLE, m: VM) fixed(0x4e00_0000, "tbl {d}.16b, {n}, {m}.16b") => float(cpu, TableLookup, &[cpu.number(128, 0), n, m]);
     "TBX" (d: VD; old: VD.tied(0), n: LOOKUP_TABLE, m: VM) fixed(0x4e00_1000, "tbx {d}.16b, {n}, {m}.16b") => float(cpu, TableLookup, &[old, n, m]);
+};
+
+pub(super) const ALLOCATED: &[Row] = rows! { cpu;
+    "FMOV" (d: FD; n: FN) typed(0x1e20_4000, "fmov {d}, {n}") => n;
+    "FMOVQ" (d: VD; n: twice(VN)) fixed(0x4ea0_1c00, "mov {d}.16b, {n}.16b") => n;
 };
 
 fn negated<'a>(cpu: &Cpu<'a>, value: Expr<'a>) -> Expr<'a> {
