@@ -3,7 +3,7 @@
 
 use crate::Fault;
 use crate::editor::Editor;
-use crate::rules::RuleId;
+use crate::step_names::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::mir::{Block, Inst, InstData, Opcode};
 use rustc_hash::FxHashMap;

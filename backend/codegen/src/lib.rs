@@ -8,12 +8,18 @@ mod analysis;
 mod calls;
 mod combine;
 mod compiler;
+mod convention;
 mod editor;
 mod error;
 mod flow;
+mod intrinsics;
+mod keys;
+mod legality;
 mod legalize;
 mod limits;
-// Public only for the harness and the tests of the instruction tables.
+mod registry;
+mod step_names;
+// Public only for the harness.
 #[doc(hidden)]
 pub mod machine;
 mod options;

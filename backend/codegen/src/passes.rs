@@ -1,8 +1,10 @@
 //! The pipeline: one table that drives running, checking and dumping.
 
-use crate::editor::{Build, Editor, has_constant_on_left};
-use crate::rules::RuleId;
-use crate::{Compiler, Error, Fault, FaultKind, Level, calls, combine, flow, legalize, select};
+use crate::editor::{Build, Editor, Settings, has_constant_on_left};
+use crate::legality::{Action, Query};
+use crate::rules::Rewriter;
+use crate::step_names::RuleId;
+use crate::{Error, Fault, FaultKind, Level, calls, combine, flow, legalize, select};
 use lockstep_ir::mir::{self, Function, Inst, InstData, Opcode, Operand, Stage, Type};
 use lockstep_ir::{Bits, Op, Unsupported};
 
@@ -13,7 +15,7 @@ struct Pass {
     /// The stage that it brings the function to. A pass that keeps the stage can be left out.
     gives: Stage,
     level: Level,
-    run: fn(&mut Editor<'_>) -> Result<(), Fault>,
+    run: fn(&mut Rewriter<'_>) -> Result<(), Fault>,
 }
 
 const MAX_ARGUMENT_BYTES: u64 = 1 << 30;
@@ -24,19 +26,19 @@ pub(crate) const TRANSLATE: &str = "translate";
 const PASSES: &[Pass] = {
     use {Level::*, Stage::*};
     &[
-        Pass { name: "canonicalize",    stage: Translated, gives: Translated, level: O0, run: canonicalize },
-        Pass { name: "lower-calls",     stage: Translated, gives: Generic,    level: O0, run: calls::lower },
+        Pass { name: "canonicalize",    stage: Translated, gives: Translated, level: O0, run: |e| canonicalize(e) },
+        Pass { name: "lower-calls",     stage: Translated, gives: Generic,    level: O0, run: |e| calls::lower(e) },
         Pass { name: "combine",         stage: Generic,    gives: Generic,    level: O2, run: combine::early },
         Pass { name: "merge-accesses",  stage: Generic,    gives: Generic,    level: O2, run: combine::memory },
-        Pass { name: "fold-branches",   stage: Generic,    gives: Generic,    level: O2, run: flow::simplify },
+        Pass { name: "fold-branches",   stage: Generic,    gives: Generic,    level: O2, run: |e| flow::simplify(e) },
         Pass { name: "legalize",        stage: Generic,    gives: Legalized,  level: O0, run: legalize::run },
         Pass { name: "combine-late",    stage: Legalized,  gives: Legalized,  level: O2, run: combine::late },
-        Pass { name: "forget-poison",   stage: Legalized,  gives: Plain,      level: O0, run: select::forget_poison },
+        Pass { name: "forget-poison",   stage: Legalized,  gives: Plain,      level: O0, run: |e| select::forget_poison(e) },
         Pass { name: "combine-plain",   stage: Plain,      gives: Plain,      level: O2, run: combine::plain },
         Pass { name: "select",          stage: Plain,      gives: Selected,   level: O0, run: select::run },
-        Pass { name: "peephole",        stage: Selected,   gives: Selected,   level: O2, run: select::peephole },
-        Pass { name: "fuse",            stage: Selected,   gives: Selected,   level: O2, run: select::fuse },
-        Pass { name: "share-constants", stage: Selected,   gives: Selected,   level: O2, run: select::share_constants },
+        Pass { name: "peephole",        stage: Selected,   gives: Selected,   level: O2, run: combine::peephole },
+        Pass { name: "fuse",            stage: Selected,   gives: Selected,   level: O2, run: combine::fuse },
+        Pass { name: "share-constants", stage: Selected,   gives: Selected,   level: O2, run: |e| select::share_constants(e) },
     ]
 };
 
@@ -55,7 +57,7 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
     std::iter::once(TRANSLATE).chain(PASSES.iter().map(|pass| pass.name))
 }
 
-pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
+pub(crate) fn run(e: &mut Rewriter<'_>, which: Passes<'_>) -> Result<(), Error> {
     let count = match which {
         Passes::All => PASSES.len(),
         Passes::Until(name) | Passes::Only(name) => {
@@ -68,7 +70,7 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
         let required = pass.gives > pass.stage;
         let wanted = match which {
             Passes::Only(_) => required || number + 1 == count,
-            _ => pass.level == Level::O0 || e.compiler.options().level == Level::O2,
+            _ => pass.level == Level::O0 || e.settings.options.level == Level::O2,
         };
         if !wanted || if required { e.stage >= pass.gives } else { e.stage != pass.stage } {
             continue;
@@ -81,7 +83,7 @@ pub(crate) fn run(e: &mut Editor<'_>, which: Passes<'_>) -> Result<(), Error> {
         e.set_stage(pass.gives);
         e.end_pass();
         if checked.replace(e.revision()) != Some(e.revision()) {
-            check(e.compiler, pass.name, e, &mut checker)?;
+            check(e.settings, pass.name, e, &mut checker)?;
         }
     }
     Ok(())
@@ -125,7 +127,7 @@ fn is_supported(e: &Editor<'_>, data: &InstData) -> Result<(), Unsupported> {
         lane if (has_quad || lane == Type::Float(128)) && !e.isa.holds(Type::Float(128)) => {
             Err(Unsupported::new("fp128"))
         }
-        _ if is_passed && ty.is_vector() && !(e.target.convention.passes_vector)(ty) => {
+        _ if is_passed && ty.is_vector() && !(e.settings.convention.passes_vector)(ty) => {
             Err(Unsupported::new(format!("vector arguments and results of type {ty}")))
         }
         _ => Ok(()),
@@ -154,23 +156,23 @@ fn canonicalize(e: &mut Editor<'_>) -> Result<(), Fault> {
 
 /// What must hold after `pass`, if the options ask for checks.
 pub(crate) fn check(
-    compiler: &Compiler<'_>,
+    settings: Settings<'_>,
     pass: &'static str,
     function: &Function,
     checker: &mut mir::Checker,
 ) -> Result<(), Fault> {
-    if !compiler.options().check {
+    if !settings.options.check {
         return Ok(());
     }
     let fail = |message: String| Fault::new(FaultKind::InvalidMir, pass, message);
     checker.check(function).map_err(fail)?;
-    let canonical = pass != TRANSLATE && compiler.canonicalizes() && function.stage < Stage::Plain;
+    let canonical = pass != TRANSLATE && settings.canonicalizes && function.stage < Stage::Plain;
     for data in function.all_insts().map(|inst| &function[inst]) {
         if canonical && has_constant_on_left(function, data) {
             return Err(fail(format!("a constant is on the left in `{}`", function.display(data))));
         }
-        if function.stage == Stage::Legalized && !compiler.target().is_legal(function, data, false)
-        {
+        let query = Query { function, data, strict_align: false };
+        if function.stage == Stage::Legalized && settings.legality.action(&query) != Action::Legal {
             return Err(fail(format!("`{}` is not legal", function.display(data))));
         }
     }

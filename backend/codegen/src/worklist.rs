@@ -39,7 +39,7 @@ impl Worklist {
 pub(crate) fn definition_order(e: &Editor<'_>) -> Vec<Inst> {
     let mut order = Vec::with_capacity(e.inst_capacity());
     e.block_order().iter().flat_map(|&block| e.insts(block)).for_each(|inst| order.push(inst));
-    if let Some(seed) = e.compiler.options().shuffle {
+    if let Some(seed) = e.settings.options.shuffle {
         order.sort_by_cached_key(|inst| {
             rustc_hash::FxBuildHasher
                 .hash_one((seed, rustc_hash::FxBuildHasher.hash_one((inst, seed))))

@@ -7,7 +7,6 @@ mod model;
 mod samples;
 
 use crate::support::{assemble, options, repository, section, target};
-use lockstep_codegen::machine::expand;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Level, NoObserver, Target};
 use lockstep_ir::mir::{self, OperandKind};
@@ -38,7 +37,7 @@ fn text(word: &Instruction) -> String {
 fn words(target: &Target) -> Vec<Instruction> {
     let random = &mut StdRng::seed_from_u64(1);
     let samples = samples::by_row(target, random).concat();
-    let own: Vec<_> = samples.into_iter().flat_map(|sample| expand(target, sample)).collect();
+    let own: Vec<_> = samples.into_iter().flat_map(|sample| target.expand(sample)).collect();
     let near = samples::neighbours(target, &own, random);
     [own, near].concat()
 }
@@ -80,7 +79,7 @@ fn decoding_undoes_encoding() {
                 let found = sample.row.decode(sample.encode(), sample.operands.size);
                 assert_eq!(found.as_ref().map(text), Some(text(&sample)));
             }
-            for word in expand(target, sample) {
+            for word in target.expand(sample) {
                 let found = samples::decode(target, word.encode(), word.row);
                 assert_eq!(found.map(|it| it.encode()), Some(word.encode()), "{word:?}");
             }

@@ -3,9 +3,9 @@
 //! MIR does not say which of a function's intrinsics were the inline ones, so all are expanded. A
 //! short one is a validated step. A long or a volatile one is a loop, which is only tested.
 
-use crate::combine::{as_accesses, is_one_access};
 use crate::editor::{Build, Cursor, Editor};
-use crate::rules::RuleId;
+use crate::intrinsics::as_accesses;
+use crate::step_names::RuleId;
 use lockstep_ir::llvm::{Extension, MemoryOp};
 use lockstep_ir::mir::{Access, Inst, InstData, Opcode, Position, Reg, Type};
 use lockstep_ir::{Bits, Op, Predicate};
@@ -32,7 +32,7 @@ pub(super) fn expand(e: &mut Editor<'_>) {
     for inst in all.into_iter().rev() {
         let whole = e[inst].access.expect("a memory intrinsic has an access");
         let mut sizes = [8, 4, 2].into_iter().map(|bytes| whole.part(0, bytes));
-        let widest = sizes.find(|&access| is_one_access(e, access));
+        let widest = sizes.find(|&access| e.is_one_access(access));
         let mut at = Cursor { position: Position::Before(inst), function: e.unobserved() };
         write_out(&mut at, inst, widest.unwrap_or(whole.part(0, 1)));
     }

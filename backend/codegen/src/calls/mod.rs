@@ -4,15 +4,14 @@
 //! against other compilers, not validated as steps.
 
 mod atomics;
-mod convention;
 mod copies;
 mod parts;
 mod variadic;
 
-pub(crate) use convention::{Convention, Field, Placed, SaveArea, VaList, Value};
 pub(crate) use parts::{expect, receive, send, with_locations};
 
 use crate::Fault;
+use crate::convention::{Convention, Placed, Value};
 use crate::editor::{Build, Cursor, Editor, Regs};
 use lockstep_ir::Effect;
 use lockstep_ir::llvm::Extension;
@@ -22,7 +21,7 @@ use lockstep_ir::mir::{
 use parts::Parts;
 
 pub(crate) fn lower(e: &mut Editor<'_>) -> Result<(), Fault> {
-    let convention = e.target.convention;
+    let convention = e.settings.convention;
     if e.origin.inlines_memory {
         copies::expand(e);
     }

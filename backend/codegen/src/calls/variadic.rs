@@ -1,8 +1,9 @@
 //! Variadic definitions: the registers that may hold arguments are stored on entry, and `va_start`
 //! fills in a list that points at them.
 
+use super::Lowering;
 use super::parts::{Parts, copy, store_all};
-use super::{Field, Lowering, VaList};
+use crate::convention::{Field, VaList};
 use crate::editor::{Build, Regs};
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Inst, Location, Position, Reg, Slot, Type};

@@ -4,7 +4,7 @@
 use crate::editor::{Build, Editor};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Access, Inst, InstData, Opcode, Position, Reg, Type};
+use lockstep_ir::mir::{Access, Inst, Opcode, Position, Reg, Type};
 use lockstep_ir::{Bits, Op};
 
 pub(super) const STEPS: &[Native] = &[
@@ -25,16 +25,6 @@ struct Piece {
     access: Access,
     /// The lowest bit that it has of the wider value.
     shift: u32,
-}
-
-/// Whether the target makes `access` in one go.
-pub(crate) fn is_one_access(e: &mut Editor<'_>, access: Access) -> bool {
-    let (value, address) = (e.new_reg(Type::Scalar(e.word())), e.new_reg(e.pointer_type()));
-    let probe = InstData {
-        access: Some(access),
-        ..InstData::new(Opcode::Store, &[], [value.into(), address.into()])
-    };
-    access.bytes * 8 <= e.word() && access.bytes.is_power_of_two() && e.is_legal(&probe)
 }
 
 /// `inst` as a piece, if it is a plain access to all of a value.
@@ -79,7 +69,7 @@ fn joined(e: &mut Editor<'_>, pieces: &[Piece]) -> Option<Access> {
         bytes: pieces.iter().map(|piece| piece.access.bytes).sum(),
         ..pieces.first()?.access
     };
-    (pieces.len() > 1 && pieces.windows(2).all(adjacent) && is_one_access(e, access))
+    (pieces.len() > 1 && pieces.windows(2).all(adjacent) && e.is_one_access(access))
         .then_some(access)
 }
 

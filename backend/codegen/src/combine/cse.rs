@@ -7,7 +7,8 @@
 
 use super::chains::{Chain, Chains};
 use crate::editor::Editor;
-use crate::rules::{RuleId, key};
+use crate::keys::key;
+use crate::step_names::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Op;
 use lockstep_ir::mir::{Behaviour, Inst, InstData, Opcode, Operand, OperandKind, Position};

@@ -10,18 +10,14 @@ mod chains;
 mod cse;
 mod demanded;
 mod fold;
-mod intrinsics;
 mod shuffles;
 mod watches;
 
-pub(crate) use accesses::is_one_access;
-pub(crate) use intrinsics::as_accesses;
-
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};
-use crate::rules::{Native, RuleFile, Table};
+use crate::rules::{Native, Rewriter, RuleFile, Table};
 use crate::worklist::{Worklist, definition_order};
-use crate::{Fault, FaultKind, flow};
+use crate::{Fault, FaultKind, flow, intrinsics, select};
 use cse::Twins;
 use lockstep_ir::mir::Inst;
 use watches::Watches;
@@ -43,29 +39,36 @@ pub(crate) const STEPS: &[&[Native]] =
 /// The tables of a step that runs both before and after legalization.
 const BOTH: &[Table] = &[Table::Early, Table::Late];
 
-pub(crate) fn early(e: &mut Editor<'_>) -> Result<(), Fault> {
+pub(crate) fn early(e: &mut Rewriter<'_>) -> Result<(), Fault> {
     run(e, Table::Early)
 }
 
-pub(crate) fn late(e: &mut Editor<'_>) -> Result<(), Fault> {
+pub(crate) fn late(e: &mut Rewriter<'_>) -> Result<(), Fault> {
     flow::erase_dead_cycles(e);
     run(e, Table::Late)
 }
 
-pub(crate) fn plain(e: &mut Editor<'_>) -> Result<(), Fault> {
+pub(crate) fn plain(e: &mut Rewriter<'_>) -> Result<(), Fault> {
     run(e, Table::Plain)
+}
+
+/// The same matcher, on the results of selection.
+pub(crate) fn peephole(e: &mut Rewriter<'_>) -> Result<(), Fault> {
+    run(e, Table::Peephole)
+}
+
+/// One sweep of the targets' steps that join neighbours in a block.
+pub(crate) fn fuse(e: &mut Rewriter<'_>) -> Result<(), Fault> {
+    sweep(e, definition_order(e))
 }
 
 /// One sweep of the steps that look along a block, whose reach is not a matter of operands. It goes
 /// backwards, so that it meets the largest group first.
-pub(crate) fn memory(e: &mut Editor<'_>) -> Result<(), Fault> {
+pub(crate) fn memory(e: &mut Rewriter<'_>) -> Result<(), Fault> {
     sweep(e, definition_order(e).into_iter().rev())
 }
 
-pub(crate) fn sweep(
-    e: &mut Editor<'_>,
-    order: impl IntoIterator<Item = Inst>,
-) -> Result<(), Fault> {
+fn sweep(e: &mut Rewriter<'_>, order: impl IntoIterator<Item = Inst>) -> Result<(), Fault> {
     for inst in order {
         e.forget_reads();
         if !e.is_retired(inst) {
@@ -75,7 +78,7 @@ pub(crate) fn sweep(
     e.check_budget()
 }
 
-pub(crate) fn run(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
+fn run(e: &mut Rewriter<'_>, table: Table) -> Result<(), Fault> {
     let mut combiner = Combiner {
         table,
         list: Worklist::new(e),
@@ -103,7 +106,7 @@ pub(crate) fn run(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
         legalize::settle(e, std::mem::take(&mut combiner.illegal))?;
         definition_order(e).into_iter().rev().for_each(|inst| _ = combiner.list.push(inst));
     }
-    let options = e.compiler.options();
+    let options = e.settings.options;
     if options.check && options.check_fixed_point && table != Table::Peephole {
         check_fixed_point(e, table)
     } else {
@@ -121,7 +124,7 @@ struct Combiner {
 }
 
 impl Combiner {
-    fn visit(&mut self, e: &mut Editor<'_>, inst: Inst) -> Result<(), Fault> {
+    fn visit(&mut self, e: &mut Rewriter<'_>, inst: Inst) -> Result<(), Fault> {
         e.forget_reads();
         if e.erase_if_dead(inst) {
             return Ok(());
@@ -136,11 +139,11 @@ impl Combiner {
                 }
             }
         }
-        if self.table == Table::Peephole && crate::select::visit(e, inst)? {
+        if self.table == Table::Peephole && select::visit(e, inst)? {
             return Ok(());
         }
         let artifact =
-            |e: &mut Editor<'_>| self.table == Table::Early && e.rewrite(Table::Artifact, inst);
+            |e: &mut Rewriter<'_>| self.table == Table::Early && e.rewrite(Table::Artifact, inst);
         if !(self.twins.merge(e, inst) || artifact(e) || e.rewrite(self.table, inst)) {
             e.reads().iter().for_each(|&read| self.watches.add(read, inst));
         }
@@ -163,7 +166,7 @@ impl Combiner {
     }
 }
 
-fn check_fixed_point(e: &mut Editor<'_>, table: Table) -> Result<(), Fault> {
+fn check_fixed_point(e: &mut Rewriter<'_>, table: Table) -> Result<(), Fault> {
     for inst in definition_order(e) {
         if e.rewrite(table, inst) {
             let rule = e.last_rule().to_owned();

@@ -1,7 +1,7 @@
 //! A limit on the steps of one pass, linear in the function's size, so that a cycle of rules ends
 //! with their names.
 
-use crate::rules::{RuleId, RuleSet};
+use crate::step_names::{RuleId, StepNames};
 use crate::{Fault, FaultKind};
 use lockstep_ir::mir::{Function, Opcode};
 use lockstep_ir::vector::VectorOp;
@@ -50,13 +50,13 @@ impl Budget {
     }
 
     #[inline]
-    pub fn check(&self, pass: &'static str, rules: &RuleSet) -> Result<(), Fault> {
-        if self.overdrawn.len() < TRACED_STEPS { Ok(()) } else { Err(self.cycle(pass, rules)) }
+    pub fn check(&self, pass: &'static str, steps: &dyn StepNames) -> Result<(), Fault> {
+        if self.overdrawn.len() < TRACED_STEPS { Ok(()) } else { Err(self.cycle(pass, steps)) }
     }
 
-    fn cycle(&self, pass: &'static str, rules: &RuleSet) -> Fault {
+    fn cycle(&self, pass: &'static str, steps: &dyn StepNames) -> Fault {
         let mut names: Vec<String> =
-            self.overdrawn.iter().map(|rule| rules.step_names()[rule.0].clone()).collect();
+            self.overdrawn.iter().map(|&rule| steps.name(rule).to_owned()).collect();
         names.sort();
         names.dedup();
         let message =

@@ -7,13 +7,17 @@ mod budget;
 mod build;
 mod cursor;
 mod flow;
+mod known;
+mod legal;
 mod look;
 mod outline;
 
 use crate::analysis::transfer::Known;
+use crate::convention::Convention;
+use crate::legality::Legality;
 use crate::requests::Requests;
-use crate::rules::{RuleId, Scratch};
-use crate::{Compiler, Fact, Fault, Observer, Rewrite, Step, Target};
+use crate::step_names::{RuleId, StepNames};
+use crate::{Fact, Fault, Observer, Options, Rewrite, Step};
 use budget::Budget;
 pub(crate) use build::{Build, Regs, symbol_operand};
 use cranelift_entity::EntityRef;
@@ -23,10 +27,29 @@ use lockstep_ir::mir::{Function, Inst, InstData, Operand, Position, Reg, Stage};
 use outline::Outline;
 use std::ops::Deref;
 
+/// What is the same for every function of one compilation.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings<'a> {
+    pub options: &'a Options,
+    /// Whether constants are kept on the right.
+    pub canonicalizes: bool,
+    pub legality: &'a Legality,
+    pub convention: &'static Convention,
+    pub steps: &'a dyn StepNames,
+    /// By [`RuleId`]; empty if nothing is.
+    pub disabled: &'a [bool],
+}
+
+impl Settings<'_> {
+    #[inline]
+    pub fn is_enabled(&self, rule: RuleId) -> bool {
+        self.disabled.get(rule.0) != Some(&true)
+    }
+}
+
 pub(crate) struct Editor<'a> {
     function: &'a mut Function,
-    pub compiler: &'a Compiler<'a>,
-    pub target: &'static Target,
+    pub settings: Settings<'a>,
     pub requests: Requests,
     observer: &'a mut dyn Observer,
     /// Whether the observer is shown the next step. It is asked again after each.
@@ -48,10 +71,8 @@ pub(crate) struct Editor<'a> {
     read: Vec<Inst>,
     facts: Vec<Fact>,
     /// The answers of known bits since the function last changed, which rules ask for in turn.
-    pub known: Vec<(Reg, Known<Bits>)>,
+    known: Vec<(Reg, Known<Bits>)>,
     pub events: Events,
-    /// For the matcher, which takes it out while it works.
-    pub scratch: Option<Box<Scratch>>,
 }
 
 /// The step under way.
@@ -100,7 +121,7 @@ impl Deref for Editor<'_> {
 
 impl<'a> Editor<'a> {
     pub fn new(
-        compiler: &'a Compiler<'a>,
+        settings: Settings<'a>,
         function: &'a mut Function,
         requests: Requests,
         observer: &'a mut dyn Observer,
@@ -108,15 +129,14 @@ impl<'a> Editor<'a> {
         Editor {
             position: Position::End(function.entry()),
             function,
-            compiler,
-            target: compiler.target(),
+            settings,
             requests,
             observed: observer.wants_steps(),
             observer,
             pass: "",
             budget: Budget::default(),
             last_rule: RuleId::DEAD_CODE,
-            optional_steps: compiler.options().step_limit.unwrap_or(u64::MAX),
+            optional_steps: settings.options.step_limit.unwrap_or(u64::MAX),
             last_phi: None,
             outline: Outline::default(),
             changes: 0,
@@ -125,7 +145,6 @@ impl<'a> Editor<'a> {
             facts: Vec::new(),
             known: Vec::new(),
             events: Events::default(),
-            scratch: None,
         }
     }
 
@@ -155,7 +174,7 @@ impl<'a> Editor<'a> {
 
     /// The name of the latest step.
     pub fn last_rule(&self) -> &str {
-        &self.compiler.rules().step_names()[self.last_rule.0]
+        self.settings.steps.name(self.last_rule)
     }
 
     /// While this stays the same, so does the function.
@@ -176,7 +195,7 @@ impl<'a> Editor<'a> {
     /// Fails, with the names in the cycle, once the pass has made too many steps.
     #[inline]
     pub fn check_budget(&self) -> Result<(), Fault> {
-        self.budget.check(self.pass, self.compiler.rules())
+        self.budget.check(self.pass, self.settings.steps)
     }
 
     /// As [`Editor::step`], unless the user left the rule out or limited the number of steps.
@@ -188,7 +207,7 @@ impl<'a> Editor<'a> {
         edit: impl FnOnce(&mut Self) -> Option<()>,
     ) -> bool {
         let fired = self.optional_steps > 0
-            && self.compiler.is_enabled(rule)
+            && self.settings.is_enabled(rule)
             && self.step(rule, root, edit);
         self.optional_steps -= u64::from(fired);
         fired
@@ -271,7 +290,7 @@ impl<'a> Editor<'a> {
             .for_each(|inst| self.function.unlink(inst));
         self.observer.step(&Step {
             pass: self.pass,
-            rule: &self.compiler.rules().step_names()[rule.0],
+            rule: self.settings.steps.name(rule),
             function: self.function,
             created,
             erased,
@@ -304,7 +323,7 @@ impl<'a> Editor<'a> {
     /// Whether the editor keeps constants on the right.
     #[inline]
     pub fn is_canonical(&self) -> bool {
-        self.compiler.canonicalizes() && self.stage < Stage::Plain
+        self.settings.canonicalizes && self.stage < Stage::Plain
     }
 
     /// Moves a constant on the left of `inst` to the right, as a step of its own.

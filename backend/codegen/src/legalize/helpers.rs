@@ -5,19 +5,10 @@
 
 use crate::calls::with_locations;
 use crate::editor::{Build, Cursor, Editor, Regs, symbol_operand};
-use crate::machine::{self, Code};
-use crate::requests::Requests;
-use crate::rules::RuleSet;
-use crate::{Compiler, Error, NoObserver, Options, Passes, Target};
-use lockstep_ir::llvm::Module;
 use lockstep_ir::mir::{
-    Function, Inst, InstData, Location, Opcode, Position, Reach, Reg, Stage, Type,
+    Function, Inst, InstData, Isa, Location, Opcode, Position, Reach, Reg, Stage, Type,
 };
-use lockstep_ir::{Bits, Op, Predicate, Unsupported};
-use std::borrow::Cow;
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use lockstep_ir::{Bits, Op, Predicate};
 
 const PREFIX: &str = "__lockstep.";
 const DIVISIONS: [Op; 4] = [Op::UDiv, Op::SDiv, Op::URem, Op::SRem];
@@ -39,52 +30,18 @@ pub(super) fn call_helper(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     e.finish_merged(inst, &e[call].defs.clone())
 }
 
-/// `code`, and after it the helpers that it calls.
-pub(crate) fn with_helpers<'c>(
-    target: &'static Target,
-    module: &Module,
-    code: &'c [Code],
-) -> Result<Cow<'c, [Code]>, Error> {
-    /// The target, the operation and its width, and what the callers ask for.
-    type Key = (&'static str, Op, u32, Requests);
-    static COMPILED: Mutex<BTreeMap<Key, Code>> = Mutex::new(BTreeMap::new());
-    let parse = |name: &'c str| {
-        let (op, width) = name.strip_prefix(PREFIX)?.split_once('.')?;
-        let width = width.parse().ok().filter(|width| {
-            (96..=2048).contains(width) && width % target.layout().pointer_width == 0
-        })?;
-        Some((name, DIVISIONS.into_iter().find(|known| known.name() == op)?, width))
-    };
-    let mut all = Cow::Borrowed(code);
-    for (name, op, width) in
-        code.iter().flat_map(Code::symbols).filter_map(parse).collect::<BTreeSet<_>>()
-    {
-        let functions = module.functions.values().map(|it| &it.symbol);
-        let variables = module.variables.values().map(|it| &it.symbol);
-        let mut symbols =
-            functions.chain(variables).chain(module.aliases.iter().map(|it| &it.symbol));
-        if symbols.any(|symbol| &*symbol.name == name) {
-            return Err(Unsupported::new(format!("the reserved name @{name}")).into());
-        }
-        let callers = code.iter().filter(|code| code.symbols().any(|symbol| symbol == name));
-        let requests = Requests::for_helper(callers.map(|code| &code.requests));
-        let key = (target.name(), op, width, requests);
-        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Entry::Vacant(entry) = compiled.entry(key) {
-            let compiler = Compiler::new(target, RuleSet::builtin(), Options::default());
-            let mut function = helper(target, name, op, width);
-            compiler.run_passes(&mut function, Passes::All, &mut NoObserver)?;
-            entry.insert(machine::finish(&function, target.emitter, compiler.options(), requests)?);
-        }
-        all.to_mut().push(compiled[&key].clone());
-    }
-    Ok(all)
+/// The operation and the width of the helper with this name, on a target with words of this width.
+pub(crate) fn helper_named(name: &str, word: u32) -> Option<(Op, u32)> {
+    let (op, width) = name.strip_prefix(PREFIX)?.split_once('.')?;
+    let width =
+        width.parse().ok().filter(|width| (96..=2048).contains(width) && width % word == 0)?;
+    Some((DIVISIONS.into_iter().find(|known| known.name() == op)?, width))
 }
 
 /// Restoring division of the magnitudes, one bit of the quotient in each round.
-fn helper(target: &Target, name: &str, op: Op, width: u32) -> Function {
-    let word = target.layout().pointer_width;
-    let mut function = Function::new(name.into(), target.isa(), Stage::Generic);
+pub(crate) fn helper(isa: &'static Isa, name: &str, op: Op, width: u32) -> Function {
+    let word = isa.layout.pointer_width;
+    let mut function = Function::new(name.into(), isa, Stage::Generic);
     let [entry, round, exit] = [(); 3].map(|()| function.new_block());
     let at = &mut Cursor { function: &mut function, position: Position::End(entry) };
     let (count, signed) = ((width / word) as usize, matches!(op, Op::SDiv | Op::SRem));

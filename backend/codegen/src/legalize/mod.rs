@@ -9,7 +9,6 @@
 mod artifacts;
 mod float;
 mod helpers;
-mod legality;
 mod lower;
 mod memory;
 mod narrow;
@@ -18,18 +17,14 @@ mod routine;
 mod shift;
 mod soft;
 mod switch;
-#[cfg(test)]
-mod tests;
 mod vector;
 mod widen;
 
-pub(crate) use helpers::with_helpers;
-pub(crate) use legality::{
-    Action, BOOLEAN, Clause, Legality, Query, clause, fits, fits_float_unit,
-};
+pub(crate) use helpers::{helper, helper_named};
 
 use crate::editor::Editor;
-use crate::rules::{Native, RuleFile, Table};
+use crate::legality::Action;
+use crate::rules::{Native, Rewriter, RuleFile, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind};
 use lockstep_ir::Shape;
@@ -55,22 +50,6 @@ pub(crate) const STEPS: &[&[Native]] = &[
     soft::STEPS,
     vector::STEPS,
 ];
-
-impl Editor<'_> {
-    #[inline]
-    pub(crate) fn query(&self, inst: Inst) -> Query<'_> {
-        Query { function: self, data: &self[inst], strict_align: self.requests.strict_align }
-    }
-
-    /// Whether the legalizer would leave `data`, which need not be in the function, as it is.
-    pub(crate) fn is_legal(&self, data: &InstData) -> bool {
-        self.target.is_legal(self, data, self.requests.strict_align)
-    }
-
-    pub(crate) fn action(&self, inst: Inst) -> Action {
-        self.target.legality().action(&self.query(inst))
-    }
-}
 
 #[inline]
 fn is_artifact(data: &InstData) -> bool {
@@ -103,7 +82,7 @@ pub(crate) enum Visit {
     Stuck,
 }
 
-pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst, may_wait: bool) -> Visit {
+pub(crate) fn visit(e: &mut Rewriter<'_>, inst: Inst, may_wait: bool) -> Visit {
     let action = e.action(inst);
     if is_artifact(&e[inst]) {
         if if action == Action::Legal {
@@ -135,13 +114,13 @@ pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst, may_wait: bool) -> Visit {
     if e.must_rewrite(table, inst) { Visit::Changed } else { Visit::Stuck }
 }
 
-pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
+pub(crate) fn run(e: &mut Rewriter<'_>) -> Result<(), Fault> {
     let all = definition_order(e);
     settle(e, all)
 }
 
 /// Legalizes `pending`, and all that comes of it.
-pub(crate) fn settle(e: &mut Editor<'_>, mut pending: Vec<Inst>) -> Result<(), Fault> {
+pub(crate) fn settle(e: &mut Rewriter<'_>, mut pending: Vec<Inst>) -> Result<(), Fault> {
     let (mut artifacts, mut insts) = (Worklist::new(e), Worklist::new(e));
     let mut may_wait = true;
     while !pending.is_empty() {

@@ -2,8 +2,8 @@
 //! from the least significant.
 
 use super::artifacts::extension_of;
-use super::legality::BOOLEAN;
 use crate::editor::{Build, Editor, Regs};
+use crate::legality::BOOLEAN;
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Inst, Reg};

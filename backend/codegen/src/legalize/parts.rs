@@ -3,8 +3,8 @@
 //! Each of these would be right as a plain artifact. They look through a constant, or the artifact
 //! that would cancel at once, only to save steps.
 
-use super::legality::round_up;
 use crate::editor::{Build, Editor, Regs};
+use crate::legality::round_up;
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Inst, Opcode, Reg};
 use lockstep_ir::{Bits, Op};
@@ -19,10 +19,6 @@ pub(super) fn extend_bits(bits: &Bits, width: u32, extension: Extension) -> Bits
 }
 
 impl Editor<'_> {
-    pub(crate) fn word(&self) -> u32 {
-        self.isa.layout.pointer_width
-    }
-
     /// The width that `reg` is widened to.
     pub(super) fn rounded(&self, reg: Reg) -> u32 {
         round_up(self.isa, self.width(reg))

@@ -2,7 +2,8 @@
 //! that is wider than the hardware's.
 
 use super::helpers::call_helper;
-use crate::calls::{self, Value, with_locations};
+use crate::calls::{self, with_locations};
+use crate::convention::Value;
 use crate::editor::{Editor, Regs, symbol_operand};
 use crate::rules::{Native, Table};
 use lockstep_ir::Op;
@@ -26,7 +27,7 @@ fn divide(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 
 /// Ends a step: a call of the C function `name` replaces the operation `inst`.
 pub(super) fn call_routine(e: &mut Editor<'_>, inst: Inst, name: String) -> Option<()> {
-    let (data, convention) = (e[inst].clone(), e.target.convention);
+    let (data, convention) = (e[inst].clone(), e.settings.convention);
     let operands: Regs = data.uses().collect();
     let arguments: Vec<Value> = operands.iter().map(|&reg| Value::plain(e.ty(reg))).collect();
     let result = [Value::plain(e.ty(data.defs[0]))];

@@ -1,8 +1,8 @@
 //! Narrowing of shifts. No word is ever shifted by its whole width, which would be poison.
 
-use super::legality::BOOLEAN;
 use super::narrow::NARROW;
 use crate::editor::{Build, Editor, Regs};
+use crate::legality::BOOLEAN;
 use crate::rules::Native;
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Inst, Reg};

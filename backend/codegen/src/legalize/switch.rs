@@ -1,8 +1,8 @@
 //! Lowers a switch, in one step, to a search tree whose leaves are jump tables, bit tests or a few
 //! compares. Range checks see the whole key, however wide it is.
 
-use super::legality::BOOLEAN;
 use crate::editor::{Build, Editor};
+use crate::legality::BOOLEAN;
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Block, Inst, InstData, Opcode, Operand, Position, Reg};

@@ -2,8 +2,8 @@
 //! Flags are dropped, since they spoke of the narrow operation.
 
 use super::artifacts::extension_of;
-use super::legality::{BOOLEAN, booleans, round_up};
 use crate::editor::{Build, Editor, Regs};
+use crate::legality::{BOOLEAN, booleans, round_up};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Inst, InstData, Opcode, Operand, Position, Reg, Type};

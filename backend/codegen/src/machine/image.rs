@@ -1,10 +1,10 @@
 //! What goes into an object, and in which section: the part that ELF and assembly text share.
 
 use super::Code;
+use super::ObjectTarget;
 use super::data::{self, Piece};
 use super::sections::{self, Kind, Type};
 use super::word::{WORD_BYTES, pool_name};
-use crate::Target;
 use crate::requests::{self, GUARD, GUARD_FAILURE};
 use lockstep_ir::llvm::{
     self, DataLayout, Global, Linkage, Marker, Module, Structor, Symbol, VarId,
@@ -72,14 +72,14 @@ type SectionKey<'a> = (Cow<'a, str>, Option<&'a str>, Option<Kind>);
 impl<'a> Image<'a> {
     pub fn new(
         module: &'a Module,
-        target: &Target,
+        target: &ObjectTarget,
         code: &'a [Code],
     ) -> Result<Image<'a>, Unsupported> {
         if let Some(unsupported) = module.unsupported.first() {
             return Err(unsupported.clone());
         }
-        let (symbols, layout) = (symbols_by_name(module)?, target.layout());
-        let properties = requests::check_flags(target, &module.markers)?;
+        let (symbols, layout) = (symbols_by_name(module)?, target.layout);
+        let properties = requests::check_flags(target.system, &module.markers)?;
         check_guard(target, code, &symbols)?;
         let mut image = Image::default();
         let functions: FxHashMap<&str, _> =
@@ -207,10 +207,10 @@ impl<'a> Image<'a> {
     fn variable(
         &mut self,
         module: &'a Module,
-        target: &Target,
+        target: &ObjectTarget,
         id: VarId,
     ) -> Result<(), Unsupported> {
-        let (variable, layout) = (&module.variables[id], target.layout());
+        let (variable, layout) = (&module.variables[id], target.layout);
         let (symbol, owner) = (&variable.symbol, Global::Variable(id));
         // It holds notes for tools that read IR.
         if symbol.section.as_deref() == Some("llvm.metadata") {
@@ -222,7 +222,7 @@ impl<'a> Image<'a> {
         let Some(initializer) = &variable.initializer else { return Ok(()) };
         check_markers(symbol)?;
         if symbol.thread_local {
-            requests::check_thread_local(target, module.triple.as_deref(), &symbol.name)?;
+            requests::check_thread_local(target.system, module.triple.as_deref(), &symbol.name)?;
         }
         let size = layout.size(&variable.ty);
         let align = symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
@@ -354,11 +354,11 @@ fn check_markers(symbol: &Symbol) -> Result<(), Unsupported> {
 
 /// The stack protector reaches its two symbols as it would those of a library.
 fn check_guard(
-    target: &Target,
+    target: &ObjectTarget,
     code: &[Code],
     symbols: &FxHashMap<&str, &Symbol>,
 ) -> Result<(), Unsupported> {
-    let has_table = target.emitter.description().global_pointer.is_some();
+    let has_table = target.description.global_pointer.is_some();
     let is_other = |it: &&&Symbol| it.thread_local || has_table && it.is_internal();
     let mut own = [GUARD, GUARD_FAILURE].into_iter().filter_map(|name| symbols.get(name));
     own.find(is_other).filter(|_| code.iter().any(|code| code.is_protected)).map_or(Ok(()), |it| {

@@ -3,8 +3,7 @@
 use super::Code;
 use super::liveness::Effects;
 use super::registers::Set;
-use super::word::{Assembler, Purpose, WORD_BYTES, Word};
-use crate::Target;
+use super::word::{Purpose, WORD_BYTES};
 use lockstep_ir::mir::{Behaviour, OperandKind};
 
 /// One word of machine code. A set of registers has a bit for each general one, by its number, and
@@ -51,17 +50,4 @@ impl Code {
         });
         described.collect()
     }
-}
-
-/// The instructions that `instruction`, which has no symbol, stands for: itself, unless it is a
-/// pseudo-instruction.
-pub fn expand(
-    target: &Target,
-    instruction: lockstep_isa::Instruction,
-) -> Vec<lockstep_isa::Instruction> {
-    let lockstep_isa::Instruction { row, operands } = instruction;
-    let mut out =
-        Assembler::new(target.emitter.description().expansions, target.layout().big_endian);
-    out.put(Word::new(row, operands.size, &operands.values));
-    out.words.iter().map(Word::instruction).collect()
 }

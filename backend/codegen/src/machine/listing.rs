@@ -1,19 +1,19 @@
 //! Writes an [`Image`] as assembly text, one line for each word of the object's code.
 
 use super::Code;
+use super::ObjectTarget;
 use super::data::Piece;
 use super::image::{Alias, Common, Content, Definition, Image, Section};
 use super::sections::Type;
 use super::unwind;
 use super::word::WORD_BYTES;
-use crate::Target;
 use lockstep_ir::llvm::{Linkage, Symbol, Visibility};
 use lockstep_ir::mir::OperandKind;
 use std::fmt::{self, Display, Formatter};
 
 pub(super) struct Listing<'a> {
     pub image: &'a Image<'a>,
-    pub target: &'a Target,
+    pub target: &'a ObjectTarget,
 }
 
 /// A name, in quotes unless an assembler would take it as it is.
@@ -33,7 +33,7 @@ pub(super) fn plus(name: &str, addend: i64) -> String {
 
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(self.target.emitter.description().object.directives)?;
+        f.write_str(self.target.description.object.directives)?;
         let mut numbers = 0..;
         for (index, section) in self.image.sections.iter().enumerate() {
             heading(f, index, section)?;
@@ -84,7 +84,7 @@ impl Listing<'_> {
                 writeln!(
                     f,
                     "\t.{}byte {}",
-                    self.target.layout().pointer_width / 8,
+                    self.target.layout.pointer_width / 8,
                     plus(name, *addend)
                 )
             }

@@ -29,16 +29,23 @@ mod tails;
 mod unwind;
 pub(crate) mod word;
 
-use crate::requests::{Key, Requests};
-use crate::{Error, Level, Options, Target};
-use emitter::Emitter;
+use crate::requests::{Key, Requests, System};
+use crate::{Error, Level, Options};
+use emitter::{Description, Emitter};
 use image::Image;
 pub(crate) use implicit::overwrites as overwrites_implicit;
-pub use inspect::{Instruction, expand};
+pub use inspect::Instruction;
 use lockstep_ir::mir::{self, SymbolRef};
 use lockstep_ir::{Bits, llvm};
 use packed::Packed;
 use std::sync::Arc;
+
+/// What writing an object must know of its target.
+pub(crate) struct ObjectTarget {
+    pub description: &'static Description,
+    pub layout: llvm::DataLayout,
+    pub system: System,
+}
 
 /// One function's final instructions. If the module has no function of this name, it is a local
 /// helper of ours.
@@ -103,7 +110,7 @@ pub(crate) fn finish(
 /// A relocatable ELF file. A function with no [`Code`] is left undefined.
 pub(crate) fn object(
     module: &llvm::Module,
-    target: &Target,
+    target: &ObjectTarget,
     code: &[Code],
 ) -> Result<Vec<u8>, Error> {
     elf::write(&Image::new(module, target, code)?, target)
@@ -112,7 +119,7 @@ pub(crate) fn object(
 /// Text that assembles to the same as [`object`].
 pub(crate) fn assembly(
     module: &llvm::Module,
-    target: &Target,
+    target: &ObjectTarget,
     code: &[Code],
 ) -> Result<String, Error> {
     let image = Image::new(module, target, code)?;

@@ -10,7 +10,6 @@ mod table;
 pub(crate) use features::Features;
 pub(crate) use table::{check_flags, check_symbol, check_thread_local};
 
-use crate::Target;
 use cranelift_entity::EntityRef;
 use lockstep_ir::Unsupported;
 use lockstep_ir::mir::{Origin, Reach, Slot, SymbolRef};
@@ -18,6 +17,14 @@ use lockstep_ir::mir::{Origin, Reach, Slot, SymbolRef};
 /// The C library's part of the stack protector.
 pub(crate) const GUARD: &str = "__stack_chk_guard";
 pub(crate) const GUARD_FAILURE: &str = "__stack_chk_fail";
+
+/// What requests are decided against.
+#[derive(Clone, Copy)]
+pub(crate) struct System {
+    pub features: &'static Features,
+    /// It sets the rules for a module that names no triple.
+    pub triple: &'static str,
+}
 
 /// What one function asks for. The default asks for nothing.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,8 +103,8 @@ impl Scope {
 }
 
 impl Requests {
-    pub fn of(target: &Target, origin: &Origin) -> Result<Requests, Unsupported> {
-        table::requests(target, origin)
+    pub fn of(system: System, origin: &Origin) -> Result<Requests, Unsupported> {
+        table::requests(system, origin)
     }
 
     /// For a helper of ours, which must keep to what any of its callers does. It has no arrays.

@@ -1,8 +1,7 @@
 //! The one table of what the code generator does about each marker that is more than a hint or a
 //! promise. An arm honours it, or says why it is harmless. All else is refused, by name.
 
-use super::{Key, Protector, Requests, Scope};
-use crate::Target;
+use super::{Key, Protector, Requests, Scope, System};
 use lockstep_ir::Unsupported;
 use lockstep_ir::llvm::{Marker, Markers, Meaning, Syntax};
 use lockstep_ir::mir::Origin;
@@ -16,7 +15,7 @@ const LONGEST_PROBE_INTERVAL: u64 = 1 << 15;
 
 /// A function's requests while its markers are read. Those of the module come first, as defaults.
 struct Reading<'a> {
-    target: &'a Target,
+    system: System,
     requests: Requests,
     probes: bool,
     probe_size: u64,
@@ -40,8 +39,8 @@ fn decide<'m>(
         .map_or(Ok(()), |it| Err(Unsupported::new(it.description())))
 }
 
-pub(super) fn requests(target: &Target, origin: &Origin) -> Result<Requests, Unsupported> {
-    let mut reading = Reading::new(target);
+pub(super) fn requests(system: System, origin: &Origin) -> Result<Requests, Unsupported> {
+    let mut reading = Reading::new(system);
     // A flag that is refused concerns no one function, so it is the object that is not made.
     for flag in origin.module.meaning(Meaning::Request) {
         reading.flag(flag);
@@ -52,8 +51,10 @@ pub(super) fn requests(target: &Target, origin: &Origin) -> Result<Requests, Uns
     let Reading { mut requests, probes, probe_size, other_guard, .. } = reading;
     let [processor, features] =
         ["target-cpu", "target-features"].map(|it| origin.attributes.get(it).unwrap_or_default());
-    target.features.apply(&mut requests, processor, features)?;
-    target.features.apply_system(&mut requests, target.system(origin.triple.as_deref()))?;
+    system.features.apply(&mut requests, processor, features)?;
+    system
+        .features
+        .apply_system(&mut requests, origin.triple.as_deref().unwrap_or(system.triple))?;
     if let Some(name) = origin.thread_models.keys().min() {
         refuse_emulation(&requests, name)?;
     }
@@ -77,12 +78,12 @@ pub(super) fn requests(target: &Target, origin: &Origin) -> Result<Requests, Uns
 
 /// For a thread-local variable that a module with this triple defines.
 pub(crate) fn check_thread_local(
-    target: &Target,
+    system: System,
     triple: Option<&str>,
     name: &str,
 ) -> Result<(), Unsupported> {
     let mut requests = Requests::default();
-    target.features.apply_system(&mut requests, target.system(triple))?;
+    system.features.apply_system(&mut requests, triple.unwrap_or(system.triple))?;
     refuse_emulation(&requests, name)
 }
 
@@ -98,8 +99,8 @@ fn is_set(flags: &Markers, name: &str) -> bool {
 }
 
 /// Gives the features that the object's property note claims: a bit each for BTI, PAC and GCS.
-pub(crate) fn check_flags(target: &Target, flags: &Markers) -> Result<u32, Unsupported> {
-    let mut reading = Reading::new(target);
+pub(crate) fn check_flags(system: System, flags: &Markers) -> Result<u32, Unsupported> {
+    let mut reading = Reading::new(system);
     decide(flags.iter(), |flag| reading.flag(flag))?;
     let claimed = ["branch-target-enforcement", "sign-return-address", "guarded-control-stack"];
     Ok((0..).zip(claimed).map(|(bit, name)| u32::from(is_set(flags, name)) << bit).sum())
@@ -125,10 +126,10 @@ pub(crate) fn check_symbol(markers: &Markers) -> Result<(), Unsupported> {
 }
 
 impl<'a> Reading<'a> {
-    fn new(target: &'a Target) -> Reading<'a> {
+    fn new(system: System) -> Reading<'a> {
         let requests = Requests { buffer_size: DEFAULT_BUFFER_SIZE, ..Requests::default() };
         Reading {
-            target,
+            system,
             requests,
             probes: false,
             probe_size: DEFAULT_PROBE_SIZE,
@@ -138,7 +139,7 @@ impl<'a> Reading<'a> {
 
     /// A module flag.
     fn flag(&mut self, flag: &'a Marker) -> bool {
-        let (requests, features) = (&mut self.requests, self.target.features);
+        let (requests, features) = (&mut self.requests, self.system.features);
         match (&*flag.name, &*flag.value) {
             // Up to LLVM 18, and in rustc, 1 is the default for every function. From then on 2 says
             // that each has its own attributes.
@@ -200,7 +201,7 @@ impl<'a> Reading<'a> {
 
     /// An attribute of the function that is being compiled.
     fn attribute(&mut self, marker: &Marker) -> bool {
-        let (requests, features) = (&mut self.requests, self.target.features);
+        let (requests, features) = (&mut self.requests, self.system.features);
         let protects_branches = features.has_branch_protection;
         match (&*marker.name, &*marker.value) {
             ("frame-pointer", value) => {
@@ -331,7 +332,7 @@ impl<'a> Reading<'a> {
         match (&*marker.name, &*marker.value) {
             // Each is the convention of C here, in caller and callee alike.
             ("fastcc" | "coldcc", _) => marker.syntax == Syntax::Convention,
-            ("target-abi", abi) => abi.is_empty() || abi == self.target.features.abi,
+            ("target-abi", abi) => abi.is_empty() || abi == self.system.features.abi,
             ("use-soft-float", value) => value == "false",
             // No pass knows a routine by its name, or turns a loop into a call.
             ("nobuiltin" | "no-builtins", _) => true,

@@ -1,11 +1,11 @@
 //! Builds a matched rule's replacement. A replacement that would be ill-typed, or has an immediate
 //! that cannot be encoded, makes the rule not apply.
 
-use super::matcher::Match;
+use super::matcher::{Match, Scratch};
 use super::validate::accesses_memory;
 use super::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, adapt_resize};
 use crate::editor::{Build, Editor, Regs};
-use crate::legalize::Action;
+use crate::legality::Action;
 use lockstep_ir::mir::{
     self, Access, Inst, InstData, Opcode, Operand, OperandKind, Operands, Position, Reg, Stage,
     Type,
@@ -14,17 +14,19 @@ use lockstep_ir::{Op, Predicate, Shape};
 use smallvec::SmallVec;
 
 /// Rewrites `root` by `rule`, inside a step that the caller has opened.
-pub(super) fn apply(rule: &Rule, e: &mut Editor<'_>, root: Inst) -> Option<()> {
-    let mut scratch = e.scratch.take().unwrap_or_default();
-    let done = Match::each(rule, &mut scratch, e, root, |matched, e| {
+pub(super) fn apply(
+    rule: &Rule,
+    scratch: &mut Scratch,
+    e: &mut Editor<'_>,
+    root: Inst,
+) -> Option<()> {
+    Match::each(rule, scratch, e, root, |matched, e| {
         let done = Replacement { matched, root, built: SmallVec::new() }.install(e);
         if done.is_none() {
             e.discard();
         }
         done
-    });
-    e.scratch = Some(scratch);
-    done
+    })
 }
 
 struct Replacement<'m> {

@@ -5,10 +5,8 @@
 
 use super::elaborate::Definitions;
 use super::load::{self, Reader, Section};
-
 use super::syntax::Span;
-use super::{Rule, RuleFile, skim};
-use crate::{Target, combine, legalize};
+use super::{Catalogue, Family, Rule, RuleFile, skim};
 use lockstep_ir::Diagnostic;
 use lockstep_ir::mir::{Instr, Isa, Opcode, OperandKind};
 use std::sync::{Arc, OnceLock};
@@ -30,8 +28,11 @@ struct File {
 }
 
 impl Group {
-    pub fn of(rule: Rule) -> Group {
-        let section = Section { phase: rule.phase, target: rule.family.and_then(Target::named) };
+    pub fn of(catalogue: &Catalogue, rule: Rule) -> Group {
+        let section = Section {
+            phase: rule.phase,
+            family: rule.family.and_then(|name| catalogue.family(name)),
+        };
         Group { section, count: 1, source: None, rules: vec![Arc::new(rule)].into() }
     }
 
@@ -58,7 +59,7 @@ impl Group {
     }
 
     fn isa(&self) -> Option<&'static Isa> {
-        self.section.target.map(Target::isa)
+        self.section.family.map(|family| family.isa)
     }
 
     /// The text from the start of the pattern on.
@@ -78,24 +79,24 @@ impl File {
     }
 }
 
-pub(super) fn groups() -> Vec<Group> {
+pub(super) fn groups(catalogue: &Catalogue) -> Vec<Group> {
     let mut groups = Vec::new();
-    files().for_each(|file| add_groups(file, &mut groups));
+    files(catalogue).for_each(|file| add_groups(catalogue, file, &mut groups));
     groups
 }
 
 /// A target's own rules come first, so that they can override the shared ones.
-fn files() -> impl Iterator<Item = RuleFile> {
-    let own = |target: &'static Target| {
-        let path = format!("{}/derived", target.family());
-        std::iter::once((&*path.leak(), &*derived(target).leak()))
-            .chain(target.rule_files.iter().copied())
+fn files(catalogue: &Catalogue) -> impl Iterator<Item = RuleFile> {
+    let own = |family: &&'static Family| {
+        let path = format!("{}/derived", family.name);
+        std::iter::once((&*path.leak(), &*derived(family).leak()))
+            .chain(family.rule_files.iter().copied())
     };
-    let shared = legalize::RULE_FILES.iter().chain(combine::RULE_FILES).copied();
-    Target::families().flat_map(own).chain(shared)
+    let shared = catalogue.rule_files.iter().copied().flatten().copied();
+    catalogue.families.iter().flat_map(own).chain(shared)
 }
 
-fn add_groups((path, text): RuleFile, groups: &mut Vec<Group>) {
+fn add_groups(catalogue: &Catalogue, (path, text): RuleFile, groups: &mut Vec<Group>) {
     let (defining, others): (Vec<_>, Vec<_>) =
         items(text).into_iter().partition(|(span, _)| text[span.clone()].starts_with("define "));
     let defining = defining.into_iter().map(|(span, _)| span).collect();
@@ -104,7 +105,7 @@ fn add_groups((path, text): RuleFile, groups: &mut Vec<Group>) {
     for (span, line) in others {
         let item = &text[span.clone()];
         if item.starts_with('[') {
-            section = file.checked(Section::parse(text, span));
+            section = file.checked(Section::parse(catalogue, text, span));
         } else {
             let name = item.bytes().take_while(|&byte| byte != b':' && byte != b'}');
             let count = 1 + name.filter(|&byte| byte == b',').count();
@@ -134,7 +135,7 @@ fn items(text: &str) -> Vec<(Span, usize)> {
 }
 
 /// One rule for each pair of a register form and an immediate form.
-fn derived(target: &Target) -> String {
+fn derived(family: &Family) -> String {
     let rule = |instr: &Instr| {
         let operand = |(index, kind): (usize, &OperandKind)| {
             let constant =
@@ -143,7 +144,7 @@ fn derived(target: &Target) -> String {
         };
         let operands =
             instr.operands.iter().enumerate().map(operand).collect::<Vec<_>>().join(", ");
-        let (family, from, to) = (target.family(), instr.name, instr.immediate_form?);
+        let (family, from, to) = (family.name, instr.name, instr.immediate_form?);
         Some(format!(
             "{family}-{}-immediate: {from}({operands}) => {to}({operands})\n",
             from.to_lowercase()
@@ -151,8 +152,8 @@ fn derived(target: &Target) -> String {
     };
     format!(
         "[select {}]\n{}",
-        target.family(),
-        target.isa().instrs.iter().filter_map(rule).collect::<String>()
+        family.name,
+        family.isa.instrs.iter().filter_map(rule).collect::<String>()
     )
 }
 
@@ -162,8 +163,10 @@ mod tests {
 
     #[test]
     fn reading_by_items_gives_what_reading_whole_files_does() {
-        let whole = files().flat_map(|(path, text)| load::file(path, text, true).unwrap());
-        let groups = groups();
+        let catalogue = crate::rules::RuleSet::builtin().catalogue;
+        let whole = files(catalogue)
+            .flat_map(|(path, text)| load::file(catalogue, path, text, true).unwrap());
+        let groups = groups(catalogue);
         let by_items: Vec<_> =
             groups.iter().flat_map(Group::rules).map(|rule| format!("{rule:?}")).collect();
         assert_eq!(by_items, whole.map(|rule| format!("{rule:?}")).collect::<Vec<_>>());

@@ -2,12 +2,14 @@
 //! order.
 
 use super::apply::apply;
-use super::keys::{KEYS, key, key_of, keys_named};
+use super::matcher::Scratch;
 use super::traits::{self, Traits};
-use super::{Native, Phase, Rule, RuleId, RuleSet};
-use crate::Target;
+use super::{Family, Native, Phase, Rule, RuleSet};
 use crate::editor::Editor;
+use crate::keys::{KEYS, key, key_of, keys_named};
+use crate::step_names::RuleId;
 use lockstep_ir::mir::{Inst, Isa};
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 /// A list of steps that some pass consults.
@@ -49,7 +51,7 @@ enum Step {
 }
 
 /// Steps that are tried in a row, and read when they first may apply.
-struct Shelf {
+struct Bucket {
     /// Unless it is empty, an instruction needs one of these traits.
     feeders: Traits,
     candidates: OnceLock<Box<[Candidate]>>,
@@ -57,7 +59,7 @@ struct Shelf {
     groups: Vec<(usize, RuleId)>,
 }
 
-impl Shelf {
+impl Bucket {
     fn read(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Candidate]> {
         let rules = self
             .groups
@@ -75,9 +77,9 @@ impl Shelf {
     }
 }
 
-/// One target's steps. Each part is filled in when it is first consulted.
+/// One family's steps. Each part is filled in when it is first consulted.
 pub(crate) struct Index {
-    target: &'static Target,
+    family: &'static Family,
     tables: [OnceLock<Contents>; TABLES],
 }
 
@@ -87,26 +89,26 @@ struct Contents {
     natives: Vec<(usize, usize)>,
     /// A key, a place in [`RuleSet::groups`] and its first rule, for each root of each.
     groups: Vec<(usize, usize, RuleId)>,
-    by_key: Vec<OnceLock<Box<[Shelf]>>>,
+    by_key: Vec<OnceLock<Box<[Bucket]>>>,
 }
 
 impl Index {
-    pub(super) fn new(target: &'static Target) -> Index {
-        Index { target, tables: Default::default() }
+    pub(super) fn new(family: &'static Family) -> Index {
+        Index { family, tables: Default::default() }
     }
 
     #[inline]
-    fn shelves(&self, set: &RuleSet, table: Table, key: usize) -> &[Shelf] {
+    fn buckets(&self, set: &RuleSet, table: Table, key: usize) -> &[Bucket] {
         let contents =
-            self.tables[table as usize].get_or_init(|| Contents::new(set, self.target, table));
-        contents.by_key[key].get_or_init(|| contents.rooted_at(set, self.target.isa(), key))
+            self.tables[table as usize].get_or_init(|| Contents::new(set, self.family, table));
+        contents.by_key[key].get_or_init(|| contents.rooted_at(set, self.family.isa, key))
     }
 }
 
 impl Contents {
-    fn new(set: &RuleSet, target: &'static Target, table: Table) -> Contents {
-        let (isa, mut natives, mut groups) = (target.isa(), Vec::new(), Vec::new());
-        let applies = |family: Option<&str>| family.is_none_or(|family| family == target.family());
+    fn new(set: &RuleSet, family: &'static Family, table: Table) -> Contents {
+        let (isa, mut natives, mut groups) = (family.isa, Vec::new(), Vec::new());
+        let applies = |name: Option<&str>| name.is_none_or(|name| name == family.name);
         for (place, &(native, family)) in set.natives.iter().enumerate() {
             if native.tables.contains(&table) && applies(family) {
                 natives.extend(keys_named(isa, native.roots).map(|key| (key, place)));
@@ -115,8 +117,7 @@ impl Contents {
         let mut first = RuleId(RuleId::NAMES.len() + set.natives.len());
         for (place, group) in set.groups.iter().enumerate() {
             let section = group.section;
-            if tables(section.phase).contains(&table) && applies(section.target.map(Target::family))
-            {
+            if tables(section.phase).contains(&table) && applies(section.family.map(|it| it.name)) {
                 groups.extend(group.roots().into_iter().map(|root| (key(isa, root), place, first)));
             }
             first.0 += group.count;
@@ -126,16 +127,16 @@ impl Contents {
     }
 
     /// The user's rules, then the steps in Rust, then the built-in rules.
-    fn rooted_at(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Shelf]> {
+    fn rooted_at(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Bucket]> {
         let mut groups = Vec::from_iter(self.groups.iter().filter(|(key, ..)| *key == wanted));
         groups.dedup();
-        let mut shelves: Vec<Shelf> = Vec::new();
+        let mut buckets: Vec<Bucket> = Vec::new();
         for &(_, place, first) in groups {
             let feeders = set.groups[place].feeders().into_iter();
             let feeders = feeders.fold(0, |all, opcode| all | traits::defined_by(isa, opcode));
-            match shelves.last_mut().filter(|last| last.feeders == feeders) {
+            match buckets.last_mut().filter(|last| last.feeders == feeders) {
                 Some(last) => last.groups.push((place, first)),
-                None => shelves.push(Shelf {
+                None => buckets.push(Bucket {
                     feeders,
                     candidates: OnceLock::new(),
                     groups: vec![(place, first)],
@@ -146,18 +147,18 @@ impl Contents {
             let id = RuleId(RuleId::NAMES.len() + place);
             Candidate { needs: 0, id, step: Step::Native(set.natives[place].0) }
         });
-        // The user's rules have no text to skim, so they are on the first shelf.
-        let first = shelves.extract_if(..shelves.len().min(1), |it| it.feeders == 0).next();
+        // The user's rules have no text to skim, so they are in the first bucket.
+        let first = buckets.extract_if(..buckets.len().min(1), |it| it.feeders == 0).next();
         let mut front = Vec::from_iter(
             natives.chain(first.into_iter().flat_map(|it| it.read(set, isa, wanted))),
         );
         front.sort_by_key(|it| !matches!(&it.step, Step::Rule(rule) if !rule.builtin));
-        let front = (!front.is_empty()).then(|| Shelf {
+        let front = (!front.is_empty()).then(|| Bucket {
             feeders: 0,
             candidates: front.into_boxed_slice().into(),
             groups: Vec::new(),
         });
-        front.into_iter().chain(shelves).collect()
+        front.into_iter().chain(buckets).collect()
     }
 }
 
@@ -174,55 +175,84 @@ fn tables(phase: Phase) -> &'static [Table] {
     }
 }
 
-impl Editor<'_> {
+/// An editor, with the steps to try on its function. A step is only given the editor.
+pub(crate) struct Rewriter<'a> {
+    editor: Editor<'a>,
+    set: &'a RuleSet,
+    index: &'a Index,
+    scratch: Scratch,
+}
+
+impl<'a> Deref for Rewriter<'a> {
+    type Target = Editor<'a>;
+    #[inline]
+    fn deref(&self) -> &Editor<'a> {
+        &self.editor
+    }
+}
+
+impl DerefMut for Rewriter<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.editor
+    }
+}
+
+impl<'a> Rewriter<'a> {
+    /// `index` is one of `set`'s.
+    pub fn new(editor: Editor<'a>, set: &'a RuleSet, index: &'a Index) -> Rewriter<'a> {
+        Rewriter { editor, set, index, scratch: Scratch::default() }
+    }
+
     /// Makes the first step of `table` that applies to `root`, among those that the user allows.
     #[inline]
-    pub(crate) fn rewrite(&mut self, table: Table, root: Inst) -> bool {
+    pub fn rewrite(&mut self, table: Table, root: Inst) -> bool {
         self.try_steps(table, root, true, true)
     }
 
-    /// As [`Editor::rewrite`], but with no limit on steps, and falling back on rules that the user
+    /// As [`Rewriter::rewrite`], but with no limit on steps, and falling back on rules that the user
     /// left out.
-    pub(crate) fn must_rewrite(&mut self, table: Table, root: Inst) -> bool {
+    pub fn must_rewrite(&mut self, table: Table, root: Inst) -> bool {
         self.try_steps(table, root, true, false)
-            || !self.compiler.options().disabled_rules.is_empty()
+            || !self.settings.options.disabled_rules.is_empty()
                 && self.try_steps(table, root, false, false)
     }
 
     #[inline]
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
-        let (compiler, key) = (self.compiler, key_of(self, &self[root]));
-        let shelves = compiler.index.shelves(compiler.rules(), table, key);
-        !shelves.is_empty() && self.try_each(shelves, key, root, enabled, optional)
+        let key = key_of(self, &self[root]);
+        let buckets = self.index.buckets(self.set, table, key);
+        !buckets.is_empty() && self.try_each(buckets, key, root, enabled, optional)
     }
 
     fn try_each(
         &mut self,
-        shelves: &[Shelf],
+        buckets: &[Bucket],
         key: usize,
         root: Inst,
         enabled: bool,
         optional: bool,
     ) -> bool {
-        let (set, isa, mut known) = (self.compiler.rules(), self.isa, None);
-        let mut traits = |e: &Self| *known.get_or_insert_with(|| traits::of(e, &e[root]));
-        for shelf in shelves {
-            if shelf.feeders != 0 && shelf.feeders & traits(self) == 0 {
+        let Rewriter { editor, set, scratch, .. } = self;
+        let (isa, mut known) = (editor.isa, None);
+        let mut traits = |e: &Editor<'_>| *known.get_or_insert_with(|| traits::of(e, &e[root]));
+        for bucket in buckets {
+            if bucket.feeders != 0 && bucket.feeders & traits(editor) == 0 {
                 continue;
             }
             for Candidate { needs, id, step } in
-                shelf.candidates.get_or_init(|| shelf.read(set, isa, key))
+                bucket.candidates.get_or_init(|| bucket.read(set, isa, key))
             {
                 let edit = |e: &mut Editor<'_>| match step {
                     Step::Native(native) => (native.run)(e, root),
-                    Step::Rule(rule) => apply(rule, e, root),
+                    Step::Rule(rule) => apply(rule, scratch, e, root),
                 };
-                if (*needs == 0 || needs & !traits(self) == 0)
-                    && self.compiler.is_enabled(*id) == enabled
+                if (*needs == 0 || needs & !traits(editor) == 0)
+                    && editor.settings.is_enabled(*id) == enabled
                     && if optional {
-                        self.optional_step(*id, root, edit)
+                        editor.optional_step(*id, root, edit)
                     } else {
-                        self.step(*id, root, edit)
+                        editor.step(*id, root, edit)
                     }
                 {
                     return true;

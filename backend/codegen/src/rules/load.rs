@@ -2,8 +2,7 @@
 
 use super::elaborate::{Definitions, Draft};
 use super::syntax::{self, Item, RuleText, Span};
-use super::{Phase, Rule, validate};
-use crate::Target;
+use super::{Catalogue, Family, Phase, Rule, validate};
 use lockstep_ir::Diagnostic;
 use std::sync::{Arc, LazyLock};
 
@@ -48,14 +47,19 @@ pub(super) fn definitions<'t>(
     Ok(definitions)
 }
 
-pub(super) fn file(path: &str, text: &str, builtin: bool) -> Result<Vec<Rule>, Diagnostic> {
+pub(super) fn file(
+    catalogue: &Catalogue,
+    path: &str,
+    text: &str,
+    builtin: bool,
+) -> Result<Vec<Rule>, Diagnostic> {
     let mut reader = Reader { path: path.into(), builtin, section: Section::default() };
     let mut definitions = definitions(text, &[])?;
     let (mut line, mut counted) = (1, 0);
     let mut rules = Vec::new();
     for item in syntax::parse(text, 0..text.len())? {
         match item {
-            Item::Section(words) => reader.section = Section::named(&words)?,
+            Item::Section(words) => reader.section = Section::named(catalogue, &words)?,
             Item::Definition(name, definition) => {
                 definitions.insert(name, (Arc::new(definition), false));
             }
@@ -99,12 +103,12 @@ impl Reader {
         line: usize,
         definitions: &Definitions<'t>,
     ) -> Result<Rule, Diagnostic> {
-        let Section { phase, target } = self.section;
-        let draft = Draft::new(&parsed, definitions, target.map(Target::isa))?;
+        let Section { phase, family } = self.section;
+        let draft = Draft::new(&parsed, definitions, family.map(|it| it.isa))?;
         let heading = Rule {
             name: parsed.name,
             phase,
-            family: target.map(Target::family),
+            family: family.map(|it| it.name),
             file: self.path.clone(),
             line,
             span: parsed.span,
@@ -124,25 +128,24 @@ impl Reader {
 #[derive(Clone, Copy)]
 pub(super) struct Section {
     pub phase: Phase,
-    /// The first of the family that they are for.
-    pub target: Option<&'static Target>,
+    pub family: Option<&'static Family>,
 }
 
 impl Default for Section {
     fn default() -> Section {
-        Section { phase: Phase::Combine, target: None }
+        Section { phase: Phase::Combine, family: None }
     }
 }
 
 impl Section {
-    pub fn parse(text: &str, span: Span) -> Result<Section, Diagnostic> {
+    pub fn parse(catalogue: &Catalogue, text: &str, span: Span) -> Result<Section, Diagnostic> {
         match &syntax::parse(text, span.clone())?[..] {
-            [Item::Section(words)] => Section::named(words),
+            [Item::Section(words)] => Section::named(catalogue, words),
             _ => Err(Diagnostic::new(span, "expected a section's header")),
         }
     }
 
-    fn named(words: &[(&str, Span)]) -> Result<Section, Diagnostic> {
+    fn named(catalogue: &Catalogue, words: &[(&str, Span)]) -> Result<Section, Diagnostic> {
         let unknown = |(word, span): &(&str, Span), choices: Vec<&str>| {
             Diagnostic::new(
                 span.clone(),
@@ -154,10 +157,10 @@ impl Section {
             .ok_or_else(|| unknown(&words[0], SECTIONS.iter().map(|(name, _)| *name).collect()))?
             .1;
         match &words[1..] {
-            [] => Ok(Section { phase, target: None }),
-            [word] => match Target::families().find(|target| target.family() == word.0) {
-                None => Err(unknown(word, Target::families().map(Target::family).collect())),
-                target => Ok(Section { phase, target }),
+            [] => Ok(Section { phase, family: None }),
+            [word] => match catalogue.family(word.0) {
+                None => Err(unknown(word, catalogue.families.iter().map(|it| it.name).collect())),
+                family => Ok(Section { phase, family }),
             },
             [_, (_, span), ..] => Err(Diagnostic::new(span.clone(), "expected `]`")),
         }

@@ -3,9 +3,10 @@
 //! Each commutative instruction in a pattern is a choice of two operand orders. The choices are
 //! the digits of a counter, so every combination is tried, guards included, with no recursion.
 
-use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource, key};
+use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use crate::editor::Editor;
-use crate::legalize::BOOLEAN;
+use crate::keys::key;
+use crate::legality::BOOLEAN;
 use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Reg, Stage};
 use lockstep_ir::{Bits, Concrete, Op};
 
@@ -38,7 +39,7 @@ pub(super) struct Match<'r> {
 
 /// Room for one match at a time.
 #[derive(Default)]
-pub(crate) struct Scratch {
+pub(super) struct Scratch {
     met: Vec<Met>,
     widths: Vec<u32>,
 }

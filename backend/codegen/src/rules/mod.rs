@@ -3,10 +3,10 @@
 mod apply;
 mod ast;
 mod builtin;
+mod catalogue;
 mod constants;
 mod elaborate;
 mod index;
-mod keys;
 mod load;
 mod matcher;
 mod native;
@@ -19,51 +19,46 @@ mod validate;
 mod widths;
 
 pub use ast::*;
+pub(crate) use catalogue::{Catalogue, Family, RuleFile};
 pub use constants::Bindings;
-pub(crate) use index::{Index, Table};
-pub(crate) use keys::{KEYS, key, key_of, keys_named};
-pub(crate) use matcher::Scratch;
-pub(crate) use native::{Native, RuleId};
+pub(crate) use index::{Index, Rewriter, Table};
+pub(crate) use native::Native;
 pub use print::reprint;
 
-use crate::Target;
+use crate::step_names::{RuleId, StepNames};
 use builtin::Group;
 use lockstep_ir::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
 
-/// A built-in file's name and text.
-pub(crate) type RuleFile = (&'static str, &'static str);
-
 /// Rules, together with the steps that are written in Rust, indexed for matching.
 pub struct RuleSet {
+    catalogue: &'static Catalogue,
     natives: Vec<(&'static Native, Option<&'static str>)>,
     groups: Vec<Group>,
     /// All of `groups`, which compiling does not need.
     rules: OnceLock<Vec<Rule>>,
     /// [`RuleId`]'s own steps, then `natives`, then `rules`.
     names: OnceLock<Vec<String>>,
-    /// For each of [`Target::all`].
-    indexes: [Index; 3],
+    /// For each of the catalogue's families.
+    indexes: Vec<Index>,
 }
 
 impl RuleSet {
-    pub fn builtin() -> &'static RuleSet {
-        static BUILTIN: OnceLock<RuleSet> = OnceLock::new();
-        BUILTIN.get_or_init(|| RuleSet::new(native::all().collect(), builtin::groups()))
+    pub(crate) fn of(catalogue: &'static Catalogue) -> RuleSet {
+        RuleSet::new(catalogue, catalogue.each_native().collect(), builtin::groups(catalogue))
     }
 
-    /// The built-in rules after those of `files`, each a path and its text. An error comes with the
-    /// index of its file.
-    pub fn with_files(
+    /// These rules after those of `files`, which take the place of any with the same names.
+    pub(crate) fn after_files(
+        &self,
         files: &[(impl AsRef<str>, impl AsRef<str>)],
     ) -> Result<RuleSet, (usize, Diagnostic)> {
-        let builtin = RuleSet::builtin();
         let mut rules: Vec<Rule> = Vec::new();
         let mut names = FxHashSet::default();
         for (number, (path, text)) in files.iter().enumerate() {
-            for rule in
-                load::file(path.as_ref(), text.as_ref(), false).map_err(|error| (number, error))?
+            for rule in load::file(self.catalogue, path.as_ref(), text.as_ref(), false)
+                .map_err(|error| (number, error))?
             {
                 if RuleId::NAMES.contains(&&*rule.name) || !names.insert(rule.name.clone()) {
                     return Err((
@@ -74,14 +69,27 @@ impl RuleSet {
                 rules.push(rule);
             }
         }
-        rules.extend(builtin.rules().iter().filter(|rule| !names.contains(&rule.name)).cloned());
-        let natives = native::all().filter(|(native, _)| !names.contains(native.name));
-        Ok(RuleSet::new(natives.collect(), rules.into_iter().map(Group::of).collect()))
+        rules.extend(self.rules().iter().filter(|rule| !names.contains(&rule.name)).cloned());
+        let natives =
+            self.natives.iter().copied().filter(|(native, _)| !names.contains(native.name));
+        let groups = rules.into_iter().map(|rule| Group::of(self.catalogue, rule));
+        Ok(RuleSet::new(self.catalogue, natives.collect(), groups.collect()))
     }
 
-    fn new(natives: Vec<(&'static Native, Option<&'static str>)>, groups: Vec<Group>) -> RuleSet {
-        let indexes = Target::all().map(Index::new);
-        RuleSet { natives, groups, rules: OnceLock::new(), names: OnceLock::new(), indexes }
+    fn new(
+        catalogue: &'static Catalogue,
+        natives: Vec<(&'static Native, Option<&'static str>)>,
+        groups: Vec<Group>,
+    ) -> RuleSet {
+        let indexes = catalogue.families.iter().copied().map(Index::new).collect();
+        RuleSet {
+            catalogue,
+            natives,
+            groups,
+            rules: OnceLock::new(),
+            names: OnceLock::new(),
+            indexes,
+        }
     }
 
     /// The user's first, in the order that they are tried.
@@ -102,7 +110,7 @@ impl RuleSet {
         })
     }
 
-    /// The [`Target::family`] that the step with this index in [`RuleSet::step_names`] is for; `None`
+    /// The [`crate::Target::family`] that the step with this index in [`RuleSet::step_names`] is for; `None`
     /// for all.
     pub fn step_family(&self, step: usize) -> Option<&'static str> {
         let native = step.checked_sub(RuleId::NAMES.len())?;
@@ -112,9 +120,14 @@ impl RuleSet {
         }
     }
 
-    pub(crate) fn index(&self, target: &'static Target) -> &Index {
-        let place =
-            Target::all().iter().position(|known| known.name() == target.name()).unwrap_or(0);
-        &self.indexes[place]
+    pub(crate) fn index(&self, family: &str) -> &Index {
+        let place = self.catalogue.families.iter().position(|known| known.name == family);
+        &self.indexes[place.expect("every family is in the catalogue")]
+    }
+}
+
+impl StepNames for RuleSet {
+    fn name(&self, step: RuleId) -> &str {
+        &self.step_names()[step.0]
     }
 }

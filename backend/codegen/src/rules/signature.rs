@@ -1,34 +1,9 @@
-//! The opcodes that rules can name, and the kinds and widths of their operands.
+//! The kinds and widths of the operands of each opcode that rules can name.
 
 use super::widths::Classes;
 use super::{WidthId, WidthSource};
-use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Isa, Opcode, OperandKind, Width};
 use lockstep_ir::{FLOAT_PREDICATES, Op, Shape};
-use rustc_hash::FxHashMap;
-use std::sync::LazyLock;
-
-const OTHERS: [(&str, Opcode); 9] = [
-    ("pool", Opcode::PoolLoad),
-    ("constant", Opcode::Constant),
-    ("frame", Opcode::FrameIndex),
-    ("global", Opcode::GlobalValue),
-    ("load", Opcode::Load(Extension::None)),
-    ("zextload", Opcode::Load(Extension::Zero)),
-    ("sextload", Opcode::Load(Extension::Sign)),
-    ("store", Opcode::Store),
-    ("brcond", Opcode::Branch),
-];
-
-pub(super) fn opcode_named(name: &str, isa: Option<&'static Isa>) -> Option<Opcode> {
-    static GENERIC: LazyLock<FxHashMap<&str, Opcode>> = LazyLock::new(|| {
-        Op::ALL.iter().map(|&op| (op.name(), Opcode::Op(op))).chain(OTHERS).collect()
-    });
-    if name.starts_with(char::is_uppercase) {
-        return isa?.instr_named(name).map(Opcode::Target);
-    }
-    GENERIC.get(name).copied()
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Slot {

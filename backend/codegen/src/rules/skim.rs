@@ -1,7 +1,7 @@
 //! Learns where a built-in rule may apply from a glance at its text, which is much faster than
 //! reading it. Where the text is not plain enough, it learns nothing.
 
-use super::signature::opcode_named;
+use crate::keys::opcode_named;
 use lockstep_ir::mir::{Isa, Opcode};
 
 /// The opcodes that `pattern` may have at its root: those of `opcode(`, of `{opcode, ...}(` and of

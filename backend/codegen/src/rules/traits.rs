@@ -1,8 +1,9 @@
 //! A quick test that rules out most rules before matching: an instruction's *traits* are a set of
 //! facts about its operands, and a rule needs some of them. Traits may share a bit.
 
-use super::{NodeId, NodeKind, Rule, key};
+use super::{NodeId, NodeKind, Rule};
 use crate::editor::Editor;
+use crate::keys::key;
 use lockstep_ir::mir::{InstData, Isa, Opcode, Operand};
 use lockstep_ir::{Bits, Op, Predicate};
 

@@ -7,7 +7,7 @@
 use crate::Fault;
 use crate::analysis::Loops;
 use crate::editor::Editor;
-use crate::rules::RuleId;
+use crate::step_names::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;

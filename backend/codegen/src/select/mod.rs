@@ -1,4 +1,4 @@
-//! Instruction selection, and the peepholes that run the same matcher on its results.
+//! Instruction selection.
 //!
 //! Selection goes from the last instruction to the first, so that a rule sees its operands while
 //! they are generic. An operand that every user has folded in is erased before its turn comes.
@@ -8,9 +8,10 @@ mod constants;
 pub(crate) use constants::share_constants;
 
 use crate::editor::Editor;
-use crate::rules::{RuleId, Table};
+use crate::rules::{Rewriter, Table};
+use crate::step_names::RuleId;
 use crate::worklist::definition_order;
-use crate::{Fault, FaultKind, combine};
+use crate::{Fault, FaultKind};
 use lockstep_ir::Op;
 use lockstep_ir::mir::{Inst, Opcode};
 
@@ -26,7 +27,7 @@ pub(crate) fn forget_poison(e: &mut Editor<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
-pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
+pub(crate) fn run(e: &mut Rewriter<'_>) -> Result<(), Fault> {
     // Constants go last whatever the order, so that every user can take one as an immediate.
     let mut others = definition_order(e);
     let is_constant =
@@ -47,7 +48,7 @@ pub(crate) fn run(e: &mut Editor<'_>) -> Result<(), Fault> {
 
 /// Selects `inst` if it is generic, or else gives it an immediate if it can take one. Says whether
 /// it changed.
-pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst) -> Result<bool, Fault> {
+pub(crate) fn visit(e: &mut Rewriter<'_>, inst: Inst) -> Result<bool, Fault> {
     use Opcode::*;
     match e[inst].opcode {
         Op(_) | Vector(_) | Constant | PoolLoad | FrameIndex | GlobalValue | Load(_) | Store
@@ -63,13 +64,4 @@ pub(crate) fn visit(e: &mut Editor<'_>, inst: Inst) -> Result<bool, Fault> {
         }
         _ => Ok(e.rewrite(Table::Select, inst)),
     }
-}
-
-pub(crate) fn peephole(e: &mut Editor<'_>) -> Result<(), Fault> {
-    combine::run(e, Table::Peephole)
-}
-
-/// One sweep of the targets' steps that join neighbours in a block.
-pub(crate) fn fuse(e: &mut Editor<'_>) -> Result<(), Fault> {
-    combine::sweep(e, definition_order(e))
 }

@@ -1,29 +1,30 @@
 //! The targets. Each is one folder and one record; no shared pass asks which it serves.
 
-mod aarch64;
-mod mips;
-mod module;
+pub(crate) mod aarch64;
+pub(crate) mod mips;
 mod nearby;
 
-use crate::calls::Convention;
-use crate::legalize::{Action, Clause, Legality, Query};
+use crate::convention::Convention;
+use crate::legality::{Clause, Legality};
+use crate::machine::ObjectTarget;
 use crate::machine::emitter::Emitter;
-use crate::requests::Features;
-use crate::rules::{Native, RuleFile};
+use crate::machine::word::{Assembler, Word};
+use crate::requests::{Features, System};
+use crate::rules::Family;
 use lockstep_ir::llvm::DataLayout;
-use lockstep_ir::mir::{Function, InstData, Isa};
-use lockstep_isa::InstructionSet;
+use lockstep_ir::mir::Isa;
+use lockstep_isa::{Instruction, InstructionSet};
 use std::fmt;
 use std::sync::OnceLock;
 
 pub struct Target {
     name: &'static str,
     /// Other spellings of the first part of a triple.
-    aliases: &'static [&'static str],
-    family: &'static str,
+    pub(crate) aliases: &'static [&'static str],
+    family: &'static Family,
     triple: &'static str,
     /// A triple that the user gave, whose system has rules that [`Target::triple`]'s has not.
-    system: Option<&'static str>,
+    pub(crate) given_triple: Option<&'static str>,
     data_layout: &'static str,
     instruction_set: &'static InstructionSet,
     /// Whether it wants constants moved to the right.
@@ -31,54 +32,18 @@ pub struct Target {
     pub(crate) convention: &'static Convention,
     clauses: &'static [Clause],
     legality: OnceLock<Legality>,
-    pub(crate) rule_files: &'static [RuleFile],
-    pub(crate) natives: &'static [Native],
     pub(crate) features: &'static Features,
     pub(crate) emitter: &'static dyn Emitter,
 }
 
 impl Target {
-    pub fn all() -> [&'static Target; 3] {
-        [&aarch64::TARGET, &mips::BIG, &mips::LITTLE]
-    }
-
-    /// The first target of each family.
-    pub(crate) fn families() -> impl Iterator<Item = &'static Target> {
-        Target::all().into_iter().filter(|target| target.name == target.family)
-    }
-
-    /// The target with this name, or for this triple. Systems with another ABI have none.
-    pub fn named(name: &str) -> Option<&'static Target> {
-        const OTHER_ABIS: &str = "apple darwin macos ios tvos watchos xros macho windows win32 \
-            mingw cygwin msvc uefi coff ilp32 abin32 abi64 gnusf muslsf gnuf32 muslf32 softfloat";
-        let (architecture, rest) = name.split_once('-').unwrap_or((name, ""));
-        let known = |target: &&Target| {
-            target.name == architecture || target.aliases.contains(&architecture)
-        };
-        Target::all()
-            .into_iter()
-            .find(known)
-            .filter(|_| !OTHER_ABIS.split(' ').any(|abi| rest.contains(abi)))
-    }
-
-    /// As [`Target::named`], and the system in a triple counts for modules that name none. It may
-    /// allocate for good, so it is for the command line.
-    pub fn requested(name: &str) -> Option<&'static Target> {
-        let target = Target::named(name)?;
-        if target.has_same_rules(name, target.triple) {
-            return Some(target);
-        }
-        let system = Some(&*name.to_owned().leak());
-        Some(Box::leak(Box::new(Target { system, legality: OnceLock::new(), ..*target })))
-    }
-
     pub fn name(&self) -> &'static str {
         self.name
     }
 
     /// The name that rule files use: targets that differ only in byte order share their rules.
     pub fn family(&self) -> &'static str {
-        self.family
+        self.family.name
     }
 
     pub fn triple(&self) -> &'static str {
@@ -112,14 +77,30 @@ impl Target {
         self.legality.get_or_init(|| Legality::new(self.isa(), self.clauses))
     }
 
-    /// Whether the legalizer would leave `data`, whose registers are `function`'s, as it is.
-    pub(crate) fn is_legal(
-        &self,
-        function: &Function,
-        data: &InstData,
-        strict_align: bool,
-    ) -> bool {
-        self.legality().action(&Query { function, data, strict_align }) == Action::Legal
+    /// This target, for modules that name no system, under the rules of `triple`'s.
+    pub(crate) fn on_system(&self, triple: &'static str) -> Target {
+        Target { given_triple: Some(triple), legality: OnceLock::new(), ..*self }
+    }
+
+    pub(crate) fn system(&self) -> System {
+        System { features: self.features, triple: self.given_triple.unwrap_or(self.triple) }
+    }
+
+    pub(crate) fn for_object(&self) -> ObjectTarget {
+        ObjectTarget {
+            description: self.emitter.description(),
+            layout: self.layout(),
+            system: self.system(),
+        }
+    }
+
+    /// The instructions that `instruction`, which has no symbol, stands for: itself, unless it is a
+    /// pseudo-instruction.
+    pub fn expand(&self, Instruction { row, operands }: Instruction) -> Vec<Instruction> {
+        let mut out =
+            Assembler::new(self.emitter.description().expansions, self.layout().big_endian);
+        out.put(Word::new(row, operands.size, &operands.values));
+        out.words.iter().map(Word::instruction).collect()
     }
 }
 

@@ -6,7 +6,6 @@ use super::model::{self, CODE, DATA, Run, State};
 use super::samples::{self, contents, is_mips, number, scratch};
 use super::text;
 use lockstep_codegen::Target;
-use lockstep_codegen::machine::expand;
 use lockstep_ir::mir::{Behaviour, Register, Signal};
 use lockstep_ir::{Bits, Concrete, Domain};
 use lockstep_isa::{Encoding, Instruction, Operands, named};
@@ -170,7 +169,7 @@ impl Bench {
 
     fn check(&mut self, sample: &Instruction, run: &Run) {
         let (target, symbol) = (self.target, self.symbol);
-        let words = expand(target, *sample);
+        let words = target.expand(*sample);
         let context = || {
             let inputs = sample.fields().filter_map(|(field, number)| field.register(number));
             let inputs: Vec<_> = inputs.map(|register| self.state[register]).collect();

@@ -2,12 +2,13 @@
 
 mod file;
 
+use super::ObjectTarget;
 use super::data::Piece;
 use super::image::{Content, Image, Section};
 use super::sections::{Kind, Type};
 use super::word::{Purpose, Word};
 use super::{Code, unwind};
-use crate::{Error, Fault, FaultKind, Target};
+use crate::{Error, Fault, FaultKind};
 use file::{File, Group, Home, Relocation};
 use lockstep_ir::llvm::{self, Linkage, Visibility};
 use object::elf::{self, SectionFlags, SectionType, SymbolType};
@@ -44,7 +45,7 @@ impl Encoded {
 
 struct Builder<'a> {
     file: File<'a>,
-    target: &'a Target,
+    target: &'a ObjectTarget,
     symbols: FxHashMap<&'a str, usize>,
     /// Resolved last, when every name has its symbol: the section, and a relocation with no symbol yet.
     references: Vec<(usize, &'a str, Relocation)>,
@@ -52,10 +53,10 @@ struct Builder<'a> {
     functions: Vec<(&'a Code, usize, u64)>,
 }
 
-pub(super) fn write(image: &Image<'_>, target: &Target) -> Result<Vec<u8>, Error> {
-    let format = &target.emitter.description().object;
+pub(super) fn write(image: &Image<'_>, target: &ObjectTarget) -> Result<Vec<u8>, Error> {
+    let format = &target.description.object;
     let mut builder = Builder {
-        file: File::new(format, target.layout()),
+        file: File::new(format, target.layout),
         target,
         symbols: FxHashMap::default(),
         references: Vec::new(),
@@ -108,8 +109,7 @@ impl<'a> Builder<'a> {
         let added = self.file.add_section(&section.name, section_type, flags, align);
         added.entry_size = section.kind.entry_size.unwrap_or(0);
         let (mut own_symbol, mut mapping) = (None, None);
-        let is_mapped =
-            section.kind.is_code && self.target.emitter.description().object.has_mapping_symbols;
+        let is_mapped = section.kind.is_code && self.target.description.object.has_mapping_symbols;
         for definition in &section.definitions {
             let start = self.file.sections[index].size.next_multiple_of(definition.align);
             self.file.sections[index].pad_to(start);
@@ -166,13 +166,13 @@ impl<'a> Builder<'a> {
     }
 
     fn piece(&mut self, section: usize, piece: &'a Piece) {
-        let format = &self.target.emitter.description().object;
+        let format = &self.target.description.object;
         let zeros = match piece {
             Piece::Bytes(bytes) => return self.file.sections[section].append(bytes),
             Piece::Zeros(count) => *count,
             Piece::Address(name, addend) => {
                 self.refer(section, name, *addend, format.absolute);
-                u64::from(self.target.layout().pointer_width / 8)
+                u64::from(self.target.layout.pointer_width / 8)
             }
             Piece::Distance(name, addend) => {
                 self.refer(section, name, *addend, format.relative);
@@ -245,7 +245,7 @@ impl<'a> Builder<'a> {
         if self.functions.is_empty() {
             return Ok(());
         }
-        let (layout, target) = (self.target.layout(), self.target.emitter.description());
+        let (layout, target) = (self.target.layout, self.target.description);
         let tables =
             unwind::section(self.functions.iter().map(|&(code, ..)| code), layout, target)?;
         let (index, align) = (self.file.sections.len(), u64::from(layout.pointer_width / 8));

@@ -1,7 +1,7 @@
 //! Orders integers of several words by the borrow of their difference, which is one flag chain.
 
 use crate::editor::{Build, Editor};
-use crate::legalize::{BOOLEAN, Query};
+use crate::legality::{BOOLEAN, Query};
 use crate::rules::{Native, Table};
 use lockstep_ir::mir::Inst;
 use lockstep_ir::{Bits, Op, Predicate};

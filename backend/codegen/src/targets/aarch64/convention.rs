@@ -1,6 +1,6 @@
 //! AAPCS64, and where that is silent (wide integers, aggregates as values), what llc does.
 
-use crate::calls::{Convention, Field, Placed, SaveArea, VaList, Value};
+use crate::convention::{Convention, Field, Placed, SaveArea, VaList, Value};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Location, SlotData, Type};
 use smallvec::{SmallVec, smallvec};

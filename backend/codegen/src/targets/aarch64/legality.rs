@@ -1,7 +1,7 @@
 //! What AArch64 can select, beyond what every target can.
 
 use super::vectors;
-use crate::legalize::{Action::*, Clause, clause, fits, fits_float_unit};
+use crate::legality::{Action::*, Clause, clause, fits, fits_float_unit};
 
 pub(super) static CLAUSES: &[Clause] = &[
     clause("add sub mul udiv sdiv and or xor shl lshr ashr rotr icmp select brcond", fits, Legal),

@@ -12,20 +12,28 @@ mod reuse;
 mod vectors;
 
 use super::Target;
+use crate::rules::Family;
 use std::sync::OnceLock;
 
-pub(super) static TARGET: Target = Target {
+pub(crate) static TARGET: Target = Target {
     name: "aarch64",
     aliases: &["arm64"],
-    family: "aarch64",
+    family: &FAMILY,
     triple: "aarch64-unknown-linux-gnu",
-    system: None,
+    given_triple: None,
     data_layout: "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
     instruction_set: &lockstep_isa::aarch64::SET,
     canonicalizes: true,
     convention: &convention::CONVENTION,
     clauses: legality::CLAUSES,
     legality: OnceLock::new(),
+    features: &features::FEATURES,
+    emitter: &emit::EMITTER,
+};
+
+pub(crate) static FAMILY: Family = Family {
+    name: "aarch64",
+    isa: &lockstep_isa::aarch64::SET.isa,
     rule_files: &[
         ("targets/aarch64/shortcuts.rules", include_str!("shortcuts.rules")),
         ("targets/aarch64/select.rules", include_str!("select.rules")),
@@ -44,6 +52,4 @@ pub(super) static TARGET: Target = Target {
         vectors::SPLIT,
         vectors::SHUFFLE,
     ],
-    features: &features::FEATURES,
-    emitter: &emit::EMITTER,
 };

@@ -1,7 +1,7 @@
 //! `<16 x s8>` in a vector register: how lanes get in and out, and shuffles as table lookups.
 
 use crate::editor::{Build, Editor, Regs};
-use crate::legalize::Query;
+use crate::legality::Query;
 use crate::rules::{Native, Table};
 use lockstep_ir::mir::{Inst, Opcode, Reg, Type};
 use lockstep_ir::vector::VectorOp;

@@ -1,6 +1,6 @@
 //! What MIPS32 can select, beyond what every target can.
 
-use crate::legalize::{Action::*, Clause, clause, fits, fits_float_unit};
+use crate::legality::{Action::*, Clause, clause, fits, fits_float_unit};
 
 pub(super) static CLAUSES: &[Clause] = &[
     clause(

@@ -8,36 +8,38 @@ mod legality;
 mod products;
 
 use super::Target;
-use crate::rules::{Native, RuleFile};
+use crate::rules::Family;
 use std::sync::OnceLock;
 
-const RULE_FILES: &[RuleFile] = &[
-    ("targets/mips/shortcuts.rules", include_str!("shortcuts.rules")),
-    ("targets/mips/select.rules", include_str!("select.rules")),
-    ("targets/mips/float.rules", include_str!("float.rules")),
-    ("targets/mips/peephole.rules", include_str!("peephole.rules")),
-];
-const NATIVES: &[Native] = &[products::SHARE_DIVISION, products::LOW_HALF, products::KEEP_SUM];
+pub(crate) static FAMILY: Family = Family {
+    name: "mips",
+    isa: &lockstep_isa::mips::BIG.isa,
+    rule_files: &[
+        ("targets/mips/shortcuts.rules", include_str!("shortcuts.rules")),
+        ("targets/mips/select.rules", include_str!("select.rules")),
+        ("targets/mips/float.rules", include_str!("float.rules")),
+        ("targets/mips/peephole.rules", include_str!("peephole.rules")),
+    ],
+    natives: &[products::SHARE_DIVISION, products::LOW_HALF, products::KEEP_SUM],
+};
 
-pub(super) static BIG: Target = Target {
+pub(crate) static BIG: Target = Target {
     name: "mips",
     aliases: &["mipseb", "mipsisa32r2"],
-    family: "mips",
+    family: &FAMILY,
     triple: "mips-unknown-linux-gnu",
-    system: None,
+    given_triple: None,
     data_layout: "E-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
     instruction_set: &lockstep_isa::mips::BIG,
     canonicalizes: true,
     convention: &convention::BIG,
     clauses: legality::CLAUSES,
     legality: OnceLock::new(),
-    rule_files: RULE_FILES,
-    natives: NATIVES,
     features: &features::FEATURES,
     emitter: &emit::EMITTER,
 };
 
-pub(super) static LITTLE: Target = Target {
+pub(crate) static LITTLE: Target = Target {
     name: "mipsel",
     aliases: &["mipsisa32r2el"],
     triple: "mipsel-unknown-linux-gnu",

@@ -1,13 +1,12 @@
 //! Short `memcpy`, `memmove` and `memset` as plain loads and stores.
 
-use super::accesses::is_one_access;
 use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::{Extension, MemoryOp};
 use lockstep_ir::mir::{Access, Inst, Opcode, Type};
 use lockstep_ir::{Bits, Op};
 
-pub(super) const STEPS: &[Native] = &[
+pub(crate) const STEPS: &[Native] = &[
     Native::new("inline-copy", &[Table::Early], "memory", |e, inst| copy(e, inst, MAX_PIECES)),
     Native::new("inline-memset", &[Table::Early], "memory", |e, inst| set(e, inst, MAX_PIECES)),
 ];
@@ -26,9 +25,8 @@ fn pieces(e: &mut Editor<'_>, inst: Inst, most: usize) -> Option<Vec<(u64, Acces
     let (mut pieces, mut offset) = (Vec::new(), 0);
     while offset < length {
         let sizes = [8, 4, 2, 1].into_iter().filter(|&bytes| bytes <= length - offset);
-        let access = sizes
-            .map(|bytes| whole.part(offset, bytes))
-            .find(|&access| is_one_access(e, access))?;
+        let access =
+            sizes.map(|bytes| whole.part(offset, bytes)).find(|&access| e.is_one_access(access))?;
         pieces.push((offset.into(), access));
         offset += access.bytes;
         if pieces.len() > most {

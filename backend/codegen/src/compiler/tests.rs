@@ -1,6 +1,6 @@
 //! The legalizer alone, on a target whose legality depends on an instruction's surroundings.
 
-use super::{Action, Clause, clause, fits};
+use crate::legality::{Action, Clause, clause, fits};
 use crate::rules::RuleSet;
 use crate::{Compiler, Error, NoObserver, Options, Passes, Target};
 use lockstep_ir::{llvm, mir};

@@ -1,10 +1,12 @@
-//! Small numbers for opcodes, by which the index of steps and the legality clauses are looked up.
+//! The names that rules give opcodes, and small numbers for them, by which the index of steps and the
+//! legality clauses are looked up.
 
-use super::signature::opcode_named;
 use lockstep_ir::Op;
-use lockstep_ir::llvm::MemoryOp;
+use lockstep_ir::llvm::{Extension, MemoryOp};
 use lockstep_ir::mir::{Function, InstData, Isa, Opcode};
 use lockstep_ir::vector::VectorOp;
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
 /// The number of keys for generic opcodes; a target's rows follow.
 pub(crate) const KEYS: usize = Op::ALL.len() + 15;
@@ -59,4 +61,26 @@ pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterato
         };
         key(isa, opcode)..key(isa, opcode) + 1
     })
+}
+
+const OTHERS: [(&str, Opcode); 9] = [
+    ("pool", Opcode::PoolLoad),
+    ("constant", Opcode::Constant),
+    ("frame", Opcode::FrameIndex),
+    ("global", Opcode::GlobalValue),
+    ("load", Opcode::Load(Extension::None)),
+    ("zextload", Opcode::Load(Extension::Zero)),
+    ("sextload", Opcode::Load(Extension::Sign)),
+    ("store", Opcode::Store),
+    ("brcond", Opcode::Branch),
+];
+
+pub(crate) fn opcode_named(name: &str, isa: Option<&'static Isa>) -> Option<Opcode> {
+    static GENERIC: LazyLock<FxHashMap<&str, Opcode>> = LazyLock::new(|| {
+        Op::ALL.iter().map(|&op| (op.name(), Opcode::Op(op))).chain(OTHERS).collect()
+    });
+    if name.starts_with(char::is_uppercase) {
+        return isa?.instr_named(name).map(Opcode::Target);
+    }
+    GENERIC.get(name).copied()
 }

@@ -1,11 +1,16 @@
 //! The entry point: a target, rules and options, applied to one function at a time.
 
-use crate::editor::Editor;
+mod helpers;
+#[cfg(test)]
+mod tests;
+
+use crate::editor::{Editor, Settings};
 use crate::machine::{self, Code};
 use crate::passes::{self, Passes};
 use crate::requests::Requests;
-use crate::rules::{Index, RuleId, RuleSet};
-use crate::{Error, Observer, Options, Target, legalize, translate};
+use crate::rules::{Index, Rewriter, RuleSet};
+use crate::{Error, Observer, Options, Target, translate};
+use helpers::with_helpers;
 use lockstep_ir::{llvm, mir};
 
 /// Cheap to make, and can be shared between threads that compile different functions.
@@ -13,9 +18,9 @@ use lockstep_ir::{llvm, mir};
 pub struct Compiler<'r> {
     target: &'static Target,
     rules: &'r RuleSet,
-    pub(crate) index: &'r Index,
+    index: &'r Index,
     options: Options,
-    /// By [`RuleId`]; empty if nothing is.
+    /// For each of [`RuleSet::step_names`]; empty if nothing is.
     disabled: Vec<bool>,
 }
 
@@ -28,7 +33,7 @@ impl<'r> Compiler<'r> {
         } else {
             rules.step_names().iter().map(|name| named.contains(name)).collect()
         };
-        Compiler { target, rules, index: rules.index(target), options, disabled }
+        Compiler { target, rules, index: rules.index(target.family()), options, disabled }
     }
 
     pub fn target(&self) -> &'static Target {
@@ -43,13 +48,15 @@ impl<'r> Compiler<'r> {
         &self.options
     }
 
-    #[inline]
-    pub(crate) fn is_enabled(&self, rule: RuleId) -> bool {
-        self.disabled.get(rule.0) != Some(&true)
-    }
-
-    pub(crate) fn canonicalizes(&self) -> bool {
-        self.options.canonicalize && self.target.canonicalizes
+    fn settings(&self) -> Settings<'_> {
+        Settings {
+            options: &self.options,
+            canonicalizes: self.options.canonicalize && self.target.canonicalizes,
+            legality: self.target.legality(),
+            convention: self.target.convention,
+            steps: self.rules,
+            disabled: &self.disabled,
+        }
     }
 
     /// Translates, runs every pass, and finishes a function that `module` defines.
@@ -72,7 +79,7 @@ impl<'r> Compiler<'r> {
         observer: &mut dyn Observer,
     ) -> Result<mir::Function, Error> {
         let function = translate::translate(module, id, self.target.isa(), observer)?;
-        passes::check(self, passes::TRANSLATE, &function, &mut mir::Checker::default())?;
+        passes::check(self.settings(), passes::TRANSLATE, &function, &mut mir::Checker::default())?;
         observer.pass_finished(passes::TRANSLATE, &function);
         Ok(function)
     }
@@ -88,23 +95,32 @@ impl<'r> Compiler<'r> {
         if let Some(gap) = &function.gap {
             return Err(Error::Unsupported(lockstep_ir::Unsupported::new(gap.to_string())));
         }
-        let requests = Requests::of(self.target, &function.origin)?;
-        passes::run(&mut Editor::new(self, function, requests, observer), which)
+        let requests = Requests::of(self.target.system(), &function.origin)?;
+        let editor = Editor::new(self.settings(), function, requests, observer);
+        passes::run(&mut Rewriter::new(editor, self.rules, self.index), which)
     }
 
     /// Allocates registers for a selected function, and encodes it.
     pub fn finish(&self, function: &mir::Function) -> Result<Code, Error> {
-        let requests = Requests::of(self.target, &function.origin)?;
+        let requests = Requests::of(self.target.system(), &function.origin)?;
         machine::finish(function, self.target.emitter, &self.options, requests)
     }
 
     /// A relocatable ELF object with the module's data, `code`, and the helpers that it calls.
     pub fn object(&self, module: &llvm::Module, code: &[Code]) -> Result<Vec<u8>, Error> {
-        machine::object(module, self.target, &legalize::with_helpers(self.target, module, code)?)
+        machine::object(
+            module,
+            &self.target.for_object(),
+            &with_helpers(self.target, module, code)?,
+        )
     }
 
     /// What [`Compiler::object`] holds, as assembly text.
     pub fn assembly(&self, module: &llvm::Module, code: &[Code]) -> Result<String, Error> {
-        machine::assembly(module, self.target, &legalize::with_helpers(self.target, module, code)?)
+        machine::assembly(
+            module,
+            &self.target.for_object(),
+            &with_helpers(self.target, module, code)?,
+        )
     }
 }

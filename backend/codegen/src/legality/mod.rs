@@ -3,8 +3,11 @@
 //! The clauses here come after a target's own. They bring every type to a register's width, and
 //! lower whatever the target has not claimed.
 
-use super::float;
-use crate::rules::{KEYS, key_of, keys_named};
+mod routines;
+
+pub(crate) use routines::routine_name;
+
+use crate::keys::{KEYS, key_of, keys_named};
 use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Type};
 use lockstep_ir::{Op, Shape};
 
@@ -55,8 +58,8 @@ const SHARED: &[Clause] = {
         clause("fcmp", |query| query.has_odd_boolean(), WidenBoolean),
         clause("fneg fabs copysign fmuladd", |_| true, Lower),
         clause("fadd fsub fmul fdiv frem sqrt fma", |query| query.width() == 16, Widen),
-        clause("float", float::has_routine, Routine),
-        clause("fptosi fptoui sitofp uitofp", float::converts_when_wider, Widen),
+        clause("float", routines::has_routine, Routine),
+        clause("fptosi fptoui sitofp uitofp", routines::converts_when_wider, Widen),
         clause("float", |_| true, Soften),
         clause("bitcast", |query| query.types().all(Type::is_float) || !query.has_float(), Lower),
         clause("bitcast", fits, Legal),

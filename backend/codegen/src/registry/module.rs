@@ -1,7 +1,7 @@
 //! Whether a module was written for a target: its triple and its data layout.
 
-use super::Target;
 use crate::requests::Requests;
+use crate::targets::Target;
 use lockstep_ir::llvm::{self, Type};
 
 impl Target {
@@ -12,24 +12,19 @@ impl Target {
         let is_other = |triple: &&str| {
             // One that names no architecture may still name a system.
             let named = match triple.strip_prefix("unknown") {
-                Some(rest) => Target::named(&format!("{}{rest}", self.name)),
+                Some(rest) => Target::named(&format!("{}{rest}", self.name())),
                 None => Target::named(triple),
             };
-            named.is_none_or(|named| named.name != self.name)
-                || self.system.is_some_and(|system| !self.has_same_rules(system, triple))
+            named.is_none_or(|named| named.name() != self.name())
+                || self.given_triple.is_some_and(|system| !self.has_same_rules(system, triple))
         };
         module.triple.as_deref().filter(is_other).map_or(Ok(()), |triple| {
             Err(format!(
                 "the module is for {triple:?}, not for {}; compile its source for {}",
-                self.system.unwrap_or(self.name),
-                self.system.unwrap_or(self.triple)
+                self.given_triple.unwrap_or(self.name()),
+                self.given_triple.unwrap_or(self.triple())
             ))
         })
-    }
-
-    /// The triple whose system sets the rules for a module with this one.
-    pub(crate) fn system<'a>(&self, triple: Option<&'a str>) -> &'a str {
-        triple.or(self.system).unwrap_or(self.triple)
     }
 
     /// Whether the systems of two triples keep the same registers, or are refused alike.
@@ -50,7 +45,7 @@ impl Target {
             }
             Err(format!(
                 "the module's data layout has {what} {theirs}, but {} has {ours}",
-                self.name
+                self.name()
             ))
         };
         let order = |big: bool| if big { "big-endian" } else { "little-endian" }.to_owned();
@@ -100,7 +95,7 @@ impl Target {
                 // Every function is aligned to its own alignment, and to that of an instruction.
                 ("Fi" | "Fn", ..=32) => {}
                 _ => {
-                    let mut ours = self.data_layout.split('-');
+                    let mut ours = self.data_layout().split('-');
                     let ours = ours.find(|ours| item.get(..1) == ours.get(..1));
                     let what = match kind {
                         "m" => "the mangling",

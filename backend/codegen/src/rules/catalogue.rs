@@ -1,0 +1,42 @@
+//! What a rule set is made from: the built-in files and the steps in Rust, of the passes and of each
+//! family of targets. It is handed in, since those are all built on this module.
+
+use super::Native;
+use lockstep_ir::mir::Isa;
+
+/// A built-in file's name and text.
+pub(crate) type RuleFile = (&'static str, &'static str);
+
+pub(crate) struct Catalogue {
+    pub families: &'static [&'static Family],
+    /// Those that serve every target, by pass.
+    pub rule_files: &'static [&'static [RuleFile]],
+    pub natives: &'static [&'static [&'static [Native]]],
+}
+
+/// Targets that differ only in byte order, and so share their rows and their rules.
+pub(crate) struct Family {
+    pub name: &'static str,
+    /// That of any of them.
+    pub isa: &'static Isa,
+    pub rule_files: &'static [RuleFile],
+    pub natives: &'static [Native],
+}
+
+impl Catalogue {
+    pub(super) fn family(&self, name: &str) -> Option<&'static Family> {
+        self.families.iter().copied().find(|family| family.name == name)
+    }
+
+    /// Every step in Rust, with the name of the family that it is for.
+    pub(super) fn each_native(
+        &self,
+    ) -> impl Iterator<Item = (&'static Native, Option<&'static str>)> {
+        let shared = self.natives.iter().copied().flatten().copied().flatten();
+        let own = |family: &&'static Family| {
+            let name = Some(family.name);
+            family.natives.iter().map(move |native| (native, name))
+        };
+        shared.map(|native| (native, None)).chain(self.families.iter().flat_map(own))
+    }
+}
