@@ -11,6 +11,8 @@ use std::cell::RefCell;
 
 /// Enough for the row with the most registers, and one to break a cycle of moves.
 const FEWEST_REGISTERS: usize = 5;
+/// In a longer block, as a wide vector's arithmetic can make, backtracking outgrows the input.
+const LONGEST_BLOCK: usize = 1 << 16;
 
 thread_local! {
     /// The allocator's buffers, which cost more to make than a small function does to allocate.
@@ -25,7 +27,9 @@ pub(super) fn allocate<T>(
     apply: impl FnOnce(&Output) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let environment = environment(program, target, options)?;
-    let algorithm = if options.level == Level::O0 { Algorithm::Fastalloc } else { Algorithm::Ion };
+    let is_huge = program.blocks.iter().any(|block| block.items.len() > LONGEST_BLOCK);
+    let algorithm =
+        if options.level == Level::O0 || is_huge { Algorithm::Fastalloc } else { Algorithm::Ion };
     let settings = RegallocOptions { verbose_log: false, validate_ssa: options.check, algorithm };
     // Taken out, so that a failure leaves no half-used state behind.
     let mut context = CONTEXT.take();
