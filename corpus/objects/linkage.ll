@@ -10,6 +10,8 @@
 ; edit: get => got => wrong: @get: expected a definition
 ; edit: .type count,@object => .type count,@function => wrong: the symbol's type of @count
 ; edit: .size count, 4 => .size count, 2 => wrong: the size of @count
+; edit: .size count, 4 => .size count, 5 => wrong: the size of @count
+; edit: get: => .pushsection .data.more,"awT" | .popsection | get: => gap: thread-local flag
 ; edit: .data => .section .rodata => wrong: one that can be written
 ; edit: .data => .section .data.rel.ro,"aw" => wrong: one that can be written
 ; edit: .data => .section .notes,"w" => gap: not loaded

@@ -158,3 +158,10 @@ stop:
 go:
   ret i32 %x
 }
+
+; compile: --target aarch64 --emit asm --function intrinsic_is_no_tail_call
+; check: bl memset
+define void @intrinsic_is_no_tail_call(ptr %p, i64 %length) {
+  notail call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 %length, i1 false)
+  ret void
+}

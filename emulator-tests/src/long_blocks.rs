@@ -3,7 +3,7 @@
 //! It leaks a temporary for each instruction, and overruns their array in a block of some 380. A
 //! hook on each instruction makes it end blocks well before that, but is several times slower to
 //! translate and to run. So only long stretches with no branch get one, and so do the zeros past the
-//! object's last page, which are `nop`s.
+//! object's last page, which are `nop`s, and the segments through which a wild jump can reach either.
 
 use crate::monitor::Monitor;
 use lockstep_platform::memory::PAGE;
@@ -12,6 +12,8 @@ use unicorn_engine::{UcHookId, Unicorn};
 
 /// The bytes of code that are safe in one block.
 const LONGEST: u64 = 4 * 256;
+/// `kseg0` and `kseg1`, which show the same memory at other addresses.
+const KERNEL_SEGMENTS: Range<u64> = 0x8000_0000..0xc000_0000;
 
 #[derive(Default)]
 pub struct Guards {
@@ -43,7 +45,7 @@ impl Guards {
             ranges.extend((end - start > LONGEST).then_some(start..end));
             start = end;
         }
-        ranges.push(unused..space.memory.map.stubs.end);
+        ranges.extend([unused..space.memory.map.stubs.end, KERNEL_SEGMENTS]);
         if ranges != self.ranges {
             self.hooks.drain(..).for_each(|hook| cpu.remove_hook(hook).expect("it was added"));
             let hooks =

@@ -8,6 +8,13 @@ use lockstep_ir::{Op, Unsupported};
 /// What each instruction may cost without being counted, so that ordinary code has no limit.
 const FREE_OPERATIONS: u64 = 64;
 const MAX_OPERATIONS: u64 = 1 << 17;
+/// These take an instruction or two for each word. Shifts, counts and the rest take many.
+#[rustfmt::skip]
+const SIMPLE: [Op; 14] = [
+    Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor, Op::Select, Op::Copy, Op::Freeze, Op::Bitcast,
+    Op::Trunc, Op::ZExt, Op::SExt, Op::Merge, Op::Unmerge,
+];
+const LONG_SEQUENCE: u64 = 8;
 const MAX_LOOP_DEPTH: u32 = 1024;
 
 pub(crate) fn check(function: &Function) -> Result<(), Unsupported> {
@@ -31,13 +38,18 @@ fn check_nesting(function: &Function) -> Result<(), Unsupported> {
 }
 
 /// Legalization does an operation lane by lane and word by word, so one instruction on a long
-/// vector of wide integers can become millions.
+/// vector or array of wide integers can become millions.
 fn check_expansion(function: &Function) -> Result<(), Unsupported> {
     if !function.types().any(|ty| ty.is_vector() || ty.width() > 128) {
         return Ok(());
     }
-    let excess = |inst| operations(function, &function[inst]).saturating_sub(FREE_OPERATIONS);
-    match function.all_insts().map(excess).sum::<u64>() {
+    let costs = || function.all_insts().map(|inst| operations(function, &function[inst]));
+    let mut excess = costs().map(|cost| cost.saturating_sub(FREE_OPERATIONS)).sum::<u64>();
+    // Translation has made an instruction of each member of an aggregate.
+    if let written @ 1.. = function.origin.instructions as u64 {
+        excess = excess.max(costs().sum::<u64>().saturating_sub(written * FREE_OPERATIONS));
+    }
+    match excess {
         ..=MAX_OPERATIONS => Ok(()),
         total => Err(Unsupported::new(format!(
             "vectors and wide integers that need {total} operations on words, over the limit of \
@@ -48,12 +60,15 @@ fn check_expansion(function: &Function) -> Result<(), Unsupported> {
 
 /// About how many operations on words `data` becomes.
 fn operations(function: &Function, data: &InstData) -> u64 {
-    let multiplies =
-        matches!(data.op(), Some(Op::Mul | Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO));
+    let weigh = |words: u64| match data.op() {
+        Some(Op::Mul | Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO) => words * words,
+        Some(op) if words > 1 && !SIMPLE.contains(&op) => words * LONG_SEQUENCE,
+        _ => words,
+    };
     let size = |reg| {
         let ty = function.ty(reg);
         let words = u64::from(ty.lane().width().div_ceil(function.isa.layout.pointer_width));
-        u64::from(ty.lanes()) * if multiplies { words * words } else { words }
+        u64::from(ty.lanes()) * weigh(words)
     };
     let sizes = data.defs.iter().copied().chain(data.uses()).map(size);
     match data.opcode {

@@ -37,7 +37,11 @@ fn a_short_function_that_would_take_gigabytes_is_refused() {
         "define void @f(ptr %p) {{\n%v0 = load i1024, ptr %p\n{}store i1024 %v400, ptr %p\nret void\n}}",
         String::from_iter(products)
     );
-    for input in [vectors("mul", "<3000 x i1000>"), vectors("shl", "<4096 x i512>"), products] {
+    let members = "define void @f(ptr %p, ptr %q) {
+        %a = load [4096 x i1024], ptr %p store [4096 x i1024] %a, ptr %q ret void }";
+    let lanes = [("mul", "<3000 x i1000>"), ("shl", "<4096 x i512>"), ("ashr", "<4096 x i256>")];
+    for input in lanes.map(|(op, ty)| vectors(op, ty)).into_iter().chain([products, members.into()])
+    {
         for command in ["compile -o f.o", "verify"] {
             let outcome = capped(&input, &format!("{command} --target mips"));
             outcome.exits(3).says("over the limit of 131072");

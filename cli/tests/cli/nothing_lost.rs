@@ -243,3 +243,35 @@ fn an_unusable_temporary_folder_is_named() {
         finish(child).exits(2).says("the temporary folder gone (set by TMPDIR)");
     }
 }
+
+#[test]
+fn the_users_own_files_in_a_folder_of_findings_stay() {
+    let folder = Folder::with("in.ll", HALF);
+    folder.write("halve.rules", HALVE);
+    folder.write("summary.md", "mine");
+    let triage = "triage in.ll --target mips --rules halve.rules --out .";
+    folder.lockstep(triage).exits(2).says("summary.md").says("did not write it");
+    assert_eq!(folder.read("summary.md"), b"mine");
+
+    let (folder, latin_1) = (Folder::new(), b"# r\xe9vis\xe9\nan old cause");
+    folder.write("causes.txt", latin_1);
+    let case = crate::support::checkout("corpus/cases/widen-keeps-wrap-flag.ll");
+    let llc = "--llc 'llc-22 -global-isel' --target aarch64";
+    folder.lockstep(&format!("triage '{case}' {llc} --out .")).exits(1);
+    assert!(folder.read("causes.txt").starts_with(&[&latin_1[..], b"\nunsound-step"].concat()));
+}
+
+#[test]
+fn a_false_run_line_is_never_passed_over() {
+    for line in [
+        "run\u{A0}be: f() == 9",
+        "\u{202A}run: f() == 9",
+        "r\u{AD}un: f() == 9",
+        "Run: f() = 9",
+        "run: f() == 1 ; run: f() == 9",
+    ] {
+        let folder = Folder::with("f.ll", format!(";{line}\ndefine i8 @f() {{ ret i8 1 }}\n"));
+        let code = if line.starts_with('\u{202A}') { 1 } else { 2 };
+        folder.lockstep("verify f.ll --target mips").exits(code).says("f.ll:");
+    }
+}

@@ -203,3 +203,11 @@ fn an_error_in_a_rule_points_at_its_place() {
     let folder = Folder::with("my.rules", "r: add(x:8, y:16) => x\n");
     folder.lockstep("prove my.rules").exits(2).says("my.rules:1:");
 }
+
+#[test]
+fn memory_may_hold_poison() {
+    prove("r: store(f@freeze(x:32), p) if one_use(f) => store(x, p)", 1);
+    prove("r: freeze(load(p):32) => load(p)", 1);
+    prove("r: store(add.nsw(x:32, 1), p) => store(add(x, 1), p)", 0);
+    prove("r: or(l@load(p):32, 0) if one_use(l) => load(p)", 0);
+}

@@ -95,8 +95,8 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), InputError> {
 }
 
 /// As [`write_atomically`], for a name that we chose: a link of that name is replaced, not followed.
-pub fn write_report(path: &Path, text: &str) -> Result<(), InputError> {
-    replace(path, text.as_bytes()).map_err(|error| cannot_write(path, error))
+pub fn write_report(path: &Path, text: impl AsRef<[u8]>) -> Result<(), InputError> {
+    replace(path, text.as_ref()).map_err(|error| cannot_write(path, error))
 }
 
 pub fn cannot_write(path: &Path, error: io::Error) -> InputError {

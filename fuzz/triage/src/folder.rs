@@ -15,6 +15,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 const EXTENSIONS: [&str; 5] = ["ll", "min.ll", "md", "json", "html"];
+/// Both forms of the index have it.
+const INDEX_TITLE: &str = "Lockstep findings";
 
 /// The sole right to the files of one name, until it is dropped.
 pub struct Claim {
@@ -129,8 +131,26 @@ pub fn write_index(folder: &Path) -> Result<(), InputError> {
     let mut groups = Groups::new();
     entries.iter().for_each(|it| groups.entry(it.heading()).or_default().push(it));
     groups.values_mut().for_each(|group| group.sort_by_key(|it| (it.instructions, &it.reduced)));
-    write_report(&folder.join("index.html"), &page::index(&groups, &untriaged))?;
-    write_report(&folder.join("summary.md"), &markdown::summary(&groups, &untriaged))
+    replace_own(&folder.join("index.html"), &page::index(&groups, &untriaged))?;
+    replace_own(&folder.join("summary.md"), &markdown::summary(&groups, &untriaged))
+}
+
+/// A file that is not there is empty.
+fn contents(file: &Path) -> Result<Vec<u8>, InputError> {
+    match file.symlink_metadata() {
+        Ok(it) if it.is_file() => fs::read(file).map_err(|error| cannot_write(file, error)),
+        Ok(_) => Err(cannot_write(file, io::Error::other("it is not a plain file"))),
+        Err(_) => Ok(Vec::new()),
+    }
+}
+
+fn replace_own(file: &Path, text: &str) -> Result<(), InputError> {
+    let old = contents(file)?;
+    if !old.is_empty() && !String::from_utf8_lossy(&old).contains(INDEX_TITLE) {
+        let why = "Lockstep did not write it; move it, or choose another folder with --out";
+        return Err(cannot_write(file, io::Error::other(why)));
+    }
+    write_report(file, text)
 }
 
 fn entry_in(file: &Path) -> Option<Entry> {
@@ -140,15 +160,16 @@ fn entry_in(file: &Path) -> Option<Entry> {
 
 /// The lines that the file has stay, with any comments of the user's.
 fn add_causes(file: &Path, entries: &[Entry]) -> Result<(), InputError> {
-    let old = read(file).unwrap_or_default();
     let mut causes =
         BTreeSet::from_iter(entries.iter().filter_map(|it| Some(it.cause.as_ref()?.to_string())));
-    old.lines().for_each(|line| _ = causes.remove(line.trim()));
+    let mut old = if causes.is_empty() { Vec::new() } else { contents(file)? };
+    String::from_utf8_lossy(&old).lines().for_each(|line| _ = causes.remove(line.trim()));
     if causes.is_empty() {
         return Ok(());
     }
-    let lines = old.lines().chain(causes.iter().map(String::as_str));
-    write_report(file, &String::from_iter(lines.flat_map(|line| [line, "\n"])))
+    old.extend(old.last().is_some_and(|&it| it != b'\n').then_some(b'\n'));
+    causes.iter().for_each(|cause| old.extend(cause.bytes().chain([b'\n'])));
+    write_report(file, &old)
 }
 
 /// Writes a finding's page, Markdown and JSON.

@@ -25,6 +25,8 @@ const ALIGNMENT_BITS: u32 = 8;
 pub(super) struct Effects {
     pub undefined: Vec<Term>,
     pub touches: Vec<Touch>,
+    /// For each of them that writes, whether the value is poison.
+    pub stored_poison: Vec<Term>,
     /// A block's number is that of its node.
     pub edges: Vec<(Term, Block)>,
 }
@@ -46,6 +48,9 @@ pub(super) struct Instance<'a> {
     pub choices: Vec<(NodeId, Term)>,
     /// What the last matched access finds, and so what a built one does.
     pub memory: Option<Memory>,
+    /// For a user's rule on code that has poison, which of those bytes are: all but the zeros here.
+    /// This backend keeps none in memory, but LLVM does.
+    pub poison: Option<Memory>,
     /// The address bits that the last matched access promises to be zero.
     pub alignment: Term,
 }
@@ -86,6 +91,7 @@ impl<'a> Instance<'a> {
             new: Effects::default(),
             choices: Vec::new(),
             memory: None,
+            poison: None,
             alignment: terms.number(ALIGNMENT_BITS, 0),
         };
         for &(node, term) in given {
@@ -231,6 +237,8 @@ impl<'a> Instance<'a> {
             // Anything may be stored between two matched accesses.
             let big_endian = self.typing.target.layout().big_endian;
             self.memory = Some(Memory::new(self.supply.memory(terms), big_endian));
+            self.poison = (!rule.builtin && !rule.phase.is_plain())
+                .then(|| Memory::new(self.supply.memory(terms), big_endian));
             let exponent = terms.resize(self.supply.value(terms, 3), ALIGNMENT_BITS);
             let ones = terms.constant(Bits::ones(ALIGNMENT_BITS));
             self.alignment = terms.not(terms.shl(&ones, &exponent));
@@ -258,7 +266,7 @@ impl<'a> Instance<'a> {
             choice
         };
         let machine = Executor { memory: self.memory.as_ref(), ..Executor::pure(terms, &choose) };
-        let done = execute(&machine, &self.function, data, all)?;
+        let mut done = execute(&machine, &self.function, data, all)?;
         let touches = machine.touches.into_inner();
         let effects = if node <= self.rule.root { &mut self.old } else { &mut self.new };
         effects.undefined.push(done.undefined);
@@ -266,6 +274,14 @@ impl<'a> Instance<'a> {
         if let Some(first) = touches.first() {
             let low = terms.resize(first.address, ALIGNMENT_BITS);
             effects.undefined.push(terms.is_nonzero(&terms.and(low, self.alignment)));
+        }
+        for touch in &touches {
+            if touch.writes {
+                effects.stored_poison.push(all[0].poison);
+            } else if let (Some(poison), [result]) = (&self.poison, &mut done.results[..]) {
+                let bytes = poison.load(terms, touch.address, touch.bytes);
+                result.poison = terms.or(result.poison, terms.is_nonzero(&bytes));
+            }
         }
         effects.edges.extend(done.edges);
         effects.touches.extend(touches);

@@ -3,7 +3,7 @@
 use super::instance::{Instance, origin};
 use super::typing::{gives_float, instructions, label, parts};
 use crate::Difference;
-use crate::symbolic::{Refinement, Touch};
+use crate::symbolic::{Memory, Refinement, Touch};
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, NodeId, NodeKind, Rule};
 use lockstep_ir::mir::Opcode;
@@ -34,8 +34,8 @@ impl<'a> Obligations<'a> {
         let undefined = terms.any(instance.new.undefined.iter().copied());
         refinement.require_defined("the replacement", undefined);
         let mut this = Obligations { refinement, fires, doubtful_choices: Vec::new() };
-        this.require_results(instance)?;
         this.require_accesses(instance);
+        this.require_results(instance)?;
         this.require_edges(instance);
         this.sort_choices(instance);
         this.name_values(instance);
@@ -82,8 +82,29 @@ impl<'a> Obligations<'a> {
             stores.for_each(|store| memory.store(terms, store.address, store.value));
             memory
         });
-        for [_, old, new] in old.differences(terms, &new) {
-            let bytes = (&Val::defined(terms, old), &Val::defined(terms, new));
+        let poison = instance.poison.as_ref().map(|initial| {
+            [&instance.old, &instance.new].map(|effects| {
+                let mut memory = initial.clone();
+                let stores = effects.touches.iter().filter(|touch| touch.writes);
+                for (store, poison) in stores.zip(&effects.stored_poison) {
+                    memory.store(
+                        terms,
+                        store.address,
+                        terms.resize_signed(poison, 8 * store.bytes),
+                    );
+                }
+                memory
+            })
+        });
+        let byte = |side: usize, address: Term, bits: Term| {
+            let is_poison = |it: &[Memory; 2]| terms.is_nonzero(&it[side].load(terms, address, 1));
+            Val { bits, poison: poison.as_ref().map_or(Term::FALSE, is_poison) }
+        };
+        let zero = terms.number(8, 0);
+        let of_poison = poison.iter().flat_map(|[old, new]| old.differences(terms, new));
+        let of_poison = of_poison.map(|[address, ..]| [address, zero, zero]);
+        for [address, old, new] in old.differences(terms, &new).into_iter().chain(of_poison) {
+            let bytes = (&byte(0, address, old), &byte(1, address, new));
             self.refinement.require_refined(Difference::Memory, "a stored byte", Term::TRUE, bytes);
         }
     }

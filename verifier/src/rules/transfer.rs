@@ -101,8 +101,10 @@ fn plan(op: Op, only: &[u32], sampler: &mut Sampler) -> Vec<(u32, Signature, Tas
     if only.is_empty() { plan } else { at_widths(plan, only, |(_, types, _)| place(types)) }
 }
 
+type WidthsOf = fn(&Signature) -> Vec<u32>;
+
 /// The names of the widths that [`signatures`] varies, and where a signature has them.
-fn varied_widths(op: Op) -> (&'static [&'static str], fn(&Signature) -> Vec<u32>) {
+fn varied_widths(op: Op) -> (&'static [&'static str], WidthsOf) {
     match op.shape() {
         Shape::Shift => (&["value", "amount"], |(operands, _)| operands.clone()),
         _ if signatures(op, 32).iter().all(|(operands, results)| operands[0] == results[0]) => {

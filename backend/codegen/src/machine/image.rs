@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 /// The most bytes of data and padding that an object may hold, zero-filled sections aside.
-const LARGEST_DATA: u64 = 1 << 30;
+const LARGEST_DATA: u64 = 1 << 29;
 const DEFAULT_PRIORITY: u32 = 65_535;
 
 pub(super) enum Content<'a> {

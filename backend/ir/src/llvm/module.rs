@@ -176,16 +176,18 @@ impl Function {
     pub(crate) const ATOMIC_ALIGNMENT: &str = "an unusual alignment of an atomic access";
     /// The reader numbers the blocks of each function, so those of two may seem equal.
     pub(crate) const BLOCK_ADDRESS: &str = "the address of a block";
+    pub(crate) const NO_TAIL: &str = "notail on an intrinsic";
     /// The one note of a function whose first line was not read to its end.
     pub const UNREAD: &str = "an unsupported feature in a function's first line";
     /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. Neither a proof
     /// nor a refutation may ignore them, on either side.
-    pub const DEMANDS: [&str; 5] = [
+    pub const DEMANDS: [&str; 6] = [
         Function::VOLATILE_ATOMIC,
         Function::ATOMIC_ALIGNMENT,
         "llvm.canonicalize",
         "llvm.sideeffect",
         Function::BLOCK_ADDRESS,
+        Function::NO_TAIL,
     ];
 }
 

@@ -6,7 +6,7 @@
 use crate::graph::reverse_postorder;
 use crate::llvm::{
     Body, Constant, DataLayout, FuncId, Function, Global, InstId, InstKind, Marker, Markers,
-    Meaning, Module, Type, Value,
+    Meaning, Module, Syntax, Type, Value,
 };
 use crate::{Effect, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,6 +28,8 @@ pub struct Origin {
     /// One for each of the first slots, if it has an attribute that asks for a stack protector.
     pub locals: Vec<Local>,
     pub has_dynamic_alloca: bool,
+    /// How many its body has.
+    pub instructions: usize,
 }
 
 /// What a stack protector must know of an `alloca`.
@@ -60,6 +62,10 @@ impl Origin {
         };
         function.signature.all_markers().skip(1).for_each(|it| origin.note_interface(it));
         let Some(Ok(body)) = &function.body else { return origin };
+        origin.instructions = body.insts.len();
+        if function.unmodelled.iter().any(|it| **it == *Function::NO_TAIL) {
+            origin.interfaces.push(Marker::new(Syntax::Tail, "notail", ""));
+        }
         let (mut callees, mut signatures) = (FxHashSet::default(), FxHashSet::default());
         for inst in body.blocks.values().flat_map(|it| &it.insts).map(|&it| &body.insts[it]) {
             match &inst.kind {

@@ -4,7 +4,7 @@
 
 use super::placement::{Home, Wanted};
 use super::sections::Loaded;
-use super::{LoadError, Result};
+use super::{LoadError, Result, float_unit};
 use crate::{Defect, Toolchain};
 use lockstep_ir::llvm::{
     self, Alias, DataLayout, Function, Global, Linkage, Module, Variable, Visibility,
@@ -157,6 +157,9 @@ pub fn check(
                 continue;
             }
             (Some(meant), false) => {
+                if let (Role::Function(function), None) = (meant.role, &findings.defect) {
+                    findings.defect = float_unit::check(file, &symbol, function, toolchain)?;
+                }
                 let mut home = None;
                 if let Some(index) = symbol.section_index()
                     && let Some(&Some(loaded)) = sections.get(index.0)
@@ -244,18 +247,22 @@ fn check_definition(
         size = layout.size(&variable.ty);
         align = symbol.align.unwrap_or_else(|| layout.align(&variable.ty).min(8));
     }
-    let least = match role {
+    let sizes = match role {
+        Role::Variable(_) => Some([size; 2]),
         // llc leaves an alias the size of what it points into.
         Role::Alias(alias) => match (&alias.ty, alias.base()) {
             (Some(ty), Some(Global::Variable(id))) => {
-                layout.size(ty).min(layout.size(&module.variables[id].ty))
+                Some([ty, &module.variables[id].ty].map(|it| layout.size(it)))
             }
-            _ => 0,
+            _ => None,
         },
-        _ => size,
+        _ => None,
     };
-    if entry.size() < least && (!symbol.is_internal() || entry.is_common()) {
-        return Err(("the size", least.to_string(), entry.size().to_string()));
+    // An empty variable may get a byte, to keep its address its own.
+    if let Some([usual, other]) = sizes.filter(|_| !symbol.is_internal() || entry.is_common())
+        && ![usual, other, other.max(1)].contains(&entry.size())
+    {
+        return Err(("the size", usual.to_string(), entry.size().to_string()));
     }
     let start_align = match home {
         Some(home) => home.loaded.align,

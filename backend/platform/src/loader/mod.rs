@@ -7,6 +7,7 @@
 
 mod aarch64;
 mod fixups;
+mod float_unit;
 mod image;
 mod linkage;
 mod linker;

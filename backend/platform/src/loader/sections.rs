@@ -109,6 +109,11 @@ pub fn classify(section: &Section, module: &Module) -> Result<Option<Loaded>> {
     if has(elf::SHF_EXECINSTR) && (has(elf::SHF_WRITE) || has(elf::SHF_TLS)) {
         return unmodelled("code that can be written, in the section");
     }
+    // A linker gathers sections by name, and will not mix these two sorts.
+    let is_for_threads = [".tdata", ".tbss"].iter().any(|it| name.starts_with(it));
+    if has(elf::SHF_TLS) != is_for_threads && !is_asked_for() {
+        return unmodelled("a thread-local flag that is at odds with the name of the section");
+    }
     let is_sealed = [".data.rel.ro", ".bss.rel.ro"].iter().any(|it| name.starts_with(it));
     Ok(Some(Loaded {
         address: 0,

@@ -62,7 +62,8 @@ fn starts_with_run_after(mut text: &str, opener: char) -> bool {
 }
 
 fn starts_with_run(text: &str) -> bool {
-    text.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("run"))
+    let start = text.chars().take(8).filter(|&it| !is_invisible(it)).take(3);
+    start.map(|it| it.to_ascii_lowercase()).eq("run".chars())
 }
 
 /// Each comment, from its `;`, or the `#` of a `.mir` file, to the end of its line.
@@ -77,10 +78,13 @@ fn comments(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Text that is pasted from a page may have any kind of space, also one of no width.
+/// Soft hyphens, spaces of no width and marks of direction, which pasted text may have anywhere.
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2069}' | '\u{FEFF}')
+}
+
 fn is_blank(character: char) -> bool {
-    character.is_whitespace()
-        || matches!(character, '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}')
+    character.is_whitespace() || is_invisible(character)
 }
 
 fn content(comment: &str) -> &str {
@@ -94,15 +98,23 @@ fn is_run_line(comment: &str) -> bool {
     let is_colon = |it| matches!(it, ':' | '\u{FF1A}');
     let is_separator = |it| is_colon(it) || is_blank(it);
     let content = content(comment);
-    let (keyword, rest) = content.split_at(content.find(is_separator).unwrap_or(content.len()));
-    let is_keyword = |it: &(&str, _)| it.0 == keyword.replace(|it: char| !it.is_ascii(), "-");
-    if KEYWORDS.iter().any(is_keyword) && rest.trim_start_matches(is_blank).starts_with(is_colon) {
-        return true;
+    if !starts_with_run(content) {
+        return false;
     }
+    let content = content.replace(is_invisible, "");
+    if let Some((keyword, _)) = content.split_once(is_colon) {
+        let keyword = keyword.trim_end().replace(|it: char| !it.is_ascii_alphabetic(), "-");
+        if KEYWORDS.iter().any(|it| it.0 == keyword) {
+            return true;
+        }
+    }
+    let rest = &content[content.find(is_separator).unwrap_or(content.len())..];
     let call = rest.trim_start_matches(is_separator).split_once('(');
     let is_name = |name: &str| !name.trim_end_matches(is_blank).contains(is_blank);
-    starts_with_run(keyword)
-        && call.is_some_and(|(name, rest)| is_name(name) && rest.contains("=="))
+    let states_result = |rest: &str| {
+        rest.contains("==") || rest.split(')').skip(1).any(|it| it.trim_start().starts_with('='))
+    };
+    call.is_some_and(|(name, rest)| is_name(name) && states_result(rest))
 }
 
 fn read(
@@ -130,7 +142,13 @@ fn read(
     }
     let arguments = arguments(tokens, function, at)?;
     let expected = expectation(tokens, &function.signature.result.ty)?;
+    let end = span_of(text, tokens.text_at(tokens.position() - 1)).end;
     tokens.expect(Kind::End)?;
+    if let Some(at) = text[end..span.end].find(';').map(|at| end + at)
+        && is_run_line(&text[at..span.end])
+    {
+        return Err(Diagnostic::new(at..span.end, "each run line needs a line of its own"));
+    }
     let function = function.symbol.name.to_string();
     Ok(Some(RunLine { function, arguments, expected, big_endian, span }))
 }

@@ -7,8 +7,8 @@ use super::{Read, Stop, note, unsupported};
 use crate::Flags;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    Attributes, Constant, Extension, FuncId, Global, Inst, InstKind, Marker, Meaning, Param,
-    Signature, Syntax, Type, Value,
+    Attributes, Constant, Extension, FuncId, Function, Global, Inst, InstKind, Marker, Meaning,
+    Param, Signature, Syntax, Type, Value,
 };
 use std::sync::Arc;
 
@@ -63,6 +63,9 @@ impl BodyReader<'_, '_> {
             self.call_arguments(&mut call, intrinsic.arguments_read())?;
             let traits = self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
             self.settle_inline(&call, &traits, convention, promises)?;
+            if tail == Some("notail") {
+                self.reader.note_unmodelled(Function::NO_TAIL);
+            }
             if tail == Some("tail") && intrinsic.may_access_memory() {
                 self.has_doubtful_tail |= call.arguments.iter().any(|it| self.may_be_in_frame(it));
             }
