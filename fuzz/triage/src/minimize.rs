@@ -58,7 +58,7 @@ impl Triage<'_> {
         finding: &Finding,
         path: &Path,
     ) -> Result<(), InputError> {
-        write_report(path, &self.regression_file(subject, finding, path))?;
+        write_report(path, self.regression_file(subject, finding, path))?;
         (self.progress)(Event::Saved(path, subject.reproducer.instruction_count()));
         Ok(())
     }
