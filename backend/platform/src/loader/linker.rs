@@ -11,7 +11,9 @@ use crate::memory::Memory;
 use crate::runtime::Routine;
 use crate::{Addressing, Platform, Processor, Toolchain, library, protector};
 use lockstep_ir::interpreter::{Placement, weak_bit};
-use lockstep_ir::llvm::{Alias, DataLayout, FuncId, Global, Linkage, Module};
+use lockstep_ir::llvm::{
+    Alias, Constant, DataLayout, FuncId, Global, InstKind, Linkage, Module, Value,
+};
 use object::{
     File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, Symbol, SymbolKind,
     SymbolSection,
@@ -124,6 +126,13 @@ pub fn load(
     let definitions = linker.definitions(file, &symbols)?;
     file.sections().try_for_each(|it| linker.relocate(file, &it, &symbols, &definitions))?;
     linker.image.lazily_bound.retain(|it| !linker.eagerly_bound.contains(it));
+    if toolchain.is_llc() {
+        linker.refuse_lazy_addresses()?;
+        if file.section_by_name(".note.GNU-stack").is_none() {
+            let what = "the executable stack of an object with no `.note.GNU-stack`";
+            return Err(LoadError::Unmodelled(what.into()));
+        }
+    }
     linker.image.sections.extend(linker.table.extents().map(|range| (range, false)));
     linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
     linker.image.text = map.text.start..linker.text.start;
@@ -148,6 +157,27 @@ pub fn take(free: &mut Range<u64>, size: u64, align: u64, gap: u64, what: &str) 
 }
 
 impl Linker<'_> {
+    /// An entry that is bound lazily leads to a stub, which is good only for a call. The use of the
+    /// address may have been dead, so this is no finding.
+    fn refuse_lazy_addresses(&self) -> Result<()> {
+        let bodies =
+            self.module.functions.values().filter_map(|it| it.body.as_ref()?.as_ref().ok());
+        for inst in bodies.flat_map(|body| body.insts.values()) {
+            let callees = usize::from(matches!(inst.kind, InstKind::Call(_)));
+            for operand in &inst.operands[callees..] {
+                if let Value::Constant(Constant::Global(global)) = operand
+                    && let Placement::At(address) = self.image.placements[global]
+                    && self.image.lazily_bound.contains(&address)
+                {
+                    let name = &self.module.symbol(*global).name;
+                    let what = format!("the address of @{name}, which is bound only for calls,");
+                    return Err(LoadError::Unmodelled(what));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn place_section(&mut self, section: &Section, group: Option<&str>) -> Result<()> {
         let Some(loaded) = sections::classify(section, self.module)? else { return Ok(()) };
         let (name, size) = (section.name()?, section.size());

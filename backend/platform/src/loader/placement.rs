@@ -20,6 +20,7 @@ pub struct Wanted<'a> {
     is_thread_local: bool,
     is_code: bool,
     is_writable: bool,
+    is_constant: bool,
     may_be_merged: bool,
     is_retained: bool,
 }
@@ -91,6 +92,7 @@ impl<'a> Wanted<'a> {
             is_thread_local: symbol.thread_local,
             is_code: variable.is_none(),
             is_writable: variable.is_some_and(|it| !it.constant),
+            is_constant: variable.is_some_and(|it| it.constant),
             may_be_merged: is_unnamed && variable.is_some_and(|it| it.constant),
             is_retained: symbol.markers.has(Marker::USED),
         })
@@ -103,6 +105,7 @@ impl<'a> Wanted<'a> {
             is_thread_local,
             is_code,
             is_writable,
+            is_constant,
             may_be_merged,
             is_retained,
         } = self;
@@ -116,6 +119,8 @@ impl<'a> Wanted<'a> {
         let can_be_written =
             if name.is_some() { actual.is_relocatable } else { actual.is_writable };
         expect(!is_writable || can_be_written, "one that can be written")?;
+        let has_no_choice = name.is_some() || is_thread_local || actual.is_small;
+        expect(!is_constant || !actual.is_writable || has_no_choice, "one that cannot be written")?;
         expect(may_be_merged || !actual.is_mergeable, "one that is not merged")?;
         expect(!is_retained || actual.is_retained, "one that the linker keeps")?;
         let is_right = group.map(|it| it.trim_start_matches('\u{1}'))
