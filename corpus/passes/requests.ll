@@ -165,3 +165,12 @@ define void @intrinsic_is_no_tail_call(ptr %p, i64 %length) {
   notail call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 %length, i1 false)
   ret void
 }
+
+; compile: --target mips --emit asm --disable-rule mips-lw,mips-sw --function volatile_words
+; check-not: lwl
+; check-not: swl
+define void @volatile_words(ptr %p, ptr %q) {
+  %v = load volatile i32, ptr %p
+  store volatile i32 %v, ptr %q
+  ret void
+}

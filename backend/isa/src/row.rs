@@ -43,6 +43,7 @@ pub struct Row {
     /// lowest bit inverts it.
     pub behaviour: Behaviour,
     pub(crate) commutative: bool,
+    pub(crate) is_split: bool,
     pub(crate) immediate_form: Option<&'static str>,
     /// How the linker completes the word with its symbol.
     pub relocation: Option<RelocationType>,
@@ -65,6 +66,7 @@ impl Row {
             semantics: |_| {},
             behaviour: Behaviour::Pure,
             commutative: false,
+            is_split: false,
             immediate_form: None,
             relocation: None,
             clobbers: None,
@@ -99,6 +101,10 @@ impl Row {
 
     pub(crate) const fn commutes(self) -> Row {
         Row { commutative: true, ..self }
+    }
+
+    pub(crate) const fn split(self) -> Row {
+        Row { is_split: true, ..self }
     }
 
     pub(crate) const fn immediate(self, row: &'static str) -> Row {
@@ -231,9 +237,19 @@ pub(crate) const fn join<const COUNT: usize>(mut groups: &[&[Row]]) -> [Row; COU
 /// The first `COUNT` rows, as MIR and rules see them.
 pub(crate) const fn instrs<const COUNT: usize>(rows: &'static [Row]) -> [Instr; COUNT] {
     const fn instr(row: &'static Row) -> Instr {
-        let Row { name, behaviour, commutative, immediate_form, semantics, .. } = *row;
+        let Row { name, behaviour, commutative, is_split, immediate_form, semantics, .. } = *row;
         let (defs, operands) = row.kinds.split_at(row.defs);
-        Instr { name, defs, operands, behaviour, commutative, immediate_form, semantics, row }
+        Instr {
+            name,
+            defs,
+            operands,
+            behaviour,
+            commutative,
+            is_split,
+            immediate_form,
+            semantics,
+            row,
+        }
     }
     let (mut table, mut index) = ([const { instr(&PSEUDO) }; COUNT], 0);
     while index < COUNT {

@@ -54,6 +54,12 @@ impl Replacement<'_> {
         if e[self.root].is_volatile() && accesses.count() != 1 {
             return None;
         }
+        let is_split = |&inst: &Inst| matches!(e[inst].opcode, Opcode::Target(it) if it.is_split);
+        if e[self.root].access.is_some_and(|it| it.volatile && it.align >= it.bytes)
+            && e.created().iter().any(is_split)
+        {
+            return None;
+        }
         let must_be_legal = rule.phase == Phase::CombinePlain
             || rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
         let types_are_final =

@@ -54,6 +54,8 @@ pub struct Instr {
     pub behaviour: Behaviour,
     /// Whether the first two operands may change places.
     pub commutative: bool,
+    /// Whether it makes its access in several pieces.
+    pub is_split: bool,
     /// The row that takes this one's second operand as an immediate. Rules are derived from the pair.
     pub immediate_form: Option<&'static str>,
     /// What it does, on plain bits.

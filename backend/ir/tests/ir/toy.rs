@@ -14,6 +14,7 @@ const ADD: Instr = Instr {
     operands: &[Reg(Size), Imm(Size, |_, value| value.ult(4096))],
     behaviour: Behaviour::Pure,
     commutative: false,
+    is_split: false,
     immediate_form: None,
     semantics: |cpu| cpu.define(cpu.operand(0) + cpu.operand(1)),
     row: &(),

@@ -70,11 +70,11 @@ const MEMORY: &[Row] = rows! { cpu;
     "LW" (t: RT; s: BASE, i: SIGNED) fixed(0x8c00_0000, "lw {t}, {i}({s})").is(Load) => cpu.load(s + i, 4, 4);
     "LBU" (t: RT; s: BASE, i: SIGNED) fixed(0x9000_0000, "lbu {t}, {i}({s})").is(Load) => cpu.load(s + i, 1, 1).resize(32);
     "LHU" (t: RT; s: BASE, i: SIGNED) fixed(0x9400_0000, "lhu {t}, {i}({s})").is(Load) => cpu.load(s + i, 2, 2).resize(32);
-    "ULW" (t: RT.role(Role::Early); s: BASE, i: UNALIGNED) PSEUDO.is(Load) => cpu.load(s + i, 4, 1);
+    "ULW" (t: RT.role(Role::Early); s: BASE, i: UNALIGNED) PSEUDO.is(Load).split() => cpu.load(s + i, 4, 1);
     "SB" (; t: RT, s: BASE, i: SIGNED) fixed(0xa000_0000, "sb {t}, {i}({s})").is(Store) => cpu.store(s + i, t.resize(8), 1);
     "SH" (; t: RT, s: BASE, i: SIGNED) fixed(0xa400_0000, "sh {t}, {i}({s})").is(Store) => cpu.store(s + i, t.resize(16), 2);
     "SW" (; t: RT, s: BASE, i: SIGNED) fixed(0xac00_0000, "sw {t}, {i}({s})").is(Store) => cpu.store(s + i, t, 4);
-    "USW" (; t: RT, s: BASE, i: UNALIGNED) PSEUDO.is(Store) => cpu.store(s + i, t, 1);
+    "USW" (; t: RT, s: BASE, i: UNALIGNED) PSEUDO.is(Store).split() => cpu.store(s + i, t, 1);
 };
 
 const CONDITIONAL: &[Row] = rows! { cpu;

@@ -8,6 +8,7 @@ use super::table::Table;
 use super::{LoadError, Result};
 use super::{aarch64, mips};
 use crate::memory::Memory;
+use crate::memory::PAGE;
 use crate::runtime::Routine;
 use crate::{Addressing, Platform, Processor, Toolchain, library, protector};
 use lockstep_ir::interpreter::{Placement, weak_bit};
@@ -23,6 +24,9 @@ use std::ops::Range;
 
 /// Unused bytes after each section, so that an access past its end is in no other.
 const GAP: u64 = 32;
+/// On AArch64 each piece of data gets pages of its own, so that the page of one does not serve for
+/// another. Past this much there are no more such gaps, and thread-local offsets stay small.
+const SPREAD: u64 = 4 << 20;
 const STUB_SIZE: u64 = 16;
 
 /// `$gp` points this far into the offset table, so that signed offsets reach 64 KiB of it.
@@ -52,6 +56,8 @@ pub struct Linker<'a> {
     pub(super) absent: FxHashSet<u64>,
     /// The symbols that some relocation needs before any call.
     pub(super) eagerly_bound: FxHashSet<u64>,
+    /// Whether code forms an address from a page and an offset in it.
+    has_pages: bool,
 }
 
 /// Reads the header of an object for a target whose family, `aarch64` or `mips`, is `wanted`.
@@ -106,6 +112,7 @@ pub fn load(
         sections: Vec::new(),
         absent: FxHashSet::default(),
         eagerly_bound: FxHashSet::default(),
+        has_pages: file.is_64(),
     };
     linker.stub("the return address")?;
     let groups = linkage::groups(file)?;
@@ -181,8 +188,9 @@ impl Linker<'_> {
     fn place_section(&mut self, section: &Section, group: Option<&str>) -> Result<()> {
         let Some(loaded) = sections::classify(section, self.module)? else { return Ok(()) };
         let (name, size) = (section.name()?, section.size());
+        let gap = if loaded.is_code { GAP } else { self.data_gap() };
         let free = if loaded.is_code { &mut self.text } else { self.room(loaded.is_small) };
-        let address = take(free, size, section.align(), GAP, name)?;
+        let address = take(free, size, section.align(), gap, name)?;
         let bytes = section.data()?;
         if let Some(room) = self.memory.install(address, bytes.len() as u64) {
             room.copy_from_slice(bytes);
@@ -196,6 +204,11 @@ impl Linker<'_> {
         self.sections.resize(section.index().0, None);
         self.sections.push(Some(Loaded { address, ..loaded }));
         Ok(())
+    }
+
+    fn data_gap(&self) -> u64 {
+        let is_early = self.data.start - self.memory.map.data.start < SPREAD;
+        if self.has_pages && is_early { PAGE + GAP } else { GAP }
     }
 
     /// Where a variable goes. Small ones come before the offset table if code may count on that.
@@ -258,13 +271,10 @@ impl Linker<'_> {
             }
             SymbolSection::Absolute => Some(symbol.address()),
             // Its value is its alignment.
-            SymbolSection::Common => Some(take(
-                &mut self.data,
-                symbol.size(),
-                symbol.address().max(16),
-                GAP,
-                symbol.name()?,
-            )?),
+            SymbolSection::Common => {
+                let (align, gap) = (symbol.address().max(16), self.data_gap());
+                Some(take(&mut self.data, symbol.size(), align, gap, symbol.name()?)?)
+            }
             _ => None,
         })
     }
@@ -351,12 +361,12 @@ impl Linker<'_> {
             (Global::Variable(id), None) => {
                 let variable = &module.variables[id];
                 if variable.initializer.is_none() {
-                    let align = symbol.align.unwrap_or(1).max(16);
+                    let (align, gap) = (symbol.align.unwrap_or(1).max(16), self.data_gap());
                     Placement::At(take(
                         self.room(variable.extent(layout) <= SMALL_DATA),
                         variable.extent(layout),
                         align,
-                        GAP,
+                        gap,
                         &symbol.name,
                     )?)
                 } else if has_no_symbol {
