@@ -87,4 +87,4 @@ macro_rules! files {
     ($($name:ident)*) => { $(#[test] fn $name() { check(stringify!($name)) })* };
 }
 
-files!(atomics calls conventions freed_stack library linkage processors protector registers replaceable requests routines sections sight thread_local volatile weak);
+files!(atomics calls conventions freed_stack hardening library linkage low_parts no_float_unit pages processors protector registers replaceable requests routines sections sight thread_local volatile weak wild_jumps);

@@ -27,6 +27,9 @@ const GAP: u64 = 32;
 /// On AArch64 each piece of data gets pages of its own, so that the page of one does not serve for
 /// another. Past this much there are no more such gaps, and thread-local offsets stay small.
 const SPREAD: u64 = 4 << 20;
+/// Where data starts. The low part of an address is then not zero, and on MIPS is negative, so code
+/// that drops it or does not add it goes wrong.
+const FIRST_OFFSET: u64 = 0x8a60;
 const STUB_SIZE: u64 = 16;
 
 /// `$gp` points this far into the offset table, so that signed offsets reach 64 KiB of it.
@@ -104,7 +107,7 @@ pub fn load(
         image: Image { addressing, global_pointer: map.table.start + GP_BIAS, ..Image::default() },
         stubs: map.stubs,
         text: map.text.clone(),
-        data: map.data,
+        data: map.data.start + FIRST_OFFSET..map.data.end,
         table: Table::new(map.table),
         is_library: addressing == Addressing::PositionIndependent
             && toolchain.makes_library(module),
