@@ -9,7 +9,7 @@ use crate::exit::{Status, exit};
 use lockstep_driver::{InputError, children};
 use lockstep_verifier::Cache;
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -38,8 +38,9 @@ pub fn watch(console: Console) -> Result<(), InputError> {
     LazyLock::force(&STARTED);
     children::adopt_orphans();
     // While SIGXFSZ is caught, a write past the limit on a file's size is an error like any other.
-    let wanted =
-        [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain((!is_under_nohup()).then_some(SIGHUP));
+    let wanted = [SIGINT, SIGQUIT, SIGTERM, SIGXFSZ]
+        .into_iter()
+        .chain((!is_under_nohup()).then_some(SIGHUP));
     let mut signals = Signals::new(wanted).map_err(InputError::usage)?;
     let listen = move || {
         signals.forever().find(|&signal| signal != SIGXFSZ);

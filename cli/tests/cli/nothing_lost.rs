@@ -204,6 +204,10 @@ fn an_interrupted_verify_keeps_its_proofs_and_findings() {
 
 #[test]
 fn an_interrupted_prove_keeps_its_proofs() {
+    ["INT", "QUIT"].into_iter().for_each(interrupt_prove);
+}
+
+fn interrupt_prove(signal: &str) {
     let folder = Folder::new();
     let mut child = folder.command("prove --cache kept --json -j 1").spawn().unwrap();
     let status = format!("/proc/{}/stat", child.id());
@@ -213,7 +217,7 @@ fn an_interrupted_prove_keeps_its_proofs() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
-    folder.tool(&format!("bash -c 'kill -INT {}'", child.id()));
+    folder.tool(&format!("bash -c 'kill -{signal} {}'", child.id()));
     let report = finish(child).exits(3).json();
     assert!(report["interrupted"] == true && report["totals"]["unchecked"] != 0);
     assert!(!folder.tool("find kept -name '*.proofs' -size +0").is_empty());
