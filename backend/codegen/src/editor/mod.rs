@@ -395,8 +395,7 @@ impl<'a> Editor<'a> {
 
     /// Puts `data` in place of `inst`, with fresh results of the same types.
     pub fn rebuild(&mut self, inst: Inst, mut data: InstData) -> Option<()> {
-        data.defs.clear();
-        self[inst].defs.iter().for_each(|&reg| data.defs.push(reg));
+        data.defs = self[inst].defs.clone();
         let copy = self.duplicate(data);
         self.erase(inst);
         for index in 0..self[inst].defs.len() {

@@ -125,7 +125,7 @@ impl Replacement<'_> {
 
     fn build(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Option<Reg>> {
         let mut data = InstData::new(inst.opcode, &[], []);
-        data.flags = inst.flags;
+        (data.flags, data.operands) = (inst.flags, Operands::with_capacity(inst.operands.len()));
         self.operands(e, inst, like, &mut data.operands)?;
         if let Some(predicate) = inst.predicate {
             let index = self.matched.value(predicate)?.saturating_u32();

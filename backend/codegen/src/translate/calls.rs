@@ -44,7 +44,7 @@ impl Translator<'_> {
         let places = self.argument_places(signature).chain(self.result_places(signature));
         places.for_each(|place| data.operands.push(place));
         let results = self.fresh(&signature.result.ty);
-        data.defs.extend_from_slice(&results);
+        data.defs = results[..].into();
         self.at.put(data);
         Ok(results)
     }

@@ -288,7 +288,9 @@ impl Translator<'_> {
             _ => {
                 let (values, immediate) =
                     values.split_at(values.len() - usize::from(op.shape().has_immediate()));
-                let mut data = InstData::new(op, &[], [first[0].into()]);
+                let mut data = InstData::new(op, &[], []);
+                data.operands.reserve_exact(values.len() + immediate.len());
+                data.operands.push(first[0].into());
                 for value in &values[1..] {
                     data.operands.push(self.scalar(value)?.into());
                 }

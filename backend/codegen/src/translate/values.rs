@@ -93,7 +93,7 @@ impl Translator<'_> {
 
     /// The leaves of all the values.
     pub(super) fn operands(&mut self, values: &[Value]) -> Outcome<Operands> {
-        let mut operands = Operands::new();
+        let mut operands = Operands::with_capacity(values.len());
         for value in values {
             self.value(value)?.iter().for_each(|&leaf| operands.push(leaf.into()));
         }

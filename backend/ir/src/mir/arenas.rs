@@ -15,18 +15,34 @@ const LARGEST_KEPT: usize = 1 << 17;
 
 #[derive(Clone, Debug)]
 pub(super) struct Arenas {
-    pub insts: PrimaryMap<Inst, Node>,
+    pub insts: PrimaryMap<Inst, InstData>,
     /// Apart from `insts`, so that walking a block touches little memory.
     pub links: PrimaryMap<Inst, Link>,
     pub regs: PrimaryMap<Reg, RegData>,
+    pub use_indices: UseIndices,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Node {
-    pub data: InstData,
-    /// For each register operand, its index in its register's use list, so that removal takes
-    /// constant time.
-    pub use_index: SmallVec<[u32; 4]>,
+/// For each register operand, its index in its register's use list, so that removal takes
+/// constant time.
+#[derive(Clone, Debug, Default)]
+pub(super) struct UseIndices {
+    /// Where each instruction's operands start in `pool`.
+    starts: PrimaryMap<Inst, u32>,
+    pool: Vec<u32>,
+}
+
+impl UseIndices {
+    /// Adds the next instruction, which has this many operands.
+    #[inline]
+    pub fn push(&mut self, operands: usize) {
+        self.starts.push(self.pool.len() as u32);
+        self.pool.resize(self.pool.len() + operands, 0);
+    }
+
+    #[inline]
+    pub fn of(&mut self, site: Use) -> &mut u32 {
+        &mut self.pool[(self.starts[site.inst] + site.operand) as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,25 +65,25 @@ pub(super) struct RegData {
 }
 
 impl RegData {
-    /// Gives the use's index in the list.
     #[inline]
-    pub fn add_use(&mut self, site: Use) -> u32 {
+    pub fn add_use(&mut self, site: Use, indices: &mut UseIndices) {
+        *indices.of(site) = self.uses.len() as u32;
         self.uses.push(site);
-        self.uses.len() as u32 - 1
     }
 
     #[inline]
-    pub fn remove_use(&mut self, site: Use, insts: &mut PrimaryMap<Inst, Node>) {
+    pub fn remove_use(&mut self, site: Use, indices: &mut UseIndices) {
         let last = self.uses.pop().expect("an operand is in its register's list");
         if last != site {
-            let index = insts[site.inst].use_index[site.operand as usize];
+            let index = *indices.of(site);
             self.uses[index as usize] = last;
-            insts[last.inst].use_index[last.operand as usize] = index;
+            *indices.of(last) = index;
         }
     }
 }
 
-type Emptied = (PrimaryMap<Inst, Node>, PrimaryMap<Inst, Link>, PrimaryMap<Reg, RegData>);
+type Emptied =
+    (PrimaryMap<Inst, InstData>, PrimaryMap<Inst, Link>, PrimaryMap<Reg, RegData>, UseIndices);
 
 thread_local! {
     static SPARE: Cell<Emptied> = Cell::default();
@@ -75,14 +91,16 @@ thread_local! {
 
 impl Arenas {
     pub fn new() -> Arenas {
-        let (insts, links, regs) = SPARE.take();
-        Arenas { insts, links, regs }
+        let (insts, links, regs, use_indices) = SPARE.take();
+        Arenas { insts, links, regs, use_indices }
     }
 
     pub fn reserve(&mut self, count: usize) {
         reserve(&mut self.insts, count);
         reserve(&mut self.links, count);
         reserve(&mut self.regs, count);
+        reserve(&mut self.use_indices.starts, count);
+        self.use_indices.pool.reserve(2 * count);
     }
 }
 
@@ -102,7 +120,10 @@ impl Drop for Arenas {
             self.insts.clear();
             self.links.clear();
             self.regs.clear();
-            let emptied = (take(&mut self.insts), take(&mut self.links), take(&mut self.regs));
+            self.use_indices.starts.clear();
+            self.use_indices.pool.clear();
+            let Arenas { insts, links, regs, use_indices } = self;
+            let emptied = (take(insts), take(links), take(regs), take(use_indices));
             // While the thread ends there is nowhere to keep them.
             _ = SPARE.try_with(|spare| spare.set(emptied));
         }

@@ -3,7 +3,7 @@
 //! Erasing takes two moves. A *retired* instruction uses nothing but keeps its place, so that an
 //! observer can see a step's old and new code together; *unlinking* then removes it.
 
-use super::arenas::{Arenas, Link, Node, RegData};
+use super::arenas::{Arenas, Link, RegData};
 use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg, Slot, Type};
 use crate::graph::Graph;
 use crate::{Bits, Flags, Op};
@@ -89,7 +89,7 @@ impl Index<Inst> for Function {
     type Output = InstData;
     #[inline]
     fn index(&self, inst: Inst) -> &InstData {
-        &self.arenas.insts[inst].data
+        &self.arenas.insts[inst]
     }
 }
 
@@ -312,14 +312,15 @@ impl Function {
             Position::End(block) => (block, self.blocks[block].last, None.into()),
         };
         self.arenas.links.push(Link { block, previous, next, sequence: 0, retired: false });
-        let inst = self.arenas.insts.push(Node { data, use_index: SmallVec::new() });
+        self.arenas.use_indices.push(data.operands.len());
+        let inst = self.arenas.insts.push(data);
         self.link(inst);
         inst
     }
 
     /// Tells the neighbours and the registers of a new instruction about it.
     fn link(&mut self, inst: Inst) {
-        let Node { data, use_index } = &mut self.arenas.insts[inst];
+        let data = &self.arenas.insts[inst];
         let Link { block, previous, next, .. } = self.arenas.links[inst];
         let is_constant = match data.opcode {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Constant,
@@ -331,10 +332,7 @@ impl Function {
         }
         for (operand, value) in (0..).zip(&data.operands) {
             if let Operand::Reg(reg) = *value {
-                while use_index.len() < operand as usize {
-                    use_index.push(0);
-                }
-                use_index.push(self.arenas.regs[reg].add_use(Use { inst, operand }));
+                self.arenas.regs[reg].add_use(Use { inst, operand }, &mut self.arenas.use_indices);
             }
         }
         self.join(block, previous.expand(), Some(inst));
@@ -382,7 +380,7 @@ impl Function {
     pub fn set_use(&mut self, site: Use, reg: Reg) {
         let old = self[site.inst].reg(site.operand as usize);
         self.retypings += usize::from(self.ty(old) != self.ty(reg));
-        self.arenas.regs[old].remove_use(site, &mut self.arenas.insts);
+        self.arenas.regs[old].remove_use(site, &mut self.arenas.use_indices);
         self.attach(site, reg);
     }
 
@@ -400,21 +398,19 @@ impl Function {
 
     #[inline]
     fn attach(&mut self, site: Use, reg: Reg) {
-        let index = self.arenas.regs[reg].add_use(site);
-        let node = &mut self.arenas.insts[site.inst];
-        node.data.operands[site.operand as usize] = Operand::Reg(reg);
-        node.use_index[site.operand as usize] = index;
+        self.arenas.regs[reg].add_use(site, &mut self.arenas.use_indices);
+        self.arenas.insts[site.inst].operands[site.operand as usize] = Operand::Reg(reg);
     }
 
     pub fn retire(&mut self, inst: Inst) {
-        let Arenas { insts, links, regs } = &mut self.arenas;
+        let Arenas { insts, links, regs, use_indices } = &mut self.arenas;
         assert!(
             !std::mem::replace(&mut links[inst].retired, true),
             "an instruction is erased once"
         );
-        for operand in 0..insts[inst].data.operands.len() {
-            if let Operand::Reg(reg) = insts[inst].data.operands[operand] {
-                regs[reg].remove_use(Use { inst, operand: operand as u32 }, insts);
+        for (operand, value) in (0..).zip(&insts[inst].operands) {
+            if let Operand::Reg(reg) = *value {
+                regs[reg].remove_use(Use { inst, operand }, use_indices);
             }
         }
     }
@@ -437,7 +433,7 @@ impl Function {
             }
         }
         for (inst, _) in self.arenas.links.iter().filter(|(_, link)| !link.retired) {
-            let data = &mut self.arenas.insts[inst].data;
+            let data = &mut self.arenas.insts[inst];
             data.flags = Flags::empty();
             match data.opcode {
                 Opcode::Op(Op::PtrAdd) => data.opcode = Op::Add.into(),

@@ -1,12 +1,12 @@
 //! What one MIR instruction is made of: opcode, results, operands and memory access.
 
-use super::{Behaviour, Instr, Location, Passing, SymbolRef};
+use super::{Behaviour, Defs, Instr, Location, Passing, SymbolRef};
 use crate::llvm::{Extension, MemoryOp};
 use crate::vector::{Mask, VectorOp};
 use crate::{Bits, Effect, Flags, Op};
 use cranelift_entity::entity_impl;
-use smallvec::SmallVec;
 use std::sync::Arc;
+use thin_vec::ThinVec;
 
 /// A virtual register, defined once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -193,7 +193,9 @@ pub enum Operand {
     Location(Location),
 }
 
+/// Packed, so that an instruction's flags fit where its padding would be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(2))]
 pub struct Access {
     pub bytes: u32,
     /// A less aligned address is undefined behaviour.
@@ -208,26 +210,20 @@ impl Access {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InstData {
     pub opcode: Opcode,
     pub flags: Flags,
-    pub defs: SmallVec<[Reg; 2]>,
+    pub defs: Defs,
     pub operands: Operands,
     /// Present on loads, stores, atomics and memory intrinsics, generic or not.
     pub access: Option<Access>,
 }
 
-pub type Operands = SmallVec<[Operand; 3]>;
+const _: () = assert!(size_of::<InstData>() <= 48 && size_of::<Operand>() <= 24);
 
-/// Much faster than `SmallVec`'s own.
-impl Clone for InstData {
-    fn clone(&self) -> InstData {
-        let mut data = InstData::new(self.opcode, &self.defs, self.operands.iter().cloned());
-        (data.flags, data.access) = (self.flags, self.access);
-        data
-    }
-}
+/// One pointer, to the length and the operands.
+pub type Operands = ThinVec<Operand>;
 
 impl InstData {
     #[inline]
@@ -236,21 +232,12 @@ impl InstData {
         defs: &[Reg],
         operands: impl IntoIterator<Item = Operand>,
     ) -> InstData {
-        let mut data = InstData {
-            opcode: opcode.into(),
-            flags: Flags::empty(),
-            defs: SmallVec::new(),
-            operands: SmallVec::new(),
-            access: None,
-        };
-        // For so few, one at a time is much faster than `collect`.
-        defs.iter().for_each(|&reg| data.defs.push(reg));
-        let operands = operands.into_iter();
-        if operands.size_hint().0 > data.operands.inline_size() {
-            data.operands.grow(operands.size_hint().0);
-        }
-        operands.for_each(|operand| data.operands.push(operand));
-        data
+        let given = operands.into_iter();
+        // `collect` would round the room up to four.
+        let mut operands = Operands::with_capacity(given.size_hint().0);
+        given.for_each(|operand| operands.push(operand));
+        let (opcode, defs) = (opcode.into(), defs.into());
+        InstData { opcode, flags: Flags::empty(), defs, operands, access: None }
     }
 
     /// The operand at `index`, which the opcode makes a register.

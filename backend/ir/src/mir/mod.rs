@@ -7,6 +7,7 @@
 mod arenas;
 mod check;
 mod cpu;
+mod defs;
 mod execute;
 mod function;
 mod handles;
@@ -22,6 +23,7 @@ mod types;
 
 pub use check::{Checker, check, operands_fit};
 pub use cpu::{Cpu, Expr};
+pub use defs::Defs;
 pub use execute::{Executed, Machine, execute};
 pub use function::*;
 pub use handles::with_cpu;

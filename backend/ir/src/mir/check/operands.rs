@@ -194,7 +194,8 @@ impl View<'_> {
             (Opcode::Effect(_), ..) => 1..=16,
             _ => 1..=MAX_REGISTER_WIDTH / 8,
         };
-        require!(sizes.contains(&access.bytes), "this cannot access {} bytes", access.bytes);
+        let bytes = access.bytes;
+        require!(sizes.contains(&bytes), "this cannot access {bytes} bytes");
         Ok(())
     }
 

@@ -248,7 +248,7 @@ impl Line<'_> {
         for (separator, kind) in [start, ", "].into_iter().zip(kinds) {
             write!(f, "{separator}({volatile}{kind} (s{})", bytes * 8)?;
             if u64::from(access.align) != bytes {
-                write!(f, ", align {}", access.align)?;
+                write!(f, ", align {}", { access.align })?;
             }
             f.write_char(')')?;
         }
