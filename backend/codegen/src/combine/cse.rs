@@ -7,11 +7,11 @@
 
 use super::chains::{Chain, Chains};
 use crate::editor::Editor;
-use crate::keys::key;
 use crate::step_names::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Op;
 use lockstep_ir::mir::{Behaviour, Inst, InstData, Opcode, Operand, OperandKind, Position};
+use lockstep_rules::opcodes::key;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 

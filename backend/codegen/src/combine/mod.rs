@@ -15,23 +15,12 @@ mod watches;
 
 use crate::editor::Editor;
 use crate::legalize::{self, Visit};
-use crate::rules::{Native, Rewriter, RuleFile, Table};
+use crate::rules::{Native, Rewriter, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind, flow, intrinsics, select};
 use cse::Twins;
 use lockstep_ir::mir::Inst;
 use watches::Watches;
-
-pub(crate) const RULE_FILES: &[RuleFile] = &[
-    ("combine/identities.rules", include_str!("identities.rules")),
-    ("combine/carries.rules", include_str!("carries.rules")),
-    ("combine/reassociate.rules", include_str!("reassociate.rules")),
-    ("combine/shifts.rules", include_str!("shifts.rules")),
-    ("combine/extensions.rules", include_str!("extensions.rules")),
-    ("combine/compares.rules", include_str!("compares.rules")),
-    ("combine/divide.rules", include_str!("divide.rules")),
-    ("combine/float.rules", include_str!("float.rules")),
-];
 
 pub(crate) const STEPS: &[&[Native]] =
     &[fold::STEPS, demanded::STEPS, intrinsics::STEPS, accesses::STEPS, shuffles::STEPS];

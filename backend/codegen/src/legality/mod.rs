@@ -7,9 +7,10 @@ mod routines;
 
 pub(crate) use routines::routine_name;
 
-use crate::keys::{KEYS, key_of, keys_named};
+use crate::keys::{key_of, keys_named};
 use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Type};
 use lockstep_ir::{Op, Shape};
+use lockstep_rules::opcodes::KEYS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {

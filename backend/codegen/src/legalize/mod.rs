@@ -24,18 +24,12 @@ pub(crate) use helpers::{helper, helper_named};
 
 use crate::editor::Editor;
 use crate::legality::Action;
-use crate::rules::{Native, Rewriter, RuleFile, Table};
+use crate::rules::{Native, Rewriter, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind};
 use lockstep_ir::Shape;
 use lockstep_ir::mir::{Inst, InstData, Opcode, Use};
 use lockstep_ir::vector::VectorOp;
-
-pub(crate) const RULE_FILES: &[RuleFile] = &[
-    ("legalize/artifacts.rules", include_str!("artifacts.rules")),
-    ("legalize/float.rules", include_str!("float.rules")),
-    ("legalize/lower.rules", include_str!("lower.rules")),
-];
 
 pub(crate) const STEPS: &[&[Native]] = &[
     artifacts::STEPS,

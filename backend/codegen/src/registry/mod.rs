@@ -1,4 +1,5 @@
-//! Every target, and every built-in rule and step. Nothing below this module lists them.
+//! Every target, and every built-in rule and step. Nothing below this module lists them. The
+//! rules come from the build script, which lists their files.
 
 mod module;
 
@@ -6,11 +7,12 @@ use crate::rules::{Catalogue, RuleSet};
 use crate::targets::{Target, aarch64, mips};
 use crate::{combine, legalize};
 use lockstep_ir::Diagnostic;
+use lockstep_rules::{Compiled, Heading, Phase};
 use std::sync::OnceLock;
 
 static CATALOGUE: Catalogue = Catalogue {
     families: &[&aarch64::FAMILY, &mips::FAMILY],
-    rule_files: &[legalize::RULE_FILES, combine::RULE_FILES],
+    rules: include!(concat!(env!("OUT_DIR"), "/rules.rs")),
     natives: &[legalize::STEPS, combine::STEPS],
 };
 
@@ -55,6 +57,35 @@ impl RuleSet {
     pub fn with_files(
         files: &[(impl AsRef<str>, impl AsRef<str>)],
     ) -> Result<RuleSet, (usize, Diagnostic)> {
-        RuleSet::builtin().after_files(files)
+        RuleSet::after_files(&CATALOGUE, files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use lockstep_rules::{Family, Rule};
+
+    #[test]
+    fn compiled_rules_are_what_their_text_says() {
+        let families = CATALOGUE.rule_families();
+        for compiled in RuleSet::builtin().rules().chunk_by(|a, b| a.file == b.file) {
+            let path = &*compiled[0].file;
+            let text = match families.iter().find(|it| path == format!("{}/derived", it.name)) {
+                Some(family) => lockstep_rules::derived(family),
+                None => {
+                    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+                    std::fs::read_to_string(format!("{source}/{path}")).unwrap()
+                }
+            };
+            let read = lockstep_rules::read(&families, path, &text).unwrap();
+            let read = Vec::from_iter(read.into_iter().map(|it| Rule { builtin: true, ..it }));
+            assert_eq!(compiled, read);
+        }
+        // The build script and the registry each name the families' rows.
+        for (rule, compiled) in RuleSet::builtin().rules().iter().zip(CATALOGUE.rules) {
+            let isa = Family::isa_for(&families, rule.family);
+            assert_eq!(Heading::of(isa, rule), compiled.heading, "{}", rule.name);
+        }
     }
 }

@@ -2,7 +2,6 @@
 //! that cannot be encoded, makes the rule not apply.
 
 use super::matcher::{Match, Scratch};
-use super::validate::accesses_memory;
 use super::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, adapt_resize};
 use crate::editor::{Build, Editor, Regs};
 use crate::legality::Action;
@@ -11,6 +10,7 @@ use lockstep_ir::mir::{
     Type,
 };
 use lockstep_ir::{Op, Predicate, Shape};
+use lockstep_rules::opcodes::accesses_memory;
 use smallvec::SmallVec;
 
 /// Rewrites `root` by `rule`, inside a step that the caller has opened.

@@ -1,16 +1,15 @@
-//! What a rule set is made from: the built-in files and the steps in Rust, of the passes and of each
+//! What a rule set is made from: the built-in rules, and the steps in Rust of the passes and of each
 //! family of targets. It is handed in, since those are all built on this module.
 
 use super::Native;
 use lockstep_ir::mir::Isa;
-
-/// A built-in file's name and text.
-pub(crate) type RuleFile = (&'static str, &'static str);
+use lockstep_rules::Compiled;
 
 pub(crate) struct Catalogue {
     pub families: &'static [&'static Family],
+    /// In the order that they are tried.
+    pub rules: &'static [Compiled],
     /// Those that serve every target, by pass.
-    pub rule_files: &'static [&'static [RuleFile]],
     pub natives: &'static [&'static [&'static [Native]]],
 }
 
@@ -19,13 +18,15 @@ pub(crate) struct Family {
     pub name: &'static str,
     /// That of any of them.
     pub isa: &'static Isa,
-    pub rule_files: &'static [RuleFile],
     pub natives: &'static [Native],
 }
 
 impl Catalogue {
-    pub(super) fn family(&self, name: &str) -> Option<&'static Family> {
-        self.families.iter().copied().find(|family| family.name == name)
+    /// The families, as the rule language knows them.
+    pub fn rule_families(&self) -> Vec<lockstep_rules::Family> {
+        let known =
+            |family: &&Family| lockstep_rules::Family { name: family.name, isa: family.isa };
+        self.families.iter().map(known).collect()
     }
 
     /// Every step in Rust, with the name of the family that it is for.

@@ -3,14 +3,16 @@
 
 use super::apply::apply;
 use super::matcher::Scratch;
-use super::traits::{self, Traits};
 use super::{Family, Native, Phase, Rule, RuleSet};
 use crate::editor::Editor;
-use crate::keys::{KEYS, key, key_of, keys_named};
+use crate::keys::{key_of, keys_named};
 use crate::step_names::RuleId;
-use lockstep_ir::mir::{Inst, Isa};
+use lockstep_ir::mir::Inst;
+use lockstep_rules::Compiled;
+use lockstep_rules::opcodes::KEYS;
+use lockstep_rules::traits::{self, Traits};
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 /// A list of steps that some pass consults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,42 +41,19 @@ pub(crate) enum Table {
 
 const TABLES: usize = Table::Select as usize + 1;
 
-struct Candidate {
-    needs: Traits,
-    id: RuleId,
-    step: Step,
-}
-
 enum Step {
     Native(&'static Native),
-    Rule(Arc<Rule>),
+    /// A place in [`RuleSet::users`].
+    User(usize),
+    /// Decoded when it is first tried.
+    Builtin(&'static Compiled, OnceLock<Box<Rule>>),
 }
 
-/// Steps that are tried in a row, and read when they first may apply.
-struct Bucket {
-    /// Unless it is empty, an instruction needs one of these traits.
-    feeders: Traits,
-    candidates: OnceLock<Box<[Candidate]>>,
-    /// Places in [`RuleSet::groups`], each with its first rule.
-    groups: Vec<(usize, RuleId)>,
-}
-
-impl Bucket {
-    fn read(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Candidate]> {
-        let rules = self
-            .groups
-            .iter()
-            .flat_map(|&(place, first)| (first.0..).map(RuleId).zip(set.groups[place].rules()));
-        let candidate = |(id, rule): (RuleId, &Arc<Rule>)| Candidate {
-            needs: traits::needed_by(isa, rule),
-            id,
-            step: Step::Rule(rule.clone()),
-        };
-        rules
-            .filter(|(_, rule)| key(isa, rule.root_inst().opcode) == wanted)
-            .map(candidate)
-            .collect()
-    }
+/// The steps for one opcode, in the order that they are tried.
+struct Candidates {
+    /// Apart from `steps`, since most steps get no further than this test.
+    needs: Vec<Traits>,
+    steps: Vec<(RuleId, Step)>,
 }
 
 /// One family's steps. Each part is filled in when it is first consulted.
@@ -87,9 +66,9 @@ pub(crate) struct Index {
 struct Contents {
     /// A key and a place in [`RuleSet::natives`], for each root of each.
     natives: Vec<(usize, usize)>,
-    /// A key, a place in [`RuleSet::groups`] and its first rule, for each root of each.
-    groups: Vec<(usize, usize, RuleId)>,
-    by_key: Vec<OnceLock<Box<[Bucket]>>>,
+    /// A key and a place in [`RuleSet::rules`].
+    rules: Vec<(usize, usize)>,
+    by_key: Vec<OnceLock<Option<Box<Candidates>>>>,
 }
 
 impl Index {
@@ -98,68 +77,57 @@ impl Index {
     }
 
     #[inline]
-    fn buckets(&self, set: &RuleSet, table: Table, key: usize) -> &[Bucket] {
+    fn candidates(&self, set: &RuleSet, table: Table, key: usize) -> Option<&Candidates> {
         let contents =
             self.tables[table as usize].get_or_init(|| Contents::new(set, self.family, table));
-        contents.by_key[key].get_or_init(|| contents.rooted_at(set, self.family.isa, key))
+        contents.by_key[key].get_or_init(|| contents.rooted_at(set, key)).as_deref()
     }
 }
 
 impl Contents {
     fn new(set: &RuleSet, family: &'static Family, table: Table) -> Contents {
-        let (isa, mut natives, mut groups) = (family.isa, Vec::new(), Vec::new());
+        let (isa, mut natives, mut rules) = (family.isa, Vec::new(), Vec::new());
         let applies = |name: Option<&str>| name.is_none_or(|name| name == family.name);
         for (place, &(native, family)) in set.natives.iter().enumerate() {
             if native.tables.contains(&table) && applies(family) {
                 natives.extend(keys_named(isa, native.roots).map(|key| (key, place)));
             }
         }
-        let mut first = RuleId(RuleId::NAMES.len() + set.natives.len());
-        for (place, group) in set.groups.iter().enumerate() {
-            let section = group.section;
-            if tables(section.phase).contains(&table) && applies(section.family.map(|it| it.name)) {
-                groups.extend(group.roots().into_iter().map(|root| (key(isa, root), place, first)));
+        for place in 0..set.users.len() + set.builtins.len() {
+            let heading = set.heading(place);
+            if tables(heading.phase).contains(&table) && applies(heading.family) {
+                rules.push((heading.root, place));
             }
-            first.0 += group.count;
         }
         let by_key = (0..KEYS + isa.instrs.len()).map(|_| OnceLock::new()).collect();
-        Contents { natives, groups, by_key }
+        Contents { natives, rules, by_key }
     }
 
     /// The user's rules, then the steps in Rust, then the built-in rules.
-    fn rooted_at(&self, set: &RuleSet, isa: &Isa, wanted: usize) -> Box<[Bucket]> {
-        let mut groups = Vec::from_iter(self.groups.iter().filter(|(key, ..)| *key == wanted));
-        groups.dedup();
-        let mut buckets: Vec<Bucket> = Vec::new();
-        for &(_, place, first) in groups {
-            let feeders = set.groups[place].feeders().into_iter();
-            let feeders = feeders.fold(0, |all, opcode| all | traits::defined_by(isa, opcode));
-            match buckets.last_mut().filter(|last| last.feeders == feeders) {
-                Some(last) => last.groups.push((place, first)),
-                None => buckets.push(Bucket {
-                    feeders,
-                    candidates: OnceLock::new(),
-                    groups: vec![(place, first)],
-                }),
-            }
-        }
-        let natives = self.natives.iter().filter(|(key, _)| *key == wanted).map(|&(_, place)| {
-            let id = RuleId(RuleId::NAMES.len() + place);
-            Candidate { needs: 0, id, step: Step::Native(set.natives[place].0) }
-        });
-        // The user's rules have no text to skim, so they are in the first bucket.
-        let first = buckets.extract_if(..buckets.len().min(1), |it| it.feeders == 0).next();
-        let mut front = Vec::from_iter(
-            natives.chain(first.into_iter().flat_map(|it| it.read(set, isa, wanted))),
-        );
-        front.sort_by_key(|it| !matches!(&it.step, Step::Rule(rule) if !rule.builtin));
-        let front = (!front.is_empty()).then(|| Bucket {
-            feeders: 0,
-            candidates: front.into_boxed_slice().into(),
-            groups: Vec::new(),
-        });
-        front.into_iter().chain(buckets).collect()
+    fn rooted_at(&self, set: &RuleSet, wanted: usize) -> Option<Box<Candidates>> {
+        let native = |place: usize| {
+            (0, (RuleId(RuleId::NAMES.len() + place), Step::Native(set.natives[place].0)))
+        };
+        let rule = |place: usize| {
+            let step = match place.checked_sub(set.users.len()) {
+                Some(builtin) => Step::Builtin(set.builtins[builtin], OnceLock::new()),
+                None => Step::User(place),
+            };
+            let id = RuleId(RuleId::NAMES.len() + set.natives.len() + place);
+            (set.heading(place).needs, (id, step))
+        };
+        let (users, builtins) =
+            self.rules.split_at(self.rules.partition_point(|it| it.1 < set.users.len()));
+        let (needs, steps): (Vec<_>, _) = (places(users, wanted).map(rule))
+            .chain(places(&self.natives, wanted).map(native))
+            .chain(places(builtins, wanted).map(rule))
+            .unzip();
+        (!needs.is_empty()).then(|| Box::new(Candidates { needs, steps }))
     }
+}
+
+fn places(keyed: &[(usize, usize)], wanted: usize) -> impl Iterator<Item = usize> {
+    keyed.iter().filter(move |(key, _)| *key == wanted).map(|&(_, place)| place)
 }
 
 fn tables(phase: Phase) -> &'static [Table] {
@@ -221,42 +189,37 @@ impl<'a> Rewriter<'a> {
     #[inline]
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
         let key = key_of(self, &self[root]);
-        let buckets = self.index.buckets(self.set, table, key);
-        !buckets.is_empty() && self.try_each(buckets, key, root, enabled, optional)
+        let candidates = self.index.candidates(self.set, table, key);
+        candidates.is_some_and(|candidates| self.try_each(candidates, root, enabled, optional))
     }
 
-    fn try_each(
-        &mut self,
-        buckets: &[Bucket],
-        key: usize,
-        root: Inst,
-        enabled: bool,
-        optional: bool,
-    ) -> bool {
+    fn try_each(&mut self, all: &Candidates, root: Inst, enabled: bool, optional: bool) -> bool {
         let Rewriter { editor, set, scratch, .. } = self;
-        let (isa, mut known) = (editor.isa, None);
-        let mut traits = |e: &Editor<'_>| *known.get_or_insert_with(|| traits::of(e, &e[root]));
-        for bucket in buckets {
-            if bucket.feeders != 0 && bucket.feeders & traits(editor) == 0 {
+        let mut known = None;
+        for (&needs, (id, step)) in all.needs.iter().zip(&all.steps) {
+            if needs != 0
+                && needs & !*known.get_or_insert_with(|| traits::of(editor, &editor[root])) != 0
+            {
                 continue;
             }
-            for Candidate { needs, id, step } in
-                bucket.candidates.get_or_init(|| bucket.read(set, isa, key))
-            {
-                let edit = |e: &mut Editor<'_>| match step {
-                    Step::Native(native) => (native.run)(e, root),
-                    Step::Rule(rule) => apply(rule, scratch, e, root),
-                };
-                if (*needs == 0 || needs & !traits(editor) == 0)
-                    && editor.settings.is_enabled(*id) == enabled
-                    && if optional {
-                        editor.optional_step(*id, root, edit)
-                    } else {
-                        editor.step(*id, root, edit)
+            let edit = |e: &mut Editor<'_>| {
+                let rule = match step {
+                    Step::Native(native) => return (native.run)(e, root),
+                    Step::User(place) => &set.users[*place].1,
+                    Step::Builtin(compiled, rule) => {
+                        &**rule.get_or_init(|| Box::new(compiled.rule(e.isa)))
                     }
-                {
-                    return true;
+                };
+                apply(rule, scratch, e, root)
+            };
+            if editor.settings.is_enabled(*id) == enabled
+                && if optional {
+                    editor.optional_step(*id, root, edit)
+                } else {
+                    editor.step(*id, root, edit)
                 }
+            {
+                return true;
             }
         }
         false

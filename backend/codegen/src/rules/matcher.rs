@@ -5,10 +5,10 @@
 
 use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use crate::editor::Editor;
-use crate::keys::key;
 use crate::legality::BOOLEAN;
 use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Reg, Stage};
 use lockstep_ir::{Bits, Concrete, Op};
+use lockstep_rules::opcodes::key;
 
 /// What a node of the pattern met. It is plain data, so that a match costs little to start and to
 /// give up.

@@ -1,33 +1,22 @@
-//! The rule language, which `docs/rules.md` describes, and the set of all named steps.
+//! The set of all named steps, and how a rule of [`lockstep_rules`] is matched and applied.
 
 mod apply;
-mod ast;
-mod builtin;
 mod catalogue;
-mod constants;
-mod elaborate;
 mod index;
-mod load;
 mod matcher;
 mod native;
-mod print;
-mod signature;
-mod skim;
-mod syntax;
-mod traits;
-mod validate;
-mod widths;
 
-pub use ast::*;
-pub(crate) use catalogue::{Catalogue, Family, RuleFile};
-pub use constants::Bindings;
+pub(crate) use catalogue::{Catalogue, Family};
 pub(crate) use index::{Index, Rewriter, Table};
+pub use lockstep_rules::{
+    Bindings, Guard, InstNode, Magic, Node, NodeId, NodeKind, Phase, Rule, Width, WidthId,
+    WidthSource, adapt_resize, reprint,
+};
 pub(crate) use native::Native;
-pub use print::reprint;
 
 use crate::step_names::{RuleId, StepNames};
-use builtin::Group;
 use lockstep_ir::Diagnostic;
+use lockstep_rules::{Compiled, Heading};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
 
@@ -35,8 +24,9 @@ use std::sync::OnceLock;
 pub struct RuleSet {
     catalogue: &'static Catalogue,
     natives: Vec<(&'static Native, Option<&'static str>)>,
-    groups: Vec<Group>,
-    /// All of `groups`, which compiling does not need.
+    users: Vec<(Heading, Rule)>,
+    builtins: Vec<&'static Compiled>,
+    /// `users`, then `builtins` decoded, which compiling does not need.
     rules: OnceLock<Vec<Rule>>,
     /// [`RuleId`]'s own steps, then `natives`, then `rules`.
     names: OnceLock<Vec<String>>,
@@ -45,67 +35,66 @@ pub struct RuleSet {
 }
 
 impl RuleSet {
-    pub(crate) fn of(catalogue: &'static Catalogue) -> RuleSet {
-        RuleSet::new(catalogue, catalogue.each_native().collect(), builtin::groups(catalogue))
-    }
-
-    /// These rules after those of `files`, which take the place of any with the same names.
+    /// The catalogue's rules after those of `files`, which take the place of any with the same names.
     pub(crate) fn after_files(
-        &self,
+        catalogue: &'static Catalogue,
         files: &[(impl AsRef<str>, impl AsRef<str>)],
     ) -> Result<RuleSet, (usize, Diagnostic)> {
-        let mut rules: Vec<Rule> = Vec::new();
+        let (families, mut users) = (catalogue.rule_families(), Vec::new());
         let mut names = FxHashSet::default();
         for (number, (path, text)) in files.iter().enumerate() {
-            for rule in load::file(self.catalogue, path.as_ref(), text.as_ref(), false)
-                .map_err(|error| (number, error))?
-            {
+            let rules = lockstep_rules::read(&families, path.as_ref(), text.as_ref());
+            for rule in rules.map_err(|error| (number, error))? {
                 if RuleId::NAMES.contains(&&*rule.name) || !names.insert(rule.name.clone()) {
-                    return Err((
-                        number,
-                        Diagnostic::new(rule.span, format!("the name `{}` is taken", rule.name)),
-                    ));
+                    let message = format!("the name `{}` is taken", rule.name);
+                    return Err((number, Diagnostic::new(rule.span, message)));
                 }
-                rules.push(rule);
+                let isa = lockstep_rules::Family::isa_for(&families, rule.family);
+                users.push((Heading::of(isa, &rule), rule));
             }
         }
-        rules.extend(self.rules().iter().filter(|rule| !names.contains(&rule.name)).cloned());
-        let natives =
-            self.natives.iter().copied().filter(|(native, _)| !names.contains(native.name));
-        let groups = rules.into_iter().map(|rule| Group::of(self.catalogue, rule));
-        Ok(RuleSet::new(self.catalogue, natives.collect(), groups.collect()))
+        let mut set = RuleSet { users, ..RuleSet::of(catalogue) };
+        set.natives.retain(|(native, _)| !names.contains(native.name));
+        set.builtins.retain(|rule| !names.contains(rule.name));
+        Ok(set)
     }
 
-    fn new(
-        catalogue: &'static Catalogue,
-        natives: Vec<(&'static Native, Option<&'static str>)>,
-        groups: Vec<Group>,
-    ) -> RuleSet {
-        let indexes = catalogue.families.iter().copied().map(Index::new).collect();
+    pub(crate) fn of(catalogue: &'static Catalogue) -> RuleSet {
         RuleSet {
             catalogue,
-            natives,
-            groups,
+            natives: catalogue.each_native().collect(),
+            users: Vec::new(),
+            builtins: catalogue.rules.iter().collect(),
             rules: OnceLock::new(),
             names: OnceLock::new(),
-            indexes,
+            indexes: catalogue.families.iter().copied().map(Index::new).collect(),
         }
     }
 
     /// The user's first, in the order that they are tried.
     pub fn rules(&self) -> &[Rule] {
-        self.rules.get_or_init(|| self.each_rule().cloned().collect())
+        self.rules.get_or_init(|| {
+            let families = self.catalogue.rule_families();
+            let isa = |family| lockstep_rules::Family::isa_for(&families, family);
+            let builtins = self.builtins.iter().map(|it| it.rule(isa(it.heading.family)));
+            self.users.iter().map(|(_, rule)| rule.clone()).chain(builtins).collect()
+        })
     }
 
-    fn each_rule(&self) -> impl Iterator<Item = &Rule> {
-        self.groups.iter().flat_map(Group::rules).map(|rule| &**rule)
+    /// That of the rule with this place in [`RuleSet::rules`].
+    fn heading(&self, place: usize) -> &Heading {
+        match place.checked_sub(self.users.len()) {
+            Some(builtin) => &self.builtins[builtin].heading,
+            None => &self.users[place].0,
+        }
     }
 
     /// The name of every rule, legalizer action and other step. The rules' names come last.
     pub fn step_names(&self) -> &[String] {
         self.names.get_or_init(|| {
             let natives = self.natives.iter().map(|(native, _)| native.name);
-            let rules = self.each_rule().map(|rule| &*rule.name);
+            let users = self.users.iter().map(|(_, rule)| &*rule.name);
+            let rules = users.chain(self.builtins.iter().map(|rule| rule.name));
             RuleId::NAMES.iter().copied().chain(natives).chain(rules).map(str::to_owned).collect()
         })
     }
@@ -116,7 +105,7 @@ impl RuleSet {
         let native = step.checked_sub(RuleId::NAMES.len())?;
         match self.natives.get(native) {
             Some((_, family)) => *family,
-            None => self.rules()[native - self.natives.len()].family,
+            None => self.heading(native - self.natives.len()).family,
         }
     }
 

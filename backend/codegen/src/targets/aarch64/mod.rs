@@ -34,14 +34,6 @@ pub(crate) static TARGET: Target = Target {
 pub(crate) static FAMILY: Family = Family {
     name: "aarch64",
     isa: &lockstep_isa::aarch64::SET.isa,
-    rule_files: &[
-        ("targets/aarch64/shortcuts.rules", include_str!("shortcuts.rules")),
-        ("targets/aarch64/select.rules", include_str!("select.rules")),
-        ("targets/aarch64/flags.rules", include_str!("flags.rules")),
-        ("targets/aarch64/arithmetic.rules", include_str!("arithmetic.rules")),
-        ("targets/aarch64/float.rules", include_str!("float.rules")),
-        ("targets/aarch64/memory.rules", include_str!("memory.rules")),
-    ],
     natives: &[
         compare::STEP,
         accesses::PAIR,

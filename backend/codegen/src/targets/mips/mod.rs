@@ -14,12 +14,6 @@ use std::sync::OnceLock;
 pub(crate) static FAMILY: Family = Family {
     name: "mips",
     isa: &lockstep_isa::mips::BIG.isa,
-    rule_files: &[
-        ("targets/mips/shortcuts.rules", include_str!("shortcuts.rules")),
-        ("targets/mips/select.rules", include_str!("select.rules")),
-        ("targets/mips/float.rules", include_str!("float.rules")),
-        ("targets/mips/peephole.rules", include_str!("peephole.rules")),
-    ],
     natives: &[products::SHARE_DIVISION, products::LOW_HALF, products::KEEP_SUM],
 };
 

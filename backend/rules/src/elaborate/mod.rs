@@ -9,7 +9,7 @@ use super::signature::Slot;
 use super::syntax::{Definition, Form, MAX_DEPTH, RuleText, Span, Tree, too_deep};
 use super::widths::Classes;
 use super::{Guard, MAX_RULE_WIDTH, Node, NodeId, NodeKind, WidthId, WidthSource};
-use crate::keys::opcode_named;
+use crate::opcodes::opcode_named;
 use lockstep_ir::mir::Isa;
 use lockstep_ir::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;

@@ -3,7 +3,8 @@
 
 use super::elaborate::Draft;
 use super::{Node, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource};
-use lockstep_ir::mir::{Behaviour, Opcode};
+use crate::opcodes::accesses_memory;
+use lockstep_ir::mir::Opcode;
 use lockstep_ir::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -127,13 +128,6 @@ fn check_opcodes(rule: &Rule) -> Result<(), Complaint> {
         return Err((rule.root, "a replacement cannot use the instruction that it replaces"));
     }
     Ok(())
-}
-
-pub(super) fn accesses_memory(opcode: Opcode) -> bool {
-    match opcode {
-        Opcode::Target(instr) => matches!(instr.behaviour, Behaviour::Load | Behaviour::Store),
-        _ => matches!(opcode, Opcode::Load(_) | Opcode::Store),
-    }
 }
 
 fn check_memory(rule: &Rule) -> Result<(), Complaint> {

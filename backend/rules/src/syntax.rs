@@ -102,12 +102,9 @@ fn binding(sign: &str) -> Option<usize> {
     OPERATORS.iter().position(|signs| signs.contains(&sign))
 }
 
-/// The items at `part` of `text`.
-pub(super) fn parse(text: &str, part: Span) -> Result<Vec<Item<'_>>, Diagnostic> {
+pub(super) fn parse(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
     let mut groups: Vec<Vec<Token<'_>>> = Vec::new();
-    let mut lexer = Kind::lexer(&text[..part.end]);
-    lexer.bump(part.start);
-    for (kind, span) in lexer.spanned() {
+    for (kind, span) in Kind::lexer(text).spanned() {
         let kind = kind.map_err(|()| {
             Diagnostic::new(span.clone(), "this character has no meaning in a rule")
         })?;

@@ -2,12 +2,11 @@
 //! facts about its operands, and a rule needs some of them. Traits may share a bit.
 
 use super::{NodeId, NodeKind, Rule};
-use crate::editor::Editor;
-use crate::keys::key;
-use lockstep_ir::mir::{InstData, Isa, Opcode, Operand};
+use crate::opcodes::key;
+use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Operand};
 use lockstep_ir::{Bits, Op, Predicate};
 
-pub(super) type Traits = u128;
+pub type Traits = u128;
 
 /// The traits that are not about opcodes. The lowest bits are the predicate, whichever way round it is.
 type Facts = u32;
@@ -22,7 +21,7 @@ const FIRST_ACCESS_SIZE: u32 = 15;
 const FIRST_OPCODE: usize = 23;
 
 #[inline]
-pub(super) fn defined_by(isa: &Isa, opcode: Opcode) -> Traits {
+fn defined_by(isa: &Isa, opcode: Opcode) -> Traits {
     1 << (FIRST_OPCODE + key(isa, opcode) % (Traits::BITS as usize - FIRST_OPCODE))
 }
 
@@ -44,7 +43,7 @@ fn of_constant(bits: &Bits) -> Facts {
 }
 
 #[inline]
-fn repeats<T>(operands: &[T], same: impl Fn(&T, &T) -> bool) -> Facts {
+fn repeats<'o, T>(operands: &'o [T], same: impl Fn(&'o T, &'o T) -> bool) -> Facts {
     let has_twin = |index: usize| operands[..index].iter().any(|it| same(it, &operands[index]));
     if (1..operands.len()).any(has_twin) { REPEATED } else { 0 }
 }
@@ -73,7 +72,14 @@ pub(super) fn needed_by(isa: &Isa, rule: &Rule) -> Traits {
     root.operands.iter().map(operand).fold(own.into(), |all, one| all | one)
 }
 
-pub(super) fn of(e: &Editor<'_>, data: &InstData) -> Traits {
+/// The value of an immediate, or of a register that a constant defines.
+#[inline]
+fn value_of<'f>(function: &'f Function, operand: &'f Operand) -> Option<&'f Bits> {
+    operand.as_imm().or_else(|| function.constant(operand.as_reg()?))
+}
+
+pub fn of(function: &Function, data: &InstData) -> Traits {
+    let value_of = |operand| value_of(function, operand);
     // No rule is rooted at the likes of a phi or a call, which may have any number.
     if data.operands.len() > 8 {
         return Traits::MAX;
@@ -85,14 +91,14 @@ pub(super) fn of(e: &Editor<'_>, data: &InstData) -> Traits {
     }
     for operand in &data.operands {
         if let Operand::Reg(reg) = *operand {
-            opcodes |= defined_by(e.isa, e[e.def(reg)].opcode);
+            opcodes |= defined_by(function.isa, function[function.def(reg)].opcode);
         }
-        if let Some(bits) = e.value_of(operand) {
+        if let Some(bits) = value_of(operand) {
             (facts, constants) = (facts | of_constant(bits), constants + 1);
         }
     }
     facts |= repeats(&data.operands, |a, b| match (a, b) {
-        _ if constants > 1 && e.value_of(a).is_some() => e.value_of(a) == e.value_of(b),
+        _ if constants > 1 && value_of(a).is_some() => value_of(a) == value_of(b),
         (Operand::Reg(a), Operand::Reg(b)) => a == b,
         (Operand::Reg(_), _) | (_, Operand::Reg(_)) => false,
         _ => a == b,

@@ -1,9 +1,9 @@
 //! The closed vocabulary of guards.
 
 use super::{Context, Draft, Outcome};
-use crate::rules::signature::Slot;
-use crate::rules::syntax::{Form, Tree};
-use crate::rules::{Guard, NodeId, NodeKind};
+use crate::signature::Slot;
+use crate::syntax::{Form, Tree};
+use crate::{Guard, NodeId, NodeKind};
 use lockstep_ir::mir::Reach;
 
 const REACHES: [(&str, Reach); 4] = [

@@ -1,9 +1,9 @@
 //! Operators and functions on constants.
 
 use super::{Context, Draft, Outcome};
-use crate::rules::signature::Slot;
-use crate::rules::syntax::{Form, Tree};
-use crate::rules::{Magic, NodeId, NodeKind, WidthSource};
+use crate::signature::Slot;
+use crate::syntax::{Form, Tree};
+use crate::{Magic, NodeId, NodeKind, WidthSource};
 use lockstep_ir::{Bits, Op, Predicate};
 
 const MAGIC: [(&str, Magic); 6] = [

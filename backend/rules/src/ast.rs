@@ -39,11 +39,11 @@ impl Phase {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     pub name: String,
     pub phase: Phase,
-    /// The [`crate::Target::family`] that it is for; `None` for all.
+    /// The [`crate::Family`] that it is for; `None` for all.
     pub family: Option<&'static str>,
     pub file: Arc<str>,
     pub line: usize,
@@ -125,7 +125,7 @@ pub enum Magic {
     Inverse,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Width {
     pub source: WidthSource,
     /// Empty if the rule gives it none.
@@ -221,7 +221,7 @@ impl Rule {
 
     /// The node that `node` is a result of, and which result. Any other node is its own first.
     #[inline]
-    pub(super) fn result_of(&self, node: NodeId) -> (NodeId, usize) {
+    pub fn result_of(&self, node: NodeId) -> (NodeId, usize) {
         if let NodeKind::Result(inst, index) = self[node].kind { (inst, index) } else { (node, 0) }
     }
 

@@ -1,13 +1,12 @@
 //! Instructions, to be matched, built, or folded where their operands are all constants.
 
 use super::{Context, Draft, Outcome};
-use crate::rules::signature::{Slot, signature};
-use crate::rules::syntax::Tree;
-use crate::rules::{InstNode, NodeId, NodeKind, WidthId};
+use crate::opcodes::PREDICATES;
+use crate::signature::{Slot, signature};
+use crate::syntax::Tree;
+use crate::{InstNode, NodeId, NodeKind, WidthId};
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::{Flags, Op, Predicate, Shape};
-
-const PREDICATES: &[&str] = &["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"];
 
 impl<'t> Draft<'_, 't> {
     pub(super) fn instruction(

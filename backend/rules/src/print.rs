@@ -13,7 +13,7 @@ const ATOM: usize = PREFIX + 4;
 
 /// A file of rules with one item on a line, its alternatives written out and its comments dropped.
 pub fn reprint(text: &str) -> Result<String, Diagnostic> {
-    Ok(parse(text, 0..text.len())?.iter().map(|it| item(it) + "\n").collect())
+    Ok(parse(text)?.iter().map(|it| item(it) + "\n").collect())
 }
 
 fn item(item: &Item<'_>) -> String {
