@@ -6,7 +6,8 @@ use lockstep_ir::mir::{Function, InstData, Isa, Opcode};
 use lockstep_ir::vector::VectorOp;
 use lockstep_rules::opcodes::{KEYS, key, opcode_named};
 
-/// As [`key`], but all instructions on vectors share one, since rules and most steps are for scalars.
+/// As [`key`], but all instructions on vectors share one, since most clauses and steps in Rust are
+/// for scalars.
 #[inline]
 pub(crate) fn key_of(function: &Function, data: &InstData) -> usize {
     key(function.isa, if function.has_vector(data) { VectorOp::Build.into() } else { data.opcode })

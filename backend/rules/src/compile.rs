@@ -42,9 +42,11 @@ pub fn compile(families: &[Family], files: &[(String, String)]) -> Result<String
     Ok(format!("&[\n{table}]\n"))
 }
 
-fn entry(name: &str, Heading { phase, family, root, needs }: Heading, bytes: &[u8]) -> String {
+fn entry(name: &str, heading: Heading, bytes: &[u8]) -> String {
+    let Heading { phase, family, root, needs, is_lanewise } = heading;
     let heading = format!(
-        "Heading {{ phase: Phase::{phase:?}, family: {family:?}, root: {root}, needs: {needs:#x} }}"
+        "Heading {{ phase: Phase::{phase:?}, family: {family:?}, root: {root}, needs: {needs:#x}, \
+         is_lanewise: {is_lanewise} }}"
     );
     let bytes = bytes.escape_ascii();
     format!("Compiled {{ name: {name:?}, heading: {heading}, bytes: b\"{bytes}\" }},\n")

@@ -3,7 +3,8 @@
 use crate::opcodes::key;
 use crate::traits::{self, Traits};
 use crate::{Phase, Rule};
-use lockstep_ir::mir::Isa;
+use lockstep_ir::Op;
+use lockstep_ir::mir::{Isa, Opcode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Heading {
@@ -12,6 +13,8 @@ pub struct Heading {
     /// The [`key`] of the root's opcode.
     pub root: usize,
     pub needs: Traits,
+    /// Whether it applies to vectors too.
+    pub is_lanewise: bool,
 }
 
 impl Heading {
@@ -22,6 +25,18 @@ impl Heading {
             family: rule.family,
             root: key(isa, rule.root_inst().opcode),
             needs: traits::needed_by(isa, rule),
+            is_lanewise: is_lanewise(rule),
         }
     }
+}
+
+/// On plain bits there are no lanes any more. A rule that is proved only at each use waits for the
+/// legalizer's scalars, since one lane is much easier to prove than all at once.
+fn is_lanewise(rule: &Rule) -> bool {
+    let acts_on_each_lane = |opcode| match opcode {
+        Opcode::Op(op) => !matches!(op, Op::Merge | Op::Unmerge | Op::TableLookup),
+        _ => false,
+    };
+    let mut insts = rule.nodes.iter().filter_map(|node| node.kind.as_inst());
+    !rule.phase.is_plain() && !rule.per_use && insts.all(|inst| acts_on_each_lane(inst.opcode))
 }

@@ -94,7 +94,12 @@ pub fn of(function: &Function, data: &InstData) -> Traits {
             opcodes |= defined_by(function.isa, function[function.def(reg)].opcode);
         }
         if let Some(bits) = value_of(operand) {
-            (facts, constants) = (facts | of_constant(bits), constants + 1);
+            constants += 1;
+            facts |= match operand.as_reg().map(|reg| function.ty(reg)) {
+                // Only a splat can match, and any lane speaks for it.
+                Some(ty) if ty.is_vector() => of_constant(&bits.resize(ty.lane().width())),
+                _ => of_constant(bits),
+            };
         }
     }
     facts |= repeats(&data.operands, |a, b| match (a, b) {

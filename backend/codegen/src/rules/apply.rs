@@ -1,6 +1,7 @@
 //! Builds a matched rule's replacement. A replacement that would be ill-typed, or has an immediate
 //! that cannot be encoded, makes the rule not apply.
 
+use super::lanes::{Lanes, lane_width};
 use super::matcher::{Match, Scratch};
 use super::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, adapt_resize};
 use crate::editor::{Build, Editor, Regs};
@@ -9,7 +10,7 @@ use lockstep_ir::mir::{
     self, Access, Inst, InstData, Opcode, Operand, OperandKind, Operands, Position, Reg, Stage,
     Type,
 };
-use lockstep_ir::{Op, Predicate, Shape};
+use lockstep_ir::{Bits, Op, Predicate, Shape};
 use lockstep_rules::opcodes::accesses_memory;
 use smallvec::SmallVec;
 
@@ -44,7 +45,7 @@ impl Replacement<'_> {
         let mut results = Regs::new();
         for (index, &node) in rule.results.iter().enumerate().take(e[self.root].defs.len()) {
             let ty = e.ty(e[self.root].defs[index]);
-            results.push(self.register(e, node, ty).filter(|&new| e.ty(new) == ty)?);
+            results.push(self.register(e, node, ty.lane()).filter(|&new| e.ty(new) == ty)?);
         }
         if results.is_empty() {
             self.built(e, rule.results[0], INTEGER)?;
@@ -109,8 +110,7 @@ impl Replacement<'_> {
     }
 
     fn constant(&self, e: &mut Editor<'_>, node: NodeId, like: Type) -> Option<Reg> {
-        let bits = self.matched.value(node)?;
-        Some(e.typed_bits(resized(like, bits.width()), bits))
+        Some(constant(e, self.matched.lanes, like, self.matched.value(node)?))
     }
 
     /// Builds a node once. Gives its first result, if it has one.
@@ -134,16 +134,19 @@ impl Replacement<'_> {
         if let Some(op) =
             data.op().filter(|op| matches!(op.shape(), Shape::Extend | Shape::Truncate))
         {
-            let Some(adapted) =
-                adapt_resize(op, e.width(data.reg(0)), self.matched.width_of(inst.results[0])?)
-            else {
+            let Some(adapted) = adapt_resize(
+                op,
+                lane_width(e, data.reg(0)),
+                self.matched.width_of(inst.results[0])?,
+            ) else {
                 return Some(Some(data.reg(0)));
             };
             (data.opcode, data.flags) = (adapted.into(), data.flags & adapted.allowed_flags());
         }
         for (index, &width) in inst.results.iter().enumerate() {
             let kind = result_kind(e, &data, index, like);
-            data.defs.push(e.new_reg(resized(kind, self.matched.width_of(width)?)));
+            let lane = resized(kind, self.matched.width_of(width)?);
+            data.defs.push(e.new_reg(self.matched.lanes.ty(lane)));
         }
         if accesses_memory(data.opcode) {
             let access = e[self.matched.access(e)?].access?;
@@ -179,15 +182,21 @@ impl Replacement<'_> {
             });
         }
         if has_constants {
-            put_in_registers(e, inst, like, operands);
+            put_in_registers(e, self.matched.lanes, inst, like, operands);
         }
         Some(())
     }
 }
 
 /// Builds each constant among `operands` that `inst` does not take as an immediate.
-fn put_in_registers(e: &mut Editor<'_>, inst: &InstNode, like: Type, operands: &mut [Operand]) {
-    let mut types = operands.iter().filter_map(Operand::as_reg).map(|reg| e.ty(reg));
+fn put_in_registers(
+    e: &mut Editor<'_>,
+    lanes: Lanes,
+    inst: &InstNode,
+    like: Type,
+    operands: &mut [Operand],
+) {
+    let mut types = operands.iter().filter_map(Operand::as_reg).map(|reg| e.ty(reg).lane());
     let beside = types.find(|ty| !matches!(ty, Type::Scalar(_)));
     for (index, operand) in operands.iter_mut().enumerate() {
         let Some(bits) = operand.as_imm().filter(|_| !is_immediate(inst, index)) else { continue };
@@ -196,11 +205,16 @@ fn put_in_registers(e: &mut Editor<'_>, inst: &InstNode, like: Type, operands: &
             | (Opcode::Op(Op::Select), 1 | 2, Some(kind)) => kind,
             _ => operand_kind(e, inst.opcode, index, like),
         };
-        *operand = e.typed_bits(resized(kind, bits.width()), bits.clone()).into();
+        *operand = constant(e, lanes, kind, bits.clone()).into();
     }
 }
 
-/// Types that stand for their kind, whatever the width.
+#[inline]
+fn constant(e: &mut Editor<'_>, lanes: Lanes, kind: Type, lane: Bits) -> Reg {
+    e.typed_bits(lanes.ty(resized(kind, lane.width())), lanes.splat(lane))
+}
+
+/// Types that stand for their kind, whatever the width. On vectors a kind is that of the lanes.
 const INTEGER: Type = Type::Scalar(0);
 const FLOAT: Type = Type::Float(0);
 
@@ -241,9 +255,9 @@ fn result_kind(e: &Editor<'_>, data: &InstData, index: usize, like: Type) -> Typ
         Opcode::Op(Op::PtrAdd | Op::IntToPtr) | Opcode::FrameIndex | Opcode::GlobalValue => {
             address(e)
         }
-        Opcode::Op(Op::Select) => e.ty(data.reg(1)),
-        Opcode::Op(Op::Freeze | Op::Copy) => e.ty(data.reg(0)),
-        Opcode::Op(Op::Bitcast) => float_if(!e.ty(data.reg(0)).is_float()),
+        Opcode::Op(Op::Select) => e.ty(data.reg(1)).lane(),
+        Opcode::Op(Op::Freeze | Op::Copy) => e.ty(data.reg(0)).lane(),
+        Opcode::Op(Op::Bitcast) => float_if(!e.ty(data.reg(0)).lane().is_float()),
         Opcode::Op(Op::Merge) | Opcode::Load(_) | Opcode::Constant | Opcode::PoolLoad => like,
         Opcode::Op(op) => float_if(op.shape().gives_float()),
         Opcode::Target(instr) => float_if(matches!(instr.defs[index], OperandKind::Float(_))),

@@ -7,9 +7,9 @@ use super::{Family, Native, Phase, Rule, RuleSet};
 use crate::editor::Editor;
 use crate::keys::{key_of, keys_named};
 use crate::step_names::RuleId;
-use lockstep_ir::mir::Inst;
+use lockstep_ir::mir::{Function, Inst, InstData};
 use lockstep_rules::Compiled;
-use lockstep_rules::opcodes::KEYS;
+use lockstep_rules::opcodes::{KEYS, key};
 use lockstep_rules::traits::{self, Traits};
 use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
@@ -49,12 +49,31 @@ enum Step {
     Builtin(&'static Compiled, OnceLock<Box<Rule>>),
 }
 
+/// What the steps for an instruction are looked up by.
+#[derive(Clone, Copy)]
+struct Root {
+    key: usize,
+    /// That of steps in Rust, which have one for all instructions on vectors.
+    native_key: usize,
+    has_vector: bool,
+}
+
+impl Root {
+    #[inline]
+    fn of(function: &Function, data: &InstData) -> Root {
+        let (key, has_vector) = (key(function.isa, data.opcode), function.has_vector(data));
+        Root { key, native_key: if has_vector { key_of(function, data) } else { key }, has_vector }
+    }
+}
+
 /// The steps for one opcode, in the order that they are tried.
 struct Candidates {
     /// Apart from `steps`, since most steps get no further than this test.
     needs: Vec<Traits>,
     steps: Vec<(RuleId, Step)>,
 }
+
+type Slot = OnceLock<Option<Box<Candidates>>>;
 
 /// One family's steps. Each part is filled in when it is first consulted.
 pub(crate) struct Index {
@@ -68,7 +87,9 @@ struct Contents {
     natives: Vec<(usize, usize)>,
     /// A key and a place in [`RuleSet::rules`].
     rules: Vec<(usize, usize)>,
-    by_key: Vec<OnceLock<Option<Box<Candidates>>>>,
+    by_key: Vec<Slot>,
+    /// By key too, for instructions on vectors.
+    on_vectors: OnceLock<Box<[Slot]>>,
 }
 
 impl Index {
@@ -77,10 +98,16 @@ impl Index {
     }
 
     #[inline]
-    fn candidates(&self, set: &RuleSet, table: Table, key: usize) -> Option<&Candidates> {
+    fn candidates(&self, set: &RuleSet, table: Table, root: Root) -> Option<&Candidates> {
         let contents =
             self.tables[table as usize].get_or_init(|| Contents::new(set, self.family, table));
-        contents.by_key[key].get_or_init(|| contents.rooted_at(set, key)).as_deref()
+        let slots: &[Slot] = if root.has_vector {
+            let empty = || contents.by_key.iter().map(|_| Slot::new()).collect();
+            contents.on_vectors.get_or_init(empty)
+        } else {
+            &contents.by_key
+        };
+        slots[root.key].get_or_init(|| contents.rooted_at(set, root)).as_deref()
     }
 }
 
@@ -100,11 +127,12 @@ impl Contents {
             }
         }
         let by_key = (0..KEYS + isa.instrs.len()).map(|_| OnceLock::new()).collect();
-        Contents { natives, rules, by_key }
+        Contents { natives, rules, by_key, on_vectors: OnceLock::new() }
     }
 
     /// The user's rules, then the steps in Rust, then the built-in rules.
-    fn rooted_at(&self, set: &RuleSet, wanted: usize) -> Option<Box<Candidates>> {
+    fn rooted_at(&self, set: &RuleSet, root: Root) -> Option<Box<Candidates>> {
+        let takes = |&place: &usize| !root.has_vector || set.heading(place).is_lanewise;
         let native = |place: usize| {
             (0, (RuleId(RuleId::NAMES.len() + place), Step::Native(set.natives[place].0)))
         };
@@ -118,9 +146,9 @@ impl Contents {
         };
         let (users, builtins) =
             self.rules.split_at(self.rules.partition_point(|it| it.1 < set.users.len()));
-        let (needs, steps): (Vec<_>, _) = (places(users, wanted).map(rule))
-            .chain(places(&self.natives, wanted).map(native))
-            .chain(places(builtins, wanted).map(rule))
+        let (needs, steps): (Vec<_>, _) = (places(users, root.key).filter(takes).map(rule))
+            .chain(places(&self.natives, root.native_key).map(native))
+            .chain(places(builtins, root.key).filter(takes).map(rule))
             .unzip();
         (!needs.is_empty()).then(|| Box::new(Candidates { needs, steps }))
     }
@@ -188,8 +216,7 @@ impl<'a> Rewriter<'a> {
 
     #[inline]
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
-        let key = key_of(self, &self[root]);
-        let candidates = self.index.candidates(self.set, table, key);
+        let candidates = self.index.candidates(self.set, table, Root::of(self, &self[root]));
         candidates.is_some_and(|candidates| self.try_each(candidates, root, enabled, optional))
     }
 

@@ -3,7 +3,9 @@
 //! Each commutative instruction in a pattern is a choice of two operand orders. The choices are
 //! the digits of a counter, so every combination is tried, guards included, with no recursion.
 
+use super::lanes::{Lanes, lane_width};
 use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
+use crate::analysis::transfer::Known;
 use crate::editor::Editor;
 use crate::legality::BOOLEAN;
 use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Reg, Stage};
@@ -27,6 +29,7 @@ enum Met {
 
 pub(super) struct Match<'r> {
     pub rule: &'r Rule,
+    pub lanes: Lanes,
     /// By node.
     met: &'r mut [Met],
     wide: Vec<Bits>,
@@ -78,7 +81,8 @@ impl<'r> Match<'r> {
         met.resize(rule.root + 1, Met::Nothing);
         widths.clear();
         widths.resize(rule.widths.len(), 0);
-        let mut state = Match { rule, met, wide: Vec::new(), widths, swaps: 0, choices: 0 };
+        let lanes = Lanes::of_root(e, &e[root]);
+        let mut state = Match { rule, lanes, met, wide: Vec::new(), widths, swaps: 0, choices: 0 };
         loop {
             let (function, read) = e.function_and_reads();
             if state.inst(function, read, rule.root, root).is_some()
@@ -160,12 +164,11 @@ impl<'r> Match<'r> {
         let (defs, operands) = (&data.defs[..], &data.operands[..]);
         let same_shape =
             operands.len() == pattern.operands.len() && defs.len() == pattern.results.len();
-        // Rules speak of scalars.
-        if !same_shape || !data.flags.contains(pattern.flags) || function.has_vector(data) {
+        if !same_shape || !data.flags.contains(pattern.flags) || !self.lanes.fit(function, data) {
             return None;
         }
         for (&reg, &width) in defs.iter().zip(&pattern.results) {
-            self.bind_width(width, function.width(reg))?;
+            self.bind_width(width, lane_width(function, reg))?;
         }
         let commutes = match data.opcode {
             Opcode::Op(op) => op.commuted().is_some(),
@@ -204,7 +207,7 @@ impl<'r> Match<'r> {
         let (inst, index) = self.rule.result_of(node);
         let wanted = match &self.rule[inst].kind {
             NodeKind::Value => {
-                self.bind_width(self.rule[node].width, function.width(reg))?;
+                self.bind_width(self.rule[node].width, lane_width(function, reg))?;
                 if let Met::Reg(earlier) = self.met[node] {
                     return function.are_equal(earlier, reg).then_some(());
                 }
@@ -212,7 +215,10 @@ impl<'r> Match<'r> {
                 return Some(());
             }
             NodeKind::Inst(wanted) => wanted.opcode,
-            _ => return self.constant_operand(node, function.constant(reg)?),
+            _ if self.lanes == Lanes::Scalar => {
+                return self.constant_operand(node, function.constant(reg)?);
+            }
+            _ => return self.constant_operand(node, &self.lanes.unsplat(function.constant(reg)?)?),
         };
         let def = function.def(reg);
         if key(function.isa, function[def].opcode) != key(function.isa, wanted) {
@@ -268,22 +274,36 @@ impl<'r> Match<'r> {
         self.rule.guards.iter().try_for_each(|guard| self.holds(e, guard)?.then_some(()))
     }
 
+    /// The analysis is of whole registers, so nothing is known of a lane.
+    fn known_bits(&self, e: &mut Editor<'_>, node: NodeId) -> Option<Known<Bits>> {
+        let reg = self.reg(e, node)?;
+        Some(match self.lanes {
+            Lanes::Scalar => e.known_bits(reg),
+            Lanes::Vector(_) => Known::nothing(&Concrete, lane_width(e, reg)),
+        })
+    }
+
+    fn sign_bits(&self, e: &mut Editor<'_>, node: NodeId) -> Option<u32> {
+        let reg = self.reg(e, node)?;
+        Some(if self.lanes == Lanes::Scalar { e.sign_bits(reg) } else { 1 })
+    }
+
     fn holds(&self, e: &mut Editor<'_>, guard: &Guard) -> Option<bool> {
         let reg = |e: &Editor<'_>, node: NodeId| self.reg(e, node);
         Some(match *guard {
             Guard::Holds(condition) => !self.value(condition)?.is_zero(),
             Guard::Zeros(node, mask) => {
                 let mask = self.value(mask)?;
-                mask.is_zero() || (&mask & &!&e.known_bits(reg(e, node)?).zeros).is_zero()
+                mask.is_zero() || (&mask & &!&self.known_bits(e, node)?.zeros).is_zero()
             }
             Guard::Ones(node, mask) => {
-                (&self.value(mask)? & &!&e.known_bits(reg(e, node)?).ones).is_zero()
+                (&self.value(mask)? & &!&self.known_bits(e, node)?.ones).is_zero()
             }
             Guard::SignBits(node, count) => {
-                self.value(count)?.saturating_u32() <= e.sign_bits(reg(e, node)?)
+                self.value(count)?.saturating_u32() <= self.sign_bits(e, node)?
             }
             Guard::Disjoint(a, b) => {
-                (&e.known_bits(reg(e, a)?).zeros | &e.known_bits(reg(e, b)?).zeros).is_ones()
+                (&self.known_bits(e, a)?.zeros | &self.known_bits(e, b)?.zeros).is_ones()
             }
             Guard::Aligned => {
                 e[self.access(e)?].access.is_some_and(|access| access.align >= access.bytes)
@@ -298,12 +318,12 @@ impl<'r> Match<'r> {
                 let (reg, Met::Inst(root)) = (reg(e, node)?, self.met[self.rule.root]) else {
                     return None;
                 };
-                let chooses = e.ty(reg).is_float()
+                let chooses = e.ty(reg).lane().is_float()
                     || matches!(e[e.def(reg)].op(), Some(Op::Freeze | Op::AnyExt));
                 e.has_one_use(reg) && (!chooses || e.block_of(e.def(reg)) == e.block_of(root))
             }
             Guard::Variable(node) => e.constant(reg(e, node)?).is_none(),
-            Guard::Float(node) => e.ty(reg(e, node)?).is_float(),
+            Guard::Float(node) => e.ty(reg(e, node)?).lane().is_float(),
             Guard::Reach(node, reach) => {
                 matches!(self.place(e, node)?, Operand::Symbol(symbol) if symbol.reach == reach)
             }

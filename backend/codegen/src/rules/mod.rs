@@ -3,6 +3,7 @@
 mod apply;
 mod catalogue;
 mod index;
+mod lanes;
 mod matcher;
 mod native;
 
