@@ -61,7 +61,7 @@ fn each_pair_gets_the_verdict_that_its_name_starts_with() {
 fn a_flaw_in_llcs_text_is_an_error_with_its_place() {
     let text = std::fs::read_to_string(checkout("corpus/llc-mir/before.mir")).unwrap();
     let folder = Folder::with("a.mir", text.replacen("G_ZEXT %5", "G_ZEXT %50", 1));
-    folder.lockstep("check a.mir a.mir").exits(2).says("%50 is not defined").says("a.mir:18");
+    folder.lockstep("check a.mir a.mir").exits(2).says("`%50` is not defined").says("a.mir:18");
 }
 
 #[test]

@@ -183,7 +183,9 @@ impl<'a> Refinement<'a> {
             (Some(Ok(old)), Some(Ok(new))) => {
                 check_pass(&sources[1].module, [old, new], config, cache)
             }
-            (Some(Err(reason)), _) | (_, Some(Err(reason))) => Verdict::Undecided(reason.clone()),
+            (Some(Err(gap)), _) | (_, Some(Err(gap))) => {
+                Verdict::Undecided(format!("{gap} is not modelled"))
+            }
             _ => Verdict::Undecided(format!("only one side defines @{old}")),
         });
         Ok(of_functions(&pairs, verdicts, target))
@@ -245,8 +247,17 @@ fn has_only_placeholders(module: &Module) -> bool {
         && *module == Module { triple, data_layout, functions, ..Module::default() }
 }
 
+/// Which dialect to read a file in. Each function of ours starts with `ENTRY`, and llc has no such
+/// instruction.
 fn is_from_llc(source: &Source) -> bool {
-    source.is_mir && Imported::recognizes(&source.text)
+    let lines = || source.text.split(['\n', '\r']);
+    let is_entry = |line: &str| {
+        let code = line.split([';', '#']).next().and_then(|it| it.rsplit('=').next());
+        code.and_then(|it| it.split_whitespace().next()) == Some("ENTRY")
+    };
+    source.is_mir
+        && lines().any(|it| it.trim_start().starts_with("body:"))
+        && !lines().any(is_entry)
 }
 
 fn import(source: &Source, target: &'static Target) -> Result<Vec<Definition>, InputError> {

@@ -13,7 +13,7 @@ const NO_RESULT: &str = "the function has no return, and no result to compare";
 fn has_effect(Imported { function, events, .. }: &Imported) -> bool {
     function.all_insts().any(|inst| match function[inst].opcode {
         Opcode::Return => {
-            events.get(&inst).is_some_and(|EventNote { places, .. }| !places.is_empty())
+            events.get(&inst).is_some_and(|EventNote { places, .. }| !places.given().is_empty())
         }
         Opcode::Entry => false,
         opcode => !opcode.is_terminator() && !function[inst].is_removable(),

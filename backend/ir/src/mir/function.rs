@@ -67,7 +67,7 @@ pub struct Function {
     pub returns_twice: Vec<Arc<str>>,
     pub origin: Origin,
     /// Something in its text that has no meaning here. Nothing may compile the function or prove it.
-    pub gap: Option<Arc<str>>,
+    pub gap: Option<super::Gap>,
     arenas: Arenas,
     blocks: PrimaryMap<Block, BlockData>,
     /// Whether any register has been a vector.

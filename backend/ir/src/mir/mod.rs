@@ -11,7 +11,6 @@ mod defs;
 mod execute;
 mod function;
 mod handles;
-mod import;
 mod inst;
 mod isa;
 mod lanes;
@@ -27,14 +26,11 @@ pub use defs::Defs;
 pub use execute::{Executed, Machine, execute};
 pub use function::*;
 pub use handles::with_cpu;
-pub use import::{
-    AccessNote, Definition, EventKind, EventNote, Imported, Promise, Refusal, Setting, Unstable,
-    ValueNote,
-};
 pub use inst::*;
 pub use isa::*;
 pub use origin::{Local, Origin};
 pub use places::*;
 pub use processor::*;
-pub use text::{Module, embedded_ir, parse};
+pub use text::llc::*;
+pub use text::{Form, Gap, Module, Part, Refusal, embedded_ir, parse};
 pub use types::*;

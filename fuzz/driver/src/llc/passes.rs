@@ -170,7 +170,7 @@ impl PassRun {
             match [&self.before, &self.after].map(|text| Imported::from_dump(text, target.isa())) {
                 [Ok(old), Ok(new)] => check_pass(module, [&old, &new], config, cache),
                 [Err(refusal), _] | [_, Err(refusal)] => Verdict::Undecided(match refusal {
-                    Refusal::Unmodelled(reason) => reason,
+                    Refusal::Unmodelled(gap) => format!("{gap} is not modelled"),
                     Refusal::Invalid(flaw) => {
                         format!("llc's MIR could not be read: {}", flaw.message)
                     }

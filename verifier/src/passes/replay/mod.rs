@@ -193,10 +193,7 @@ fn checks(
             true => (Difference::Calls, format!("at call {number}")),
             false => (Difference::Value, "at the end".to_owned()),
         };
-        let names = is_call
-            .then_some("the callee")
-            .into_iter()
-            .chain(old.note.places.split([',', ' ']).filter(|it| !it.is_empty()));
+        let names = is_call.then_some("the callee").into_iter().chain(old.note.places.given());
         let local =
             |address| pair.objects.near(address).filter(|it| it.0.is_local).map(|it| it.0.address);
         let slot = |value: &Value| local(terms.value(value.bits)?.to_u64()?);

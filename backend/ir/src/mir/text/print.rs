@@ -1,17 +1,17 @@
 //! Prints MIR. A whole function has its blocks in reverse postorder and its registers numbered in
 //! that order, so the text does not depend on the edits that led to it.
 
-use super::operands::implied_width;
-use super::{Module, REACHES, STAGES, modifiers};
+use super::own::implied_width;
+use super::{Module, REACHES, STAGES};
 use crate::llvm::text::float;
-use crate::llvm::text::keywords::{FLOATS, keyword};
+use crate::llvm::text::keywords::{FLOATS, keyword, keyword_last};
 use crate::llvm::text::name::Spelled;
 use crate::llvm::{Extension, FloatKind, MemoryOp};
 use crate::mir::{
     Access, Block, Function, InstData, Isa, Location, Opcode, Operand, OperandKind, Passing, Reg,
     Stage, SymbolRef,
 };
-use crate::{Atomic, Bits, Effect, Op, Shape};
+use crate::{Atomic, Bits, Effect, FLOAT_PREDICATES, Op, Shape};
 use cranelift_entity::SecondaryMap;
 use std::fmt::{self, Display, Formatter, Write};
 
@@ -138,7 +138,7 @@ impl Display for Line<'_> {
         data.flags.keywords().try_for_each(|flag| write!(f, "{flag} "))?;
         let is_float = data.opcode == Opcode::Constant && self.float_constant().is_some();
         f.write_str(if is_float { "G_FCONSTANT" } else { data.opcode.name() })?;
-        modifiers::write(f, data)?;
+        write_modifiers(f, data)?;
         for index in 0..self.shown_operands() {
             f.write_str(match (index, data.opcode) {
                 (0, _) => " ",
@@ -169,7 +169,7 @@ impl Line<'_> {
 
     /// Places are left out if they are all plain.
     fn shown_operands(&self) -> usize {
-        if modifiers::float_predicate(self.data).is_some() {
+        if float_predicate(self.data).is_some() {
             return 2;
         }
         let operands = &self.data.operands;
@@ -253,6 +253,33 @@ impl Line<'_> {
             f.write_char(')')?;
         }
         Ok(())
+    }
+}
+
+/// The predicate of a well-formed `G_FCMP`.
+fn float_predicate(data: &InstData) -> Option<&'static str> {
+    match (data.opcode, &data.operands[..]) {
+        (Opcode::Op(Op::FCmp), [_, _, Operand::Imm(number)]) => {
+            FLOAT_PREDICATES.get(number.saturating_u32() as usize).copied()
+        }
+        _ => None,
+    }
+}
+
+/// What stands between an opcode's name and its operands.
+fn write_modifiers(f: &mut Formatter<'_>, data: &InstData) -> fmt::Result {
+    match data.opcode {
+        Opcode::Op(Op::ICmp(predicate)) => write!(f, " intpred({predicate}),"),
+        Opcode::Routine(op) if op.is_float() => write!(f, " {},", op.name()),
+        Opcode::Effect(Effect::Atomic(atomic, ordering)) => {
+            keyword_last(&Atomic::UPDATES, atomic).map_or(Ok(()), |word| write!(f, " {word}"))?;
+            write!(f, " {},", ordering.keyword())
+        }
+        Opcode::Effect(Effect::Fence(ordering)) => write!(f, " {}", ordering.keyword()),
+        Opcode::Effect(Effect::Allocate(power)) => {
+            write!(f, " align({}),", 1u64.checked_shl(power.into()).unwrap_or(0))
+        }
+        _ => float_predicate(data).map_or(Ok(()), |name| write!(f, " floatpred({name}),")),
     }
 }
 

@@ -1,22 +1,16 @@
-//! Reads llc's own generic MIR, from a `.mir` file or as its print options show it.
+//! llc's dialect: its generic MIR, from a `.mir` file or as its print options show it.
 //!
 //! The result is a well-formed function of ours, on scalars alone: a vector is a register for each
 //! lane, a pointer is a number until it is used, and physical registers are the values of `ENTRY`,
 //! `CALL` and `RET`. What the text calls things is kept, since llc's passes keep it too.
 //!
-//! Nothing in the text is skipped. A key has a role in [`super::text::keys`]. Each part of an
-//! instruction is a [`line::Token`], and one that is left unread when its line is done is a gap.
 //! What `function` cannot say is in the types of [`notes`], for a proof to compare.
 
 mod addresses;
 mod blocks;
-mod builder;
 mod calls;
-mod dump;
 mod fixed;
 mod generic;
-mod line;
-mod listing;
 mod liveness;
 mod masks;
 mod memory;
@@ -27,17 +21,17 @@ mod physical;
 mod promises;
 mod routines;
 mod undef;
+mod values;
 mod vectors;
 
 pub use notes::*;
 
-use super::text::annotations::Unread;
-use super::text::documents::File;
-use super::{Block, Function, Inst, Isa, Reg, Slot};
+use super::syntax::{File, Listing};
+use super::{Dialect, Gap, Refusal};
 use crate::llvm::text::read::parse_range;
+use crate::mir::{Block, Function, Inst, Isa, Reg, Slot};
 use crate::{Diagnostic, Flags};
 use cranelift_entity::SecondaryMap;
-use listing::Listing;
 use metadata::Metadata;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -74,7 +68,7 @@ pub struct Imported {
     pub callless_symbols: BTreeSet<Arc<str>>,
     /// Each argument register and symbol, with a form in which the function takes it. Two forms of
     /// one thing, such as `$w0` and `$x0`, are unrelated values in `function`.
-    pub views: BTreeSet<(String, String)>,
+    pub views: BTreeSet<(Viewed, String)>,
     /// Whether it counts on a library routine to preserve one of MIPS's odd float registers.
     pub keeps_odd_floats: bool,
     pub setting: Setting,
@@ -84,34 +78,27 @@ impl Imported {
     /// The results of `ENTRY` that point at the stack arguments of calls, and at its own.
     pub const STACK_POINTERS: [&str; 2] = ["$sp", "%fixed-stack"];
 
-    /// Whether a `.mir` file is llc's. Each function of ours starts with `ENTRY`, and llc has no such
-    /// instruction.
-    pub fn recognizes(text: &str) -> bool {
-        File::split(text).is_ok_and(|File { functions, .. }| {
-            !functions.is_empty() && !functions.iter().any(|it| it.has_entry(text))
-        })
-    }
-
     /// Whether `isa` has each register that a file takes arguments in or passes values in. That tells
     /// the target of a file with no triple.
-    pub fn suits(text: &str, isa: &Isa) -> bool {
-        let copies = text.lines().filter_map(|line| line.split([';', '#']).next());
-        let words = copies.filter(|it| it.contains("COPY")).flat_map(|it| it.split([' ', '(']));
-        words.filter(|it| it.starts_with('$')).all(|it| physical::describe(isa, it).is_some())
+    pub fn suits(text: &str, isa: &'static Isa) -> bool {
+        File::read(text).unwrap_or_default().functions.iter().all(|document| {
+            let listing =
+                Listing::from_document(text, document, Dialect::Llc, isa).unwrap_or_default();
+            let copies = listing.lines().filter(|it| it.opcode == "COPY");
+            let mut names = copies.flat_map(|it| it.registers()).map(|it| it.name);
+            names.all(|it| !it.starts_with('$') || physical::describe(isa, it).is_some())
+        })
     }
 
     /// Reads the functions of a file that `-stop-before` or `-stop-after` wrote.
     pub fn from_file(text: &str, isa: &'static Isa) -> Result<Vec<Definition>, Diagnostic> {
-        let file = File::split(text)?;
+        let file = File::read(text)?;
         let (metadata, mut ir) = (Metadata::new(&text[file.ir.clone()]), None);
-        let (mut all, mut names) = (Vec::new(), BTreeSet::new());
+        let mut all = Vec::new();
         for document in &file.functions {
-            let header = document.header(text)?;
-            if !names.insert(header.name.clone()) {
-                return Err(Diagnostic::new(header.name_span, "this function is defined twice"));
-            }
-            let listing = Listing::from_document(text, &header, &metadata, isa);
-            let mut body = match listing.and_then(|listing| blocks::build(&listing, isa)) {
+            let listing = Listing::from_document(text, document, Dialect::Llc, isa);
+            let mut body = match listing.and_then(|listing| blocks::build(&listing, &metadata, isa))
+            {
                 Ok(imported) => Ok(imported),
                 Err(Refusal::Unmodelled(what)) => Err(what),
                 Err(Refusal::Invalid(diagnostic)) => return Err(diagnostic),
@@ -124,18 +111,18 @@ impl Imported {
                     let lines = Arc::<str>::from(Vec::from_iter(lines).join("\n"));
                     (lines, parse_range(text, file.ir.clone()).unwrap_or_default())
                 });
-                let function = module.function_named(&header.name);
+                let function = module.function_named(&document.name);
                 imported.setting.ir =
                     Some((lines.clone(), function.map(|id| module.functions[id].clone())));
             }
-            all.push(Definition { name: header.name, body });
+            all.push(Definition { name: (*document.name).into(), body });
         }
         Ok(all)
     }
 
     /// Reads one function as `-print-after` shows it, from `# Machine code for function` on.
     pub fn from_dump(text: &str, isa: &'static Isa) -> Result<Imported, Refusal> {
-        blocks::build(&Listing::from_dump(text, &Metadata::new(""), isa)?, isa)
+        blocks::build(&Listing::from_dump(text, isa)?, &Metadata::new(""), isa)
     }
 
     fn refers_to_ir(&self) -> bool {
@@ -148,37 +135,5 @@ impl Imported {
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub name: Arc<str>,
-    pub body: Result<Imported, String>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Refusal {
-    Invalid(Diagnostic),
-    /// A sentence that names the opcode or the feature, and is the same wherever that occurs.
-    Unmodelled(String),
-}
-
-impl From<Diagnostic> for Refusal {
-    fn from(diagnostic: Diagnostic) -> Refusal {
-        Refusal::Invalid(diagnostic)
-    }
-}
-
-impl From<Unread> for Refusal {
-    fn from(unread: Unread) -> Refusal {
-        match unread {
-            Unread::Malformed(diagnostic) => Refusal::Invalid(diagnostic),
-            Unread::Unknown(what) => gap(what),
-        }
-    }
-}
-
-type Import<T> = Result<T, Refusal>;
-
-fn gap(what: impl std::fmt::Display) -> Refusal {
-    Refusal::Unmodelled(format!("{what} is not modelled"))
-}
-
-fn unmodelled<T>(what: impl std::fmt::Display) -> Import<T> {
-    Err(gap(what))
+    pub body: Result<Imported, Gap>,
 }

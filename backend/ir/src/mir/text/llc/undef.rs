@@ -1,9 +1,10 @@
 //! Each use of `G_IMPLICIT_DEF` may see another value, and so may each use of what is computed from it,
 //! up to a `G_FREEZE`. A register of ours has one value, so every use gets a computation of its own.
 
-use super::builder::Builder;
-use super::{Import, Unstable, unmodelled};
+use super::Unstable;
+use super::values::Importer;
 use crate::Op;
+use crate::mir::text::{Gap, Read, unmodelled};
 use crate::mir::{Inst, InstData, Opcode, Operand, Position, Reg, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -37,24 +38,24 @@ impl Undefined {
     }
 }
 
-impl Builder<'_, '_> {
+impl Importer<'_, '_> {
     pub fn undefined(&mut self, width: u32) -> Reg {
         let reg = self.make(Opcode::ImplicitDef, Type::Scalar(width), []);
-        self.undefined.varying.insert(reg);
+        self.state.undefined.varying.insert(reg);
         reg
     }
 
     pub fn out_of_range(&mut self, width: u32) -> Reg {
         let reg = self.make(Opcode::ImplicitDef, Type::Scalar(width), []);
-        self.out.unstable.insert(reg, Unstable::OutOfRange);
+        self.state.out.unstable.insert(reg, Unstable::OutOfRange);
         reg
     }
 
     /// The instructions that lead from `G_IMPLICIT_DEF` to those of `pending` that vary.
     fn cone(&self, mut pending: Vec<Reg>) -> BTreeSet<Inst> {
-        let (function, mut cone) = (&self.out.function, BTreeSet::new());
+        let (function, mut cone) = (&self.function, BTreeSet::new());
         while let Some(reg) = pending.pop() {
-            if self.undefined.varying.contains(&reg) && cone.insert(function.def(reg)) {
+            if self.state.undefined.varying.contains(&reg) && cone.insert(function.def(reg)) {
                 pending.extend(function[function.def(reg)].uses());
             }
         }
@@ -63,18 +64,21 @@ impl Builder<'_, '_> {
 
     pub fn freeze(&mut self, operands: Vec<Reg>) {
         for inst in self.cone(operands) {
-            let data = &self.out.function[inst];
-            self.out.frozen.extend(data.defs.iter().filter(|_| data.opcode == Opcode::ImplicitDef));
+            let data = &self.function[inst];
+            self.state
+                .out
+                .frozen
+                .extend(data.defs.iter().filter(|_| data.opcode == Opcode::ImplicitDef));
         }
     }
 
     /// What operand `index` of the line sees of the lanes of a value.
-    pub fn seen(&mut self, index: usize, mut lanes: Vec<Reg>) -> Import<Vec<Reg>> {
-        let Undefined { varying, used, .. } = &mut self.undefined;
+    pub fn seen(&mut self, index: usize, mut lanes: Vec<Reg>) -> Read<Vec<Reg>> {
+        let Undefined { varying, used, .. } = &mut self.state.undefined;
         if !lanes.iter().any(|it| varying.contains(it)) {
             return Ok(lanes);
         }
-        let function = &self.out.function;
+        let function = &self.function;
         // A use in another block may be in a loop that the definition is not in.
         let mut is_first = true;
         for &reg in lanes.iter().filter(|it| varying.contains(it)) {
@@ -96,39 +100,39 @@ impl Builder<'_, '_> {
         position: Position,
         user: &str,
         unstable: Option<Unstable>,
-    ) -> Import<()> {
+    ) -> Read<()> {
         let cone = self.cone(regs.to_vec());
-        self.undefined.copies += cone.len();
-        if self.undefined.copies > MAX_COPIES {
-            return unmodelled("so many uses of values that depend on G_IMPLICIT_DEF");
+        self.state.undefined.copies += cone.len();
+        if self.state.undefined.copies > MAX_COPIES {
+            return unmodelled(Gap::ManyUndefinedUses);
         }
         let mut copies = FxHashMap::default();
         // Instructions are numbered as they are made, which is after their operands.
         for (number, inst) in cone.into_iter().enumerate() {
-            let mut data = self.out.function[inst].clone();
+            let mut data = self.function[inst].clone();
             for operand in &mut data.operands {
                 if let Operand::Reg(reg) = operand {
                     *reg = copies.get(reg).copied().unwrap_or(*reg);
                 }
             }
             for def in &mut data.defs {
-                let copy = self.out.function.new_reg(self.out.function.ty(*def));
-                if let Some(&flags) = self.out.offsets.get(def) {
-                    self.out.offsets.insert(copy, flags);
+                let copy = self.function.new_reg(self.function.ty(*def));
+                if let Some(&flags) = self.state.out.offsets.get(def) {
+                    self.state.out.offsets.insert(copy, flags);
                 }
-                if let Some(mut note) = self.out.promises.get(def).cloned() {
+                if let Some(mut note) = self.state.out.promises.get(def).cloned() {
                     note.operands
                         .iter_mut()
                         .for_each(|it| *it = copies.get(it).copied().unwrap_or(*it));
-                    self.out.promises.insert(copy, note);
+                    self.state.out.promises.insert(copy, note);
                 }
                 copies.insert(std::mem::replace(def, copy), copy);
             }
             if data.opcode == Opcode::ImplicitDef {
                 let choice = data.defs[0];
-                self.undefined.varying.insert(choice);
-                self.out.names[choice] = Some(format!("choice {number} of {user}").into());
-                self.out.unstable.extend(unstable.map(|it| (choice, it)));
+                self.state.undefined.varying.insert(choice);
+                self.state.out.names[choice] = Some(format!("choice {number} of {user}").into());
+                self.state.out.unstable.extend(unstable.map(|it| (choice, it)));
             }
             self.put_at(position, data);
         }

@@ -1,14 +1,14 @@
-//! What each key of a function's document means to the two readers. A key that is not here is a gap.
+//! What each key of a function's document means in each dialect. A key that is not here is a gap.
 
 use super::yaml::Field;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::mir) enum Role {
-    /// Both readers model it.
+pub enum Role {
+    /// Both dialects have it.
     Read,
     /// Only our own MIR has it.
     Ours,
-    /// Only llc's MIR has it, and the importer models it.
+    /// Only llc's MIR has it, and it is modelled there.
     Llcs,
     /// It cannot change a result.
     Harmless,
@@ -18,11 +18,12 @@ pub(in crate::mir) enum Role {
 }
 
 /// The role of a field. One that has its default value is harmless.
-pub(in crate::mir) fn role(field: &Field) -> Role {
+pub fn role(field: &Field) -> Role {
     let (owner, key) = field.path.rsplit_once('.').unwrap_or(("", &field.path));
     let unless = |default: &str, role| if field.value == default { Role::Harmless } else { role };
     match (owner, key) {
-        ("", "legalized" | "selected") | ("stack", "id" | "size" | "alignment") => Role::Read,
+        ("", "name" | "body" | "legalized" | "selected")
+        | ("stack", "id" | "size" | "alignment") => Role::Read,
         ("", "stage" | "returnsTwice") | ("stack", "incoming") => Role::Ours,
         ("fixedStack", "id" | "offset") | ("jumpTable.entries", "id" | "blocks") => Role::Llcs,
         ("", "failedISel") => unless("false", Role::Llcs),

@@ -3,29 +3,14 @@
 //! A type that does not fill its bytes is stored with zeros above it, and a load may count on that,
 //! as the legalizer's lowering of both does.
 
-use super::builder::{Builder, Lanes};
-use super::line::MemoryOperand;
-use super::{AccessNote, Import, Imported, Promise, unmodelled};
+use super::values::Importer;
+use super::{AccessNote, DescribedAccess, Imported, Promise, owned};
 use crate::llvm::{Extension, MemoryOp};
-use crate::mir::text::annotations::Remarks;
-use crate::mir::text::operands::number_after;
+use crate::mir::text::builder::Lanes;
+use crate::mir::text::syntax::{MemoryOperand, number_after};
+use crate::mir::text::{Form, Gap, Read, unmodelled};
 use crate::mir::{Access, InstData, Opcode, Operand, Reg, Type};
 use crate::{Bits, Flags, Op};
-
-/// All that a memory operand says.
-#[derive(Debug)]
-pub(super) struct Described<'a> {
-    /// Whether it loads, and whether it stores.
-    kind: (bool, bool),
-    atomicity: Vec<&'a str>,
-    /// Absent if the size is unknown.
-    width: Option<u32>,
-    access: Access,
-    /// An offset, and the alignment that the address less that offset has.
-    base: Option<(i64, u32)>,
-    range: Option<Promise>,
-    note: AccessNote,
-}
 
 /// The access of one lane.
 struct Part {
@@ -34,9 +19,9 @@ struct Part {
     note: AccessNote,
 }
 
-impl<'a> Builder<'_, 'a> {
+impl Importer<'_, '_> {
     /// Whether the line was one of these.
-    pub fn access(&mut self) -> Import<bool> {
+    pub fn access(&mut self) -> Read<bool> {
         let name = self.line.opcode;
         let (is_indexed, kind) = match (name.strip_prefix("G_INDEXED_"), name.strip_prefix("G_")) {
             (Some(kind @ ("LOAD" | "ZEXTLOAD" | "SEXTLOAD" | "STORE")), _) => (true, kind),
@@ -51,7 +36,7 @@ impl<'a> Builder<'_, 'a> {
             "STORE" => self.store(is_indexed)?,
             "MEMCPY" | "MEMCPY_INLINE" => self.intrinsic(MemoryOp::Copy)?,
             "MEMMOVE" => self.intrinsic(MemoryOp::Move)?,
-            "MEMSET" => self.intrinsic(MemoryOp::Set)?,
+            "MEMSET" | "MEMSET_INLINE" => self.intrinsic(MemoryOp::Set)?,
             // Harmless: a prefetch changes no value, and never faults.
             "PREFETCH" | "AARCH64_PREFETCH" => {
                 self.line.arguments.iter().for_each(|it| _ = it.take());
@@ -68,28 +53,37 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// The address at operand `index`. An indexed access also gives it plus an offset, as a result.
-    fn accessed(&mut self, index: usize, written_back: Option<usize>) -> Import<Reg> {
+    fn accessed(&mut self, index: usize, written_back: Option<usize>) -> Read<Reg> {
         let base = self.scalar(index)?;
         let Some(result) = written_back else { return Ok(base) };
         let offset = self.scalar(index + 1)?;
         let moved = self.apply(Op::Add, &[base, offset]);
-        self.out.offsets.insert(moved, Flags::empty());
+        self.state.out.offsets.insert(moved, Flags::empty());
         self.define(result, vec![moved])?;
         Ok(if self.immediate(index + 2)? == 0 { base } else { moved })
     }
 
-    pub fn described(&self, operand: &MemoryOperand<'a>) -> Import<Described<'a>> {
-        let MemoryOperand { loads, stores, volatile, promises, atomicity, ty, remarks } = operand;
-        let Remarks { pointee, offset, align, base_align, metadata } = remarks;
-        let bytes = ty.map_or(1, |ty| ty.width().div_ceil(8));
-        let limited = |align: &u64| (*align).min(1 << 31) as u32;
-        let at_offset = |align: u32| 1 << (align | *offset as u32).trailing_zeros();
-        // As llc's reader does, we take a lone `align` for that of the base, if the offset allows.
-        let (align, base_align) = (align.as_ref().map(limited), base_align.as_ref().map(limited));
-        let own = match (align, base_align.map(at_offset)) {
-            (None, None) => at_offset(bytes.next_power_of_two()),
-            (written, implied) => written.max(implied).unwrap_or(1),
-        };
+    pub fn all_described(&self) -> Read<Vec<DescribedAccess>> {
+        self.line.accesses.iter().map(|it| self.described(it.take())).collect()
+    }
+
+    fn described(&self, operand: &MemoryOperand) -> Read<DescribedAccess> {
+        // `access` has the first two fields.
+        let MemoryOperand {
+            volatile: _,
+            align: _,
+            promises,
+            kind: _,
+            loads,
+            stores,
+            atomicity,
+            ty,
+            pointee,
+            offset,
+            base_align,
+            metadata,
+        } = operand;
+        let access @ Access { bytes, align: own, .. } = operand.access();
         let mut promises = Vec::from_iter(promises.iter().map(|it| Promise::plain(it)));
         let pointee = match *pointee {
             None => None,
@@ -107,18 +101,18 @@ impl<'a> Builder<'_, 'a> {
         };
         let nodes = metadata.iter().map(|&(name, node)| Promise {
             name: name.into(),
-            content: self.listing.metadata.content(node),
+            content: self.state.metadata.content(node),
         });
         let (mut ranges, tags): (Vec<_>, Vec<_>) =
-            nodes.partition(|it| &*it.name == Remarks::RANGE);
+            nodes.partition(|it| &*it.name == MemoryOperand::RANGE);
         promises.extend(tags);
         let widest = if self.is_aarch64() { [16, own.min(16)] } else { [own.min(4); 2] };
         let pieces = widest.map(|widest| bytes / widest + (bytes % widest).count_ones());
-        Ok(Described {
+        Ok(DescribedAccess {
             kind: (*loads, *stores),
-            atomicity: atomicity.clone(),
+            atomicity: owned(atomicity),
             width: ty.map(Type::width),
-            access: Access { bytes, align: own, volatile: *volatile },
+            access,
             base: base_align.filter(|&it| it > own).map(|it| (*offset, it)),
             range: ranges.pop(),
             note: AccessNote { promises, pointee, pieces, ..AccessNote::default() },
@@ -126,7 +120,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// The line's memory operand at `index`, for a plain load or store at `address`.
-    fn plain_access(&mut self, index: usize, stores: bool, address: Reg) -> Import<Described<'a>> {
+    fn plain_access(&mut self, index: usize, stores: bool, address: Reg) -> Read<DescribedAccess> {
         let missing =
             || self.invalid(format!("{} needs a memory access after `::`", self.line.opcode));
         let described =
@@ -134,7 +128,7 @@ impl<'a> Builder<'_, 'a> {
         let has_stray_range = described.range.is_some() && (stores || self.line.defs.is_empty());
         if described.kind != (!stores, stores) || !described.atomicity.is_empty() || has_stray_range
         {
-            return unmodelled(format!("{} with such a memory access", self.line.opcode));
+            return self.lack(Form::Access);
         }
         if let Some((offset, align)) = described.base {
             let base = self.apply_number(Op::Sub, address, offset);
@@ -144,17 +138,17 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// For a value of `count` lanes: the width of each in memory, and its access.
-    fn parts(&mut self, base: Reg, whole: &Described, count: u32) -> Import<(u32, Vec<Part>)> {
-        let Some(total) = whole.width else { return unmodelled("an access of unknown size") };
+    fn parts(&mut self, base: Reg, whole: &DescribedAccess, count: u32) -> Read<(u32, Vec<Part>)> {
+        let Some(total) = whole.width else { return unmodelled(Gap::UnknownSize) };
         if count > 1 && !total.is_multiple_of(8 * count) {
-            return unmodelled("a vector in memory whose lanes are not whole bytes");
+            return unmodelled(Gap::PackedLanes);
         }
         let bytes = whole.access.bytes / count;
         let part = |lane: u32| {
             let (mut address, offset) = (base, lane * bytes);
             if lane > 0 {
                 address = self.apply_number(Op::Add, base, offset.into());
-                self.out.offsets.insert(address, Flags::empty());
+                self.state.out.offsets.insert(address, Flags::empty());
             }
             let mut note = AccessNote { continues: lane > 0, ..whole.note.clone() };
             note.pointee.iter_mut().for_each(|it| it.1 = it.1.wrapping_add(offset.into()));
@@ -164,17 +158,17 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn put_access(&mut self, data: InstData, access: Access, mut notes: Vec<AccessNote>) {
-        notes[0].varies = self.undefined.reaches(&data);
+        notes[0].varies = self.state.undefined.reaches(&data);
         let inst = self.put(InstData { access: Some(access), ..data });
-        self.out.accesses.insert(inst, notes);
+        self.state.out.accesses.insert(inst, notes);
     }
 
-    fn load(&mut self, extension: Op, is_indexed: bool) -> Import<()> {
+    fn load(&mut self, extension: Op, is_indexed: bool) -> Read<()> {
         let (ty, base) = (self.result_type(0)?, self.accessed(0, is_indexed.then_some(1))?);
         let described = self.plain_access(0, false, base)?;
         let ((width, parts), mut lanes) = (self.parts(base, &described, ty.lanes())?, Lanes::new());
         if ty.is_vector() && width != ty.lane().width() {
-            return unmodelled("an extending load of a vector");
+            return unmodelled(Gap::ExtendingVectorLoad);
         }
         for Part { pointer, access, note } in parts {
             let whole = self.fresh(8 * access.bytes);
@@ -190,7 +184,7 @@ impl<'a> Builder<'_, 'a> {
         self.define(0, lanes)
     }
 
-    fn store(&mut self, is_indexed: bool) -> Import<()> {
+    fn store(&mut self, is_indexed: bool) -> Read<()> {
         let (lanes, base) = (self.lanes(0)?, self.accessed(1, is_indexed.then_some(0))?);
         let described = self.plain_access(0, true, base)?;
         let (width, parts) = self.parts(base, &described, lanes.len() as u32)?;
@@ -205,9 +199,9 @@ impl<'a> Builder<'_, 'a> {
 
     /// One that has a length is undefined behaviour if an address is less aligned than it says. Its
     /// length is its third operand, whatever size its accesses have.
-    fn intrinsic(&mut self, op: MemoryOp) -> Import<()> {
+    fn intrinsic(&mut self, op: MemoryOp) -> Read<()> {
         let operands = [self.scalar(0)?, self.scalar(1)?, self.scalar(2)?];
-        let may_call = self.line.opcode != "G_MEMCPY_INLINE";
+        let may_call = !self.line.opcode.ends_with("_INLINE");
         let may_be_tail = self.line.arguments.len() > 3 && self.immediate(3)? != 0;
         let (mut notes, count) = (Vec::new(), if op == MemoryOp::Set { 1 } else { 2 });
         for (index, &address) in
@@ -217,9 +211,10 @@ impl<'a> Builder<'_, 'a> {
             let (width, length) = (self.width(address), operands[2]);
             let zero = self.constant(Bits::zero(width));
             let used = self.convert(Op::Select, width, &[length, address, zero]);
-            let Described { access, note, .. } = self.plain_access(index, index == 0, address)?;
+            let DescribedAccess { access, note, .. } =
+                self.plain_access(index, index == 0, address)?;
             if access.volatile {
-                return unmodelled("a volatile memory intrinsic");
+                return unmodelled(Gap::VolatileIntrinsic);
             }
             if access.align > 1 {
                 self.aligned(used, access.align);

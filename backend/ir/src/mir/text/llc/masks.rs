@@ -1,6 +1,6 @@
 //! What a register mask asks of a callee, beside what the standard convention preserves.
 
-use super::builder::Builder;
+use super::values::Importer;
 
 /// When a callee that keeps to the standard convention preserves a register.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,7 +11,7 @@ pub(super) enum Preserved {
     Never,
 }
 
-impl Builder<'_, '_> {
+impl Importer<'_, '_> {
     /// For all that `mask` counts on. `keeps_first` says that the callee returns its first argument.
     pub fn preserved(&self, mask: &[&str], keeps_first: bool) -> Preserved {
         let registers = match mask {

@@ -3,13 +3,13 @@
 
 use crate::Op;
 use crate::interpreter::math_routine;
-use crate::mir::{Function, InstData, Isa, Location, Operand, Reach};
+use crate::mir::{Function, Gap, InstData, Isa, Location, Operand, Reach};
 
 /// What the names of the backend's own routines start with. They take all words on the stack.
 const HELPER: &str = "__lockstep.";
 
-/// Checks a well-formed call of a routine for `op`. An error names what is not modelled.
-pub(super) fn check(function: &Function, op: Op, data: &InstData) -> Result<(), String> {
+/// Checks a well-formed call of a routine for `op`.
+pub(super) fn check(function: &Function, op: Op, data: &InstData) -> Result<(), Gap> {
     let Some(Operand::Symbol(symbol)) = data.operands.first() else { return Ok(()) };
     let count = op.routine_operands().unwrap_or(1);
     let from = data.uses().map(|reg| function.width(reg)).sum::<u32>() / count;
@@ -28,7 +28,7 @@ pub(super) fn check(function: &Function, op: Op, data: &InstData) -> Result<(), 
         Reach::ThreadLocal => false,
     };
     if !is_known || !is_reached || symbol.offset != 0 {
-        return Err(format!("@{name} as the library routine for `{}` on {from} bits", op.name()));
+        return Err(Gap::Routine(name.into(), op, from));
     }
     let written = Vec::from_iter(data.operands.iter().filter_map(|operand| match operand {
         Operand::Location(location) => Some(*location),
@@ -44,9 +44,7 @@ pub(super) fn check(function: &Function, op: Op, data: &InstData) -> Result<(), 
     };
     match written.is_empty() || written == expected {
         true => Ok(()),
-        false => {
-            Err(format!("a call of @{name} with its values in other than the standard places"))
-        }
+        false => Err(Gap::RoutinePlaces(name.into())),
     }
 }
 

@@ -4,12 +4,12 @@
 //! A pass is then proved if it keeps each, in its place among the calls and with the same memory.
 //! A pass may rightly know more of the first four than that, so a function with one is never refuted.
 
-use super::builder::Builder;
 use super::calls::plain;
-use super::line::Argument;
-use super::listing::Listing;
-use super::{EventKind, EventNote, Import, Imported, unmodelled};
+use super::values::Importer;
+use super::{EventKind, EventNote, Imported, Opaque, Places};
 use crate::Op;
+use crate::mir::text::syntax::{Argument, Listing};
+use crate::mir::text::{Form, Read};
 use crate::mir::{InstData, Opcode, Operand, Reach, Reg, SymbolRef};
 use std::sync::Arc;
 
@@ -27,9 +27,9 @@ impl Listing<'_> {
     }
 }
 
-impl Builder<'_, '_> {
+impl Importer<'_, '_> {
     /// Whether the line was one of these.
-    pub fn opaque(&mut self) -> Import<bool> {
+    pub fn opaque(&mut self) -> Read<bool> {
         let line = self.line;
         let is_atomic = line.accesses.iter().any(|it| !it.peek().atomicity.is_empty());
         match line.opcode {
@@ -55,23 +55,23 @@ impl Builder<'_, '_> {
 
     /// Its value now, in a function that moves it. A call frame then moves it too.
     pub fn stack_pointer(&mut self) -> Reg {
-        let frame = self.frame.as_ref().map(|it| it.amounts);
-        self.unknown_call(&format!("read $sp {frame:?}"), &[], &[self.word()])[0]
+        let frame = self.state.frame.as_ref().map(|it| it.amounts);
+        self.unknown_call(Opaque::ReadStackPointer(frame), &[], &[self.word()])[0]
     }
 
     fn set_stack_pointer(&mut self, pointer: Reg) {
-        let frame = self.frame.as_ref().map(|it| it.amounts);
-        self.unknown_call(&format!("write $sp {frame:?}"), &[pointer], &[]);
+        let frame = self.state.frame.as_ref().map(|it| it.amounts);
+        self.unknown_call(Opaque::WriteStackPointer(frame), &[pointer], &[]);
     }
 
-    fn restore(&mut self) -> Import<()> {
+    fn restore(&mut self) -> Read<()> {
         self.scalar(0).map(|pointer| self.set_stack_pointer(pointer))
     }
 
-    fn allocate(&mut self) -> Import<()> {
+    fn allocate(&mut self) -> Read<()> {
         let (size, align, old) = (self.scalar(0)?, self.immediate(1)?, self.stack_pointer());
         // A routine may probe the new pages.
-        self.physical.endanger(self.line.opcode);
+        self.state.physical.endanger(self.line.opcode);
         let size = self.resize(size, self.word(), Op::ZExt);
         let lowered = self.apply(Op::Sub, &[old, size]);
         let new = self.apply_number(Op::And, lowered, -i64::from(align.max(1)));
@@ -79,54 +79,55 @@ impl Builder<'_, '_> {
         self.define(0, vec![new])
     }
 
-    fn lifetime(&mut self, starts: bool) -> Import<()> {
+    fn lifetime(&mut self, starts: bool) -> Read<()> {
         match *self.argument(0)? {
-            Argument::Stack(slot) if self.slots.contains_key(&slot) => {
-                self.put_opaque(EventKind::Lifetime { slot, starts }, "", &[], &[]);
+            Argument::Stack(slot) if self.slot(0).is_ok() => {
+                self.put_opaque(EventKind::Lifetime { slot, starts }, Opaque::Lifetime, &[], &[]);
                 Ok(())
             }
-            _ => unmodelled(format!("{} of this kind of object", self.line.opcode)),
+            _ => self.lack(Form::Object),
         }
     }
 
-    fn whole_line(&mut self) -> Import<()> {
-        let (line, mut operands) = (self.line, Vec::new());
-        let mut name = line.opcode.to_owned();
+    fn whole_line(&mut self) -> Read<()> {
+        let (line, mut operands, mut numbers) = (self.line, Vec::new(), Vec::new());
         for (index, argument) in line.arguments.iter().enumerate() {
             match argument.take() {
                 Argument::Register(_) => operands.push(self.scalar(index)?),
-                Argument::Number(bits) => name += &format!(" {bits:#x}"),
-                _ => return unmodelled(format!("{} with such an operand", line.opcode)),
+                Argument::Number(_) | Argument::Digits(_) => numbers.push(self.number(index, 64)?),
+                _ => return self.lack(Form::Operand),
             }
         }
-        for operand in &line.accesses {
-            name += &format!(" {:?}", self.described(operand.take())?);
-        }
+        let what = Opaque::Instruction {
+            opcode: line.opcode.into(),
+            numbers,
+            accesses: self.all_described()?,
+        };
         let width = |index| match self.result_type(index)? {
-            ty if ty.is_vector() => unmodelled(format!("an atomic {} on vectors", line.opcode)),
+            ty if ty.is_vector() => self.lack(Form::Vectors),
             ty => Ok(ty.width()),
         };
-        let widths = (0..line.defs.len()).map(width).collect::<Import<Vec<u32>>>()?;
+        let widths = (0..line.defs.len()).map(width).collect::<Read<Vec<u32>>>()?;
         if line.opcode != "G_VASTART" {
-            self.physical.endanger(line.opcode);
+            self.state.physical.endanger(line.opcode);
         }
-        let results = self.unknown_call(&name, &operands, &widths);
+        let results = self.unknown_call(what, &operands, &widths);
         results.into_iter().enumerate().try_for_each(|(index, reg)| self.define(index, vec![reg]))
     }
 
-    pub fn marker(&mut self, name: &str, operands: &[Reg]) {
-        self.put_opaque(EventKind::Marker, name, operands, &[]);
+    pub fn marker(&mut self, what: Opaque, operands: &[Reg]) {
+        self.put_opaque(EventKind::Marker, what, operands, &[]);
     }
 
-    fn unknown_call(&mut self, name: &str, operands: &[Reg], widths: &[u32]) -> Vec<Reg> {
-        self.out.doubt.get_or_insert("what atomics and the stack pointer do");
-        self.put_opaque(EventKind::Visible, name, operands, widths)
+    fn unknown_call(&mut self, what: Opaque, operands: &[Reg], widths: &[u32]) -> Vec<Reg> {
+        self.state.out.doubt.get_or_insert("what atomics and the stack pointer do");
+        self.put_opaque(EventKind::Visible, what, operands, widths)
     }
 
     fn put_opaque(
         &mut self,
         kind: EventKind,
-        name: &str,
+        what: Opaque,
         operands: &[Reg],
         widths: &[u32],
     ) -> Vec<Reg> {
@@ -135,12 +136,9 @@ impl Builder<'_, '_> {
         let values = operands.iter().copied().map(Operand::from);
         let places = plain(operands.len() + results.len());
         let all = [Operand::Symbol(Arc::new(callee))].into_iter().chain(values).chain(places);
-        let taken = Vec::from_iter(operands.iter().map(|&reg| self.width(reg)));
-        let note = EventNote {
-            kind,
-            places: format!("{name} {taken:?} -> {widths:?}"),
-            ..EventNote::default()
-        };
+        let given = operands.iter().map(|&reg| self.width(reg)).collect();
+        let places = Places::Opaque { what, given, taken: widths.into() };
+        let note = EventNote { kind, places, ..EventNote::default() };
         self.event(InstData::new(Opcode::Call, &results, all), note);
         results
     }

@@ -1,9 +1,10 @@
 //! The opcodes that only move bits or lanes about, and those that sum up a vector.
 
-use super::builder::{Builder, Lanes};
-use super::line::Argument;
-use super::{Import, unmodelled};
+use super::values::Importer;
 use crate::mir::check::MAX_REGISTER_WIDTH;
+use crate::mir::text::builder::Lanes;
+use crate::mir::text::syntax::Argument;
+use crate::mir::text::{Gap, Read, unmodelled};
 use crate::mir::{InstData, Reg};
 use crate::vector::VectorOp;
 use crate::{Bits, Op, Predicate};
@@ -21,9 +22,9 @@ const PERMUTATIONS: [(&str, Permutation); 6] = [
     ("G_TRN2", |lane, count| lane / 2 * 2 + 1 + lane % 2 * count),
 ];
 
-impl Builder<'_, '_> {
+impl Importer<'_, '_> {
     /// Whether the line was one of these.
-    pub fn rearrangement(&mut self) -> Import<bool> {
+    pub fn rearrangement(&mut self) -> Read<bool> {
         let name = self.line.opcode;
         let lanes = match name {
             "COPY" | "G_BITCAST" | "G_MERGE_VALUES" | "G_CONCAT_VECTORS" | "G_BUILD_VECTOR"
@@ -33,12 +34,12 @@ impl Builder<'_, '_> {
             "G_BUILD_VECTOR_TRUNC" | "G_DUP" => {
                 let ty = self.result_type(0)?;
                 let count = if name == "G_DUP" { 1 } else { ty.lanes() as usize };
-                let given = (0..count).map(|it| self.scalar(it)).collect::<Import<Lanes>>()?;
+                let given = (0..count).map(|it| self.scalar(it)).collect::<Read<Lanes>>()?;
                 let lanes = given.into_iter().cycle().take(ty.lanes() as usize);
                 lanes.map(|lane| self.resize(lane, ty.lane().width(), Op::AnyExt)).collect()
             }
-            "G_EXTRACT" => self.extract()?,
-            "G_INSERT" => self.insert()?,
+            "G_EXTRACT" => self.extract_bits()?,
+            "G_INSERT" => self.insert_bits()?,
             "G_EXTRACT_VECTOR_ELT" => {
                 let (lanes, index) = (self.lanes(0)?, self.scalar(1)?);
                 let chosen = match self.known_index(index, &lanes) {
@@ -73,7 +74,7 @@ impl Builder<'_, '_> {
         self.define(0, lanes).map(|()| true)
     }
 
-    fn tabulated(&mut self, name: &str) -> Import<Option<Lanes>> {
+    fn tabulated(&mut self, name: &str) -> Read<Option<Lanes>> {
         if let Some((_, source)) = PERMUTATIONS.iter().find(|row| row.0 == name) {
             let count = self.result_type(0)?.lanes() as usize;
             return self.shuffle((0..count).map(|lane| Some(source(lane, count)))).map(Some);
@@ -94,13 +95,13 @@ impl Builder<'_, '_> {
     }
 
     /// The lanes of the first `count` operands, of which there is at least one.
-    fn all_lanes(&mut self, count: usize) -> Import<Lanes> {
+    fn all_lanes(&mut self, count: usize) -> Read<Lanes> {
         let operands = 0..self.line.arguments.len().clamp(1, count);
-        Ok(operands.map(|index| self.lanes(index)).collect::<Import<Vec<_>>>()?.concat())
+        Ok(operands.map(|index| self.lanes(index)).collect::<Read<Vec<_>>>()?.concat())
     }
 
     /// The operands' bits, side by side, are those of the results.
-    fn regroup_results(&mut self) -> Import<()> {
+    fn regroup_results(&mut self) -> Read<()> {
         let (ty, given) = (self.result_type(0)?, self.all_lanes(usize::MAX)?);
         let lanes = self.regroup(&given, ty.lane().width())?;
         if lanes.len() != self.line.defs.len() * ty.lanes() as usize {
@@ -111,14 +112,14 @@ impl Builder<'_, '_> {
     }
 
     /// The same bits in lanes of another width. Poison spreads no further than it must.
-    pub fn regroup(&mut self, lanes: &[Reg], width: u32) -> Import<Lanes> {
+    pub fn regroup(&mut self, lanes: &[Reg], width: u32) -> Read<Lanes> {
         let from = self.width(lanes[0]);
         let total = lanes.len() as u64 * u64::from(from);
         if !total.is_multiple_of(width.into()) || lanes.iter().any(|&it| self.width(it) != from) {
             return Err(self.invalid("the results are not as wide as the operands"));
         }
         if width > MAX_REGISTER_WIDTH {
-            return unmodelled("a vector of this size");
+            return unmodelled(Gap::WideVector);
         }
         let (unit, mut units) = (num_integer::gcd(from, width), Lanes::new());
         for &lane in lanes {
@@ -138,12 +139,12 @@ impl Builder<'_, '_> {
     }
 
     /// An operand's lanes as one number.
-    pub fn whole(&mut self, index: usize) -> Import<Reg> {
+    pub fn whole(&mut self, index: usize) -> Read<Reg> {
         let lanes = self.lanes(index)?;
         Ok(self.regroup(&lanes, lanes.len() as u32 * self.width(lanes[0]))?[0])
     }
 
-    fn extract(&mut self) -> Import<Lanes> {
+    fn extract_bits(&mut self) -> Read<Lanes> {
         let (ty, whole, low) = (self.result_type(0)?, self.whole(0)?, self.immediate(1)?);
         self.require_within(whole, low, ty.width())?;
         let lowered = self.apply_number(Op::LShr, whole, low.into());
@@ -151,7 +152,7 @@ impl Builder<'_, '_> {
         self.regroup(&[part], ty.lane().width())
     }
 
-    fn insert(&mut self) -> Import<Lanes> {
+    fn insert_bits(&mut self) -> Read<Lanes> {
         let (whole, part, low) = (self.whole(0)?, self.whole(1)?, self.immediate(2)?);
         self.require_within(whole, low, self.width(part))?;
         let width = self.width(whole);
@@ -163,7 +164,7 @@ impl Builder<'_, '_> {
         self.regroup(&[result], self.result_type(0)?.lane().width())
     }
 
-    fn require_within(&self, whole: Reg, low: u32, width: u32) -> Import<()> {
+    fn require_within(&self, whole: Reg, low: u32, width: u32) -> Read<()> {
         match low.saturating_add(width) <= self.width(whole) {
             true => Ok(()),
             false => Err(self.invalid("the part does not lie within the whole")),
@@ -172,11 +173,11 @@ impl Builder<'_, '_> {
 
     /// The lane that `index` names, if it is a constant and there is one.
     fn known_index(&self, index: Reg, lanes: &[Reg]) -> Option<usize> {
-        let number = self.out.function.constant(index)?.saturating_u32() as usize;
+        let number = self.function.constant(index)?.saturating_u32() as usize;
         (number < lanes.len()).then_some(number)
     }
 
-    fn insert_lane(&mut self) -> Import<Lanes> {
+    fn insert_lane(&mut self) -> Read<Lanes> {
         let (mut lanes, new, index) = (self.lanes(0)?, self.scalar(1)?, self.scalar(2)?);
         let width = self.width(lanes[0]);
         let new = self.resize(new, width, Op::AnyExt);
@@ -199,7 +200,7 @@ impl Builder<'_, '_> {
         self.convert(Op::Select, self.width(then), &[is_it, then, otherwise])
     }
 
-    fn shuffle(&mut self, mask: impl Iterator<Item = Option<usize>>) -> Import<Lanes> {
+    fn shuffle(&mut self, mask: impl Iterator<Item = Option<usize>>) -> Read<Lanes> {
         let sources = self.all_lanes(2)?;
         let lane = |source: Option<usize>| match source {
             Some(source) => {
@@ -215,7 +216,7 @@ impl Builder<'_, '_> {
     }
 
     /// A sum twice as wide as the lanes, at the bottom of a register that is otherwise zero.
-    fn long_sum(&mut self, operand: usize, extension: Op) -> Import<Lanes> {
+    fn long_sum(&mut self, operand: usize, extension: Op) -> Read<Lanes> {
         let (ty, lanes) = (self.result_type(0)?, self.lanes(operand)?);
         let width = 2 * self.width(lanes[0]);
         let lanes = Lanes::from_iter(lanes.into_iter().map(|it| self.resize(it, width, extension)));

@@ -1,24 +1,14 @@
 //! The flags and metadata that an operation of ours does not model, as notes on its value.
 
-use super::builder::Builder;
-use super::line::Argument;
+use super::values::Importer;
 use super::{Promise, ValueNote};
 use crate::mir::Reg;
+use crate::mir::text::syntax::Argument;
 use crate::{Flags, Op};
 
 const LICENCES: [&str; 5] = ["nsz", "arcp", "contract", "afn", "reassoc"];
 
-impl Builder<'_, '_> {
-    /// Those of `wanted` that the line has. The caller models them.
-    pub fn take_flags(&self, wanted: Flags) -> Flags {
-        let found = self.line.flags.iter().filter_map(|token| {
-            let flag = Flags::from_keyword(token.peek()).filter(|&it| wanted.contains(it))?;
-            token.take();
-            Some(flag)
-        });
-        found.collect()
-    }
-
+impl Importer<'_, '_> {
     /// The flags that LLVM defines, and that nothing has taken. The caller hands them to `flagged`.
     pub fn other_flags(&self) -> Vec<Promise> {
         let is_known = |word| LICENCES.contains(&word) || Flags::from_keyword(word).is_some();
@@ -46,7 +36,7 @@ impl Builder<'_, '_> {
         let note =
             ValueNote { opcode: opcode.into(), operands: operands.to_vec(), promises, licences };
         let copy = self.apply(Op::Copy, &[value]);
-        self.out.promises.insert(copy, note);
+        self.state.out.promises.insert(copy, note);
         copy
     }
 }

@@ -1,23 +1,48 @@
 //! The generic opcodes on values: ours under their own names, and the others in terms of ours.
 
-use super::builder::{Builder, Lanes};
-use super::line::Argument;
-use super::{Import, unmodelled};
+use super::values::Importer;
+use crate::mir::text::builder::Lanes;
+use crate::mir::text::syntax::Argument;
+use crate::mir::text::{Form, Gap, Read, unmodelled};
 use crate::mir::{InstData, Operand, Reg, Type};
-use crate::op::float_predicate_named;
-use crate::{Bits, Flags, Op, Predicate, Shape};
+use crate::{Bits, Flags, Op, Shape};
 
 /// Other names for operations of ours, which do not take their flags.
-const SYNONYMS: [(&str, Op); 5] = [
+const SYNONYMS: [(&str, Op); 7] = [
     ("G_PTR_ADD", Op::Add),
     ("ADDu", Op::Add),
     ("G_CONSTANT_FOLD_BARRIER", Op::Copy),
+    ("G_CTLZ_ZERO_POISON", Op::CtlzNonZero),
+    ("G_CTTZ_ZERO_POISON", Op::CttzNonZero),
     ("G_SITOF", Op::SIToFP),
     ("G_UITOF", Op::UIToFP),
 ];
 
-impl Builder<'_, '_> {
-    pub fn instruction(&mut self) -> Import<()> {
+/// The opcodes that mean the same on `bf16` as on any 16 bits.
+const MOVES: [&str; 13] = [
+    "COPY",
+    "G_BITCAST",
+    "G_LOAD",
+    "G_STORE",
+    "G_SELECT",
+    "G_FREEZE",
+    "G_IMPLICIT_DEF",
+    "G_BUILD_VECTOR",
+    "G_UNMERGE_VALUES",
+    "G_CONCAT_VECTORS",
+    "G_EXTRACT_VECTOR_ELT",
+    "G_INSERT_VECTOR_ELT",
+    "G_SHUFFLE_VECTOR",
+];
+
+impl Importer<'_, '_> {
+    pub fn operation_or_effect(&mut self) -> Read<()> {
+        let (line, bfloats) = (self.line, &self.state.bfloats);
+        let widens = line.opcode == "G_FPEXT" && !bfloats.contains(line.result());
+        let is_modelled = line.flags.is_empty() && (widens || MOVES.contains(&line.opcode));
+        if !is_modelled && line.registers().any(|it| bfloats.contains(it.name)) {
+            return self.lack(Form::Bfloat);
+        }
         if self.opaque()? || self.call_sequence()? || self.access()? || self.rearrangement()? {
             return Ok(());
         }
@@ -26,7 +51,7 @@ impl Builder<'_, '_> {
             return self.unknown();
         }
         let types: Vec<Type> =
-            (0..self.line.defs.len()).map(|it| self.result_type(it)).collect::<Import<_>>()?;
+            (0..self.line.defs.len()).map(|it| self.result_type(it)).collect::<Read<_>>()?;
         let widths = Vec::from_iter(types.iter().map(|ty| ty.lane().width()));
         let mut operands = Vec::new();
         for (index, argument) in self.line.arguments.iter().enumerate() {
@@ -62,19 +87,19 @@ impl Builder<'_, '_> {
         results.into_iter().enumerate().try_for_each(|(index, lanes)| self.define(index, lanes))
     }
 
-    pub fn unknown<T>(&self) -> Import<T> {
+    pub fn unknown<T>(&self) -> Read<T> {
         match self.line.arguments.first().map(|it| it.peek()) {
-            Some(Argument::Word("intrinsic", name)) => unmodelled(format!("the intrinsic {name}")),
-            _ => unmodelled(self.line.opcode),
+            Some(Argument::Word("intrinsic", name)) => unmodelled(Gap::Intrinsic((*name).into())),
+            _ => unmodelled(Gap::Opcode(self.line.opcode.into())),
         }
     }
 
     /// The results for one lane of the operands.
-    fn lane(&mut self, operands: &[Reg], widths: &[u32], is_vector: bool) -> Import<Vec<Reg>> {
+    fn lane(&mut self, operands: &[Reg], widths: &[u32], is_vector: bool) -> Read<Vec<Reg>> {
         let (name, width) = (self.line.opcode, widths[0]);
         let only = match (name, operands) {
             ("G_CONSTANT" | "G_FCONSTANT", []) => match self.argument(0)? {
-                Argument::Number(bits) => self.constant(bits.clone()),
+                Argument::Number(_) | Argument::Digits(_) => self.constant(self.number(0, 64)?),
                 _ => return self.unknown(),
             },
             ("G_IMPLICIT_DEF", []) => self.undefined(width),
@@ -87,8 +112,20 @@ impl Builder<'_, '_> {
             }
             ("G_ASSERT_ALIGN", &[a]) => match self.immediate(1)? {
                 align if align.is_power_of_two() => self.aligned(a, align),
-                _ => return self.stray_number(),
+                _ => return self.lack(Form::Number),
             },
+            ("G_FPEXT", &[a])
+                if self.line.uses().any(|it| self.state.bfloats.contains(it.name)) =>
+            {
+                self.widen_bfloat(a, width)?
+            }
+            ("G_CTLS", &[a]) => {
+                let signs = self.apply_number(Op::AShr, a, i64::from(self.width(a)) - 1);
+                let cleared = self.apply(Op::Xor, &[a, signs]);
+                let zeros = self.apply(Op::Ctlz, &[cleared]);
+                let count = self.apply_number(Op::Sub, zeros, 1);
+                self.resize(count, width, Op::ZExt)
+            }
             ("G_UBFX", &[a, low, count]) => self.field(Op::LShr, a, low, count),
             ("G_SBFX", &[a, low, count]) => self.field(Op::AShr, a, low, count),
             ("G_ABDS", &[a, b]) => self.distance([Op::SMax, Op::SMin], a, b),
@@ -113,7 +150,7 @@ impl Builder<'_, '_> {
         Ok(vec![only])
     }
 
-    fn operation(&mut self, operands: &[Reg], widths: &[u32]) -> Import<Vec<Reg>> {
+    fn operation(&mut self, operands: &[Reg], widths: &[u32]) -> Read<Vec<Reg>> {
         let name = self.line.opcode;
         let synonym = SYNONYMS.iter().find(|row| row.0 == name).map(|row| row.1);
         let Some(op) = synonym.or_else(|| Op::ALL.iter().copied().find(|op| op.mir_name() == name))
@@ -146,7 +183,7 @@ impl Builder<'_, '_> {
                 let flags = Flags::NUW | Flags::NUSW | Flags::INBOUNDS;
                 let flags =
                     if name == "G_PTR_ADD" { self.take_flags(flags) } else { Flags::empty() };
-                self.out.offsets.insert(sum, flags);
+                self.state.out.offsets.insert(sum, flags);
                 sum
             }
             _ => {
@@ -165,29 +202,29 @@ impl Builder<'_, '_> {
         self.put(InstData { flags: self.take_flags(wanted), ..InstData::new(op, defs, operands) });
     }
 
-    fn compare(&mut self, a: Reg, b: Reg) -> Import<Reg> {
-        let name = match (self.line.opcode, self.argument(0)?) {
-            ("G_ICMP", Argument::Word("intpred", name))
-            | ("G_FCMP", Argument::Word("floatpred", name)) => *name,
-            _ => "",
-        };
-        let (op, last) = if self.line.opcode == "G_ICMP" {
-            (Predicate::from_name(name).map(Op::ICmp), None)
-        } else {
-            let predicate = float_predicate_named(name);
-            (predicate.is_some().then_some(Op::FCmp), predicate.map(Operand::Imm))
-        };
-        let (op, truth) = (op.ok_or_else(|| self.wrong_operand(0, "a predicate"))?, self.fresh(1));
+    fn compare(&mut self, a: Reg, b: Reg) -> Read<Reg> {
+        let ((op, last), truth) = (self.comparison()?, self.fresh(1));
         self.put_flagged(op, &[truth], [a.into(), b.into()].into_iter().chain(last));
         Ok(truth)
     }
 
+    /// A `bf16` is the top of an `f32`. The way through `f64` leaves a NaN as open as `G_FPEXT` does.
+    fn widen_bfloat(&mut self, value: Reg, width: u32) -> Read<Reg> {
+        if self.width(value) != 16 || width < 32 {
+            return self.lack(Form::Bfloat);
+        }
+        let low = self.resize(value, 32, Op::ZExt);
+        let single = self.apply_number(Op::Shl, low, 16);
+        let wide = self.convert(Op::FPExt, width.max(64), &[single]);
+        Ok(if width < 64 { self.convert(Op::FPTrunc, width, &[wide]) } else { wide })
+    }
+
     /// As AArch64's instructions do, it shifts left by less than the width, or right by 1 up to all of it.
-    fn vector_shift(&mut self, op: Op, value: Reg) -> Import<Reg> {
+    fn vector_shift(&mut self, op: Op, value: Reg) -> Read<Reg> {
         let (amount, width) = (self.immediate(1)?, self.width(value));
         let least = u32::from(op != Op::Shl);
         if !(least..width + least).contains(&amount) {
-            return self.stray_number();
+            return self.lack(Form::Number);
         }
         Ok(match op {
             Op::LShr if amount == width => self.apply_number(Op::And, value, 0),

@@ -4,10 +4,11 @@
 //! a pass must keep. A register that the entry block reads first is a result of `ENTRY`. None
 //! may be read past an instruction that may become a call.
 
-use super::builder::Builder;
 use super::calls::plain;
-use super::{Import, Imported, gap, unmodelled};
+use super::values::Importer;
+use super::{Imported, Opaque, Viewed};
 use crate::Bits;
+use crate::mir::text::{Gap, Read, unmodelled};
 use crate::mir::{InstData, Isa, Opcode, Position, Reg};
 use std::sync::Arc;
 
@@ -92,105 +93,109 @@ impl<'a> Physical<'a> {
     }
 }
 
-impl<'a> Builder<'_, 'a> {
+impl<'a> Importer<'_, 'a> {
     pub fn is_aarch64(&self) -> bool {
-        is_aarch64(self.out.function.isa)
+        is_aarch64(self.function.isa)
     }
 
-    pub fn describe(&self, name: &str) -> Import<Description> {
-        describe(self.out.function.isa, name).ok_or_else(|| match name.starts_with('$') {
-            true => gap(format!("the register {name}")),
-            false => gap("a virtual register as an implicit operand"),
+    pub fn describe(&self, name: &str) -> Read<Description> {
+        describe(self.function.isa, name).ok_or_else(|| match name.starts_with('$') {
+            true => Gap::Register(name.into()).into(),
+            false => Gap::VirtualImplicit.into(),
         })
     }
 
     pub fn named(&mut self, name: &str, width: u32) -> Reg {
         let reg = self.fresh(width);
-        self.out.names[reg] = Some(name.into());
+        self.state.out.names[reg] = Some(name.into());
         reg
     }
 
     pub fn input(&mut self, name: &'a str, width: u32) -> Reg {
-        if let Some(&(_, reg)) = self.physical.inputs.iter().find(|input| input.0 == name) {
+        if let Some(&(_, reg)) = self.state.physical.inputs.iter().find(|input| input.0 == name) {
             return reg;
         }
         let reg = self.named(name, width);
-        self.physical.inputs.push((name, reg));
+        self.state.physical.inputs.push((name, reg));
         reg
     }
 
     pub fn add_entry(&mut self) {
-        let defs = Vec::from_iter(self.physical.inputs.iter().map(|input| input.1));
-        let first =
-            self.out.function.first(self.out.function.entry()).expect("a block has a terminator");
+        let defs = Vec::from_iter(self.state.physical.inputs.iter().map(|input| input.1));
+        let first = self.function.first(self.function.entry()).expect("a block has a terminator");
         self.put_at(
             Position::Before(first),
             InstData::new(Opcode::Entry, &defs, plain(defs.len())),
         );
     }
 
-    pub fn read_physical(&mut self, name: &'a str) -> Import<Reg> {
+    pub fn read_physical(&mut self, name: &'a str) -> Read<Reg> {
         let Description { unit, width } = self.describe(name)?;
         let is_stack_pointer = name == Imported::STACK_POINTERS[0];
-        let held = self.physical.held.iter().find(|it| it.unit == unit);
-        let danger = held.map_or(self.physical.danger, |it| it.danger);
+        let held = self.state.physical.held.iter().find(|it| it.unit == unit);
+        let danger = held.map_or(self.state.physical.danger, |it| it.danger);
         if !is_stack_pointer && !matches!(name, "$wzr" | "$xzr" | "$zero") {
-            let crossed = &self.physical.symbols[held.map_or(0, |it| it.symbols)..];
-            self.out.callless_symbols.extend(crossed.iter().cloned());
+            let crossed = &self.state.physical.symbols[held.map_or(0, |it| it.symbols)..];
+            self.state.out.callless_symbols.extend(crossed.iter().cloned());
         }
         match held {
             _ if matches!(name, "$wzr" | "$xzr" | "$zero") => Ok(self.constant(Bits::zero(width))),
-            _ if is_stack_pointer && self.moves_stack => Ok(self.stack_pointer()),
+            _ if is_stack_pointer && self.state.moves_stack => Ok(self.stack_pointer()),
             _ if is_stack_pointer => Ok(self.input(name, width)),
-            _ if danger.is_some() => unmodelled(format!(
-                "a physical register that is live across {}, which may become a call,",
-                danger.unwrap_or_default()
-            )),
+            _ if danger.is_some() => unmodelled(Gap::LiveAcross(danger.unwrap_or_default().into())),
             Some(held) if held.name == name => Ok(held.value),
-            None if self.physical.holds_arguments => {
+            None if self.state.physical.holds_arguments => {
                 let covers = |listed: &&str| {
                     self.describe(listed).is_ok_and(|it| it.unit == unit && it.width >= width)
                 };
                 if !self.listing.blocks[0].live_ins.iter().any(covers) {
-                    self.out.setting.undeclared.insert(name.into());
+                    self.state.out.setting.undeclared.insert(name.into());
                 }
-                self.out.views.insert((format!("{unit:?}"), name.into()));
+                let viewed = Viewed::Register { is_float: unit.0, number: unit.1 };
+                self.state.out.views.insert((viewed, name.into()));
                 Ok(self.input(name, width))
             }
-            _ => unmodelled("a physical register that is neither an argument nor a result"),
+            _ => unmodelled(Gap::StrayRegister),
         }
     }
 
     /// The values of registers that a call or a return uses.
-    pub fn pass(&mut self, names: &[&'a str]) -> Import<Vec<Reg>> {
+    pub fn pass(&mut self, names: &[&'a str]) -> Read<Vec<Reg>> {
         let values = names.iter().map(|name| self.read_physical(name)).collect();
-        for held in self.physical.held.iter_mut().filter(|it| names.contains(&it.name)) {
+        for held in self.state.physical.held.iter_mut().filter(|it| names.contains(&it.name)) {
             held.is_pending = false;
         }
         self.mark_pending();
         values
     }
 
-    pub fn hold(&mut self, name: &'a str, value: Reg, is_pending: bool) -> Import<()> {
+    pub fn hold(&mut self, name: &'a str, value: Reg, is_pending: bool) -> Read<()> {
         let unit = self.describe(name)?.unit;
-        if let Some(at) = self.physical.held.iter().position(|it| it.unit == unit) {
-            let replaced = self.physical.held.remove(at);
+        if let Some(at) = self.state.physical.held.iter().position(|it| it.unit == unit) {
+            let replaced = self.state.physical.held.remove(at);
             if replaced.is_pending {
-                self.marker(&format!("write {}", replaced.name), &[replaced.value]);
+                self.marker(Opaque::Write(replaced.name.into()), &[replaced.value]);
             }
         }
-        let symbols = self.physical.symbols.len();
-        self.physical.held.push(Held { unit, name, value, is_pending, danger: None, symbols });
+        let symbols = self.state.physical.symbols.len();
+        self.state.physical.held.push(Held {
+            unit,
+            name,
+            value,
+            is_pending,
+            danger: None,
+            symbols,
+        });
         Ok(())
     }
 
     /// Makes a marker of each copy that nothing has passed on.
     pub fn mark_pending(&mut self) {
-        for at in 0..self.physical.held.len() {
-            let Held { name, value, is_pending, .. } = self.physical.held[at];
-            self.physical.held[at].is_pending = false;
+        for at in 0..self.state.physical.held.len() {
+            let Held { name, value, is_pending, .. } = self.state.physical.held[at];
+            self.state.physical.held[at].is_pending = false;
             if is_pending {
-                self.marker(&format!("write {name}"), &[value]);
+                self.marker(Opaque::Write(name.into()), &[value]);
             }
         }
     }

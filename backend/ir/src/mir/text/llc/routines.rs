@@ -1,19 +1,20 @@
 //! The library routines that the legalizer calls, read as what they compute. That is right only for a
 //! call that keeps to the standard convention, so any other call of one is a gap.
 
-use super::builder::Builder;
+use super::AccessNote;
 use super::calls::Call;
 use super::masks::Preserved;
-use super::{AccessNote, Import, unmodelled};
+use super::values::Importer;
 use crate::Op;
 use crate::llvm::MemoryOp;
+use crate::mir::text::{Gap, Read, unmodelled};
 use crate::mir::{Opcode, Reg};
 
 /// The library's routines for division, by what follows `__` and precedes `di3` or `ti3`.
 const DIVISIONS: [(&str, Op); 4] =
     [("div", Op::SDiv), ("udiv", Op::UDiv), ("mod", Op::SRem), ("umod", Op::URem)];
 
-pub(super) struct Convention {
+pub(super) struct Standard {
     opcodes: [&'static str; 2],
     arguments: [&'static str; 4],
     results: [&'static str; 2],
@@ -22,7 +23,7 @@ pub(super) struct Convention {
     pub least_frame: u32,
 }
 
-const AAPCS64: Convention = Convention {
+const AAPCS64: Standard = Standard {
     opcodes: ["BL", "TCRETURNdi"],
     arguments: ["$x0", "$x1", "$x2", "$x3"],
     results: ["$x0", "$x1"],
@@ -30,7 +31,7 @@ const AAPCS64: Convention = Convention {
     least_frame: 0,
 };
 
-const O32: Convention = Convention {
+const O32: Standard = Standard {
     opcodes: ["JAL", "JAL"],
     arguments: ["$a0", "$a1", "$a2", "$a3"],
     results: ["$v0", "$v1"],
@@ -38,15 +39,15 @@ const O32: Convention = Convention {
     least_frame: 16,
 };
 
-impl<'l, 'a> Builder<'l, 'a> {
-    pub fn convention(&self) -> &'static Convention {
+impl<'l, 'a> Importer<'l, 'a> {
+    pub fn standard(&self) -> &'static Standard {
         if self.is_aarch64() { &AAPCS64 } else { &O32 }
     }
 
     /// Whether the legalizer may make a call of an instruction, on some processor.
     pub fn may_become_call(&self, opcode: Opcode, results: &[Reg]) -> bool {
         match opcode {
-            Opcode::Memory(_) => self.line.opcode != "G_MEMCPY_INLINE",
+            Opcode::Memory(_) => !self.line.opcode.ends_with("_INLINE"),
             Opcode::Op(Op::Mul | Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO) => {
                 results.iter().any(|&it| self.width(it) > self.word())
             }
@@ -61,7 +62,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         name: &str,
         call: &mut Call<'l, 'a>,
         arguments: &[Reg],
-    ) -> Import<Option<Vec<Reg>>> {
+    ) -> Read<Option<Vec<Reg>>> {
         let suffix = if self.is_aarch64() { "ti3" } else { "di3" };
         let stem = name.strip_prefix("__").and_then(|name| name.strip_suffix(suffix));
         if let Some(op) = MemoryOp::from_routine(name) {
@@ -82,7 +83,7 @@ impl<'l, 'a> Builder<'l, 'a> {
             call.taken = AAPCS64.results.to_vec();
         }
         let (is_big_endian, mut arguments) =
-            (self.out.function.isa.layout.big_endian, arguments.to_vec());
+            (self.function.isa.layout.big_endian, arguments.to_vec());
         if is_big_endian {
             arguments.chunks_mut(2).for_each(<[Reg]>::reverse);
         }
@@ -101,13 +102,13 @@ impl<'l, 'a> Builder<'l, 'a> {
         name: &str,
         call: &Call,
         memory: Option<MemoryOp>,
-    ) -> Import<()> {
+    ) -> Read<()> {
         let Call { given, taken, linkage: [_, defined], preserved, tail } = call;
-        let convention = self.convention();
+        let convention = self.standard();
         let (arguments, results) = if memory.is_some() { (3, 1) } else { (4, 2) };
         let is_byte = |it: &str| memory == Some(MemoryOp::Set) && it == "$w1";
         let given = given.iter().map(|&it| if is_byte(it) { "$x1" } else { it });
-        let has_frame = match (tail, &mut self.frame) {
+        let has_frame = match (tail, &mut self.state.frame) {
             (None, Some(frame)) => {
                 frame.has_routine = true;
                 frame.amounts[0] >= convention.least_frame && defined.contains(&convention.link)
@@ -116,18 +117,18 @@ impl<'l, 'a> Builder<'l, 'a> {
         };
         // A routine for memory returns its first argument.
         let preserved = self.preserved(preserved, memory.is_some());
-        self.out.keeps_odd_floats |= preserved == Preserved::WithPairedFloats;
+        self.state.out.keeps_odd_floats |= preserved == Preserved::WithPairedFloats;
         let flaw = if !given.eq(convention.arguments[..arguments].iter().copied())
             || !convention.results[..results].starts_with(taken)
         {
-            "registers"
+            Gap::RoutineRegisters
         } else if !convention.opcodes.contains(&self.line.opcode) || !has_frame {
-            "call frame"
+            Gap::RoutineFrame
         } else if preserved == Preserved::Never {
-            "register mask"
+            Gap::RoutineMask
         } else {
             return Ok(());
         };
-        unmodelled(format!("a call of {name} without its standard {flaw}"))
+        unmodelled(flaw(name.into()))
     }
 }

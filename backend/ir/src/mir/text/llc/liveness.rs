@@ -1,16 +1,14 @@
 //! Checks that `killed` and `dead` are true, since llc may reuse a register after either.
 
-use super::line::Token;
-use super::listing::Listing;
+use super::Imported;
 use super::physical::describe;
-use super::{Import, Imported, unmodelled};
 use crate::mir::Isa;
+use crate::mir::text::syntax::{Listing, Token};
+use crate::mir::text::{Gap, Read, unmodelled};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-const FALSE_FLAG: &str = "a register that may be read after it is `killed` or `dead`";
-
 impl Listing<'_> {
-    pub fn check_liveness(&self, isa: &Isa) -> Import<()> {
+    pub fn check_liveness(&self, isa: &Isa) -> Read<()> {
         let unit = |name| describe(isa, name).map(|it| it.unit);
         // A virtual register with either flag must stay in one block.
         let (mut homes, mut flagged, mut spread) =
@@ -20,7 +18,7 @@ impl Listing<'_> {
             for line in &block.lines {
                 let key = |name| unit(name).ok_or(name);
                 if line.uses().any(|it| spent.contains(&key(it.name))) {
-                    return unmodelled(FALSE_FLAG);
+                    return unmodelled(Gap::ReadAfterLastUse);
                 }
                 let defs = line.defs.iter().chain(&line.implicit_defs).map(Token::peek);
                 let all = line.uses().map(|it| (it, false)).chain(defs.map(|it| (it, true)));
@@ -43,7 +41,7 @@ impl Listing<'_> {
             }
         }
         if flagged.iter().any(|name| spread.contains(name)) {
-            unmodelled(FALSE_FLAG)
+            unmodelled(Gap::ReadAfterLastUse)
         } else {
             Ok(())
         }

@@ -1,6 +1,8 @@
 //! What llc's text says that an instruction of ours cannot.
 
-use crate::llvm;
+use crate::mir::{Access, Gap};
+use crate::{Bits, llvm};
+use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,14 +11,107 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EventNote {
     pub kind: EventKind,
-    /// The physical registers of its values.
-    pub places: String,
-    /// The rest that llc reads: the opcode, the register mask, the call frame and the like.
-    pub convention: String,
+    pub places: Places,
+    pub convention: Convention,
     /// A callee that is named: `@f`, or `&f` if a pass has called it as a library routine.
     pub callee: Option<Arc<str>>,
     /// The offsets from the stack pointer at which a call's frame may hold arguments.
     pub stack_arguments: Range<u64>,
+}
+
+/// Where the values of an event are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Places {
+    #[default]
+    None,
+    /// The physical registers that it passes values in, and those that a call gives results in.
+    Registers { given: Vec<String>, taken: Vec<String> },
+    /// What a call of an unknown function stands for, with the widths of its values.
+    Opaque { what: Opaque, given: Vec<u32>, taken: Vec<u32> },
+}
+
+impl Places {
+    /// A name for each value that the event passes.
+    pub fn given(&self) -> Vec<&str> {
+        match self {
+            Places::None => Vec::new(),
+            Places::Registers { given, .. } => given.iter().map(|it| &**it).collect(),
+            Places::Opaque { given, .. } => vec!["an operand"; given.len()],
+        }
+    }
+}
+
+/// The operands of `ADJCALLSTACKDOWN` or `ADJCALLSTACKUP`.
+pub type FrameAmounts = [u32; 2];
+
+/// Something that a pass must keep, and whose meaning is not modelled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Opaque {
+    /// An atomic access, a fence or `G_VASTART`, with all that its line says but the registers.
+    Instruction {
+        opcode: String,
+        numbers: Vec<Bits>,
+        accesses: Vec<DescribedAccess>,
+    },
+    /// In the call frame that is open, if one is.
+    ReadStackPointer(Option<FrameAmounts>),
+    WriteStackPointer(Option<FrameAmounts>),
+    /// A copy to this physical register that nothing passes on.
+    Write(String),
+    /// The start and the end of a call frame that has no call.
+    EmptyFrame(FrameAmounts, FrameAmounts),
+    Lifetime,
+}
+
+/// What llc reads of an event besides its values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Convention {
+    #[default]
+    None,
+    /// With the kind of check that failed.
+    Trap(Option<u32>),
+    /// With the registers that it uses besides the results.
+    Return(Vec<String>),
+    /// The end of a function that has no return.
+    OpenEnd,
+    Call {
+        opcode: String,
+        /// The registers that it uses besides its values, and those that it defines.
+        linkage: [Vec<String>; 2],
+        /// The words of its register mask.
+        preserved: Vec<String>,
+        /// For a tail call, how far it moves the stack pointer.
+        tail: Option<u64>,
+        frame: Option<FrameAmounts>,
+        /// Only the last call in a frame has it.
+        frame_end: Option<FrameAmounts>,
+    },
+}
+
+/// All that a memory operand says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DescribedAccess {
+    /// Whether it loads, and whether it stores.
+    pub(super) kind: (bool, bool),
+    pub(super) atomicity: Vec<String>,
+    /// Absent if the size is unknown.
+    pub(super) width: Option<u32>,
+    pub(super) access: Access,
+    /// An offset, and the alignment that the address less that offset has.
+    pub(super) base: Option<(i64, u32)>,
+    pub(super) range: Option<Promise>,
+    pub(super) note: AccessNote,
+}
+
+/// Something that a function may take in several forms.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Viewed {
+    Register { is_float: bool, number: u32 },
+    Symbol(Arc<str>),
+}
+
+pub(super) fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&it| it.into()).collect()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,7 +146,7 @@ impl Promise {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AccessNote {
     /// They hold for each byte. The new code may make only those that the old code makes.
     pub promises: Vec<Promise>,
@@ -104,6 +199,8 @@ pub enum Unstable {
 pub struct Setting {
     /// The keys that a pass must leave alone: by name and owner, each value but the default.
     pub(super) kept: BTreeMap<(String, String), String>,
+    /// The accesses of each `LOAD_STACK_GUARD`, which say where llc is to find the guard.
+    pub(super) guards: FxHashSet<Vec<DescribedAccess>>,
     /// The argument registers that it reads and does not list as live.
     pub(super) undeclared: BTreeSet<String>,
     /// If an access refers to the file's IR: the text of that, and this function in it.
@@ -112,14 +209,17 @@ pub struct Setting {
 
 impl Setting {
     /// Names a change since `old` that may make llc compile the same instructions in another way.
-    pub fn change_since(&self, old: &Setting) -> Option<String> {
-        let Setting { kept, undeclared, ir } = self;
+    pub fn change_since(&self, old: &Setting) -> Option<Gap> {
+        let Setting { kept, guards, undeclared, ir } = self;
         let mut keys = kept.keys().chain(old.kept.keys());
         if let Some((key, _)) = keys.find(|key| kept.get(key) != old.kept.get(key)) {
-            return Some(format!("a change of `{key}`"));
+            return Some(Gap::Change(key.clone()));
+        }
+        if *guards != old.guards {
+            return Some(Gap::Change("LOAD_STACK_GUARD".into()));
         }
         if !undeclared.is_subset(&old.undeclared) {
-            return Some("an argument register that is missing from `liveins`".into());
+            return Some(Gap::MissingLiveIn);
         }
         let ((text, function), (old_text, old_function)) = ir.as_ref().zip(old.ir.as_ref())?;
         let is_same = |(new, old): (&llvm::Function, &llvm::Function)| {
@@ -133,7 +233,7 @@ impl Setting {
         };
         let is_same =
             text == old_text || function.as_ref().zip(old_function.as_ref()).is_some_and(is_same);
-        (!is_same).then(|| "a change of the IR that memory accesses refer to".into())
+        (!is_same).then_some(Gap::ChangeOfIr)
     }
 }
 

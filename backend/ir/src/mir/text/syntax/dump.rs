@@ -1,11 +1,8 @@
 //! What llc's print options show above a function's first block.
 
-use super::fixed::FixedObject;
-use super::listing::{Listing, NOT_GENERIC};
-use super::metadata::Metadata;
-use super::{Import, unmodelled};
+use super::{FixedObject, Line, Listing, Reader, number_after};
 use crate::Diagnostic;
-use crate::mir::text::operands::number_after;
+use crate::mir::text::{Dialect, Gap, Read, unmodelled};
 use crate::mir::{Isa, SlotData};
 use crate::source::span_of;
 
@@ -34,7 +31,7 @@ const HEADINGS: [&str; 7] = [
 ];
 
 impl<'a> Listing<'a> {
-    pub fn from_dump(text: &'a str, metadata: &'a Metadata, isa: &Isa) -> Import<Listing<'a>> {
+    pub fn from_dump(text: &'a str, isa: &'static Isa) -> Read<Listing<'a>> {
         let (head, _) = text.split_once("\nbb.").unwrap_or((text, ""));
         let title = head.lines().next().unwrap_or_default();
         let parts =
@@ -44,12 +41,14 @@ impl<'a> Listing<'a> {
         if let Some(other) =
             properties.split(',').map(str::trim).find(|it| !PROPERTIES.contains(it))
         {
-            return match NOT_GENERIC.iter().find(|row| row.1 == other) {
-                Some(row) => unmodelled(row.2),
-                None => unmodelled(format!("the property `{other}`")),
-            };
+            return unmodelled(match other {
+                "FailedISel" => Gap::FailedSelection,
+                "Selected" => Gap::Selected,
+                _ => Gap::Property(other.into()),
+            });
         }
-        let mut listing = Listing::new(name.into(), 0..title.len(), false, metadata);
+        let (name, title) = (name.into(), Line::at(0..title.len()));
+        let mut listing = Listing { text, name, title, ..Listing::default() };
         for line in head.lines().skip(1).map(str::trim).filter(|it| !HEADINGS.contains(it)) {
             let (key, rest) = line.split_once(':').unwrap_or((line, ""));
             let malformed = |what| Diagnostic::new(span_of(text, line), format!("expected {what}"));
@@ -68,15 +67,16 @@ impl<'a> Listing<'a> {
                     listing.keep("liveins.virtual-reg", register.trim(), copy);
                 }
             } else {
-                return unmodelled(format!("`{key}` above a function"));
+                return unmodelled(Gap::Heading(key.into()));
             }
         }
-        listing.read_blocks(text, head.len()..text.len(), isa)?;
-        Ok(listing)
+        let mut reader = Reader { dialect: Dialect::Llc, isa, listing };
+        reader.body(head.len()..text.len())?;
+        Ok(reader.listing)
     }
 
     /// Such as `size=4, align=8, fixed, at location [SP+16]`. The fixed ones come first.
-    fn read_object(&mut self, number: i32, facts: &str) -> Import<()> {
+    fn read_object(&mut self, number: i32, facts: &str) -> Read<()> {
         let (mut size, mut align, mut offset) = (0, 1, 0);
         for fact in facts.split(',').map(str::trim) {
             let location = fact.strip_prefix("at location [SP").and_then(|it| it.strip_suffix(']'));
@@ -89,7 +89,7 @@ impl<'a> Listing<'a> {
                 ("fixed", ..) if number < 0 => {}
                 ("dead", ..) if number >= 0 => return Ok(()),
                 ("at location [SP]", ..) => {}
-                _ => return unmodelled(format!("`{fact}` on a stack object")),
+                _ => return unmodelled(Gap::StackAttribute(fact.into())),
             }
         }
         match u32::try_from(number) {

@@ -1,52 +1,56 @@
-//! A function that is being imported, and the means to read a line's operands and make instructions.
+//! The values of llc's registers, lane by lane, and the means to make instructions on them.
 
-use super::calls::{CallFrame, is_tail_call};
-use super::line::{Argument, Line, Register};
-use super::listing::Listing;
+use super::calls::{CallFrame, is_tail_call, leaves_function};
+use super::metadata::Metadata;
 use super::physical::Physical;
 use super::undef::Undefined;
-use super::{Import, Imported, Refusal, unmodelled};
-use crate::mir::text::annotations::Home;
+use super::{Imported, Setting};
+use crate::graph::Graph;
+use crate::mir::text::builder::{Builder, Lanes};
+use crate::mir::text::syntax::{Argument, Home, Line, Listing, Register};
+use crate::mir::text::{Form, Gap, Read, unmodelled};
 use crate::mir::{
-    Block, Function, Inst, InstData, Isa, Opcode, Operand, Position, Reg, Slot, Stage, Type, Use,
+    Block, Function, Inst, InstData, Isa, Opcode, Operand, Position, Reg, Stage, Type, Use,
 };
-use crate::{Bits, Diagnostic, Op};
-use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
-use std::ops::Range;
+use crate::{Bits, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A register for each lane of a value. A scalar has one.
-pub(super) type Lanes = Vec<Reg>;
+pub(super) type Importer<'l, 'a> = Builder<'l, 'a, State<'l, 'a>>;
 
-pub(super) struct Builder<'l, 'a> {
-    pub listing: &'l Listing<'a>,
+pub(super) struct State<'l, 'a> {
+    /// It gets the builder's function at the end.
     pub out: Imported,
-    pub line: &'l Line<'a>,
-    pub block: Block,
+    pub graph: &'l Graph<Block>,
+    pub metadata: &'l Metadata<'l>,
     pub physical: Physical<'a>,
     pub frame: Option<CallFrame>,
     pub undefined: Undefined,
     pub moves_stack: bool,
     pub has_tail_call: bool,
+    /// Whether the function has no return.
+    pub is_open: bool,
     /// The width of the narrowest class that the text gives each register anywhere.
     rooms: FxHashMap<&'l str, u32>,
-    pub slots: FxHashMap<u32, Slot>,
+    /// The registers that hold `bf16`.
+    pub bfloats: FxHashSet<&'a str>,
     /// The symbol whose page each result of `ADRP` is.
     pub pages: FxHashMap<Reg, Reg>,
-    pub blocks: FxHashMap<u32, Block>,
-    pub values: FxHashMap<&'a str, Lanes>,
     /// The operands of phis, which are filled in last: where, from which register, and which lane.
     pub incoming: Vec<(Use, &'a str, usize)>,
-    pub spans: SecondaryMap<Inst, Range<usize>>,
 }
 
-impl<'l, 'a> Builder<'l, 'a> {
-    pub fn new(listing: &'l Listing<'a>, line: &'l Line<'a>, isa: &'static Isa) -> Self {
+impl<'l, 'a> State<'l, 'a> {
+    pub fn new(
+        listing: &'l Listing<'a>,
+        graph: &'l Graph<Block>,
+        metadata: &'l Metadata<'l>,
+        isa: &'static Isa,
+    ) -> Self {
         let out = Imported {
             function: Function::new(listing.name.clone(), isa, Stage::Translated),
-            names: SecondaryMap::new(),
-            labels: SecondaryMap::new(),
-            slot_numbers: SecondaryMap::new(),
+            names: Default::default(),
+            labels: Default::default(),
+            slot_numbers: Default::default(),
             events: FxHashMap::default(),
             accesses: FxHashMap::default(),
             offsets: FxHashMap::default(),
@@ -59,61 +63,58 @@ impl<'l, 'a> Builder<'l, 'a> {
             callless_symbols: Default::default(),
             views: Default::default(),
             keeps_odd_floats: false,
-            setting: listing.setting.clone(),
+            setting: Setting { kept: listing.kept.clone(), ..Setting::default() },
         };
-        Builder {
-            listing,
-            block: out.function.entry(),
+        let registers = || listing.lines().flat_map(Line::registers);
+        let inline = registers().filter_map(|it| Some((it.name, it.home?)));
+        let mut rooms = FxHashMap::default();
+        for (name, home) in listing.homes.iter().map(|it| (&*it.0, it.1)).chain(inline) {
+            if let Home::Class(width) = home {
+                let room = rooms.entry(name).or_insert(width);
+                *room = width.min(*room);
+            }
+        }
+        // A dump does not repeat the first result's type.
+        let heirs =
+            listing.lines().filter(|it| it.defs.first().is_some_and(|it| it.peek().is_bfloat));
+        let heirs = heirs.flat_map(|it| &it.defs).map(|it| it.peek()).filter(|it| it.ty.is_none());
+        State {
             out,
-            line,
+            graph,
+            metadata,
             physical: Physical::default(),
             frame: None,
             undefined: Undefined::default(),
             moves_stack: listing.moves_stack_pointer(),
             has_tail_call: listing.lines().any(|it| is_tail_call(it.opcode)),
-            rooms: listing.rooms(),
-            slots: FxHashMap::default(),
+            is_open: listing.is_file && !listing.lines().any(|it| leaves_function(it.opcode)),
+            rooms,
+            bfloats: registers().filter(|it| it.is_bfloat).chain(heirs).map(|it| it.name).collect(),
             pages: FxHashMap::default(),
-            blocks: FxHashMap::default(),
-            values: FxHashMap::default(),
             incoming: Vec::new(),
-            spans: SecondaryMap::new(),
+        }
+    }
+}
+
+impl Importer<'_, '_> {
+    pub fn lack<T>(&self, form: Form) -> Read<T> {
+        unmodelled(Gap::Form(self.line.opcode.into(), form))
+    }
+
+    pub fn immediate(&self, index: usize) -> Read<u32> {
+        match self.number(index, 64)? {
+            bits if bits.active_bits() <= 32 => Ok(bits.saturating_u32()),
+            _ => self.lack(Form::Number),
         }
     }
 
-    pub fn invalid(&self, message: impl Into<String>) -> Refusal {
-        Diagnostic::new(self.line.span.clone(), message).into()
-    }
-
-    pub fn argument(&self, index: usize) -> Import<&'l Argument<'a>> {
-        let missing = || self.invalid(format!("{} has too few operands", self.line.opcode));
-        Ok(self.line.arguments.get(index).ok_or_else(missing)?.take())
-    }
-
-    pub fn wrong_operand(&self, index: usize, what: &str) -> Refusal {
-        self.invalid(format!("operand {} of {} must be {what}", index + 1, self.line.opcode))
-    }
-
-    pub fn immediate(&self, index: usize) -> Import<u32> {
-        match self.argument(index)? {
-            Argument::Number(bits) if bits.active_bits() <= 32 => Ok(bits.saturating_u32()),
-            Argument::Number(_) => self.stray_number(),
-            _ => Err(self.wrong_operand(index, "a number")),
-        }
-    }
-
-    pub fn stray_number<T>(&self) -> Import<T> {
-        unmodelled(format!("{} with such a number", self.line.opcode))
-    }
-
-    pub fn lanes(&mut self, index: usize) -> Import<Lanes> {
+    pub fn lanes(&mut self, index: usize) -> Read<Lanes> {
         let Argument::Register(Register { name, ty, .. }) = *self.argument(index)? else {
             return Err(self.wrong_operand(index, "a register"));
         };
-        let lanes = match self.values.get(name) {
-            Some(lanes) => lanes.clone(),
-            None if name.starts_with('$') => vec![self.read_physical(name)?],
-            None => return Err(self.invalid(format!("{name} is not defined"))),
+        let lanes = match name.starts_with('$') {
+            true => vec![self.read_physical(name)?],
+            false => self.value(name)?.clone(),
         };
         match ty {
             Some(ty) if !self.fits(&lanes, ty) => Err(self.invalid(format!("{name} is no {ty}"))),
@@ -126,91 +127,86 @@ impl<'l, 'a> Builder<'l, 'a> {
             && lanes.iter().all(|&it| self.width(it) == ty.lane().width())
     }
 
-    pub fn scalar(&mut self, index: usize) -> Import<Reg> {
+    pub fn scalar(&mut self, index: usize) -> Read<Reg> {
         match self.lanes(index)?[..] {
             [only] => Ok(only),
-            _ => unmodelled(format!("{} on vectors", self.line.opcode)),
+            _ => self.lack(Form::Vectors),
         }
     }
 
     /// A dump does not repeat the first result's type. A register with only a class fills it.
-    pub fn result_type(&self, index: usize) -> Import<Type> {
+    pub fn result_type(&self, index: usize) -> Read<Type> {
         let missing = || self.invalid(format!("{} has too few results", self.line.opcode));
         let def = self.line.defs.get(index).ok_or_else(missing)?.peek();
         let ty = match (def.ty.or(self.line.defs[0].peek().ty), def.home) {
             (Some(ty), _) => ty,
             (None, Some(Home::Class(width))) => Type::Scalar(width),
             (None, _) if def.name.starts_with('$') => {
-                return unmodelled(format!("{} into a physical register", self.line.opcode));
+                return self.lack(Form::PhysicalResult);
             }
-            (None, _) => return unmodelled("a result that is written without its type"),
+            (None, _) => return unmodelled(Gap::UntypedResult),
         };
-        if ty.is_vector() && self.out.function.isa.layout.big_endian {
-            return unmodelled("a big-endian vector");
+        if ty.is_vector() && self.function.isa.layout.big_endian {
+            return unmodelled(Gap::BigEndianVector);
         }
         Ok(ty)
     }
 
     /// Gives a result of the line its value.
-    pub fn define(&mut self, index: usize, mut lanes: Lanes) -> Import<()> {
+    pub fn define(&mut self, index: usize, mut lanes: Lanes) -> Read<()> {
         let (ty, name) = (self.result_type(index)?, self.line.defs[index].take().name);
         if name.starts_with('$') {
-            return unmodelled(format!("{} into a physical register", self.line.opcode));
+            return self.lack(Form::PhysicalResult);
         }
         if !self.fits(&lanes, ty) {
             return Err(
                 self.invalid(format!("{} cannot give {ty} from these operands", self.line.opcode))
             );
         }
-        if self.rooms.get(name).is_some_and(|&room| room < ty.width()) {
-            return unmodelled("a register class that is too narrow for its value");
+        if self.state.rooms.get(name).is_some_and(|&room| room < ty.width()) {
+            return unmodelled(Gap::NarrowClass);
         }
         // With several results, flags that are left stay unread.
         let flags = if self.line.defs.len() == 1 { self.other_flags() } else { Vec::new() };
         for (lane, reg) in lanes.iter_mut().enumerate() {
             *reg = self.flagged(*reg, &[], &flags);
-            if self.out.names[*reg].is_some() {
+            if self.state.out.names[*reg].is_some() {
                 *reg = self.apply(Op::Copy, &[*reg]);
             }
             let name = if ty.is_vector() { format!("{name}[{lane}]").into() } else { name.into() };
-            self.out.names[*reg] = Some(name);
+            self.state.out.names[*reg] = Some(name);
         }
         if self.line.defs.len() > 1 {
-            self.undefined.share(&lanes);
+            self.state.undefined.share(&lanes);
         }
-        match self.values.insert(name, lanes) {
-            Some(_) => Err(self.invalid(format!("{name} is defined twice"))),
-            None => Ok(()),
-        }
+        self.bind(name, lanes)
     }
 
     pub fn word(&self) -> u32 {
-        self.out.function.isa.layout.pointer_width
+        self.function.isa.layout.pointer_width
     }
 
     pub fn width(&self, reg: Reg) -> u32 {
-        self.out.function.width(reg)
+        self.function.width(reg)
     }
 
     pub fn fresh(&mut self, width: u32) -> Reg {
-        self.out.function.new_reg(Type::Scalar(width))
+        self.function.new_reg(Type::Scalar(width))
     }
 
     pub fn put(&mut self, data: InstData) -> Inst {
         if self.may_become_call(data.opcode, &data.defs) {
-            self.physical.endanger(self.line.opcode);
+            self.state.physical.endanger(self.line.opcode);
         }
         self.put_at(Position::End(self.block), data)
     }
 
     pub fn put_at(&mut self, position: Position, data: InstData) -> Inst {
-        self.undefined.note(&data);
+        self.state.undefined.note(&data);
         if data.op() == Some(Op::Freeze) {
             self.freeze(data.uses().collect());
         }
-        let inst = self.out.function.insert(position, data);
-        self.spans[inst] = self.line.span.clone();
-        inst
+        self.insert(position, data)
     }
 
     pub fn make(
@@ -219,7 +215,7 @@ impl<'l, 'a> Builder<'l, 'a> {
         ty: Type,
         operands: impl IntoIterator<Item = Operand>,
     ) -> Reg {
-        let result = self.out.function.new_reg(ty);
+        let result = self.function.new_reg(ty);
         self.put(InstData::new(opcode, &[result], operands));
         result
     }
