@@ -88,8 +88,14 @@ impl BodyReader<'_, '_> {
         let (mut outputs, mut others) = (Vec::<Output>::new(), Vec::new());
         let miscounted = || self.misused(call, "one argument for each input");
         let mut arguments = call.arguments.iter().cloned();
-        // With no instructions, a clobbered register keeps its value.
-        for constraint in constraints.split(',').filter(|c| !c.is_empty() && !c.starts_with('~')) {
+        for constraint in constraints.split(',').filter(|c| !c.is_empty()) {
+            if let Some(clobber) = constraint.strip_prefix('~') {
+                let name = clobber.trim_matches(['{', '}']);
+                if !needs_no_saving(name) {
+                    return unsupported(format!("{FEATURE} that clobbers `{name}`"));
+                }
+                continue;
+            }
             // A named register or a flag would be read or written for its own sake.
             if constraint.contains(['{', '!']) {
                 return unsupported(FEATURE);
@@ -124,6 +130,23 @@ impl BodyReader<'_, '_> {
             _ => self.resize(value, &integer, [Op::ZExt, Op::Trunc]),
         };
         Ok(if integer == *ty { value } else { self.compute(Op::Bitcast, ty, [value]) })
+    }
+}
+
+/// With no instructions, what is clobbered keeps its value. So a clobber shows only if it makes the
+/// function save a register, and these are saved on no target.
+fn needs_no_saving(clobbered: &str) -> bool {
+    let digits = clobbered.find(|c: char| c.is_ascii_digit()).unwrap_or(clobbered.len());
+    let (bank, number) = clobbered.split_at(digits);
+    match (bank, number.parse::<u8>()) {
+        // clang adds the last three to all assembly for x86.
+        ("memory" | "cc" | "nzcv" | "hi" | "lo" | "dirflag" | "fpsr" | "flags", _) => {
+            number.is_empty()
+        }
+        // AArch64's `s0` is left out, because LLVM takes it for `$16` on MIPS.
+        ("x" | "w", Ok(0..=18)) | ("v" | "q" | "d", Ok(0..=7 | 16..=31)) => true,
+        ("$", Ok(1..=15 | 24 | 25)) | ("$f", Ok(0..=19)) | ("$fcc", Ok(0..=7)) => true,
+        _ => false,
     }
 }
 
