@@ -128,8 +128,18 @@ pub fn with_spinner<T>(doing: &str, work: impl FnOnce() -> T) -> T {
 }
 
 pub fn write_stdout(bytes: &[u8]) {
+    require_stdout();
     let mut stdout = io::stdout().lock();
-    if let Some(error) = failure(stdout.write_all(bytes).and_then(|()| stdout.flush())) {
+    exit_if_lost(stdout.write_all(bytes).and_then(|()| stdout.flush()));
+}
+
+/// Ends the process if what goes to standard output would be lost.
+pub fn require_stdout() {
+    exit_if_lost(crate::stdout::check_writable());
+}
+
+fn exit_if_lost(written: io::Result<()>) {
+    if let Some(error) = failure(written) {
         to_stderr(&format!("error: cannot write to standard output: {error}"));
         exit(Status::Invalid);
     }

@@ -7,6 +7,7 @@ mod exit;
 mod findings;
 mod interrupt;
 mod reports;
+mod stdout;
 
 use clap::{CommandFactory, Parser};
 use commands::Command;
@@ -62,6 +63,9 @@ fn main() -> ExitCode {
                 .fail(&InputError::usage(text.trim_start_matches("error: ").trim_end()))
         }
         Err(error) => {
+            if !error.use_stderr() {
+                console::require_stdout();
+            }
             console::check_write(error.print());
             if error.use_stderr() { Status::Invalid } else { Status::Shown }
         }

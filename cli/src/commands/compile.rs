@@ -64,6 +64,9 @@ impl Compile {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
         let (passes, format) = self.product()?;
         let file = self.output_file(format, console)?;
+        if file.is_none_or(crate::stdout::is_named_by) {
+            crate::console::require_stdout();
+        }
         let (rules, options) = self.backend.load(false)?;
         // The process is about to end, and freeing a large module takes a while on one thread.
         let mut source = ManuallyDrop::new(Source::read(&self.path)?);

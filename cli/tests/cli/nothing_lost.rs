@@ -239,6 +239,25 @@ fn a_write_that_fails_is_an_error() {
 }
 
 #[test]
+fn output_to_a_closed_descriptor_is_an_error() {
+    let folder = Folder::with("in.ll", RIGHT);
+    let shell = |line: &str| {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &format!("exec \"$0\" {line}"), env!("CARGO_BIN_EXE_lockstep")]);
+        shell.current_dir(folder.path("."));
+        let piped = std::process::Stdio::piped;
+        finish(shell.stdout(piped()).stderr(piped()).spawn().unwrap())
+    };
+    let compile = "compile in.ll --target mips --emit asm";
+    for rest in [">&-", "<&- >&-", "1<in.ll", "--json >&-", "-o /dev/stdout >&-", "--help >&-"] {
+        shell(&format!("{compile} {rest}")).exits(2).says("standard output: it is closed");
+    }
+    for rest in [">/dev/null", "1<>/dev/null", "-o out.s >&-"] {
+        shell(&format!("{compile} {rest}")).exits(0);
+    }
+}
+
+#[test]
 fn an_unusable_temporary_folder_is_named() {
     let folder = Folder::with("in.ll", RIGHT);
     for arguments in ["verify in.ll --llc llc-22", "fuzz --programs 1", "reduce in.ll --test true"]
