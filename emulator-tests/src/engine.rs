@@ -12,6 +12,7 @@ use crate::canary::Canary;
 use crate::long_blocks::Guards;
 use crate::model::Model;
 use crate::monitor::{Access, Monitor, Stop};
+use crate::signals::Signals;
 use crate::space::Space;
 use crate::trace::{MAX_STATES, State};
 use lockstep_ir::llvm::DataLayout;
@@ -45,6 +46,7 @@ pub struct Engine {
     buffer: u32,
     is_tracing: bool,
     guards: Guards,
+    signals: Signals,
     /// The hook that tells the log of each instruction.
     watch: Option<UcHookId>,
     cpu: Cpu<'static>,
@@ -83,6 +85,7 @@ impl Engine {
             buffer,
             is_tracing: false,
             guards: Guards::default(),
+            signals: Signals::default(),
             watch: None,
             cpu,
         })
@@ -112,10 +115,12 @@ impl Engine {
         monitor.replaceable = std::mem::take(&mut image.replaceable);
         monitor.own_routines = image.own_routines.iter().map(|&(at, id)| (at, id, false)).collect();
         self.make_room_for(image.largest_function);
-        self.guard_long_blocks();
+        self.hook_object();
     }
 
-    fn guard_long_blocks(&mut self) {
+    /// Adds the hooks that depend on the object's code.
+    fn hook_object(&mut self) {
+        self.signals.update(&mut self.cpu, self.model, (self.model.number)(self.abi.stack_pointer));
         let decode = if self.layout.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
         if let Some(ends_block) = self.model.ends_block {
             self.guards.update(&mut self.cpu, trap(self.processor, self.layout), |word| {
@@ -223,7 +228,7 @@ impl Engine {
             // These may have cut a translation short, after which Unicorn's next one crashes.
             Stop::BadJump(_) | Stop::Exception(..) | Stop::Failed(_) => {
                 self.restart(self.buffer);
-                self.guard_long_blocks();
+                self.hook_object();
             }
             _ => self.reset(),
         }
@@ -311,7 +316,8 @@ fn add_hooks(
                 }
                 let Monitor { canary, space, .. } = cpu.get_data_mut();
                 if *canary != Canary::Ignored {
-                    canary.see(space, address, access.size, access.writes.then_some(value as u64));
+                    let stored = access.writes.then_some(value as u64);
+                    canary.see(space, access.block.0, address, access.size, stored);
                 }
             }
             let monitor = cpu.get_data_mut();
@@ -371,6 +377,7 @@ fn enter_block(cpu: &mut Cpu, linkage: Linkage, address: u64, size: u64) -> Opti
     if !sp.is_multiple_of(linkage.stack_align) {
         return Some(Stop::MisalignedStack(sp));
     }
+    monitor.space.release_stack(sp);
     monitor.instructions += size / 4;
     (!monitor.spend((size / 4).max(1))).then_some(Stop::OutOfBudget)
 }

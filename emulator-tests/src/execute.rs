@@ -10,6 +10,7 @@ use crate::{Kind, Unmodelled, Verdict};
 use lockstep_ir::interpreter::{Ending, ExpectedByte, Scalar, SetAside, scalars};
 use lockstep_ir::llvm::Type;
 use lockstep_ir::{Bits, Concrete, Domain};
+use lockstep_platform::Register;
 use lockstep_platform::abi::{Argument, Assignment, Results, SPARE_ARGUMENTS};
 
 /// The machine instructions that any run may take, and that it may for each unit of IR work.
@@ -137,6 +138,9 @@ impl MachineCall<'_> {
         engine.clobber_registers(&saved, junk);
         engine.set_register(abi.stack_pointer, self.sp);
         engine.set_register(abi.link, map.return_address());
+        if let Some(number) = self.image.table_register {
+            engine.set_register(Register::General(number), self.image.global_pointer);
+        }
         if let Some(register) = abi.entry {
             engine.set_register(register, entry);
         }
@@ -196,6 +200,13 @@ impl MachineCall<'_> {
                     );
                     let actual = format!("{} bytes at sp-{depth}", access.size);
                     Kind::Abi.mismatch(subject, "none below the stack pointer", actual)
+                }
+                Stop::Reserved { number, expected, actual } => {
+                    let block = self.engine.monitor().block.0;
+                    let place = self.image.describe_code(block);
+                    let subject =
+                        format!("the reserved register {number} in the code from {place}");
+                    Kind::Abi.mismatch(subject, format!("{expected:#x}"), format!("{actual:#x}"))
                 }
                 Stop::Failed(error) => fault(format!("a fault: {error}")),
                 Stop::BadAccess(access) => self.bad_access(access),

@@ -47,6 +47,12 @@ impl FixedRegisters {
             all.0.push(Fixed { value: image.global_pointer, ..general(number) });
         }
         all.restore(engine);
+        let generals = all.0.iter().filter_map(|it| match it.name {
+            Name::General(number) => Some((number, it.value)),
+            Name::Control(_) => None,
+        });
+        engine.monitor().reserved.clear();
+        engine.monitor().reserved.extend(generals);
         all
     }
 

@@ -28,6 +28,7 @@ mod requests;
 mod routines;
 mod sequence;
 mod sight;
+mod signals;
 mod space;
 mod stand_in;
 mod trace;

@@ -31,6 +31,8 @@ pub struct Seen {
     /// Whether an instruction left other bytes than it found.
     pub changes: bool,
     pub marks: Marks,
+    /// The start and the size of the block that made it. A routine has none.
+    pub block: (u64, u64),
 }
 
 #[derive(Default)]
@@ -40,6 +42,8 @@ pub struct Log {
     /// Whether another access came between a load-exclusive and its store, which may then never succeed.
     pub disturbs_exclusive: bool,
     pub wants_instructions: bool,
+    /// That of the current access.
+    pub block: (u64, u64),
     wants_stack: bool,
     /// The current instruction, if the engine tells of them, and how many accesses it has made.
     instruction: Option<(Marks, usize)>,
@@ -83,6 +87,7 @@ impl Log {
             writes,
             changes: false,
             marks,
+            block: (0, 0),
         }));
     }
 
@@ -104,6 +109,7 @@ impl Log {
             writes,
             changes: false,
             marks,
+            block: (0, 0),
         }));
     }
 
@@ -175,7 +181,16 @@ impl Log {
             return;
         }
         let (reads, writes) = (stored.is_none(), stored.is_some());
-        let mut seen = Seen { address, size, bytes: bytes.into(), reads, writes, changes, marks };
+        let mut seen = Seen {
+            address,
+            size,
+            bytes: bytes.into(),
+            reads,
+            writes,
+            changes,
+            marks,
+            block: self.block,
+        };
         if marks.form == Form::LoadExclusive {
             self.exclusive = Some((self.items.len(), false));
         } else if marks.form == Form::StoreExclusive

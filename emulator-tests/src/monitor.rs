@@ -3,7 +3,7 @@
 use crate::canary::Canary;
 use crate::log::Log;
 use crate::model::Model;
-use crate::space::Space;
+use crate::space::{Space, spoil};
 use crate::trace::State;
 use lockstep_ir::llvm::{DataLayout, FuncId};
 use rustc_hash::FxHashSet;
@@ -25,6 +25,12 @@ pub enum Stop {
     BadAccess(Access),
     /// With the stack pointer.
     MisalignedStack(u64),
+    /// A reserved register that is about to be written, and is not as on entry.
+    Reserved {
+        number: u8,
+        expected: u64,
+        actual: u64,
+    },
     OutOfBudget,
     Failed(uc_error),
 }
@@ -70,6 +76,10 @@ pub struct Monitor {
     pub replaceable: FxHashSet<u64>,
     pub foreign_returns: FxHashSet<u64>,
     pub has_read_below_stack: bool,
+    /// A bit for each general register that some function of the object must leave alone.
+    pub ever_reserved: u32,
+    /// Those that this run must, with their values.
+    pub reserved: Vec<(u8, u64)>,
     pub canary: Canary,
     /// Whether misaligned accesses to `own_stack` are recorded too.
     pub wants_alignment: bool,
@@ -125,8 +135,7 @@ impl Monitor {
         let depth = sp - access.address;
         if !access.writes {
             self.has_read_below_stack = true;
-            let bytes = self.space.change(access.address, access.size.min(depth))?;
-            bytes.iter_mut().for_each(|byte| *byte = byte.wrapping_mul(5).wrapping_add(0x5b));
+            spoil(self.space.change(access.address, access.size.min(depth))?);
             return None;
         }
         let (start, size) = access.block;
@@ -136,12 +145,14 @@ impl Monitor {
         (!is_push).then_some(Stop::BelowStack(access, depth))
     }
 
-    pub fn log_access(&mut self, Access { address, size, writes, .. }: Access, value: i64) {
+    pub fn log_access(&mut self, access: Access, value: i64) {
+        let Access { address, size, writes, block } = access;
         let Some(log) = &mut self.log else { return };
         let (mut bytes, stored) = (value.to_le_bytes(), size.min(8) as usize);
         if self.big_endian {
             bytes[..stored].reverse();
         }
+        log.block = block;
         log.access(&mut self.space, address, size, writes.then_some(&bytes[..stored]));
     }
 

@@ -12,8 +12,10 @@ use lockstep_ir::interpreter::{
 use lockstep_ir::llvm::{DataLayout, FuncId, Global, Linkage, Marker, Module};
 use lockstep_platform::abi::Assignment;
 use lockstep_platform::loader::{self, Image};
-use lockstep_platform::{Contents, LoadError, Platform, Toolchain, protector};
-use rustc_hash::FxHashMap;
+use lockstep_platform::{
+    Arrangement, Contents, LoadError, Platform, Processor, Toolchain, protector,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The fuel of a run line, which someone wrote down because it matters.
 const RUN_LINE_FUEL: u64 = 20_000_000;
@@ -23,14 +25,15 @@ const RUN_LINE_FUEL: u64 = 20_000_000;
 pub struct Emulator {
     family: &'static str,
     layout: DataLayout,
-    engines: Vec<Engine>,
+    /// For each arrangement, so that going from one to the other translates nothing again.
+    engines: [Vec<Engine>; 2],
     is_tracing: bool,
 }
 
 impl Emulator {
     /// For a target whose family is `aarch64` or `mips`.
     pub fn new(family: &'static str, layout: DataLayout) -> Emulator {
-        Emulator { family, layout, engines: Vec::new(), is_tracing: false }
+        Emulator { family, layout, engines: Default::default(), is_tracing: false }
     }
 
     /// Calls `function` once, and gives the state before each instruction that ran.
@@ -41,7 +44,7 @@ impl Emulator {
         function: FuncId,
         arguments: &[Bits],
     ) -> Result<Vec<State>, LoadError> {
-        let mut emulator = Emulator { is_tracing: true, engines: Vec::new(), ..self };
+        let mut emulator = Emulator { is_tracing: true, engines: Default::default(), ..self };
         let mut program = emulator.load(module, object)?;
         program.run_line(function, arguments, None);
         let mut states = std::mem::take(&mut program.engine.monitor().trace);
@@ -76,45 +79,31 @@ impl Emulator {
         let (family, layout) = (self.family, self.layout);
         let file = loader::parse(family, layout, object)?;
         let platform = Platform::of(&file, module, &toolchain)?;
-        let known = self.engines.iter().position(|it| it.processor == platform.processor);
-        let engine = match known {
-            Some(index) => &mut self.engines[index],
-            None => {
-                let engine = Engine::new(platform.processor, layout);
-                let engine = engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}"));
-                self.engines.push_mut(engine)
+        let is_tracing = self.is_tracing;
+        let link = |engines: &'a mut Vec<Engine>, platform: Platform| {
+            let engine = engine_for(engines, platform.processor, layout);
+            if is_tracing {
+                engine.start_tracing();
             }
+            Program::new(engine, family, toolchain.clone(), module, (object, &file), platform)
         };
-        if self.is_tracing {
-            engine.start_tracing();
+        let [first, second] = &mut self.engines;
+        let mut program = link(first, platform)?;
+        if toolchain.is_llc() {
+            let platform = Platform { arrangement: Arrangement::Second, ..platform };
+            program.rearranged = Some(Box::new(link(second, platform)?));
         }
-        engine.forget_object();
-        let memory = &mut engine.space().memory;
-        let mut image = loader::load(memory, layout, module, &file, platform, &toolchain, 0)?;
-        let interpreter = Interpreter::placed(module, layout, |global| image.placements[&global]);
-        let mut interpreter = interpreter.with_va_lists(platform.processor.abi().va_list);
-        if image.defect.is_none() {
-            let interpreter = &mut interpreter;
-            image.defect =
-                Contents { memory, layout, module, image: &image, interpreter }.check().err();
+        Ok(program)
+    }
+}
+
+fn engine_for(engines: &mut Vec<Engine>, processor: Processor, layout: DataLayout) -> &mut Engine {
+    match engines.iter().position(|it| it.processor == processor) {
+        Some(index) => &mut engines[index],
+        None => {
+            let engine = Engine::new(processor, layout);
+            engines.push_mut(engine.unwrap_or_else(|error| panic!("Unicorn cannot start: {error}")))
         }
-        engine.prepare(&mut image);
-        let variables = module.variables.values().map(|it| &it.symbol);
-        let mut symbols = variables.chain(module.functions.values().map(|it| &it.symbol));
-        let may_be_linked_again = symbols.any(|it| it.linkage == Linkage::ExternWeak);
-        Ok(Program {
-            engine,
-            family,
-            toolchain,
-            module,
-            object: if may_be_linked_again { object.to_vec() } else { Vec::new() },
-            image,
-            platform,
-            absent: 0,
-            interpreter,
-            assignments: FxHashMap::default(),
-            requests: FxHashMap::default(),
-        })
     }
 }
 
@@ -128,6 +117,8 @@ pub struct Program<'a> {
     object: Vec<u8>,
     /// Those of them that are null as the object is now linked.
     absent: u64,
+    /// llc's object again, at other addresses. Our backend forms addresses in a few fixed ways.
+    rearranged: Option<Box<Program<'a>>>,
     image: Image,
     platform: Platform,
     interpreter: Interpreter<'a>,
@@ -136,7 +127,48 @@ pub struct Program<'a> {
     requests: FxHashMap<FuncId, Option<&'a Marker>>,
 }
 
-impl Program<'_> {
+impl<'a> Program<'a> {
+    fn new(
+        engine: &'a mut Engine,
+        family: &'static str,
+        toolchain: Toolchain,
+        module: &'a Module,
+        (object, file): (&[u8], &object::File),
+        platform: Platform,
+    ) -> Result<Program<'a>, LoadError> {
+        let layout = engine.layout;
+        engine.forget_object();
+        let memory = &mut engine.space().memory;
+        let mut image = loader::load(memory, layout, module, file, platform, &toolchain, 0)?;
+        let interpreter = Interpreter::placed(module, layout, |global| image.placements[&global]);
+        let mut interpreter = interpreter.with_va_lists(platform.processor.abi().va_list);
+        if image.defect.is_none() {
+            let interpreter = &mut interpreter;
+            image.defect =
+                Contents { memory, layout, module, image: &image, interpreter }.check().err();
+        }
+        let reserved = module.functions.values().map(|it| toolchain.reserved(module, it));
+        engine.monitor().ever_reserved = reserved.fold(engine.abi.reserved, |all, it| all | it);
+        engine.prepare(&mut image);
+        let variables = module.variables.values().map(|it| &it.symbol);
+        let mut symbols = variables.chain(module.functions.values().map(|it| &it.symbol));
+        let may_be_linked_again = symbols.any(|it| it.linkage == Linkage::ExternWeak);
+        Ok(Program {
+            engine,
+            family,
+            toolchain,
+            module,
+            object: if may_be_linked_again { object.to_vec() } else { Vec::new() },
+            image,
+            platform,
+            absent: 0,
+            rearranged: None,
+            interpreter,
+            assignments: FxHashMap::default(),
+            requests: FxHashMap::default(),
+        })
+    }
+
     /// `count` argument lists of boundary and random values. This is cheap: nothing is run.
     pub fn inputs(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
         self.interpreter.arguments(function, seed, count)
@@ -178,8 +210,24 @@ impl Program<'_> {
         run
     }
 
-    /// A run that uses weak symbols is made with all of them present, with all null, and with some.
+    /// A run that agrees is made again in the second arrangement, if there is one.
     fn run_with(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
+        let mut run = self.run_arranged(id, arguments, settings);
+        if let (Verdict::Agreed, Some(other)) = (&run.verdict, &mut self.rearranged) {
+            match other.run_arranged(id, arguments, settings).verdict {
+                Verdict::Mismatch(mut mismatch) => {
+                    mismatch.subject += " when linked at other addresses";
+                    run.verdict = Verdict::Mismatch(mismatch);
+                }
+                verdict @ Verdict::Undecided(_) => run.verdict = verdict,
+                Verdict::Agreed | Verdict::SetAside(_) => {}
+            }
+        }
+        run
+    }
+
+    /// A run that uses weak symbols is made with all of them present, with all null, and with some.
+    fn run_arranged(&mut self, id: FuncId, arguments: &[Bits], settings: Settings) -> Run {
         let mut run = self.run_linked(id, arguments, settings);
         if run.weak == 0 {
             return run;
@@ -276,7 +324,7 @@ impl Program<'_> {
         Run { interpreted: Some(outcome.ending), decisions: outcome.decisions, ..run }
     }
 
-    /// Runs the machine code, and again to try its stack protector.
+    /// Runs the machine code, and again to try the stack protector of each function.
     fn emulate(
         &mut self,
         function: FuncId,
@@ -289,17 +337,26 @@ impl Program<'_> {
         let is_protected = matches!(outcome.ending, Ending::Returned(_))
             && entered().any(|id| protector::is_asked_for(&module.functions[id]));
         let is_watched = is_protected && !self.image.has_own_protector;
-        self.engine.monitor().canary = if is_watched { Canary::Awaited } else { Canary::Ignored };
+        self.engine.monitor().canary =
+            if is_watched { Canary::Awaited(Vec::new()) } else { Canary::Ignored };
         let verdict = self.emulate_once(function, entry, arguments, outcome, run);
         if verdict != Verdict::Agreed {
             return verdict;
         }
-        if self.engine.monitor().canary == Canary::Stored {
-            self.engine.monitor().canary = Canary::ToOverwrite;
+        let mut blocks = std::mem::take(&mut self.engine.monitor().canary).storing_blocks();
+        let mut owners = FxHashSet::default();
+        blocks.retain(|&block| owners.insert(self.image.function_at(block).map(|it| it.0)));
+        for (index, block) in blocks.into_iter().enumerate() {
+            self.engine.monitor().canary = Canary::ToOverwrite(block);
             let mut second = run.clone();
             let verdict = self.emulate_once(function, entry, arguments, outcome, &mut second);
             if verdict != Verdict::Agreed || second.emulated.is_some() {
-                return Verdict::Mismatch(unnoticed());
+                // A later copy may be no more than a register that a callee saves.
+                let later = format!("the stack protector at {}", self.image.describe_code(block));
+                return match index {
+                    0 => Verdict::Mismatch(unnoticed()),
+                    _ => Verdict::Undecided(Unmodelled::Request(later)),
+                };
             }
         }
         let unchecked = entered().find_map(|id| {
@@ -349,7 +406,7 @@ impl Program<'_> {
             ending: None,
         };
         let mut checked = call.run(entry, assignment, &arguments, &signature.result.ty);
-        if checked.is_ok() && call.engine.monitor().canary == Canary::Awaited {
+        if checked.is_ok() && call.engine.monitor().canary == Canary::Awaited(Vec::new()) {
             checked = call.check_needs_no_canary();
         }
         let failure = checked.err().map(|verdict| call.excuse(*verdict, signature));

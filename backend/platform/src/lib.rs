@@ -22,6 +22,6 @@ mod toolchain;
 
 pub use contents::Contents;
 pub use error::{Defect, LoadError};
-pub use processor::{Addressing, Platform, Processor};
+pub use processor::{Addressing, Arrangement, Platform, Processor};
 pub use register::Register;
 pub use toolchain::Toolchain;

@@ -66,6 +66,15 @@ pub struct Platform {
     /// Whether the compiler was allowed no instruction beyond Armv8.0 or MIPS32r2, so that any
     /// other is a fault.
     pub is_baseline: bool,
+    /// Where the linker puts it.
+    pub arrangement: Arrangement,
+}
+
+/// One of the linker's two layouts, which together hide no wrong address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrangement {
+    First,
+    Second,
 }
 
 /// How code finds its data.
@@ -115,6 +124,7 @@ impl Platform {
             processor: if is_baseline { Processor::Armv8 } else { Processor::LaterArm },
             addressing: if is_fixed { Addressing::Fixed } else { Addressing::PositionIndependent },
             is_baseline,
+            arrangement: Arrangement::First,
         })
     }
 }
@@ -182,5 +192,6 @@ fn mips(
         processor,
         addressing,
         is_baseline: processor == Processor::Mips32r2 { fp64: false },
+        arrangement: Arrangement::First,
     })
 }

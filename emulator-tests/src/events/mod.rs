@@ -10,6 +10,7 @@
 //! if a barrier precedes it.
 
 mod bounds;
+mod counts;
 mod search;
 mod surplus;
 
@@ -78,7 +79,8 @@ impl MachineCall<'_> {
     pub fn check_events(&mut self) -> Step<()> {
         let Some(log) = self.engine.monitor().log.take() else { return Ok(()) };
         let is_event = search::find_all(self, &log)?;
-        surplus::check(self, &log, &is_event)
+        surplus::check(self, &log, &is_event)?;
+        counts::check(self, &log)
     }
 }
 

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// Code may widen a load to the aligned block of this many bytes around it.
-const WIDEST: u64 = 16;
+pub const WIDEST: u64 = 16;
 
 /// What the IR does to one byte.
 #[derive(Default)]
@@ -25,7 +25,7 @@ struct Uses<'a> {
     volatile: Option<&'a Event>,
     atomic: Option<&'a Event>,
     atomic_load: Option<&'a Event>,
-    /// Whether accesses that cannot be counted write it, read it, or may be widened to read it.
+    /// Whether accesses that are not found one by one write it, read it, or may be widened to read it.
     is_written: bool,
     is_read: bool,
     is_near_a_read: bool,
@@ -78,11 +78,11 @@ fn uses<'a>(call: &MachineCall<'a>) -> FxHashMap<u64, Uses<'a>> {
     uses
 }
 
-fn bytes_of(seen: &Seen) -> Range<u64> {
+pub fn bytes_of(seen: &Seen) -> Range<u64> {
     seen.address..seen.address + seen.size
 }
 
-fn is_plain(seen: &Seen) -> bool {
+pub fn is_plain(seen: &Seen) -> bool {
     matches!(seen.marks.form, Form::Plain | Form::Pair)
 }
 

@@ -1,6 +1,6 @@
 //! AArch64 in Unicorn.
 
-use super::Model;
+use super::{Model, StackMove};
 use crate::marks;
 use lockstep_platform::Register;
 use std::ops::Range;
@@ -19,11 +19,17 @@ pub static ARMV8: Model = Model {
     // `udf`.
     is_never_defined: |word| word >> 16 == 0,
     pushes,
+    moves_stack,
+    // The fields of a result, a base, the second of a pair, and a status.
+    may_write: |word| [0, 5, 10, 16].iter().fold(0, |all, low| all | 1 << (word >> low & 31)),
+    // `b` and `bl`, and then `br`, `blr` and `ret`.
+    jump_length: |word| (word >> 26 & 31 == 5 || word >> 25 == 0x6b).then_some(4),
     marks: marks::of_aarch64,
     has_ordered_accesses: true,
     allows_misaligned: true,
     vector_sizes: &[8, 16],
     reads_part_of_word: |_| false,
+    writes_part_of_word: |_| false,
     ends_block: None,
     loses_faint_nans: false,
     program_counter: PC as i32,
@@ -72,4 +78,24 @@ fn pushes(word: u32) -> Option<Range<i64>> {
         return None;
     };
     Some(start..start + size)
+}
+
+fn moves_stack(word: u32) -> Option<StackMove> {
+    let (is, bit) = (|mask: u32, bits: u32| word & mask == bits, |at: u32| word >> at & 1 == 1);
+    Some(match () {
+        // `add` and `sub` of a number to `sp` itself.
+        () if is(0xbf80_03ff, 0x9100_03ff) => StackMove::by(bit(30)),
+        // A pair and a single access that write their base back.
+        () if is(0x3a80_03e0, 0x2880_03e0) => StackMove::by(bit(21)),
+        () if is(0x3b20_07e0, 0x3800_07e0) => StackMove::by(bit(20)),
+        // Other sums of a number or a register, logic with a number, and `ld1` with its kin.
+        () if is(0x3f00_001f, 0x1100_001f)
+            || is(0x3fe0_001f, 0x0b20_001f)
+            || is(0x1f80_001f, 0x1200_001f) && !(bit(29) && bit(30))
+            || is(0xbe80_03e0, 0x0c80_03e0) =>
+        {
+            StackMove::Either
+        }
+        () => return None,
+    })
 }

@@ -1,6 +1,6 @@
 //! MIPS32 in Unicorn.
 
-use super::Model;
+use super::{Model, StackMove};
 use crate::marks;
 use lockstep_platform::Register;
 use unicorn_engine::RegisterMIPS::*;
@@ -21,12 +21,17 @@ pub static RELEASE_2: Model = Model {
     refusals: &[19, 20, 30, 33, 34],
     is_never_defined: |_| false,
     pushes: |_| None,
+    moves_stack,
+    may_write,
+    jump_length: |word| is_branch(word).then_some(8),
     marks: marks::of_mips,
     has_ordered_accesses: false,
     allows_misaligned: false,
     vector_sizes: &[],
     // `lwl` and `lwr`.
     reads_part_of_word: |word| matches!(word >> 26, 0x22 | 0x26),
+    // `swl` and `swr`.
+    writes_part_of_word: |word| matches!(word >> 26, 0x2a | 0x2e),
     ends_block: Some(is_branch),
     loses_faint_nans: true,
     program_counter: PC as i32,
@@ -41,6 +46,7 @@ pub static RELEASE_6: Model = Model {
     presets: &[RDHWR],
     // The opcodes of `lwl` and `lwr` are free.
     reads_part_of_word: |_| false,
+    writes_part_of_word: |_| false,
     ..RELEASE_2
 };
 
@@ -73,5 +79,27 @@ fn is_branch(word: u32) -> bool {
         2..=4 | 6 => true,
         5 | 7 => rs != rt && rs != 0,
         _ => false,
+    }
+}
+
+fn may_write(word: u32) -> u32 {
+    let [rs, rt, rd] = [21, 16, 11].map(|low| word >> low & 31);
+    match word >> 26 {
+        0 | 0x1c => 1 << rd,
+        0x1f => 1 << rd | 1 << rt,
+        8..=15 | 0x20..=0x26 | 0x30 | 0x38 => 1 << rt,
+        // Moves from a coprocessor.
+        0x10..=0x12 if rs < 4 => 1 << rt,
+        // Release 6 has `addiupc` and its kin here.
+        0x3b => 1 << rs,
+        _ => 0,
+    }
+}
+
+fn moves_stack(word: u32) -> Option<StackMove> {
+    const ADDIU_SP_SP: u32 = 0x27bd;
+    match word >> 16 {
+        ADDIU_SP_SP => Some(StackMove::by(word & 0x8000 != 0)),
+        _ => (may_write(word) >> 29 & 1 == 1).then_some(StackMove::Either),
     }
 }

@@ -14,6 +14,20 @@ use lockstep_platform::{Processor, Register};
 use std::ops::Range;
 use unicorn_engine::{Arch, Mode};
 
+/// Which way an instruction moves the stack pointer. Up releases stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StackMove {
+    Up,
+    Down,
+    Either,
+}
+
+impl StackMove {
+    fn by(is_negative: bool) -> StackMove {
+        if is_negative { StackMove::Down } else { StackMove::Up }
+    }
+}
+
 pub struct Model {
     pub arch: Arch,
     pub mode: Mode,
@@ -31,6 +45,11 @@ pub struct Model {
     pub is_never_defined: fn(u32) -> bool,
     /// For a store that also moves the stack pointer down to it, its offsets from the old pointer.
     pub pushes: fn(u32) -> Option<Range<i64>>,
+    pub moves_stack: fn(u32) -> Option<StackMove>,
+    /// A bit for each general register that an instruction writes, and perhaps for others.
+    pub may_write: fn(u32) -> u32,
+    /// For the common jumps, which are sure to end a block, their bytes with any delay slot.
+    pub jump_length: fn(u32) -> Option<u64>,
     pub marks: fn(u32) -> Marks,
     /// Whether it has loads that acquire and stores that release.
     pub has_ordered_accesses: bool,
@@ -39,6 +58,8 @@ pub struct Model {
     pub vector_sizes: &'static [u64],
     /// Whether an instruction reads part of a word, which QEMU reports as a read of all of it.
     pub reads_part_of_word: fn(u32) -> bool,
+    /// Whether one writes part of a word, which QEMU reports byte by byte.
+    pub writes_part_of_word: fn(u32) -> bool,
     /// If Unicorn crashes on a long block, whether an instruction is sure to end one.
     pub ends_block: Option<fn(u32) -> bool>,
     /// Whether Unicorn narrows a NaN to an infinity if its payload is all in the dropped bits.

@@ -9,6 +9,7 @@ use lockstep_codegen::Target;
 use lockstep_emulator::{Emulator, Verdict};
 use lockstep_ir::llvm::Module;
 use lockstep_platform::Toolchain;
+use std::path::{Path, PathBuf};
 
 /// On one line, with no comments and single spaces.
 fn assembly(target: &Target, options: &[&str], text: &str) -> String {
@@ -51,9 +52,9 @@ fn outcome(emulator: &mut Emulator, options: &[&str], module: &Module, object: &
     gap.unwrap_or("agreed".into())
 }
 
-fn check(name: &str) {
-    let text =
-        std::fs::read_to_string(repository().join(format!("corpus/objects/{name}.ll"))).unwrap();
+/// A line for each edit that does not end as stated.
+fn failures(path: &Path) -> String {
+    let (name, text) = (path.display(), std::fs::read_to_string(path).unwrap());
     let (module, mut failures) = (parse(&text), String::new());
     let groups = Vec::from_iter(text.split("; llc: ").skip(1));
     assert!(!groups.is_empty());
@@ -76,15 +77,27 @@ fn check(name: &str) {
                 outcome(&mut emulator, options, &module, &assemble(target, options, &edited));
             let (word, reason) = expected.split_once(' ').unwrap_or((expected, ""));
             if !actual.starts_with(word) || !actual.contains(reason) {
-                failures += &format!("{command}: `{edit}` gives `{actual}`, not `{expected}`\n");
+                failures +=
+                    &format!("{name}: {command}: `{edit}` gives `{actual}`, not `{expected}`\n");
             }
         }
     }
-    assert!(failures.is_empty(), "{failures}");
+    failures
 }
 
-macro_rules! files {
-    ($($name:ident)*) => { $(#[test] fn $name() { check(stringify!($name)) })* };
+#[test]
+fn each_edit_ends_as_stated() {
+    let folder = std::fs::read_dir(repository().join("corpus/objects")).unwrap();
+    let mut paths = Vec::from_iter(folder.map(|entry| entry.unwrap().path()));
+    paths.retain(|path| path.extension().is_some_and(|it| it == "ll"));
+    paths.sort();
+    assert!(!paths.is_empty());
+    let in_order = |paths: &[PathBuf]| String::from_iter(paths.iter().map(|path| failures(path)));
+    let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+    let all = std::thread::scope(|scope| {
+        let shares = paths.chunks(paths.len().div_ceil(jobs));
+        let threads = Vec::from_iter(shares.map(|share| scope.spawn(move || in_order(share))));
+        String::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
+    });
+    assert!(all.is_empty(), "{all}");
 }
-
-files!(atomics calls conventions freed_stack hardening library linkage low_parts no_float_unit pages processors protector registers replaceable requests routines sections sight thread_local volatile weak wild_jumps);

@@ -112,6 +112,12 @@ impl Symbol {
         matches!(self.linkage, Linkage::Internal | Linkage::Private)
     }
 
+    /// Whether it is weak and not ODR, so that the definition which a linker picks may differ.
+    pub fn is_weak_non_odr(&self) -> bool {
+        self.linkage == Linkage::Weak
+            && !["weak_odr", "linkonce_odr"].iter().any(|it| self.markers.has(it))
+    }
+
     /// Whether its address is at a fixed distance from our code after linking.
     pub fn is_near(&self) -> bool {
         self.linkage != Linkage::ExternWeak

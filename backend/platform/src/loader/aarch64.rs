@@ -14,7 +14,8 @@ const RETURN: u64 = 0xd65f_03c0;
 
 /// A veneer may change `x16` and `x17`, so ours does: `movz` of junk to each.
 const CLOBBER_SCRATCH: [u64; 2] = [0xd2e0_0010 | 0xdead << 5, 0xd2e0_0011 | 0xbeef << 5];
-const BRANCH: u64 = 0x1400_0000;
+const MOVZ: u64 = 0xd280_0000;
+const MOVK: u64 = 0xf280_0000;
 
 pub const RELOCATIONS: Relocations =
     Relocations { name: |kind| NAMES_R_AARCH64.name(kind), reach, aim, apply };
@@ -56,17 +57,20 @@ fn reach(kind: RelocationType) -> Option<Reach> {
 }
 
 fn aim(_: &mut Linker, fixups: &[Fixup]) -> Option<(i64, Part)> {
-    let part = match fixups[0].kind {
+    Some((fixups[0].addend, part(&fixups[0])))
+}
+
+fn part(fixup: &Fixup) -> Part {
+    match fixup.kind {
         R_AARCH64_ADR_PREL_PG_HI21 => Part::Page,
         R_AARCH64_ADD_ABS_LO12_NC
         | R_AARCH64_LDST8_ABS_LO12_NC
         | R_AARCH64_LDST16_ABS_LO12_NC
         | R_AARCH64_LDST32_ABS_LO12_NC
         | R_AARCH64_LDST64_ABS_LO12_NC
-        | R_AARCH64_LDST128_ABS_LO12_NC => Part::Offset(fixups[0].align.min(PAGE)),
+        | R_AARCH64_LDST128_ABS_LO12_NC => Part::Offset(fixup.align.min(PAGE)),
         _ => Part::Other,
-    };
-    Some((fixups[0].addend, part))
+    }
 }
 
 fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
@@ -89,17 +93,29 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     } else if reach(kind) == Some(Reach::Table) {
         target = linker.paged_entry((target, None), PAGE)?;
     } else if matches!(kind, R_AARCH64_CALL26 | R_AARCH64_JUMP26) && fixup.allows_veneer {
-        let branch = |distance: u64| BRANCH | distance >> 2 & 0x03ff_ffff;
         target = linker.veneer(target, &CLOBBER_SCRATCH, branch)?;
     }
+    let own_page = own_page(linker, fixup, target);
     let (distance, pages) = (target.wrapping_sub(place), (target >> 12).wrapping_sub(place >> 12));
     let signed = |value: u64, width, scale| {
         fits(value, width, scale).then_some(value >> scale).ok_or_else(|| error("is out of range"))
     };
     let offset = |scale: u32| {
         let aligned = target.trailing_zeros() >= scale;
-        aligned.then_some((target & 0xfff) >> scale).ok_or_else(|| error("is misaligned"))
+        let low = own_page.map_or(target % PAGE, |page| target.wrapping_sub(page));
+        aligned.then_some(low >> scale).ok_or_else(|| error("is misaligned"))
     };
+    if let (R_AARCH64_ADR_PREL_PG_HI21, Some(page)) = (kind, own_page) {
+        let word = u64::from(linker.word(place));
+        (word & 0x9f00_0000 == 0x9000_0000)
+            .then_some(())
+            .ok_or_else(|| error("is not on an `adrp`"))?;
+        let moves = [MOVZ, MOVK, MOVK, MOVK].into_iter().zip(0..);
+        let moves =
+            moves.map(|(op, at)| op | at << 21 | (page >> (16 * at) & 0xffff) << 5 | word & 31);
+        let detour = linker.detour(place + 4, &Vec::from_iter(moves), branch)?;
+        return linker.write(place, 4, branch(detour.wrapping_sub(place)));
+    }
     match kind {
         R_AARCH64_ABS64 => linker.write(place, 8, target),
         R_AARCH64_PREL64 => linker.write(place, 8, distance),
@@ -140,6 +156,16 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         }
         _ => Err(error("is not supported")),
     }
+}
+
+fn branch(distance: u64) -> u64 {
+    0x1400_0000 | distance >> 2 & 0x03ff_ffff
+}
+
+/// The "page" of the target's block alone, if it has one. A detour from the `adrp` forms it.
+fn own_page(linker: &Linker, fixup: &Fixup, target: u64) -> Option<u64> {
+    let (start, distance) = linker.shift.block(target, fixup.align)?;
+    (part(fixup) != Part::Other).then(|| start.wrapping_sub(distance))
 }
 
 /// The immediate of `adr` and `adrp`, which is in two pieces.

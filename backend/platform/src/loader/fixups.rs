@@ -7,6 +7,7 @@ use super::sections::Loaded;
 use super::targets::{Aim, Definitions, Part};
 use super::{LoadError, Result};
 use crate::{Addressing, Defect};
+use lockstep_ir::llvm::Global;
 use object::elf::{self, RelocationType};
 use object::{
     File, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, Section, Symbol,
@@ -105,7 +106,7 @@ impl<'a> Linker<'a> {
                 (fixup.symbol, fixup.name, fixup.is_local) =
                     (symbols[index.0], symbol.name()?, symbol.is_local());
                 let home = symbol.section_index().and_then(|index| self.section(index));
-                let stated = || self.names.get(fixup.name)?.symbol.align;
+                let stated = || self.promised_align(fixup.name);
                 fixup.align = home.map(|it| it.align).or_else(stated).unwrap_or(1).max(1);
                 fixup.allows_veneer = symbol.section_index().is_some_and(|home| {
                     home != section.index() || symbol.kind() == SymbolKind::Text
@@ -156,6 +157,15 @@ impl<'a> Linker<'a> {
             self.record(place, from, Defect::new(subject, expected, actual));
         }
         (0..fixups.len()).try_for_each(|first| (rules.apply)(self, &fixups[first..]))
+    }
+
+    /// A variable that states no alignment has that of its type.
+    fn promised_align(&self, name: &str) -> Option<u64> {
+        let meant = self.names.get(name)?;
+        meant.symbol.align.or_else(|| match meant.global? {
+            Global::Variable(id) => Some(self.layout.align(&self.module.variables[id].ty)),
+            Global::Function(_) => None,
+        })
     }
 
     /// Records a reference that is wrong, against the function that makes it.

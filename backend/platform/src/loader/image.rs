@@ -47,6 +47,8 @@ pub struct Image {
     pub has_own_protector: bool,
     pub addressing: Addressing,
     pub global_pointer: u64,
+    /// A reserved register that must hold `global_pointer`, for code that the linker has put in.
+    pub table_register: Option<u8>,
     /// The stubs that code only calls, through an entry that the dynamic loader fills on first use.
     pub lazily_bound: FxHashSet<u64>,
     /// The weak functions that another object may replace, and that no relocation names.

@@ -1,5 +1,6 @@
 //! Lays out sections, resolves symbols, and gives a processor's rules the means to patch code.
 
+use super::arrangement::Shift;
 use super::fixups::Relocations;
 use super::image::{Array, Image, Stub};
 use super::linkage::{self, Names, is_preemptible, name_in_object};
@@ -40,7 +41,7 @@ const ARRAYS: [&str; 4] = [".init_array", ".fini_array", ".ctors", ".dtors"];
 
 pub struct Linker<'a> {
     memory: &'a mut Memory,
-    layout: DataLayout,
+    pub(super) layout: DataLayout,
     processor: Processor,
     pub(super) relocations: &'static Relocations,
     pub(super) module: &'a Module,
@@ -50,6 +51,7 @@ pub struct Linker<'a> {
     stubs: Range<u64>,
     text: Range<u64>,
     data: Range<u64>,
+    pub(super) shift: Shift,
     pub(super) table: Table,
     pub(super) is_library: bool,
     /// The veneer that leads to each address.
@@ -91,12 +93,13 @@ pub fn load(
     layout: DataLayout,
     module: &Module,
     file: &File,
-    Platform { processor, addressing, .. }: Platform,
+    Platform { processor, addressing, arrangement, .. }: Platform,
     toolchain: &Toolchain,
     absent: u64,
 ) -> Result<Image> {
     memory.unload();
     let map = memory.map.clone();
+    let shift = Shift::new(arrangement, processor, file);
     let mut linker = Linker {
         memory,
         layout,
@@ -106,8 +109,9 @@ pub fn load(
         names: linkage::names(module),
         image: Image { addressing, global_pointer: map.table.start + GP_BIAS, ..Image::default() },
         stubs: map.stubs,
-        text: map.text.clone(),
-        data: map.data.start + FIRST_OFFSET..map.data.end,
+        text: map.text.start + shift.half_page..map.text.end,
+        data: map.data.start + FIRST_OFFSET + shift.half_page..map.data.end,
+        shift,
         table: Table::new(map.table),
         is_library: addressing == Addressing::PositionIndependent
             && toolchain.makes_library(module),
@@ -118,6 +122,9 @@ pub fn load(
         has_pages: file.is_64(),
     };
     linker.stub("the return address")?;
+    linker.image.table_register =
+        (linker.shift.parts_blocks && !processor.is_arm()).then_some(mips::TABLE_REGISTER);
+    linker.stubs.start += linker.shift.half_page;
     let groups = linkage::groups(file)?;
     for section in file.sections() {
         linker.place_section(&section, groups.get(&section.index()).copied())?;
@@ -191,9 +198,10 @@ impl Linker<'_> {
     fn place_section(&mut self, section: &Section, group: Option<&str>) -> Result<()> {
         let Some(loaded) = sections::classify(section, self.module)? else { return Ok(()) };
         let (name, size) = (section.name()?, section.size());
-        let gap = if loaded.is_code { GAP } else { self.data_gap() };
-        let free = if loaded.is_code { &mut self.text } else { self.room(loaded.is_small) };
-        let address = take(free, size, section.align(), gap, name)?;
+        let address = match loaded.is_code {
+            true => take(&mut self.text, size, section.align(), GAP, name)?,
+            false => self.place_data(size, section.align(), loaded.is_small, name)?,
+        };
         let bytes = section.data()?;
         if let Some(room) = self.memory.install(address, bytes.len() as u64) {
             room.copy_from_slice(bytes);
@@ -209,15 +217,15 @@ impl Linker<'_> {
         Ok(())
     }
 
-    fn data_gap(&self) -> u64 {
+    /// Small variables come before the offset table if code may count on that.
+    fn place_data(&mut self, size: u64, align: u64, is_small: bool, name: &str) -> Result<u64> {
+        if is_small && self.image.addressing == Addressing::FixedGlobalPointer {
+            return take(&mut self.table.near, size, align, GAP, name);
+        }
         let is_early = self.data.start - self.memory.map.data.start < SPREAD;
-        if self.has_pages && is_early { PAGE + GAP } else { GAP }
-    }
-
-    /// Where a variable goes. Small ones come before the offset table if code may count on that.
-    fn room(&mut self, is_small: bool) -> &mut Range<u64> {
-        let is_near = is_small && self.image.addressing == Addressing::FixedGlobalPointer;
-        if is_near { &mut self.table.near } else { &mut self.data }
+        let gap = if self.has_pages && is_early { PAGE + GAP } else { GAP };
+        self.data.start += self.shift.before_data(align);
+        take(&mut self.data, size, align, gap, name)
     }
 
     pub(super) fn section(&self, index: object::SectionIndex) -> Option<Loaded> {
@@ -237,10 +245,10 @@ impl Linker<'_> {
         let functions = self.module.functions.iter().filter_map(|(id, function)| {
             let (global, symbol) = (Global::Function(id), &function.symbol);
             let Placement::At(address) = self.image.placements[&global] else { return None };
-            let is_weak = symbol.linkage == Linkage::Weak
-                && !["weak_odr", "linkonce_odr"].iter().any(|it| symbol.markers.has(it));
-            (is_weak && !aliased.contains(&global) && !function.signature.markers.has("willreturn"))
-                .then_some(address)
+            (symbol.is_weak_non_odr()
+                && !aliased.contains(&global)
+                && !function.signature.markers.has("willreturn"))
+            .then_some(address)
         });
         functions.collect()
     }
@@ -275,8 +283,8 @@ impl Linker<'_> {
             SymbolSection::Absolute => Some(symbol.address()),
             // Its value is its alignment.
             SymbolSection::Common => {
-                let (align, gap) = (symbol.address().max(16), self.data_gap());
-                Some(take(&mut self.data, symbol.size(), align, gap, symbol.name()?)?)
+                let align = symbol.address().max(16);
+                Some(self.place_data(symbol.size(), align, false, symbol.name()?)?)
             }
             _ => None,
         })
@@ -364,14 +372,9 @@ impl Linker<'_> {
             (Global::Variable(id), None) => {
                 let variable = &module.variables[id];
                 if variable.initializer.is_none() {
-                    let (align, gap) = (symbol.align.unwrap_or(1).max(16), self.data_gap());
-                    Placement::At(take(
-                        self.room(variable.extent(layout) <= SMALL_DATA),
-                        variable.extent(layout),
-                        align,
-                        gap,
-                        &symbol.name,
-                    )?)
+                    let (size, align) =
+                        (variable.extent(layout), symbol.align.unwrap_or(1).max(16));
+                    Placement::At(self.place_data(size, align, size <= SMALL_DATA, &symbol.name)?)
                 } else if has_no_symbol {
                     self.image.has_hidden_variables = true;
                     self.image.has_hidden_mutable_variables |= !variable.constant;
@@ -389,11 +392,17 @@ impl Linker<'_> {
         if let Some(&veneer) = self.veneers.get(&target) {
             return Ok(veneer);
         }
+        let start = self.detour(target, prelude, branch)?;
+        self.veneers.insert(target, start);
+        Ok(start)
+    }
+
+    /// As [`Linker::veneer`], but shared with no other.
+    pub fn detour(&mut self, target: u64, prelude: &[u64], branch: fn(u64) -> u64) -> Result<u64> {
         let size = 4 * prelude.len() as u64;
         let start = take(&mut self.text, size + 4, 4, 0, "the linker's veneers")?;
         let words = prelude.iter().copied().chain([branch(target.wrapping_sub(start + size))]);
         (start..).step_by(4).zip(words).try_for_each(|(at, word)| self.write(at, 4, word))?;
-        self.veneers.insert(target, start);
         Ok(start)
     }
 

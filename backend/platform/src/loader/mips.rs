@@ -15,6 +15,10 @@ const R_MIPS_PC32: RelocationType = RelocationType(248);
 pub const MODULE: u64 = 3;
 /// What the upper half of an address selects.
 const PAGE: u64 = 1 << 16;
+/// `$k0`. No detour can start in a delay slot, so a `lui` becomes a load through this register.
+pub const TABLE_REGISTER: u8 = 26;
+const LUI: u32 = 0x0f;
+const LW: u32 = 0x23;
 
 pub const RELOCATIONS: Relocations =
     Relocations { name: |kind| NAMES_R_MIPS.name(kind), reach, aim, apply };
@@ -54,9 +58,16 @@ fn aim(linker: &mut Linker, fixups: &[Fixup]) -> Option<(i64, Part)> {
         R_MIPS_26 => (word << 6) as i32 >> 4,
         R_MIPS_GPREL16 => (word as i16).into(),
         R_MIPS_HI16 | R_MIPS_GOT16 => paired_addend(linker, fixups)?,
+        R_MIPS_LO16 => 0,
         _ => return None,
     };
-    Some((addend.into(), Part::Other))
+    let part = match fixups[0].kind {
+        R_MIPS_HI16 => Part::High(fixups[0].symbol),
+        R_MIPS_GOT16 if fixups[0].is_local => Part::High(fixups[0].symbol),
+        R_MIPS_LO16 => Part::Low(fixups[0].symbol),
+        _ => Part::Other,
+    };
+    Some((addend.into(), part))
 }
 
 fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
@@ -76,6 +87,11 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
     };
     let signed = |value: u64, scale| {
         fits(value, 16, scale).then_some(value >> scale).ok_or_else(|| error("is out of range"))
+    };
+    // It lies above the block, so that the low part is negative.
+    let own_upper = |linker: &Linker, target: u64| {
+        let (start, distance) = linker.shift.block(target, fixup.align)?;
+        (fixup.name != "_gp_disp").then(|| start.wrapping_add(distance))
     };
     let half = match kind {
         R_MIPS_32 => return linker.write(place, 4, plus(word as i32)),
@@ -97,12 +113,23 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
             return linker.patch(place, 0, width, distance >> 2);
         }
         R_MIPS_PC16 => signed(plus(low << 2).wrapping_sub(place), 2)?,
-        R_MIPS_HI16 => high(paired(linker)?),
-        R_MIPS_LO16 => plus(low),
+        R_MIPS_HI16 => {
+            let target = paired(linker)?;
+            match own_upper(linker, target) {
+                None => high(target),
+                Some(_) if word >> 26 != LUI => return Err(error("is not on a `lui`")),
+                Some(upper) => {
+                    linker.patch(place, 21, 11, u64::from(LW << 5) | u64::from(TABLE_REGISTER))?;
+                    signed(linker.entry((upper, None))?.wrapping_sub(gp), 0)?
+                }
+            }
+        }
+        R_MIPS_LO16 => plus(low).wrapping_sub(own_upper(linker, plus(low)).unwrap_or(0)),
         R_MIPS_GPREL16 => signed(plus(low).wrapping_sub(gp), 0)?,
         // A local symbol's entry holds the 64 KiB page nearest to it.
         R_MIPS_GOT16 if fixup.is_local => {
-            let page = high(paired(linker)?) << 16;
+            let target = paired(linker)?;
+            let page = own_upper(linker, target).unwrap_or(high(target) << 16);
             signed(linker.entry((page, None))?.wrapping_sub(gp), 0)?
         }
         R_MIPS_GOT16 | R_MIPS_CALL16 | R_MIPS_GOT_DISP => {

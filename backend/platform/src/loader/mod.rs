@@ -6,6 +6,7 @@
 //! be linked but not as the module says, the [`Image`] holds the defect.
 
 mod aarch64;
+mod arrangement;
 mod fixups;
 mod float_unit;
 mod image;

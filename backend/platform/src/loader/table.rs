@@ -60,7 +60,8 @@ impl Linker<'_> {
         if number == pages * slots {
             return Err(LoadError::NoRoom("the global offset table".into()));
         }
-        let address = start + number % pages * page + number % slots * SLOT;
+        let address =
+            start + number % pages * page + (number % slots * SLOT + self.shift.half_page) % page;
         self.table.far_entries.insert(entry, address);
         self.fill(address, entry)
     }

@@ -19,6 +19,9 @@ pub enum Part {
     Page,
     /// The offset in the page. No linker parts the aligned block of this size that it lies in.
     Offset(u64),
+    /// The halves on MIPS, with their symbol. A low half alone does not tell its addend.
+    High(u64),
+    Low(u64),
     Other,
 }
 
@@ -63,16 +66,37 @@ impl<'a> Definitions<'a> {
     /// The first fault among a section's relocations, for each definition that has one.
     pub fn faults(&self, aims: &[Aim]) -> Vec<Fault> {
         let mut faults = self.stray_offsets(aims);
+        faults.extend(self.stray_halves(aims));
         let mut judged = FxHashSet::default();
-        let local = aims.iter().filter(|aim| aim.is_local);
+        let local = aims.iter().filter(|aim| aim.is_local && !matches!(aim.part, Part::Low(_)));
         faults.extend(local.filter_map(|aim| self.bypass(aim, aims, &mut judged)));
         faults
     }
 
+    /// The start of the function that a relocation is in, if all its parts must be there too.
+    fn owner(&self, aim: &Aim) -> Option<u64> {
+        self.at(aim.place).filter(|_| !self.has_helpers).map(|it| it.0.start)
+    }
+
+    /// Each low half needs, in its function, an upper half of the same symbol.
+    fn stray_halves(&self, aims: &[Aim]) -> Vec<Fault> {
+        let highs = FxHashSet::from_iter(aims.iter().filter_map(|aim| match aim.part {
+            Part::High(symbol) => Some((self.owner(aim)?, symbol)),
+            _ => None,
+        }));
+        let is_stray = |aim: &&Aim| {
+            matches!(aim.part, Part::Low(symbol)
+                if self.owner(aim).is_some_and(|owner| !highs.contains(&(owner, symbol))))
+        };
+        let fault = |aim: &Aim| {
+            (aim.place, "a low half whose upper half the function forms".into(), "another symbol's")
+        };
+        aims.iter().filter(is_stray).map(fault).collect()
+    }
+
     /// Each offset in a page needs, in its function, the page of an address that goes with it.
     fn stray_offsets(&self, aims: &[Aim]) -> Vec<Fault> {
-        let owner =
-            |aim: &Aim| self.at(aim.place).filter(|_| !self.has_helpers).map(|it| it.0.start);
+        let owner = |aim: &Aim| self.owner(aim);
         let pages = aims.iter().filter(|it| it.part == Part::Page);
         let mut pages = Vec::from_iter(pages.map(|it| (owner(it), it.address)));
         pages.sort_unstable();
