@@ -8,6 +8,9 @@
 
 mod functions;
 mod passes;
+mod program;
+#[allow(dead_code, unused_imports)]
+mod prover;
 mod report;
 mod rules;
 mod solver;

@@ -109,7 +109,7 @@ impl Ordering {
 }
 
 impl Effect {
-    pub(crate) fn mir_name(self) -> &'static str {
+    pub fn mir_name(self) -> &'static str {
         match self {
             Effect::Atomic(Atomic::Load, _) => "ATOMIC_LOAD",
             Effect::Atomic(Atomic::Store, _) => "ATOMIC_STORE",

@@ -2,12 +2,12 @@
 
 use super::Outcome;
 use super::memory::{Cell, Change, Place};
-use super::program::{Access, Leaf};
 use super::promises::Exposure;
 use super::run::{self, Path, Run};
 use super::step::ADDRESS_SEEN;
 use super::volatile::LOAD;
 use super::world::{Kind, Table, Tag, Value, World};
+use crate::program::{Access, Leaf};
 use crate::symbolic::{self, Executor, Touch};
 use crate::term::{self, Term};
 use lockstep_ir::llvm::MemoryOp;
@@ -161,7 +161,7 @@ impl Run<'_, '_, '_> {
             self.doubt(Term::TRUE, PACKED);
             return self.world.uniform(terms.number(leaf.width, 0), leaf, false, Tag::Plain).val;
         }
-        let mut bytes = Vec::from_iter(cells.iter().map(|cell| cell.value.val.clone()));
+        let mut bytes = Vec::from_iter(cells.iter().map(|cell| cell.value.val));
         if big_endian {
             bytes.reverse();
         }
@@ -323,7 +323,7 @@ impl Run<'_, '_, '_> {
         edges: &mut Vec<Term>,
     ) -> Outcome<Vec<Value>> {
         let (terms, origin) = (self.terms, self.frame_origin(data, operands));
-        let values: Vec<_> = operands.iter().map(|it| it.val.clone()).collect();
+        let values: Vec<_> = operands.iter().map(|it| it.val).collect();
         let scratch = symbolic::Memory::new(Rc::default(), self.world.layout.big_endian);
         let (done, touches) = {
             let run = RefCell::new(&mut *self);

@@ -1,11 +1,11 @@
 //! Calls, and the synchronization that is modelled as one. A call is followed, or is an event.
 
-use super::program::Leaf;
 use super::promises::Exposure;
 use super::run::{Run, Sight};
 use super::undef::Undef;
 use super::world::{Kind, Table, Value};
 use super::{Outcome, library};
+use crate::program::Leaf;
 use crate::term::Term;
 use lockstep_ir::llvm::{Marker, Signature};
 use lockstep_ir::{Domain, Effect};

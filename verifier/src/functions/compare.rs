@@ -401,7 +401,7 @@ impl<'t> Problem<'t> {
         let reached = |trace: &Trace| {
             let reached =
                 trace.named.iter().filter(|(_, when, _)| terms.evaluate(*when, model).is_one());
-            reached.take(MAX_SHOWN).map(|(name, _, value)| (name.clone(), value.clone())).collect()
+            reached.take(MAX_SHOWN).map(|(name, _, value)| (name.clone(), *value)).collect()
         };
         (self.goal.old_values, self.goal.new_values) =
             (reached(&self.source), reached(&self.target));

@@ -1,12 +1,12 @@
 //! The attempts on one pair of functions: first those that may prove, then those that may refute.
 
 use super::compare::Problem;
-use super::program::{Action, Program};
 use super::promises::{self, Promised};
 use super::run::{Loops, Mode, Path, Run, Trace};
 use super::undef::{self, Undef};
 use super::world::{COUNTER, Table, Tag, Value, World};
 use super::{Comparison, Outcome, Unit};
+use crate::program::{Action, Program};
 use crate::solver::{Answer, Solver};
 use crate::term::{Model, Term, Terms};
 use crate::{Counterexample, Verdict};

@@ -5,11 +5,11 @@
 
 use super::Outcome;
 use super::memory;
-use super::program::{Action, Program, Variable};
 use super::promises::Exposure;
 use super::run::{Loops, Path, Run, Sight, TOO_LARGE};
 use super::undef::Undef;
 use super::world::{Tag, Value};
+use crate::program::{Action, Program, Variable};
 use crate::term::{Term, Terms};
 use lockstep_ir::Domain;
 use lockstep_ir::graph::Graph;

@@ -1,8 +1,8 @@
 //! Proves a function of IR that has not changed, with no solver. Most of a module's have not.
 
 use super::Comparison;
-use super::program::{Action, Program};
 use super::promises;
+use crate::program::{Action, Program};
 
 impl<'a> Comparison<'a> {
     /// If the two are the same in all that bears on a run, the functions that they refer to.

@@ -12,12 +12,9 @@ mod flow;
 mod globals;
 mod identity;
 mod library;
-mod lower;
 mod memory;
 mod modules;
 mod nans;
-mod operations;
-mod program;
 mod promises;
 mod run;
 mod step;
@@ -28,11 +25,11 @@ mod world;
 
 pub use modules::Part;
 
+use crate::program::{Program, lower};
 use crate::solver::Solver;
 use crate::{Cache, Config, Counterexample, Verdict};
 use lockstep_ir::llvm::{DataLayout, Global, Linkage, Markers, Module, Signature, Symbol, Syntax};
 use lockstep_ir::mir::{self, Operand, Reach};
-use program::Program;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An error is the reason why a pair stays undecided.
@@ -103,7 +100,7 @@ impl<'a> Unit<'a> {
         let missing = || format!("only one side defines @{name}");
         let program = if self.machine_functions.is_empty() {
             let id = self.module.function_named(name).filter(|_| self.defines(name));
-            lower::lower(self.module, id.ok_or_else(missing)?, layout)?.program
+            lower(self.module, id.ok_or_else(missing)?, layout)?.program
         } else {
             let function = self.machine_functions.iter().find(|function| &*function.name == name);
             let function = function.ok_or_else(missing)?;

@@ -4,12 +4,12 @@
 //! condition of the [`Path`] that it happens on.
 
 use super::memory::{Change, Memory, Place};
-use super::program::{Leaf, Program};
 use super::promises::{Breach, Exposure, Marks, Promised};
 use super::undef::{Picks, Undef};
 use super::volatile::Volatile;
 use super::world::{COUNTER, Kind, Object, Table, Tag, Value, World};
 use super::{Comparison, Outcome, Unit};
+use crate::program::{Leaf, Program};
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
 use lockstep_ir::{Domain, mir};

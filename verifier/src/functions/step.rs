@@ -2,11 +2,11 @@
 
 use super::flow::State;
 use super::memory::{Cell, Change, Place};
-use super::program::{Access, Action, Leaf, Operation, Program, Step};
 use super::promises::Exposure;
 use super::run::{Run, Sight};
 use super::world::{Tag, Value};
 use super::{Outcome, nans};
+use crate::program::{Access, Action, Leaf, Operation, Program, Step};
 use crate::symbolic::{self, Executor};
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::Attributes;
@@ -61,7 +61,7 @@ impl<'m> Run<'_, '_, 'm> {
         for (&variable, value) in step.results.iter().zip(results) {
             let name = &program.names[variable];
             if self.depth == 1 && !name.is_empty() {
-                self.trace.named.push((name.clone(), self.path.when, value.val.clone()));
+                self.trace.named.push((name.clone(), self.path.when, value.val));
             }
             state.values[variable] = Some(value);
         }
@@ -139,7 +139,7 @@ impl<'m> Run<'_, '_, 'm> {
         leaves: &[Leaf],
     ) -> Vec<Value> {
         let (terms, plain) = (self.terms, self.world.tag(Tag::Plain));
-        let mut values: Vec<_> = operands.iter().map(|it| it.val.clone()).collect();
+        let mut values: Vec<_> = operands.iter().map(|it| it.val).collect();
         let op = if let Operation::Op(op, _) = operation { Some(op) } else { None };
         let origin = match (op, operands) {
             (Some(Op::Copy), [only]) => only.origin,

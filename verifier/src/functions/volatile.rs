@@ -1,10 +1,10 @@
 //! Volatile accesses, which are events. In MIR, one that no instruction can make may become several.
 
 use super::memory::Place;
-use super::program::{Access, Leaf};
 use super::promises::Exposure;
 use super::run::{Run, Sight};
 use super::world::{Table, Tag, Value};
+use crate::program::{Access, Leaf};
 use crate::term::Term;
 use lockstep_ir::semantics::Val;
 

@@ -4,7 +4,7 @@
 //! assumed of objects but what is true of every run, so a proof covers every layout.
 
 use super::globals::Global;
-use super::program::Leaf;
+use crate::program::Leaf;
 use crate::symbolic::{either, is_misaligned};
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::DataLayout;

@@ -87,7 +87,7 @@ impl<'r, 'a> Runner<'r, 'a> {
     fn namesake(&self, reg: Reg) -> Option<Value> {
         let (frame, other) = (self.leader?.0, self.shared.namesake(reg)?);
         let home = frame.imported.function.block_of(frame.imported.function.def(other));
-        frame.values[other].clone().filter(|_| self.shared.graph.dominates(home, self.block))
+        frame.values[other].filter(|_| self.shared.graph.dominates(home, self.block))
     }
 
     /// The pieces that the legalizer would cut a value into, as lowest bit and width.
@@ -122,8 +122,7 @@ impl<'r, 'a> Runner<'r, 'a> {
         let (oracle, terms) = (self.shared.oracle, self.shared.terms);
         let width = terms.width(old.bits);
         let later = (self.cursor..values.len()).take(WINDOW);
-        let nearby =
-            later.chain((0..self.cursor).rev().take(WINDOW)).map(|at| (at, values[at].clone()));
+        let nearby = later.chain((0..self.cursor).rev().take(WINDOW)).map(|at| (at, values[at]));
         let all = namesake.map(|value| (self.cursor, value)).into_iter().chain(nearby);
         let alike = all.filter(|(_, it)| {
             terms.width(it.bits) >= width && oracle.agree(old.bits, old.poison, it.bits)
@@ -323,7 +322,7 @@ impl World for Runner<'_, '_> {
 
     fn under(&mut self, note: &ValueNote, mut operands: Vec<Term>, value: &Value) -> Value {
         let ValueNote { opcode, operands: _, promises, licences } = note;
-        let (terms, mut value) = (self.shared.terms, value.clone());
+        let (terms, mut value) = (self.shared.terms, *value);
         operands.push(value.bits);
         for promise in promises {
             let broken =
@@ -400,7 +399,7 @@ impl World for Runner<'_, '_> {
         // A volatile read gives anything, but the same on both sides if memory holds the same.
         let read = |(address, byte): &(Term, Value)| {
             if !how.volatile {
-                return byte.clone();
+                return *byte;
             }
             let earlier = self.segment.volatile.iter().flat_map(|it| &it.bytes);
             let version = earlier.filter(|it| it.0 == *address).count() + 1;
@@ -468,7 +467,7 @@ impl World for Runner<'_, '_> {
         let (function, key) = (&self.imported.function, (value.bits, value.poison));
         let Some((_, leader)) = self.leader else {
             if self.trace.values.last() != Some(&value) {
-                self.trace.values.push(value.clone());
+                self.trace.values.push(value);
             }
             self.shared.new_values.insert(key);
             return value;

@@ -121,7 +121,7 @@ impl<'a> Frame<'a> {
     }
 
     pub fn value(&self, reg: Reg) -> Value {
-        self.values[reg].clone().expect("a definition dominates its uses")
+        self.values[reg].expect("a definition dominates its uses")
     }
 
     /// What `phi` takes from the block with this label.
@@ -236,7 +236,7 @@ impl<'a> Frame<'a> {
             Op::AnyExt => {
                 Val { bits: terms.insert(world.choose(reg, None), 0, first.bits), ..*first }
             }
-            Op::Freeze if first.poison == Term::FALSE => first.clone(),
+            Op::Freeze if first.poison == Term::FALSE => *first,
             Op::Freeze => Val::defined(
                 terms,
                 terms.ite(first.poison, world.choose(reg, Some(first)), first.bits),
@@ -252,7 +252,7 @@ impl<'a> Frame<'a> {
                     first,
                     &Val::defined(terms, extended.bits),
                 )));
-                if is_trusted { extended } else { first.clone() }
+                if is_trusted { extended } else { *first }
             }
             Op::Add if world.counts_wraps() && self.imported.offsets.contains_key(&reg) => {
                 let root = self.root(reg).1;
@@ -349,7 +349,7 @@ impl<'a> Frame<'a> {
         let Some(count) = count else { return false };
         world.undefined_if(length.poison);
         let values = if op == MemoryOp::Set {
-            vec![source.clone(); count as usize]
+            vec![*source; count as usize]
         } else {
             let addresses = self.addresses(source, count, world);
             world.read(&addresses, &self.accessing(inst, 1, 1))

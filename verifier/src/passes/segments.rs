@@ -93,7 +93,7 @@ impl Segment {
     ) -> Value {
         let value = |Write { value, is_unstable, .. }: &Write| match is_read {
             true => Val { poison: terms.or(value.poison, *is_unstable), ..*value },
-            false => value.clone(),
+            false => *value,
         };
         let exact = self.writes.iter().rposition(|write| write.address == address);
         let (start, bottom) = exact.map_or((0, initial), |at| (at + 1, value(&self.writes[at])));

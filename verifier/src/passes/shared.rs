@@ -118,7 +118,7 @@ impl<'a> Shared<'a> {
 
     pub fn initial_byte(&mut self, site: (Block, usize), address: Term, version: usize) -> Value {
         let unknown = || Val { bits: self.terms.variable(8), poison: rare(self.terms) };
-        self.bytes.entry((site, address, version)).or_insert_with(unknown).clone()
+        *self.bytes.entry((site, address, version)).or_insert_with(unknown)
     }
 
     pub fn byte_at(

@@ -34,7 +34,7 @@ pub(super) fn pair_up(
         let (mut bytes, mut allowed, mut end) = (Vec::new(), whole.pieces, Progress::default());
         while bytes.len() < whole.bytes.len() {
             let part = parts.next().filter(|it| it.writes == whole.writes).ok_or(UNLIKE)?;
-            bytes.extend(&part.bytes);
+            bytes.extend_from_slice(&part.bytes);
             (bytes.len() <= whole.bytes.len()).then_some(()).ok_or(UNLIKE)?;
             for (left, taken) in allowed.iter_mut().zip(part.pieces) {
                 *left = left.checked_sub(taken).ok_or(SPLIT)?;

@@ -153,7 +153,7 @@ impl<'a> Obligations<'a> {
             };
             for (index, value) in instance.results[node].iter().flatten().enumerate() {
                 let suffix = if index == 0 { String::new() } else { format!(".{index}") };
-                list.push((label(rule, node) + &suffix, value.clone()));
+                list.push((label(rule, node) + &suffix, *value));
             }
         }
         let loaded = |touch: &Touch| ("the bytes loaded".into(), Val::defined(terms, touch.value));

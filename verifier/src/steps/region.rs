@@ -123,7 +123,7 @@ impl<'a> Region<'a> {
     /// Executes whatever `reg` rests on, with a stack of its own since chains may be long.
     pub fn value(&mut self, wanted: Reg) -> Result<Value, Unmodelled> {
         if let Some(value) = self.values.get(&wanted) {
-            return Ok(value.clone());
+            return Ok(*value);
         }
         let mut stack = SmallVec::<[(Reg, bool); 16]>::from_slice(&[(wanted, false)]);
         let mut entered = FxHashSet::default();
@@ -136,7 +136,7 @@ impl<'a> Region<'a> {
                 self.values.insert(reg, input);
             } else if is_ready {
                 match successor {
-                    Some(successor) => _ = self.values.insert(reg, self.values[&successor].clone()),
+                    Some(successor) => _ = self.values.insert(reg, self.values[&successor]),
                     None => self.compute(inst)?,
                 }
             } else if stack.len() < 64 || entered.insert(reg) {
@@ -149,7 +149,7 @@ impl<'a> Region<'a> {
                 return Err("a value depends on itself");
             }
         }
-        Ok(self.values[&wanted].clone())
+        Ok(self.values[&wanted])
     }
 
     fn includes(&self, inst: Inst) -> bool {
@@ -230,7 +230,7 @@ impl<'a> Region<'a> {
     }
 
     pub fn define(&mut self, reg: Reg, value: Value) {
-        if *self.values.entry(reg).or_insert_with(|| value.clone()) != value {
+        if *self.values.entry(reg).or_insert_with(|| value) != value {
             self.doubt = Some("accesses to memory changed in blocks that depend on each other");
         }
     }

@@ -91,8 +91,7 @@ impl<'a> Refinement<'a> {
             let same = terms.or(after.poison, terms.equal(before.bits, after.bits));
             let is_defined = terms.not(after.poison);
             for (difference, holds) in [(difference, same), (Difference::Poison, is_defined)] {
-                let (holds, shown) =
-                    (terms.implies(matters, holds), Shown::Values(old.clone(), new.clone()));
+                let (holds, shown) = (terms.implies(matters, holds), Shown::Values(*old, *new));
                 self.checks.push(Check { difference, subject: subject.into(), holds, shown });
             }
         }

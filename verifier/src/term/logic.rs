@@ -147,6 +147,14 @@ impl Terms {
         }
     }
 
+    /// Truth values that all hold just when `truth` does.
+    pub fn factors(&self, truth: Term) -> List {
+        match truth {
+            Term::TRUE => List::new(),
+            _ => self.conjuncts(truth).unwrap_or_else(|| List::from_slice(&[truth])),
+        }
+    }
+
     fn conjuncts(&self, truth: Term) -> Option<List> {
         let node = &self.nodes.borrow()[truth.index()];
         (node.kind == Kind::All && node.operands.len() <= MAX_FLATTENED)

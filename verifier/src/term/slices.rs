@@ -99,7 +99,7 @@ impl Terms {
         }
     }
 
-    pub(super) fn repeat(&self, bit: Term, width: u32) -> Term {
+    pub fn repeat(&self, bit: Term, width: u32) -> Term {
         match self.value(bit) {
             Some(bits) => self.constant(bits.resize_signed(width)),
             None if width == 1 => bit,

@@ -91,6 +91,16 @@ impl Terms {
         linear.gather()
     }
 
+    /// A term and a shift to the left that make `term`.
+    #[allow(dead_code)]
+    pub fn as_multiple(&self, term: Term) -> (Term, u32) {
+        let (width, low) = (self.width(term), self.value(self.pieces(term)[0]));
+        self.as_left_shift(term).unwrap_or_else(|| match low.map_or(0, |it| it.trailing_zeros()) {
+            zeros if zeros == width => (term, 0),
+            zeros => (self.resize(self.extract(term, zeros, width - zeros), width), zeros),
+        })
+    }
+
     fn as_left_shift(&self, term: Term) -> Option<(Term, u32)> {
         let zeros = self.value(self.inside(term, &Kind::Concat)?).filter(Bits::is_zero)?;
         let [_, rest] = self.pieces(term)[..] else { return None };

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 /// A value that may be poison. While `poison` is true, `bits` means nothing. For a vector in a MIR
 /// register, `poison` has a bit for each lane.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Val<V> {
     pub bits: V,
     pub poison: V,

@@ -3,7 +3,7 @@
 
 use super::{Claim, NAME, Pairing, is_pure, require};
 use crate::functions::Outcome;
-use crate::functions::program::{Action, Leaf, Operation, Variable};
+use crate::program::{Action, Leaf, Operation, Variable};
 use crate::solver::{Answer, Solver};
 use crate::symbolic::{Executor, Refinement, shape};
 use crate::term::{Term, Terms};
@@ -91,10 +91,10 @@ impl Cone<'_> {
                 bits: terms.variable(leaf.width),
                 poison: if poison { terms.variable(leaf.lanes) } else { Term::FALSE },
             };
-            inputs.push((name, value.clone()));
+            inputs.push((name, value));
             value
         };
-        self.known.entry(key).or_insert_with(fresh).clone()
+        *self.known.entry(key).or_insert_with(fresh)
     }
 
     fn paired(&mut self, variable: Variable) -> Option<Val<Term>> {
@@ -165,7 +165,7 @@ impl Cone<'_> {
         };
         let value =
             results.swap_remove(step.results.iter().position(|&it| it == variable).unwrap_or(0));
-        self.known.insert(Key::Variable(variable), value.clone());
+        self.known.insert(Key::Variable(variable), value);
         Ok(value)
     }
 
@@ -203,7 +203,7 @@ impl Cone<'_> {
         let done = mir::execute(&Executor::pure(terms, choose), function, data, &operands);
         let mut results = done.ok_or("an instruction is ill-formed")?.results;
         let value = results.swap_remove(data.defs.iter().position(|&it| it == reg).unwrap_or(0));
-        self.known.insert(Key::Register(reg), value.clone());
+        self.known.insert(Key::Register(reg), value);
         Ok(value)
     }
 }

@@ -8,9 +8,9 @@
 mod claims;
 
 use super::Outcome;
-use super::lower::lower;
-use super::program::{Access, Action, Leaf, Operation, Program, Step, Variable};
 use crate::Verdict;
+use crate::program::lower;
+use crate::program::{Access, Action, Leaf, Operation, Program, Step, Variable};
 use crate::solver::Solver;
 use lockstep_codegen::Translation;
 use lockstep_ir::Effect;

@@ -10,9 +10,9 @@ mod witness;
 pub(super) use witness::holds_for_every_set;
 
 use super::Outcome;
-use super::program::{Action, Operation, Program, Step};
 use super::run::Run;
 use super::world::Value;
+use crate::program::{Action, Operation, Program, Step};
 use crate::term::Term;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::semantics::Val;

@@ -203,8 +203,8 @@ fn checks(
             checks.push(Check {
                 difference,
                 subject: format!("{name} {moment}"),
-                old: old.clone(),
-                new: new.clone(),
+                old: *old,
+                new: *new,
             });
         }
         // A callee surely sees only the stack objects that it is given, and its own stack arguments.
@@ -241,7 +241,7 @@ fn leftover_checks(terms: &Terms, [old, new]: [&Observed; 2]) -> Vec<Check> {
         return Vec::new();
     }
     let checks = old.leftovers.iter().zip(&new.leftovers).filter_map(|((name, old), (_, new))| {
-        let (subject, (old, new)) = (format!("{name} at the end"), old.clone().zip(new.clone())?);
+        let (subject, (old, new)) = (format!("{name} at the end"), (*old).zip(*new)?);
         let is_alike = terms.width(old.bits) == terms.width(new.bits);
         is_alike.then_some(Check { difference: Difference::Value, subject, old, new })
     });

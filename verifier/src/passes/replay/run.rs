@@ -90,8 +90,7 @@ impl<'r, 'a> Run<'r, 'a> {
         };
         let values = frame.values.iter().filter_map(named).take(MAX_SHOWN).collect();
         let unused = imported.leftovers.iter().flatten().flatten();
-        let leftovers =
-            unused.filter_map(|&it| Some((names[it].clone()?, frame.values[it].clone())));
+        let leftovers = unused.filter_map(|&it| Some((names[it].clone()?, frame.values[it])));
         let (events, leftovers) = (self.events, leftovers.collect());
         (ending != Ending::GivenUp).then_some(Observed { events, ending, values, leftovers })
     }
@@ -263,7 +262,7 @@ impl World for Run<'_, '_> {
 
     /// The operation's own value is one that its flags allow. In the old code they bar a refutation.
     fn under(&mut self, _: &ValueNote, _: Vec<Term>, value: &Value) -> Value {
-        value.clone()
+        *value
     }
 
     /// An object that the function does not name is as large as suits it, unless it is at null.
@@ -324,7 +323,7 @@ impl World for Run<'_, '_> {
     fn write(&mut self, bytes: &[(Term, Value)], how: &Accessing) {
         for (address, value) in bytes {
             let address = self.address(*address, how, true);
-            self.memory.insert(address, value.clone());
+            self.memory.insert(address, *value);
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! As in a MIR register, a vector has its lanes side by side and one bit of poison for each.
 
-use super::program::{Leaf, Operation};
+use super::{Leaf, Operation};
 use lockstep_ir::semantics::{Outcome, Val, evaluate};
 use lockstep_ir::vector::{self, VectorOp, pack, unpack};
 use lockstep_ir::{Domain, Op};

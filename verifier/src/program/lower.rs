@@ -1,8 +1,7 @@
 //! IR to a [`Program`], keeping all that the backend's translation drops: poison, undef, flags on
 //! addresses and promises. It shares no code with that translation, which is checked against it.
 
-use super::Outcome;
-use super::program::{
+use super::{
     Access, Action, BYVAL, Block, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step, Variable,
 };
 use lockstep_ir::llvm::{
@@ -15,7 +14,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 type Leaves = Vec<Variable>;
 
-pub(super) struct Lowering<'m> {
+/// An error says what is not modelled.
+type Outcome<T> = Result<T, String>;
+
+pub(crate) struct Lowering<'m> {
     module: &'m Module,
     signature: &'m Signature,
     body: &'m Body,
@@ -39,7 +41,7 @@ fn interface(signature: &Signature) -> String {
 }
 
 /// A block keeps its number.
-pub(super) fn lower(
+pub(crate) fn lower(
     module: &Module,
     id: llvm::FuncId,
     layout: DataLayout,

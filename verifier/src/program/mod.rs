@@ -1,6 +1,11 @@
 //! The one form in which functions of IR and of MIR are executed: blocks of steps on variables that
 //! each hold an integer, a float, a pointer or a vector.
 
+mod lower;
+mod operations;
+
+pub(crate) use lower::lower;
+
 use lockstep_ir::llvm::{Attributes, MemoryOp, Signature};
 use lockstep_ir::mir::{self, InstData, Opcode, Operand};
 use lockstep_ir::vector::{Mask, VectorOp};
@@ -8,13 +13,13 @@ use lockstep_ir::{Bits, Effect, Flags, Op};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
-pub(super) type Variable = usize;
+pub(crate) type Variable = usize;
 
-pub(super) const BYVAL: &str = "an argument that is passed `byval`";
-pub(super) const RETURNS_TWICE: &str = "a call that may return twice";
+pub(crate) const BYVAL: &str = "an argument that is passed `byval`";
+pub(crate) const RETURNS_TWICE: &str = "a call that may return twice";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     /// Of all its lanes together.
     pub width: u32,
     pub lanes: u32,
@@ -33,7 +38,7 @@ impl Leaf {
 }
 
 #[derive(Default)]
-pub(super) struct Program<'m> {
+pub(crate) struct Program<'m> {
     pub name: &'m str,
     /// For a function of IR.
     pub signature: Option<&'m Signature>,
@@ -58,33 +63,33 @@ pub(super) struct Program<'m> {
 }
 
 #[derive(Default, PartialEq)]
-pub(super) struct Block<'m> {
+pub(crate) struct Block<'m> {
     pub phis: Vec<Phi>,
     pub steps: Vec<Step<'m>>,
     pub successors: Vec<usize>,
 }
 
 #[derive(PartialEq)]
-pub(super) struct Phi {
+pub(crate) struct Phi {
     pub result: Variable,
     pub incoming: Vec<(Variable, usize)>,
 }
 
 #[derive(PartialEq)]
-pub(super) struct Step<'m> {
+pub(crate) struct Step<'m> {
     pub action: Action<'m>,
     pub operands: Vec<Variable>,
     pub results: Vec<Variable>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Access {
+pub(crate) struct Access {
     pub align: u64,
     pub volatile: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Operation<'m> {
+pub(crate) enum Operation<'m> {
     Op(Op, Flags),
     Vector(VectorOp),
     Shuffle(&'m Mask),
@@ -92,7 +97,7 @@ pub(super) enum Operation<'m> {
 
 /// Operands are as in [`lockstep_ir::llvm::InstKind`].
 #[derive(PartialEq)]
-pub(super) enum Action<'m> {
+pub(crate) enum Action<'m> {
     Compute(Operation<'m>),
     Constant(Bits),
     Poison,

@@ -1,0 +1,250 @@
+//! What it takes for the new side's trace to refine the old side's.
+
+use super::access::Mode;
+use super::leader::Leader;
+use super::memory::Span;
+use super::oracle::{Claim, Premise};
+use super::state::refines;
+use super::trace::{Cause, Event, Gap, Kind, Moment, Site, Touch, Trace};
+use super::{Cell, Memory, Side, Value, World};
+use crate::symbolic::is_misaligned;
+use crate::term::Term;
+use lockstep_ir::semantics::Val;
+use rustc_hash::FxHashSet;
+
+/// What a check is about.
+#[derive(Clone, Debug)]
+pub(crate) enum Subject {
+    /// The new side is defined, and keeps to its platform.
+    Hazard(Cause),
+    /// The old side stays within the model.
+    OldGap(Gap),
+    /// An access is to bytes that the old side accesses in the same way.
+    Access {
+        writes: bool,
+    },
+    Alignment,
+    /// The new side makes an old event.
+    Event(Kind),
+    Strength(Kind),
+    Operand(Kind, Cell),
+    /// The bytes at this address are the same, at an event or at a cut.
+    Memory(Option<Kind>, Term),
+    /// The new side comes to a cut when the old one does.
+    Arrival,
+}
+
+/// Something that must hold wherever its premise does.
+pub(crate) struct Check {
+    pub subject: Subject,
+    /// The instruction that it is about.
+    pub site: (Side, Site),
+    pub premise: Premise,
+    pub claim: Claim,
+    /// The old value and the new, if it compares two.
+    pub values: Option<[Value; 2]>,
+}
+
+pub(super) struct Comparison<'c, 'a> {
+    pub world: &'a World<'a>,
+    pub old: &'c Leader<'a>,
+    pub checks: &'c mut Vec<Check>,
+}
+
+/// Adds the checks that are not plainly true.
+pub(crate) fn compare<'a>(
+    world: &'a World<'a>,
+    old: &Leader<'a>,
+    new: &Trace,
+    checks: &mut Vec<Check>,
+) {
+    let mut comparison = Comparison { world, old, checks };
+    comparison.hazards(new);
+    new.touches.iter().for_each(|touch| comparison.touch(touch));
+    comparison.events(new);
+}
+
+impl Comparison<'_, '_> {
+    /// `holds` must be true on the path of `at`. `terms` are old ones that it may share nodes with.
+    pub fn require(
+        &mut self,
+        (side, at): (Side, Moment),
+        subject: Subject,
+        holds: Term,
+        terms: [Vec<Term>; 2],
+    ) {
+        if self.world.terms.implies(at.when, holds) != Term::TRUE {
+            let ([old, new], premise) = (terms, self.old.premise_at(at));
+            let claim = Claim { holds, old, new };
+            self.checks.push(Check {
+                subject,
+                site: (side, at.site),
+                premise,
+                claim,
+                values: None,
+            });
+        }
+    }
+
+    fn require_refined(
+        &mut self,
+        at: Moment,
+        subject: Subject,
+        values @ [old, new]: [Value; 2],
+        excuse: Term,
+    ) {
+        let (terms, count) = (self.world.terms, self.checks.len());
+        let holds = terms.or(excuse, refines(terms, &old, &new));
+        self.require((Side::New, at), subject, holds, values.map(|it| vec![it.bits, it.poison]));
+        self.checks[count..].iter_mut().for_each(|check| check.values = Some(values));
+    }
+
+    fn hazards(&mut self, new: &Trace) {
+        let (terms, old) = (self.world.terms, &self.old.trace.hazards);
+        for hazard in old {
+            if let Cause::Gap(gap) = &hazard.cause {
+                let subject = Subject::OldGap(gap.clone());
+                self.require((Side::Old, hazard.at), subject, Term::FALSE, Default::default());
+            }
+        }
+        let old = old.iter().filter(|it| !matches!(it.cause, Cause::Gap(_)));
+        let old = FxHashSet::from_iter(old.map(|it| (it.at.when, it.at.events, it.condition)));
+        for hazard in
+            new.hazards.iter().filter(|it| !old.contains(&(it.at.when, it.at.events, it.condition)))
+        {
+            let others = Vec::from_iter(old.iter().map(|it| it.2));
+            let (subject, holds) =
+                (Subject::Hazard(hazard.cause.clone()), terms.not(hazard.condition));
+            self.require((Side::New, hazard.at), subject, holds, [others, vec![holds]]);
+        }
+    }
+
+    /// What was only read may be read-only, or being read by another thread.
+    fn touch(&mut self, touch: &Touch) {
+        let (World { terms, memories, .. }, leader) = (self.world, self.old);
+        let (at, span, writes) = (touch.at, touch.access.span, touch.written.is_some());
+        let allows = |old: &&Touch| {
+            (old.written.is_some() || !writes)
+                && match (old.access.mode, touch.access.mode) {
+                    (Mode::Atomic(old), Mode::Atomic(new)) => new & old == old,
+                    (Mode::Plain | Mode::Volatile { .. }, Mode::Preliminary) => true,
+                    (Mode::Volatile { .. }, Mode::Volatile { .. }) => true,
+                    (old, new) => old == new,
+                }
+        };
+        let is_sure = |old: &&Touch| {
+            old.at.when == at.when || terms.implies(at.when, old.at.when) == Term::TRUE
+        };
+        let near = leader.touches_of(at.epoch, span.base).map(|it| it.1);
+        let sure = Vec::from_iter(near.filter(allows).filter(is_sure));
+        let has = |old: &Touch, index: u32| {
+            let byte = Span { offset: span.offset.wrapping_add(index.into()), ..span };
+            byte.above(terms, old.access.span.offset) < old.access.span.bytes.into()
+        };
+        let all = || leader.trace.touches.iter().filter(|it| it.at.epoch == at.epoch);
+        let addresses = || all().map(|it| it.access.span.base).collect();
+        let is_free =
+            !writes && touch.access.mode == Mode::Plain && memories.object_of(span).is_some();
+        if !is_free && !(0..span.bytes).all(|index| sure.iter().any(|old| has(old, index))) {
+            let holds = terms.all((0..span.bytes).map(|index| {
+                terms.any(all().filter(allows).map(|old| {
+                    let distance =
+                        terms.sub(span.address(terms, index), old.access.span.address(terms, 0));
+                    terms.and(
+                        old.at.when,
+                        terms.less(distance, self.world.word(old.access.span.bytes.into())),
+                    )
+                }))
+            }));
+            self.require(
+                (Side::New, at),
+                Subject::Access { writes },
+                holds,
+                [addresses(), vec![span.base]],
+            );
+        }
+        let align = touch.access.align;
+        let is_as_aligned = |old: &&Touch| {
+            old.access.align >= align
+                && span.above(terms, old.access.span.offset).is_multiple_of(align.into())
+        };
+        if align > 1 && !sure.iter().any(is_as_aligned) {
+            let is_off = |it: &Touch| {
+                is_misaligned(terms, it.access.span.address(terms, 0), it.access.align.into())
+            };
+            let excuses = all().map(|old| terms.and(old.at.when, is_off(old)));
+            let holds = terms.any(excuses.chain([terms.not(is_off(touch))]));
+            self.require(
+                (Side::New, at),
+                Subject::Alignment,
+                holds,
+                [addresses(), vec![span.base]],
+            );
+        }
+    }
+
+    /// No two events with the same count before them are on one path. So if each old event has a new
+    /// one, the new side makes no other until the old side ends or comes to a cut.
+    fn events(&mut self, new: &Trace) {
+        let (terms, old) = (self.world.terms, &self.old.trace.events);
+        let mut guards = vec![Vec::new(); old.len()];
+        for event in &new.events {
+            for &index in &event.partners {
+                guards[index].push(event.at.when);
+            }
+        }
+        for (event, guards) in old.iter().zip(guards) {
+            let holds = terms.any(guards.iter().copied());
+            self.require(
+                (Side::Old, event.at),
+                Subject::Event(event.kind),
+                holds,
+                [vec![event.at.when], guards],
+            );
+        }
+        for event in &new.events {
+            event.partners.iter().for_each(|&index| self.event(&old[index], event));
+        }
+    }
+
+    fn event(&mut self, old: &Event, new: &Event) {
+        let (terms, kind) = (self.world.terms, old.kind);
+        let at = Moment { when: terms.and(old.at.when, new.at.when), ..new.at };
+        if new.strength < old.strength {
+            self.require((Side::New, at), Subject::Strength(kind), Term::FALSE, Default::default());
+        }
+        for (cell, value) in old.values.iter() {
+            let (subject, width) = (Subject::Operand(kind, cell), terms.width(value.bits));
+            match new.values.get(cell).filter(|it| terms.width(it.bits) >= width) {
+                Some(found) => {
+                    let found = Val { bits: terms.extract(found.bits, 0, width), ..found };
+                    self.require_refined(at, subject, [value, found], Term::FALSE);
+                }
+                None => self.require((Side::New, at), subject, Term::FALSE, Default::default()),
+            }
+        }
+        if kind.sees_memory() {
+            self.memory(at, Some(kind), [old.memory, new.memory]);
+        }
+    }
+
+    pub fn memory(&mut self, at: Moment, kind: Option<Kind>, both: [Memory; 2]) {
+        let World { terms, memories, .. } = self.world;
+        let Some(differences) = memories.differences(both) else {
+            let subject = Subject::Memory(kind, self.world.word(0));
+            return self.require((Side::New, at), subject, Term::FALSE, Default::default());
+        };
+        for (span, values) in differences {
+            let subject = |index| Subject::Memory(kind, span.address(terms, index));
+            match (kind == Some(Kind::Return)).then(|| memories.object_of(span)) {
+                Some(Some(true)) => {}
+                Some(None) => (0..span.bytes).for_each(|index| {
+                    let is_gone = memories.is_local(span.address(terms, index));
+                    let bytes = values.map(|it| memories.slice(&it, index, 1));
+                    self.require_refined(at, subject(index), bytes, is_gone);
+                }),
+                _ => self.require_refined(at, subject(0), values, Term::FALSE),
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Guesses the shape of a pattern from the states that arrive at a pair of cuts. Nothing here is trusted.
+//!
+//! The terms that a cell has in those states are its *column*. A column whose terms are all the same
+//! keeps them. Otherwise it gets a variable, and equal columns get the same one, whichever side they
+//! are on. That is how the prover finds where the new side keeps each value of the old.
+
+use super::pattern::{Joint, Part, Place, Recipe, Shape, Unknown};
+use super::{Cell, Side, Value, World};
+use crate::symbolic::shape;
+use crate::term::{Term, Terms};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::collections::BTreeSet;
+
+type Column = SmallVec<[Term; 4]>;
+type Parts = SmallVec<[(Part, u32); 2]>;
+
+/// The widths of registers, at which values are cut in pieces.
+const WORDS: [u32; 2] = [32, 64];
+
+struct Row {
+    side: Side,
+    cell: Cell,
+    bits: Column,
+    poison: Column,
+}
+
+struct Guesser<'a> {
+    terms: &'a Terms,
+    /// For each side, the columns of whole cells.
+    wholes: [FxHashSet<Column>; 2],
+    /// Where a column may be cut, rising.
+    cuts: Vec<u32>,
+    known: FxHashMap<Column, Part>,
+    unknowns: Vec<Unknown>,
+}
+
+fn is_uniform(column: &[Term]) -> bool {
+    column.iter().all(|&it| it == column[0])
+}
+
+/// A shape that makes each of `arrivals` from the first.
+pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint]) -> Shape {
+    let (terms, mut found) = (world.terms, Shape::default());
+    let mut rows = Vec::new();
+    for side in [Side::Old, Side::New] {
+        for (cell, first) in arrivals[0].states[side as usize].iter() {
+            let value = |it: &&Joint| {
+                let is_alike =
+                    |it: &Value| *it == first || shape(terms, it) == shape(terms, &first);
+                it.states[side as usize].get(cell).filter(is_alike)
+            };
+            match arrivals.iter().map(value).collect::<Option<SmallVec<[Value; 4]>>>() {
+                Some(values) if values.iter().all(|it| *it == first) => {}
+                Some(values) => {
+                    let (bits, poison) = values.iter().map(|it| (it.bits, it.poison)).unzip();
+                    rows.push(Row { side, cell, bits, poison });
+                }
+                None => found.recipes[side as usize].push((cell, None)),
+            }
+        }
+    }
+    let of = |side| rows.iter().filter(move |it: &&Row| it.side == side);
+    let widths = of(Side::Old).map(|it| terms.width(it.bits[0]));
+    let mut guesser = Guesser {
+        terms,
+        wholes: [Side::Old, Side::New].map(|side| of(side).map(|it| it.bits.clone()).collect()),
+        cuts: BTreeSet::from_iter(widths.chain(WORDS)).into_iter().collect(),
+        known: FxHashMap::default(),
+        unknowns: Vec::new(),
+    };
+    let new_poisons = FxHashSet::from_iter(of(Side::New).map(|it| it.poison.clone()));
+    // The new side comes first, since its bits are right even where the old side has poison.
+    rows.sort_by_cached_key(|it| {
+        let is_matched = guesser.wholes.iter().all(|all| all.contains(&it.bits));
+        (!is_matched, u32::MAX - terms.width(it.bits[0]), it.side == Side::Old)
+    });
+    for Row { side, cell, bits, poison } in rows {
+        let place = |low, column: &Column| Place { side, cell, low, width: terms.width(column[0]) };
+        let (mut parts, lanes) = (Parts::new(), terms.width(poison[0]));
+        guesser.divide(place(Some(0), &bits), bits, None, &mut parts);
+        let poison = match is_uniform(&poison) {
+            true => Part::Base,
+            false if new_poisons.contains(&poison) => {
+                guesser.variable(place(None, &poison), poison)
+            }
+            false => Part::Zero,
+        };
+        found.recipes[side as usize].push((cell, Some(Recipe { parts, poison: (poison, lanes) })));
+    }
+    let is_steady =
+        |it: &&Joint| world.oracle.common(arrivals[0].premise, it.premise) == arrivals[0].premise;
+    Shape {
+        unknowns: guesser.unknowns,
+        changes_memory: arrivals.iter().any(|it| it.memory != arrivals[0].memory),
+        drops_facts: !arrivals.iter().all(is_steady),
+        ..found
+    }
+}
+
+impl Guesser<'_> {
+    fn slice(&self, column: &Column, low: u32, width: u32) -> Column {
+        column.iter().map(|&it| self.terms.extract(it, low, width)).collect()
+    }
+
+    /// Adds the parts of `column`, which lies at `place`, just above the column `below`.
+    fn divide(&mut self, place: Place, column: Column, below: Option<&Column>, parts: &mut Parts) {
+        let (terms, width) = (self.terms, place.width);
+        let is_sign = |(&it, &below): (&Term, &Term)| it == terms.repeat(terms.sign(below), width);
+        if is_uniform(&column) {
+            return parts.push((Part::Base, width));
+        } else if below.is_some_and(|below| column.iter().zip(below).all(is_sign)) {
+            return parts.push((Part::Sign, width));
+        }
+        let cut = (!self.known.contains_key(&column)).then(|| self.cut(place, &column)).flatten();
+        let Some((cut, low, high)) = cut else {
+            return parts.push((self.variable(place, column), width));
+        };
+        self.divide(Place { width: cut, ..place }, low.clone(), None, parts);
+        let above = Place { low: place.low.map(|it| it + cut), width: width - cut, ..place };
+        self.divide(above, high, Some(&low), parts);
+    }
+
+    /// Where to cut a column, if its pieces mean something by themselves, and those pieces.
+    fn cut(
+        &self,
+        Place { side, width, .. }: Place,
+        column: &Column,
+    ) -> Option<(u32, Column, Column)> {
+        let is_alone = !self.wholes[1 - side as usize].contains(column);
+        self.cuts.iter().rev().filter(|&&cut| cut < width).find_map(|&cut| {
+            let (low, high) = (self.slice(column, 0, cut), self.slice(column, cut, width - cut));
+            let has_meaning =
+                self.known.contains_key(&low) || self.wholes.iter().any(|it| it.contains(&low));
+            (has_meaning || WORDS.contains(&cut) && (is_alone || is_uniform(&high)))
+                .then_some((cut, low, high))
+        })
+    }
+
+    fn variable(&mut self, place: Place, column: Column) -> Part {
+        if let Some(&part) = self.known.get(&column) {
+            return part;
+        }
+        let index = self.unknowns.len();
+        self.unknowns.push(Unknown::Free(place));
+        for word in WORDS.into_iter().filter(|&it| it < place.width) {
+            for low in (0..place.width).step_by(word as usize) {
+                let piece = self.slice(&column, low, word.min(place.width - low));
+                self.known.entry(piece).or_insert(Part::Variable(index, low));
+            }
+        }
+        *self.known.entry(column).or_insert(Part::Variable(index, 0))
+    }
+}
+
+/// Leaves out the new side's cells that have nothing to do with the old side's.
+pub(super) fn drop_junk(found: &mut Shape) {
+    let variables = |recipe: &Recipe| {
+        let parts = recipe.parts.clone().into_iter();
+        parts.filter_map(|it| if let Part::Variable(index, _) = it.0 { Some(index) } else { None })
+    };
+    let mut used =
+        FxHashSet::from_iter(found.recipes[0].iter().flat_map(|it| &it.1).flat_map(variables));
+    for (index, unknown) in found.unknowns.iter().enumerate() {
+        if let Unknown::Affine { of, .. } = *unknown {
+            used.extend([index, of]);
+        }
+    }
+    for (_, recipe) in &mut found.recipes[1] {
+        recipe.take_if(|it| {
+            variables(it).next().is_some()
+                && !variables(it).any(|it| used.contains(&it))
+                && !matches!(it.parts[0].0, Part::Base)
+        });
+    }
+}

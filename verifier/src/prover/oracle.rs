@@ -1,0 +1,234 @@
+//! Proves claims that relate old terms to new ones, under what may be assumed.
+//!
+//! The two have most of their nodes in common, and a claim seldom depends on what those compute, or
+//! on many assumptions. So it is first tried with variables in their place and with few assumptions,
+//! which can only make it stronger.
+
+use super::Value;
+use super::samples::{Sampled, Samples};
+use crate::solver::{Answer, Solver};
+use crate::term::{Kind, Term, Terms};
+use lockstep_ir::Bits;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
+
+/// How many levels of the common nodes each attempt keeps.
+const DEPTHS: [usize; 3] = [0, 2, 6];
+/// How many of the nearest assumptions that bear on a claim each attempt has.
+const ASSUMPTIONS: [usize; 4] = [0, 3, 24, 400];
+
+/// What may be assumed: the last link of a chain, each of which comes after the one before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Premise(Option<u32>);
+
+#[derive(Clone)]
+pub(crate) struct Claim {
+    pub holds: Term,
+    pub old: Vec<Term>,
+    pub new: Vec<Term>,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Finding {
+    Holds,
+    NotShown,
+    /// With the solver's reason.
+    TooHard(String),
+}
+
+pub(crate) struct Oracle<'a> {
+    terms: &'a Terms,
+    pub solver: Solver<'a>,
+    links: RefCell<Vec<(Term, Premise)>>,
+    samples: OnceCell<RefCell<Samples>>,
+    /// How many nodes have gone to the solver for the sake of guesses.
+    pub(super) work: Cell<usize>,
+}
+
+impl Claim {
+    pub fn equal(terms: &Terms, old: Term, new: Term) -> Claim {
+        Claim { holds: terms.equal(old, new), old: vec![old], new: vec![new] }
+    }
+
+    pub fn about(holds: Term, old: &Value, new: &Value) -> Claim {
+        Claim { holds, old: vec![old.bits, old.poison], new: vec![new.bits, new.poison] }
+    }
+}
+
+impl<'a> Oracle<'a> {
+    pub fn new(terms: &'a Terms, solver: Solver<'a>) -> Oracle<'a> {
+        let (links, samples, work) = Default::default();
+        Oracle { terms, solver, links, samples, work }
+    }
+
+    pub fn assume(&self, premise: Premise, truth: Term) -> Premise {
+        let mut links = self.links.borrow_mut();
+        if truth == Term::TRUE {
+            return premise;
+        }
+        links.push((truth, premise));
+        Premise(Some(links.len() as u32 - 1))
+    }
+
+    /// The nearest first.
+    pub fn assumptions(&self, premise: Premise) -> impl Iterator<Item = Term> + '_ {
+        let link = |premise: Premise| Some(self.links.borrow()[premise.0? as usize]);
+        std::iter::successors(link(premise), move |it| link(it.1)).map(|it| it.0)
+    }
+
+    /// What both assume.
+    pub fn common(&self, mut a: Premise, mut b: Premise) -> Premise {
+        let links = self.links.borrow();
+        while a != b {
+            let later = if a > b { &mut a } else { &mut b };
+            *later = later.0.map_or(*later, |it| links[it as usize].1);
+        }
+        a
+    }
+
+    fn samples(&self) -> RefMut<'_, Samples> {
+        self.samples.get_or_init(|| RefCell::new(Samples::new())).borrow_mut()
+    }
+
+    pub(super) fn sampled(&self, term: Term) -> Sampled {
+        self.samples().of(self.terms, term)
+    }
+
+    /// Those of `all` that equal `term` in every sample, with those of the same variables first.
+    pub fn likely_equal(&self, term: Term, all: impl Iterator<Item = Term>) -> Vec<Term> {
+        let ours = self.sampled(term);
+        let alike = all.map(|it| (it, self.sampled(it)));
+        let alike =
+            alike.filter(|(_, it)| it.values == ours.values && it.support & ours.support != 0);
+        let mut alike = Vec::from_iter(
+            alike.map(|(term, it)| ((it.support ^ ours.support).count_ones(), term)),
+        );
+        alike.sort_unstable();
+        alike.dedup();
+        alike.into_iter().map(|it| it.1).collect()
+    }
+
+    /// How far `to` lies above `from` in most samples. In the others a promise may be broken.
+    pub fn likely_distance(&self, from: Term, to: Term) -> Option<i64> {
+        let [from, to] = [from, to].map(|it| self.sampled(it).values);
+        let all = Vec::from_iter(from.iter().zip(&*to).map(|(from, to)| to - from));
+        all.iter().find(|&one| 2 * all.iter().filter(|&it| it == one).count() > all.len())?.to_i64()
+    }
+
+    /// Which of `guards`, no two of which hold together, may hold with `when`. Only a guess.
+    pub fn meeting(&self, when: Term, guards: &[Term]) -> SmallVec<[usize; 2]> {
+        let terms = self.terms;
+        if let Some(same) = guards.iter().position(|&it| it == when) {
+            return SmallVec::from_slice(&[same]);
+        }
+        let mut open = SmallVec::from_iter(
+            (0..guards.len()).filter(|&it| terms.and(when, guards[it]) != Term::FALSE),
+        );
+        if open.len() > 1 {
+            open.retain(|&mut it| {
+                let holds = terms.not(terms.and(when, guards[it]));
+                let claim = Claim { holds, old: vec![guards[it]], new: vec![when] };
+                !self.proves_quickly(Premise::default(), &claim)
+            });
+        }
+        open
+    }
+
+    /// With little effort, for a guess that the proof can do without.
+    pub fn proves_quickly(&self, premise: Premise, claim: &Claim) -> bool {
+        self.prove_with(self.solver.quick(), premise, claim, &ASSUMPTIONS[..3]) == Finding::Holds
+    }
+
+    pub fn prove(&self, premise: Premise, claim: &Claim) -> Finding {
+        self.prove_with(self.solver, premise, claim, &ASSUMPTIONS)
+    }
+
+    fn prove_with(
+        &self,
+        solver: Solver<'_>,
+        premise: Premise,
+        claim: &Claim,
+        counts: &[usize],
+    ) -> Finding {
+        if claim.holds == Term::TRUE {
+            return Finding::Holds;
+        }
+        let (terms, support) = (self.terms, self.sampled(claim.holds).support);
+        let bears = |&it: &Term| {
+            support == 0 || it == Term::FALSE || self.sampled(it).support & support != 0
+        };
+        let most = counts[counts.len() - 1];
+        let mut assumptions = self
+            .assumptions(premise)
+            .flat_map(|it| terms.factors(it).into_iter().rev())
+            .filter(bears)
+            .take(most);
+        let (mut assumed, mut finding) = (Vec::new(), Finding::NotShown);
+        for &count in counts {
+            let before = assumed.len();
+            assumed.extend(assumptions.by_ref().take(count - before));
+            if count > 0 && assumed.len() == before {
+                break;
+            }
+            let holds = terms.implies(terms.all(assumed.iter().copied()), claim.holds);
+            match self.prove_alone(solver, holds, claim) {
+                Finding::Holds => return Finding::Holds,
+                Finding::NotShown => {}
+                // A quick attempt is given up, since more assumptions seldom make it easier.
+                too_hard if counts.len() < ASSUMPTIONS.len() => return too_hard,
+                too_hard => finding = too_hard,
+            }
+        }
+        finding
+    }
+
+    fn prove_alone(&self, solver: Solver<'_>, holds: Term, claim: &Claim) -> Finding {
+        let terms = self.terms;
+        if holds == Term::TRUE {
+            return Finding::Holds;
+        } else if self.sampled(holds).values.iter().any(Bits::is_zero) {
+            return Finding::NotShown;
+        }
+        let old: FxHashSet<Term> = terms.walk(&claim.old).into_iter().collect();
+        let common = terms.walk(&claim.new).into_iter().filter(|it| old.contains(it)).collect();
+        self.work.set(self.work.get() + old.len());
+        let mut cuts = DEPTHS.map(|depth| self.frontier(holds, &common, depth)).to_vec();
+        cuts.push(Vec::new());
+        cuts.dedup();
+        for cut in cuts {
+            let variable = |&term: &Term| (term, terms.variable(terms.width(term)));
+            let general = terms.substitute(&[holds], &Vec::from_iter(cut.iter().map(variable)))[0];
+            match solver.satisfy(terms, terms.not(general)) {
+                Answer::Unsatisfiable => return Finding::Holds,
+                Answer::Satisfiable(_) => {}
+                Answer::Unknown(reason) => return Finding::TooHard(reason),
+            }
+        }
+        Finding::NotShown
+    }
+
+    /// The common nodes that lie `depth` levels below the topmost. Nodes that only move bits count
+    /// for no level, and a product or quotient is never looked into.
+    fn frontier(&self, root: Term, common: &FxHashSet<Term>, depth: usize) -> Vec<Term> {
+        let (mut seen, mut level, mut cut) = (FxHashSet::default(), vec![root], Vec::new());
+        for remaining in (0..=depth).rev() {
+            let mut below = Vec::new();
+            while let Some(term) = level.pop() {
+                let node = self.terms.node(term);
+                match node.kind {
+                    _ if node.operands.is_empty() || !seen.insert(term) => {}
+                    Kind::Extract(_) | Kind::Repeat | Kind::Not | Kind::Concat => {
+                        level.extend(node.operands)
+                    }
+                    _ if !common.contains(&term) => level.extend(node.operands),
+                    Kind::Mul | Kind::UDiv | Kind::URem => cut.push(term),
+                    _ if remaining == 0 => cut.push(term),
+                    _ => below.extend(node.operands),
+                }
+            }
+            level = below;
+        }
+        cut
+    }
+}

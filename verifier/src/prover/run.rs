@@ -1,0 +1,237 @@
+//! One side's run on terms: its paths, its choices and its events.
+
+use super::access::Partial;
+use super::flow::{Exit, Point};
+use super::leader::Leader;
+use super::trace::{Cause, Event, Gap, Hazard, Kind, Moment, Site, Trace};
+use super::{Cell, Choices, Memory, Name, State, World};
+use crate::symbolic::{either, shape};
+use crate::term::{Term, Terms};
+use lockstep_ir::semantics::Val;
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::cell::{self, RefCell};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Side {
+    Old,
+    New,
+}
+
+/// How far one path, or several that have met, has come.
+#[derive(Clone, Copy)]
+pub(crate) struct Path {
+    pub when: Term,
+    pub events: u32,
+    pub epoch: u32,
+    pub memory: Memory,
+    pub(super) partial: Option<Partial>,
+}
+
+pub(crate) struct Run<'a> {
+    pub world: &'a World<'a>,
+    pub terms: &'a Terms,
+    /// For the new side, the old one's run.
+    pub(super) leader: Option<&'a Leader<'a>>,
+    pub(super) path: cell::Cell<Path>,
+    site: cell::Cell<Site>,
+    subject: cell::Cell<Term>,
+    pub(super) trace: RefCell<Trace>,
+    pub(super) exits: RefCell<Vec<Exit>>,
+}
+
+/// An event that is about to be made, with those of the old side that it may stand for.
+pub(crate) struct Pending<'a> {
+    kind: Kind,
+    numbers: SmallVec<[usize; 2]>,
+    pub partners: SmallVec<[&'a Event; 2]>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(world: &'a World<'a>, leader: Option<&'a Leader<'a>>, memory: Memory) -> Run<'a> {
+        Run {
+            world,
+            terms: world.terms,
+            leader,
+            path: Path { when: Term::TRUE, events: 0, epoch: 0, memory, partial: None }.into(),
+            site: Default::default(),
+            subject: Term::FALSE.into(),
+            trace: RefCell::default(),
+            exits: RefCell::default(),
+        }
+    }
+
+    pub fn side(&self) -> Side {
+        if self.leader.is_some() { Side::New } else { Side::Old }
+    }
+
+    pub fn finish(self) -> Trace {
+        self.trace.into_inner()
+    }
+
+    /// Starts an instruction. Says whether the path still goes on.
+    pub fn step(&self, site: Site) -> bool {
+        self.site.set(site);
+        self.world.steps.set(self.world.steps.get() + 1);
+        if self.world.is_spent() {
+            self.abandon(Gap::TooLarge);
+        }
+        self.path().when != Term::FALSE
+    }
+
+    pub fn path(&self) -> Path {
+        self.path.get()
+    }
+
+    /// Goes on from `path`, where `condition` holds. Says whether it may.
+    pub fn resume(&self, path: Path, condition: Term) -> bool {
+        self.path.set(Path { when: self.terms.and(path.when, condition), ..path });
+        self.path().when != Term::FALSE
+    }
+
+    /// The path goes on at another point.
+    pub fn go_to(&self, to: Point, state: State) {
+        let exit = Exit { path: self.path(), to, state, site: self.site.get() };
+        self.exits.borrow_mut().extend((exit.path.when != Term::FALSE).then_some(exit));
+    }
+
+    pub(super) fn moment(&self) -> Moment {
+        let Path { when, events, epoch, .. } = self.path();
+        Moment { when, events, epoch, site: self.site.get() }
+    }
+
+    fn hazard(&self, condition: Term, cause: impl FnOnce() -> Cause) {
+        let at = self.moment();
+        if condition != Term::FALSE && at.when != Term::FALSE {
+            self.trace.borrow_mut().hazards.push(Hazard { at, condition, cause: cause() });
+        }
+        if condition == Term::TRUE {
+            self.resume(self.path(), Term::FALSE);
+        }
+    }
+
+    pub fn undefined_if(&self, condition: Term) {
+        self.hazard(condition, || Cause::Undefined);
+    }
+
+    /// `what` says what the code does if `condition` holds, as in "writes below the stack pointer".
+    pub fn breach_if(&self, condition: Term, what: impl FnOnce() -> Cow<'static, str>) {
+        self.hazard(condition, || Cause::Breach(what()));
+    }
+
+    pub fn breach(&self, what: impl Into<Cow<'static, str>>) {
+        self.breach_if(Term::TRUE, || what.into());
+    }
+
+    pub fn abandon(&self, gap: Gap) {
+        self.hazard(Term::TRUE, || Cause::Gap(gap));
+    }
+
+    pub fn unmodelled(&self, what: impl Into<Cow<'static, str>>) {
+        self.abandon(Gap::Unmodelled(what.into()));
+    }
+
+    /// The condition of a branch, in the leader's terms if it has an equal one.
+    pub fn condition(&self, condition: Term) -> Term {
+        match self.leader {
+            _ if !self.world.strategy.sweeps || self.terms.value(condition).is_some() => condition,
+            Some(leader) => leader.condition(self.moment(), condition),
+            None => {
+                self.trace.borrow_mut().conditions.push(condition);
+                condition
+            }
+        }
+    }
+
+    /// The least number, up to `most`, that `index` is proved to be below here.
+    pub fn bound(&self, index: Term, most: u64) -> u64 {
+        self.leader.map_or(most, |leader| leader.bound(self.moment(), index, most))
+    }
+
+    /// A value that nothing may rely on, and that neither side chooses.
+    pub fn junk(&self, width: u32) -> Term {
+        self.world.junk(self.side(), self.site.get(), width)
+    }
+
+    pub fn choose(&self, width: u32) -> Term {
+        let occasion = (width, self.subject.get(), self.path().when);
+        self.world.choose(self.side(), self.site.get(), occasion)
+    }
+
+    /// The choices that `work` makes are like those that the other side makes for the same `subject`.
+    pub fn choosing_for<T>(&self, subject: Term, work: impl FnOnce() -> T) -> T {
+        let outer = self.subject.replace(subject);
+        let done = work();
+        self.subject.set(outer);
+        done
+    }
+
+    /// `float`, or any NaN if it is one.
+    pub(super) fn any_nan(&self, float: Term) -> Term {
+        let terms = self.terms;
+        let nan = match self.world.strategy.choices {
+            Choices::Open => self.choose(terms.width(float)),
+            Choices::Shared | Choices::Fixed(_) => self.world.nan(terms.without_choice(float)),
+        };
+        terms.choose_nan(float, nan)
+    }
+
+    /// A result of the next event, which is the same on both sides.
+    pub fn answer(&self, cell: Cell, width: u32) -> Term {
+        let (region, event) = (self.world.region.get(), self.path().events);
+        self.world.variable(Name::Answer { region, event, cell }, width)
+    }
+
+    /// Starts an event. `first` is its first value if that tells it from others, as a callee does.
+    pub fn expect(&self, kind: Kind, first: Option<Term>) -> Pending<'a> {
+        let Some(leader) = self.leader else {
+            return Pending { kind, numbers: SmallVec::new(), partners: SmallVec::new() };
+        };
+        let numbers = leader.partners(self.moment(), kind, first);
+        let partners = numbers.iter().map(|&it| &leader.trace.events[it]).collect();
+        Pending { kind, numbers, partners }
+    }
+
+    /// What the old side was answered, for a new side that does not know what to ask for.
+    pub fn answers(&self, pending: &Pending<'_>) -> State {
+        let (terms, mut answers) = (self.terms, State::default());
+        if let [only] = pending.partners[..] {
+            return only.answers.clone();
+        }
+        for event in &pending.partners {
+            for (cell, value) in event.answers.iter() {
+                let [width, lanes] = shape(terms, &value);
+                let rest = answers.get(cell).filter(|it| shape(terms, it) == [width, lanes]);
+                let junk = || Val { bits: self.junk(width), poison: terms.number(lanes, 0) };
+                answers.set(cell, either(terms, event.at.when, &value, &rest.unwrap_or_else(junk)));
+            }
+        }
+        answers
+    }
+
+    pub fn event(&self, pending: Pending<'_>, strength: u64, values: State, answers: State) {
+        let (Pending { kind, numbers: partners, .. }, at) = (pending, self.moment());
+        let path @ Path { memory, .. } = self.path();
+        if at.when == Term::FALSE {
+            return;
+        } else if path.partial.is_some() {
+            return self.breach("leaves a volatile access half made");
+        }
+        let event = Event { at, kind, strength, values, answers, memory, partners };
+        self.trace.borrow_mut().events.push(event);
+        let epoch = path.epoch + u32::from(kind.sees_memory());
+        self.path.set(Path {
+            when: if matches!(kind, Kind::Return | Kind::Trap(_)) { Term::FALSE } else { at.when },
+            events: path.events + 1,
+            epoch,
+            memory: if kind.sees_memory() { self.world.memory(epoch) } else { memory },
+            partial: None,
+        });
+    }
+
+    /// An event with no answers, whose values both sides know.
+    pub fn show(&self, kind: Kind, strength: u64, values: State) {
+        let first = values.iter().next().map(|it| it.1.bits);
+        self.event(self.expect(kind, first), strength, values, State::default());
+    }
+}

@@ -1,0 +1,161 @@
+//! What the two sides of a problem share, and how this attempt at it goes about its work.
+
+use super::memory::{Memories, Memory};
+use super::oracle::Oracle;
+use super::{Name, Side, Site, Unknowns};
+use crate::solver::Solver;
+use crate::term::{Term, Terms};
+use lockstep_ir::llvm::DataLayout;
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
+
+/// Any strategy is sound. They differ in what they can prove, and at what cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Strategy {
+    /// Whether paths that meet between two cuts go on as one.
+    pub merges: bool,
+    /// Whether the solver is asked for old terms that equal new ones.
+    pub sweeps: bool,
+    /// Whether reads look through writes of other bases. See [`super::memory`].
+    pub has_exact_memory: bool,
+    pub choices: Choices,
+    /// How often a path may go back between two cuts.
+    pub turns: u32,
+    /// How many instructions may be executed in all.
+    pub steps: usize,
+}
+
+/// How the old side makes its arbitrary choices.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Choices {
+    /// As the new side makes a like one. That suits two sides in one language.
+    Shared,
+    /// It takes zeros, but this for a choice between two ways.
+    Fixed(bool),
+    /// They are left for the solver. No cut may follow one, since it would be made with foresight.
+    Open,
+}
+
+/// What is chosen, for what subject and on which path.
+type Occasion = (u32, Term, Term);
+/// How many choices each side has made, and their variables.
+type Made = ([usize; 2], Vec<Term>);
+
+pub(crate) struct World<'a> {
+    pub terms: &'a Terms,
+    pub unknowns: &'a Unknowns,
+    pub layout: DataLayout,
+    pub strategy: Strategy,
+    pub memories: Memories<'a>,
+    pub oracle: Oracle<'a>,
+    /// The start and the size of each range that holds no object of the old side but its local ones.
+    pub forbidden: RefCell<Vec<(Term, u64)>>,
+    /// How many instructions have been executed.
+    pub(super) steps: Cell<usize>,
+    pub(super) region: Cell<u32>,
+    /// In this region.
+    shared_choices: RefCell<FxHashMap<Occasion, Made>>,
+    choices_made: RefCell<FxHashMap<(Side, Site), u32>>,
+    nans: RefCell<FxHashMap<Term, Term>>,
+    /// Each side's choices in order, if they are open.
+    pub(super) open_choices: [RefCell<Vec<Term>>; 2],
+}
+
+impl<'a> World<'a> {
+    pub fn new(
+        (terms, unknowns): (&'a Terms, &'a Unknowns),
+        solver: Solver<'a>,
+        layout: DataLayout,
+        strategy: Strategy,
+    ) -> World<'a> {
+        World {
+            terms,
+            unknowns,
+            layout,
+            strategy,
+            memories: Memories::new(terms, unknowns, layout.big_endian, strategy.has_exact_memory),
+            oracle: Oracle::new(terms, solver),
+            forbidden: RefCell::default(),
+            steps: Cell::new(0),
+            region: Cell::new(0),
+            shared_choices: RefCell::default(),
+            choices_made: RefCell::default(),
+            nans: RefCell::default(),
+            open_choices: Default::default(),
+        }
+    }
+
+    pub fn word(&self, value: i64) -> Term {
+        self.terms.number(self.layout.pointer_width, value as u64)
+    }
+
+    pub fn variable(&self, name: Name, width: u32) -> Term {
+        self.unknowns.variable(self.terms, name, width)
+    }
+
+    /// An unknown address, of which only the alignment is known.
+    pub fn address(&self, name: &str, align: u64) -> Term {
+        let (terms, word) = (self.terms, self.layout.pointer_width);
+        let zeros = align.trailing_zeros().min(word - 1);
+        let high = self.variable(Name::Address(name.into()), word - zeros);
+        terms.join((zeros > 0).then(|| terms.number(zeros, 0)).into_iter().chain([high]))
+    }
+
+    /// From here on, events get other answers.
+    pub(super) fn next_region(&self) {
+        self.region.set(self.region.get() + 1);
+        self.shared_choices.borrow_mut().clear();
+    }
+
+    /// What memory holds in this region after so many events that may change it.
+    pub fn memory(&self, epoch: u32) -> Memory {
+        self.memories.unknown(Name::Memory { region: self.region.get(), epoch })
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.steps.get() + (self.memories.work.get() + self.oracle.work.get()) / 16
+            > self.strategy.steps
+    }
+
+    /// A value that this side must do right with, whatever it is.
+    pub(super) fn junk(&self, side: Side, site: Site, width: u32) -> Term {
+        if self.strategy.choices != Choices::Open {
+            return self.terms.variable(width);
+        }
+        let mut made = self.choices_made.borrow_mut();
+        let index = made.entry((side, site)).or_default();
+        *index += 1;
+        self.variable(Name::Choice { side, site, index: *index }, width)
+    }
+
+    /// The new side gets a variable that it has not had.
+    pub(super) fn choose(&self, side: Side, site: Site, occasion: Occasion) -> Term {
+        let (terms, width) = (self.terms, occasion.0);
+        match (self.strategy.choices, side) {
+            (Choices::Fixed(way), Side::Old) => terms.number(width, (way && width == 1).into()),
+            (Choices::Fixed(_), Side::New) => terms.variable(width),
+            (Choices::Open, _) => {
+                let choice = match side {
+                    Side::Old => terms.variable(width),
+                    Side::New => self.junk(side, site, width),
+                };
+                self.open_choices[side as usize].borrow_mut().push(choice);
+                choice
+            }
+            (Choices::Shared, _) => {
+                let mut all = self.shared_choices.borrow_mut();
+                let (made, variables) = all.entry(occasion).or_default();
+                let index = made[side as usize];
+                made[side as usize] += 1;
+                variables.extend((index == variables.len()).then(|| terms.variable(width)));
+                variables[index]
+            }
+        }
+    }
+
+    /// The NaN that an operation gives, if one operation on the same operands always gives the same.
+    pub(super) fn nan(&self, result: Term) -> Term {
+        let mut nans = self.nans.borrow_mut();
+        *nans.entry(result).or_insert_with(|| self.terms.variable(self.terms.width(result)))
+    }
+}
