@@ -8,6 +8,7 @@ use super::state::has_no_poison;
 use super::trace::{Event, Kind, Touch};
 use super::{Cell, Choices, Path, Run, State, Value};
 use crate::term::Term;
+use lockstep_ir::Bits;
 use lockstep_ir::semantics::Val;
 use lockstep_ir::vector::{pack, unpack};
 
@@ -45,7 +46,7 @@ pub(crate) struct Access {
 pub(super) struct Partial {
     /// Which of the leader's events, and a bit for each byte that is done.
     event: usize,
-    done: u128,
+    done: Term,
     /// What they have stored.
     data: Value,
 }
@@ -71,17 +72,19 @@ impl<'a> Run<'a> {
         self.world.memories.load(self.path().memory, address, access.span.bytes)
     }
 
-    /// Gives a lane for each byte.
+    /// Gives a lane for each byte. A volatile load may give anything, and yet depend on what is there.
     pub fn load(&self, access: Access) -> Value {
         let (access, whole) = self.resolve(access, false);
         self.touch(access, None);
-        match (access.mode, whole) {
+        let held = self.peek(&access);
+        let noise = match (access.mode, whole) {
             (Mode::Volatile { .. }, Some((event, skipped))) => {
                 self.piece(event, skipped, access, None)
             }
             (Mode::Volatile { may_split }, None) => self.volatile(access, may_split, None),
-            _ => self.peek(&access),
-        }
+            _ => return held,
+        };
+        Val { bits: self.terms.xor(held.bits, noise.bits), ..held }
     }
 
     /// `value` has a lane for each byte.
@@ -161,7 +164,7 @@ impl<'a> Run<'a> {
         };
         match next.min().filter(|_| access.mode != Mode::Unmarked || !is_plain_first()) {
             Some((_, index, (skipped, bytes))) => {
-                let whole = (span.bytes < bytes && bytes <= u128::BITS).then_some((index, skipped));
+                let whole = (span.bytes < bytes).then_some((index, skipped));
                 let may_split = access.mode == Mode::Volatile { may_split: true };
                 (Access { mode: Mode::Volatile { may_split }, ..access }, whole)
             }
@@ -196,18 +199,22 @@ impl<'a> Run<'a> {
         let (Kind::Load(bytes) | Kind::Store(bytes)) = leader.trace.events[event].kind else {
             unreachable!("the event is an access")
         };
-        let so_far = path.partial.unwrap_or(Partial { event, done: 0, data: self.loaded(bytes) });
-        let (ones, end) = (|count: u32| u128::MAX >> (u128::BITS - count), skipped + span.bytes);
-        let repeats = so_far.event != event || so_far.done & ones(span.bytes) << skipped != 0;
-        self.breach_if(self.terms.number(1, repeats.into()), || "repeats a volatile access".into());
+        let (terms, end) = (self.terms, skipped + span.bytes);
+        let below = |count: u32| terms.constant(Bits::low_mask(bytes, count));
+        let first = || Partial { event, done: below(0), data: self.loaded(bytes) };
+        let so_far = path.partial.filter(|it| it.event == event).unwrap_or_else(first);
+        let ours = terms.xor(below(end), below(skipped));
+        let repeats = path.partial.is_some_and(|it| it.event != event)
+            || terms.and(so_far.done, ours) != below(0);
+        self.breach_if(terms.number(1, repeats.into()), || "repeats a volatile access".into());
         let value = stored.unwrap_or_else(|| memories.slice(&so_far.data, skipped, span.bytes));
         let part = |start: u32, end: u32| {
             (start < end).then(|| memories.slice(&so_far.data, start, end - start))
         };
         let data =
             memories.join([part(0, skipped), Some(value), part(end, bytes)].into_iter().flatten());
-        let done = so_far.done | ones(span.bytes) << skipped;
-        let partial = (done != ones(bytes)).then_some(Partial { event, done, data });
+        let done = terms.or(so_far.done, ours);
+        let partial = (done != below(bytes)).then_some(Partial { event, done, data });
         self.path.set(Path { partial, ..self.path() });
         if partial.is_none() {
             let start =
