@@ -9,7 +9,7 @@
 //! prove and never refute.
 
 use super::Value;
-use super::unknowns::{Name, Unknowns};
+use super::unknowns::{Found, Name, Unknowns};
 use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
@@ -82,6 +82,8 @@ pub(crate) struct Memories<'a> {
     reads: RefCell<FxHashMap<Read, Value>>,
     /// By base.
     extents: RefCell<FxHashMap<Term, Vec<Object>>>,
+    /// Whether unknown bytes may be poison. A client sets it before the first read.
+    pub has_poison: Cell<bool>,
     /// Whether a read that was to be exact was not.
     pub has_slack: Cell<bool>,
     /// How many bytes have been compared by address.
@@ -134,6 +136,7 @@ impl<'a> Memories<'a> {
             found: RefCell::default(),
             reads: RefCell::default(),
             extents: RefCell::default(),
+            has_poison: Cell::new(false),
             has_slack: Cell::new(false),
             work: Cell::new(0),
         }
@@ -349,16 +352,21 @@ impl<'a> Memories<'a> {
     }
 
     fn fresh(&self, bytes: u32) -> Value {
-        Val { bits: self.terms.variable(8 * bytes), poison: self.terms.number(bytes, 0) }
+        let (terms, bits) = (self.terms, self.terms.variable(8 * bytes));
+        let may_be_poison = self.has_poison.get();
+        Val {
+            bits,
+            poison: if may_be_poison { terms.variable(bytes) } else { terms.number(bytes, 0) },
+        }
     }
 
     /// Unknown bytes, which agree with those that were found at other bases.
     fn first_read(&self, memory: Memory, name: &Name, span: Span) -> Value {
-        let (terms, addresses) =
-            (self.terms, (0..span.bytes).map(|it| span.address(self.terms, it)));
-        let pinned = addresses.clone().map(|it| self.unknowns.pinned_byte(terms, name, it));
+        let terms = self.terms;
+        let addresses = (0..span.bytes).map(|it| span.address(terms, it));
+        let pinned = addresses.map(|it| self.unknowns.pinned_byte(terms, name, it));
         let value = match pinned.collect::<Option<Vec<_>>>() {
-            Some(bytes) => self.join(bytes.into_iter().map(|it| Val::defined(terms, it))),
+            Some(bytes) => self.join(bytes),
             None => {
                 let found = self.found.borrow();
                 let others = found.range((memory, Term::FALSE, 0)..);
@@ -369,9 +377,8 @@ impl<'a> Memories<'a> {
                 })
             }
         };
-        for (index, address) in (0..).zip(addresses) {
-            self.unknowns.note_byte(name, address, self.slice(&value, index, 1).bits);
-        }
+        let (address, big_endian) = (span.address(terms, 0), self.big_endian);
+        self.unknowns.note(Found { memory: name.clone(), address, value, big_endian });
         value
     }
 

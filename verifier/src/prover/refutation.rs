@@ -159,16 +159,7 @@ fn inputs(world: &World<'_>, programs: &[Program<'_>; 2], model: &Model) -> Vec<
         };
         Some(Named { name, value: show(&bits) })
     });
-    let bytes = unknowns.contents(terms, model).into_iter().map(|((memory, address), byte)| {
-        let name = match memory {
-            Name::Memory { epoch: calls @ 1.., .. } => {
-                format!("the byte at {} after call {calls}", show(&address))
-            }
-            _ => format!("the byte at {}", show(&address)),
-        };
-        Named { name, value: show(&byte) }
-    });
-    values.chain(bytes).take(MAX_SHOWN).collect()
+    values.chain(unknowns.bytes(terms, model)).take(MAX_SHOWN).collect()
 }
 
 impl Subject {

@@ -1,9 +1,12 @@
 //! The variables of a problem, each named by where it comes from, so that the problem can be built
 //! again with a counterexample's numbers in their place. That is what a replay is.
 
-use super::{Cell, Side, Site};
+use super::{Cell, Side, Site, Value};
+use crate::Named;
+use crate::symbolic::show;
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;
+use lockstep_ir::semantics::Val;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -29,15 +32,25 @@ pub(crate) enum Name {
 #[derive(Default)]
 pub(crate) struct Unknowns {
     variables: RefCell<FxHashMap<(Name, u32), Term>>,
-    /// The address and the value of each byte that was found in a memory.
-    bytes: RefCell<Vec<(Name, Term, Term)>>,
+    found: RefCell<Vec<Found>>,
     pins: Option<Pins>,
 }
+
+/// Bytes that a read found in an unknown memory.
+pub(super) struct Found {
+    pub memory: Name,
+    pub address: Term,
+    pub value: Value,
+    pub big_endian: bool,
+}
+
+/// By its memory and its address, each byte and whether it is poison.
+type Contents = BTreeMap<(Name, Bits), (Bits, bool)>;
 
 /// What is left out is zero.
 struct Pins {
     values: FxHashMap<(Name, u32), Bits>,
-    bytes: FxHashMap<(Name, Bits), Bits>,
+    bytes: Contents,
     /// The number for each address that has been asked for.
     layout: RefCell<Model>,
 }
@@ -48,9 +61,7 @@ impl Unknowns {
         let value = |term| terms.evaluate(term, model);
         let values = self.variables.borrow();
         let values = values.iter().map(|(key, &term)| (key.clone(), value(term))).collect();
-        let bytes = self.bytes.borrow();
-        let bytes = bytes.iter().map(|(name, at, it)| ((name.clone(), value(*at)), value(*it)));
-        let pins = Pins { values, bytes: bytes.collect(), layout: RefCell::default() };
+        let pins = Pins { values, bytes: self.contents(terms, model), layout: RefCell::default() };
         Unknowns { pins: Some(pins), ..Unknowns::default() }
     }
 
@@ -73,14 +84,15 @@ impl Unknowns {
     }
 
     /// In a replay, what a memory holds at `address`.
-    pub(super) fn pinned_byte(&self, terms: &Terms, memory: &Name, address: Term) -> Option<Term> {
+    pub(super) fn pinned_byte(&self, terms: &Terms, memory: &Name, address: Term) -> Option<Value> {
         let pins = self.pins.as_ref()?;
         let key = (memory.clone(), terms.evaluate(address, &pins.layout.borrow()));
-        Some(terms.constant(pins.bytes.get(&key).cloned().unwrap_or_else(|| Bits::zero(8))))
+        let (byte, is_poison) = pins.bytes.get(&key).cloned().unwrap_or((Bits::zero(8), false));
+        Some(Val { bits: terms.constant(byte), poison: terms.number(1, is_poison.into()) })
     }
 
-    pub(super) fn note_byte(&self, memory: &Name, address: Term, byte: Term) {
-        self.bytes.borrow_mut().push((memory.clone(), address, byte));
+    pub(super) fn note(&self, found: Found) {
+        self.found.borrow_mut().push(found);
     }
 
     /// Each variable that was asked for, with its value.
@@ -89,9 +101,31 @@ impl Unknowns {
         variables.iter().map(|((name, _), &it)| (name.clone(), terms.evaluate(it, model))).collect()
     }
 
-    /// Each byte that was found, by its memory and its address.
-    pub fn contents(&self, terms: &Terms, model: &Model) -> BTreeMap<(Name, Bits), Bits> {
-        let (bytes, value) = (self.bytes.borrow(), |term| terms.evaluate(term, model));
-        bytes.iter().map(|(name, at, it)| ((name.clone(), value(*at)), value(*it))).collect()
+    fn contents(&self, terms: &Terms, model: &Model) -> Contents {
+        let mut contents = Contents::new();
+        for Found { memory, address, value, big_endian } in self.found.borrow().iter() {
+            let [start, bits, poison] =
+                [*address, value.bits, value.poison].map(|it| terms.evaluate(it, model));
+            for index in 0..poison.width() {
+                let lane = if *big_endian { poison.width() - 1 - index } else { index };
+                let place = (memory.clone(), &start + &Bits::new(start.width(), index.into()));
+                contents.insert(place, (bits.extract(8 * lane, 8), poison.bit(lane)));
+            }
+        }
+        contents
+    }
+
+    /// Each byte that was found, as a counterexample shows it.
+    pub fn bytes(&self, terms: &Terms, model: &Model) -> impl Iterator<Item = Named> + use<> {
+        self.contents(terms, model).into_iter().filter_map(|((memory, at), (byte, is_poison))| {
+            let name = match memory {
+                Name::Memory { epoch: 0, .. } => format!("the byte at {}", show(&at)),
+                Name::Memory { epoch, .. } => {
+                    format!("the byte at {} after call {epoch}", show(&at))
+                }
+                _ => return None,
+            };
+            Some(Named { name, value: if is_poison { "poison".into() } else { show(&byte) } })
+        })
     }
 }
