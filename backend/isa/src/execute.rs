@@ -6,7 +6,7 @@
 
 use crate::field::{FLOAT, Field};
 use crate::instruction::Instruction;
-use crate::set::InstructionSet;
+use crate::set::{FloatRegisters, InstructionSet};
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Machine, OperandKind, Processor, Register, Transfer, execute_row};
 
@@ -49,33 +49,46 @@ impl InstructionSet {
             _ => p.constant(Bits::from_i64(field.width(size), value)),
         };
         let inputs: Vec<P::Value> = instruction.fields().skip(row.defs).map(input).collect();
-        let done = execute_row(p, row.semantics, size, &inputs);
+        let fields = &instruction.operands.values[..row.fields.len()];
+        let done = execute_row(p, row.semantics, size, fields, &inputs);
         if let Some(width) = row.clobbers {
             p.write(Register::Implicit(width), &p.arbitrary(width));
         }
         for ((field, value), result) in instruction.fields().zip(&done.results) {
             self.write(p, field.register(value).expect("a result is a register"), result);
         }
-        if let Some((taken, (target, _))) = done.taken.zip(row.displacement()) {
-            p.transfer(Transfer::Jump, &taken, &inputs[target - row.defs]);
+        if let Some(taken) = done.taken {
+            let displaced = row.displacement().map(|(target, _)| &inputs[target - row.defs]);
+            p.transfer(
+                Transfer::Jump,
+                &taken,
+                displaced.or(symbol).expect("a branch has a target"),
+            );
         }
         done.undefined
     }
 
     fn read<P: Processor>(&self, p: &P, register: Register, width: u32) -> P::Value {
-        if register == Register::General(self.zero) {
-            p.number(width, 0)
-        } else {
-            p.resize(&p.read(register), width)
+        match (register, self.float_registers) {
+            (Register::General(number), _) if number == self.zero => p.number(width, 0),
+            (Register::Float(number), FloatRegisters::Paired) if number % 2 == 1 => {
+                p.extract(&p.read(Register::Float(number - 1)), width, width)
+            }
+            _ => p.resize(&p.read(register), width),
         }
     }
 
     fn write<P: Processor>(&self, p: &P, register: Register, value: &P::Value) {
         let whole = self.width(register);
-        match (register, whole - p.width(value)) {
-            (Register::General(number), _) if number == self.zero => {}
-            (Register::Float(_), rest @ 1..) if !self.clears_float_registers => {
+        match (register, whole - p.width(value), self.float_registers) {
+            (Register::General(number), ..) if number == self.zero => {}
+            (Register::Float(_), rest @ 1.., FloatRegisters::Even) => {
                 p.write(register, &p.concat(&p.arbitrary(rest), value))
+            }
+            (Register::Float(number), half @ 1.., FloatRegisters::Paired) => {
+                let other = &self.read(p, Register::Float(number ^ 1), half);
+                let (high, low) = if number % 2 == 1 { (value, other) } else { (other, value) };
+                p.write(Register::Float(number & !1), &p.concat(high, low))
             }
             _ => p.write(register, &p.resize(value, whole)),
         }

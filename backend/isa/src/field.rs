@@ -1,5 +1,6 @@
 //! One kind of operand: what it accepts, where it goes in the word, and how it prints.
 
+use crate::arrangement::Arrangement;
 use lockstep_ir::mir::{OperandKind, Width, with_cpu};
 use lockstep_ir::{Bits, Concrete};
 
@@ -9,7 +10,7 @@ pub const FLOAT: u8 = 64;
 /// What one instruction has in the fields of its row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operands {
-    /// What [`Width::Size`] stands for.
+    /// What [`Width::Size`] stands for: a width, or a vector's [`Arrangement`].
     pub size: u32,
     /// For each field: a register's number, an immediate extended with its sign, the index of a name,
     /// or a displacement in bytes. What a symbol or the implicit register has is the caller's affair.
@@ -115,7 +116,10 @@ impl Field {
 
     /// Of a register or an immediate, in an instruction of this size.
     pub fn width(&self, size: u32) -> u32 {
-        if let Some(Width::Fixed(width)) = self.kind.width() { width } else { size }
+        match self.kind.width() {
+            Some(Width::Fixed(width)) => width,
+            _ => Arrangement::of(size).width(),
+        }
     }
 
     #[inline]

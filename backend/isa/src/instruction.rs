@@ -3,6 +3,7 @@
 //! A word decodes only to operands that are valid and that encode to that same word. So a fault in a
 //! field's decoder can lose an instruction, but cannot give a wrong one.
 
+use crate::arrangement::Arrangement;
 use crate::field::{Field, Operands, Role, with_sign};
 use crate::row::{Encoding, Row};
 use lockstep_ir::mir::{Behaviour, OperandKind, with_cpu};
@@ -16,15 +17,10 @@ pub struct Instruction {
 
 impl Row {
     #[inline]
-    fn pattern(&self, size: u32) -> Option<(u32, &'static str)> {
+    pub(crate) fn pattern(&self, size: u32) -> Option<(u32, &'static str)> {
         let Encoding::Word(bits, text) = self.encoding else { return None };
-        Some((bits[usize::from(size == 64)], text))
-    }
-
-    /// Whether `word` has the row's fixed bits at some size, which rules out most rows quickly.
-    pub(crate) fn may_match(&self, word: u32) -> bool {
-        let Encoding::Word(patterns, _) = self.encoding else { return false };
-        patterns.iter().any(|pattern| (word ^ pattern) & !self.field_bits == 0)
+        let shape = self.shapes.map_or(0, |shapes| (shapes.bits)(size));
+        Some((bits[usize::from(size == 64)] | shape, text))
     }
 
     /// `word` as an instance of this row at this size. A symbol's field is zero, whatever addend the
@@ -79,7 +75,7 @@ impl Instruction {
         let mut text = pieces.next().unwrap_or_default().to_owned();
         while let (Some(name), Some(after)) = (pieces.next(), pieces.next()) {
             text += &match name.split_once('|') {
-                Some((_, wide)) if self.operands.size == 64 => wide.to_owned(),
+                Some((_, wide)) if Arrangement::of(self.operands.size).is_wide() => wide.to_owned(),
                 Some((narrow, _)) => narrow.to_owned(),
                 None => self.field_text(name, &place),
             };
@@ -120,10 +116,11 @@ impl Instruction {
     /// Whether two results share a register, or an operand shares that of a result that may be
     /// written before it is read: an early one, or any of a store.
     fn is_unpredictable(&self) -> bool {
-        let Row { defs, behaviour, .. } = *self.row;
+        let Row { defs, behaviour, reads_first, .. } = *self.row;
         let registers = || self.fields().enumerate().filter(|(_, (field, _))| field.is_register());
         registers().take_while(|(index, _)| *index < defs).any(|(own, (result, number))| {
-            let is_early = result.role == Role::Early || behaviour == Behaviour::Store;
+            let is_early =
+                result.role == Role::Early || behaviour == Behaviour::Store && !reads_first;
             registers().any(|(index, (field, other))| {
                 let is_tied = field.role == Role::Tied(own);
                 index > own && other == number && (index < defs || is_early && !is_tied)

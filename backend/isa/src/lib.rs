@@ -5,6 +5,8 @@
 //! an instruction. Nothing here knows a calling convention or chooses an instruction.
 
 pub mod aarch64;
+mod arrangement;
+mod decoder;
 mod execute;
 mod field;
 mod instruction;
@@ -13,7 +15,8 @@ pub mod mips;
 mod row;
 mod set;
 
+pub use arrangement::Arrangement;
 pub use field::{FLOAT, Field, Operands, Role};
 pub use instruction::Instruction;
 pub use row::{DATA, Encoding, Row, named};
-pub use set::InstructionSet;
+pub use set::{FloatRegisters, InstructionSet};

@@ -61,3 +61,13 @@ pub(crate) fn pick<'a>(index: Expr<'a>, choices: &[Expr<'a>]) -> Expr<'a> {
 pub(crate) fn float<'a>(cpu: &Cpu<'a>, op: Op, operands: &[Expr<'a>]) -> Expr<'a> {
     cpu.apply(op, operands, operands[0].width())
 }
+
+/// A generic operation on one value, with a result as wide.
+pub(crate) fn unary<'a>(cpu: &Cpu<'a>, op: Op, a: Expr<'a>) -> Expr<'a> {
+    cpu.apply(op, &[a], a.width())
+}
+
+/// A generic operation on two values, with a result as wide.
+pub(crate) fn binary<'a>(cpu: &Cpu<'a>, op: Op, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
+    cpu.apply(op, &[a, b], a.width())
+}

@@ -23,6 +23,14 @@ pub enum Encoding {
     SlotAddress,
 }
 
+/// The sizes of a row that has others than the instruction set's usual two.
+#[derive(Clone, Copy)]
+pub(crate) struct Shapes {
+    pub sizes: &'static [u32],
+    /// What a size adds to the row's pattern.
+    pub bits: fn(u32) -> u32,
+}
+
 /// Rows live in statics and are compared by address.
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -38,12 +46,15 @@ pub struct Row {
     /// The bits of the word that they may flip.
     pub(crate) field_bits: u32,
     pub encoding: Encoding,
+    pub(crate) shapes: Option<Shapes>,
     pub(crate) semantics: for<'a> fn(&Cpu<'a>),
     /// What the word may be moved across. A conditional branch's first operand is a condition, whose
     /// lowest bit inverts it.
     pub behaviour: Behaviour,
     pub(crate) commutative: bool,
     pub(crate) is_split: bool,
+    /// A store whose result may share a register with an operand.
+    pub(crate) reads_first: bool,
     pub(crate) immediate_form: Option<&'static str>,
     /// How the linker completes the word with its symbol.
     pub relocation: Option<RelocationType>,
@@ -63,10 +74,12 @@ impl Row {
             kinds: &[],
             field_bits: 0,
             encoding,
+            shapes: None,
             semantics: |_| {},
             behaviour: Behaviour::Pure,
             commutative: false,
             is_split: false,
+            reads_first: false,
             immediate_form: None,
             relocation: None,
             clobbers: None,
@@ -105,6 +118,14 @@ impl Row {
 
     pub(crate) const fn split(self) -> Row {
         Row { is_split: true, ..self }
+    }
+
+    pub(crate) const fn reading_first(self) -> Row {
+        Row { reads_first: true, ..self }
+    }
+
+    pub(crate) const fn shaped(self, sizes: &'static [u32], bits: fn(u32) -> u32) -> Row {
+        Row { shapes: Some(Shapes { sizes, bits }), ..self }
     }
 
     pub(crate) const fn immediate(self, row: &'static str) -> Row {

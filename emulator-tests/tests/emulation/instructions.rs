@@ -1,22 +1,27 @@
 //! Every row of the instruction sets, tested from the row itself on boundary and random operands:
 //! decoding after encoding, its text and bits against llvm-mc, and its meaning against Unicorn.
+//!
+//! `LOCKSTEP_ROWS=ADD,.shift` keeps to the rows whose names hold one of these.
 
 mod hardware;
 mod meanings;
 mod model;
+mod qemu;
+mod relocations;
 mod samples;
+mod substitutes;
 
 use crate::support::{assemble, options, repository, section, target};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Level, NoObserver, Target};
 use lockstep_ir::mir::{self, OperandKind};
 use lockstep_ir::{Bits, Concrete, llvm};
-use lockstep_isa::{Encoding, Instruction};
+use lockstep_isa::{Encoding, FloatRegisters, Instruction, mips};
 use object::elf::RelocationType;
 use object::{Object, ObjectSection, RelocationFlags, SectionKind};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use samples::is_mips;
+use samples::{Subject, is_mips};
 use std::collections::{BTreeMap, HashSet};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
@@ -34,21 +39,31 @@ fn text(word: &Instruction) -> String {
 }
 
 /// The words of every sample, and then what words near to those decode to.
-fn words(target: &Target) -> Vec<Instruction> {
+fn words(subject: Subject) -> Vec<Instruction> {
     let random = &mut StdRng::seed_from_u64(1);
-    let samples = samples::by_row(target, random).concat();
-    let own: Vec<_> = samples.into_iter().flat_map(|sample| target.expand(sample)).collect();
-    let near = samples::neighbours(target, &own, random);
+    let samples = subject.by_row(random).concat();
+    let own: Vec<_> = samples.into_iter().flat_map(|it| subject.target.expand(it)).collect();
+    let near = subject.neighbours(&own, random);
     [own, near].concat()
 }
 
-fn source(target: &Target, words: &[Instruction]) -> String {
-    let header = if is_mips(target) {
-        ".module fp=xx\n.set noreorder\n.set nomacro\n.set noat\n"
-    } else {
-        ""
+fn source(subject: Subject, words: &[Instruction]) -> String {
+    const MIPS: &str = ".option pic0\n.set noreorder\n.set nomacro\n.set noat\n";
+    let header = match subject.set.float_registers {
+        FloatRegisters::Cleared => ".arch armv8-a+lse+cssc\n".to_owned(),
+        FloatRegisters::Even => format!(".module fp=xx\n{MIPS}"),
+        FloatRegisters::Paired => format!(".module fp=32\n{MIPS}"),
     };
-    words.iter().fold(header.to_owned(), |all, word| all + &text(word) + "\n")
+    words.iter().fold(header, |all, word| all + &text(word) + "\n")
+}
+
+/// Fails with the first complaint about each row.
+fn assert_none<'a>(subject: Subject, complaints: impl Iterator<Item = (&'a Instruction, String)>) {
+    let mut by_row = BTreeMap::new();
+    for (word, complaint) in complaints {
+        by_row.entry(word.row.name).or_insert(complaint);
+    }
+    assert!(by_row.is_empty(), "on {subject:?}: {by_row:#?}");
 }
 
 /// By the index of the word that each completes.
@@ -72,15 +87,15 @@ fn no_two_rows_share_a_name() {
 
 #[test]
 fn decoding_undoes_encoding() {
-    for target in Target::all() {
-        for sample in samples::by_row(target, &mut StdRng::seed_from_u64(3)).concat() {
+    for subject in Subject::all() {
+        for sample in subject.by_row(&mut StdRng::seed_from_u64(3)).concat() {
             if let Encoding::Word(..) = sample.row.encoding {
                 // Several conditions name the same flags in `ccmp`, so the text is what must come back.
                 let found = sample.row.decode(sample.encode(), sample.operands.size);
                 assert_eq!(found.as_ref().map(text), Some(text(&sample)));
             }
-            for word in target.expand(sample) {
-                let found = samples::decode(target, word.encode(), word.row);
+            for word in subject.target.expand(sample) {
+                let found = subject.decode(word.encode(), word.row);
                 assert_eq!(found.map(|it| it.encode()), Some(word.encode()), "{word:?}");
             }
         }
@@ -94,10 +109,14 @@ fn a_word_decodes_to_its_most_specific_row_or_to_none() {
         ("aarch64", 0xf100_1420, Some("subs x0, x1, #5")),
         ("aarch64", 0x9100_43ff, Some("add sp, sp, #16")),
         ("aarch64", 0, None),
-        // `svc #0`, `ldp x0, x0, [x1]`, and `bl` with no relocation to say where it goes.
+        ("aarch64", 0x9400_0002, Some("bl .+8")),
+        ("aarch64", 0x4e62_8420, Some("add v0.8h, v1.8h, v2.8h")),
+        ("aarch64", 0x5ee2_8420, Some("add d0, d1, d2")),
+        ("aarch64", 0xf820_0020, Some("ldadd x0, x0, [x1]")),
+        // `svc #0`, `ldp x0, x0, [x1]`, and an `add` of vectors with one lane.
         ("aarch64", 0xd400_0001, None),
         ("aarch64", 0xa940_0020, None),
-        ("aarch64", 0x9400_0000, None),
+        ("aarch64", 0x0ee2_8420, None),
         ("mips", 0, Some("nop")),
         ("mips", 0x1000_0003, Some("b .+16")),
         // `syscall`, and `mov.s $f1, $f0`.
@@ -109,19 +128,37 @@ fn a_word_decodes_to_its_most_specific_row_or_to_none() {
     }
 }
 
+/// `mov.s $f1, $f0` needs registers of 32 bits, and `mov.d $f1, $f0` is wrong with those.
+#[test]
+fn an_odd_float_register_decodes_only_where_the_object_fixes_its_place() {
+    for (fp_abi, has_odd_singles) in [(1, true), (5, false), (6, false), (7, false)] {
+        for big_endian in [true, false] {
+            let set = mips::for_object(big_endian, &[0, 0, 32, 2, 1, 1, 0, fp_abi]);
+            assert_eq!(set.isa.layout.big_endian, big_endian);
+            assert_eq!(set.decode(0x4600_0046).is_some(), has_odd_singles);
+            assert_eq!(set.decode(0x4620_0046), None);
+        }
+    }
+    assert_eq!(mips::for_object(true, &[]).decode(0x4600_0046), None);
+}
+
 #[test]
 fn text_assembles_to_the_same_bits_and_relocations() {
-    for target in Target::all() {
-        let words = words(target);
-        let object = assemble(target, &source(target, &words));
+    for subject in Subject::all() {
+        let words = words(subject);
+        let object = assemble(subject.target, &source(subject, &words));
         let file = object::File::parse(&*object).unwrap();
         let relocations = relocations(&file.section_by_name(".text").unwrap());
         let theirs = section(&object, ".text");
         assert_eq!(theirs.len(), 4 * words.len());
-        for (index, (word, theirs)) in words.iter().zip(theirs.chunks(4)).enumerate() {
-            let ours = (&bytes(target, word.encode())[..], word.row.relocation.as_ref());
-            assert_eq!(ours, (theirs, relocations.get(&index)), "`{}` on {target:?}", text(word));
-        }
+        let pairs = words.iter().zip(theirs.chunks(4)).enumerate();
+        let complaints = pairs.filter_map(|(index, (word, theirs))| {
+            let ours = (&bytes(subject.target, word.encode())[..], word.row.relocation.as_ref());
+            let theirs = (theirs, relocations.get(&index));
+            (ours != theirs)
+                .then(|| (word, format!("`{}` is {theirs:x?}, not {ours:x?}", text(word))))
+        });
+        assert_none(subject, complaints);
     }
 }
 
@@ -130,7 +167,7 @@ fn listing(target: &Target, action: &[&str], input: &str) -> Vec<String> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_bytes()).unwrap();
     file.rewind().unwrap();
-    let cpu = if is_mips(target) { "-mcpu=mips32r2" } else { "-mcpu=generic" };
+    let cpu = if is_mips(target) { "-mcpu=mips32r2" } else { "-mattr=+lse,+cssc" };
     let output = Command::new("llvm-mc-22")
         .args(action)
         .args(["-triple", target.triple(), cpu])
@@ -147,28 +184,30 @@ fn listing(target: &Target, action: &[&str], input: &str) -> Vec<String> {
 /// LLVM has its own choice of aliases, so our text is compared as LLVM prints it back.
 #[test]
 fn bits_disassemble_to_the_same_text() {
-    for target in Target::all() {
-        let words = words(target);
+    for subject in Subject::all() {
+        let (target, words) = (subject.target, words(subject));
         let line = |word: &Instruction| {
             bytes(target, word.encode()).map(|byte| format!("{byte} ")).concat() + "\n"
         };
         let theirs =
             listing(target, &["--disassemble"], &words.iter().map(line).collect::<String>());
         // The assembler warns of a division by the zero register.
-        let ours = listing(target, &["--assemble", "--no-warn"], &source(target, &words));
+        let ours = listing(target, &["--assemble", "--no-warn"], &source(subject, &words));
         assert_eq!((ours.len(), theirs.len()), (words.len(), words.len()));
-        for ((word, ours), theirs) in words.iter().zip(&ours).zip(&theirs) {
-            // The disassembler sees a symbol as zero, and prints a displacement in its own way.
-            let [ours, theirs] = [ours, theirs].map(|line| match word.row.displacement() {
-                _ if word.row.relocation.is_some() => "",
-                Some(_) => line.trim_end_matches(|it| !matches!(it, ' ' | '\t')),
-                None => line,
+        let complaints =
+            words.iter().zip(&ours).zip(&theirs).filter_map(|((word, ours), theirs)| {
+                // The disassembler sees a symbol as zero, and prints a displacement in its own way.
+                let [ours, theirs] = [ours, theirs].map(|line| match word.row.displacement() {
+                    _ if word.row.relocation.is_some() => "",
+                    Some(_) => line.trim_end_matches(|it| !matches!(it, ' ' | '\t')),
+                    None => line,
+                });
+                // Only the disassembler names the shifts of nothing that are hints to a MIPS processor.
+                let is_hint = ours.starts_with("sll\t$zero, $zero,")
+                    && ["ssnop", "ehb", "pause"].contains(&theirs);
+                (ours != theirs && !is_hint).then(|| (word, format!("`{ours}` is `{theirs}`")))
             });
-            // Only the disassembler names the shifts of nothing that are hints to a MIPS processor.
-            let is_hint = ours.starts_with("sll\t$zero, $zero,")
-                && ["ssnop", "ehb", "pause"].contains(&theirs);
-            assert!(ours == theirs || is_hint, "`{ours}` is `{theirs}` on {target:?}");
-        }
+        assert_none(subject, complaints);
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Cpu<'a> {
     pub(super) processor: Option<&'a dyn Processor<Value = u32>>,
     pub(super) size: u32,
     pub(super) operands: &'a [u32],
+    /// What a word of machine code has in its fields: the results', then the operands'.
+    pub(super) fields: &'a [i64],
     pub(super) results: RefCell<Vec<u32>>,
     pub(super) taken: Cell<Option<u32>>,
     pub(super) undefined: Cell<Option<u32>>,
@@ -176,6 +178,11 @@ impl<'a> Expr<'a> {
 
     pub fn leading_zeros(self) -> Expr<'a> {
         self.with(self.backing.leading_zeros(&self.handle))
+    }
+
+    /// This float, or if it is a NaN, an arbitrary NaN.
+    pub fn any_nan(self) -> Expr<'a> {
+        self.with(self.backing.any_nan(&self.handle))
     }
 }
 

@@ -30,13 +30,14 @@ pub(super) struct Handles<'d, D: Domain> {
 
 impl<D: Domain> Handles<'_, D> {
     pub fn run<T>(&self, size: u32, work: impl for<'a> FnOnce(&Cpu<'a>) -> T) -> T {
-        self.run_on(None, size, work)
+        self.run_on(None, size, &[], work)
     }
 
     pub fn run_on<T>(
         &self,
         processor: Option<&dyn Processor<Value = u32>>,
         size: u32,
+        fields: &[i64],
         work: impl for<'a> FnOnce(&Cpu<'a>) -> T,
     ) -> T {
         let operands: SmallVec<[u32; 8]> = (0..self.values.borrow().len() as u32).collect();
@@ -46,6 +47,7 @@ impl<D: Domain> Handles<'_, D> {
             processor,
             size,
             operands: &operands,
+            fields,
             results: RefCell::default(),
             taken,
             undefined,
@@ -117,6 +119,14 @@ impl<D: Domain> Domain for Handles<'_, D> {
 
     fn leading_zeros(&self, value: &u32) -> u32 {
         self.put(self.domain.leading_zeros(&self.get(*value)))
+    }
+
+    fn trailing_zeros(&self, value: &u32) -> u32 {
+        self.put(self.domain.trailing_zeros(&self.get(*value)))
+    }
+
+    fn count_ones(&self, value: &u32) -> u32 {
+        self.put(self.domain.count_ones(&self.get(*value)))
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::handles::Handles;
 use super::{Cpu, Expr, Machine};
-use crate::Domain;
+use crate::{Domain, Op};
 use std::cell::RefCell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,41 @@ pub struct Atomicity {
     pub is_exclusive: bool,
 }
 
+/// What one instruction, which reads and writes memory with nothing between, stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update<V> {
+    Exchange(V),
+    /// The operation on what it read and this.
+    Combine(Op, V),
+    /// Stores nothing unless it read `expected`.
+    CompareExchange {
+        expected: V,
+        new: V,
+    },
+}
+
+impl<V> Update<V> {
+    fn map<W>(self, f: impl Fn(V) -> W) -> Update<W> {
+        match self {
+            Update::Exchange(new) => Update::Exchange(f(new)),
+            Update::Combine(op, operand) => Update::Combine(op, f(operand)),
+            Update::CompareExchange { expected, new } => {
+                Update::CompareExchange { expected: f(expected), new: f(new) }
+            }
+        }
+    }
+}
+
+/// What an [`Update`] orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UpdateOrder {
+    pub acquires: bool,
+    pub releases: bool,
+    /// One whose result goes to the zero register is no load: it never acquires, and a
+    /// [`Signal::LoadBarrier`] does not wait for it.
+    pub is_load: bool,
+}
+
 /// An effect on neither registers nor memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -45,6 +80,8 @@ pub enum Signal {
     Barrier,
     /// Every earlier load comes before every later access.
     LoadBarrier,
+    /// Clears the exclusive monitor.
+    ClearMonitor,
     /// An indirect call may land on this instruction.
     CallPad,
     /// An indirect jump may.
@@ -78,6 +115,13 @@ pub trait Processor: Domain {
         value: &Self::Value,
         how: Atomicity,
     ) -> Self::Value;
+    /// Gives what it read, which is as wide as the update's values and aligned to its size.
+    fn update_atomic(
+        &self,
+        address: &Self::Value,
+        update: Update<Self::Value>,
+        order: UpdateOrder,
+    ) -> Self::Value;
     /// A processor without the feature gives `pointer` as it is.
     fn authenticate(
         &self,
@@ -96,15 +140,17 @@ pub struct RowOutcome<V> {
     pub undefined: V,
 }
 
-/// Runs the meaning of a row on the values of its operands.
+/// Runs the meaning of a row on the values of its operands. `fields` has what the word holds for
+/// each result and then for each operand.
 pub fn execute_row<P: Machine + Processor>(
     p: &P,
     semantics: for<'a> fn(&Cpu<'a>),
     size: u32,
+    fields: &[i64],
     operands: &[P::Value],
 ) -> RowOutcome<P::Value> {
     let handles = Handles { domain: p, memory: Some(p), values: RefCell::new(operands.to_vec()) };
-    handles.run_on(Some(&handles), size, |cpu| {
+    handles.run_on(Some(&handles), size, fields, |cpu| {
         semantics(cpu);
         RowOutcome {
             results: cpu.results.borrow().iter().map(|&result| handles.get(result)).collect(),
@@ -118,6 +164,17 @@ pub fn execute_row<P: Machine + Processor>(
 impl<'a> Cpu<'a> {
     fn processor(&self) -> &'a dyn Processor<Value = u32> {
         self.processor.expect("a row that can be selected needs no processor")
+    }
+
+    /// What the word holds for an operand: an immediate, the index of a name, or a register's
+    /// number. A row that can be selected has no word to ask.
+    pub fn literal(&self, operand: Expr<'a>) -> u32 {
+        self.fields[self.fields.len() - self.operands.len() + operand.handle as usize] as u32
+    }
+
+    /// The number of the register that takes the first result.
+    pub fn destination(&self) -> u32 {
+        self.fields[0] as u32
     }
 
     pub fn is_big_endian(&self) -> bool {
@@ -142,6 +199,16 @@ impl<'a> Cpu<'a> {
 
     pub fn store_atomic(&self, address: Expr<'a>, value: Expr<'a>, how: Atomicity) -> Expr<'a> {
         self.expr(self.processor().store_atomic(&address.handle, &value.handle, how))
+    }
+
+    pub fn update_atomic(
+        &self,
+        address: Expr<'a>,
+        update: Update<Expr<'a>>,
+        order: UpdateOrder,
+    ) -> Expr<'a> {
+        let update = update.map(|value| value.handle);
+        self.expr(self.processor().update_atomic(&address.handle, update, order))
     }
 
     pub fn authenticate(
@@ -181,6 +248,11 @@ impl<P: Processor> Processor for Handles<'_, P> {
 
     fn store_atomic(&self, address: &u32, value: &u32, how: Atomicity) -> u32 {
         self.put(self.domain.store_atomic(&self.get(*address), &self.get(*value), how))
+    }
+
+    fn update_atomic(&self, address: &u32, update: Update<u32>, order: UpdateOrder) -> u32 {
+        let update = update.map(|handle| self.get(handle));
+        self.put(self.domain.update_atomic(&self.get(*address), update, order))
     }
 
     fn authenticate(&self, how: Authentication, pointer: &u32, modifier: &u32) -> u32 {

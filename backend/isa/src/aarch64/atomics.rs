@@ -36,6 +36,7 @@ const OTHERS: &[Row] = rows! { cpu;
     "STLXP" (failed: WM; t: XD, u: XA, n: XN_SP) fixed(0xc820_8000, "stlxp {failed}, {t}, {u}, [{n}]").is(Store) => failure(cpu.store_atomic(n, u.above(t), ORDERED_EXCLUSIVE));
     "DMB" (;) fixed(0xd503_3bbf, "dmb ish").is(Store) => cpu.signal(Signal::Barrier);
     "DMBld" (;) fixed(0xd503_39bf, "dmb ishld").is(Store) => cpu.signal(Signal::LoadBarrier);
+    "CLREX" (;) fixed(0xd503_3f5f, "clrex").is(Store) => cpu.signal(Signal::ClearMonitor);
 };
 
 const GROUPS: &[&[Row]] = &[

@@ -40,6 +40,10 @@ fn page(address: Expr<'_>) -> Expr<'_> {
 }
 
 /// The word counts the offset in units of the access, so the lowest bits of `symbol` are lost.
+pub(super) fn in_page<'a>(base: Expr<'a>, symbol: Expr<'a>, bytes: u32) -> Expr<'a> {
+    base + (symbol & u64::from(0x1000 - bytes))
+}
+
 fn load_in_page<'a>(cpu: &Cpu<'a>, base: Expr<'a>, symbol: Expr<'a>, bytes: u32) -> Expr<'a> {
-    cpu.load(base + (symbol & u64::from(0x1000 - bytes)), bytes, 1)
+    cpu.load(in_page(base, symbol, bytes), bytes, 1)
 }

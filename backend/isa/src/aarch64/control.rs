@@ -29,6 +29,12 @@ pub(super) const ROWS: &[Row] = rows! { cpu;
     "AUTIBSP" (;) fixed(0xd503_23ff, "autibsp") => protect(cpu, AuthenticateB);
 };
 
+pub(super) const FOREIGN: &[Row] = rows! { cpu;
+    "BLnear" (; to: target::<26>(0)) fixed(0x9400_0000, "bl {to}").is(Branch) => call(cpu, to);
+    "RETr" (; n: XN) fixed(0xd65f_0000, "ret {n}").is(Branch) => cpu.transfer(Transfer::Return, n);
+    "BTIjc" (;) fixed(0xd503_24df, "bti jc") => { cpu.signal(Signal::CallPad); cpu.signal(Signal::JumpPad) };
+};
+
 fn call<'a>(cpu: &Cpu<'a>, target: Expr<'a>) {
     cpu.write(LINK, cpu.read(ProgramCounter) + 4);
     cpu.transfer(Transfer::Call, target);

@@ -1,5 +1,6 @@
 //! AArch64's operand fields: what each accepts, where it goes in the word, and how it prints.
 
+use crate::arrangement::Arrangement;
 use crate::field::{FLOAT, Field, Operands, Role, index_in, with_sign};
 use crate::meaning::{any, bit_index, field_width, rotate_right, signed, unsigned};
 use lockstep_ir::mir::OperandKind::{Block, Float, Imm, Implicit, Named, Reg};
@@ -11,7 +12,7 @@ pub const ZERO: u8 = 31;
 /// Encoded as 31 too, in the fields that cannot name the zero register.
 pub const SP: u8 = 63;
 
-fn register_name(number: i64, size: u32) -> String {
+pub(super) fn register_name(number: i64, size: u32) -> String {
     match (number as u8, size) {
         (SP, 64) => "sp".into(),
         (SP, _) => "wsp".into(),
@@ -66,12 +67,24 @@ pub(super) const RN_BASE: Field = RN_SP.role(Role::Base);
 pub(super) const BASE: Field = XN_SP.role(Role::Base);
 pub(super) const NZCV: Field = Field::unwritten(Implicit(4));
 
+/// The letter for a lane or a scalar of this width.
+pub(super) fn letter(width: u32) -> char {
+    ['b', 'h', 's', 'd', 'q'][(width / 8).ilog2() as usize]
+}
+
+pub(super) fn float_name(number: i64, Arrangement { count, lane }: Arrangement) -> String {
+    match count {
+        0 => format!("{}{}", letter(lane), number & 31),
+        _ => format!("v{}.{count}{}", number & 31, letter(lane)),
+    }
+}
+
 const fn float(width: Width) -> Field {
     let field = Field { kind: Float(width), ..RD };
     field.decoded(|bits, _| Some(i64::from(bits & 31) + i64::from(FLOAT))).printed(match width {
-        Size => {
-            |number, inst| format!("{}{}", if inst.size == 64 { 'd' } else { 's' }, number & 31)
-        }
+        Size => |number, inst| float_name(number, Arrangement::of(inst.size)),
+        Fixed(8) => |number, _| format!("b{}", number & 31),
+        Fixed(16) => |number, _| format!("h{}", number & 31),
         Fixed(32) => |number, _| format!("s{}", number & 31),
         Fixed(64) => |number, _| format!("d{}", number & 31),
         Fixed(_) => |number, _| format!("q{}", number & 31),
@@ -82,6 +95,8 @@ pub(super) const FD: Field = float(Size);
 pub(super) const FN: Field = FD.at(5);
 pub(super) const FA: Field = FD.at(10);
 pub(super) const FM: Field = FD.at(16);
+pub(super) const BD: Field = float(Fixed(8));
+pub(super) const HD: Field = float(Fixed(16));
 pub(super) const SD: Field = float(Fixed(32));
 pub(super) const DD: Field = float(Fixed(64));
 pub(super) const QD: Field = float(Fixed(128));
@@ -157,14 +172,21 @@ pub(super) const HALF_SHIFT: Field =
 /// The bits of a float with four bits of fraction and an exponent from -3 to 4.
 pub(super) const SHORT_FLOAT: Field = Field::number(Imm(Size, is_short_float), 13, 8)
     .encoded(|bits, inst| short_float(bits, inst.size).expect("the immediate passed its test"))
-    .decoded(|bits, inst| {
-        let ((dropped, least), bits) = (short_float_range(inst.size), i64::from(bits));
-        Some((bits >> 7) << (inst.size - 1) | (least + ((bits - least) & 0x7f)) << dropped)
-    })
-    .printed(|bits, inst| match inst.size {
+    .decoded(|bits, inst| Some(expand_float(bits as u8, inst.size)))
+    .printed(|bits, inst| float_text(bits, inst.size));
+
+/// The float that eight bits stand for.
+pub(super) fn expand_float(short: u8, size: u32) -> i64 {
+    let ((dropped, least), bits) = (short_float_range(size), i64::from(short));
+    (bits >> 7) << (size - 1) | (least + ((bits - least) & 0x7f)) << dropped
+}
+
+pub(super) fn float_text(bits: i64, size: u32) -> String {
+    match size {
         32 => format!("{:?}", f64::from(f32::from_bits(bits as u32))),
         _ => format!("{:?}", f64::from_bits(bits as u64)),
-    });
+    }
+}
 
 /// How many low bits of a short float are zero, and the least of the 128 magnitudes above them.
 fn short_float_range(size: u32) -> (u32, i64) {
@@ -202,6 +224,10 @@ pub(super) const EXTENSION: Field = Field::number(Named(&EXTENSIONS), 13, 3)
     .printed(|kind, _| EXTENSIONS[kind as usize].into());
 pub(super) const WORD_EXTENSION: Field =
     Field { kind: Named(EXTENSIONS.split_at(2).0), ..EXTENSION };
+const WHOLE_EXTENSIONS: [&str; 2] = ["uxtx", "sxtx"];
+/// The extensions of 64 bits, which change nothing.
+pub(super) const WHOLE_EXTENSION: Field = Field::number(Named(&WHOLE_EXTENSIONS), 15, 1)
+    .printed(|kind, _| WHOLE_EXTENSIONS[kind as usize].into());
 pub(super) const EXTENSION_AMOUNT: Field =
     Field::number(Imm(Size, |_, amount| amount.ult(5)), 10, 3);
 
@@ -252,6 +278,8 @@ pub(super) const FALLBACK: Field = Field::number(Named(&CONDITIONS), 0, 4)
     .encoded(|condition, _| SATISFYING[condition as usize])
     .decoded(|flags, _| index_in(&SATISFYING, flags))
     .printed(|condition, _| SATISFYING[condition as usize].to_string());
+/// Any flags, where no condition names them.
+pub(super) const ANY_FLAGS: Field = Field::number(Imm(Fixed(8), unsigned::<4>), 0, 4);
 pub(super) const SMALL: Field = Field::number(Imm(Size, unsigned::<5>), 16, 5);
 pub(super) const ZERO_TEST: Field = Field::number(Named(CONDITIONS.split_at(2).0), 24, 1)
     .printed(|condition, _| ["z", "nz"][condition as usize].into());
@@ -285,6 +313,20 @@ pub(super) const fn offset<const BYTES: u64>() -> Field {
             0 => Some(with_sign(bits >> 2, 9)),
             _ => Some(i64::from(bits & 0xfff) * BYTES as i64),
         })
+}
+
+/// A piece of text that depends on the size alone.
+pub(super) const BY_SIZE: Field = Field::unwritten(Named(&[""]));
+/// The last letter in the mnemonic of an access of a general register.
+pub(super) const ACCESS_LETTER: Field = BY_SIZE.printed(|_, inst| match inst.size {
+    8 | 16 => letter(inst.size).into(),
+    _ => String::new(),
+});
+
+/// Where a load or a store of one register has its size.
+pub(super) fn access_size(size: u32) -> u32 {
+    let power = (size / 8).ilog2();
+    (power & 3) << 30 | (power >> 2) << 23
 }
 
 /// What an access adds to its base register.

@@ -100,12 +100,21 @@ pub(super) const ALLOCATED: &[Row] = rows! { cpu;
     "FMOVQ" (d: VD; n: twice(VN)) fixed(0x4ea0_1c00, "mov {d}.16b, {n}.16b") => n;
 };
 
-fn negated<'a>(cpu: &Cpu<'a>, value: Expr<'a>) -> Expr<'a> {
+/// A compare with an `E` differs only in the exception flags, which are not modelled.
+pub(super) const FOREIGN: &[Row] = rows! { cpu;
+    "FNMUL" (d: FD; n: FN, m: FM) typed(0x1e20_8800, "fnmul {d}, {n}, {m}") => negated(cpu, float(cpu, FMul, &[n, m]));
+    "FCMPE" (f: NZCV; n: FN, m: FM) typed(0x1e20_2010, "fcmpe {n}, {m}") => compare(cpu, n, m);
+    "FCMPEZ" (f: NZCV; n: FN) typed(0x1e20_2018, "fcmpe {n}, #0.0") => compare(cpu, n, cpu.number(cpu.size(), 0));
+    "FCCMPf" (out: NZCV; n: FN, m: FM, other: ANY_FLAGS, c: CONDITION, f: NZCV) typed(0x1e20_0400, "fccmp {n}, {m}, #{other}, {c}") => holds(c, f).choose(compare(cpu, n, m), other.resize(4));
+    "FCCMPEf" (out: NZCV; n: FN, m: FM, other: ANY_FLAGS, c: CONDITION, f: NZCV) typed(0x1e20_0410, "fccmpe {n}, {m}, #{other}, {c}") => holds(c, f).choose(compare(cpu, n, m), other.resize(4));
+};
+
+pub(super) fn negated<'a>(cpu: &Cpu<'a>, value: Expr<'a>) -> Expr<'a> {
     float(cpu, FNeg, &[value])
 }
 
 /// The extremum that ignores a quiet NaN, but not a signalling one.
-fn number_of<'a>(cpu: &Cpu<'a>, op: Op, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
+pub(super) fn number_of<'a>(cpu: &Cpu<'a>, op: Op, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
     let signals = |value| cpu.apply(IsFpClass, &[value, cpu.number(10, 1)], 1);
     let either = |value| signals(a).choose(a, signals(b).choose(b, value));
     float(cpu, op, &[either(a), either(b)])

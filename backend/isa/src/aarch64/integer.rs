@@ -132,6 +132,38 @@ pub(super) const ALLOCATED: &[Row] = rows! { cpu;
     "SUBsp" (d: XD_SP; n: XN_SP, m: XM) fixed(0xcb20_6000, "sub {d}, {n}, {m}, uxtx") => n - m;
 };
 
+pub(super) const FOREIGN: &[Row] = rows! { cpu;
+    "SUBzero" (d: RD_SP; n: RN_SP) sized(0x5100_0000, "sub {d}, {n}, #0") => n;
+    "ADDSs" (d: RD, f: NZCV; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x2b00_0000, "adds {d}, {n}, {m}, {how} #{by}") => add(n, shifted(m, how, by));
+    "SUBSs" (d: RD, f: NZCV; n: RN, m: RM, how: SHIFT, by: AMOUNT) sized(0x6b00_0000, "subs {d}, {n}, {m}, {how} #{by}") => subtract(n, shifted(m, how, by));
+    "ADDSx" (d: RD, f: NZCV; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x2b20_0000, "adds {d}, {n}, {m}, {how} #{by}") => add(n, extended(m, how, by));
+    "SUBSx" (d: RD, f: NZCV; n: RN_SP, m: WM, how: EXTENSION, by: EXTENSION_AMOUNT) sized(0x6b20_0000, "subs {d}, {n}, {m}, {how} #{by}") => subtract(n, extended(m, how, by));
+    "ADDxx" (d: XD_SP; n: XN_SP, m: XM, _how: WHOLE_EXTENSION, by: EXTENSION_AMOUNT) wide(0x8b20_6000, "add {d}, {n}, {m}, {how} #{by}") => n + (m << by);
+    "SUBxx" (d: XD_SP; n: XN_SP, m: XM, _how: WHOLE_EXTENSION, by: EXTENSION_AMOUNT) wide(0xcb20_6000, "sub {d}, {n}, {m}, {how} #{by}") => n - (m << by);
+    "ADDSxx" (d: XD, f: NZCV; n: XN_SP, m: XM, _how: WHOLE_EXTENSION, by: EXTENSION_AMOUNT) wide(0xab20_6000, "adds {d}, {n}, {m}, {how} #{by}") => add(n, m << by);
+    "SUBSxx" (d: XD, f: NZCV; n: XN_SP, m: XM, _how: WHOLE_EXTENSION, by: EXTENSION_AMOUNT) wide(0xeb20_6000, "subs {d}, {n}, {m}, {how} #{by}") => subtract(n, m << by);
+    "EONs" (d: RD; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x4a20_0000, "eon {d}, {n}, {m}, {how} #{by}") => n ^ !shifted(m, how, by);
+    "ANDSs" (d: RD, f: NZCV; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x6a00_0000, "ands {d}, {n}, {m}, {how} #{by}") => { let both = n & shifted(m, how, by); (both, tested(both)) };
+    "BICSs" (d: RD, f: NZCV; n: RN, m: RM, how: ROTATION, by: AMOUNT) sized(0x6a20_0000, "bics {d}, {n}, {m}, {how} #{by}") => { let left = n & !shifted(m, how, by); (left, tested(left)) };
+    "CLS" (d: RD; n: RN) sized(0x5ac0_1400, "cls {d}, {n}") => leading_signs(n);
+    "REV16" (d: RD; n: RN) sized(0x5ac0_0400, "rev16 {d}, {n}") => n.reverse(8).reverse(16);
+    "REV32" (d: XD; n: XN) fixed(0xdac0_0800, "rev32 {d}, {n}") => n.reverse(8).reverse(32);
+    "CCMPf" (out: NZCV; n: RN, m: RM, other: ANY_FLAGS, c: CONDITION, f: NZCV) sized(0x7a40_0000, "ccmp {n}, {m}, #{other}, {c}") => holds(c, f).choose(subtract(n, m).1, other.resize(4));
+    "CCMNf" (out: NZCV; n: RN, m: RM, other: ANY_FLAGS, c: CONDITION, f: NZCV) sized(0x3a40_0000, "ccmn {n}, {m}, #{other}, {c}") => holds(c, f).choose(add(n, m).1, other.resize(4));
+    "CCMPif" (out: NZCV; n: RN, i: SMALL, other: ANY_FLAGS, c: CONDITION, f: NZCV) sized(0x7a40_0800, "ccmp {n}, #{i}, #{other}, {c}") => holds(c, f).choose(subtract(n, i).1, other.resize(4));
+    "CCMNif" (out: NZCV; n: RN, i: SMALL, other: ANY_FLAGS, c: CONDITION, f: NZCV) sized(0x3a40_0800, "ccmn {n}, #{i}, #{other}, {c}") => holds(c, f).choose(add(n, i).1, other.resize(4));
+};
+
+/// An instruction that has only the size 64.
+const fn wide(bits: u32, text: &'static str) -> Row {
+    fixed(bits, text).shaped(&[64], |_| 0)
+}
+
+/// How many of the bits after the sign are equal to it.
+pub(super) fn leading_signs(value: Expr<'_>) -> Expr<'_> {
+    (value ^ value.ashr(1)).leading_zeros() - 1
+}
+
 fn shifted<'a>(value: Expr<'a>, how: Expr<'a>, by: Expr<'a>) -> Expr<'a> {
     pick(how, &[value << by, value >> by, value.ashr(by), rotate_right(value, by)])
 }

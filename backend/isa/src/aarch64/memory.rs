@@ -95,7 +95,7 @@ fn whole<'a>(_: &Cpu<'a>, loaded: Expr<'a>) -> Expr<'a> {
     loaded
 }
 
-fn load_pair<'a>(
+pub(super) fn load_pair<'a>(
     cpu: &Cpu<'a>,
     base: Expr<'a>,
     offset: Expr<'a>,
@@ -104,7 +104,7 @@ fn load_pair<'a>(
     (cpu.load(base + offset, bytes, 1), cpu.load(base + (offset + u64::from(bytes)), bytes, 1))
 }
 
-fn store_pair<'a>(
+pub(super) fn store_pair<'a>(
     cpu: &Cpu<'a>,
     base: Expr<'a>,
     offset: Expr<'a>,

@@ -3,19 +3,27 @@
 //! A suffix tells the form of the last operand: `i` immediate, `s` shifted register, `x` extended
 //! register, `r` index register, and `pre` or `post` for an access that moves its base.
 
+mod addressing;
 mod atomics;
 mod constants;
 mod control;
+mod conversions;
+mod cssc;
 mod fields;
 mod float;
 mod integer;
+mod lse;
 mod memory;
+mod neon;
+mod relocated;
 
+use crate::decoder::Decoder;
 use crate::row::{Row, instrs, join, row_count};
-use crate::set::InstructionSet;
+use crate::set::{FloatRegisters, InstructionSet};
 pub use fields::{CONDITIONS, PAIR_OFFSET, SIGNED_WORD, SP, STEP, ZERO, logical, short_float};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::mir::{Instr, Isa};
+use std::sync::OnceLock;
 
 pub static SET: InstructionSet = InstructionSet {
     isa: Isa {
@@ -38,8 +46,9 @@ pub static SET: InstructionSet = InstructionSet {
     },
     rows: &ROWS,
     zero: ZERO,
-    clears_float_registers: true,
+    float_registers: FloatRegisters::Cleared,
     has_delay_slots: false,
+    decoder: &DECODER,
 };
 
 const SELECTED: &[&[Row]] = &[&integer::ROWS, &float::ROWS, &memory::ROWS];
@@ -52,9 +61,23 @@ const ALLOCATED: &[&[Row]] = &[
     control::ROWS,
     &atomics::ROWS,
 ];
+/// The rows that only other compilers use.
+const FOREIGN: &[&[Row]] = &[
+    integer::FOREIGN,
+    float::FOREIGN,
+    control::FOREIGN,
+    &conversions::ROWS,
+    &addressing::ROWS,
+    &relocated::ROWS,
+    &lse::ROWS,
+    cssc::ROWS,
+    &neon::ROWS,
+];
 
-pub static ROWS: [Row; row_count(SELECTED) + row_count(ALLOCATED)] = join(&[
+pub static ROWS: [Row; row_count(SELECTED) + row_count(ALLOCATED) + row_count(FOREIGN)] = join(&[
     &join::<{ row_count(SELECTED) }>(SELECTED),
     &join::<{ row_count(ALLOCATED) }>(ALLOCATED),
+    &join::<{ row_count(FOREIGN) }>(FOREIGN),
 ]);
+static DECODER: OnceLock<Decoder> = OnceLock::new();
 static INSTRS: [Instr; row_count(SELECTED)] = instrs(&ROWS);

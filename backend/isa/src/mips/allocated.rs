@@ -55,19 +55,19 @@ const RELOCATED: &[Row] = rows! { cpu;
     "ADDIUgd" (t: RT; s: RS, x: SYMBOL) fixed(0x2400_0000, "addiu {t}, {s}, %tlsgd({x})").relocated(R_MIPS_TLS_GD) => s + low(x);
 };
 
-fn low(value: Expr<'_>) -> Expr<'_> {
+pub(super) fn low(value: Expr<'_>) -> Expr<'_> {
     value.resize(16).resize_signed(32)
 }
 
 /// Gives the return address, which is past the delay slot.
-fn call<'a>(cpu: &Cpu<'a>, target: Expr<'a>) -> Expr<'a> {
+pub(super) fn call<'a>(cpu: &Cpu<'a>, target: Expr<'a>) -> Expr<'a> {
     cpu.transfer(Transfer::Call, target);
     cpu.read(ProgramCounter) + 8
 }
 
 /// The byte of an unaligned word that an address names: the most significant, or the least.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum End {
+pub(super) enum End {
     Left,
     Right,
 }
@@ -85,14 +85,14 @@ fn part<'a>(cpu: &Cpu<'a>, end: End, start: Expr<'a>) -> [(u32, Expr<'a>, Expr<'
     })
 }
 
-fn load_part<'a>(cpu: &Cpu<'a>, end: End, start: Expr<'a>, old: Expr<'a>) -> Expr<'a> {
+pub(super) fn load_part<'a>(cpu: &Cpu<'a>, end: End, start: Expr<'a>, old: Expr<'a>) -> Expr<'a> {
     part(cpu, end, start).into_iter().fold(old, |word, (low, is_inside, address)| {
         let byte = cpu.load(address, 1, 1).resize(32) << u64::from(low);
         is_inside.choose(word & !(0xff << low) | byte, word)
     })
 }
 
-fn store_part<'a>(cpu: &Cpu<'a>, end: End, start: Expr<'a>, value: Expr<'a>) {
+pub(super) fn store_part<'a>(cpu: &Cpu<'a>, end: End, start: Expr<'a>, value: Expr<'a>) {
     let bytes = part(cpu, end, start);
     let first = value.extract(bytes[0].0, 8);
     for (low, is_inside, address) in bytes {

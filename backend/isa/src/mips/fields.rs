@@ -37,10 +37,9 @@ pub(super) const BASE: Field = RS.role(Role::Base);
 /// HI above LO.
 pub(super) const HILO: Field = Field::unwritten(Implicit(64));
 
-/// An odd register has no encoding, since what it overlaps depends on the mode of the float unit.
+/// Whether an odd register may be named is for the instruction set to say.
 const fn float(width: Width) -> Field {
     Field::number(Float(width), 6, 5)
-        .masked(30)
         .encoded(|number, _| number as u32 & 31)
         .decoded(|bits, _| Some(i64::from(bits) + i64::from(FLOAT)))
         .printed(|number, _| format!("$f{}", number & 31))
@@ -49,6 +48,7 @@ const fn float(width: Width) -> Field {
 pub(super) const FD: Field = float(Size);
 pub(super) const FS: Field = FD.at(11);
 pub(super) const FT: Field = FD.at(16);
+pub(super) const FR: Field = FD.at(21);
 pub(super) const SINGLE: Field = float(WORD);
 pub(super) const DOUBLE: Field = float(Fixed(64));
 /// The float unit's first condition bit.
@@ -67,6 +67,11 @@ pub(super) const COMPARISON: Field =
             ["f", "un", "eq", "ueq", "olt", "ult", "ole", "ule"][comparison(predicate)].into()
         });
 
+/// The same predicates, in the compares for which a quiet NaN is an invalid operation too.
+pub(super) const SIGNALLING_COMPARISON: Field = COMPARISON.printed(|predicate, _| {
+    ["sf", "ngle", "seq", "ngl", "lt", "nge", "le", "ngt"][comparison(predicate)].into()
+});
+
 /// The encoding's bits stand for unordered, equal and less.
 fn comparison(predicate: i64) -> usize {
     (predicate >> 3 & 1 | (predicate & 1) << 1 | predicate & 4) as usize
@@ -79,6 +84,10 @@ pub(super) const SIGNED: Field = Field::number(Imm(WORD, signed::<16>), 0, 16)
     .decoded(|bits, _| Some(with_sign(bits, 16)));
 /// An object holds the addend in the word.
 pub(super) const SYMBOL: Field = field::SYMBOL.masked(0xffff);
+/// The target of `j` or `jal`.
+pub(super) const REGION_SYMBOL: Field = field::SYMBOL.masked(0x3ff_ffff);
+/// What a trap tells its handler.
+pub(super) const CODE: Field = Field::number(Imm(WORD, unsigned::<10>), 6, 10);
 /// An offset that still fits when it names the last byte of a word.
 pub(super) const UNALIGNED: Field =
     Field::unwritten(Imm(WORD, |_, offset| (offset + 0x8000).ult(0x1_0000 - 3)));

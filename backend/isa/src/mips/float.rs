@@ -1,5 +1,5 @@
-//! MIPS32's float unit, with rounding to nearest. Only even registers are named, and the high half
-//! of a double is reached through its register, so the code suits either size of register.
+//! MIPS32's float unit, with rounding to nearest. Our code names only even registers, and reaches
+//! the high half of a double through its register, so it suits either size of register.
 
 use super::fields::*;
 use crate::field::{Field, OTHERWISE, pooled};
@@ -44,6 +44,25 @@ pub(super) const ROWS: &[Row] = rows! { cpu;
     "FMOVN" (d: FD; s: FS, old: FD.tied(0), t: RT) typed(0x13, "movn.{s|d} {d}, {s}, {t}") => t.equals(0).choose(old, s);
     "BC1cc" (; c: SENSE, f: FCC, _to: TARGET, _other: OTHERWISE) fixed(0x4500_0000, "bc1{c} {to}").is(Branch) => cpu.branch_if(f.equals(c.bit(0)));
 };
+
+/// Sums of products round twice. Before the 2008 standard's mode, `neg` and `abs` are arithmetic,
+/// and need not keep the bits of a NaN.
+pub(super) const FOREIGN: &[Row] = rows! { cpu;
+    "FABS" (d: FD; s: FS) typed(5, "abs.{s|d} {d}, {s}") => float(cpu, FAbs, &[s]).any_nan();
+    "FNEG" (d: FD; s: FS) typed(7, "neg.{s|d} {d}, {s}") => float(cpu, FNeg, &[s]).any_nan();
+    "FCMPE" (f: FCC; s: FS, t: FT, c: SIGNALLING_COMPARISON) typed(0x38, "c.{c}.{s|d} {s}, {t}") => cpu.apply(FCmp, &[s, t, c], 1);
+    "FMADD" (d: FD; r: FR, s: FS, t: FT) extended(0x20, "madd.{s|d} {d}, {r}, {s}, {t}") => float(cpu, FAdd, &[float(cpu, FMul, &[s, t]), r]);
+    "FMSUB" (d: FD; r: FR, s: FS, t: FT) extended(0x28, "msub.{s|d} {d}, {r}, {s}, {t}") => float(cpu, FSub, &[float(cpu, FMul, &[s, t]), r]);
+    "FNMADD" (d: FD; r: FR, s: FS, t: FT) extended(0x30, "nmadd.{s|d} {d}, {r}, {s}, {t}") => float(cpu, FNeg, &[float(cpu, FAdd, &[float(cpu, FMul, &[s, t]), r])]);
+    "FNMSUB" (d: FD; r: FR, s: FS, t: FT) extended(0x38, "nmsub.{s|d} {d}, {r}, {s}, {t}") => float(cpu, FNeg, &[float(cpu, FSub, &[float(cpu, FMul, &[s, t]), r])]);
+    "FLOADr" (d: FD; s: RS, t: RT) extended(0, "l{w|d}xc1 {d}, {t}({s})").is(Load) => cpu.load(s + t, cpu.size() / 8, cpu.size() / 8);
+    "FSTOREr" (; v: FS, s: RS, t: RT) extended(8, "s{w|d}xc1 {v}, {t}({s})").is(Store) => cpu.store(s + t, v, cpu.size() / 8);
+};
+
+/// An instruction of the float unit's second opcode, `COP1X`.
+const fn extended(function: u32, text: &'static str) -> Row {
+    by_size([0x4c00_0000 | function, 0x4c00_0001 | function], text)
+}
 
 /// What does not fit, at either end, gives the greatest number. So does a NaN.
 fn truncate<'a>(cpu: &Cpu<'a>, value: Expr<'a>) -> Expr<'a> {

@@ -1,12 +1,14 @@
 //! Unicorn, set to a whole state and run for one instruction.
 
 use super::bytes;
-use super::model::{CODE, DATA, State};
+use super::model::{CODE, DATA, END, State};
 use super::samples::is_mips;
 use lockstep_codegen::Target;
 use lockstep_ir::mir::Register;
 use lockstep_isa::aarch64::SP;
-use unicorn_engine::{Arch, Mode, Prot, RegisterARM64, RegisterMIPS, Unicorn, uc_error};
+use unicorn_engine::{
+    Arch, Arm64CpuModel, Mode, Prot, RegisterARM64, RegisterMIPS, Unicorn, uc_error,
+};
 
 /// Unicorn's registers for one of ours, from its lowest part up, each with the bit at which the part
 /// starts there, and the part's width.
@@ -58,8 +60,11 @@ impl Hardware {
             (Arch::ARM64, Mode::ARM, aarch64_registers())
         };
         let mut cpu = Unicorn::new_with_data(arch, mode | order, 0).unwrap();
+        if !is_mips(target) {
+            cpu.ctl_set_cpu_model(Arm64CpuModel::MAX as i32).unwrap();
+        }
         cpu.add_code_hook(1, 0, |cpu, address, _| *cpu.get_data_mut() = address).unwrap();
-        cpu.mem_map(0, DATA + 0x1000, Prot::ALL).unwrap();
+        cpu.mem_map(0, END, Prot::ALL).unwrap();
         if is_mips(target) {
             // The bit that says that there is a thread pointer.
             cpu.reg_write(RegisterMIPS::CP0_CONFIG3, 1 << 13).unwrap();

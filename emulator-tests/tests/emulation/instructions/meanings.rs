@@ -2,60 +2,71 @@
 //! monitor and traps. A pseudo-instruction's meaning is held against the words that it expands to.
 
 use super::hardware::Hardware;
-use super::model::{self, CODE, DATA, Run, State};
-use super::samples::{self, contents, is_mips, number, scratch};
+use super::model::{self, CODE, DATA, END, Run, State};
+use super::qemu::Qemu;
+use super::relocations::{self, link};
+use super::samples::{Subject, contents, integer, scratch};
+use super::substitutes::Substitutes;
 use super::text;
-use lockstep_codegen::Target;
-use lockstep_ir::mir::{Behaviour, Register, Signal};
+use lockstep_ir::mir::{Behaviour, Register, Signal, Update, UpdateOrder};
+use lockstep_ir::semantics::Format;
 use lockstep_ir::{Bits, Concrete, Domain};
-use lockstep_isa::{Encoding, Instruction, Operands, named};
-use object::elf::*;
+use lockstep_isa::{Encoding, Field, FloatRegisters, Instruction, Operands, named};
+use object::elf::R_MIPS_JALR;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use unicorn_engine::uc_error;
 
-/// The word at [`CODE`], completed as the ABI's table of relocations says.
-fn link(target: &Target, word: &Instruction, symbol: u64) -> u32 {
-    let pages = ((symbol >> 12).wrapping_sub(CODE >> 12)) as u32;
-    let in_page = |bytes: u32| ((symbol as u32 & 0xfff) / bytes) << 10;
-    word.encode()
-        | match word.row.relocation {
-            None => 0,
-            Some(R_MIPS_HI16) if is_mips(target) => (symbol as u32).wrapping_add(0x8000) >> 16,
-            Some(_) if is_mips(target) => symbol as u32 & 0xffff,
-            Some(R_AARCH64_CALL26 | R_AARCH64_JUMP26) => {
-                (symbol.wrapping_sub(CODE) >> 2) as u32 & 0x3ff_ffff
-            }
-            Some(
-                R_AARCH64_ADR_PREL_PG_HI21
-                | R_AARCH64_ADR_GOT_PAGE
-                | R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21
-                | R_AARCH64_TLSDESC_ADR_PAGE21,
-            ) => (pages & 3) << 29 | (pages >> 2 & 0x7_ffff) << 5,
-            Some(R_AARCH64_ADD_ABS_LO12_NC | R_AARCH64_TLSDESC_ADD_LO12) => in_page(1),
-            Some(R_AARCH64_LDST32_ABS_LO12_NC) => in_page(4),
-            Some(
-                R_AARCH64_LDST64_ABS_LO12_NC
-                | R_AARCH64_LD64_GOT_LO12_NC
-                | R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC
-                | R_AARCH64_TLSDESC_LD64_LO12,
-            ) => in_page(8),
-            Some(R_AARCH64_LDST128_ABS_LO12_NC) => in_page(16),
-            Some(R_AARCH64_TLSDESC_CALL) => 0,
-            Some(other) => panic!("the test does not know {other:?}"),
-        }
-}
-
-/// Whether the target, if there is one, is mapped and clear of the instruction itself.
+/// Whether the target, if there is one, is mapped and clear of the data and the instruction itself.
 fn is_runnable(run: &Run) -> bool {
-    let is_clear =
-        |target: u64| target.is_multiple_of(4) && target < DATA && target.abs_diff(CODE) >= 16;
+    let is_clear = |target: u64| {
+        target.is_multiple_of(4)
+            && target < END - 8
+            && target.abs_diff(CODE) >= 16
+            && target.abs_diff(DATA) > 0x1000
+    };
     !run.faults && !run.is_undefined && run.target.is_none_or(is_clear)
 }
 
+/// The bits that differ between the model's two choices. All but the sign of a lane may, if that is
+/// an arbitrary NaN, and what was `found` there must then be some NaN.
+fn free_bits([zeros, ones]: [u128; 2], found: u128) -> u128 {
+    let lanes =
+        [16, 32, 64].map(|width| (0..128).step_by(width).map(move |low| (low, width as u32)));
+    lanes.into_iter().flatten().fold(zeros ^ ones, |free, (low, width)| {
+        let mask = (1 << (width - 1)) - 1;
+        let magnitude = |value: u128| Bits::from_u128(width, value >> low & mask);
+        if ones >> low & mask != mask || magnitude(zeros) != Format::of(width).nan() {
+            free
+        } else if Concrete.is_nan(&magnitude(found)).is_one() {
+            free | mask << low
+        } else {
+            free & !(mask << low)
+        }
+    })
+}
+
+/// One processor cannot show an ordering, so that is held against the text.
+fn order_in_text(sample: &Instruction) -> UpdateOrder {
+    let text = text(sample);
+    let words: Vec<_> = text.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    let letters = &words[0][sample.row.name.len()..];
+    let result = if sample.row.name.starts_with("CAS") { words[1] } else { words[2] };
+    let is_load = !result.ends_with("zr");
+    UpdateOrder {
+        acquires: letters.contains('a') && is_load,
+        releases: letters.contains('l'),
+        is_load,
+    }
+}
+
 struct Bench {
-    target: &'static Target,
+    subject: Subject,
     hardware: Hardware,
+    substitutes: Substitutes,
+    /// Started when it is first needed.
+    qemu: Option<Qemu>,
     random: StdRng,
     /// What the next instruction starts from.
     state: State,
@@ -63,10 +74,12 @@ struct Bench {
 }
 
 impl Bench {
-    fn new(target: &'static Target) -> Bench {
-        let (hardware, mut random) = (Hardware::new(target), StdRng::seed_from_u64(2));
+    fn new(subject: Subject) -> Bench {
+        let (hardware, mut random) = (Hardware::new(subject.target), StdRng::seed_from_u64(2));
         let state = State { registers: [0; _], memory: random.random(), monitor: None };
-        let mut bench = Bench { target, hardware, random, state, symbol: 0 };
+        let substitutes = Substitutes::new(subject.target);
+        let mut bench =
+            Bench { subject, hardware, substitutes, qemu: None, random, state, symbol: 0 };
         for (register, _) in bench.hardware.registers.clone() {
             let value = bench.random.random();
             bench.set(register, value);
@@ -75,28 +88,40 @@ impl Bench {
     }
 
     fn set(&mut self, register: Register, value: u128) {
-        self.state[register] =
-            value & u128::MAX >> (128 - self.target.instruction_set().width(register));
+        self.state[register] = value & u128::MAX >> (128 - self.subject.set.width(register));
+    }
+
+    /// The register that holds a field's value.
+    fn holder(&self, field: &Field, number: i64) -> Option<Register> {
+        let is_paired = self.subject.set.float_registers == FloatRegisters::Paired;
+        match field.register(number)? {
+            Register::Float(number) if is_paired => Some(Register::Float(number & !1)),
+            register => Some(register),
+        }
     }
 
     fn model(&self, sample: &Instruction, choice: bool) -> Run {
-        model::run(self.target.instruction_set(), sample, self.symbol, &self.state, choice)
+        model::run(self.subject.set, sample, self.symbol, &self.state, choice)
     }
 
-    /// Gives the sample's registers new values. One that is only written gets junk.
+    /// Gives the sample's registers new values. One that is only written gets junk, and so does one
+    /// of those that the sample may name by a list.
     fn randomize(&mut self, sample: &Instruction) {
         self.state.memory = self.random.random();
-        let distance = number(&mut self.random);
-        let is_branch = sample.row.behaviour == Behaviour::Branch;
-        let reachable = if is_branch { distance % (1 << 27) / 4 * 4 } else { distance % (1 << 31) };
-        self.symbol = CODE.wrapping_add_signed(reachable);
+        self.symbol = relocations::symbol(self.subject.target, sample.row, &mut self.random);
+        let others = self.hardware.registers.iter().map(|it| it.0);
+        for register in others.filter(|_| self.random.random_ratio(1, 8)).collect::<Vec<_>>() {
+            let value = self.random.random();
+            self.set(register, value);
+        }
         let mut last = None;
         for (index, (field, number)) in sample.fields().enumerate() {
-            let Some(register) = field.register(number) else { continue };
+            let Some(register) = self.holder(field, number) else { continue };
             let value = match last {
                 _ if index < sample.row.defs => self.random.random(),
+                _ if sample.row.relocation == Some(R_MIPS_JALR) => self.symbol.into(),
                 Some(same) if self.random.random_ratio(1, 6) => same,
-                _ => *last.insert(contents(field, sample.operands.size, &mut self.random)),
+                _ => *last.insert(contents(sample, field, &mut self.random)),
             };
             self.set(register, value);
         }
@@ -116,6 +141,9 @@ impl Bench {
             }
             _ => return is_runnable(&run).then_some(run),
         };
+        if run.read.is_empty() {
+            return is_runnable(&run).then_some(run);
+        }
         run.read.into_iter().find_map(|register| {
             let old = self.state[register];
             self.set(register, old.wrapping_add(wanted.into()).wrapping_sub(found.into()));
@@ -127,12 +155,29 @@ impl Bench {
         })
     }
 
+    /// Gives what an update reads a value at an edge. Mostly, what is compared is as expected or nearly.
+    fn prepare_update(&mut self, update: &Update<Bits>, address: u64) {
+        let value = match update {
+            Update::CompareExchange { expected, .. } => {
+                let (width, wrong) =
+                    (expected.width(), self.random.random_range(0..2 * expected.width()));
+                expected ^ &Bits::new(width, 1).shl(wrong)
+            }
+            Update::Exchange(operand) | Update::Combine(_, operand) => {
+                Bits::new(operand.width(), integer(operand.width(), &mut self.random))
+            }
+        };
+        for index in 0..value.width() as usize / 8 {
+            self.state.memory[(address - DATA) as usize + index] = value.byte(index);
+        }
+    }
+
     /// Before an exclusive store: runs a load that is its partner, at its address or at another.
     fn set_monitor(&mut self, store: &Instruction, address: u64) {
         let (name, before) = (store.row.name, self.state.clone());
         let name =
             if name == "SC" { "LL".into() } else { name.replace("STL", "LDA").replace("ST", "LD") };
-        let row = named(self.target.instruction_set().rows, &name);
+        let row = named(self.subject.set.rows, &name);
         let load = Instruction {
             row,
             operands: Operands { values: [2, 3, 4, 0, 0, 0], ..store.operands },
@@ -146,8 +191,26 @@ impl Bench {
 
     /// Whether the sample was compared; one with undefined behaviour, or a wild address, is not.
     fn compare(&mut self, sample: &Instruction) -> bool {
+        let mut sample = *sample;
+        if let (Behaviour::Load, Some((index, _))) =
+            (sample.row.behaviour, sample.row.displacement())
+        {
+            sample.operands.values[index] =
+                (DATA - CODE) as i64 + 4 * self.random.random_range(0..8);
+        }
+        let sample = &sample;
         self.randomize(sample);
+        if sample.row.name == "TEQ" && self.model(sample, false).is_undefined {
+            let result = self.hardware.run(&[sample.encode()], None, &self.state);
+            assert_eq!(result.err(), Some(uc_error::EXCEPTION), "{sample:?}");
+            return true;
+        }
         let Some(mut run) = self.aim(sample) else { return false };
+        if let Some(((update, order), (address, _))) = run.update.clone().zip(run.first_access) {
+            assert_eq!(order, order_in_text(sample), "{}", text(sample));
+            self.prepare_update(&update, address);
+            run = self.model(sample, false);
+        }
         if let Some((how, (address, _))) = run.atomicity.zip(run.first_access) {
             // One processor cannot show an ordering, so that is held against the mnemonic.
             assert_eq!(how.is_ordered, ["lda", "stl"].contains(&&text(sample)[..3]), "{sample:?}");
@@ -159,7 +222,7 @@ impl Bench {
         // Unicorn makes an infinity of a quiet NaN whose payload is all cut off; MIPS gives a NaN.
         if sample.row.name == "CVTS" && run.gives_any_nan {
             let (field, number) = sample.fields().last().unwrap();
-            if self.state[field.register(number).unwrap()] >> 29 & 0x7f_ffff == 0 {
+            if self.state[self.holder(field, number).unwrap()] >> 29 & 0x7f_ffff == 0 {
                 return false;
             }
         }
@@ -168,18 +231,24 @@ impl Bench {
     }
 
     fn check(&mut self, sample: &Instruction, run: &Run) {
-        let (target, symbol) = (self.target, self.symbol);
+        let (target, symbol) = (self.subject.target, self.symbol);
         let words = target.expand(*sample);
+        let inputs = sample.fields().filter_map(|(field, number)| self.holder(field, number));
+        let inputs: Vec<_> = inputs.map(|register| self.state[register]).collect();
         let context = || {
-            let inputs = sample.fields().filter_map(|(field, number)| field.register(number));
-            let inputs: Vec<_> = inputs.map(|register| self.state[register]).collect();
             format!(
                 "{:?} with {inputs:x?} on {target:?}",
                 words.iter().map(text).collect::<Vec<_>>()
             )
         };
         let bits: Vec<u32> = words.iter().map(|word| link(target, word, symbol)).collect();
-        let result = self.hardware.run(&bits, run.target, &self.state);
+        let result = match self.substitutes.run(&mut self.hardware, sample, &self.state) {
+            Some(state) => Ok((state, true)),
+            None if Qemu::is_needed(sample) => {
+                Ok((self.qemu.get_or_insert_with(Qemu::start).run(sample, &self.state), true))
+            }
+            None => self.hardware.run(&bits, run.target, &self.state),
+        };
         if run.signals.contains(&Signal::Trap) {
             return assert_eq!(result.err(), Some(uc_error::EXCEPTION), "{}", context());
         }
@@ -191,18 +260,12 @@ impl Bench {
         let mut free = State { registers: [0; _], ..found.clone() };
         if run.makes_choice {
             let other = self.model(sample, true).state.registers;
-            free.registers = std::array::from_fn(|index| other[index] ^ run.state.registers[index]);
+            free.registers = std::array::from_fn(|index| {
+                free_bits([run.state.registers[index], other[index]], found.registers[index])
+            });
         }
         if let Encoding::Pseudo = sample.row.encoding {
             free[Register::General(scratch(target))] = u128::MAX;
-        }
-        if run.gives_any_nan {
-            let (field, number) = sample.fields().next().unwrap();
-            let (result, width) =
-                (field.register(number).unwrap(), field.width(sample.operands.size));
-            let is_nan = Concrete.is_nan(&Bits::from_u128(width, found[result]));
-            assert!(is_nan.is_one(), "{}", context());
-            free[result] |= (1 << width) - 1;
         }
         for &(register, _) in &self.hardware.registers {
             let (found, expected) = (found[register], run.state[register]);
@@ -210,24 +273,39 @@ impl Bench {
             assert!(agrees, "{register:?} is {found:#x}, not {expected:#x}: {}", context());
         }
     }
-}
 
-#[test]
-fn meanings_agree_with_unicorn() {
-    for target in Target::all() {
-        let mut bench = Bench::new(target);
-        for samples in samples::by_row(target, &mut bench.random) {
-            let row = samples[0].row;
-            // A trap takes a new emulator.
-            let count = if matches!(row.name, "BRK" | "BREAK") { 2 } else { samples.len() };
-            let compared = samples[..count].iter().filter(|it| bench.compare(it)).count();
-            assert!(2 * compared > count, "few samples of {row:?} were compared on {target:?}");
-            if let Encoding::Word(..) = row.encoding {
-                for decoded in samples::neighbours(target, &samples[..count / 4], &mut bench.random)
-                {
-                    bench.compare(&decoded);
-                }
+    fn compare_row(&mut self, samples: &[Instruction]) {
+        let row = samples[0].row;
+        // A trap takes a new emulator.
+        let count = if matches!(row.name, "BRK" | "BREAK" | "BREAKi") { 2 } else { samples.len() };
+        for &size in self.subject.set.sizes(row) {
+            let sized: Vec<_> =
+                samples[..count].iter().filter(|it| it.operands.size == size).collect();
+            let compared = sized.iter().filter(|it| self.compare(it)).count();
+            assert!(
+                2 * compared > sized.len() || count == 2 && sized.is_empty(),
+                "few samples of {row:?} were compared at size {size}"
+            );
+        }
+        if let Encoding::Word(..) = row.encoding {
+            for decoded in self.subject.neighbours(&samples[..count / 4], &mut self.random) {
+                self.compare(&decoded);
             }
         }
     }
+}
+
+/// Goes on after a row fails, so that one run shows them all.
+#[test]
+fn meanings_agree_with_unicorn() {
+    let mut failed = Vec::new();
+    for subject in Subject::all() {
+        let mut bench = Bench::new(subject);
+        for samples in subject.by_row(&mut bench.random) {
+            if catch_unwind(AssertUnwindSafe(|| bench.compare_row(&samples))).is_err() {
+                failed.push((subject, samples[0].row));
+            }
+        }
+    }
+    assert!(failed.is_empty(), "{failed:?}");
 }

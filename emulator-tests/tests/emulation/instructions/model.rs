@@ -1,15 +1,20 @@
 //! A processor on numbers, with a few bytes of memory, that rows' meanings run on.
 
-use lockstep_ir::mir::{Atomicity, Authentication, Machine, Processor, Register, Signal, Transfer};
-use lockstep_ir::{Bits, Domain, Numbers};
+use lockstep_ir::mir::{
+    Atomicity, Authentication, Machine, Processor, Register, Signal, Transfer, Update, UpdateOrder,
+};
+use lockstep_ir::semantics::{Format, Val, evaluate};
+use lockstep_ir::{Bits, Domain, Flags, Numbers};
 use lockstep_isa::{Instruction, InstructionSet};
 use std::cell::RefCell;
 use std::ops::{Index, IndexMut};
 
 /// With room for the longest branch on either side.
 pub const CODE: u64 = 0x900_0000;
-pub const DATA: u64 = 0x1200_0000;
-pub const DATA_BYTES: usize = 64;
+pub const END: u64 = 0x1200_0000;
+/// Within reach of a literal load.
+pub const DATA: u64 = CODE + 0x8_0000;
+pub const DATA_BYTES: usize = 96;
 
 #[derive(Clone)]
 pub struct State {
@@ -53,11 +58,12 @@ pub struct Run {
     /// Whether some access was misaligned or outside the memory.
     pub faults: bool,
     pub atomicity: Option<Atomicity>,
+    pub update: Option<(Update<Bits>, UpdateOrder)>,
     /// Where it went, if not on to the next instruction.
     pub target: Option<u64>,
     pub signals: Vec<Signal>,
     pub makes_choice: bool,
-    /// Whether the result is a NaN that may have any bits.
+    /// Whether it made a NaN that may have any bits. That is the plainest one, or all ones.
     pub gives_any_nan: bool,
 }
 
@@ -83,6 +89,7 @@ pub fn run(
         first_access: None,
         faults: false,
         atomicity: None,
+        update: None,
         target: None,
         signals: Vec::new(),
         makes_choice: false,
@@ -116,8 +123,11 @@ impl Numbers for Model {
     }
 
     fn choose_nan(&self, float: &Bits) -> Bits {
-        self.run.borrow_mut().gives_any_nan = self.is_nan(float).is_one();
-        float.clone()
+        if self.is_nan(float).is_zero() {
+            return float.clone();
+        }
+        self.run.borrow_mut().gives_any_nan = true;
+        &self.choose(float.width()) | &Format::of(float.width()).nan()
     }
 }
 
@@ -178,7 +188,26 @@ impl Processor for Model {
         Bits::from_bool(stores)
     }
 
-    /// Unicorn's processor has no pointer authentication.
+    fn update_atomic(&self, address: &Bits, update: Update<Bits>, order: UpdateOrder) -> Bits {
+        let (Update::Exchange(value)
+        | Update::Combine(_, value)
+        | Update::CompareExchange { new: value, .. }) = &update;
+        let bytes = value.width() / 8;
+        let old = self.load(address, bytes, bytes);
+        let new = match &update {
+            Update::Combine(op, _) => {
+                let operands = [&old, value].map(|it| Val::defined(self, it.clone()));
+                evaluate(self, *op, Flags::empty(), &operands, &[8 * bytes]).results.remove(0).bits
+            }
+            Update::CompareExchange { expected, .. } if *expected != old => old.clone(),
+            _ => value.clone(),
+        };
+        self.store(address, &new, bytes);
+        self.run.borrow_mut().update = Some((update, order));
+        old
+    }
+
+    /// Unicorn's processor has pointer authentication turned off.
     fn authenticate(&self, _: Authentication, pointer: &Bits, _: &Bits) -> Bits {
         pointer.clone()
     }
