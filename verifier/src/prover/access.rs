@@ -35,7 +35,7 @@ pub(crate) enum Mode {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Access {
-    pub(super) span: Span,
+    pub span: Span,
     /// A less aligned address is undefined behaviour.
     pub align: u32,
     pub mode: Mode,

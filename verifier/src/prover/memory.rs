@@ -82,6 +82,8 @@ pub(crate) struct Memories<'a> {
     reads: RefCell<FxHashMap<Read, Value>>,
     /// By base.
     extents: RefCell<FxHashMap<Term, Vec<Object>>>,
+    /// See [`Memories::assume_no_overlap`].
+    copies: RefCell<Vec<(Memory, [Span; 2])>>,
     /// Whether unknown bytes may be poison. A client sets it before the first read.
     pub has_poison: Cell<bool>,
     /// Whether a read that was to be exact was not.
@@ -136,6 +138,7 @@ impl<'a> Memories<'a> {
             found: RefCell::default(),
             reads: RefCell::default(),
             extents: RefCell::default(),
+            copies: RefCell::default(),
             has_poison: Cell::new(false),
             has_slack: Cell::new(false),
             work: Cell::new(0),
@@ -145,6 +148,33 @@ impl<'a> Memories<'a> {
     pub fn declare(&self, Extent { address, size, is_local }: Extent) {
         let Span { base, offset, .. } = Span::new(self.terms, address, 0);
         self.extents.borrow_mut().entry(base).or_default().push((offset, size, is_local));
+    }
+
+    /// Reads of `memory`, and of all that is written over the same contents, may take two ranges to be
+    /// the same or disjoint. Only for a client to whom anything else is undefined wherever those are read.
+    pub fn assume_no_overlap(&self, memory: Memory, starts: [Term; 2], bytes: u32) {
+        let spans = starts.map(|it| Span::new(self.terms, it, bytes));
+        self.copies.borrow_mut().push((self.bottom(memory), spans));
+    }
+
+    fn bottom(&self, mut memory: Memory) -> Memory {
+        while let Layer::Written { below, .. } = self.layer(memory) {
+            memory = below;
+        }
+        memory
+    }
+
+    /// If the spans lie in two such ranges, how far the first is above the second if they meet at all.
+    fn only_distance(&self, memory: Memory, spans: [Span; 2]) -> Option<i64> {
+        let within = |span: Span, range: Span| {
+            let offset = span.above(self.terms, range.offset);
+            let fits = offset.saturating_add(span.bytes.into()) <= range.bytes.into();
+            (span.base == range.base && fits).then_some(offset as i64)
+        };
+        let distance = |a, b| Some(within(spans[0], a)? - within(spans[1], b)?);
+        let copies = self.copies.borrow();
+        let mut here = copies.iter().filter(|it| it.0 == self.bottom(memory));
+        here.find_map(|&(_, [a, b])| distance(a, b).or_else(|| distance(b, a)))
     }
 
     /// If the bytes plainly lie in one object, whether that is local.
@@ -308,7 +338,7 @@ impl<'a> Memories<'a> {
             }
             Layer::Written { below, base, pieces } if self.is_exact || floor.is_some() => pieces
                 .iter()
-                .fold(deeper(below, span), |it, piece| self.cover(span, it, base, piece)),
+                .fold(deeper(below, span), |it, piece| self.cover((memory, span), it, base, piece)),
             Layer::Written { .. } => self.find(memory, span, None),
             Layer::Either { condition, then, otherwise } => {
                 either(self.terms, condition, &deeper(then, span), &deeper(otherwise, span))
@@ -319,15 +349,24 @@ impl<'a> Memories<'a> {
     }
 
     /// What `span` holds if it held `under` before a piece of another base was written.
-    fn cover(&self, span: Span, under: Value, base: Term, piece: &Piece) -> Value {
+    fn cover(
+        &self,
+        (memory, span): (Memory, Span),
+        under: Value,
+        base: Term,
+        piece: &Piece,
+    ) -> Value {
         let (terms, other) = (self.terms, self.span(base, piece));
-        if self.object_of(span).and(self.object_of(other)).is_some() {
+        let only = self.only_distance(memory, [span, other]);
+        let meets = |it: i64| it < other.bytes.into() && -it < span.bytes.into();
+        if self.object_of(span).and(self.object_of(other)).is_some() || !only.is_none_or(meets) {
             return under;
         }
         self.work.set(self.work.get() + (span.bytes * other.bytes) as usize);
         let distance = terms.sub(span.address(terms, 0), other.address(terms, 0));
         self.join((0..span.bytes).map(|index| {
-            (0..other.bytes).fold(self.slice(&under, index, 1), |rest, at| {
+            let may_hit = |&at: &u32| only.is_none_or(|it| i64::from(at) == i64::from(index) + it);
+            (0..other.bytes).filter(may_hit).fold(self.slice(&under, index, 1), |rest, at| {
                 let wanted = u64::from(at).wrapping_sub(index.into());
                 let hits = terms.equal(distance, terms.number(terms.width(distance), wanted));
                 either(terms, hits, &self.slice(&piece.1, at, 1), &rest)
@@ -373,7 +412,7 @@ impl<'a> Memories<'a> {
                 let others =
                     others.take_while(|it| it.0.0 == memory).filter(|it| it.0.1 != span.base);
                 others.fold(self.fresh(span.bytes), |under, (&(_, base, offset), &value)| {
-                    self.cover(span, under, base, &(offset, value))
+                    self.cover((memory, span), under, base, &(offset, value))
                 })
             }
         };

@@ -19,6 +19,9 @@
 //! between, so by induction they keep step for any number of turns. The pairs are hints and the
 //! patterns are guesses: a wrong one leaves a check that fails, and so proves nothing.
 //!
+//! **No loops.** A step or a rule needs no cuts. Its checks, with the results that its client pairs,
+//! make one [`Refinement`], which is proved or refuted in one attempt.
+//!
 //! **Choices.** The new side's are arbitrary. The old side may make any, so it copies the new side's,
 //! or takes a fixed one, or leaves them open for [`Claim`](crate::symbolic::Claim) to find.
 //!
@@ -35,9 +38,11 @@ mod leader;
 mod memory;
 mod oracle;
 mod pattern;
+mod refinement;
 mod refutation;
 mod run;
 mod samples;
+mod shrink;
 mod state;
 mod sweep;
 mod trace;
@@ -50,6 +55,7 @@ pub(crate) use cuts::{Cuts, Failure, prove};
 pub(crate) use executor::Executor;
 pub(crate) use flow::{Language, Point, Program, loop_order};
 pub(crate) use memory::{Extent, Memory};
+pub(crate) use refinement::{Exits, Refinement, Shown, compare_runs};
 pub(crate) use refutation::{Problem, Wrong, refute};
 pub(crate) use run::{Path, Pending, Run, Side};
 pub(crate) use state::{Cell, State, Value};

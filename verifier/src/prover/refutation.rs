@@ -5,7 +5,7 @@ use super::cuts::run_both;
 use super::oracle::Premise;
 use super::pattern::Joint;
 use super::trace::Cause;
-use super::{Choices, Name, Program, Side, Strategy, Unknowns, World};
+use super::{Cell, Name, Program, Side, Strategy, Unknowns, World};
 use crate::solver::{Answer, Solver};
 use crate::symbolic::{Claim, show, show_value};
 use crate::term::{Model, Term, Terms};
@@ -56,14 +56,7 @@ pub(crate) fn refute(problem: &dyn Problem, solver: Solver<'_>) -> Option<Wrong>
 }
 
 fn strategy(turns: u32) -> Strategy {
-    Strategy {
-        merges: true,
-        sweeps: false,
-        has_exact_memory: true,
-        choices: Choices::Open,
-        turns,
-        steps: STEPS,
-    }
+    Strategy { turns, steps: STEPS, ..Strategy::EXACT }
 }
 
 /// `None` if the runs are not exact.
@@ -86,15 +79,11 @@ fn explore<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> Option<Outc
         .then_some(Outcome { checks, has_gaps: !gaps.is_empty() })
 }
 
-/// In a replay only the addresses and the old side's choices are still variables.
 fn falsify(world: &World<'_>, outcome: &Outcome) -> Answer {
-    let terms = world.terms;
-    let layout = world.unknowns.layout().unwrap_or_default();
-    let numbers =
-        Vec::from_iter(layout.iter().map(|(&it, bits)| (it, terms.constant(bits.clone()))));
-    let [old_choices, new_choices] = world.open_choices.each_ref().map(|it| it.borrow().clone());
+    let choices = |side| world.choices(side).into_iter().map(|it| it.1).collect();
+    let [old_choices, new_choices] = [Side::Old, Side::New].map(choices);
     let claim = Claim {
-        checks: terms.substitute(&Vec::from_iter(outcome.checks.iter().map(|it| it.1)), &numbers),
+        checks: outcome.checks.iter().map(|it| it.1).collect(),
         old_choices,
         new_choices,
         pairs: outcome
@@ -105,12 +94,7 @@ fn falsify(world: &World<'_>, outcome: &Outcome) -> Answer {
             .collect(),
         may_depend: &|_, _| true,
     };
-    match claim.counterexample(world.oracle.solver, terms) {
-        Answer::Satisfiable(model) => {
-            Answer::Satisfiable(model.into_iter().chain(layout).collect())
-        }
-        answer => answer,
-    }
+    world.unknowns.falsify(world.oracle.solver, world.terms, claim)
 }
 
 fn replay(
@@ -127,8 +111,9 @@ fn replay(
     let failed =
         outcome.checks.iter().filter(|it| terms.evaluate(it.1, &model).is_zero()).map(|it| &it.0);
     let check = failed.min_by_key(|it| world.oracle.assumptions(it.premise).count())?;
-    let (difference, subject, words) =
-        check.subject.explain(programs, |it| show(&terms.evaluate(it, &model)));
+    let (difference, subject, words) = check
+        .subject
+        .explain(|it| programs[0].language.name(it), |it| show(&terms.evaluate(it, &model)));
     let [expected, actual] =
         check.values.map_or(words, |it| it.map(|it| show_value(terms, &it, &model)));
     let counterexample = Counterexample {
@@ -166,11 +151,12 @@ impl Subject {
     /// The kind of fault, what it is in, what was expected and what is found.
     pub fn explain(
         &self,
-        programs: &[Program<'_>; 2],
+        name: impl Fn(Cell) -> String,
         show: impl Fn(Term) -> String,
     ) -> (Difference, String, [String; 2]) {
-        use super::Kind::Return;
+        use super::Kind::{End, Load, Return, Store};
         use Difference::*;
+        let of = |kind| if matches!(kind, Load(_) | Store(_)) { Memory } else { Calls };
         let (difference, subject, [expected, actual]) = match self {
             Subject::Hazard(Cause::Breach(what)) => {
                 return (
@@ -197,15 +183,18 @@ impl Subject {
             Subject::Alignment => {
                 (UndefinedBehaviour, "an address".into(), ["an aligned one", "a misaligned one"])
             }
+            Subject::Event(End) => {
+                (Calls, "the next call or volatile access".into(), ["none", "one more"])
+            }
             Subject::Event(kind) => {
-                (Calls, kind.to_string(), ["the same in the new code", "something else"])
+                (of(*kind), kind.to_string(), ["the same in the new code", "something else"])
             }
             Subject::Strength(kind) => {
-                (Calls, kind.to_string(), ["one as strong as the source's", "a weaker one"])
+                (of(*kind), kind.to_string(), ["one as strong as the source's", "a weaker one"])
             }
             Subject::Operand(kind, cell) => {
-                let subject = format!("{} at {kind}", programs[0].language.name(*cell));
-                (if *kind == Return { Value } else { Calls }, subject, ["a value", "none"])
+                let subject = format!("{} at {kind}", name(*cell));
+                (if *kind == Return { Value } else { of(*kind) }, subject, ["a value", "none"])
             }
             Subject::Memory(kind, address) => {
                 let moment = kind.map_or("where paths meet".into(), |it| format!("at {it}"));

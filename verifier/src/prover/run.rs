@@ -31,11 +31,14 @@ pub(crate) struct Path {
 pub(crate) struct Run<'a> {
     pub world: &'a World<'a>,
     pub terms: &'a Terms,
+    side: Side,
     /// For the new side, the old one's run.
     pub(super) leader: Option<&'a Leader<'a>>,
     pub(super) path: cell::Cell<Path>,
     site: cell::Cell<Site>,
     subject: cell::Cell<Term>,
+    /// If both sides have this instruction, how many choices it has made.
+    common: cell::Cell<Option<u32>>,
     pub(super) trace: RefCell<Trace>,
     pub(super) exits: RefCell<Vec<Exit>>,
 }
@@ -47,22 +50,37 @@ pub(crate) struct Pending<'a> {
     pub partners: SmallVec<[&'a Event; 2]>,
 }
 
+impl Pending<'_> {
+    /// For an event that the client knows to be none of the old side's.
+    pub fn disown(&mut self) {
+        self.numbers.clear();
+        self.partners.clear();
+    }
+}
+
 impl<'a> Run<'a> {
     pub fn new(world: &'a World<'a>, leader: Option<&'a Leader<'a>>, memory: Memory) -> Run<'a> {
         Run {
             world,
             terms: world.terms,
+            side: if leader.is_some() { Side::New } else { Side::Old },
             leader,
             path: Path { when: Term::TRUE, events: 0, epoch: 0, memory, partial: None }.into(),
             site: Default::default(),
             subject: Term::FALSE.into(),
+            common: Default::default(),
             trace: RefCell::default(),
             exits: RefCell::default(),
         }
     }
 
+    /// For an instruction that is executed for its results, and is compared with no other.
+    pub fn alone(world: &'a World<'a>, side: Side, memory: Memory) -> Run<'a> {
+        Run { side, ..Run::new(world, None, memory) }
+    }
+
     pub fn side(&self) -> Side {
-        if self.leader.is_some() { Side::New } else { Side::Old }
+        self.side
     }
 
     pub fn finish(self) -> Trace {
@@ -72,11 +90,18 @@ impl<'a> Run<'a> {
     /// Starts an instruction. Says whether the path still goes on.
     pub fn step(&self, site: Site) -> bool {
         self.site.set(site);
+        self.common.set(None);
         self.world.steps.set(self.world.steps.get() + 1);
         if self.world.is_spent() {
             self.abandon(Gap::TooLarge);
         }
         self.path().when != Term::FALSE
+    }
+
+    /// Starts an instruction that both sides have, and that makes the same choices on both.
+    pub fn step_in_common(&self, site: Site) {
+        self.step(site);
+        self.common.set(Some(0));
     }
 
     pub fn path(&self) -> Path {
@@ -154,6 +179,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn choose(&self, width: u32) -> Term {
+        if let Some(index) = self.common.get() {
+            self.common.set(Some(index + 1));
+            return self.world.variable(Name::Common { site: self.site.get(), index }, width);
+        }
         let occasion = (width, self.subject.get(), self.path().when);
         self.world.choose(self.side(), self.site.get(), occasion)
     }

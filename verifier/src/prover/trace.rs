@@ -2,7 +2,8 @@
 
 use super::access::Access;
 use super::{Memory, State, Value};
-use crate::term::Term;
+use crate::symbolic::is_misaligned;
+use crate::term::{Term, Terms};
 use lockstep_ir::Effect;
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -58,6 +59,8 @@ pub(crate) enum Kind {
     Entry,
     Call,
     Return,
+    /// Where a piece of a function ends, and the rest takes over.
+    End,
     Trap(Option<u8>),
     /// An access of so many bytes that must be made, and that orders no other.
     Load(u32),
@@ -93,6 +96,19 @@ pub(crate) struct Trace {
     pub conditions: Vec<Term>,
 }
 
+impl Trace {
+    /// Each condition under which the run is undefined, by a misaligned access too.
+    pub fn undefined<'t>(&'t self, terms: &'t Terms) -> impl Iterator<Item = (Site, Term)> + 't {
+        let hazards = self.hazards.iter().filter(|it| !matches!(it.cause, Cause::Gap(_)));
+        let aligned = self.touches.iter().filter(|it| it.access.align > 1);
+        let misaligned = aligned.map(|Touch { at, access, .. }| {
+            (*at, is_misaligned(terms, access.span.address(terms, 0), access.align.into()))
+        });
+        let all = hazards.map(|it| (it.at, it.condition)).chain(misaligned);
+        all.map(|(at, condition)| (at.site, terms.and(at.when, condition)))
+    }
+}
+
 impl Kind {
     /// Whether it may read and write all of memory.
     pub fn sees_memory(self) -> bool {
@@ -106,6 +122,7 @@ impl fmt::Display for Kind {
             Kind::Entry => write!(f, "the entry"),
             Kind::Call => write!(f, "a call"),
             Kind::Return => write!(f, "the return"),
+            Kind::End => write!(f, "the end"),
             Kind::Trap(_) => write!(f, "a trap"),
             Kind::Load(bytes) => write!(f, "a volatile or atomic load of {bytes} bytes"),
             Kind::Store(bytes) => write!(f, "a volatile or atomic store of {bytes} bytes"),

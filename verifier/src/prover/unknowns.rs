@@ -3,7 +3,8 @@
 
 use super::{Cell, Side, Site, Value};
 use crate::Named;
-use crate::symbolic::show;
+use crate::solver::{Answer, Solver};
+use crate::symbolic::{Claim, show};
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;
 use lockstep_ir::semantics::Val;
@@ -25,8 +26,12 @@ pub(crate) enum Name {
     Answer { region: u32, event: u32, cell: Cell },
     /// The nth choice that a side makes at a site.
     Choice { side: Side, site: Site, index: u32 },
+    /// The nth choice of an instruction that both sides have.
+    Common { site: Site, index: u32 },
     /// All of memory, after so many events that may change it.
     Memory { region: u32, epoch: u32 },
+    /// Memory that has nothing to do with any other, as one instruction finds it.
+    Unrelated(Site),
 }
 
 #[derive(Default)]
@@ -63,6 +68,33 @@ impl Unknowns {
         let values = values.iter().map(|(key, &term)| (key.clone(), value(term))).collect();
         let pins = Pins { values, bytes: self.contents(terms, model), layout: RefCell::default() };
         Unknowns { pins: Some(pins), ..Unknowns::default() }
+    }
+
+    pub fn are_pinned(&self) -> bool {
+        self.pins.is_some()
+    }
+
+    /// In a replay only the addresses and the old side's choices are still variables.
+    pub(super) fn falsify(
+        &self,
+        solver: Solver<'_>,
+        terms: &Terms,
+        mut claim: Claim<'_>,
+    ) -> Answer {
+        let Some(layout) = self.layout() else { return claim.counterexample(solver, terms) };
+        let numbers = layout.iter().map(|(&it, bits)| (it, terms.constant(bits.clone())));
+        claim.checks = terms.substitute(&claim.checks, &Vec::from_iter(numbers));
+        match claim.counterexample(solver, terms) {
+            Answer::Satisfiable(model) => {
+                Answer::Satisfiable(model.into_iter().chain(layout).collect())
+            }
+            answer => answer,
+        }
+    }
+
+    /// The name of each variable that has one.
+    pub fn names(&self) -> FxHashMap<Term, Name> {
+        self.variables.borrow().iter().map(|((name, _), &it)| (it, name.clone())).collect()
     }
 
     /// In a replay, the numbers for the addresses.

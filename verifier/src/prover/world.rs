@@ -25,6 +25,18 @@ pub(crate) struct Strategy {
     pub steps: usize,
 }
 
+impl Strategy {
+    /// One under which a failed check is a counterexample.
+    pub const EXACT: Strategy = Strategy {
+        merges: true,
+        sweeps: false,
+        has_exact_memory: true,
+        choices: Choices::Open,
+        turns: 0,
+        steps: usize::MAX,
+    };
+}
+
 /// How the old side makes its arbitrary choices.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Choices {
@@ -58,7 +70,7 @@ pub(crate) struct World<'a> {
     choices_made: RefCell<FxHashMap<(Side, Site), u32>>,
     nans: RefCell<FxHashMap<Term, Term>>,
     /// Each side's choices in order, if they are open.
-    pub(super) open_choices: [RefCell<Vec<Term>>; 2],
+    open_choices: [RefCell<Vec<(Site, Term)>>; 2],
 }
 
 impl<'a> World<'a> {
@@ -139,7 +151,7 @@ impl<'a> World<'a> {
                     Side::Old => terms.variable(width),
                     Side::New => self.junk(side, site, width),
                 };
-                self.open_choices[side as usize].borrow_mut().push(choice);
+                self.open_choices[side as usize].borrow_mut().push((site, choice));
                 choice
             }
             (Choices::Shared, _) => {
@@ -151,6 +163,11 @@ impl<'a> World<'a> {
                 variables[index]
             }
         }
+    }
+
+    /// The open choices that a side has made, in order.
+    pub fn choices(&self, side: Side) -> Vec<(Site, Term)> {
+        self.open_choices[side as usize].borrow().clone()
     }
 
     /// The NaN that an operation gives, if one operation on the same operands always gives the same.
