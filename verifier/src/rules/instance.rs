@@ -4,14 +4,18 @@
 //! be encoded, becomes a condition. Instructions get their meaning from [`execute`].
 
 use super::typing::{Typing, accesses_memory, instructions, is_well_typed};
-use crate::symbolic::{Executor, Memory, Supply, Touch};
+use crate::prover::{
+    Cell, Check, Executor, Exits, Mode, Name, Run, Side, Site, Strategy, Trace, Unknowns, Value,
+    World, compare_runs,
+};
+use crate::solver::Solver;
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, adapt_resize,
 };
 use lockstep_ir::mir::{
-    Access, Block, Function, InstData, Instr, Opcode, Operand, OperandKind, Stage, Type, execute,
-    with_cpu,
+    Access, Block, Function, InstData, Instr, Machine, Opcode, Operand, OperandKind, Stage, Type,
+    execute, with_cpu,
 };
 use lockstep_ir::semantics::{Val, compare};
 use lockstep_ir::{Bits, Domain, Op, Predicate, Shape};
@@ -20,39 +24,70 @@ use std::cell::RefCell;
 /// Enough for any alignment that can make a difference to one access.
 const ALIGNMENT_BITS: u32 = 8;
 
-/// What the pattern, or the replacement, does besides giving values.
-#[derive(Default)]
-pub(super) struct Effects {
-    pub undefined: Vec<Term>,
-    pub touches: Vec<Touch>,
-    /// For each of them that writes, whether the value is poison.
-    pub stored_poison: Vec<Term>,
-    /// A block's number is that of its node.
-    pub edges: Vec<(Term, Block)>,
-}
-
+/// A site, a cell and an exit each have the number of their node.
 pub(super) struct Instance<'a> {
     pub rule: &'a Rule,
+    pub world: &'a World<'a>,
     pub terms: &'a Terms,
     typing: &'a Typing,
-    supply: &'a Supply,
     /// Holds the registers that tell [`execute`] their widths.
     function: Function,
     /// The results of each node that has been executed.
-    pub results: Vec<Option<Vec<Val<Term>>>>,
+    pub results: Vec<Option<Vec<Value>>>,
     /// What the constants must meet for the rule to fire.
     pub conditions: Vec<Term>,
-    pub old: Effects,
-    pub new: Effects,
-    /// Each arbitrary choice, with the instruction that makes it.
-    pub choices: Vec<(NodeId, Term)>,
-    /// What the last matched access finds, and so what a built one does.
-    pub memory: Option<Memory>,
-    /// For a user's rule on code that has poison, which of those bytes are: all but the zeros here.
-    /// This backend keeps none in memory, but LLVM does.
-    pub poison: Option<Memory>,
-    /// The address bits that the last matched access promises to be zero.
-    pub alignment: Term,
+    /// The pattern's run, and what it takes for the replacement's to refine it.
+    pub trace: Trace,
+    pub checks: Vec<Check>,
+    pub exits: [Exits; 2],
+    /// What the pattern loads.
+    pub loaded: Vec<Term>,
+    /// The last matched access, whose memory a built one finds too, and the address bits that it
+    /// promises to be zero.
+    last_access: Option<(Site, Term)>,
+}
+
+/// The accesses of one instruction.
+struct Accesses {
+    /// The bits of the first address that must be zero, until that is seen.
+    alignment: RefCell<Option<Term>>,
+    /// Whether what it stores is poison, and stays so in memory.
+    stores_poison: Term,
+    loaded: RefCell<Vec<Value>>,
+}
+
+impl Executor<'_, &Accesses> {
+    fn place(&self, address: Term, bytes: u32, align: u32) -> crate::prover::Access {
+        let (run, terms) = (self.run, self.run.terms);
+        if let Some(alignment) = self.machine.alignment.take() {
+            let low = terms.resize(address, ALIGNMENT_BITS);
+            run.undefined_if(terms.is_nonzero(&terms.and(low, alignment)));
+        }
+        run.access(address, bytes, align, Mode::Plain)
+    }
+}
+
+impl Machine for Executor<'_, &Accesses> {
+    fn load(&self, &address: &Term, bytes: u32, align: u32) -> Term {
+        let value = self.run.load(self.place(address, bytes, align));
+        self.machine.loaded.borrow_mut().push(value);
+        value.bits
+    }
+
+    fn store(&self, &address: &Term, &bits: &Term, align: u32) {
+        let bytes = self.width(&bits) / 8;
+        let poison = self.run.terms.repeat(self.machine.stores_poison, bytes);
+        self.run.store(self.place(address, bytes, align), Val { bits, poison });
+    }
+}
+
+/// The world for one instance.
+pub(super) fn world<'a>(
+    (terms, unknowns): (&'a Terms, &'a Unknowns),
+    solver: Solver<'a>,
+    typing: &Typing,
+) -> World<'a> {
+    World::new((terms, unknowns), solver, typing.target.isa().layout, Strategy::EXACT)
 }
 
 impl Bindings<Terms> for Instance<'_> {
@@ -75,30 +110,31 @@ impl<'a> Instance<'a> {
         rule: &'a Rule,
         typing: &'a Typing,
         given: &[(NodeId, Term)],
-        terms: &'a Terms,
-        supply: &'a Supply,
+        world: &'a World<'a>,
     ) -> Option<Instance<'a>> {
+        let terms = world.terms;
+        // This backend keeps no poison in memory, but LLVM does.
+        world.memories.has_poison.set(!rule.builtin && !rule.phase.is_plain());
         let stage = if rule.phase.is_plain() { Stage::Plain } else { Stage::Generic };
         let mut this = Instance {
             rule,
+            world,
             terms,
             typing,
-            supply,
             function: Function::new("".into(), typing.target.isa(), stage),
             results: vec![None; rule.nodes.len()],
             conditions: Vec::new(),
-            old: Effects::default(),
-            new: Effects::default(),
-            choices: Vec::new(),
-            memory: None,
-            poison: None,
-            alignment: terms.number(ALIGNMENT_BITS, 0),
+            trace: Trace::default(),
+            checks: Vec::new(),
+            exits: Default::default(),
+            loaded: Vec::new(),
+            last_access: None,
         };
         for &(node, term) in given {
             this.results[node] = Some(vec![Val::defined(terms, term)]);
         }
         for node in (0..rule.root).filter(|&node| matches!(rule[node].kind, NodeKind::Constant)) {
-            this.run(node)?;
+            this.value(node)?;
         }
         for guard in &rule.guards {
             if let Guard::Holds(node) = *guard {
@@ -107,8 +143,14 @@ impl<'a> Instance<'a> {
             }
         }
         is_well_typed(rule, typing.target, |width| this.bits_of(width)).then_some(())?;
-        this.run(rule.root)?;
-        rule.results.iter().try_for_each(|&node| this.run(node).map(drop))?;
+        let execute = |run: &Run<'_>| match run.side() {
+            Side::Old => this.run(run, rule.root).map(drop).ok_or(()),
+            Side::New => {
+                this.find_memory(run);
+                rule.results.iter().try_for_each(|&node| this.run(run, node).map(drop).ok_or(()))
+            }
+        };
+        (this.trace, this.checks) = compare_runs(world, execute).ok()?;
         Some(this)
     }
 
@@ -116,8 +158,13 @@ impl<'a> Instance<'a> {
         self.rule.width(self.terms, self, width)
     }
 
-    pub fn value(&mut self, node: NodeId) -> Option<Val<Term>> {
-        self.run(node)?.into_iter().next()
+    /// For a node that has been executed, or that is no instruction.
+    pub fn value(&mut self, node: NodeId) -> Option<Value> {
+        if let Some(known) = &self.results[node] {
+            return known.first().copied();
+        }
+        let run = Run::alone(self.world, Side::New, self.world.memory(0));
+        self.run(&run, node)?.into_iter().next()
     }
 
     fn demand(&mut self, condition: Term) -> Option<()> {
@@ -130,31 +177,32 @@ impl<'a> Instance<'a> {
         self.demand(terms.less(term, terms.number(terms.width(term), limit as u64)))
     }
 
-    fn run(&mut self, node: NodeId) -> Option<Vec<Val<Term>>> {
+    fn run(&mut self, run: &Run<'_>, node: NodeId) -> Option<Vec<Value>> {
         if let Some(known) = &self.results[node] {
             return Some(known.clone());
         }
         let (rule, terms) = (self.rule, self.terms);
-        let unknown = || Some(self.supply.value(terms, self.bits_of(rule[node].width)?));
+        let (world, cell) = (self.world, Cell(node as u64));
+        let unknown = || Some(world.variable(Name::Input(cell), self.bits_of(rule[node].width)?));
         let results = match &rule[node].kind {
             NodeKind::Value if !rule.phase.is_plain() => {
-                vec![Val { bits: unknown()?, poison: self.supply.value(terms, 1) }]
+                vec![Val { bits: unknown()?, poison: world.variable(Name::Poison(cell), 1) }]
             }
             NodeKind::Value | NodeKind::Constant | NodeKind::Place => {
                 vec![Val::defined(terms, unknown()?)]
             }
-            NodeKind::Inst(inst) => self.instruction(node, inst)?,
-            NodeKind::Result(inst, index) => vec![self.run(*inst)?.swap_remove(*index)],
+            NodeKind::Inst(inst) => self.instruction(run, node, inst)?,
+            NodeKind::Result(inst, index) => vec![self.run(run, *inst)?.swap_remove(*index)],
             _ => vec![Val::defined(terms, rule.evaluate(terms, self, node)?)],
         };
         self.results[node] = Some(results.clone());
         Some(results)
     }
 
-    fn instruction(&mut self, node: NodeId, inst: &InstNode) -> Option<Vec<Val<Term>>> {
+    fn instruction(&mut self, run: &Run<'_>, node: NodeId, inst: &InstNode) -> Option<Vec<Value>> {
         let terms = self.terms;
-        let operands: Option<Vec<_>> = inst.operands.iter().map(|&it| self.value(it)).collect();
-        let operands = operands?;
+        let operands = inst.operands.iter().map(|&it| self.run(run, it)?.into_iter().next());
+        let operands = operands.collect::<Option<Vec<_>>>()?;
         let mut data = self.data(inst, &operands)?;
         match (inst.opcode, data.op().map(Op::shape)) {
             (Opcode::Op(op), Some(Shape::Extend | Shape::Truncate)) => {
@@ -173,7 +221,7 @@ impl<'a> Instance<'a> {
         if accesses_memory(inst) {
             data.access = Some(self.access(node, inst)?);
         }
-        let mut results = self.execute(node, &data, &operands)?;
+        let mut results = self.execute(run, node, &data, &operands)?;
         if let Some(predicate) = inst.predicate {
             let outcome = self.compare(predicate, operands[0].bits, operands[1].bits)?;
             results[0].bits = terms.resize(outcome, terms.width(results[0].bits));
@@ -181,7 +229,7 @@ impl<'a> Instance<'a> {
         Some(results)
     }
 
-    fn data(&mut self, inst: &InstNode, values: &[Val<Term>]) -> Option<InstData> {
+    fn data(&mut self, inst: &InstNode, values: &[Value]) -> Option<InstData> {
         let mut data = InstData { flags: inst.flags, ..InstData::new(inst.opcode, &[], []) };
         for &width in &inst.results {
             let ty = Type::Scalar(self.bits_of(width)?);
@@ -209,7 +257,7 @@ impl<'a> Instance<'a> {
         }))
     }
 
-    fn demand_encodable(&mut self, row: &Instr, data: &InstData, all: &[Val<Term>]) -> Option<()> {
+    fn demand_encodable(&mut self, row: &Instr, data: &InstData, all: &[Value]) -> Option<()> {
         let (terms, size) = (self.terms, row.size(&self.function, data));
         let mut seen = Vec::new();
         for (index, (kind, value)) in row.operands.iter().zip(all).enumerate() {
@@ -234,14 +282,10 @@ impl<'a> Instance<'a> {
     fn access(&mut self, node: NodeId, inst: &InstNode) -> Option<Access> {
         let (rule, terms, is_matched) = (self.rule, self.terms, node <= self.rule.root);
         if is_matched {
-            // Anything may be stored between two matched accesses.
-            let big_endian = self.typing.target.layout().big_endian;
-            self.memory = Some(Memory::new(self.supply.memory(terms), big_endian));
-            self.poison = (!rule.builtin && !rule.phase.is_plain())
-                .then(|| Memory::new(self.supply.memory(terms), big_endian));
-            let exponent = terms.resize(self.supply.value(terms, 3), ALIGNMENT_BITS);
+            let exponent = self.world.variable(Name::Input(Cell(node as u64)), 3);
             let ones = terms.constant(Bits::ones(ALIGNMENT_BITS));
-            self.alignment = terms.not(terms.shl(&ones, &exponent));
+            let alignment = terms.not(terms.shl(&ones, &terms.resize(exponent, ALIGNMENT_BITS)));
+            self.last_access = Some((Site(node as u64), alignment));
         }
         let Some(bits) = inst.bits else {
             return Some(Access { bytes: 1, align: 1, volatile: false });
@@ -253,38 +297,45 @@ impl<'a> Instance<'a> {
         fits.then_some(Access { bytes, align: 1, volatile: false })
     }
 
+    /// Anything may be stored between two matched accesses.
+    fn find_memory(&self, run: &Run<'_>) {
+        if let Some((site, _)) = self.last_access {
+            let mut path = run.path();
+            path.memory = self.world.memories.unknown(Name::Unrelated(site));
+            run.resume(path, Term::TRUE);
+        }
+    }
+
     fn execute(
         &mut self,
+        run: &Run<'_>,
         node: NodeId,
         data: &InstData,
-        all: &[Val<Term>],
-    ) -> Option<Vec<Val<Term>>> {
-        let (terms, choices) = (self.terms, RefCell::new(&mut self.choices));
-        let choose = |width| {
-            let choice = self.supply.value(terms, width);
-            choices.borrow_mut().push((node, choice));
-            choice
-        };
-        let machine = Executor { memory: self.memory.as_ref(), ..Executor::pure(terms, &choose) };
-        let mut done = execute(&machine, &self.function, data, all)?;
-        let touches = machine.touches.into_inner();
-        let effects = if node <= self.rule.root { &mut self.old } else { &mut self.new };
-        effects.undefined.push(done.undefined);
-        effects.undefined.extend(touches.iter().map(|touch| touch.is_misaligned(terms)));
-        if let Some(first) = touches.first() {
-            let low = terms.resize(first.address, ALIGNMENT_BITS);
-            effects.undefined.push(terms.is_nonzero(&terms.and(low, self.alignment)));
+        all: &[Value],
+    ) -> Option<Vec<Value>> {
+        let (terms, is_matched) = (self.terms, node <= self.rule.root);
+        if is_matched && data.access.is_some() {
+            self.find_memory(run);
         }
-        for touch in &touches {
-            if touch.writes {
-                effects.stored_poison.push(all[0].poison);
-            } else if let (Some(poison), [result]) = (&self.poison, &mut done.results[..]) {
-                let bytes = poison.load(terms, touch.address, touch.bytes);
-                result.poison = terms.or(result.poison, terms.is_nonzero(&bytes));
+        let keeps_poison = data.access.is_some() && self.world.memories.has_poison.get();
+        let accesses = Accesses {
+            alignment: RefCell::new(self.last_access.map(|it| it.1)),
+            stores_poison: if keeps_poison { all[0].poison } else { Term::FALSE },
+            loaded: RefCell::default(),
+        };
+        run.step(Site(node as u64));
+        let mut done = execute(&Executor { run, machine: &accesses }, &self.function, data, all)?;
+        run.undefined_if(done.undefined);
+        for bytes in accesses.loaded.take() {
+            self.loaded.extend(is_matched.then_some(bytes.bits));
+            for result in &mut done.results {
+                result.poison = terms.or(result.poison, terms.is_nonzero(&bytes.poison));
             }
         }
-        effects.edges.extend(done.edges);
-        effects.touches.extend(touches);
+        for (taken, block) in done.edges {
+            let when = self.exits[run.side() as usize].entry(block.as_u32()).or_insert(Term::FALSE);
+            *when = terms.or(*when, taken);
+        }
         Some(done.results.into_vec())
     }
 

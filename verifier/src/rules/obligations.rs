@@ -3,7 +3,8 @@
 use super::instance::{Instance, origin};
 use super::typing::{gives_float, instructions, label, parts};
 use crate::Difference;
-use crate::symbolic::{Memory, Refinement, Touch};
+use crate::prover::{Refinement, Side, Site};
+use crate::symbolic::is_misaligned;
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, NodeId, NodeKind, Rule};
 use lockstep_ir::mir::Opcode;
@@ -22,7 +23,7 @@ pub(super) struct Obligations<'a> {
 impl<'a> Obligations<'a> {
     pub fn new(instance: &mut Instance<'a>) -> Option<Obligations<'a>> {
         let (rule, terms) = (instance.rule, instance.terms);
-        let mut refinement = Refinement::new(terms);
+        let mut refinement = Refinement::new(terms, instance.world.unknowns);
         refinement.assume(terms.all(instance.conditions.iter().copied()));
         let mut fires = refinement.premise;
         for guard in &rule.guards {
@@ -30,13 +31,12 @@ impl<'a> Obligations<'a> {
             refinement.assume(terms.or(excused, holds));
             fires = terms.and(fires, holds);
         }
-        refinement.assume(terms.not(terms.any(instance.old.undefined.iter().copied())));
-        let undefined = terms.any(instance.new.undefined.iter().copied());
-        refinement.require_defined("the replacement", undefined);
+        refinement.assume(terms.not(terms.any(instance.trace.undefined(terms).map(|it| it.1))));
+        let describe = |site: Site| format!("`{}`", label(rule, site.0 as NodeId));
+        refinement.require_all(instance.world, std::mem::take(&mut instance.checks), describe);
         let mut this = Obligations { refinement, fires, doubtful_choices: Vec::new() };
-        this.require_accesses(instance);
         this.require_results(instance)?;
-        this.require_edges(instance);
+        this.require_exit(instance);
         this.sort_choices(instance);
         this.name_values(instance);
         Some(this)
@@ -51,72 +51,21 @@ impl<'a> Obligations<'a> {
                 _ => false,
             };
             if !rule.guards.iter().any(is_unused) {
-                let subject = if results.len() == 1 {
-                    "the result".into()
-                } else {
-                    format!("result {index}")
+                let subject = || match results.len() {
+                    1 => "the result".into(),
+                    _ => format!("result {index}"),
                 };
-                let new = instance.value(node)?;
-                self.refinement.require_refined(
-                    Difference::Value,
-                    &subject,
-                    Term::TRUE,
-                    (old, &new),
-                );
+                let (at, values) = ((Site(node as u64), Term::TRUE), [*old, instance.value(node)?]);
+                self.refinement.require_refined(at, Difference::Value, values, subject);
             }
         }
         Some(())
     }
 
-    fn require_accesses(&mut self, instance: &Instance<'a>) {
-        let (terms, Some(initial)) = (instance.terms, &instance.memory) else { return };
-        for touch in &instance.new.touches {
-            let mut allowed = instance.old.touches.clone();
-            allowed.retain(|old| old.writes || !touch.writes);
-            let outside = terms.not(touch.is_within(terms, &allowed));
-            self.refinement.require_defined("an access to bytes that were not accessed", outside);
-        }
-        let [old, new] = [&instance.old, &instance.new].map(|effects| {
-            let mut memory = initial.clone();
-            let stores = effects.touches.iter().filter(|touch| touch.writes);
-            stores.for_each(|store| memory.store(terms, store.address, store.value));
-            memory
-        });
-        let poison = instance.poison.as_ref().map(|initial| {
-            [&instance.old, &instance.new].map(|effects| {
-                let mut memory = initial.clone();
-                let stores = effects.touches.iter().filter(|touch| touch.writes);
-                for (store, poison) in stores.zip(&effects.stored_poison) {
-                    memory.store(
-                        terms,
-                        store.address,
-                        terms.resize_signed(poison, 8 * store.bytes),
-                    );
-                }
-                memory
-            })
-        });
-        let byte = |side: usize, address: Term, bits: Term| {
-            let is_poison = |it: &[Memory; 2]| terms.is_nonzero(&it[side].load(terms, address, 1));
-            Val { bits, poison: poison.as_ref().map_or(Term::FALSE, is_poison) }
-        };
-        let zero = terms.number(8, 0);
-        let of_poison = poison.iter().flat_map(|[old, new]| old.differences(terms, new));
-        let of_poison = of_poison.map(|[address, ..]| [address, zero, zero]);
-        for [address, old, new] in old.differences(terms, &new).into_iter().chain(of_poison) {
-            let bytes = (&byte(0, address, old), &byte(1, address, new));
-            self.refinement.require_refined(Difference::Memory, "a stored byte", Term::TRUE, bytes);
-        }
-    }
-
-    fn require_edges(&mut self, instance: &Instance<'a>) {
-        let terms = instance.terms;
-        for &(taken, block) in &instance.old.edges {
-            let same = instance.new.edges.iter().filter(|(_, other)| *other == block);
-            let holds = terms.implies(taken, terms.any(same.map(|&(taken, _)| taken)));
-            let subject = format!("the edge to {}", label(instance.rule, block.as_u32() as usize));
-            self.refinement.require(Difference::Exit, subject, holds, ["taken", "not taken"]);
-        }
+    fn require_exit(&mut self, instance: &Instance<'a>) {
+        let (rule, exits) = (instance.rule, instance.exits.each_ref());
+        let (subject, name) = (|| "where it leads".into(), |place| label(rule, place as NodeId));
+        self.refinement.require_same_exit(Site(rule.root as u64), exits, subject, name);
     }
 
     /// The old code may make a choice to suit the new only if no one else sees that choice. The
@@ -125,13 +74,14 @@ impl<'a> Obligations<'a> {
         let rule = instance.rule;
         let known = parts(rule, rule.guards.iter().flat_map(subjects_of_fact));
         let kept = parts(rule, rule.results.iter().copied());
-        for &(node, choice) in &instance.choices {
+        let new = instance.world.choices(Side::New).into_iter().map(|it| it.1);
+        self.refinement.new_choices.extend(new);
+        for (site, choice) in instance.world.choices(Side::Old) {
+            let node = site.0 as NodeId;
             let is_near = rule[node].kind.as_inst().is_some_and(|inst| {
                 gives_float(inst) || matches!(inst.opcode, Opcode::Op(Op::Freeze | Op::AnyExt))
             });
-            if node > rule.root {
-                self.refinement.new_choices.push(choice);
-            } else if known.contains(&node) || kept.contains(&node) || !is_private(rule, node) {
+            if known.contains(&node) || kept.contains(&node) || !is_private(rule, node) {
             } else if node == rule.root || is_near {
                 self.refinement.old_choices.push(choice);
             } else {
@@ -156,8 +106,8 @@ impl<'a> Obligations<'a> {
                 list.push((label(rule, node) + &suffix, *value));
             }
         }
-        let loaded = |touch: &Touch| ("the bytes loaded".into(), Val::defined(terms, touch.value));
-        refinement.inputs.extend(instance.old.touches.iter().filter(|it| !it.writes).map(loaded));
+        let loaded = |&bits: &Term| ("the bytes loaded".into(), Val::defined(terms, bits));
+        refinement.inputs.extend(instance.loaded.iter().map(loaded));
     }
 }
 
@@ -186,9 +136,10 @@ fn fact(instance: &mut Instance<'_>, guard: &Guard) -> Option<(Term, Term)> {
             (instance.value(a)?, instance.value(b)?)
         }
         Guard::Aligned => {
-            let first = instance.old.touches.first()?;
-            let whole = Touch { align: first.bytes.next_power_of_two(), ..*first };
-            return Some((Term::FALSE, terms.not(whole.is_misaligned(terms))));
+            let span = instance.trace.touches.first()?.access.span;
+            let align = span.bytes.next_power_of_two().into();
+            let is_off = is_misaligned(terms, span.address(terms, 0), align);
+            return Some((Term::FALSE, terms.not(is_off)));
         }
         _ => return Some((Term::FALSE, Term::TRUE)),
     };

@@ -1,6 +1,6 @@
 //! Looks for a counterexample with plain numbers. Nothing is claimed when it finds none.
 
-use crate::symbolic::Refinement;
+use crate::prover::Refinement;
 use crate::term::{Kind, Model, Term, Terms};
 use lockstep_ir::Bits;
 use rand::rngs::StdRng;

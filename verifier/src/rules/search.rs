@@ -3,15 +3,15 @@
 //! Once a proof has failed, the widths that are left are only searched.
 
 use super::constants::{self, Pins};
-use super::instance::{Instance, origin, uses_in_pattern};
+use super::instance::{Instance, origin, uses_in_pattern, world};
 use super::obligations::Obligations;
 use super::plan::{Plan, Task};
 use super::sampling::Sampler;
 use super::typing::{self, Typing, instructions, label};
 use super::{NO_REPLAY, Proof, Tally, WrongRule, is_usual, product, shadow};
 use crate::Verdict;
+use crate::prover::{Unknowns, World};
 use crate::solver::{Answer, Solver};
-use crate::symbolic::Supply;
 use crate::term::{Model, Term, Terms};
 use lockstep_codegen::rules::{Guard, NodeId, Phase, Rule};
 use lockstep_ir::mir::Opcode;
@@ -185,8 +185,9 @@ impl<'a> Search<'a> {
 
     /// As [`Search::case`], once the required constants are pinned. With `most` zero it asks once.
     fn decide(&mut self, typing: &Typing, pins: &Pins, most: usize) -> Outcome {
-        let (terms, supply) = (&Terms::new(), &Supply::default());
-        let mut instance = self.instance(typing, pins, terms, supply)?;
+        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let world = &world((terms, unknowns), self.solver, typing);
+        let mut instance = self.instance(typing, pins, world)?;
         let mut goal = Obligations::new(&mut instance).filter(|it| it.fires != Term::FALSE)?;
         if !self.fires && self.solver.satisfy(terms, goal.fires) == Answer::Unsatisfiable {
             return None;
@@ -206,7 +207,7 @@ impl<'a> Search<'a> {
         let why = match goal.refinement.counterexample(self.solver) {
             Answer::Unsatisfiable => return Some(Verdict::Proved),
             Answer::Satisfiable(model) => {
-                return Some(self.refute(typing, pins, (terms, supply), &mut goal, model));
+                return Some(self.refute(typing, pins, world, &mut goal, model));
             }
             Answer::Unknown(why) => why,
         };
@@ -227,8 +228,9 @@ impl<'a> Search<'a> {
         let (draws, rounds) = if self.rule.builtin { (1, 8) } else { (4, 64) };
         for _ in 0..if self.drawn.is_empty() { 1 } else { draws } {
             let pins = constants::draw(&mut self.sampler, self.rule, typing, &self.drawn)?;
-            let (terms, supply) = (&Terms::new(), &Supply::default());
-            let instance = self.instance(typing, &pins, terms, supply);
+            let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+            let world = &world((terms, unknowns), self.solver, typing);
+            let instance = self.instance(typing, &pins, world);
             let Some(mut goal) = instance.and_then(|mut it| Obligations::new(&mut it)) else {
                 continue;
             };
@@ -245,8 +247,7 @@ impl<'a> Search<'a> {
                     _ => None,
                 },
             };
-            let verdict =
-                model.map(|it| self.refute(typing, &pins, (terms, supply), &mut goal, it));
+            let verdict = model.map(|it| self.refute(typing, &pins, world, &mut goal, it));
             self.solver = solver;
             if let Some(Verdict::Refuted(wrong)) = verdict {
                 return Some(wrong);
@@ -260,21 +261,21 @@ impl<'a> Search<'a> {
         &self,
         typing: &'t Typing,
         pins: &Pins,
-        terms: &'t Terms,
-        supply: &'t Supply,
+        world: &'t World<'t>,
     ) -> Option<Instance<'t>>
     where
         'a: 't,
     {
+        let terms = world.terms;
         let given: Vec<_> = pins.iter().map(|(at, it)| (*at, terms.constant(it.clone()))).collect();
-        Instance::build(self.rule, typing, &given, terms, supply)
+        Instance::build(self.rule, typing, &given, world)
     }
 
     fn refute(
         &self,
         typing: &Typing,
         pins: &Pins,
-        (terms, supply): (&Terms, &Supply),
+        found_in: &World<'_>,
         goal: &mut Obligations<'_>,
         mut model: Model,
     ) -> Verdict<WrongRule> {
@@ -288,11 +289,11 @@ impl<'a> Search<'a> {
             model = firm;
         }
         let model = goal.refinement.shrink(self.solver, model);
-        let (numbers, replay) = (Terms::new(), supply.replay(terms, &model));
-        let instance = self.instance(typing, pins, &numbers, &replay);
-        let Some(counterexample) = instance
-            .and_then(|mut it| Obligations::new(&mut it)?.refinement.explain(&Model::default()))
-        else {
+        let (numbers, pinned) = (&Terms::new(), &found_in.unknowns.pin(found_in.terms, &model));
+        let world = &world((numbers, pinned), self.solver, typing);
+        let replay =
+            self.instance(typing, pins, world).and_then(|mut it| Obligations::new(&mut it));
+        let Some(counterexample) = replay.and_then(|it| it.refinement.replay(self.solver)) else {
             return Verdict::Undecided(NO_REPLAY.into());
         };
         let is_specific = self.rule.family.is_some() || typing::targets(self.rule).len() > 1;

@@ -1,9 +1,9 @@
 //! Finds that an earlier rule applies wherever a later one would. In doubt it says no.
 
-use super::instance::{Instance, origin};
+use super::instance::{Instance, origin, world};
 use super::typing::{Typing, accesses_memory, gives_float, instructions};
+use crate::prover::Unknowns;
 use crate::solver::{Answer, Solver};
-use crate::symbolic::Supply;
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthSource};
 use lockstep_ir::mir::{Opcode, OperandKind};
@@ -188,23 +188,18 @@ impl Pair<'_> {
     }
 
     fn covers(&self, solver: Solver<'_>, typing: &Typing, overlay: &Overlay) -> bool {
-        let (terms, supply) = (Terms::new(), Supply::default());
-        let Some(mut late) = Instance::build(self.late, typing, &[], &terms, &supply) else {
+        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let world = &world((terms, unknowns), solver, typing);
+        let Some(mut late) = Instance::build(self.late, typing, &[], world) else {
             return super::constants::required(self.late).is_empty();
         };
-        let applies = self.applies(&mut late, typing, overlay, &supply).unwrap_or(Term::FALSE);
+        let applies = self.applies(&mut late, typing, overlay).unwrap_or(Term::FALSE);
         let escapes = terms.and(terms.all(late.conditions), terms.not(applies));
-        solver.satisfy(&terms, escapes) == Answer::Unsatisfiable
+        solver.satisfy(terms, escapes) == Answer::Unsatisfiable
     }
 
     /// When the earlier rule fires on an instance of the later one.
-    fn applies(
-        &self,
-        late: &mut Instance<'_>,
-        typing: &Typing,
-        overlay: &Overlay,
-        supply: &Supply,
-    ) -> Option<Term> {
+    fn applies(&self, late: &mut Instance<'_>, typing: &Typing, overlay: &Overlay) -> Option<Term> {
         let (rule, terms) = (self.early, late.terms);
         let (mut widths, mut constants) = (Vec::new(), Vec::new());
         for &(ours, theirs) in overlay {
@@ -225,7 +220,9 @@ impl Pair<'_> {
         widths.iter().all(fits).then_some(())?;
         let mut given = constants.clone();
         given.retain(|&(node, _)| matches!(rule[node].kind, NodeKind::Constant));
-        let mut early = Instance::build(rule, &typing, &given, terms, supply)?;
+        let unknowns = &Unknowns::default();
+        let world = &world((terms, unknowns), late.world.oracle.solver, &typing);
+        let mut early = Instance::build(rule, &typing, &given, world)?;
         let mut needs = early.conditions.clone();
         for (node, met) in constants {
             needs.push(terms.equal(early.value(node)?.bits, met));

@@ -7,10 +7,10 @@ use super::obligations::has_sign_bits;
 use super::plan::Task;
 use super::sampling::Sampler;
 use super::{NO_REPLAY, Proof, Tally, WrongRule, at_widths, is_usual, product, proved_widths};
+use crate::prover::{Cell, Name, Refinement, Shown, Site, Unknowns};
 use crate::solver::{Answer, Solver};
-use crate::symbolic::{Executor, Refinement, Supply};
 use crate::term::{Model, Term, Terms};
-use crate::{Difference, Named, Verdict};
+use crate::{Counterexample, Named, Verdict};
 use lockstep_codegen::transfer::{self, Known, Signs};
 use lockstep_ir::semantics::{Format, Val, evaluate};
 use lockstep_ir::{Bits, Domain, Flags, MAX_WIDTH, Op, Predicate, Shape};
@@ -42,12 +42,9 @@ pub(super) fn all() -> impl Iterator<Item = (Analysis, Op)> {
     let pairs = |analysis| Op::ALL.iter().map(move |&op| (analysis, op));
     let says_something = |&(analysis, op): &(Analysis, Op)| {
         let types = [1, 8, 32, 64].into_iter().flat_map(|width| signatures(op, width));
-        types.flat_map(|types| cases(analysis, op, types)).any(|case| {
-            let terms = &Terms::new();
-            Builder { terms, unknown: &|width| terms.variable(width), case: &case }
-                .build()
-                .is_some()
-        })
+        types
+            .flat_map(|types| cases(analysis, op, types))
+            .any(|case| case.claim(&Terms::new(), &Unknowns::default()).is_some())
     };
     [Analysis::Known, Analysis::Sign, Analysis::Demanded]
         .into_iter()
@@ -235,39 +232,50 @@ impl Case {
         Case { analysis, op, types, operand: 0, has_constant: true, runs, demanded_length: None }
     }
 
+    /// `None` if the analysis claims nothing.
+    fn claim<'a>(&self, terms: &'a Terms, unknowns: &'a Unknowns) -> Option<Refinement<'a>> {
+        let count = std::cell::Cell::new(0);
+        let next = || Name::Input(Cell(count.replace(count.get() + 1)));
+        let unknown = &|width| unknowns.variable(terms, next(), width);
+        Builder { terms, unknown, case: self }.build(unknowns)
+    }
+
     fn decide(&self, solver: Solver<'_>) -> Verdict<WrongRule> {
-        let (terms, supply) = (&Terms::new(), &Supply::default());
-        let unknown = &|width| supply.value(terms, width);
-        let Some(goal) = (Builder { terms, unknown, case: self }).build() else {
-            return Verdict::Proved;
-        };
+        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let Some(goal) = self.claim(terms, unknowns) else { return Verdict::Proved };
         let model = match goal.counterexample(solver) {
             Answer::Unsatisfiable => return Verdict::Proved,
             Answer::Unknown(reason) => return Verdict::Undecided(reason),
             Answer::Satisfiable(model) => goal.shrink(solver, model),
         };
-        let (numbers, supply) = (&Terms::new(), supply.replay(terms, &model));
-        self.run(numbers, &|width| supply.value(numbers, width))
-            .map_or(Verdict::Undecided(NO_REPLAY.into()), Verdict::Refuted)
+        let (numbers, pinned) = (&Terms::new(), &unknowns.pin(terms, &model));
+        match self.claim(numbers, pinned).and_then(|it| it.replay(solver)) {
+            Some(counterexample) => Verdict::Refuted(self.wrong(counterexample)),
+            None => Verdict::Undecided(NO_REPLAY.into()),
+        }
     }
 
+    /// A replay, with random numbers for the inputs and then for the choices.
     fn sample(&self, sampler: &mut Sampler) -> Option<Box<WrongRule>> {
         let (terms, state) = (&Terms::new(), RefCell::new((sampler, Vec::new())));
-        self.run(terms, &|width| {
+        let draw = |width| {
             let (sampler, drawn) = &mut *state.borrow_mut();
             let value = sampler.value(width, drawn);
             drawn.push(value.clone());
-            terms.constant(value)
-        })
+            value
+        };
+        let unknown = &|width| terms.constant(draw(width));
+        let pinned = &Unknowns::default().pin(terms, &Model::default());
+        let goal = Builder { terms, unknown, case: self }.build(pinned)?;
+        let choices = terms.variables(&goal.open_checks()).into_iter();
+        let model = choices.map(|it| (it, draw(terms.width(it)))).collect();
+        goal.explain(&model).map(|it| self.wrong(it))
     }
 
-    /// How it fails on the plain numbers that `unknown` gives, if it does.
-    fn run(&self, terms: &Terms, unknown: &dyn Fn(u32) -> Term) -> Option<Box<WrongRule>> {
-        let goal = Builder { terms, unknown, case: self }.build()?;
-        let counterexample = goal.explain(&Model::default())?;
+    fn wrong(&self, counterexample: Counterexample) -> Box<WrongRule> {
         let named = |name: &str, width: u32| Named { name: name.into(), value: width.to_string() };
         let widths = vec![named("operand", self.types.0[0]), named("result", self.types.1[0])];
-        Some(Box::new(WrongRule { target: None, widths, counterexample }))
+        Box::new(WrongRule { target: None, widths, counterexample })
     }
 }
 
@@ -279,10 +287,9 @@ struct Builder<'a, 'c> {
 }
 
 impl<'a> Builder<'a, '_> {
-    /// `None` if the analysis claims nothing.
-    fn build(&self) -> Option<Refinement<'a>> {
+    fn build(&self, unknowns: &'a Unknowns) -> Option<Refinement<'a>> {
         let (terms, case) = (self.terms, self.case);
-        let mut goal = Refinement::new(terms);
+        let mut goal = Refinement::new(terms, unknowns);
         let mut operands = Vec::new();
         for (index, &width) in case.types.0.iter().enumerate() {
             let bits = self.input(&mut goal, format!("operand {index}"), width);
@@ -299,7 +306,8 @@ impl<'a> Builder<'a, '_> {
             Analysis::Sign => self.sign_bits(&mut goal, &operands),
             Analysis::Demanded => self.demanded_bits(&mut goal, &operands),
         }?;
-        goal.require(Difference::Fact, "the analysis's answer", holds, ["true", "false"]);
+        let words = || ["true", "false"].map(|it| Shown::Words(it.into()));
+        goal.require_fact(Site::default(), holds, || ("the analysis's answer".into(), words()));
         Some(goal)
     }
 
@@ -310,8 +318,7 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn evaluate(&self, operands: &[Val<Term>]) -> Val<Term> {
-        let machine = Executor::pure(self.terms, self.unknown);
-        evaluate(&machine, self.case.op, Flags::empty(), operands, &self.case.types.1)
+        evaluate(self.terms, self.case.op, Flags::empty(), operands, &self.case.types.1)
             .results
             .remove(0)
     }

@@ -4,7 +4,7 @@ use super::Unmodelled;
 use super::facts::Known;
 use lockstep_codegen::{Fact, Step};
 use lockstep_ir::graph::Graph;
-use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg, Use};
+use lockstep_ir::mir::{Block, Function, Inst, Opcode, Operand, Reg, Use};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 
@@ -113,6 +113,17 @@ impl<'a> Change<'a> {
     /// Each [`Change::operand`].
     pub fn uses(&self, inst: Inst) -> impl Iterator<Item = Reg> + '_ {
         (0..self.function[inst].operands.len()).filter_map(move |index| self.operand(inst, index))
+    }
+
+    /// An instruction as MIR text, with the operands that it had before the step.
+    pub fn text(&self, inst: Inst) -> String {
+        let mut data = self.function[inst].clone();
+        for (index, operand) in data.operands.iter_mut().enumerate() {
+            if let Some(reg) = self.operand(inst, index) {
+                *operand = Operand::Reg(reg);
+            }
+        }
+        self.function.display(&data).to_string()
     }
 
     /// The erased and created instructions, but for those of erased blocks, which only the check of

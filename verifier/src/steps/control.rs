@@ -5,10 +5,11 @@
 //! through is never reached.
 
 use super::Unmodelled;
+use super::calls::OTHER_FORM;
 use super::change::{MALFORMED, Side};
 use super::context::{Reach, is_constant, is_harmless};
-use super::region::Region;
-use crate::Difference;
+use super::region::{Region, site};
+use crate::prover::Exits;
 use crate::term::Term;
 use lockstep_ir::mir::{Block, Inst, Opcode};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,7 +29,7 @@ pub(super) struct Entrance {
 pub(super) type Entrances = BTreeMap<Block, Vec<Entrance>>;
 
 /// For each block that a walk ends in, each block that it may come from, and when.
-type Exits = BTreeMap<Block, Vec<(Block, Term)>>;
+type Ways = BTreeMap<Block, Vec<(Block, Term)>>;
 
 type Edges = BTreeMap<Block, Term>;
 
@@ -46,10 +47,10 @@ impl Region<'_> {
             if change.side(old) != Side::Old || change.side(new) != Side::New {
                 return Err(MALFORMED);
             }
-            if function[old].opcode == Opcode::Return || function[new].opcode == Opcode::Return {
-                self.compare_calls(old, new)?;
-            } else {
-                self.compare_exits(old, new, &mut entrances)?;
+            match [old, new].map(|it| function[it].opcode == Opcode::Return) {
+                [false, false] => self.compare_exits(old, new, &mut entrances)?,
+                [true, true] => self.compare_returns(old, new)?,
+                _ => return Err(OTHER_FORM),
             }
         }
         Ok(entrances)
@@ -76,11 +77,8 @@ impl Region<'_> {
         {
             self.doubt = Some("blocks were merged or copied");
         }
-        let any = |ways: &[(Block, Term)]| terms.any(ways.iter().map(|(_, condition)| *condition));
-        let mut agreements = Vec::new();
         for (&block, new_ways) in &new {
             let old_ways = old.get(&block).map_or(&[][..], Vec::as_slice);
-            agreements.push(terms.implies(any(new_ways), any(old_ways)));
             for &(old_from, old_guard) in old_ways {
                 entrances.entry(block).or_default().extend(new_ways.iter().map(
                     |&(new_from, guard)| Entrance {
@@ -92,16 +90,18 @@ impl Region<'_> {
                 ));
             }
         }
-        self.require(at, Difference::Exit, terms.all(agreements), |_| {
-            let exit =
-                |exits: &Exits| exits.keys().next().map_or("nowhere".into(), Block::to_string);
-            [format!("where {} leads", function.block_of(at)), exit(&old), exit(&new)]
+        let exits = [old, new].map(|all| {
+            let any = |ways: Vec<(Block, Term)>| terms.any(ways.into_iter().map(|way| way.1));
+            Exits::from_iter(all.into_iter().map(|(block, ways)| (block.as_u32(), any(ways))))
         });
+        let subject = || format!("where {} leads", function.block_of(at));
+        let name = |point| Block::from_u32(point).to_string();
+        self.refinement.require_same_exit(site(at), exits.each_ref(), subject, name);
         Ok(())
     }
 
     /// Follows a changed terminator on its own side.
-    fn walk(&mut self, start: Inst, skips_empty: bool) -> Result<Exits, Unmodelled> {
+    fn walk(&mut self, start: Inst, skips_empty: bool) -> Result<Ways, Unmodelled> {
         let (terms, side) = (self.terms, self.change.side(start));
         // Whether all that follows each terminator is done.
         let mut steering = FxHashMap::<Inst, bool>::default();
@@ -128,7 +128,7 @@ impl Region<'_> {
             stack.extend(next);
         }
         let mut arrivals = FxHashMap::from_iter([(start, vec![Term::TRUE])]);
-        let (mut exits, mut hazards) = (Exits::new(), Vec::new());
+        let (mut exits, mut hazards) = (Ways::new(), Vec::new());
         for (inst, (onward, undefined)) in order.into_iter().rev() {
             let here = terms.any(arrivals.remove(&inst).unwrap_or_default());
             hazards.push(terms.and(here, undefined));
@@ -149,7 +149,7 @@ impl Region<'_> {
 
     /// The edges that may be taken, and when the terminator is undefined.
     fn edges(&mut self, terminator: Inst) -> Result<(Edges, Term), Unmodelled> {
-        let done = self.execute(terminator, None, None)?;
+        let done = self.execute_alone(terminator)?;
         let mut conditions = BTreeMap::<Block, Vec<Term>>::new();
         for (condition, block) in done.edges.into_iter().filter(|edge| edge.0 != Term::FALSE) {
             conditions.entry(block).or_default().push(condition);

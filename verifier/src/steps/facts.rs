@@ -5,8 +5,8 @@
 
 use super::Unmodelled;
 use super::context::is_computable;
-use super::region::{Region, Value};
-use crate::Difference;
+use super::region::{Region, site};
+use crate::prover::{Shown, Value};
 use crate::symbolic::show;
 use crate::term::{Term, Terms};
 use lockstep_codegen::{Claim, Fact};
@@ -96,19 +96,14 @@ impl Region<'_> {
             }
             Claim::SignBits(count) => terms.equal(bits, extend_sign(terms, bits, *count)),
         };
-        self.require(
-            at,
-            Difference::Fact,
-            terms.implies(terms.not(value.poison), holds),
-            |region| {
-                let expected = match claim {
-                    Claim::KnownBits { zeros, ones } => {
-                        format!("zeros at {}, ones at {}", show(zeros), show(ones))
-                    }
-                    Claim::SignBits(count) => format!("{count} equal high bits"),
-                };
-                [reg.to_string(), expected, region.show(bits)]
-            },
-        );
+        self.refinement.require_fact(site(at), terms.or(value.poison, holds), || {
+            let expected = match claim {
+                Claim::KnownBits { zeros, ones } => {
+                    format!("zeros at {}, ones at {}", show(zeros), show(ones))
+                }
+                Claim::SignBits(count) => format!("{count} equal high bits"),
+            };
+            (reg.to_string(), [Shown::Words(expected), Shown::Value(*value)])
+        });
     }
 }

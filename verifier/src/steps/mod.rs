@@ -4,21 +4,25 @@
 //! use is offered a value that refines the old one, and memory, calls and exits agree, then the new
 //! function refines the old, because each surviving instruction is monotone in its operands. That
 //! is shown for a small [`region::Region`] whose inputs are free, so loops need no unrolling.
+//!
+//! The [prover](crate::prover) asks those questions. What is here knows SSA form: which instructions to
+//! execute, which values correspond, and what the old code surely executes with what.
 
+mod calls;
 mod change;
 mod context;
 mod control;
-mod effects;
-mod events;
 mod excuses;
 mod explain;
 mod facts;
+mod foresight;
 mod obligations;
 mod phis;
 mod region;
-mod unknowns;
+mod windows;
 
 use crate::functions::translation;
+use crate::prover::{Strategy, Unknowns, World};
 use crate::solver::{Answer, Solver};
 use crate::term::Terms;
 use crate::{Cache, Config, Report, Undecided, Verdict};
@@ -27,7 +31,6 @@ use context::{Context, Reach};
 use lockstep_codegen::{Fact, Observer, Step, Translation};
 use lockstep_ir::mir::Function;
 use region::Region;
-use unknowns::Unknowns;
 
 /// Why a step cannot be put as a formula.
 type Unmodelled = &'static str;
@@ -76,9 +79,9 @@ impl<'a> Validator<'a> {
     /// A proof in any context will do, and only the widest may refute.
     fn decide(&self, change: &Change<'_>, goal: Goal<'_>) -> Verdict {
         let proves = |context: Context| {
-            let (terms, unknowns) = (Terms::new(), Unknowns::default());
-            Region::build(change, &context, goal, &terms, &unknowns)
-                .is_ok_and(|region| region.counterexample(self.solver) == Answer::Unsatisfiable)
+            let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+            Region::build(change, &context, goal, &self.world(change, terms, unknowns))
+                .is_ok_and(|region| region.counterexample() == Answer::Unsatisfiable)
         };
         if Reach::narrow(change, goal)
             .iter()
@@ -91,9 +94,10 @@ impl<'a> Validator<'a> {
 
     fn decide_widely(&self, change: &Change<'_>, goal: Goal<'_>) -> Result<Verdict, Unmodelled> {
         let context = Context::new(change, goal, Reach::Wide);
-        let (terms, unknowns) = (Terms::new(), Unknowns::default());
-        let region = Region::build(change, &context, goal, &terms, &unknowns)?;
-        let model = match region.counterexample(self.solver) {
+        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let world = &self.world(change, terms, unknowns);
+        let region = Region::build(change, &context, goal, world)?;
+        let model = match region.counterexample() {
             Answer::Unsatisfiable => return Ok(Verdict::Proved),
             Answer::Unknown(reason) => return Ok(Verdict::Undecided(reason)),
             Answer::Satisfiable(model) => model,
@@ -101,11 +105,15 @@ impl<'a> Validator<'a> {
         if let Some(doubt) = region.doubt {
             return Err(doubt);
         }
-        // With a number for every unknown, terms do nothing but concrete arithmetic.
-        let (numbers, pinned) = (Terms::new(), unknowns.pin(&terms, &model));
-        let replay = Region::build(change, &context, goal, &numbers, &pinned)?;
+        let (numbers, pinned) = (&Terms::new(), &unknowns.pin(terms, &model));
+        let world = &self.world(change, numbers, pinned);
+        let replay = Region::build(change, &context, goal, world)?;
         let refutation = replay.explain(goal).ok_or("a counterexample did not survive replay")?;
         Ok(Verdict::Refuted(Box::new(refutation)))
+    }
+
+    fn world<'w>(&'w self, change: &Change<'_>, terms: &'w Terms, all: &'w Unknowns) -> World<'w> {
+        World::new((terms, all), self.solver, change.function.isa.layout, Strategy::EXACT)
     }
 
     fn record(&mut self, verdict: Verdict, function: &Function, pass: &'static str, rule: &str) {

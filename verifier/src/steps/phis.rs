@@ -9,7 +9,9 @@ use super::Unmodelled;
 use super::change::{MALFORMED, Side};
 use super::context::{is_constant, is_harmless};
 use super::control::{Entrance, Entrances};
-use super::region::{Region, Value};
+use super::region::{Region, site};
+use crate::Difference;
+use crate::prover::Value;
 use crate::term::Term;
 use lockstep_ir::mir::{Block, Inst, Opcode, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -114,8 +116,9 @@ impl Region<'_> {
             for &reg in &invariants {
                 entered.insert(reg, self.value(reg)?);
             }
-            let values = (self.value_from(&before, way.old_from)?, self.value_given(new, entered)?);
-            self.require_refinement(way.at, way.guard, values, || match old == new {
+            let values = [self.value_from(&before, way.old_from)?, self.value_given(new, entered)?];
+            let at = (site(way.at), way.guard);
+            self.refinement.require_refined(at, Difference::Value, values, || match old == new {
                 true => format!("{old}, coming from {}", way.new_from),
                 false => format!("{new}, which replaces {old}, coming from {}", way.new_from),
             });
@@ -139,9 +142,8 @@ impl Region<'_> {
         leaves: FxHashMap<Reg, Value>,
     ) -> Result<Value, Unmodelled> {
         let latest = std::mem::replace(&mut self.values, leaves);
-        self.again = true;
         let value = self.value(reg);
-        (self.values, self.again) = (latest, false);
+        self.values = latest;
         value
     }
 

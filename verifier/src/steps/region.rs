@@ -6,44 +6,65 @@
 
 use super::change::{Change, MALFORMED, Side};
 use super::context::{Context, is_computable, is_constant};
-use super::obligations::{Check, Hazard};
-use super::unknowns::{Origin, Source, Unknowns};
 use super::{Goal, Unmodelled};
-use crate::symbolic::{Executor, Memory, Touch, shape};
+use crate::prover::{
+    self, Cell, Executor, Memory, Mode, Name, Refinement, Run, Site, Value, World,
+};
+use crate::symbolic::shape;
 use crate::term::{Term, Terms};
 use lockstep_ir::Bits;
-use lockstep_ir::mir::{self, Block, Inst, Opcode, Operand, Reg, Stage, Use};
+use lockstep_ir::mir::{self, Block, Executed, Inst, Opcode, Operand, Reg, Slot, Stage, Use};
 use lockstep_ir::semantics::Val;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use std::cell::Cell;
+use std::collections::BTreeSet;
 
-pub(super) type Value = Val<Term>;
+/// The cell of a register is its number. That of a slot's address is its number above this.
+const SLOTS: u64 = 1 << 32;
 
 pub(super) struct Region<'a> {
     pub change: &'a Change<'a>,
     pub function: &'a mir::Function,
     pub context: &'a Context,
+    pub world: &'a World<'a>,
     pub terms: &'a Terms,
-    pub unknowns: &'a Unknowns,
+    pub refinement: Refinement<'a>,
     pub values: FxHashMap<Reg, Value>,
+    /// What each use of an implicit definition sees.
+    undefined: FxHashMap<(Use, Side), Term>,
     /// Erased phis, each with the register that is shown by induction to refine it.
     pub successors: FxHashMap<Reg, Reg>,
-    /// Whether `values` are those after another entry to a block.
-    pub again: bool,
-    pub hazards: Vec<Hazard>,
-    pub checks: Vec<Check>,
-    /// Old and new terms that ought to be equal.
-    pub pairs: Vec<(Term, Term)>,
+    /// Executing the instruction is undefined behaviour if the condition holds.
+    pub hazards: Vec<(Inst, Term)>,
+    pub slots: BTreeSet<Slot>,
+    /// The blocks in which memory is looked at.
+    pub accessing: Vec<Block>,
+    /// For instructions that access none.
+    no_memory: Memory,
     /// Something was left out that could make a counterexample false.
     pub doubt: Option<Unmodelled>,
 }
 
-/// What an instruction does besides giving results.
-pub(super) struct Done {
-    pub undefined: Term,
-    pub touches: Vec<Touch>,
-    pub edges: Vec<(Term, Block)>,
+pub(super) fn site(inst: Inst) -> Site {
+    Site(inst.as_u32().into())
+}
+
+/// The site of a use has the number of its operand, plus one, above that of its instruction.
+pub(super) fn inst_at(site: Site) -> Inst {
+    Inst::from_u32(site.0 as u32)
+}
+
+/// `None` for the cell of a slot.
+pub(super) fn reg_in(cell: Cell) -> Option<Reg> {
+    (cell.0 < SLOTS).then(|| Reg::from_u32(cell.0 as u32))
+}
+
+/// Starts an instruction, or a use. One that survives makes the same choices on both sides.
+pub(super) fn start(run: &Run<'_>, site: Site, side: Side) {
+    match side {
+        Side::Both => run.step_in_common(site),
+        Side::Old | Side::New => _ = run.step(site),
+    }
 }
 
 impl<'a> Region<'a> {
@@ -52,30 +73,30 @@ impl<'a> Region<'a> {
         change: &'a Change<'a>,
         context: &'a Context,
         goal: Goal<'_>,
-        terms: &'a Terms,
-        unknowns: &'a Unknowns,
+        world: &'a World<'a>,
     ) -> Result<Region<'a>, Unmodelled> {
         let mut region = Region {
             change,
             function: change.function,
             context,
-            terms,
-            unknowns,
+            world,
+            terms: world.terms,
+            refinement: Refinement::new(world.terms, world.unknowns),
             values: FxHashMap::with_capacity_and_hasher(14, Default::default()),
+            undefined: FxHashMap::default(),
             successors: FxHashMap::default(),
-            again: false,
             hazards: Vec::new(),
-            checks: Vec::new(),
-            pairs: Vec::new(),
+            slots: BTreeSet::new(),
+            accessing: Vec::new(),
+            no_memory: world.memory(0),
             doubt: None,
         };
         match goal {
             Goal::Refinement => region.check_refinement()?,
-            Goal::Fact(fact) => {
-                region.check_fact(fact)?;
-                // A fact must hold under every choice.
-                unknowns.old_choices.borrow_mut().clear();
-            }
+            Goal::Fact(fact) => region.check_fact(fact)?,
+        }
+        if !region.refinement.is_trivial() {
+            region.allow(goal);
         }
         Ok(region)
     }
@@ -88,10 +109,12 @@ impl<'a> Region<'a> {
         let (terms, width) = (self.terms, self.function.isa.layout.pointer_width);
         let bits = match &self.function[inst].operands[index] {
             Operand::Imm(bits) => terms.constant(bits.clone()),
-            Operand::Slot(slot) => self.slot_address(*slot),
+            &Operand::Slot(slot) => {
+                self.slots.insert(slot);
+                self.slot_address(slot)
+            }
             Operand::Symbol(symbol) => {
-                let base =
-                    self.unknowns.variable(terms, Origin::Symbol(symbol.name.clone()), width);
+                let base = self.world.variable(Name::Address(symbol.name.clone()), width);
                 terms.add(base, terms.constant(Bits::from_i64(width, symbol.offset)))
             }
             _ => Term::FALSE,
@@ -99,24 +122,26 @@ impl<'a> Region<'a> {
         Ok(Val::defined(terms, bits))
     }
 
-    pub fn slot_address(&self, slot: mir::Slot) -> Term {
+    pub fn slot_address(&self, slot: Slot) -> Term {
         let (terms, width) = (self.terms, self.function.isa.layout.pointer_width);
         let aligned =
             Bits::from_i64(width, (self.function.slots[slot].align as i64).wrapping_neg());
-        terms.and(self.unknowns.variable(terms, Origin::Slot(slot), width), terms.constant(aligned))
+        let name = Name::Input(Cell(SLOTS + u64::from(slot.as_u32())));
+        terms.and(self.world.variable(name, width), terms.constant(aligned))
     }
 
     pub fn operands(&mut self, inst: Inst) -> Result<SmallVec<[Value; 4]>, Unmodelled> {
         (0..self.function[inst].operands.len()).map(|index| self.operand(inst, index)).collect()
     }
 
-    /// What `site` sees of `reg`, on one side.
-    pub fn read(&mut self, reg: Reg, site: Use, side: Side) -> Result<Value, Unmodelled> {
+    /// What a use sees of `reg`, on one side.
+    pub fn read(&mut self, reg: Reg, at: Use, side: Side) -> Result<Value, Unmodelled> {
         if self.function[self.function.def(reg)].opcode != Opcode::ImplicitDef {
             return self.value(reg);
         }
-        let width = self.function.width(reg);
-        let choice = self.unknowns.choice(self.terms, Origin::Undefined(site, side), width, side);
+        let (run, width) = (self.alone(side, self.no_memory), self.function.width(reg));
+        start(&run, Site(site(at.inst).0 | u64::from(at.operand + 1) << 32), side);
+        let choice = *self.undefined.entry((at, side)).or_insert_with(|| run.choose(width));
         Ok(Val { bits: choice, poison: self.terms.number(self.function.ty(reg).lanes(), 0) })
     }
 
@@ -175,58 +200,66 @@ impl<'a> Region<'a> {
 
     /// Any value at all.
     pub fn free(&self, reg: Reg) -> Value {
-        let variable = |origin, width| self.unknowns.variable(self.terms, origin, width);
-        let bits = variable(Origin::Input(reg), self.function.width(reg));
+        let cell = Cell(reg.as_u32().into());
+        let bits = self.world.variable(Name::Input(cell), self.function.width(reg));
         let lanes = self.function.ty(reg).lanes();
         let poison = match self.function.stage < Stage::Plain {
-            true => variable(Origin::Poison(reg), lanes),
+            true => self.world.variable(Name::Poison(cell), lanes),
             false => self.terms.number(lanes, 0),
         };
         Val { bits, poison }
     }
 
-    pub fn memory(&self, source: Source) -> Memory {
-        Memory::new(self.unknowns.memory(self.terms, source), self.function.isa.layout.big_endian)
+    fn alone(&self, side: Side, memory: Memory) -> Run<'a> {
+        let side = if side == Side::New { prover::Side::New } else { prover::Side::Old };
+        Run::alone(self.world, side, memory)
     }
 
-    /// Executes `inst` on its own: a load sees memory that nothing else does.
+    /// Gives values to the results of `inst` that have none yet, and notes when it is undefined.
     pub fn compute(&mut self, inst: Inst) -> Result<(), Unmodelled> {
-        let loads = self.function[inst].opcode.reads_memory();
-        let memory = loads.then(|| self.memory(Source::Load(inst)));
-        let done = self.execute(inst, memory.as_ref(), None)?;
-        self.note_hazards(inst, &done);
+        let done = self.execute_alone(inst)?;
+        self.note_hazard(inst, done.undefined);
+        let defs = &self.function[inst].defs;
+        defs.iter().zip(done.results).for_each(|(&reg, value)| self.define(reg, value));
         Ok(())
     }
 
-    /// Gives values to the results of `inst` that have none yet.
+    /// A load sees memory that nothing else does.
+    pub fn execute_alone(&mut self, inst: Inst) -> Result<Executed<Term>, Unmodelled> {
+        let (terms, side) = (self.terms, self.change.side(inst));
+        if !self.function[inst].opcode.reads_memory() {
+            let run = self.alone(side, self.no_memory);
+            let done = self.execute(&run, inst, Mode::Plain)?;
+            return run.finish().touches.is_empty().then_some(done).ok_or(MALFORMED);
+        }
+        self.accessing.push(self.function.block_of(inst));
+        let run = self.alone(side, self.world.memories.unknown(Name::Unrelated(site(inst))));
+        let done = self.execute(&run, inst, Mode::Plain)?;
+        run.finish().undefined(terms).for_each(|(_, condition)| self.note_hazard(inst, condition));
+        Ok(done)
+    }
+
     pub fn execute(
         &mut self,
+        run: &Run<'_>,
         inst: Inst,
-        memory: Option<&Memory>,
-        noise: Option<&Memory>,
-    ) -> Result<Done, Unmodelled> {
+        mode: Mode,
+    ) -> Result<Executed<Term>, Unmodelled> {
         let data = &self.function[inst];
         if matches!(data.opcode, Opcode::Target(_)) && self.function.stage < Stage::Plain {
             return Err("a target instruction stands where values may be poison");
         }
         let operands = self.operands(inst)?;
-        let count = Cell::new(0);
-        let choose = |width| self.choose(inst, count.replace(count.get() + 1), width);
-        let executor = Executor { memory, noise, ..Executor::pure(self.terms, &choose) };
-        let executed = mir::execute(&executor, self.function, data, &operands).ok_or(MALFORMED)?;
-        let touches = executor.touches.into_inner();
-        let shapes = executed.results.iter().map(|result| shape(self.terms, result));
+        start(run, site(inst), self.change.side(inst));
+        let executor = Executor { run, machine: mode };
+        let done = mir::execute(&executor, self.function, data, &operands).ok_or(MALFORMED)?;
+        let shapes = done.results.iter().map(|result| shape(self.terms, result));
         let types = data.defs.iter().map(|&reg| self.function.ty(reg));
-        if !shapes.eq(types.map(|ty| [ty.width(), ty.lanes()])) {
-            return Err(MALFORMED);
-        }
-        data.defs.iter().zip(executed.results).for_each(|(&reg, value)| self.define(reg, value));
-        Ok(Done { undefined: executed.undefined, touches, edges: executed.edges })
+        shapes.eq(types.map(|ty| [ty.width(), ty.lanes()])).then_some(done).ok_or(MALFORMED)
     }
 
-    pub fn choose(&self, inst: Inst, index: u32, width: u32) -> Term {
-        let origin = Origin::Choice { inst, index, again: self.again };
-        self.unknowns.choice(self.terms, origin, width, self.change.side(inst))
+    pub fn note_hazard(&mut self, inst: Inst, condition: Term) {
+        self.hazards.extend((condition != Term::FALSE).then_some((inst, condition)));
     }
 
     pub fn define(&mut self, reg: Reg, value: Value) {

@@ -1,6 +1,6 @@
 //! A [`Machine`] of terms, on which one instruction executes.
 
-use super::{Memory, is_misaligned};
+use super::Memory;
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::Machine;
 use lockstep_ir::semantics::Arithmetic;
@@ -13,32 +13,8 @@ pub(crate) struct Touch {
     pub address: Term,
     /// The bytes in memory, once it is done.
     pub value: Term,
-    pub bytes: u32,
     pub align: u32,
     pub writes: bool,
-}
-
-impl Touch {
-    pub fn is_misaligned(&self, terms: &Terms) -> Term {
-        is_misaligned(terms, self.address, self.align.into())
-    }
-
-    /// Whether each of its bytes is one that some of `others` touch.
-    pub fn is_within(&self, terms: &Terms, others: &[Touch]) -> Term {
-        let number = |value: u32| terms.number(terms.width(self.address), value.into());
-        let distances: Vec<Term> =
-            others.iter().map(|other| terms.sub(self.address, other.address)).collect();
-        let contained = |offset: u32, bytes: u32| {
-            terms.any(others.iter().zip(&distances).map(|(other, &distance)| {
-                let room = (other.bytes + 1).saturating_sub(bytes);
-                terms.less(terms.add(distance, number(offset)), number(room))
-            }))
-        };
-        match contained(0, self.bytes) {
-            whole if whole == Term::TRUE || others.len() == 1 => whole,
-            _ => terms.all((0..self.bytes).map(|offset| contained(offset, 1))),
-        }
-    }
 }
 
 /// Loads see memory as it was before the instruction. Stores are only noted.
@@ -112,13 +88,12 @@ impl Machine for Executor<'_> {
     fn load(&self, &address: &Term, bytes: u32, align: u32) -> Term {
         let memory = self.memory.expect("an instruction that loads is given memory");
         let value = memory.load(self.terms, address, bytes);
-        self.touches.borrow_mut().push(Touch { address, value, bytes, align, writes: false });
+        self.touches.borrow_mut().push(Touch { address, value, align, writes: false });
         self.noise
             .map_or(value, |noise| self.terms.xor(value, noise.load(self.terms, address, bytes)))
     }
 
     fn store(&self, &address: &Term, &value: &Term, align: u32) {
-        let bytes = self.terms.width(value) / 8;
-        self.touches.borrow_mut().push(Touch { address, value, bytes, align, writes: true });
+        self.touches.borrow_mut().push(Touch { address, value, align, writes: true });
     }
 }

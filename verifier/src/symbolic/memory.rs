@@ -3,9 +3,8 @@
 //! A read is a chain of choices by address, so formulas need no arrays. Addresses with one base
 //! are told apart by their offsets, and leave no trace in the chain.
 
-use crate::term::{Model, Term, Terms};
-use lockstep_ir::Bits;
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::term::{Term, Terms};
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -74,35 +73,10 @@ pub(crate) struct Contents {
     cells: RefCell<Cells>,
     /// Whether every other byte is zero, and not unknown.
     is_concrete: bool,
-    /// See [`Contents::assume_no_overlap`].
     apart: RefCell<Vec<(Address, Address, u32)>>,
 }
 
 impl Contents {
-    /// Contents with these addresses and bytes, and zero elsewhere.
-    pub fn concrete(terms: &Terms, bytes: &[(Bits, Bits)]) -> Contents {
-        let mut cells = Cells::default();
-        for (address, byte) in bytes {
-            let address = Address::new(terms, terms.constant(address.clone()));
-            cells.push(address, terms.constant(byte.clone()));
-        }
-        Contents { cells: RefCell::new(cells), is_concrete: true, ..Contents::default() }
-    }
-
-    /// The address and value of each byte that was asked for.
-    pub fn evaluate(&self, terms: &Terms, model: &Model) -> Vec<(Bits, Bits)> {
-        let cell = |&(address, byte): &(Address, Term)| {
-            (terms.evaluate(address.term(terms), model), terms.evaluate(byte, model))
-        };
-        self.cells.borrow().all.iter().map(cell).collect()
-    }
-
-    /// From now on, reads take two ranges to be the same or disjoint. Only for a caller to whom
-    /// anything else is undefined behaviour.
-    pub fn assume_no_overlap(&self, terms: &Terms, a: Term, b: Term, bytes: u32) {
-        self.apart.borrow_mut().push((Address::new(terms, a), Address::new(terms, b), bytes));
-    }
-
     fn same(&self, terms: &Terms, a: Address, b: Address) -> Term {
         if let Some(distance) = a.above(b) {
             return terms.number(1, (distance == 0).into());
@@ -180,28 +154,5 @@ impl Memory {
         terms.join(self.offsets(bytes).zip(0..).map(|(offset, index)| {
             self.byte(terms, start.plus(offset), || terms.extract(unknown, 8 * index, 8))
         }))
-    }
-
-    pub fn store(&mut self, terms: &Terms, address: Term, value: Term) {
-        let start = Address::new(terms, address);
-        for (offset, index) in self.offsets(terms.width(value) / 8).zip(0..) {
-            self.writes.push(start.plus(offset), terms.extract(value, 8 * index, 8));
-        }
-    }
-
-    /// Each address at which two memories with the same initial contents may differ, with the byte
-    /// that each holds there.
-    pub fn differences(&self, terms: &Terms, other: &Memory) -> Vec<[Term; 3]> {
-        let (ours, theirs) = (&self.writes.all, &other.writes.all);
-        let common = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
-        let mut seen = FxHashSet::default();
-        let written = ours[common..].iter().chain(&theirs[common..]).map(|&(address, _)| address);
-        let addresses = written.filter(|&address| seen.insert(address));
-        let difference = |address: Address| {
-            let [ours, theirs] =
-                [self, other].map(|side| side.byte(terms, address, || terms.variable(8)));
-            (ours != theirs).then(|| [address.term(terms), ours, theirs])
-        };
-        addresses.filter_map(difference).collect()
     }
 }

@@ -5,14 +5,12 @@ mod choice;
 mod machine;
 mod memory;
 mod refinement;
-mod supply;
 mod witness;
 
 pub(crate) use choice::Claim;
 pub(crate) use machine::{Executor, Touch};
-pub(crate) use memory::{Contents, Memory};
+pub(crate) use memory::Memory;
 pub(crate) use refinement::Refinement;
-pub(crate) use supply::Supply;
 pub(crate) use witness::by_matching;
 
 use crate::term::{Model, Term, Terms};

@@ -108,18 +108,6 @@ impl<'a> Refinement<'a> {
         self.counterexample_within(solver, Term::TRUE)
     }
 
-    /// When a check fails if the old code makes its likeliest choices. Others may yet meet it.
-    pub fn likely_failure(&self) -> Term {
-        let terms = self.terms;
-        let holds = terms.all(self.checks.iter().map(|check| check.holds));
-        if self.old_choices.is_empty() {
-            return terms.not(holds);
-        }
-        let guesses = super::by_matching(terms, &self.old_choices, &self.pairs());
-        let chosen = Vec::from_iter(self.old_choices.iter().copied().zip(guesses));
-        terms.not(terms.substitute(&[holds], &chosen)[0])
-    }
-
     fn pairs(&self) -> Vec<(Term, Term)> {
         let pair = |check: &Check| match &check.shown {
             Shown::Values(old, new) => Some((old.bits, new.bits)),
@@ -138,32 +126,6 @@ impl<'a> Refinement<'a> {
             may_depend: &|_, variable| !self.unforeseen.contains(&variable),
         };
         claim.counterexample(solver, terms)
-    }
-
-    /// The counterexample with the least poison, then with the least inputs in their order.
-    pub fn shrink(&self, solver: Solver<'_>, mut model: Model) -> Model {
-        let terms = self.terms;
-        let poisons = self.inputs.iter().map(|(_, value)| value.poison);
-        let (mut bounds, mut queries) = (Term::TRUE, 0..SHRINKING_QUERIES);
-        for input in poisons.chain(self.inputs.iter().map(|(_, value)| value.bits)) {
-            let width = terms.width(input);
-            let bits = (0..width).rev().map(|bit| terms.extract(input, bit, 1));
-            // Whole runs of high bits are tried first, since most of them can be zero.
-            let high = [0, 1, 2, 4, 8, 16, 32].into_iter().filter(|&low| low < width);
-            for part in high.map(|low| terms.extract(input, low, width - low)).chain(bits) {
-                let tighter = terms.and(bounds, terms.is_zero(part));
-                if terms.evaluate(part, &model).is_zero() {
-                    bounds = tighter;
-                    continue;
-                }
-                match queries.next().map(|_| self.counterexample_within(solver, tighter)) {
-                    Some(Answer::Satisfiable(smaller)) => (bounds, model) = (tighter, smaller),
-                    Some(Answer::Unsatisfiable) => {}
-                    _ => return model,
-                }
-            }
-        }
-        model
     }
 
     /// Clears what bits of the inputs it can, with no help from the solver.
