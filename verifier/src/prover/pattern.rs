@@ -5,7 +5,7 @@
 //! is an instance of the pattern.
 
 use super::oracle::{Claim, Premise};
-use super::state::refines;
+use super::state::{has_no_poison, refines};
 use super::{Cell, Memory, Side, State, Value, World};
 use crate::symbolic::shape;
 use crate::term::{Term, Terms};
@@ -150,8 +150,11 @@ impl Shape {
                     claim.holds == Term::TRUE
                         || strategy.sweeps && oracle.proves_quickly(arrival.premise, &claim)
                 });
-                if holds {
-                    arrival.states[side].set(cell, wanted);
+                if let Some(actual) = actual.filter(|_| holds) {
+                    // If the pattern must be widened, the new side may yet have the same poison.
+                    let keeps_poison = side == 0 && has_no_poison(terms, &wanted);
+                    let poison = if keeps_poison { actual.poison } else { wanted.poison };
+                    arrival.states[side].set(cell, Val { poison, ..wanted });
                 }
                 fits &= holds;
             }
