@@ -36,7 +36,7 @@ pub struct Check {
     /// aarch64, mips, mipsel, or a triple [default: the module's, or else all three]
     #[arg(long, value_name = "T", value_parser = arguments::target)]
     target: Option<&'static Target>,
-    /// Assume that no argument is undef; by default one without `noundef` may be
+    /// Assume that no argument, memory or result of a call is undef; by default any may be
     #[arg(long)]
     no_undef_inputs: bool,
     /// Exit with 0, not 3, when a pair is undecided

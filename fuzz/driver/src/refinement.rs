@@ -20,7 +20,7 @@ pub struct Refinement<'a> {
     pub new: Option<&'a Source>,
     /// Compare only this function.
     pub function: Option<&'a str>,
-    /// Whether an argument without `noundef` may be `undef`.
+    /// Whether an argument, memory or the result of a call may be `undef`.
     pub has_undef_inputs: bool,
     /// Called from any thread.
     pub progress: &'a (dyn Fn(Progress) + Sync),

@@ -1,176 +1,361 @@
-//! Loads, stores and memory intrinsics, and MIR's instructions, any of which may be one.
+//! Loads, stores and memory intrinsics.
+//!
+//! A pointer's origin says which memory it reaches. Locals lie in a private one, which an event sees only
+//! where they have escaped. Each constant has one of its own, which nothing changes. All else is shared.
 
-use super::Outcome;
-use super::memory::{Cell, Change, Place};
+use super::bytes::Bytes;
+use super::language::{Frame, Slot};
+use super::objects::Symbol;
+use super::origin::{CLOCK, FLAGS, FOREIGN, Flag, Value};
 use super::promises::Exposure;
-use super::run::{self, Path, Run};
 use super::step::ADDRESS_SEEN;
-use super::volatile::LOAD;
-use super::world::{Kind, Table, Tag, Value, World};
-use crate::program::{Access, Leaf};
-use crate::symbolic::{self, Executor, Touch};
-use crate::term::{self, Term};
+use crate::program::{Access, Leaf, Variable};
+use crate::prover::{self, Memory, Mode, Name, PRIVATE};
+use crate::symbolic::{self, either};
+use crate::term::Term;
+use lockstep_ir::Domain;
 use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::mir::{self, InstData, Opcode};
 use lockstep_ir::semantics::Val;
 use lockstep_ir::vector::{bitcast, pack, unpack};
-use lockstep_ir::{Domain, Op};
-use std::cell::RefCell;
-use std::rc::Rc;
 
 pub(super) const WILD: &str = "the provenance of a pointer made from an integer is not modelled";
 pub(super) const RETURNING: &str = "a pointer from outside may point to an alloca that escaped";
 const PACKED: &str = "a vector whose lanes are not whole bytes is in memory";
 const MIXED: &str = "memory is read with another type than it was written with";
 
-impl Run<'_, '_, '_> {
-    pub fn is_misaligned(&mut self, pointer: &Value, align: u64) -> Term {
-        let (terms, world) = (self.terms, &*self.world);
-        let is_looser =
-            |kind: &Kind| matches!(*kind, Kind::Local { align: own, .. } if own < align);
-        self.loosen(
-            world.has(pointer.origin, |it| terms.boolean(is_looser(&it.kind))),
-            ADDRESS_SEEN,
-        );
-        symbolic::is_misaligned(terms, pointer.val.bits, align)
+/// The planes beside an unknown memory: what an event leaves in the locals that it sees, and in MIR
+/// whether each byte may be read and whether written.
+pub(super) const HAVOC: u32 = PRIVATE + 1;
+const PERMISSIONS: u32 = PRIVATE + 2;
+
+/// A memory intrinsic of up to this many bytes is a load and a store.
+pub(super) const MAX_SHORT: u64 = 256;
+
+#[derive(Clone, Copy)]
+enum Space {
+    /// An index of [`Frame::memories`].
+    Changing(usize),
+    Constant(Memory),
+}
+
+/// When a pointer reaches a memory, and at what address.
+type Place = (Term, Space, Term);
+
+impl Frame<'_> {
+    /// The shared one and the private one.
+    pub fn memories(&self) -> [Memory; 2] {
+        self.run.world.memories.parts(self.run.path().memory)
     }
 
-    /// Makes it undefined behaviour if the bytes may not be accessed.
-    pub fn require_access(&mut self, pointer: &Value, length: Term, access: Access, writes: bool) {
-        self.require_value(pointer);
-        let is_outside = self.terms.not(self.may_access(pointer, length, writes));
-        let is_misaligned = self.is_misaligned(pointer, access.align);
-        if access.volatile {
-            // It may reach a device, where there is no object.
-            self.loosen(is_outside, "a volatile access is outside its object");
-            self.undefined_if(is_misaligned);
-        } else {
-            self.undefined_if(self.terms.or(is_misaligned, is_outside));
+    pub fn set_memories(&self, parts: [Memory; 2]) {
+        self.run.set_memory(self.run.world.memories.pair(parts));
+    }
+
+    fn filled(&self, byte: Value) -> Memory {
+        self.run.world.memories.table([Bytes::join(self.terms, [byte])].into())
+    }
+
+    pub fn uninitialized(&self) -> Memory {
+        self.filled(self.shared.bytes.undef(self.terms))
+    }
+
+    /// The local that an alloca's variable points to.
+    pub fn local(&self, variable: Variable) -> usize {
+        self.shared.attempt.names.allocas[self.run.side() as usize][&variable]
+    }
+
+    /// Starts or ends the life of a local, where `when` holds.
+    pub fn renew(&self, index: usize, when: Term, is_alive: bool) {
+        let (terms, memories, local) =
+            (self.terms, &self.run.world.memories, &self.objects.locals[index]);
+        let was_alive = self.read(Slot::Alive(index), 1);
+        self.write(Slot::Alive(index), terms.ite(when, terms.boolean(is_alive), was_alive));
+        let ([shared, private], blank) = (self.memories(), self.uninitialized());
+        if private != blank && local.size > 0 {
+            let cleared =
+                self.transfer((private, local.slot), (blank, local.slot), self.word(local.size));
+            self.set_memories([shared, memories.either(when, cleared, private)]);
         }
     }
 
-    fn may_access(&mut self, pointer: &Value, length: Term, writes: bool) -> Term {
-        let (terms, Place { origin, address }) = (self.terms, Place::of(pointer));
-        let is_local = self.world.is_local(origin);
-        self.doubt(self.world.is(origin, Tag::Wild), WILD);
-        let is_alive = self.trace.is_alive(terms, origin, self.trace.lifetimes.len());
-        self.doubt(terms.not(is_alive), "an alloca is accessed outside its lifetime");
-        let (world, epoch) = (&*self.world, self.path.epoch);
-        let mut allowed = world.has(origin, |object| {
-            let permitted = terms.implies(terms.boolean(writes), object.writable);
-            terms.all([
-                world.contains(object, address, length),
-                permitted,
-                terms.not(terms.less(object.lifetime, epoch)),
-            ])
+    /// Bytes that are not numbers are unknown, and the same on both sides.
+    fn contents(&self, symbol: &Symbol<'_>) -> Memory {
+        let (terms, memories) = (self.terms, &self.run.world.memories);
+        *symbol.contents.get_or_init(|| {
+            let unknown = memories.unknown(Name::Address(symbol.global.name.as_str().into()));
+            let byte = |(offset, byte): (u64, &Option<u8>)| match *byte {
+                Some(byte) => {
+                    let val = Val::defined(terms, terms.number(8, byte.into()));
+                    Bytes::join(
+                        terms,
+                        [self.shared.bytes.plain(terms, val, terms.number(FLAGS, 0))],
+                    )
+                }
+                None => memories.load(unknown, self.word(offset), 1),
+            };
+            match symbol.global.bytes.as_deref() {
+                None | Some([]) => unknown,
+                Some(bytes) => memories.table((0..).zip(bytes).map(byte).collect()),
+            }
+        })
+    }
+
+    /// Where an access goes. The last place is where it goes if to no other.
+    fn places(&self, pointer: &Value, length: Term, writes: bool) -> Vec<Place> {
+        let (terms, address) = (self.terms, pointer.val.bits);
+        let offset = |object: &Value| terms.sub(address, object.val.bits);
+        let locals = self.objects.locals_of(pointer.origin).into_iter().map(|(index, when)| {
+            let local = &self.objects.locals[index];
+            (when, Space::Changing(1), terms.add(local.slot, offset(&local.pointer)))
         });
-        if !self.trace.memory.is_abstract && is_local != Term::TRUE {
-            allowed = terms.ite(is_local, allowed, self.is_mapped(address, length, writes));
+        let (mut places, is_local) =
+            (Vec::from_iter(locals), pointer.origin.is(terms, Flag::Local));
+        for symbol in self.objects.symbols.iter().filter(|it| it.global.is_constant && !writes) {
+            let is_in = match self.is_ir() {
+                true => pointer.origin.has_id(terms, symbol.id),
+                false => symbol.pointer.origin.contains(terms, address, length),
+            };
+            let when = terms.and(is_in, terms.not(is_local));
+            if when != Term::FALSE {
+                let is_opaque = symbol
+                    .global
+                    .bytes
+                    .as_ref()
+                    .is_some_and(|it| it.is_empty() || it.contains(&None));
+                let is_unsure = terms.and(when, terms.boolean(is_opaque));
+                self.run.loosen(is_unsure, "a constant that is not all numbers is read");
+                places.push((
+                    when,
+                    Space::Constant(self.contents(symbol)),
+                    offset(&symbol.pointer),
+                ));
+            }
         }
-        allowed
-    }
-
-    /// [`Run::require_access`], for an access that is made.
-    fn touch(&mut self, pointer: &Value, length: Term, access: Access, writes: bool) {
-        let (Path { when, epoch, .. }, place) = (self.path, Place::of(pointer));
-        self.trace.touches.push(run::Touch { when, place, length, writes, epoch });
-        let is_transparent = self.world.has(place.origin, |object| {
-            self.terms.boolean(matches!(&object.kind, Kind::Global(it) if it.is_transparent))
-        });
-        self.loosen(is_transparent, "an optimizer may know more of a variable than its type");
-        self.require_access(pointer, length, access, writes);
-    }
-
-    /// MIR has no provenance: a byte outside the frame and the globals may be accessible or not.
-    fn is_mapped(&mut self, address: Term, length: Term, writes: bool) -> Term {
-        let terms = self.terms;
-        let Some(length) = terms.value(length).and_then(|it| it.to_u64()).filter(|&it| it <= 256)
-        else {
-            self.doubt(Term::TRUE, "a memory intrinsic of MIR has a long or unknown length");
-            return Term::TRUE;
-        };
-        let mut byte = |offset: u64| {
-            let (at, one) = (terms.add(address, self.world.word(offset)), self.world.word(1));
-            let permissions =
-                self.world.unknown(Table::Permissions, terms.join([at, self.path.epoch]), 2);
-            let unknown =
-                terms.all((0..=u32::from(writes)).map(|bit| terms.extract(permissions, bit, 1)));
-            let globals = self.world.objects.iter().filter(|it| matches!(it.kind, Kind::Global(_)));
-            globals.fold(unknown, |rest, it| {
-                terms.ite(
-                    self.world.contains(it, at, one),
-                    terms.implies(terms.boolean(writes), it.writable),
-                    rest,
-                )
-            })
-        };
-        self.trace.memory.work += length as usize * self.trace.memory.log.len().max(64);
-        terms.all((0..length).map(&mut byte).collect::<Vec<_>>())
-    }
-
-    /// The bytes of a value at `pointer`, least significant first.
-    fn places(&self, pointer: &Value, bytes: u32) -> Vec<Place> {
-        let place =
-            |offset: u32| Place::of(pointer).plus(self.terms, self.world.word(offset.into()));
-        let mut places: Vec<Place> = (0..bytes).map(place).collect();
-        if self.world.layout.big_endian {
-            places.reverse();
-        }
+        let elsewhere = terms.not(terms.any(places.iter().map(|it| it.0)));
+        places.extend((elsewhere != Term::FALSE).then_some((
+            elsewhere,
+            Space::Changing(0),
+            address,
+        )));
         places
     }
 
-    pub fn load(&mut self, pointer: &Value, leaf: Leaf, access: Access) -> Value {
-        let (terms, bytes) = (self.terms, leaf.width.div_ceil(8));
-        self.touch(pointer, self.world.word(bytes.into()), access, false);
-        let (places, count) = (self.places(pointer, bytes), self.trace.memory.log.len());
-        let cells: Vec<Cell> =
-            places.into_iter().map(|at| self.trace.memory.read(self.world, at, count)).collect();
+    fn memory(&self, space: Space) -> Memory {
+        match space {
+            Space::Changing(index) => self.memories()[index],
+            Space::Constant(memory) => memory,
+        }
+    }
+
+    /// The least significant comes first.
+    fn peek(&self, pointer: &Value, bytes: u32) -> Vec<Value> {
+        let (terms, places) = (self.terms, self.places(pointer, self.word(bytes.into()), false));
+        let load = |&(when, space, address): &Place| {
+            (when, self.run.world.memories.load(self.memory(space), address, bytes))
+        };
+        let found = places.iter().rev().map(load);
+        let found = found.reduce(|rest, (when, it)| (when, either(terms, when, &it, &rest.1)));
+        Bytes::split(terms, &found.expect("an access goes somewhere").1)
+    }
+
+    /// `change` makes a memory from the one that the pointer reaches, and the address there.
+    fn change(&self, pointer: &Value, length: Term, change: impl Fn(Memory, Term) -> Memory) {
+        let mut parts = self.memories();
+        for (when, space, address) in self.places(pointer, length, true) {
+            if let Space::Changing(at) = space {
+                parts[at] =
+                    self.run.world.memories.either(when, change(parts[at], address), parts[at]);
+            }
+        }
+        self.set_memories(parts);
+    }
+
+    fn poke(&self, pointer: &Value, bytes: Vec<Value>) {
+        let (length, value) = (self.word(bytes.len() as u64), Bytes::join(self.terms, bytes));
+        self.change(pointer, length, |memory, at| {
+            self.run.world.memories.store(memory, at, &value)
+        });
+    }
+
+    fn short(&self, length: Term) -> Option<u32> {
+        self.terms.value(length)?.to_u64().filter(|&it| it <= MAX_SHORT).map(|it| it as u32)
+    }
+
+    fn transfer(&self, to: (Memory, Term), from: (Memory, Term), length: Term) -> Memory {
+        let memories = &self.run.world.memories;
+        match self.short(length) {
+            Some(bytes) => memories.store(to.0, to.1, &memories.load(from.0, from.1, bytes)),
+            None => memories.copy(to, from, length),
+        }
+    }
+
+    pub fn is_misaligned(&self, pointer: &Value, align: u64) -> Term {
+        let locals = self.objects.locals_of(pointer.origin).into_iter();
+        let looser = locals.filter(|it| self.objects.locals[it.0].align < align);
+        self.run.loosen(self.terms.any(looser.map(|it| it.1)), ADDRESS_SEEN);
+        symbolic::is_misaligned(self.terms, pointer.val.bits, align)
+    }
+
+    /// Makes it undefined behaviour if the bytes may not be accessed.
+    pub fn require_access(&self, pointer: &Value, length: Term, access: Access, writes: bool) {
+        self.require_value(pointer);
+        let is_outside = self.terms.not(self.may_access(pointer, length, writes));
+        self.run.undefined_if(self.is_misaligned(pointer, access.align));
+        if access.volatile {
+            // It may reach a device, where there is no object.
+            self.run.loosen(is_outside, "a volatile access is outside its object");
+        } else {
+            self.run.undefined_if(is_outside);
+        }
+    }
+
+    fn may_access(&self, pointer: &Value, length: Term, writes: bool) -> Term {
+        let (terms, origin, address) = (self.terms, pointer.origin, pointer.val.bits);
+        let (is_local, bounds) = (origin.is(terms, Flag::Local), origin.bounds(terms));
+        self.doubt(origin.is(terms, Flag::Wild), WILD);
+        let locals = self.objects.locals_of(origin).into_iter();
+        let dead =
+            locals.map(|(it, when)| terms.and(when, terms.not(self.read(Slot::Alive(it), 1))));
+        self.doubt(terms.any(dead), "an alloca is accessed outside its lifetime");
+        let allowed = terms.all([
+            origin.contains(terms, address, length),
+            terms.implies(terms.boolean(writes), bounds.writable),
+            terms.not(terms.less(bounds.lifetime, self.read(Slot::Clock, CLOCK))),
+        ]);
+        if self.is_ir() || is_local == Term::TRUE {
+            return allowed;
+        }
+        terms.ite(is_local, allowed, self.is_mapped(address, length, writes))
+    }
+
+    /// MIR has no provenance: a byte outside the frame and the globals may be accessible or not.
+    fn is_mapped(&self, address: Term, length: Term, writes: bool) -> Term {
+        let (terms, world) = (self.terms, self.run.world);
+        let Some(length) = self.short(length) else {
+            self.abandon("a memory intrinsic of MIR has a long or unknown length");
+            return Term::TRUE;
+        };
+        let permissions = world.memories.plane(world.memory(self.run.path().epoch), PERMISSIONS);
+        let found = Bytes::split(terms, &world.memories.load(permissions, address, length));
+        let byte = |(index, found): (u32, &Value)| {
+            let offset = if world.layout.big_endian { length - 1 - index } else { index };
+            let at = terms.add(address, self.word(offset.into()));
+            let bits = (0..=u32::from(writes)).map(|bit| terms.extract(found.val.bits, bit, 1));
+            self.objects.symbols.iter().fold(terms.all(bits), |rest, it| {
+                let is_inside = it.pointer.origin.contains(terms, at, self.word(1));
+                terms.ite(is_inside, terms.boolean(!writes || !it.global.is_constant), rest)
+            })
+        };
+        terms.all((0..).zip(&found).map(byte))
+    }
+
+    /// [`Frame::require_access`], for an access that is made. Gives the pointer in the source's terms,
+    /// if it is proved to be one of those.
+    fn touch(&self, pointer: &Value, length: Term, access: Access, writes: bool) -> Value {
+        let bits = self.run.led_address(pointer.val.bits);
+        let pointer = Value { val: Val { bits, ..pointer.val }, ..*pointer };
+        let is_transparent = self.objects.is_global(pointer.origin, |it| it.is_transparent);
+        self.run.loosen(is_transparent, "an optimizer may know more of a variable than its type");
+        self.require_access(&pointer, length, access, writes);
+        self.keep_promises_on_access(pointer.origin, writes);
+        if writes {
+            self.forbid_race(&pointer, length);
+        }
+        pointer
+    }
+
+    /// Makes the event of a volatile access, or a piece of it. Gives what a load finds.
+    fn volatile(
+        &self,
+        pointer: &Value,
+        bytes: u32,
+        align: u64,
+        stored: Option<prover::Value>,
+    ) -> Term {
+        let (terms, run, word) = (self.terms, self.run, self.run.world.layout.pointer_width / 8);
+        run.loosen(pointer.origin.is(terms, Flag::Local), "an alloca is accessed as volatile");
+        self.expose(pointer, Exposure::Passed);
+        // In MIR, one that no instruction can make may become several.
+        let is_whole = bytes.is_power_of_two() && bytes <= word && align >= bytes.into();
+        let may_split = self.is_source() && !self.is_ir() && !is_whole;
+        run.loosen(terms.boolean(may_split), "a volatile access may be split");
+        let kind = if stored.is_some() { prover::Kind::Store } else { prover::Kind::Load };
+        self.compare_notes(self.note(Some(kind(bytes)), &[]));
+        let (returns, before) = (self.returns(), run.path().events);
+        let found = run.show_access(
+            run.access(pointer.val.bits, bytes, 1, Mode::Volatile { may_split }),
+            stored,
+        );
+        if run.path().events > before {
+            let is_unsure = terms.and(terms.not(returns), terms.boolean(stored.is_none()));
+            run.loosen(is_unsure, "a volatile load may or may not be sure to return");
+            run.resume(run.path(), returns);
+        }
+        found.bits
+    }
+
+    pub fn load(&self, pointer: &Value, leaf: Leaf, access: Access) -> Value {
+        let (terms, count) = (self.terms, leaf.width.div_ceil(8));
+        let pointer = &self.touch(pointer, self.word(count.into()), access, false);
+        let mut bytes = self.peek(pointer, count);
+        if self.shared.attempt.copies_in_bulk {
+            // Two of the bytes may be copies of one.
+            self.take_elements(&mut bytes, None);
+        }
         if access.volatile {
             // What it gives is unknown, but may depend on what was stored there.
-            let seen = [pointer.clone()].into_iter().chain(cells.into_iter().map(|it| it.value));
-            let number = self.volatile(format!("{LOAD} of {bytes} bytes"), bytes, seen.collect());
-            return self.answer(number, 0, leaf);
+            let mut value = self.answer(0, leaf);
+            let noise = self.volatile(pointer, count, access.align, None);
+            for (byte, index) in bytes.iter_mut().zip(0..) {
+                *byte = self.base(byte);
+                byte.val.bits = terms.xor(byte.val.bits, terms.extract(noise, 8 * index, 8));
+            }
+            let Val { bits, poison } = self.assemble(&bytes, leaf);
+            let bits = self.picks().unknown(terms, bits, true);
+            value.val = Val { bits, poison: terms.or(value.val.poison, poison) };
+            self.doubt_pointers(&[leaf]);
+            return value;
         }
-        let whole = terms.join(cells.iter().map(|cell| cell.value.val.bits));
-        let poison = terms.any(cells.iter().map(|cell| cell.value.val.poison));
-        let [undef, opaque] = [Tag::Undef, Tag::Opaque].map(|tag| self.tags(&cells, tag));
+        let undef = Vec::from_iter(bytes.iter().map(|it| it.origin.is(terms, Flag::Undef)));
         let is_undef = terms.all(undef.iter().copied());
-        self.doubt(terms.any(opaque), "a part of a constant that is not a number is read");
         self.doubt(
             terms.and(terms.any(undef), terms.not(is_undef)),
             "memory is partly uninitialized",
         );
-        let (origin, is_faithful) = match leaf.is_pointer {
-            true => self.provenance(&cells, whole),
-            false => (self.world.tag(Tag::Plain), self.is_integer(&cells, whole, leaf.width)),
+        let mut value = self.objects.plain(self.assemble(&bytes, leaf));
+        let is_faithful = if leaf.is_pointer {
+            let (origin, is_whole) = self.shared.bytes.pointer(terms, &bytes);
+            self.doubt(terms.and(origin.has_id(terms, FOREIGN), self.any_escape()), RETURNING);
+            self.objects.meet(origin);
+            value.origin = origin;
+            let is_number = terms.and(origin.is_plain(terms), terms.is_nonzero(&value.val.bits));
+            terms.and(is_whole, terms.not(terms.or(is_number, origin.is(terms, Flag::Padded))))
+        } else {
+            self.is_integer(&bytes, leaf.width)
         };
-        let val = match leaf.lanes {
-            1 => Val { bits: terms.resize(whole, leaf.width), poison },
-            _ => self.lanes_in(&cells, leaf),
-        };
-        let is_poison = terms.is_zero(terms.not(val.poison));
+        let is_poison = terms.is_zero(terms.not(value.val.poison));
         self.doubt(terms.not(terms.any([is_faithful, is_undef, is_poison])), MIXED);
-        let origin = terms.ite(is_undef, self.world.tag(Tag::Undef), origin);
-        Value { val, origin }
+        Value { origin: value.origin.with(terms, Flag::Undef, is_undef), ..value }
     }
 
-    /// The vector that the bytes make, least significant first.
-    fn lanes_in(&mut self, cells: &[Cell], leaf: Leaf) -> Val<Term> {
-        let (terms, big_endian) = (self.terms, self.world.layout.big_endian);
-        if !(leaf.width / leaf.lanes).is_multiple_of(8) {
-            self.doubt(Term::TRUE, PACKED);
-            return self.world.uniform(terms.number(leaf.width, 0), leaf, false, Tag::Plain).val;
-        }
-        let mut bytes = Vec::from_iter(cells.iter().map(|cell| cell.value.val));
-        if big_endian {
+    /// The value that the bytes make.
+    fn assemble(&self, bytes: &[Value], leaf: Leaf) -> prover::Value {
+        let (terms, big_endian) = (self.terms, self.run.world.layout.big_endian);
+        let mut bytes = Vec::from_iter(bytes.iter().map(|it| it.val));
+        if leaf.lanes == 1 || !(leaf.width / leaf.lanes).is_multiple_of(8) {
+            self.doubt(terms.boolean(leaf.lanes > 1), PACKED);
+            let poison = terms.any(bytes.iter().map(|it| it.poison));
+            let bits = terms.resize(terms.join(bytes.iter().map(|it| it.bits)), leaf.width);
+            return Val { bits, poison: terms.resize_signed(&poison, leaf.lanes) };
+        } else if big_endian {
             bytes.reverse();
         }
         pack(terms, &bitcast(terms, big_endian, &bytes, leaf.lanes))
     }
 
-    /// The bytes that a value takes in memory, least significant first.
-    fn bytes_of(&mut self, value: &Val<Term>) -> Vec<Val<Term>> {
-        let (terms, big_endian) = (self.terms, self.world.layout.big_endian);
+    /// The bytes that a value takes in memory.
+    fn bytes_of(&self, value: &prover::Value) -> Vec<prover::Value> {
+        let (terms, big_endian) = (self.terms, self.run.world.layout.big_endian);
         let (width, mut lanes) = (terms.width(value.bits), unpack(terms, value));
         if !terms.width(lanes[0].bits).is_multiple_of(8) {
             self.doubt(terms.boolean(lanes.len() > 1), PACKED);
@@ -184,196 +369,115 @@ impl Run<'_, '_, '_> {
         bytes
     }
 
-    fn tags(&self, cells: &[Cell], tag: Tag) -> Vec<Term> {
-        cells.iter().map(|cell| self.world.is(cell.value.origin, tag)).collect()
-    }
-
     /// Whether the bytes are known to make an integer of `width` bits.
-    fn is_integer(&mut self, cells: &[Cell], whole: Term, width: u32) -> Term {
-        let (terms, padded) = (self.terms, self.tags(cells, Tag::Padded));
-        let has_address =
-            terms.any(cells.iter().map(|cell| self.world.is_local(cell.value.origin)));
-        self.loosen(has_address, ADDRESS_SEEN);
+    fn is_integer(&self, bytes: &[Value], width: u32) -> Term {
+        let (terms, origins) = (self.terms, || bytes.iter().map(|it| it.origin));
+        self.run.loosen(terms.any(origins().map(|it| it.is(terms, Flag::Local))), ADDRESS_SEEN);
         if width.is_multiple_of(8) {
-            return terms.not(terms.any(padded));
+            return terms.not(terms.any(origins().map(|it| it.is(terms, Flag::Padded))));
         }
-        let own = |(index, cell): (u32, &Cell)| {
-            terms.equal(
-                cell.source,
-                terms.number(terms.width(cell.source), (width << 8 | index).into()),
-            )
-        };
-        let padding = terms.extract(whole, width, terms.width(whole) - width);
-        let found = terms.and(terms.all(self.tags(cells, Tag::Foreign)), terms.is_zero(padding));
-        terms.or(terms.all((0..).zip(cells).map(own).chain(padded)), found)
+        let own = origins()
+            .zip(0..)
+            .map(|(it, at)| it.equals(terms, self.shared.bytes.padded(terms, width, at)));
+        let padding = terms.extract(bytes[bytes.len() - 1].val.bits, width % 8, 8 - width % 8);
+        let found = origins().map(|it| it.has_id(terms, FOREIGN)).chain([terms.is_zero(padding)]);
+        terms.or(terms.all(own), terms.all(found))
     }
 
-    /// The origin of the pointer that the bytes make, and whether that is known.
-    fn provenance(&mut self, cells: &[Cell], whole: Term) -> (Term, Term) {
-        let (terms, first, word) = (self.terms, &cells[0], self.world.layout.pointer_width);
-        let alike =
-            terms.all(cells.iter().map(|it| terms.equal(it.value.origin, first.value.origin)));
-        let [is_foreign, is_plain, is_padded] = [Tag::Foreign, Tag::Plain, Tag::Padded]
-            .map(|tag| self.world.is(first.value.origin, tag));
-        let is_known =
-            terms.all([alike, terms.not(is_padded), terms.implies(is_plain, terms.is_zero(whole))]);
-        if is_foreign == Term::FALSE {
-            return (first.value.origin, is_known);
-        }
-        let step = if self.world.layout.big_endian { u64::MAX } else { 1 };
-        let in_place = |(index, cell): (u64, &Cell)| {
-            let address = terms
-                .add(terms.resize(first.source, word), self.world.word(index.wrapping_mul(step)));
-            let epoch = terms.extract(first.source, word, terms.width(first.source) - word);
-            terms.equal(cell.source, terms.join([address, epoch]))
-        };
-        let is_whole = terms.all((0..).zip(cells).map(in_place));
-        self.doubt(terms.and(is_foreign, self.any_escape()), RETURNING);
-        let found = self.world.look_up(Table::Provenance, first.source, World::foreign);
-        (
-            terms.ite(is_foreign, found, first.value.origin),
-            terms.and(is_known, terms.implies(is_foreign, is_whole)),
-        )
-    }
-
-    pub fn store(&mut self, value: &Value, pointer: &Value, access: Access) {
-        let (terms, width) = (self.terms, self.terms.width(value.val.bits));
-        let (bytes, is_padded) = (width.div_ceil(8), !width.is_multiple_of(8));
-        self.touch(pointer, self.world.word(bytes.into()), access, true);
-        self.escape(value);
-        self.expose(value, Exposure::Stored);
+    pub fn store(&self, value: &Value, is_pointer: bool, pointer: &Value, access: Access) {
+        let (terms, bytes, width) =
+            (self.terms, &self.shared.bytes, self.terms.width(value.val.bits));
+        let count = width.div_ceil(8);
+        let pointer = &self.touch(pointer, self.word(count.into()), access, true);
+        let mut value = [*value];
+        self.take_elements(&mut value, Some((pointer.val.bits, count)));
+        let [value @ Value { val, origin }] = value;
+        self.escape(&value);
+        self.expose(&value, Exposure::Stored);
+        let (parts, is_undef) = (self.bytes_of(&val), origin.is(terms, Flag::Undef));
+        let byte =
+            |(index, &val): (u32, &prover::Value)| match bytes.plain(terms, val, origin.flags) {
+                _ if is_pointer => Value { val, origin: bytes.of_pointer(terms, origin, index) },
+                plain if width.is_multiple_of(8) => plain,
+                plain => Value::ite(
+                    terms,
+                    is_undef,
+                    &plain,
+                    &Value { val, origin: bytes.padded(terms, width, index) },
+                ),
+            };
+        self.poke(pointer, (0..).zip(&parts).map(byte).collect());
         if access.volatile {
-            self.volatile(
-                format!("volatile store of {width} bits"),
-                bytes,
-                vec![pointer.clone(), value.clone()],
-            );
-        }
-        let mut origin = value.origin;
-        if is_padded {
-            origin =
-                terms.ite(self.world.is(origin, Tag::Undef), origin, self.world.tag(Tag::Padded));
-        }
-        let places = (0..).zip(self.places(pointer, bytes));
-        for ((index, to), val) in places.zip(self.bytes_of(&value.val)) {
-            let cell = Cell::new(
-                self.world,
-                Value { val, origin },
-                if is_padded { width << 8 | index } else { 0 },
-            );
-            self.trace
-                .memory
-                .log
-                .push((self.path.when, Change::Fill { to, length: self.world.word(1), cell }));
+            self.use_value(&value);
+            self.volatile(pointer, count, access.align, Some(pack(terms, &parts)));
         }
     }
 
-    pub fn bulk(&mut self, op: MemoryOp, accesses: [Access; 2], operands: &[Value]) -> Outcome<()> {
-        let (terms, word, [target, source, count]) =
-            (self.terms, self.world.layout.pointer_width, operands)
-        else {
+    pub fn bulk(&self, op: MemoryOp, accesses: [Access; 2], operands: &[Value]) {
+        let (terms, run, [target, source, count]) = (self.terms, self.run, operands) else {
             unreachable!("a memory intrinsic has three operands")
         };
         if accesses[0].volatile {
-            return Err("a volatile memory intrinsic is not modelled".into());
+            return run.unmodelled("a volatile memory intrinsic");
         }
         self.require_value(count);
-        let (to, length, whole) =
-            (Place::of(target), terms.resize(count.val.bits, word), self.path.when);
-        self.undefined_if(
+        let length = terms.resize(count.val.bits, run.world.layout.pointer_width);
+        run.undefined_if(
             terms.ne(&terms.resize(length, terms.width(count.val.bits)), &count.val.bits),
         );
         // With no length, the pointers may be anything.
-        self.path.when = terms.and(whole, terms.is_nonzero(&length));
-        self.touch(target, length, accesses[0], true);
-        let change = if op == MemoryOp::Set {
-            let mut val = Val { bits: terms.resize(source.val.bits, 8), poison: source.val.poison };
-            if !self.trace.memory.is_abstract {
-                val = Val::defined(terms, terms.ite(val.poison, self.choose(8), val.bits));
-            }
-            Change::Fill {
-                to,
-                length,
-                cell: Cell::new(self.world, Value { val, origin: source.origin }, 0),
-            }
-        } else {
-            self.touch(source, length, accesses[1], false);
-            Change::Copy { to, length, from: Place::of(source) }
-        };
-        if op == MemoryOp::Copy {
-            let distance = terms.sub(to.address, source.val.bits);
-            let near = terms.any([distance, terms.neg(&distance)].map(|it| terms.less(it, length)));
-            self.undefined_if(terms.all([
-                near,
-                terms.is_nonzero(&distance),
-                self.world.may_alias(to.origin, source.origin),
-            ]));
-        }
-        self.trace.memory.log.push((self.path.when, change));
-        self.path.when = whole;
-        Ok(())
-    }
-
-    /// Executes an instruction on a scratch memory, then makes its accesses on the real one.
-    pub fn machine(
-        &mut self,
-        function: &mir::Function,
-        data: &InstData,
-        operands: &[Value],
-        edges: &mut Vec<Term>,
-    ) -> Outcome<Vec<Value>> {
-        let (terms, origin) = (self.terms, self.frame_origin(data, operands));
-        let values: Vec<_> = operands.iter().map(|it| it.val).collect();
-        let scratch = symbolic::Memory::new(Rc::default(), self.world.layout.big_endian);
-        let (done, touches) = {
-            let run = RefCell::new(&mut *self);
-            let choose = &|width| run.borrow_mut().choose(width);
-            let machine = Executor { memory: Some(&scratch), ..Executor::pure(terms, choose) };
-            (mir::execute(&machine, function, data, &values), machine.touches.into_inner())
-        };
-        let done = done.expect("the other instructions have actions of their own");
-        self.undefined_if(done.undefined);
-        edges.extend(done.edges.iter().map(|&(taken, _)| taken));
-        let mut results = done.results.into_vec();
-        match touches[..] {
-            [] => {}
-            [Touch { address, value, align, writes, .. }]
-                if writes || terms.node(value).kind == term::Kind::Variable =>
-            {
-                let promised = data.access.map_or(1, |access| access.align);
-                let access =
-                    Access { align: align.max(promised).into(), volatile: data.is_volatile() };
-                let (place, width) = (Place { origin, address }, terms.width(value));
-                let found = self.machine_access(place, width, writes.then_some(value), access);
-                if !writes {
-                    results[0].bits = terms.substitute(&[results[0].bits], &[(value, found)])[0];
+        let whole = run.path();
+        if run.resume(whole, terms.is_nonzero(&length)) {
+            let target = &self.touch(target, length, accesses[0], true);
+            match op {
+                MemoryOp::Set => self.fill(target, source, length),
+                _ => {
+                    self.copy(op, [target, &self.touch(source, length, accesses[1], false)], length)
                 }
             }
-            _ => return Err(format!("{} makes several accesses", data.opcode.name())),
         }
-        let origin = if touches.is_empty() { origin } else { self.world.tag(Tag::Plain) };
-        Ok(results.into_iter().map(|val| Value { val, origin }).collect())
+        let memory = run.path().memory;
+        run.resume(whole, Term::TRUE);
+        run.set_memory(memory);
     }
 
-    /// The stack object that an instruction's address or result is in. An address is followed
-    /// through copies and additions, and any other use of it is not modelled.
-    fn frame_origin(&mut self, data: &InstData, operands: &[Value]) -> Term {
-        let carries = |index: usize| match data.opcode {
-            Opcode::FrameIndex | Opcode::Load(_) | Opcode::Op(Op::Copy | Op::PtrAdd | Op::Add) => {
-                index == 0
-            }
-            Opcode::Target(instr) if matches!(instr.operands, [mir::OperandKind::Slot]) => true,
-            opcode => index == usize::from(opcode.writes_memory()) && data.access.is_some(),
-        };
-        let mut origin = self.world.tag(Tag::Plain);
-        for (index, operand) in operands.iter().enumerate() {
-            self.use_value(operand);
-            if carries(index) {
-                origin = operand.origin;
-            } else {
-                self.escape(operand);
-            }
+    fn fill(&self, target: &Value, value: &Value, length: Term) {
+        let (terms, mut value) = (self.terms, [*value]);
+        self.take_elements(&mut value, Some((target.val.bits, 0)));
+        let mut val = Val { bits: terms.resize(value[0].val.bits, 8), ..value[0].val };
+        if !self.is_ir() {
+            val = Val::defined(terms, terms.ite(val.poison, self.run.choose(8), val.bits));
         }
-        origin
+        let from =
+            (self.filled(self.shared.bytes.plain(terms, val, value[0].origin.flags)), self.word(0));
+        self.change(target, length, |memory, at| self.transfer((memory, at), from, length));
+    }
+
+    fn copy(&self, op: MemoryOp, [target, source]: [&Value; 2], length: Term) {
+        let (terms, memories) = (self.terms, &self.run.world.memories);
+        if op == MemoryOp::Copy {
+            let distance = terms.sub(target.val.bits, source.val.bits);
+            let near = terms.any([distance, terms.neg(&distance)].map(|it| terms.less(it, length)));
+            let is_local = terms.any([target, source].map(|it| it.origin.is(terms, Flag::Local)));
+            let may_alias = terms.implies(is_local, target.origin.equals(terms, source.origin));
+            self.run.undefined_if(terms.all([near, terms.is_nonzero(&distance), may_alias]));
+        }
+        if let Some(count) = self.short(length) {
+            let mut bytes = self.peek(source, count);
+            self.take_elements(&mut bytes, Some((target.val.bits, count)));
+            return self.poke(target, bytes);
+        }
+        let places = self.places(source, length, false).into_iter();
+        let sources =
+            Vec::from_iter(places.map(|(when, space, at)| (when, (self.memory(space), at))));
+        self.change(target, length, |memory, at| {
+            let copies = sources
+                .iter()
+                .rev()
+                .map(|&(when, from)| (when, memories.copy((memory, at), from, length)));
+            copies
+                .reduce(|rest, (when, it)| (when, memories.either(when, it, rest.1)))
+                .map_or(memory, |it| it.1)
+        });
     }
 }

@@ -1,322 +1,268 @@
 //! The attempts on one pair of functions: first those that may prove, then those that may refute.
 
-use super::compare::Problem;
-use super::promises::{self, Promised};
-use super::run::{Loops, Mode, Path, Run, Trace};
-use super::undef::{self, Undef};
-use super::world::{COUNTER, Table, Tag, Value, World};
-use super::{Comparison, Outcome, Unit};
+use super::inlining::Body;
+use super::language::Shared;
+use super::objects::Names;
+use super::undef::Undef;
+use super::{Comparison, Outcome, promises};
 use crate::program::{Action, Program};
-use crate::solver::{Answer, Solver};
-use crate::term::{Model, Term, Terms};
+use crate::prover::{
+    self, Choices, Cuts, Exhaustion, Failure, Gap, Problem, Side, Strategy, Unknowns, World,
+};
+use crate::solver::Solver;
+use crate::term::Terms;
 use crate::{Counterexample, Verdict};
-use lockstep_ir::interpreter::{Ending, Interpreter, Settings};
-use lockstep_ir::semantics::Val;
-use lockstep_ir::{Bits, Domain, llvm, mir};
-use std::collections::BTreeSet;
+use lockstep_ir::llvm::{self, DataLayout, MemoryOp};
+use std::rc::Rc;
 
-/// How often a loop may run in each round of the search for a counterexample.
-const BOUNDS: [usize; 4] = [2, 4, 10, 40];
+const STEPS: usize = 100_000;
+const NO_INDUCTION: &str =
+    "the loops were not shown to keep step, and a bounded search found no difference";
+const NO_MATCH: &str = "the source was not shown to match the target, and no run shows a fault";
 
-pub(super) struct Pair<'c, 'm> {
-    pub comparison: &'c Comparison<'m>,
-    pub solver: Solver<'c>,
-    pub names: [&'c str; 2],
-    pub programs: [Program<'m>; 2],
+/// A verdict, and the functions that a proof takes to be refined.
+type Decision = (Verdict<Counterexample>, Vec<String>);
+
+/// One way to execute a pair.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    pub comparison: &'a Comparison<'a>,
+    solver: Solver<'a>,
+    pub bodies: &'a [Body<'a>; 2],
+    pub names: &'a Names<'a>,
+    pub undef: Undef,
+    /// For each leaf of the arguments.
+    pub may_be_undef: &'a [bool],
+    /// Whether the target may copy more than a few bytes at once.
+    pub copies_in_bulk: bool,
+    /// Whether it looks for a counterexample.
+    pub is_search: bool,
 }
 
-/// What one attempt found.
-enum Finding {
-    /// Provided that these functions are refined too.
-    Proved(Vec<String>),
-    Refuted(Box<Counterexample>),
-    /// Another attempt may do better.
+/// Why there is no proof.
+enum Unproved {
+    /// An input shows a difference, though it may be none that can happen.
+    Differs(String),
+    TooHard(String),
     Open(String),
-    Undecided(String),
 }
 
-impl<'m> Pair<'_, 'm> {
-    /// The verdict, and the functions that a proof takes to be refined.
-    pub fn decide(&self) -> (Verdict<Counterexample>, Vec<String>) {
-        let mode = |loops, follows_calls| Mode { loops, follows_calls, undef: Undef::Never };
-        let induction = |by_name, follows_calls| mode(Loops::Induction { by_name }, follows_calls);
-        let (mut has_loops, mut has_calls, mut may_refute, mut reason) = (false, true, true, None);
-        let proofs = [induction(false, true), induction(true, true), induction(false, false)];
-        let searches = BOUNDS.map(|bound| mode(Loops::Bounded(bound), true));
-        for (index, mode) in proofs.into_iter().chain(searches).enumerate() {
-            let is_in_vain = matches!(mode.loops, Loops::Bounded(_)) && !may_refute;
-            if is_in_vain || index > 0 && !if mode.follows_calls { has_loops } else { has_calls } {
-                continue;
-            }
-            let terms = Terms::new();
-            let finding = self.problem(&terms, mode, false).and_then(|problem| {
-                let traces = [&problem.source, &problem.target];
-                has_loops |= traces.iter().any(|trace| trace.has_loops);
-                has_calls = traces.iter().any(|trace| !trace.followed.is_empty());
-                let is_same = self.is_same(&problem.source);
-                let [old, new] = traces;
-                let is_barred = promises::bar(old, "source", new, "target").is_err();
-                may_refute &= !(mode.follows_calls && (is_same || is_barred));
-                if is_barred || !mode.follows_calls {
-                    promises::bar(new, "target", old, "source")?;
+/// Calls are followed if they can be. Failing that they are opaque, which may still prove.
+pub(super) fn decide<'m>(
+    comparison: &Comparison<'m>,
+    solver: Solver<'_>,
+    programs: [Program<'m>; 2],
+) -> Decision {
+    let (programs, layout) = (programs.map(Rc::new), comparison.layout);
+    let bodies = |follows: bool| {
+        let unit = |side: usize| follows.then_some((comparison.sides[side], layout));
+        [Side::Old, Side::New]
+            .map(|it| Body::new(it, programs[it as usize].clone(), unit(it as usize)))
+    };
+    let may_be_undef = &may_be_undef(&programs[0], comparison.has_undef_inputs);
+    let attempt = |bodies: &[Body<'m>; 2], work: &dyn Fn(Attempt<'_>) -> Outcome<Decision>| {
+        let names = &Names::new(comparison, bodies)?;
+        let (copies_in_bulk, undef, is_search) = (copies_in_bulk(&bodies[1]), Undef::Never, false);
+        work(Attempt {
+            comparison,
+            solver,
+            bodies,
+            names,
+            undef,
+            may_be_undef,
+            copies_in_bulk,
+            is_search,
+        })
+    };
+    let (followed, opaque) = (bodies(true), std::cell::OnceCell::new());
+    let opaque = || {
+        let prove = |it: Attempt<'_>| it.extend_to_undef(it.prove().map_err(Unproved::reason)?);
+        let may_help = followed.iter().any(Body::follows_calls);
+        opaque.get_or_init(|| may_help.then(|| attempt(&bodies(false), &prove).ok())?).clone()
+    };
+    let decision = attempt(&followed, &|it| it.decide(&opaque));
+    decision.unwrap_or_else(|why| opaque().unwrap_or((Verdict::Undecided(why), Vec::new())))
+}
+
+/// For each leaf of the arguments. A register of MIR is never undef.
+fn may_be_undef(source: &Program<'_>, has_undef_inputs: bool) -> Vec<bool> {
+    let Some(signature) = source.signature.filter(|_| has_undef_inputs) else {
+        return vec![false; source.parameters.len()];
+    };
+    let leaves = |it: &llvm::Param| {
+        let is_defined = it.attributes.noundef || it.attributes.dereferenceable > 0;
+        std::iter::repeat_n(!is_defined, it.ty.leaf_count() as usize)
+    };
+    signature.params.iter().flat_map(leaves).collect()
+}
+
+fn copies_in_bulk(body: &Body<'_>) -> bool {
+    body.programs().any(|program| {
+        let is_short = |length| {
+            program.prologue.iter().any(|it| match &it.action {
+                Action::Constant(bits) if it.results == [length] => {
+                    bits.to_u64().is_some_and(|it| it <= super::access::MAX_SHORT)
                 }
-                match self.attempt(problem, mode)? {
-                    Finding::Proved(functions)
-                        if !is_same && self.may_be_undef().contains(&true) =>
-                    {
-                        Ok(self.with_undef(mode, has_loops).unwrap_or(Finding::Proved(functions)))
-                    }
-                    finding => Ok(finding),
-                }
-            });
-            match finding.unwrap_or_else(Finding::Open) {
-                Finding::Proved(functions) => return (Verdict::Proved, functions),
-                Finding::Refuted(example) => return (Verdict::Refuted(example), Vec::new()),
-                Finding::Undecided(why) => return (Verdict::Undecided(why), Vec::new()),
-                Finding::Open(why) => drop(reason.get_or_insert(why)),
-            }
+                _ => false,
+            })
+        };
+        let copies = |it: &Action<'_>| matches!(it, Action::Memory(op, _) if *op != MemoryOp::Set);
+        program.steps().any(|it| copies(&it.action) && !is_short(it.operands[2]))
+    })
+}
+
+impl Unproved {
+    fn reason(self) -> String {
+        let (Unproved::Differs(reason) | Unproved::TooHard(reason) | Unproved::Open(reason)) = self;
+        reason
+    }
+}
+
+impl Attempt<'_> {
+    fn has_loops(&self) -> bool {
+        self.bodies.iter().any(|it| !it.headers.is_empty())
+    }
+
+    /// `otherwise` is another way to a proof, which costs less than a search through loops.
+    fn decide(&self, otherwise: &dyn Fn() -> Option<Decision>) -> Outcome<Decision> {
+        let unproved = match self.prove() {
+            Ok(met) => return self.extend_to_undef(met),
+            Err(unproved) => unproved,
+        };
+        if let Some(decision) = self.has_loops().then(otherwise).flatten() {
+            return Ok(decision);
         }
-        (Verdict::Undecided(reason.unwrap_or_default()), Vec::new())
+        match (self.may_refute(), unproved) {
+            (Err(reason), Unproved::Differs(_)) => Err(reason),
+            (Err(_), unproved) => Err(unproved.reason()),
+            (Ok(()), Unproved::TooHard(reason)) if !self.has_loops() => Err(reason),
+            (Ok(()), unproved) => self.refute(Undef::Never).ok_or(unproved.reason()),
+        }
     }
 
-    /// Whether both sides, and all that a run followed, take the same steps.
-    fn is_same(&self, trace: &Trace) -> bool {
-        let (layout, sides) = (self.comparison.layout, self.comparison.sides);
-        let is_alike = |name: &String| match sides.map(|side| side.program(name, layout)) {
-            [Ok(old), Ok(new)] => old.is_same(&new) && sides[1].is_final(name),
-            _ => false,
-        };
-        self.programs[0].is_same(&self.programs[1])
-            && BTreeSet::from_iter(&trace.followed).into_iter().all(is_alike)
+    /// Whether both sides, and all that they follow, take the same steps.
+    fn is_same(&self) -> bool {
+        let [old, new] = self.bodies;
+        let is_whole =
+            |it: &Body<'_>| it.segments.iter().all(|it| !matches!(it.callee, Some(Err(_))));
+        old.activations.len() == new.activations.len()
+            && old.programs().zip(new.programs()).all(|(old, new)| old.is_same(new))
+            && self.bodies.iter().all(is_whole)
     }
 
-    /// For each leaf of the arguments. A register of MIR is never undef.
-    fn may_be_undef(&self) -> Vec<bool> {
-        let source = &self.programs[0];
-        let Some(signature) = source.signature.filter(|_| self.comparison.has_undef_inputs) else {
-            return vec![false; source.parameters.len()];
-        };
-        let leaves = |it: &llvm::Param| {
-            let is_defined = it.attributes.noundef || it.attributes.dereferenceable > 0;
-            std::iter::repeat_n(!is_defined, it.ty.leaf_count() as usize)
-        };
-        signature.params.iter().flat_map(leaves).collect()
+    fn may_refute(&self) -> Outcome<()> {
+        let [source, target] = self.bodies;
+        promises::bar(source, "source", target, "target")?;
+        let calls = |it: &Body<'_>| it.has(|it| matches!(it, Action::Call { .. }));
+        match !self.names.functions.is_empty() && self.bodies.iter().any(calls) {
+            true => Err("a counterexample rests on a call that was not followed".into()),
+            false => Ok(()),
+        }
     }
 
-    /// For a pair that `mode` proved on arguments that are not undef. `None` if the proof extends.
-    fn with_undef(&self, mode: Mode, has_loops: bool) -> Option<Finding> {
-        let prove = |in_phis: bool| {
-            let (terms, mode) = (Terms::new(), Mode { undef: Undef::AnySet { in_phis }, ..mode });
-            let mut problem = self.problem(&terms, mode, false)?;
-            let has_choices = !problem.goal.old_choices.is_empty();
-            if has_choices && has_loops || problem.choices_steer() || problem.choices_are_stored() {
-                problem = self.problem(&terms, mode, true)?;
-            }
-            undef::holds_for_every_set(&problem, self.solver)
+    fn refute(&self, undef: Undef) -> Option<Decision> {
+        let search = Attempt { undef, is_search: true, ..*self };
+        let example = search.confirm(prover::refute(&search, self.solver)?)?;
+        Some((Verdict::Refuted(Box::new(example)), Vec::new()))
+    }
+
+    /// For a pair that is proved if nothing is undef. `met` is as in [`super::undef::Picks`].
+    fn extend_to_undef(&self, [met_input, met_other]: [bool; 2]) -> Outcome<Decision> {
+        let (has_inputs, proved) =
+            (self.comparison.has_undef_inputs, (Verdict::Proved, self.names.functions.clone()));
+        let is_ir = self.bodies[0].activations[0].program.machine.is_none();
+        if !is_ir || !(has_inputs && met_input || met_other) || self.is_same() {
+            return Ok(proved);
+        }
+        let prove = |is_thrifty| {
+            Attempt { undef: Undef::AnySet { has_inputs, is_thrifty }, ..*self }.prove()
         };
-        let reason =
-            prove(false).or_else(|why| if has_loops { prove(true) } else { Err(why) }).err()?;
-        let refute = |&bound: &usize| {
-            let loops = Loops::Bounded(bound);
-            let (terms, mode) =
-                (Terms::new(), Mode { loops, follows_calls: true, undef: Undef::Whole });
-            self.problem(&terms, mode, false).and_then(|it| self.attempt(it, mode)).ok()
+        let Err(unproved) =
+            prove(false).or_else(|it| if self.has_loops() { prove(true) } else { Err(it) })
+        else {
+            return Ok(proved);
         };
-        BOUNDS[..=usize::from(has_loops)].iter().find_map(refute).or_else(|| {
-            Some(Finding::Undecided(format!(
-                "it holds unless an argument is undef, and then {reason}; \
-                 add `noundef`, or use --no-undef-inputs"
-            )))
+        let may_refute = self.may_be_undef.contains(&true) && self.may_refute().is_ok();
+        may_refute.then(|| self.refute(Undef::Whole)).flatten().ok_or_else(|| {
+            let reason = match unproved {
+                Unproved::Differs(_) => "the source was not shown to match each use".into(),
+                unproved => unproved.reason(),
+            };
+            let advice = if has_inputs { "; add `noundef`, or use --no-undef-inputs" } else { "" };
+            format!("it holds unless a value is undef, and then {reason}{advice}")
         })
     }
 
-    /// The target runs first, so that nothing it sees depends on the source's choices.
-    fn problem<'t>(&self, terms: &'t Terms, mode: Mode, imitates: bool) -> Outcome<Problem<'t>> {
-        let mut world = World::new(terms, self.comparison.layout);
-        let [source, target] = &self.programs;
-        let has_poison = source.machine.is_none_or(|it| it.stage < mir::Stage::Plain);
-        let argument = |&parameter: &usize| {
-            let leaf = source.leaves[parameter];
-            let poison =
-                if has_poison { terms.variable(leaf.lanes) } else { terms.number(leaf.lanes, 0) };
-            let origin = if leaf.is_pointer { world.foreign() } else { world.tag(Tag::Plain) };
-            Value { val: Val { bits: terms.variable(leaf.width), poison }, origin }
-        };
-        let is_undef = |may_be: bool| match mode.undef {
-            Undef::Whole if may_be => terms.variable(1),
-            undef => terms.boolean(may_be && undef != Undef::Never),
-        };
-        let values = source.parameters.iter().map(argument);
-        let arguments = Vec::from_iter(values.zip(self.may_be_undef().into_iter().map(is_undef)));
-        // In MIR any address may be a global's, so both sides must know them all from the start.
-        let globals =
-            self.programs.iter().filter(|it| it.machine.is_some()).flat_map(Program::steps);
-        for step in globals {
-            if let Action::Global(name) = step.action {
-                world.global(self.comparison.global(name, &mut Vec::new())?);
-            }
-        }
-        let new = self.run(&mut world, 1, mode, None).function(target, &arguments)?;
-        let imitated = imitates.then(|| new.choices.clone());
-        let run = self.run(&mut world, 0, mode, imitated);
-        let old =
-            Run { target_volatiles: Some(&new.volatiles), ..run }.function(source, &arguments)?;
-        let mut problem = Problem::new(world, old, new)?;
-        if mode.undef == Undef::Whole {
-            problem.goal.old_choices.extend(problem.source.picks.variables());
-            problem.goal.new_choices.extend(problem.target.picks.variables());
-        }
-        let names = source.parameters.iter().map(|&it| source.names[it].clone());
-        problem.are_undef = arguments.iter().map(|it| it.1).collect();
-        problem.goal.inputs = names.zip(arguments.into_iter().map(|it| it.0.val)).collect();
-        Ok(problem)
-    }
-
-    fn run<'r, 't>(
-        &'r self,
-        world: &'r mut World<'t>,
-        side: usize,
-        mode: Mode,
-        imitated: Option<Vec<(Term, Term)>>,
-    ) -> Run<'r, 't, 'm> {
-        let (terms, zero) = (world.terms, world.terms.number(COUNTER, 0));
-        Run {
-            comparison: self.comparison,
-            unit: self.comparison.sides[side],
-            world,
-            terms,
-            mode,
-            trace: Trace::default(),
-            path: Path { when: Term::TRUE, events: zero, epoch: zero },
-            has_poison: true,
-            imitated,
-            target_volatiles: None,
-            promised: Promised::default(),
-            doubted: Term::FALSE,
-            steps: 0,
-            depth: 0,
-            frames: 0,
-        }
-    }
-
-    fn attempt(&self, mut problem: Problem<'_>, mode: Mode) -> Outcome<Finding> {
-        let is_search = matches!(mode.loops, Loops::Bounded(_));
-        let is_inductive = !is_search && (problem.source.has_loops || problem.target.has_loops);
-        let has_choices = !problem.goal.old_choices.is_empty();
-        if !(has_choices && is_inductive || problem.choices_steer()) {
-            match problem.goal.counterexample(self.solver) {
-                Answer::Unknown(reason) => return Err(reason),
-                Answer::Satisfiable(_) if is_inductive || !mode.follows_calls => {
-                    return Err(NO_INDUCTION.into());
-                }
-                Answer::Satisfiable(model) => return self.refute(&mut problem, model),
-                Answer::Unsatisfiable
-                    if !is_search
-                        && (!problem.choices_are_stored()
-                            || problem.holds_for_every_byte(self.solver)) =>
-                {
-                    return self.conclude(&problem);
-                }
-                Answer::Unsatisfiable => {}
-            }
-        }
-        if is_search {
-            return Err(NO_INDUCTION.into());
-        }
-        let terms = Terms::new();
-        let problem = self.problem(&terms, mode, true)?;
-        match problem.goal.counterexample(self.solver) {
-            Answer::Unsatisfiable => self.conclude(&problem),
-            Answer::Unknown(reason) => Err(reason),
-            Answer::Satisfiable(_) if is_inductive => Err(NO_INDUCTION.into()),
-            Answer::Satisfiable(_) => {
-                Err("no match was found for the source's arbitrary choices".into())
-            }
-        }
-    }
-
-    /// There is no counterexample within the model. It remains that no run leaves the model.
-    fn conclude(&self, problem: &Problem<'_>) -> Outcome<Finding> {
-        let (source, target) = (&problem.source, &problem.target);
-        if let Some(reason) = problem.reachable(self.solver, &problem.doubts) {
-            return Err(reason);
-        }
-        promises::bar(target, "target", source, "source")?;
-        self.comparison.require_same_requests(&self.programs)?;
-        let source_has = |place: usize, marker: &llvm::Marker| {
-            let markers = self.programs[0].signature.and_then(|it| it.all_markers().nth(place));
-            markers.is_some_and(|all| all.iter().any(|it| it == marker))
-        };
-        let breaches = target.breaches.iter();
-        let breaches =
-            breaches.filter(|it| !it.excused_at.is_some_and(|at| source_has(at, &it.marker)));
-        let breaches = breaches.map(|it| (it.when, promises::unproved(&it.marker)));
-        let provisos = Vec::from_iter(breaches.chain(problem.provisos.iter().cloned()));
-        if let Some(reason) = problem.reachable(self.solver, &provisos) {
-            return Err(reason);
-        }
-        Ok(Finding::Proved([&problem.source.relies_on[..], &problem.target.relies_on].concat()))
-    }
-
-    fn refute(&self, problem: &mut Problem<'_>, model: Model) -> Outcome<Finding> {
-        promises::bar(&problem.source, "source", &problem.target, "target")?;
-        let may_call =
-            |it: &Trace| !it.relies_on.is_empty() && it.events.iter().any(|it| it.kind == "call");
-        if may_call(&problem.source) || may_call(&problem.target) {
-            return Err("a counterexample rests on a call that was not followed".into());
-        }
-        let model = problem.realize(self.solver, model)?;
-        let terms = problem.world.terms;
-        let holds = |&it: &Term| terms.evaluate(it, &model).is_one();
-        let are_undef = Vec::from_iter(problem.are_undef.iter().map(holds));
-        let has_undef = are_undef.contains(&true);
-        let is_denied = !has_undef && self.interpreter_denies(problem, &model);
-        problem.describe(&model);
-        let example = problem.goal.explain(&model).filter(|_| !is_denied);
-        let mut example = example.ok_or("a counterexample did not survive replay")?;
-        for (input, is_undef) in example.inputs.iter_mut().zip(are_undef) {
-            if is_undef && input.value != "poison" {
-                input.value = "undef".into();
-            }
-        }
-        if has_undef {
-            // What is computed from undef has no one value to show.
-            (example.old_values, example.new_values) = (Vec::new(), Vec::new());
-        }
-        Ok(Finding::Refuted(Box::new(example)))
-    }
-
-    /// Whether the interpreter, where it can make the same run, sees both sides return the same.
-    fn interpreter_denies(&self, problem: &Problem<'_>, model: &Model) -> bool {
-        let (terms, inputs) = (problem.world.terms, &problem.goal.inputs);
-        let has_surroundings = problem.world.tables.keys().any(|&table| table != Table::Provenance)
-            || [&problem.source, &problem.target]
-                .iter()
-                .any(|it| it.events.len() > 1 || !it.choices.is_empty());
-        if has_surroundings
-            || inputs.iter().any(|(_, it)| !terms.evaluate(it.poison, model).is_zero())
-        {
-            return false;
-        }
-        let arguments: Vec<Bits> =
-            inputs.iter().map(|(_, it)| terms.evaluate(it.bits, model)).collect();
-        let result = |unit: Unit<'_>, name: &str| {
-            let id =
-                unit.module.function_named(name).filter(|_| unit.machine_functions.is_empty())?;
-            let params = &unit.module.functions[id].signature.params;
-            params.iter().all(|it| matches!(it.ty, llvm::Type::Int(_))).then_some(())?;
-            let mut interpreter = Interpreter::new(unit.module, self.comparison.layout);
-            let Ending::Returned(leaves) =
-                interpreter.run(id, &arguments, Settings::default(), None).ok()?.ending
-            else {
-                return None;
+    /// Gives [`super::undef::Picks::met`].
+    fn prove(&self) -> Result<[bool; 2], Unproved> {
+        let [source, target] = self.bodies;
+        promises::bar(target, "target", source, "source").map_err(Unproved::Open)?;
+        let functions = [source, target].map(|it| &*it.activations[0].program);
+        self.comparison.require_same_requests(functions).map_err(Unproved::Open)?;
+        let choices = if self.has_loops() { Choices::Shared } else { Choices::Open };
+        self.prove_with(self.solver, choices, false).or_else(|first| {
+            let solver = match first {
+                Unproved::Differs(_) if self.undef == Undef::Never => return Err(first),
+                Unproved::TooHard(_) => self.solver.quick(),
+                _ => self.solver,
             };
-            leaves.iter().map(|leaf| leaf.exact().cloned()).collect::<Option<Vec<Bits>>>()
+            self.prove_with(solver, Choices::Shared, true).map_err(|_| first)
+        })
+    }
+
+    fn prove_with(
+        &self,
+        solver: Solver<'_>,
+        choices: Choices,
+        sweeps: bool,
+    ) -> Result<[bool; 2], Unproved> {
+        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let strategy = Strategy {
+            merges: true,
+            sweeps,
+            has_exact_memory: true,
+            choices,
+            turns: 0,
+            steps: STEPS,
         };
-        let [old, new] = [0, 1].map(|side| result(self.comparison.sides[side], self.names[side]));
-        old.is_some() && old == new
+        let world = &World::new((terms, unknowns), solver, self.layout(), strategy);
+        let shared = Shared::new(self, world);
+        let (programs, met) = (&shared.programs(), || shared.bytes.picks.borrow().met);
+        let otherwise = if self.has_loops() { NO_INDUCTION } else { NO_MATCH };
+        let words = |gap: Option<&Gap>| match gap {
+            None | Some(Gap::Loop) => otherwise.into(),
+            Some(gap) => gap.to_string(),
+        };
+        if choices == Choices::Open {
+            return match prover::exhaust(world, programs) {
+                Exhaustion::Holds => Ok(met()),
+                Exhaustion::Differs(excuse) => {
+                    Err(Unproved::Differs(excuse.unwrap_or(words(None))))
+                }
+                Exhaustion::Gap(gap) => Err(Unproved::Open(words(Some(&gap)))),
+                Exhaustion::TooHard(reason) => Err(Unproved::TooHard(reason)),
+            };
+        }
+        let cuts = &Cuts::unpaired(self.bodies.each_ref().map(|it| it.headers.clone()));
+        match prover::prove(world, programs, cuts) {
+            Ok(()) => Ok(met()),
+            Err(Failure::Gap(gap)) => Err(Unproved::Open(words(Some(&gap)))),
+            Err(Failure::Unproved(_, Some(reason))) => Err(Unproved::TooHard(reason)),
+            Err(Failure::Unproved(check, None)) => Err(Unproved::Open(words(check.subject.gap()))),
+        }
     }
 }
 
-const NO_INDUCTION: &str =
-    "the loops were not shown to keep step, and a bounded search found no difference";
+impl Problem for Attempt<'_> {
+    fn layout(&self) -> DataLayout {
+        self.comparison.layout
+    }
+
+    fn programs<'a>(&'a self, world: &'a World<'a>) -> [prover::Program<'a>; 2] {
+        Shared::new(self, world).programs()
+    }
+
+    fn turns(&self) -> &[u32] {
+        if self.undef == Undef::Whole { &[1, 3] } else { &[2, 4, 10, 40] }
+    }
+}

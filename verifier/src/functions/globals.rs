@@ -1,11 +1,10 @@
 //! What a symbol stands for, provided that both modules agree on it.
 
+use super::constants::{add_names, are_alike, bytes_of};
 use super::{Comparison, Outcome};
-use lockstep_ir::llvm::{self, Constant, DataLayout, Linkage, Module, Type};
+use lockstep_ir::llvm::{self, Linkage, Module};
 use rustc_hash::FxHashSet;
 
-/// The bytes of a larger constant are not modelled.
-const MAX_CONSTANT_BYTES: u64 = 1 << 16;
 const INSTRUCTION_BYTES: u64 = 4;
 /// The most that LLVM gives a definition with no `align`.
 const PREFERRED_ALIGN: u64 = 16;
@@ -28,7 +27,7 @@ pub(super) struct Global {
     is_defined: bool,
     /// In IR: it has `unnamed_addr`, or the linker may put an alias of another symbol in its place.
     is_unnamed: bool,
-    is_replaceable: bool,
+    pub is_replaceable: bool,
     /// For a constant whose value is settled here: its bytes, where they are numbers.
     pub bytes: Option<Vec<Option<u8>>>,
 }
@@ -55,8 +54,8 @@ impl Global {
 /// Whether the linker may take a definition that does something else.
 pub(super) fn is_replaceable(module: &Module, symbol: &llvm::Symbol) -> bool {
     let may_interpose = module.markers.get("SemanticInterposition").is_some_and(|it| it != "0");
-    let is_odr = symbol.markers.has("weak_odr") || symbol.markers.has("linkonce_odr");
-    !is_odr && (symbol.linkage == Linkage::Weak || may_interpose && !symbol.is_near())
+    symbol.is_weak_non_odr()
+        || may_interpose && symbol.linkage != Linkage::Weak && !symbol.is_near()
 }
 
 impl Comparison<'_> {
@@ -114,13 +113,14 @@ impl Comparison<'_> {
         Ok(global)
     }
 
+    /// Whether a run may take the symbol for one thing on both sides. That is less than a linker needs
+    /// of it, which [`super::modules`] judges, but leaves no room for another alignment.
     fn compare_symbol(
         &self,
         name: &str,
         referred: &mut Vec<String>,
         functions: &mut Vec<String>,
     ) -> Outcome<()> {
-        let mut descriptions = Vec::new();
         for (index, side) in self.sides.iter().enumerate() {
             let Some(global) = self.find(index, name) else { continue };
             let (module, symbol) = (side.module, side.module.symbol(global));
@@ -131,87 +131,55 @@ impl Comparison<'_> {
                 return Err(format!("the alias @{name} may or may not be what it names"));
             }
             super::require_no_gap(&symbol.markers)?;
-            descriptions.push(match global {
-                llvm::Global::Function(id) => {
-                    let convention = module.functions[id].signature.markers.convention();
-                    functions.extend(side.defines(name).then(|| name.to_owned()));
-                    format!("function {} {convention:?} {:?}", side.defines(name), symbol.align)
+            match global {
+                llvm::Global::Function(_) => {
+                    functions.extend(side.defines(name).then(|| name.to_owned()))
                 }
                 llvm::Global::Variable(id) => {
                     let it = &module.variables[id];
-                    let size = self.layout.size(&it.ty);
-                    if it.unsupported.is_some() || size == 0 {
+                    if it.unsupported.is_some() || self.layout.size(&it.ty) == 0 {
                         return Err(format!("the variable @{name} is not modelled"));
                     }
-                    let value = it.initializer.as_ref().map(|it| spell(module, it, referred));
-                    let is_weak = symbol.linkage == Linkage::Weak;
-                    let traits =
-                        [it.constant, is_weak, is_replaceable(module, symbol), symbol.thread_local];
-                    format!("{size} {:?} {traits:?} {value:?}", symbol.align)
+                    it.initializer.iter().for_each(|it| add_names(module, it, referred));
                 }
-            });
-        }
-        match &descriptions[..] {
-            [a, b] if a != b => Err(format!("the two modules differ on @{name}")),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// A constant in a form that does not depend on how its module numbers symbols.
-pub(super) fn spell(module: &Module, constant: &Constant, referred: &mut Vec<String>) -> String {
-    let mut list = |parts: &[Constant]| {
-        Vec::from_iter(parts.iter().map(|part| spell(module, part, referred))).join(", ")
-    };
-    match constant {
-        Constant::Aggregate(ty, members) => format!("{ty:?} [{}]", list(members)),
-        Constant::Expr(it) => {
-            format!("{:?} {:?} {} ({})", it.kind, it.flags, it.ty, list(&it.operands))
-        }
-        Constant::Global(global) => {
-            referred.push(module.symbol(*global).name.to_string());
-            format!("{:?}", module.symbol(*global).name)
-        }
-        other => format!("{other:?}"),
-    }
-}
-
-/// Each byte, where it is a number. There are none if the constant is too large.
-pub(super) fn bytes_of(constant: &Constant, layout: DataLayout) -> Vec<Option<u8>> {
-    let (size, mut bytes) = (layout.size(&constant.ty()), Vec::new());
-    if size <= MAX_CONSTANT_BYTES {
-        bytes.resize(size as usize, None);
-        flatten(constant, layout, &mut bytes);
-    }
-    bytes
-}
-
-fn flatten(constant: &Constant, layout: DataLayout, bytes: &mut [Option<u8>]) {
-    match constant {
-        Constant::Int(bits) | Constant::Float(_, bits) if bits.width() % 8 == 0 => {
-            let bytes = &mut bytes[..bits.width() as usize / 8];
-            bytes.iter_mut().enumerate().for_each(|(index, byte)| *byte = Some(bits.byte(index)));
-            if layout.big_endian {
-                bytes.reverse();
             }
         }
-        Constant::Zero(ty) => bytes[..layout.store_size(ty) as usize].fill(Some(0)),
-        Constant::Bytes(all) => bytes.iter_mut().zip(&**all).for_each(|(to, &it)| *to = Some(it)),
-        Constant::Aggregate(Type::Vector(_, lane), lanes)
-            if layout.width(lane).is_multiple_of(8) =>
-        {
-            let places = bytes.chunks_mut(layout.width(lane) as usize / 8);
-            lanes.iter().zip(places).for_each(|(lane, place)| flatten(lane, layout, place));
-        }
-        Constant::Aggregate(ty @ (Type::Array(..) | Type::Struct(_)), members) => {
-            for (index, member) in members.iter().enumerate() {
-                let offset = match ty {
-                    Type::Struct(structure) => layout.field_offset(structure, index),
-                    _ => index as u64 * layout.size(&member.ty()),
-                };
-                flatten(member, layout, &mut bytes[offset as usize..]);
+        let [Some(old), Some(new)] = [0, 1].map(|side| self.find(side, name)) else {
+            return Ok(());
+        };
+        let modules = self.sides.map(|side| side.module);
+        let is_alike = match (old, new) {
+            (llvm::Global::Function(old), llvm::Global::Function(new)) => {
+                let [old, new] = [(0, old), (1, new)].map(|(side, id)| {
+                    let it = &modules[side].functions[id];
+                    (
+                        self.sides[side].defines(name),
+                        it.signature.markers.convention(),
+                        it.symbol.align,
+                    )
+                });
+                old == new
             }
-        }
-        _ => {}
+            (llvm::Global::Variable(old), llvm::Global::Variable(new)) => {
+                let [(old, ours), (new, theirs)] = [(0, old), (1, new)].map(|(side, id)| {
+                    let llvm::Variable { symbol, ty, constant, initializer, .. } =
+                        &modules[side].variables[id];
+                    let is_weak = symbol.linkage == Linkage::Weak;
+                    let traits = [
+                        *constant,
+                        is_weak,
+                        is_replaceable(modules[side], symbol),
+                        symbol.thread_local,
+                    ];
+                    (
+                        (self.layout.size(ty), symbol.align, traits, initializer.is_some()),
+                        initializer.as_ref(),
+                    )
+                });
+                old == new && ours.zip(theirs).is_none_or(|it| are_alike(modules, it.into()))
+            }
+            _ => false,
+        };
+        is_alike.then_some(()).ok_or_else(|| format!("the two modules differ on @{name}"))
     }
 }

@@ -8,7 +8,7 @@ impl<'a> Comparison<'a> {
     /// If the two are the same in all that bears on a run, the functions that they refer to.
     pub(super) fn unchanged(&self, programs: &[Program<'a>; 2]) -> Option<Vec<String>> {
         are_identical(programs).then_some(())?;
-        self.require_same_requests(programs).ok()?;
+        self.require_same_requests(programs.each_ref()).ok()?;
         let mut functions = Vec::new();
         for step in programs[0].steps() {
             if let Action::Call { signature: Some(signature), .. } = step.action {
@@ -37,6 +37,7 @@ impl<'a> Comparison<'a> {
 fn are_identical([old, new]: &[Program<'_>; 2]) -> bool {
     old.signature.is_some()
         && (old.signature, &old.repeated, old.copies) == (new.signature, &new.repeated, new.copies)
+        && old.annotations == new.annotations
         && old.is_same(new)
         && old.unmodelled.iter().chain(&new.unmodelled).all(|it| promises::is_followed(it))
 }

@@ -1,27 +1,30 @@
 //! Decides whether one whole function refines another, as `docs/proving.md` describes.
 //!
-//! Both run on terms in one [`world::World`], and must show the same events in the same order. Where
-//! a run would leave what is modelled, there is a *doubt*: it excuses any counterexample, and a
-//! proof must show that no defined run reaches it.
+//! Each, with the calls that it follows, is a [`language`] of the [prover](crate::prover), which runs
+//! them, pairs their loops and replays a counterexample. Here is what only IR and MIR have: provenance,
+//! lifetimes, undef and the promises of attributes.
 
 mod access;
+mod bytes;
 mod calls;
-mod compare;
+mod constants;
+mod counterpart;
 mod decide;
-mod flow;
+mod example;
 mod globals;
 mod identity;
+mod inlining;
+mod language;
 mod library;
-mod memory;
 mod modules;
 mod nans;
+mod objects;
+mod origin;
 mod promises;
-mod run;
+mod semantics;
 mod step;
 pub(crate) mod translation;
 mod undef;
-mod volatile;
-mod world;
 
 pub use modules::Part;
 
@@ -150,7 +153,7 @@ impl<'a> Comparison<'a> {
         Comparison { only: function, ..self }
     }
 
-    /// Takes no argument to be undef.
+    /// Takes nothing that comes from outside to be undef.
     pub fn without_undef_inputs(self) -> Comparison<'a> {
         Comparison { has_undef_inputs: false, ..self }
     }
@@ -173,10 +176,7 @@ impl<'a> Comparison<'a> {
     pub fn check(&self, old: &str, new: &str, config: &Config, cache: &Cache) -> Checked {
         let (verdict, relies_on) = match self.programs(old, new) {
             Ok(programs) if let Some(used) = self.unchanged(&programs) => (Verdict::Proved, used),
-            Ok(programs) => {
-                let solver = Solver::new(config, cache);
-                decide::Pair { comparison: self, solver, names: [old, new], programs }.decide()
-            }
+            Ok(programs) => decide::decide(self, Solver::new(config, cache), programs),
             Err(reason) => (Verdict::Undecided(reason), Vec::new()),
         };
         Checked { name: old.into(), verdict, relies_on }
@@ -219,7 +219,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// What a function asks of a code generator is not modelled, so both must ask the same.
-    fn require_same_requests(&self, [source, target]: &[Program<'a>; 2]) -> Outcome<()> {
+    fn require_same_requests(&self, [source, target]: [&Program<'_>; 2]) -> Outcome<()> {
         if target.copies[0] > 0 && target.copies[1] < source.copies[1] {
             return Err("a memory intrinsic that must be inline may now call a routine".into());
         }

@@ -1,97 +1,64 @@
 //! The meaning of each step that is neither a call nor an access to memory.
 
-use super::flow::State;
-use super::memory::{Cell, Change, Place};
+use super::Outcome;
+use super::language::{Frame, Slot};
+use super::origin::{Flag, Origin, Value};
 use super::promises::Exposure;
-use super::run::{Run, Sight};
-use super::world::{Tag, Value};
-use super::{Outcome, nans};
-use crate::program::{Access, Action, Leaf, Operation, Program, Step};
-use crate::symbolic::{self, Executor};
-use crate::term::{Term, Terms};
+use super::semantics::Semantics;
+use crate::program::{Access, Action, Leaf, Operation, Step, Variable};
+use crate::symbolic;
+use crate::term::Term;
 use lockstep_ir::llvm::Attributes;
 use lockstep_ir::semantics::Val;
 use lockstep_ir::vector::{VectorOp, pack, unpack};
 use lockstep_ir::{Bits, Domain, Flags, Op};
-use std::cell::{self, RefCell};
 
 pub(super) const ADDRESS_SEEN: &str = "the result depends on where an alloca lies";
 
-/// The condition of each edge of an [`Action::Switch`].
-pub(super) fn switch_edges(terms: &Terms, key: Term, cases: &[Bits]) -> Vec<Term> {
-    let mut edges: Vec<Term> =
-        cases.iter().map(|it| terms.equal(key, terms.constant(it.clone()))).collect();
-    edges.insert(0, terms.not(terms.any(edges.iter().copied())));
-    edges
-}
-
-impl<'m> Run<'_, '_, 'm> {
-    /// For a terminator, gives the condition of each edge.
-    pub fn step(
-        &mut self,
-        program: &Program<'m>,
-        step: &Step<'m>,
-        state: &mut State,
-    ) -> Outcome<Vec<Term>> {
-        let (terms, mut operands) = (self.terms, state.get(&step.operands));
-        self.take_elements(program, step, &mut operands)?;
-        let leaves: Vec<Leaf> = step.results.iter().map(|&it| program.leaves[it]).collect();
-        let mut edges = Vec::new();
+impl Frame<'_> {
+    /// Gives the results, or none if the path ends.
+    pub fn step(&self, step: &Step<'_>, operands: Vec<Value>) -> Vec<Value> {
+        let program = &self.activation.program;
+        let leaves = Vec::from_iter(step.results.iter().map(|&it| program.leaves[it]));
         let results = match &step.action {
-            Action::Switch(_) if operands.is_empty() => return Ok(vec![Term::TRUE]),
-            Action::Switch(cases) => {
-                self.require_value(&operands[0]);
-                return Ok(switch_edges(terms, operands[0].val.bits, cases));
+            &Action::Compute(operation) => Ok(self.operation(operation, &operands, &leaves)),
+            &Action::Effect(effect, bytes) => {
+                Ok(self.synchronize(effect, bytes, &operands, &leaves))
             }
-            &Action::Compute(operation) => self.operation(operation, &operands, &leaves),
-            &Action::Effect(effect, bytes) => self.synchronize(effect, bytes, operands, &leaves),
             &Action::Call { name, signature, ref interface } => {
-                self.call((name, signature), interface, operands, &leaves)?
+                self.call((name, signature), interface, operands, &leaves)
             }
             Action::Machine(data) => {
                 let function = program.machine.expect("a machine step is in a machine function");
-                self.machine(function, data, &operands, &mut edges)?
+                Ok(self.machine(function, data, &operands))
             }
-            action if leaves.is_empty() => {
-                self.effect(action, &operands)?;
-                Vec::new()
+            _ if leaves.is_empty() => {
+                self.effect(step, &operands);
+                Ok(Vec::new())
             }
-            action => vec![self.value(action, &operands, leaves[0])?],
+            _ => self.value(step, &operands, leaves[0]).map(|it| vec![it]),
         };
-        for (&variable, value) in step.results.iter().zip(results) {
-            let name = &program.names[variable];
-            if self.depth == 1 && !name.is_empty() {
-                self.trace.named.push((name.clone(), self.path.when, value.val));
-            }
-            state.values[variable] = Some(value);
-        }
-        Ok(edges)
+        results.map_err(|reason| self.abandon(reason)).unwrap_or_default()
     }
 
-    fn value(&mut self, action: &Action<'m>, operands: &[Value], leaf: Leaf) -> Outcome<Value> {
-        let (terms, zero) = (self.terms, self.terms.number(leaf.width, 0));
-        Ok(match *action {
-            Action::Constant(ref bits) => {
-                self.world.uniform(terms.constant(bits.clone()), leaf, false, Tag::Plain)
+    fn value(&self, step: &Step<'_>, operands: &[Value], leaf: Leaf) -> Outcome<Value> {
+        let (terms, zero) = (self.terms, Bits::zero(leaf.width));
+        let uniform = |bits: &Bits, is_poison: bool| {
+            let poison = terms.resize_signed(&terms.boolean(is_poison), leaf.lanes);
+            self.objects.plain(Val { bits: terms.constant(bits.clone()), poison })
+        };
+        Ok(match step.action {
+            Action::Constant(ref bits) => uniform(bits, false),
+            Action::Poison => uniform(&zero, true),
+            Action::Undef => {
+                let Value { val, origin } = uniform(&zero, false);
+                Value { val, origin: origin.with(terms, Flag::Undef, Term::TRUE) }
             }
-            Action::Undef => self.world.uniform(zero, leaf, false, Tag::Undef),
-            Action::Poison => self.world.uniform(zero, leaf, true, Tag::Plain),
-            Action::Global(name) => {
-                let global = self.comparison.global(name, &mut self.trace.relies_on)?;
-                let pointer = self.world.global(global);
-                if leaf.is_pointer {
-                    pointer
-                } else {
-                    self.world.tagged(pointer.val.bits, Tag::Plain)
-                }
-            }
-            Action::Alloca { size, align, starts_dead } => {
-                let ordinal = self.trace.allocas.iter().filter(|&&it| it == (size, align)).count();
-                self.trace.allocas.push((size, align));
-                let pointer = self.world.local(size, align, ordinal);
-                self.trace.lifetimes.push((self.path.when, pointer.origin, !starts_dead));
-                pointer
-            }
+            Action::Global(name) => match self.objects.symbol(name)?.pointer {
+                pointer if leaf.is_pointer => pointer,
+                pointer => self.objects.plain(pointer.val),
+            },
+            Action::Alloca { starts_dead, .. } => self.allocate(step.results[0], !starts_dead),
             Action::Offset(flags) => self.offset(flags, &operands[0], &operands[1]),
             Action::Load(access) => self.load(&operands[0], leaf, access),
             Action::Promise(attributes) => self.promise(attributes, &operands[0]),
@@ -99,85 +66,84 @@ impl<'m> Run<'_, '_, 'm> {
         })
     }
 
-    fn effect(&mut self, action: &Action<'m>, operands: &[Value]) -> Outcome<()> {
-        match *action {
-            Action::Store(access) => self.store(&operands[0], &operands[1], access),
-            Action::Memory(op, accesses) => self.bulk(op, accesses, operands)?,
-            Action::Assume => {
-                self.require_value(&operands[0]);
-                self.undefined_if(self.terms.not(operands[0].val.bits));
-            }
-            Action::Lifetime { starts } => {
-                let (to, is_local) =
-                    (Place::of(&operands[0]), self.world.is_local(operands[0].origin));
-                self.doubt(self.terms.not(is_local), "a lifetime marker is not on an alloca");
-                self.trace.lifetimes.push((self.path.when, to.origin, starts));
-                let to = Place { address: self.world.word(0), ..to };
-                let (length, cell) =
-                    (self.world.word(u64::MAX), Cell::blank(self.world, Tag::Undef));
-                self.trace.memory.log.push((self.path.when, Change::Fill { to, length, cell }));
-            }
-            Action::Trap(code) => {
-                self.event("trap".into(), &format!("{code:?}"), Vec::new(), Sight::Nothing);
-                self.path.when = Term::FALSE;
-            }
-            _ => self.undefined_if(Term::TRUE),
+    fn allocate(&self, variable: Variable, is_alive: bool) -> Value {
+        let local = self.local(self.activation.first_variable + variable);
+        let is_known = self.read(Slot::Escaped(local), 1);
+        self.doubt(is_known, "an alloca that has escaped is made again in a loop");
+        match self.body.headers.is_empty() {
+            true => self.write(Slot::Alive(local), self.terms.boolean(is_alive)),
+            false => self.renew(local, Term::TRUE, is_alive),
         }
-        Ok(())
+        self.objects.locals[local].pointer
     }
 
-    /// For an operand that may be neither poison nor undef.
-    pub fn require_value(&mut self, value: &Value) {
-        self.use_value(value);
-        self.undefined_if(self.terms.is_nonzero(&value.val.poison));
+    fn effect(&self, step: &Step<'_>, operands: &[Value]) {
+        let terms = self.terms;
+        match step.action {
+            Action::Switch(_) if operands.is_empty() => self.branch(vec![Term::TRUE]),
+            Action::Switch(ref cases) => {
+                self.require_value(&operands[0]);
+                let is = |it: &Bits| terms.equal(operands[0].val.bits, terms.constant(it.clone()));
+                let mut edges = Vec::from_iter(cases.iter().map(is));
+                edges.insert(0, terms.not(terms.any(edges.iter().copied())));
+                self.branch(edges);
+            }
+            Action::Store(access) => {
+                let is_pointer = self.activation.program.leaves[step.operands[0]].is_pointer;
+                self.store(&operands[0], is_pointer, &operands[1], access);
+            }
+            Action::Memory(op, accesses) => self.bulk(op, accesses, operands),
+            Action::Assume => {
+                self.require_value(&operands[0]);
+                self.run.undefined_if(terms.not(operands[0].val.bits));
+            }
+            Action::Lifetime { starts } => {
+                let origin = operands[0].origin;
+                let is_other = terms.not(origin.is(terms, Flag::Local));
+                self.doubt(is_other, "a lifetime marker is not on an alloca");
+                for (local, when) in self.objects.locals_of(origin) {
+                    self.renew(local, when, starts);
+                }
+            }
+            Action::Trap(code) => self.trap(code),
+            _ => self.run.undefined_if(Term::TRUE),
+        }
     }
 
     fn operation(
-        &mut self,
+        &self,
         operation: Operation<'_>,
         operands: &[Value],
         leaves: &[Leaf],
     ) -> Vec<Value> {
-        let (terms, plain) = (self.terms, self.world.tag(Tag::Plain));
+        let (terms, layout) = (self.terms, self.run.world.layout);
+        let plain = Origin::plain(terms, layout.pointer_width);
         let mut values: Vec<_> = operands.iter().map(|it| it.val).collect();
         let op = if let Operation::Op(op, _) = operation { Some(op) } else { None };
         let origin = match (op, operands) {
             (Some(Op::Copy), [only]) => only.origin,
             (Some(Op::Freeze), [only]) => {
-                let is_undef = self.world.is(only.origin, Tag::Undef);
-                values[0].poison =
-                    terms.or(only.val.poison, terms.resize_signed(&is_undef, leaves[0].lanes));
-                terms.ite(terms.is_nonzero(&values[0].poison), plain, only.origin)
+                values[0] = super::bytes::expected(terms, only);
+                Origin::ite(terms, terms.is_nonzero(&values[0].poison), plain, only.origin)
             }
             (Some(Op::Select), [condition, then, otherwise])
                 if terms.width(condition.val.bits) == 1 =>
             {
                 self.use_value(condition);
-                terms.ite(condition.val.bits, then.origin, otherwise.origin)
+                Origin::ite(terms, condition.val.bits, then.origin, otherwise.origin)
             }
             _ => {
                 self.observe(op, operands);
-                if op == Some(Op::IntToPtr) { self.world.tag(Tag::Wild) } else { plain }
+                plain.with(terms, Flag::Wild, terms.boolean(op == Some(Op::IntToPtr)))
             }
         };
-        let big_endian = self.world.layout.big_endian;
-        let (nan_sources, nans) = (self.nan_sources(operation, &values), cell::Cell::new(0));
-        let outcome = {
-            let run = RefCell::new(&mut *self);
-            let choose = &|width| {
-                let chosen = run.borrow_mut().choose(width);
-                // A float operation's other choices are single bits.
-                let Some(lanes) = nan_sources.as_ref().filter(|_| width > 1) else { return chosen };
-                let lane = nans.replace(nans.get() + 1);
-                nans::restrict(terms, chosen, &lanes[lane % lanes.len()])
-            };
-            operation.apply(&Executor::pure(terms, choose), big_endian, &values, leaves)
-        };
-        self.undefined_if(outcome.undefined);
+        let semantics = Semantics::new(self, self.nan_sources(operation, &values));
+        let outcome = operation.apply(&semantics, layout.big_endian, &values, leaves);
+        self.run.undefined_if(outcome.undefined);
         outcome.results.into_iter().map(|val| Value { val, origin }).collect()
     }
 
-    /// For an operation of IR that gives floats, the operands whose NaNs each lane may pass on.
+    /// For an operation that gives floats, the operands whose NaNs each lane may pass on.
     fn nan_sources(
         &self,
         operation: Operation<'_>,
@@ -186,9 +152,7 @@ impl<'m> Run<'_, '_, 'm> {
         let (Operation::Op(op, _) | Operation::Vector(VectorOp::Reduce(op))) = operation else {
             return None;
         };
-        let shape = op.shape();
-        (self.trace.memory.is_abstract && shape.gives_float() && shape.takes_floats())
-            .then_some(())?;
+        (op.shape().gives_float() && op.shape().takes_floats()).then_some(())?;
         let lanes = |value| Vec::from_iter(unpack(self.terms, value).iter().map(|it| it.bits));
         let operands = Vec::from_iter(values.iter().map(lanes));
         let lane = |index: usize| operands.iter().map(|lanes| lanes[index]).collect();
@@ -199,11 +163,11 @@ impl<'m> Run<'_, '_, 'm> {
     }
 
     /// Notes what an operation learns of its operands' addresses.
-    fn observe(&mut self, op: Option<Op>, operands: &[Value]) {
+    fn observe(&self, op: Option<Op>, operands: &[Value]) {
         for operand in operands {
             self.use_value(operand);
             self.expose(operand, Exposure::Compared);
-            self.loosen(self.world.is_local(operand.origin), ADDRESS_SEEN);
+            self.run.loosen(operand.origin.is(self.terms, Flag::Local), ADDRESS_SEEN);
             if op == Some(Op::PtrToInt) {
                 self.escape(operand);
                 self.expose(operand, Exposure::Stored);
@@ -211,7 +175,7 @@ impl<'m> Run<'_, '_, 'm> {
         }
     }
 
-    fn offset(&mut self, flags: Flags, base: &Value, offset: &Value) -> Value {
+    fn offset(&self, flags: Flags, base: &Value, offset: &Value) -> Value {
         let terms = self.terms;
         [base, offset].into_iter().for_each(|operand| self.use_value(operand));
         let (from, by) = (base.val.bits, offset.val.bits);
@@ -220,30 +184,24 @@ impl<'m> Run<'_, '_, 'm> {
         let mut broken = vec![base.val.poison, offset.val.poison];
         broken.extend(flags.contains(Flags::NUW).then_some(wraps));
         if flags.contains(Flags::INBOUNDS) {
-            self.doubt(
-                terms.and(moves, self.world.is(base.origin, Tag::Wild)),
-                super::access::WILD,
-            );
+            self.doubt(terms.and(moves, base.origin.is(terms, Flag::Wild)), super::access::WILD);
             // An object is under half of memory and does not wrap, so no sum within it does.
-            let (world, nothing) = (&*self.world, self.world.word(0));
-            let inside = world.has(base.origin, |it| {
-                terms.all([from, to].map(|at| world.contains(it, at, nothing)))
-            });
-            broken.push(terms.and(moves, terms.not(inside)));
+            let inside = [from, to].map(|at| base.origin.contains(terms, at, self.word(0)));
+            broken.push(terms.and(moves, terms.not(terms.all(inside))));
         } else if flags.contains(Flags::NSW) {
             broken.push(terms.xor(wraps, terms.sign(by)));
         }
         Value { val: Val { bits: to, poison: terms.any(broken) }, origin: base.origin }
     }
 
-    fn promise(&mut self, attributes: &Attributes, value: &Value) -> Value {
+    fn promise(&self, attributes: &Attributes, value: &Value) -> Value {
         let (terms, origin) = (self.terms, value.origin);
         let lane = |val| self.promise_of_lane(attributes, &Value { val, origin }).val;
         let lanes = Vec::from_iter(unpack(terms, &value.val).into_iter().map(lane));
         Value { val: pack(terms, &lanes), origin }
     }
 
-    fn promise_of_lane(&mut self, attributes: &Attributes, value: &Value) -> Value {
+    fn promise_of_lane(&self, attributes: &Attributes, value: &Value) -> Value {
         let (terms, bits) = (self.terms, value.val.bits);
         let in_range = |(low, high): &(Bits, Bits)| {
             terms.less(terms.sub(bits, terms.constant(low.clone())), terms.constant(high - low))
@@ -259,14 +217,14 @@ impl<'m> Run<'_, '_, 'm> {
             self.use_value(value);
         }
         let poison = terms.or(value.val.poison, terms.any(broken));
-        let promised = Value { val: Val { bits, poison }, origin: value.origin };
+        let mut promised = Value { val: Val { bits, poison }, origin: value.origin };
         if attributes.noundef {
             self.require_value(&promised);
+            promised.val.poison = Term::FALSE;
         }
         if attributes.dereferenceable > 0 {
             let access = Access { align: 1, volatile: false };
-            let length = self.world.word(attributes.dereferenceable);
-            self.require_access(&promised, length, access, false);
+            self.require_access(&promised, self.word(attributes.dereferenceable), access, false);
         }
         if attributes.dereferenceable > 0 || attributes.sret.is_some() {
             self.trust_to_stay(attributes, value);
@@ -275,17 +233,16 @@ impl<'m> Run<'_, '_, 'm> {
     }
 
     /// LLVM takes such an object to outlive the call, and that of `sret` to hold its type.
-    fn trust_to_stay(&mut self, attributes: &Attributes, pointer: &Value) {
-        let (terms, world, address) = (self.terms, &*self.world, pointer.val.bits);
-        let holds = world.has(pointer.origin, |object| {
-            let fits = attributes.sret.iter().flat_map(|ty| {
-                let (size, align) = (world.word(world.layout.size(ty)), world.layout.align(ty));
-                let is_aligned = terms.not(symbolic::is_misaligned(terms, address, align));
-                [world.contains(object, address, size), object.writable, is_aligned]
-            });
-            terms.all(fits.chain([terms.is_zero(terms.not(object.lifetime))]))
+    fn trust_to_stay(&self, attributes: &Attributes, pointer: &Value) {
+        let (terms, layout, address) = (self.terms, self.run.world.layout, pointer.val.bits);
+        let bounds = pointer.origin.bounds(terms);
+        let fits = attributes.sret.iter().flat_map(|ty| {
+            let is_aligned = terms.not(symbolic::is_misaligned(terms, address, layout.align(ty)));
+            let has_room = pointer.origin.contains(terms, address, self.word(layout.size(ty)));
+            [has_room, bounds.writable, is_aligned]
         });
+        let holds = terms.all(fits.chain([terms.is_zero(terms.not(bounds.lifetime))]));
         let is_broken = terms.or(terms.not(holds), pointer.val.poison);
-        self.loosen(is_broken, "`dereferenceable` or `sret` may explain the difference");
+        self.run.loosen(is_broken, "`dereferenceable` or `sret` may explain the difference");
     }
 }

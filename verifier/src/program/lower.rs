@@ -2,15 +2,18 @@
 //! addresses and promises. It shares no code with that translation, which is checked against it.
 
 use super::{
-    Access, Action, BYVAL, Block, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step, Variable,
+    Access, Action, BYVAL, Block, Interface, Leaf, Operation, Phi, Program, RETURNS_TWICE, Step,
+    Variable,
 };
 use lockstep_ir::llvm::{
-    self, Attributes, Body, Constant, DataLayout, Global, InstId, InstKind, Module, Signature,
-    Type, Value,
+    self, Annotation, Attributes, Body, Constant, DataLayout, Global, InstId, InstKind, Module,
+    Signature, Type, Value,
 };
 use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Atomic, Bits, Effect, Flags, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+const ANNOTATION: &str = "!tbaa or !llvm.loop in an unusual form";
 
 type Leaves = Vec<Variable>;
 
@@ -31,15 +34,6 @@ pub(crate) struct Lowering<'m> {
     block: Option<usize>,
 }
 
-fn interface(signature: &Signature) -> String {
-    let passing = |param: &llvm::Param| {
-        let Attributes { extension, inreg, sret, stack_align, .. } = &param.attributes;
-        format!("{} {extension:?} {inreg} {stack_align:?} {sret:?}, ", param.ty)
-    };
-    let all: String = signature.params.iter().chain([&signature.result]).map(passing).collect();
-    format!("{all}{:?}", signature.fixed)
-}
-
 /// A block keeps its number.
 pub(crate) fn lower(
     module: &Module,
@@ -49,7 +43,7 @@ pub(crate) fn lower(
     let function = &module.functions[id];
     let body = function.body.as_ref().ok_or("a function has no body")?;
     let (body, signature) = (body.as_ref().map_err(ToString::to_string)?, &function.signature);
-    let (unmodelled, interface) = (function.unmodelled.clone(), interface(signature));
+    let (unmodelled, interface) = (function.unmodelled.clone(), Interface::of(signature));
     let starts = body.insts.values().filter(|inst| inst.kind == InstKind::LifetimeStart);
     let marked = starts.filter_map(|inst| match inst.operands[0] {
         Value::Inst(alloca) => Some(alloca),
@@ -98,10 +92,19 @@ impl<'m> Lowering<'m> {
         let reached: FxHashSet<_> = order.iter().copied().collect();
         let all =
             || order.iter().flat_map(|&at| body.blocks[at].insts.iter().map(move |&id| (at, id)));
+        let mut annotations = FxHashMap::<_, Vec<_>>::default();
+        body.annotations.iter().for_each(|(id, it)| annotations.entry(*id).or_default().push(it));
+        self.program.unmodelled.extend(annotations.contains_key(&None).then(|| ANNOTATION.into()));
         for (block, id) in all() {
             let (inst, block) = (&body.insts[id], block.as_u32() as usize);
             self.block = Some(block);
+            let first = self.program.blocks[block].steps.len();
             let mut leaves = self.inst(id)?;
+            annotations
+                .get(&Some(id))
+                .into_iter()
+                .flatten()
+                .for_each(|it| self.annotate(block, first, it));
             if let Some(promises) = &inst.promises {
                 leaves = self.promise(leaves, promises);
             }
@@ -123,6 +126,22 @@ impl<'m> Lowering<'m> {
             self.program.blocks[block.as_u32() as usize].phis.append(&mut phis);
         }
         Ok(())
+    }
+
+    /// For an instruction whose steps are those of the block from `first` on.
+    fn annotate(&mut self, block: usize, first: usize, annotation: &Annotation) {
+        let Program { blocks, annotations, unmodelled, .. } = &mut self.program;
+        let is_kept = match (annotation, &blocks[block].steps[first..]) {
+            (
+                Annotation::AliasTag(tag),
+                [Step { action: Action::Load(_) | Action::Store(_), .. }],
+            ) => annotations.tags.insert((block, first), tag.clone()).is_none(),
+            (Annotation::MustProgress, [Step { action: Action::Switch(_), .. }]) => {
+                annotations.latches.insert(block)
+            }
+            _ => false,
+        };
+        unmodelled.extend((!is_kept).then(|| ANNOTATION.into()));
     }
 
     /// An expansion may use an operand again, and a `select` uses its condition for each leaf.
@@ -391,7 +410,7 @@ impl<'m> Lowering<'m> {
         }
         let results = self.fresh(&signature.result.ty);
         let action =
-            Action::Call { name, signature: Some(signature), interface: interface(signature) };
+            Action::Call { name, signature: Some(signature), interface: Interface::of(signature) };
         self.put(action, &operands, &results);
         Ok(self.promise(results, &signature.result.attributes))
     }

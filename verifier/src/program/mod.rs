@@ -1,16 +1,19 @@
 //! The one form in which functions of IR and of MIR are executed: blocks of steps on variables that
 //! each hold an integer, a float, a pointer or a vector.
 
+mod interface;
 mod lower;
 mod operations;
 
+pub(crate) use interface::Interface;
 pub(crate) use lower::lower;
 
+use interface::is_place;
 use lockstep_ir::llvm::{Attributes, MemoryOp, Signature};
 use lockstep_ir::mir::{self, InstData, Opcode, Operand};
 use lockstep_ir::vector::{Mask, VectorOp};
 use lockstep_ir::{Bits, Effect, Flags, Op};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 pub(crate) type Variable = usize;
@@ -51,15 +54,23 @@ pub(crate) struct Program<'m> {
     pub blocks: Vec<Block<'m>>,
     /// The promises in it that no step expresses.
     pub unmodelled: Vec<Arc<str>>,
+    pub annotations: Annotations,
     /// The variables that one use in the text makes several steps use.
     pub repeated: FxHashSet<Variable>,
     /// How many of its memory intrinsics may call a routine, and how many may not.
     pub copies: [usize; 2],
     /// Something in it whose translation can be validated, but which cannot be run.
     pub obstacle: Option<&'static str>,
-    /// The types of its parameters and results, and how they are passed.
-    pub interface: String,
+    pub interface: Interface,
     pub machine: Option<&'m mir::Function>,
+}
+
+#[derive(Default, PartialEq)]
+pub(crate) struct Annotations {
+    /// The alias tag of a load or a store, by its block and its index there.
+    pub tags: FxHashMap<(usize, usize), Arc<str>>,
+    /// The blocks whose branch says that its loop must make progress.
+    pub latches: FxHashSet<usize>,
 }
 
 #[derive(Default, PartialEq)]
@@ -120,7 +131,7 @@ pub(crate) enum Action<'m> {
     Call {
         name: Option<&'m str>,
         signature: Option<&'m Signature>,
-        interface: String,
+        interface: Interface,
     },
     /// With the bytes that it accesses, if it is atomic. Operands are as in MIR.
     Effect(Effect, Option<u32>),
@@ -208,11 +219,7 @@ impl<'m> Program<'m> {
     ) {
         let variable = |reg: mir::Reg| reg.as_u32() as usize;
         let results: Vec<Variable> = data.defs.iter().copied().map(variable).collect();
-        let is_place = |it: &&Operand| matches!(it, Operand::Passing(_) | Operand::Location(_));
-        let places = Vec::from_iter(data.operands.iter().filter(is_place));
-        let shape = |reg| (Leaf::of(function.ty(reg)), function.ty(reg).lane().is_float());
-        let types = Vec::from_iter(data.defs.iter().copied().map(shape));
-        if places.iter().any(|place| match place {
+        if data.operands.iter().any(|place| match place {
             Operand::Passing(passing) => passing.byval.is_some(),
             place => matches!(place, Operand::Location(mir::Location::Copied { .. })),
         }) {
@@ -225,25 +232,18 @@ impl<'m> Program<'m> {
                 return self.blocks[block].phis.push(Phi { result: results[0], incoming });
             }
             Opcode::Entry => {
-                (self.parameters, self.interface) = (results, format!("{types:?} {places:?}"));
-                return;
+                self.parameters = results;
+                return self.interface.add(function, data);
             }
             Opcode::ImplicitDef => Action::Undef,
             Opcode::Trap => Action::Trap(data.trap_code()),
             Opcode::Return => {
-                let types = Vec::from_iter(data.uses().map(shape));
-                let result = format!(" -> {types:?} {places:?}");
-                if !self.interface.contains(&result) {
-                    self.interface += &result;
-                }
+                self.interface.add(function, data);
                 Action::Return
             }
             Opcode::Call => {
-                let is_float =
-                    |(_, it): &(u32, &Operand)| it.as_reg().is_some_and(|it| shape(it).1);
-                let banks =
-                    Vec::from_iter((0..).zip(&data.operands).filter(is_float).map(|it| it.0));
-                let interface = format!("{types:?} {banks:?} {places:?}");
+                let mut interface = Interface::default();
+                interface.add(function, data);
                 Action::Call { name: None, signature: None, interface }
             }
             Opcode::Effect(effect) => self.effect(effect, data.access.map(|access| access.bytes)),

@@ -66,6 +66,29 @@ impl<'a> Run<'a> {
         self.leader.is_some_and(|it| it.touches_of(epoch, access.span.base).next().is_some())
     }
 
+    /// For a language that makes its own accesses: an address, in the old side's terms if it has an
+    /// equal one.
+    pub fn led_address(&self, address: Term) -> Term {
+        if !self.world.strategy.sweeps {
+            return address;
+        }
+        let access = self.access(address, 1, 1, Mode::Plain);
+        if self.leader.is_none() {
+            self.touch(access, None);
+        }
+        access.span.address(self.terms, 0)
+    }
+
+    /// For such a language, the event of a volatile access or a piece of it. Gives the noise of a load.
+    pub fn show_access(&self, access: Access, stored: Option<Value>) -> Value {
+        match self.resolve(access, stored.is_some()) {
+            (access, Some((event, skipped))) => self.piece(event, skipped, access, stored),
+            (access, None) => {
+                self.volatile(access, access.mode == Mode::Volatile { may_split: true }, stored)
+            }
+        }
+    }
+
     /// What memory holds, with no access made.
     pub fn peek(&self, access: &Access) -> Value {
         let address = access.span.address(self.terms, 0);

@@ -4,7 +4,6 @@ use super::access::Mode;
 use super::leader::Leader;
 use super::memory::Span;
 use super::oracle::{Claim, Premise};
-use super::state::refines;
 use super::trace::{Cause, Event, Gap, Kind, Moment, Site, Touch, Trace};
 use super::{Cell, Memory, Side, Value, World};
 use crate::symbolic::is_misaligned;
@@ -86,25 +85,29 @@ impl Comparison<'_, '_> {
         }
     }
 
-    fn require_refined(
+    pub fn require_refined(
         &mut self,
         at: Moment,
         subject: Subject,
-        values @ [old, new]: [Value; 2],
+        values: [Value; 2],
         excuse: Term,
     ) {
         let (terms, count) = (self.world.terms, self.checks.len());
-        let holds = terms.or(excuse, refines(terms, &old, &new));
+        let holds = terms.or(excuse, self.world.refines(values));
         self.require((Side::New, at), subject, holds, values.map(|it| vec![it.bits, it.poison]));
         self.checks[count..].iter_mut().for_each(|check| check.values = Some(values));
     }
 
     fn hazards(&mut self, new: &Trace) {
         let (terms, old) = (self.world.terms, &self.old.trace.hazards);
-        for hazard in old {
+        for (index, hazard) in old.iter().enumerate() {
             if let Cause::Gap(gap) = &hazard.cause {
-                let subject = Subject::OldGap(gap.clone());
-                self.require((Side::Old, hazard.at), subject, Term::FALSE, Default::default());
+                let (subject, count) = (Subject::OldGap(gap.clone()), self.checks.len());
+                let holds = terms.not(hazard.condition);
+                self.require((Side::Old, hazard.at), subject, holds, Default::default());
+                self.checks[count..]
+                    .iter_mut()
+                    .for_each(|it| it.premise = self.old.premise_before(index));
             }
         }
         let old = old.iter().filter(|it| !matches!(it.cause, Cause::Gap(_)));
@@ -235,6 +238,10 @@ impl Comparison<'_, '_> {
             return self.require((Side::New, at), subject, Term::FALSE, Default::default());
         };
         for (span, values) in differences {
+            if let Some(shadow) = memories.shadow.get() {
+                self.shadowed_bytes(&**shadow, (at, kind), (span, values));
+                continue;
+            }
             let subject = |index| Subject::Memory(kind, span.address(terms, index));
             match (kind == Some(Kind::Return)).then(|| memories.object_of(span)) {
                 Some(Some(true)) => {}

@@ -9,7 +9,7 @@ use super::flow::{Exit, Point, Program, walk};
 use super::leader::Leader;
 use super::oracle::{Claim, Finding, Premise};
 use super::pattern::{Joint, Shape};
-use super::trace::{Cause, Gap, Moment};
+use super::trace::{Gap, Moment};
 use super::{Run, Side, State, World, guess, sweep};
 use crate::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -95,9 +95,7 @@ pub(crate) fn prove<'a>(
         induction.visit(pair, arrivals)?;
     }
     // A gap is named first, since what follows one may fail for no other cause.
-    let is_gap =
-        |it: &Check| matches!(it.subject, Subject::OldGap(_) | Subject::Hazard(Cause::Gap(_)));
-    induction.checks.sort_by_key(|it| !is_gap(it));
+    induction.checks.sort_by_key(|it| it.subject.gap().is_none());
     induction.checks.into_iter().try_for_each(|check| {
         match world.oracle.prove(check.premise, &check.claim) {
             Finding::Holds => Ok(()),

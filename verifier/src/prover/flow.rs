@@ -1,7 +1,8 @@
 //! Takes a run through one side's blocks, from a point to the cuts that follow it.
 
 use super::trace::{Gap, Site};
-use super::{Cell, Path, Run, State};
+use super::{Cell, Path, Run, State, Value};
+use crate::term::Term;
 use cranelift_entity::EntityRef;
 use lockstep_ir::graph::Graph;
 use rustc_hash::FxHashMap;
@@ -24,6 +25,11 @@ pub(crate) trait Language {
 
     /// A cell of an event or of the entry, for a report.
     fn name(&self, cell: Cell) -> String;
+
+    /// What a replay has computed, for a report: each value with its name, and when it was.
+    fn values(&self) -> Vec<(String, Value, Term)> {
+        Vec::new()
+    }
 }
 
 /// One side of a problem.
@@ -97,9 +103,7 @@ pub(super) fn walk(
 }
 
 /// A rank for each block that is reached: reverse postorder, but with the blocks of each loop together.
-pub(crate) fn loop_order<B: EntityRef + Default + std::hash::Hash>(
-    graph: &Graph<B>,
-) -> FxHashMap<B, usize> {
+pub(crate) fn loop_order<B: EntityRef + std::hash::Hash>(graph: &Graph<B>) -> FxHashMap<B, usize> {
     let order = graph.order();
     let position = |block: &B| graph.position(*block);
     // For each position, that of the header of the innermost loop around it.

@@ -25,6 +25,8 @@ pub(crate) struct Leader<'a> {
     start: Premise,
     /// For each count of events: that, and that the old side is defined until the next one.
     premises: RefCell<Vec<Premise>>,
+    /// For each gap that those have come to, by its index: what holds before it.
+    gaps: RefCell<FxHashMap<usize, Premise>>,
     /// The indices of the events and of the hazards, by how many events come before them.
     events: Vec<Vec<usize>>,
     hazards: Vec<Vec<usize>>,
@@ -54,6 +56,7 @@ impl<'a> Leader<'a> {
             world,
             start,
             premises: RefCell::default(),
+            gaps: RefCell::default(),
             events: by_count(trace.events.iter().map(|it| it.at.events)),
             hazards: by_count(trace.hazards.iter().map(|it| it.at.events)),
             touches,
@@ -68,14 +71,24 @@ impl<'a> Leader<'a> {
         let (World { terms, oracle, .. }, mut premises) = (self.world, self.premises.borrow_mut());
         while premises.len() <= events as usize {
             let hazards = self.hazards.get(premises.len()).into_iter().flatten();
-            let hazards = hazards.map(|&it| &self.trace.hazards[it]);
-            let undefined = hazards.filter(|it| !matches!(it.cause, Cause::Gap(_)));
             let earlier = premises.last().copied().unwrap_or(self.start);
-            premises.push(undefined.fold(earlier, |premise, hazard| {
+            premises.push(hazards.fold(earlier, |premise, &index| {
+                let hazard = &self.trace.hazards[index];
+                if let Cause::Gap(_) = hazard.cause {
+                    self.gaps.borrow_mut().insert(index, premise);
+                    return premise;
+                }
                 oracle.assume(premise, terms.not(terms.and(hazard.at.when, hazard.condition)))
             }));
         }
         premises[events as usize]
+    }
+
+    /// What may be assumed at the gap with this index. What follows it is not known to be undefined.
+    pub fn premise_before(&self, gap: usize) -> Premise {
+        let at = self.trace.hazards[gap].at;
+        self.premise(at.events);
+        self.world.oracle.assume(self.gaps.borrow()[&gap], at.when)
     }
 
     /// Whether the old side's accesses are aligned, and stay out of what only the new side has. A proof

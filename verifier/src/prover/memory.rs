@@ -9,13 +9,15 @@
 //! prove and never refute.
 
 use super::Value;
+use super::bulk::Copied;
+use super::shadow::Shadow;
 use super::unknowns::{Found, Name, Unknowns};
 use crate::symbolic::either;
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -54,7 +56,7 @@ type Object = (u64, u64, bool);
 type Read = (Memory, Span, Option<Memory>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Layer {
+pub(super) enum Layer {
     Unknown(Name),
     /// The pieces rise, and do not overlap.
     Written {
@@ -67,12 +69,18 @@ enum Layer {
         then: Memory,
         otherwise: Memory,
     },
+    /// See [`super::bulk`].
+    Copied(Copied),
+    Table(Rc<[Value]>),
+    Pair([Memory; 2]),
 }
 
 /// All the memories of a problem.
 pub(crate) struct Memories<'a> {
-    terms: &'a Terms,
-    unknowns: &'a Unknowns,
+    pub(super) terms: &'a Terms,
+    pub(super) unknowns: &'a Unknowns,
+    pub(super) shadow: OnceCell<Rc<dyn Shadow>>,
+    pub(super) probe: OnceCell<Term>,
     pub big_endian: bool,
     is_exact: bool,
     layers: RefCell<Vec<Layer>>,
@@ -131,6 +139,8 @@ impl<'a> Memories<'a> {
         Memories {
             terms,
             unknowns,
+            shadow: OnceCell::new(),
+            probe: OnceCell::new(),
             big_endian,
             is_exact,
             layers: RefCell::default(),
@@ -196,7 +206,7 @@ impl<'a> Memories<'a> {
         }))
     }
 
-    fn make(&self, layer: Layer) -> Memory {
+    pub(super) fn make(&self, layer: Layer) -> Memory {
         *self.numbers.borrow_mut().entry(layer).or_insert_with_key(|layer| {
             let mut layers = self.layers.borrow_mut();
             layers.push(layer.clone());
@@ -204,7 +214,7 @@ impl<'a> Memories<'a> {
         })
     }
 
-    fn layer(&self, memory: Memory) -> Layer {
+    pub(super) fn layer(&self, memory: Memory) -> Layer {
         self.layers.borrow()[memory.0 as usize].clone()
     }
 
@@ -215,6 +225,8 @@ impl<'a> Memories<'a> {
     pub fn either(&self, condition: Term, then: Memory, otherwise: Memory) -> Memory {
         if then == otherwise {
             then
+        } else if let Some(parts) = self.zip([then, otherwise]) {
+            self.pair(parts.map(|[then, otherwise]| self.either(condition, then, otherwise)))
         } else {
             self.make(Layer::Either { condition, then, otherwise })
         }
@@ -227,7 +239,8 @@ impl<'a> Memories<'a> {
     /// The `count` bytes of `value` that lie from `skipped` on in memory.
     pub fn slice(&self, value: &Value, skipped: u32, count: u32) -> Value {
         let low = if self.big_endian { self.length(value) - skipped - count } else { skipped };
-        let bits = self.terms.extract(value.bits, 8 * low, 8 * count);
+        let lane = self.terms.width(value.bits) / self.length(value);
+        let bits = self.terms.extract(value.bits, lane * low, lane * count);
         Val { bits, poison: self.terms.extract(value.poison, low, count) }
     }
 
@@ -315,6 +328,12 @@ impl<'a> Memories<'a> {
         let is_in_object = self.object_of(span).is_some();
         let layer = loop {
             let layer = self.layer(memory);
+            if let Layer::Copied(copied) = layer
+                && self.misses(copied, span)
+            {
+                memory = copied.below;
+                continue;
+            }
             let Layer::Written { below, base, pieces } = &layer else { break layer };
             let is_apart = |piece: &Piece| match *base == span.base {
                 true => !self.overlaps(piece, span),
@@ -332,7 +351,12 @@ impl<'a> Memories<'a> {
         let deeper = |memory, span| self.read(memory, span, floor, depth + 1);
         let value = match layer {
             Layer::Unknown(name) => self.find(memory, span, Some(&name)),
+            Layer::Table(bytes) => self.join(
+                (0..span.bytes).map(|it| self.read_table(&bytes, span.address(self.terms, it))),
+            ),
+            Layer::Pair(_) => unreachable!("only the parts of a pair are accessed"),
             _ if depth == MAX_DEPTH => self.find(memory, span, None),
+            Layer::Copied(copied) => self.read_copy(copied, span, deeper),
             Layer::Written { below, base, pieces } if base == span.base => {
                 self.assemble(&pieces, span, |gap| deeper(below, gap))
             }
@@ -380,18 +404,19 @@ impl<'a> Memories<'a> {
         let near = key(span.offset - span.offset % CHUNK)..=key(span.last());
         let pieces = Vec::from_iter(self.found.borrow().range(near).map(|(key, &it)| (key.2, it)));
         self.has_slack.set(self.has_slack.get() || name.is_none());
-        self.assemble(&pieces, span, |gap| {
+        let raw = self.assemble(&pieces, span, |gap| {
             let value = match name.filter(|_| self.is_exact) {
                 Some(name) => self.first_read(memory, name, gap),
                 None => self.fresh(gap.bytes),
             };
             self.found.borrow_mut().insert(key(gap.offset), value);
             value
-        })
+        });
+        self.with_shadow(name, raw)
     }
 
     fn fresh(&self, bytes: u32) -> Value {
-        let (terms, bits) = (self.terms, self.terms.variable(8 * bytes));
+        let (terms, bits) = (self.terms, self.terms.variable(self.unknown_width() * bytes));
         let may_be_poison = self.has_poison.get();
         Val {
             bits,
@@ -403,7 +428,8 @@ impl<'a> Memories<'a> {
     fn first_read(&self, memory: Memory, name: &Name, span: Span) -> Value {
         let terms = self.terms;
         let addresses = (0..span.bytes).map(|it| span.address(terms, it));
-        let pinned = addresses.map(|it| self.unknowns.pinned_byte(terms, name, it));
+        let pinned =
+            addresses.map(|it| self.unknowns.pinned_byte(terms, name, it, self.unknown_width()));
         let value = match pinned.collect::<Option<Vec<_>>>() {
             Some(bytes) => self.join(bytes),
             None => {
@@ -424,10 +450,17 @@ impl<'a> Memories<'a> {
     /// Each span in which two memories may differ, with what each holds there. `None` if they do not
     /// start from the same contents.
     pub(super) fn differences(&self, [old, new]: [Memory; 2]) -> Option<Vec<(Span, [Value; 2])>> {
+        if let Some([shared, private]) = self.zip([old, new]) {
+            return Some([self.differences(shared)?, self.differences(private)?].concat());
+        }
         let (mut pending, mut spans) = (BTreeSet::from([old, new]), Vec::new());
         while pending.len() > 1 {
             match self.layer(pending.pop_last()?) {
-                Layer::Unknown(_) => return None,
+                Layer::Unknown(_) | Layer::Table(_) | Layer::Pair(_) => return None,
+                Layer::Copied(copied) => {
+                    spans.push(self.probe(copied));
+                    pending.insert(copied.below);
+                }
                 Layer::Written { below, base, pieces } => {
                     spans.extend(pieces.iter().map(|it| self.span(base, it)));
                     pending.insert(below);

@@ -25,13 +25,19 @@
 //! **Choices.** The new side's are arbitrary. The old side may make any, so it copies the new side's,
 //! or takes a fixed one, or leaves them open for [`Claim`](crate::symbolic::Claim) to find.
 //!
+//! **Gaps.** A run that leaves the model bars both verdicts. [`caveats`] has what bars only one, and a
+//! [`Shadow`] is what a language keeps beside each byte of memory.
+//!
 //! **Refutations.** A failed proof refutes nothing. [`refute`] runs both sides from their entries with
 //! no cut, for a few turns of each loop, and [replays](Unknowns::pin) what the solver finds.
 
 mod access;
+mod bulk;
+mod caveats;
 mod compare;
 mod cuts;
 mod executor;
+mod exhaustion;
 mod flow;
 mod guess;
 mod leader;
@@ -42,6 +48,7 @@ mod refinement;
 mod refutation;
 mod run;
 mod samples;
+mod shadow;
 mod shrink;
 mod state;
 mod sweep;
@@ -50,15 +57,18 @@ mod unknowns;
 mod world;
 
 pub(crate) use access::{ADDRESS, Access, DATA, Mode};
+pub(crate) use bulk::PRIVATE;
 pub(crate) use compare::{Check, Subject, compare};
 pub(crate) use cuts::{Cuts, Failure, prove};
 pub(crate) use executor::Executor;
+pub(crate) use exhaustion::{Exhaustion, exhaust};
 pub(crate) use flow::{Language, Point, Program, loop_order};
 pub(crate) use memory::{Extent, Memory};
 pub(crate) use refinement::{Exits, Refinement, Shown, compare_runs};
 pub(crate) use refutation::{Problem, Wrong, refute};
 pub(crate) use run::{Path, Pending, Run, Side};
-pub(crate) use state::{Cell, State, Value};
+pub(crate) use shadow::{Compared, Shadow};
+pub(crate) use state::{Cell, State, Value, refines};
 pub(crate) use trace::{Cause, Event, Gap, Kind, Site, Trace};
 pub(crate) use unknowns::{Name, Unknowns};
 pub(crate) use world::{Choices, Strategy, World};

@@ -4,7 +4,7 @@ use super::compare::{Check, Subject};
 use super::cuts::run_both;
 use super::oracle::Premise;
 use super::pattern::Joint;
-use super::trace::Cause;
+use super::trace::{Cause, Gap};
 use super::{Cell, Name, Program, Side, Strategy, Unknowns, World};
 use crate::solver::{Answer, Solver};
 use crate::symbolic::{Claim, show, show_value};
@@ -19,12 +19,18 @@ const TURNS: [u32; 3] = [2, 6, 20];
 const STEPS: usize = 40_000;
 /// How many inputs a counterexample lists.
 const MAX_SHOWN: usize = 200;
+/// How many smaller numbers are tried for its inputs.
+const MAX_TIDIED: usize = 400;
 
 /// Two pieces of code, and how to execute them.
 pub(crate) trait Problem {
     fn layout(&self) -> DataLayout;
 
     fn programs<'a>(&'a self, world: &'a World<'a>) -> [Program<'a>; 2];
+
+    fn turns(&self) -> &[u32] {
+        &TURNS
+    }
 }
 
 pub(crate) struct Wrong {
@@ -33,24 +39,28 @@ pub(crate) struct Wrong {
     pub site: (Side, String),
     /// The number for each unknown that the replay used.
     pub values: BTreeMap<Name, Bits>,
+    /// The part of the inputs that is memory.
+    pub bytes: Vec<Named>,
 }
 
 /// What one search or replay left to be shown.
 struct Outcome {
     /// Each with the truth that it holds or is excused.
     checks: Vec<(Check, Term)>,
-    has_gaps: bool,
+    /// Whether more turns would reach further.
+    has_loops: bool,
 }
 
 pub(crate) fn refute(problem: &dyn Problem, solver: Solver<'_>) -> Option<Wrong> {
-    for turns in TURNS {
+    for &turns in problem.turns() {
         let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
         let world = &World::new((terms, unknowns), solver, problem.layout(), strategy(turns));
         let outcome = explore(world, &problem.programs(world))?;
         if let Answer::Satisfiable(model) = falsify(world, &outcome) {
+            let model = tidy(world, &outcome, model);
             return replay(problem, solver, turns, &unknowns.pin(terms, &model));
         }
-        outcome.has_gaps.then_some(())?;
+        outcome.has_loops.then_some(())?;
     }
     None
 }
@@ -69,14 +79,16 @@ fn explore<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> Option<Outc
     let met = |check: &Check| {
         terms.implies(terms.all(world.oracle.assumptions(check.premise)), check.claim.holds)
     };
-    let is_gap =
-        |it: &Check| matches!(it.subject, Subject::OldGap(_) | Subject::Hazard(Cause::Gap(_)));
-    let (gaps, checks): (Vec<_>, Vec<_>) = checks.into_iter().partition(is_gap);
-    let real = terms.all(gaps.iter().map(met).chain([leader.is_sound()]));
+    checks.retain(|it| !it.subject.gap().is_some_and(Gap::is_proviso));
+    let (gaps, checks): (Vec<_>, Vec<_>) =
+        checks.into_iter().partition(|it| it.subject.gap().is_some());
+    let is_slack = terms.any(world.slack.borrow().iter().map(|it| it.0));
+    let real = terms.all(gaps.iter().map(met).chain([leader.is_sound(), terms.not(is_slack)]));
     let checks = checks.into_iter().map(|check| (terms.implies(real, met(&check)), check));
     let checks = checks.map(|(holds, check)| (check, holds)).collect();
-    (!world.is_spent() && !world.memories.has_slack.get())
-        .then_some(Outcome { checks, has_gaps: !gaps.is_empty() })
+    let has_loops = gaps.iter().any(|it| it.subject.gap() == Some(&Gap::Loop));
+    let is_exact = !world.is_spent() && !world.memories.has_slack.get() && !world.choices_steer();
+    is_exact.then_some(Outcome { checks, has_loops })
 }
 
 fn falsify(world: &World<'_>, outcome: &Outcome) -> Answer {
@@ -95,6 +107,28 @@ fn falsify(world: &World<'_>, outcome: &Outcome) -> Answer {
         may_depend: &|_, _| true,
     };
     world.unknowns.falsify(world.oracle.solver, world.terms, claim)
+}
+
+/// Clears what bits of the inputs it can, with no help from the solver.
+fn tidy(world: &World<'_>, outcome: &Outcome, mut model: Model) -> Model {
+    let terms = world.terms;
+    let (formula, variables) = terms.formula(terms.all(outcome.checks.iter().map(|it| it.1)));
+    if world.choices(Side::Old).iter().any(|it| variables.contains(&it.1)) {
+        return model;
+    }
+    let mut values = Vec::from_iter(variables.iter().map(|&it| terms.evaluate(it, &model)));
+    let inputs = world.unknowns.inputs().into_iter();
+    let places = inputs.filter_map(|input| variables.iter().position(|&it| it == input));
+    let bits = places.flat_map(|at| (0..terms.width(variables[at])).map(move |kept| (at, kept)));
+    for (at, kept) in bits.take(MAX_TIDIED) {
+        let smaller = &values[at] & &Bits::low_mask(values[at].width(), kept);
+        let earlier = std::mem::replace(&mut values[at], smaller);
+        if values[at] != earlier && formula.evaluate(&values).is_one() {
+            values[at] = earlier;
+        }
+    }
+    model.extend(variables.into_iter().zip(values));
+    model
 }
 
 fn replay(
@@ -116,17 +150,24 @@ fn replay(
         .explain(|it| programs[0].language.name(it), |it| show(&terms.evaluate(it, &model)));
     let [expected, actual] =
         check.values.map_or(words, |it| it.map(|it| show_value(terms, &it, &model)));
+    let [old_values, new_values] = programs.each_ref().map(|it| {
+        let all = it.language.values().into_iter();
+        let reached = all.filter(|it| terms.evaluate(it.2, &model).is_one()).take(MAX_SHOWN);
+        let named = |(name, it, _)| Named { name, value: show_value(terms, &it, &model) };
+        reached.map(named).collect()
+    });
     let counterexample = Counterexample {
         difference: if actual.contains("poison") { Difference::Poison } else { difference },
         subject,
         inputs: inputs(world, programs, &model),
         expected,
         actual,
-        old_values: Vec::new(),
-        new_values: Vec::new(),
+        old_values,
+        new_values,
     };
     let site = (check.site.0, programs[check.site.0 as usize].language.describe(check.site.1));
-    Some(Wrong { counterexample, site, values: pinned.values(terms, &model) })
+    let bytes = pinned.bytes(terms, &model).take(MAX_SHOWN).collect();
+    Some(Wrong { counterexample, site, values: pinned.values(terms, &model), bytes })
 }
 
 fn inputs(world: &World<'_>, programs: &[Program<'_>; 2], model: &Model) -> Vec<Named> {

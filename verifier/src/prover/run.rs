@@ -114,6 +114,10 @@ impl<'a> Run<'a> {
         self.path().when != Term::FALSE
     }
 
+    pub fn set_memory(&self, memory: Memory) {
+        self.path.set(Path { memory, ..self.path() });
+    }
+
     /// The path goes on at another point.
     pub fn go_to(&self, to: Point, state: State) {
         let exit = Exit { path: self.path(), to, state, site: self.site.get() };
@@ -125,7 +129,7 @@ impl<'a> Run<'a> {
         Moment { when, events, epoch, site: self.site.get() }
     }
 
-    fn hazard(&self, condition: Term, cause: impl FnOnce() -> Cause) {
+    pub(super) fn hazard(&self, condition: Term, cause: impl FnOnce() -> Cause) {
         let at = self.moment();
         if condition != Term::FALSE && at.when != Term::FALSE {
             self.trace.borrow_mut().hazards.push(Hazard { at, condition, cause: cause() });

@@ -26,6 +26,10 @@ pub(crate) struct Moment {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Gap {
     Unmodelled(Cow<'static, str>),
+    /// With the whole reason. See [`super::caveats`].
+    Doubt(Cow<'static, str>),
+    /// The one kind that a refutation may pass through.
+    Proviso(Cow<'static, str>),
     /// A loop has no cut, or runs longer than was searched.
     Loop,
     TooLarge,
@@ -139,6 +143,7 @@ impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Gap::Unmodelled(what) => write!(f, "{what} is not modelled"),
+            Gap::Doubt(reason) | Gap::Proviso(reason) => f.write_str(reason),
             Gap::Loop => write!(f, "a loop was not paired with one of the other side"),
             Gap::TooLarge => write!(f, "the function is too large"),
         }

@@ -32,6 +32,10 @@ pub(crate) enum Name {
     Memory { region: u32, epoch: u32 },
     /// Memory that has nothing to do with any other, as one instruction finds it.
     Unrelated(Site),
+    /// Another memory beside that one.
+    Plane(Box<Name>, u32),
+    /// An address that stands for all.
+    Probe,
 }
 
 #[derive(Default)]
@@ -116,15 +120,34 @@ impl Unknowns {
     }
 
     /// In a replay, what a memory holds at `address`.
-    pub(super) fn pinned_byte(&self, terms: &Terms, memory: &Name, address: Term) -> Option<Value> {
+    pub(super) fn pinned_byte(
+        &self,
+        terms: &Terms,
+        memory: &Name,
+        address: Term,
+        width: u32,
+    ) -> Option<Value> {
         let pins = self.pins.as_ref()?;
         let key = (memory.clone(), terms.evaluate(address, &pins.layout.borrow()));
-        let (byte, is_poison) = pins.bytes.get(&key).cloned().unwrap_or((Bits::zero(8), false));
+        let (byte, is_poison) = pins.bytes.get(&key).cloned().unwrap_or((Bits::zero(width), false));
         Some(Val { bits: terms.constant(byte), poison: terms.number(1, is_poison.into()) })
     }
 
     pub(super) fn note(&self, found: Found) {
         self.found.borrow_mut().push(found);
+    }
+
+    /// The variables of what cells hold on entry, in order, with their poison first.
+    pub(super) fn inputs(&self) -> Vec<Term> {
+        let variables = self.variables.borrow();
+        let all = variables.iter().filter(|it| matches!(it.0.0, Name::Input(_) | Name::Poison(_)));
+        let mut all = Vec::from_iter(all.map(|(key, &it)| (matches!(key.0, Name::Input(_)), it)));
+        all.sort_unstable();
+        all.into_iter().map(|it| it.1).collect()
+    }
+
+    pub(super) fn addresses_read(&self) -> Vec<Term> {
+        self.found.borrow().iter().map(|it| it.address).collect()
     }
 
     /// Each variable that was asked for, with its value.
@@ -138,10 +161,11 @@ impl Unknowns {
         for Found { memory, address, value, big_endian } in self.found.borrow().iter() {
             let [start, bits, poison] =
                 [*address, value.bits, value.poison].map(|it| terms.evaluate(it, model));
+            let width = bits.width() / poison.width();
             for index in 0..poison.width() {
                 let lane = if *big_endian { poison.width() - 1 - index } else { index };
                 let place = (memory.clone(), &start + &Bits::new(start.width(), index.into()));
-                contents.insert(place, (bits.extract(8 * lane, 8), poison.bit(lane)));
+                contents.insert(place, (bits.extract(width * lane, width), poison.bit(lane)));
             }
         }
         contents
@@ -157,7 +181,10 @@ impl Unknowns {
                 }
                 _ => return None,
             };
-            Some(Named { name, value: if is_poison { "poison".into() } else { show(&byte) } })
+            Some(Named {
+                name,
+                value: if is_poison { "poison".into() } else { show(&byte.resize(8)) },
+            })
         })
     }
 }

@@ -7,6 +7,7 @@ use crate::solver::Solver;
 use crate::term::{Term, Terms};
 use lockstep_ir::llvm::DataLayout;
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 /// Any strategy is sound. They differ in what they can prove, and at what cost.
@@ -62,6 +63,8 @@ pub(crate) struct World<'a> {
     pub oracle: Oracle<'a>,
     /// The start and the size of each range that holds no object of the old side but its local ones.
     pub forbidden: RefCell<Vec<(Term, u64)>>,
+    /// When a counterexample would not be a real one, and why.
+    pub(super) slack: RefCell<Vec<(Term, Cow<'static, str>)>>,
     /// How many instructions have been executed.
     pub(super) steps: Cell<usize>,
     pub(super) region: Cell<u32>,
@@ -88,6 +91,7 @@ impl<'a> World<'a> {
             memories: Memories::new(terms, unknowns, layout.big_endian, strategy.has_exact_memory),
             oracle: Oracle::new(terms, solver),
             forbidden: RefCell::default(),
+            slack: RefCell::default(),
             steps: Cell::new(0),
             region: Cell::new(0),
             shared_choices: RefCell::default(),

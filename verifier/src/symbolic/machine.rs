@@ -1,38 +1,19 @@
-//! A [`Machine`] of terms, on which one instruction executes.
+//! A [`Machine`] of terms, on which an instruction that touches no memory executes.
 
-use super::Memory;
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::Machine;
 use lockstep_ir::semantics::Arithmetic;
 use lockstep_ir::{Binary, Bits, Domain};
-use std::cell::RefCell;
 
-/// One access to memory.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Touch {
-    pub address: Term,
-    /// The bytes in memory, once it is done.
-    pub value: Term,
-    pub align: u32,
-    pub writes: bool,
-}
-
-/// Loads see memory as it was before the instruction. Stores are only noted.
 pub(crate) struct Executor<'a> {
     pub terms: &'a Terms,
     /// Makes an arbitrary choice of a width.
     pub choose: &'a dyn Fn(u32) -> Term,
-    /// `None` for an instruction that reads none.
-    pub memory: Option<&'a Memory>,
-    /// Flips bits of what is loaded, since a volatile load may give anything.
-    pub noise: Option<&'a Memory>,
-    pub touches: RefCell<Vec<Touch>>,
 }
 
 impl<'a> Executor<'a> {
-    /// For what touches no memory.
     pub fn pure(terms: &'a Terms, choose: &'a dyn Fn(u32) -> Term) -> Executor<'a> {
-        Executor { terms, choose, memory: None, noise: None, touches: RefCell::default() }
+        Executor { terms, choose }
     }
 }
 
@@ -85,15 +66,11 @@ impl Domain for Executor<'_> {
 }
 
 impl Machine for Executor<'_> {
-    fn load(&self, &address: &Term, bytes: u32, align: u32) -> Term {
-        let memory = self.memory.expect("an instruction that loads is given memory");
-        let value = memory.load(self.terms, address, bytes);
-        self.touches.borrow_mut().push(Touch { address, value, align, writes: false });
-        self.noise
-            .map_or(value, |noise| self.terms.xor(value, noise.load(self.terms, address, bytes)))
+    fn load(&self, _: &Term, _: u32, _: u32) -> Term {
+        unreachable!("the instruction is pure")
     }
 
-    fn store(&self, &address: &Term, &value: &Term, align: u32) {
-        self.touches.borrow_mut().push(Touch { address, value, align, writes: true });
+    fn store(&self, _: &Term, _: &Term, _: u32) {
+        unreachable!("the instruction is pure")
     }
 }

@@ -1,15 +1,13 @@
-//! What any proof of refinement needs beyond terms: memory, a machine to execute instructions on,
+//! What any proof of refinement needs beyond terms: a machine to execute instructions on,
 //! and the search for the old code's choices. Nothing here knows what a step is.
 
 mod choice;
 mod machine;
-mod memory;
 mod refinement;
 mod witness;
 
 pub(crate) use choice::Claim;
-pub(crate) use machine::{Executor, Touch};
-pub(crate) use memory::Memory;
+pub(crate) use machine::Executor;
 pub(crate) use refinement::Refinement;
 pub(crate) use witness::by_matching;
 

@@ -24,6 +24,19 @@ pub struct Body {
     pub insts: PrimaryMap<InstId, Inst>,
     /// Those that the reader added to spell out another, whose operands they may use more than once.
     pub expansions: Vec<InstId>,
+    /// Each with its instruction, if that is a load, a store or a branch as it was written.
+    pub annotations: Vec<(Option<InstId>, Annotation)>,
+}
+
+/// What an attachment says, where a proof can use that. Its kind is among the unmodelled promises too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Annotation {
+    /// The tag of `!tbaa`, with all that it refers to written out.
+    AliasTag(Arc<str>),
+    /// `!llvm.loop` with `llvm.loop.mustprogress`, and otherwise only advice.
+    MustProgress,
+    /// One of those two kinds, in a form that is not known.
+    Unknown,
 }
 
 /// Phis come first, and the one terminator last.

@@ -1,5 +1,6 @@
 //! Which symbols a body names, and which a module does more with than call them and access them.
 
+use crate::functions::constants::each_symbol;
 use lockstep_ir::llvm::{Body, Constant, Global, InstKind, Module, Value};
 use rustc_hash::FxHashSet;
 
@@ -64,10 +65,5 @@ fn add_all_but_base(constant: &Constant, taken: &mut FxHashSet<Global>) {
 }
 
 fn add_all(constant: &Constant, taken: &mut FxHashSet<Global>) {
-    match constant {
-        Constant::Global(global) => drop(taken.insert(*global)),
-        Constant::Aggregate(_, parts) => parts.iter().for_each(|it| add_all(it, taken)),
-        Constant::Expr(it) => it.operands.iter().for_each(|it| add_all(it, taken)),
-        _ => {}
-    }
+    each_symbol(constant, &mut |it| _ = taken.insert(it));
 }

@@ -1,7 +1,8 @@
 //! Whether a symbol of the target is to a linker, and to other modules, what the source's is.
 
 use super::{addresses, may_be_dropped};
-use crate::functions::globals::{bytes_of, is_replaceable, spell};
+use crate::functions::constants::{add_names, are_alike, bytes_of};
+use crate::functions::globals::is_replaceable;
 use crate::functions::{Comparison, Outcome, promises, require_known, require_no_gap};
 use crate::{Counterexample, Difference, Verdict};
 use lockstep_ir::llvm::{
@@ -263,7 +264,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
     }
 
     fn are_spelled_alike(&self, values: [&Constant; 2], referred: &mut Vec<String>) -> bool {
-        let [old, new] = [0, 1].map(|side| spell(self.modules[side], values[side], referred));
-        old == new
+        (0..2).for_each(|side| add_names(self.modules[side], values[side], referred));
+        are_alike(self.modules, values)
     }
 }

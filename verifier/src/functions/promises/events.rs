@@ -2,11 +2,12 @@
 //! whatever the source does.
 
 use super::effects::Effects;
-use lockstep_ir::llvm::{Marker, Markers, Meaning, Signature};
+use crate::prover::Kind;
+use lockstep_ir::llvm::{Marker, Markers, Meaning, Signature, Syntax};
 
 /// What a promise is written on.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Subject {
+enum Subject {
     /// The call or its callee, by the place in [`Signature::all_markers`].
     Call(usize),
     /// A function that the event is in, by its name. That of the one being checked is `None`.
@@ -14,9 +15,9 @@ pub(super) enum Subject {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Promise {
-    pub subject: Subject,
-    pub marker: Marker,
+pub(in crate::functions) struct Promise {
+    subject: Subject,
+    marker: Marker,
 }
 
 #[derive(Default)]
@@ -40,14 +41,15 @@ impl Promise {
         Some(Promise { subject, marker: marker.clone() })
     }
 
-    fn bears_on(&self, kind: &str) -> bool {
+    /// A loop's header has no `kind`.
+    fn bears_on(&self, kind: Option<Kind>) -> bool {
         match &*self.marker.name {
-            _ if kind == "return" => false,
-            _ if kind == "call" => true,
+            _ if kind == Some(Kind::Return) => false,
+            _ if kind == Some(Kind::Call) => true,
             "willreturn" => true,
-            "mustprogress" => kind.starts_with("loop"),
+            "mustprogress" => kind.is_none(),
             "nounwind" | "nofree" | "nocallback" | "norecurse" => false,
-            _ => !kind.starts_with("loop"),
+            _ => kind.is_some(),
         }
     }
 
@@ -75,9 +77,15 @@ impl Promise {
 }
 
 impl Marks {
-    pub(super) fn inherited(promises: &[Promise], kind: &str) -> Marks {
+    pub fn inherited(promises: &[Promise], kind: Option<Kind>) -> Marks {
         let promises = promises.iter().filter(|it| it.bears_on(kind)).cloned().collect();
         Marks { promises, requests: Vec::new() }
+    }
+
+    /// Adds what `llvm.loop.mustprogress` says of an event or a header in its loop.
+    pub fn add_progress(&mut self) {
+        let marker = Marker::new(Syntax::Keyword, "mustprogress", "");
+        self.promises.push(Promise { subject: Subject::Call(0), marker });
     }
 
     /// Adds what a call and its callee say. `tail` says nothing until an alloca has escaped, and

@@ -6,19 +6,23 @@
 
 mod effects;
 mod events;
+mod progress;
 mod scope;
 
-pub(super) use events::{Marks, other_request};
+pub(super) use events::{Marks, Promise, other_request};
+pub(super) use progress::progressing_blocks;
 
 use super::Outcome;
-use super::run::{Run, Trace};
-use super::world::{Tag, Value};
-use crate::term::Term;
+use super::inlining::Body;
+use crate::program::Action;
+use crate::prover::Side;
 use lockstep_ir::llvm::{Function, Marker};
 
 /// The promises that are followed through a run. Any other is judged by its name alone.
 #[rustfmt::skip]
-const FOLLOWED: [&str; 29] = [
+const FOLLOWED: [&str; 31] = [
+    // Of its accesses and its loops.
+    "!llvm.loop", "!tbaa",
     // Of what a function does.
     "argmemonly", "captures", "inaccessiblemem_or_argmemonly", "inaccessiblememonly", "memory",
     "mustprogress", "nocallback", "nocapture", "nofree", "norecurse", "noreturn", "nosync",
@@ -28,40 +32,14 @@ const FOLLOWED: [&str; 29] = [
     "dead_on_return", "dead_on_unwind", "dereferenceable_or_null", "writable",
 ];
 
-/// When a function may break one of its promises.
-pub(super) struct Breach {
-    pub when: Term,
-    pub marker: Marker,
-    /// It is none if the source has the same marker at this place of its signature.
-    pub excused_at: Option<usize>,
-}
-
 /// How a pointer is used, besides for an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exposure {
     /// To an event, where both sides must do the same.
     Passed,
-    /// In memory or in a loop's phi, where it is lost sight of.
+    /// In memory or in an integer, where it is lost sight of.
     Stored,
     Compared,
-}
-
-/// What the functions that a run is in promise of its events.
-#[derive(Default)]
-pub(super) struct Promised(Vec<events::Promise>);
-
-impl Promised {
-    pub fn marks(&self, kind: &str) -> Marks {
-        Marks::inherited(&self.0, kind)
-    }
-}
-
-impl Run<'_, '_, '_> {
-    pub fn expose(&mut self, value: &Value, how: Exposure) {
-        if self.world.is(value.origin, Tag::Plain) != Term::TRUE {
-            self.trace.exposures.push((self.path.when, value.origin, how));
-        }
-    }
 }
 
 pub(super) fn is_followed(promise: &str) -> bool {
@@ -74,25 +52,35 @@ pub(super) fn unproved(marker: &Marker) -> String {
 
 /// Fails if one side makes a promise that is not modelled, or the other a demand. Those of the
 /// target and the source bar a proof, and the reverse a refutation.
-pub(super) fn bar(promising: &Trace, name: &str, demanding: &Trace, other: &str) -> Outcome<()> {
+pub(super) fn bar(
+    promising: &Body<'_>,
+    name: &str,
+    demanding: &Body<'_>,
+    other: &str,
+) -> Outcome<()> {
     let found =
         unmodelled(promising).map(|it| (name, it)).or(demand(demanding).map(|it| (other, it)));
     found.map_or(Ok(()), |(side, it)| Err(format!("the {side} has `{it}`, which is not modelled")))
 }
 
+fn notes<'b>(body: &'b Body<'_>) -> impl Iterator<Item = &'b str> {
+    body.activations.iter().flat_map(|it| &it.program.unmodelled).map(|it| &**it)
+}
+
 /// A promise that is not followed, and that the function does something to break.
-fn unmodelled(trace: &Trace) -> Option<&str> {
-    let has_events = || trace.events.iter().any(|it| it.kind != "return");
-    let matters = |promise: &&str| match *promise {
+fn unmodelled<'b>(body: &'b Body<'_>) -> Option<&'b str> {
+    use Action::{Call, Effect, Load, Memory, Store};
+    notes(body).find(|&promise| match promise {
+        // The target's tags are compared with the source's, but what breaks those is not known.
+        "!tbaa" if body.side == Side::New => false,
         "!tbaa" | "!tbaa.struct" | "!noalias" | "!alias.scope" => {
-            has_events() || !trace.touches.is_empty()
+            body.has(|it| matches!(it, Load(_) | Store(_) | Memory(..) | Call { .. } | Effect(..)))
         }
         promise => !is_followed(promise),
-    };
-    trace.unmodelled.iter().map(|it| &**it).find(matters)
+    })
 }
 
 /// Something that asks more of a compiler than the model knows.
-fn demand(trace: &Trace) -> Option<&str> {
-    trace.unmodelled.iter().map(|it| &**it).find(|it| Function::DEMANDS.contains(it))
+fn demand<'b>(body: &'b Body<'_>) -> Option<&'b str> {
+    notes(body).find(|it| Function::DEMANDS.contains(it))
 }

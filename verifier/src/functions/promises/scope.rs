@@ -1,169 +1,173 @@
-//! When one activation of a function breaks what its attributes, or those of its call, promise.
+//! When an activation of a function breaks what its attributes, or those of its call, promise.
 
 use super::effects::Effects;
 use super::events::Promise;
-use super::{Breach, Exposure};
-use crate::functions::Outcome;
-use crate::functions::run::Run;
-use crate::functions::world::{Kind, Value};
-use crate::program::Program;
+use super::{Exposure, unproved};
+use crate::functions::inlining::Activation;
+use crate::functions::language::Frame;
+use crate::functions::origin::{Flag, Origin, Value};
 use crate::term::Term;
 use lockstep_ir::Domain;
-use lockstep_ir::llvm::{Marker, Meaning, Signature, Type};
+use lockstep_ir::llvm::{Marker, Type};
 
-struct Scope<'a> {
-    /// For each parameter, its value if that is one leaf, and whether it is a pointer.
-    arguments: Vec<Option<(&'a Value, bool)>>,
-    results: &'a [Value],
-    /// When it was entered, and whether an alloca had escaped by then.
-    entered: Term,
-    had_escapes: Term,
-    /// The lengths of the trace's lists at that time.
-    touches: usize,
-    exposures: usize,
-    lifetimes: usize,
-}
+/// The places in [`lockstep_ir::llvm::Signature::all_markers`]. The parameters follow.
+const FUNCTION: usize = 0;
+const RESULT: usize = 1;
 
-impl<'m> Run<'_, '_, 'm> {
-    /// [`Run::activate`], under the function's promises. `call` is its name and what the call says,
-    /// unless it is the function being checked.
-    pub fn activate_with_promises(
-        &mut self,
-        program: &Program<'m>,
-        call: Option<(&str, Option<&Signature>)>,
-        arguments: &[Value],
-    ) -> Outcome<Option<Vec<Value>>> {
-        let Some(own) = program.signature else { return self.activate(program, arguments) };
-        let signatures = Vec::from_iter([own].into_iter().chain(call.and_then(|it| it.1)));
-        let mut next = 0;
-        let argument = |param: &lockstep_ir::llvm::Param| {
-            let (first, count) = (next, param.ty.leaf_count() as usize);
-            next += count;
-            (count == 1).then(|| (&arguments[first], param.ty == Type::Ptr))
-        };
-        let scope = Scope {
-            arguments: own.params.iter().map(argument).collect(),
-            results: &[],
-            entered: self.path.when,
-            had_escapes: self.any_escape(),
-            touches: self.trace.touches.len(),
-            exposures: self.trace.exposures.len(),
-            lifetimes: self.trace.lifetimes.len(),
-        };
-        let (name, outer) = (call.map(|it| it.0), self.promised.0.len());
-        let of_function = signatures.iter().flat_map(|it| it.markers.meaning(Meaning::Promise));
-        self.promised.0.extend(of_function.filter_map(|it| Promise::inherited(name, it)));
-        let followed = self.trace.followed.len();
-        let results = self.activate(program, arguments)?;
-        self.promised.0.truncate(outer);
+/// When a promise may be broken: by the function's own doing, and in a way that the source shares.
+type Breach = [Term; 2];
 
-        let recurses = self.trace.followed[followed..].iter().any(|it| **it == *program.name);
-        let scope = Scope { results: results.as_deref().unwrap_or_default(), ..scope };
-        for (place, markers) in signatures.iter().flat_map(|it| it.all_markers().enumerate()) {
-            for marker in markers.meaning(Meaning::Promise) {
-                if &*marker.name == "noreturn" {
-                    self.undefined_if(Term::TRUE);
+const KEPT: Breach = [Term::FALSE; 2];
+
+impl Frame<'_> {
+    pub fn may_explain(&self, when: Term, marker: &Marker) {
+        let reason =
+            format!("the source has {}, which may explain the difference", marker.description());
+        self.run.loosen(when, reason);
+    }
+
+    /// Judges each promise of these activations, which `breach` is given with its place.
+    fn judge(
+        &self,
+        scopes: impl Iterator<Item = usize>,
+        breach: impl Fn(usize, usize, &Marker) -> Breach,
+    ) {
+        let source = self.shared.attempt.bodies[0].activations[0].program.signature;
+        for scope in scopes {
+            for (place, marker) in self.body.activations[scope].promises() {
+                let found @ [own, shared] = breach(scope, place, marker);
+                if found == KEPT {
+                    continue;
+                } else if self.is_source() {
+                    self.may_explain(self.terms.or(own, shared), marker);
                     continue;
                 }
-                let [certain, shared] = match place {
-                    0 => self.function_breaks(&scope, marker, recurses),
-                    1 => [Term::FALSE, scope.entered],
-                    _ => self.parameter_breaks(&scope, marker, scope.arguments[place - 2]),
-                };
-                let places = [None, call.is_none().then_some(place)];
-                for (when, excused_at) in [certain, shared].into_iter().zip(places) {
-                    let breach = || Breach { when, marker: marker.clone(), excused_at };
-                    self.trace.breaches.extend((when != Term::FALSE).then(breach));
-                }
+                let markers = source.and_then(|it| it.all_markers().nth(place));
+                let is_old =
+                    scope == 0 && markers.is_some_and(|all| all.iter().any(|it| it == marker));
+                let broken = if is_old { own } else { self.terms.or(own, shared) };
+                self.run.proviso_if(broken, unproved(marker));
             }
         }
-        Ok(results)
     }
 
-    /// When it may be broken: by the function's own doing, and in ways that the source shares.
-    fn function_breaks(&self, scope: &Scope<'_>, marker: &Marker, recurses: bool) -> [Term; 2] {
-        let terms = self.terms;
-        if let Some(effects) = Effects::of(marker) {
-            return [self.exceeds(scope, &effects), Term::FALSE];
-        }
-        let broken = match &*marker.name {
-            "norecurse" => terms.boolean(recurses),
-            "tail" => {
-                let arguments = scope.arguments.iter().map(|it| match it {
-                    Some((value, _)) => self.world.is_local(value.origin),
-                    None => Term::TRUE,
-                });
-                terms.or(scope.had_escapes, terms.any(arguments))
-            }
-            _ if Promise::inherited(None, marker).is_some() => Term::FALSE,
-            _ => return [Term::FALSE, scope.entered],
-        };
-        [terms.and(scope.entered, broken), Term::FALSE]
+    fn scopes(&self) -> impl Iterator<Item = usize> {
+        self.body.scopes(self.segment.activation)
     }
 
-    fn exceeds(&self, scope: &Scope<'_>, effects: &Effects<'_>) -> Term {
-        let (terms, world) = (self.terms, &*self.world);
-        terms.any(self.trace.touches[scope.touches..].iter().map(|touch| {
-            let origin = touch.place.origin;
-            let is = |other: Term| terms.equal(origin, other);
-            let is_older = self.trace.lifetimes[..scope.lifetimes].iter().map(|it| is(it.1));
-            let is_own = terms.and(world.is_local(origin), terms.not(terms.any(is_older)));
-            let is_global = |only_constants: bool| {
-                world.has(origin, |it| match &it.kind {
-                    Kind::Global(it) => terms.boolean(it.is_constant || !only_constants),
-                    _ => Term::FALSE,
-                })
-            };
-            let pointers = scope.arguments.iter().flatten().filter(|it| it.1);
-            let is_argument = terms.any(pointers.map(|it| is(it.0.origin)));
-            // A global that is passed may be reached by its name as well.
-            let is_elsewhere = terms.or(terms.not(is_argument), is_global(false));
-            let forbidden = [
-                (is_argument, effects.allows_through_arguments(touch.writes)),
-                (is_elsewhere, effects.allows_elsewhere(touch.writes)),
-            ];
-            let forbidden = terms.any(forbidden.iter().filter(|it| !it.1).map(|it| it.0));
-            terms.all([touch.when, forbidden, terms.not(is_own), terms.not(is_global(true))])
+    /// For each parameter, its value if that is one leaf, and whether it is a pointer.
+    fn arguments(&self, activation: &Activation<'_>) -> Vec<Option<(Value, bool)>> {
+        let (program, mut next) = (&activation.program, 0);
+        let params = program.signature.iter().flat_map(|it| &it.params);
+        Vec::from_iter(params.map(|param| {
+            let (first, count) = (next, param.ty.leaf_count() as usize);
+            next += count;
+            (count == 1).then(|| {
+                (self.get_in(activation, program.parameters[first]), param.ty == Type::Ptr)
+            })
         }))
     }
 
-    fn parameter_breaks(
-        &self,
-        scope: &Scope<'_>,
-        marker: &Marker,
-        argument: Option<(&Value, bool)>,
-    ) -> [Term; 2] {
-        let terms = self.terms;
-        let Some((argument, _)) = argument else { return [scope.entered, Term::FALSE] };
-        let is_it = |origin: Term| terms.equal(origin, argument.origin);
-        let exposed = |kind: Exposure| {
-            let all = self.trace.exposures[scope.exposures..].iter().filter(|it| it.2 == kind);
-            terms.any(all.map(|&(when, origin, _)| terms.and(when, is_it(origin))))
+    fn parameter(&self, scope: usize, place: usize) -> Option<Value> {
+        let index = place.checked_sub(RESULT + 1)?;
+        self.arguments(&self.body.activations[scope]).get(index)?.map(|it| it.0)
+    }
+
+    /// Whether `origin` is that of the parameter at `place`.
+    fn is_from(&self, origin: Origin, scope: usize, place: usize) -> Term {
+        self.parameter(scope, place).map_or(Term::FALSE, |it| origin.equals(self.terms, it.origin))
+    }
+
+    pub fn keep_promises_on_entry(&self) {
+        let (terms, own) = (self.terms, self.segment.activation);
+        self.judge(self.scopes(), |scope, place, marker| {
+            let name = self.body.activations[scope].program.name;
+            let is_followed = Effects::of(marker).is_some();
+            match (place, &*marker.name) {
+                (FUNCTION, "norecurse") if scope != own => {
+                    [terms.boolean(name == self.activation.program.name), Term::FALSE]
+                }
+                _ if scope != own => KEPT,
+                (_, "noreturn") => KEPT,
+                (FUNCTION, "tail") => {
+                    let arguments = self.arguments(self.activation).into_iter();
+                    let locals = arguments
+                        .map(|it| it.map_or(Term::TRUE, |it| it.0.origin.is(terms, Flag::Local)));
+                    [terms.or(self.any_escape(), terms.any(locals)), Term::FALSE]
+                }
+                (FUNCTION, _) if Promise::inherited(None, marker).is_some() => KEPT,
+                (FUNCTION | RESULT, _) => [Term::FALSE, Term::TRUE],
+                _ if self.parameter(scope, place).is_none() => [Term::TRUE, Term::FALSE],
+                (_, "nofree" | "captures" | "nocapture" | "returned") => KEPT,
+                _ => [Term::FALSE, terms.boolean(!is_followed)],
+            }
+        });
+    }
+
+    pub fn keep_promises_on_access(&self, origin: Origin, writes: bool) {
+        self.judge(self.scopes(), |scope, place, marker| match Effects::of(marker) {
+            Some(effects) if place == FUNCTION => {
+                [self.exceeds(scope, &effects, origin, writes), Term::FALSE]
+            }
+            Some(effects) if !effects.allows_elsewhere(writes) => {
+                [self.is_from(origin, scope, place), Term::FALSE]
+            }
+            _ => KEPT,
+        });
+    }
+
+    fn exceeds(&self, scope: usize, effects: &Effects<'_>, origin: Origin, writes: bool) -> Term {
+        let (terms, body, objects) = (self.terms, self.body, self.objects);
+        let is_inner = |local: usize| {
+            let mut allocas = body.allocas.iter().filter(|it| self.local(it.variable) == local);
+            allocas.any(|it| body.scopes(it.activation).any(|it| it == scope))
         };
-        let [passed, stored, compared] =
-            [Exposure::Passed, Exposure::Stored, Exposure::Compared].map(exposed);
-        if let Some(effects) = Effects::of(marker) {
-            let touches = self.trace.touches[scope.touches..].iter();
-            let forbidden = touches.filter(|it| !effects.allows_elsewhere(it.writes));
-            let touched = forbidden.map(|it| terms.and(it.when, is_it(it.place.origin)));
-            return [terms.or(terms.any(touched), stored), passed];
-        }
-        match (&*marker.name, scope.results) {
-            ("nofree", _) => [stored, passed],
-            ("captures" | "nocapture", results) => {
-                let returned = terms.any(results.iter().map(|it| is_it(it.origin)));
-                [terms.or(stored, compared), terms.or(passed, terms.and(self.path.when, returned))]
+        let own = objects.locals_of(origin).into_iter().filter(|it| is_inner(it.0)).map(|it| it.1);
+        let pointers =
+            self.arguments(&body.activations[scope]).into_iter().flatten().filter(|it| it.1);
+        let is_argument = terms.any(pointers.map(|it| origin.equals(terms, it.0.origin)));
+        // A global that is passed may be reached by its name as well.
+        let is_elsewhere = terms.or(terms.not(is_argument), objects.is_global(origin, |_| true));
+        let forbidden = [
+            (is_argument, effects.allows_through_arguments(writes)),
+            (is_elsewhere, effects.allows_elsewhere(writes)),
+        ];
+        let forbidden = terms.any(forbidden.iter().filter(|it| !it.1).map(|it| it.0));
+        let is_free = terms.any(own.chain([objects.is_global(origin, |it| it.is_constant)]));
+        terms.and(forbidden, terms.not(is_free))
+    }
+
+    pub fn expose(&self, value: &Value, how: Exposure) {
+        let is_pointer = value.origin.is_plain(self.terms) != Term::TRUE;
+        self.judge(self.scopes().filter(|_| is_pointer), |scope, place, marker| {
+            let captures = matches!(&*marker.name, "captures" | "nocapture");
+            if !captures && &*marker.name != "nofree" && Effects::of(marker).is_none() {
+                return KEPT;
             }
-            ("returned", [result]) => {
-                let parts = |it: &Value| [it.val.bits, it.val.poison, it.origin];
-                let pairs = parts(result).into_iter().zip(parts(argument));
-                let is_same = |(a, b)| match terms.width(a) == terms.width(b) {
-                    true => terms.equal(a, b),
-                    false => Term::FALSE,
-                };
-                [Term::FALSE, terms.and(self.path.when, terms.not(terms.all(pairs.map(is_same))))]
+            match (how, self.is_from(value.origin, scope, place)) {
+                (Exposure::Passed, is_it) => [Term::FALSE, is_it],
+                (Exposure::Compared, _) if !captures => KEPT,
+                (_, is_it) => [is_it, Term::FALSE],
             }
-            _ => [Term::FALSE, scope.entered],
+        });
+    }
+
+    pub fn keep_promises_on_return(&self, results: &[Value]) {
+        let terms = self.terms;
+        if self.activation.promises().any(|it| &*it.1.name == "noreturn") {
+            return self.run.undefined_if(Term::TRUE);
         }
+        self.judge(self.scopes().take(1), |scope, place, marker| {
+            let broken = match (&*marker.name, results, self.parameter(scope, place)) {
+                ("captures" | "nocapture", ..) => {
+                    terms.any(results.iter().map(|it| self.is_from(it.origin, scope, place)))
+                }
+                ("returned", [result], Some(argument)) => {
+                    terms.not(result.equals(terms, &argument))
+                }
+                (name, ..) => terms.boolean(name == "returned"),
+            };
+            [Term::FALSE, broken]
+        });
     }
 }

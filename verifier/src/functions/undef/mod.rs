@@ -1,191 +1,318 @@
-//! Arguments that may be undef, wholly or in part.
+//! Values that may be undef, wholly or in part: arguments, bytes of memory and the results of events.
 //!
-//! Such a value is a set, and each use takes any element. The argument's own term, the *base*, is
-//! one element, and a *pick* is a variable for another. A value that is computed from picks gets new
-//! ones at each use, until a `freeze` fixes them. An operand that must be well defined is undefined
-//! behaviour if its picks can make it differ from what the bases give, and is otherwise that.
+//! Such a value is a set, and each use takes any element. Its own term, the *base*, is one element, and
+//! a *pick* is a variable for another. The picks of a value are numbered from the first, base by base,
+//! and an operation numbers on through its operands, so that no two share one. Like code on the two
+//! sides then gives the same terms. That is sound, since the source may pick what the target does.
+//!
+//! An operand that must be well defined is undefined behaviour if its picks can make it differ from
+//! what the bases give, and is otherwise that.
 
-mod witness;
+mod ways;
 
-pub(super) use witness::holds_for_every_set;
-
-use super::Outcome;
-use super::run::Run;
-use super::world::Value;
-use crate::program::{Action, Operation, Program, Step};
-use crate::term::Term;
+use super::language::Frame;
+use super::origin::Value;
+use crate::program::{Action, Operation, Step};
+use crate::prover::Side;
+use crate::term::{Term, Terms};
 use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::semantics::Val;
 use lockstep_ir::{Domain, Effect, Op};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
-/// How many terms may be looked at to renew picks, whose number can double at each step.
+/// How many terms may be looked at to renumber picks, whose number can double at each step.
 const MAX_WORK: usize = 2_000_000;
-const TOO_MANY: &str = "it is used too often to follow";
+/// With how many picks of the target the source is known not to differ where it must be well defined.
+const INSTANCES: usize = 3;
 
-/// What the arguments without `noundef` may be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Undef {
     Never,
-    /// For a proof. Without `in_phis`, it must show that no loop's phi is undef.
+    /// For a proof.
     AnySet {
-        in_phis: bool,
+        /// Whether what comes from outside may be one. What a loop leaves in a local always may.
+        has_inputs: bool,
+        /// Whether the source takes one element for all the uses that go into a value.
+        is_thrifty: bool,
     },
-    /// For a refutation: a number, poison, or `undef` itself.
+    /// For a refutation: an argument is a number, poison, or `undef` itself.
     Whole,
 }
 
-#[derive(Clone, Copy)]
-struct Pick {
-    base: Term,
-    /// If it is frozen, the number of events before that.
-    frozen_at: Option<Term>,
-}
+/// What keeps picks apart from those of values: the address and the width of a store.
+type Label = Option<(Term, u32)>;
 
-/// The picks of one run.
-#[derive(Default)]
 pub(super) struct Picks {
-    all: FxHashMap<Term, Pick>,
+    mode: Undef,
+    /// For each pick, its base.
+    bases: FxHashMap<Term, Term>,
+    numbered: FxHashMap<(Term, Label, usize), Term>,
+    /// The picks in each term that was looked at, in order.
+    within: FxHashMap<Term, Rc<[Term]>>,
+    /// For each base, how many of the elements each side has frozen since the last cut, and those.
+    frozen: FxHashMap<Term, ([usize; 2], Vec<Term>)>,
+    is_before_loops: bool,
+    source_freezes: bool,
+    /// For a term at a loop's header, the set that it stands for.
+    carried: FxHashMap<Term, Term>,
     work: usize,
-    pub has_freeze: bool,
-    is_stored: bool,
+    /// Whether anything has come up that [`Undef::AnySet`] would treat as a set, if it were an input
+    /// and if it were not.
+    pub met: [bool; 2],
 }
 
 impl Picks {
-    /// In the order in which they were made.
-    pub fn variables(&self) -> Vec<Term> {
-        let mut all = Vec::from_iter(self.all.keys().copied());
+    pub fn new(mode: Undef) -> Picks {
+        let (bases, numbered, within, frozen, carried) = Default::default();
+        let (is_before_loops, source_freezes, work, met) = Default::default();
+        Picks {
+            mode,
+            bases,
+            numbered,
+            within,
+            frozen,
+            carried,
+            is_before_loops,
+            source_freezes,
+            work,
+            met,
+        }
+    }
+
+    pub fn start_region(&mut self, is_entry: bool) {
+        self.frozen.clear();
+        self.is_before_loops = is_entry;
+    }
+
+    /// What is frozen has one value, whichever element of the target's is looked at.
+    pub fn may_be_foreseen(&self, variable: Term) -> bool {
+        !self.source_freezes || !self.bases.contains_key(&variable)
+    }
+
+    /// A value of which only the base is known.
+    pub fn unknown(&mut self, terms: &Terms, base: Term, is_input: bool) -> Term {
+        self.met[usize::from(!is_input)] = true;
+        match self.mode {
+            Undef::AnySet { has_inputs, .. } if has_inputs || !is_input => {
+                self.pick(terms, base, None, 0)
+            }
+            _ => base,
+        }
+    }
+
+    fn pick(&mut self, terms: &Terms, base: Term, label: Label, number: usize) -> Term {
+        let fresh = || terms.variable(terms.width(base));
+        let pick = *self.numbered.entry((base, label, number)).or_insert_with(fresh);
+        self.bases.insert(pick, base);
+        pick
+    }
+
+    /// The picks in `roots`, in order.
+    fn within(&mut self, terms: &Terms, roots: &[Term]) -> Rc<[Term]> {
+        let mut stack = if self.bases.is_empty() { return Rc::default() } else { roots.to_vec() };
+        while let Some(&term) = stack.last() {
+            let (operands, depth) = (terms.node(term).operands, stack.len());
+            if !self.within.contains_key(&term) {
+                stack.extend(operands.iter().filter(|it| !self.within.contains_key(it)));
+                if stack.len() > depth {
+                    continue;
+                }
+                let is_pick = self.bases.contains_key(&term);
+                let all = if is_pick { Rc::from([term]) } else { self.union(&operands) };
+                self.within.insert(term, all);
+            }
+            stack.pop();
+        }
+        self.union(roots)
+    }
+
+    fn union(&mut self, known: &[Term]) -> Rc<[Term]> {
+        let mut parts = known.iter().map(|it| &self.within[it]).filter(|it| !it.is_empty());
+        let Some(first) = parts.next() else { return Rc::default() };
+        let mut all =
+            Vec::from_iter(parts.filter(|&it| it != first).flat_map(|it| it.iter().copied()));
+        if all.is_empty() {
+            return first.clone();
+        }
+        all.extend(first.iter());
+        self.work += all.len() / 16;
         all.sort_unstable();
-        all
+        all.dedup();
+        all.into()
     }
 
-    fn is_open(&self, term: Term) -> bool {
-        self.all.get(&term).is_some_and(|pick| pick.frozen_at.is_none())
-    }
-}
-
-fn parts(value: &Value) -> [Term; 3] {
-    [value.val.bits, value.val.poison, value.origin]
-}
-
-impl<'m> Run<'_, '_, 'm> {
-    /// The value, as a set where `is_set` holds.
-    pub fn vary(&mut self, mut value: Value, is_set: Term) -> Value {
-        if is_set != Term::FALSE {
-            let base = value.val.bits;
-            value.val.bits = self.terms.ite(is_set, self.pick(base), base);
-        }
-        value
-    }
-
-    fn pick(&mut self, base: Term) -> Term {
-        let variable = self.terms.variable(self.terms.width(base));
-        self.trace.picks.all.insert(variable, Pick { base, frozen_at: None });
-        variable
-    }
-
-    fn open_picks(&mut self, value: &Value) -> Vec<Term> {
-        let picks = &mut self.trace.picks;
-        if picks.all.is_empty() {
-            return Vec::new();
-        }
-        let mut terms = self.terms.walk(&parts(value));
-        picks.work += terms.len();
-        terms.retain(|&term| picks.is_open(term));
-        terms.sort_unstable();
-        terms
-    }
-
-    pub fn varies(&mut self, value: &Value) -> bool {
-        !self.open_picks(value).is_empty()
-    }
-
-    fn with_picks(&mut self, value: &Value, image: impl Fn(&mut Self, Term) -> Term) -> Value {
-        let picks = self.open_picks(value);
-        let replace = |pick: Term| (pick, image(self, self.trace.picks.all[&pick].base));
-        let replacements = Vec::from_iter(picks.into_iter().map(replace));
-        if replacements.is_empty() {
-            return value.clone();
-        }
-        let new = self.terms.substitute(&parts(value), &replacements);
-        Value { val: Val { bits: new[0], poison: new[1] }, origin: new[2] }
-    }
-
-    /// The element that one use takes.
-    pub fn element(&mut self, value: &Value) -> Outcome<Value> {
-        let element = self.with_picks(value, Self::pick);
-        if self.trace.picks.work > MAX_WORK { Err(TOO_MANY.into()) } else { Ok(element) }
-    }
-
-    /// The value with bases for its picks, and when that is another.
-    fn base(&mut self, element: &Value) -> (Value, Term) {
-        let (terms, base) = (self.terms, self.with_picks(element, |_, base| base));
-        let pairs = parts(element).into_iter().zip(parts(&base));
-        let differs = terms.any(pairs.map(|(a, b)| terms.ne(&a, &b)));
-        (base, differs)
-    }
-
-    /// Replaces each operand of a step by the element that it takes.
-    pub fn take_elements(
+    /// `roots` with `image` of its base in place of each pick.
+    fn replace(
         &mut self,
-        program: &Program<'m>,
-        step: &Step<'m>,
-        operands: &mut [Value],
-    ) -> Outcome<()> {
+        terms: &Terms,
+        roots: &[Term],
+        mut image: impl FnMut(&mut Picks, Term) -> Term,
+    ) -> Vec<Term> {
+        let picks = self.within(terms, roots);
+        let all = picks.iter().map(|&pick| (pick, image(self, self.bases[&pick])));
+        let replacements = Vec::from_iter(all.filter(|it| it.0 != it.1));
+        if replacements.is_empty() {
+            return roots.to_vec();
+        }
+        self.work += terms.walk(roots).len();
+        terms.substitute(roots, &replacements)
+    }
+
+    /// Numbers picks on from `counts`, which has how many each base has had.
+    fn renumber(
+        &mut self,
+        terms: &Terms,
+        roots: &[Term],
+        label: Label,
+        counts: &mut FxHashMap<Term, usize>,
+    ) -> Vec<Term> {
+        self.replace(terms, roots, |picks, base| {
+            let count = counts.entry(base).or_default();
+            *count += 1;
+            picks.pick(terms, base, label, *count - 1)
+        })
+    }
+
+    /// The element that a `freeze` fixes. The base is any element, so it may as well be the first of
+    /// these, unless a loop comes back to freeze another, or it is a byte that may be another base too.
+    fn freeze(&mut self, terms: &Terms, side: Side, base: Term) -> Term {
+        let (counts, all) = self.frozen.entry(base).or_default();
+        let count = &mut counts[side as usize];
+        if *count == all.len() {
+            let is_first = *count == 0 && self.is_before_loops && terms.walk(&[base]).len() <= 2;
+            all.push(if is_first { base } else { terms.variable(terms.width(base)) });
+        }
+        *count += 1;
+        all[*count - 1]
+    }
+}
+
+impl Frame<'_> {
+    fn with_picks(&self, value: &Value, image: impl FnMut(&mut Picks, Term) -> Term) -> Value {
+        Value::from_parts(&self.picks().replace(self.terms, &value.parts(), image))
+    }
+
+    pub fn varies(&self, roots: &[Term]) -> bool {
+        !self.picks().within(self.terms, roots).is_empty()
+    }
+
+    pub fn base(&self, value: &Value) -> Value {
+        self.with_picks(value, |_, base| base)
+    }
+
+    /// In a refutation, an element that nothing else takes.
+    fn choose_element(&self, base: Term) -> Term {
+        // The target's are left for the replay to find again, which could not tell a number for one.
+        let width = self.terms.width(base);
+        if self.is_source() { self.run.choose(width) } else { self.terms.variable(width) }
+    }
+
+    /// An argument that is undef where `is_undef` holds.
+    pub fn argument(&self, base: Term, is_undef: impl FnOnce() -> Term) -> Term {
+        let mut picks = self.picks();
+        match picks.mode {
+            Undef::Whole => self.terms.ite(is_undef(), picks.pick(self.terms, base, None, 0), base),
+            _ => picks.unknown(self.terms, base, true),
+        }
+    }
+
+    /// Replaces each value by an element that is independent of the others.
+    pub fn take_elements(&self, values: &mut [Value], label: Label) {
+        let (terms, mode, mut counts) = (self.terms, self.picks().mode, FxHashMap::default());
+        for value in values.iter_mut().filter(|_| mode != Undef::Never) {
+            *value = match mode {
+                Undef::Whole => self.with_picks(value, |picks, base| {
+                    let pick = self.choose_element(base);
+                    picks.bases.insert(pick, base);
+                    pick
+                }),
+                Undef::AnySet { is_thrifty: true, .. } if self.is_source() => {
+                    self.with_picks(value, |picks, base| picks.pick(terms, base, label, 0))
+                }
+                _ => Value::from_parts(&self.picks().renumber(
+                    terms,
+                    &value.parts(),
+                    label,
+                    &mut counts,
+                )),
+            };
+        }
+        if self.picks().work > MAX_WORK {
+            self.abandon("it is used too often to follow");
+        }
+    }
+
+    /// Gives each operand of a step the element that it takes.
+    pub fn take_operands(&self, step: &Step<'_>, operands: &mut [Value]) {
         let is_freeze = matches!(step.action, Action::Compute(Operation::Op(Op::Freeze, _)));
-        self.trace.picks.has_freeze |= is_freeze;
+        self.picks().source_freezes |= is_freeze && self.is_source();
+        let varying = (0..operands.len()).filter(|&it| self.varies(&operands[it].parts()));
+        let varying = Vec::from_iter(varying);
+        if varying.iter().any(|&it| self.activation.program.repeated.contains(&step.operands[it])) {
+            return self.abandon("it reaches an operation that is read as several");
+        }
+        if matches!(step.action, Action::Compute(_) | Action::Offset(_)) {
+            self.take_elements(operands, None);
+            operands.iter_mut().filter(|_| is_freeze).for_each(|it| *it = self.freeze(it));
+            return;
+        }
         // The length of a memory intrinsic comes last, and is needed first.
-        for index in (0..operands.len()).rev() {
-            if !self.varies(&operands[index]) {
-                continue;
-            }
-            if program.repeated.contains(&step.operands[index]) {
-                return Err("it reaches an operation that is read as several".into());
-            }
-            let element = self.element(&operands[index])?;
+        for index in varying.into_iter().rev() {
+            self.take_elements(&mut operands[index..=index], None);
             let must_be_defined = match (&step.action, index) {
                 (Action::Switch(_) | Action::Assume | Action::Load(_), 0)
                 | (Action::Call { name: None, .. } | Action::Effect(Effect::Atomic(..), _), 0)
                 | (Action::Store(_), 1)
-                | (Action::Memory(..), 2) => Some(Term::TRUE),
-                (Action::Promise(it), _) => {
-                    (it.noundef || it.dereferenceable > 0).then_some(Term::TRUE)
-                }
-                (Action::Store(_), _) | (Action::Memory(MemoryOp::Set, _), 1) => {
-                    self.trace.picks.is_stored = true;
-                    None
-                }
-                (Action::Memory(..), _) => Some(self.terms.is_nonzero(&operands[2].val.bits)),
-                _ => None,
+                | (Action::Memory(..), 2) => Term::TRUE,
+                (Action::Promise(it), _) if it.noundef || it.dereferenceable > 0 => Term::TRUE,
+                (Action::Memory(MemoryOp::Set, _), 1) => continue,
+                (Action::Memory(..), _) => self.terms.is_nonzero(&operands[2].val.bits),
+                _ => continue,
             };
-            for pick in if is_freeze { self.open_picks(&element) } else { Vec::new() } {
-                let events = Some(self.path.events);
-                self.trace.picks.all.entry(pick).and_modify(|it| it.frozen_at = events);
-            }
-            operands[index] = match must_be_defined {
-                Some(when) => {
-                    let (base, differs) = self.base(&element);
-                    self.undefined_if(self.terms.and(when, differs));
-                    base
-                }
-                None => element,
-            };
+            operands[index] = self.require_one_element(&operands[index], must_be_defined);
         }
-        Ok(())
     }
 
-    /// The element that a loop's phi is shown with. Past the header, memory holds no sets.
-    pub fn carried(&mut self, value: &Value) -> Outcome<Value> {
-        let element = self.element(value)?;
-        if self.mode.undef == (Undef::AnySet { in_phis: false }) {
-            let differs = self.base(&element).1;
-            self.doubt(differs, "it goes round a loop");
-        }
-        Ok(element)
+    fn freeze(&self, element: &Value) -> Value {
+        self.with_picks(element, |picks, base| match picks.mode {
+            Undef::Whole => self.choose_element(base),
+            _ => picks.freeze(self.terms, self.run.side(), base),
+        })
     }
 
-    pub fn forget_stored_sets(&mut self) {
-        let is_stored = self.terms.boolean(self.trace.picks.is_stored);
-        self.doubt(is_stored, "it is in memory at a loop");
+    fn require_one_element(&self, element: &Value, when: Term) -> Value {
+        let (terms, base) = (self.terms, self.base(element));
+        let count =
+            if self.is_source() && self.picks().mode != Undef::Whole { INSTANCES } else { 0 };
+        let others = (0..count).map(|number| {
+            self.with_picks(element, |picks, it| picks.pick(terms, it, None, number))
+        });
+        let mut all = Vec::from_iter([*element].into_iter().chain(others));
+        all.dedup();
+        for element in all.iter().rev() {
+            self.run.undefined_if(terms.and(when, terms.not(element.equals(terms, &base))));
+        }
+        base
+    }
+
+    /// Whether a value that comes to a loop's header is a set.
+    pub fn carry(&self, value: &Value) -> bool {
+        let [bits, _, flags, object] = value.parts();
+        self.doubt(self.terms.boolean(self.varies(&[flags, object])), "it chooses between objects");
+        let is_set = self.varies(&[bits]);
+        self.picks().carried.extend(is_set.then_some((bits, bits)));
+        is_set
+    }
+
+    /// The set that a term at a loop's header stands for. Of one that the prover put in the place of
+    /// several sets, nothing is known but that it is the same on both sides.
+    pub fn resume_set(&self, bits: Term) -> Term {
+        let (terms, mut picks) = (self.terms, self.picks());
+        if let Some(&set) = picks.carried.get(&bits) {
+            return set;
+        }
+        let set = picks.pick(terms, terms.variable(terms.width(bits)), None, 0);
+        picks.carried.insert(bits, set);
+        set
     }
 }

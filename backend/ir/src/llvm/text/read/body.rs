@@ -201,6 +201,7 @@ impl<'a> BodyReader<'_, 'a> {
             tokens.expect(Kind::Equals)?;
         }
         self.opcode = tokens.position();
+        self.reader.annotations.clear();
         let inst = self.instruction()?;
         let ends_block = inst.as_ref().is_some_and(|inst| inst.kind.is_terminator());
         let id = match inst {
@@ -210,10 +211,22 @@ impl<'a> BodyReader<'_, 'a> {
                 return Err(self.reader.tokens.complain(at, complaint).into());
             }
             Some(inst) => self.body.insts.push(inst),
-            None => return Ok(false),
+            None => {
+                self.keep_annotations(None);
+                return Ok(false);
+            }
         };
+        self.keep_annotations(Some(id));
         self.place(id);
         Ok(ends_block)
+    }
+
+    fn keep_annotations(&mut self, id: Option<InstId>) {
+        while let Some(annotation) = self.reader.annotations.pop() {
+            let opcode = self.reader.tokens.text_at(self.opcode);
+            let is_as_written = matches!(opcode, "load" | "store" | "br" | "switch");
+            self.body.annotations.push((id.filter(|_| is_as_written), annotation));
+        }
     }
 
     /// Appends an instruction to the block. Its errors are shown from the opcode being read.

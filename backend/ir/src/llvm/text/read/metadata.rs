@@ -40,7 +40,10 @@ impl Reader<'_> {
             "!range" => promises.get_or_insert_default().ranges = self.ranges(node)?,
             kind => match Meaning::of_metadata(kind) {
                 Meaning::Hint => {}
-                Meaning::Promise => self.note_unmodelled(kind),
+                Meaning::Promise => {
+                    self.note_unmodelled(kind);
+                    self.annotate(kind, node);
+                }
                 Meaning::Request | Meaning::Semantic | Meaning::Unknown => {
                     return unsupported(format!("the metadata {kind}"));
                 }

@@ -7,6 +7,7 @@
 //! entity is checked for balanced brackets and for nothing else.
 
 mod aliases;
+mod annotations;
 mod assembly;
 mod atomics;
 mod attributes;
@@ -30,7 +31,7 @@ mod vectors;
 
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, unescape};
-use crate::llvm::{Constant, FuncId, Global, Module, Signature};
+use crate::llvm::{Annotation, Constant, FuncId, Global, Module, Signature};
 use crate::{Diagnostic, Unsupported};
 use cranelift_entity::SecondaryMap;
 use outline::Outline;
@@ -106,6 +107,9 @@ struct Reader<'a> {
     block_numbers: SecondaryMap<FuncId, labels::BlockNumbers<'a>>,
     /// The unmodelled promises of the function being read.
     unmodelled: Vec<&'a str>,
+    /// Those of the instruction being read, and by its position that of each node of `!tbaa`.
+    annotations: Vec<Annotation>,
+    alias_tags: FxHashMap<usize, Annotation>,
     depth: u32,
     /// Whether the type being read is only what a typed pointer points to.
     in_pointee: bool,
@@ -144,6 +148,8 @@ impl<'a> Reader<'a> {
             routines: FxHashMap::default(),
             block_numbers: SecondaryMap::new(),
             unmodelled: Vec::new(),
+            annotations: Vec::new(),
+            alias_tags: FxHashMap::default(),
             depth: 0,
             in_pointee: false,
             is_copy: false,

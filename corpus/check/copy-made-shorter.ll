@@ -1,0 +1,13 @@
+; The last byte is not copied.
+; expect: refuted
+define i8 @src(ptr %p, ptr %q, i32 noundef %n) {
+  call void @llvm.memmove.p0.p0.i32(ptr %p, ptr %q, i32 %n, i1 false)
+  %v = load i8, ptr %p
+  ret i8 %v
+}
+define i8 @tgt(ptr %p, ptr %q, i32 noundef %n) {
+  %k = and i32 %n, -2
+  call void @llvm.memmove.p0.p0.i32(ptr %p, ptr %q, i32 %k, i1 false)
+  %v = load i8, ptr %p
+  ret i8 %v
+}
