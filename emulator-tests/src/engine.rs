@@ -10,7 +10,7 @@
 
 use crate::canary::Canary;
 use crate::long_blocks::Guards;
-use crate::model::Model;
+use crate::model::{Extremum, Model};
 use crate::monitor::{Access, Monitor, Stop};
 use crate::signals::Signals;
 use crate::space::Space;
@@ -148,14 +148,17 @@ impl Engine {
         if self.watch.is_some() {
             return;
         }
-        let (marks, text) = (self.model.marks, self.monitor().text.clone());
+        let (model, text) = (self.model, self.monitor().text.clone());
         let hook = self.cpu.add_code_hook(text.start, text.end, move |cpu, address, _| {
             let monitor = cpu.get_data_mut();
             if monitor.log.as_ref().is_some_and(|log| log.wants_instructions)
                 && let Some(word) = monitor.word(address)
                 && let Some(log) = &mut monitor.log
             {
-                log.instruction(&mut monitor.space, marks(word));
+                log.instruction(&mut monitor.space, (model.marks)(word));
+                if (model.loses_signs)(word).is_some_and(|it| signs_differ(cpu, model, it)) {
+                    cpu.get_data_mut().has_lost_sign = true;
+                }
             }
         });
         self.watch = Some(hook.expect("Unicorn takes the hook"));
@@ -239,6 +242,13 @@ impl Engine {
     pub fn reset(&mut self) {
         self.cpu.context_restore(&self.clean).expect("the context is this engine's");
     }
+}
+
+fn signs_differ(cpu: &mut Cpu, model: &Model, Extremum { operand, base, bytes }: Extremum) -> bool {
+    let read = |register| cpu.reg_read((model.number)(register)).expect("the register exists");
+    let (top, address) = ((operand.map_or(0, read) >> (8 * bytes - 8)) as u8, read(base));
+    let held = cpu.get_data_mut().space.bytes(address, bytes);
+    held.is_some_and(|held| held.last().is_some_and(|last| (last ^ top) >= 0x80))
 }
 
 #[expect(unsafe_code, reason = "Unicorn has no safe form of these two calls")]

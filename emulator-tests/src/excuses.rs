@@ -14,6 +14,10 @@ impl MachineCall<'_> {
             let reason = "Unicorn may have narrowed a NaN to an infinity";
             return Verdict::SetAside(SetAside::Unsupported(reason.into()));
         }
+        if self.engine.monitor().has_lost_sign {
+            let reason = "Unicorn took a signed atomic maximum or minimum as unsigned";
+            return Verdict::SetAside(SetAside::Unsupported(reason.into()));
+        }
         // A compiler may call the module's own `memcpy` for an intrinsic, with all that it does besides.
         let mut routines = self.engine.monitor().own_routines.iter();
         let routine =

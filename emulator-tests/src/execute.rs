@@ -125,6 +125,7 @@ impl MachineCall<'_> {
         monitor.own_stack = map.stack.start..self.sp + stack_size;
         monitor.foreign_returns.clear();
         monitor.has_read_below_stack = false;
+        monitor.has_lost_sign = false;
         monitor.own_routines.iter_mut().for_each(|it| it.2 = false);
         let mut entered = self.outcome.entered.iter().map(|&id| &self.module.functions[id]);
         monitor.wants_alignment =

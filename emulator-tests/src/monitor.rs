@@ -76,6 +76,8 @@ pub struct Monitor {
     pub replaceable: FxHashSet<u64>,
     pub foreign_returns: FxHashSet<u64>,
     pub has_read_below_stack: bool,
+    /// Whether Unicorn stored the wrong one of two numbers with different signs.
+    pub has_lost_sign: bool,
     /// A bit for each general register that some function of the object must leave alone.
     pub ever_reserved: u32,
     /// Those that this run must, with their values.

@@ -1,6 +1,6 @@
 //! AArch64 in Unicorn.
 
-use super::{Model, StackMove};
+use super::{Extremum, Model, StackMove};
 use crate::marks;
 use lockstep_platform::Register;
 use std::ops::Range;
@@ -32,6 +32,7 @@ pub static ARMV8: Model = Model {
     writes_part_of_word: |_| false,
     ends_block: None,
     loses_faint_nans: false,
+    loses_signs,
     program_counter: PC as i32,
     fuses: true,
 };
@@ -62,6 +63,16 @@ fn number(register: Register) -> i32 {
         Register::ThreadPointer => TPIDR_EL0 as i32,
         Register::Hi | Register::Lo => unreachable!("only MIPS has it"),
     }
+}
+
+/// `ldsmax` and `ldsmin` of less than 64 bits.
+fn loses_signs(word: u32) -> Option<Extremum> {
+    let register = |low: u32| Register::General((word >> low & 31) as u8);
+    (word & 0x3f20_ec00 == 0x3820_4000 && word >> 30 < 3).then(|| Extremum {
+        operand: (word >> 16 & 31 != 31).then(|| register(16)),
+        base: register(5),
+        bytes: 1 << (word >> 30),
+    })
 }
 
 /// `stp` and `str` with `sp` as a base that is moved first.

@@ -28,6 +28,13 @@ impl StackMove {
     }
 }
 
+/// An atomic signed maximum or minimum of a register and the memory that another points to.
+pub struct Extremum {
+    pub operand: Option<Register>,
+    pub base: Register,
+    pub bytes: u64,
+}
+
 pub struct Model {
     pub arch: Arch,
     pub mode: Mode,
@@ -64,6 +71,8 @@ pub struct Model {
     pub ends_block: Option<fn(u32) -> bool>,
     /// Whether Unicorn narrows a NaN to an infinity if its payload is all in the dropped bits.
     pub loses_faint_nans: bool,
+    /// The instructions in which Unicorn compares signed numbers as unsigned.
+    pub loses_signs: fn(u32) -> Option<Extremum>,
     pub program_counter: i32,
     /// Whether `fmuladd` is likely to be fused.
     pub fuses: bool,
