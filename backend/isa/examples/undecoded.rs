@@ -30,7 +30,12 @@ fn main() -> Result<(), Box<dyn Error>> {
                 _ => None,
             });
             let kinds: HashMap<_, _> = kinds.collect();
+            let mut last = None;
             for (offset, &word) in (0..).step_by(4).zip(section.data()?.as_chunks().0) {
+                // Megabytes of filling, as tests of long branches have, would swamp the count.
+                if last.replace(word) == Some([0; 4]) && word == [0; 4] {
+                    continue;
+                }
                 let (found, note) = match kinds.get(&offset) {
                     Some(&kind) => (set.decode_relocated(read(word), kind), kind.0.to_string()),
                     None => (set.decode(read(word)), String::new()),

@@ -11,7 +11,7 @@ mod relocations;
 mod samples;
 mod substitutes;
 
-use crate::support::{assemble, options, repository, section, target};
+use crate::support::{assemble, llc, options, programs, repository, section, target};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Compiler, Level, NoObserver, Target};
 use lockstep_ir::mir::{self, OperandKind};
@@ -248,7 +248,16 @@ fn decode_program(compiler: &Compiler<'_>, name: &str, source: &str) -> usize {
     let listed = code.iter().flat_map(|code| code.instructions());
     let tables: HashSet<u32> =
         listed.filter(|it| it.text.starts_with(".long")).map(|it| it.bits).collect();
-    let (file, set) = (object::File::parse(&*object).unwrap(), target.instruction_set());
+    decode_object(target, name, &object, &tables)
+}
+
+/// Asserts that every word of code but those of `tables` decodes, and gives how many there are.
+fn decode_object(target: &Target, name: &str, object: &[u8], tables: &HashSet<u32>) -> usize {
+    let file = object::File::parse(object).unwrap();
+    let set = match file.section_by_name(".MIPS.abiflags") {
+        Some(flags) => mips::for_object(target.layout().big_endian, flags.data().unwrap()),
+        None => target.instruction_set(),
+    };
     let mut count = 0;
     for section in file.sections().filter(|section| section.kind() == SectionKind::Text) {
         let relocations = relocations(&section);
@@ -290,6 +299,30 @@ fn every_word_of_the_corpus_decodes() {
             };
             let total: usize = files.iter().map(count).sum();
             assert!(total > 3000, "only {total} words were compiled for {target:?}");
+        }
+    }
+}
+
+#[test]
+fn every_word_that_llc_makes_of_some_programs_decodes() {
+    for target in Target::all() {
+        // GlobalISel for MIPS crashes on some of the programs.
+        let selector = if is_mips(target) { "-global-isel=0" } else { "-global-isel" };
+        for options in [
+            &["-O2"][..],
+            &["-O0", "-global-isel=0", "-relocation-model=static"],
+            &["-O2", selector, "-global-isel-abort=0", "-relocation-model=static"],
+        ] {
+            let count = |text: &String| {
+                decode_object(
+                    target,
+                    &options.join(" "),
+                    &llc(target, options, text),
+                    &HashSet::new(),
+                )
+            };
+            let total: usize = programs().iter().map(count).sum();
+            assert!(total > 300, "only {total} words were compiled for {target:?}");
         }
     }
 }

@@ -104,8 +104,8 @@ impl Bench {
         model::run(self.subject.set, sample, self.symbol, &self.state, choice)
     }
 
-    /// Gives the sample's registers new values. One that is only written gets junk, and so does one
-    /// of those that the sample may name by a list.
+    /// Gives the sample's registers new values. One that is only written gets junk. So do some others,
+    /// since a sample may name them by a list.
     fn randomize(&mut self, sample: &Instruction) {
         self.state.memory = self.random.random();
         self.symbol = relocations::symbol(self.subject.target, sample.row, &mut self.random);
