@@ -177,11 +177,7 @@ impl Attempt<'_> {
         let prove = |is_thrifty| {
             Attempt { undef: Undef::AnySet { has_inputs, is_thrifty }, ..*self }.prove()
         };
-        let Err(unproved) =
-            prove(false).or_else(|it| if self.has_loops() { prove(true) } else { Err(it) })
-        else {
-            return Ok(proved);
-        };
+        let Err(unproved) = prove(true).or_else(|_| prove(false)) else { return Ok(proved) };
         let may_refute = self.may_be_undef.contains(&true) && self.may_refute().is_ok();
         may_refute.then(|| self.refute(Undef::Whole)).flatten().ok_or_else(|| {
             let reason = match unproved {
@@ -200,9 +196,9 @@ impl Attempt<'_> {
         let functions = [source, target].map(|it| &*it.activations[0].program);
         self.comparison.require_same_requests(functions).map_err(Unproved::Open)?;
         let choices = if self.has_loops() { Choices::Shared } else { Choices::Open };
-        self.prove_with(self.solver, choices, false).or_else(|first| {
+        self.prove_with(self.solver, choices, !self.has_loops()).or_else(|first| {
             let solver = match first {
-                Unproved::Differs(_) if self.undef == Undef::Never => return Err(first),
+                Unproved::Differs(_) => return Err(first),
                 Unproved::TooHard(_) => self.solver.quick(),
                 _ => self.solver,
             };
@@ -263,6 +259,11 @@ impl Problem for Attempt<'_> {
     }
 
     fn turns(&self) -> &[u32] {
-        if self.undef == Undef::Whole { &[1, 3] } else { &[2, 4, 10, 40] }
+        match self.undef {
+            Undef::Whole => &[1, 3],
+            // The ways to share turns among several loops make each round cost far more than the last.
+            _ if self.bodies.iter().any(|it| it.headers.len() > 1) => &[2, 4, 10, 20],
+            _ => &[2, 4, 10, 40],
+        }
     }
 }
