@@ -73,10 +73,13 @@ impl<'a> Run<'a> {
             return address;
         }
         let access = self.access(address, 1, 1, Mode::Plain);
-        if self.leader.is_none() {
-            self.touch(access, None);
+        match self.leader {
+            Some(leader) => leader.start(self.moment(), access.span),
+            None => {
+                self.touch(access, None);
+                access.span.address(self.terms, 0)
+            }
         }
-        access.span.address(self.terms, 0)
     }
 
     /// For such a language, the event of a volatile access or a piece of it. Gives the noise of a load.

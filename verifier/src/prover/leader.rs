@@ -176,6 +176,20 @@ impl<'a> Leader<'a> {
         })
     }
 
+    /// The address of a span, or that of an old access which is proved to be the same.
+    pub fn start(&self, at: Moment, span: Span) -> Term {
+        let (World { terms, oracle, .. }, address) =
+            (self.world, span.address(self.world.terms, 0));
+        if self.touches_of(at.epoch, span.base).any(|it| it.1.access.span.offset == span.offset) {
+            return address;
+        }
+        let all = self.trace.touches.iter().filter(|it| it.at.epoch == at.epoch);
+        let all = all.map(|it| it.access.span.address(terms, 0));
+        let mut likely =
+            all.filter(|&it| oracle.likely_distance(it, address) == Some(0)).take(TRIES);
+        likely.find(|&old| self.proves(at, &Claim::equal(terms, old, address))).unwrap_or(address)
+    }
+
     /// What memory got from an old write that `value` is proved to refine. Where the old value is
     /// poison, the old side is taken to have chosen these bits.
     pub fn stored(&self, at: Moment, access: &Access, value: Value) -> Option<Value> {
