@@ -159,11 +159,14 @@ impl<'a> Oracle<'a> {
             support == 0 || it == Term::FALSE || self.sampled(it).support & support != 0
         };
         let most = counts[counts.len() - 1];
-        let mut assumptions = self
-            .assumptions(premise)
-            .flat_map(|it| terms.factors(it).into_iter().rev())
-            .filter(bears)
-            .take(most);
+        let factors = |it| terms.factors(it).into_iter().rev();
+        let direct = || self.assumptions(premise).flat_map(factors).filter(bears);
+        // The nearest assumption is the path's condition, and what is ruled out on a path needs that.
+        let path = self.assumptions(premise).take(1).flat_map(factors).filter(|it| {
+            let shares = |other| self.sampled(other).support & self.sampled(*it).support != 0;
+            !bears(it) && direct().take(ASSUMPTIONS[2]).any(shares)
+        });
+        let mut assumptions = path.chain(direct()).take(most);
         let (mut assumed, mut finding) = (Vec::new(), Finding::NotShown);
         for &count in counts {
             let before = assumed.len();
