@@ -42,6 +42,9 @@ pub(super) enum Undef {
 /// What keeps picks apart from those of values: the address and the width of a store.
 type Label = Option<(Term, u32)>;
 
+/// How many picks each base has had.
+type Counts = FxHashMap<Term, usize>;
+
 pub(super) struct Picks {
     mode: Undef,
     /// For each pick, its base.
@@ -158,13 +161,13 @@ impl Picks {
         terms.substitute(roots, &replacements)
     }
 
-    /// Numbers picks on from `counts`, which has how many each base has had.
+    /// Numbers picks on from `counts`.
     fn renumber(
         &mut self,
         terms: &Terms,
         roots: &[Term],
         label: Label,
-        counts: &mut FxHashMap<Term, usize>,
+        counts: &mut Counts,
     ) -> Vec<Term> {
         self.replace(terms, roots, |picks, base| {
             let count = counts.entry(base).or_default();
@@ -218,7 +221,23 @@ impl Frame<'_> {
 
     /// Replaces each value by an element that is independent of the others.
     pub fn take_elements(&self, values: &mut [Value], label: Label) {
-        let (terms, mode, mut counts) = (self.terms, self.picks().mode, FxHashMap::default());
+        self.take_after(values, label, &mut Counts::default());
+    }
+
+    /// Only one arm is taken, so each is numbered as a phi would have it, and the condition last.
+    fn take_for_select(&self, operands: &mut [Value]) {
+        let (mut counts, mut others) = (Counts::default(), Counts::default());
+        self.take_after(&mut operands[1..2], None, &mut counts);
+        self.take_after(&mut operands[2..], None, &mut others);
+        for (base, other) in others {
+            let count = counts.entry(base).or_default();
+            *count = other.max(*count);
+        }
+        self.take_after(&mut operands[..1], None, &mut counts);
+    }
+
+    fn take_after(&self, values: &mut [Value], label: Label, counts: &mut Counts) {
+        let (terms, mode) = (self.terms, self.picks().mode);
         for value in values.iter_mut().filter(|_| mode != Undef::Never) {
             *value = match mode {
                 Undef::Whole => self.with_picks(value, |picks, base| {
@@ -229,12 +248,9 @@ impl Frame<'_> {
                 Undef::AnySet { is_thrifty: true, .. } if self.is_source() => {
                     self.with_picks(value, |picks, base| picks.pick(terms, base, label, 0))
                 }
-                _ => Value::from_parts(&self.picks().renumber(
-                    terms,
-                    &value.parts(),
-                    label,
-                    &mut counts,
-                )),
+                _ => {
+                    Value::from_parts(&self.picks().renumber(terms, &value.parts(), label, counts))
+                }
             };
         }
         if self.picks().work > MAX_WORK {
@@ -251,7 +267,10 @@ impl Frame<'_> {
         if varying.iter().any(|&it| self.activation.program.repeated.contains(&step.operands[it])) {
             return self.abandon("it reaches an operation that is read as several");
         }
-        if matches!(step.action, Action::Compute(_) | Action::Offset(_)) {
+        let is_select = matches!(step.action, Action::Compute(Operation::Op(Op::Select, _)));
+        if is_select && self.terms.width(operands[0].val.bits) == 1 {
+            return self.take_for_select(operands);
+        } else if matches!(step.action, Action::Compute(_) | Action::Offset(_)) {
             self.take_elements(operands, None);
             operands.iter_mut().filter(|_| is_freeze).for_each(|it| *it = self.freeze(it));
             return;
