@@ -31,6 +31,8 @@ pub(crate) enum Mode {
     Preliminary,
     /// Part of an ordered or an indivisible event, with how much it orders.
     Atomic(u64),
+    /// No access, but something that the code says of these bytes. Each language numbers its own.
+    Promise(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -102,7 +104,7 @@ impl<'a> Run<'a> {
     pub fn load(&self, access: Access) -> Value {
         let (access, whole) = self.resolve(access, false);
         self.touch(access, None);
-        let held = self.peek(&access);
+        let (held, events) = (self.peek(&access), self.trace.borrow().events.len());
         let noise = match (access.mode, whole) {
             (Mode::Volatile { .. }, Some((event, skipped))) => {
                 self.piece(event, skipped, access, None)
@@ -110,6 +112,12 @@ impl<'a> Run<'a> {
             (Mode::Volatile { may_split }, None) => self.volatile(access, may_split, None),
             _ => return held,
         };
+        // It must find the same stores before it, even if nothing uses its result.
+        if let Some(event) = self.trace.borrow_mut().events.get_mut(events)
+            && let (Kind::Load(bytes), Some(address)) = (event.kind, event.values.get(ADDRESS))
+        {
+            event.values.set(DATA, self.world.memories.load(event.memory, address.bits, bytes));
+        }
         Val { bits: self.terms.xor(held.bits, noise.bits), ..held }
     }
 
@@ -118,9 +126,7 @@ impl<'a> Run<'a> {
         let (access, whole) = self.resolve(access, true);
         let stored = self.stored(&access, value);
         self.touch(access, Some([value, stored]));
-        let (path, address) = (self.path(), access.span.address(self.terms, 0));
-        self.path
-            .set(Path { memory: self.world.memories.store(path.memory, address, &stored), ..path });
+        self.poke(&access, &stored);
         match (access.mode, whole) {
             (Mode::Volatile { .. }, Some((event, skipped))) => {
                 self.piece(event, skipped, access, Some(value));
@@ -132,12 +138,25 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Changes memory, with no access made.
+    pub fn poke(&self, access: &Access, value: &Value) {
+        let (path, address) = (self.path(), access.span.address(self.terms, 0));
+        self.path
+            .set(Path { memory: self.world.memories.store(path.memory, address, value), ..path });
+    }
+
+    /// The new side may promise of a byte only what the old side does.
+    pub fn promise(&self, address: Term, bytes: u32, promise: u32) {
+        self.touch(self.access(address, bytes, 1, Mode::Promise(promise)), None);
+    }
+
     fn touch(&self, access: Access, written: Option<[Value; 2]>) {
         let touch = Touch { at: self.moment(), access, written };
         self.trace.borrow_mut().touches.extend((touch.at.when != Term::FALSE).then_some(touch));
     }
 
-    /// What memory gets. Where two memories are to be the same term, poison is stored as a choice.
+    /// What memory gets. Where two memories are to be the same term, and hold no poison, that is stored
+    /// as a choice.
     fn stored(&self, access: &Access, value: Value) -> Value {
         let (terms, strategy) = (self.terms, self.world.strategy);
         if strategy.choices == Choices::Open {
@@ -146,7 +165,7 @@ impl<'a> Run<'a> {
         let leader = self.leader.filter(|_| strategy.sweeps || !has_no_poison(terms, &value));
         if let Some(stored) = leader.and_then(|it| it.stored(self.moment(), access, value)) {
             return stored;
-        } else if has_no_poison(terms, &value) {
+        } else if has_no_poison(terms, &value) || self.world.memories.has_poison.get() {
             return value;
         }
         let (bytes, lanes) = (terms.width(value.poison), unpack(terms, &value));

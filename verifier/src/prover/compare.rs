@@ -4,12 +4,13 @@ use super::access::Mode;
 use super::leader::Leader;
 use super::memory::Span;
 use super::oracle::{Claim, Premise};
-use super::trace::{Cause, Event, Gap, Kind, Moment, Site, Touch, Trace};
+use super::trace::{Cause, Event, Gap, Hazard, Kind, Moment, Site, Touch, Trace, View};
 use super::{Cell, Memory, Side, Value, World};
 use crate::symbolic::is_misaligned;
 use crate::term::Term;
 use lockstep_ir::semantics::Val;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
 
 /// What a check is about.
 #[derive(Clone, Debug)]
@@ -23,6 +24,7 @@ pub(crate) enum Subject {
         writes: bool,
     },
     Alignment,
+    Promise(u32),
     /// The new side makes an old event.
     Event(Kind),
     Strength(Kind),
@@ -112,9 +114,25 @@ impl Comparison<'_, '_> {
         }
         let old = old.iter().filter(|it| !matches!(it.cause, Cause::Gap(_)));
         let old = FxHashSet::from_iter(old.map(|it| (it.at.when, it.at.events, it.condition)));
-        for hazard in
-            new.hazards.iter().filter(|it| !old.contains(&(it.at.when, it.at.events, it.condition)))
-        {
+        // For each thing that the old side rules out on a path, after how many events it first does.
+        let excluded = LazyCell::new(|| {
+            let mut all = FxHashMap::<_, u32>::default();
+            for &(when, events, condition) in &old {
+                for factor in terms.factors(terms.not(condition)) {
+                    let first = all.entry((when, factor)).or_insert(events);
+                    *first = events.min(*first);
+                }
+            }
+            all
+        });
+        for hazard @ &Hazard { at: Moment { when, events, .. }, condition, .. } in &new.hazards {
+            let is_excluded =
+                |&it: &Term| (*excluded).get(&(when, it)).is_some_and(|&it| it <= events);
+            if old.contains(&(when, events, condition))
+                || terms.factors(terms.not(condition)).iter().all(is_excluded)
+            {
+                continue;
+            }
             let others = Vec::from_iter(old.iter().map(|it| it.2));
             let (subject, holds) =
                 (Subject::Hazard(hazard.cause.clone()), terms.not(hazard.condition));
@@ -126,8 +144,16 @@ impl Comparison<'_, '_> {
     fn touch(&mut self, touch: &Touch) {
         let (World { terms, memories, .. }, leader) = (self.world, self.old);
         let (at, span, writes) = (touch.at, touch.access.span, touch.written.is_some());
+        let subject = match touch.access.mode {
+            Mode::Promise(promise) => Subject::Promise(promise),
+            _ => Subject::Access { writes },
+        };
+        // The old side need not come to an access that follows an event.
+        let is_in_time =
+            |old: &Touch| old.at.events <= at.events || matches!(subject, Subject::Promise(_));
         let allows = |old: &&Touch| {
             (old.written.is_some() || !writes)
+                && is_in_time(old)
                 && match (old.access.mode, touch.access.mode) {
                     (Mode::Atomic(old), Mode::Atomic(new)) => new & old == old,
                     (Mode::Plain | Mode::Volatile { .. }, Mode::Preliminary) => true,
@@ -159,12 +185,7 @@ impl Comparison<'_, '_> {
                     )
                 }))
             }));
-            self.require(
-                (Side::New, at),
-                Subject::Access { writes },
-                holds,
-                [addresses(), vec![span.base]],
-            );
+            self.require((Side::New, at), subject.clone(), holds, [addresses(), vec![span.base]]);
         }
         let align = touch.access.align;
         let is_as_aligned = |old: &&Touch| {
@@ -206,11 +227,22 @@ impl Comparison<'_, '_> {
             );
         }
         for event in &new.events {
-            event.partners.iter().for_each(|&index| self.event(&old[index], event));
+            for index in &event.partners {
+                if self.world.is_spent() {
+                    let subject = Subject::Hazard(Cause::Gap(Gap::TooLarge));
+                    return self.require(
+                        (Side::New, Moment { when: Term::TRUE, ..event.at }),
+                        subject,
+                        Term::FALSE,
+                        Default::default(),
+                    );
+                }
+                self.event(&old[*index], self.old.trace.views.get(index), event);
+            }
         }
     }
 
-    fn event(&mut self, old: &Event, new: &Event) {
+    fn event(&mut self, old: &Event, view: Option<&View>, new: &Event) {
         let (terms, kind) = (self.world.terms, old.kind);
         let at = Moment { when: terms.and(old.at.when, new.at.when), ..new.at };
         if new.strength < old.strength {
@@ -226,8 +258,32 @@ impl Comparison<'_, '_> {
                 None => self.require((Side::New, at), subject, Term::FALSE, Default::default()),
             }
         }
-        if kind.sees_memory() {
-            self.memory(at, Some(kind), [old.memory, new.memory]);
+        match view {
+            _ if !kind.sees_memory() => {}
+            Some(view) => self.memory_in_view(at, kind, view, [old.memory, new.memory]),
+            None => self.memory(at, Some(kind), [old.memory, new.memory]),
+        }
+    }
+
+    fn memory_in_view(&mut self, at: Moment, kind: Kind, view: &View, both: [Memory; 2]) {
+        let world @ World { terms, memories, .. } = self.world;
+        for (span, values) in memories.differences(both).into_iter().flatten() {
+            world.steps.set(world.steps.get() + span.bytes as usize);
+            for index in 0..span.bytes {
+                let [old, new] = values.map(|it| memories.slice(&it, index, 1));
+                if old == new {
+                    continue;
+                }
+                let address = span.address(terms, index);
+                let has = |start, size: u64| {
+                    terms.less(terms.sub(address, start), world.word(size as i64))
+                };
+                let hidden = terms.any(view.hidden.iter().map(|it| has(it.0, it.1)));
+                let shown = terms.any(view.shown.iter().map(|it| terms.and(has(it.0, it.1), it.2)));
+                let (subject, excuse) =
+                    (Subject::Memory(Some(kind), address), terms.and(hidden, terms.not(shown)));
+                self.require_refined(at, subject, [old, new], excuse);
+            }
         }
     }
 

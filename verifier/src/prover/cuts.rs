@@ -6,10 +6,11 @@
 
 use super::compare::{Check, Comparison, Subject, compare};
 use super::flow::{Exit, Point, Program, walk};
+use super::imitation::run_in_step;
 use super::leader::Leader;
 use super::oracle::{Claim, Finding, Premise};
 use super::pattern::{Joint, Shape};
-use super::trace::{Gap, Moment};
+use super::trace::{Cause, Gap, Moment};
 use super::{Run, Side, State, World, guess, sweep};
 use crate::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +18,8 @@ use std::collections::BTreeMap;
 
 /// How often one pattern may be widened.
 const MAX_WIDENINGS: u32 = 200;
+/// A value that is shifted in each turn would lose its known bits one at a time.
+const WIDENINGS_WITH_BITS: u32 = 5;
 
 type Pair = [Point; 2];
 
@@ -26,6 +29,10 @@ pub(crate) struct Cuts {
     points: [FxHashSet<Point>; 2],
     /// `None` if any two may be a pair.
     pairs: Option<FxHashSet<Pair>>,
+    /// Whether to keep the bits that are the same on each way to a cut.
+    pub keeps_bits: bool,
+    /// And those that stay the same round a loop, which takes more turns.
+    pub keeps_bits_in_loops: bool,
 }
 
 /// Why there is no proof.
@@ -67,7 +74,7 @@ struct Induction<'a> {
 impl Cuts {
     /// Any point of the old side may go with any of the new.
     pub fn unpaired(points: [FxHashSet<Point>; 2]) -> Cuts {
-        Cuts { points, pairs: None }
+        Cuts { points, ..Cuts::default() }
     }
 
     pub fn paired(pairs: impl IntoIterator<Item = Pair>) -> Cuts {
@@ -75,6 +82,7 @@ impl Cuts {
         Cuts {
             points: [0, 1].map(|side| pairs.iter().map(|it| it[side]).collect()),
             pairs: Some(pairs),
+            ..Cuts::default()
         }
     }
 }
@@ -94,12 +102,18 @@ pub(crate) fn prove<'a>(
     while let Some(((_, pair), arrivals)) = induction.pending.pop_first() {
         induction.visit(pair, arrivals)?;
     }
-    // A gap is named first, since what follows one may fail for no other cause.
-    induction.checks.sort_by_key(|it| it.subject.gap().is_none());
+    // A gap or a breach is named first, since what follows one may fail for no other cause.
+    induction.checks.sort_by_key(|it| match it.subject {
+        Subject::OldGap(_) | Subject::Hazard(Cause::Gap(_)) => 0,
+        Subject::Hazard(Cause::Breach(_)) => 1,
+        _ => 2,
+    });
     induction.checks.into_iter().try_for_each(|check| {
         match world.oracle.prove(check.premise, &check.claim) {
             Finding::Holds => Ok(()),
-            Finding::NotShown => Err(Failure::Unproved(Box::new(check), None)),
+            Finding::NotShown => {
+                Err(Failure::Unproved(Box::new(check), world.oracle.limit.get().cloned()))
+            }
             Finding::TooHard(reason) => Err(Failure::Unproved(Box::new(check), Some(reason))),
         }
     })
@@ -108,7 +122,7 @@ pub(crate) fn prove<'a>(
 impl Induction<'_> {
     fn visit(&mut self, pair: Pair, mut arrivals: Vec<Arrival>) -> Result<(), Failure> {
         let world = self.world;
-        let base = merge(world, &mut arrivals)?;
+        let base = merge(world, &mut arrivals, self.cuts.keeps_bits)?;
         let pattern = loop {
             let Some((shape, _)) = self.shapes.get(&pair) else { break base.clone() };
             let (pattern, mut entry) = (shape.pattern(world, &base), base.clone());
@@ -130,7 +144,8 @@ impl Induction<'_> {
 
     fn widen(&mut self, pair: Pair, joints: &[&Joint; 3]) -> Result<(), Failure> {
         let (shape, count) = self.shapes.entry(pair).or_default();
-        let mut wider = guess::generalize(self.world, joints);
+        let keeps_bits = self.cuts.keeps_bits_in_loops && *count < WIDENINGS_WITH_BITS;
+        let mut wider = guess::generalize(self.world, joints, keeps_bits);
         guess::drop_junk(&mut wider);
         (*shape, *count) = (wider, *count + 1);
         if *count > MAX_WIDENINGS { Err(Failure::Gap(Gap::Loop)) } else { Ok(()) }
@@ -142,7 +157,7 @@ impl Induction<'_> {
         world.next_region();
         let is_cut = |side: Side, point: Point| cuts.points[side as usize].contains(&point);
         let (leader, [old, new]) =
-            run_both(world, self.programs, pair, start, &is_cut, &mut self.checks);
+            run_in_step(world, self.programs, pair, start, &is_cut, &mut self.checks);
         if world.is_spent() {
             return Err(Failure::Gap(Gap::TooLarge));
         }
@@ -190,7 +205,7 @@ impl Induction<'_> {
 }
 
 /// A pattern of which each arrival is an instance.
-fn merge(world: &World<'_>, arrivals: &mut [Arrival]) -> Result<Joint, Failure> {
+fn merge(world: &World<'_>, arrivals: &mut [Arrival], keeps_bits: bool) -> Result<Joint, Failure> {
     if let [only] = arrivals {
         return Ok(only.joint.clone());
     }
@@ -198,7 +213,8 @@ fn merge(world: &World<'_>, arrivals: &mut [Arrival]) -> Result<Joint, Failure> 
     let premise = premises.reduce(|a, b| world.oracle.common(a, b)).unwrap_or_default();
     let base = Joint { premise, ..arrivals[0].joint.clone() };
     let others = arrivals[1..].iter().map(|it| &it.joint);
-    let mut shape = guess::generalize(world, &Vec::from_iter([&base].into_iter().chain(others)));
+    let all = Vec::from_iter([&base].into_iter().chain(others));
+    let mut shape = guess::generalize(world, &all, keeps_bits);
     guess::drop_junk(&mut shape);
     let fits = arrivals.iter_mut().all(|it| shape.admits(world, &base, &mut it.joint));
     fits.then(|| shape.pattern(world, &base)).ok_or(Failure::Gap(Gap::Loop))

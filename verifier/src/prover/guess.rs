@@ -5,7 +5,7 @@
 //! are on. That is how the prover finds where the new side keeps each value of the old.
 
 use super::pattern::{Joint, Part, Place, Recipe, Shape, Unknown};
-use super::{Cell, Side, Value, World};
+use super::{Cell, Side, Value, World, known_bits};
 use crate::symbolic::shape;
 use crate::term::{Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,11 +27,14 @@ struct Row {
 
 struct Guesser<'a> {
     terms: &'a Terms,
+    keeps_bits: bool,
     /// For each side, the columns of whole cells.
     wholes: [FxHashSet<Column>; 2],
     /// Where a column may be cut, rising.
     cuts: Vec<u32>,
     known: FxHashMap<Column, Part>,
+    /// An equal column must be cut in the same way, whatever has become known since.
+    divided: FxHashMap<Column, Parts>,
     unknowns: Vec<Unknown>,
 }
 
@@ -39,8 +42,29 @@ fn is_uniform(column: &[Term]) -> bool {
     column.iter().all(|&it| it == column[0])
 }
 
-/// A shape that makes each of `arrivals` from the first.
-pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint]) -> Shape {
+/// Gives an old cell the poison of a new one with the same low bits, if that is plainly no more. The old
+/// side then keeps an excuse for whatever the new side's poison leads to.
+fn share_poison(terms: &Terms, rows: &mut [Row]) {
+    let (olds, news) = rows.split_at_mut(rows.partition_point(|it| it.side == Side::Old));
+    let varying = Vec::from_iter(news.iter().filter(|it| !is_uniform(&it.poison)));
+    for old in olds.iter_mut().filter(|old| varying.iter().all(|it| it.poison != old.poison)) {
+        let fits = |new: &&&Row| {
+            let width = terms.width(old.bits[0]).min(terms.width(new.bits[0]));
+            (0..old.bits.len()).all(|at| {
+                let [ours, theirs] = [old.poison[at], new.poison[at]];
+                terms.extract(old.bits[at], 0, width) == terms.extract(new.bits[at], 0, width)
+                    && [ours, theirs].map(|it| terms.width(it)) == [1, 1]
+                    && terms.implies(theirs, ours) == Term::TRUE
+            })
+        };
+        if let Some(new) = varying.iter().find(fits) {
+            old.poison = new.poison.clone();
+        }
+    }
+}
+
+/// A shape that makes each of `arrivals` from the first. It may keep their [`known_bits`].
+pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint], keeps_bits: bool) -> Shape {
     let (terms, mut found) = (world.terms, Shape::default());
     let mut rows = Vec::new();
     for side in [Side::Old, Side::New] {
@@ -60,13 +84,16 @@ pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint]) -> Shape {
             }
         }
     }
+    share_poison(terms, &mut rows);
     let of = |side| rows.iter().filter(move |it: &&Row| it.side == side);
     let widths = of(Side::Old).map(|it| terms.width(it.bits[0]));
     let mut guesser = Guesser {
         terms,
+        keeps_bits,
         wholes: [Side::Old, Side::New].map(|side| of(side).map(|it| it.bits.clone()).collect()),
         cuts: BTreeSet::from_iter(widths.chain(WORDS)).into_iter().collect(),
         known: FxHashMap::default(),
+        divided: FxHashMap::default(),
         unknowns: Vec::new(),
     };
     let new_poisons = FxHashSet::from_iter(of(Side::New).map(|it| it.poison.clone()));
@@ -111,14 +138,24 @@ impl Guesser<'_> {
             return parts.push((Part::Base, width));
         } else if below.is_some_and(|below| column.iter().zip(below).all(is_sign)) {
             return parts.push((Part::Sign, width));
+        } else if let Some(known) = self.divided.get(&column) {
+            return parts.extend_from_slice(known);
         }
-        let cut = (!self.known.contains_key(&column)).then(|| self.cut(place, &column)).flatten();
+        let cut = (!self.known.contains_key(&column)).then(|| {
+            self.cut(place, &column).or_else(|| {
+                let cut = self.keeps_bits.then(|| known_bits::cut(terms, &column))??;
+                Some((cut, self.slice(&column, 0, cut), self.slice(&column, cut, width - cut)))
+            })
+        });
+        let cut = cut.flatten();
         let Some((cut, low, high)) = cut else {
             return parts.push((self.variable(place, column), width));
         };
+        let first = parts.len();
         self.divide(Place { width: cut, ..place }, low.clone(), None, parts);
         let above = Place { low: place.low.map(|it| it + cut), width: width - cut, ..place };
         self.divide(above, high, Some(&low), parts);
+        self.divided.insert(column, Parts::from_slice(&parts[first..]));
     }
 
     /// Where to cut a column, if its pieces mean something by themselves, and those pieces.

@@ -6,7 +6,7 @@ use super::memory::Span;
 use super::oracle::{Claim, Premise};
 use super::state::refines;
 use super::trace::{Cause, Kind, Moment, Touch, Trace};
-use super::{Value, World};
+use super::{Choices, Value, World};
 use crate::symbolic::is_misaligned;
 use crate::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -131,6 +131,13 @@ impl<'a> Leader<'a> {
         let events = &self.trace.events;
         let mut all = SmallVec::<[usize; 2]>::from_slice(self.events_after(at.events));
         all.retain(|it| events[*it].kind == kind && events[*it].at.epoch == at.epoch);
+        // A search for a counterexample must lose no partner, and has too many paths to ask about each.
+        if self.world.strategy.choices == Choices::Open
+            && !all.iter().any(|&it| events[it].at.when == at.when)
+        {
+            all.retain(|it| self.world.terms.and(events[*it].at.when, at.when) != Term::FALSE);
+            return all;
+        }
         let is_alike = |it: &usize| events[*it].values.iter().next().map(|it| it.1.bits) == first;
         if all.iter().any(is_alike) && !all.iter().any(|&it| events[it].at.when == at.when) {
             all.retain(|it| is_alike(it));

@@ -10,6 +10,7 @@
 
 use super::Value;
 use super::bulk::Copied;
+use super::samples::rare;
 use super::shadow::Shadow;
 use super::unknowns::{Found, Name, Unknowns};
 use crate::symbolic::either;
@@ -94,6 +95,9 @@ pub(crate) struct Memories<'a> {
     copies: RefCell<Vec<(Memory, [Span; 2])>>,
     /// Whether unknown bytes may be poison. A client sets it before the first read.
     pub has_poison: Cell<bool>,
+    /// Whether unknown bytes agree with those that were found at other bases, if reads are exact. A proof
+    /// seldom needs that.
+    pub relates_reads: Cell<bool>,
     /// Whether a read that was to be exact was not.
     pub has_slack: Cell<bool>,
     /// How many bytes have been compared by address.
@@ -150,6 +154,7 @@ impl<'a> Memories<'a> {
             extents: RefCell::default(),
             copies: RefCell::default(),
             has_poison: Cell::new(false),
+            relates_reads: Cell::new(true),
             has_slack: Cell::new(false),
             work: Cell::new(0),
         }
@@ -403,9 +408,9 @@ impl<'a> Memories<'a> {
         let key = |offset| (memory, span.base, offset);
         let near = key(span.offset - span.offset % CHUNK)..=key(span.last());
         let pieces = Vec::from_iter(self.found.borrow().range(near).map(|(key, &it)| (key.2, it)));
-        self.has_slack.set(self.has_slack.get() || name.is_none());
+        self.has_slack.set(self.has_slack.get() || name.is_none() || !self.relates_reads.get());
         let raw = self.assemble(&pieces, span, |gap| {
-            let value = match name.filter(|_| self.is_exact) {
+            let value = match name.filter(|_| self.is_exact && self.relates_reads.get()) {
                 Some(name) => self.first_read(memory, name, gap),
                 None => self.fresh(gap.bytes),
             };
@@ -417,10 +422,9 @@ impl<'a> Memories<'a> {
 
     fn fresh(&self, bytes: u32) -> Value {
         let (terms, bits) = (self.terms, self.terms.variable(self.unknown_width() * bytes));
-        let may_be_poison = self.has_poison.get();
-        Val {
-            bits,
-            poison: if may_be_poison { terms.variable(bytes) } else { terms.number(bytes, 0) },
+        match self.has_poison.get() {
+            true => Val { bits, poison: terms.join((0..bytes).map(|_| rare(terms))) },
+            false => Val { bits, poison: terms.number(bytes, 0) },
         }
     }
 

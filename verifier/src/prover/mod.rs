@@ -22,8 +22,8 @@
 //! **No loops.** A step or a rule needs no cuts. Its checks, with the results that its client pairs,
 //! make one [`Refinement`], which is proved or refuted in one attempt.
 //!
-//! **Choices.** The new side's are arbitrary. The old side may make any, so it copies the new side's,
-//! or takes a fixed one, or leaves them open for [`Claim`](crate::symbolic::Claim) to find.
+//! **Choices.** The new side's are arbitrary. The old side may make any, so it [copies](imitation) the
+//! new side's, or takes a fixed one, or leaves them open for [`Claim`](crate::symbolic::Claim) to find.
 //!
 //! **Gaps.** A run that leaves the model bars both verdicts. [`caveats`] has what bars only one, and a
 //! [`Shadow`] is what a language keeps beside each byte of memory.
@@ -35,11 +35,14 @@ mod access;
 mod bulk;
 mod caveats;
 mod compare;
+mod counterparts;
 mod cuts;
 mod executor;
 mod exhaustion;
 mod flow;
 mod guess;
+mod imitation;
+mod known_bits;
 mod leader;
 mod memory;
 mod oracle;
@@ -65,10 +68,11 @@ pub(crate) use exhaustion::{Exhaustion, exhaust};
 pub(crate) use flow::{Language, Point, Program, loop_order};
 pub(crate) use memory::{Extent, Memory};
 pub(crate) use refinement::{Exits, Refinement, Shown, compare_runs};
-pub(crate) use refutation::{Problem, Wrong, refute};
+pub(crate) use refutation::{Problem, Wrong, refute, refute_by_samples};
 pub(crate) use run::{Path, Pending, Run, Side};
+pub(crate) use samples::rare;
 pub(crate) use shadow::{Compared, Shadow};
 pub(crate) use state::{Cell, State, Value, refines};
-pub(crate) use trace::{Cause, Event, Gap, Kind, Site, Trace};
+pub(crate) use trace::{Cause, Event, Gap, Kind, Site, Trace, View};
 pub(crate) use unknowns::{Name, Unknowns};
 pub(crate) use world::{Choices, Strategy, World};

@@ -44,6 +44,8 @@ pub(crate) struct Oracle<'a> {
     samples: OnceCell<RefCell<Samples>>,
     /// How many nodes have gone to the solver for the sake of guesses.
     pub(super) work: Cell<usize>,
+    /// Why a query was too hard for all the effort. Those that follow would mostly contain it.
+    pub(super) limit: OnceCell<String>,
 }
 
 impl Claim {
@@ -58,8 +60,8 @@ impl Claim {
 
 impl<'a> Oracle<'a> {
     pub fn new(terms: &'a Terms, solver: Solver<'a>) -> Oracle<'a> {
-        let (links, samples, work) = Default::default();
-        Oracle { terms, solver, links, samples, work }
+        let (links, samples, work, limit) = Default::default();
+        Oracle { terms, solver, links, samples, work, limit }
     }
 
     pub fn assume(&self, premise: Premise, truth: Term) -> Premise {
@@ -137,16 +139,21 @@ impl<'a> Oracle<'a> {
 
     /// With little effort, for a guess that the proof can do without.
     pub fn proves_quickly(&self, premise: Premise, claim: &Claim) -> bool {
-        self.prove_with(self.solver.quick(), premise, claim, &ASSUMPTIONS[..3]) == Finding::Holds
+        self.prove_with(false, premise, claim, &ASSUMPTIONS[..3]) == Finding::Holds
+    }
+
+    /// For a part of a proof that the whole may need. Only a likely one gets all the effort.
+    pub fn prove_step(&self, premise: Premise, claim: &Claim, is_likely: bool) -> Finding {
+        self.prove_with(is_likely, premise, claim, &ASSUMPTIONS[..3])
     }
 
     pub fn prove(&self, premise: Premise, claim: &Claim) -> Finding {
-        self.prove_with(self.solver, premise, claim, &ASSUMPTIONS)
+        self.prove_with(true, premise, claim, &ASSUMPTIONS)
     }
 
     fn prove_with(
         &self,
-        solver: Solver<'_>,
+        is_thorough: bool,
         premise: Premise,
         claim: &Claim,
         counts: &[usize],
@@ -175,7 +182,13 @@ impl<'a> Oracle<'a> {
                 break;
             }
             let holds = terms.implies(terms.all(assumed.iter().copied()), claim.holds);
-            match self.prove_alone(solver, holds, claim) {
+            let is_thorough = is_thorough && self.limit.get().is_none();
+            let solver = if is_thorough { self.solver } else { self.solver.quick() };
+            let found = self.prove_alone(solver, holds, claim);
+            if let (true, Finding::TooHard(reason)) = (is_thorough, &found) {
+                self.limit.get_or_init(|| reason.clone());
+            }
+            match found {
                 Finding::Holds => return Finding::Holds,
                 Finding::NotShown => {}
                 // A quick attempt is given up, since more assumptions seldom make it easier.

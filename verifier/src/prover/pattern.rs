@@ -144,15 +144,24 @@ impl Shape {
                 if actual == Some(wanted) {
                     continue;
                 }
+                // What both sides hold can have a variable, so it is seldom worth a query.
+                let is_shared = |bits| arrival.states[1 - side].iter().any(|it| it.1.bits == bits);
                 let holds = actual.is_some_and(|actual| {
                     let (old, new) = if side == 0 { (actual, wanted) } else { (wanted, actual) };
                     let claim = Claim::about(refines(terms, &old, &new), &old, &new);
                     claim.holds == Term::TRUE
-                        || strategy.sweeps && oracle.proves_quickly(arrival.premise, &claim)
+                        || strategy.sweeps
+                            && (!is_shared(actual.bits)
+                                || oracle.likely_distance(old.bits, new.bits) == Some(0))
+                            && oracle.proves_quickly(arrival.premise, &claim)
                 });
                 if let Some(actual) = actual.filter(|_| holds) {
                     // If the pattern must be widened, the new side may yet have the same poison.
-                    let keeps_poison = side == 0 && has_no_poison(terms, &wanted);
+                    let keeps_poison = side == 0
+                        && (has_no_poison(terms, &wanted)
+                            || base.states[0]
+                                .get(cell)
+                                .is_some_and(|it| it.poison == wanted.poison));
                     let poison = if keeps_poison { actual.poison } else { wanted.poison };
                     arrival.states[side].set(cell, Val { poison, ..wanted });
                 }

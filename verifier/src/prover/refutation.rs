@@ -16,7 +16,10 @@ use std::collections::BTreeMap;
 
 /// How often a path may go back, in each round of the search.
 const TURNS: [u32; 3] = [2, 6, 20];
+const SAMPLES: u64 = 24;
+const SAMPLED_TURNS: u32 = 300;
 const STEPS: usize = 40_000;
+const BRIEF_STEPS: usize = 5_000;
 /// How many inputs a counterexample lists.
 const MAX_SHOWN: usize = 200;
 /// How many smaller numbers are tried for its inputs.
@@ -30,6 +33,11 @@ pub(crate) trait Problem {
 
     fn turns(&self) -> &[u32] {
         &TURNS
+    }
+
+    /// Whether the search is to take few steps, and make one query of all its checks.
+    fn is_brief(&self) -> bool {
+        false
     }
 }
 
@@ -54,15 +62,26 @@ struct Outcome {
 pub(crate) fn refute(problem: &dyn Problem, solver: Solver<'_>) -> Option<Wrong> {
     for &turns in problem.turns() {
         let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
-        let world = &World::new((terms, unknowns), solver, problem.layout(), strategy(turns));
+        let steps = if problem.is_brief() { BRIEF_STEPS } else { STEPS };
+        let strategy = Strategy { steps, ..strategy(turns) };
+        let world = &World::new((terms, unknowns), solver, problem.layout(), strategy);
         let outcome = explore(world, &problem.programs(world))?;
-        if let Answer::Satisfiable(model) = falsify(world, &outcome) {
-            let model = tidy(world, &outcome, model);
-            return replay(problem, solver, turns, &unknowns.pin(terms, &model));
+        match falsify(world, &outcome, problem.is_brief()) {
+            Answer::Satisfiable(model) => {
+                let model = tidy(world, &outcome, model);
+                return replay(problem, solver, turns, &unknowns.pin(terms, &model));
+            }
+            Answer::Unknown(_) if problem.is_brief() => return None,
+            _ => outcome.has_loops.then_some(())?,
         }
-        outcome.has_loops.then_some(())?;
     }
     None
+}
+
+/// Runs both sides on random inputs. That reaches further than the solver does, into large code and
+/// long loops. It suits a problem with no unknown [address](Name::Address).
+pub(crate) fn refute_by_samples(problem: &dyn Problem, solver: Solver<'_>) -> Option<Wrong> {
+    (0..SAMPLES).find_map(|seed| replay(problem, solver, SAMPLED_TURNS, &Unknowns::drawn(seed)))
 }
 
 fn strategy(turns: u32) -> Strategy {
@@ -91,11 +110,12 @@ fn explore<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> Option<Outc
     is_exact.then_some(Outcome { checks, has_loops })
 }
 
-fn falsify(world: &World<'_>, outcome: &Outcome) -> Answer {
+fn falsify(world: &World<'_>, outcome: &Outcome, at_once: bool) -> Answer {
+    let checks = outcome.checks.iter().map(|it| it.1);
     let choices = |side| world.choices(side).into_iter().map(|it| it.1).collect();
     let [old_choices, new_choices] = [Side::Old, Side::New].map(choices);
     let claim = Claim {
-        checks: outcome.checks.iter().map(|it| it.1).collect(),
+        checks: if at_once { vec![world.terms.all(checks)] } else { checks.collect() },
         old_choices,
         new_choices,
         pairs: outcome
@@ -141,7 +161,7 @@ fn replay(
     let world = &World::new((terms, pinned), solver, problem.layout(), strategy(turns));
     let programs = &problem.programs(world);
     let outcome = explore(world, programs)?;
-    let Answer::Satisfiable(model) = falsify(world, &outcome) else { return None };
+    let Answer::Satisfiable(model) = falsify(world, &outcome, false) else { return None };
     let failed =
         outcome.checks.iter().filter(|it| terms.evaluate(it.1, &model).is_zero()).map(|it| &it.0);
     let check = failed.min_by_key(|it| world.oracle.assumptions(it.premise).count())?;
@@ -223,6 +243,9 @@ impl Subject {
             ),
             Subject::Alignment => {
                 (UndefinedBehaviour, "an address".into(), ["an aligned one", "a misaligned one"])
+            }
+            Subject::Promise(_) => {
+                (UndefinedBehaviour, "an access".into(), ["the source's promises", "another"])
             }
             Subject::Event(End) => {
                 (Calls, "the next call or volatile access".into(), ["none", "one more"])

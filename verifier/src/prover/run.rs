@@ -1,16 +1,17 @@
 //! One side's run on terms: its paths, its choices and its events.
 
 use super::access::Partial;
+use super::counterparts::Counterparts;
 use super::flow::{Exit, Point};
 use super::leader::Leader;
-use super::trace::{Cause, Event, Gap, Hazard, Kind, Moment, Site, Trace};
+use super::trace::{Cause, Event, Gap, Hazard, Kind, Moment, Site, Trace, View};
 use super::{Cell, Choices, Memory, Name, State, World};
 use crate::symbolic::{either, shape};
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
 use smallvec::SmallVec;
 use std::borrow::Cow;
-use std::cell::{self, RefCell};
+use std::cell::{self, OnceCell, RefCell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Side {
@@ -39,6 +40,9 @@ pub(crate) struct Run<'a> {
     subject: cell::Cell<Term>,
     /// If both sides have this instruction, how many choices it has made.
     common: cell::Cell<Option<u32>>,
+    /// Whether its choices are made as the old side's are, whichever side it is.
+    is_favoured: cell::Cell<bool>,
+    pub(super) counterparts: OnceCell<Counterparts>,
     pub(super) trace: RefCell<Trace>,
     pub(super) exits: RefCell<Vec<Exit>>,
 }
@@ -69,6 +73,8 @@ impl<'a> Run<'a> {
             site: Default::default(),
             subject: Term::FALSE.into(),
             common: Default::default(),
+            is_favoured: false.into(),
+            counterparts: OnceCell::new(),
             trace: RefCell::default(),
             exits: RefCell::default(),
         }
@@ -188,7 +194,17 @@ impl<'a> Run<'a> {
             return self.world.variable(Name::Common { site: self.site.get(), index }, width);
         }
         let occasion = (width, self.subject.get(), self.path().when);
-        self.world.choose(self.side(), self.site.get(), occasion)
+        let side = if self.is_favoured.get() { Side::Old } else { self.side() };
+        self.world.choose(side, self.site.get(), occasion)
+    }
+
+    /// The choices that `work` makes are whatever suits the new side. Only for a refutation, which must
+    /// hold under any reading of the code.
+    pub fn favouring<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = self.is_favoured.replace(self.world.strategy.choices == Choices::Open);
+        let done = work();
+        self.is_favoured.set(outer);
+        done
     }
 
     /// The choices that `work` makes are like those that the other side makes for the same `subject`.
@@ -213,6 +229,24 @@ impl<'a> Run<'a> {
     pub fn answer(&self, cell: Cell, width: u32) -> Term {
         let (region, event) = (self.world.region.get(), self.path().events);
         self.world.variable(Name::Answer { region, event, cell }, width)
+    }
+
+    /// The events that the old side may make next, of any kind.
+    pub fn next_events(&self) -> impl Iterator<Item = &'a Event> + use<'a> {
+        let count = self.path().events;
+        self.leader.into_iter().flat_map(move |leader| {
+            leader.events_after(count).iter().map(|&it| &leader.trace.events[it])
+        })
+    }
+
+    /// What the next event sees of memory, if not all of it. Only for a refutation, and only the old
+    /// side's counts.
+    pub fn limit_view(&self, view: View) {
+        let mut trace = self.trace.borrow_mut();
+        let next = trace.events.len();
+        if self.path().when != Term::FALSE && self.world.strategy.choices == Choices::Open {
+            trace.views.insert(next, view);
+        }
     }
 
     /// Starts an event. `first` is its first value if that tells it from others, as a callee does.

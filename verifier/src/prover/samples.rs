@@ -43,6 +43,12 @@ pub(crate) fn draw(rng: &mut StdRng, width: u32) -> Bits {
     }
 }
 
+/// An unknown truth that is false in nearly every sample. Such truths make values poison, and samples
+/// in which all is poison tell nothing.
+pub(crate) fn rare(terms: &Terms) -> Term {
+    terms.equal(terms.variable(8), terms.number(8, 0xa5))
+}
+
 impl Samples {
     pub fn new() -> Samples {
         Samples { rng: StdRng::seed_from_u64(0), known: Vec::new() }

@@ -5,6 +5,7 @@ use super::{Memory, State, Value};
 use crate::symbolic::is_misaligned;
 use crate::term::{Term, Terms};
 use lockstep_ir::Effect;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::fmt;
@@ -91,6 +92,14 @@ pub(crate) struct Event {
     pub partners: SmallVec<[usize; 2]>,
 }
 
+/// The bytes that an event does not see. Each range is an address and a size.
+#[derive(Default)]
+pub(crate) struct View {
+    pub hidden: Vec<(Term, u64)>,
+    /// Those that it sees none the less, where the condition holds.
+    pub shown: Vec<(Term, u64, Term)>,
+}
+
 #[derive(Default)]
 pub(crate) struct Trace {
     pub hazards: Vec<Hazard>,
@@ -98,6 +107,10 @@ pub(crate) struct Trace {
     pub events: Vec<Event>,
     /// Those of its branches.
     pub conditions: Vec<Term>,
+    /// Those that the old side has [settled](super::Run::settle).
+    pub values: Vec<(u64, Value)>,
+    /// By the index of the event.
+    pub views: FxHashMap<usize, View>,
 }
 
 impl Trace {

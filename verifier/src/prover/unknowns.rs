@@ -1,6 +1,7 @@
 //! The variables of a problem, each named by where it comes from, so that the problem can be built
 //! again with a counterexample's numbers in their place. That is what a replay is.
 
+use super::samples::draw;
 use super::{Cell, Side, Site, Value};
 use crate::Named;
 use crate::solver::{Answer, Solver};
@@ -8,9 +9,12 @@ use crate::symbolic::{Claim, show};
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;
 use lockstep_ir::semantics::Val;
-use rustc_hash::FxHashMap;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,12 +60,21 @@ pub(super) struct Found {
 /// By its memory and its address, each byte and whether it is poison.
 type Contents = BTreeMap<(Name, Bits), (Bits, bool)>;
 
-/// What is left out is zero.
+/// What is left out is zero, unless there is a seed to draw it from.
+#[derive(Default)]
 struct Pins {
+    seed: Option<u64>,
     values: FxHashMap<(Name, u32), Bits>,
     bytes: Contents,
     /// The number for each address that has been asked for.
     layout: RefCell<Model>,
+}
+
+impl Pins {
+    fn other(&self, key: &impl Hash, width: u32) -> Bits {
+        let Some(seed) = self.seed else { return Bits::zero(width) };
+        draw(&mut StdRng::seed_from_u64(FxBuildHasher.hash_one((seed, key))), width)
+    }
 }
 
 impl Unknowns {
@@ -70,8 +83,13 @@ impl Unknowns {
         let value = |term| terms.evaluate(term, model);
         let values = self.variables.borrow();
         let values = values.iter().map(|(key, &term)| (key.clone(), value(term))).collect();
-        let pins = Pins { values, bytes: self.contents(terms, model), layout: RefCell::default() };
+        let pins = Pins { values, bytes: self.contents(terms, model), ..Pins::default() };
         Unknowns { pins: Some(pins), ..Unknowns::default() }
+    }
+
+    /// Unknowns that are random numbers.
+    pub fn drawn(seed: u64) -> Unknowns {
+        Unknowns { pins: Some(Pins { seed: Some(seed), ..Pins::default() }), ..Unknowns::default() }
     }
 
     pub fn are_pinned(&self) -> bool {
@@ -109,7 +127,7 @@ impl Unknowns {
     pub fn variable(&self, terms: &Terms, name: Name, width: u32) -> Term {
         *self.variables.borrow_mut().entry((name, width)).or_insert_with_key(|key| {
             let Some(pins) = &self.pins else { return terms.variable(width) };
-            let number = pins.values.get(key).cloned().unwrap_or_else(|| Bits::zero(width));
+            let number = pins.values.get(key).cloned().unwrap_or_else(|| pins.other(key, width));
             if !matches!(key.0, Name::Address(_)) {
                 return terms.constant(number);
             }
@@ -129,7 +147,8 @@ impl Unknowns {
     ) -> Option<Value> {
         let pins = self.pins.as_ref()?;
         let key = (memory.clone(), terms.evaluate(address, &pins.layout.borrow()));
-        let (byte, is_poison) = pins.bytes.get(&key).cloned().unwrap_or((Bits::zero(width), false));
+        let (byte, is_poison) =
+            pins.bytes.get(&key).cloned().unwrap_or_else(|| (pins.other(&key, width), false));
         Some(Val { bits: terms.constant(byte), poison: terms.number(1, is_poison.into()) })
     }
 

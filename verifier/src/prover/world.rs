@@ -1,5 +1,6 @@
 //! What the two sides of a problem share, and how this attempt at it goes about its work.
 
+use super::imitation::{Imitation, Occasion};
 use super::memory::{Memories, Memory};
 use super::oracle::Oracle;
 use super::{Name, Side, Site, Unknowns};
@@ -49,11 +50,6 @@ pub(crate) enum Choices {
     Open,
 }
 
-/// What is chosen, for what subject and on which path.
-type Occasion = (u32, Term, Term);
-/// How many choices each side has made, and their variables.
-type Made = ([usize; 2], Vec<Term>);
-
 pub(crate) struct World<'a> {
     pub terms: &'a Terms,
     pub unknowns: &'a Unknowns,
@@ -68,8 +64,7 @@ pub(crate) struct World<'a> {
     /// How many instructions have been executed.
     pub(super) steps: Cell<usize>,
     pub(super) region: Cell<u32>,
-    /// In this region.
-    shared_choices: RefCell<FxHashMap<Occasion, Made>>,
+    pub(super) imitation: RefCell<Imitation>,
     choices_made: RefCell<FxHashMap<(Side, Site), u32>>,
     nans: RefCell<FxHashMap<Term, Term>>,
     /// Each side's choices in order, if they are open.
@@ -94,7 +89,7 @@ impl<'a> World<'a> {
             slack: RefCell::default(),
             steps: Cell::new(0),
             region: Cell::new(0),
-            shared_choices: RefCell::default(),
+            imitation: RefCell::default(),
             choices_made: RefCell::default(),
             nans: RefCell::default(),
             open_choices: Default::default(),
@@ -120,7 +115,7 @@ impl<'a> World<'a> {
     /// From here on, events get other answers.
     pub(super) fn next_region(&self) {
         self.region.set(self.region.get() + 1);
-        self.shared_choices.borrow_mut().clear();
+        self.imitation.take();
     }
 
     /// What memory holds in this region after so many events that may change it.
@@ -158,14 +153,7 @@ impl<'a> World<'a> {
                 self.open_choices[side as usize].borrow_mut().push((site, choice));
                 choice
             }
-            (Choices::Shared, _) => {
-                let mut all = self.shared_choices.borrow_mut();
-                let (made, variables) = all.entry(occasion).or_default();
-                let index = made[side as usize];
-                made[side as usize] += 1;
-                variables.extend((index == variables.len()).then(|| terms.variable(width)));
-                variables[index]
-            }
+            (Choices::Shared, _) => self.imitation.borrow_mut().choose(terms, side, site, occasion),
         }
     }
 

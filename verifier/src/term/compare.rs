@@ -89,7 +89,7 @@ impl Terms {
     }
 
     /// A width from which the term is plainly sign-extended.
-    fn signed_width(&self, term: Term) -> u32 {
+    pub fn signed_width(&self, term: Term) -> u32 {
         let width = self.width(term);
         if let Some(bits) = self.value(term) {
             return width + 1 - bits.sign_bits();
