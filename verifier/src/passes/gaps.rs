@@ -1,7 +1,8 @@
-//! What neither a proof nor a run looks at, and so must be ruled out before either is believed.
+//! What neither a proof nor a refutation looks at, and so must be ruled out before either is believed.
 
 use super::Pair;
-use super::replay::has_unplaced_promise;
+use super::attributes::has_unplaced_promise;
+use super::callees::call_sites;
 use lockstep_ir::llvm::{Module, Signature, Symbol};
 use lockstep_ir::mir::{Imported, Opcode, Operand, Reach};
 use std::collections::BTreeSet;
@@ -77,7 +78,7 @@ impl Pair<'_> {
         Some(format!("{change} is not modelled"))
     }
 
-    /// What the pass may have relied on, and a run here may break.
+    /// What the pass may have relied on, and a counterexample may break.
     pub fn bar_to_refutation(&self) -> Option<&'static str> {
         let Pair { module, old, new, objects, .. } = self;
         let mut promises = old.accesses.values().flatten().flat_map(|it| &it.promises);
@@ -94,8 +95,9 @@ impl Pair<'_> {
             (!old.promises.is_empty(), "a fast-math flag or `!range`"),
             (merges_stores && (has_tags || self.has_noalias()), "a promise about aliasing"),
             (views.windows(2).any(|it| it[0].0 == it[1].0), "one register or symbol in two forms"),
-            (objects.0.keys().filter_map(|it| it.strip_prefix('@')).any(is_alias), "an alias"),
+            (objects.all.keys().filter_map(|it| it.strip_prefix('@')).any(is_alias), "an alias"),
             (may_renumber_slots(old, new), "a renumbering of stack objects"),
+            (!objects.fit(), "an object of such a size"),
             (has_unplaced_promise(self), "a promise about an argument"),
         ];
         old.doubt.or(new.doubt).or(bars.iter().find(|it| it.0).map(|it| it.1))
@@ -118,6 +120,7 @@ impl Pair<'_> {
 
     pub fn has_noalias(&self) -> bool {
         let params = self.signature().map_or(&[][..], |it| &it.params);
-        params.iter().any(|it| it.attributes.noalias)
+        let results = call_sites(self).map(|it| &it.1.result);
+        params.iter().chain(results).any(|it| it.attributes.noalias)
     }
 }

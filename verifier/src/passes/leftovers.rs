@@ -1,14 +1,19 @@
 //! The results of a function with no return. The physical registers that it writes are those of an event.
-//! The virtual ones that it leaves unused are compared here, though a pass may also delete them.
+//! The virtual ones that it leaves unused are paired here, though a pass may also delete them.
 
-use super::frame::{join, refines};
-use super::oracle::Claim;
-use super::proof::Proof;
 use lockstep_ir::mir::{EventNote, Imported, Opcode, Reg};
 
 const UNPAIRED: &str = "the two sides have no return, and leave different registers unused";
-const UNUSED: &str = "a register that is left unused was not shown to be the same";
 const NO_RESULT: &str = "the function has no return, and no result to compare";
+
+/// One more value that the function returns.
+pub(super) struct Leftover<'a> {
+    pub name: &'a str,
+    /// For each side, its parts.
+    pub lanes: [Vec<Reg>; 2],
+    /// Whether both sides leave the same registers. If not, a pass may have replaced this one.
+    pub is_sure: bool,
+}
 
 fn has_effect(Imported { function, events, .. }: &Imported) -> bool {
     function.all_insts().any(|inst| match function[inst].opcode {
@@ -20,36 +25,33 @@ fn has_effect(Imported { function, events, .. }: &Imported) -> bool {
     })
 }
 
-impl Proof<'_> {
-    pub(super) fn compare_leftovers(&mut self) -> Result<(), &'static str> {
-        let (terms, old, new) = (self.shared.terms, self.shared.pair.old, self.shared.pair.new);
-        let (Some(olds), Some(news)) = (&old.leftovers, &new.leftovers) else { return Ok(()) };
-        let width =
-            |side: &Imported, lanes: &[Reg]| lanes.len() as u32 * side.function.width(lanes[0]);
-        let fit = |(a, b): &(&Vec<Reg>, &Vec<Reg>)| width(old, a) == width(new, b);
-        let mut pairs = Vec::from_iter(olds.iter().zip(news));
-        if !pairs.is_empty() && (olds.len() != news.len() || !pairs.iter().all(fit)) {
-            let namesake =
-                |lanes: &Vec<Reg>| olds.iter().find(|it| old.names[it[0]] == new.names[lanes[0]]);
-            let named = news.iter().map(|lanes| Some((namesake(lanes)?, lanes)).filter(fit));
-            pairs = named.collect::<Option<_>>().ok_or(UNPAIRED)?;
-        }
-        if pairs.is_empty() && !has_effect(old) {
-            return Err(NO_RESULT);
-        }
-        for (olds, news) in pairs {
-            let block = new.function.block_of(new.function.def(news[0]));
-            let olds = Vec::from_iter(olds.iter().map(|&it| self.old.value(it)));
-            let news = Vec::from_iter(news.iter().map(|&it| self.new.value(it)));
-            let lanes = match olds.len() == news.len() {
-                true => Vec::from_iter(olds.into_iter().zip(news)),
-                false => vec![(join(terms, &olds), join(terms, &news))],
-            };
-            for (old, new) in lanes {
-                let claim = Claim::about(refines(terms, &old, &new), &old, &new);
-                self.demand(block, self.premises[block], (UNUSED.into(), claim));
-            }
-        }
-        Ok(())
+pub(super) fn leftovers<'a>(
+    old: &'a Imported,
+    new: &'a Imported,
+) -> Result<Vec<Leftover<'a>>, &'static str> {
+    let (Some(olds), Some(news)) = (&old.leftovers, &new.leftovers) else { return Ok(Vec::new()) };
+    let width = |side: &Imported, lanes: &[Reg]| lanes.len() as u32 * side.function.width(lanes[0]);
+    let fit = |(a, b): &(&Vec<Reg>, &Vec<Reg>)| width(old, a) == width(new, b);
+    let mut pairs = Vec::from_iter(olds.iter().zip(news));
+    if !pairs.is_empty() && (olds.len() != news.len() || !pairs.iter().all(fit)) {
+        let namesake =
+            |lanes: &Vec<Reg>| olds.iter().find(|it| old.names[it[0]] == new.names[lanes[0]]);
+        let named = news.iter().map(|lanes| Some((namesake(lanes)?, lanes)).filter(fit));
+        pairs = named.collect::<Option<_>>().ok_or(UNPAIRED)?;
     }
+    let ends = old.function.all_insts().any(|it| old.function[it].opcode == Opcode::Return);
+    if (pairs.is_empty() || !ends) && !has_effect(old) {
+        return Err(NO_RESULT);
+    }
+    let names = olds.iter().flatten().map(|&it| &old.names[it]);
+    let is_sure = names.eq(news.iter().flatten().map(|&it| &new.names[it]));
+    let mut all = Vec::new();
+    for (olds, news) in pairs {
+        let sizes = if olds.len() == news.len() { [1, 1] } else { [olds.len(), news.len()] };
+        all.extend(olds.chunks(sizes[0]).zip(news.chunks(sizes[1])).map(|(olds, news)| {
+            let name = old.names[olds[0]].as_deref().unwrap_or_default();
+            Leftover { name, lanes: [olds.to_vec(), news.to_vec()], is_sure }
+        }));
+    }
+    Ok(all)
 }

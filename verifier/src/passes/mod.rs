@@ -1,62 +1,57 @@
 //! Decides whether one of llc's passes has refined a function, as `docs/mir.md` describes.
 //!
-//! A proof ([`proof`]) goes block by block, which suits passes that keep the control flow. It may fail
-//! for want of a fact, so it never refutes. A refutation ([`replay`]) is a run of each whole function
-//! on the same numbers, and owes the failed proof only a guess at those numbers.
+//! Imported MIR is one language of the [prover](crate::prover), which [`frame`] executes. LLVM's
+//! documents leave some meanings open, so it is read in two ways: a proof takes the [`strict`] reading,
+//! and a refutation the [`lenient`] one. What neither looks at is in [`gaps`].
 
-mod blocks;
+mod attributes;
+mod callees;
+mod code;
 mod frame;
 mod gaps;
-mod labels;
+mod history;
 mod leftovers;
-mod loops;
+mod lenient;
 mod objects;
 mod offsets;
-mod oracle;
-mod proof;
-mod replay;
-mod samples;
-mod segments;
-mod shared;
-mod unknowns;
+mod pair;
+mod questions;
+mod strict;
 mod volatile;
 
+use crate::prover::{self, Choices, Cuts, Failure, Strategy, Unknowns, World};
+use crate::solver::Solver;
 use crate::term::Terms;
 use crate::{Cache, Config, Counterexample, Verdict};
-use lockstep_ir::Bits;
+use code::Code;
 use lockstep_ir::llvm::Module;
-use lockstep_ir::mir::{Imported, Reg};
-use objects::Objects;
-use oracle::Oracle;
-use proof::{Proof, Strategy};
-use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use lockstep_ir::mir::Imported;
+use pair::Pair;
+use std::rc::Rc;
+use strict::Strict;
 
-/// How often a proof is tried again with more facts about the values that loops carry.
-const ROUNDS_OF_FACTS: usize = 2;
+/// How many steps a proof may take for each instruction, and besides.
+const STEPS: [usize; 2] = [500, 100_000];
 
-struct Pair<'a> {
-    module: &'a Module,
-    old: &'a Imported,
-    new: &'a Imported,
-    objects: Objects<'a>,
-    config: &'a Config,
-    cache: &'a Cache,
+/// One way to go about a proof. Each is sound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Attempt {
+    /// Whether it cuts wherever paths meet, and not only in loops.
+    cuts_joins: bool,
+    /// As for [`Cuts`].
+    keeps_bits_in_loops: bool,
+    has_exact_memory: bool,
+    /// As for [`prover::Run::settle`].
+    may_weaken: bool,
+    /// Whether offsets in a row are taken as one, which forgets the addresses between.
+    joins_offsets: bool,
 }
 
-/// Something that a run is given.
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Given {
-    Argument(Arc<str>),
-    /// What a call puts in this register of the old function.
-    Result(Reg),
-    /// What the new function chooses for this register.
-    Choice(Reg),
-    Byte(u64),
+struct Unproved {
+    reason: String,
+    /// Whether no other attempt would do better.
+    is_final: bool,
 }
-
-/// Numbers on which the two functions may differ.
-type Seed = FxHashMap<Given, Bits>;
 
 /// Whether `new` refines `old`. `module` describes the symbols.
 pub fn check_pass(
@@ -65,51 +60,77 @@ pub fn check_pass(
     config: &Config,
     cache: &Cache,
 ) -> Verdict<Counterexample> {
-    let mut verdicts = labels::relabellings(old, new).into_iter().map(|new| {
-        let objects = Objects::new(module, [old, &new]);
-        judge(&Pair { module, old, new: &new, objects, config, cache })
-    });
-    match verdicts.next().expect("there is a labelling") {
-        open @ Verdict::Undecided(_) => {
-            verdicts.find(|it| !matches!(it, Verdict::Undecided(_))).unwrap_or(open)
+    let (pair, solver) = (&Pair::new(module, [old, new]), Solver::new(config, cache));
+    let Err(reason) = prove(pair, solver) else {
+        return pair.bar_to_proof().map_or(Verdict::Proved, Verdict::Undecided);
+    };
+    let bar = pair.bar_to_refutation();
+    let search = || bar.is_none().then(|| prover::refute(pair, solver.quick())).flatten();
+    match (prover::refute_by_samples(pair, solver.quick()).or_else(search), bar) {
+        (None, _) => Verdict::Undecided(reason),
+        (Some(_), Some(what)) => {
+            Verdict::Undecided(format!("{reason}, and {what} is not modelled"))
         }
-        decided => decided,
+        (Some(mut wrong), None) => {
+            wrong.counterexample.inputs.extend(pair.objects.places());
+            Verdict::Refuted(Box::new(wrong.counterexample))
+        }
     }
 }
 
-fn judge(pair: &Pair) -> Verdict<Counterexample> {
-    let (mut strategy, mut reason) = (Strategy::default(), None);
-    for round in 0.. {
-        let terms = Terms::new();
-        let oracle = Oracle::new(&terms, pair.config, pair.cache);
-        let mut proof = Proof::new(pair, &oracle, &strategy);
-        let Err(failure) = proof.run() else {
-            return pair.bar_to_proof().map_or(Verdict::Proved, Verdict::Undecided);
-        };
-        if let Some(example) = replay::refute(pair, &proof.seeds(&failure)) {
-            return match pair.bar_to_refutation() {
-                Some(what) => {
-                    Verdict::Undecided(format!("{}, and {what} is not modelled", failure.reason))
-                }
-                None => Verdict::Refuted(Box::new(example)),
-            };
-        }
-        reason.get_or_insert(failure.reason);
-        if failure.is_final {
+/// If no attempt succeeds, gives the reason why the first did not.
+fn prove(pair: &Pair, solver: Solver<'_>) -> Result<(), String> {
+    pair.flaw().map_or(Ok(()), Err)?;
+    let first = Attempt {
+        cuts_joins: true,
+        keeps_bits_in_loops: false,
+        has_exact_memory: pair.codes.iter().any(|it| !it.expanding.is_empty()),
+        may_weaken: true,
+        joins_offsets: true,
+    };
+    let has_loops = !pair.codes[1].cuts(false).is_empty();
+    let [olds, news] = pair.codes.each_ref().map(Code::accesses);
+    let has_exact_memory = first.has_exact_memory || olds != news;
+    let thorough = Attempt { has_exact_memory, keeps_bits_in_loops: has_loops, ..first };
+    let others = [
+        Some(Attempt { cuts_joins: false, ..first }).filter(|_| !pair.has_same_edges),
+        Some(thorough).filter(|it| *it != first),
+        Some(Attempt { may_weaken: false, ..thorough }),
+        Some(Attempt { joins_offsets: false, ..thorough }).filter(|_| pair.counts_wraps),
+    ];
+    let mut reason = None;
+    for attempt in [first].into_iter().chain(others.into_iter().flatten()) {
+        let Err(unproved) = attempt.prove(pair, solver) else { return Ok(()) };
+        reason.get_or_insert(unproved.reason);
+        if unproved.is_final {
             break;
         }
-        let facts = if round < ROUNDS_OF_FACTS { proof.find_facts() } else { None };
-        let counts_wraps = proof.shared.counts_wraps;
-        strategy = match (facts, strategy) {
-            (Some(facts), strategy) => Strategy { facts, ..strategy },
-            (None, strategy) if !strategy.keeps_poison => {
-                Strategy { keeps_poison: true, ..strategy }
-            }
-            (None, strategy) if counts_wraps && !strategy.splits_offsets => {
-                Strategy { splits_offsets: true, keeps_poison: false, ..strategy }
-            }
-            _ => break,
-        };
     }
-    Verdict::Undecided(reason.unwrap_or_default())
+    Err(reason.unwrap_or_default())
+}
+
+impl Attempt {
+    fn prove(self, pair: &Pair, solver: Solver<'_>) -> Result<(), Unproved> {
+        let strategy = Strategy {
+            merges: true,
+            sweeps: true,
+            has_exact_memory: self.has_exact_memory,
+            choices: Choices::Shared,
+            turns: 0,
+            steps: STEPS[0] * pair.new.function.inst_capacity() + STEPS[1],
+        };
+        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let world = &World::new((terms, unknowns), solver, pair.old.function.isa.layout, strategy);
+        let reading = Rc::new(Strict::new(pair, world, self));
+        let programs = &frame::programs(pair, terms, &reading);
+        let mut cuts = Cuts::unpaired(pair.codes.each_ref().map(|it| it.cuts(self.cuts_joins)));
+        (cuts.keeps_bits, cuts.keeps_bits_in_loops) = (true, self.keeps_bits_in_loops);
+        prover::prove(world, programs, &cuts).map_err(|failure| match failure {
+            Failure::Gap(gap) => Unproved { reason: gap.to_string(), is_final: false },
+            Failure::Unproved(_, Some(reason)) => Unproved { reason, is_final: true },
+            Failure::Unproved(check, None) => {
+                Unproved { reason: reading.explain(&check), is_final: false }
+            }
+        })
+    }
 }

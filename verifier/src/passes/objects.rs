@@ -1,12 +1,15 @@
 //! The variables, functions and stack objects that two functions name, and a place in memory for each.
 
+use crate::Named;
 use lockstep_ir::llvm::{Constant, Linkage, Module};
 use lockstep_ir::mir::{Imported, Operand, Slot};
 use std::collections::BTreeMap;
 
-const FIRST_ADDRESS: u64 = 0x4000_0000;
+pub(super) const FIRST_ADDRESS: u64 = 0x4000_0000;
 /// Of unused addresses on each side of an object, and the room for one of unknown size.
 const GAP: u64 = 1 << 16;
+/// All objects must fit in this many bytes, for a refutation.
+const ROOM: u64 = 1 << 30;
 
 pub(super) struct Object<'m> {
     /// Objects of known size do not overlap.
@@ -16,11 +19,22 @@ pub(super) struct Object<'m> {
     pub is_local: bool,
     /// What it holds, if that never changes.
     pub constant: Option<&'m Constant>,
-    /// Where it lies in a run on numbers.
+    /// Where it lies in a refutation.
     pub address: u64,
 }
 
-pub(super) struct Objects<'m>(pub BTreeMap<String, Object<'m>>);
+pub(super) struct Objects<'m> {
+    pub all: BTreeMap<String, Object<'m>>,
+    /// How many bytes from [`FIRST_ADDRESS`] on the stack takes, and all objects do.
+    pub stack_size: u64,
+    pub size: u64,
+}
+
+impl Object<'_> {
+    pub fn room(&self) -> u64 {
+        self.size.unwrap_or(GAP).min(ROOM)
+    }
+}
 
 pub(super) fn slot_name(imported: &Imported, slot: Slot) -> String {
     format!("%stack.{}", imported.slot_numbers[slot])
@@ -56,20 +70,32 @@ impl<'m> Objects<'m> {
                 object.align = variable.symbol.align.unwrap_or_else(|| layout.align(&variable.ty));
             }
         }
-        let mut next = FIRST_ADDRESS;
-        for object in all.values_mut() {
-            object.address = (next + 2 * GAP).next_multiple_of(object.align.max(GAP));
-            next = object.address + object.size.unwrap_or(GAP);
+        // The names of symbols come last.
+        let (mut size, mut stack_size) = (0, 0);
+        for (name, object) in &mut all {
+            let start = (size + GAP).next_multiple_of(object.align.clamp(GAP, ROOM));
+            (object.address, size) = (FIRST_ADDRESS + start, start + object.room() + GAP);
+            stack_size = if name.starts_with('@') { stack_size } else { size };
         }
-        Objects(all)
+        Objects { all, stack_size, size }
     }
 
-    /// The object that `address` is in or near, and whether it is surely outside.
-    pub fn near(&self, address: u64) -> Option<(&Object<'m>, bool)> {
-        let is_near = |it: &&Object| {
-            (it.address - GAP..it.address + it.size.unwrap_or(GAP) + GAP).contains(&address)
-        };
-        let object = self.0.values().find(is_near)?;
-        Some((object, object.size.is_some_and(|size| address.wrapping_sub(object.address) >= size)))
+    pub fn fit(&self) -> bool {
+        self.size < ROOM
+    }
+
+    /// The object that `address` is in or near.
+    pub fn near(&self, address: u64) -> Option<&Object<'m>> {
+        let is_near =
+            |it: &&Object| (it.address - GAP..it.address + it.room() + GAP).contains(&address);
+        self.all.values().find(is_near)
+    }
+
+    /// The addresses of those that the text names, for a report.
+    pub fn places(&self) -> impl Iterator<Item = Named> {
+        let named = self.all.iter().filter(|(name, _)| {
+            !Imported::STACK_POINTERS.contains(&&***name) && !name.starts_with("@%external.")
+        });
+        named.map(|(name, it)| Named { name: name.clone(), value: format!("{:#x}", it.address) })
     }
 }

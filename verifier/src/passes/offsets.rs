@@ -1,13 +1,16 @@
 //! What the flags of `G_PTR_ADD` mean. `is_outside` says whether an address is outside the object that
 //! the pointer is an offset into.
 
-use super::frame::Value;
+use crate::prover::Value;
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
 use lockstep_ir::{Domain, Flags};
 
 /// A sum of distances with this many more bits cannot overflow, since each has an instruction.
 const HEADROOM: u32 = 32;
+
+/// The flags of each offset in a [`chain`].
+pub(super) const CHAINED: Flags = Flags::NUW.union(Flags::INBOUNDS);
 
 /// One `G_PTR_ADD`. `inbounds` implies `nusw`.
 pub(super) fn offset(
@@ -41,39 +44,21 @@ fn leaves(
 
 /// Offsets in a row that are all `nuw inbounds`. They only go up, so the steps between lie in the object
 /// if both ends do. Their order then leaves no trace in the terms, and llc often changes it.
-#[derive(Clone)]
-pub(super) struct Chain {
-    pub start: Term,
-    distance: Term,
-    /// The same sum, with [`HEADROOM`].
-    exact: Term,
-    /// Whether an operand is poison, or a distance negative.
-    poison: Term,
-}
-
-impl Chain {
-    pub const FLAGS: Flags = Flags::NUW.union(Flags::INBOUNDS);
-
-    pub fn new(terms: &Terms, base: &Value) -> Chain {
-        let width = terms.width(base.bits);
-        let (distance, exact) = (terms.number(width, 0), terms.number(width + HEADROOM, 0));
-        Chain { start: base.bits, distance, exact, poison: base.poison }
-    }
-
-    pub fn extended(&self, terms: &Terms, step: &Value) -> Chain {
-        Chain {
-            start: self.start,
-            distance: terms.add(self.distance, step.bits),
-            exact: terms.add(self.exact, terms.resize(step.bits, terms.width(self.exact))),
-            poison: terms.any([self.poison, step.poison, terms.sign(step.bits)]),
-        }
-    }
-
-    pub fn end(&self, terms: &Terms, is_outside: impl FnMut(Term) -> Term) -> Value {
-        let bits = terms.add(self.start, self.distance);
-        let excess = terms.extract(self.exact, terms.width(bits), HEADROOM);
-        let wraps = terms.or(terms.is_nonzero(&excess), terms.less(bits, self.start));
-        let leaves = leaves(terms, self.start, self.distance, is_outside);
-        Val { bits, poison: terms.any([self.poison, wraps, leaves]) }
-    }
+pub(super) fn chain(
+    terms: &Terms,
+    start: &Value,
+    steps: &[Value],
+    is_outside: impl FnMut(Term) -> Term,
+) -> Value {
+    let width = terms.width(start.bits);
+    let [distance, exact] = [width, width + HEADROOM].map(|width| {
+        let add = |sum, step: &Value| terms.add(sum, terms.resize(step.bits, width));
+        steps.iter().fold(terms.number(width, 0), add)
+    });
+    let bits = terms.add(start.bits, distance);
+    let excess = terms.extract(exact, width, HEADROOM);
+    let wraps = terms.or(terms.is_nonzero(&excess), terms.less(bits, start.bits));
+    let leaves = leaves(terms, start.bits, distance, is_outside);
+    let falls = steps.iter().flat_map(|it| [it.poison, terms.sign(it.bits)]);
+    Val { bits, poison: terms.any(falls.chain([start.poison, wraps, leaves])) }
 }

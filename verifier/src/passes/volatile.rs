@@ -1,52 +1,73 @@
-//! Volatile accesses. Both functions must make the same ones, in order and with the same bytes.
-//!
-//! A volatile store need not return, so what the old code does after one excuses nothing before it.
+//! Volatile accesses, in a proof. The lanes of a vector are one access. A pass may split one only where
+//! the target has none so wide, as the legalizer then must.
 
-use super::frame::Value;
-use super::segments::{Demand, Progress, refinement};
-use crate::term::{Term, Terms};
+use super::frame::{Accessing, Frame, inst_at};
+use crate::prover::{Kind, Mode, Side, Value};
 
-const UNLIKE: &str = "the volatile accesses were not shown to be the same";
-const SPLIT: &str = "a volatile access is split further than the target needs, or is less aligned";
+pub(super) const UNLIKE: &str = "the volatile accesses were not shown to be the same";
+pub(super) const SPLIT: &str =
+    "a volatile access is split further than the target needs, or is less aligned";
 
-pub(super) struct Volatile {
-    pub writes: bool,
-    /// The address of each byte, and what is written there. For a read, what the stores before it left.
-    pub bytes: Vec<(Term, Value)>,
-    /// As [`lockstep_ir::mir::AccessNote::pieces`].
+#[derive(Default)]
+pub(super) struct Progress {
+    /// All that a load gave, or the lanes that a store has so far.
+    lanes: Vec<Value>,
+    /// How many [pieces](lockstep_ir::mir::AccessNote::pieces) have gone to an access that is half made.
     pub pieces: [u32; 2],
-    /// Of the segment, when the access is done.
-    pub end: Progress,
 }
 
-/// Where a part of the old and of the new segment ends, and what it takes for one to refine the other.
-pub(super) type Stage = ([Progress; 2], Vec<Demand>);
-
-/// A stage for each old access. One may be split only where the target has none so wide, as the
-/// legalizer then must.
-pub(super) fn pair_up(
-    terms: &Terms,
-    old: &[Volatile],
-    new: &[Volatile],
-) -> Result<Vec<Stage>, &'static str> {
-    let (mut parts, mut pairs) = (new.iter(), Vec::new());
-    for whole in old {
-        let (mut bytes, mut allowed, mut end) = (Vec::new(), whole.pieces, Progress::default());
-        while bytes.len() < whole.bytes.len() {
-            let part = parts.next().filter(|it| it.writes == whole.writes).ok_or(UNLIKE)?;
-            bytes.extend_from_slice(&part.bytes);
-            (bytes.len() <= whole.bytes.len()).then_some(()).ok_or(UNLIKE)?;
-            for (left, taken) in allowed.iter_mut().zip(part.pieces) {
-                *left = left.checked_sub(taken).ok_or(SPLIT)?;
-            }
-            end = part.end;
+impl Frame<'_> {
+    /// Makes one lane's part of the access.
+    pub fn volatile(&mut self, how: &Accessing, stored: Option<Value>) -> Value {
+        let (run, memories, imported) = (self.run, &self.run.world.memories, self.code.imported);
+        let (function, mode) = (&imported.function, Mode::Volatile { may_split: true });
+        let later = std::iter::successors(function.next(how.inst), |&it| function.next(it));
+        let later = later.filter_map(|it| imported.accesses.get(&it));
+        let rest = how.bytes * later.take_while(|it| it[0].continues).count() as u32;
+        if !how.note.continues {
+            self.volatile.lanes.clear();
         }
-        let demand = |(address, old): &(Term, Value)| {
-            let (_, new) = bytes.iter().find(|byte| byte.0 == *address)?;
-            Some(refinement(terms, UNLIKE, old, new))
+        let Some(value) = stored else {
+            if !how.note.continues {
+                let access = run.access(how.start, how.bytes + rest, 1, mode);
+                let whole = self.in_pieces(how, || run.load(access));
+                self.volatile.lanes.push(whole);
+            }
+            let whole = &self.volatile.lanes[0];
+            return memories.slice(
+                whole,
+                run.terms.width(whole.poison) - rest - how.bytes,
+                how.bytes,
+            );
         };
-        let demands = whole.bytes.iter().map(demand).collect::<Option<_>>().ok_or(UNLIKE)?;
-        pairs.push(([whole.end, end], demands));
+        self.volatile.lanes.push(value);
+        if rest == 0 {
+            let whole = memories.join(self.volatile.lanes.drain(..));
+            let bytes = run.terms.width(whole.poison);
+            let start = run.terms.sub(how.start, run.world.word((bytes - how.bytes).into()));
+            self.in_pieces(how, || run.store(run.access(start, bytes, 1, mode), whole));
+        }
+        value
     }
-    parts.next().is_none().then_some(pairs).ok_or(UNLIKE)
+
+    fn in_pieces<T>(&mut self, how: &Accessing, access: impl FnOnce() -> T) -> T {
+        let (run, before) = (self.run, self.run.path());
+        let pieces = [0, 1].map(|it| self.volatile.pieces[it] + how.note.pieces[it]);
+        let olds = run.next_events().filter(|it| matches!(it.kind, Kind::Load(_) | Kind::Store(_)));
+        let mut olds = Vec::from_iter(olds);
+        if olds.iter().any(|it| it.at.when == before.when) {
+            olds.retain(|it| it.at.when == before.when);
+        } else if olds.is_empty() && run.side() == Side::New {
+            run.breach(UNLIKE);
+        }
+        for old in olds {
+            let allowed = self.pair.old.accesses[&inst_at(old.at.site)][0].pieces;
+            if pieces[0] > allowed[0] || pieces[1] > allowed[1] {
+                run.breach_if(old.at.when, || SPLIT.into());
+            }
+        }
+        let done = access();
+        self.volatile.pieces = if run.path().events == before.events { pieces } else { [0; 2] };
+        done
+    }
 }

@@ -1,8 +1,10 @@
 //! What the IR promises of arguments and results, such as `range` and `nonnull`. A pass may rely on
 //! that, so a run that breaks it is no counterexample.
 
-use crate::passes::Pair;
-use lockstep_ir::Bits;
+use super::Pair;
+use crate::symbolic::is_misaligned;
+use crate::term::{Term, Terms};
+use lockstep_ir::Domain;
 use lockstep_ir::llvm::{Attributes, Param, Type};
 
 fn has_promise(Param { attributes, .. }: &Param) -> bool {
@@ -21,19 +23,22 @@ fn width_in_register(pair: &Pair, param: &Param) -> Option<u32> {
     }
 }
 
-/// Whether `param` surely keeps its promises, if its first register has `bits`.
-pub(super) fn is_kept(pair: &Pair, param: &Param, bits: Option<&Bits>) -> bool {
-    let Some((width, bits)) = width_in_register(pair, param).zip(bits) else {
-        return !has_promise(param);
+/// Whether `param` may break a promise, if its first register has `bits`.
+pub(super) fn may_break(pair: &Pair, terms: &Terms, param: &Param, bits: Term) -> Term {
+    let Some(width) = width_in_register(pair, param) else {
+        return terms.boolean(has_promise(param));
     };
     let (Attributes { nonnull, align, dereferenceable, ranges, .. }, value) =
-        (&param.attributes, bits.resize(width));
-    let contains = |(low, high): &(Bits, Bits)| {
-        low.width() == width && high.width() == width && (&value - low).ult(&(high - low))
-    };
-    !(value.is_zero() && (*nonnull || *dereferenceable > 0))
-        && value.word(0).is_multiple_of(align.unwrap_or(1))
-        && (ranges.is_empty() || ranges.iter().any(contains))
+        (&param.attributes, terms.resize(bits, width));
+    let fitting = ranges.iter().filter(|it| it.0.width() == width && it.1.width() == width);
+    let is_in_range = terms.any(fitting.map(|(low, high)| {
+        terms.less(terms.sub(value, terms.constant(low.clone())), terms.constant(high - low))
+    }));
+    terms.any([
+        terms.and(terms.is_zero(value), terms.boolean(*nonnull || *dereferenceable > 0)),
+        is_misaligned(terms, value, align.unwrap_or(1)),
+        terms.and(terms.boolean(!ranges.is_empty()), terms.not(is_in_range)),
+    ])
 }
 
 /// Each parameter, with the number of its integer register if no rule but the simplest gives that.
@@ -63,6 +68,6 @@ pub(super) fn parameter<'p>(pair: &'p Pair, register: &str) -> Option<&'p Param>
 }
 
 /// Whether a run cannot tell if its arguments keep their promises.
-pub(in crate::passes) fn has_unplaced_promise(pair: &Pair) -> bool {
+pub(super) fn has_unplaced_promise(pair: &Pair) -> bool {
     placed(pair).any(|(param, number)| number.is_none() && has_promise(param))
 }
