@@ -173,7 +173,9 @@ impl<'a> Oracle<'a> {
             let shares = |other| self.sampled(other).support & self.sampled(*it).support != 0;
             !bears(it) && direct().take(ASSUMPTIONS[2]).any(shares)
         });
-        let mut assumptions = path.chain(direct()).take(most);
+        // Each access through one pointer says again that it is not poison.
+        let mut seen = FxHashSet::default();
+        let mut assumptions = path.chain(direct()).filter(|&it| seen.insert(it)).take(most);
         let (mut assumed, mut finding) = (Vec::new(), Finding::NotShown);
         for &count in counts {
             let before = assumed.len();
