@@ -173,9 +173,12 @@ impl<'a> Oracle<'a> {
             let shares = |other| self.sampled(other).support & self.sampled(*it).support != 0;
             !bears(it) && direct().take(ASSUMPTIONS[2]).any(shares)
         });
+        // The rest of what is ruled out together with those, such as other causes of the same poison.
+        let related = self.assumptions(premise).filter(bears).flat_map(factors);
         // Each access through one pointer says again that it is not poison.
         let mut seen = FxHashSet::default();
-        let mut assumptions = path.chain(direct()).filter(|&it| seen.insert(it)).take(most);
+        let mut assumptions =
+            path.chain(direct()).chain(related).filter(|&it| seen.insert(it)).take(most);
         let (mut assumed, mut finding) = (Vec::new(), Finding::NotShown);
         for &count in counts {
             let before = assumed.len();
