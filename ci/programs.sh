@@ -50,6 +50,21 @@ ir_folder() {
     echo "$folder"
 }
 
+# Prints the folder with the IR of Csmith's first COUNT programs for TARGET, which is made once and kept.
+#   csmith_folder TARGET COUNT
+csmith_folder() {
+    local folder=${PROGRAMS:-target/programs}/$1/csmith/$2 texts=${PROGRAMS:-target/programs}/csmith seed
+    mkdir -p "$folder"
+    for ((seed = 1; seed <= $2; seed++)); do
+        [[ ! -s $folder/$seed.ll ]] || continue
+        mkdir -p "$texts/$seed"
+        [[ -s $texts/$seed/test.c ]] || (cd "$texts/$seed" && csmith --seed "$seed" --output test.c)
+        clang-22 --target="$1-linux-gnu" -w -O2 -I/usr/include/csmith -S -emit-llvm "$texts/$seed/test.c" \
+            -o "$folder/$seed.ll" || return
+    done
+    echo "$folder"
+}
+
 # Compiles each IR file of FOLDER into the folder OUT, with COMMAND FILE -o OBJECT.
 #   compile_all FOLDER OUT COMMAND...
 compile_all() {

@@ -23,7 +23,7 @@ impl Status {
     pub fn of(report: &Report, allow_undecided: bool) -> Status {
         if !report.findings.is_empty() {
             Status::Fault
-        } else if report.gaps.is_empty() || allow_undecided {
+        } else if report.open_gaps() == 0 || allow_undecided {
             Status::Shown
         } else {
             Status::Incomplete

@@ -35,11 +35,17 @@ pub fn problems(console: &Console, report: &Report) {
 }
 
 pub fn totals(console: &Console, report: &Report) {
-    let Report { steps, runs, .. } = report;
+    let Report { steps, code, runs, .. } = report;
     console.say(format!(
         "steps      {} total, {} proved, {} refuted, {} undecided",
         steps.total, steps.proved, steps.refuted, steps.undecided
     ));
+    if code.total > 0 {
+        console.say(format!(
+            "code       {} total, {} proved, {} refuted, {} undecided",
+            code.total, code.proved, code.refuted, code.undecided
+        ));
+    }
     console.say(format!(
         "runs       {} total, {} agreed, {} mismatched, {} set aside",
         runs.total, runs.agreed, runs.mismatched, runs.set_aside
@@ -47,16 +53,11 @@ pub fn totals(console: &Console, report: &Report) {
 }
 
 /// Prints a command's last line: its verdict, and what that rests on.
-pub fn last_line(
-    console: &Console,
-    status: Status,
-    verdict: &str,
-    functions: &Functions,
-    is_llc: bool,
-) {
-    let Functions { proved, proved_not_run, tested, failed, reprinted, .. } = *functions;
+pub fn last_line(console: &Console, status: Status, verdict: &str, report: &Report, is_llc: bool) {
+    let Functions { proved, proved_not_run, tested, failed, reprinted, .. } = report.functions;
     let extent = match (proved, is_llc) {
         (0, _) => "",
+        _ if report.code.proved >= proved => " to the bytes",
         (_, false) => " up to selection (machine code is only run)",
         (_, true) => " in GlobalISel's generic passes (the rest is only run)",
     };
@@ -64,7 +65,7 @@ pub fn last_line(
     let line = [
         format!("{verdict}; {} proved{extent}", counted(proved as usize, "function")),
         some(proved_not_run, format!(" with {proved_not_run} of them not run")),
-        format!(", {tested} only tested, {} not checked", functions.unchecked()),
+        format!(", {tested} only tested, {} not checked", report.functions.unchecked()),
         some(failed, format!(", {failed} failed")),
         some(reprinted, format!("; llc got {reprinted} as Lockstep prints them, not as written")),
     ];

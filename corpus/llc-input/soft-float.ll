@@ -2,7 +2,7 @@
 ; verify: --target mips --llc 'llc-22 -mattr=+mips32r2 -mattr +soft-float'
 ; exits: 3
 ; says: in @twice: llc's option -mattr=+soft-float is not modelled
-; says: 1 only tested, 1 not checked
+; says: 1 function proved to the bytes, 0 only tested, 1 not checked
 define float @twice(float %x) {
   %r = fadd float %x, %x
   ret float %r

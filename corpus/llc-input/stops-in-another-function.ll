@@ -2,7 +2,7 @@
 ; verify: --target mips --llc llc-22 --function fine
 ; exits: 1
 ; says: in @stops
-; says: 1 only tested
+; says: 1 function proved
 $stops = comdat any
 @place = global ptr blockaddress(@stops, %end)
 

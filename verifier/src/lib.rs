@@ -6,10 +6,10 @@
 //! Three other things get verdicts: a [`Theorem`] is a rule or a transfer function, a [`Comparison`]
 //! pairs whole functions, and [`check_pass`] judges one of llc's passes.
 
+mod code;
 mod functions;
 mod passes;
 mod program;
-#[allow(dead_code, unused_imports)]
 mod prover;
 mod report;
 mod rules;
@@ -18,6 +18,7 @@ mod steps;
 mod symbolic;
 mod term;
 
+pub use code::{Attempt, Bytes, Links, Suspicion, Unmodelled};
 pub use functions::{Checked, Comparison, Part, Unit};
 pub use passes::check_pass;
 pub use report::{

@@ -33,9 +33,9 @@ mod translate;
 mod worklist;
 
 pub use analysis::transfer;
-pub use compiler::Compiler;
+pub use compiler::{Compiler, Helper};
 pub use error::{Error, Fault, FaultKind};
-pub use machine::Code;
+pub use machine::{Code, Hints};
 pub use options::{Level, Options};
 pub use passes::{Passes, pass_names};
 pub use step::{Claim, Fact, NoObserver, Observer, Rewrite, Step, Translation};

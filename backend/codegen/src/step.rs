@@ -10,7 +10,6 @@
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::mir::{Block, Function, Inst, Reg, Use};
 use lockstep_ir::{Bits, llvm};
-use smallvec::SmallVec;
 use std::fmt;
 
 pub struct Step<'a> {
@@ -75,15 +74,13 @@ pub enum Claim {
     SignBits(u32),
 }
 
-/// A function just translated, before any step, and how its parts correspond to the IR's.
+/// A function just translated, before any step, and how its blocks correspond to the IR's.
 pub struct Translation<'a> {
     pub module: &'a llvm::Module,
     pub source: llvm::FuncId,
     pub function: &'a Function,
     /// A block that the entry does not reach has none.
     pub blocks: &'a SecondaryMap<llvm::BlockId, Option<Block>>,
-    /// A register for each leaf of an instruction's result. `ENTRY` defines the arguments' leaves.
-    pub values: &'a SecondaryMap<llvm::InstId, SmallVec<[Reg; 2]>>,
 }
 
 /// Sees a function being compiled. Every method does nothing unless overridden.
@@ -92,6 +89,14 @@ pub trait Observer {
     fn wants_steps(&self) -> bool {
         true
     }
+
+    /// While this is false, `forgot_poison` is not called.
+    fn wants_links(&self) -> bool {
+        false
+    }
+
+    /// Poison is forgotten all at once, and in no step.
+    fn forgot_poison(&mut self, _before: &Function, _after: &Function) {}
 
     fn translated(&mut self, _translation: &Translation<'_>) {}
 

@@ -6,7 +6,7 @@ use crate::exit::Status;
 use crate::reports;
 use lockstep_codegen::Target;
 use lockstep_driver::refinement::{Judgement, Judgements, Progress, Refinement, Severity};
-use lockstep_driver::{InputError, Source};
+use lockstep_driver::{InputError, Solver, Source, foreign_code, read_bytes};
 use lockstep_verifier::Verdict;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -16,6 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   lockstep check pair.ll
   lockstep check before.ll after.ll
+  lockstep check program.ll program.o
   lockstep check before.mir after.mir --function crc32
   llc -global-isel -stop-before=legalizer f.ll -o a.mir
   llc -global-isel -stop-after=legalizer f.ll -o b.mir && lockstep check a.mir b.mir";
@@ -27,7 +28,7 @@ pub struct Check {
     /// A file of IR or MIR; alone, it must define @src and @tgt
     #[arg(value_name = "SRC")]
     old: PathBuf,
-    /// A file whose functions are paired with those of SRC by name
+    /// A file of IR or MIR, or an object, whose functions are paired with those of SRC by name
     #[arg(value_name = "TGT")]
     new: Option<PathBuf>,
     /// Check only this function
@@ -49,7 +50,17 @@ pub struct Check {
 impl Check {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
         let old = Source::read(&self.old)?;
-        let new = self.new.as_deref().map(Source::read).transpose()?;
+        let new = self.new.as_deref().map(read_bytes).transpose()?;
+        if let Some((name, object)) = new.as_ref().filter(|it| foreign_code::is_object(&it.1)) {
+            let (config, cache) = &self.solver.load(true)?;
+            let (choice, solver) =
+                ((self.target, self.function.as_deref()), Solver { config, cache, only: None });
+            let judgements = foreign_code::check(&old, (name, object), choice, solver)?;
+            arguments::save(cache, console);
+            report(console, &judgements);
+            return Ok(self.conclude(console, &judgements));
+        }
+        let new = new.map(Source::of_bytes).transpose()?;
         let bar = progress_bar(0, PROGRESS);
         let refinement = Refinement {
             old: &old,

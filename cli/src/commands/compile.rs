@@ -103,15 +103,9 @@ impl Compile {
         }
         let status = Status::of(&report, false);
         if emitted.bytes.is_none() {
-            reports::last_line(
-                &console.on_stderr(),
-                status,
-                "nothing was written",
-                &report.functions,
-                false,
-            );
+            reports::last_line(&console.on_stderr(), status, "nothing was written", &report, false);
         } else if self.trace || self.stats {
-            reports::last_line(&text, status, "compiled", &report.functions, false);
+            reports::last_line(&text, status, "compiled", &report, false);
         }
         console.object(fields);
         Ok(status)

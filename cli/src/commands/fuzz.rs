@@ -268,13 +268,7 @@ impl Fuzz {
             Conclusion::NoNewFault => (Status::Shown, "no new fault was found".into()),
             Conclusion::NoFault => (Status::Shown, "no fault was found".into()),
         };
-        reports::last_line(
-            console,
-            status,
-            &verdict,
-            &summary.report.functions,
-            self.llc.llc.is_some(),
-        );
+        reports::last_line(console, status, &verdict, &summary.report, self.llc.llc.is_some());
         status
     }
 }

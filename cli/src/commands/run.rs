@@ -73,7 +73,7 @@ impl Run {
             Status::Incomplete => "incomplete",
             _ => "failed",
         };
-        reports::last_line(console, status, verdict, &report.functions, llvm.is_some());
+        reports::last_line(console, status, verdict, &report, llvm.is_some());
         Ok(Status::of(&report, self.allow_undecided))
     }
 }

@@ -160,7 +160,7 @@ impl Triage {
         } else {
             format!("no new fault was found{part}")
         };
-        reports::last_line(console, status, &verdict, &report.functions, self.llc.llc.is_some());
+        reports::last_line(console, status, &verdict, report, self.llc.llc.is_some());
         Ok(status)
     }
 

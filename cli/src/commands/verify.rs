@@ -23,7 +23,7 @@ Examples:
   lockstep verify program.ll --llc 'llc-22 -global-isel' --target aarch64
   clang -O2 --target=aarch64-linux-gnu -S -emit-llvm -o - program.c | lockstep verify -";
 
-/// Compile, prove every step, and run the machine code against the interpreter
+/// Compile, prove the machine code, and run it against the interpreter
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Verify {
@@ -107,6 +107,7 @@ impl Verify {
         let oracles = Oracles {
             run_cache: run_cache.as_ref(),
             solver: (self.only != Some(Half::Runs)).then_some(solver),
+            proves_code: true,
             inputs,
             makes_runs,
             progress: &|progress| {
@@ -155,25 +156,29 @@ impl Verify {
                 "no fault was found that the baseline does not share".into()
             }
             Status::Shown => format!("verified: {}", self.claim(report)),
-            Status::Incomplete if report.steps.proved + report.runs.agreed == 0 => {
+            Status::Incomplete
+                if report.steps.proved + report.code.proved + report.runs.agreed == 0 =>
+            {
                 "incomplete: nothing was checked".into()
             }
             Status::Incomplete => format!(
                 "incomplete: no fault was found, with {} left open",
-                counted(report.gaps.len(), "check")
+                counted(report.open_gaps(), "check")
             ),
             _ => format!("failed: {}", counted(report.findings.len(), "finding")),
         };
-        reports::last_line(console, strict, &verdict, &functions, self.llc.llc.is_some());
+        reports::last_line(console, strict, &verdict, report, self.llc.llc.is_some());
         if is_cut { strict } else { Status::of(report, self.allow_undecided) }
     }
 
     /// What a report with no finding and no gap shows.
     fn claim(&self, report: &Report) -> String {
-        let proofs = match (&self.llc.llc, &self.run_pass) {
-            (Some(_), _) => "every generic pass that llc ran was proved",
-            (None, Some(_)) => "every step of the pass was proved",
-            (None, None) => "every step was proved",
+        let proofs = match &self.run_pass {
+            Some(_) => "every step of the pass was proved",
+            None if report.code.total == report.functions.total => {
+                "every function was proved to its bytes"
+            }
+            None => "every step was proved",
         };
         let runs = "every run that was compared agreed";
         if self.only == Some(Half::Proofs) {

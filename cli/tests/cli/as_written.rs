@@ -36,9 +36,14 @@ fn with_llc(text: &str, script: &str) -> Folder {
 fn llc_gets_the_bytes_of_the_file_and_its_triple() {
     let script =
         r#"[[ $* == *=obj* ]] || exec llc-22 "$@"; echo "$@" >words; tee seen | llc-22 "$@""#;
-    for command in ["verify in.ll", "run in.ll f 1 2", "triage in.ll"] {
+    let commands = [
+        ("verify in.ll", "1 function proved"),
+        ("run in.ll f 1 2", "1 only tested"),
+        ("triage in.ll", "1 only tested"),
+    ];
+    for (command, count) in commands {
         let folder = with_llc(SMALL, script);
-        folder.lockstep(&format!("{command} --llc 'bash llc'")).exits(0).says("1 only tested");
+        folder.lockstep(&format!("{command} --llc 'bash llc'")).exits(0).says(count);
         assert_eq!(folder.read("seen"), SMALL.as_bytes());
         assert!(String::from_utf8(folder.read("words")).unwrap().contains("linux-musl"));
     }
@@ -125,9 +130,8 @@ fn each_half_of_verify_speaks_for_itself() {
     assert_eq!((number(&proofs, "/runs/total"), number(&proofs, "/functions/proved")), (0, 3));
     assert_eq!(number(&verify("runs --json").exits(1).json(), "/steps/total"), 0);
     verify("proofs --target aarch64 --llc 'llc-22 -global-isel'").exits(0).says("nothing was run");
-    for no_step in ["--llc llc-22", "--run-pass fold-branches"] {
-        verify(&format!("proofs {no_step}")).exits(3).says("nothing was checked");
-    }
+    verify("proofs --llc llc-22").exits(0).says("3 functions proved to the bytes");
+    verify("proofs --run-pass fold-branches").exits(3).says("nothing was checked");
 }
 
 #[test]
@@ -138,11 +142,18 @@ fn the_last_line_counts_each_function_once() {
         let outcome = folder.lockstep(&format!("{arguments} --target mips")).exits(code);
         outcome.stdout.lines().last().unwrap().split_once("; ").unwrap().1.to_owned()
     };
-    let proved = "1 function proved up to selection (machine code is only run)";
-    for command in ["verify in.ll", "verify in.ll", "triage in.ll"] {
-        assert_eq!(last(command, 3), format!("{proved}, 0 only tested, 1 not checked"));
+    let extents = [
+        ("verify", "to the bytes"),
+        ("verify", "to the bytes"),
+        ("triage", "up to selection (machine code is only run)"),
+    ];
+    for (command, extent) in extents {
+        assert_eq!(
+            last(&format!("{command} in.ll"), 3),
+            format!("1 function proved {extent}, 0 only tested, 1 not checked")
+        );
     }
-    assert!(last("verify in.ll --function f --inputs 0", 3).contains("1 of them not run"));
+    assert!(last("verify in.ll --function f --inputs 0", 0).contains("1 of them not run"));
     let run = "0 functions proved, 1 only tested, 0 not checked";
     assert_eq!(last("run in.ll f 3", 0), run);
     assert_eq!(last("verify in.ll --function f --run-pass combine", 0), run);

@@ -1,6 +1,6 @@
 //! `lockstep check`, on pairs whose verdicts are known.
 
-use crate::support::{Folder, checkout, files};
+use crate::support::{Folder, checkout, files, one_side};
 
 fn each_pair_gets_its_verdict(folder: &str, options: &str) {
     for path in files(folder) {
@@ -54,10 +54,7 @@ fn modules_are_compared_beyond_their_bodies() {
     for case in text.split("\n== ").skip(1) {
         let (head, lines) = case.split_once('\n').unwrap();
         let (verdict, words) = head.split_once(": ").unwrap();
-        let side = |own: char, other: char| {
-            let lines = lines.lines().filter(|line| !line.starts_with(other));
-            Vec::from_iter(lines.map(|line| line.trim_start_matches(own))).join("\n")
-        };
+        let side = |own, other| one_side(lines, own, other);
         let folder = Folder::with("a.ll", side('-', '+'));
         folder.write("b.ll", side('+', '-'));
         let code = ["proved", "refuted", "", "undecided"].iter().position(|it| *it == verdict);
@@ -70,6 +67,12 @@ fn an_argument_may_be_undef_unless_that_is_turned_off() {
     let check = format!("check '{}'", checkout("corpus/check/undef-used-twice.ll"));
     Folder::new().lockstep(&check).exits(1).says("%x = undef");
     Folder::new().lockstep(&format!("{check} --no-undef-inputs")).exits(0);
+}
+
+#[test]
+fn undef_that_a_function_stores_is_no_input() {
+    let path = checkout("corpus/check/undef-stored-before-a-loop.ll");
+    Folder::new().lockstep(&format!("check '{path}' --no-undef-inputs")).exits(3);
 }
 
 #[test]

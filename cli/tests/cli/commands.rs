@@ -53,8 +53,10 @@ fn checking_nothing_is_not_success() {
     let never_defined = "define void @f() {\n  unreachable\n}\n";
     for text in ["", "declare void @f()\n", undefined_line, never_defined] {
         let folder = Folder::with("in.ll", text);
-        folder.lockstep("verify in.ll").exits(3).says("not-compared");
-        folder.lockstep("verify in.ll --allow-undecided").exits(0).says("not-compared");
+        let verify =
+            if text == never_defined { "verify in.ll --only runs" } else { "verify in.ll" };
+        folder.lockstep(verify).exits(3).says("not-compared");
+        folder.lockstep(&format!("{verify} --allow-undecided")).exits(0).says("not-compared");
     }
 }
 

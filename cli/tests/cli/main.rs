@@ -3,6 +3,7 @@
 mod abi;
 mod as_written;
 mod bad_input;
+mod bytes;
 mod c_programs;
 mod check;
 mod comforts;

@@ -59,7 +59,7 @@ for_each_target!(aggregates_go_where_llc_puts_them, |target| {
         module = module.replace("fp128", "double");
     }
     let folder = Folder::with("in.ll", module);
-    for compiler in ["", "--llc 'llc-22 -global-isel=0'"] {
+    for compiler in ["", "--llc 'llc-22 -global-isel=0' --only runs"] {
         let arguments = format!("verify in.ll --target {target} {compiler} --inputs 2 --json");
         let report = folder.lockstep(&arguments).exits(0).json();
         assert_eq!(number(&report, "/functions/compared"), SIGNATURES);

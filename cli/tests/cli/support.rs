@@ -136,6 +136,12 @@ impl Folder {
     }
 }
 
+/// The lines that start with `own`, or with neither mark.
+pub fn one_side(lines: &str, own: char, other: char) -> String {
+    let lines = lines.lines().filter(|line| !line.starts_with(other));
+    Vec::from_iter(lines.map(|line| line.trim_start_matches(own))).join("\n")
+}
+
 pub fn finish(child: std::process::Child) -> Outcome {
     let output = child.wait_with_output().unwrap();
     let [stdout, stderr] =

@@ -1,18 +1,22 @@
 //! The oracles applied to our own backend: its steps go to the validator, its object to the emulator.
 
 use crate::case::Unit;
+use crate::code_proofs::{self, Chain, Provers};
 use crate::report::Evidence;
 use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, runs};
-use lockstep_codegen::{Code, Compiler, Observer, Passes, Step, Target};
+use lockstep_codegen::{Code, Compiler, NoObserver, Passes, Target};
 use lockstep_emulator::Run;
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::FuncId;
 use lockstep_ir::mir::Function;
-use lockstep_verifier::Validator;
-use rustc_hash::FxHashMap;
+use lockstep_verifier::{Attempt, Links, Validator};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a stage made of one function, unless the report says why not.
 type Made<T> = (Option<T>, Report);
+/// A selected function, with the verdicts on its links if its code is to be proved.
+type Selected = (Function, Option<[Attempt; 2]>);
+type Encoded = (Code, Option<Chain>);
 
 struct Built<'a> {
     report: Report,
@@ -21,6 +25,8 @@ struct Built<'a> {
     object: Option<Vec<u8>>,
     /// For each selected function, before any run.
     evidence: Vec<(Option<FuncId>, Evidence)>,
+    /// Those that are proved to their bytes.
+    proved: FxHashSet<FuncId>,
 }
 
 impl Oracles<'_> {
@@ -58,7 +64,7 @@ impl Oracles<'_> {
     fn run_built(
         &self,
         case: &Case<'_>,
-        Built { mut report, mut units, object, evidence }: Built<'_>,
+        Built { mut report, mut units, object, evidence, proved }: Built<'_>,
     ) -> Report {
         units.retain(|unit| unit.selected);
         let object = object.filter(|_| self.makes_runs);
@@ -70,7 +76,24 @@ impl Oracles<'_> {
             id.and_then(|id| by_function.get(&id)).inspect(|runs| evidence.add_runs(runs));
             report.functions.count(evidence);
         }
-        runs.into_iter().for_each(|(_, part)| report += part);
+        let compared = by_function.iter().filter(|it| it.1.functions.compared > 0);
+        let compared =
+            FxHashSet::from_iter(compared.map(|it| &*case.module.functions[*it.0].symbol.name));
+        for gap in report
+            .gaps
+            .iter_mut()
+            .filter(|it| it.kind == GapKind::Unmodelled && compared.contains(&*it.function))
+        {
+            gap.kind = GapKind::OnlyTested;
+        }
+        let named = FxHashSet::from_iter(case.run_lines.iter().map(|it| &*it.function));
+        for (id, mut part) in runs {
+            // A function that is proved needs no run, unless a run line asks for one.
+            if id.is_some_and(|id| proved.contains(&id)) {
+                part.gaps.retain(|it| named.contains(&*it.function));
+            }
+            report += part;
+        }
         report
     }
 
@@ -102,60 +125,86 @@ impl Oracles<'_> {
         case: &Case<'a>,
         compiler: &Compiler<'_>,
         units: &[Unit<'a>],
-        compiled: Vec<Made<Code>>,
+        compiled: Vec<Made<Encoded>>,
     ) -> Built<'a> {
-        let (mut report, mut built, mut codes) = (Report::default(), Vec::new(), Vec::new());
-        let is_whole =
-            self.solver.is_some_and(|it| it.only.is_none()) && matches!(case.passes, Passes::All);
-        let mut evidence = Vec::new();
-        for (unit, (code, mut part)) in units.iter().zip(compiled) {
+        let (mut built, mut codes, mut chains, mut parts) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (unit, (made, part)) in units.iter().zip(compiled) {
+            if let Some((code, chain)) = made {
+                chains.extend(chain.map(|it| (it, codes.len(), parts.len())));
+                built.push(*unit);
+                codes.push(code);
+            }
+            parts.push(part);
+        }
+        let (mut whole, mut proved) = (Report::default(), FxHashSet::default());
+        let module = case.without_unsupported_data(&mut whole);
+        let object = case.attempt("", &mut whole, || compiler.object(&module, &codes));
+        if let Some(solver) = self.solver {
+            let functions = Vec::from_iter(
+                chains.iter().map(|(chain, code, part)| (chain, &codes[*code], parts[*part].steps)),
+            );
+            let reports = code_proofs::prove(
+                case,
+                solver,
+                object.as_deref().map(|it| (&*module, it)),
+                &codes,
+                &functions,
+            );
+            for ((chain, _, part), report) in chains.into_iter().zip(reports) {
+                (self.progress)(Progress::Found(&report.findings));
+                proved.extend((report.code.proved > 0).then_some(chain.source));
+                parts[part] += report;
+            }
+        }
+        let (mut report, mut evidence) = (Report::default(), Vec::new());
+        for (unit, mut part) in units.iter().zip(parts) {
             if unit.selected {
                 // MIR may start so late that no step is left.
-                evidence
-                    .push((unit.reference, Evidence::of(&part, is_whole && part.steps.total > 0)));
+                evidence.push((
+                    unit.reference,
+                    Evidence::of(&part, self.is_whole(case) && part.steps.total > 0),
+                ));
             } else {
                 // A callee's faults count, since they keep the selected function from being run.
                 part =
                     Report { findings: part.findings, firings: part.firings, ..Report::default() };
             }
             report += part;
-            built.extend(code.is_some().then_some(*unit));
-            codes.extend(code);
         }
-        let module = case.without_unsupported_data(&mut report);
-        let object = case.attempt("", &mut report, || compiler.object(&module, &codes));
-        Built { report, units: built, object, evidence }
+        report += whole;
+        Built { report, units: built, object, evidence, proved }
+    }
+
+    /// Whether every step of a compilation is validated.
+    fn is_whole(&self, case: &Case<'_>) -> bool {
+        self.solver.is_some_and(|it| it.only.is_none()) && matches!(case.passes, Passes::All)
     }
 
     /// Runs and validates the passes.
-    fn select(&self, case: &Case<'_>, compiler: &Compiler<'_>, unit: &Unit<'_>) -> Made<Function> {
-        let solver = self.solver.filter(|_| unit.selected);
-        let mut validator = solver.map(|solver| Validator::new(solver.config, solver.cache));
-        let only = solver.and_then(|solver| solver.only);
-        let on_step = validator.as_mut().map(|validator| {
-            move |step: &Step<'_>| {
-                if only.is_none_or(|rules| rules.iter().any(|rule| rule == step.rule)) {
-                    validator.step(step);
-                    (self.progress)(Progress::Step);
-                }
-            }
+    fn select(&self, case: &Case<'_>, compiler: &Compiler<'_>, unit: &Unit<'_>) -> Made<Selected> {
+        let starts_from_ir = self.is_whole(case) && unit.machine.is_none();
+        let mut provers = self.solver.filter(|_| unit.selected).map(|it| Provers {
+            validator: Validator::new(it.config, it.cache),
+            links: (starts_from_ir && self.proves_code)
+                .then(|| Links::new(case.module, it.config, it.cache)),
+            only: it.only,
+            validates_translation: starts_from_ir,
+            progress: self.progress,
         });
-        let (function, mut report) = case.compile(compiler, unit, on_step, Ok);
-        if let Some(validator) = &mut validator {
-            // Translation gives the same function each time, so it can be watched by itself.
-            let is_whole =
-                function.is_some() && only.is_none() && matches!(case.passes, Passes::All);
-            if let (true, None, Some(id)) = (is_whole, unit.machine, unit.reference) {
-                let translate = || compiler.translate(case.module, id, validator);
-                case.attempt(unit.name, &mut report, translate);
-            }
-            add_verdicts(validator.take_report(), case.target, &mut report);
-        }
+        let (function, mut report) = match &mut provers {
+            Some(provers) => case.compile(compiler, unit, provers, Ok),
+            None => case.compile(compiler, unit, &mut NoObserver, Ok),
+        };
+        let links = provers.and_then(|mut it| {
+            add_verdicts(it.validator.take_report(), case.target, &mut report);
+            it.links.map(Links::verdicts)
+        });
         (self.progress)(Progress::Found(&report.findings));
         if unit.selected {
             (self.progress)(Progress::Function);
         }
-        (function, report)
+        (function.map(|it| (it, links)), report)
     }
 }
 
@@ -163,13 +212,18 @@ fn encode(
     case: &Case<'_>,
     compiler: &Compiler<'_>,
     unit: &Unit<'_>,
-    (function, mut report): Made<Function>,
-) -> Made<Code> {
-    let code = function.and_then(|function| {
-        case.attempt(unit.name, &mut report, || case.machine_code(compiler, function))
+    (function, mut report): Made<Selected>,
+) -> Made<Encoded> {
+    let made = function.and_then(|(mut selected, links)| {
+        let code =
+            case.attempt(unit.name, &mut report, || case.machine_code(compiler, &mut selected))?;
+        Some((
+            code,
+            links.zip(unit.reference).map(|(links, source)| Chain { source, selected, links }),
+        ))
     });
-    report.functions.compiled = code.is_some().into();
-    (code, report)
+    report.functions.compiled = made.is_some().into();
+    (made, report)
 }
 
 fn add_verdicts(verdicts: lockstep_verifier::Report, target: &Target, report: &mut Report) {

@@ -7,7 +7,7 @@ use crate::llc::{Llc, Llvm};
 use crate::{Finding, FindingKind, Gap, GapKind, Report, panics};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{
-    Code, Compiler, Error, NoObserver, Observer, Options, Passes, Step, Target,
+    Code, Compiler, Error, NoObserver, Observer, Options, Passes, Step, Target, Translation,
 };
 use lockstep_ir::llvm::{FuncId, Module, RunLine};
 use lockstep_ir::mir;
@@ -64,22 +64,45 @@ pub struct Emitted {
     pub report: Report,
 }
 
-/// Counts firings, and hands on each step if there is a taker.
-struct StepCounter<F> {
-    on_step: Option<F>,
+/// Hands each step to a function.
+pub struct OnStep<F>(pub F);
+
+impl<F: FnMut(&Step<'_>)> Observer for OnStep<F> {
+    fn step(&mut self, step: &Step<'_>) {
+        self.0(step);
+    }
+}
+
+/// Counts firings, and hands on all else.
+struct StepCounter<'o> {
+    observer: &'o mut dyn Observer,
     fired: Vec<usize>,
     events: FxHashMap<&'static str, u64>,
 }
 
-impl<F: FnMut(&Step<'_>)> Observer for StepCounter<F> {
+impl Observer for StepCounter<'_> {
     fn wants_steps(&self) -> bool {
-        self.on_step.is_some()
+        self.observer.wants_steps()
+    }
+
+    fn wants_links(&self) -> bool {
+        self.observer.wants_links()
+    }
+
+    fn translated(&mut self, translation: &Translation<'_>) {
+        self.observer.translated(translation);
     }
 
     fn step(&mut self, step: &Step<'_>) {
-        if let Some(on_step) = &mut self.on_step {
-            on_step(step);
-        }
+        self.observer.step(step);
+    }
+
+    fn pass_finished(&mut self, pass: &'static str, function: &mir::Function) {
+        self.observer.pass_finished(pass, function);
+    }
+
+    fn forgot_poison(&mut self, before: &mir::Function, after: &mir::Function) {
+        self.observer.forgot_poison(before, after);
     }
 
     fn fired(&mut self, rule: usize) {
@@ -216,12 +239,12 @@ impl<'a> Case<'a> {
         &self,
         compiler: &Compiler<'_>,
         unit: &Unit<'_>,
-        on_step: Option<impl FnMut(&Step<'_>)>,
+        observer: &mut dyn Observer,
         finish: impl FnOnce(mir::Function) -> Result<T, Error>,
     ) -> (Option<T>, Report) {
         let (mut report, mut counter) = (
             Report::default(),
-            StepCounter { on_step, fired: Vec::new(), events: FxHashMap::default() },
+            StepCounter { observer, fired: Vec::new(), events: FxHashMap::default() },
         );
         let made = self.attempt(unit.name, &mut report, || {
             let mut function = match (unit.machine, unit.reference) {
@@ -252,18 +275,18 @@ impl<'a> Case<'a> {
     pub(crate) fn machine_code(
         &self,
         compiler: &Compiler<'_>,
-        mut function: mir::Function,
+        function: &mut mir::Function,
     ) -> Result<Code, Error> {
         if !matches!(self.passes, Passes::All) {
-            compiler.run_passes(&mut function, Passes::All, &mut NoObserver)?;
+            compiler.run_passes(function, Passes::All, &mut NoObserver)?;
         }
-        compiler.finish(&function)
+        compiler.finish(function)
     }
 
     /// Compiles the selected functions, with no oracle but the backend's own checks.
     pub fn emit(&self, format: Format, trace: bool) -> Emitted {
         let compiler = self.compiler();
-        let code = |function| self.machine_code(&compiler, function);
+        let code = |mut function| self.machine_code(&compiler, &mut function);
         match format {
             Format::Object => {
                 self.emit_with(&compiler, trace, code, |code| compiler.object(self.module, &code))
@@ -290,8 +313,9 @@ impl<'a> Case<'a> {
         units.retain(|unit| unit.selected);
         let compiled = self.map(&units, |unit| {
             let mut trace = Vec::new();
-            let on_step = traced.then_some(|step: &Step<'_>| trace.push(step.to_string()));
-            (self.compile(compiler, unit, on_step, &finish), trace)
+            let mut tracer = OnStep(|step: &Step<'_>| trace.push(step.to_string()));
+            let observer: &mut dyn Observer = if traced { &mut tracer } else { &mut NoObserver };
+            (self.compile(compiler, unit, observer, &finish), trace)
         });
         let (mut parts, mut trace, mut report) = (Vec::new(), Vec::new(), Report::default());
         for ((part, part_report), steps) in compiled {

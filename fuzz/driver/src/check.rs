@@ -31,7 +31,9 @@ impl Oracles<'_> {
         if report.functions.total == 0 {
             let reason = "no function is defined".into();
             report.gaps.push(Gap::new(GapKind::NotCompared, "", case.target, reason));
-        } else if !self.makes_runs && report.steps.total + report.functions.proved == 0 {
+        } else if !self.makes_runs
+            && report.steps.total + report.code.total + report.functions.proved == 0
+        {
             let reason = "there was no step to prove, and no run was asked for".into();
             report.gaps.push(Gap::new(GapKind::Undecided, "", case.target, reason));
         }

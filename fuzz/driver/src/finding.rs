@@ -37,6 +37,9 @@ pub struct Finding {
     /// For a cycle, all its rules, with commas between.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// Where a proof of machine code finds that it goes wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instruction: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,6 +67,7 @@ impl Finding {
             summary: summary.into(),
             pass: None,
             rule: None,
+            instruction: None,
             inputs: None,
             expected: None,
             actual: None,
@@ -107,6 +111,22 @@ impl Finding {
             rule: Some(refutation.rule.clone()),
             details: text.split_once('\n').unwrap_or_default().1.into(),
             ..Finding::of_counterexample(&refutation.counterexample, &refutation.function, target)
+        }
+    }
+
+    /// For a stage that makes no steps, and so has no rule.
+    pub(crate) fn of_wrong_code(refutation: &Refutation, target: &Target) -> Finding {
+        let Refutation { function, pass, before, after, counterexample, .. } = refutation;
+        let instruction = after.iter().chain(before).next();
+        let place = instruction.map(|it| format!("at {it}\n")).unwrap_or_default();
+        let finding = Finding::of_counterexample(counterexample, function, target);
+        Finding {
+            kind: FindingKind::Miscompile,
+            summary: format!("{}: {}", counterexample.difference, counterexample.subject),
+            pass: Some((*pass).into()),
+            instruction: instruction.cloned(),
+            details: place + &finding.details,
+            ..finding
         }
     }
 

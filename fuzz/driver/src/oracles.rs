@@ -7,6 +7,8 @@ use lockstep_verifier::{Cache, Config};
 pub struct Oracles<'a> {
     /// `None` validates no step.
     pub solver: Option<Solver<'a>>,
+    /// Whether the solver is also asked to prove each function down to its bytes.
+    pub proves_code: bool,
     pub inputs: Inputs,
     /// If not, no code is run, not even on a run line.
     pub makes_runs: bool,
@@ -36,6 +38,13 @@ pub enum Progress<'a> {
 impl Oracles<'_> {
     /// The emulator alone.
     pub fn emulation(inputs: Inputs) -> Oracles<'static> {
-        Oracles { solver: None, inputs, makes_runs: true, run_cache: None, progress: &|_| {} }
+        Oracles {
+            solver: None,
+            proves_code: false,
+            inputs,
+            makes_runs: true,
+            run_cache: None,
+            progress: &|_| {},
+        }
     }
 }

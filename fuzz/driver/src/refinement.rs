@@ -61,7 +61,7 @@ impl Judgement {
 }
 
 /// One for each thing that was compared, of which there is at least one.
-pub struct Judgements(Vec<Judgement>);
+pub struct Judgements(pub(crate) Vec<Judgement>);
 
 impl Judgements {
     pub fn all(&self) -> &[Judgement] {

@@ -13,6 +13,9 @@ pub struct Report {
     pub functions: Functions,
     #[serde(with = "Steps")]
     pub steps: Counts,
+    /// The functions whose bytes were put to the proof, with every link from their IR on.
+    #[serde(default, with = "Steps")]
+    pub code: Counts,
     pub runs: Runs,
     #[serde(default)]
     pub baseline: Baseline,
@@ -35,7 +38,8 @@ pub struct Functions {
     /// Those that llc's GlobalISel gave up on, with an error or else in silence.
     pub declined: u64,
     pub fell_back: u64,
-    /// Those with every step proved: ours through selection, or the generic passes of GlobalISel.
+    /// Those proved as far as was asked: to their bytes, or where `code` does not count them, in
+    /// every step.
     pub proved: u64,
     /// Those of `proved` with no run that was compared.
     pub proved_not_run: u64,
@@ -57,9 +61,10 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// From a report on that function alone. `is_validated` says that it counts every step.
     pub fn of(report: &Report, is_validated: bool) -> Evidence {
-        let Report { functions, steps, runs, findings, .. } = report;
+        let Report { functions, steps, code, runs, findings, .. } = report;
+        let is_all_proved = steps.proved == steps.total && code.proved == code.total;
         Evidence {
-            is_proved: is_validated && functions.compiled > 0 && steps.proved == steps.total,
+            is_proved: is_validated && functions.compiled > 0 && is_all_proved,
             is_run: functions.compared > 0,
             has_failed: !findings.is_empty() || steps.refuted + runs.mismatched > 0,
         }
@@ -128,6 +133,10 @@ pub struct Gap {
 pub enum GapKind {
     Unsupported,
     Undecided,
+    /// The function has something that no proof of machine code covers, and no run was compared.
+    Unmodelled,
+    /// The same, but its runs agreed. This alone does not make a report incomplete.
+    OnlyTested,
     NotCompared,
     Declined,
     FellBack,
@@ -156,6 +165,10 @@ impl fmt::Display for Gap {
 }
 
 impl Report {
+    pub fn open_gaps(&self) -> usize {
+        self.gaps.iter().filter(|it| it.kind != GapKind::OnlyTested).count()
+    }
+
     /// Says which file the findings and gaps so far are about.
     pub fn in_file(mut self, file: &str) -> Report {
         let findings = self.findings.iter_mut().map(|finding| &mut finding.file);
@@ -180,6 +193,7 @@ impl AddAssign for Report {
         self.baseline.different += other.baseline.different;
         self.baseline.shared += other.baseline.shared;
         self.steps += other.steps;
+        self.code += other.code;
         self.runs.total += other.runs.total;
         self.runs.agreed += other.runs.agreed;
         self.runs.mismatched += other.runs.mismatched;

@@ -139,6 +139,38 @@ pub(crate) fn run_once(
     made
 }
 
+/// Makes so many generated calls, with the `given` arguments in place of theirs, until one goes wrong.
+pub(crate) fn try_arguments(
+    case: &Case<'_>,
+    (object, toolchain): (&[u8], &Toolchain),
+    function: FuncId,
+    given: &[Option<Bits>],
+    wanted: usize,
+) -> Report {
+    let (mut report, name) = (Report::default(), &case.module.functions[function].symbol.name);
+    if wanted == 0 {
+        return report;
+    }
+    with_program_from(toolchain.clone(), case, object, &mut report, |program, report| {
+        for mut arguments in program.inputs(function, 0, wanted) {
+            arguments
+                .iter_mut()
+                .zip(given)
+                .for_each(|(own, given)| given.iter().for_each(|it| own.clone_from(it)));
+            let run = program.run(function, &arguments);
+            if let Verdict::Mismatch(_) = run.verdict {
+                count(&run, report);
+                return record(case, &run, &line_for(name, &arguments, &run), report);
+            }
+        }
+    });
+    report
+}
+
+pub(crate) fn toolchain(case: &Case<'_>) -> Toolchain {
+    case.llvm.map(|llvm| Toolchain::llc(&llvm.llc.words)).unwrap_or_default()
+}
+
 /// A run line that comes from no file, holds for both byte orders, and states no result.
 pub fn bare_line(function: &str, arguments: Vec<Bits>) -> RunLine {
     RunLine { function: function.into(), arguments, expected: None, big_endian: None, span: 0..0 }
@@ -175,8 +207,18 @@ fn record(case: &Case<'_>, run: &Run, line: &RunLine, report: &mut Report) {
     }
 }
 
-/// Loads the object into this thread's emulator for the target. One that panics is not used again.
 fn with_program(
+    case: &Case<'_>,
+    object: &[u8],
+    report: &mut Report,
+    work: impl FnOnce(&mut Program<'_>, &mut Report),
+) {
+    with_program_from(toolchain(case), case, object, report, work);
+}
+
+/// Loads the object into this thread's emulator for the target. One that panics is not used again.
+fn with_program_from(
+    toolchain: Toolchain,
     case: &Case<'_>,
     object: &[u8],
     report: &mut Report,
@@ -189,7 +231,6 @@ fn with_program(
         let idle = IDLE.with_borrow_mut(|idle| idle.remove(case.target.name()));
         let mut emulator =
             idle.unwrap_or_else(|| Emulator::new(case.target.family(), case.target.layout()));
-        let toolchain = case.llvm.map(|llvm| Toolchain::llc(&llvm.llc.words)).unwrap_or_default();
         let program = emulator.load_from(toolchain, case.module, object);
         let loaded = program.map(|mut program| work(&mut program, report));
         IDLE.with_borrow_mut(|idle| idle.insert(case.target.name(), emulator));

@@ -31,7 +31,10 @@ pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>), InputError> {
 }
 
 pub fn read_text(path: &Path) -> Result<(String, String), InputError> {
-    let (name, bytes) = read_bytes(path)?;
+    decode(read_bytes(path)?)
+}
+
+fn decode((name, bytes): (String, Vec<u8>)) -> Result<(String, String), InputError> {
     let lossy =
         str::from_utf8(&bytes).is_err().then(|| String::from_utf8_lossy(&bytes).into_owned());
     match (lockstep_ir::decode(bytes), lossy) {
@@ -62,7 +65,12 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Source, InputError> {
-        let (name, text) = read_text(path)?;
+        Source::of_bytes(read_bytes(path)?)
+    }
+
+    /// From what [`read_bytes`] gives.
+    pub fn of_bytes(file: (String, Vec<u8>)) -> Result<Source, InputError> {
+        let (name, text) = decode(file)?;
         Source::parse(name, text)
     }
 

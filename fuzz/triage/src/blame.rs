@@ -132,7 +132,7 @@ impl Triage<'_> {
                 let (pass, rule, text) = (step.pass, step.rule.into(), step.to_string());
                 steps.push(Recorded { pass, rule, text, is_proved });
             };
-            case.compile(&compiler, &unit, Some(on_step), Ok);
+            case.compile(&compiler, &unit, &mut lockstep_driver::OnStep(on_step), Ok);
         }
         steps
     }

@@ -122,7 +122,7 @@ impl Triage<'_> {
                     found = Some(*wrong);
                 }
             };
-            case.compile(&compiler, unit, Some(on_step), Ok);
+            case.compile(&compiler, unit, &mut lockstep_driver::OnStep(on_step), Ok);
             found
         })
     }

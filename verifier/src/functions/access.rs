@@ -170,7 +170,19 @@ impl Frame<'_> {
         self.set_memories(parts);
     }
 
+    /// Before bytes that may be undef are written.
+    fn leak(&self, pointer: &Value) {
+        self.picks().met.leak |= pointer.origin.is(self.terms, Flag::Local) != Term::TRUE;
+    }
+
+    fn may_be_undef(&self, byte: &Value) -> bool {
+        byte.origin.is(self.terms, Flag::Undef) != Term::FALSE || self.varies(&byte.parts())
+    }
+
     fn poke(&self, pointer: &Value, bytes: Vec<Value>) {
+        if bytes.iter().any(|it| self.may_be_undef(it)) {
+            self.leak(pointer);
+        }
         let (length, value) = (self.word(bytes.len() as u64), Bytes::join(self.terms, bytes));
         self.change(pointer, length, |memory, at| {
             self.run.world.memories.store(memory, at, &value)
@@ -202,7 +214,9 @@ impl Frame<'_> {
         let is_outside = self.terms.not(self.may_access(pointer, length, writes));
         self.run.undefined_if(self.is_misaligned(pointer, access.align));
         if access.volatile {
-            // It may reach a device, where there is no object.
+            // It may reach a device, where there is no object, but no two locals are known to be near.
+            let strays = self.terms.and(is_outside, pointer.origin.is(self.terms, Flag::Local));
+            self.doubt(strays, "a volatile access is outside its alloca");
             self.run.loosen(is_outside, "a volatile access is outside its object");
         } else {
             self.run.undefined_if(is_outside);
@@ -286,6 +300,16 @@ impl Frame<'_> {
             run.access(pointer.val.bits, bytes, 1, Mode::Volatile { may_split }),
             stored,
         );
+        if stored.is_none() {
+            run.show_found(|bits, bytes| {
+                let whole = Value { val: Val { bits, ..pointer.val }, ..*pointer };
+                let byte = |it: &Value| match self.base(it) {
+                    it if self.is_source() => super::bytes::expected(terms, &it),
+                    it => it.val,
+                };
+                pack(terms, &Vec::from_iter(self.peek(&whole, bytes).iter().map(byte)))
+            });
+        }
         if run.path().events > before {
             let is_unsure = terms.and(terms.not(returns), terms.boolean(stored.is_none()));
             run.loosen(is_unsure, "a volatile load may or may not be sure to return");
@@ -372,7 +396,7 @@ impl Frame<'_> {
     /// Whether the bytes are known to make an integer of `width` bits.
     fn is_integer(&self, bytes: &[Value], width: u32) -> Term {
         let (terms, origins) = (self.terms, || bytes.iter().map(|it| it.origin));
-        self.run.loosen(terms.any(origins().map(|it| it.is(terms, Flag::Local))), ADDRESS_SEEN);
+        self.see_address(terms.any(origins().map(|it| it.is(terms, Flag::Local))));
         if width.is_multiple_of(8) {
             return terms.not(terms.any(origins().map(|it| it.is(terms, Flag::Padded))));
         }
@@ -444,6 +468,9 @@ impl Frame<'_> {
     fn fill(&self, target: &Value, value: &Value, length: Term) {
         let (terms, mut value) = (self.terms, [*value]);
         self.take_elements(&mut value, Some((target.val.bits, 0)));
+        if self.may_be_undef(&value[0]) {
+            self.leak(target);
+        }
         let mut val = Val { bits: terms.resize(value[0].val.bits, 8), ..value[0].val };
         if !self.is_ir() {
             val = Val::defined(terms, terms.ite(val.poison, self.run.choose(8), val.bits));
@@ -466,6 +493,9 @@ impl Frame<'_> {
             let mut bytes = self.peek(source, count);
             self.take_elements(&mut bytes, Some((target.val.bits, count)));
             return self.poke(target, bytes);
+        }
+        if source.origin.is(terms, Flag::Local) != Term::FALSE {
+            self.leak(target);
         }
         let places = self.places(source, length, false).into_iter();
         let sources =

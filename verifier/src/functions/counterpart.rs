@@ -16,6 +16,9 @@ use rustc_hash::FxHashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
+/// An access, and whether it writes.
+type Tagged = (Range, bool);
+
 /// What the source has done since the last cut.
 #[derive(Default)]
 pub(super) struct Record {
@@ -24,8 +27,8 @@ pub(super) struct Record {
     notes: FxHashMap<u32, Vec<(Term, Note)>>,
     /// By epoch, what it writes that others may see.
     writes: FxHashMap<u32, Vec<Range>>,
-    /// By how many events come before them and by their alias tag, its accesses and whether each writes.
-    tagged: FxHashMap<(u32, Arc<str>), Vec<(Range, bool)>>,
+    /// By how many events come before them and by their alias tag, its accesses.
+    tagged: FxHashMap<(u32, Arc<str>), Vec<Tagged>>,
 }
 
 pub(super) struct Note {

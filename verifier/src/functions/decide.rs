@@ -3,7 +3,7 @@
 use super::inlining::Body;
 use super::language::Shared;
 use super::objects::Names;
-use super::undef::Undef;
+use super::undef::{Met, Undef};
 use super::{Comparison, Outcome, promises};
 use crate::program::{Action, Program};
 use crate::prover::{
@@ -141,7 +141,7 @@ impl Attempt<'_> {
     }
 
     /// Whether both sides, and all that they follow, take the same steps.
-    fn is_same(&self) -> bool {
+    pub fn is_same(&self) -> bool {
         let [old, new] = self.bodies;
         let is_whole =
             |it: &Body<'_>| it.segments.iter().all(|it| !matches!(it.callee, Some(Err(_))));
@@ -166,18 +166,22 @@ impl Attempt<'_> {
         Some((Verdict::Refuted(Box::new(example)), Vec::new()))
     }
 
-    /// For a pair that is proved if nothing is undef. `met` is as in [`super::undef::Picks`].
-    fn extend_to_undef(&self, [met_input, met_other]: [bool; 2]) -> Outcome<Decision> {
+    /// For a pair that is proved if nothing is undef.
+    fn extend_to_undef(&self, met: Met) -> Outcome<Decision> {
         let (has_inputs, proved) =
             (self.comparison.has_undef_inputs, (Verdict::Proved, self.names.functions.clone()));
         let is_ir = self.bodies[0].activations[0].program.machine.is_none();
-        if !is_ir || !(has_inputs && met_input || met_other) || self.is_same() {
+        let leaks = |met: Met| !has_inputs && met.leak && self.has_loops();
+        if !is_ir || !(has_inputs && met.input || met.other || leaks(met)) || self.is_same() {
             return Ok(proved);
         }
-        let prove = |is_thrifty| {
-            Attempt { undef: Undef::AnySet { has_inputs, is_thrifty }, ..*self }.prove()
+        let prove = |has_inputs| {
+            let with =
+                |is_thrifty| Attempt { undef: Undef::AnySet { has_inputs, is_thrifty }, ..*self };
+            with(true).prove().or_else(|_| with(false).prove())
         };
-        let Err(unproved) = prove(true).or_else(|_| prove(false)) else { return Ok(proved) };
+        let outcome = prove(has_inputs).and_then(|it| if leaks(it) { prove(true) } else { Ok(it) });
+        let Err(unproved) = outcome else { return Ok(proved) };
         let may_refute = self.may_be_undef.contains(&true) && self.may_refute().is_ok();
         may_refute.then(|| self.refute(Undef::Whole)).flatten().ok_or_else(|| {
             let reason = match unproved {
@@ -189,8 +193,7 @@ impl Attempt<'_> {
         })
     }
 
-    /// Gives [`super::undef::Picks::met`].
-    fn prove(&self) -> Result<[bool; 2], Unproved> {
+    fn prove(&self) -> Result<Met, Unproved> {
         let [source, target] = self.bodies;
         promises::bar(target, "target", source, "source").map_err(Unproved::Open)?;
         let functions = [source, target].map(|it| &*it.activations[0].program);
@@ -211,7 +214,7 @@ impl Attempt<'_> {
         solver: Solver<'_>,
         choices: Choices,
         sweeps: bool,
-    ) -> Result<[bool; 2], Unproved> {
+    ) -> Result<Met, Unproved> {
         let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
         let strategy = Strategy {
             merges: true,

@@ -23,7 +23,6 @@ mod origin;
 mod promises;
 mod semantics;
 mod step;
-pub(crate) mod translation;
 mod undef;
 
 pub use modules::Part;

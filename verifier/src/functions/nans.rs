@@ -5,8 +5,8 @@ use crate::term::{Term, Terms};
 use lockstep_ir::Domain;
 use lockstep_ir::semantics::Format;
 
-/// `chosen` if `operands` allow that NaN. Otherwise the NaN of a lone operand, which is the best
-/// guess for a conversion, or else zero, which stands for the preferred one.
+/// `chosen` if `operands` allow that NaN. Otherwise the first NaN among them, which is the best
+/// guess, or else zero, which stands for the preferred one.
 pub(super) fn restrict(terms: &Terms, chosen: Term, operands: &[Term]) -> Term {
     let format = Format::of(terms.width(chosen));
     let quiet_bit = format.fraction - 1;
@@ -21,10 +21,7 @@ pub(super) fn restrict(terms: &Terms, chosen: Term, operands: &[Term]) -> Term {
     let is_preferred = terms.and(is_quiet(chosen), terms.is_zero(payload(chosen)));
     let is_allowed = terms.any(nans.iter().map(comes_from).chain([is_preferred]));
     let zero = terms.number(format.width, 0);
-    let otherwise = match nans[..] {
-        [(is_nan, nan)] => terms.ite(is_nan, nan, zero),
-        _ => zero,
-    };
+    let otherwise = nans.iter().rfold(zero, |rest, &(is_nan, nan)| terms.ite(is_nan, nan, rest));
     terms.ite(is_allowed, chosen, otherwise)
 }
 

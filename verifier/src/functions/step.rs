@@ -167,11 +167,26 @@ impl Frame<'_> {
         for operand in operands {
             self.use_value(operand);
             self.expose(operand, Exposure::Compared);
-            self.run.loosen(operand.origin.is(self.terms, Flag::Local), ADDRESS_SEEN);
+            self.see_address(operand.origin.is(self.terms, Flag::Local));
             if op == Some(Op::PtrToInt) {
                 self.escape(operand);
                 self.expose(operand, Exposure::Stored);
             }
+        }
+    }
+
+    /// Where `when` holds, the address of a local is read as a number.
+    pub fn see_address(&self, when: Term) {
+        self.run.loosen(when, ADDRESS_SEEN);
+        let (terms, count) = (self.terms, self.objects.locals.len());
+        let may_share = || {
+            self.body.has(|it| matches!(it, Action::Lifetime { .. }))
+                && !self.shared.attempt.is_same()
+        };
+        if when != Term::FALSE && !self.is_source() && count > 1 && may_share() {
+            let are_alive = terms.all((0..count).map(|it| self.read(Slot::Alive(it), 1)));
+            let reason = "allocas that are not alive together may have one address";
+            self.run.proviso_if(terms.and(when, terms.not(are_alive)), reason);
         }
     }
 

@@ -26,7 +26,9 @@ pub(crate) enum Mode {
         may_split: bool,
     },
     /// One of those two, as the old side has it.
-    Unmarked,
+    Unmarked {
+        may_split: bool,
+    },
     /// It touches no more than this, and a later access completes it.
     Preliminary,
     /// Part of an ordered or an indivisible event, with how much it orders.
@@ -94,6 +96,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Whether a load would be an event.
+    pub fn is_volatile(&self, access: Access) -> bool {
+        matches!(self.resolve(access, false).0.mode, Mode::Volatile { .. })
+    }
+
     /// What memory holds, with no access made.
     pub fn peek(&self, access: &Access) -> Value {
         let address = access.span.address(self.terms, 0);
@@ -104,7 +111,7 @@ impl<'a> Run<'a> {
     pub fn load(&self, access: Access) -> Value {
         let (access, whole) = self.resolve(access, false);
         self.touch(access, None);
-        let (held, events) = (self.peek(&access), self.trace.borrow().events.len());
+        let held = self.peek(&access);
         let noise = match (access.mode, whole) {
             (Mode::Volatile { .. }, Some((event, skipped))) => {
                 self.piece(event, skipped, access, None)
@@ -112,13 +119,31 @@ impl<'a> Run<'a> {
             (Mode::Volatile { may_split }, None) => self.volatile(access, may_split, None),
             _ => return held,
         };
-        // It must find the same stores before it, even if nothing uses its result.
-        if let Some(event) = self.trace.borrow_mut().events.get_mut(events)
-            && let (Kind::Load(bytes), Some(address)) = (event.kind, event.values.get(ADDRESS))
-        {
-            event.values.set(DATA, self.world.memories.load(event.memory, address.bits, bytes));
-        }
+        let memory = self.path().memory;
+        self.show_found(|address, bytes| self.world.memories.load(memory, address, bytes));
         Val { bits: self.terms.xor(held.bits, noise.bits), ..held }
+    }
+
+    /// After a volatile load, or a piece of one. It must find the same stores before it on both sides,
+    /// even if nothing uses its result. `read` gives so many bytes at an address.
+    pub fn show_found(&self, read: impl FnOnce(Term, u32) -> Value) {
+        let (last, path) = (self.trace.borrow().events.len().wrapping_sub(1), self.path());
+        let made = self.trace.borrow().events.get(last).and_then(|event| {
+            let Kind::Load(bytes) = event.kind else { return None };
+            let is_new = path.partial.is_none() && event.values.get(DATA).is_none();
+            Some((event.values.get(ADDRESS).filter(|_| is_new)?.bits, bytes))
+        });
+        if let Some((address, bytes)) = made {
+            let found = read(address, bytes);
+            self.trace.borrow_mut().events[last].values.set(DATA, found);
+        }
+    }
+
+    /// The store of an atomic update. Others may see it at once, so no later one makes up for it. The
+    /// new side must make it too wherever it is needed.
+    pub fn finish_update(&self, access: Access, value: Value, is_needed: Term) {
+        self.trace.borrow_mut().updates.push((self.moment(), value, is_needed));
+        self.store(access, value);
     }
 
     /// `value` has a lane for each byte.
@@ -180,7 +205,8 @@ impl<'a> Run<'a> {
     /// that is, and how many of its bytes lie before the piece.
     fn resolve(&self, access: Access, writes: bool) -> (Access, Option<(usize, u32)>) {
         let (terms, at, span) = (self.terms, self.moment(), access.span);
-        let (Some(leader), Mode::Unmarked | Mode::Volatile { .. }) = (self.leader, access.mode)
+        let (Some(leader), Mode::Unmarked { may_split } | Mode::Volatile { may_split }) =
+            (self.leader, access.mode)
         else {
             return (access, None);
         };
@@ -207,13 +233,13 @@ impl<'a> Run<'a> {
             let old = old.count();
             old > 0 && self.trace.borrow().touches.iter().filter(is_plain_here).count() < old
         };
-        match next.min().filter(|_| access.mode != Mode::Unmarked || !is_plain_first()) {
+        let is_marked = matches!(access.mode, Mode::Volatile { .. });
+        match next.min().filter(|_| is_marked || !is_plain_first()) {
             Some((_, index, (skipped, bytes))) => {
                 let whole = (span.bytes < bytes).then_some((index, skipped));
-                let may_split = access.mode == Mode::Volatile { may_split: true };
                 (Access { mode: Mode::Volatile { may_split }, ..access }, whole)
             }
-            None if access.mode == Mode::Unmarked => (Access { mode: Mode::Plain, ..access }, None),
+            None if !is_marked => (Access { mode: Mode::Plain, ..access }, None),
             None => (access, None),
         }
     }

@@ -63,6 +63,7 @@ pub(crate) fn compare<'a>(
     comparison.hazards(new);
     new.touches.iter().for_each(|touch| comparison.touch(touch));
     comparison.events(new);
+    comparison.updates(new);
 }
 
 impl Comparison<'_, '_> {
@@ -156,7 +157,10 @@ impl Comparison<'_, '_> {
                 && is_in_time(old)
                 && match (old.access.mode, touch.access.mode) {
                     (Mode::Atomic(old), Mode::Atomic(new)) => new & old == old,
-                    (Mode::Plain | Mode::Volatile { .. }, Mode::Preliminary) => true,
+                    (Mode::Plain, Mode::Preliminary) => true,
+                    (Mode::Volatile { may_split }, Mode::Preliminary) => {
+                        may_split && old.at.events == at.events
+                    }
                     (Mode::Volatile { .. }, Mode::Volatile { .. }) => true,
                     (old, new) => old == new,
                 }
@@ -172,9 +176,18 @@ impl Comparison<'_, '_> {
         };
         let all = || leader.trace.touches.iter().filter(|it| it.at.epoch == at.epoch);
         let addresses = || all().map(|it| it.access.span.base).collect();
-        let is_free =
-            !writes && touch.access.mode == Mode::Plain && memories.object_of(span).is_some();
-        if !is_free && !(0..span.bytes).all(|index| sure.iter().any(|old| has(old, index))) {
+        let is_watched = |old: &Touch| {
+            matches!(old.access.mode, Mode::Volatile { .. })
+                && old.access.span.base == span.base
+                && (0..span.bytes).any(|index| has(old, index))
+        };
+        let is_free = || {
+            !writes
+                && touch.access.mode == Mode::Plain
+                && memories.object_of(span).is_some()
+                && !leader.trace.touches.iter().any(is_watched)
+        };
+        if !(0..span.bytes).all(|index| sure.iter().any(|old| has(old, index))) && !is_free() {
             let holds = terms.all((0..span.bytes).map(|index| {
                 terms.any(all().filter(allows).map(|old| {
                     let distance =
@@ -238,6 +251,25 @@ impl Comparison<'_, '_> {
                     );
                 }
                 self.event(&old[*index], self.old.trace.views.get(index), event);
+            }
+        }
+    }
+
+    /// The event before each has shown its address and its size to be the same.
+    fn updates(&mut self, new: &Trace) {
+        let terms = self.world.terms;
+        for &(at, value, is_needed) in &self.old.trace.updates {
+            let width = terms.width(value.bits);
+            let kind = Kind::Update(width / 8);
+            let all = new.updates.iter().filter(|it| it.0.events == at.events);
+            let all = Vec::from_iter(all.filter(|it| terms.width(it.1.bits) == width));
+            let guards = Vec::from_iter(all.iter().map(|it| it.0.when));
+            let holds = terms.implies(is_needed, terms.any(guards.iter().copied()));
+            self.require((Side::Old, at), Subject::Event(kind), holds, [vec![at.when], guards]);
+            for &(theirs, stored, _) in all {
+                let both = Moment { when: terms.and(at.when, theirs.when), ..theirs };
+                let subject = Subject::Operand(kind, super::DATA);
+                self.require_refined(both, subject, [value, stored], Term::FALSE);
             }
         }
     }

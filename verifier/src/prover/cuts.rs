@@ -12,7 +12,6 @@ use super::oracle::{Claim, Finding, Premise};
 use super::pattern::{Joint, Shape};
 use super::trace::{Cause, Gap, Moment};
 use super::{Run, Side, State, World, guess, sweep};
-use crate::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -159,7 +158,14 @@ impl Induction<'_> {
         let (leader, [old, new]) =
             run_in_step(world, self.programs, pair, start, &is_cut, &mut self.checks);
         if world.is_spent() {
-            return Err(Failure::Gap(Gap::TooLarge));
+            // Past a gap of the old side, nothing leads the new one.
+            let gap = self
+                .checks
+                .drain(..)
+                .find(|it| matches!(it.subject, Subject::OldGap(Gap::Unmodelled(_))));
+            return Err(
+                gap.map_or(Failure::Gap(Gap::TooLarge), |it| Failure::Unproved(Box::new(it), None))
+            );
         }
         let mut comparison = Comparison { world, old: &leader, checks: &mut self.checks };
         let is_pair = |pair: &Pair| cuts.pairs.as_ref().is_none_or(|all| all.contains(pair));

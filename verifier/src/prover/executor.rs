@@ -52,6 +52,7 @@ impl<M> Domain for Executor<'_, M> {
     }
 
     fn float(&self, op: Arithmetic, operands: &[Term]) -> Term {
+        self.run.floats.borrow_mut().extend_from_slice(operands);
         self.run.terms.float(op, operands)
     }
 

@@ -22,7 +22,7 @@ pub(crate) enum Exhaustion {
 
 /// The world's choices are open, and its memory is exact.
 pub(crate) fn exhaust<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> Exhaustion {
-    let (World { terms, memories, oracle, .. }, mut checks) = (world, Vec::new());
+    let (World { terms, oracle, .. }, mut checks) = (world, Vec::new());
     let start =
         Joint { states: Default::default(), memory: world.memory(0), premise: Premise::default() };
     run_both(
@@ -48,11 +48,7 @@ pub(crate) fn exhaust<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> 
         let lanes = terms.factors(check.claim.holds).into_iter();
         lanes.map(move |it| (&check.subject, terms.implies(premise, it)))
     }));
-    // One choice must suit every byte, and not only the probed one.
-    let may_depend = &|_, variable: Term| {
-        memories.probe.get().is_none_or(|&probe| variable < probe)
-            && memories.shadow.get().is_none_or(|it| it.may_be_foreseen(variable))
-    };
+    let may_depend = &|_, variable: Term| world.may_be_foreseen(variable);
     let [old_choices, new_choices] =
         [Side::Old, Side::New].map(|it| world.choices(it).into_iter().map(|it| it.1).collect());
     let pairs =
@@ -70,6 +66,13 @@ pub(crate) fn exhaust<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> 
 }
 
 impl World<'_> {
+    /// Whether the old side may make a choice in the light of this variable. One choice must suit every
+    /// byte, and not only the probed one.
+    pub(super) fn may_be_foreseen(&self, variable: Term) -> bool {
+        self.memories.probe.get().is_none_or(|&probe| variable < probe)
+            && self.memories.shadow.get().is_none_or(|it| it.may_be_foreseen(variable))
+    }
+
     /// Whether the old side's open choices decide where unknown memory is read. What is found there
     /// would then change with them, and so would what the new side finds.
     pub(super) fn choices_steer(&self) -> bool {

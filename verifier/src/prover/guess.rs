@@ -5,7 +5,7 @@
 //! are on. That is how the prover finds where the new side keeps each value of the old.
 
 use super::pattern::{Joint, Part, Place, Recipe, Shape, Unknown};
-use super::{Cell, Side, Value, World, known_bits};
+use super::{Cell, Side, Value, World, counters, known_bits};
 use crate::symbolic::shape;
 use crate::term::{Term, Terms};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,6 +36,8 @@ struct Guesser<'a> {
     /// An equal column must be cut in the same way, whatever has become known since.
     divided: FxHashMap<Column, Parts>,
     unknowns: Vec<Unknown>,
+    /// The variable that others may count in step with, and its column.
+    counter: Option<(usize, Column)>,
 }
 
 fn is_uniform(column: &[Term]) -> bool {
@@ -84,6 +86,9 @@ pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint], keeps_bits: boo
             }
         }
     }
+    if world.strategy.sweeps {
+        fill_in_poison(terms, &mut rows);
+    }
     share_poison(terms, &mut rows);
     let of = |side| rows.iter().filter(move |it: &&Row| it.side == side);
     let widths = of(Side::Old).map(|it| terms.width(it.bits[0]));
@@ -95,7 +100,11 @@ pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint], keeps_bits: boo
         known: FxHashMap::default(),
         divided: FxHashMap::default(),
         unknowns: Vec::new(),
+        counter: None,
     };
+    if world.strategy.sweeps {
+        guesser.choose_counter(&rows);
+    }
     let new_poisons = FxHashSet::from_iter(of(Side::New).map(|it| it.poison.clone()));
     // The new side comes first, since its bits are right even where the old side has poison.
     rows.sort_by_cached_key(|it| {
@@ -125,7 +134,55 @@ pub(super) fn generalize(world: &World<'_>, arrivals: &[&Joint], keeps_bits: boo
     }
 }
 
+/// Where the old side has poison, it takes the bits of a new cell that agrees with it elsewhere.
+fn fill_in_poison(terms: &Terms, rows: &mut [Row]) {
+    let (old, new) = rows.split_at_mut(rows.partition_point(|it| it.side == Side::Old));
+    for row in
+        old.iter_mut().filter(|it| it.poison.contains(&Term::TRUE) && !is_uniform(&it.poison))
+    {
+        let width = terms.width(row.bits[0]);
+        let wide = new.iter().filter(|it| terms.width(it.bits[0]) >= width);
+        let mut lows =
+            wide.map(|it| Column::from_iter(it.bits.iter().map(|&it| terms.extract(it, 0, width))));
+        let agrees = |low: &Column| {
+            (0..low.len()).all(|at| row.poison[at] == Term::TRUE || row.bits[at] == low[at])
+        };
+        if let Some(low) = lows.find(agrees) {
+            row.bits = low;
+        }
+    }
+}
+
 impl Guesser<'_> {
+    /// The widest that goes by the smallest steps.
+    fn choose_counter(&mut self, rows: &[Row]) {
+        let terms = self.terms;
+        let rank = |row: &Row| {
+            Some((
+                u32::MAX - terms.width(row.bits[0]),
+                counters::step(terms, &row.bits)?.abs().to_u64()?,
+            ))
+        };
+        let counting = rows.iter().filter_map(|it| Some((rank(it)?, it)));
+        if let Some((_, Row { side, cell, bits, .. })) = counting.min_by_key(|it| it.0) {
+            let (place, index) = (
+                Place { side: *side, cell: *cell, low: Some(0), width: terms.width(bits[0]) },
+                self.unknowns.len(),
+            );
+            self.variable(place, bits.clone());
+            self.counter = Some((index, bits.clone()));
+        }
+    }
+
+    fn in_step(&self, place: Place, column: &Column) -> Option<Unknown> {
+        let (of, counter) = self.counter.as_ref()?;
+        Some(Unknown::Affine {
+            place,
+            of: *of,
+            factor: counters::factor(self.terms, column, counter)?,
+        })
+    }
+
     fn slice(&self, column: &Column, low: u32, width: u32) -> Column {
         column.iter().map(|&it| self.terms.extract(it, low, width)).collect()
     }
@@ -141,12 +198,13 @@ impl Guesser<'_> {
         } else if let Some(known) = self.divided.get(&column) {
             return parts.extend_from_slice(known);
         }
-        let cut = (!self.known.contains_key(&column)).then(|| {
-            self.cut(place, &column).or_else(|| {
-                let cut = self.keeps_bits.then(|| known_bits::cut(terms, &column))??;
-                Some((cut, self.slice(&column, 0, cut), self.slice(&column, cut, width - cut)))
-            })
-        });
+        let cut = (!self.known.contains_key(&column) && self.in_step(place, &column).is_none())
+            .then(|| {
+                self.cut(place, &column).or_else(|| {
+                    let cut = self.keeps_bits.then(|| known_bits::cut(terms, &column))??;
+                    Some((cut, self.slice(&column, 0, cut), self.slice(&column, cut, width - cut)))
+                })
+            });
         let cut = cut.flatten();
         let Some((cut, low, high)) = cut else {
             return parts.push((self.variable(place, column), width));
@@ -179,7 +237,7 @@ impl Guesser<'_> {
             return part;
         }
         let index = self.unknowns.len();
-        self.unknowns.push(Unknown::Free(place));
+        self.unknowns.push(self.in_step(place, &column).unwrap_or(Unknown::Free(place)));
         for word in WORDS.into_iter().filter(|&it| it < place.width) {
             for low in (0..place.width).step_by(word as usize) {
                 let piece = self.slice(&column, low, word.min(place.width - low));

@@ -2,8 +2,8 @@
 //!
 //! Like occasions get one variable on both sides. If that leaves an old choice with no new one, the
 //! region was only a trial: the choice becomes whatever the new side had in its place, and the region
-//! is run again. Any term would do, since the old side may choose anything, so nothing here is trusted
-//! but that the new side gets a variable of its own for each choice.
+//! is run again. The old side may choose anything, so nothing here is trusted but that each choice is one
+//! value in a run, and that the new side gets a variable of its own for each of its choices.
 
 use super::compare::Check;
 use super::cuts::run_both;
@@ -54,14 +54,23 @@ impl Imitation {
     }
 
     /// Gets ready for the second run. `pairs` are old and new terms that ought to be equal.
-    fn learn(&mut self, terms: &Terms, open: &[Term], pairs: impl Iterator<Item = (Term, Term)>) {
+    fn learn(
+        &mut self,
+        world: &World<'_>,
+        open: &[Term],
+        pairs: impl Iterator<Item = (Term, Term)>,
+    ) {
+        let terms = world.terms;
         let mut news = FxHashMap::<u64, VecDeque<Term>>::default();
         self.marks[1].iter().for_each(|&(label, it)| news.entry(label).or_default().push_back(it));
         let marked = self.marks[0].iter().filter_map(|&(label, old)| {
             Some((old, terms.resize(news.get_mut(&label)?.pop_front()?, terms.width(old))))
         });
         let pairs = Vec::from_iter(marked.chain(pairs).chain(self.suggestions.iter().copied()));
-        let guesses = FxHashMap::from_iter(open.iter().zip(by_matching(terms, open, &pairs)));
+        let guesses = by_matching(terms, open, &pairs);
+        let hidden = terms.variables(&guesses).into_iter().filter(|&it| !world.may_be_foreseen(it));
+        let zeros = Vec::from_iter(hidden.map(|it| (it, terms.number(terms.width(it), 0))));
+        let guesses = FxHashMap::from_iter(open.iter().zip(terms.substitute(&guesses, &zeros)));
         for (count, made) in self.made.values_mut() {
             *count = 0;
             made.iter_mut().for_each(|it| *it = guesses.get(it).copied().unwrap_or(*it));
@@ -109,6 +118,6 @@ pub(super) fn run_in_step<'a>(
     });
     let values = checks.drain(count..).filter_map(|it| it.values);
     let pairs = values.chain(memories.flatten().map(|it| it.1)).map(|[a, b]| (a.bits, b.bits));
-    world.imitation.borrow_mut().learn(world.terms, &open, pairs);
+    world.imitation.borrow_mut().learn(world, &open, pairs);
     run_both(world, programs, pair, start, is_cut, checks)
 }

@@ -18,6 +18,10 @@ const DEPTHS: [usize; 3] = [0, 2, 6];
 /// How many of the nearest assumptions that bear on a claim each attempt has.
 const ASSUMPTIONS: [usize; 4] = [0, 3, 24, 400];
 
+/// How many nodes it counts for to ask the solver at all.
+const QUERY: usize = 400;
+const FRUITLESS_QUERY: usize = 40_000;
+
 /// What may be assumed: the last link of a chain, each of which comes after the one before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Premise(Option<u32>);
@@ -213,7 +217,7 @@ impl<'a> Oracle<'a> {
         }
         let old: FxHashSet<Term> = terms.walk(&claim.old).into_iter().collect();
         let common = terms.walk(&claim.new).into_iter().filter(|it| old.contains(it)).collect();
-        self.work.set(self.work.get() + old.len());
+        self.work.set(self.work.get() + old.len() + QUERY);
         let mut cuts = DEPTHS.map(|depth| self.frontier(holds, &common, depth)).to_vec();
         cuts.push(Vec::new());
         cuts.dedup();
@@ -223,7 +227,10 @@ impl<'a> Oracle<'a> {
             match solver.satisfy(terms, terms.not(general)) {
                 Answer::Unsatisfiable => return Finding::Holds,
                 Answer::Satisfiable(_) => {}
-                Answer::Unknown(reason) => return Finding::TooHard(reason),
+                Answer::Unknown(reason) => {
+                    self.work.set(self.work.get() + FRUITLESS_QUERY);
+                    return Finding::TooHard(reason);
+                }
             }
         }
         Finding::NotShown

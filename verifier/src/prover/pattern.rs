@@ -37,7 +37,7 @@ pub(super) enum Unknown {
     Free(Place),
     /// What the base has at `place`, plus `factor` times how far an earlier variable has come from
     /// what the base has for it.
-    Affine { place: Place, of: usize, is_signed: bool, factor: Bits },
+    Affine { place: Place, of: usize, factor: Bits },
 }
 
 /// Where some bits of a cell come from.
@@ -101,13 +101,10 @@ impl Shape {
         for unknown in &self.unknowns {
             values.push(match *unknown {
                 Unknown::Free(place) => free(place),
-                Unknown::Affine { place, of, is_signed, ref factor } => {
+                Unknown::Affine { place, of, ref factor } => {
                     let ends = [values[of], start(self.unknowns[of].place())];
-                    let [now, then] = ends.map(|it| extend(terms, it, place.width, is_signed));
-                    terms.add(
-                        start(place),
-                        terms.mul(terms.sub(now, then), terms.constant(factor.clone())),
-                    )
+                    let distance = terms.resize(terms.sub(ends[0], ends[1]), place.width);
+                    terms.add(start(place), terms.mul(distance, terms.constant(factor.clone())))
                 }
             });
         }
@@ -144,19 +141,23 @@ impl Shape {
                 if actual == Some(wanted) {
                     continue;
                 }
+                let Some(actual) = actual else {
+                    fits = false;
+                    continue;
+                };
+                let (old, new) = if side == 0 { (actual, wanted) } else { (wanted, actual) };
+                let claim = Claim::about(refines(terms, &old, &new), &old, &new);
+                // What plainly fits is left alone. A wider pattern must see both sides as they are.
+                if claim.holds == Term::TRUE {
+                    continue;
+                }
                 // What both sides hold can have a variable, so it is seldom worth a query.
-                let is_shared = |bits| arrival.states[1 - side].iter().any(|it| it.1.bits == bits);
-                let holds = actual.is_some_and(|actual| {
-                    let (old, new) = if side == 0 { (actual, wanted) } else { (wanted, actual) };
-                    let claim = Claim::about(refines(terms, &old, &new), &old, &new);
-                    claim.holds == Term::TRUE
-                        || strategy.sweeps
-                            && (!is_shared(actual.bits)
-                                || oracle.likely_distance(old.bits, new.bits) == Some(0))
-                            && oracle.proves_quickly(arrival.premise, &claim)
-                });
-                if let Some(actual) = actual.filter(|_| holds) {
-                    // If the pattern must be widened, the new side may yet have the same poison.
+                let is_shared =
+                    || arrival.states[1 - side].iter().any(|it| it.1.bits == actual.bits);
+                let holds = strategy.sweeps
+                    && (!is_shared() || oracle.likely_distance(old.bits, new.bits) == Some(0))
+                    && oracle.proves_quickly(arrival.premise, &claim);
+                if holds {
                     let keeps_poison = side == 0
                         && (has_no_poison(terms, &wanted)
                             || base.states[0]

@@ -42,6 +42,8 @@ pub(crate) struct Run<'a> {
     common: cell::Cell<Option<u32>>,
     /// Whether its choices are made as the old side's are, whichever side it is.
     is_favoured: cell::Cell<bool>,
+    /// The operands of the float operation that is under way, in their order.
+    pub(super) floats: RefCell<Vec<Term>>,
     pub(super) counterparts: OnceCell<Counterparts>,
     pub(super) trace: RefCell<Trace>,
     pub(super) exits: RefCell<Vec<Exit>>,
@@ -74,6 +76,7 @@ impl<'a> Run<'a> {
             subject: Term::FALSE.into(),
             common: Default::default(),
             is_favoured: false.into(),
+            floats: RefCell::default(),
             counterparts: OnceCell::new(),
             trace: RefCell::default(),
             exits: RefCell::default(),
@@ -97,6 +100,7 @@ impl<'a> Run<'a> {
     pub fn step(&self, site: Site) -> bool {
         self.site.set(site);
         self.common.set(None);
+        self.floats.borrow_mut().clear();
         self.world.steps.set(self.world.steps.get() + 1);
         if self.world.is_spent() {
             self.abandon(Gap::TooLarge);
@@ -122,6 +126,23 @@ impl<'a> Run<'a> {
 
     pub fn set_memory(&self, memory: Memory) {
         self.path.set(Path { memory, ..self.path() });
+    }
+
+    /// Does `work`, which makes no event, only where `condition` holds.
+    pub fn only_if(&self, condition: Term, work: impl FnOnce()) {
+        let before = self.path();
+        if self.resume(before, condition) {
+            work();
+        }
+        let memory = match condition {
+            Term::TRUE | Term::FALSE => self.path().memory,
+            _ => self.world.memories.either(condition, self.path().memory, before.memory),
+        };
+        self.path.set(Path { memory, ..before });
+    }
+
+    pub fn leaves_choices_open(&self) -> bool {
+        self.world.strategy.choices == Choices::Open
     }
 
     /// The path goes on at another point.
@@ -217,10 +238,12 @@ impl<'a> Run<'a> {
 
     /// `float`, or any NaN if it is one.
     pub(super) fn any_nan(&self, float: Term) -> Term {
-        let terms = self.terms;
+        let (terms, operands) = (self.terms, self.floats.take());
         let nan = match self.world.strategy.choices {
             Choices::Open => self.choose(terms.width(float)),
-            Choices::Shared | Choices::Fixed(_) => self.world.nan(terms.without_choice(float)),
+            Choices::Shared | Choices::Fixed(_) => {
+                self.world.nan(self.side(), terms.without_choice(float), operands)
+            }
         };
         terms.choose_nan(float, nan)
     }

@@ -105,6 +105,8 @@ pub(crate) struct Trace {
     pub hazards: Vec<Hazard>,
     pub touches: Vec<Touch>,
     pub events: Vec<Event>,
+    /// What each [atomic update](super::Run::finish_update) stores, and when it must.
+    pub updates: Vec<(Moment, Value, Term)>,
     /// Those of its branches.
     pub conditions: Vec<Term>,
     /// Those that the old side has [settled](super::Run::settle).

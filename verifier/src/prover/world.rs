@@ -50,6 +50,9 @@ pub(crate) enum Choices {
     Open,
 }
 
+/// An unknown NaN, and the operands for which each side has had it.
+type Nan = (Term, [Option<Vec<Term>>; 2]);
+
 pub(crate) struct World<'a> {
     pub terms: &'a Terms,
     pub unknowns: &'a Unknowns,
@@ -66,7 +69,8 @@ pub(crate) struct World<'a> {
     pub(super) region: Cell<u32>,
     pub(super) imitation: RefCell<Imitation>,
     choices_made: RefCell<FxHashMap<(Side, Site), u32>>,
-    nans: RefCell<FxHashMap<Term, Term>>,
+    /// By the result that it stands in for.
+    nans: RefCell<FxHashMap<Term, Vec<Nan>>>,
     /// Each side's choices in order, if they are open.
     open_choices: [RefCell<Vec<(Site, Term)>>; 2],
 }
@@ -124,7 +128,8 @@ impl<'a> World<'a> {
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.steps.get() + (self.memories.work.get() + self.oracle.work.get()) / 16
+        self.steps.get()
+            + (self.memories.work.get() + self.oracle.work.get() + self.terms.count()) / 16
             > self.strategy.steps
     }
 
@@ -163,8 +168,17 @@ impl<'a> World<'a> {
     }
 
     /// The NaN that an operation gives, if one operation on the same operands always gives the same.
-    pub(super) fn nan(&self, result: Term) -> Term {
-        let mut nans = self.nans.borrow_mut();
-        *nans.entry(result).or_insert_with(|| self.terms.variable(self.terms.width(result)))
+    /// In another order they may give another, which the old side may choose as well as any.
+    pub(super) fn nan(&self, side: Side, result: Term, operands: Vec<Term>) -> Term {
+        let (mut nans, own, operands) = (self.nans.borrow_mut(), side as usize, Some(operands));
+        let all = nans.entry(result).or_default();
+        let usable = (0..all.len()).filter(|&it| [&operands, &None].contains(&&all[it].1[own]));
+        let best = usable.min_by_key(|&it| [own, 1 - own].map(|side| all[it].1[side] != operands));
+        let index = best.unwrap_or_else(|| {
+            all.push((self.terms.variable(self.terms.width(result)), [None, None]));
+            all.len() - 1
+        });
+        all[index].1[own] = operands;
+        all[index].0
     }
 }

@@ -21,7 +21,7 @@ mod phis;
 mod region;
 mod windows;
 
-use crate::functions::translation;
+use crate::code::{TRANSLATE, validate_translation};
 use crate::prover::{Strategy, Unknowns, World};
 use crate::solver::{Answer, Solver};
 use crate::term::Terms;
@@ -141,7 +141,7 @@ impl Observer for Validator<'_> {
     }
 
     fn translated(&mut self, translation: &Translation<'_>) {
-        let verdict = translation::validate(self.solver, translation);
-        self.record(verdict, translation.function, translation::NAME, translation::NAME);
+        let verdict = validate_translation(self.solver, translation);
+        self.record(verdict, translation.function, TRANSLATE, TRANSLATE);
     }
 }

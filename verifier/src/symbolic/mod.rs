@@ -1,14 +1,9 @@
-//! What any proof of refinement needs beyond terms: a machine to execute instructions on,
-//! and the search for the old code's choices. Nothing here knows what a step is.
+//! Small things that proofs need beyond terms: the search for the old code's choices, and values in words.
 
 mod choice;
-mod machine;
-mod refinement;
 mod witness;
 
 pub(crate) use choice::Claim;
-pub(crate) use machine::Executor;
-pub(crate) use refinement::Refinement;
 pub(crate) use witness::by_matching;
 
 use crate::term::{Model, Term, Terms};

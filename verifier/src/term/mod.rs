@@ -141,6 +141,11 @@ impl Terms {
         self.nodes.borrow()[term.index()].clone()
     }
 
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.nodes.borrow().len()
+    }
+
     pub fn width(&self, term: Term) -> u32 {
         self.nodes.borrow()[term.index()].width
     }

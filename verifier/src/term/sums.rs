@@ -92,7 +92,6 @@ impl Terms {
     }
 
     /// A term and a shift to the left that make `term`.
-    #[allow(dead_code)]
     pub fn as_multiple(&self, term: Term) -> (Term, u32) {
         let (width, low) = (self.width(term), self.value(self.pieces(term)[0]));
         self.as_left_shift(term).unwrap_or_else(|| match low.map_or(0, |it| it.trailing_zeros()) {

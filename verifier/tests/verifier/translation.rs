@@ -60,7 +60,7 @@ fn counts(damage: Damage) -> Counts {
 #[test]
 fn a_damaged_translation_is_never_proved() {
     assert_eq!(counts(|_| Some(())), Counts { total: 1, proved: 1, ..Counts::default() });
-    let refuted: [Damage; 5] = [
+    let refuted: [Damage; 8] = [
         |it| (it.op()? == Op::Sub).then(|| it.operands.swap(0, 1)),
         |it| (it.op()? == Op::Sub).then(|| it.flags = Flags::NSW),
         |it| (it.op()? == Op::SExt).then(|| it.opcode = Op::ZExt.into()),
@@ -70,12 +70,9 @@ fn a_damaged_translation_is_never_proved() {
             it.operands[0] = Operand::Imm(changed);
             Some(())
         },
-    ];
-    refuted.into_iter().for_each(|damage| assert_eq!(counts(damage).refuted, 1));
-    let unmatched: [Damage; 3] = [
         |it| (it.opcode == Opcode::Branch).then(|| it.operands.swap(1, 2)),
         |it| it.access.as_mut().map(|access| access.align = 16),
         |it| (it.opcode == Opcode::Store).then(|| *it = InstData::new(Opcode::Trap, &[], [])),
     ];
-    unmatched.into_iter().for_each(|damage| assert_eq!(counts(damage).undecided, 1));
+    refuted.into_iter().for_each(|damage| assert_eq!(counts(damage).refuted, 1));
 }

@@ -62,7 +62,11 @@ impl Lowering<'_> {
             }
             Atomic::Nand => {
                 let both = self.at.binary(Op::And, old, values[0]);
-                self.at.with_bits(Op::Xor, both, Bits::ones(self.at.function.width(old)))
+                self.at.with_bits(
+                    planted!("nand-is-and", Op::And, Op::Xor),
+                    both,
+                    Bits::ones(self.at.function.width(old)),
+                )
             }
             Atomic::Update(op) if ty.is_float() => {
                 let [a, b] = [old, values[0]].map(|bits| self.at.cast(bits, ty));

@@ -28,7 +28,9 @@ impl Lowering<'_> {
         for &start in starts {
             self.at.position = Position::Before(start);
             let field = |field: &Field| match *field {
-                Field::Number(number) => self.at.bits(Bits::from_i64(32, number)),
+                Field::Number(number) => {
+                    self.at.bits(Bits::from_i64(32, planted!("va-list-offset", number + 8, number)))
+                }
                 Field::Address(area, offset) => {
                     let base = self.at.slot_address(slots[area]);
                     self.at.offset(base, offset)

@@ -10,6 +10,7 @@ use crate::passes::{self, Passes};
 use crate::requests::Requests;
 use crate::rules::{Index, Rewriter, RuleSet};
 use crate::{Error, Observer, Options, Target, translate};
+pub use helpers::Helper;
 use helpers::with_helpers;
 use lockstep_ir::{llvm, mir};
 

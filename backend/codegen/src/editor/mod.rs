@@ -186,6 +186,12 @@ impl<'a> Editor<'a> {
         self.function.stage = stage;
     }
 
+    pub fn make_plain(&mut self) {
+        let before = self.observer.wants_links().then(|| self.function.clone());
+        self.unobserved().make_plain();
+        before.into_iter().for_each(|before| self.observer.forgot_poison(&before, self.function));
+    }
+
     /// For the changes that are not steps: lowering calls, and forgetting poison.
     pub fn unobserved(&mut self) -> &mut Function {
         (self.outline, self.changes) = (Outline::default(), self.changes + 1);

@@ -7,7 +7,7 @@ use super::program::{ALLOCATED, Action, Place, Program};
 use super::registers::{self, is_float};
 use super::word::{Assembler, Purpose, Word, word};
 use crate::requests::{GUARD, GUARD_FAILURE};
-use lockstep_ir::mir::{Behaviour, Reach};
+use lockstep_ir::mir::{self, Behaviour, Reach};
 use lockstep_isa::FLOAT;
 use lockstep_isa::Row;
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
@@ -17,6 +17,8 @@ use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub(super) struct Block {
+    /// The block of MIR that starts just when this one does.
+    pub origin: Option<mir::Block>,
     pub words: Vec<Word>,
     /// Tried in order after the words. With neither a jump nor a table after them, and no
     /// [`Block::stops`], control goes on to the next block.
@@ -145,7 +147,12 @@ fn allocated(mut word: Word, allocations: &[Allocation]) -> Word {
 impl Writer<'_> {
     fn block(&mut self, index: usize) -> Block {
         let source = &self.program.blocks[index];
-        let mut block = Block { depth: source.depth, cold: source.cold, ..Block::default() };
+        let mut block = Block {
+            origin: source.origin,
+            depth: source.depth,
+            cold: source.cold,
+            ..Block::default()
+        };
         for step in
             self.allocation.block_insts_and_edits(self.program, regalloc2::Block::new(index))
         {
@@ -264,6 +271,7 @@ impl Writer<'_> {
             (_, Some(spill)) => (spill.index(), number(from)),
             _ => return self.copy(number(to), number(from)),
         };
+        let spill = planted!("spill-slot-shared", spill & !1, spill);
         let (bank, width) = (self.emitter.description().bank_of(register), self.width(register));
         let row = if to.is_stack() {
             bank.store(width)

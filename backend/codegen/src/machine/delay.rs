@@ -62,6 +62,7 @@ pub(super) fn fill(blocks: &mut [Block], target: &Description, filler: Word, opt
                 (branch.slot, branch.skips) = (Some(word), entries[from] > 1);
                 if entries[from] == 1 {
                     blocks[from].words.remove(0);
+                    blocks[from].origin = None;
                 }
             }
         }
@@ -92,7 +93,9 @@ fn fill_from_before(block: &mut Block, filler: Word, window: usize) {
 fn take(words: &mut Vec<Word>, settled: usize, window: usize, mut later: Effects) -> Option<Word> {
     for index in (settled..words.len()).rev().take(window) {
         let effects = Effects::of(&words[index]);
-        if is_movable(&words[index]) && !effects.conflicts(later) {
+        if is_movable(&words[index])
+            && planted!("delay-slot-takes-operand", true, !effects.conflicts(later))
+        {
             return Some(words.remove(index));
         }
         later =

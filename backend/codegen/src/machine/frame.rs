@@ -146,6 +146,11 @@ impl Frame {
         if let Place::Slot(slot) = place { self.slots[slot].1 } else { 1 }
     }
 
+    /// Where a slot is from the stack pointer on entry, and what that is rounded down to.
+    pub(super) fn place_of(&self, slot: Slot) -> (i64, u64) {
+        (self.slots[slot].0 - self.size, self.slots[slot].1)
+    }
+
     pub(super) fn prologue(&self, emitter: &dyn Emitter, out: &mut Assembler) {
         let &Description { stack_pointer: sp, frame_pointer, .. } = emitter.description();
         let set_pointer = |out: &mut Assembler| emitter.add(out, frame_pointer, sp, 0);

@@ -198,7 +198,14 @@ impl<'a> Image<'a> {
                 "the name {name:?}, which the constant pool uses"
             )));
         }
-        let content = Content::Data(vec![Piece::Bytes(data::bytes_of(constant, layout))]);
+        let content = Content::Data(vec![Piece::Bytes(data::bytes_of(
+            &planted!(
+                "pool-bit-flipped",
+                constant ^ &Bits::new(constant.width(), 16),
+                constant.clone()
+            ),
+            layout,
+        ))]);
         let new = local(&name, Definition { symbol: None, align: size, size, content });
         let kind = Kind { entry_size: Some(size), ..Kind::READ_ONLY };
         self.add(format!(".rodata.cst{size}").into(), kind, None, new)
@@ -230,7 +237,9 @@ impl<'a> Image<'a> {
             self.commons.push(Common { symbol, align, size });
             return Ok(());
         }
-        let pieces = data::pieces(module, layout, owner, initializer, size)?;
+        let big_endian = planted!("data-byte-order", !layout.big_endian, layout.big_endian);
+        let pieces =
+            data::pieces(module, DataLayout { big_endian, ..layout }, owner, initializer, size)?;
         let is_zero = are_zeros(&pieces);
         let is_relocated = pieces.iter().any(|piece| matches!(piece, Piece::Address(..)));
         let pragma = |name| symbol.markers.get(name);

@@ -122,7 +122,7 @@ fn fall_through(block: &mut Block, next: usize) {
         // When both must stay, the one that closes a loop should be the only one that runs.
         && (*target == next || jump.target < next && *target > next)
     {
-        *condition = condition.inverted();
+        *condition = planted!("branch-not-inverted", *condition, condition.inverted());
         std::mem::swap(target, &mut jump.target);
     }
     if block.branches.last().is_some_and(|jump| jump.target == next) {

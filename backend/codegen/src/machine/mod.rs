@@ -1,7 +1,7 @@
 //! From selected MIR to bytes: allocation, frames, branches and ELF.
 //!
 //! Nothing here knows a target; each supplies its table and an [`Emitter`]. These stages make no
-//! steps, so they are checked and tested rather than proved.
+//! steps. They leave [`Hints`], with which the bytes are proved against the selected MIR.
 
 mod allocate;
 mod audit;
@@ -62,6 +62,19 @@ pub struct Code {
     has_b_key: bool,
     is_protected: bool,
     pub(crate) requests: Requests,
+    pub hints: Hints,
+}
+
+/// What helps a prover to relate a function's words to its MIR. The prover trusts none of it, and
+/// finds by itself where each value lives.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// Blocks, each with the index of the word at which it starts.
+    pub blocks: Vec<(mir::Block, u32)>,
+    /// The branches whose delay slots hold a copy of the word before their targets.
+    pub skips: Vec<u32>,
+    /// For each slot: its offset from the stack pointer on entry, and what that is rounded down to.
+    pub slots: Vec<(i64, u64)>,
 }
 
 impl Code {
@@ -97,14 +110,34 @@ pub(crate) fn finish(
     if let Some(filler) = target.delay_filler {
         delay::fill(&mut blocks, target, filler(), options);
     }
-    let starts = relax::link(&blocks, emitter, options.branch_range, &mut out)?;
+    let (starts, skips) = relax::link(&blocks, emitter, options.branch_range, &mut out)?;
     implicit::check(&out.words, &starts, target)?;
+    let is_empty = |index: usize| starts.get(index + 1) == Some(&starts[index]);
+    let origins = blocks.iter().enumerate().filter(|it| !is_empty(it.0));
+    let hints = Hints {
+        blocks: origins
+            .filter_map(|(index, it)| Some((it.origin?, starts[index] as u32)))
+            .collect(),
+        skips,
+        slots: function.slots.keys().map(|slot| frame.place_of(slot)).collect(),
+    };
     let unwind = unwind::describe(&out.words, &frame, target, out.big_endian);
     let word::Assembler { words, symbols, pool, big_endian, .. } = out;
     let (words, encoded) = (Packed::new(&words), elf::Encoded::new(&words, big_endian));
     let (name, has_b_key) = (function.name.clone(), frame.key == Some(Key::B));
     let is_protected = program.is_protected;
-    Ok(Code { name, words, encoded, symbols, pool, unwind, has_b_key, is_protected, requests })
+    Ok(Code {
+        name,
+        words,
+        encoded,
+        symbols,
+        pool,
+        unwind,
+        has_b_key,
+        is_protected,
+        requests,
+        hints,
+    })
 }
 
 /// A relocatable ELF file. A function with no [`Code`] is left undefined.

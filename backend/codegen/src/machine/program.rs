@@ -65,6 +65,8 @@ pub(super) struct Item {
 
 #[derive(Default)]
 pub(super) struct ProgramBlock {
+    /// `None` for an edge that was split.
+    pub origin: Option<lockstep_ir::mir::Block>,
     pub items: Range<usize>,
     pub successors: SmallVec<[Block; 2]>,
     pub predecessors: SmallVec<[Block; 2]>,

@@ -44,13 +44,14 @@ pub(super) fn may_jump_far(blocks: &[Block], emitter: &dyn Emitter, range: Optio
     range.is_some() || blocks.iter().map(words).sum::<usize>() as i64 * WORD_BYTES >= reach
 }
 
-/// Writes the final code to `out`, and returns the index of each block's first word.
+/// Writes the final code to `out`. Returns the index of each block's first word, and of each branch
+/// that goes to its target's second.
 pub(super) fn link(
     blocks: &[Block],
     emitter: &dyn Emitter,
     range: Option<u32>,
     out: &mut Assembler,
-) -> Result<Vec<usize>, Fault> {
+) -> Result<(Vec<usize>, Vec<u32>), Fault> {
     let all = || blocks.iter().flat_map(|block| &block.branches);
     let mut linker = Linker {
         emitter,
@@ -93,7 +94,16 @@ pub(super) fn link(
         block.branches.iter().zip(&mut forms).for_each(|(it, form)| linker.branch(out, it, form));
         linker.table(out, index, block);
     }
-    Ok(linker.starts)
+    let skips =
+        all().zip(&linker.branches).filter(|&(branch, &(form, _))| in_form(branch, form).skips);
+    let skips = skips.map(|(_, &(_, at))| at as u32).collect();
+    Ok((linker.starts, skips))
+}
+
+/// Only the branch that has a slot can go past the word that the slot repeats.
+fn in_form(branch: &Branch, form: Form) -> Branch {
+    let is_one = form == Form::Direct || form == Form::Jump && branch.condition.is_none();
+    if branch.skips && !is_one { Branch::new(branch.condition, branch.target) } else { *branch }
 }
 
 fn displaced(mut word: Word, bytes: i64) -> Word {
@@ -129,7 +139,7 @@ impl Linker<'_> {
         match branch.condition {
             Some(word) if distance < reach(word) && distance <= range => Form::Direct,
             // The jump may stand two words further on.
-            _ if distance + 2 * WORD_BYTES
+            _ if self.distance(&in_form(branch, Form::Jump), at).abs() + 2 * WORD_BYTES
                 < reach(self.emitter.jump()).min(range * JUMP_FACTOR) =>
             {
                 Form::Jump
@@ -139,6 +149,7 @@ impl Linker<'_> {
     }
 
     fn branch(&self, out: &mut Assembler, branch: &Branch, form: Form) {
+        let branch = &in_form(branch, form);
         let (start, mut slot) = (out.words.len(), branch.slot);
         if let Some(condition) = branch.condition {
             out.put(displaced(condition, self.distance(branch, start)));
@@ -186,7 +197,12 @@ impl Linker<'_> {
         let (unit, width) = (self.emitter.description().table_units[usize::from(size)], 8 << size);
         for entries in entries.chunks(4 >> size) {
             let placed = entries.iter().zip((0..32).step_by(width)).map(|(&entry, shift)| {
-                let distance = (self.starts[entry] as i64 * WORD_BYTES - origin) / unit;
+                let distance =
+                    (planted!("table-entry-shifted", self.starts[entry] + 1, self.starts[entry])
+                        as i64
+                        * WORD_BYTES
+                        - origin)
+                        / unit;
                 (distance & ((1 << width) - 1))
                     << if out.big_endian { 32 - width - shift } else { shift }
             });

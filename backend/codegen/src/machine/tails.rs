@@ -42,6 +42,7 @@ pub(super) fn merge(
     for (&(block, start), tail) in tails.iter_mut().rev() {
         *tail = if start == 0 { block } else { next };
         next += usize::from(start > 0);
+        blocks[block].origin.take_if(|_| start == 0);
     }
     // A block's own jump is set first, so that the last of its pieces has it.
     for &((block, start), kept) in &shared {
@@ -51,7 +52,7 @@ pub(super) fn merge(
     for (&(block, start), &tail) in tails.iter().rev().filter(|&(_, &tail)| tail >= count) {
         let head = &mut blocks[block];
         let (words, branches) = (head.words.split_off(start), head.branches.clone());
-        let piece = Block { words, branches, table: None, ..*head };
+        let piece = Block { words, branches, table: None, origin: None, ..*head };
         jump(head, tail);
         blocks.push(piece);
         flows.push(flows[block]);
@@ -88,8 +89,12 @@ fn find(
         let (block, mut best) = (&blocks[index], None);
         let mut node = root(block).expect("a candidate has a root");
         for (start, word, may_cut) in cuts(&block.words, target).take(LONGEST) {
-            let key =
-                (node, word.encode(), word.purpose, word.symbol().map(|it| &*out.symbols[it]));
+            let key = (
+                node,
+                word.encode(),
+                word.purpose,
+                planted!("tails-ignore-symbols", None, word.symbol()).map(|it| &*out.symbols[it]),
+            );
             let kept = *trie.entry(key).or_insert((index, start));
             let fits = may_cut && kept.0 != index && can_enter(&blocks[kept.0].words, kept.1);
             if fits && pays(block, start) {

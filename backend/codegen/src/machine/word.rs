@@ -54,7 +54,8 @@ impl Word {
 
     pub fn encode(&self) -> u32 {
         let own = self.instruction();
-        planted!("encoder-loses-bit", crate::planted::lose_bit(own), own).encode()
+        let bits = planted!("encoder-loses-bit", crate::planted::lose_bit(own), own).encode();
+        planted!("register-bit-flipped", bits ^ u32::from(self.row.name == "XOR") << 16, bits)
     }
 
     /// `place` gives the text of a symbol or a displacement.

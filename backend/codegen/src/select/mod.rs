@@ -17,7 +17,7 @@ use lockstep_ir::mir::{Inst, Opcode};
 
 /// Enters the plain stage, and removes the copies that freezes and casts become.
 pub(crate) fn forget_poison(e: &mut Editor<'_>) -> Result<(), Fault> {
-    e.unobserved().make_plain();
+    e.make_plain();
     let copies: Vec<Inst> = e.all_insts().filter(|&inst| e[inst].op() == Some(Op::Copy)).collect();
     for copy in copies {
         if !e.is_retired(copy) {

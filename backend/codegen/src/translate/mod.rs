@@ -85,14 +85,8 @@ pub(crate) fn translate(
         }
     }
     order.iter().try_for_each(|&block| translator.phis(block))?;
-    let Translator { blocks, values, .. } = translator;
-    observer.translated(&Translation {
-        module,
-        source: id,
-        function: &function,
-        blocks: &blocks,
-        values: &values,
-    });
+    let Translator { blocks, .. } = translator;
+    observer.translated(&Translation { module, source: id, function: &function, blocks: &blocks });
     Ok(function)
 }
 

@@ -96,7 +96,7 @@ impl Type {
     }
 
     /// As [`Type::leaf_count`], but a vector counts once for each lane.
-    pub(crate) fn scalar_count(&self) -> u64 {
+    pub fn scalar_count(&self) -> u64 {
         match self {
             Type::Void => 0,
             Type::Vector(lanes, _) => (*lanes).into(),

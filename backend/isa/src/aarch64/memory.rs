@@ -7,6 +7,7 @@ use lockstep_ir::mir::Behaviour::{Load, Store};
 use lockstep_ir::mir::Register::General;
 use lockstep_ir::mir::{Cpu, Expr};
 
+#[expect(clippy::large_const_arrays, reason = "it is only joined into a static")]
 pub(super) const ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 
 /// A load in each addressing mode. `$bits` are its patterns at sizes 32 and 64.

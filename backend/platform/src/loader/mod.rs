@@ -21,6 +21,7 @@ mod targets;
 
 pub(crate) use image::may_be_missing;
 pub use image::{Array, Image, Stub};
+pub use linkage::{is_preemptible, name_in_object};
 pub use linker::{load, parse};
 pub use mips::MODULE;
 

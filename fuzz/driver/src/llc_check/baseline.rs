@@ -30,6 +30,7 @@ pub(super) fn check(
     let run_lines = &Vec::from_iter(stated.chain(calls.iter().cloned()));
     let solver = oracles.solver.filter(|_| !passes.is_empty());
     let on_findings = Oracles {
+        proves_code: false,
         solver: solver.map(|solver| Solver { only: Some(&passes), ..solver }),
         inputs: Inputs::NONE,
         makes_runs: true,

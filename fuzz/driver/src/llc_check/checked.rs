@@ -7,10 +7,10 @@ use crate::llc::process::VERSIONS;
 use crate::llc::{Llvm, assumptions};
 use crate::oracles::Solver;
 use crate::report::Evidence;
-use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, panics};
+use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, foreign_code, panics, runs};
 use lockstep_ir::Unsupported;
 use lockstep_ir::llvm::{Constant, FuncId, Module, Written};
-use lockstep_verifier::{Counterexample, Verdict};
+use lockstep_verifier::{Counterexample, Counts, Verdict};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,7 +38,8 @@ impl Checked {
     /// Counts each function by what was shown of it.
     pub fn rated(mut self) -> Checked {
         for (id, report) in self.functions.iter_mut().filter(|it| it.1.functions.total > 0) {
-            let evidence = Evidence::of(report, self.validated.contains(id));
+            let evidence =
+                Evidence::of(report, self.validated.contains(id) || report.code.total > 0);
             report.functions.count(evidence);
             report.functions.reprinted = self.is_reprinted.into();
         }
@@ -64,8 +65,41 @@ pub(super) fn check_only(
         *function.map_or(&mut checked.whole, |id| checked.functions.entry(id).or_default()) +=
             report;
     }
+    prove_code(oracles, case, &mut checked);
     checked.whole.gaps.dedup();
     checked
+}
+
+/// Proves the object, for each function that no run has found wrong.
+fn prove_code(oracles: &Oracles<'_>, case: &Case<'_>, checked: &mut Checked) {
+    let solver = oracles.solver.filter(|_| oracles.proves_code);
+    let Some((solver, object)) = solver.zip(checked.object.as_deref()) else { return };
+    let compiled = checked.functions.iter().filter(|it| it.1.functions.compiled > 0);
+    let (wrong, open): (Vec<_>, Vec<_>) =
+        compiled.map(|it| *it.0).partition(|it| checked.functions[it].runs.mismatched > 0);
+    let case = &Case { module: &checked.reference, ..*case };
+    let reports = foreign_code::prove(case, solver, (object, &runs::toolchain(case)), &open);
+    let refuted =
+        Report { code: Counts { total: 1, refuted: 1, ..Counts::default() }, ..Report::default() };
+    for (id, part) in
+        open.into_iter().zip(reports).chain(wrong.into_iter().map(|it| (it, refuted.clone())))
+    {
+        let report = checked.functions.entry(id).or_default();
+        let needs_run = part.code.proved == 0
+            || case
+                .run_lines
+                .iter()
+                .any(|it| it.function == *case.module.functions[id].symbol.name);
+        report.gaps.retain(|it| it.kind != GapKind::NotCompared || needs_run);
+        *report += part;
+        if report.functions.compared > 0 {
+            report
+                .gaps
+                .iter_mut()
+                .filter(|it| it.kind == GapKind::Unmodelled)
+                .for_each(|it| it.kind = GapKind::OnlyTested);
+        }
+    }
 }
 
 /// Runs the functions that were compiled.

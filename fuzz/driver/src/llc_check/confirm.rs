@@ -34,6 +34,7 @@ fn withdraw(report: &mut Report, from: Oracle) {
         Oracle::Steps => report.steps.undecided += std::mem::take(&mut report.steps.refuted),
         Oracle::Runs => {
             report.runs.set_aside += std::mem::take(&mut report.runs.mismatched);
+            report.code.undecided += std::mem::take(&mut report.code.refuted);
             report.functions.compared = 0;
         }
     }
@@ -53,6 +54,7 @@ pub(super) fn confirm(oracles: &Oracles<'_>, llvm: &Llvm, case: &Case<'_>, check
         if let Some(what) = unmodelled.get(&Global::Function(id)) {
             [Oracle::Runs, Oracle::Steps].into_iter().for_each(|it| withdraw(report, it));
             report.runs.set_aside += std::mem::take(&mut report.runs.agreed);
+            report.code.undecided += std::mem::take(&mut report.code.proved);
             checked.validated.remove(&id);
             let (name, reason) =
                 (&case.module.functions[id].symbol.name, format!("{what} is not modelled"));
@@ -163,6 +165,7 @@ fn check_again(
     let solver = oracles.solver.filter(|_| !passes.is_empty());
     let oracles = Oracles {
         solver: solver.map(|solver| Solver { only: Some(&passes), ..solver }),
+        proves_code: false,
         progress: &|_| (oracles.progress)(crate::Progress::Step),
         ..*oracles
     };

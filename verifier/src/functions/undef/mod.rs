@@ -55,31 +55,26 @@ pub(super) struct Picks {
     /// For each base, how many of the elements each side has frozen since the last cut, and those.
     frozen: FxHashMap<Term, ([usize; 2], Vec<Term>)>,
     is_before_loops: bool,
-    source_freezes: bool,
     /// For a term at a loop's header, the set that it stands for.
     carried: FxHashMap<Term, Term>,
     work: usize,
-    /// Whether anything has come up that [`Undef::AnySet`] would treat as a set, if it were an input
-    /// and if it were not.
-    pub met: [bool; 2],
+    pub met: Met,
+}
+
+/// What has come up that [`Undef::AnySet`] would treat as a set.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Met {
+    pub input: bool,
+    pub other: bool,
+    /// A store of one to shared memory. What a loop leaves there cannot be told from an input.
+    pub leak: bool,
 }
 
 impl Picks {
     pub fn new(mode: Undef) -> Picks {
         let (bases, numbered, within, frozen, carried) = Default::default();
-        let (is_before_loops, source_freezes, work, met) = Default::default();
-        Picks {
-            mode,
-            bases,
-            numbered,
-            within,
-            frozen,
-            carried,
-            is_before_loops,
-            source_freezes,
-            work,
-            met,
-        }
+        let (is_before_loops, work, met) = Default::default();
+        Picks { mode, bases, numbered, within, frozen, carried, is_before_loops, work, met }
     }
 
     pub fn start_region(&mut self, is_entry: bool) {
@@ -87,14 +82,14 @@ impl Picks {
         self.is_before_loops = is_entry;
     }
 
-    /// What is frozen has one value, whichever element of the target's is looked at.
+    /// A choice has one value, whichever element of the target's is looked at.
     pub fn may_be_foreseen(&self, variable: Term) -> bool {
-        !self.source_freezes || !self.bases.contains_key(&variable)
+        !self.bases.contains_key(&variable)
     }
 
     /// A value of which only the base is known.
     pub fn unknown(&mut self, terms: &Terms, base: Term, is_input: bool) -> Term {
-        self.met[usize::from(!is_input)] = true;
+        *if is_input { &mut self.met.input } else { &mut self.met.other } = true;
         match self.mode {
             Undef::AnySet { has_inputs, .. } if has_inputs || !is_input => {
                 self.pick(terms, base, None, 0)
@@ -261,7 +256,6 @@ impl Frame<'_> {
     /// Gives each operand of a step the element that it takes.
     pub fn take_operands(&self, step: &Step<'_>, operands: &mut [Value]) {
         let is_freeze = matches!(step.action, Action::Compute(Operation::Op(Op::Freeze, _)));
-        self.picks().source_freezes |= is_freeze && self.is_source();
         let varying = (0..operands.len()).filter(|&it| self.varies(&operands[it].parts()));
         let varying = Vec::from_iter(varying);
         if varying.iter().any(|&it| self.activation.program.repeated.contains(&step.operands[it])) {

@@ -159,7 +159,12 @@ impl<'a> Builder<'a> {
         let start = self.file.sections[section].size;
         for &(offset, kind, symbol) in &code.encoded.references {
             let (offset, symbol) = (start + u64::from(offset), &code.symbols[symbol as usize]);
-            let relocation = Relocation { offset, symbol: 0, addend: symbol.offset, kind };
+            let relocation = Relocation {
+                offset,
+                symbol: 0,
+                addend: planted!("addend-off-by-eight", symbol.offset + 8, symbol.offset),
+                kind,
+            };
             self.references.push((section, &symbol.name, relocation));
         }
         self.file.sections[section].append(&code.encoded.bytes);

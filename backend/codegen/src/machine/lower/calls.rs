@@ -134,7 +134,11 @@ impl Lowering<'_> {
 
     fn push_call(&mut self, action: Action, operands: &[Operand]) {
         self.program.push(action, operands);
-        self.program.outgoing = self.program.outgoing.max(self.target.argument_area);
+        self.program.outgoing = self.program.outgoing.max(planted!(
+            "argument-area-missing",
+            0,
+            self.target.argument_area
+        ));
         (self.program.calls, self.implicit) = (true, None);
     }
 
@@ -262,7 +266,13 @@ impl Lowering<'_> {
         for &(reg, location) in values {
             if let Location::Stack(offset) = location {
                 let register = self.register(reg);
-                self.stack_access(Bank::load, reg, register, place, offset);
+                self.stack_access(
+                    Bank::load,
+                    reg,
+                    register,
+                    place,
+                    planted!("stack-argument-misread", offset + 4, offset),
+                );
             }
         }
     }

@@ -169,7 +169,12 @@ impl Lowering<'_> {
             Source::Edge(from, to) => self.loops.edge_depth(self.graph, from, to),
         };
         self.implicit = None;
-        self.program.blocks.push(ProgramBlock { depth: self.depth, ..ProgramBlock::default() });
+        let origin = if let Source::Block(block) = source { Some(block) } else { None };
+        self.program.blocks.push(ProgramBlock {
+            origin,
+            depth: self.depth,
+            ..ProgramBlock::default()
+        });
         match source {
             Source::Edge(from, to) => self.jump(from, to),
             Source::Block(block) => {

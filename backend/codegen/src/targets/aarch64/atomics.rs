@@ -40,7 +40,7 @@ pub(super) fn access(out: &mut Assembler, access: AtomicAccess, registers: &[u8]
     let size = 32.max(8 * bytes);
     out.put(match (kind, registers) {
         (Atomic::Load, &[to, address]) => {
-            word!(pick(&LOADS, ordering.acquires(), bytes), size; to, address)
+            word!(pick(&LOADS, planted!("acquire-dropped", false, ordering.acquires()), bytes), size; to, address)
         }
         (_, &[address, from]) => {
             word!(pick(&STORES, ordering.releases(), bytes), size; from, address)
@@ -64,7 +64,8 @@ fn compare_exchange(
     out.put(word!(pick(&EXCLUSIVE_LOADS, ordering.acquires(), bytes), size; old, address));
     out.put(word!(row!("EOR"), size; SCRATCH, old, expected));
     out.put(word!(row!("CBcc"), size; not_zero, SCRATCH, 12));
-    let store = pick(&EXCLUSIVE_STORES, ordering.releases(), bytes);
+    let store =
+        pick(&EXCLUSIVE_STORES, planted!("release-dropped", false, ordering.releases()), bytes);
     out.put(word!(store, size; SCRATCH, new, address));
     out.put(word!(row!("CBcc"), 32; not_zero, SCRATCH, -16));
 }

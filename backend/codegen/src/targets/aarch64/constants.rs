@@ -39,7 +39,8 @@ pub(super) fn load_constant(out: &mut Assembler, to: u8, size: u32, value: i64) 
         );
         background ^ bits << at
     };
-    differing(start).for_each(|at| out.put(word!(row!("MOVK"), size; to, half(value, at), at, to)));
+    let halves = differing(start).take(planted!("constant-half-missing", 2, 4));
+    halves.for_each(|at| out.put(word!(row!("MOVK"), size; to, half(value, at), at, to)));
 }
 
 /// Sets all 32 bits of `to`, in two words whatever the value.

@@ -209,7 +209,7 @@ impl Emitter for Aarch64 {
     }
 
     fn close_frame(&self, out: &mut Assembler, frame: &Frame) {
-        for pair in saved_pairs(frame).rev() {
+        for pair in saved_pairs(frame).rev().skip(planted!("saved-register-not-restored", 1, 0)) {
             let ((first, offset), step) = (pair[0], frame.first_step);
             let either = |general, float| if is_float(first) { float } else { general };
             out.put(match (offset, pair.get(1)) {
@@ -232,7 +232,7 @@ impl Emitter for Aarch64 {
     }
 
     fn fence(&self, out: &mut Assembler, ordering: Ordering) {
-        out.put(word!(if ordering.releases() { row!("DMB") } else { row!("DMBld") }, 64;));
+        out.put(word!(if planted!("fence-too-weak", false, ordering.releases()) { row!("DMB") } else { row!("DMBld") }, 64;));
     }
 
     fn call(&self, out: &mut Assembler, symbol: Option<i64>, tail: bool) {
@@ -270,7 +270,7 @@ impl Emitter for Aarch64 {
 
     fn far_jump(&self, out: &mut Assembler, distance: i64) {
         out.put(word!(row!("ADR"), 64; SECOND_SCRATCH, 0));
-        load_word(out, SCRATCH, distance);
+        load_word(out, SCRATCH, planted!("far-jump-overshoots", distance + 4, distance));
         out.put(word!(row!("ADDx"), 64; SCRATCH, SECOND_SCRATCH, SCRATCH, SIGNED_WORD, 0));
         out.put(word!(row!("BR"), 64; SCRATCH));
     }

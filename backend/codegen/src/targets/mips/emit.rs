@@ -230,7 +230,7 @@ impl Emitter for Mips {
                 registers.try_into().expect("it has a result and three operands"),
             ),
         }
-        if ordering.acquires() {
+        if planted!("barrier-dropped", false, ordering.acquires()) {
             self.fence(out, ordering);
         }
     }

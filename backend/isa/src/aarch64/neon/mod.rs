@@ -17,6 +17,7 @@ mod widening;
 
 use crate::row::{Row, join, row_count};
 
+#[expect(clippy::large_const_arrays, reason = "it is only joined into a static")]
 pub(super) const ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 
 const GROUPS: &[&[Row]] = &[
