@@ -3,7 +3,8 @@
 
     ci/shares.py TITLE LEAST_PERCENT REPORT...
 
-Fails if the share is lower than that, or if anything was refuted and the least share is not zero.
+The share is of those that were read and compiled. Unless the least is zero, it fails on a lower
+one, on any finding, and on any function that was not compiled.
 """
 
 import json
@@ -22,20 +23,23 @@ def kind_of(reason: str) -> str:
 
 
 def main(title: str, least: float, paths: list[str]) -> int:
-    proved, total, wrong = 0, 0, 0
+    proved, total, unread, wrong = 0, 0, 0, 0
     reasons = Counter[str]()
     for path in paths:
         report = json.loads(Path(path).read_text(encoding="utf-8"))
         proved += report["code"]["proved"]
-        total += report["functions"]["total"]
+        total += report["code"]["total"]
+        unread += report["functions"]["total"] - report["code"]["total"]
         wrong += len(report["findings"])
         first = {(it.get("file"), it["target"], it["function"]): it for it in report["gaps"][::-1]}
-        reasons.update(kind_of(it["reason"]) for it in first.values())
+        named = (it for it in first.values() if it["function"] and it["kind"] != "unsupported")
+        reasons.update(kind_of(it["reason"]) for it in named)
     share = 100 * proved / max(total, 1)
-    print(f"{title}: {proved:,} of {total:,} functions proved ({share:.1f}%), {wrong} findings")
+    print(f"{title}: {proved:,} of {total:,} functions proved ({share:.1f}%)", end="")
+    print(f", {unread:,} not compiled, {wrong} findings")
     for reason, count in reasons.most_common(SHOWN):
         print(f"  {count:6,}  {reason}")
-    return int(total == 0 or share < least or (least > 0 and wrong > 0))
+    return int(total == 0 or share < least or (least > 0 and wrong + unread > 0))
 
 
 if __name__ == "__main__":

@@ -185,6 +185,18 @@ impl<'a> Program<'a> {
         self.run_with(function, arguments, Settings::default())
     }
 
+    /// A mismatch that is the same whatever of a few values `freeze` chooses. Some other value may yet
+    /// explain it, so this only confirms what a proof has shown of all.
+    pub fn run_frozen(&mut self, function: FuncId, arguments: &[Bits]) -> Option<Run> {
+        let words = [0, u64::MAX, 1, Random::new(0).next_u64()];
+        let with = |word| Settings { frozen: Some(word), ..Settings::default() };
+        let first = self.run_with(function, arguments, with(words[0]));
+        let is_same =
+            |&word: &u64| self.run_with(function, arguments, with(word)).verdict == first.verdict;
+        (matches!(first.verdict, Verdict::Mismatch(_)) && words[1..].iter().all(is_same))
+            .then_some(first)
+    }
+
     /// As [`Program::run`] with far more fuel. Both sides must also give `stated`, and the
     /// mismatch says which did not.
     pub fn run_line(&mut self, function: FuncId, arguments: &[Bits], stated: Option<&Bits>) -> Run {

@@ -18,7 +18,7 @@ mod steps;
 mod symbolic;
 mod term;
 
-pub use code::{Attempt, Bytes, Links, Suspicion, Unmodelled};
+pub use code::{Attempt, Bytes, Links, Suspicion, Unmodelled, check_translator};
 pub use functions::{Checked, Comparison, Part, Unit};
 pub use passes::check_pass;
 pub use report::{

@@ -146,3 +146,26 @@ fn a_routine_that_is_compiled_to_a_call_of_itself_is_not_proved() {
         "define float @fmodf(float %a, float %b) {\n  %r = frem float %a, %b\n  ret float %r\n}\n";
     Folder::with("f.ll", text).lockstep("verify f.ll --only proofs").exits(3).says("calls itself");
 }
+
+#[test]
+fn a_frozen_value_that_llc_lets_change_is_found() {
+    let text = "define i32 @f(i32 %x) {\n  %any = freeze i32 poison\n  %sum = xor i32 %x, %any\n  \
+        %kept = call i32 @g(i32 %sum)\n  %r = xor i32 %kept, %any\n  ret i32 %r\n}\n\
+        define i32 @g(i32 %x) noinline {\n  %room = alloca i32\n  store volatile i32 77777, ptr %room\n  ret i32 %x\n}\n";
+    let folder = Folder::with("f.ll", text);
+    folder.lockstep("verify f.ll --target aarch64 --llc llc-22").exits(1).says("miscompile");
+    folder.lockstep("verify f.ll --target aarch64").exits(0);
+}
+
+#[test]
+fn a_right_object_is_not_refuted_for_what_its_compiler_may_assume() {
+    let source = "void stop(void);\n\
+        int typed(int *i, float *f) { int a = *i; *f = 2; return a + i[0] + i[1]; }\n\
+        int jumps(int n) { static void *to[] = {&&a, &&b}; goto *to[n & 1]; a: stop(); b: return n; }\n\
+        void traps(void) { __builtin_trap(); }\n";
+    let folder = Folder::with("f.c", source);
+    folder.clang("aarch64", "-ftrap-function=stop -S -emit-llvm f.c");
+    folder.tool("llc-22 -relocation-model=pic -filetype=obj f.ll");
+    folder.lockstep("check f.ll f.o").exits(3).says("0 refuted");
+    folder.lockstep("verify f.ll --llc llc-22").exits(3);
+}

@@ -15,6 +15,7 @@ mod guides;
 mod install;
 mod limits;
 mod llc;
+mod llc_faults;
 mod llc_mir;
 mod mutation;
 mod nothing_lost;

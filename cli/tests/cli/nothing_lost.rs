@@ -104,8 +104,11 @@ fn assembly_cannot_make_llc_read_a_file() {
         folder.write("in.ll", format!("{assembly}\n{RIGHT}"));
         for command in ["verify", "triage"] {
             let arguments = format!("{command} in.ll --target mips --llc llc-22");
-            let checked = if command == "verify" { "1 function proved" } else { "1 only tested" };
-            folder.lockstep(&arguments).exits(3).says("may read other files").says(checked);
+            folder
+                .lockstep(&arguments)
+                .exits(3)
+                .says("may read other files")
+                .says("1 function proved");
         }
     }
 }

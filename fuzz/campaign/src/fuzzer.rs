@@ -81,7 +81,8 @@ impl<'a> Fuzzer<'a> {
             ..Case::new(module, target, self.rules, options)
         });
         let cases = Vec::from_iter(cases);
-        let oracles = Oracles { solver, progress, ..Oracles::emulation(inputs) };
+        let proves_code = llvm.is_some() && validation == Validation::All && self.only.is_none();
+        let oracles = Oracles { solver, proves_code, progress, ..Oracles::emulation(inputs) };
         let mut reports = oracles.check_all(&cases);
         let inputs = Inputs { count: INPUTS_FOR_USERS_RULES, ..inputs };
         for (case, report) in cases.iter().zip(&mut reports) {

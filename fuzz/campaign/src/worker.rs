@@ -134,8 +134,12 @@ impl Worker<'_> {
             let reports = fuzzer.check(&programs, plan.llvm, validation, &|_| watchdog.feed());
             for ((&(number, _), program), report) in together.iter().zip(&programs).zip(reports) {
                 if plan.llvm.is_some() {
-                    let is_refusal =
-                        |it: &Gap| !matches!(it.kind, GapKind::Undecided | GapKind::NotCompared);
+                    let is_refusal = |it: &Gap| {
+                        matches!(
+                            it.kind,
+                            GapKind::Unsupported | GapKind::Declined | GapKind::FellBack
+                        )
+                    };
                     answer.refusals.note(program, report.gaps.iter().any(is_refusal));
                 }
                 answer.add(number, program, validation, report);

@@ -2,11 +2,12 @@
 //! interpreter and the emulator disagree on it too.
 
 use crate::code_proofs::of_verdicts;
+use crate::llc::assumptions;
 use crate::refinement::{Judgement, Judgements};
-use crate::{Case, Finding, InputError, Report, Solver, Source, panics, runs};
+use crate::{Case, Finding, InputError, Progress, Report, Solver, Source, panics, runs};
 use lockstep_codegen::rules::RuleSet;
 use lockstep_codegen::{Options, Target};
-use lockstep_ir::llvm::FuncId;
+use lockstep_ir::llvm::{FuncId, Module};
 use lockstep_platform::{LoadError, Toolchain, loader};
 use lockstep_verifier::{Attempt, Bytes, Counterexample, Difference, Named, Suspicion, Verdict};
 
@@ -25,18 +26,20 @@ fn attempts(
     solver: Solver<'_>,
     (object, toolchain): (&[u8], &Toolchain),
     functions: &[FuncId],
-    checking: usize,
+    (checking, progress): (usize, &(dyn Fn(Progress) + Sync)),
 ) -> Result<Vec<(Attempt, Report)>, LoadError> {
     let bytes = Bytes::new(case.module, case.target.isa(), object, toolchain.clone())?;
     Ok(case.map(functions, |&id| {
         let found = panics::catch(|| bytes.implements(id, solver.config, solver.cache));
+        progress(Progress::Step);
         let failed = |panic: String| Suspicion {
             attempt: Ok(Verdict::Undecided(panic.replace('\n', ": "))),
             arguments: Vec::new(),
         };
         let Suspicion { attempt, arguments } = found.unwrap_or_else(failed);
-        let count = if matches!(attempt, Ok(Verdict::Refuted(_))) { CONFIRMING } else { checking };
-        let report = runs::try_arguments(case, (object, toolchain), id, &arguments, count);
+        let given = matches!(attempt, Ok(Verdict::Refuted(_))).then_some(&*arguments);
+        let count = given.map_or(checking, |_| CONFIRMING);
+        let report = runs::try_arguments(case, (object, toolchain), id, given, count);
         let attempt = match attempt {
             Ok(Verdict::Refuted(it)) if report.findings.is_empty() => {
                 let (what, place) =
@@ -56,11 +59,12 @@ pub(crate) fn prove(
     solver: Solver<'_>,
     object: (&[u8], &Toolchain),
     functions: &[FuncId],
+    progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report> {
     let undecided = |error: LoadError| {
         vec![(Ok(Verdict::Undecided(error.to_string())), Report::default()); functions.len()]
     };
-    let all = attempts(case, solver, object, functions, 0).unwrap_or_else(undecided);
+    let all = attempts(case, solver, object, functions, (0, progress)).unwrap_or_else(undecided);
     let report = |(&id, (attempt, runs)): (&FuncId, (Attempt, Report))| {
         let mut report =
             of_verdicts(case, &case.module.functions[id].symbol.name, [&attempt].into_iter());
@@ -98,15 +102,24 @@ pub fn check(
     if functions.is_empty() {
         return Err(InputError::in_file(&source.name, "it defines no function"));
     }
-    let options = &Options::default();
-    let case =
-        &Case { parallel: true, ..Case::new(&source.module, target, RuleSet::builtin(), options) };
-    let verdicts =
-        match attempts(case, solver, (object, &Toolchain::llc(&[""])), &functions, CHECKING) {
-            Ok(all) => all.into_iter().map(verdict).collect(),
-            Err(error @ LoadError::Invalid(_)) => return Err(InputError::in_file(name, error)),
-            Err(error) => vec![Verdict::Undecided(error.to_string()); functions.len()],
-        };
+    let (options, mut module) = (&Options::default(), source.module.clone());
+    assumptions::forget_block_addresses(&mut module, &source.text);
+    let case = &Case { parallel: true, ..Case::new(&module, target, RuleSet::builtin(), options) };
+    let verdicts = match attempts(
+        case,
+        solver,
+        (object, &Toolchain::llc(&[""])),
+        &functions,
+        (CHECKING, &|_| {}),
+    ) {
+        Ok(all) => functions
+            .iter()
+            .zip(all)
+            .map(|(&id, it)| unless_promised(&module, id, verdict(it)))
+            .collect(),
+        Err(error @ LoadError::Invalid(_)) => return Err(InputError::in_file(name, error)),
+        Err(error) => vec![Verdict::Undecided(error.to_string()); functions.len()],
+    };
     let judgement = |(&id, verdict): (&FuncId, _)| Judgement {
         name: source.module.functions[id].symbol.name.to_string(),
         is_function: true,
@@ -114,6 +127,23 @@ pub fn check(
         verdict,
     };
     Ok(Judgements(functions.iter().zip(verdicts).map(judgement).collect()))
+}
+
+/// The compiler cannot be asked again without the promises that the failing run may have broken.
+fn unless_promised(
+    module: &Module,
+    id: FuncId,
+    verdict: Verdict<Counterexample>,
+) -> Verdict<Counterexample> {
+    let Verdict::Refuted(example) = &verdict else { return verdict };
+    let names = assumptions::breakable(module, id);
+    if names.is_empty() {
+        return verdict;
+    }
+    let (what, names) = (&example.subject, assumptions::list(&names));
+    Verdict::Undecided(format!(
+        "a run differs in {what}, but may break what a compiler can rely on: {names}"
+    ))
 }
 
 fn verdict((attempt, runs): (Attempt, Report)) -> Verdict<Counterexample> {

@@ -123,6 +123,9 @@ pub struct Gap {
     /// Empty where it concerns the whole module.
     pub function: String,
     pub target: String,
+    /// The pass of an llc that is undecided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pass: Option<String>,
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -149,7 +152,14 @@ impl Gap {
         target: &lockstep_codegen::Target,
         reason: String,
     ) -> Gap {
-        Gap { kind, function: function.into(), target: target.name().into(), reason, file: None }
+        Gap {
+            pass: None,
+            kind,
+            function: function.into(),
+            target: target.name().into(),
+            reason,
+            file: None,
+        }
     }
 }
 

@@ -140,11 +140,12 @@ pub(crate) fn run_once(
 }
 
 /// Makes so many generated calls, with the `given` arguments in place of theirs, until one goes wrong.
+/// They are given only if the prover has refuted the function.
 pub(crate) fn try_arguments(
     case: &Case<'_>,
     (object, toolchain): (&[u8], &Toolchain),
     function: FuncId,
-    given: &[Option<Bits>],
+    given: Option<&[Option<Bits>]>,
     wanted: usize,
 ) -> Report {
     let (mut report, name) = (Report::default(), &case.module.functions[function].symbol.name);
@@ -155,10 +156,13 @@ pub(crate) fn try_arguments(
         for mut arguments in program.inputs(function, 0, wanted) {
             arguments
                 .iter_mut()
-                .zip(given)
+                .zip(given.unwrap_or_default())
                 .for_each(|(own, given)| given.iter().for_each(|it| own.clone_from(it)));
-            let run = program.run(function, &arguments);
-            if let Verdict::Mismatch(_) = run.verdict {
+            let run = Some(program.run(function, &arguments));
+            let run = run.filter(|it| matches!(it.verdict, Verdict::Mismatch(_)));
+            if let Some(run) =
+                run.or_else(|| given.and_then(|_| program.run_frozen(function, &arguments)))
+            {
                 count(&run, report);
                 return record(case, &run, &line_for(name, &arguments, &run), report);
             }

@@ -19,18 +19,23 @@ impl Triage<'_> {
                 (self.progress)(Event::Found(findings));
             }
         };
-        let check = |only, count| {
+        let check = |only, count, proves_code| {
             let solver = Some(Solver { config: self.config, cache: self.cache, only });
             let inputs = Inputs { seed: subject.seed, count, search: count > 0 };
-            Oracles { solver, progress, ..Oracles::emulation(inputs) }.check(&case)
+            Oracles { solver, proves_code, progress, ..Oracles::emulation(inputs) }.check(&case)
         };
         // The user's rules are the likeliest to be wrong, and take little time to validate.
         let users = self.rules.rules().iter().filter(|rule| !rule.builtin);
         let users: Vec<String> = users.map(|rule| rule.name.clone()).collect();
         let is_step = |finding: &Finding| finding.kind == FindingKind::UnsoundStep;
-        let quick = (!users.is_empty() && self.llvm.is_none()).then(|| check(Some(&users), 0));
+        let quick =
+            (!users.is_empty() && self.llvm.is_none()).then(|| check(Some(&users), 0, false));
         let quick = quick.filter(|report| report.findings.iter().any(is_step));
-        let mut report = quick.unwrap_or_else(|| check(None, INPUTS));
+        let mut report = quick.unwrap_or_else(|| check(None, INPUTS, false));
+        // Proving an llc's object takes long, and is needed only if nothing else has found a fault.
+        if self.llvm.is_some() && report.findings.is_empty() {
+            report = check(None, INPUTS, true);
+        }
         let has_wrong_step = self.llvm.is_none() && report.findings.iter().any(is_step);
         let mut causes = BTreeSet::new();
         report

@@ -16,6 +16,9 @@ pub struct Blame {
     /// The rules of steps that were not proved, and so may be at fault in place of a stage.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub undecided: BTreeSet<String>,
+    /// For an llc with no pass to blame: those that may hold the fault, in the order that they ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub range: Vec<String>,
 }
 
 /// A triaged finding, as JSON has it.
@@ -40,7 +43,13 @@ pub struct Entry {
 impl Blame {
     pub(crate) fn new(culprit: impl Into<String>, evidence: &str) -> Blame {
         let (culprit, evidence) = (culprit.into(), evidence.into());
-        Blame { culprit, evidence, instruction: None, undecided: BTreeSet::new() }
+        Blame {
+            culprit,
+            evidence,
+            instruction: None,
+            undecided: BTreeSet::new(),
+            range: Vec::new(),
+        }
     }
 }
 
@@ -51,6 +60,7 @@ impl Entry {
         let undecided = Vec::from_iter(blame.undecided.iter().map(String::as_str)).join(", ");
         let facts = [
             ("blame", Some(format!("{}: {}", blame.culprit, blame.evidence))),
+            ("suspects", Some(blame.range.join(", ")).filter(|passes| !passes.is_empty())),
             ("cause", self.cause.as_ref().map(Cause::to_string)),
             ("whole", self.unreduced.clone()),
             ("departs", blame.instruction.clone()),

@@ -1,7 +1,7 @@
 //! Blames a pass of llc, and a combiner's rule where its options can find one.
 //!
-//! As with our own backend, a pass that the validator proved is never blamed for a wrong run, even
-//! if the failure comes and goes with it.
+//! A pass is blamed only if llc stops in it or the validator refutes it. That a failure comes and goes
+//! with a pass does not show it to be wrong, so any other fault gets the range of passes that holds it.
 
 use crate::bisect::first_bad;
 use crate::bug_report::BugReport;
@@ -20,6 +20,9 @@ use std::collections::BTreeSet;
 
 /// Above the number of any combiner's last rule. A release build of LLVM has no names for them.
 const RULES: u32 = 4096;
+
+/// The last pass, after which llc prints nothing.
+const EMITTER: &str = "asm-printer";
 
 /// One failure of one llc, under investigation.
 struct LlcFailure<'a> {
@@ -52,10 +55,16 @@ impl Triage<'_> {
         let failure =
             LlcFailure { triage: self, llvm, subject, finding: &entry.finding, module, dumps };
         let (pass, rule, blame) = failure.blame();
-        diagnosis.bug_report = Some(failure.bug_report(&pass));
+        diagnosis.bug_report = Some(failure.bug_report(blame.range.is_empty().then_some(&pass)));
         diagnosis.passes =
             failure.dumps.iter().filter(|it| it.is_change()).filter_map(snapshot).collect();
-        (entry.finding.pass, entry.finding.rule, entry.blame) = (Some(pass), rule, blame);
+        // With a range, the likeliest pass only tells one cause from another.
+        let named = Finding { pass: Some(pass), rule, ..entry.finding.clone() };
+        entry.cause = Some(Cause::of(&named, target, &reproducer.module));
+        if blame.range.is_empty() {
+            entry.finding = named;
+        }
+        entry.blame = blame;
         entry.unreduced = subject.text.as_ref().map(|text| {
             let lost = llc::lost_in_printing(&reproducer.module, text);
             let lost = lost.map(|names| format!(", such as {names}")).unwrap_or_default();
@@ -63,7 +72,6 @@ impl Triage<'_> {
                 "the failure needs something that is lost when Lockstep prints the module{lost}"
             )
         });
-        entry.cause = Some(Cause::of(&entry.finding, target, &reproducer.module));
     }
 }
 
@@ -73,7 +81,7 @@ fn snapshot(dump: &Dump) -> Option<Snapshot> {
 }
 
 impl LlcFailure<'_> {
-    /// The pass, and the rule.
+    /// The pass and the rule, or with a range the likeliest.
     fn blame(&self) -> (String, Option<String>, Blame) {
         let blame = |pass: &str, evidence| {
             let rule = self.rule_of(pass);
@@ -96,18 +104,28 @@ impl LlcFailure<'_> {
         }
         let is_suspect =
             |pass: &&str| !verdicts.proved.contains(*pass) || verdicts.undecided.contains(*pass);
-        let changes = self.dumps.iter().rev().filter(|dump| dump.is_change());
-        let mut combiners = changes.map(|dump| &*dump.pass).filter(is_suspect);
-        if let Some(pass) = combiners.find(|pass| self.rule_of(pass).is_some()) {
-            return blame(pass, "the failure goes when the rule is disabled");
-        }
-        if let Some(pass) = self.bisect().as_deref().filter(is_suspect) {
-            return blame(pass, "the failure begins when -opt-bisect-limit lets it run");
-        }
-        let (pass, evidence) = self.last_suspect();
-        let (pass, rule, mut blame) = blame(&pass, evidence);
-        blame.undecided = verdicts.undecided;
-        (pass, rule, blame)
+        let changes = self.dumps.iter().filter(|dump| dump.is_change());
+        let suspects = Vec::from_iter(changes.map(|dump| &*dump.pass).filter(is_suspect));
+        let by_rule = suspects.iter().rev().find_map(|&pass| {
+            let rule = self.rule_of(pass)?;
+            let lead = format!("; it goes when rule {rule} of {pass} is disabled");
+            Some((pass.to_owned(), Some(rule), lead))
+        });
+        let by_limit = || {
+            let pass = self.bisect().filter(|it| is_suspect(&&**it))?;
+            Some((
+                pass.clone(),
+                None,
+                format!("; it begins when -opt-bisect-limit lets {pass} run"),
+            ))
+        };
+        let (pass, rule, lead) =
+            by_rule.or_else(by_limit).unwrap_or_else(|| (self.last_suspect(), None, String::new()));
+        let range = Vec::from_iter(suspects.into_iter().chain([EMITTER]).map(str::to_owned));
+        let evidence =
+            format!("no step is refuted, and all others changed nothing or are proved{lead}");
+        let blame = Blame::new(format!("passes {} to {EMITTER}", range[0]), &evidence);
+        (pass, rule, Blame { range, undecided: verdicts.undecided, ..blame })
     }
 
     fn pass_titled<'s>(&'s self, title: &'s str) -> &'s str {
@@ -116,25 +134,21 @@ impl LlcFailure<'_> {
     }
 
     /// Of the passes that can be neither validated nor left out, the one whose job it is.
-    fn last_suspect(&self) -> (String, &'static str) {
+    fn last_suspect(&self) -> String {
         let (dag, is_abi) =
             (dumps::dag_selector(self.subject.target), self.finding.kind == FindingKind::Abi);
         let bodies = self.subject.reproducer.module.functions.values().filter_map(body_of);
         let has_switch =
             bodies.flat_map(listed).any(|(_, it)| matches!(it.kind, InstKind::Switch { .. }));
-        let by_elimination = "no pass that can be validated or left out is at fault";
         if is_abi && breaks_frame(self.finding) {
-            ("prologepilog".into(), "it keeps the stack and the saved registers")
+            "prologepilog".into()
         } else if self.dumps.iter().any(|dump| dump.pass == dag && dump.is_change()) {
             // Where GlobalISel has fallen back, both selectors have run.
-            (dag, by_elimination)
+            dag
         } else if is_abi || has_switch {
-            (
-                "irtranslator".into(),
-                "it lowers calls and switches, and no later pass is shown wrong",
-            )
+            "irtranslator".into()
         } else {
-            ("instruction-select".into(), by_elimination)
+            "instruction-select".into()
         }
     }
 
@@ -213,10 +227,11 @@ impl LlcFailure<'_> {
         )
     }
 
-    fn bug_report(&self, pass: &str) -> BugReport {
+    fn bug_report(&self, pass: Option<&String>) -> BugReport {
         let Subject { target, options, .. } = self.subject;
         let llc = self.triage.case(self.subject).llc_command(self.llvm, 0);
-        let changes = || self.dumps.iter().filter(|dump| dump.pass == pass && dump.is_change());
+        let changes =
+            || self.dumps.iter().filter(|dump| Some(&dump.pass) == pass && dump.is_change());
         let join = |side: fn(&Dump) -> Option<&str>| {
             Vec::from_iter(changes().filter_map(side)).join("\n\n")
         };

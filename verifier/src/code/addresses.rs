@@ -182,7 +182,7 @@ impl<'a> Addresses<'a> {
     pub fn load(&self, run: &Run<'_>, address: Term, bytes: u32, align: u32, mode: Mode) -> Value {
         self.note_access(run, address, None);
         let access = run.access(address, bytes, align, mode);
-        match self.constant(address, bytes).filter(|_| !run.is_volatile(access)) {
+        match self.constant(address, bytes).filter(|_| !run.is_volatile(access, false)) {
             None => run.load(access),
             Some(bits) => {
                 run.undefined_if(is_misaligned(run.terms, address, align.into()));

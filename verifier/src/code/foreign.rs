@@ -2,6 +2,7 @@
 
 use super::addresses::Addresses;
 use super::bytes::Bytes;
+use super::convention::Convention;
 use super::decide::{Attempt, Link, Unmodelled, undecided};
 use super::ir::{self, Ir, Source};
 use super::machine::{self, Body, Frame, Machine, Settings, Slot};
@@ -10,13 +11,13 @@ use crate::prover::{
     Choices, Cuts, Exhaustion, Extent, Gap, Name, Point, Problem, Program, Strategy, Unknowns,
     World, exhaust, prove,
 };
-use crate::solver::Solver;
+use crate::solver::{Allowance, Solver};
 use crate::term::{Term, Terms};
 use crate::{Cache, Config, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::interpreter::{pack, scalars};
-use lockstep_ir::llvm::{DataLayout, FuncId, Signature, Type};
+use lockstep_ir::llvm::{DataLayout, FuncId, Function, Module, Signature, Type};
 use lockstep_ir::mir::Block;
 use lockstep_platform::abi::Argument;
 use rustc_hash::FxHashSet;
@@ -27,8 +28,13 @@ const STAGE: &str = "the object";
 /// How many instructions an attempt may execute, for each that the two sides have, and besides.
 const STEPS_EACH: usize = 40;
 const SPARE_STEPS: usize = 10_000;
+/// A pair with more instructions than this gets no more.
+const LARGE: usize = 1_000;
 /// The solver gets its whole effort only for a pair with at most so many instructions.
 const SMALL: usize = 40;
+/// The [`Allowance`] of the first attempt, which finds most proofs, of each other, and of one with the
+/// whole effort.
+const QUERIES: [usize; 3] = [10_000, 4_000, 100_000];
 /// How many trial runs look for the objects of the frame.
 const SURVEYS: usize = 2;
 /// The attributes that give a parameter a place of its own.
@@ -69,10 +75,7 @@ impl Bytes<'_> {
     fn judge(&self, id: FuncId, solver: Solver<'_>, arguments: &mut Vec<Option<Bits>>) -> Attempt {
         let (convention, function) = (&self.convention, &self.module.functions[id]);
         let source = Source::new(self.module, id, convention, true)?;
-        let setting = convention.toolchain.other_surroundings(self.module, &[id]);
-        if let Some(what) = setting.or_else(|| source.signatures().find_map(unusual)) {
-            return Err(Unmodelled(what.into()));
-        }
+        unmodelled_setting((self.module, id), &source, convention)?;
         let (slots, owned) = (source.incoming(), source.assignment.stack_size);
         let made =
             Body::new(&self.object, convention.set, &function.symbol.name, &[]).and_then(|body| {
@@ -96,7 +99,7 @@ impl Bytes<'_> {
         let [headers, joins] =
             [true, false].map(|only_loops| graphs.map(|it| meeting_points(it, only_loops)));
         let size = pair.source.program.steps().count() + pair.body.words.len();
-        let steps = SPARE_STEPS + STEPS_EACH * size;
+        let steps = SPARE_STEPS + STEPS_EACH * size.min(LARGE);
         let plain = Strategy {
             merges: true,
             sweeps: true,
@@ -109,21 +112,29 @@ impl Bytes<'_> {
             Strategy { has_exact_memory: true, choices: Choices::Fixed(false), turns: 2, ..plain };
         pair.cuts.clone_from(&headers[0]);
         let cuts = &Cuts::unpaired(headers.clone());
+        let allowance = &Allowance::new();
+        let afresh = |is_thorough: bool| match is_thorough && size <= SMALL {
+            true => solver.within(allowance, QUERIES[2]),
+            false => solver.quick().within(allowance, QUERIES[1]),
+        };
         for _ in 0..SURVEYS {
-            pair.survey(solver, cuts, plain);
+            pair.survey(afresh(false), cuts, plain);
         }
-        let (name, quick) = (&function.symbol.name, solver.quick());
-        let (solver, mut reason) = (if size <= SMALL { solver } else { quick }, String::new());
+        let (name, mut reason) = (&function.symbol.name, String::new());
         // Paths that are kept apart have simple terms, as long as they are few.
         let apart = Strategy { merges: false, ..plain };
         let is_alike = joins != headers && joins[0].len() == joins[1].len();
         let attempts = [
-            Some((&headers, apart, quick)),
-            is_alike.then_some((&joins, plain, quick)),
-            Some((&headers, plain, quick)),
-            Some((&headers, exact, solver)),
+            Some((&headers, apart)),
+            is_alike.then_some((&joins, plain)),
+            Some((&headers, plain)),
+            Some((&headers, exact)),
         ];
-        for (points, strategy, solver) in attempts.into_iter().flatten() {
+        for (points, strategy) in attempts.into_iter().flatten() {
+            let solver = match strategy.merges {
+                false => solver.quick().within(allowance, QUERIES[0]),
+                true => afresh(strategy.has_exact_memory),
+            };
             pair.cuts.clone_from(&points[0]);
             let link = Link {
                 function: name,
@@ -139,16 +150,32 @@ impl Bytes<'_> {
                 reason = failure;
             }
         }
-        if headers[0].is_empty() && size <= SMALL && pair.holds_for_some_choices(solver, exact) {
+        if headers[0].is_empty()
+            && size <= SMALL
+            && pair.holds_for_some_choices(afresh(true), exact)
+        {
             return Ok(Verdict::Proved);
         }
         let link = Link { function: name, stage: STAGE, problem: &pair, cuts, size };
-        let Some((verdict, values)) = link.refute(solver) else {
+        let Some((verdict, values)) = link.refute(afresh(!allowance.has_met_limit())) else {
             return Ok(Verdict::Undecided(reason));
         };
         *arguments = pair.arguments(&values);
         Ok(verdict)
     }
+}
+
+/// Fails if the function or a callee need not keep to the platform's rules, or must keep to more.
+pub(super) fn unmodelled_setting(
+    (module, id): (&Module, FuncId),
+    source: &Source<'_>,
+    convention: &Convention,
+) -> Result<(), Unmodelled> {
+    let setting = convention.toolchain.other_surroundings(module, &[id]);
+    let demand = source.program.unmodelled.iter().find(|it| Function::DEMANDS.contains(&&***it));
+    let what = setting.or_else(|| source.signatures().find_map(unusual));
+    let what = what.or(demand.map(|it| it.to_string()));
+    what.map_or(Ok(()), |it| Err(Unmodelled(it.into())))
 }
 
 /// What is particular about a signature, if the platform's rules do not say where its values then lie.

@@ -8,7 +8,7 @@
 //! | Legal MIR | The same with poison forgotten | [`plain`] |
 //! | Selected MIR | The decoded bytes | [`bytes`] |
 //!
-//! Anyone else's code is proved against the IR in one go: [`foreign`].
+//! Anyone else's code is proved against the IR in one go: [`foreign`]. So is what llc's [`translator`] makes.
 //!
 //! The languages are [`ir`], [`mir`] and [`machine`]. They meet in the [`places`] of a calling
 //! convention, and share their [`addresses`].
@@ -30,12 +30,14 @@ mod places;
 mod plain;
 mod sightings;
 mod ssa;
+mod translator;
 mod variables;
 
 pub use bytes::Bytes;
 pub use decide::{Attempt, Unmodelled};
 pub use foreign::Suspicion;
 pub(crate) use lowering::{TRANSLATE, validate_translation};
+pub use translator::check_translator;
 
 use crate::prover::Point;
 use crate::solver::Solver;

@@ -96,9 +96,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Whether a load would be an event.
-    pub fn is_volatile(&self, access: Access) -> bool {
-        matches!(self.resolve(access, false).0.mode, Mode::Volatile { .. })
+    /// Whether it would be an event.
+    pub fn is_volatile(&self, access: Access, writes: bool) -> bool {
+        matches!(self.resolve(access, writes).0.mode, Mode::Volatile { .. })
     }
 
     /// What memory holds, with no access made.
@@ -175,6 +175,11 @@ impl<'a> Run<'a> {
         self.touch(self.access(address, bytes, 1, Mode::Promise(promise)), None);
     }
 
+    /// The new side may read these bytes, though this one does not.
+    pub fn may_read(&self, access: Access) {
+        self.touch(access, None);
+    }
+
     fn touch(&self, access: Access, written: Option<[Value; 2]>) {
         let touch = Touch { at: self.moment(), access, written };
         self.trace.borrow_mut().touches.extend((touch.at.when != Term::FALSE).then_some(touch));
@@ -187,7 +192,9 @@ impl<'a> Run<'a> {
         if strategy.choices == Choices::Open {
             return value;
         }
-        let leader = self.leader.filter(|_| strategy.sweeps || !has_no_poison(terms, &value));
+        // The access that completes it must find what it left.
+        let leader = self.leader.filter(|_| access.mode != Mode::Preliminary);
+        let leader = leader.filter(|_| strategy.sweeps || !has_no_poison(terms, &value));
         if let Some(stored) = leader.and_then(|it| it.stored(self.moment(), access, value)) {
             return stored;
         } else if has_no_poison(terms, &value) || self.world.memories.has_poison.get() {

@@ -117,6 +117,15 @@ impl<'a> Leader<'a> {
         self.events.get(count as usize).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the old side is sure to be undefined after the event with this index, before any other.
+    pub fn is_last(&self, event: usize) -> bool {
+        let at = self.trace.events[event].at;
+        let after = self.hazards.get(at.events as usize + 1).into_iter().flatten();
+        after.map(|&it| &self.trace.hazards[it]).any(|it| {
+            (it.at.when, it.condition) == (at.when, Term::TRUE) && it.cause == Cause::Undefined
+        })
+    }
+
     pub fn touches_of(
         &self,
         epoch: u32,

@@ -7,16 +7,21 @@
 use super::Value;
 use super::samples::{Sampled, Samples};
 use crate::solver::{Answer, Solver};
-use crate::term::{Kind, Term, Terms};
+use crate::term::{Kind, Model, Term, Terms};
 use lockstep_ir::Bits;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::collections::VecDeque;
 
 /// How many levels of the common nodes each attempt keeps.
 const DEPTHS: [usize; 3] = [0, 2, 6];
 /// How many of the nearest assumptions that bear on a claim each attempt has.
 const ASSUMPTIONS: [usize; 4] = [0, 3, 24, 400];
+
+/// How many nodes a claim may have to be asked with no variables in their place.
+const SMALL: usize = 300;
+const WITNESSES: usize = 12;
 
 /// How many nodes it counts for to ask the solver at all.
 const QUERY: usize = 400;
@@ -46,6 +51,8 @@ pub(crate) struct Oracle<'a> {
     pub solver: Solver<'a>,
     links: RefCell<Vec<(Term, Premise)>>,
     samples: OnceCell<RefCell<Samples>>,
+    /// The last inputs that the solver has found. They reach paths that random ones do not.
+    witnesses: RefCell<VecDeque<Model>>,
     /// How many nodes have gone to the solver for the sake of guesses.
     pub(super) work: Cell<usize>,
     /// Why a query was too hard for all the effort. Those that follow would mostly contain it.
@@ -64,8 +71,8 @@ impl Claim {
 
 impl<'a> Oracle<'a> {
     pub fn new(terms: &'a Terms, solver: Solver<'a>) -> Oracle<'a> {
-        let (links, samples, work, limit) = Default::default();
-        Oracle { terms, solver, links, samples, work, limit }
+        let (links, samples, witnesses, work, limit) = Default::default();
+        Oracle { terms, solver, links, samples, witnesses, work, limit }
     }
 
     pub fn assume(&self, premise: Premise, truth: Term) -> Premise {
@@ -164,6 +171,8 @@ impl<'a> Oracle<'a> {
     ) -> Finding {
         if claim.holds == Term::TRUE {
             return Finding::Holds;
+        } else if self.solver.is_spent() && !is_thorough {
+            return Finding::NotShown;
         }
         let (terms, support) = (self.terms, self.sampled(claim.holds).support);
         let bears = |&it: &Term| {
@@ -183,14 +192,22 @@ impl<'a> Oracle<'a> {
         let mut seen = FxHashSet::default();
         let mut assumptions =
             path.chain(direct()).chain(related).filter(|&it| seen.insert(it)).take(most);
-        let (mut assumed, mut finding) = (Vec::new(), Finding::NotShown);
+        let (mut assumed, mut finding, mut before) = (Vec::new(), Finding::NotShown, 0);
+        let under = |all: &[Term]| terms.implies(terms.all(all.iter().copied()), claim.holds);
         for &count in counts {
-            let before = assumed.len();
-            assumed.extend(assumptions.by_ref().take(count - before));
-            if count > 0 && assumed.len() == before {
+            // Most guesses are wrong, and the weakest form of the claim shows that in one query.
+            if !is_thorough && count == counts[1] {
+                assumed.extend(assumptions.by_ref());
+                if let Some(found) = self.settle(under(&assumed)) {
+                    return found;
+                }
+            }
+            assumed.extend(assumptions.by_ref().take(count.saturating_sub(assumed.len())));
+            let taken = count.min(assumed.len());
+            if count > 0 && std::mem::replace(&mut before, taken) == taken {
                 break;
             }
-            let holds = terms.implies(terms.all(assumed.iter().copied()), claim.holds);
+            let holds = under(&assumed[..taken]);
             let is_thorough = is_thorough && self.limit.get().is_none();
             let solver = if is_thorough { self.solver } else { self.solver.quick() };
             let found = self.prove_alone(solver, holds, claim);
@@ -208,11 +225,53 @@ impl<'a> Oracle<'a> {
         finding
     }
 
+    fn has_witness_against(&self, holds: Term) -> bool {
+        let witnesses = self.witnesses.borrow();
+        let is_refuted = || {
+            let (formula, variables) = self.terms.formula(holds);
+            witnesses.iter().any(|model| {
+                let zero = |it: &Term| Bits::zero(self.terms.width(*it));
+                let values =
+                    variables.iter().map(|it| model.get(it).cloned().unwrap_or_else(|| zero(it)));
+                formula.evaluate(&Vec::from_iter(values)).is_zero()
+            })
+        };
+        self.sampled(holds).values.iter().any(Bits::is_zero)
+            || !witnesses.is_empty() && is_refuted()
+    }
+
+    fn remember(&self, model: Model) {
+        let mut witnesses = self.witnesses.borrow_mut();
+        witnesses.truncate(WITNESSES - 1);
+        witnesses.push_front(model);
+    }
+
+    /// One quick query, if `holds` is small enough to be asked as it is.
+    fn settle(&self, holds: Term) -> Option<Finding> {
+        if self.has_witness_against(holds) {
+            return Some(Finding::NotShown);
+        }
+        let nodes = self.terms.walk(&[holds]);
+        let is_hard = |&it: &Term| {
+            matches!(self.terms.node(it).kind, Kind::Mul | Kind::UDiv | Kind::URem | Kind::Float(_))
+        };
+        (nodes.len() <= SMALL && !nodes.iter().any(is_hard)).then_some(())?;
+        self.work.set(self.work.get() + nodes.len() + QUERY);
+        match self.solver.quick().satisfy(self.terms, self.terms.not(holds)) {
+            Answer::Unsatisfiable => Some(Finding::Holds),
+            Answer::Satisfiable(model) => {
+                self.remember(model);
+                Some(Finding::NotShown)
+            }
+            Answer::Unknown(_) => None,
+        }
+    }
+
     fn prove_alone(&self, solver: Solver<'_>, holds: Term, claim: &Claim) -> Finding {
         let terms = self.terms;
         if holds == Term::TRUE {
             return Finding::Holds;
-        } else if self.sampled(holds).values.iter().any(Bits::is_zero) {
+        } else if self.has_witness_against(holds) {
             return Finding::NotShown;
         }
         let old: FxHashSet<Term> = terms.walk(&claim.old).into_iter().collect();
@@ -226,6 +285,7 @@ impl<'a> Oracle<'a> {
             let general = terms.substitute(&[holds], &Vec::from_iter(cut.iter().map(variable)))[0];
             match solver.satisfy(terms, terms.not(general)) {
                 Answer::Unsatisfiable => return Finding::Holds,
+                Answer::Satisfiable(model) if cut.is_empty() => self.remember(model),
                 Answer::Satisfiable(_) => {}
                 Answer::Unknown(reason) => {
                     self.work.set(self.work.get() + FRUITLESS_QUERY);

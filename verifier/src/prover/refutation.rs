@@ -95,6 +95,9 @@ fn explore<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> Option<Outc
         Joint { states: Default::default(), memory: world.memory(0), premise: Premise::default() };
     let entries = programs.each_ref().map(|it| it.entry);
     let (leader, _) = run_both(world, programs, entries, &start, &|_, _| false, &mut checks);
+    if world.is_spent() || world.memories.has_slack.get() || world.choices_steer() {
+        return None;
+    }
     let met = |check: &Check| {
         terms.implies(terms.all(world.oracle.assumptions(check.premise)), check.claim.holds)
     };
@@ -106,8 +109,7 @@ fn explore<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> Option<Outc
     let checks = checks.into_iter().map(|check| (terms.implies(real, met(&check)), check));
     let checks = checks.map(|(holds, check)| (check, holds)).collect();
     let has_loops = gaps.iter().any(|it| it.subject.gap() == Some(&Gap::Loop));
-    let is_exact = !world.is_spent() && !world.memories.has_slack.get() && !world.choices_steer();
-    is_exact.then_some(Outcome { checks, has_loops })
+    (!world.is_spent()).then_some(Outcome { checks, has_loops })
 }
 
 fn falsify(world: &World<'_>, outcome: &Outcome, at_once: bool) -> Answer {

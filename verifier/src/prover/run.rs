@@ -307,11 +307,15 @@ impl<'a> Run<'a> {
         } else if path.partial.is_some() {
             return self.breach("leaves a volatile access half made");
         }
+        // What follows a call that never returns may be any code.
+        let is_last = |&it: &usize| self.leader.is_some_and(|leader| leader.is_last(it));
+        let ends = matches!(kind, Kind::Return | Kind::Trap(_))
+            || !partners.is_empty() && partners.iter().all(is_last);
         let event = Event { at, kind, strength, values, answers, memory, partners };
         self.trace.borrow_mut().events.push(event);
         let epoch = path.epoch + u32::from(kind.sees_memory());
         self.path.set(Path {
-            when: if matches!(kind, Kind::Return | Kind::Trap(_)) { Term::FALSE } else { at.when },
+            when: if ends { Term::FALSE } else { at.when },
             events: path.events + 1,
             epoch,
             memory: if kind.sees_memory() { self.world.memory(epoch) } else { memory },

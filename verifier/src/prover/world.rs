@@ -131,6 +131,7 @@ impl<'a> World<'a> {
         self.steps.get()
             + (self.memories.work.get() + self.oracle.work.get() + self.terms.count()) / 16
             > self.strategy.steps
+            || self.oracle.solver.is_spent()
     }
 
     /// A value that this side must do right with, whatever it is.

@@ -5,6 +5,7 @@
 //! decision diagram. Only then is Z3 asked, under a limit that counts work and not time. A model is
 //! checked by evaluation, unless it is under a quantifier, so "unsatisfiable" is what is trusted.
 
+mod allowance;
 mod bit_vectors;
 mod cache;
 mod cases;
@@ -17,6 +18,7 @@ mod samples;
 mod tests;
 mod z3;
 
+pub(crate) use allowance::Allowance;
 pub use cache::Cache;
 pub use error::solver_error;
 pub use z3::{OldSolver, solver_version};
@@ -90,11 +92,22 @@ pub(crate) struct Solver<'a> {
     config: &'a Config,
     cache: &'a Cache,
     effort: Effort,
+    allowance: Option<&'a Allowance>,
 }
 
 impl<'a> Solver<'a> {
     pub fn new(config: &'a Config, cache: &'a Cache) -> Solver<'a> {
-        Solver { config, cache, effort: Effort::new(config.solver_limit) }
+        Solver { config, cache, effort: Effort::new(config.solver_limit), allowance: None }
+    }
+
+    /// The same, until its queries together have used up `amount`, which the solver limit multiplies.
+    pub fn within(self, allowance: &'a Allowance, amount: usize) -> Solver<'a> {
+        allowance.renew(amount.saturating_mul(self.config.solver_limit.max(1) as usize));
+        Solver { allowance: Some(allowance), ..self }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.allowance.is_some_and(Allowance::is_spent)
     }
 
     /// The same with a 64th of the effort, for a search that has many queries and needs no proof.
@@ -112,6 +125,7 @@ impl<'a> Solver<'a> {
         match truth {
             Term::FALSE => return Answer::Unsatisfiable,
             Term::TRUE => return Answer::Satisfiable(Model::default()),
+            _ if self.is_spent() => return Answer::gave_up(),
             _ => {}
         }
         let (formula, variables) = terms.formula(truth);
@@ -124,7 +138,9 @@ impl<'a> Solver<'a> {
         {
             return error::raise(format!("cannot write a query to {}: {error}", folder.display()));
         }
-        match self.cache.answer(query.key, query.effort, || query.decide()) {
+        let answer = self.cache.answer(query.key, query.effort, || query.decide());
+        self.allowance.inspect(|it| it.charge(&query, &answer));
+        match answer {
             Answer::Unsatisfiable => Answer::Unsatisfiable,
             Answer::Satisfiable(values) => {
                 Answer::Satisfiable(variables.into_iter().zip(values).collect())

@@ -127,7 +127,8 @@ fn combine_loads(e: &mut Editor<'_>, root: Inst) -> Option<()> {
         arrangement(e, &pieces, access.bytes).filter(|_| access.bytes * 8 <= width)?;
     let last = *pieces.iter().max_by_key(|piece| e.sequence(piece.inst))?;
     let earlier = std::iter::successors(Some(last.inst), |&inst| e.previous(inst)).take(WINDOW);
-    let undisturbed = earlier.take_while(|&inst| !e[inst].opcode.writes_memory());
+    let undisturbed =
+        earlier.take_while(|&inst| !e[inst].opcode.writes_memory() && !e[inst].is_volatile());
     (undisturbed.filter(|&inst| pieces.iter().any(|piece| piece.inst == inst)).count()
         == pieces.len())
     .then_some(())?;

@@ -14,6 +14,12 @@ impl Memory<'_> {
     /// Applies an operation that is not on floats. Its first result has the type `ty`.
     pub fn apply(&self, op: Op, flags: Flags, operands: &[Scalar], ty: &Type) -> Result<Scalars> {
         let widths = &[self.layout.width(ty), 1];
+        if let (Op::Freeze, [a], Some(word)) = (op, operands, self.frozen)
+            && a.is_poison()
+        {
+            let bytes = word.to_le_bytes().repeat(widths[0].div_ceil(64) as usize);
+            return Ok(smallvec![Bits::from_le_bytes(widths[0], &bytes).into()]);
+        }
         if operands.iter().any(|operand| operand.origin != Origin::NONE || operand.is_nan)
             && let Some(result) = self.apply_to_address(op, flags, operands, widths)
         {

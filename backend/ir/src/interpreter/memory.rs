@@ -129,6 +129,8 @@ pub struct Memory<'m> {
     /// The `extern_weak` symbols that are null, and those that the run has used.
     pub absent: u64,
     pub weak: u64,
+    /// See [`super::Settings::frozen`].
+    pub frozen: Option<u64>,
     /// The placed globals, by address.
     placed: Vec<(u64, usize)>,
 }
@@ -177,6 +179,7 @@ impl<'m> Memory<'m> {
             scopes: Scopes::default(),
             exposure: Exposure::default(),
             seed: 0,
+            frozen: None,
             drawn: Vec::new(),
             passed: Vec::new(),
             exclusive: BTreeSet::new(),

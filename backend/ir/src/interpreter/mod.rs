@@ -71,11 +71,13 @@ pub struct Settings {
     pub choices: Option<Choices>,
     /// The [`weak_bit`]s of the `extern_weak` symbols that are null.
     pub absent: u64,
+    /// The word that `freeze` repeats in place of poison. Without one its bits are untrusted.
+    pub frozen: Option<u64>,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { fuel: 100_000, clobber: true, choices: None, absent: 0 }
+        Settings { fuel: 100_000, clobber: true, choices: None, absent: 0, frozen: None }
     }
 }
 
@@ -159,6 +161,7 @@ impl<'m> Interpreter<'m> {
         settings: Settings,
         observer: Option<&mut Observer<'_>>,
     ) -> Result<Outcome> {
+        self.memory.frozen = settings.frozen;
         Execution::run(self, function, arguments, settings, observer)
     }
 

@@ -9,8 +9,8 @@ use super::options::{Scope, scope_of};
 use crate::bodies::{body_of, listed};
 use crate::symbols::{all, references};
 use lockstep_ir::llvm::{
-    FuncId, Function, Global, InstKind, Marker, Markers, Meaning, Module, Signature, Syntax, Type,
-    Written,
+    Constant, FuncId, Function, Global, Inst, InstKind, Marker, Markers, Meaning, Module,
+    Signature, Syntax, Type, Written,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -52,7 +52,9 @@ const EXACT: [&str; 19] = [
 const DEBUG_INFORMATION: [&str; 5] =
     ["!dbg", "!DIAssignID", "!llvm.dbg.cu", "!llvm.ident", "!srcloc"];
 const HINTS_ON_INSTRUCTIONS: [&str; 3] = ["!nontemporal", "!prof", "!unpredictable"];
-pub(crate) const BLOCK_ADDRESS: &str = "blockaddress";
+const ABOUT_ALIASING: [&str; 3] = ["tbaa", "tbaa.struct", "alias.scope"];
+
+const BLOCK_ADDRESS: &str = "blockaddress";
 
 pub(crate) type Names = BTreeSet<String>;
 
@@ -111,6 +113,22 @@ pub(crate) fn promises(module: &Module, global: Global) -> Names {
     names
 }
 
+/// Those of all that a function reaches. What never writes cannot break one about aliasing.
+pub(crate) fn breakable(module: &Module, function: FuncId) -> Names {
+    let of = |global| {
+        let body =
+            if let Global::Function(id) = global { body_of(&module.functions[id]) } else { None };
+        let writes =
+            |(_, it): (_, &Inst)| matches!(it.kind, InstKind::Store(_) | InstKind::Memory { .. });
+        let (writes, names) =
+            (body.into_iter().flat_map(listed).any(writes), promises(module, global));
+        names
+            .into_iter()
+            .filter(move |it| writes || !ABOUT_ALIASING.contains(&it.trim_start_matches('!')))
+    };
+    reach(module, function).into_iter().flat_map(of).collect()
+}
+
 fn has_stack_objects(function: &Function) -> bool {
     let Signature { params, fixed, .. } = &function.signature;
     let mut insts = body_of(function).into_iter().flat_map(listed);
@@ -131,6 +149,17 @@ fn intrinsic(word: &str) -> Option<&str> {
         name = stem;
     }
     Some(name)
+}
+
+/// The interpreter numbers the blocks, so it cannot say what another compiler puts in a table of their addresses.
+pub(crate) fn forget_block_addresses(module: &mut Module, text: &str) {
+    let written = text.contains(BLOCK_ADDRESS).then(|| Written::new(text).ok()).flatten();
+    let mentions = written.iter().flat_map(Written::mentions);
+    let tables = mentions.filter(|it| it.1 == BLOCK_ADDRESS).map(|it| it.0);
+    let tables = FxHashSet::from_iter(tables);
+    for table in module.variables.values_mut().filter(|it| tables.contains(&*it.symbol.name)) {
+        table.initializer.iter_mut().for_each(|it| *it = Constant::Undef(table.ty.clone()));
+    }
 }
 
 /// By symbol, what the text has and the module as we print it lacks.

@@ -1,4 +1,4 @@
-//! The MIR around each of GlobalISel's passes, from the translator's output to the selector's input,
+//! The code around each of GlobalISel's passes, from the translator's input to the selector's,
 //! and the verdict on each pass.
 //!
 //! A function's dumps count only if they have every pass that llc lists, and end in what the selector
@@ -7,15 +7,16 @@
 use super::{Llc, Outcome};
 use lockstep_codegen::{Level, Target};
 use lockstep_ir::llvm::Module;
-use lockstep_ir::mir::{Imported, Refusal};
-use lockstep_verifier::{Cache, Config, Counterexample, Verdict, check_pass};
+use lockstep_ir::mir::{self, Imported, Refusal};
+use lockstep_platform::Toolchain;
+use lockstep_verifier::{Cache, Config, Counterexample, Verdict, check_pass, check_translator};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-const FIRST_PASS: &str = "irtranslator";
+pub const TRANSLATOR: &str = "irtranslator";
 const SELECTOR: &str = "instruction-select";
 /// Every pipeline of GlobalISel has these, in this order.
-const CORE: [&str; 4] = [FIRST_PASS, "legalizer", "regbankselect", SELECTOR];
+const CORE: [&str; 4] = [TRANSLATOR, "legalizer", "regbankselect", SELECTOR];
 /// These change nothing, and llc need not print after them.
 const ANALYSES: [&str; 19] = [
     "aa",
@@ -50,8 +51,15 @@ pub struct PassRun {
     pub function: String,
     /// As `-stop-after` takes it.
     pub pass: String,
-    pub before: Arc<str>,
-    pub after: Arc<str>,
+    before: Input,
+    after: Arc<str>,
+}
+
+#[derive(Clone, Debug)]
+enum Input {
+    /// As llc's passes on IR have left it, or why that is not known.
+    Ir(Result<Arc<Module>, String>),
+    Mir(Arc<str>),
 }
 
 impl Llc {
@@ -77,17 +85,12 @@ pub(crate) fn record(
         let (before, stop) =
             (format!("-print-before={SELECTOR}"), format!("-stop-after={SELECTOR}"));
         let llc = llc.with_options(&["-global-isel-abort=0"]);
-        match llc.run(
-            target,
-            level,
-            &[&after, &before, &stop, SHOW_MASKS, "-filetype=null"],
-            module,
-        ) {
-            Outcome::Done { stderr, .. } => Ok((passes, stderr)),
+        match llc.run(target, level, &[&after, &before, &stop, SHOW_MASKS], module) {
+            Outcome::Done { output, stderr } => Ok((passes, stderr, translated_ir(&output))),
             failure => Err(format!("llc did not print its passes: {failure}")),
         }
     });
-    let (passes, text) = match &printed {
+    let (passes, text, ir) = match &printed {
         Ok(printed) => printed,
         Err(reason) => return vec![Err(reason.clone()); functions.len()],
     };
@@ -95,8 +98,17 @@ pub(crate) fn record(
     for (pass, function, text) in text.split(BANNER).skip(1).filter_map(dump) {
         dumps.entry(function).or_default().push((pass, text));
     }
-    let of = |name: &&str| runs(name, passes, dumps.get(name).map_or(&[], |it| it));
+    let of = |name: &&str| runs(name, passes, ir, dumps.get(name).map_or(&[], |it| it));
     functions.iter().map(of).collect()
+}
+
+/// The first document of the file that llc writes when it is stopped.
+fn translated_ir(output: &[u8]) -> Input {
+    let text = String::from_utf8_lossy(output);
+    let module = mir::embedded_ir(text.split_inclusive("\n...\n").next().unwrap_or_default());
+    Input::Ir(
+        module.map(Arc::new).map_err(|it| format!("llc's IR could not be read: {}", it.message)),
+    )
 }
 
 /// From the translator up to the selector. Asking llc covers every version, and a pass that the user
@@ -106,11 +118,16 @@ fn generic_passes(pipeline: &[String]) -> Result<Vec<&str>, String> {
     if let Some(missing) = CORE.iter().find(|&&core| !rest.any(|pass| pass == core)) {
         return Err(format!("no pass was validated: llc does not list the pass {missing}"));
     }
-    let passes = pipeline.iter().map(String::as_str).skip_while(|&pass| pass != FIRST_PASS);
+    let passes = pipeline.iter().map(String::as_str).skip_while(|&pass| pass != TRANSLATOR);
     Ok(passes.take_while(|&it| it != SELECTOR).filter(|it| !ANALYSES.contains(it)).collect())
 }
 
-fn runs(function: &str, passes: &[&str], dumps: &[(&str, &str)]) -> Result<Vec<PassRun>, String> {
+fn runs(
+    function: &str,
+    passes: &[&str],
+    ir: &Input,
+    dumps: &[(&str, &str)],
+) -> Result<Vec<PassRun>, String> {
     let mut dumps = dumps.iter().filter(|(pass, _)| !ANALYSES.contains(pass));
     let mut texts = Vec::<Arc<str>>::new();
     for &wanted in passes.iter().chain([&SELECTOR]) {
@@ -122,14 +139,15 @@ fn runs(function: &str, passes: &[&str], dumps: &[(&str, &str)]) -> Result<Vec<P
         }
         texts.push((*text).into());
     }
-    let run = |(pass, pair): (&&str, &[Arc<str>])| PassRun {
+    let inputs = [ir.clone()].into_iter().chain(texts.iter().cloned().map(Input::Mir));
+    let run = |((pass, before), after): ((&&str, Input), &Arc<str>)| PassRun {
         function: function.into(),
         pass: (*pass).into(),
-        before: pair[0].clone(),
-        after: pair[1].clone(),
+        before,
+        after: after.clone(),
     };
     let mut runs =
-        Vec::from_iter(passes[1..].iter().chain([&SELECTOR]).zip(texts.windows(2)).map(run));
+        Vec::from_iter(passes.iter().chain([&SELECTOR]).zip(inputs).zip(&texts).map(run));
     match runs.pop() {
         Some(unlisted) if unlisted.is_change() => {
             Err("no pass was validated: one that llc does not list changed the code".into())
@@ -151,31 +169,41 @@ fn dump(text: &str) -> Option<(&str, &str, &str)> {
 impl PassRun {
     /// The title, which lists the function's properties, does not count.
     fn is_change(&self) -> bool {
-        self.before.lines().skip(1).ne(self.after.lines().skip(1))
+        let Input::Mir(before) = &self.before else { return true };
+        before.lines().skip(1).ne(self.after.lines().skip(1))
     }
 
     /// `None` if the pass changed nothing. The reason for an undecided pass names no register or
     /// number, so that it can be counted. `module` gives the sizes and alignments of variables.
     pub fn validate(
         &self,
-        target: &'static Target,
+        (target, toolchain): (&'static Target, &Toolchain),
         module: &Module,
         config: &Config,
         cache: &Cache,
     ) -> Option<Verdict<Counterexample>> {
-        if !self.is_change() {
-            return None;
-        }
-        Some(
-            match [&self.before, &self.after].map(|text| Imported::from_dump(text, target.isa())) {
-                [Ok(old), Ok(new)] => check_pass(module, [&old, &new], config, cache),
-                [Err(refusal), _] | [_, Err(refusal)] => Verdict::Undecided(match refusal {
-                    Refusal::Unmodelled(gap) => format!("{gap} is not modelled"),
-                    Refusal::Invalid(flaw) => {
-                        format!("llc's MIR could not be read: {}", flaw.message)
-                    }
-                }),
-            },
-        )
+        let read = |text: &str| {
+            Imported::from_dump(text, target.isa()).map_err(|refusal| match refusal {
+                Refusal::Unmodelled(gap) => format!("{gap} is not modelled"),
+                Refusal::Invalid(flaw) => format!("llc's MIR could not be read: {}", flaw.message),
+            })
+        };
+        let check = || match &self.before {
+            Input::Mir(old) => {
+                Ok(check_pass(module, [&read(old)?, &read(&self.after)?], config, cache))
+            }
+            Input::Ir(module) => {
+                let module = module.as_ref().map_err(String::clone)?;
+                let id = module.function_named(&self.function).ok_or("llc did not print its IR")?;
+                Ok(check_translator(
+                    (module, id),
+                    &read(&self.after)?,
+                    toolchain.clone(),
+                    config,
+                    cache,
+                ))
+            }
+        };
+        self.is_change().then(|| check().unwrap_or_else(Verdict::Undecided))
     }
 }

@@ -9,15 +9,15 @@ use crate::oracles::Solver;
 use crate::report::Evidence;
 use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, foreign_code, panics, runs};
 use lockstep_ir::Unsupported;
-use lockstep_ir::llvm::{Constant, FuncId, Module, Written};
+use lockstep_ir::llvm::{FuncId, Module};
+use lockstep_platform::Toolchain;
 use lockstep_verifier::{Counterexample, Counts, Verdict};
-use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Says which of a case's selected functions to check.
 pub(super) type Choice<'a> = &'a dyn Fn(FuncId) -> bool;
 
-/// A verdict on each of GlobalISel's generic passes that changed a function, or why there is none.
+/// A verdict on GlobalISel's translator and each generic pass that changed a function, or why there is none.
 pub type PassVerdicts = Result<Vec<(PassRun, Verdict<Counterexample>)>, String>;
 
 /// What the oracles made of one module.
@@ -78,7 +78,13 @@ fn prove_code(oracles: &Oracles<'_>, case: &Case<'_>, checked: &mut Checked) {
     let (wrong, open): (Vec<_>, Vec<_>) =
         compiled.map(|it| *it.0).partition(|it| checked.functions[it].runs.mismatched > 0);
     let case = &Case { module: &checked.reference, ..*case };
-    let reports = foreign_code::prove(case, solver, (object, &runs::toolchain(case)), &open);
+    let reports = foreign_code::prove(
+        case,
+        solver,
+        (object, &runs::toolchain(case)),
+        &open,
+        oracles.progress,
+    );
     let refuted =
         Report { code: Counts { total: 1, refuted: 1, ..Counts::default() }, ..Report::default() };
     for (id, part) in
@@ -91,6 +97,14 @@ fn prove_code(oracles: &Oracles<'_>, case: &Case<'_>, checked: &mut Checked) {
                 .iter()
                 .any(|it| it.function == *case.module.functions[id].symbol.name);
         report.gaps.retain(|it| it.kind != GapKind::NotCompared || needs_run);
+        // All that the translator did is behind a proved object.
+        let open = report.gaps.len();
+        report
+            .gaps
+            .retain(|it| part.code.proved == 0 || it.pass.as_deref() != Some(passes::TRANSLATOR));
+        let covered = (open - report.gaps.len()) as u64;
+        (report.steps.total, report.steps.undecided) =
+            (report.steps.total - covered, report.steps.undecided - covered);
         *report += part;
         if report.functions.compared > 0 {
             report
@@ -138,18 +152,6 @@ fn compile_readable(llvm: &Llvm, case: &Case<'_>, whole: &mut Report) -> (Built,
     (compile(llvm, &Case { text: None, ..*case }).expect("only a text can be unreadable"), true)
 }
 
-/// The interpreter numbers the blocks, so it cannot say what llc puts in a table of their addresses.
-fn forget_block_addresses(module: &mut Module, text: &str) {
-    let written =
-        text.contains(assumptions::BLOCK_ADDRESS).then(|| Written::new(text).ok()).flatten();
-    let mentions = written.iter().flat_map(Written::mentions);
-    let tables = mentions.filter(|it| it.1 == assumptions::BLOCK_ADDRESS).map(|it| it.0);
-    let tables = FxHashSet::from_iter(tables);
-    for table in module.variables.values_mut().filter(|it| tables.contains(&*it.symbol.name)) {
-        table.initializer.iter_mut().for_each(|it| *it = Constant::Undef(table.ty.clone()));
-    }
-}
-
 /// Compiles and validates.
 pub(super) fn build(
     oracles: &Oracles<'_>,
@@ -162,7 +164,7 @@ pub(super) fn build(
     let (Built { object, mut rejections, text }, is_reprinted) =
         compile_readable(llvm, &Case { module: &reference, ..*case }, &mut whole);
     if let Some(written) = case.text.filter(|_| !is_reprinted) {
-        forget_block_addresses(&mut reference, written);
+        assumptions::forget_block_addresses(&mut reference, written);
     }
     let object = object.map_err(|rejection| record(case, "", rejection, &mut whole)).ok();
     let (mut functions, mut selected) = (BTreeMap::new(), Vec::new());
@@ -218,13 +220,13 @@ fn record(case: &Case<'_>, function: &str, rejection: Rejection, report: &mut Re
 
 fn add_verdicts(case: &Case<'_>, id: FuncId, verdicts: PassVerdicts, report: &mut Report) {
     let name = &case.module.functions[id].symbol.name;
-    let leave_open = |report: &mut Report, reason| {
+    let leave_open = |report: &mut Report, reason, pass| {
         report.steps.undecided += 1;
-        report.gaps.push(Gap::new(GapKind::Undecided, name, case.target, reason));
+        report.gaps.push(Gap { pass, ..Gap::new(GapKind::Undecided, name, case.target, reason) });
     };
     // Passes that were not seen count as one step.
     report.steps.total += verdicts.as_ref().map_or(1, Vec::len) as u64;
-    for (run, verdict) in verdicts.map_err(|it| leave_open(report, it)).unwrap_or_default() {
+    for (run, verdict) in verdicts.map_err(|it| leave_open(report, it, None)).unwrap_or_default() {
         match verdict {
             Verdict::Proved => report.steps.proved += 1,
             Verdict::Refuted(example) => {
@@ -233,7 +235,7 @@ fn add_verdicts(case: &Case<'_>, id: FuncId, verdicts: PassVerdicts, report: &mu
                 report.findings.push(Finding { pass: Some(run.pass), ..finding });
             }
             Verdict::Undecided(reason) => {
-                leave_open(report, format!("pass {}: {reason}", run.pass))
+                leave_open(report, format!("pass {}: {reason}", run.pass), Some(run.pass))
             }
         }
     }
@@ -258,8 +260,11 @@ pub fn validate(
     let recorded = passes::record(&llc, target, options.level, text, &names);
     let is_wanted = |run: &&PassRun| solver.only.is_none_or(|passes| passes.contains(&run.pass));
     let runs = Vec::from_iter(recorded.iter().flatten().flatten().filter(is_wanted));
+    let toolchain = &Toolchain::llc(&llvm.llc.words);
     let verdicts = case.map(&runs, |run| {
-        let verdict = panics::catch(|| run.validate(target, module, solver.config, solver.cache));
+        let verdict = panics::catch(|| {
+            run.validate((target, toolchain), module, solver.config, solver.cache)
+        });
         progress(Progress::Step);
         verdict.unwrap_or_else(|panic| Some(Verdict::Undecided(panic.replace('\n', ": "))))
     });

@@ -14,7 +14,7 @@ use super::convention::{Convention, MAX_EXPANDED};
 use super::ssa::Values;
 use super::{atomics, places};
 use crate::program::{Access, Action, Leaf, Operation, Step, Variable};
-use crate::prover::{Cell, Executor, Kind, Language, Point, Run, Site, State, Value};
+use crate::prover::{Cell, Choices, Executor, Kind, Language, Point, Run, Site, State, Value};
 use crate::term::Term;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::semantics::Val;
@@ -32,7 +32,8 @@ pub(super) struct Ir<'a> {
     addresses: Rc<Addresses<'a>>,
     /// The address of each of the source's locals.
     locals: Vec<Term>,
-    /// Against machine code, the blocks at which it is cut. MIR relies on no promise but a flag.
+    /// Against another compiler's code, the blocks at which it is cut. Our own MIR relies on no promise
+    /// but a flag.
     cuts: Option<&'a FxHashSet<Point>>,
     /// The values that are the same all through a run: arguments, constants and locals.
     fixed: RefCell<Vec<Option<Value>>>,
@@ -132,7 +133,7 @@ impl<'a> Ir<'a> {
         let only = match step.action {
             // Code that computes a value as if it were not poison has made that choice.
             Action::Compute(Operation::Op(Op::Freeze, _))
-                if self.cuts.is_some() && !run.leaves_choices_open() =>
+                if matches!(run.world.strategy.choices, Choices::Fixed(_)) =>
             {
                 defined(operands[0].bits)
             }
@@ -177,15 +178,20 @@ impl<'a> Ir<'a> {
             }
             Action::Load(access) => {
                 let Leaf { width, lanes, .. } = self.leaves(step)[0];
-                return vec![target(0, access).load(run, addresses, [width, lanes])];
+                self.allow_widening(run, target(0, access), width.div_ceil(8));
+                let whole =
+                    target(0, access).load(run, addresses, [self.padded(width, lanes), lanes]);
+                let bits = terms.resize(whole.bits, width);
+                let fits = terms.equal(terms.resize(bits, terms.width(whole.bits)), whole.bits);
+                let poison = terms.or(whole.poison, terms.repeat(terms.not(fits), lanes));
+                return vec![Val { bits, poison }];
             }
             Action::Store(access) => {
                 addresses.note_access(run, operands[1].bits, Some(operands[0].bits));
-                target(1, access).store(
-                    run,
-                    operands[0],
-                    terms.width(operands[0].bits).div_ceil(8),
-                );
+                let Val { bits, poison } = operands[0];
+                let width = self.padded(terms.width(bits), terms.width(poison));
+                let value = Val { bits: terms.resize(bits, width), poison };
+                target(1, access).store(run, value, width.div_ceil(8));
             }
             Action::Memory(op, [to, _]) if self.may_be_a_loop(run, op, to, operands[2]) => {
                 run.unmodelled("a long or volatile copy that must not be a call")

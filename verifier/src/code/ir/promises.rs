@@ -3,7 +3,7 @@
 use super::Ir;
 use crate::code::accesses::Target;
 use crate::program::{Action, Step, Variable};
-use crate::prover::{Point, Run, State, Value};
+use crate::prover::{Mode, Point, Run, State, Value};
 use crate::symbolic::is_misaligned;
 use crate::term::Term;
 use lockstep_ir::Bits;
@@ -13,6 +13,7 @@ use lockstep_ir::vector::{pack, unpack};
 
 /// No more of what is `dereferenceable` is taken to be read.
 const MOST_READ: u64 = 256;
+const WIDEST_ACCESS: u32 = 16;
 
 impl Ir<'_> {
     pub(super) fn promise(&self, run: &Run<'_>, attributes: &Attributes, value: Value) -> Value {
@@ -43,6 +44,25 @@ impl Ir<'_> {
         }
         run.undefined_if(terms.not(terms.is_zero(promised.poison)));
         Val { poison: terms.number(terms.width(value.poison), 0), ..value }
+    }
+
+    /// How wide a value is in memory. llc pads an integer with zeros, and takes any other padding that
+    /// it finds for poison.
+    pub(super) fn padded(&self, width: u32, lanes: u32) -> u32 {
+        if self.cuts.is_some() && lanes == 1 { width.next_multiple_of(8) } else { width }
+    }
+
+    /// Machine code may read all of an aligned block of which a load reads a part, since that cannot fault.
+    pub(super) fn allow_widening(&self, run: &Run<'_>, target: Target, bytes: u32) {
+        let spare = bytes.next_multiple_of(target.align.min(WIDEST_ACCESS)) - bytes;
+        if spare > 0 && !target.is_volatile && self.addresses.object.is_some() {
+            run.may_read(run.access(
+                target.part(run.terms, bytes.into()).address.bits,
+                spare,
+                1,
+                Mode::Plain,
+            ));
+        }
     }
 
     /// An operand that is `undef` is zero, unless the solver is to choose it or the step only shows it

@@ -2,7 +2,7 @@
 
 use super::control::Branch;
 use super::linker::Special;
-use super::processor::{Cpu, number};
+use super::processor::{Cpu, NOTES, number};
 use crate::code::accesses::overlap;
 use crate::code::convention::{MAX_COPIED, operate};
 use crate::code::places::{CALLEE, Holder, Place, gather, offer, pieces_of};
@@ -22,7 +22,20 @@ const DIVISIONS: [(Op, Binary); 4] = [
     (Op::SRem, Binary::SRem),
 ];
 
+/// The cell is there once `callee` has been called through its lazy entry.
+fn binding(callee: Term) -> Cell {
+    Cell(NOTES + (1 << 32) + callee.index() as u64)
+}
+
 impl Cpu<'_> {
+    /// What an entry of the offset table holds now. The first call through a lazy one binds it.
+    pub fn bound(&self, entry: Term) -> Term {
+        match self.machine.linker.special(entry) {
+            Some(Special::Lazy(callee)) if self.get(binding(callee)).is_some() => callee,
+            _ => entry,
+        }
+    }
+
     /// The cells that a callee must preserve, each with its name. All have the width of a word or of
     /// a double.
     fn preserved(&self) -> impl Iterator<Item = (Cell, u32, &'static str)> + '_ {
@@ -181,6 +194,7 @@ impl Cpu<'_> {
                     machine.addresses.global_pointer(),
                     "calls through a lazy entry without $gp",
                 );
+                self.set(binding(callee), Term::TRUE);
                 callee
             }
             _ => target,

@@ -94,7 +94,7 @@ impl Cpu<'_> {
     fn stop(&self, to: Point) {
         // A join would lose the note of it.
         if self.is_between_halves() {
-            self.run.unmodelled("a branch between the two halves of an unaligned access");
+            self.run.unmodelled("a branch between the two halves of a volatile access");
         }
         self.run.go_to(to, self.state.borrow().clone());
     }
@@ -195,8 +195,11 @@ impl Cpu<'_> {
                 "a jump through a table, with an index that is not shown to lie within it,",
             );
         }
-        for number in 0..count as i64 {
-            if !run.resume(path, run.condition(terms.equal(index, run.world.word(number)))) {
+        // Each is put in the old side's terms here, before any narrows the path.
+        let cases =
+            (0..count as i64).map(|it| (it, run.condition(terms.equal(index, run.world.word(it)))));
+        for (number, is_chosen) in Vec::from_iter(cases) {
+            if !run.resume(path, is_chosen) {
                 continue;
             }
             let cpu = self.clone();

@@ -6,10 +6,10 @@
 use super::processor::{Cpu, NOTES, Token};
 use crate::prover::{Cell, Executor, Mode};
 use crate::term::Term;
-use lockstep_ir::mir::{Processor, Register};
+use lockstep_ir::mir::{Machine, Processor, Register};
 use lockstep_isa::Instruction;
 
-/// Tells which store, or volatile load, has its other end still to come.
+/// Holds the junk of a volatile access whose other end is still to come.
 const HALF_MADE: Cell = Cell(NOTES + 4);
 
 impl Cpu<'_> {
@@ -17,7 +17,7 @@ impl Cpu<'_> {
     pub fn disturb(&self) {
         self.close_monitor();
         if self.get(HALF_MADE).is_some() {
-            self.run.unmodelled("a use of memory between the two halves of an unaligned access");
+            self.run.unmodelled("a use of memory between the two halves of a volatile access");
         }
     }
 
@@ -51,40 +51,50 @@ impl Cpu<'_> {
         true
     }
 
-    fn load_half(&self, address: Term, is_left: bool, held: Term) -> Term {
-        let (run, memory) = (self.run, self.run.path().memory);
-        if self.offset_of(address).is_some_and(|it| !self.machine.frame.is_shared(it)) {
-            run.unmodelled("an unaligned access to the private part of the frame");
-        } else if self.machine.tokens.borrow().get(&held)
-            == Some(&Token::Half(address, !is_left, memory))
-        {
-            if self.get(HALF_MADE) == Some(held) {
-                self.forget(HALF_MADE);
-            }
-            return self.load(address, 4, 1);
-        }
-        self.use_memory(Some(address));
-        self.machine.addresses.load(run, address, 4, 1, Mode::Preliminary);
-        let half = self.terms.variable(32);
-        if run.is_volatile(run.access(address, 4, 1, self.mode())) {
-            self.set(HALF_MADE, half);
-        }
-        self.machine.tokens.borrow_mut().insert(half, Token::Half(address, is_left, memory));
-        half
-    }
-
-    fn store_half(&self, address: Term, is_left: bool, value: Term) {
-        let note =
-            |is_left: bool| self.terms.join([address, value, self.terms.number(1, is_left.into())]);
-        if self.get(HALF_MADE) == Some(note(!is_left)) {
-            self.forget(HALF_MADE);
-            return self.store(address, value, 1);
-        }
-        self.disturb();
+    /// What memory holds in the word, which must not be private.
+    fn word_at(&self, address: Term) -> Term {
         if self.offset_of(address).is_some_and(|it| !self.machine.frame.is_shared(it)) {
             self.run.unmodelled("an unaligned access to the private part of the frame");
         }
-        self.set(HALF_MADE, note(is_left));
+        self.run.peek(&self.run.access(address, 4, 1, Mode::Plain)).bits
+    }
+
+    /// Whether `junk` is what that other half has left. If so, this one completes it.
+    fn completes(&self, junk: Term, other: Token) -> bool {
+        let does = self.machine.tokens.borrow().get(&junk) == Some(&other);
+        if does && self.get(HALF_MADE) == Some(junk) {
+            self.forget(HALF_MADE);
+        }
+        does
+    }
+
+    /// Gives the junk that a first half leaves.
+    fn begin(&self, address: Term, half: Token, writes: bool) -> Term {
+        let (run, junk) = (self.run, self.terms.variable(32));
+        self.use_memory(Some(address));
+        if run.is_volatile(run.access(address, 4, 1, self.mode()), writes) {
+            self.set(HALF_MADE, junk);
+        }
+        self.machine.tokens.borrow_mut().insert(junk, half);
+        junk
+    }
+
+    fn load_half(&self, address: Term, is_left: bool, held: Term) -> Term {
+        let word = self.word_at(address);
+        if self.completes(held, Token::HalfLoaded(address, !is_left, word)) {
+            return self.load(address, 4, 1);
+        }
+        let junk = self.begin(address, Token::HalfLoaded(address, is_left, word), false);
+        self.machine.addresses.load(self.run, address, 4, 1, Mode::Preliminary);
+        junk
+    }
+
+    fn store_half(&self, address: Term, is_left: bool, value: Term) {
+        if self.completes(self.word_at(address), Token::HalfStored(address, !is_left, value)) {
+            return self.store(address, value, 1);
+        }
+        let junk = self.begin(address, Token::HalfStored(address, is_left, value), true);
+        Executor { run: self.run, machine: Mode::Preliminary }.store(&address, &junk, 1);
     }
 
     pub fn is_between_halves(&self) -> bool {

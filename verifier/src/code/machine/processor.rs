@@ -4,7 +4,7 @@ use super::Machine;
 use super::control::{Branch, Table};
 use crate::code::atomics::{FULL_FENCE, LOAD_FENCE};
 use crate::code::places::Place;
-use crate::prover::{Cell, Executor, Kind, Memory, Mode, Point, Run, State};
+use crate::prover::{Cell, Executor, Kind, Mode, Point, Run, State};
 use crate::term::{Term, Terms};
 use lockstep_ir::mir::{
     self, Atomicity, Authentication, Processor, Register, Signal, Transfer, Update, UpdateOrder,
@@ -24,8 +24,9 @@ const SANITIZER: u32 = 0x55;
 pub(super) enum Token {
     /// A pointer, signed with a key and a modifier.
     Signed(Term, Authentication, Term),
-    /// One end of the unaligned word at an address, as a memory has it.
-    Half(Term, bool, Memory),
+    /// One end of the unaligned word at an address, and the whole word.
+    HalfLoaded(Term, bool, Term),
+    HalfStored(Term, bool, Term),
 }
 
 #[derive(Clone)]
@@ -152,7 +153,7 @@ impl<'c> Cpu<'c> {
         let known =
             machine.linker.entry_at(address).filter(|&it| self.terms.width(it) == 8 * bytes);
         if let Some(entry) = known.or_else(|| self.canary(address, bytes)) {
-            return entry;
+            return self.bound(entry);
         } else if let Some(offset) = self.private(address, bytes, align) {
             return self.load_private(offset, bytes);
         } else if let Some(entry) = self.table_entry(address, bytes, align) {

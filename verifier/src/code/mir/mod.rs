@@ -186,6 +186,10 @@ impl<'a> Mir<'a> {
                 return Some(self.exchange(run, data, operands));
             }
             Opcode::Routine(op) => return Some(self.routine(run, op, data, operands)),
+            Opcode::ImplicitDef => {
+                let bits = run.choose(self.function.width(data.defs[0]));
+                return Some([Val::defined(terms, bits)].into_iter().collect());
+            }
             Opcode::Trap => self.convention.trap(run, data.trap_code()),
             Opcode::Load(Extension::None)
                 if self.function.width(data.defs[0]).div_ceil(8) == bytes =>

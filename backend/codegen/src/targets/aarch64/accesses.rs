@@ -48,7 +48,8 @@ fn pair(e: &mut Editor<'_>, second: Inst) -> Option<()> {
         let apart = |(other, its): (Reg, Range<i64>)| {
             other == base && (its.end <= moved.start || moved.end <= its.start)
         };
-        !opcode.writes_memory() && (loads || !opcode.reads_memory())
+        // A volatile access need not return, and a load after it is then never made.
+        !opcode.writes_memory() && !e[inst].is_volatile() && (loads || !opcode.reads_memory())
             || extent(e, inst).is_some_and(apart)
     };
     let [low, high] =

@@ -4,12 +4,12 @@ use super::attributes::{OTHER_CONVENTION, Traits};
 use super::body::BodyReader;
 use super::intrinsics::{self, Intrinsic};
 use super::{Read, Stop, note, unsupported};
-use crate::Flags;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
     Attributes, Constant, Extension, FuncId, Function, Global, Inst, InstKind, Marker, Meaning,
     Param, Signature, Syntax, Type, Value,
 };
+use crate::{Bits, Flags};
 use std::sync::Arc;
 
 /// A call as it is written.
@@ -147,11 +147,14 @@ impl BodyReader<'_, '_> {
             && bases.take(MOST_OFFSETS).all(|it| matches!(it, Value::Inst(_)))
     }
 
-    /// The call that takes the place of a trap. If it returns, the trap follows.
+    /// The call that takes the place of a trap. It must not return. If it does, our code traps, and
+    /// llc's goes on.
     fn call_trap_function(&mut self, name: &str, call: &Call) -> Read<()> {
         self.reader.change_shared()?;
         if !name.is_empty() {
             self.call_routine(name, &Type::Void, &call.arguments, None);
+            let never = Value::Constant(Constant::Int(Bits::zero(1)));
+            self.emit(Inst::new(InstKind::Assume, Type::Void, [never]));
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Calls, call frames, traps and returns. Stack arguments stay what they are: accesses to memory.
 
+use super::masks::Preserved;
 use super::values::Importer;
 use super::{Convention, EventNote, FrameAmounts, Imported, Opaque, Places, owned};
 use crate::Op;
@@ -198,6 +199,7 @@ impl<'l, 'a> Importer<'l, 'a> {
             }
             _ => return Err(self.wrong_operand(0, "a symbol or a register")),
         };
+        self.state.out.has_unusual_mask |= self.preserved(preserved, false) == Preserved::Never;
         let results = taken.iter().map(|it| Ok(self.named(it, self.describe(it)?.width)));
         let results = results.collect::<Read<Vec<_>>>()?;
         let values =

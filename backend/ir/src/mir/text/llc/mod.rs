@@ -12,6 +12,7 @@ mod calls;
 mod fixed;
 mod generic;
 mod liveness;
+mod located;
 mod masks;
 mod memory;
 mod metadata;
@@ -71,6 +72,8 @@ pub struct Imported {
     pub views: BTreeSet<(Viewed, String)>,
     /// Whether it counts on a library routine to preserve one of MIPS's odd float registers.
     pub keeps_odd_floats: bool,
+    /// Whether it counts on any other callee to preserve more than the standard convention does.
+    pub has_unusual_mask: bool,
     pub setting: Setting,
 }
 

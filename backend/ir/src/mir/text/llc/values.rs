@@ -63,6 +63,7 @@ impl<'l, 'a> State<'l, 'a> {
             callless_symbols: Default::default(),
             views: Default::default(),
             keeps_odd_floats: false,
+            has_unusual_mask: false,
             setting: Setting { kept: listing.kept.clone(), ..Setting::default() },
         };
         let registers = || listing.lines().flat_map(Line::registers);
