@@ -39,7 +39,7 @@ fn llc_gets_the_bytes_of_the_file_and_its_triple() {
     let commands = [
         ("verify in.ll", "1 function proved"),
         ("run in.ll f 1 2", "1 only tested"),
-        ("triage in.ll", "1 only tested"),
+        ("triage in.ll", "1 function proved"),
     ];
     for (command, count) in commands {
         let folder = with_llc(SMALL, script);
