@@ -266,12 +266,12 @@ impl Writer<'_> {
         {
             return;
         }
-        let (spill, register) = match (from.as_stack(), to.as_stack()) {
+        let (slot, register) = match (from.as_stack(), to.as_stack()) {
             (Some(spill), _) => (spill.index(), number(to)),
             (_, Some(spill)) => (spill.index(), number(from)),
             _ => return self.copy(number(to), number(from)),
         };
-        let spill = planted!("spill-slot-shared", spill & !1, spill);
+        let spill = planted!("spill-slot-shared", slot & !1, slot);
         let (bank, width) = (self.emitter.description().bank_of(register), self.width(register));
         let row = if to.is_stack() {
             bank.store(width)

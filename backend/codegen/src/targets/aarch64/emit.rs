@@ -209,7 +209,8 @@ impl Emitter for Aarch64 {
     }
 
     fn close_frame(&self, out: &mut Assembler, frame: &Frame) {
-        for pair in saved_pairs(frame).rev().skip(planted!("saved-register-not-restored", 1, 0)) {
+        let forgotten = planted!("saved-register-not-restored", 1, 0);
+        for pair in saved_pairs(frame).rev().skip(forgotten) {
             let ((first, offset), step) = (pair[0], frame.first_step);
             let either = |general, float| if is_float(first) { float } else { general };
             out.put(match (offset, pair.get(1)) {
