@@ -138,7 +138,9 @@ pub fn verdict<R>(verdict: &Verdict<R>) -> Value {
     match verdict {
         Verdict::Proved => json!({ "verdict": "proved" }),
         Verdict::Refuted(_) => json!({ "verdict": "refuted" }),
-        Verdict::Undecided(reason) => json!({ "verdict": "undecided", "reason": reason }),
+        Verdict::Undecided(reason) => {
+            json!({ "verdict": "undecided", "reason": reason.to_string() })
+        }
     }
 }
 

@@ -22,7 +22,7 @@ pub use code::{Attempt, Bytes, Links, Suspicion, Unmodelled, check_translator};
 pub use functions::{Checked, Comparison, Part, Unit};
 pub use passes::check_pass;
 pub use report::{
-    Counterexample, Counts, Difference, Named, Refutation, Report, Undecided, Verdict,
+    Counterexample, Counts, Difference, Named, Reason, Refutation, Report, Undecided, Verdict,
 };
 pub use rules::{Family, Proof, Theorem, WrongRule};
 pub use solver::{Cache, Config, OldSolver, solver_error, solver_version};

@@ -1,5 +1,6 @@
 //! Verdicts, counterexamples and their totals, as data and as text.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::AddAssign;
 
@@ -11,7 +12,56 @@ pub enum Verdict<R = Refutation> {
     /// It does not, on an input that was replayed with plain numbers.
     Refuted(Box<R>),
     /// Neither was shown, for this reason.
-    Undecided(String),
+    Undecided(Reason),
+}
+
+/// Why there is neither a proof nor a refutation.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Reason {
+    #[error("{0} is not modelled")]
+    Unmodelled(Cow<'static, str>),
+    #[error("no method decided it within the solver limit")]
+    SolverLimit,
+    /// An error, and no limit. See [`crate::solver_error`].
+    #[error("{0}")]
+    SolverFailed(String),
+    #[error("the function is too large")]
+    TooLarge,
+    /// What an attempt was left unable to show.
+    #[error("{0}")]
+    Open(Cow<'static, str>),
+    /// Another reason, after words that say where it arose.
+    #[error("{0}{1}")]
+    Within(String, Box<Reason>),
+}
+
+impl From<&'static str> for Reason {
+    fn from(what: &'static str) -> Reason {
+        Reason::open(what)
+    }
+}
+
+impl From<String> for Reason {
+    fn from(what: String) -> Reason {
+        Reason::open(what)
+    }
+}
+
+impl Reason {
+    pub fn open(what: impl Into<Cow<'static, str>>) -> Reason {
+        Reason::Open(what.into())
+    }
+
+    pub fn after(self, words: String) -> Reason {
+        Reason::Within(words, Box::new(self))
+    }
+}
+
+impl<R> Verdict<R> {
+    /// Undecided, with [`Reason::Open`].
+    pub fn open(what: impl Into<Cow<'static, str>>) -> Verdict<R> {
+        Verdict::Undecided(Reason::open(what))
+    }
 }
 
 /// A wrong step.
@@ -76,7 +126,7 @@ pub struct Undecided {
     pub function: String,
     pub pass: &'static str,
     pub rule: String,
-    pub reason: String,
+    pub reason: Reason,
 }
 
 /// How many steps got each verdict. The last three add up to the first.

@@ -99,7 +99,7 @@ impl<'a> Subject<'a> {
         let bytes = match Bytes::new(self.module, self.target.isa(), object, self.toolchain.clone())
         {
             Ok(bytes) => bytes,
-            Err(error) => return Verdict::Undecided(error.to_string()),
+            Err(error) => return Verdict::open(error.to_string()),
         };
         let order = self.functions[first..].iter().chain(&self.functions[..first]);
         let mut verdicts = order.map(|(id, ours)| {
@@ -111,7 +111,7 @@ impl<'a> Subject<'a> {
                 }
                 None => bytes.implements(*id, config, self.cache).attempt,
             };
-            attempt.unwrap_or_else(|it| Verdict::Undecided(it.to_string()))
+            attempt.unwrap_or_else(Verdict::from)
         });
         verdicts.find(|it| *it != Verdict::Proved).unwrap_or(Verdict::Proved)
     }

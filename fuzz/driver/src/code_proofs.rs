@@ -82,11 +82,11 @@ pub(crate) fn prove(
             })
         };
         let last = match &bytes {
-            None => Ok(Ok(Verdict::Undecided("no object was made".into()))),
+            None => Ok(Ok(Verdict::open("no object was made"))),
             Some(Ok(Ok(bytes))) => prove(bytes),
             // Our own backend must not make an object that a linker would refuse.
             Some(Ok(Err(error @ LoadError::Invalid(_)))) => Err(error.to_string()),
-            Some(Ok(Err(error))) => Ok(Ok(Verdict::Undecided(error.to_string()))),
+            Some(Ok(Err(error))) => Ok(Ok(Verdict::open(error.to_string()))),
             Some(Err(panic)) => Err(panic.clone()),
         };
         let mut report =

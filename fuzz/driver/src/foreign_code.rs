@@ -33,7 +33,7 @@ fn attempts(
         let found = panics::catch(|| bytes.implements(id, solver.config, solver.cache));
         progress(Progress::Step);
         let failed = |panic: String| Suspicion {
-            attempt: Ok(Verdict::Undecided(panic.replace('\n', ": "))),
+            attempt: Ok(Verdict::open(panic.replace('\n', ": "))),
             arguments: Vec::new(),
         };
         let Suspicion { attempt, arguments } = found.unwrap_or_else(failed);
@@ -45,7 +45,7 @@ fn attempts(
                 let (what, place) =
                     (&it.counterexample.subject, it.after.iter().chain(&it.before).next());
                 let place = place.map(|it| format!(", at {it}")).unwrap_or_default();
-                Ok(Verdict::Undecided(format!("{what} may differ{place}, but no run showed it")))
+                Ok(Verdict::open(format!("{what} may differ{place}, but no run showed it")))
             }
             attempt => attempt,
         };
@@ -62,7 +62,7 @@ pub(crate) fn prove(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Vec<Report> {
     let undecided = |error: LoadError| {
-        vec![(Ok(Verdict::Undecided(error.to_string())), Report::default()); functions.len()]
+        vec![(Ok(Verdict::open(error.to_string())), Report::default()); functions.len()]
     };
     let all = attempts(case, solver, object, functions, (0, progress)).unwrap_or_else(undecided);
     let report = |(&id, (attempt, runs)): (&FuncId, (Attempt, Report))| {
@@ -118,7 +118,7 @@ pub fn check(
             .map(|(&id, it)| unless_promised(&module, id, verdict(it)))
             .collect(),
         Err(error @ LoadError::Invalid(_)) => return Err(InputError::in_file(name, error)),
-        Err(error) => vec![Verdict::Undecided(error.to_string()); functions.len()],
+        Err(error) => vec![Verdict::open(error.to_string()); functions.len()],
     };
     let judgement = |(&id, verdict): (&FuncId, _)| Judgement {
         name: source.module.functions[id].symbol.name.to_string(),
@@ -141,7 +141,7 @@ fn unless_promised(
         return verdict;
     }
     let (what, names) = (&example.subject, assumptions::list(&names));
-    Verdict::Undecided(format!(
+    Verdict::open(format!(
         "a run differs in {what}, but may break what a compiler can rely on: {names}"
     ))
 }
@@ -150,9 +150,9 @@ fn verdict((attempt, runs): (Attempt, Report)) -> Verdict<Counterexample> {
     let (attempt, place) = match attempt {
         Ok(Verdict::Proved) => (Verdict::Proved, None),
         Ok(Verdict::Undecided(reason)) => (Verdict::Undecided(reason), None),
-        Err(unmodelled) => (Verdict::Undecided(unmodelled.to_string()), None),
+        Err(unmodelled) => (unmodelled.into(), None),
         Ok(Verdict::Refuted(it)) => {
-            (Verdict::Undecided("no run showed a difference".into()), it.after.into_iter().next())
+            (Verdict::open("no run showed a difference"), it.after.into_iter().next())
         }
     };
     let Some(Finding { summary, inputs, expected, actual, .. }) = runs.findings.into_iter().next()
@@ -161,7 +161,7 @@ fn verdict((attempt, runs): (Attempt, Report)) -> Verdict<Counterexample> {
     };
     // With no inputs it is the emulator that has failed.
     let (Some(inputs), Some(expected), Some(actual)) = (inputs, expected, actual) else {
-        return Verdict::Undecided(summary);
+        return Verdict::open(summary);
     };
     let inputs = (1..)
         .zip(inputs)

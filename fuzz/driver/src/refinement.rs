@@ -8,7 +8,7 @@ use lockstep_codegen::Target;
 use lockstep_ir::llvm::{Function, Linkage, Markers, Module, Symbol};
 use lockstep_ir::mir::{Definition, Imported};
 use lockstep_verifier::{
-    Cache, Comparison, Config, Counterexample, Part, Unit, Verdict, check_pass,
+    Cache, Comparison, Config, Counterexample, Part, Reason, Unit, Verdict, check_pass,
 };
 use rayon::prelude::*;
 use std::collections::BTreeMap;
@@ -184,9 +184,9 @@ impl<'a> Refinement<'a> {
                 check_pass(&sources[1].module, [old, new], config, cache)
             }
             (Some(Err(gap)), _) | (_, Some(Err(gap))) => {
-                Verdict::Undecided(format!("{gap} is not modelled"))
+                Verdict::Undecided(Reason::Unmodelled(gap.to_string().into()))
             }
-            _ => Verdict::Undecided(format!("only one side defines @{old}")),
+            _ => Verdict::open(format!("only one side defines @{old}")),
         });
         Ok(of_functions(&pairs, verdicts, target))
     }

@@ -77,7 +77,7 @@ impl<'a> Bytes<'a> {
         let Some(Defect { subject, expected, actual }) = self.image.defect_in(self.module, &[id])
         else {
             let name = self.image.unexplained.as_ref()?;
-            return Some(Verdict::Undecided(format!(
+            return Some(Verdict::open(format!(
                 "the object defines `{name}`, and the module does not"
             )));
         };
@@ -155,7 +155,7 @@ impl<'a> Bytes<'a> {
         let settings = Settings { reserved, is_position_independent: true, ..Settings::default() };
         let verdict = match division.decide(solver, &helper.source)? {
             Verdict::Proved if !self.object.symbol(name).is_final => {
-                Verdict::Undecided("a linker may replace it".into())
+                Verdict::open("a linker may replace it")
             }
             Verdict::Proved => self
                 .decide((name, owned, settings), &helper.selected, &helper.code.hints, solver)

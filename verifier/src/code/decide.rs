@@ -6,7 +6,7 @@ use crate::prover::{
 };
 use crate::solver::Solver;
 use crate::term::Terms;
-use crate::{Named, Refutation, Verdict};
+use crate::{Named, Reason, Refutation, Verdict};
 use lockstep_ir::Bits;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -21,11 +21,17 @@ const SPARE_STEPS: usize = 50_000;
 #[error("{0} is not modelled")]
 pub struct Unmodelled(pub(super) Cow<'static, str>);
 
+impl<R> From<Unmodelled> for Verdict<R> {
+    fn from(Unmodelled(what): Unmodelled) -> Verdict<R> {
+        Verdict::Undecided(Reason::Unmodelled(what))
+    }
+}
+
 /// The verdict on one link.
 pub type Attempt = Result<Verdict, Unmodelled>;
 
 pub(super) fn undecided(gap: &Gap) -> Attempt {
-    Ok(Verdict::Undecided(gap.to_string()))
+    Ok(Verdict::Undecided(gap.reason()))
 }
 
 pub(super) struct Link<'a> {
@@ -92,21 +98,24 @@ impl Link<'_> {
         &self,
         solver: Solver<'_>,
         strategy: Strategy,
-    ) -> Result<(), Result<String, Unmodelled>> {
+    ) -> Result<(), Result<Reason, Unmodelled>> {
         let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
         let world = &World::new((terms, unknowns), solver, self.problem.layout(), strategy);
         let programs = &self.problem.programs(world);
         prove(world, programs, self.cuts).map_err(|failure| match failure {
-            Failure::Gap(gap) => Ok(gap.to_string()),
+            Failure::Gap(gap) => Ok(gap.reason()),
             Failure::Unproved(check, reason) => match &check.subject {
                 Subject::OldGap(Gap::Unmodelled(what)) => Err(Unmodelled(what.clone())),
-                Subject::OldGap(gap) | Subject::Hazard(Cause::Gap(gap)) => Ok(gap.to_string()),
+                Subject::OldGap(gap) | Subject::Hazard(Cause::Gap(gap)) => Ok(gap.reason()),
                 subject => {
                     let (_, what, [_, otherwise]) = subject
                         .explain(|it| programs[0].language.name(it), |_| "some address".into());
                     let site = programs[check.site.0 as usize].language.describe(check.site.1);
-                    let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
-                    Ok(format!("no proof was found for {what} ({otherwise}?), at {site}{reason}"))
+                    let what = format!("no proof was found for {what} ({otherwise}?), at {site}");
+                    Ok(reason.map_or_else(
+                        || Reason::open(what.clone()),
+                        |it| it.after(format!("{what}: ")),
+                    ))
                 }
             },
         })

@@ -8,12 +8,12 @@ use super::ir::{self, Ir, Source};
 use super::machine::{self, Body, Frame, Machine, Settings, Slot};
 use super::places::pieces_of;
 use crate::prover::{
-    Choices, Cuts, Exhaustion, Extent, Gap, Name, Point, Problem, Program, Strategy, Unknowns,
-    World, exhaust, prove,
+    Choices, Cuts, Exhaustion, Extent, Name, Point, Problem, Program, Strategy, Unknowns, World,
+    exhaust, prove,
 };
 use crate::solver::{Allowance, Solver};
 use crate::term::{Term, Terms};
-use crate::{Cache, Config, Verdict};
+use crate::{Cache, Config, Reason, Verdict};
 use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::interpreter::{pack, scalars};
@@ -120,7 +120,7 @@ impl Bytes<'_> {
         for _ in 0..SURVEYS {
             pair.survey(afresh(false), cuts, plain);
         }
-        let (name, mut reason) = (&function.symbol.name, String::new());
+        let (name, mut reason) = (&function.symbol.name, Reason::TooLarge);
         // Paths that are kept apart have simple terms, as long as they are few.
         let apart = Strategy { merges: false, ..plain };
         let is_alike = joins != headers && joins[0].len() == joins[1].len();
@@ -144,9 +144,7 @@ impl Bytes<'_> {
                 size,
             };
             let Err(failure) = link.attempt(solver, strategy) else { return Ok(Verdict::Proved) };
-            if let (failure, true) =
-                (failure?, reason.is_empty() || reason == Gap::TooLarge.to_string())
-            {
+            if let (failure, true) = (failure?, reason == Reason::TooLarge) {
                 reason = failure;
             }
         }

@@ -42,7 +42,7 @@ pub(crate) fn validate_translation(solver: Solver<'_>, translation: &Translation
         translation.function,
         &paired_blocks(translation),
     );
-    attempt.unwrap_or_else(|it| Verdict::Undecided(it.to_string()))
+    attempt.unwrap_or_else(Verdict::from)
 }
 
 /// `blocks` pairs those of the IR with those of the MIR, and is only a hint.

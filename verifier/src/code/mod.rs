@@ -70,9 +70,7 @@ impl<'a> Links<'a> {
     /// One for each link.
     pub fn verdicts(self) -> [Attempt; 2] {
         self.verdicts.map(|it| {
-            it.unwrap_or_else(|| {
-                Ok(Verdict::Undecided("the compilation did not start from IR".into()))
-            })
+            it.unwrap_or_else(|| Ok(Verdict::open("the compilation did not start from IR")))
         })
     }
 }

@@ -36,8 +36,7 @@ pub fn check_translator(
     cache: &Cache,
 ) -> Verdict<Counterexample> {
     let convention = Convention::of(new.function.isa, toolchain);
-    decide((module, id), new, convention, Solver::new(config, cache))
-        .unwrap_or_else(|it| Verdict::Undecided(it.to_string()))
+    decide((module, id), new, convention, Solver::new(config, cache)).unwrap_or_else(Verdict::from)
 }
 
 fn decide(

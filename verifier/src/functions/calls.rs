@@ -191,7 +191,7 @@ impl Frame<'_> {
                     callee.program.parameters.iter().map(|it| callee.first_variable + it);
                 self.go_to(callee.first_point, parameters.zip(arguments.iter().copied()));
             }
-            Err(reason) => self.abandon(reason),
+            Err(reason) => self.abandon(reason.to_string()),
         }
     }
 

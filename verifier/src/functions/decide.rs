@@ -11,7 +11,7 @@ use crate::prover::{
 };
 use crate::solver::Solver;
 use crate::term::Terms;
-use crate::{Counterexample, Verdict};
+use crate::{Counterexample, Reason, Verdict};
 use lockstep_ir::llvm::{self, DataLayout, MemoryOp};
 use std::rc::Rc;
 
@@ -42,9 +42,9 @@ pub(super) struct Attempt<'a> {
 /// Why there is no proof.
 enum Unproved {
     /// An input shows a difference, though it may be none that can happen.
-    Differs(String),
-    TooHard(String),
-    Open(String),
+    Differs(Reason),
+    TooHard(Reason),
+    Open(Reason),
 }
 
 /// Calls are followed if they can be. Failing that they are opaque, which may still prove.
@@ -112,7 +112,7 @@ fn copies_in_bulk(body: &Body<'_>) -> bool {
 }
 
 impl Unproved {
-    fn reason(self) -> String {
+    fn reason(self) -> Reason {
         let (Unproved::Differs(reason) | Unproved::TooHard(reason) | Unproved::Open(reason)) = self;
         reason
     }
@@ -189,7 +189,7 @@ impl Attempt<'_> {
                 unproved => unproved.reason(),
             };
             let advice = if has_inputs { "; add `noundef`, or use --no-undef-inputs" } else { "" };
-            format!("it holds unless a value is undef, and then {reason}{advice}")
+            Reason::open(format!("it holds unless a value is undef, and then {reason}{advice}"))
         })
     }
 
@@ -229,8 +229,8 @@ impl Attempt<'_> {
         let (programs, met) = (&shared.programs(), || shared.bytes.picks.borrow().met);
         let otherwise = if self.has_loops() { NO_INDUCTION } else { NO_MATCH };
         let words = |gap: Option<&Gap>| match gap {
-            None | Some(Gap::Loop) => otherwise.into(),
-            Some(gap) => gap.to_string(),
+            None | Some(Gap::Loop) => Reason::open(otherwise),
+            Some(gap) => gap.reason(),
         };
         if choices == Choices::Open {
             return match prover::exhaust(world, programs) {

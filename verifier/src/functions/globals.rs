@@ -104,7 +104,7 @@ impl Comparison<'_> {
             global.usual_align = if is_free { PREFERRED_ALIGN } else { 1 };
             global.is_transparent |= variable.symbol.is_internal() && !variable.constant;
             if global.is_one_sided && !variable.constant {
-                return Err(format!("only one module has the variable @{name}"));
+                return Err(format!("only one module has the variable @{name}").into());
             }
             let is_settled = variable.constant && !is_replaceable(module, &variable.symbol);
             let value = variable.initializer.as_ref().filter(|_| is_settled);
@@ -125,10 +125,10 @@ impl Comparison<'_> {
             let Some(global) = self.find(index, name) else { continue };
             let (module, symbol) = (side.module, side.module.symbol(global));
             if symbol.linkage == Linkage::ExternWeak {
-                return Err(format!("@{name} is weak, and so may be null"));
+                return Err(format!("@{name} is weak, and so may be null").into());
             }
             if module.aliases.iter().any(|alias| &*alias.symbol.name == name) {
-                return Err(format!("the alias @{name} may or may not be what it names"));
+                return Err(format!("the alias @{name} may or may not be what it names").into());
             }
             super::require_no_gap(&symbol.markers)?;
             match global {
@@ -138,7 +138,7 @@ impl Comparison<'_> {
                 llvm::Global::Variable(id) => {
                     let it = &module.variables[id];
                     if it.unsupported.is_some() || self.layout.size(&it.ty) == 0 {
-                        return Err(format!("the variable @{name} is not modelled"));
+                        return Err(format!("the variable @{name} is not modelled").into());
                     }
                     it.initializer.iter().for_each(|it| add_names(module, it, referred));
                 }
@@ -180,6 +180,6 @@ impl Comparison<'_> {
             }
             _ => false,
         };
-        is_alike.then_some(()).ok_or_else(|| format!("the two modules differ on @{name}"))
+        is_alike.then_some(()).ok_or_else(|| format!("the two modules differ on @{name}").into())
     }
 }

@@ -183,13 +183,13 @@ impl<'m> Body<'m> {
         let program = if self.scopes(activation).count() == MAX_DEPTH {
             Err("calls are nested too deeply to follow".into())
         } else if self.homes.len() + self.segments.len() > MAX_SIZE {
-            Err(crate::prover::Gap::TooLarge.to_string())
+            Err(crate::Reason::TooLarge)
         } else {
             signature.map_or(Ok(()), require_known).and_then(|()| lower(name))
         };
         let program = program.and_then(|it| match it.interface == *interface {
             true => Ok(it),
-            false => Err(format!("a call does not match the signature of @{name}")),
+            false => Err(format!("a call does not match the signature of @{name}").into()),
         });
         let results = results.iter().map(|it| outer.first_variable + it).collect();
         let caller =

@@ -35,7 +35,7 @@ use lockstep_ir::mir::{self, Operand, Reach};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An error is the reason why a pair stays undecided.
-type Outcome<T> = Result<T, String>;
+type Outcome<T> = Result<T, crate::Reason>;
 
 /// The functions of one file.
 #[derive(Clone, Copy)]
@@ -107,7 +107,7 @@ impl<'a> Unit<'a> {
             let function = self.machine_functions.iter().find(|function| &*function.name == name);
             let function = function.ok_or_else(missing)?;
             if let Some(gap) = &function.gap {
-                return Err(format!("{gap} is not modelled"));
+                return Err(crate::Reason::Unmodelled(gap.to_string().into()));
             }
             Program::from_mir(function)
         };
@@ -117,14 +117,16 @@ impl<'a> Unit<'a> {
         }
         require_no_gap(&self.module.markers)?;
         match program.obstacle {
-            Some(feature) => Err(format!("{feature} is not modelled")),
+            Some(feature) => Err(crate::Reason::Unmodelled(feature.to_string().into())),
             None => Ok(program),
         }
     }
 }
 
 fn require_no_gap(markers: &Markers) -> Outcome<()> {
-    markers.gap().map_or(Ok(()), |it| Err(format!("{} is not modelled", it.description())))
+    markers
+        .gap()
+        .map_or(Ok(()), |it| Err(crate::Reason::Unmodelled(it.description().to_string().into())))
 }
 
 fn require_known(signature: &Signature) -> Outcome<()> {
@@ -185,7 +187,7 @@ impl<'a> Comparison<'a> {
         let source = self.sides[0].program(old, self.layout)?;
         let target = self.sides[1].program(new, self.layout)?;
         if let Some(feature) = self.sides.iter().find_map(|side| side.module.unsupported.first()) {
-            return Err(feature.to_string());
+            return Err(feature.to_string().into());
         }
         if old == new && self.sides[1].is_private(new) && !self.sides[0].is_private(old) {
             return Err("other modules can call it only in the source".into());
@@ -210,7 +212,9 @@ impl<'a> Comparison<'a> {
                 let declared = declared.map(|it| Reach::of(self.sides[side].module.symbol(it)));
                 let first = *seen.entry(&symbol.name).or_insert(symbol.reach);
                 if declared.unwrap_or(first) != symbol.reach {
-                    return Err(format!("@{} is not addressed as it is declared", symbol.name));
+                    return Err(
+                        format!("@{} is not addressed as it is declared", symbol.name).into()
+                    );
                 }
             }
         }
@@ -235,7 +239,7 @@ impl<'a> Comparison<'a> {
             markers
         });
         promises::other_request(&old, &new)
-            .map_or(Ok(()), |it| Err(format!("only one side has {}", it.description())))
+            .map_or(Ok(()), |it| Err(format!("only one side has {}", it.description()).into()))
     }
 
     /// The verdicts, in order. A proof that takes a callee to be refined stands only if that is one
@@ -250,10 +254,9 @@ impl<'a> Comparison<'a> {
                 && matches!(verdict, Verdict::Refuted(_))
                 && self.sides[0].is_private(name)
             {
-                *verdict = Verdict::Undecided(
+                *verdict = Verdict::open(
                     "it is private, and differs in a way that its callers may never see; \
-                     --function shows how"
-                        .into(),
+                     --function shows how",
                 );
             }
         }
@@ -264,7 +267,7 @@ impl<'a> Comparison<'a> {
             Some((index, checked.relies_on.iter().find(|name| !is_proved(&all, name))?.clone()))
         }) {
             all[index].verdict =
-                Verdict::Undecided(format!("it rests on @{callee}, which is not proved"));
+                Verdict::open(format!("it rests on @{callee}, which is not proved"));
             all[index].relies_on.clear();
         }
         all.into_iter().map(|checked| checked.verdict).collect()

@@ -96,7 +96,7 @@ impl<'m> Names<'m> {
         let is_large = locals.len() + globals.len() + pointers.count() > MAX_OBJECTS
             || bytes >> (comparison.layout.pointer_width - 2) > 0;
         if is_large {
-            return Err(Gap::TooLarge.to_string());
+            return Err(Gap::TooLarge.reason());
         }
         Ok(Names { locals, allocas, are_paired, globals, symbols, functions })
     }

@@ -38,7 +38,7 @@ impl Frame<'_> {
             }
             _ => self.value(step, &operands, leaves[0]).map(|it| vec![it]),
         };
-        results.map_err(|reason| self.abandon(reason)).unwrap_or_default()
+        results.map_err(|reason| self.abandon(reason.to_string())).unwrap_or_default()
     }
 
     fn value(&self, step: &Step<'_>, operands: &[Value], leaf: Leaf) -> Outcome<Value> {

@@ -22,7 +22,7 @@ mod volatile;
 use crate::prover::{self, Choices, Cuts, Failure, Strategy, Unknowns, World};
 use crate::solver::Solver;
 use crate::term::Terms;
-use crate::{Cache, Config, Counterexample, Verdict};
+use crate::{Cache, Config, Counterexample, Reason, Verdict};
 use code::Code;
 use lockstep_ir::llvm::Module;
 use lockstep_ir::mir::Imported;
@@ -48,7 +48,7 @@ struct Attempt {
 }
 
 struct Unproved {
-    reason: String,
+    reason: Reason,
     /// Whether no other attempt would do better.
     is_final: bool,
 }
@@ -62,14 +62,14 @@ pub fn check_pass(
 ) -> Verdict<Counterexample> {
     let (pair, solver) = (&Pair::new(module, [old, new]), Solver::new(config, cache));
     let Err(reason) = prove(pair, solver) else {
-        return pair.bar_to_proof().map_or(Verdict::Proved, Verdict::Undecided);
+        return pair.bar_to_proof().map_or(Verdict::Proved, Verdict::open);
     };
     let bar = pair.bar_to_refutation();
     let search = || bar.is_none().then(|| prover::refute(pair, solver.quick())).flatten();
     match (prover::refute_by_samples(pair, solver.quick()).or_else(search), bar) {
         (None, _) => Verdict::Undecided(reason),
         (Some(_), Some(what)) => {
-            Verdict::Undecided(format!("{reason}, and {what} is not modelled"))
+            Verdict::Undecided(Reason::Unmodelled(what.into()).after(format!("{reason}, and ")))
         }
         (Some(mut wrong), None) => {
             wrong.counterexample.inputs.extend(pair.objects.places());
@@ -79,8 +79,8 @@ pub fn check_pass(
 }
 
 /// If no attempt succeeds, gives the reason why the first did not.
-fn prove(pair: &Pair, solver: Solver<'_>) -> Result<(), String> {
-    pair.flaw().map_or(Ok(()), Err)?;
+fn prove(pair: &Pair, solver: Solver<'_>) -> Result<(), Reason> {
+    pair.flaw().map(Reason::open).map_or(Ok(()), Err)?;
     let first = Attempt {
         cuts_joins: true,
         keeps_bits_in_loops: false,
@@ -106,7 +106,7 @@ fn prove(pair: &Pair, solver: Solver<'_>) -> Result<(), String> {
             break;
         }
     }
-    Err(reason.unwrap_or_default())
+    Err(reason.expect("there is a first attempt"))
 }
 
 impl Attempt {
@@ -126,7 +126,7 @@ impl Attempt {
         let mut cuts = Cuts::unpaired(pair.codes.each_ref().map(|it| it.cuts(self.cuts_joins)));
         (cuts.keeps_bits, cuts.keeps_bits_in_loops) = (true, self.keeps_bits_in_loops);
         prover::prove(world, programs, &cuts).map_err(|failure| match failure {
-            Failure::Gap(gap) => Unproved { reason: gap.to_string(), is_final: false },
+            Failure::Gap(gap) => Unproved { reason: gap.reason(), is_final: false },
             Failure::Unproved(_, Some(reason)) => Unproved { reason, is_final: true },
             Failure::Unproved(check, None) => {
                 Unproved { reason: reading.explain(&check), is_final: false }

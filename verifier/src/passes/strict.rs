@@ -5,6 +5,7 @@ use super::frame::{Accessing, Frame, Reading, Values, inst_at, map_bytes};
 use super::pair::Pair;
 use super::questions::{Application, Question, Questions};
 use super::{Attempt, volatile};
+use crate::Reason;
 use crate::prover::{Cause, Cell, Check, Extent, Kind, Mode, Name, Run, Side, Site, State};
 use crate::prover::{Subject, Value, World};
 use crate::term::Term;
@@ -114,14 +115,16 @@ impl<'a> Strict<'a> {
     }
 
     /// What was not shown. It names no register or number, so that reasons can be counted.
-    pub fn explain(&self, check: &Check) -> String {
+    pub fn explain(&self, check: &Check) -> Reason {
         let is_volatile = |kind: &Kind| matches!(kind, Kind::Load(_) | Kind::Store(_));
         let reason = match &check.subject {
-            Subject::OldGap(gap) | Subject::Hazard(Cause::Gap(gap)) => return gap.to_string(),
+            Subject::OldGap(gap) | Subject::Hazard(Cause::Gap(gap)) => return gap.reason(),
             Subject::Promise(number) => {
                 let promises = self.promises.borrow();
                 let name = promises.iter().find(|it| it.1 == number).map_or("", |it| &it.0.1.name);
-                return format!("a new `{name}` on a memory access was not shown to hold");
+                return Reason::open(format!(
+                    "a new `{name}` on a memory access was not shown to hold"
+                ));
             }
             Subject::Hazard(Cause::Breach(what)) => what,
             Subject::Hazard(_) | Subject::Alignment => "the new code was not shown to be defined",
@@ -135,8 +138,8 @@ impl<'a> Strict<'a> {
             Subject::Arrival => BRANCH,
         };
         match self.questions.borrow().novelty(self.world.terms, check.claim.holds) {
-            Some(name) => format!("{reason}, given a new `{name}`"),
-            None => reason.into(),
+            Some(name) => Reason::open(format!("{reason}, given a new `{name}`")),
+            None => Reason::open(reason.to_owned()),
         }
     }
 

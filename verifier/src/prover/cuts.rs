@@ -12,6 +12,7 @@ use super::oracle::{Claim, Finding, Premise};
 use super::pattern::{Joint, Shape};
 use super::trace::{Cause, Gap, Moment};
 use super::{Run, Side, State, World, guess, sweep};
+use crate::Reason;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -38,7 +39,7 @@ pub(crate) struct Cuts {
 pub(crate) enum Failure {
     Gap(Gap),
     /// With the solver's reason, if it gave up.
-    Unproved(Box<Check>, Option<String>),
+    Unproved(Box<Check>, Option<Reason>),
 }
 
 struct Visit {

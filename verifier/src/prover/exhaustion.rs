@@ -6,6 +6,7 @@ use super::cuts::run_both;
 use super::oracle::Premise;
 use super::pattern::Joint;
 use super::{Gap, Program, Side, World};
+use crate::Reason;
 use crate::solver::Answer;
 use crate::symbolic::Claim;
 use crate::term::Term;
@@ -14,10 +15,9 @@ use rustc_hash::FxHashSet;
 pub(crate) enum Exhaustion {
     Holds,
     /// On some input. With the reason, if that input would not do for a refutation.
-    Differs(Option<String>),
+    Differs(Option<Reason>),
     Gap(Gap),
-    /// With the solver's reason.
-    TooHard(String),
+    TooHard(Reason),
 }
 
 /// The world's choices are open, and its memory is exact.
@@ -61,8 +61,9 @@ pub(crate) fn exhaust<'a>(world: &'a World<'a>, programs: &[Program<'a>; 2]) -> 
     };
     let holds = |it: Term| terms.evaluate(it, &model).is_one();
     let failed = subjects.into_iter().zip(truths).find(|it| !holds(it.1)).map(|it| it.0);
-    let excuse = || world.slack.borrow().iter().rfind(|it| holds(it.0)).map(|it| it.1.to_string());
-    Exhaustion::Differs(failed.and_then(Subject::gap).map(Gap::to_string).or_else(excuse))
+    let excuse =
+        || world.slack.borrow().iter().rfind(|it| holds(it.0)).map(|it| Reason::Open(it.1.clone()));
+    Exhaustion::Differs(failed.and_then(Subject::gap).map(Gap::reason).or_else(excuse))
 }
 
 impl World<'_> {

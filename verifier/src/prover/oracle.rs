@@ -6,6 +6,7 @@
 
 use super::Value;
 use super::samples::{Sampled, Samples};
+use crate::Reason;
 use crate::solver::{Answer, Solver};
 use crate::term::{Kind, Model, Term, Terms};
 use lockstep_ir::Bits;
@@ -42,8 +43,7 @@ pub(crate) struct Claim {
 pub(crate) enum Finding {
     Holds,
     NotShown,
-    /// With the solver's reason.
-    TooHard(String),
+    TooHard(Reason),
 }
 
 pub(crate) struct Oracle<'a> {
@@ -56,7 +56,7 @@ pub(crate) struct Oracle<'a> {
     /// How many nodes have gone to the solver for the sake of guesses.
     pub(super) work: Cell<usize>,
     /// Why a query was too hard for all the effort. Those that follow would mostly contain it.
-    pub(super) limit: OnceCell<String>,
+    pub(super) limit: OnceCell<Reason>,
 }
 
 impl Claim {

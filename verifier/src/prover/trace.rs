@@ -2,6 +2,7 @@
 
 use super::access::Access;
 use super::{Memory, State, Value};
+use crate::Reason;
 use crate::symbolic::is_misaligned;
 use crate::term::{Term, Terms};
 use lockstep_ir::Effect;
@@ -154,13 +155,13 @@ impl fmt::Display for Kind {
     }
 }
 
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Gap {
+    pub fn reason(&self) -> Reason {
         match self {
-            Gap::Unmodelled(what) => write!(f, "{what} is not modelled"),
-            Gap::Doubt(reason) | Gap::Proviso(reason) => f.write_str(reason),
-            Gap::Loop => write!(f, "a loop was not paired with one of the other side"),
-            Gap::TooLarge => write!(f, "the function is too large"),
+            Gap::Unmodelled(what) => Reason::Unmodelled(what.clone()),
+            Gap::Doubt(reason) | Gap::Proviso(reason) => Reason::Open(reason.clone()),
+            Gap::Loop => Reason::open("a loop was not paired with one of the other side"),
+            Gap::TooLarge => Reason::TooLarge,
         }
     }
 }

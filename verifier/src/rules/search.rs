@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
             None => {
                 let name = label(self.rule, first);
                 let why = format!("{name} must be known, and may have too many values to try");
-                self.try_family(typing, pins, &open, why)
+                self.try_family(typing, pins, &open, why.into())
             }
         }
     }
@@ -167,7 +167,7 @@ impl<'a> Search<'a> {
         typing: &Typing,
         pins: &Pins,
         open: &[NodeId],
-        why: String,
+        why: crate::Reason,
     ) -> Outcome {
         let (rule, solver) = (self.rule, self.solver);
         self.solver = solver.quick();
@@ -282,9 +282,7 @@ impl<'a> Search<'a> {
         if !goal.doubtful_choices.is_empty() {
             goal.refinement.old_choices.append(&mut goal.doubtful_choices);
             let Answer::Satisfiable(firm) = goal.refinement.counterexample(self.solver) else {
-                return Verdict::Undecided(
-                    "it moves an arbitrary choice, maybe into a loop".into(),
-                );
+                return Verdict::open("it moves an arbitrary choice, maybe into a loop");
             };
             model = firm;
         }
@@ -294,7 +292,7 @@ impl<'a> Search<'a> {
         let replay =
             self.instance(typing, pins, world).and_then(|mut it| Obligations::new(&mut it));
         let Some(counterexample) = replay.and_then(|it| it.refinement.replay(self.solver)) else {
-            return Verdict::Undecided(NO_REPLAY.into());
+            return Verdict::open(NO_REPLAY);
         };
         let is_specific = self.rule.family.is_some() || typing::targets(self.rule).len() > 1;
         let target = is_specific.then(|| typing.target.name());

@@ -2,7 +2,7 @@
 
 use super::plan::Task;
 use super::{Family, Proof, WrongRule};
-use crate::Verdict;
+use crate::{Reason, Verdict};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ pub(super) struct Tally {
     open: FxHashSet<(u32, Vec<u32>)>,
     searched: FxHashSet<Vec<u32>>,
     family: Option<Family>,
-    reason: Option<String>,
+    reason: Option<Reason>,
     wrong: Option<Box<WrongRule>>,
 }
 
@@ -31,7 +31,7 @@ impl Tally {
             Verdict::Proved => return self.proved.push((width, combination)),
             Verdict::Refuted(wrong) => self.wrong = Some(wrong),
             Verdict::Undecided(reason) => {
-                self.reason.get_or_insert_with(|| format!("at {width} bits, {reason}"));
+                self.reason.get_or_insert_with(|| reason.after(format!("at {width} bits, ")));
                 self.searched.insert(combination.clone());
             }
         }
@@ -41,7 +41,7 @@ impl Tally {
     /// No proof was attempted here.
     pub fn skip(&mut self, task: Task, width: u32, combination: Vec<u32>) {
         if task == Task::Prove {
-            self.record(width, combination, Verdict::Undecided("the solver ran short".into()));
+            self.record(width, combination, Verdict::open("the solver ran short"));
         }
     }
 
@@ -81,12 +81,13 @@ impl Tally {
     pub fn into_proof(mut self, is_selection: bool, obstacle: Option<&str>) -> Proof {
         let per_use = self.per_use && self.wrong.is_none() && obstacle.is_none();
         let searched = if self.wrong.is_some() { 0 } else { self.searched.len() };
-        let verdict = match (self.wrong, obstacle.map(String::from).or(self.reason)) {
-            (Some(wrong), _) => Verdict::Refuted(wrong),
-            _ if per_use => Verdict::Undecided("it is marked as proved only at each use".into()),
-            (None, Some(reason)) => Verdict::Undecided(reason),
-            (None, None) => Verdict::Proved,
-        };
+        let verdict =
+            match (self.wrong, obstacle.map(|it| Reason::open(it.to_owned())).or(self.reason)) {
+                (Some(wrong), _) => Verdict::Refuted(wrong),
+                _ if per_use => Verdict::open("it is marked as proved only at each use"),
+                (None, Some(reason)) => Verdict::Undecided(reason),
+                (None, None) => Verdict::Proved,
+            };
         self.proved.retain(|case| obstacle.is_none() && !self.open.contains(case));
         let open = BTreeSet::from_iter(self.open.iter().map(|&(width, _)| width));
         let widths = &BTreeSet::from_iter(self.proved.iter().map(|&(width, _)| width)) - &open;

@@ -71,7 +71,7 @@ pub(super) fn prove(solver: Solver<'_>, analysis: Analysis, op: Op, only: &[u32]
             let mut failure = verdicts.find(|it| *it != Verdict::Proved);
             if cases.iter().any(|case| !case.runs.is_empty()) {
                 tally.note_samples(width, RUNS.into());
-                failure.get_or_insert(Verdict::Undecided("only samples were tried".into()));
+                failure.get_or_insert(Verdict::open("only samples were tried"));
             }
             tally.record(width, combination, failure.unwrap_or(Verdict::Proved));
         } else {
@@ -251,7 +251,7 @@ impl Case {
         let (numbers, pinned) = (&Terms::new(), &unknowns.pin(terms, &model));
         match self.claim(numbers, pinned).and_then(|it| it.replay(solver)) {
             Some(counterexample) => Verdict::Refuted(self.wrong(counterexample)),
-            None => Verdict::Undecided(NO_REPLAY.into()),
+            None => Verdict::open(NO_REPLAY),
         }
     }
 

@@ -4,6 +4,7 @@
 //! undecided, and may lose that reason, so the first error is also kept for the whole process.
 
 use super::Answer;
+use crate::Reason;
 use std::sync::OnceLock;
 
 static FIRST: OnceLock<String> = OnceLock::new();
@@ -14,5 +15,5 @@ pub fn solver_error() -> Option<&'static str> {
 }
 
 pub(super) fn raise<M>(message: String) -> Answer<M> {
-    Answer::Unknown(FIRST.get_or_init(|| message).clone())
+    Answer::Unknown(Reason::SolverFailed(FIRST.get_or_init(|| message).clone()))
 }

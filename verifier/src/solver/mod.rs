@@ -23,6 +23,7 @@ pub use cache::Cache;
 pub use error::solver_error;
 pub use z3::{OldSolver, solver_version};
 
+use crate::Reason;
 use crate::term::{Formula, Kind, Model, Term, Terms};
 use cache::Key;
 use lockstep_ir::Bits;
@@ -67,20 +68,17 @@ impl Effort {
 pub(crate) enum Answer<M = Model> {
     Unsatisfiable,
     Satisfiable(M),
-    /// With the reason.
-    Unknown(String),
+    Unknown(Reason),
 }
 
 impl<M> Answer<M> {
-    const AT_LIMIT: &str = "no method decided it within the solver limit";
-
     fn gave_up() -> Answer<M> {
-        Answer::Unknown(Self::AT_LIMIT.into())
+        Answer::Unknown(Reason::SolverLimit)
     }
 
     /// Whether more effort, or another route, might decide it.
     fn is_at_limit(&self) -> bool {
-        matches!(self, Answer::Unknown(reason) if reason == Self::AT_LIMIT)
+        matches!(self, Answer::Unknown(Reason::SolverLimit))
     }
 }
 

@@ -57,7 +57,7 @@ impl<'a> Validator<'a> {
     pub fn validate(&mut self, step: &Step<'_>) -> Verdict {
         let change = match Change::new(step) {
             Ok(change) => change,
-            Err(reason) => return Verdict::Undecided(reason.into()),
+            Err(reason) => return Verdict::open(reason),
         };
         let refinement = (!change.only_erases_dead_code()).then_some(Goal::Refinement);
         let mut worst = Verdict::Proved;
@@ -89,7 +89,7 @@ impl<'a> Validator<'a> {
         {
             return Verdict::Proved;
         }
-        self.decide_widely(change, goal).unwrap_or_else(|reason| Verdict::Undecided(reason.into()))
+        self.decide_widely(change, goal).unwrap_or_else(|reason| Verdict::open(reason))
     }
 
     fn decide_widely(&self, change: &Change<'_>, goal: Goal<'_>) -> Result<Verdict, Unmodelled> {

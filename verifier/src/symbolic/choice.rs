@@ -4,6 +4,7 @@
 //! A counterexample stands only once no old choice at all has been shown to meet it.
 
 use super::witness;
+use crate::Reason;
 use crate::solver::{Answer, Solver};
 use crate::term::{Model, Term, Terms};
 use lockstep_ir::Bits;
@@ -88,15 +89,15 @@ impl Claim<'_> {
             answer = match round {
                 ..ROUNDS => solver.satisfy(terms, all_fail),
                 ROUNDS => solver.satisfy_for_all(terms, terms.not(claim), &self.old_choices),
-                _ => Answer::Unknown("a model that Z3 found did not hold".into()),
+                _ => Answer::Unknown(Reason::open("a model that Z3 found did not hold")),
             };
         }
         // Here the choice that works may differ from input to input.
         let is_free = |&choice: &Term| inputs.iter().all(|&input| (self.may_depend)(choice, input));
         if answer == Answer::Unsatisfiable && !self.old_choices.iter().all(is_free) {
-            return Answer::Unknown(
-                "an arbitrary choice that was made once is now made in a loop".into(),
-            );
+            return Answer::Unknown(Reason::open(
+                "a choice that is made once would have to take several values",
+            ));
         }
         answer
     }

@@ -182,7 +182,7 @@ fn each_written_step_gets_its_verdict() {
             let (title, body) = case.split_once('\n').unwrap();
             let (found, details) = match validate(body) {
                 Verdict::Proved => ("proved".into(), String::new()),
-                Verdict::Undecided(reason) => ("undecided".into(), reason),
+                Verdict::Undecided(reason) => ("undecided".into(), reason.to_string()),
                 Verdict::Refuted(refutation) => {
                     (refutation.counterexample.difference.to_string(), refutation.to_string())
                 }

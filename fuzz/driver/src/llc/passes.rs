@@ -188,22 +188,25 @@ impl PassRun {
                 Refusal::Invalid(flaw) => format!("llc's MIR could not be read: {}", flaw.message),
             })
         };
-        let check = || match &self.before {
-            Input::Mir(old) => {
-                Ok(check_pass(module, [&read(old)?, &read(&self.after)?], config, cache))
-            }
-            Input::Ir(module) => {
-                let module = module.as_ref().map_err(String::clone)?;
-                let id = module.function_named(&self.function).ok_or("llc did not print its IR")?;
-                Ok(check_translator(
-                    (module, id),
-                    &read(&self.after)?,
-                    toolchain.clone(),
-                    config,
-                    cache,
-                ))
+        let check = || -> Result<_, String> {
+            match &self.before {
+                Input::Mir(old) => {
+                    Ok(check_pass(module, [&read(old)?, &read(&self.after)?], config, cache))
+                }
+                Input::Ir(module) => {
+                    let module = module.as_ref().map_err(String::clone)?;
+                    let id =
+                        module.function_named(&self.function).ok_or("llc did not print its IR")?;
+                    Ok(check_translator(
+                        (module, id),
+                        &read(&self.after)?,
+                        toolchain.clone(),
+                        config,
+                        cache,
+                    ))
+                }
             }
         };
-        self.is_change().then(|| check().unwrap_or_else(Verdict::Undecided))
+        self.is_change().then(|| check().unwrap_or_else(Verdict::open))
     }
 }

@@ -266,7 +266,7 @@ pub fn validate(
             run.validate((target, toolchain), module, solver.config, solver.cache)
         });
         progress(Progress::Step);
-        verdict.unwrap_or_else(|panic| Some(Verdict::Undecided(panic.replace('\n', ": "))))
+        verdict.unwrap_or_else(|panic| Some(Verdict::open(panic.replace('\n', ": "))))
     });
     let mut verdicts = verdicts.into_iter();
     let mut judged = |runs: &Vec<PassRun>| {

@@ -130,5 +130,5 @@ fn same_properties(modules: [&Module; 2]) -> Outcome<()> {
         return Err("the triples differ".into());
     }
     promises::other_request(&modules[0].markers, &modules[1].markers)
-        .map_or(Ok(()), |it| Err(format!("only one side has {}", it.description())))
+        .map_or(Ok(()), |it| Err(format!("only one side has {}", it.description()).into()))
 }

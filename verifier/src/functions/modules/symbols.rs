@@ -49,7 +49,7 @@ pub(super) struct Symbols<'c, 'm> {
 }
 
 fn require(holds: bool, what: &str) -> Outcome<()> {
-    if holds { Ok(()) } else { Err(format!("the two modules differ in its {what}")) }
+    if holds { Ok(()) } else { Err(format!("the two modules differ in its {what}").into()) }
 }
 
 fn promises_no_more(old: &Signature, new: &Signature) -> bool {
@@ -148,7 +148,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
             && !symbol.is_internal()
         {
             true => Ok(None),
-            false => Err(format!("only the {} defines it", ["source", "target"][side])),
+            false => Err(format!("only the {} defines it", ["source", "target"][side]).into()),
         }
     }
 
@@ -179,7 +179,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
         require(old.comdat == *comdat, "comdat")?;
         require(old.section == *section, "section")?;
         if let Some(marker) = promises::other_request(&old.markers, markers) {
-            return Err(format!("only one side has {}", marker.description()));
+            return Err(format!("only one side has {}", marker.description()).into());
         }
         let is_taken = self.is_taken(name);
         let holds = |marker: &&Marker| match &*marker.name {
@@ -190,7 +190,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
             _ => false,
         };
         let open = markers.meaning(Meaning::Promise).find(|it| !holds(it));
-        open.map_or(Ok(()), |marker| Err(promises::unproved(marker)))
+        open.map_or(Ok(()), |marker| Err(promises::unproved(marker).into()))
     }
 
     /// What a function promises is judged with its body, and with each call of it.
@@ -198,7 +198,9 @@ impl<'c, 'm> Symbols<'c, 'm> {
         require_known(&old.signature).and(require_known(&new.signature))?;
         if [old, new].iter().any(|it| it.unmodelled.iter().any(|it| **it == *Function::UNREAD)) {
             let feature = [old, new].into_iter().find_map(|it| it.body.as_ref()?.as_ref().err());
-            return Err(feature.map_or(format!("it has {}", Function::UNREAD), ToString::to_string));
+            return Err(feature
+                .map_or(format!("it has {}", Function::UNREAD), ToString::to_string)
+                .into());
         }
         require(old.symbol.align == new.symbol.align, "alignment")?;
         let is_elsewhere = new.body.is_none() || is_replaceable(self.modules[1], &new.symbol);
@@ -212,7 +214,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
         if let Some(marker) =
             promises::other_request(&old.signature.markers, &new.signature.markers)
         {
-            return Err(format!("only one side has {}", marker.description()));
+            return Err(format!("only one side has {}", marker.description()).into());
         }
         // Beside MIR, no run looks at the attributes in the IR.
         require(self.is_ir || old.signature == new.signature, "signature")
@@ -226,7 +228,7 @@ impl<'c, 'm> Symbols<'c, 'm> {
     ) -> Outcome<Option<Counterexample>> {
         let Variable { symbol, ty, constant, initializer, unsupported } = new;
         if let Some(feature) = unsupported.as_ref().or(old.unsupported.as_ref()) {
-            return Err(feature.to_string());
+            return Err(feature.to_string().into());
         }
         let layout = self.comparison.layout;
         require(layout.size(&old.ty) == layout.size(ty), "size")?;

@@ -60,7 +60,9 @@ pub(super) fn bar(
 ) -> Outcome<()> {
     let found =
         unmodelled(promising).map(|it| (name, it)).or(demand(demanding).map(|it| (other, it)));
-    found.map_or(Ok(()), |(side, it)| Err(format!("the {side} has `{it}`, which is not modelled")))
+    found.map_or(Ok(()), |(side, it)| {
+        Err(format!("the {side} has `{it}`, which is not modelled").into())
+    })
 }
 
 fn notes<'b>(body: &'b Body<'_>) -> impl Iterator<Item = &'b str> {
