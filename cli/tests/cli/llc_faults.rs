@@ -55,6 +55,49 @@ fn the_translator_is_proved_or_refuted_by_its_own_step() {
 }
 
 #[test]
+fn a_translation_that_adds_poison_or_breaks_a_call_is_not_proved() {
+    let call = "(i32 %x) {\ncall void @g(i32 %x)\nret void";
+    let cases = [
+        ("i32", "(i32 %x) {\n%y = freeze i32 %x\nret i32 %y", "s/G_FREEZE/COPY/"),
+        ("i32", "() {\n%x = call i32 @g()\n%y = freeze i32 %x\nret i32 %y", "s/G_FREEZE/COPY/"),
+        (
+            "i32",
+            "(ptr %p) {\n%x = load i32, ptr %p\n%y = freeze i32 %x\nret i32 %y",
+            r"s/G_FREEZE/COPY/; s/ from %ir\.p//",
+        ),
+        (
+            "i1",
+            "(i1 %a, i1 %b) {\n%y = select i1 %a, i1 %b, i1 false\nret i1 %y",
+            r"s/G_SELECT (%[0-9]+:_)\(s1\), (%[0-9]+:_), .*/G_AND \1, \2/",
+        ),
+        (
+            "i32",
+            "() {\nret i32 undef",
+            r"s/(%[0-9]+):_\(s32\) = G_IMPLICIT_DEF/%9:_(s32) = G_CONSTANT i32 -1\n  \1:_(s32) = nuw G_ADD %9:_, %9:_/",
+        ),
+        (
+            "void",
+            "() {\n%s = alloca i32\ncall void @g(ptr %s)\nret void",
+            r"/ADJCALLSTACK|RET_Really/d; s/BL @g,/TCRETURNdi @g, 0,/; s/implicit-def \$lr, //",
+        ),
+        ("void", call, "s/ADJCALLSTACKUP 0, 0/ADJCALLSTACKUP 32, 16/"),
+        ("void", call, r"/BL @g/s/implicit-def \$lr, //"),
+    ];
+    for (result, rest, edit) in cases {
+        let is_proved = |edit: &str| {
+            // An instruction with no row keeps the object's proof from standing in for this one.
+            let folder = planted(edit, r"s/^f:.*/&\nyield/");
+            folder.write("f.ll", format!("declare void @g()\ndefine {result} @f{rest}\n}}\n"));
+            let outcome = folder.lockstep(&format!("verify f.ll {GLOBAL}"));
+            assert!(outcome.stderr.is_empty(), "{}", outcome.stderr);
+            !outcome.stdout.contains("irtranslator")
+        };
+        assert!(!is_proved(edit), "{rest}: {edit}");
+        assert!(rest.contains("load") || is_proved(""), "{rest}");
+    }
+}
+
+#[test]
 fn a_fault_that_no_step_shows_gets_a_range_of_passes() {
     let folder = planted("", r"s/\badd(\s+w)/sub\1/");
     let report = folder.lockstep(&format!("triage f.ll {GLOBAL} --out out --json")).exits(1).json();

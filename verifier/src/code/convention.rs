@@ -3,7 +3,7 @@
 use super::accesses::{Target, transfer};
 use super::addresses::Addresses;
 use super::atomics::Mapping;
-use super::places::{CALLEE, exchange, pieces_of, scatter};
+use super::places::{CALLEE, Place, exchange, pieces_of, scatter};
 use crate::prover::{Cell, Executor, Kind, Run, State, Value};
 use crate::symbolic::is_misaligned;
 use crate::term::{Term, Terms};
@@ -81,16 +81,19 @@ impl Convention {
         scatter(terms, pieces_of(passing, self.layout()), Val { bits, ..value })
     }
 
-    /// A scalar that arrives, with its cells added to `answers`. `unknown` makes its bits.
+    /// A scalar that arrives, with its cells added to `answers`. `unknown` makes its bits. Where memory
+    /// may hold poison, so may each register.
     pub fn receive(
         &self,
-        terms: &Terms,
+        run: &Run<'_>,
         passing: &Passing,
-        unknown: impl FnOnce(Cell, u32) -> Term,
+        unknown: impl Fn(Cell, u32) -> Term,
         answers: &mut Vec<(Cell, Value)>,
     ) -> Value {
-        let value =
-            Val::defined(terms, unknown(pieces_of(passing, self.layout())[0].0, passing.width));
+        let (terms, first) = (run.terms, pieces_of(passing, self.layout())[0].0);
+        let place = Place::of(first).filter(|_| run.world.memories.has_poison.get());
+        let poison = place.map_or(Term::FALSE, |it| unknown(it.0.cell(1), 1));
+        let value = Val { bits: unknown(first, passing.width), poison };
         answers.extend(self.pass(terms, passing, value));
         value
     }

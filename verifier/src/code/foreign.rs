@@ -7,6 +7,7 @@ use super::decide::{Attempt, Link, Unmodelled, undecided};
 use super::ir::{self, Ir, Source};
 use super::machine::{self, Body, Frame, Machine, Settings, Slot};
 use super::places::pieces_of;
+use crate::program::{Action, Step};
 use crate::prover::{
     Choices, Cuts, Exhaustion, Extent, Name, Point, Problem, Program, Strategy, Unknowns, World,
     exhaust, prove,
@@ -14,11 +15,11 @@ use crate::prover::{
 use crate::solver::{Allowance, Solver};
 use crate::term::{Term, Terms};
 use crate::{Cache, Config, Reason, Verdict};
-use lockstep_ir::Bits;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::interpreter::{pack, scalars};
 use lockstep_ir::llvm::{DataLayout, FuncId, Function, Module, Signature, Type};
 use lockstep_ir::mir::Block;
+use lockstep_ir::{Bits, Effect};
 use lockstep_platform::abi::Argument;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -40,6 +41,9 @@ const SURVEYS: usize = 2;
 /// The attributes that give a parameter a place of its own.
 const PLACING: [&str; 7] =
     ["nest", "swiftself", "swifterror", "swiftasync", "inalloca", "preallocated", "byref"];
+
+/// It has no bytes, so nothing says which accesses the code has on which side of it.
+const BARRIER: &str = "the place of empty assembly in the code";
 
 /// What the prover alone makes of a function.
 pub struct Suspicion {
@@ -173,6 +177,9 @@ pub(super) fn unmodelled_setting(
     let demand = source.program.unmodelled.iter().find(|it| Function::DEMANDS.contains(&&***it));
     let what = setting.or_else(|| source.signatures().find_map(unusual));
     let what = what.or(demand.map(|it| it.to_string()));
+    let is_barrier = |it: &Step<'_>| matches!(it.action, Action::Effect(Effect::Barrier, _));
+    let barrier = source.program.steps().any(is_barrier).then(|| BARRIER.into());
+    let what = what.or(barrier);
     what.map_or(Ok(()), |it| Err(Unmodelled(it.into())))
 }
 
@@ -213,6 +220,7 @@ impl Pair<'_> {
             )
         };
         let locals = Vec::from_iter(self.source.locals.iter().enumerate().map(place));
+        world.hides_volatile.set(self.source.has_volatile_access());
         self.bytes.declare_variables(&self.source, addresses);
         let old =
             Ir::new(&self.source, convention, addresses.clone(), locals.clone(), Some(&self.cuts));
@@ -276,6 +284,7 @@ impl Pair<'_> {
             self.layout(),
             Strategy { choices: Choices::Open, sweeps: false, ..exact },
         );
+        world.restricts_nans.set(true);
         matches!(exhaust(world, &self.programs(world)), Exhaustion::Holds)
             && !world.memories.has_slack.get()
     }

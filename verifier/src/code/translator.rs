@@ -66,7 +66,7 @@ fn decide(
     let (function, cuts) = (&*new.function.name, &Cuts::paired(pairs));
     let link = Link { function, stage: "irtranslator", problem: pair, cuts, size };
     match link.decide(solver.quick().within(&Allowance::new(), QUERIES))? {
-        Verdict::Proved => promise_in(new).map_or(Ok(Verdict::Proved), |what| {
+        Verdict::Proved => promise_in(new, &pair.source).map_or(Ok(Verdict::Proved), |what| {
             Err(Unmodelled(format!("its values are proved, but {what}").into()))
         }),
         Verdict::Undecided(reason) => Ok(Verdict::Undecided(reason)),
@@ -78,9 +78,11 @@ fn decide(
 }
 
 /// Something that later passes rely on, and that flat memory cannot show to be true.
-fn promise_in(new: &Imported) -> Option<&'static str> {
+fn promise_in(new: &Imported, source: &Source<'_>) -> Option<&'static str> {
     let mut accesses = new.accesses.values().flatten();
+    let has_frame = !source.locals.is_empty() || !source.incoming().is_empty();
     let all = [
+        (has_frame && new.may_call_last(), "a tail call that might need the frame"),
         (new.offsets.values().any(|it| !it.is_empty()), "a flag on `G_PTR_ADD`"),
         (
             accesses.any(|it| it.pointee.is_some() || !it.promises.is_empty()),
@@ -111,6 +113,7 @@ impl Problem for Translated<'_> {
     }
 
     fn programs<'a>(&'a self, world: &'a World<'a>) -> [Program<'a>; 2] {
+        world.memories.has_poison.set(true);
         let addresses = Rc::new(Addresses::new(world, None, self.convention.abi.stack_align));
         let slots = Vec::from_iter(self.function.slots.iter().map(|(slot, data)| {
             let address = world.address(&slot.to_string(), data.align);

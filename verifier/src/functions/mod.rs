@@ -17,7 +17,6 @@ mod inlining;
 mod language;
 mod library;
 mod modules;
-mod nans;
 mod objects;
 mod origin;
 mod promises;

@@ -1,9 +1,9 @@
 //! A [`Frame`] as the domain that the meanings of operations and of MIR's instructions are written for.
 
 use super::language::Frame;
-use super::nans;
 use super::origin::{Origin, Value};
 use crate::program::{Access, Leaf};
+use crate::symbolic::nans;
 use crate::term::Term;
 use lockstep_ir::mir::{self, InstData, Machine, Opcode};
 use lockstep_ir::semantics::{Arithmetic, Val};

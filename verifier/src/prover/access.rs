@@ -5,7 +5,7 @@
 
 use super::memory::Span;
 use super::state::has_no_poison;
-use super::trace::{Event, Kind, Touch};
+use super::trace::{Event, Kind, Moment, Touch};
 use super::{Cell, Choices, Path, Run, State, Value};
 use crate::term::Term;
 use lockstep_ir::Bits;
@@ -175,9 +175,13 @@ impl<'a> Run<'a> {
         self.touch(self.access(address, bytes, 1, Mode::Promise(promise)), None);
     }
 
-    /// The new side may read these bytes, though this one does not.
-    pub fn may_read(&self, access: Access) {
-        self.touch(access, None);
+    /// The new side may read these bytes, though this one does not, unless they come after `owner` in
+    /// the frame. What lies between its objects is the new side's own.
+    pub fn may_read(&self, owner: Term, access: Access) {
+        let (terms, at) = (self.terms, self.moment());
+        let when = terms.and(at.when, terms.not(self.world.memories.is_local(owner)));
+        let touch = Touch { at: Moment { when, ..at }, access, written: None };
+        self.trace.borrow_mut().touches.extend((when != Term::FALSE).then_some(touch));
     }
 
     fn touch(&self, access: Access, written: Option<[Value; 2]>) {

@@ -184,7 +184,9 @@ impl Comparison<'_, '_> {
         let is_free = || {
             !writes
                 && touch.access.mode == Mode::Plain
-                && memories.object_of(span).is_some()
+                && memories
+                    .object_of(span)
+                    .is_some_and(|is_local| is_local || !self.world.hides_volatile.get())
                 && !leader.trace.touches.iter().any(is_watched)
         };
         if !(0..span.bytes).all(|index| sure.iter().any(|old| has(old, index))) && !is_free() {

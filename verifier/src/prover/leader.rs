@@ -12,11 +12,15 @@ use crate::term::Term;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cell::RefCell;
+use std::ops::Range;
 
 /// How many old terms are tried for one new term.
 const TRIES: usize = 4;
 /// How far a new access may lie from the old one whose base it takes.
 const NEAR: i64 = 4096;
+
+/// Some bytes of an old write of poison, and the new bits that it is taken to have chosen for them.
+type Adoption = (Range<u32>, Value);
 
 pub(crate) struct Leader<'a> {
     world: &'a World<'a>,
@@ -33,8 +37,8 @@ pub(crate) struct Leader<'a> {
     /// Those of the touches, by epoch and base.
     touches: FxHashMap<(u32, Term), Vec<usize>>,
     conditions: FxHashSet<Term>,
-    /// The new bits that each old write of poison is taken to have chosen.
-    adopted: RefCell<FxHashMap<usize, Value>>,
+    /// By the index of the old write.
+    adopted: RefCell<FxHashMap<usize, Vec<Adoption>>>,
 }
 
 fn by_count(counts: impl Iterator<Item = u32>) -> Vec<Vec<usize>> {
@@ -217,17 +221,21 @@ impl<'a> Leader<'a> {
                 (skipped.checked_add(span.bytes)? <= old.bytes).then_some(())?;
                 let [given, stored] =
                     [given, stored].map(|it| memories.slice(&it, skipped, span.bytes));
-                Some((touch.at.when != at.when, index, given, stored))
+                Some((touch.at.when != at.when, (index, skipped), given, stored))
             }));
         writes.sort_by_key(|&(is_elsewhere, _, given, _)| (is_elsewhere, given.bits != value.bits));
-        writes.into_iter().take(TRIES).find_map(|(_, index, given, stored)| {
-            let is_plain = given == stored;
+        writes.into_iter().take(TRIES).find_map(|(_, (index, skipped), given, stored)| {
+            let (is_plain, ours) = (given == stored, (skipped..skipped + span.bytes, value));
+            let agrees =
+                |it: &Adoption| *it == ours || it.0.end <= ours.0.start || ours.0.end <= it.0.start;
             let is_free =
-                is_plain || self.adopted.borrow().get(&index).is_none_or(|it| *it == value);
+                is_plain || self.adopted.borrow().get(&index).into_iter().flatten().all(agrees);
             let claim = Claim::about(refines(terms, &given, &value), &given, &value);
             let holds = claim.holds == Term::TRUE || strategy.sweeps && self.proves(at, &claim);
             (is_free && holds).then(|| {
-                self.adopted.borrow_mut().extend((!is_plain).then_some((index, value)));
+                if !is_plain {
+                    self.adopted.borrow_mut().entry(index).or_default().push(ours);
+                }
                 stored
             })
         })

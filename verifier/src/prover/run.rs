@@ -6,6 +6,7 @@ use super::flow::{Exit, Point};
 use super::leader::Leader;
 use super::trace::{Cause, Event, Gap, Hazard, Kind, Moment, Site, Trace, View};
 use super::{Cell, Choices, Memory, Name, State, World};
+use crate::symbolic::nans;
 use crate::symbolic::{either, shape};
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
@@ -239,11 +240,16 @@ impl<'a> Run<'a> {
     /// `float`, or any NaN if it is one.
     pub(super) fn any_nan(&self, float: Term) -> Term {
         let (terms, operands) = (self.terms, self.floats.take());
-        let nan = match self.world.strategy.choices {
-            Choices::Open => self.choose(terms.width(float)),
-            Choices::Shared | Choices::Fixed(_) => {
-                self.world.nan(self.side(), terms.without_choice(float), operands)
-            }
+        let width = terms.width(float);
+        let own = || self.world.nan(self.side(), terms.without_choice(float), operands.clone());
+        let nan = match (self.world.strategy.choices, self.side()) {
+            (Choices::Open, _) if !self.world.restricts_nans.get() => self.choose(width),
+            (Choices::Open, Side::Old) => terms.ite(
+                self.choose(1),
+                own(),
+                nans::restrict(terms, self.choose(width), &operands),
+            ),
+            _ => own(),
         };
         terms.choose_nan(float, nan)
     }

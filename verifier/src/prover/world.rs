@@ -62,6 +62,11 @@ pub(crate) struct World<'a> {
     pub oracle: Oracle<'a>,
     /// The start and the size of each range that holds no object of the old side but its local ones.
     pub forbidden: RefCell<Vec<(Term, u64)>>,
+    /// Whether the old side has volatile accesses and the new does not mark them. An extra read may
+    /// then be one more of those.
+    pub hides_volatile: Cell<bool>,
+    /// Whether an open choice of a NaN is held to what IR allows, as it must be in a proof.
+    pub restricts_nans: Cell<bool>,
     /// When a counterexample would not be a real one, and why.
     pub(super) slack: RefCell<Vec<(Term, Cow<'static, str>)>>,
     /// How many instructions have been executed.
@@ -90,6 +95,8 @@ impl<'a> World<'a> {
             memories: Memories::new(terms, unknowns, layout.big_endian, strategy.has_exact_memory),
             oracle: Oracle::new(terms, solver),
             forbidden: RefCell::default(),
+            hides_volatile: Cell::new(false),
+            restricts_nans: Cell::new(false),
             slack: RefCell::default(),
             steps: Cell::new(0),
             region: Cell::new(0),

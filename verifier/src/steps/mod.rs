@@ -89,7 +89,7 @@ impl<'a> Validator<'a> {
         {
             return Verdict::Proved;
         }
-        self.decide_widely(change, goal).unwrap_or_else(|reason| Verdict::open(reason))
+        self.decide_widely(change, goal).unwrap_or_else(Verdict::open)
     }
 
     fn decide_widely(&self, change: &Change<'_>, goal: Goal<'_>) -> Result<Verdict, Unmodelled> {

@@ -1,6 +1,7 @@
 //! Small things that proofs need beyond terms: the search for the old code's choices, and values in words.
 
 mod choice;
+pub(crate) mod nans;
 mod witness;
 
 pub(crate) use choice::Claim;

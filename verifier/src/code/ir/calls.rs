@@ -41,7 +41,7 @@ impl Ir<'_> {
         let (terms, source, mut answers) = (run.terms, self.source, Cells::new());
         let input = |cell, width| run.world.variable(Name::Input(cell), width);
         let mut receive =
-            |passing: &Passing| self.convention.receive(terms, passing, input, &mut answers);
+            |passing: &Passing| self.convention.receive(run, passing, input, &mut answers);
         // What arrives in registers, though the function sees it in memory.
         let mut stores = Vec::new();
         let mut scalars = Vec::new();
@@ -185,9 +185,8 @@ impl Ir<'_> {
         match results {
             Results::Registers(all) => {
                 let answer = |cell, width| run.answer(cell, width);
-                received.extend(
-                    all.iter().map(|it| convention.receive(terms, it, answer, &mut answers)),
-                );
+                received
+                    .extend(all.iter().map(|it| convention.receive(run, it, answer, &mut answers)));
             }
             Results::Memory(slot) => {
                 let address = self.locals[self.source.homes[&step.results[0]]];

@@ -262,7 +262,10 @@ impl<'a> Ir<'a> {
                 return [old].into_iter().chain(stored).collect();
             }
             Effect::Fence(ordering) => mapping.fence(run, ordering),
-            Effect::Barrier => return operands.to_vec(),
+            Effect::Barrier => {
+                run.show(Kind::Effect(effect, 0), 0, State::default());
+                return operands.to_vec();
+            }
             Effect::VaStart => self.start_list(run, operands[0]),
             Effect::VaCopy => self.copy_list(run, [operands[0], operands[1]]),
             Effect::Allocate(_) | Effect::StackSave | Effect::StackRestore => {

@@ -55,18 +55,25 @@ impl Ir<'_> {
     /// Machine code may read all of an aligned block of which a load reads a part, since that cannot fault.
     pub(super) fn allow_widening(&self, run: &Run<'_>, target: Target, bytes: u32) {
         let spare = bytes.next_multiple_of(target.align.min(WIDEST_ACCESS)) - bytes;
-        if spare > 0 && !target.is_volatile && self.addresses.object.is_some() {
-            run.may_read(run.access(
-                target.part(run.terms, bytes.into()).address.bits,
-                spare,
-                1,
-                Mode::Plain,
-            ));
+        if spare > 0
+            && !target.is_volatile
+            && !run.world.hides_volatile.get()
+            && self.addresses.object.is_some()
+        {
+            run.may_read(
+                target.address.bits,
+                run.access(
+                    target.part(run.terms, bytes.into()).address.bits,
+                    spare,
+                    1,
+                    Mode::Plain,
+                ),
+            );
         }
     }
 
     /// An operand that is `undef` is zero, unless the solver is to choose it or the step only shows it
-    /// to others. Then any value will do, as for poison.
+    /// to others. Then any bits will do, as for poison. MIR has poison of its own, which will not do.
     pub(super) fn open_up(&self, run: &Run<'_>, step: &Step<'_>, operands: &mut [Value]) {
         for (index, (variable, value)) in step.operands.iter().zip(operands).enumerate() {
             let is_shown = match step.action {
@@ -80,7 +87,7 @@ impl Ir<'_> {
                 _ => matches!(step.action, Action::Store(_)) && index == 0,
             };
             match self.cuts.is_some() && self.source.undefs.contains(variable) {
-                true if run.leaves_choices_open() => {
+                true if run.leaves_choices_open() || self.addresses.object.is_none() => {
                     value.bits = run.choose(run.terms.width(value.bits))
                 }
                 true if is_shown => {
@@ -100,6 +107,7 @@ impl Ir<'_> {
     ) -> Value {
         let is_open = self.source.undefs.contains(&source)
             && self.cuts.is_some_and(|it| it.contains(&to))
+            && self.addresses.object.is_some()
             && !run.leaves_choices_open();
         if is_open {
             Val { poison: run.terms.repeat(Term::TRUE, run.terms.width(value.poison)), ..value }
@@ -112,7 +120,9 @@ impl Ir<'_> {
     pub(super) fn past_cut(&self, run: &Run<'_>, point: Point, state: &mut State) {
         let phis = self.source.program.blocks[point as usize].phis.iter();
         for phi in phis.filter(|it| {
-            self.cuts.is_some() && it.incoming.iter().any(|it| self.source.undefs.contains(&it.0))
+            self.cuts.is_some()
+                && self.addresses.object.is_some()
+                && it.incoming.iter().any(|it| self.source.undefs.contains(&it.0))
         }) {
             let cell = crate::prover::Cell(phi.result as u64);
             if let Some(value) = state.get(cell) {

@@ -117,6 +117,14 @@ impl<'m> Source<'m> {
         [self.signature].into_iter().chain(calls)
     }
 
+    pub fn has_volatile_access(&self) -> bool {
+        self.program.steps().any(|it| match &it.action {
+            Action::Load(access) | Action::Store(access) => access.volatile,
+            Action::Memory(_, ends) => ends.iter().any(|it| it.volatile),
+            _ => false,
+        })
+    }
+
     /// What it sees as memory among its arguments.
     pub fn incoming(&self) -> Vec<Slot> {
         let slot = |block: &abi::Block, skipped: u64, size: u64| {

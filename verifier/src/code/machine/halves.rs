@@ -59,20 +59,26 @@ impl Cpu<'_> {
         self.run.peek(&self.run.access(address, 4, 1, Mode::Plain)).bits
     }
 
-    /// Whether `junk` is what that other half has left. If so, this one completes it.
-    fn completes(&self, junk: Term, other: Token) -> bool {
+    /// Whether `junk` is what that other half has left. If so, this one completes it. The first half
+    /// of a volatile access serves only once.
+    fn completes(&self, address: Term, junk: Term, other: Token, writes: bool) -> bool {
         let does = self.machine.tokens.borrow().get(&junk) == Some(&other);
         if does && self.get(HALF_MADE) == Some(junk) {
             self.forget(HALF_MADE);
+            return true;
         }
-        does
+        does && !self.is_volatile(address, writes)
+    }
+
+    fn is_volatile(&self, address: Term, writes: bool) -> bool {
+        self.run.is_volatile(self.run.access(address, 4, 1, self.mode()), writes)
     }
 
     /// Gives the junk that a first half leaves.
     fn begin(&self, address: Term, half: Token, writes: bool) -> Term {
-        let (run, junk) = (self.run, self.terms.variable(32));
+        let junk = self.terms.variable(32);
         self.use_memory(Some(address));
-        if run.is_volatile(run.access(address, 4, 1, self.mode()), writes) {
+        if self.is_volatile(address, writes) {
             self.set(HALF_MADE, junk);
         }
         self.machine.tokens.borrow_mut().insert(junk, half);
@@ -81,7 +87,7 @@ impl Cpu<'_> {
 
     fn load_half(&self, address: Term, is_left: bool, held: Term) -> Term {
         let word = self.word_at(address);
-        if self.completes(held, Token::HalfLoaded(address, !is_left, word)) {
+        if self.completes(address, held, Token::HalfLoaded(address, !is_left, word), false) {
             return self.load(address, 4, 1);
         }
         let junk = self.begin(address, Token::HalfLoaded(address, is_left, word), false);
@@ -90,7 +96,8 @@ impl Cpu<'_> {
     }
 
     fn store_half(&self, address: Term, is_left: bool, value: Term) {
-        if self.completes(self.word_at(address), Token::HalfStored(address, !is_left, value)) {
+        let other = Token::HalfStored(address, !is_left, value);
+        if self.completes(address, self.word_at(address), other, true) {
             return self.store(address, value, 1);
         }
         let junk = self.begin(address, Token::HalfStored(address, is_left, value), true);

@@ -137,10 +137,17 @@ impl Mir<'_> {
                 .pieces(layout, 0, holder.width)
                 .into_iter()
                 .filter_map(|(cell, _, count)| Some((Place::of(cell)?.0, count)));
-            let bits = terms.join(Vec::from_iter(
-                pieces.map(|(place, count)| gather(run, &answers, place, count)),
-            ));
-            Val { bits, poison: terms.number(self.function.ty(reg).lanes(), 0) }
+            let pieces = Vec::from_iter(pieces);
+            let bits = Vec::from_iter(
+                pieces.iter().map(|&(place, count)| gather(run, &answers, place, count)),
+            );
+            let poison = terms.any(pieces.iter().flat_map(|&(place, count)| {
+                place.within(&answers).filter(move |it| it.0 < count).map(|it| it.1.poison)
+            }));
+            Val {
+                bits: terms.join(bits),
+                poison: terms.repeat(poison, self.function.ty(reg).lanes()),
+            }
         };
         holders.iter().zip(&data.defs).map(result).collect()
     }

@@ -209,7 +209,12 @@ impl<'a> Mir<'a> {
                 ([target(0), target(1)], operands[2]),
                 !self.is_to_machine,
             ),
-            Opcode::Effect(Effect::Barrier) => return Some(operands.into()),
+            Opcode::Effect(Effect::Barrier) => {
+                if !self.is_to_machine {
+                    run.show(crate::prover::Kind::Effect(Effect::Barrier, 0), 0, State::default());
+                }
+                return Some(operands.into());
+            }
             Opcode::Effect(Effect::Fence(ordering)) => mapping.fence(run, ordering),
             Opcode::Effect(Effect::Atomic(atomic, ordering)) => {
                 let access = atomics::Access { address: operands[0], bytes, ordering };

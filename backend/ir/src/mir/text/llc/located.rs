@@ -4,7 +4,7 @@
 //! accesses, become such values too.
 
 use super::physical::describe;
-use super::{Convention, EventKind, EventNote, Imported, Places};
+use super::{Convention, EventKind, EventNote, Imported, Places, Promise};
 use crate::llvm::Extension;
 use crate::mir::{Function, Inst, InstData, Location, Opcode, Operand, Position, Reg, Stage, Type};
 use crate::{Bits, Op};
@@ -14,6 +14,7 @@ type Outcome<T> = Result<T, &'static str>;
 type Located = Vec<(Reg, Location)>;
 
 const STACK: &str = "this use of the stack's arguments";
+/// A call of one needs `$gp`, which has no location.
 const STUB: &str = " (mips-got-call)";
 /// Where the results of a tail call may be. Only AArch64 has one.
 const RESULTS: [&str; 6] = ["$x0", "$x1", "$q0", "$q1", "$q2", "$q3"];
@@ -29,6 +30,14 @@ struct Locator<'a> {
 }
 
 impl Imported {
+    /// Whether it has a tail call, or a copy that may become one.
+    pub fn may_call_last(&self) -> bool {
+        let is_tail =
+            |it: &EventNote| matches!(it.convention, Convention::Call { tail: Some(_), .. });
+        let mut licences = self.accesses.values().flatten().flat_map(|it| &it.licences);
+        self.events.values().any(is_tail) || licences.any(|it| &*it.name == Promise::TAIL_CALL)
+    }
+
     /// What only its notes say is left out: promises, and the markers of lifetimes.
     pub fn located(&self) -> Outcome<Function> {
         let (function, (arguments, outgoing, tail)) = (self.function.clone(), Default::default());
@@ -48,7 +57,11 @@ impl Imported {
         function.stage = Stage::Generic;
         let is_own = |it: &Operand| matches!(it, Operand::Symbol(it) if it.name.starts_with('%') || it.name.ends_with(STUB));
         let has_own = function.all_insts().any(|it| function[it].operands.iter().any(is_own));
-        if has_own { Err("a symbol that the IR does not have") } else { Ok(function) }
+        if has_own {
+            Err("a stub, or another symbol that the IR does not have")
+        } else {
+            Ok(function)
+        }
     }
 }
 
@@ -159,7 +172,16 @@ impl Locator<'_> {
                 given.append(&mut self.tail);
                 self.event(inst, None, &given, &Vec::new());
             }
-            (&Convention::Call { tail, frame, .. }, Places::Registers { given, taken }) => {
+            (
+                &Convention::Call { tail, frame, frame_end, ref linkage, .. },
+                Places::Registers { given, taken },
+            ) => {
+                let links = linkage[1].iter().any(|it| it == "$lr" || it == "$ra");
+                if !linkage.iter().flatten().any(|it| it == "$sp") || links == tail.is_some() {
+                    return Err("a call that leaves out the stack pointer or the return address");
+                } else if frame != frame_end || frame.is_some_and(|it| it[1] != 0) {
+                    return Err("a call frame that does not end as it starts");
+                }
                 let mut given = self.locate(data.uses().skip(1), given)?;
                 let mut taken = self.locate(data.defs.iter().copied(), taken)?;
                 let end = |&(reg, place): &(Reg, Location)| match place {
@@ -177,23 +199,11 @@ impl Locator<'_> {
                     self.tail.push((self.function.new_reg(Type::Scalar(width)), place));
                 }
                 taken.extend(&self.tail);
-                self.event(inst, Some(self.callee(data.reg(0))), &given, &taken);
+                self.event(inst, Some(data.reg(0).into()), &given, &taken);
             }
             _ => return Err("an atomic access, `va_start`, or a register that nothing passes on"),
         }
         Ok(())
-    }
-
-    /// A call of a stub is one of its function.
-    fn callee(&self, address: Reg) -> Operand {
-        let (function, (root, offset)) = (&self.imported.function, self.root(address));
-        match function[function.def(root)].operands.first() {
-            Some(Operand::Symbol(symbol)) if offset == 0 && symbol.name.ends_with(STUB) => {
-                let name = symbol.name.trim_end_matches(STUB).into();
-                Operand::Symbol(crate::mir::SymbolRef { name, ..(**symbol).clone() }.into())
-            }
-            _ => address.into(),
-        }
     }
 
     fn enter(&mut self, entry: Inst) -> Outcome<()> {

@@ -132,6 +132,7 @@ pub struct Promise {
 }
 
 impl Promise {
+    pub const TAIL_CALL: &str = "tail call";
     pub const INVARIANT: &str = "invariant";
     /// That an access lies in the object or IR value which the content names.
     pub const POINTEE: &str = "from/into";
@@ -166,7 +167,8 @@ pub struct AccessNote {
 impl AccessNote {
     /// For the destination of a memory intrinsic.
     pub(super) fn licensed(may_call: bool, may_be_tail: bool) -> AccessNote {
-        let all = [(may_call, "call in place of G_MEMCPY_INLINE"), (may_be_tail, "tail call")];
+        let all =
+            [(may_call, "call in place of G_MEMCPY_INLINE"), (may_be_tail, Promise::TAIL_CALL)];
         let licences = all.iter().filter(|it| it.0).map(|it| Promise::plain(it.1)).collect();
         AccessNote { licences, ..AccessNote::default() }
     }

@@ -7,7 +7,7 @@ use lockstep_ir::semantics::Format;
 
 /// `chosen` if `operands` allow that NaN. Otherwise the first NaN among them, which is the best
 /// guess, or else zero, which stands for the preferred one.
-pub(super) fn restrict(terms: &Terms, chosen: Term, operands: &[Term]) -> Term {
+pub(crate) fn restrict(terms: &Terms, chosen: Term, operands: &[Term]) -> Term {
     let format = Format::of(terms.width(chosen));
     let quiet_bit = format.fraction - 1;
     let is_quiet = |float: Term| terms.extract(float, quiet_bit, 1);
