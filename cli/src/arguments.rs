@@ -158,7 +158,7 @@ impl LlcArguments {
 
     /// An llc is given only IR.
     pub fn read(&self, path: &Path) -> Result<Source, InputError> {
-        let source = Source::read(path)?;
+        let source = Source::read_for(path, self.llc.as_deref())?;
         if self.llc.is_some() { source.of_ir() } else { Ok(source) }
     }
 }

@@ -160,11 +160,12 @@ fn failure(result: io::Result<()>) -> Option<io::Error> {
     result.err().filter(|error| error.kind() != ErrorKind::BrokenPipe)
 }
 
-/// Names from the input must not act on the terminal.
-fn printable(text: &str) -> String {
+/// Names from the input must not act on the terminal, nor hold what XML forbids.
+pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() && !matches!(character, '\n' | '\t') {
+        let is_control = character.is_control() && !matches!(character, '\n' | '\t');
+        if is_control || matches!(character, '\u{FFFE}' | '\u{FFFF}') {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

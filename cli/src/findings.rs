@@ -1,9 +1,12 @@
-//! Reports a campaign's findings.
+//! Reports the findings of a campaign, and of triage.
 
 use crate::console::Console;
 use crate::exit::Status;
+use crate::marked::{Marked, Standing};
 use crate::reports::counted;
 use lockstep_campaign::Group;
+use lockstep_driver::Finding;
+use lockstep_triage::Entry;
 use serde_json::{Value, json};
 
 /// Prints the findings with those of one blame together. One that is accepted gets only a line.
@@ -27,8 +30,26 @@ pub fn print(groups: &[Group], console: &Console) {
     }
 }
 
+/// As triage has left it, with the reduced file as its place.
+pub fn of_entry(entry: &Entry, is_listed: bool) -> Marked {
+    let details = entry.finding.details.clone() + &entry.outline().replace("\n  ", "\n");
+    let finding = Finding { file: Some(entry.reduced.clone()), details, ..entry.finding.clone() };
+    Marked { finding, standing: Standing::of(is_listed), id: entry.heading(), fields: json!(entry) }
+}
+
+pub fn of_group(group: &Group) -> Marked {
+    let marked = match &group.entry {
+        Some(entry) => of_entry(entry, group.is_accepted),
+        None => Marked {
+            id: group.finding.cause(),
+            ..Marked::new(group.finding.clone(), Standing::New)
+        },
+    };
+    Marked { fields: fields(group), ..marked }
+}
+
 /// The fields of the program that was found, with those that triage adds.
-pub fn fields(group: &Group) -> Value {
+fn fields(group: &Group) -> Value {
     let (mut fields, triaged) = (json!(group), json!(group.entry));
     for name in ["pass", "rule", "blame", "cause", "reduced", "page", "instructions"] {
         if fields.get(name).is_none()

@@ -1,11 +1,13 @@
 //! The `lockstep` binary: arguments and reports. The work is done in the other crates.
 
 mod arguments;
+mod ci;
 mod commands;
 mod console;
 mod exit;
 mod findings;
 mod interrupt;
+mod marked;
 mod reports;
 mod stdout;
 

@@ -4,7 +4,7 @@ use crate::arguments::LlcArguments;
 use crate::console::Console;
 use crate::exit::Status;
 use lockstep_codegen::rules::RuleSet;
-use lockstep_driver::{Baseline, FindingKind, Functions, Report};
+use lockstep_driver::{Baseline, Coverage, Finding, FindingKind, Functions, Gap, GapKind, Report};
 use lockstep_verifier::{Counterexample, Difference, Verdict};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// More would bury the findings and the totals; JSON has them all.
 const MAX_GAPS: usize = 50;
 
-fn place(file: &Option<String>) -> String {
+pub fn place(file: &Option<String>) -> String {
     file.as_ref().map(|file| format!("{file}: ")).unwrap_or_default()
 }
 
@@ -69,7 +69,12 @@ pub fn last_line(console: &Console, status: Status, verdict: &str, report: &Repo
         some(failed, format!(", {failed} failed")),
         some(reprinted, format!("; llc got {reprinted} as Lockstep prints them, not as written")),
     ];
+    coverage(console, report.functions.coverage());
     console.announce(status, line.concat());
+}
+
+pub fn coverage(console: &Console, coverage: Coverage) {
+    console.say(format!("checked    {coverage}"));
 }
 
 pub fn functions(functions: &Functions) -> Value {
@@ -82,6 +87,7 @@ pub fn functions(functions: &Functions) -> Value {
 pub fn fields(console: &Console, report: &Report, statistics: Option<&RuleSet>) -> Value {
     let mut fields = json!(report);
     fields["functions"] = functions(&report.functions);
+    fields["coverage"] = json!(report.functions.coverage());
     let object = fields.as_object_mut().expect("a report is an object");
     object.remove("firings");
     object.remove("baseline");
@@ -121,9 +127,7 @@ pub fn baseline(
         let Baseline { different, shared } = report.baseline;
         let (different, shared) =
             (counted(different as usize, noun), counted(shared as usize, "finding"));
-        console.say(format!(
-            "baseline   {different} compiled differently, {shared} shared and left out"
-        ));
+        console.say(format!("baseline   {different} compiled differently, {shared} shared"));
         fields["baseline"] = json!(report.baseline);
     }
 }
@@ -145,7 +149,27 @@ pub fn verdict<R>(verdict: &Verdict<R>) -> Value {
 }
 
 /// The finding for a refuted rule or function.
-pub fn counterexample(function: &str, target: &str, it: &Counterexample) -> Value {
+pub fn counterexample(function: &str, target: &str, it: &Counterexample) -> Finding {
+    Finding {
+        kind: FindingKind::UnsoundStep,
+        function: function.into(),
+        target: target.into(),
+        summary: format!("{}: {}", it.difference, it.subject),
+        inputs: Some(it.inputs.iter().map(ToString::to_string).collect()),
+        expected: Some(it.expected.clone()),
+        actual: Some(it.actual.clone()),
+        details: it.to_string(),
+        pass: None,
+        rule: None,
+        options: None,
+        instruction: None,
+        run_line: None,
+        file: None,
+    }
+}
+
+/// As JSON names it.
+pub fn difference(it: &Counterexample) -> Value {
     let difference = match it.difference {
         Difference::Value => "value",
         Difference::Poison => "poison",
@@ -155,15 +179,11 @@ pub fn counterexample(function: &str, target: &str, it: &Counterexample) -> Valu
         Difference::Exit => "exit",
         Difference::Fact => "fact",
     };
-    json!({
-        "kind": FindingKind::UnsoundStep,
-        "function": function,
-        "target": target,
-        "difference": difference,
-        "summary": format!("{}: {}", it.difference, it.subject),
-        "inputs": Vec::from_iter(it.inputs.iter().map(ToString::to_string)),
-        "expected": it.expected,
-        "actual": it.actual,
-        "details": it.to_string(),
-    })
+    json!(difference)
+}
+
+/// The gap for a function or a rule that is neither proved nor refuted.
+pub fn undecided(name: String, target: &str, reason: impl ToString) -> Gap {
+    let (kind, target, reason) = (GapKind::Undecided, target.into(), reason.to_string());
+    Gap { kind, function: name, target, pass: None, reason, file: None }
 }

@@ -158,5 +158,5 @@ declare range(i8 0, 256) i8 @f()
 
 ; =====
 
-attributes #0 = { nounwind fast }
-;                          ^ error: expected an attribute or `}`, found `fast`
+attributes #0 = { nounwind 1234 }
+;                          ^ error: expected an attribute or `}`, found `1234`

@@ -195,8 +195,43 @@ declare void @f(void)
 
 ; =====
 
-@g = global float 0.1
-;                 ^ error: expected a value of type float, found `0.1`
+@g = global float 1.0e39
+;                 ^ error: expected a value of type float, found `1.0e39`
+
+; =====
+
+@g = global float 1.0e-60
+;                 ^ error: expected a value of type float, found `1.0e-60`
+
+; =====
+
+@g = global float 0x3FB999999999999A
+;                 ^ error: expected a value of type float, found `0x3FB999999999999A`
+
+; =====
+
+@g = global float f0x3F80
+;                 ^ error: expected a value of type float, found `f0x3F80`
+
+; =====
+
+@g = global float 0x1.8
+;                 ^ error: expected a value of type float, found `0x1.8`
+
+; =====
+
+@g = global float +snan(0x0)
+;                 ^ error: expected a value of type float, found `+snan`
+
+; =====
+
+@g = global float +nan(0x400000)
+;                 ^ error: expected a value of type float, found `+nan`
+
+; =====
+
+@g = global float inf
+;                 ^ error: expected a value of type float, found `inf`
 
 ; =====
 

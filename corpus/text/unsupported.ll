@@ -89,24 +89,6 @@ define void @f12(ptr %p) {
   ret void
 }
 
-; unsupported: inline assembly that clobbers `x19`
-define void @saved_general() {
-  call void asm sideeffect "", "~{x19},~{memory}"()
-  ret void
-}
-
-; unsupported: inline assembly that clobbers `d8`
-define void @saved_float() {
-  call void asm sideeffect "", "~{d7},~{d8}"()
-  ret void
-}
-
-; unsupported: inline assembly that clobbers `$16`
-define void @saved_on_mips() {
-  call void asm sideeffect "", "~{$1},~{$16}"()
-  ret void
-}
-
 ; unsupported: inline assembly that clobbers `lr`
 define void @link_register() {
   call void asm sideeffect "", "~{lr}"()

@@ -100,8 +100,9 @@ impl MachineCall<'_> {
         let is_strict =
             function.is_some_and(|id| self.toolchain.is_strict(&self.module.functions[id]));
         // `ld1` and its kin need only each lane to be aligned, and QEMU joins the lanes.
-        let mut words = (block..block + size).step_by(4).filter_map(|at| self.engine.load(at, 32));
-        if !is_strict || words.any(|word| word.word(0) & 0xbf00_0000 == 0x0c00_0000) {
+        let mut words =
+            (block..block + size).step_by(4).filter_map(|at| self.engine.monitor().word(at));
+        if !is_strict || words.any(|word| word & 0xbf00_0000 == 0x0c00_0000) {
             return Ok(());
         }
         let expected = "an aligned one, for `strict-align`".into();
@@ -118,8 +119,9 @@ impl MachineCall<'_> {
 
     fn reads_part_of_word(&mut self, (start, size): (u64, u64)) -> bool {
         let is_partial = self.engine.model.reads_part_of_word;
-        let mut words = (start..start + size).step_by(4).filter_map(|at| self.engine.load(at, 32));
-        words.any(|word| is_partial(word.word(0) as u32))
+        let mut words =
+            (start..start + size).step_by(4).filter_map(|at| self.engine.monitor().word(at));
+        words.any(is_partial)
     }
 
     pub fn bad_access(&self, access: Access) -> crate::Mismatch {

@@ -2,6 +2,7 @@
 //! leaves junk in all that a callee may change on return.
 
 use crate::call::{MachineCall, Step};
+use crate::duties::Kept;
 use crate::space::fill_with_junk;
 use crate::{Kind, Verdict};
 use lockstep_ir::Bits;
@@ -97,7 +98,12 @@ impl MachineCall<'_> {
         let owned =
             self.engine.space().change(sp - CALLEE_FRAME, CALLEE_FRAME + assignment.stack_size);
         fill_with_junk(owned.expect("the stack is checked"), &mut self.junk);
+        let (duties, abi) = (&assignment.duties, self.engine.abi);
+        let kept = Kept::new(self.engine, duties);
         self.engine.clobber_registers(&self.engine.callee_saved(), &mut self.junk);
+        kept.restore(self.engine);
+        duties.frees.iter().for_each(|&it| self.engine.set_register(it, self.junk.next_u64()));
+        self.engine.set_register(abi.stack_pointer, sp + duties.pops);
         self.fixed.restore(self.engine);
         if let Results::Registers(passings) = &assignment.results {
             for (passing, value) in passings.iter().zip(results) {

@@ -110,8 +110,9 @@ impl Engine {
 
     /// Call it once an object is loaded. It takes the parts of `image` that only the hooks use.
     pub fn prepare(&mut self, image: &mut Image) {
-        let monitor = self.monitor();
+        let (model, monitor) = (self.model, self.monitor());
         monitor.text = image.text.clone();
+        monitor.withhold(model.aborts_on);
         monitor.replaceable = std::mem::take(&mut image.replaceable);
         monitor.own_routines = image.own_routines.iter().map(|&(at, id)| (at, id, false)).collect();
         self.make_room_for(image.largest_function);
@@ -121,7 +122,8 @@ impl Engine {
     /// Adds the hooks that depend on the object's code.
     fn hook_object(&mut self) {
         self.signals.update(&mut self.cpu, self.model, (self.model.number)(self.abi.stack_pointer));
-        let decode = if self.layout.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+        let is_big = self.layout.has_big_endian_code();
+        let decode = if is_big { u32::from_be_bytes } else { u32::from_le_bytes };
         if let Some(ends_block) = self.model.ends_block {
             self.guards.update(&mut self.cpu, trap(self.processor, self.layout), |word| {
                 ends_block(decode(word))
@@ -247,8 +249,8 @@ impl Engine {
 fn signs_differ(cpu: &mut Cpu, model: &Model, Extremum { operand, base, bytes }: Extremum) -> bool {
     let read = |register| cpu.reg_read((model.number)(register)).expect("the register exists");
     let (top, address) = ((operand.map_or(0, read) >> (8 * bytes - 8)) as u8, read(base));
-    let held = cpu.get_data_mut().space.bytes(address, bytes);
-    held.is_some_and(|held| held.last().is_some_and(|last| (last ^ top) >= 0x80))
+    let held = cpu.get_data_mut().space.memory.load(address, 8 * bytes as u32);
+    held.is_some_and(|held| (held.byte(bytes as usize - 1) ^ top) >= 0x80)
 }
 
 #[expect(unsafe_code, reason = "Unicorn has no safe form of these two calls")]
@@ -269,7 +271,8 @@ fn configure(cpu: &mut Cpu, buffer: u32) -> Result<(), uc_error> {
 }
 
 fn trap(processor: Processor, layout: DataLayout) -> [u8; 4] {
-    if layout.big_endian { processor.trap().to_be_bytes() } else { processor.trap().to_le_bytes() }
+    let word = processor.trap();
+    if layout.has_big_endian_code() { word.to_be_bytes() } else { word.to_le_bytes() }
 }
 
 /// What the hooks need of the ABI, with Unicorn's numbers for the registers. They run for every

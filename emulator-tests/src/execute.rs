@@ -1,6 +1,7 @@
 //! One call of machine code, held to what the interpreter did on the same arguments.
 
 use crate::call::{MachineCall, Step, check_extension};
+use crate::duties::Kept;
 use crate::fixed::FixedRegisters;
 use crate::monitor::Stop;
 use crate::space::fill_with_junk;
@@ -32,7 +33,8 @@ impl MachineCall<'_> {
         let too_large = || Verdict::SetAside(SetAside::Limit("the size of the stack"));
         let saved =
             self.pass_arguments(entry, assignment, arguments, result).ok_or_else(too_large)?;
-        let untouched = self.untouched_bytes();
+        let (untouched, kept) =
+            (self.untouched_bytes(), Kept::new(self.engine, &assignment.duties));
         let functions = self.outcome.entered.iter().map(|&id| &self.module.functions[id]);
         let reserved =
             functions.fold(u32::MAX, |all, it| all & self.toolchain.reserved(self.module, it));
@@ -62,6 +64,7 @@ impl MachineCall<'_> {
                     .nans()
                     .try_for_each(|(address, width)| self.check_nan(address, width))?;
                 self.check_convention(assignment, arguments, expected, &saved)?;
+                kept.check(self.engine)?;
                 self.check_events()
             }
             // Stores may move across a trap, so memory is not compared there.
@@ -112,7 +115,7 @@ impl MachineCall<'_> {
         let (abi, layout, map) = (engine.abi, engine.layout, engine.space().memory.map.clone());
         let mut top = map.stack.end - CALLER_FRAME;
         if let Results::Memory(_) = assignment.results {
-            top = top.checked_sub(layout.size(result))? & !15;
+            top = top.checked_sub(layout.size(result))? & !(layout.align(result).max(16) - 1);
             self.result_area = top..top + layout.size(result);
         }
         let stack_size =
@@ -221,7 +224,9 @@ impl MachineCall<'_> {
     /// The instruction at `address`, if the processor that was asked for may have it.
     fn lacked_instruction(&mut self, exception: u32, address: u64) -> Option<Unmodelled> {
         let model = self.engine.model;
-        let word = self.engine.load(address, 32)?.word(0) as u32;
+        let monitor = self.engine.monitor();
+        let withheld = monitor.withheld.iter().find(|it| it.0 == address).map(|it| it.1);
+        let word = withheld.or_else(|| monitor.word(address))?;
         let is_refused = model.refusals.contains(&exception);
         (is_refused && !self.is_complete && !(model.is_never_defined)(word))
             .then(|| Unmodelled::Instruction { word, place: self.image.describe_code(address) })
@@ -268,12 +273,13 @@ impl MachineCall<'_> {
             .callee_saved
             .iter()
             .zip(saved)
+            .filter(|((register, _), _)| !assignment.duties.frees.contains(register))
             .map(|(&(register, name), &value)| (register, name, value));
         let echo = assignment.echo.map(|(index, register)| {
             (register, "the address of the sret argument", arguments[index].word(0))
         });
-        for (register, name, value) in kept.chain(echo).chain([(abi.stack_pointer, "sp", self.sp)])
-        {
+        let sp = (abi.stack_pointer, "sp", self.sp + assignment.duties.pops);
+        for (register, name, value) in kept.chain(echo).chain([sp]) {
             let actual = self.engine.register(register);
             if actual != value {
                 let subject = format!("{name} on return");

@@ -12,6 +12,7 @@ mod boundary;
 mod call;
 mod canary;
 mod choices;
+mod duties;
 mod engine;
 mod events;
 mod excuses;

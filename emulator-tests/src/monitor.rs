@@ -87,6 +87,8 @@ pub struct Monitor {
     pub wants_alignment: bool,
     /// The object's own library routines, and whether the run has entered each.
     pub own_routines: Vec<(u64, FuncId, bool)>,
+    /// The words that Unicorn may not see, by their addresses. One that it refuses stands for each.
+    pub withheld: Vec<(u64, u32)>,
     big_endian: bool,
     pub stop: Option<Stop>,
     /// Where to go from the trap that every run starts at.
@@ -126,9 +128,21 @@ impl Monitor {
         }
     }
 
+    pub fn withhold(&mut self, is_fatal: fn(u32) -> bool) {
+        /// Unallocated on AArch64, and no `udf`.
+        const REFUSED: u32 = 0x0001_0000;
+        self.withheld.clear();
+        for address in self.text.clone().step_by(4) {
+            if let Some(word) = self.word(address).filter(|&it| is_fatal(it)) {
+                self.withheld.push((address, word));
+                let place = self.space.bytes(address, 4).expect("it was read");
+                place.copy_from_slice(&REFUSED.to_le_bytes());
+            }
+        }
+    }
+
     pub fn word(&mut self, address: u64) -> Option<u32> {
-        let decode = if self.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
-        Some(decode(*self.space.bytes(address, 4)?.first_chunk()?))
+        self.space.memory.instruction(address)
     }
 
     /// A signal handler may write below the stack pointer at any time. So a read there gets junk,

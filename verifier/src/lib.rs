@@ -20,7 +20,7 @@ mod term;
 
 pub use code::{Attempt, Bytes, Links, Suspicion, Unmodelled, check_translator};
 pub use functions::{Checked, Comparison, Part, Unit};
-pub use passes::check_pass;
+pub use passes::{PassTest, check_pass, check_tested_pass};
 pub use report::{
     Counterexample, Counts, Difference, Named, Reason, Refutation, Report, Undecided, Verdict,
 };

@@ -13,6 +13,7 @@ mod instruction;
 mod meaning;
 pub mod mips;
 mod row;
+mod selected;
 mod set;
 
 pub use arrangement::Arrangement;

@@ -24,4 +24,4 @@ pub use contents::Contents;
 pub use error::{Defect, LoadError};
 pub use processor::{Addressing, Arrangement, Platform, Processor};
 pub use register::Register;
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, is_darwin};

@@ -85,6 +85,7 @@ pub struct Memory {
     pub map: Map,
     pub regions: [Region; 4],
     big_endian: bool,
+    has_big_endian_code: bool,
     /// What the loader has written.
     installed: Vec<Range<u64>>,
 }
@@ -99,7 +100,8 @@ impl Memory {
             Region::new(map.table.start..map.data.end, false),
             Region::new(map.text.start..map.stubs.end, true),
         ];
-        Memory { map, regions, big_endian: layout.big_endian, installed: Vec::new() }
+        let (big_endian, has_big_endian_code) = (layout.big_endian, layout.has_big_endian_code());
+        Memory { map, regions, big_endian, has_big_endian_code, installed: Vec::new() }
     }
 
     /// `None` if they are not mapped. A change made through this is not undone.
@@ -118,6 +120,11 @@ impl Memory {
             bytes.reverse();
         }
         Some(Bits::from_le_bytes(width, &bytes))
+    }
+
+    pub fn instruction(&mut self, address: u64) -> Option<u32> {
+        let decode = if self.has_big_endian_code { u32::from_be_bytes } else { u32::from_le_bytes };
+        Some(decode(*self.bytes(address, 4)?.first_chunk()?))
     }
 
     /// Bytes to change until [`Memory::unload`].

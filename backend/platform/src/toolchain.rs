@@ -1,8 +1,9 @@
 //! Who made an object, and what that compiler was asked for: the processor, its features, and the
 //! settings that change what code may do.
 
-use crate::abi::{Abi, Assignment};
-use lockstep_ir::llvm::{DataLayout, FuncId, Function, Module, Signature};
+use crate::abi::{Abi, Assignment, TAIL_FAST};
+use lockstep_ir::Effect;
+use lockstep_ir::llvm::{DataLayout, FuncId, Function, InstKind, Module, Signature, Type};
 
 /// Attributes and module flags that make code expect surroundings which a run does not set up.
 const OTHER_SURROUNDINGS: [&str; 8] = [
@@ -15,6 +16,7 @@ const OTHER_SURROUNDINGS: [&str; 8] = [
     "split-stack",
     "stack-protector-guard-reg",
 ];
+const PRIVATE_CONVENTIONS: [&str; 4] = ["coldcc", "fastcc", "preserve_nonecc", "tailcc"];
 /// The features that do so, by the starts of their names.
 const OTHER_ABIS: [&str; 3] = ["+tpidr", "+call-saved-", "+tagged-globals"];
 /// The starts of the names of AArch64's processors that have LSE2, and of those that do not.
@@ -75,6 +77,10 @@ impl Toolchain {
         self.option("mtriple").or(module.triple.as_deref()).unwrap_or("")
     }
 
+    fn is_for_darwin(&self) -> bool {
+        self.option("mtriple").is_some_and(is_darwin)
+    }
+
     /// Whether an option or an attribute gives `name` as that of a function to call.
     pub fn asks_to_call(&self, module: &Module, name: &str) -> bool {
         let markers = module.functions.values().flat_map(|it| it.signature.markers.iter());
@@ -127,8 +133,8 @@ impl Toolchain {
     /// The general registers, as bits by their numbers, that the function must leave alone.
     pub fn reserved(&self, module: &Module, function: &Function) -> u32 {
         let triple = self.triple(module);
-        let mut reserved =
-            u32::from(triple.starts_with("aarch64") && triple.contains("android")) << 18;
+        let is_android = triple.starts_with("aarch64") && triple.contains("android");
+        let mut reserved = u32::from(is_android || self.is_for_darwin()) << 18;
         for feature in self.features(function) {
             // The lower ones carry results even if they are reserved, and the higher are saved.
             if let Some((sign, number)) = feature.split_once("reserve-x")
@@ -140,9 +146,14 @@ impl Toolchain {
         if function.signature.markers.has("shadowcallstack") { 0 } else { reserved }
     }
 
-    /// The calling convention, if it is one that no document fixes. Our backend has only C's.
-    pub fn private_convention<'a>(&self, signature: &'a Signature) -> Option<&'a str> {
+    /// The calling convention, if it is not C's. Our backend has only that.
+    fn convention<'a>(&self, signature: &'a Signature) -> Option<&'a str> {
         signature.markers.convention().filter(|_| self.is_llc())
+    }
+
+    /// The calling convention, if no document says where its arguments lie.
+    pub fn private_convention<'a>(&self, signature: &'a Signature) -> Option<&'a str> {
+        self.convention(signature).filter(|it| PRIVATE_CONVENTIONS.contains(it))
     }
 
     /// Where the values of a call lie. For a private convention this is a guess.
@@ -152,10 +163,16 @@ impl Toolchain {
         layout: DataLayout,
         signature: &Signature,
     ) -> Option<Assignment> {
-        match self.private_convention(signature) {
-            Some("fastcc") => (abi.assign_fast)(signature, layout),
-            _ => (abi.assign)(signature, layout),
-        }
+        let is_on = |it: &str| !matches!(it, "0" | "false" | "False" | "FALSE");
+        let assignment = match self.convention(signature) {
+            None => (abi.assign)(signature, layout),
+            Some("fastcc") if self.option("tailcallopt").is_some_and(is_on) => {
+                (abi.assign_other)(signature, layout, TAIL_FAST)
+            }
+            Some(name) => (abi.assign_other)(signature, layout, name),
+        };
+        let is_as_on_linux = |it: &Assignment| it.stack_size == 0 && !differs_on_darwin(signature);
+        assignment.filter(|it| !self.is_for_darwin() || is_as_on_linux(it))
     }
 
     /// A setting under which llc's code for these functions expects what a run does not give it.
@@ -168,9 +185,14 @@ impl Toolchain {
             let has_own_canary =
                 ["android", "fuchsia", "openbsd"].iter().any(|it| self.triple(module).contains(it));
             let protector = ["ssp", "sspstrong", "sspreq"].into_iter().find(has);
+            // Then vectors are passed lane by lane.
+            let lacks_neon =
+                self.feature(function, "neon") == Some(false) && passes_vectors(function);
             let named = (OTHER_SURROUNDINGS.into_iter().find(has))
                 .or(self.features(function).find(is_other_abi))
-                .or(protector.filter(|_| has_own_canary));
+                .or(protector.filter(|_| has_own_canary))
+                .or(lacks_neon.then_some("-neon"))
+                .or((self.is_for_darwin() && has_list(function)).then_some("Darwin's va_list"));
             named.map(|name| format!("`{name}`"))
         };
         functions
@@ -178,4 +200,40 @@ impl Toolchain {
             .filter(|_| self.is_llc())
             .find_map(|&id| of_function(&module.functions[id]))
     }
+}
+
+/// Whether it, or a call that it makes, takes or gives a vector.
+fn passes_vectors(function: &Function) -> bool {
+    fn has_vector(ty: &Type) -> bool {
+        match ty {
+            Type::Struct(structure) => structure.fields.iter().any(has_vector),
+            _ => ty.lanes().is_some() || ty.member(0).is_some_and(has_vector),
+        }
+    }
+    let insts = function.body.iter().flatten().flat_map(|body| body.insts.values());
+    let calls =
+        insts.filter_map(|it| if let InstKind::Call(it) = &it.kind { Some(&**it) } else { None });
+    let signatures = calls.chain([&function.signature]);
+    signatures.flat_map(|it| it.params.iter().chain([&it.result])).any(|it| has_vector(&it.ty))
+}
+
+pub fn is_darwin(triple: &str) -> bool {
+    ["darwin", "macos", "ios", "tvos", "watchos"].iter().any(|it| triple.contains(it))
+}
+
+/// There, variadic arguments go on the stack, and a wide integer starts at any register.
+fn differs_on_darwin(signature: &Signature) -> bool {
+    fn is_split(ty: &Type) -> bool {
+        match ty {
+            Type::Struct(structure) => structure.fields.iter().any(is_split),
+            Type::Vector(lanes, lane) => !lanes.is_power_of_two() || is_split(lane),
+            _ => matches!(ty, Type::Int(65..)) || ty.member(0).is_some_and(is_split),
+        }
+    }
+    signature.fixed.is_some() || signature.params.iter().any(|it| is_split(&it.ty))
+}
+
+fn has_list(function: &Function) -> bool {
+    let mut insts = function.body.iter().flatten().flat_map(|body| body.insts.values());
+    insts.any(|it| matches!(it.kind, InstKind::Effect(Effect::VaStart | Effect::VaCopy)))
 }

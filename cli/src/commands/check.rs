@@ -1,12 +1,17 @@
 //! `lockstep check`.
 
 use crate::arguments::{self, SolverArguments};
+use crate::ci::{CiArguments, Record};
 use crate::console::{Console, progress_bar};
 use crate::exit::Status;
+use crate::marked::{self, AcceptArguments, Marked, Standing};
 use crate::reports;
 use lockstep_codegen::Target;
 use lockstep_driver::refinement::{Judgement, Judgements, Progress, Refinement, Severity};
-use lockstep_driver::{InputError, Solver, Source, foreign_code, read_bytes};
+use lockstep_driver::{
+    Coverage, Finding, InputError, Passed, Report, Solver, Source, foreign_code, read_bytes,
+};
+use lockstep_triage::Accepted;
 use lockstep_verifier::Verdict;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -45,11 +50,15 @@ pub struct Check {
     allow_undecided: bool,
     #[command(flatten)]
     solver: SolverArguments,
+    #[command(flatten)]
+    accept: AcceptArguments,
+    #[command(flatten)]
+    pub ci: CiArguments,
 }
 
 impl Check {
     pub fn execute(&self, console: &Console) -> Result<Status, InputError> {
-        let old = Source::read(&self.old)?;
+        let (old, accepted) = (Source::read(&self.old)?, self.accept.load()?);
         let new = self.new.as_deref().map(read_bytes).transpose()?;
         if let Some((name, object)) = new.as_ref().filter(|it| foreign_code::is_object(&it.1)) {
             let (config, cache) = &self.solver.load(true)?;
@@ -57,8 +66,7 @@ impl Check {
                 ((self.target, self.function.as_deref()), Solver { config, cache, only: None });
             let judgements = foreign_code::check(&old, (name, object), choice, solver)?;
             arguments::save(cache, console);
-            report(console, &judgements);
-            return Ok(self.conclude(console, &judgements));
+            return Ok(self.report(console, &judgements, (&old.name, &accepted)));
         }
         let new = new.map(Source::of_bytes).transpose()?;
         let bar = progress_bar(0, PROGRESS);
@@ -80,40 +88,86 @@ impl Check {
         let judgements = refinement.check(&targets, &config, &cache)?;
         bar.finish_and_clear();
         arguments::save(&cache, console);
-        report(console, &judgements);
-        Ok(self.conclude(console, &judgements))
+        Ok(self.report(console, &judgements, (&old.name, &accepted)))
     }
 
-    /// Prints the last line.
-    fn conclude(&self, console: &Console, judgements: &Judgements) -> Status {
+    fn report(
+        &self,
+        console: &Console,
+        judgements: &Judgements,
+        (file, accepted): (&str, &Accepted),
+    ) -> Status {
         let all = judgements.all();
-        let tally = |is_function: bool, noun: &str| {
-            let all = Vec::from_iter(all.iter().filter(|it| it.is_function == is_function));
-            let [proved, undecided, refuted] =
-                [Severity::Proved, Severity::Undecided, Severity::Refuted]
-                    .map(|severity| all.iter().filter(|it| it.severity() == severity).count());
-            let total = reports::counted(all.len(), noun);
-            format!("{total}: {proved} proved, {refuted} refuted, {undecided} undecided")
-        };
-        let mut line = tally(true, "function");
-        if all.iter().any(|it| !it.is_function) {
-            line += &format!("; {}", tally(false, "symbol"));
+        let findings = Vec::from_iter(all.iter().filter_map(|it| finding(it, file, accepted)));
+        let mut report = Report::default();
+        for Judgement { name, target, verdict, .. } in all {
+            let (name, target) = (name.clone(), *target);
+            match verdict {
+                Verdict::Proved => {
+                    report.passed.push(Passed { name, target, file: None, is_proved: true })
+                }
+                Verdict::Undecided(why) => report.gaps.push(reports::undecided(name, target, why)),
+                Verdict::Refuted(_) => {}
+            }
         }
-        let status = match judgements.worst().severity() {
-            Severity::Proved => Status::Shown,
-            Severity::Refuted => Status::Fault,
-            Severity::Undecided => Status::Incomplete,
+        let report = report.in_file(file);
+        let functions = || all.iter().filter(|it| it.is_function);
+        let decided = functions().filter(|it| it.severity() != Severity::Undecided);
+        let (total, checked) = (functions().count() as u64, decided.count() as u64);
+        let coverage = Coverage { noun: "function", total, checked };
+        let mut fields = verdicts(console, judgements);
+        fields["coverage"] = json!(coverage);
+        marked::add_lists(&mut fields, &findings);
+        console.object(fields);
+        self.accept.print(console, &findings);
+        let status = match findings.iter().any(Marked::is_new) {
+            true => Status::Fault,
+            false => Status::of(&report, false),
         };
-        console.announce(status, line);
+        let line = last_line(all);
+        reports::coverage(console, coverage);
+        console.announce(status, &line);
+        let record = Record::of("check", (status, &line), &report, &findings);
+        self.ci.write(console, Record { coverage, ..record });
         if status == Status::Incomplete && self.allow_undecided { Status::Shown } else { status }
     }
 }
 
-fn report(console: &Console, judgements: &Judgements) {
-    let (mut functions, mut symbols, mut findings) = (Vec::new(), Vec::new(), Vec::<Value>::new());
+fn last_line(all: &[Judgement]) -> String {
+    let tally = |is_function: bool, noun: &str| {
+        let all = Vec::from_iter(all.iter().filter(|it| it.is_function == is_function));
+        let [proved, undecided, refuted] =
+            [Severity::Proved, Severity::Undecided, Severity::Refuted]
+                .map(|severity| all.iter().filter(|it| it.severity() == severity).count());
+        let total = reports::counted(all.len(), noun);
+        format!("{total}: {proved} proved, {refuted} refuted, {undecided} undecided")
+    };
+    let mut line = tally(true, "function");
+    if all.iter().any(|it| !it.is_function) {
+        line += &format!("; {}", tally(false, "symbol"));
+    }
+    line
+}
+
+fn finding(judgement: &Judgement, file: &str, accepted: &Accepted) -> Option<Marked> {
+    let Judgement { name, is_function, target, verdict: Verdict::Refuted(example) } = judgement
+    else {
+        return None;
+    };
+    let name = if *is_function { name } else { name.strip_prefix('@').unwrap_or(name) };
+    let finding = reports::counterexample(name, target, example);
+    let finding = Finding { file: Some(file.into()), ..finding };
+    let standing = Standing::of(accepted.has_finding(&finding, None));
+    let mut marked = Marked::new(finding, standing);
+    marked.fields["difference"] = reports::difference(example);
+    Some(marked)
+}
+
+/// Prints each verdict, and gives them as JSON.
+fn verdicts(console: &Console, judgements: &Judgements) -> Value {
+    let (mut functions, mut symbols) = (Vec::new(), Vec::new());
     for Judgement { name, is_function, target, verdict } in judgements.all() {
-        let (target, shown) =
-            (target.name(), if *is_function { format!("@{name}") } else { name.clone() });
+        let shown = if *is_function { format!("@{name}") } else { name.clone() };
         match verdict {
             Verdict::Proved if !is_function => {}
             Verdict::Proved => console.say(format!("proved: {shown}")),
@@ -123,7 +177,6 @@ fn report(console: &Console, judgements: &Judgements) {
             Verdict::Refuted(example) => {
                 console
                     .announce(Status::Fault, format!("refuted: {shown}, on {target}\n{example}"));
-                findings.push(reports::counterexample(&shown[1..], target, example));
             }
         }
         let mut fields = reports::verdict(verdict);
@@ -132,6 +185,6 @@ fn report(console: &Console, judgements: &Judgements) {
     }
     let mut fields = reports::verdict(&judgements.worst().verdict);
     fields["symbols"] = json!(symbols);
-    (fields["functions"], fields["findings"]) = (json!(functions), json!(findings));
-    console.object(fields);
+    fields["functions"] = json!(functions);
+    fields
 }

@@ -71,7 +71,7 @@ impl Compile {
         // The process is about to end, and freeing a large module takes a while on one thread.
         let mut source = ManuallyDrop::new(Source::read(&self.path)?);
         let target = source.sole_target(self.backend.target)?;
-        let machine_functions = &source.machine_functions(target)?;
+        let machine_functions = &source.machine_functions(target.isa())?;
         // Nothing needs the text any more, and its memory can be used again.
         source.text = String::new();
         let case = Case {

@@ -1,13 +1,15 @@
 //! `lockstep fuzz`.
 
 use crate::arguments::{BackendArguments, LlcArguments, SolverArguments};
+use crate::ci::{CiArguments, Record};
 use crate::console::{Console, progress_bar};
 use crate::exit::Status;
 use crate::findings;
 use crate::interrupt;
+use crate::marked::{self, Marked};
 use crate::reports::{self, counted};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lockstep_campaign::generator::Generator;
+use lockstep_campaign::generator::{Features, Generator};
 use lockstep_campaign::{
     Campaign, Conclusion, Fuzzer, Group, Oracle, Plan, Seeds, Sequence, Summary, Tally,
 };
@@ -76,13 +78,15 @@ pub struct Fuzz {
     stats: bool,
     /// Answer a campaign's jobs
     #[arg(long, hide = true)]
-    worker: bool,
+    pub worker: bool,
     #[command(flatten)]
     backend: BackendArguments,
     #[command(flatten)]
     llc: LlcArguments,
     #[command(flatten)]
     solver: SolverArguments,
+    #[command(flatten)]
+    pub ci: CiArguments,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -122,9 +126,11 @@ impl Fuzz {
         let mut backend = self.backend.clone();
         let llvm = self.llc.load(&mut backend)?;
         let (rules, options) = backend.load(true)?;
+        let mut generator = Generator::new(&rules, backend.target, backend.level, options);
+        generator.features.set(Features::BEYOND_BACKEND, llvm.is_some());
         let (config, cache) = self.solver.load(false)?;
         let plan = Plan {
-            generator: &Generator::new(&rules, backend.target, backend.level, options),
+            generator: &generator,
             seeds: &Seeds::read(&self.seeds)?,
             llvm: llvm.as_ref(),
             sequence: Sequence { seed: self.seed, shard: self.shard.0, shards: self.shard.1 },
@@ -143,8 +149,11 @@ impl Fuzz {
         }
         let report = |(summary, groups): &Snapshot| {
             findings::print(groups, console);
-            self.report(summary, groups, plan, console);
-            self.conclude(summary, groups, console)
+            let mut marked = Vec::from_iter(Marked::shared(&summary.report));
+            marked.iter().for_each(|it| it.print_if_accepted(console));
+            marked.extend(groups.iter().map(findings::of_group));
+            self.report(summary, &marked, plan, console);
+            self.conclude(summary, groups, &marked, console)
         };
         let latest = Mutex::default();
         let (work, so_far) =
@@ -193,7 +202,7 @@ impl Fuzz {
         })
     }
 
-    fn report(&self, summary: &Summary, groups: &[Group], plan: Plan<'_>, console: &Console) {
+    fn report(&self, summary: &Summary, marked: &[Marked], plan: Plan<'_>, console: &Console) {
         let (Summary { tally, report, .. }, generator) = (summary, plan.generator);
         let mut fields = reports::fields(console, report, self.stats.then_some(generator.rules()));
         let (never_fired, total) = match plan.llvm {
@@ -212,19 +221,13 @@ impl Fuzz {
             None => format!("rules      {total} total, {fired} fired"),
         });
         reports::baseline(console, &self.llc, report, "program", &mut fields);
-        let listed = |is_accepted| {
-            Vec::from_iter(
-                groups.iter().filter(|it| it.is_accepted == is_accepted).map(findings::fields),
-            )
-        };
+        marked::add_lists(&mut fields, marked);
         let more = json!({
             "seconds": summary.elapsed.as_secs_f64(),
             "seed": self.seed,
             "interrupted": interrupt::is_signalled(),
             "rules": { "total": total, "fired": fired, "never_fired": never_fired },
             "avoided": summary.avoided,
-            "findings": listed(false),
-            "accepted": listed(true),
         });
         let object = fields.as_object_mut().expect("a report is an object");
         object.remove("gaps");
@@ -248,7 +251,13 @@ impl Fuzz {
         reports::totals(console, &summary.report);
     }
 
-    fn conclude(&self, summary: &Summary, groups: &[Group], console: &Console) -> Status {
+    fn conclude(
+        &self,
+        summary: &Summary,
+        groups: &[Group],
+        marked: &[Marked],
+        console: &Console,
+    ) -> Status {
         let is_cut =
             interrupt::is_signalled() && (self.seconds.is_some() || self.programs.is_some());
         let incomplete = |why| (Status::Incomplete, format!("incomplete: {why}"));
@@ -269,6 +278,8 @@ impl Fuzz {
             Conclusion::NoFault => (Status::Shown, "no fault was found".into()),
         };
         reports::last_line(console, status, &verdict, &summary.report, self.llc.llc.is_some());
+        let record = Record::of("fuzz", (status, &verdict), &summary.report, marked);
+        self.ci.write(console, Record { is_finished: !is_cut, ..record });
         status
     }
 }

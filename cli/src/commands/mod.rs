@@ -5,6 +5,7 @@ mod compile;
 mod completions;
 mod fuzz;
 mod generate;
+mod lit;
 mod prove;
 mod reduce;
 mod run;
@@ -22,6 +23,7 @@ pub enum Command {
     Compile(compile::Compile),
     Run(run::Run),
     Check(check::Check),
+    Lit(lit::Lit),
     Prove(prove::Prove),
     Fuzz(fuzz::Fuzz),
     Triage(triage::Triage),
@@ -37,20 +39,22 @@ impl Command {
         console: &Console,
         grammar: fn() -> clap::Command,
     ) -> Result<Status, InputError> {
-        use Command::{Check, Fuzz, Prove, Triage, Verify};
-        if matches!(self, Verify(_) | Check(_) | Prove(_) | Fuzz(_) | Triage(_)) {
+        use Command::{Check, Fuzz, Lit, Prove, Triage, Verify};
+        if matches!(self, Verify(_) | Check(_) | Lit(_) | Prove(_) | Fuzz(_) | Triage(_)) {
             solver_version().map_err(|missing| InputError::usage(missing.to_string()))?;
         }
         match self {
-            Command::Verify(command) => command.execute(console),
-            Command::Check(command) => command.execute(console),
+            Command::Verify(it) => it.ci.around("verify", || it.execute(console)),
+            Command::Check(it) => it.ci.around("check", || it.execute(console)),
             Command::Compile(command) => command.execute(console),
             Command::Completions(command) => Ok(command.execute(console, grammar())),
-            Command::Fuzz(command) => command.execute(console),
+            Command::Fuzz(it) if it.worker => it.execute(console),
+            Command::Fuzz(it) => it.ci.around("fuzz", || it.execute(console)),
             Command::Generate(command) => command.execute(console),
+            Command::Lit(it) => it.ci.around("lit", || it.execute(console)),
             Command::Reduce(command) => command.execute(console),
-            Command::Triage(command) => command.execute(console),
-            Command::Prove(command) => command.execute(console),
+            Command::Triage(it) => it.ci.around("triage", || it.execute(console)),
+            Command::Prove(it) => it.ci.around("prove", || it.execute(console)),
             Command::Run(command) => command.execute(console),
         }
     }

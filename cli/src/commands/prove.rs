@@ -1,19 +1,23 @@
 //! `lockstep prove`.
 
 use crate::arguments::{self, SolverArguments};
+use crate::ci::{CiArguments, Record};
 use crate::console::{Console, progress_bar};
 use crate::exit::Status;
 use crate::interrupt;
+use crate::marked::{self, AcceptArguments, Marked, Standing};
 use crate::reports::{self, counted};
 use lockstep_driver::rule_proofs::{RuleProofs, Summary, Totals};
-use lockstep_driver::{InputError, read_rules};
+use lockstep_driver::{Coverage, Finding, Gap, InputError, Passed, Report, read_rules};
 use lockstep_ir::MAX_WIDTH;
+use lockstep_triage::Accepted;
 use lockstep_verifier::{Family, Proof, Theorem, Verdict, WrongRule};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+const ALL_TARGETS: &str = "all";
 const EXAMPLES: &str = "\
 Examples:
   lockstep prove
@@ -42,6 +46,10 @@ pub struct Prove {
     allow_undecided: bool,
     #[command(flatten)]
     solver: SolverArguments,
+    #[command(flatten)]
+    accept: AcceptArguments,
+    #[command(flatten)]
+    pub ci: CiArguments,
 }
 
 impl Prove {
@@ -49,12 +57,13 @@ impl Prove {
         let paths = [&self.paths[..], &self.rules].concat();
         let own = (!paths.is_empty()).then(|| read_rules(&paths)).transpose()?;
         let proofs = RuleProofs::new(own.as_ref(), &self.rule)?;
+        let accepted = self.accept.load()?;
         let (config, cache) = self.solver.load(true)?;
         let bar =
             progress_bar(proofs.theorem_count() as u64, "proving {wide_bar} {pos}/{len} {elapsed}");
         let report = || {
             bar.finish_and_clear();
-            self.report(console, proofs.summary())
+            self.report(console, proofs.summary(), &accepted)
         };
         let work = || proofs.prove(&config, &cache, &self.width, || bar.inc(1));
         interrupt::unless_cut(console, Duration::ZERO, work, report);
@@ -62,41 +71,69 @@ impl Prove {
         Ok(report())
     }
 
-    fn report(&self, console: &Console, summary: Summary<'_, '_>) -> Status {
+    fn report(&self, console: &Console, summary: Summary<'_, '_>, accepted: &Accepted) -> Status {
         let Summary { done, unfinished, totals } = summary;
         let scope = match Vec::from_iter(BTreeSet::from_iter(self.width.iter().copied())) {
             widths if widths.is_empty() => String::new(),
             widths => format!(" at {} bits", ranges(&widths)),
         };
         done.iter().for_each(|(theorem, proof)| print(console, theorem, proof, &scope));
-        console.object(json!({
+        let findings = Vec::from_iter(done.iter().filter_map(|it| finding(*it, accepted)));
+        let checked = (totals.proved + totals.per_use + totals.refuted) as u64;
+        let coverage = Coverage { noun: "rule", total: totals.total as u64, checked };
+        let mut fields = json!({
             "rules": Vec::from_iter(done.iter().map(|(theorem, proof)| fields(theorem, proof))),
             "totals": totals,
-            "findings": Vec::from_iter(done.iter().filter_map(|(it, proof)| finding(it, proof))),
+            "coverage": coverage,
             "interrupted": unfinished > 0,
-        }));
-        let status = conclude(totals, console, &scope);
+        });
+        marked::add_lists(&mut fields, &findings);
+        console.object(fields);
+        self.accept.print(console, &findings);
+        let status = match findings.iter().any(Marked::is_new) {
+            true => Status::Fault,
+            false if totals.is_complete() => Status::Shown,
+            false => Status::Incomplete,
+        };
+        let (line, report) = (last_line(totals, &scope), unrefuted(&done));
+        reports::coverage(console, coverage);
+        console.announce(status, &line);
+        let record = Record::of("prove", (status, &line), &report, &findings);
+        self.ci.write(console, Record { coverage, is_finished: unfinished == 0, ..record });
         let is_allowed = status == Status::Incomplete && self.allow_undecided && unfinished == 0;
         if is_allowed { Status::Shown } else { status }
     }
 }
 
-fn conclude(totals: Totals, console: &Console, scope: &str) -> Status {
+fn last_line(totals: Totals, scope: &str) -> String {
     let Totals { total, proved, per_use, refuted, undecided, unchecked } = totals;
-    let status = match refuted {
-        0 if totals.is_complete() => Status::Shown,
-        0 => Status::Incomplete,
-        _ => Status::Fault,
-    };
-    console.announce(
-        status,
-        format!(
-            "{}{scope}: {proved} proved, {per_use} only tested and left to each use, \
-                 {refuted} refuted, {undecided} undecided, {unchecked} not checked",
-            counted(total, "rule")
-        ),
-    );
-    status
+    format!(
+        "{}{scope}: {proved} proved, {per_use} only tested and left to each use, \
+         {refuted} refuted, {undecided} undecided, {unchecked} not checked",
+        counted(total, "rule")
+    )
+}
+
+fn file_of(theorem: &Theorem<'_>) -> Option<String> {
+    theorem.rule().map(|it| it.file.to_string())
+}
+
+fn unrefuted(done: &[(&Theorem<'_>, &Proof)]) -> Report {
+    let mut report = Report::default();
+    for (theorem, proof) in done {
+        let (name, file) = (theorem.name(), file_of(theorem));
+        match &proof.verdict {
+            Verdict::Refuted(_) => {}
+            Verdict::Undecided(reason) if !proof.per_use => {
+                report.gaps.push(Gap { file, ..reports::undecided(name, ALL_TARGETS, reason) })
+            }
+            verdict => {
+                let is_proved = matches!(verdict, Verdict::Proved);
+                report.passed.push(Passed { name, target: ALL_TARGETS, file, is_proved })
+            }
+        }
+    }
+    report
 }
 
 fn print(console: &Console, theorem: &Theorem<'_>, proof: &Proof, scope: &str) {
@@ -183,11 +220,14 @@ fn fields(theorem: &Theorem<'_>, proof: &Proof) -> Value {
     fields
 }
 
-fn finding(theorem: &Theorem<'_>, proof: &Proof) -> Option<Value> {
+fn finding((theorem, proof): (&Theorem<'_>, &Proof), accepted: &Accepted) -> Option<Marked> {
     let Verdict::Refuted(wrong) = &proof.verdict else { return None };
-    let target = wrong.target.unwrap_or("all");
-    let mut fields = reports::counterexample("", target, &wrong.counterexample);
-    fields["rule"] = json!(theorem.name());
-    fields["widths"] = json!(Vec::from_iter(wrong.widths.iter().map(ToString::to_string)));
-    Some(fields)
+    let example = &wrong.counterexample;
+    let finding = reports::counterexample("", wrong.target.unwrap_or(ALL_TARGETS), example);
+    let finding = Finding { rule: Some(theorem.name()), file: file_of(theorem), ..finding };
+    let standing = Standing::of(accepted.has_finding(&finding, None));
+    let mut marked = Marked::new(finding, standing);
+    marked.fields["difference"] = reports::difference(example);
+    marked.fields["widths"] = wrong.widths.iter().map(ToString::to_string).collect();
+    Some(marked)
 }

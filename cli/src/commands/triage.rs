@@ -1,17 +1,22 @@
 //! `lockstep triage`.
 
 use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
+use crate::ci::{CiArguments, Record};
 use crate::console::{Console, progress_bar};
 use crate::exit::Status;
+use crate::findings;
 use crate::interrupt;
+use crate::marked::{self, Marked, Standing};
 use crate::reports::{self, counted};
 use clap::Parser;
 use lockstep_campaign::artifact;
 use lockstep_campaign::generator::Generator;
+use lockstep_codegen::rules::RuleSet;
 use lockstep_driver::llc::Llvm;
-use lockstep_driver::{Compilation, InputError, Report, Source, read_bytes};
+use lockstep_driver::{Compilation, InputError, Report, read_bytes};
+use lockstep_triage::program::Program;
 use lockstep_triage::replay::{replay_rules, replay_words};
-use lockstep_triage::{Accepted, Batch, Diagnosis, Entry, Event, Results, Subject};
+use lockstep_triage::{Accepted, Batch, Diagnosis, Event, Results, Subject};
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -24,7 +29,8 @@ Examples:
   lockstep triage findings/miscompile-3fa2c81b07.ll --out report
   lockstep triage inflate.ll --rules mine.rules
   lockstep triage fuzz/artifacts/execute_mips/crash-77c0
-  lockstep triage test.ll --llc 'llc-14 -global-isel' --target aarch64";
+  lockstep triage test.ll --llc 'llc-14 -global-isel' --target aarch64
+  lockstep triage main.ll table.ll --llc llc-14 --test ./prints-wrongly.sh";
 
 /// Reproduce a failure, make it minimal, name the step to blame, and write reports
 #[derive(clap::Args)]
@@ -32,6 +38,15 @@ Examples:
 pub struct Triage {
     /// A finding, a libFuzzer artifact, any file of IR, or - for standard input
     file: PathBuf,
+    /// The other modules of a program, for --test
+    #[arg(value_name = "MORE", requires = "test")]
+    more: Vec<PathBuf>,
+    /// Gets an object for each module, and exits with 0 when the failure shows; no shell is used
+    #[arg(long, value_name = "CMD", requires = "llc", conflicts_with_all = ["function", "artifact"])]
+    test: Option<String>,
+    /// Take a test that runs longer to say that the failure does not show
+    #[arg(long, value_name = "SECONDS", requires = "test", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
     /// Where the reports go
     #[arg(long, short, value_name = "DIR", default_value = "triage")]
     out: PathBuf,
@@ -56,6 +71,8 @@ pub struct Triage {
     llc: LlcArguments,
     #[command(flatten)]
     solver: SolverArguments,
+    #[command(flatten)]
+    pub ci: CiArguments,
 }
 
 /// What a `; replay:` line may say. It cannot make us write or run anything, so its llc is only
@@ -80,7 +97,24 @@ impl Triage {
         }
         let mut backend = self.backend.clone();
         let (llvm, accepted) = (self.llc.load(&mut backend)?, Accepted::read(&self.accept)?);
-        let (rules, subjects) = if self.artifact || artifact::is_artifact(&self.file) {
+        let modules = std::iter::once(&self.file).chain(&self.more).filter(|_| self.test.is_some());
+        let modules = modules.map(|it| self.llc.read(it)).collect::<Result<Vec<_>, _>>()?;
+        let (own_rules, options) = backend.load(false)?;
+        let program = self.test.as_deref().map(|test| Program {
+            sources: &modules,
+            compilation: Compilation {
+                target: backend.target,
+                rules: RuleSet::builtin(),
+                options: &options,
+                llvm: llvm.as_ref(),
+            },
+            test,
+            timeout: Duration::from_secs(self.timeout),
+            seed: self.seed.unwrap_or(0),
+        });
+        let (rules, subjects) = if program.is_some() {
+            (own_rules, Vec::new())
+        } else if self.artifact || artifact::is_artifact(&self.file) {
             self.read_artifact(&backend)?
         } else {
             self.read_source(backend, llvm.as_ref())?
@@ -111,11 +145,14 @@ impl Triage {
             bar.finish_and_clear();
             self.conclude(&batch.results(), &accepted, is_finished, console)
         };
-        let work = || batch.run(triage, &subjects, self.function.as_deref(), show);
+        let work = || match &program {
+            Some(program) => batch.run_program(triage, program, show),
+            None => batch.run(triage, &subjects, self.function.as_deref(), show).map(|()| true),
+        };
         let so_far = || conclude(false).unwrap_or_else(|error| console.fail(&error));
-        interrupt::unless_cut(console, interrupt::GRACE, work, so_far)?;
+        let is_finished = interrupt::unless_cut(console, interrupt::GRACE, work, so_far)?;
         arguments::save(&cache, console);
-        conclude(true)
+        conclude(is_finished)
     }
 
     fn conclude(
@@ -128,19 +165,29 @@ impl Triage {
         results.write_index(&self.out)?;
         let Results { report, entries, waiting, .. } = results;
         let interrupted = !is_finished || interrupt::STOP.load(Ordering::Relaxed);
-        let (old, new): (Vec<&Entry>, Vec<&Entry>) =
-            entries.iter().partition(|it| accepted.has(it));
-        console.object(json!({
-            "findings": new,
-            "accepted": old,
+        let mut marked = Vec::from_iter(Marked::shared(report));
+        marked.iter().for_each(|it| it.print_if_accepted(console));
+        marked.extend(entries.iter().map(|it| findings::of_entry(it, accepted.has(it))));
+        let mut fields = json!({
             "untriaged": waiting,
             "functions": reports::functions(&report.functions),
+            "coverage": report.functions.coverage(),
             "gaps": report.gaps,
             "interrupted": interrupted,
-        }));
-        let count = new.len() + waiting.len();
+        });
+        if let Some(place) = &results.place {
+            let function =
+                place.function.as_ref().map(|it| format!("@{it} in ")).unwrap_or_default();
+            let (module, tests) = (&place.module, counted(place.tests as usize, "test"));
+            console.say(format!("program: {tests} lead to {function}{module}"));
+            fields["program"] = json!(place);
+        }
+        marked::add_lists(&mut fields, &marked);
+        console.object(fields);
+        marked.extend(waiting.iter().map(|it| Marked::new(it.clone(), Standing::New)));
+        let count = marked.iter().filter(|it| it.is_new()).count();
         let open = Report { findings: waiting.clone(), ..report.clone() };
-        if new.is_empty() || !waiting.is_empty() {
+        if count == 0 || !waiting.is_empty() {
             reports::problems(console, &open);
         }
         let status = match count {
@@ -154,13 +201,15 @@ impl Triage {
             format!("failed: {} in {}{cut}", counted(count, "finding"), self.out.display())
         } else if !is_finished {
             "interrupted: no new fault was found so far".into()
-        } else if entries.is_empty() {
+        } else if marked.is_empty() {
             reports::totals(console, report);
             format!("{} does not fail{part}, so there is nothing to triage", self.file.display())
         } else {
             format!("no new fault was found{part}")
         };
         reports::last_line(console, status, &verdict, report, self.llc.llc.is_some());
+        let record = Record::of("triage", (status, &verdict), report, &marked);
+        self.ci.write(console, Record { is_finished, ..record });
         Ok(status)
     }
 
@@ -181,7 +230,7 @@ impl Triage {
         given: BackendArguments,
         llvm: Option<&Llvm>,
     ) -> Result<(arguments::Rules, Vec<Subject>), InputError> {
-        let source = Source::read(&self.file)?.of_ir()?;
+        let source = self.llc.read(&self.file)?.of_ir()?;
         let replay = replay_words(&source.text).map(Replay::try_parse_from).transpose();
         let mut replay = replay.map_err(|error| {
             let reason =

@@ -1,15 +1,18 @@
 //! `lockstep verify`.
 
 use crate::arguments::{self, BackendArguments, LlcArguments, SolverArguments};
+use crate::ci::{CiArguments, Record};
 use crate::console::{Console, progress_bar};
 use crate::exit::Status;
 use crate::interrupt;
+use crate::marked::{self, AcceptArguments, Marked};
 use crate::reports::{self, counted};
 use lockstep_codegen::Passes;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_driver::files::expand_folders;
 use lockstep_driver::{
-    Compilation, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver, Verification,
+    Compilation, Finding, InputError, Inputs, Oracles, Progress, Report, RunCache, Solver,
+    Verification,
 };
 use rayon::prelude::*;
 use std::path::PathBuf;
@@ -57,6 +60,10 @@ pub struct Verify {
     llc: LlcArguments,
     #[command(flatten)]
     solver: SolverArguments,
+    #[command(flatten)]
+    accept: AcceptArguments,
+    #[command(flatten)]
+    pub ci: CiArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -83,14 +90,23 @@ impl Verify {
         let passes = self.run_pass.as_deref().map_or(Passes::All, Passes::Only);
         let verification =
             Verification::new(compilation, &sources, self.function.as_deref(), passes)?;
-        let report = self.check(&verification, &rules, console)?;
-        Ok(self.report(&report, &rules, true, console))
+        let accepted = self.accept.load()?;
+        let is_listed = |finding: &Finding| {
+            let source = sources.iter().find(|it| Some(&it.name) == finding.file.as_ref());
+            accepted.has_finding(finding, source.map(|it| &it.module))
+        };
+        let conclude = |mut report: Report, is_finished| {
+            let findings = Marked::sift(&mut report, is_listed);
+            self.report(&report, &findings, &rules, is_finished, console)
+        };
+        let report = self.check(&verification, &|so_far| conclude(so_far, false), console)?;
+        Ok(conclude(report, true))
     }
 
     fn check(
         &self,
         verification: &Verification<'_>,
-        rules: &RuleSet,
+        cut_short: &(dyn Fn(Report) -> Status + Sync),
         console: &Console,
     ) -> Result<Report, InputError> {
         let (config, cache) = self.solver.load(true)?;
@@ -121,7 +137,7 @@ impl Verify {
             verification.take_report()
         };
         let work = || verification.run(&oracles);
-        let so_far = || self.report(&sum(), rules, false, console);
+        let so_far = || cut_short(sum());
         interrupt::unless_cut(console, Duration::ZERO, work, so_far);
         let report = sum();
         arguments::save(&cache, console);
@@ -132,12 +148,15 @@ impl Verify {
     fn report(
         &self,
         report: &Report,
+        findings: &[Marked],
         rules: &RuleSet,
         is_finished: bool,
         console: &Console,
     ) -> Status {
         reports::problems(console, report);
+        self.accept.print(console, findings);
         let mut fields = reports::fields(console, report, self.stats.then_some(rules));
+        marked::add_lists(&mut fields, findings);
         reports::baseline(console, &self.llc, report, "function", &mut fields);
         fields["interrupted"] = (!is_finished).into();
         console.object(fields);
@@ -152,10 +171,17 @@ impl Verify {
         let strict = if is_cut { Status::Incomplete } else { Status::of(report, false) };
         let verdict = match strict {
             _ if is_cut => "interrupted: no fault was found so far".into(),
+            Status::Shown if findings.len() > report.shared.len() => {
+                "no new fault was found".into()
+            }
             Status::Shown if report.baseline.shared > 0 => {
                 "no fault was found that the baseline does not share".into()
             }
             Status::Shown => format!("verified: {}", self.claim(report)),
+            Status::Incomplete if !findings.is_empty() => format!(
+                "incomplete: no new fault was found, with {} left open",
+                counted(report.open_gaps(), "check")
+            ),
             Status::Incomplete
                 if report.steps.proved + report.code.proved + report.runs.agreed == 0 =>
             {
@@ -168,6 +194,8 @@ impl Verify {
             _ => format!("failed: {}", counted(report.findings.len(), "finding")),
         };
         reports::last_line(console, strict, &verdict, report, self.llc.llc.is_some());
+        let record = Record::of("verify", (strict, &verdict), report, findings);
+        self.ci.write(console, Record { is_finished, ..record });
         if is_cut { strict } else { Status::of(report, self.allow_undecided) }
     }
 

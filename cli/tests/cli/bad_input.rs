@@ -21,13 +21,6 @@ fn an_error_has_its_place_and_leaves_no_output() {
 }
 
 #[test]
-fn bitcode_is_sent_to_llvm_dis() {
-    let folder = Folder::with("good.ll", GOOD);
-    folder.tool("llvm-as-22 good.ll -o in.ll");
-    folder.lockstep(COMPILE).exits(2).says("llvm-dis");
-}
-
-#[test]
 fn limits_are_refused_and_not_run_into() {
     let deep = 200_000;
     let texts = [

@@ -289,6 +289,7 @@ fn a_baseline_excuses_what_it_shares_and_counts_what_differs() {
     };
     let same = against("llc-14 -global-isel").exits(0).json();
     assert!(number(&same, "/baseline/different") == 0 && number(&same, "/baseline/shared") > 0);
+    assert_eq!(list(&same, "shared").len() as u64, number(&same, "/baseline/shared"));
     let patched = against("llc-14 -global-isel -aarch64prelegalizercombinerhelper-disable-rule=80")
         .exits(1)
         .json();

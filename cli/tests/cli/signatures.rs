@@ -65,3 +65,57 @@ for_each_target!(aggregates_go_where_llc_puts_them, |target| {
         assert_eq!(number(&report, "/functions/compared"), SIGNATURES);
     }
 });
+
+/// A caller and a callee that move the vector between memory and its place, so that no mistake about
+/// that place cancels out. With `before`, only some of it fits in registers.
+fn vector_functions(lanes: u32, lane: &str, before: usize) -> String {
+    let (ty, name) = (format!("<{lanes} x {lane}>"), format!("{lanes}.{lane}.{before}"));
+    let (params, zeros) = ("i64, double, ".repeat(before), "i64 0, double 0.0, ".repeat(before));
+    let last = lanes - 1;
+    format!(
+        "declare {ty} @g.{name}(i64, {params}{ty}, i64)
+         define {ty} @f.{name}(ptr %p, {params}{ty} %v, i64 %after) {{
+           %last = extractelement {ty} %v, i32 {last}
+           store {lane} %last, ptr %p
+           %swapped = insertelement {ty} %v, {lane} %last, i32 0
+           %r = call {ty} @g.{name}(i64 %after, {zeros}{ty} %swapped, i64 7)
+           %first = extractelement {ty} %r, i32 0
+           %s = insertelement {ty} %v, {lane} %first, i32 {last}
+           ret {ty} %s
+         }}\n"
+    )
+}
+
+#[test]
+fn vectors_of_any_size_go_where_both_selectors_put_them() {
+    let mut module = String::new();
+    for lane in ["i1", "i8", "i16", "i24", "i32", "i48", "i64", "ptr", "half", "float", "double"] {
+        for lanes in [1, 2, 3, 4, 5, 8] {
+            module.extend([0, 6].map(|before| vector_functions(lanes, lane, before)));
+        }
+    }
+    let count = module.matches("define").count() as u64;
+    let folder = Folder::with("in.ll", module);
+    for options in ["-mtriple=aarch64", "-mtriple=aarch64 -global-isel -global-isel-abort=2"] {
+        let arguments =
+            format!("verify in.ll --llc 'llc-22 {options}' --only runs --inputs 2 --json");
+        let report = folder.lockstep(&arguments).json();
+        assert_eq!(report["findings"], serde_json::json!([]));
+        assert_eq!(number(&report, "/functions/compared"), count);
+    }
+}
+
+#[test]
+fn vectors_with_no_settled_place_are_not_judged() {
+    let split = "define i64 @f([2 x <5 x i64>] %a) {
+                   %v = extractvalue [2 x <5 x i64>] %a, 0
+                   %r = extractelement <5 x i64> %v, i32 1
+                   ret i64 %r
+                 }";
+    let verify = |module: &str, options: &str| {
+        let arguments = format!("verify in.ll --target aarch64 --llc 'llc-22 {options}'");
+        Folder::with("in.ll", module).lockstep(&arguments).exits(3)
+    };
+    verify(split, "-global-isel").says("the calling convention does not cover");
+    verify(&vector_functions(4, "i32", 0), "-mattr=-neon").says("`-neon`");
+}

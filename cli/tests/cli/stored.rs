@@ -51,3 +51,23 @@ fn rules_mir_and_caches_open() {
     folder.lockstep("prove wrong.rules --cache cache").exits(1);
     folder.lockstep("verify half.ll half.mir --target mips --cache cache").exits(0);
 }
+
+#[test]
+fn a_stored_finding_keeps_its_blame_in_a_new_index() {
+    let folder = stored();
+    let old: serde_json::Value =
+        serde_json::from_slice(&folder.read(&format!("{FINDING}.json"))).unwrap();
+    folder
+        .lockstep(&format!("triage {OF_LLC} --llc 'llc-22 -global-isel' --out findings"))
+        .exits(1);
+    let summary = String::from_utf8(folder.read("findings/summary.md")).unwrap();
+    let triaged = summary.split("Not triaged").next().unwrap();
+    let culprit = old["findings"][0]["blame"]["culprit"].as_str().unwrap();
+    assert!(triaged.contains(culprit) && triaged.contains("9c2be9931e.min.ll"), "{summary}");
+}
+
+#[test]
+fn an_accepted_cause_covers_a_step_that_verify_refutes() {
+    let verify = format!("verify {OF_LLC} --llc 'llc-22 -global-isel' --accept causes.txt");
+    stored().lockstep(&format!("{verify} --allow-undecided")).exits(0).says("as --accept lists it");
+}

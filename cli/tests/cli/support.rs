@@ -78,6 +78,23 @@ impl Folder {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
+    pub fn script(&self, name: &str, lines: &str) {
+        use std::os::unix::fs::PermissionsExt;
+        self.write(name, format!("#!/usr/bin/env bash\n{lines}\n"));
+        std::fs::set_permissions(self.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Writes `./llc`, which is llc 22 with these commands of `sed` applied to its assembly.
+    pub fn edited_llc(&self, triple: &str, edits: &str) {
+        let assembler = format!("llvm-mc-22 -triple={triple} -filetype=obj");
+        let script = format!(
+            "[[ \" $* \" == *' -filetype=obj '* ]] || exec llc-22 \"$@\"
+             set -o pipefail
+             llc-22 \"${{@/#-filetype=obj/-filetype=asm}}\" | sed -E '{edits}' | {assembler}"
+        );
+        self.script("llc", &script);
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
     }

@@ -16,7 +16,7 @@
 ; undecided | memory | (store (s16) => (store (s8)
 ; undecided | the same calls | load acquire => load unordered
 ; undecided | the same calls | load acquire => load syncscope("singlethread") acquire
-; undecided | `addrspace` in a memory access | from %ir.s) => from %ir.s, addrspace 1)
+; undecided | a new `addrspace 1` | from %ir.s) => from %ir.s, addrspace 1)
 ; undecided | `speculative` in a memory access | invariant load => speculative load
 ; undecided | split further | G_STORE %4(s32), %1(p0) :: (volatile store (s32) into %ir.q) => %20:_(s16), %21:_(s16) = G_UNMERGE_VALUES %4\n    %22:_(s64) = G_CONSTANT i64 2\n    %23:_(p0) = G_PTR_ADD %1, %22\n    G_STORE %20, %1 :: (volatile store (s16))\n    G_STORE %21, %23 :: (volatile store (s16))
 ; proved | | invariant load => load

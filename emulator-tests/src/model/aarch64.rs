@@ -31,6 +31,7 @@ pub static ARMV8: Model = Model {
     reads_part_of_word: |_| false,
     writes_part_of_word: |_| false,
     ends_block: None,
+    aborts_on: |_| false,
     loses_faint_nans: false,
     loses_signs,
     program_counter: PC as i32,
@@ -38,7 +39,7 @@ pub static ARMV8: Model = Model {
 };
 
 /// Most of Armv8.5, without the scalable vectors.
-pub static NEWEST: Model = Model { cpu: Arm64CpuModel::MAX as i32, ..ARMV8 };
+pub static NEWEST: Model = Model { cpu: Arm64CpuModel::MAX as i32, aborts_on, ..ARMV8 };
 
 static GENERAL: [i32; 32] = numbers![
     X0 X1 X2 X3 X4 X5 X6 X7 X8 X9 X10 X11 X12 X13 X14 X15
@@ -63,6 +64,23 @@ fn number(register: Register) -> i32 {
         Register::ThreadPointer => TPIDR_EL0 as i32,
         Register::Hi | Register::Lo => unreachable!("only MIPS has it"),
     }
+}
+
+/// In two groups of operations on half floats, Unicorn takes any opcode that it lacks for impossible.
+fn aborts_on(word: u32) -> bool {
+    let opcode = |low: u32, width: u32| {
+        (word >> 29 & 1) << (width + 1)
+            | (word >> 23 & 1) << width
+            | word >> low & ((1 << width) - 1)
+    };
+    let has_one_operand = matches!(
+        opcode(12, 5),
+        0x18..=0x1d | 0x2c..=0x2f | 0x38..=0x3b | 0x3d | 0x3f | 0x58..=0x5d | 0x6c | 0x6d | 0x6f
+            | 0x79..=0x7b | 0x7d | 0x7f
+    );
+    let lacks_two = matches!(opcode(11, 3), 0x5 | 0xb..=0xd | 0x11 | 0x19 | 0x1b | 0x1f);
+    word & 0x9f60_c400 == 0x0e40_0400 && lacks_two
+        || word & 0x8f7e_0c00 == 0x0e78_0800 && !has_one_operand
 }
 
 /// `ldsmax` and `ldsmin` of less than 64 bits.

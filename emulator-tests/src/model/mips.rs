@@ -33,6 +33,7 @@ pub static RELEASE_2: Model = Model {
     // `swl` and `swr`.
     writes_part_of_word: |word| matches!(word >> 26, 0x2a | 0x2e),
     ends_block: Some(is_branch),
+    aborts_on: |_| false,
     loses_faint_nans: true,
     loses_signs: |_| None,
     program_counter: PC as i32,

@@ -69,6 +69,8 @@ pub struct Model {
     pub writes_part_of_word: fn(u32) -> bool,
     /// If Unicorn crashes on a long block, whether an instruction is sure to end one.
     pub ends_block: Option<fn(u32) -> bool>,
+    /// Whether Unicorn ends the process when it translates this word.
+    pub aborts_on: fn(u32) -> bool,
     /// Whether Unicorn narrows a NaN to an infinity if its payload is all in the dropped bits.
     pub loses_faint_nans: bool,
     /// The instructions in which Unicorn compares signed numbers as unsigned.

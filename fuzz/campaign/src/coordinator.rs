@@ -75,7 +75,7 @@ impl Campaign<'_> {
         bucketing.close(&mut ledger)?;
         ledger.settle();
         if self.triage && !ledger.groups.is_empty() {
-            write_index(self.plan.folder)?;
+            write_index(self.plan.folder, summary.report.functions.coverage())?;
         }
         Ok((summary, ledger.groups.into_values().collect()))
     }
@@ -168,7 +168,8 @@ impl<'a> Coordinator<'a> {
             (Task::Triage(finding, _), outcome) => {
                 let result = outcome.ok().and_then(|answer| answer.triaged);
                 self.bucketing.triaged(&mut self.ledger, finding, result)?;
-                return write_index(self.campaign.plan.folder);
+                let coverage = self.summary.report.functions.coverage();
+                return write_index(self.campaign.plan.folder, coverage);
             }
             (_, Ok(answer)) => answer,
             (_, Err(_)) if self.is_cut => return Ok(()),
@@ -186,6 +187,7 @@ impl<'a> Coordinator<'a> {
             self.refusals += answer.refusals;
             self.summary.tally += answer.tally;
             self.summary.report += answer.report;
+            self.summary.report.dedup_shared();
             self.schedule.finish(job.programs, answer.first_firings);
         } else {
             self.summary.report.steps += answer.report.steps;

@@ -217,6 +217,7 @@ impl Answer {
         for &rule in report.firings.keys() {
             self.first_firings.entry(rule).or_insert(number);
         }
+        report.passed.clear();
         self.report += report;
     }
 }

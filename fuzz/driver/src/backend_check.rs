@@ -24,7 +24,7 @@ struct Built<'a> {
     units: Vec<Unit<'a>>,
     object: Option<Vec<u8>>,
     /// For each selected function, before any run.
-    evidence: Vec<(Option<FuncId>, Evidence)>,
+    evidence: Vec<(Unit<'a>, Evidence)>,
     /// Those that are proved to their bytes.
     proved: FxHashSet<FuncId>,
 }
@@ -72,9 +72,9 @@ impl Oracles<'_> {
             object.map(|object| self.run_or_recall(case, &object, &units)).unwrap_or_default();
         let by_function =
             FxHashMap::from_iter(runs.iter().filter_map(|(id, it)| Some(((*id)?, it))));
-        for (id, mut evidence) in evidence {
-            id.and_then(|id| by_function.get(&id)).inspect(|runs| evidence.add_runs(runs));
-            report.functions.count(evidence);
+        for (unit, mut evidence) in evidence {
+            unit.reference.and_then(|id| by_function.get(&id)).inspect(|it| evidence.add_runs(it));
+            report.count(unit.name, case.target, evidence);
         }
         let compared = by_function.iter().filter(|it| it.1.functions.compared > 0);
         let compared =
@@ -109,7 +109,7 @@ impl Oracles<'_> {
             object.and_then(|it| runs::run_once(case, &it, function, arguments, &mut report));
         report.functions.compared = (report.runs.agreed + report.runs.mismatched).min(1);
         let evidence = Evidence::of(&report, false);
-        report.functions.count(evidence);
+        report.count(&case.module.functions[function].symbol.name, case.target, evidence);
         (report, made)
     }
 
@@ -162,7 +162,7 @@ impl Oracles<'_> {
             if unit.selected {
                 // MIR may start so late that no step is left.
                 evidence.push((
-                    unit.reference,
+                    *unit,
                     Evidence::of(&part, self.is_whole(case) && part.steps.total > 0),
                 ));
             } else {

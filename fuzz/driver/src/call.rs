@@ -31,7 +31,7 @@ impl<'a> Call<'a> {
         target: &'static Target,
     ) -> Result<(Report, Option<Run>), InputError> {
         let values = self.values(target)?;
-        let machine_functions = self.source.machine_functions(target)?;
+        let machine_functions = self.source.machine_functions(target.isa())?;
         let case = Case {
             function: Some(self.name),
             ..compilation.case(self.source, target, &machine_functions)

@@ -18,7 +18,7 @@ pub struct Compilation<'a> {
 
 impl<'a> Compilation<'a> {
     /// With no run lines. `machine_functions` are those of `source` for `target`.
-    pub(crate) fn case(
+    pub fn case(
         &self,
         source: &'a Source,
         target: &'static Target,

@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
-/// Replaces each folder with the `.ll` and `.mir` files below it, in order of name. A folder with
+/// Replaces each folder with the `.ll`, `.bc` and `.mir` files below it, in order of name. A folder with
 /// none is an error, since checking it would show nothing.
 pub fn expand_folders(paths: &[PathBuf]) -> Result<Vec<PathBuf>, InputError> {
     let mut files = Vec::new();
@@ -37,7 +37,8 @@ pub fn files_of(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     }
     let mut files = Vec::new();
     walk(path, &mut BTreeSet::new(), &mut files)?;
-    let none = InputError::in_file(path.display(), "the folder has no .ll or .mir file");
+    let none =
+        InputError::in_file(path.display(), "the folder has no .ll or .mir file, and no .bc");
     if files.is_empty() { Err(none) } else { Ok(files) }
 }
 
@@ -47,8 +48,12 @@ pub fn inside(folder: &Path, path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().filter(|real| real.starts_with(folder) && real.is_file())
 }
 
+/// Bitcode beside text of the same name is taken to be made from it.
 fn is_case(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "ll" || extension == "mir")
+    let extension = path.extension().unwrap_or_default();
+    extension == "ll"
+        || extension == "mir"
+        || extension == "bc" && !path.with_extension("ll").exists()
 }
 
 /// Hidden files and folders, which include locks and resource forks, and what editors put beside a file.

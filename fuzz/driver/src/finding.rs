@@ -3,6 +3,7 @@
 use lockstep_codegen::{Fault, FaultKind, Target};
 use lockstep_emulator::{Kind, Mismatch};
 use lockstep_ir::llvm::RunLine;
+use lockstep_ir::mir::Isa;
 use lockstep_verifier::{Counterexample, Refutation};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -37,6 +38,9 @@ pub struct Finding {
     /// For a cycle, all its rules, with commas between.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    /// Those that llc got from the line of a test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<String>,
     /// Where a proof of machine code finds that it goes wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instruction: Option<String>,
@@ -59,14 +63,19 @@ pub struct Finding {
 impl Finding {
     /// The first line of `message` is the summary.
     pub fn new(kind: FindingKind, function: &str, target: &Target, message: &str) -> Finding {
+        Finding::on(kind, function, target.isa(), message)
+    }
+
+    pub(crate) fn on(kind: FindingKind, function: &str, isa: &Isa, message: &str) -> Finding {
         let (summary, details) = message.split_once('\n').unwrap_or((message, ""));
         Finding {
             kind,
             function: function.into(),
-            target: target.name().into(),
+            target: isa.name.into(),
             summary: summary.into(),
             pass: None,
             rule: None,
+            options: None,
             instruction: None,
             inputs: None,
             expected: None,
@@ -93,14 +102,14 @@ impl Finding {
     pub(crate) fn of_counterexample(
         example: &Counterexample,
         function: &str,
-        target: &Target,
+        isa: &Isa,
     ) -> Finding {
         let message = format!("{}\n{example}", example.difference);
         Finding {
             inputs: Some(example.inputs.iter().map(ToString::to_string).collect()),
             expected: Some(example.expected.clone()),
             actual: Some(example.actual.clone()),
-            ..Finding::new(FindingKind::UnsoundStep, function, target, &message)
+            ..Finding::on(FindingKind::UnsoundStep, function, isa, &message)
         }
     }
 
@@ -110,7 +119,11 @@ impl Finding {
             pass: Some(refutation.pass.into()),
             rule: Some(refutation.rule.clone()),
             details: text.split_once('\n').unwrap_or_default().1.into(),
-            ..Finding::of_counterexample(&refutation.counterexample, &refutation.function, target)
+            ..Finding::of_counterexample(
+                &refutation.counterexample,
+                &refutation.function,
+                target.isa(),
+            )
         }
     }
 
@@ -119,7 +132,7 @@ impl Finding {
         let Refutation { function, pass, before, after, counterexample, .. } = refutation;
         let instruction = after.iter().chain(before).next();
         let place = instruction.map(|it| format!("at {it}\n")).unwrap_or_default();
-        let finding = Finding::of_counterexample(counterexample, function, target);
+        let finding = Finding::of_counterexample(counterexample, function, target.isa());
         Finding {
             kind: FindingKind::Miscompile,
             summary: format!("{}: {}", counterexample.difference, counterexample.subject),
@@ -173,6 +186,17 @@ impl Finding {
 
     /// The first line of the full text.
     pub fn headline(&self) -> String {
+        format!("{}: {}", self.place(), self.summary)
+    }
+
+    /// One line that names it from one run to the next, as a list of accepted findings does. Which
+    /// input fails first, and how, depends on the seed.
+    pub fn id(&self) -> String {
+        let id = format!("at {}: {}", self.file.as_deref().unwrap_or("-"), self.place());
+        id.replace(char::is_control, " ").trim_end().into()
+    }
+
+    fn place(&self) -> String {
         let mut line = format!("{} on {}", self.kind, self.target);
         let function = Some(&self.function).filter(|name| !name.is_empty());
         for (label, part) in
@@ -180,11 +204,12 @@ impl Finding {
         {
             line.extend(part.map(|part| format!("{label}{part}")));
         }
-        format!("{line}: {}", self.summary)
+        line.extend(self.options.as_ref().map(|it| format!(", with {it}")));
+        line
     }
 }
 
-fn without_numbers(text: &str) -> String {
+pub(crate) fn without_numbers(text: &str) -> String {
     let words =
         text.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '@'));
     words.collect::<Vec<_>>().join(" ")

@@ -123,7 +123,7 @@ pub fn check(
     let judgement = |(&id, verdict): (&FuncId, _)| Judgement {
         name: source.module.functions[id].symbol.name.to_string(),
         is_function: true,
-        target,
+        target: target.name(),
         verdict,
     };
     Ok(Judgements(functions.iter().zip(verdicts).map(judgement).collect()))

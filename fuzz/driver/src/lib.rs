@@ -4,7 +4,7 @@
 //! [`Oracles::check`] compiles it, validates its steps, runs it, and gives a [`Report`].
 //!
 //! The work of each command is here too, with results that are data: a [`Verification`] of many
-//! files, a [`Call`], a check of [`refinement`], and [`rule_proofs`].
+//! files, a [`Call`], a check of [`refinement`], [`rule_proofs`], and LLVM's [`lit`] tests.
 
 mod backend_check;
 pub mod bodies;
@@ -14,11 +14,13 @@ mod check;
 pub mod children;
 mod code_proofs;
 mod compilation;
+mod coverage;
 mod error;
 pub mod files;
 mod finding;
 pub mod foreign_code;
 mod inputs;
+pub mod lit;
 pub mod llc;
 pub mod llc_check;
 mod oracles;
@@ -37,11 +39,12 @@ mod verification;
 pub use call::Call;
 pub use case::{Case, Emitted, Format, OnStep, Unit};
 pub use compilation::Compilation;
+pub use coverage::Coverage;
 pub use error::InputError;
 pub use finding::{Finding, FindingKind};
 pub use inputs::Inputs;
 pub use oracles::{Oracles, Progress, Solver};
-pub use report::{Baseline, Functions, Gap, GapKind, Report, Runs};
+pub use report::{Baseline, Functions, Gap, GapKind, Passed, Report, Runs};
 pub use run_cache::RunCache;
 pub use runs::bare_line;
 pub use shell::shell_line;

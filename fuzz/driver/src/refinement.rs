@@ -3,10 +3,11 @@
 //! Functions are paired by name, and each pair is judged on every target that both files allow. It
 //! gets the worst of those verdicts.
 
+use crate::llc::isa_of_mir;
 use crate::{InputError, Source};
 use lockstep_codegen::Target;
 use lockstep_ir::llvm::{Function, Linkage, Markers, Module, Symbol};
-use lockstep_ir::mir::{Definition, Imported};
+use lockstep_ir::mir::{self, Definition, Imported, Isa};
 use lockstep_verifier::{
     Cache, Comparison, Config, Counterexample, Part, Reason, Unit, Verdict, check_pass,
 };
@@ -38,7 +39,7 @@ pub struct Judgement {
     /// A function's has no `@`.
     pub name: String,
     pub is_function: bool,
-    pub target: &'static Target,
+    pub target: &'static str,
     pub verdict: Verdict<Counterexample>,
 }
 
@@ -83,14 +84,24 @@ impl<'a> Refinement<'a> {
     pub fn targets(
         &self,
         requested: Option<&'static Target>,
-    ) -> Result<Vec<&'static Target>, InputError> {
+    ) -> Result<Vec<&'static Isa>, InputError> {
         let sources = self.sources();
-        let (mut targets, others) =
-            (sources[0].targets(requested)?, sources[1].targets(requested)?);
-        targets.retain(|target| others.iter().any(|other| other.name() == target.name()));
+        let allowed = |source: &Source| {
+            // llc's MIR is read for more targets and systems than code is compiled for.
+            let triple = source.module.triple.as_deref().filter(|it| Target::named(it).is_none());
+            match triple.filter(|_| requested.is_none() && is_from_llc(source)).and_then(isa_of_mir)
+            {
+                Some(isa) => Ok(vec![isa]),
+                None => {
+                    source.targets(requested).map(|all| all.iter().map(|it| it.isa()).collect())
+                }
+            }
+        };
+        let (mut targets, others): (Vec<_>, Vec<_>) = (allowed(sources[0])?, allowed(sources[1])?);
+        targets.retain(|target| others.iter().any(|other| other.name == target.name));
         // Where llc's MIR has no triple, its registers tell the target.
-        let suits = |target: &&Target| {
-            sources.iter().all(|it| is_from_llc(it) && Imported::suits(&it.text, target.isa()))
+        let suits = |isa: &&'static Isa| {
+            sources.iter().all(|it| is_from_llc(it) && Imported::suits(&it.text, isa))
         };
         if targets.iter().any(suits) {
             targets.retain(suits);
@@ -103,7 +114,7 @@ impl<'a> Refinement<'a> {
 
     pub fn check(
         &self,
-        targets: &[&'static Target],
+        targets: &[&'static Isa],
         config: &Config,
         cache: &Cache,
     ) -> Result<Judgements, InputError> {
@@ -129,7 +140,7 @@ impl<'a> Refinement<'a> {
     }
 
     /// What two files hold besides bodies.
-    fn parts(&self, target: &'static Target) -> Vec<Judgement> {
+    fn parts(&self, target: &'static Isa) -> Vec<Judgement> {
         let sources = self.sources();
         let lacks_ir = |it: &&Source| it.is_mir && it.module == Module::default();
         let is_bare = |it: &&Source| has_only_placeholders(&it.module);
@@ -138,15 +149,20 @@ impl<'a> Refinement<'a> {
         }
         let [old, new] = sources.map(|it| Unit { module: &it.module, machine_functions: &[] });
         let is_ir = sources.iter().all(|it| !it.is_mir);
-        let parts = Comparison::new(old, new, target.layout()).only(self.function).parts(is_ir);
-        let judgement =
-            |Part { name, verdict }| Judgement { name, is_function: false, target, verdict };
+        let parts = Comparison::new(old, new, target.layout).only(self.function).parts(is_ir);
+        // A pass on MIR leaves the IR alone, and the same text is the same whatever it means.
+        let [old, new] = sources.map(|it| it.is_mir.then(|| mir::outline(&it.text).ok()).flatten());
+        let is_same = old.zip(new).is_some_and(|(old, new)| code(old.0).eq(code(new.0)));
+        let judgement = |Part { name, verdict }| {
+            let verdict = if is_same { Verdict::Proved } else { verdict };
+            Judgement { name, is_function: false, target: target.name, verdict }
+        };
         parts.into_iter().map(judgement).collect()
     }
 
     fn functions(
         &self,
-        target: &'static Target,
+        target: &'static Isa,
         config: &Config,
         cache: &Cache,
     ) -> Result<Vec<Judgement>, InputError> {
@@ -157,7 +173,7 @@ impl<'a> Refinement<'a> {
             module: &sources[side].module,
             machine_functions: &functions[side],
         });
-        let mut comparison = Comparison::new(old, new, target.layout()).only(self.function);
+        let mut comparison = Comparison::new(old, new, target.layout).only(self.function);
         if !self.has_undef_inputs {
             comparison = comparison.without_undef_inputs();
         }
@@ -168,7 +184,7 @@ impl<'a> Refinement<'a> {
 
     fn llc_functions(
         &self,
-        target: &'static Target,
+        target: &'static Isa,
         config: &Config,
         cache: &Cache,
     ) -> Result<Vec<Judgement>, InputError> {
@@ -223,15 +239,20 @@ type Pair<'a> = (&'a str, &'a str);
 fn of_functions(
     pairs: &[Pair<'_>],
     verdicts: Vec<Verdict<Counterexample>>,
-    target: &'static Target,
+    target: &'static Isa,
 ) -> Vec<Judgement> {
     let judgement = |(&(_, name), verdict): (&Pair<'_>, _)| Judgement {
         name: name.into(),
         is_function: true,
-        target,
+        target: target.name,
         verdict,
     };
     pairs.iter().zip(verdicts).map(judgement).collect()
+}
+
+/// The lines of IR, but for the comment in which llc names its input.
+fn code(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|it| !it.trim_start().starts_with("; ModuleID"))
 }
 
 /// As in the IR that llc makes up for MIR that has none.
@@ -260,13 +281,13 @@ fn is_from_llc(source: &Source) -> bool {
         && !lines().any(is_entry)
 }
 
-fn import(source: &Source, target: &'static Target) -> Result<Vec<Definition>, InputError> {
+fn import(source: &Source, target: &'static Isa) -> Result<Vec<Definition>, InputError> {
     if !is_from_llc(source) {
         return Err(InputError::in_file(
             &source.name,
             "the other file is llc's MIR, so this one must be too",
         ));
     }
-    Imported::from_file(&source.text, target.isa())
+    Imported::from_file(&source.text, target)
         .map_err(|flaw| InputError::at(&source.name, &source.text, &flaw))
 }

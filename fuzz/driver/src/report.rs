@@ -1,6 +1,7 @@
 //! What a check showed, and what it left open.
 
-use crate::Finding;
+use crate::{Coverage, Finding};
+use lockstep_codegen::Target;
 use lockstep_verifier::Counts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -20,7 +21,13 @@ pub struct Report {
     #[serde(default)]
     pub baseline: Baseline,
     pub findings: Vec<Finding>,
+    /// The findings that a baseline llc has too. They fail nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<Finding>,
     pub gaps: Vec<Gap>,
+    /// The functions that count as proved or as tested.
+    #[serde(skip)]
+    pub passed: Vec<Passed>,
     /// How often each rule fired, by its index in `RuleSet::step_names`.
     pub firings: BTreeMap<usize, u64>,
     /// The passes' other counts, such as retries and revisits.
@@ -50,6 +57,16 @@ pub struct Functions {
     pub reprinted: u64,
 }
 
+/// A function, or a rule, in which no fault was found.
+#[derive(Clone, Debug)]
+pub struct Passed {
+    pub name: String,
+    pub target: &'static str,
+    pub file: Option<String>,
+    /// If not, it was only tested.
+    pub is_proved: bool,
+}
+
 /// What was shown of one function.
 #[derive(Clone, Copy)]
 pub(crate) struct Evidence {
@@ -61,12 +78,12 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// From a report on that function alone. `is_validated` says that it counts every step.
     pub fn of(report: &Report, is_validated: bool) -> Evidence {
-        let Report { functions, steps, code, runs, findings, .. } = report;
+        let Report { functions, steps, code, runs, findings, shared, .. } = report;
         let is_all_proved = steps.proved == steps.total && code.proved == code.total;
         Evidence {
             is_proved: is_validated && functions.compiled > 0 && is_all_proved,
             is_run: functions.compared > 0,
-            has_failed: !findings.is_empty() || steps.refuted + runs.mismatched > 0,
+            has_failed: findings.len() + shared.len() > 0 || steps.refuted + runs.mismatched > 0,
         }
     }
 
@@ -81,11 +98,8 @@ impl Functions {
         self.total.saturating_sub(self.proved + self.tested + self.failed)
     }
 
-    pub(crate) fn count(&mut self, Evidence { is_proved, is_run, has_failed }: Evidence) {
-        self.failed += u64::from(has_failed);
-        self.proved += u64::from(!has_failed && is_proved);
-        self.proved_not_run += u64::from(!has_failed && is_proved && !is_run);
-        self.tested += u64::from(!has_failed && !is_proved && is_run);
+    pub fn coverage(&self) -> Coverage {
+        Coverage { noun: "function", total: self.total, checked: self.total - self.unchecked() }
     }
 }
 
@@ -94,7 +108,7 @@ impl Functions {
 pub struct Baseline {
     /// The functions whose code differs; in a campaign, the programs.
     pub different: u64,
-    /// The findings that were left out because the baseline has them too.
+    /// The findings that the baseline has too.
     pub shared: u64,
 }
 
@@ -146,12 +160,7 @@ pub enum GapKind {
 }
 
 impl Gap {
-    pub(crate) fn new(
-        kind: GapKind,
-        function: &str,
-        target: &lockstep_codegen::Target,
-        reason: String,
-    ) -> Gap {
+    pub(crate) fn new(kind: GapKind, function: &str, target: &Target, reason: String) -> Gap {
         Gap {
             pass: None,
             kind,
@@ -179,11 +188,31 @@ impl Report {
         self.gaps.iter().filter(|it| it.kind != GapKind::OnlyTested).count()
     }
 
-    /// Says which file the findings and gaps so far are about.
+    /// Keeps one of the shared findings for each cause, whatever the order in which they came.
+    pub fn dedup_shared(&mut self) {
+        self.shared.sort_by_cached_key(|it| (it.cause(), it.to_string()));
+        self.shared.dedup_by_key(|it| it.cause());
+    }
+
+    /// Counts a function by what was shown of it.
+    pub(crate) fn count(&mut self, function: &str, target: &'static Target, evidence: Evidence) {
+        let (Evidence { is_proved, is_run, has_failed }, counts) = (evidence, &mut self.functions);
+        if has_failed {
+            counts.failed += 1;
+        } else if is_proved || is_run {
+            *if is_proved { &mut counts.proved } else { &mut counts.tested } += 1;
+            counts.proved_not_run += u64::from(!is_run);
+            let (name, target) = (function.into(), target.name());
+            self.passed.push(Passed { name, target, file: None, is_proved });
+        }
+    }
+
+    /// Says which file the report so far is about.
     pub fn in_file(mut self, file: &str) -> Report {
-        let findings = self.findings.iter_mut().map(|finding| &mut finding.file);
+        let findings = self.findings.iter_mut().chain(&mut self.shared).map(|it| &mut it.file);
+        let passed = self.passed.iter_mut().map(|it| &mut it.file);
         let gaps = self.gaps.iter_mut().map(|gap| &mut gap.file);
-        findings.chain(gaps).for_each(|place| *place = Some(file.into()));
+        findings.chain(gaps).chain(passed).for_each(|place| *place = Some(file.into()));
         self
     }
 }
@@ -209,7 +238,9 @@ impl AddAssign for Report {
         self.runs.mismatched += other.runs.mismatched;
         self.runs.set_aside += other.runs.set_aside;
         self.findings.extend(other.findings);
+        self.shared.extend(other.shared);
         self.gaps.extend(other.gaps);
+        self.passed.extend(other.passed);
         add_counts(&mut self.firings, other.firings);
         add_counts(&mut self.events, other.events);
     }

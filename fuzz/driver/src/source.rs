@@ -1,6 +1,7 @@
 //! Reads the user's programs and rules, and says where they are wrong.
 
 use crate::InputError;
+use crate::llc::bitcode;
 use lockstep_codegen::Target;
 use lockstep_codegen::rules::RuleSet;
 use lockstep_ir::llvm::{self, FuncId, Module, RunLine};
@@ -54,7 +55,7 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<RuleSet, InputError> {
         .map_err(|(file, diagnostic)| InputError::at(files[file].0, files[file].1, &diagnostic))
 }
 
-/// A file of IR, or of MIR with the IR that is embedded in it.
+/// A file of IR, as text or bitcode, or of MIR with the IR that is embedded in it.
 pub struct Source {
     pub name: String,
     pub text: String,
@@ -68,9 +69,25 @@ impl Source {
         Source::of_bytes(read_bytes(path)?)
     }
 
+    /// For a file that the llc with this command is to get.
+    pub fn read_for(path: &Path, llc: Option<&str>) -> Result<Source, InputError> {
+        Source::of_file(read_bytes(path)?, llc)
+    }
+
     /// From what [`read_bytes`] gives.
     pub fn of_bytes(file: (String, Vec<u8>)) -> Result<Source, InputError> {
-        let (name, text) = decode(file)?;
+        Source::of_file(file, None)
+    }
+
+    fn of_file(
+        (name, mut bytes): (String, Vec<u8>),
+        llc: Option<&str>,
+    ) -> Result<Source, InputError> {
+        if bitcode::is_bitcode(&bytes) {
+            bytes =
+                bitcode::disassemble(&bytes, llc).map_err(|why| InputError::in_file(&name, why))?;
+        }
+        let (name, text) = decode((name, bytes))?;
         Source::parse(name, text)
     }
 
@@ -144,12 +161,12 @@ impl Source {
     /// The file's machine functions; a file of IR has none.
     pub fn machine_functions(
         &self,
-        target: &'static Target,
+        isa: &'static mir::Isa,
     ) -> Result<Vec<mir::Function>, InputError> {
         if !self.is_mir {
             return Ok(Vec::new());
         }
-        let parsed = mir::parse(&self.text, target.isa());
+        let parsed = mir::parse(&self.text, isa);
         Ok(parsed
             .map_err(|diagnostic| InputError::at(&self.name, &self.text, &diagnostic))?
             .functions)

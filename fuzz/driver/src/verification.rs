@@ -43,7 +43,7 @@ impl<'a> Verification<'a> {
             Verification { compilation, function, passes, jobs: Vec::new(), function_count: 0 };
         for source in sources {
             for target in source.targets(compilation.target)? {
-                let machine_functions = source.machine_functions(target)?;
+                let machine_functions = source.machine_functions(target.isa())?;
                 let job = Job { source, target, machine_functions, report: Mutex::default() };
                 let count = all.case(&job).function_count() as u64;
                 job.report().functions.total = count;

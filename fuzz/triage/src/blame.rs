@@ -7,7 +7,7 @@ use crate::bisect::first_bad;
 use crate::diagnosis::Diagnosis;
 use crate::divergence::{self, Divergence, breaks_frame};
 use crate::entry::{Blame, Entry};
-use crate::snapshots;
+use crate::snapshots::{self, Change};
 use crate::subject::{Adjustment, Subject, Triage};
 use lockstep_codegen::{Step, pass_names};
 use lockstep_driver::{Finding, FindingKind};
@@ -77,6 +77,13 @@ impl Triage<'_> {
             *blame = self.without_refutation(subject, finding, &diagnosis.divergence);
         }
         (diagnosis.passes, diagnosis.code) = snapshots::take(&case, &finding.function);
+        let of_step = |it: &Refutation| Change::new(&it.rule, [&it.before, &it.after]);
+        let of_pass = || {
+            let mut pairs = diagnosis.passes.array_windows();
+            let [old, new] = pairs.find(|[_, new]| Some(&new.pass) == finding.pass.as_ref())?;
+            Some(Change::new(&new.pass, [&old.lines, &new.lines]))
+        };
+        diagnosis.changes.extend(diagnosis.refutation.as_ref().map(of_step).or_else(of_pass));
     }
 
     fn without_refutation(

@@ -4,7 +4,7 @@ use crate::bug_report::BugReport;
 use crate::divergence::Divergence;
 use crate::entry::Entry;
 use crate::reduce::Reproducer;
-use crate::snapshots::Snapshot;
+use crate::snapshots::{Change, Snapshot};
 use lockstep_codegen::machine::Instruction;
 use lockstep_driver::Finding;
 use lockstep_verifier::Refutation;
@@ -19,6 +19,8 @@ pub struct Diagnosis {
     /// The run on which a refuted step shows.
     pub(crate) mismatch: Option<Finding>,
     pub(crate) divergence: Option<Divergence>,
+    /// That of the step to blame, or else those of the suspects.
+    pub(crate) changes: Vec<Change>,
     pub(crate) passes: Vec<Snapshot>,
     pub(crate) code: Vec<Instruction>,
     pub(crate) bug_report: Option<BugReport>,
@@ -26,7 +28,7 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub(crate) fn new(entry: Entry, reduced: Reproducer) -> Diagnosis {
-        let (regression, refutation, mismatch, divergence, passes, code, bug_report) =
+        let (regression, refutation, mismatch, divergence, changes, passes, code, bug_report) =
             Default::default();
         Diagnosis {
             entry,
@@ -35,6 +37,7 @@ impl Diagnosis {
             refutation,
             mismatch,
             divergence,
+            changes,
             passes,
             code,
             bug_report,

@@ -7,8 +7,8 @@ use crate::diagnosis::Diagnosis;
 use crate::entry::{Entry, Groups};
 use crate::replay::headline_of;
 use crate::{markdown, page};
-use lockstep_driver::InputError;
 use lockstep_driver::files::{Scratch, cannot_write, write_report};
+use lockstep_driver::{Coverage, InputError};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -104,8 +104,8 @@ impl Claim {
 }
 
 /// Writes `index.html` and `summary.md` for every finding in the folder, and adds the causes of an
-/// llc's to `causes.txt`.
-pub fn write_index(folder: &Path) -> Result<(), InputError> {
+/// llc's to `causes.txt`. `coverage` is that of the command that writes.
+pub fn write_index(folder: &Path, coverage: Coverage) -> Result<(), InputError> {
     let locked = || -> io::Result<_> {
         let lock = File::open(folder)?;
         // Where the file system has no locks, the last to write still sees nearly everything.
@@ -131,8 +131,9 @@ pub fn write_index(folder: &Path) -> Result<(), InputError> {
     let mut groups = Groups::new();
     entries.iter().for_each(|it| groups.entry(it.heading()).or_default().push(it));
     groups.values_mut().for_each(|group| group.sort_by_key(|it| (it.instructions, &it.reduced)));
-    replace_own(&folder.join("index.html"), &page::index(&groups, &untriaged))?;
-    replace_own(&folder.join("summary.md"), &markdown::summary(&groups, &untriaged))
+    let extent = format!("The last command to write here checked {coverage}.");
+    replace_own(&folder.join("index.html"), &page::index(&extent, &groups, &untriaged))?;
+    replace_own(&folder.join("summary.md"), &markdown::summary(&extent, &groups, &untriaged))
 }
 
 /// A file that is not there is empty.

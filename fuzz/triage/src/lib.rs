@@ -1,7 +1,8 @@
 //! From a failing module to a minimal case, the step or stage to blame, and reports.
 //!
 //! [`Triage::examine`] finds the faults of a [`Subject`], and [`Triage::diagnose`] reduces and blames
-//! one. A [`Batch`] does so for all. The same input, options and seed give the same files.
+//! one. A [`Batch`] does so for all, and [`program`] first finds the function in a program of
+//! several modules. The same input, options and seed give the same files.
 
 mod accepted;
 mod batch;
@@ -18,7 +19,9 @@ mod folder;
 mod llc;
 mod markdown;
 mod minimize;
+mod outside;
 mod page;
+pub mod program;
 pub mod reduce;
 pub mod replay;
 mod shape;

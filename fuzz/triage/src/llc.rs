@@ -8,7 +8,7 @@ use crate::bug_report::BugReport;
 use crate::diagnosis::Diagnosis;
 use crate::divergence::breaks_frame;
 use crate::entry::Blame;
-use crate::snapshots::Snapshot;
+use crate::snapshots::{Change, Snapshot};
 use crate::{Cause, Subject, Triage};
 use lockstep_driver::bodies::{body_of, listed};
 use lockstep_driver::llc::dumps::{self, Dump};
@@ -58,6 +58,8 @@ impl Triage<'_> {
         diagnosis.bug_report = Some(failure.bug_report(blame.range.is_empty().then_some(&pass)));
         diagnosis.passes =
             failure.dumps.iter().filter(|it| it.is_change()).filter_map(snapshot).collect();
+        let is_shown = |it: &&Dump| it.pass == pass || blame.range.contains(&it.pass);
+        diagnosis.changes = failure.dumps.iter().filter(is_shown).filter_map(change).collect();
         // With a range, the likeliest pass only tells one cause from another.
         let named = Finding { pass: Some(pass), rule, ..entry.finding.clone() };
         entry.cause = Some(Cause::of(&named, target, &reproducer.module));
@@ -78,6 +80,12 @@ impl Triage<'_> {
 fn snapshot(dump: &Dump) -> Option<Snapshot> {
     let lines = dump.after.as_ref()?.lines().map(str::to_owned).collect();
     Some(Snapshot { pass: dump.pass.clone(), lines })
+}
+
+/// Where llc stopped in the pass, there is no other side.
+fn change(dump: &Dump) -> Option<Change> {
+    let after = dump.after.as_ref().filter(|_| dump.is_change())?;
+    Some(Change::new(&dump.pass, [dump.before.lines(), after.lines()]))
 }
 
 impl LlcFailure<'_> {
@@ -214,7 +222,9 @@ impl LlcFailure<'_> {
             lines.filter_map(|it| it.split_once(") ")?.1.split(" on ").next()).collect();
         let title = titles.get(first_bad(0, titles.len().max(1) as u64, fails) as usize - 1)?;
         // One that only has its optional work turned off has not been left out.
-        Some(self.pass_titled(title)).filter(|&pass| pass != "irtranslator").map(str::to_owned)
+        Some(self.pass_titled(title))
+            .filter(|pass| !llc::names::is_same(pass, llc::passes::TRANSLATOR))
+            .map(str::to_owned)
     }
 
     fn run(&self, options: &[&str]) -> Outcome {

@@ -44,8 +44,8 @@ pub(crate) fn report(diagnosis: &Diagnosis) -> String {
     )
 }
 
-pub(crate) fn summary(groups: &Groups<'_>, untriaged: &[String]) -> String {
-    let mut text = String::from("## Lockstep findings\n");
+pub(crate) fn summary(extent: &str, groups: &Groups<'_>, untriaged: &[String]) -> String {
+    let mut text = format!("## Lockstep findings\n\n{extent}\n");
     for (culprit, entries) in groups {
         text += &format!("\n### {}\n\n", span(culprit));
         for entry in entries {

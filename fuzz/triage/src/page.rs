@@ -4,10 +4,13 @@
 use crate::bug_report::BugReport;
 use crate::diagnosis::Diagnosis;
 use crate::entry::{Entry, Groups, file_name};
-use crate::snapshots::Snapshot;
+use crate::snapshots::{Change, Snapshot};
 use lockstep_codegen::pass_names;
 use lockstep_verifier::{Named, Refutation};
+use similar::{ChangeTag, TextDiff};
 use std::fmt::{self, Display, Write};
+
+const DIFF_CONTEXT: usize = 8;
 
 /// Shows a string as text, in an element or a quoted attribute.
 struct Text<'a>(&'a str);
@@ -86,6 +89,36 @@ fn wrong_step(refutation: &Refutation) -> String {
     strip("The wrong step", "wrap", &columns.concat())
 }
 
+/// A unified diff, with a few lines around each change.
+fn diff(Change { before, after, .. }: &Change) -> Vec<String> {
+    let (diff, mut rows) = (TextDiff::from_lines(before, after), Vec::new());
+    for hunk in diff.unified_diff().context_radius(DIFF_CONTEXT).iter_hunks() {
+        rows.push(row("", &hunk.header().to_string(), false));
+        for line in hunk.iter_changes() {
+            let class = match line.tag() {
+                ChangeTag::Equal => "",
+                ChangeTag::Delete => " class=\"removed\"",
+                ChangeTag::Insert => " class=\"added\"",
+            };
+            let code = Text(line.value().trim_end());
+            rows.push(format!("<tr{class}><td colspan=\"2\">{}{code}\n", line.tag()));
+        }
+    }
+    rows
+}
+
+fn changes(diagnosis: &Diagnosis) -> String {
+    let is_blamed = diagnosis.entry.blame.range.is_empty();
+    let title =
+        if is_blamed { "What the failing step changed" } else { "What each suspect changed" };
+    let columns = diagnosis.changes.iter().map(|it| column(&it.step, is_blamed, diff(it)));
+    if diagnosis.changes.is_empty() {
+        String::new()
+    } else {
+        strip(title, "wrap", &String::from_iter(columns))
+    }
+}
+
 fn passes(diagnosis: &Diagnosis) -> String {
     let order = |pass: &str| pass_names().position(|known| known == pass);
     let blamed = diagnosis.entry.finding.pass.as_deref().and_then(order);
@@ -122,8 +155,9 @@ fn disassembly(diagnosis: &Diagnosis) -> String {
     column("disassembly", divergence.is_some(), rows.chain(none))
 }
 
-fn listings(bug_report: &BugReport) -> String {
-    bug_report.listings().map(|(title, _, text)| column(title, false, plain(text))).collect()
+fn assembly(bug_report: &BugReport) -> String {
+    let assembly = Some(&bug_report.assembly).filter(|it| !it.is_empty());
+    assembly.map(|it| column("Assembly", false, plain(it))).unwrap_or_default()
 }
 
 pub(crate) fn report(diagnosis: &Diagnosis) -> String {
@@ -140,18 +174,19 @@ pub(crate) fn report(diagnosis: &Diagnosis) -> String {
     let case = [
         column("IR", false, plain(&diagnosis.regression).skip(1)),
         run.map(|it| column(&it.summary, true, plain(&it.details))).unwrap_or_default(),
-        bug_report.map_or_else(|| disassembly(diagnosis), listings),
+        bug_report.map_or_else(|| disassembly(diagnosis), assembly),
     ];
     let sections = [
         format!("<dl>\n{facts}</dl>\n"),
         diagnosis.refutation.as_ref().map(wrong_step).unwrap_or_default(),
         strip("The reduced case", "wrap", &case.concat()),
+        changes(diagnosis),
         passes(diagnosis),
     ];
     document(&diagnosis.entry.finding.headline(), &sections.concat())
 }
 
-pub(crate) fn index(groups: &Groups<'_>, untriaged: &[String]) -> String {
+pub(crate) fn index(extent: &str, groups: &Groups<'_>, untriaged: &[String]) -> String {
     let item = |entry: &&Entry| {
         format!(
             "<li><a href=\"./{}\">{}</a> <a class=\"note\" href=\"./{}\">{} instructions</a>\n",
@@ -163,10 +198,8 @@ pub(crate) fn index(groups: &Groups<'_>, untriaged: &[String]) -> String {
     };
     let list =
         |title: &str, items: String| format!("<h2>{}</h2>\n<ul>\n{items}</ul>\n", Text(title));
-    let mut body: String = groups
-        .iter()
-        .map(|(culprit, entries)| list(culprit, entries.iter().map(item).collect()))
-        .collect();
+    let mut body = format!("<p>{}\n", Text(extent));
+    body.extend(groups.iter().map(|(culprit, all)| list(culprit, all.iter().map(item).collect())));
     if !untriaged.is_empty() {
         let items = untriaged.iter().map(|it| format!("<li>{}\n", Text(it)));
         body += &list("Not triaged", items.collect());

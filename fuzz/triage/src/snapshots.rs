@@ -12,6 +12,21 @@ pub(crate) struct Snapshot {
     pub lines: Vec<String>,
 }
 
+/// The code on both sides of a step or a pass.
+pub(crate) struct Change {
+    pub step: String,
+    pub before: String,
+    pub after: String,
+}
+
+impl Change {
+    pub fn new<L: AsRef<str>>(step: &str, sides: [impl IntoIterator<Item = L>; 2]) -> Change {
+        let text = |line: L| format!("{}\n", line.as_ref());
+        let [before, after] = sides.map(|lines| lines.into_iter().map(text).collect());
+        Change { step: step.into(), before, after }
+    }
+}
+
 #[derive(Default)]
 struct Recorder(Vec<Snapshot>);
 

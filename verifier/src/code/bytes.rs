@@ -51,6 +51,9 @@ impl<'a> Bytes<'a> {
         let (layout, mut convention) = (isa.layout, Convention::of(isa, toolchain));
         let file =
             loader::parse(if convention.is_mips() { "mips" } else { "aarch64" }, layout, bytes)?;
+        if layout.big_endian && !convention.is_mips() {
+            return Err(LoadError::Unmodelled("a proof of big-endian AArch64 code".into()));
+        }
         let (platform, memory) =
             (Platform::of(&file, module, &convention.toolchain)?, &mut Memory::new(layout));
         let mut image =

@@ -30,7 +30,8 @@ pub(super) struct Convention {
 impl Convention {
     pub fn of(isa: &mir::Isa, toolchain: Toolchain) -> Convention {
         let (set, abi) = match (isa.layout.pointer_width, isa.layout.big_endian) {
-            (64, _) => (&aarch64::SET, &AAPCS64),
+            (64, false) => (&aarch64::SET, &AAPCS64),
+            (64, true) => (&aarch64::BIG, &AAPCS64),
             (_, true) => (&mips::BIG, &O32),
             (_, false) => (&mips::LITTLE, &O32),
         };

@@ -41,6 +41,7 @@ impl Division {
             stack_size: ((SKIPPED + 2 * count) * word / 8).into(),
             echo: None,
             variadic: None,
+            duties: Default::default(),
         }
     }
 

@@ -175,7 +175,7 @@ pub(super) fn unmodelled_setting(
 ) -> Result<(), Unmodelled> {
     let setting = convention.toolchain.other_surroundings(module, &[id]);
     let demand = source.program.unmodelled.iter().find(|it| Function::DEMANDS.contains(&&***it));
-    let what = setting.or_else(|| source.signatures().find_map(unusual));
+    let what = setting.or_else(|| source.signatures().find_map(|it| unusual(it, convention)));
     let what = what.or(demand.map(|it| it.to_string()));
     let is_barrier = |it: &Step<'_>| matches!(it.action, Action::Effect(Effect::Barrier, _));
     let barrier = source.program.steps().any(is_barrier).then(|| BARRIER.into());
@@ -184,8 +184,11 @@ pub(super) fn unmodelled_setting(
 }
 
 /// What is particular about a signature, if the platform's rules do not say where its values then lie.
-fn unusual(signature: &Signature) -> Option<String> {
-    let convention = signature.markers.convention().filter(|&it| it != "fastcc");
+fn unusual(signature: &Signature, convention: &Convention) -> Option<String> {
+    let has_duties_of_c =
+        || convention.assign(signature).is_some_and(|it| it.duties == Default::default());
+    let convention = signature.markers.convention().filter(|_| !has_duties_of_c());
+    let convention = convention.or(signature.markers.has("musttail").then_some("musttail"));
     let placing = || {
         PLACING
             .into_iter()

@@ -13,6 +13,7 @@ use crate::{Cache, Config, Counterexample, Difference, Verdict};
 use lockstep_ir::llvm::{DataLayout, FuncId, Module};
 use lockstep_ir::mir::{EventKind, Function, Imported, SlotData};
 use lockstep_platform::Toolchain;
+use lockstep_platform::abi::Results;
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
@@ -99,7 +100,13 @@ impl Translated<'_> {
     /// What may explain a difference, in a translation that is right.
     fn excuse(&self, new: &Imported, difference: Difference) -> Option<&'static str> {
         let has_lanes = self.source.program.leaves.iter().any(|it| it.lanes > 1);
+        let signatures = self.source.signatures().filter_map(|it| self.convention.assign(it));
+        let has_area = signatures.into_iter().any(|it| matches!(it.results, Results::Memory(_)));
         let all = [
+            (
+                has_area && difference == Difference::UndefinedBehaviour,
+                "the alignment of a result in memory",
+            ),
             (!self.source.undefs.is_empty(), "`undef`"),
             (has_lanes && difference == Difference::Poison, "poison in one lane of a register"),
         ];

@@ -367,8 +367,8 @@ impl Frame<'_> {
         let (terms, big_endian) = (self.terms, self.run.world.layout.big_endian);
         let mut bytes = Vec::from_iter(bytes.iter().map(|it| it.val));
         if leaf.lanes == 1 || !(leaf.width / leaf.lanes).is_multiple_of(8) {
-            self.doubt(terms.boolean(leaf.lanes > 1), PACKED);
             let poison = terms.any(bytes.iter().map(|it| it.poison));
+            self.doubt_packing(leaf.lanes, leaf.width, poison);
             let bits = terms.resize(terms.join(bytes.iter().map(|it| it.bits)), leaf.width);
             return Val { bits, poison: terms.resize_signed(&poison, leaf.lanes) };
         } else if big_endian {
@@ -382,7 +382,7 @@ impl Frame<'_> {
         let (terms, big_endian) = (self.terms, self.run.world.layout.big_endian);
         let (width, mut lanes) = (terms.width(value.bits), unpack(terms, value));
         if !terms.width(lanes[0].bits).is_multiple_of(8) {
-            self.doubt(terms.boolean(lanes.len() > 1), PACKED);
+            self.doubt_packing(lanes.len() as u32, width, terms.is_nonzero(&value.poison));
             let bits = terms.resize(value.bits, width.next_multiple_of(8));
             lanes = vec![Val { bits, poison: terms.is_nonzero(&value.poison) }];
         }
@@ -391,6 +391,15 @@ impl Frame<'_> {
             bytes.reverse();
         }
         bytes
+    }
+
+    /// Lanes that are not whole bytes lie as in an integer. The language reference does not say how far
+    /// the poison of one spreads there, nor what pads them.
+    fn doubt_packing(&self, lanes: u32, width: u32, poison: Term) {
+        let terms = self.terms;
+        let is_open = self.run.world.layout.big_endian || !width.is_multiple_of(8);
+        let is_doubtful = terms.or(poison, terms.boolean(is_open));
+        self.doubt(terms.and(terms.boolean(lanes > 1), is_doubtful), PACKED);
     }
 
     /// Whether the bytes are known to make an integer of `width` bits.

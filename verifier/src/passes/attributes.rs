@@ -44,11 +44,13 @@ pub(super) fn may_break(pair: &Pair, terms: &Terms, param: &Param, bits: Term) -
 /// Each parameter, with the number of its integer register if no rule but the simplest gives that.
 fn placed<'p>(pair: &'p Pair) -> impl Iterator<Item = (&'p Param, Option<u32>)> {
     let is_aarch64 = pair.old.function.isa.layout.pointer_width == 64;
-    let (mut next, count) = (Some(0), if is_aarch64 { 8 } else { 4 });
+    let convention = pair.signature().and_then(|it| it.markers.convention());
+    let is_known = pair.old.function.isa.has_rows() && convention != Some("preserve_nonecc");
+    let (mut next, count) = (is_known.then_some(0), if is_aarch64 { 8 } else { 4 });
     pair.signature().into_iter().flat_map(|it| &it.params).map(move |param| {
         let number = match param.ty {
             Type::Float(_) if is_aarch64 => None,
-            _ if is_aarch64 && param.attributes.sret.is_some() => Some(8),
+            _ if is_known && is_aarch64 && param.attributes.sret.is_some() => Some(8),
             _ => {
                 let number =
                     next.filter(|&it| it < count && width_in_register(pair, param).is_some());

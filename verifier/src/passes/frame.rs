@@ -5,13 +5,16 @@ use super::objects::slot_name;
 use super::offsets::{chain, offset};
 use super::pair::{CALLEE, Pair};
 use super::volatile::{Progress, SPLIT};
+use super::words;
 use crate::prover::{Cell, Executor, Kind, Language, Mode, Point, Program, Run, Side, Site};
 use crate::prover::{State, Value};
 use crate::symbolic::is_misaligned;
 use crate::term::{Term, Terms};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::llvm::MemoryOp;
-use lockstep_ir::mir::{self, Access, AccessNote, Block, Inst, InstData, Opcode, Operand, Reg};
+use lockstep_ir::mir::{
+    self, Access, AccessNote, Block, EventKind, Foreign, Inst, InstData, Opcode, Operand, Reg,
+};
 use lockstep_ir::semantics::{self, Outcome, Val};
 use lockstep_ir::{Domain, Flags, Op};
 use rustc_hash::FxHashMap;
@@ -43,6 +46,8 @@ pub(super) trait Reading {
     /// Sees the operands of each instruction first.
     fn prepare(&self, _: &Frame, _: &InstData, _: &mut [Value]) {}
     fn operate(&self, frame: &Frame, op: Op, data: &InstData, operands: &[Value]) -> Outcome<Term>;
+    fn unknown_function(&self, frame: &Frame, name: &'static str, _: &[Value], width: u32)
+    -> Value;
     /// Whether `address` is neither in nor at the end of the object that `root` points into.
     fn is_outside(&self, frame: &Frame, root: Term, address: Term) -> Term;
     /// Whether a `G_PTR_ADD` that breaks its flags gives poison.
@@ -192,7 +197,8 @@ impl<'r> Frame<'r> {
         let leftovers = leftovers.filter(|it| it.is_sure || !is_sure).map(|leftover| {
             let lanes = leftover.lanes[self.run.side() as usize].iter().map(|&it| self.value(it));
             let (bits, poison): (Vec<_>, Vec<_>) = lanes.map(|it| (it.bits, it.poison)).unzip();
-            (leftover.name, Val { bits: terms.join(bits), poison: terms.any(poison) })
+            let value = Val { bits: terms.join(bits), poison: terms.any(poison) };
+            (leftover.name, self.shown(value, false))
         });
         let all = operands.chain(leftovers).enumerate();
         all.map(|(index, (place, value))| (pair.cell(index, place), value)).collect()
@@ -233,8 +239,23 @@ impl<'r> Frame<'r> {
         let mut operands =
             SmallVec::<[Value; 4]>::from_iter(data.operands.iter().filter_map(operand));
         reading.prepare(self, data, &mut operands);
+        let is_marker =
+            || imported.events.get(&inst).is_some_and(|it| it.kind != EventKind::Visible);
+        let shown = match data.opcode {
+            _ if !self.pair.is_inverted => &mut [],
+            Opcode::Store | Opcode::Branch | Opcode::JumpTable | Opcode::Memory(_) => {
+                &mut operands[..1]
+            }
+            Opcode::Call if is_marker() => &mut operands[1..],
+            Opcode::Call | Opcode::Return => &mut operands[..],
+            _ => &mut [],
+        };
+        for value in shown {
+            *value = self.shown(*value, data.opcode == Opcode::Branch);
+        }
         let results = match data.opcode {
             Opcode::Op(op) => self.operation(op, data, &operands),
+            Opcode::Foreign => self.foreign(data, &operands[1..]),
             Opcode::ImplicitDef => smallvec![reading.undefined_value(self, data.defs[0])],
             Opcode::Entry => {
                 // One that a path does not compute may be anything.
@@ -258,9 +279,45 @@ impl<'r> Frame<'r> {
             Opcode::Return => reading.event(self, inst, Kind::Return, &operands),
             _ => return self.leave(data, &operands),
         };
+        // To selected code, poison that comes from outside is bits like any others.
+        let is_plain = imported.is_selected
+            && run.side() == Side::New
+            && matches!(data.opcode, Opcode::Entry | Opcode::Load(_) | Opcode::Call);
         for (&reg, value) in data.defs.iter().zip(results) {
+            let value = if is_plain { Val::defined(terms, value.bits) } else { value };
             let value = reading.settle(self, reg, value);
             self.state.set(cell(reg), value);
+        }
+    }
+
+    /// What the other side gets to see of a value, or of a truth. See [`Pair::is_inverted`].
+    fn shown(&self, value: Value, is_truth: bool) -> Value {
+        let (terms, bits) = (self.run.terms, value.bits);
+        match self.pair.is_inverted && self.run.side() == Side::New {
+            true if is_truth => {
+                Val { bits: terms.resize(terms.is_zero(bits), terms.width(bits)), ..value }
+            }
+            true => Val { bits: terms.not(bits), ..value },
+            false => value,
+        }
+    }
+
+    fn foreign(&self, data: &InstData, values: &[Value]) -> Values {
+        let (run, imported) = (self.run, self.code.imported);
+        let width = |reg: &Reg| imported.function.width(*reg);
+        match &imported.foreign[data.imm(0).saturating_u32() as usize] {
+            Foreign::Function(name) => {
+                smallvec![self.reading.unknown_function(self, name, values, width(&data.defs[0]))]
+            }
+            Foreign::Word { word, operands, results } => {
+                let operands = operands.iter().copied().zip(values.iter().copied());
+                let results = results.iter().copied().zip(data.defs.iter().map(width));
+                let subject = values.first().map_or(Term::FALSE, |it| it.bits);
+                let Outcome { results, undefined } =
+                    run.choosing_for(subject, || words::execute(run, *word, operands, results));
+                self.reading.undefined_if(run, undefined);
+                results
+            }
         }
     }
 

@@ -3,8 +3,10 @@
 use super::Pair;
 use super::attributes::has_unplaced_promise;
 use super::callees::call_sites;
+use lockstep_ir::Flags;
 use lockstep_ir::llvm::{Module, Signature, Symbol};
 use lockstep_ir::mir::{Imported, Opcode, Operand, Reach};
+use lockstep_platform::is_darwin;
 use std::collections::BTreeSet;
 
 /// What llc calls the variable in which it gathers others.
@@ -53,6 +55,32 @@ fn may_renumber_slots(old: &Imported, new: &Imported) -> bool {
     !olds.is_subset(&news) || news.len() > 1 && !kept.all(|slot| order.any(|it| it == slot))
 }
 
+/// A summary of a function's accesses and promises.
+#[derive(Default)]
+struct Claims<'a> {
+    has_volatile: bool,
+    bytes: u64,
+    align: u32,
+    flags: Flags,
+    promises: BTreeSet<&'a str>,
+}
+
+impl Claims<'_> {
+    fn of(Imported { function, accesses, offsets, .. }: &Imported) -> Claims<'_> {
+        let promises = accesses.values().flatten().flat_map(|it| &it.promises);
+        let mut all =
+            Claims { promises: promises.map(|it| &*it.name).collect(), ..Claims::default() };
+        offsets.values().for_each(|&flags| all.flags |= flags);
+        for data in function.all_insts().map(|it| &function[it]) {
+            all.flags |= data.flags;
+            all.has_volatile |= data.is_volatile();
+            all.bytes += data.access.map_or(0, |it| it.bytes.into());
+            all.align = all.align.max(data.access.map_or(0, |it| it.align));
+        }
+        all
+    }
+}
+
 impl Pair<'_> {
     /// Why the pass may be wrong though the instructions were proved.
     pub fn bar_to_proof(&self) -> Option<String> {
@@ -72,6 +100,21 @@ impl Pair<'_> {
         if self.new.keeps_odd_floats && !self.old.keeps_odd_floats && self.has_wide_floats() {
             return Some(
                 "a register mask keeps an odd float register, which `+fp64` does not".into(),
+            );
+        }
+        let has_short_long_double = |triple: &str| {
+            is_darwin(triple) || ["windows", "win32", "mingw"].iter().any(|it| triple.contains(it))
+        };
+        if self.new.calls_long_double
+            && self.module.triple.as_deref().is_some_and(has_short_long_double)
+        {
+            return Some(
+                "a routine for `long double` gets 128 bits, where that type has 64".into(),
+            );
+        }
+        if self.old.has_open_widening {
+            return Some(
+                "the upper bits of a SUBREG_TO_REG in the old code are not modelled".into(),
             );
         }
         let change = self.new.setting.change_since(&self.old.setting)?;
@@ -97,10 +140,23 @@ impl Pair<'_> {
             (views.windows(2).any(|it| it[0].0 == it[1].0), "one register or symbol in two forms"),
             (objects.all.keys().filter_map(|it| it.strip_prefix('@')).any(is_alias), "an alias"),
             (may_renumber_slots(old, new), "a renumbering of stack objects"),
+            (new.has_open_widening, "what a SUBREG_TO_REG leaves above its operand"),
             (!objects.fit(), "an object of such a size"),
             (has_unplaced_promise(self), "a promise about an argument"),
         ];
         old.doubt.or(new.doubt).or(bars.iter().find(|it| it.0).map(|it| it.1))
+    }
+
+    /// Whether the new code may be wrong in a way that no run on numbers shows: by what it accesses, or
+    /// by what it promises.
+    pub fn may_hide_fault(&self) -> bool {
+        let [old, new] = [self.old, self.new].map(Claims::of);
+        old.has_volatile
+            || new.has_volatile
+            || new.bytes > old.bytes
+            || new.align > old.align
+            || !old.flags.contains(new.flags)
+            || !new.promises.is_subset(&old.promises)
     }
 
     /// Of the function in the IR.

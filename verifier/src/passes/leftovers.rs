@@ -30,6 +30,8 @@ pub(super) fn leftovers<'a>(
     new: &'a Imported,
 ) -> Result<Vec<Leftover<'a>>, &'static str> {
     let (Some(olds), Some(news)) = (&old.leftovers, &new.leftovers) else { return Ok(Vec::new()) };
+    // What selection leaves unused is a by-product, such as the difference that a compare computes.
+    let news = if new.is_selected && !old.is_selected { &[][..] } else { news };
     let width = |side: &Imported, lanes: &[Reg]| lanes.len() as u32 * side.function.width(lanes[0]);
     let fit = |(a, b): &(&Vec<Reg>, &Vec<Reg>)| width(old, a) == width(new, b);
     let mut pairs = Vec::from_iter(olds.iter().zip(news));

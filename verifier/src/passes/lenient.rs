@@ -251,6 +251,17 @@ impl Reading for Lenient<'_> {
         })
     }
 
+    fn unknown_function(
+        &self,
+        frame: &Frame,
+        name: &'static str,
+        _: &[Value],
+        width: u32,
+    ) -> Value {
+        frame.run.unmodelled(name);
+        Val::defined(frame.run.terms, frame.run.junk(width))
+    }
+
     /// An object that the function does not name is as large as suits it, unless it is at null.
     fn is_outside(&self, _: &Frame, root: Term, address: Term) -> Term {
         let terms = self.world.terms;

@@ -4,8 +4,9 @@ use super::code::Code;
 use super::leftovers::{Leftover, leftovers};
 use super::objects::{Objects, slot_name};
 use crate::prover::Cell;
+use lockstep_ir::Op;
 use lockstep_ir::llvm::Module;
-use lockstep_ir::mir::{Block, Function, Imported, Opcode, SlotData};
+use lockstep_ir::mir::{Block, Foreign, Function, Imported, Opcode, SlotData};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,8 +23,11 @@ pub(super) struct Pair<'a> {
     pub counts_wraps: bool,
     /// Whether the blocks, in the order of the text, have the same edges on both sides.
     pub has_same_edges: bool,
+    /// Whether the new side inverts each value that it passes, stores or branches on, and what is
+    /// undefined on the old side is poison. A proof then shows that the old side gives nothing.
+    pub is_inverted: bool,
     /// The names of what is passed and received, in order.
-    places: Vec<&'a str>,
+    pub places: Vec<&'a str>,
 }
 
 /// The blocks of each side in which memory intrinsics may have become accesses.
@@ -63,7 +67,18 @@ impl<'a> Pair<'a> {
         let counts_wraps = new.offsets.values().any(|flags| !flags.is_empty());
         let [olds, news] = codes.each_ref().map(Code::edges);
         let has_same_edges = olds == news;
-        Pair { module, old, new, codes, objects, leftovers, counts_wraps, has_same_edges, places }
+        Pair {
+            module,
+            old,
+            new,
+            codes,
+            objects,
+            leftovers,
+            counts_wraps,
+            has_same_edges,
+            is_inverted: false,
+            places,
+        }
     }
 
     /// Why there can be no proof.
@@ -76,6 +91,29 @@ impl<'a> Pair<'a> {
             return Some("a stack object has become smaller or less aligned");
         }
         self.leftovers.as_ref().err().copied()
+    }
+
+    /// Whether the old function has choices, and may make them in the light of all that the new one does.
+    /// A frozen value may not follow one that varies, and an [answer](super::questions) would change with
+    /// the choice.
+    pub fn chooses_freely(&self) -> bool {
+        let Imported { function, promises, foreign, .. } = self.old;
+        let has = |opcode| function.all_insts().any(|it| function[it].opcode == opcode);
+        // Each chooses its NaN.
+        let has_floats = function.all_insts().any(|it| function[it].op().is_some_and(Op::is_float));
+        (has(Opcode::ImplicitDef) || has(Op::AnyExt.into()) || has_floats)
+            && !has(Op::Freeze.into())
+            && !self.counts_wraps
+            && promises.is_empty()
+            && foreign.iter().all(|it| matches!(it, Foreign::Word { .. }))
+    }
+
+    /// Whether the old function does something that shows though it passes no value.
+    pub fn has_bare_effect(&self) -> bool {
+        let function = &self.old.function;
+        function
+            .all_insts()
+            .any(|it| function[it].opcode == Opcode::Trap || function[it].is_volatile())
     }
 
     /// For the value with this index that an event passes or gives. An argument's index is 0.

@@ -25,6 +25,8 @@ pub(super) enum Question {
     Poisoned(Term),
     /// What the new function's instruction with this result gives, under flags such as `nsz`.
     Licensed(Reg, Application),
+    /// The result, of this width, that an unknown function gives for these operands.
+    Result(&'static str, Vec<Term>, u32),
     /// A term that stands for an undefined value with this name, and for whether it is frozen.
     Undefined(Option<Arc<str>>, bool),
 }
@@ -55,6 +57,7 @@ impl Questions {
             Question::Licensed(_, (_, all)) => {
                 (terms.variable(terms.width(all[all.len() - 1])), None)
             }
+            Question::Result(.., width) => (terms.variable(*width), None),
             Question::Undefined(..) => (terms.variable(1), None),
         };
         self.novel.extend(name.filter(|_| run.side() == Side::New).map(|it| (answer, it)));

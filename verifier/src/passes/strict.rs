@@ -264,6 +264,9 @@ impl Reading for Strict<'_> {
         let (run, Imported { function, names, frozen, unstable, .. }) =
             (frame.run, frame.code.imported);
         let (width, is_frozen) = (function.width(reg), frozen.contains(&reg));
+        if self.pair.is_inverted && run.side() == Side::Old && !run.leaves_choices_open() {
+            return Val { bits: run.terms.number(width, 0), poison: Term::TRUE };
+        }
         let subject = self.ask(frame, Question::Undefined(names[reg].clone(), is_frozen));
         let bits = match is_frozen {
             true => self.frozen(run, subject, run.terms.number(width, 0)),
@@ -310,6 +313,18 @@ impl Reading for Strict<'_> {
             }
         };
         Outcome { results: smallvec![result], undefined: Term::FALSE }
+    }
+
+    fn unknown_function(
+        &self,
+        frame: &Frame,
+        name: &'static str,
+        all: &[Value],
+        width: u32,
+    ) -> Value {
+        let operands = all.iter().map(|it| it.bits).collect();
+        let bits = self.ask(frame, Question::Result(name, operands, width));
+        Val { bits, poison: self.world.terms.any(all.iter().map(|it| it.poison)) }
     }
 
     fn is_outside(&self, frame: &Frame, root: Term, address: Term) -> Term {

@@ -12,7 +12,7 @@ use crate::term::{Kind, Model, Term, Terms};
 use lockstep_ir::Bits;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::cell::{Cell, LazyCell, OnceCell, RefCell, RefMut};
 use std::collections::VecDeque;
 
 /// How many levels of the common nodes each attempt keeps.
@@ -188,10 +188,23 @@ impl<'a> Oracle<'a> {
         });
         // The rest of what is ruled out together with those, such as other causes of the same poison.
         let related = self.assumptions(premise).filter(bears).flat_map(factors);
+        // A promise about a value holds only if that is not poison, which is a fact about one variable.
+        let nearby = LazyCell::new(|| {
+            direct().take(ASSUMPTIONS[2]).fold(0, |all, it| all | self.sampled(it).support)
+        });
+        let all = self.assumptions(premise).take(if is_thorough { most } else { 0 });
+        let flags = all.flat_map(factors).filter(|&it| {
+            let support = self.sampled(it).support;
+            support.is_power_of_two() && support & *nearby != 0
+        });
         // Each access through one pointer says again that it is not poison.
         let mut seen = FxHashSet::default();
-        let mut assumptions =
-            path.chain(direct()).chain(related).filter(|&it| seen.insert(it)).take(most);
+        let mut assumptions = path
+            .chain(direct())
+            .chain(related)
+            .chain(flags)
+            .filter(|&it| seen.insert(it))
+            .take(most);
         let (mut assumed, mut finding, mut before) = (Vec::new(), Finding::NotShown, 0);
         let under = |all: &[Term]| terms.implies(terms.all(all.iter().copied()), claim.holds);
         for &count in counts {

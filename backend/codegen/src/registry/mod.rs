@@ -21,7 +21,8 @@ impl Target {
         [&aarch64::TARGET, &mips::BIG, &mips::LITTLE]
     }
 
-    /// The target with this name, or for this triple. Systems with another ABI have none.
+    /// The target with this name, or for this triple. Systems with another ABI have none. It may
+    /// be `aarch64_be`, for which nothing is compiled.
     pub fn named(name: &str) -> Option<&'static Target> {
         const OTHER_ABIS: &str = "apple darwin macos ios tvos watchos xros macho windows win32 \
             mingw cygwin msvc uefi coff ilp32 abin32 abi64 gnusf muslsf gnuf32 muslf32 softfloat";
@@ -31,6 +32,7 @@ impl Target {
         };
         Target::all()
             .into_iter()
+            .chain([&aarch64::BIG])
             .find(known)
             .filter(|_| !OTHER_ABIS.split(' ').any(|abi| rest.contains(abi)))
     }

@@ -40,6 +40,8 @@ fn decide<'m>(
 }
 
 pub(super) fn requests(system: System, origin: &Origin) -> Result<Requests, Unsupported> {
+    refuse_foreign(system)?;
+    origin.saved_clobber.map_or(Ok(()), |it| Err(Unsupported::new(it)))?;
     let mut reading = Reading::new(system);
     // A flag that is refused concerns no one function, so it is the object that is not made.
     for flag in origin.module.meaning(Meaning::Request) {
@@ -87,6 +89,11 @@ pub(crate) fn check_thread_local(
     refuse_emulation(&requests, name)
 }
 
+fn refuse_foreign(system: System) -> Result<(), Unsupported> {
+    let refusal = || Unsupported::new("aarch64_be, which is a target only for another compiler");
+    if system.triple.starts_with("aarch64_be") { Err(refusal()) } else { Ok(()) }
+}
+
 fn refuse_emulation(requests: &Requests, name: &str) -> Result<(), Unsupported> {
     if requests.emulates_thread_locals {
         return Err(Unsupported::new(format!("thread_local before Android 29 (@{name})")));
@@ -100,6 +107,7 @@ fn is_set(flags: &Markers, name: &str) -> bool {
 
 /// Gives the features that the object's property note claims: a bit each for BTI, PAC and GCS.
 pub(crate) fn check_flags(system: System, flags: &Markers) -> Result<u32, Unsupported> {
+    refuse_foreign(system)?;
     let mut reading = Reading::new(system);
     decide(flags.iter(), |flag| reading.flag(flag))?;
     let claimed = ["branch-target-enforcement", "sign-return-address", "guarded-control-stack"];

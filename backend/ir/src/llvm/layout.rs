@@ -11,6 +11,11 @@ pub struct DataLayout {
 }
 
 impl DataLayout {
+    /// AArch64's instructions are little-endian whatever its data is.
+    pub fn has_big_endian_code(&self) -> bool {
+        self.big_endian && self.pointer_width == 32
+    }
+
     /// The width in bits of a type that is not an aggregate; zero for `void` and aggregates.
     pub fn width(&self, ty: &Type) -> u32 {
         match ty {

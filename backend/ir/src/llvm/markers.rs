@@ -23,9 +23,9 @@ pub enum Meaning {
 /// How a marker is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Syntax {
-    /// `fastcc` or `coldcc`.
+    /// Such as `fastcc`.
     Convention,
-    /// `tail` or `notail`.
+    /// `tail`, `musttail` or `notail`.
     Tail,
     /// An attribute such as `ssp` or `memory(none)`.
     Keyword,
@@ -177,8 +177,8 @@ impl Meaning {
             // Advice to optimizers, or limits on them, which leave the meaning of the code alone.
             "alwaysinline" | "cold" | "convergent" | "coro_elide_safe"
             | "coro_only_destroy_when_complete" | "hot" | "inlinehint" | "minsize"
-            | "nodivergencesource" | "noduplicate" | "noinline" | "nomerge" | "nooutline"
-            | "optdebug" | "optforfuzzing" | "optnone" | "optsize"
+            | "nodivergencesource" | "noduplicate" | "noinline" | "noipa" | "nomerge"
+            | "nooutline" | "optdebug" | "optforfuzzing" | "optnone" | "optsize"
             // For passes that instrument IR, and have run before any code generator does.
             | "disable_sanitizer_instrumentation" | "noprofile" | "nosanitize_bounds"
             | "nosanitize_coverage" | "sanitize_address" | "sanitize_alloc_token"
@@ -191,8 +191,8 @@ impl Meaning {
             | "captures" | "dead_on_return" | "dead_on_unwind" | "dereferenceable_or_null"
             | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly" | "initializes" | "memory"
             | "mustprogress" | "nocallback" | "nocapture" | "nocreateundeforpoison" | "nofpclass"
-            | "nofree" | "norecurse" | "noreturn" | "nosync" | "nounwind" | "readnone" | "readonly"
-            | "returned" | "speculatable" | "willreturn" | "writable"
+            | "nofree" | "nofreeobj" | "norecurse" | "noreturn" | "nosync" | "nounwind" | "readnone"
+            | "readonly" | "returned" | "speculatable" | "willreturn" | "writable"
             | "writeonly" => Meaning::Promise,
 
             "fn_ret_thunk_extern" | "hybrid_patchable" | "jumptable" | "nobuiltin" | "nocf_check"
@@ -210,7 +210,7 @@ impl Meaning {
         match &name[1..] {
             // Debug information, and notes of where the code came from.
             "dbg" | "DIAssignID" | "annotation" | "heapallocsite" | "srcloc" | "llvm.dbg.cu"
-            | "llvm.ident" | "llvm.debugify" | "llvm.mir.debugify"
+            | "callgraph" | "llvm.ident" | "llvm.debugify" | "llvm.mir.debugify"
             // Profiles and advice, which only steer the choice among right translations.
             | "callsite" | "irr_loop" | "llvm.pseudo_probe_desc" | "memprof" | "nontemporal"
             | "PGOFuncName" | "PGOName" | "prof" | "section_prefix" | "unpredictable"
@@ -221,7 +221,7 @@ impl Meaning {
             "alias.scope" | "callback" | "callees" | "captures" | "dereferenceable_or_null"
             | "fpmath" | "invariant.group" | "invariant.load" | "llvm.access.group"
             | "llvm.errno.tbaa" | "llvm.loop" | "llvm.mem.parallel_loop_access" | "mmra" | "noalias"
-            | "noalias.addrspace" | "nofpclass" | "nofree" | "tbaa"
+            | "noalias.addrspace" | "nofpclass" | "nofree" | "nofreeobj" | "tbaa"
             | "tbaa.struct" => Meaning::Promise,
             _ => Meaning::Unknown,
         }
@@ -240,7 +240,7 @@ fn quoted(name: &str, value: &str) -> Meaning {
         // They choose among right translations, or only ask for a warning.
         "function-inline-cost" | "function-inline-cost-multiplier" | "inline-remark"
         | "min-legal-vector-width" | "prefer-vector-width" | "tune-cpu" | "use-sample-profile"
-        | "dontcall-warn" | "warn-stack-size" => Meaning::Hint,
+        | "dontcall-warn" | "nooutline" | "warn-stack-size" => Meaning::Hint,
 
         "approx-func-fp-math" | "less-precise-fpmad" | "no-infs-fp-math" | "no-nans-fp-math"
         | "no-signed-zeros-fp-math" | "unsafe-fp-math" => match value {
@@ -274,6 +274,8 @@ fn property(name: &str, value: &str) -> Meaning {
         // For passes that work on IR. Every definition is emitted.
         | "llvm.compiler.used" | "no_sanitize_address" | "no_sanitize_hwaddress"
         | "sanitize_address_dyninit"
+        // It only pads the code, and promises nothing of the address.
+        | "prefalign"
         // The call does what the intrinsic does, and may set `errno` as well, as llc's does.
         | Marker::INTRINSIC => Meaning::Hint,
 

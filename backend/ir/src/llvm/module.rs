@@ -183,17 +183,25 @@ impl Function {
     /// The reader numbers the blocks of each function, so those of two may seem equal.
     pub(crate) const BLOCK_ADDRESS: &str = "the address of a block";
     pub(crate) const NO_TAIL: &str = "notail on an intrinsic";
+    /// Its lanes are read in order, though any order, and one access to them all, are right too.
+    pub(crate) const ELEMENTWISE: &str = "an elementwise atomic access";
+    /// The function must then save a register that it does not use.
+    pub(crate) const SAVED_CLOBBER: &str = "inline assembly that clobbers a saved register";
+    /// A value of the byte type that may be unlike an integer, though not to a back end.
+    pub const BYTES: &str = "the byte type";
     /// The one note of a function whose first line was not read to its end.
     pub const UNREAD: &str = "an unsupported feature in a function's first line";
     /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. Neither a proof
     /// nor a refutation may ignore them, on either side.
-    pub const DEMANDS: [&str; 6] = [
+    pub const DEMANDS: [&str; 8] = [
         Function::VOLATILE_ATOMIC,
         Function::ATOMIC_ALIGNMENT,
         "llvm.canonicalize",
         "llvm.sideeffect",
         Function::BLOCK_ADDRESS,
         Function::NO_TAIL,
+        Function::ELEMENTWISE,
+        Function::SAVED_CLOBBER,
     ];
 }
 

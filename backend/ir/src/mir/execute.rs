@@ -97,6 +97,7 @@ pub fn execute<M: Machine>(
             });
         }
         Opcode::ImplicitDef
+        | Opcode::Foreign
         | Opcode::Vector(_)
         | Opcode::Effect(_)
         | Opcode::Memory(_)

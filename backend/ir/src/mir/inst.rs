@@ -84,6 +84,8 @@ pub enum Opcode {
     Unreachable,
     /// As the row says.
     Target(&'static Instr),
+    /// An index into [`super::Imported::foreign`], then registers. Only llc's MIR has it.
+    Foreign,
 }
 
 impl Opcode {
@@ -155,6 +157,7 @@ impl Opcode {
             Opcode::Return => "RET",
             Opcode::Unreachable => "UNREACHABLE",
             Opcode::Target(instr) => instr.name,
+            Opcode::Foreign => "FOREIGN",
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How a target describes its instructions to the parts that serve every target: the MIR reader,
 //! the rule matcher and the validator.
 
-use super::{Cpu, Expr, Function, InstData, Operand, Type};
+use super::{Cpu, Expr, Function, InstData, Operand, Register, Type};
 use crate::llvm::DataLayout;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -19,6 +19,32 @@ pub struct Isa {
     /// The widths of the values that a general register may hold.
     pub sizes: &'static [u32],
     pub instrs: &'static [Instr],
+    /// The word for an instruction of llc's selected MIR, by LLVM's name for it, if a row has one.
+    pub encode_selected: fn(&str, &[SelectedOperand]) -> Option<Encoded>,
+}
+
+/// An explicit operand in llc's selected MIR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SelectedOperand {
+    /// A register, or the address of a stack object.
+    Value,
+    Number(i64),
+    Block,
+}
+
+/// A word that does what a selected instruction does, on registers that are made up for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Encoded {
+    pub word: u32,
+    pub results: Vec<Register>,
+    /// One for each [`SelectedOperand::Value`].
+    pub operands: Vec<Register>,
+    /// Those of them in whose place the zero register's number means something else.
+    pub never_zero: Vec<Register>,
+    /// The width of the condition flags, if it reads them.
+    pub flags_read: Option<u32>,
+    pub flags_written: Option<u32>,
+    pub branches: bool,
 }
 
 impl Isa {

@@ -32,5 +32,5 @@ pub use origin::{Local, Origin};
 pub use places::*;
 pub use processor::*;
 pub use text::llc::*;
-pub use text::{Form, Gap, Module, Part, Refusal, embedded_ir, parse};
+pub use text::{Form, Gap, Module, Part, Refusal, embedded_ir, outline, parse};
 pub use types::*;

@@ -28,6 +28,8 @@ pub struct Origin {
     /// One for each of the first slots, if it has an attribute that asks for a stack protector.
     pub locals: Vec<Local>,
     pub has_dynamic_alloca: bool,
+    /// The words for its assembly, if that clobbers a register which a callee must save.
+    pub saved_clobber: Option<&'static str>,
     /// How many its body has.
     pub instructions: usize,
 }
@@ -63,7 +65,9 @@ impl Origin {
         function.signature.all_markers().skip(1).for_each(|it| origin.note_interface(it));
         let Some(Ok(body)) = &function.body else { return origin };
         origin.instructions = body.insts.len();
-        if function.unmodelled.iter().any(|it| **it == *Function::NO_TAIL) {
+        let has_note = |note: &&str| function.unmodelled.iter().any(|it| **it == **note);
+        origin.saved_clobber = Some(Function::SAVED_CLOBBER).filter(has_note);
+        if has_note(&Function::NO_TAIL) {
             origin.interfaces.push(Marker::new(Syntax::Tail, "notail", ""));
         }
         let (mut callees, mut signatures) = (FxHashSet::default(), FxHashSet::default());

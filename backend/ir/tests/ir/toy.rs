@@ -40,6 +40,7 @@ static INSTRS: [Instr; 3] = [
 ];
 
 pub static ISA: Isa = Isa {
+    encode_selected: |_, _| None,
     name: "toy",
     float_registers: &["f0", "f1"],
     float_sizes: &[32, 64],

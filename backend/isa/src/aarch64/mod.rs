@@ -16,6 +16,7 @@ mod lse;
 mod memory;
 mod neon;
 mod relocated;
+mod selected;
 
 use crate::decoder::Decoder;
 use crate::row::{Row, instrs, join, row_count};
@@ -43,12 +44,23 @@ pub static SET: InstructionSet = InstructionSet {
         ],
         sizes: &[32, 64],
         instrs: &INSTRS,
+        encode_selected: selected::encode,
     },
     rows: &ROWS,
     zero: ZERO,
     float_registers: FloatRegisters::Cleared,
     has_delay_slots: false,
     decoder: &DECODER,
+};
+
+/// The rows of accesses in several parts take data to be little-endian, so no code is proved by it.
+pub static BIG: InstructionSet = InstructionSet {
+    isa: Isa {
+        name: "aarch64_be",
+        layout: DataLayout { big_endian: true, ..SET.isa.layout },
+        ..SET.isa
+    },
+    ..SET
 };
 
 const SELECTED: &[&[Row]] = &[&integer::ROWS, &float::ROWS, &memory::ROWS];

@@ -5,6 +5,7 @@ mod fields;
 mod float;
 mod integer;
 mod relocated;
+mod selected;
 mod traps;
 
 use crate::decoder::Decoder;
@@ -50,6 +51,7 @@ const fn set(
             float_sizes: &[32, 64],
             arithmetic_sizes: &[32, 64],
             instrs: &INSTRS,
+            encode_selected: selected::encode,
         },
         rows: &ROWS,
         zero: ZERO,

@@ -2,6 +2,7 @@
 
 use super::Abi;
 use super::assignment::*;
+use super::vector_parts::Parts;
 use crate::Register::{
     self, Flags, Float as V, FloatControl, FloatLow as D, General as X, ThreadPointer,
 };
@@ -32,7 +33,7 @@ pub static AAPCS64: Abi = Abi {
     reserved: 0,
     global_pointer: None,
     assign,
-    assign_fast: assign,
+    assign_other: super::aapcs64_variants::assign,
     va_list: |signature, layout| assign(signature, layout)?.va_list(layout),
 };
 
@@ -51,6 +52,7 @@ const INDIRECT_RESULT: Slot = Slot::register(X(8), 64);
 struct Cursor {
     layout: DataLayout,
     is_for_arguments: bool,
+    general: &'static [Register],
     next: [usize; 2],
     stack: u64,
 }
@@ -58,62 +60,101 @@ struct Cursor {
 impl Cursor {
     fn take(&mut self, file: usize, width: u32, stack_align: u64) -> Slot {
         let (registers, register_width) = FILES[file];
+        let registers = if file == GENERAL { self.general } else { registers };
         if let Some(&register) = registers.get(self.next[file]) {
             self.next[file] += 1;
             return Slot::register(register, register_width);
         }
-        let slot = Slot::stack(self.stack.next_multiple_of(stack_align), width);
-        self.stack = self.stack.next_multiple_of(stack_align) + slot.size();
-        slot
+        // What is narrower than its doubleword lies at the less significant end.
+        let size = u64::from(width / 8);
+        let padding = if self.layout.big_endian { stack_align.saturating_sub(size) } else { 0 };
+        self.stack = self.stack.next_multiple_of(stack_align) + padding + size;
+        Slot::stack(self.stack - size, width)
     }
 
     /// Gives the places of the scalars in `param` to `out`.
     fn place(&mut self, param: &Param, out: &mut impl FnMut(Passing)) -> Option<()> {
-        let (layout, leaves) = (self.layout, self.layout.leaves(&param.ty));
-        let is_block = matches!(param.ty, Type::Array(..)) && self.start_block(param, &leaves);
+        let (leaves, stack) = (self.layout.leaves(&param.ty), self.stack);
+        let is_block = matches!(param.ty, Type::Array(..)) && self.start_block(param, &leaves)?;
         for (_, ty) in leaves {
-            let size = layout.store_size(ty);
-            match ty {
-                Type::Vector(..) if !is_short_vector(ty, layout, &[64, 128]) => return None,
-                Type::Vector(..) | Type::Float(_) => {
-                    let slot =
-                        self.take(VECTOR, layout.width(ty), if is_block { 1 } else { size.max(8) });
-                    Passing::lanes([slot][..].into(), ty, layout).for_each(&mut *out);
+            match Parts::of(ty, self.layout) {
+                Parts::Vectors { count, width, lanes, lane_width } => {
+                    let own = self.layout.width(ty.lane());
+                    for _ in 0..count {
+                        let slots = [self.float(width, is_block)][..].into();
+                        let room = Type::Vector(width / lane_width, Type::Int(lane_width).into());
+                        let places = Passing::lanes(slots, &room, self.layout).take(lanes as usize);
+                        places.for_each(|it| out(Passing { width: own, extended: own, ..it }));
+                    }
                 }
-                _ => out(self.integer(param, layout.width(ty), is_block)),
+                Parts::Scalars => {
+                    let width = self.layout.width(ty.lane());
+                    let lanes = ty.lanes().unwrap_or(1);
+                    if !is_block && width > 32 && lanes * width > 64 && !is_float(ty) {
+                        self.start_pair();
+                    }
+                    for _ in 0..lanes {
+                        out(match is_float(ty) {
+                            true => Passing::plain([self.float(width, is_block)][..].into(), width),
+                            false => self.integer(param, width),
+                        });
+                    }
+                }
             }
         }
         self.stack = self.stack.next_multiple_of(8);
-        Some(())
+        // LLVM pads the members of an aggregate at one end or the other, by their kinds.
+        (!self.layout.big_endian || !param.ty.is_aggregate() || self.stack == stack).then_some(())
     }
 
     /// An array of equal members that fill registers lies wholly in them or wholly in memory. Gives
-    /// whether these are such.
-    fn start_block(&mut self, param: &Param, leaves: &[(u64, &Type)]) -> bool {
-        let Some(&(_, first)) = leaves.first() else { return false };
-        let kind = |ty: &Type| if *ty == Type::Ptr { Type::Int(64) } else { ty.clone() };
-        let (file, each) = match kind(first) {
-            _ if leaves.iter().any(|(_, ty)| kind(ty) != kind(first)) => return false,
-            Type::Int(..=32) => return false,
-            Type::Int(width) => (GENERAL, width.div_ceil(64) as usize),
-            _ => (VECTOR, 1),
+    /// whether these are such, or `None` where LLVM's two selectors disagree.
+    fn start_block(&mut self, param: &Param, leaves: &[(u64, &Type)]) -> Option<bool> {
+        let Some(&(_, first)) = leaves.first() else { return Some(false) };
+        let kind = |ty: &Type| match ty.lane() {
+            Type::Ptr => ty.with_lane(Type::Int(64)),
+            _ => ty.clone(),
         };
-        if self.next[file] + leaves.len() * each > IN_REGISTERS {
+        let lanes = first.lanes().unwrap_or(1);
+        let (file, each) = match (Parts::of(first, self.layout), kind(first.lane())) {
+            _ if leaves.iter().any(|(_, ty)| kind(ty) != kind(first)) => return Some(false),
+            (Parts::Vectors { count, .. }, _) => (VECTOR, count),
+            (_, Type::Int(..=32)) => return Some(false),
+            (_, Type::Int(width)) => (GENERAL, lanes * width.div_ceil(64)),
+            _ => (VECTOR, lanes),
+        };
+        if self.next[file] + leaves.len() * each as usize > IN_REGISTERS {
+            let is_by_lanes = first.lanes().is_some() && each > 1 && each >= lanes;
+            if is_by_lanes && self.is_for_arguments {
+                return None;
+            }
             self.next[file] = IN_REGISTERS;
             let align = param.attributes.stack_align.unwrap_or_else(|| self.layout.align(first));
             self.stack = self.stack.next_multiple_of(align.min(16));
         }
-        true
+        Some(true)
     }
 
-    fn integer(&mut self, param: &Param, width: u32, is_block: bool) -> Passing {
-        if self.is_for_arguments && !is_block && width > 64 {
+    /// A float or a short vector.
+    fn float(&mut self, width: u32, is_block: bool) -> Slot {
+        self.take(VECTOR, width, if is_block { 1 } else { u64::from(width / 8).max(8) })
+    }
+
+    /// An argument in several doublewords starts at an even one.
+    fn start_pair(&mut self) {
+        if self.is_for_arguments {
             self.next[GENERAL] = self.next[GENERAL].next_multiple_of(2);
             if self.next[GENERAL] == IN_REGISTERS {
                 self.stack = self.stack.next_multiple_of(16);
             }
         }
-        let slots: Slots = (0..width.div_ceil(64)).map(|_| self.take(GENERAL, 64, 8)).collect();
+    }
+
+    fn integer(&mut self, param: &Param, width: u32) -> Passing {
+        let mut slots: Slots = (0..width.div_ceil(64)).map(|_| self.take(GENERAL, 64, 8)).collect();
+        if self.layout.big_endian {
+            slots.reverse();
+        }
         let promoted = match (slots[0].location, width) {
             // A caller stores only the bytes of these types.
             (Location::Stack(_), 1 | 8 | 16) if !param.ty.is_aggregate() => width.max(8),
@@ -182,20 +223,45 @@ impl Cursor {
     }
 }
 
-fn assign(signature: &Signature, layout: DataLayout) -> Option<Assignment> {
-    let start = Cursor { layout, is_for_arguments: true, next: [0, 0], stack: 0 };
+fn is_float(ty: &Type) -> bool {
+    matches!(ty.lane(), Type::Float(_))
+}
+
+pub(super) fn assign(signature: &Signature, layout: DataLayout) -> Option<Assignment> {
+    assign_in(FILES[GENERAL].0, signature, layout)
+}
+
+/// With these general registers for the arguments.
+pub(super) fn assign_in(
+    general: &'static [Register],
+    signature: &Signature,
+    layout: DataLayout,
+) -> Option<Assignment> {
+    let start = Cursor {
+        layout,
+        is_for_arguments: true,
+        general: FILES[GENERAL].0,
+        next: [0, 0],
+        stack: 0,
+    };
     let (mut returned, mut results) = (Cursor { is_for_arguments: false, ..start }, Vec::new());
     returned.place(&signature.result, &mut |passing| results.push(passing))?;
+    let is_packed =
+        |(_, ty): &(u64, &Type)| ty.lanes().is_some() && !layout.width(ty.lane()).is_multiple_of(8);
     let results = if returned.stack == 0 {
         Results::Registers(results)
+    } else if layout.leaves(&signature.result.ty).iter().any(is_packed) {
+        // Such lanes have no address of their own.
+        return None;
     } else {
         Results::Memory(INDIRECT_RESULT)
     };
     let (fixed, further) = signature.params.split_at(signature.fixed.unwrap_or(0));
-    let (mut cursor, mut arguments) = (start, Vec::new());
+    let (mut cursor, mut arguments) = (Cursor { general, ..start }, Vec::new());
     cursor.arguments(fixed, &mut arguments)?;
     let (past_fixed, fixed) = (cursor, arguments.len());
     cursor.arguments(further, &mut arguments)?;
     let variadic = signature.fixed.map(|_| past_fixed.variadic(fixed, cursor.stack));
-    Some(Assignment { arguments, results, stack_size: cursor.stack, echo: None, variadic })
+    let (stack_size, duties) = (cursor.stack, Duties::default());
+    Some(Assignment { arguments, results, stack_size, echo: None, variadic, duties })
 }

@@ -172,6 +172,20 @@ pub struct Assignment {
     /// The `sret` argument, and the register that the callee returns it in.
     pub echo: Option<(usize, Register)>,
     pub variadic: Option<Variadic>,
+    pub duties: Duties,
+}
+
+/// What a callee owes under a convention other than C's. The default is C's.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Duties {
+    /// The further registers that it preserves.
+    pub keeps: Vec<Register>,
+    /// The callee-saved registers that it need not preserve.
+    pub frees: Vec<Register>,
+    /// How far it raises the stack pointer, past its arguments.
+    pub pops: u64,
+    /// Whether it must make a jump of a tail call.
+    pub jumps: bool,
 }
 
 impl Assignment {

@@ -4,18 +4,24 @@
 //! share no code with the backend's conventions, which they check.
 
 mod aapcs64;
+mod aapcs64_variants;
 mod assignment;
 mod o32;
+mod vector_parts;
 
 pub use aapcs64::AAPCS64;
 pub use assignment::{
-    Argument, Assignment, Block, Location, Passing, Results, SPARE_ARGUMENTS, Slot, Slots, Variadic,
+    Argument, Assignment, Block, Duties, Location, Passing, Results, SPARE_ARGUMENTS, Slot, Slots,
+    Variadic,
 };
 pub use o32::{O32, O32_FP64};
 
 use crate::Register;
 use lockstep_ir::interpreter::VaListRules;
 use lockstep_ir::llvm::{DataLayout, Signature};
+
+/// Our name for `fastcc` under llc's `-tailcallopt`.
+pub(crate) const TAIL_FAST: &str = "fastcc with guaranteed tail calls";
 
 /// A calling convention.
 pub struct Abi {
@@ -37,7 +43,7 @@ pub struct Abi {
     pub global_pointer: Option<u8>,
     /// `None` for a type that the convention does not cover.
     pub assign: fn(&Signature, DataLayout) -> Option<Assignment>,
-    /// The same for what llc 22 makes of `fastcc`.
-    pub assign_fast: fn(&Signature, DataLayout) -> Option<Assignment>,
+    /// The same for another of LLVM's conventions, by its name. What no document fixes is as in llc 22.
+    pub assign_other: fn(&Signature, DataLayout, &str) -> Option<Assignment>,
     pub va_list: VaListRules,
 }

@@ -1,8 +1,8 @@
 //! MIPS's o32 convention. The arguments lie as in one struct, whose first four words are passed in
 //! registers and still have their room on the stack.
 
-use super::Abi;
 use super::assignment::*;
+use super::{Abi, TAIL_FAST};
 use crate::Register::{self, Float as F, FloatControl, General as R, Hi, Lo};
 use lockstep_ir::interpreter::{VaList, scalars};
 use lockstep_ir::llvm::{DataLayout, FloatKind, Param, Signature, Type};
@@ -35,7 +35,7 @@ pub static O32: Abi = Abi {
     reserved: 3 << 26,
     global_pointer: Some(28),
     assign: assign::<false>,
-    assign_fast: assign_fast::<false>,
+    assign_other: assign_other::<false>,
     va_list: |signature, layout| assign::<false>(signature, layout)?.va_list(layout),
 };
 
@@ -54,7 +54,7 @@ pub static O32_FP64: Abi = Abi {
         (F(22), "$f22"), (F(24), "$f24"), (F(26), "$f26"), (F(28), "$f28"), (F(30), "$f30"),
     ],
     assign: assign::<true>,
-    assign_fast: assign_fast::<true>,
+    assign_other: assign_other::<true>,
     ..O32
 };
 
@@ -207,7 +207,7 @@ fn assign<const FP64: bool>(signature: &Signature, layout: DataLayout) -> Option
         .iter()
         .flat_map(|param| scalars(&param.ty, layout).into_iter().map(move |_| param));
     let echo = scalars.position(|param| param.attributes.sret.is_some()).map(|index| (index, R(2)));
-    Some(Assignment { arguments, results, stack_size, echo, variadic })
+    Some(Assignment { arguments, results, stack_size, echo, variadic, duties: Duties::default() })
 }
 
 /// The arguments take registers one after another, and have no room on the stack. Only scalars
@@ -235,4 +235,17 @@ fn assign_fast<const FP64: bool>(signature: &Signature, layout: DataLayout) -> O
     };
     let arguments = signature.params.iter().map(|param| place(param).map(Argument::Value));
     Some(Assignment { arguments: arguments.collect::<Option<_>>()?, stack_size: 0, ..as_in_c })
+}
+
+/// No call is made a jump here, so `-tailcallopt` changes nothing.
+fn assign_other<const FP64: bool>(
+    signature: &Signature,
+    layout: DataLayout,
+    convention: &str,
+) -> Option<Assignment> {
+    match convention {
+        "fastcc" | TAIL_FAST => assign_fast::<FP64>(signature, layout),
+        "coldcc" => ((if FP64 { &O32_FP64 } else { &O32 }).assign)(signature, layout),
+        _ => None,
+    }
 }

@@ -114,7 +114,7 @@ fn apply(linker: &mut Linker, fixups: &[Fixup]) -> Result<()> {
         let moves =
             moves.map(|(op, at)| op | at << 21 | (page >> (16 * at) & 0xffff) << 5 | word & 31);
         let detour = linker.detour(place + 4, &Vec::from_iter(moves), branch)?;
-        return linker.write(place, 4, branch(detour.wrapping_sub(place)));
+        return linker.write_code(place, branch(detour.wrapping_sub(place)));
     }
     match kind {
         R_AARCH64_ABS64 => linker.write(place, 8, target),

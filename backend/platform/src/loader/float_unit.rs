@@ -25,7 +25,8 @@ pub fn check(
     let Some(index) = symbol.section_index().filter(|_| !has_unit) else { return Ok(None) };
     let section = file.section_by_index(index)?;
     let code = section.data_range(symbol.address(), symbol.size())?.unwrap_or_default();
-    let decode = if file.is_little_endian() { u32::from_le_bytes } else { u32::from_be_bytes };
+    let is_little = is_aarch64 || file.is_little_endian();
+    let decode = if is_little { u32::from_le_bytes } else { u32::from_be_bytes };
     let uses_unit = |word: &u32| match is_aarch64 {
         // Both the operations and the accesses of SIMD and floats have bits 26 and 27.
         true => word >> 26 & 3 == 3,

@@ -402,13 +402,18 @@ impl Linker<'_> {
         let size = 4 * prelude.len() as u64;
         let start = take(&mut self.text, size + 4, 4, 0, "the linker's veneers")?;
         let words = prelude.iter().copied().chain([branch(target.wrapping_sub(start + size))]);
-        (start..).step_by(4).zip(words).try_for_each(|(at, word)| self.write(at, 4, word))?;
+        (start..).step_by(4).zip(words).try_for_each(|(at, word)| self.write_code(at, word))?;
         Ok(start)
     }
 
-    /// The 32 bits at a relocation's place.
+    /// The 32 bits at a relocation's place, in the byte order of code.
     pub fn word(&mut self, place: u64) -> u32 {
-        self.memory.load(place, 32).expect("the place is in a section").word(0) as u32
+        self.memory.instruction(place).expect("the place is in a section")
+    }
+
+    pub fn write_code(&mut self, place: u64, word: u64) -> Result<()> {
+        let is_swapped = self.layout.has_big_endian_code() != self.layout.big_endian;
+        self.write(place, 4, if is_swapped { (word as u32).swap_bytes().into() } else { word })
     }
 
     pub fn write(&mut self, place: u64, size: usize, value: u64) -> Result<()> {
@@ -426,7 +431,7 @@ impl Linker<'_> {
     pub fn patch(&mut self, place: u64, low: u32, width: u32, value: u64) -> Result<()> {
         let mask = ((1 << width) - 1) << low;
         let word = u64::from(self.word(place)) & !mask | value << low & mask;
-        self.write(place, 4, word)
+        self.write_code(place, word)
     }
 
     pub fn global_pointer(&self) -> u64 {

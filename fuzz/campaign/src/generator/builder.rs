@@ -6,6 +6,7 @@ use super::mix::Mix;
 use super::pointers::Pointer;
 use super::results::Output;
 use super::views::{Datum, drop_unused_bitcasts, width_of};
+use lockstep_ir::interpreter::Random;
 use lockstep_ir::llvm::{
     Attributes, Block, BlockId, Body, Extension, FuncId, Function, Inst, InstId, InstKind, Linkage,
     Module, Param, Signature, Symbol, Type, Value,
@@ -123,6 +124,8 @@ pub(super) struct Builder<'a> {
     pub output: Output,
     /// How many regions and functions enclose the current statement.
     pub depth: u32,
+    /// Decides on what changes no result.
+    pub requests: Random,
 }
 
 impl Builder<'_> {

@@ -89,7 +89,9 @@ impl Builder<'_> {
         self.statements(count);
         let name = format!("inner{}", self.module.functions.len());
         let callee = self.finish_function(&name, linkage, outer);
+        let convention = self.convention().filter(|_| !is_variadic);
         let own = &mut self.module.functions[callee].signature;
+        convention.into_iter().for_each(|it| own.markers.insert(it));
         own.fixed = is_variadic.then_some(own.params.len());
         let mut signature = own.clone();
         signature.params.extend(extra.into_iter().flatten().map(Param::from));
@@ -107,7 +109,7 @@ impl Builder<'_> {
         }
     }
 
-    fn call(&mut self, callee: Value, signature: Signature) {
+    fn call(&mut self, callee: Value, mut signature: Signature) {
         let mut operands = vec![callee];
         for Param { ty, attributes } in &signature.params {
             operands.push(match ty {
@@ -119,6 +121,7 @@ impl Builder<'_> {
                 _ => self.exact_datum_or_constant(ty).value,
             });
         }
+        self.forward(&mut signature, &mut operands);
         let ty = signature.result.ty.clone();
         let result = self.emit(InstKind::Call(Arc::new(signature)), ty.clone(), operands);
         self.define_members(&result, &ty);

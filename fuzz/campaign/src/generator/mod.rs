@@ -2,7 +2,7 @@
 //!
 //! A program ends and has no undefined behaviour on any input, though it may compute poison. What
 //! it computes reaches its result, its memory or its calls, so a wrong value shows in a run. Only
-//! its `fp128`, its atomics, its vector parameters and its use of `va_list` depend on the target.
+//! its `fp128`, its atomics, its vector parameters, its attributes and its use of `va_list` depend on the target.
 
 mod aggregates;
 mod arithmetic;
@@ -17,6 +17,7 @@ mod mix;
 mod pattern;
 mod plant;
 mod pointers;
+mod requests;
 mod results;
 mod spelling;
 mod unknowns;
@@ -29,6 +30,7 @@ pub(crate) use dice::Dice;
 pub use dice::seeded_bytes;
 use lockstep_codegen::rules::{Rule, RuleSet};
 use lockstep_codegen::{Level, Options, Target};
+use lockstep_ir::interpreter::Random;
 use lockstep_ir::llvm::{Linkage, Module};
 use lockstep_ir::mir::Opcode;
 use mix::Mix;
@@ -52,13 +54,17 @@ bitflags::bitflags! {
         const DYNAMIC_ALLOCAS = 1 << 7;
         const BYVAL = 1 << 8;
         const VARIADIC_DEFINITIONS = 1 << 9;
+        /// Attributes, subtarget features, calling conventions and tail calls.
+        const REQUESTS = 1 << 10;
+        /// Those of them that only llc takes.
+        const BEYOND_BACKEND = 1 << 11;
     }
 }
 
 const FAMILY_WEIGHT: u32 = 12;
 
 pub struct Generator<'a> {
-    /// All of them, at first.
+    /// At first, all that our backend takes.
     pub features: Features,
     rules: &'a RuleSet,
     targets: Vec<TargetRules<'a>>,
@@ -130,7 +136,7 @@ impl<'a> Generator<'a> {
     ) -> Generator<'a> {
         let targets = target.map_or(Target::all().to_vec(), |target| vec![target]);
         Generator {
-            features: Features::all(),
+            features: Features::all() - Features::BEYOND_BACKEND,
             rules,
             targets: targets.into_iter().map(|target| TargetRules::new(rules, target)).collect(),
             level,
@@ -192,10 +198,12 @@ impl<'a> Generator<'a> {
             frame: Frame::new(1),
             output: results::Output::default(),
             depth: 0,
+            requests: Random::new(input_seed),
         };
         builder.draw_types();
         builder.statements(u32::MAX);
         builder.finish_function("f", Linkage::External, Frame::new(1));
+        builder.add_attributes();
         Program { module: builder.module, target: rules.target, options, input_seed }
     }
 }

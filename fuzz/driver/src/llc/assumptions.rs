@@ -15,20 +15,24 @@ use lockstep_ir::llvm::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-/// No run breaks these: none unwinds, has threads or frees memory, and each ends.
-const KEPT_BY_EVERY_RUN: [&str; 8] = [
+/// No run breaks these: none unwinds, has threads or frees memory, each ends, and its assembly is empty.
+const KEPT_BY_EVERY_RUN: [&str; 11] = [
     "!llvm.loop",
+    "!nofreeobj",
+    "assembly that is less than a full barrier",
     "local_unnamed_addr",
     "mustprogress",
     "nocallback",
     "nofree",
+    "nofreeobj",
     "nosync",
     "nounwind",
     "willreturn",
 ];
 
 /// The intrinsics that do nothing, or that the reader rewrites into their one possible meaning.
-const EXACT: [&str; 19] = [
+const EXACT: [&str; 20] = [
+    "aarch64.",
     "annotation",
     "arithmetic.fence",
     "donothing",
@@ -48,6 +52,18 @@ const EXACT: [&str; 19] = [
     "vector.deinterleave",
     "vector.interleave",
     "vector.reverse",
+];
+/// Those of them that work on integers, lane by lane.
+const ARITHMETIC: [&str; 9] = [
+    "clmul",
+    "masked.sdiv",
+    "masked.srem",
+    "masked.udiv",
+    "masked.urem",
+    "pdep",
+    "pext",
+    "smulh",
+    "umulh",
 ];
 const DEBUG_INFORMATION: [&str; 5] =
     ["!dbg", "!DIAssignID", "!llvm.dbg.cu", "!llvm.ident", "!srcloc"];
@@ -97,7 +113,9 @@ fn all_promises(module: &Module, global: Global) -> Names {
     let mut names = Names::from_iter(stated.map(|it| it.name.to_string()));
     if let Global::Function(id) = global {
         let noted = module.functions[id].unmodelled.iter().map(|name| name.trim_matches('"'));
-        names.extend(noted.filter(|name| !Function::DEMANDS.contains(name)).map(str::to_owned));
+        let is_promise =
+            |name: &&str| !Function::DEMANDS.contains(name) && *name != Function::BYTES;
+        names.extend(noted.filter(is_promise).map(str::to_owned));
     }
     names
 }
@@ -182,7 +200,8 @@ pub(crate) fn rewritten<'w>(
 
 /// Whether llc has no choice in what a name from [`rewritten`] means.
 pub(crate) fn is_exact(name: &str) -> bool {
-    name.strip_prefix("llvm.").is_some_and(|name| EXACT.iter().any(|it| name.starts_with(it)))
+    name.strip_prefix("llvm.")
+        .is_some_and(|name| EXACT.iter().chain(&ARITHMETIC).any(|it| name.starts_with(it)))
 }
 
 /// Whether llc chooses the name under which other objects, and the emulator, know a symbol.

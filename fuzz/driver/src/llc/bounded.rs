@@ -60,10 +60,10 @@ pub(crate) struct Finished {
     pub stderr: String,
 }
 
-pub(crate) fn run(mut command: Command, input: &str, bounds: Bounds) -> io::Result<Finished> {
+pub(crate) fn run(mut command: Command, input: &[u8], bounds: Bounds) -> io::Result<Finished> {
     // Files, unlike pipes, need no thread to drain them and come under the limit on size.
     let (mut stdin, stdout, stderr) = (temporary_file()?, temporary_file()?, temporary_file()?);
-    stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind()).map_err(temporary_error)?;
+    stdin.write_all(input).and_then(|()| stdin.rewind()).map_err(temporary_error)?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let output = (OUTPUT_BYTES + OUTPUT_FACTOR * input.len() as u64).min(MAX_OUTPUT_BYTES);
     let output = output.saturating_add(bounds.data_bytes);

@@ -12,7 +12,7 @@ const INSTRUCTIONS_A_SECOND: usize = 2000;
 #[derive(Clone, Debug)]
 pub struct Llvm {
     pub llc: Llc,
-    /// Findings that this one shares are left out.
+    /// Findings that this one shares fail nothing.
     pub baseline: Option<Llc>,
     /// The processor time after which llc hangs on a small function.
     pub seconds: u64,
@@ -44,8 +44,9 @@ impl Llvm {
         });
         for (name, triple) in stated {
             let refusal = |why| InputError::usage(format!("llc's -{name}={triple} {why}"));
-            let stated = Target::named(triple)
-                .ok_or_else(|| refusal("is none of aarch64, mips and mipsel".to_owned()))?;
+            let stated = Target::named(triple).ok_or_else(|| {
+                refusal("is none of aarch64, aarch64_be, mips and mipsel".to_owned())
+            })?;
             if let Some(other) = chosen.replace(stated).filter(|it| it.name() != stated.name()) {
                 return Err(refusal(format!("contradicts the target {}", other.name())));
             }
@@ -65,9 +66,8 @@ impl Llvm {
     /// Our own options that give this.
     pub fn option_words(&self) -> Vec<String> {
         let commands = ["--llc", "--baseline-llc"].into_iter().zip(self.commands());
-        let mut words: Vec<String> = commands
-            .flat_map(|(option, llc)| [option.to_owned(), shell_line(&llc.words)])
-            .collect();
+        let mut words: Vec<String> =
+            commands.flat_map(|(option, llc)| [option.to_owned(), llc.line()]).collect();
         if self.seconds != Llvm::DEFAULT_SECONDS {
             words.extend(["--llc-timeout".to_owned(), self.seconds.to_string()]);
         }
@@ -84,6 +84,11 @@ impl Llvm {
         Llvm { seconds: if kind == FindingKind::Hang { 1 } else { self.seconds }, ..self.clone() }
     }
 
+    /// The processor time for so many instructions, or lines.
+    pub(crate) fn seconds_for(&self, instructions: usize) -> u64 {
+        self.seconds.saturating_add((instructions / INSTRUCTIONS_A_SECOND) as u64)
+    }
+
     /// The command for a module of this size. The module's own triple stands, unless the command has one.
     pub(crate) fn command(
         &self,
@@ -92,8 +97,7 @@ impl Llvm {
         target: &Target,
         instructions: usize,
     ) -> Llc {
-        let more = (instructions / INSTRUCTIONS_A_SECOND) as u64;
-        let mut llc = self.llc.with_seconds(self.seconds.saturating_add(more));
+        let mut llc = self.llc.with_seconds(self.seconds_for(instructions));
         let is_ours =
             |triple: &&str| Target::named(triple).is_some_and(|it| it.name() == target.name());
         if let Some(triple) = module.triple.as_deref().filter(is_ours)
@@ -113,6 +117,11 @@ impl Llvm {
 }
 
 impl Llc {
+    /// The command, as a shell would take it.
+    pub fn line(&self) -> String {
+        shell_line(&self.words)
+    }
+
     /// Each option is one word. Since llc 14 refuses a repeated option, it replaces the command's
     /// own of that name, unless it is one of the lists of rules, which add up.
     pub(crate) fn with_options(&self, options: &[&str]) -> Llc {

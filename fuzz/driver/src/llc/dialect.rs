@@ -18,6 +18,8 @@ use std::sync::Arc;
 const RANGE_ATTRIBUTE: u32 = 19;
 const THREE_WAY_COMPARE: u32 = 19;
 const UNSIZED_LIFETIME: u32 = 22;
+/// The first version with `f0x` literals, which deprecates the older ones.
+const FLOAT_BITS: u32 = 23;
 /// The first version to pass `half` on MIPS as an integer, and not as a `float`. The ABI is silent.
 const HALF_AS_INTEGER: u32 = 20;
 
@@ -98,7 +100,7 @@ pub fn print(module: &Module, version: u32, is_wanted: impl Fn(FuncId) -> bool) 
     let initializers = module.variables.values_mut().flat_map(|it| &mut it.initializer);
     initializers.for_each(|constant| adapt_constant(constant, version));
     declarations.added.into_iter().for_each(|function| _ = module.functions.push(function));
-    module.to_string()
+    if version < FLOAT_BITS { module.to_string() } else { format!("{module:#}") }
 }
 
 /// The flags that the version does not take on such an instruction.

@@ -1,6 +1,7 @@
 //! What llc prints before and after each pass of its whole pipeline, for a report.
 
 use super::Llc;
+use super::names::{in_banner, is_same};
 use lockstep_codegen::{Level, Target};
 
 /// One pass on one function.
@@ -21,6 +22,7 @@ impl Dump {
 }
 
 pub fn take(llc: &Llc, target: &Target, level: Level, module: &str) -> Vec<Dump> {
+    let pipeline = llc.pipeline(target, level);
     let llc = llc.with_options(&["-print-before-all", "-print-after-all"]);
     let outcome = llc.run(target, level, &["-filetype=null"], module);
     let mut dumps: Vec<Dump> = Vec::new();
@@ -28,7 +30,7 @@ pub fn take(llc: &Llc, target: &Target, level: Level, module: &str) -> Vec<Dump>
         let (heading, text) = section.split_once(" ***").unwrap_or((section, ""));
         match (heading.strip_prefix("Before "), dumps.last_mut()) {
             (Some(heading), _) => {
-                let (title, pass) = names(heading, target);
+                let (title, pass) = names(heading, target, &pipeline);
                 dumps.push(Dump { title, pass, before: code(text), after: None });
             }
             (None, Some(last)) => last.after = Some(code(text)),
@@ -49,11 +51,11 @@ pub fn dag_selector(target: &Target) -> String {
     format!("{}-isel", target.family())
 }
 
-fn names(heading: &str, target: &Target) -> (String, String) {
-    let split = heading.strip_suffix(')').and_then(|it| it.rsplit_once(" ("));
-    let (title, pass) = split.unwrap_or((heading, heading));
+fn names(heading: &str, target: &Target, pipeline: &[String]) -> (String, String) {
+    let (title, pass) = in_banner(heading);
+    let pass = pipeline.iter().find(|it| is_same(it, pass)).map_or(pass, |it| it);
     // Before LLVM 16, every target's selector goes by the name of the first that was registered.
-    let is_selector = title.ends_with("Instruction Selection");
+    let is_selector = title.ends_with("Instruction Selection") || title == "SelectionDAGISelPass";
     (title.to_owned(), if is_selector { dag_selector(target) } else { pass.to_owned() })
 }
 

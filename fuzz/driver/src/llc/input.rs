@@ -3,6 +3,7 @@
 //! The text may come from anyone, and llc's assembler would read, and quote, any file that it names.
 
 use lockstep_ir::llvm::Written;
+use lockstep_ir::mir;
 use std::borrow::Cow;
 
 /// Why a text is kept from llc.
@@ -20,6 +21,22 @@ pub(crate) fn admitted(text: &str) -> Option<Cow<'_, str>> {
     let written = Written::new(text).ok()?;
     let is_safe = !written.assembly().any(|it| may_read_files(&String::from_utf8_lossy(&it)));
     is_safe.then(|| if has_other_blanks { written.with_plain_blanks().into() } else { text.into() })
+}
+
+/// As [`admitted`], for a file of MIR. Its assembly is in its IR, and in its `INLINEASM` instructions.
+pub(crate) fn admitted_mir(text: &str) -> Option<Cow<'_, str>> {
+    admitted(mir::outline(text).ok()?.0)?;
+    let is_safe = |line: &str| {
+        let assembly = line.split_once("INLINEASM").and_then(|it| it.1.split_once('&'));
+        assembly.is_none_or(|it| admitted(&format!("asm {}", quoted(it.1))).is_some())
+    };
+    text.lines().all(is_safe).then(|| text.into())
+}
+
+/// The name that `text` starts with, in quotes whether or not it has them.
+fn quoted(text: &str) -> String {
+    let name = text.strip_prefix('"').map_or(text.split(',').next(), |it| it.split('"').next());
+    format!("\"{}\"", name.unwrap_or_default())
 }
 
 fn may_read_files(assembly: &str) -> bool {

@@ -4,6 +4,7 @@
 //! A function's dumps count only if they have every pass that llc lists, and end in what the selector
 //! was given. So no change escapes between them.
 
+use super::names::{in_banner, is_among, is_same};
 use super::{Llc, Outcome};
 use lockstep_codegen::{Level, Target};
 use lockstep_ir::llvm::Module;
@@ -14,7 +15,7 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 pub const TRANSLATOR: &str = "irtranslator";
-const SELECTOR: &str = "instruction-select";
+pub(crate) const SELECTOR: &str = "instruction-select";
 /// Every pipeline of GlobalISel has these, in this order.
 const CORE: [&str; 4] = [TRANSLATOR, "legalizer", "regbankselect", SELECTOR];
 /// These change nothing, and llc need not print after them.
@@ -41,7 +42,7 @@ const ANALYSES: [&str; 19] = [
 ];
 /// Prints enough of a register mask to tell whether it is the standard one.
 const SHOW_MASKS: &str = "-print-regmask-num-regs=48";
-const BANNER: &str = "# *** IR Dump ";
+const BANNER: &str = " *** IR Dump ";
 const TITLE: &str = "# Machine code for function ";
 const END: &str = "\n# End machine code for function ";
 
@@ -66,7 +67,7 @@ impl Llc {
     /// Whether GlobalISel selects. Its options may not tell, as when a wrapper adds one.
     pub fn uses_global_isel(&self, target: &Target, level: Level) -> bool {
         self.asks_for_global_isel(target, level)
-            || self.pipeline(target, level).iter().any(|pass| CORE.contains(&&**pass))
+            || self.pipeline(target, level).iter().any(|pass| is_among(pass, &CORE))
     }
 }
 
@@ -115,11 +116,14 @@ fn translated_ir(output: &[u8]) -> Input {
 /// has added.
 fn generic_passes(pipeline: &[String]) -> Result<Vec<&str>, String> {
     let mut rest = pipeline.iter();
-    if let Some(missing) = CORE.iter().find(|&&core| !rest.any(|pass| pass == core)) {
+    if let Some(missing) = CORE.iter().find(|&&core| !rest.any(|pass| is_same(pass, core))) {
         return Err(format!("no pass was validated: llc does not list the pass {missing}"));
     }
-    let passes = pipeline.iter().map(String::as_str).skip_while(|&pass| pass != TRANSLATOR);
-    Ok(passes.take_while(|&it| it != SELECTOR).filter(|it| !ANALYSES.contains(it)).collect())
+    let passes = pipeline.iter().map(String::as_str).skip_while(|pass| !is_same(pass, TRANSLATOR));
+    Ok(passes
+        .take_while(|it| !is_same(it, SELECTOR))
+        .filter(|it| !is_among(it, &ANALYSES))
+        .collect())
 }
 
 fn runs(
@@ -128,10 +132,10 @@ fn runs(
     ir: &Input,
     dumps: &[(&str, &str)],
 ) -> Result<Vec<PassRun>, String> {
-    let mut dumps = dumps.iter().filter(|(pass, _)| !ANALYSES.contains(pass));
+    let mut dumps = dumps.iter().filter(|(pass, _)| !is_among(pass, &ANALYSES));
     let mut texts = Vec::<Arc<str>>::new();
     for &wanted in passes.iter().chain([&SELECTOR]) {
-        let Some((_, text)) = dumps.next().filter(|(pass, _)| *pass == wanted) else {
+        let Some((_, text)) = dumps.next().filter(|(pass, _)| is_same(pass, wanted)) else {
             return Err(format!("no pass was validated: llc printed no known dump for {wanted}"));
         };
         if text.lines().next().is_some_and(|title| title.contains(", FailedISel")) {
@@ -160,8 +164,9 @@ fn runs(
 /// taken before it runs.
 fn dump(text: &str) -> Option<(&str, &str, &str)> {
     let (banner, rest) = text.split_once('\n')?;
-    let pass = banner.rsplit_once('(')?.1.split_once(')')?.0;
-    banner.starts_with(if pass == SELECTOR { "Before " } else { "After " }).then_some(())?;
+    let (moment, heading) = banner.rsplit_once(" ***")?.0.split_once(' ')?;
+    let pass = in_banner(heading).1;
+    (moment == if is_same(pass, SELECTOR) { "Before" } else { "After" }).then_some(())?;
     let function = rest.strip_prefix(TITLE)?.lines().next()?.rsplit_once(':')?.0;
     Some((pass, function.trim_start_matches('\x01'), &rest[..rest.find(END)?]))
 }

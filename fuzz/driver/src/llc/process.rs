@@ -1,16 +1,17 @@
 //! One `llc` command: its version, the options that it needs, and how a run of it ended.
 
 use super::bounded::{self, Bounds, Excess, Finished};
-use super::input::{READS_FILES, admitted};
+use super::input::{READS_FILES, admitted, admitted_mir};
+use super::names;
 use lockstep_codegen::{Level, Target};
 use rustc_hash::FxHashMap;
 use rustix::process::Signal;
-use std::ops::RangeInclusive;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) const VERSIONS: RangeInclusive<u32> = 14..=22;
-const MEMORY_BYTES: u64 = 4 << 30;
+pub(super) const MEMORY_BYTES: u64 = 4 << 30;
 
 /// How GlobalISel's passes say that they cannot go on.
 const REFUSALS: [&str; 5] = [
@@ -20,6 +21,9 @@ const REFUSALS: [&str; 5] = [
     "unable to map",
     "cannot select",
 ];
+/// What llc's help calls the value of an option that takes a number, or one of a list of words.
+const PLAIN_VALUES: [&str; 9] =
+    ["int", "uint", "long", "ulong", "uint64", "number", "N", "char", "value"];
 const EXHAUSTIONS: [&str; 3] = ["out of memory", "std::bad_alloc", "Allocation failed"];
 
 #[derive(Clone, Debug)]
@@ -44,8 +48,6 @@ pub enum LlcError {
     CannotRun { program: String, cause: std::io::Error },
     #[error("`{command}` is not a command that runs llc: {why}")]
     NotLlc { command: String, why: String },
-    #[error("`{0}` is LLVM {1}, but only {first} to {last} are supported", first = VERSIONS.start(), last = VERSIONS.end())]
-    Version(String, u32),
 }
 
 /// How a run ended. Each `message` is one line; `stderr` may name the pass and the function.
@@ -94,18 +96,13 @@ impl Llc {
             banner = llc.ask("--version")?;
         }
         let banner = llc.answer(banner)?;
-        let release = banner.split_once("LLVM version ").and_then(|it| it.1.lines().next());
-        let version = release.and_then(|release| release.split('.').next()?.parse().ok());
-        let (Some(release), Some(version)) = (release, version) else {
+        let Some((release, version)) = release_in(&banner) else {
             return Err(llc.not_llc("with `--version` it prints no LLVM version"));
         };
-        if !VERSIONS.contains(&version) {
-            return Err(LlcError::Version(llc.words.remove(0), version));
-        }
         if !llc.answer(llc.ask("--help")?)?.contains("llvm system compiler") {
             return Err(llc.not_llc("it is another of LLVM's tools"));
         }
-        (llc.version, llc.release) = (version, release.trim().to_owned());
+        (llc.version, llc.release) = (version, release.to_owned());
         // Wrong options are reported only when there is something to compile.
         match llc.run(Target::all()[0], Level::O2, &["-filetype=null"], "") {
             Outcome::Rejected { message, .. } if !message.contains("triple") => {
@@ -140,6 +137,23 @@ impl Llc {
         self.with_seconds(self.bounds.seconds.saturating_mul(runs))
     }
 
+    /// The same command with the options of a test, which may change its passes.
+    pub(crate) fn for_test(&self, options: &[String]) -> Llc {
+        let options = Vec::from_iter(options.iter().map(String::as_str));
+        Llc { pipelines: Arc::default(), ..self.with_options(&options) }
+    }
+
+    /// The names of the options that take free text, and not a number or one of a list of words.
+    pub(crate) fn textual_options(&self) -> BTreeSet<String> {
+        let help = self.ask("--help-hidden").and_then(|it| self.answer(it)).unwrap_or_default();
+        let textual = |line: &str| {
+            let (name, rest) = line.trim_start().strip_prefix('-')?.split_once("=<")?;
+            let is_text = !name.contains(' ') && !PLAIN_VALUES.contains(&rest.split('>').next()?);
+            is_text.then(|| name.trim_matches(['-', '[']).to_owned())
+        };
+        help.lines().filter_map(textual).collect()
+    }
+
     /// The passes that llc says it runs, by the names that `-stop-after` takes.
     pub(crate) fn pipeline(&self, target: &Target, level: Level) -> Arc<[String]> {
         let ask = || {
@@ -147,7 +161,14 @@ impl Llc {
             let lines =
                 outcome.stderr().lines().filter_map(|it| it.strip_prefix("Pass Arguments:"));
             let words = lines.flat_map(str::split_whitespace);
-            words.filter_map(|word| Some(word.strip_prefix('-')?.to_owned())).collect()
+            let legacy = Vec::from_iter(words.filter_map(|word| word.strip_prefix('-')));
+            if !legacy.is_empty() {
+                return legacy.into_iter().map(str::to_owned).collect();
+            }
+            match self.run(target, level, &["-filetype=null", "-print-pipeline-passes"], "") {
+                Outcome::Done { output, .. } => names::listed(&String::from_utf8_lossy(&output)),
+                _ => Arc::default(),
+            }
         };
         let mut known = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
         known.entry((target.name(), level as u8)).or_insert_with(ask).clone()
@@ -203,7 +224,28 @@ impl Llc {
 
     /// Gives llc `input` on its standard input. Its output is what it writes to the standard output.
     pub fn run(&self, target: &Target, level: Level, extra: &[&str], input: &str) -> Outcome {
-        let Some(input) = admitted(input) else {
+        self.run_admitted(target, level, extra, admitted(input))
+    }
+
+    /// As [`Llc::run`], for a file of MIR.
+    pub(crate) fn run_on_mir(
+        &self,
+        target: &Target,
+        level: Level,
+        extra: &[&str],
+        input: &str,
+    ) -> Outcome {
+        self.run_admitted(target, level, &[extra, &["-x=mir"]].concat(), admitted_mir(input))
+    }
+
+    fn run_admitted(
+        &self,
+        target: &Target,
+        level: Level,
+        extra: &[&str],
+        input: Option<Cow<'_, str>>,
+    ) -> Outcome {
+        let Some(input) = input else {
             return Outcome::Rejected { message: READS_FILES.into(), stderr: String::new() };
         };
         match self.start(&self.command_line(target, level, extra), &input) {
@@ -217,7 +259,7 @@ impl Llc {
         // Putting names to a crash's stack takes seconds.
         command.args(&words[1..]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         let failed = |cause| LlcError::CannotRun { program: words[0].clone(), cause };
-        bounded::run(command, input, self.bounds).map_err(failed)
+        bounded::run(command, input.as_bytes(), self.bounds).map_err(failed)
     }
 
     fn ask(&self, option: &str) -> Result<Outcome, LlcError> {
@@ -239,7 +281,7 @@ impl Llc {
 }
 
 impl Outcome {
-    fn of(Finished { status, excess, stdout, stderr }: Finished) -> Outcome {
+    pub(super) fn of(Finished { status, excess, stdout, stderr }: Finished) -> Outcome {
         if let Some(excess) = excess {
             return Outcome::Stopped { excess, stderr };
         }
@@ -271,7 +313,7 @@ impl Outcome {
     }
 
     /// Whether the module was refused, by us or by llc's reader or verifier, before any function was compiled.
-    pub(crate) fn is_unreadable(&self) -> bool {
+    pub fn is_unreadable(&self) -> bool {
         const MARKS: [&str; 4] =
             [": <stdin>:", "cannot be verified", "module is broken", "Broken module found"];
         let is_refusal = |line: &str| {
@@ -282,6 +324,10 @@ impl Outcome {
             Outcome::Rejected { message, .. } if message == READS_FILES => true,
             _ => self.stderr().lines().any(is_refusal),
         }
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self, Outcome::Done { .. })
     }
 
     pub(crate) fn is_late(&self) -> bool {
@@ -297,6 +343,12 @@ impl Outcome {
             | Outcome::Stopped { stderr, .. } => stderr,
         }
     }
+}
+
+/// The whole version and the major one, from what a tool of LLVM prints for `--version`.
+pub(super) fn release_in(banner: &str) -> Option<(&str, u32)> {
+    let release = banner.split_once("LLVM version ")?.1.lines().next()?.trim();
+    Some((release, release.split('.').next()?.parse().ok()?))
 }
 
 /// The line in which llc says what went wrong.

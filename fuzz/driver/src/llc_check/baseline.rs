@@ -1,17 +1,20 @@
-//! Holds an llc to a baseline: only what the baseline does not share is a finding.
+//! Holds an llc to a baseline: what both get wrong is reported as shared, and fails nothing.
 //!
 //! A failing run is shared if the baseline fails on the same arguments, and any other finding if
-//! the baseline has one of its cause in the same function. Only the first failing input is
-//! known, so a function that fails on more inputs than the baseline's is a gap.
+//! the baseline has one like it in the same function. Only the first failing input is known, so a
+//! function that fails on more inputs than the baseline's, or on others, is a gap.
 
 use super::checked::{self, Checked};
 use super::confirm::{self, failing_calls, refuted_passes};
+use crate::finding::without_numbers;
 use crate::llc::{Llc, Llvm};
 use crate::oracles::Solver;
-use crate::{Case, Finding, Gap, GapKind, Inputs, Oracles, Report};
+use crate::{Case, Finding, FindingKind, Gap, GapKind, Inputs, Oracles, Report};
 use lockstep_ir::llvm::RunLine;
+use lockstep_verifier::Difference;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
 /// With these, the bytes of a function do not depend on the size of any other.
 const APART: [&str; 2] = ["-function-sections", "-data-sections"];
@@ -45,23 +48,21 @@ pub(super) fn check(
         let name = &*case.module.functions[*id].symbol.name;
         let differs = report.functions.total > 0 && old_code.get(name) != new_code.get(name);
         report.baseline.different = differs.into();
-        drop_shared(report, &old.functions[id]);
+        share_same(report, &old.functions[id]);
     }
-    drop_shared(&mut new.whole, &old.whole);
-    let is_excused = |id| {
-        let Report { runs, findings, baseline, .. } = &new.functions[&id];
-        runs.mismatched > 0 && findings.is_empty() && baseline.different > 0
+    share_same(&mut new.whole, &old.whole);
+    let fails_otherwise = |id| {
+        let Report { runs, baseline, .. } = &new.functions[&id];
+        runs.mismatched > 0 && baseline.different > 0
     };
     let on_all = Oracles { inputs: oracles.inputs, ..on_findings };
-    for (id, before) in checked::run(&on_all, case, &old, &is_excused) {
-        let Some((id, report)) = id.and_then(|id| Some((id, new.functions.get_mut(&id)?))) else {
-            continue;
-        };
-        let (now, before) = (report.runs.mismatched, before.runs.mismatched);
-        if now > before {
-            let reason = format!("{now} runs fail, and with the baseline only {before}");
+    for (id, before) in checked::run(&on_all, case, &old, &fails_otherwise) {
+        if let Some((id, report)) = id.and_then(|id| Some((id, new.functions.get_mut(&id)?))) {
             let name = &case.module.functions[id].symbol.name;
-            report.gaps.push(Gap::new(GapKind::NotCompared, name, case.target, reason));
+            let doubt = compare_runs(report, &before);
+            report
+                .gaps
+                .extend(doubt.map(|it| Gap::new(GapKind::NotCompared, name, case.target, it)));
         }
     }
     let is_shown =
@@ -76,14 +77,57 @@ pub(super) fn check(
     new
 }
 
-fn drop_shared(report: &mut Report, baseline: &Report) {
-    let is_same = |new: &Finding, old: &Finding| match new.run_line {
-        Some(_) => new.inputs == old.inputs && old.run_line.is_some(),
-        None => new.cause() == old.cause(),
+fn share(report: &mut Report, is_shared: impl Fn(&Finding) -> bool) {
+    report.shared.extend(report.findings.extract_if(.., |it| is_shared(it)));
+    report.baseline.shared = report.shared.len() as u64;
+}
+
+fn share_same(report: &mut Report, baseline: &Report) {
+    let is_same = |new: &Finding, old: &Finding| match new.kind {
+        _ if new.run_line.is_some() => new.inputs == old.inputs && old.run_line.is_some(),
+        FindingKind::Crash | FindingKind::InvalidMir => {
+            let is_same_pass = new.pass == old.pass || new.pass.is_none() || old.pass.is_none();
+            new.kind == old.kind && is_same_pass && is_reworded(&new.summary, &old.summary)
+        }
+        _ => new.cause() == old.cause(),
     };
-    let before = report.findings.len();
-    report.findings.retain(|new| !baseline.findings.iter().any(|old| is_same(new, old)));
-    report.baseline.shared = (before - report.findings.len()) as u64;
+    share(report, |new| baseline.findings.iter().any(|old| is_same(new, old)));
+}
+
+/// LLVM's messages change a little between versions, and an assertion names its file and line.
+fn is_reworded(new: &str, old: &str) -> bool {
+    let [new, old] = [new, old].map(|message| {
+        let message = without_numbers(message).to_lowercase();
+        let words = message.split(|it: char| !it.is_alphanumeric() && it != '_');
+        BTreeSet::from_iter(words.filter(|it| !it.is_empty()).map(str::to_owned))
+    });
+    4 * new.intersection(&old).count() >= 3 * new.len().max(old.len())
+}
+
+/// `baseline` has the runs of the same function on all inputs. Gives what is left open.
+///
+/// A value in the wrong place is whatever lay there, so it can be right by chance, and the two may
+/// fail on different arguments for one fault. That takes more evidence than a wrong result in both.
+fn compare_runs(report: &mut Report, baseline: &Report) -> Option<String> {
+    let has_wrong_step = report.shared.iter().any(|it| {
+        it.kind == FindingKind::UnsoundStep && it.summary != Difference::Poison.to_string()
+    });
+    let is_alike = |new: &Finding, old: &Finding| {
+        let is_misplaced = new.kind == FindingKind::Abi || new.summary.starts_with("argument ");
+        (new.kind, &new.summary) == (old.kind, &old.summary) && (is_misplaced || has_wrong_step)
+    };
+    let shared = report.shared.len();
+    share(report, |new| {
+        new.run_line.is_some() && baseline.findings.iter().any(|old| is_alike(new, old))
+    });
+    let (now, before) = (report.runs.mismatched, baseline.runs.mismatched);
+    if !report.findings.is_empty() {
+        None
+    } else if report.shared.len() > shared {
+        Some("the baseline fails in the same way, but on other arguments".into())
+    } else {
+        (now > before).then(|| format!("{now} runs fail, and with the baseline only {before}"))
+    }
 }
 
 /// A function's bytes, and the names that they refer to.

@@ -3,7 +3,6 @@
 use super::compile::{Built, Rejection, compile};
 use crate::llc::input::READS_FILES;
 use crate::llc::passes::{self, PassRun};
-use crate::llc::process::VERSIONS;
 use crate::llc::{Llvm, assumptions};
 use crate::oracles::Solver;
 use crate::report::Evidence;
@@ -36,11 +35,11 @@ pub(super) struct Checked {
 
 impl Checked {
     /// Counts each function by what was shown of it.
-    pub fn rated(mut self) -> Checked {
+    pub fn rated(mut self, case: &Case<'_>) -> Checked {
         for (id, report) in self.functions.iter_mut().filter(|it| it.1.functions.total > 0) {
             let evidence =
                 Evidence::of(report, self.validated.contains(id) || report.code.total > 0);
-            report.functions.count(evidence);
+            report.count(&self.reference.functions[*id].symbol.name, case.target, evidence);
             report.functions.reprinted = self.is_reprinted.into();
         }
         self
@@ -99,20 +98,17 @@ fn prove_code(oracles: &Oracles<'_>, case: &Case<'_>, checked: &mut Checked) {
         report.gaps.retain(|it| it.kind != GapKind::NotCompared || needs_run);
         // All that the translator did is behind a proved object.
         let open = report.gaps.len();
-        report
-            .gaps
-            .retain(|it| part.code.proved == 0 || it.pass.as_deref() != Some(passes::TRANSLATOR));
+        report.gaps.retain(|it| {
+            part.code.proved == 0
+                || !it
+                    .pass
+                    .as_deref()
+                    .is_some_and(|it| crate::llc::names::is_same(it, passes::TRANSLATOR))
+        });
         let covered = (open - report.gaps.len()) as u64;
         (report.steps.total, report.steps.undecided) =
             (report.steps.total - covered, report.steps.undecided - covered);
         *report += part;
-        if report.functions.compared > 0 {
-            report
-                .gaps
-                .iter_mut()
-                .filter(|it| it.kind == GapKind::Unmodelled)
-                .for_each(|it| it.kind = GapKind::OnlyTested);
-        }
     }
 }
 
@@ -142,7 +138,13 @@ fn compile_readable(llvm: &Llvm, case: &Case<'_>, whole: &mut Report) -> (Built,
     };
     let lost = case.text.and_then(|text| assumptions::lost_in_printing(case.module, text));
     // What only a later version has cannot bear on the code of this one.
-    if lost.is_some() || why == READS_FILES || llvm.llc.version() == *VERSIONS.end() {
+    let is_newer = |text| lockstep_ir::llvm::Written::new(text).is_ok_and(|it| it.is_after_22());
+    let is_too_old = match llvm.llc.version() {
+        ..22 => true,
+        22 => case.text.is_some_and(is_newer),
+        _ => false,
+    };
+    if lost.is_some() || why == READS_FILES || !is_too_old {
         let lost = lost.map(|names| format!(", without {names}")).unwrap_or_default();
         let reason = format!(
             "llc cannot take the file ({why}), and got the module as Lockstep prints it{lost}"
@@ -231,7 +233,7 @@ fn add_verdicts(case: &Case<'_>, id: FuncId, verdicts: PassVerdicts, report: &mu
             Verdict::Proved => report.steps.proved += 1,
             Verdict::Refuted(example) => {
                 report.steps.refuted += 1;
-                let finding = Finding::of_counterexample(&example, name, case.target);
+                let finding = Finding::of_counterexample(&example, name, case.target.isa());
                 report.findings.push(Finding { pass: Some(run.pass), ..finding });
             }
             Verdict::Undecided(reason) => {

@@ -8,7 +8,7 @@
 
 use crate::bodies::body_of;
 use crate::llc::{Llvm, Outcome, dialect};
-use crate::{Case, Finding, FindingKind};
+use crate::{Case, Finding};
 use lockstep_ir::llvm::{FuncId, Written};
 use object::{Object, ObjectSymbol};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -59,7 +59,7 @@ pub(super) fn compile(llvm: &Llvm, case: &Case<'_>) -> Result<Built, String> {
     let mut job = Job { llvm, case, rejections, text, wants_one: false, attempts: 0 };
     let first = job.attempt(&functions);
     match (&first, case.text) {
-        (Err(failure), Some(_)) if failure.is_unreadable() => return Err(error_of(failure)),
+        (Err(failure), Some(_)) if failure.is_unreadable() => return Err(failure.error()),
         (Ok(object), Some(_)) => unknown_intrinsic(object).map_or(Ok(()), Err)?,
         _ => {}
     }
@@ -80,11 +80,6 @@ fn unknown_intrinsic(object: &[u8]) -> Option<String> {
     let file = object::File::parse(object).ok()?;
     let mut names = file.symbols().filter(|it| it.is_undefined()).filter_map(|it| it.name().ok());
     names.find(|name| name.starts_with("llvm.")).map(|name| format!("it does not know @{name}"))
-}
-
-fn error_of(failure: &Outcome) -> String {
-    let message = failure.to_string();
-    message.rsplit("error: ").next().unwrap_or(&message).into()
 }
 
 fn compile_around_failures(
@@ -176,6 +171,15 @@ impl Job<'_> {
                 message: "it succeeded, but wrote no object".into(),
                 stderr,
             }),
+            // It then assumes no feature at all, and passes floats in another way.
+            Outcome::Done { output, stderr }
+                if stderr.contains("is not a recognized processor") =>
+            {
+                let unknown =
+                    || Rejection::Unsupported("a processor that llc does not know".into());
+                self.rejections.extend(functions.iter().map(|&id| (id, unknown())));
+                Ok(output)
+            }
             Outcome::Done { output, .. } => Ok(output),
             failure => Err(failure),
         }
@@ -212,7 +216,7 @@ impl Job<'_> {
 
     /// The position of the function that llc was at.
     fn culprit(&self, functions: &[FuncId], failure: &Outcome) -> Option<usize> {
-        let (_, name) = place(failure.stderr())?;
+        let (_, name) = failure.place()?;
         functions.iter().position(|&id| Some(self.name(id)) == name)
     }
 
@@ -258,39 +262,10 @@ impl Job<'_> {
     }
 
     fn rejection(&self, function: &str, failure: &Outcome) -> Rejection {
-        let stderr = failure.stderr();
-        let (kind, message) = match failure {
-            Outcome::Declined { message, .. } => return Rejection::Declined(message.clone()),
-            Outcome::Rejected { .. } if !stderr.contains("LLVM ERROR: ") => {
-                return Rejection::Error(format!("llc rejects it: {}", error_of(failure)));
-            }
-            // A pass that never ends may use up either first.
-            Outcome::Stopped { .. } => {
-                (FindingKind::Hang, format!("llc does not finish\n{failure}"))
-            }
-            _ => match stderr.lines().find_map(|it| it.strip_prefix("*** Bad machine code: ")) {
-                Some(why) => (FindingKind::InvalidMir, why.trim_end_matches(" ***").to_owned()),
-                None => (FindingKind::Crash, without_addresses(&failure.to_string())),
-            },
-        };
-        let pass = place(stderr).map(|(pass, _)| pass.to_lowercase());
-        Rejection::Failed(Box::new(Finding {
-            pass,
-            ..Finding::new(kind, function, self.case.target, &message)
-        }))
+        match (failure, failure.finding(function, self.case.target.isa())) {
+            (_, Some(finding)) => Rejection::Failed(Box::new(finding)),
+            (Outcome::Declined { message, .. }, _) => Rejection::Declined(message.clone()),
+            _ => Rejection::Error(format!("llc rejects it: {}", failure.error())),
+        }
     }
-}
-
-/// A release build names SelectionDAG's nodes by their addresses, which differ from run to run.
-fn without_addresses(message: &str) -> String {
-    let is_address = |word: &str| word.starts_with("0x") && word.len() > 12;
-    Vec::from_iter(message.split(' ').filter(|word| !is_address(word))).join(" ")
-}
-
-/// The innermost pass of llc's stack dump, and its function if it has one.
-fn place(stderr: &str) -> Option<(&str, Option<&str>)> {
-    let line = stderr.lines().rev().find_map(|line| line.split_once("Running pass '"))?.1;
-    let (pass, unit) = line.split_once("' on ")?;
-    let function = unit.strip_prefix("function '@").and_then(|it| it.strip_suffix('\''));
-    Some((pass, function.map(|name| name.trim_matches('"'))))
 }

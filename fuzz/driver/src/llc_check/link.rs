@@ -81,7 +81,7 @@ impl Linked {
         for (function, mut part) in parts {
             let owner = self.owners[function.index()];
             let suffix = suffix(owner);
-            for finding in &mut part.findings {
+            for finding in part.findings.iter_mut().chain(&mut part.shared) {
                 // A stated result may hold an address, which differs when the case stands alone.
                 if let Some(line) = &mut finding.run_line
                     && let Some((call, _)) = line.rsplit_once(") == ")

@@ -21,6 +21,7 @@ use lockstep_ir::Bits;
 use lockstep_ir::interpreter::SetAside;
 use lockstep_ir::llvm::FuncId;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// A report for each case. Those of one target and level share an llc process.
 pub(crate) fn check_all(oracles: &Oracles<'_>, llvm: &Llvm, cases: &[Case<'_>]) -> Vec<Report> {
@@ -43,17 +44,27 @@ fn check_batch(oracles: &Oracles<'_>, llvm: &Llvm, cases: &[Case<'_>]) -> Vec<Re
         None => check(oracles, llvm, case),
     };
     if let [only] = cases {
-        return vec![check(only).rated().merged()];
+        return vec![check(only).rated(only).merged()];
     }
     let linked = Linked::new(cases);
     let (module, run_lines) = (&linked.module, &linked.run_lines);
     let Checked { whole, functions, .. } =
-        check(&Case { module, run_lines, text: None, ..cases[0] }).rated();
+        check(&Case { module, run_lines, text: None, ..cases[0] }).rated(&cases[0]);
     let is_divisible = whole.findings.is_empty() && whole.gaps.is_empty();
     is_divisible.then(|| linked.distribute(cases.len(), functions)).flatten().unwrap_or_else(|| {
         let halves = cases.chunks(cases.len().div_ceil(2));
         halves.flat_map(|half| check_batch(oracles, llvm, half)).collect()
     })
+}
+
+/// A report on the module as a whole, and one on each of its functions.
+pub(crate) fn check_each(
+    oracles: &Oracles<'_>,
+    llvm: &Llvm,
+    case: &Case<'_>,
+) -> (Report, BTreeMap<FuncId, Report>) {
+    let Checked { whole, functions, .. } = check(oracles, llvm, case).rated(case);
+    (whole, functions)
 }
 
 /// Compiles, and makes one call. The run is missing if there is no code to call.
@@ -80,5 +91,5 @@ pub(crate) fn call(
         let reason = SetAside::Unsupported("what llc may rely on".into());
         run.verdict = lockstep_emulator::Verdict::SetAside(reason);
     }
-    (checked.rated().merged(), made)
+    (checked.rated(case).merged(), made)
 }

@@ -4,17 +4,15 @@
 //! it is of use however the process ends.
 
 use super::{Reproducer, Test, reduce};
+use crate::outside::Outside;
 use lockstep_codegen::Target;
-use lockstep_driver::children::Group;
 use lockstep_driver::files::{Scratch, temporary_error, write_atomically};
 use lockstep_driver::{InputError, Source, bare_line};
 use lockstep_ir::llvm::{Module, RunLine};
-use rustix::process::Signal;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A command that exits with 0 when the file that it is given is still of interest.
 pub struct OutsideTest<'a> {
@@ -39,7 +37,7 @@ pub struct Reduced {
 
 struct Runner<'a> {
     test: &'a OutsideTest<'a>,
-    words: Vec<String>,
+    command: Outside<'a>,
     candidate: PathBuf,
     reduced: Reduced,
     failure: Option<InputError>,
@@ -49,9 +47,7 @@ impl OutsideTest<'_> {
     /// `None` if it is stopped before the test has accepted the input.
     pub fn reduce(&self, source: &Source) -> Result<Option<Reduced>, InputError> {
         let refuse = |why: String| Err(InputError::in_file(&source.name, why));
-        let words = shlex::split(self.command).filter(|words| !words.is_empty());
-        let words =
-            words.ok_or_else(|| InputError::usage("--test: no command, or an open quote"))?;
+        let command = Outside::new(self.command, self.timeout, self.stop)?;
         let folder = Scratch::folder().map_err(InputError::usage)?;
         let candidate = folder.path().join("candidate.ll");
         let reproducer = Reproducer { module: source.module.clone(), runs: runs(source) };
@@ -62,7 +58,7 @@ impl OutsideTest<'_> {
             tests: 0,
             left_out: Vec::new(),
         };
-        let mut runner = Runner { test: self, words, candidate, reduced, failure: None };
+        let mut runner = Runner { test: self, command, candidate, reduced, failure: None };
         match runner.run(&source.text)? {
             Err(_) if self.stop.load(Ordering::Relaxed) => return Ok(None),
             Err(why) => {
@@ -113,30 +109,11 @@ fn unreadable(module: &Module) -> Vec<String> {
 impl Runner<'_> {
     /// The inner error says how the test refused.
     fn run(&mut self, text: &str) -> Result<Result<(), String>, InputError> {
-        let failed = |error| InputError::usage(format!("cannot run `{}`: {error}", self.words[0]));
         self.reduced.tests += 1;
         std::fs::write(&self.candidate, text)
             .map_err(temporary_error)
             .map_err(InputError::usage)?;
-        let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..]).arg(&self.candidate);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut group = Group::spawn(&mut command, Signal::KILL).map_err(failed)?;
-        let start = Instant::now();
-        loop {
-            if let Some(status) = group.leader.try_wait().map_err(failed)? {
-                return Ok(if status.success() {
-                    Ok(())
-                } else {
-                    Err(format!("it ended with {status}"))
-                });
-            }
-            if start.elapsed() > self.test.timeout || self.test.stop.load(Ordering::Relaxed) {
-                return Ok(Err(format!("it was stopped after {:.1?}", start.elapsed())));
-            }
-            // Waiting adds at most a sixteenth to the test's own time.
-            std::thread::sleep((start.elapsed() / 16).min(Duration::from_millis(50)));
-        }
+        self.command.run(std::slice::from_ref(&self.candidate))
     }
 
     fn accepts(&mut self, candidate: &Reproducer) -> bool {

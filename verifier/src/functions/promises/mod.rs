@@ -84,5 +84,5 @@ fn unmodelled<'b>(body: &'b Body<'_>) -> Option<&'b str> {
 
 /// Something that asks more of a compiler than the model knows.
 fn demand<'b>(body: &'b Body<'_>) -> Option<&'b str> {
-    notes(body).find(|it| Function::DEMANDS.contains(it))
+    notes(body).find(|it| Function::DEMANDS.contains(it) || *it == Function::BYTES)
 }

@@ -31,6 +31,17 @@ pub(crate) static TARGET: Target = Target {
     emitter: &emit::EMITTER,
 };
 
+/// Only another compiler's code is checked for it.
+pub(crate) static BIG: Target = Target {
+    name: "aarch64_be",
+    aliases: &[],
+    triple: "aarch64_be-unknown-linux-gnu",
+    data_layout: "E-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
+    instruction_set: &lockstep_isa::aarch64::BIG,
+    legality: OnceLock::new(),
+    ..TARGET
+};
+
 pub(crate) static FAMILY: Family = Family {
     name: "aarch64",
     isa: &lockstep_isa::aarch64::SET.isa,

@@ -1,14 +1,82 @@
-//! Float literals. LLVM writes a `float`, and perhaps a `half`, as the `double` of the same value.
+//! Float literals. Up to version 22, LLVM writes a `float`, and perhaps a `half`, as the `double` of
+//! the same value. From 23 on it writes the type's own bits after `f0x`, names infinities and NaNs, and
+//! rounds what is not exact.
 
+use super::lexer::{Cursor, Kind};
 use crate::Bits;
 use crate::llvm::FloatKind;
 use rustc_apfloat::Float;
-use rustc_apfloat::ieee::{Double, Half, Quad, Single};
+use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 
 const DOUBLE_FRACTION: u32 = 52;
+/// Rounding takes time for the square of the digits.
+const LONGEST_NUMBER: usize = 2000;
 
-/// The bit pattern, if the literal is exactly a value of this kind.
-pub fn parse(kind: FloatKind, text: &str) -> Option<Bits> {
+/// Passes the literal that comes next, if it is a value of this kind.
+pub fn read(tokens: &mut Cursor<'_>, kind: FloatKind) -> Option<Bits> {
+    let newer = [newer::<Half>, newer::<Single>, newer::<Double>, newer::<Quad>][kind as usize];
+    tokens.eat_with(|text| exact(kind, text)).or_else(|| newer(tokens))
+}
+
+/// As [`read`], for `bfloat`.
+pub fn read_bfloat(tokens: &mut Cursor<'_>) -> Option<Bits> {
+    let older = |text: &str| u16::from_str_radix(text.strip_prefix("0xR")?, 16).ok();
+    tokens.eat_with(older).map(|it| Bits::new(16, it.into())).or_else(|| newer::<BFloat>(tokens))
+}
+
+/// Whether only LLVM 23 and later have a literal that starts so.
+pub fn is_newer(text: &str) -> bool {
+    let unsigned = text.trim_start_matches(['+', '-']);
+    text.starts_with("f0x")
+        || unsigned.starts_with("0x") && unsigned.contains('.')
+        || unsigned != text && matches!(unsigned, "inf" | "qnan" | "nan" | "snan")
+}
+
+fn hexadecimal(digits: &str) -> Option<u128> {
+    u128::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+}
+
+fn newer<F: Float>(tokens: &mut Cursor<'_>) -> Option<Bits> {
+    let (text, at) = (tokens.text(), tokens.position());
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (infinity, quiet) = (F::INFINITY.to_bits(), 1 << (F::PRECISION - 2));
+    let payload = || {
+        let brackets = (tokens.kind_at(at + 1), tokens.kind_at(at + 3));
+        (brackets == (Kind::OpenParen, Kind::CloseParen)).then_some(())?;
+        hexadecimal(tokens.text_at(at + 2).strip_prefix("0x")?).filter(|&it| it < quiet)
+    };
+    let (bits, length) = match (unsigned, text.strip_prefix("f0x")) {
+        (_, Some(digits)) => (hexadecimal(digits).filter(|_| 4 * digits.len() == F::BITS)?, 1),
+        ("inf", _) if is_newer(text) => (infinity, 1),
+        ("qnan", _) if is_newer(text) => (infinity | quiet, 1),
+        ("nan", _) if is_newer(text) => (infinity | quiet | payload()?, 4),
+        ("snan", _) if is_newer(text) => (infinity | payload().filter(|&it| it != 0)?, 4),
+        _ => (rounded::<F>(unsigned)?, 1),
+    };
+    tokens.seek(at + length);
+    let sign = u128::from(text.starts_with('-')) << (F::BITS - 1);
+    Some(Bits::from_u128(F::BITS as u32, sign | bits))
+}
+
+/// A decimal or hexadecimal number with a point, which may round neither to infinity nor to zero.
+fn rounded<F: Float>(text: &str) -> Option<u128> {
+    let (rest, radix, marks) = match text.strip_prefix("0x") {
+        Some(rest) => (rest, 16, ['p', 'P']),
+        None => (text, 10, ['e', 'E']),
+    };
+    let (digits, exponent) = rest.split_once(marks).or((radix == 10).then_some((rest, "0")))?;
+    let (whole, fraction) = digits.split_once('.')?;
+    let all = || whole.chars().chain(fraction.chars());
+    let is_number = !whole.is_empty()
+        && all().all(|it| it.is_digit(radix))
+        && exponent.parse::<i16>().is_ok()
+        && text.len() <= LONGEST_NUMBER;
+    let value: F = is_number.then(|| text.parse().ok())??;
+    (value.is_finite() && value.is_zero() == all().all(|it| it == '0')).then(|| value.to_bits())
+}
+
+/// The bit pattern, if the literal has one of the older forms and is exactly a value of this kind.
+fn exact(kind: FloatKind, text: &str) -> Option<Bits> {
     let double = match (kind, text.strip_prefix("0x")) {
         (FloatKind::Half, Some(digits)) if digits.starts_with('H') => {
             return Some(Bits::new(16, u16::from_str_radix(&digits[1..], 16).ok()?.into()));
@@ -40,6 +108,12 @@ pub fn nearest(kind: FloatKind, text: &str) -> Option<Bits> {
     }
     let read = [read::<Half>, read::<Single>, read::<Double>, read::<Quad>][kind as usize];
     Some(Bits::from_u128(kind.width(), read(text)?))
+}
+
+/// As LLVM 23 writes it, which has deprecated the forms of [`literal`].
+pub fn newer_literal(kind: FloatKind, bits: &Bits) -> String {
+    let value = if kind == FloatKind::Fp128 { u128::from(bits.word(1)) << 64 } else { 0 };
+    format!("f0x{:01$X}", value | u128::from(bits.word(0)), kind.width() as usize / 4)
 }
 
 pub fn literal(kind: FloatKind, bits: &Bits) -> String {

@@ -1,6 +1,7 @@
 //! LLVM IR as text: the reader, the printer, and the run lines in comments.
 
 pub(crate) mod float;
+mod halves;
 pub(crate) mod keywords;
 pub(crate) mod lexer;
 pub(crate) mod name;
@@ -9,6 +10,6 @@ pub(crate) mod read;
 mod run_lines;
 mod written;
 
-pub use read::parse;
+pub use read::{aarch64_intrinsics, parse};
 pub use run_lines::{RunLine, run_lines};
 pub use written::Written;

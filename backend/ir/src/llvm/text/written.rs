@@ -1,5 +1,6 @@
 //! Edits IR as text, for a reader other than ours: all that is not edited stays as it was written.
 
+use super::float;
 use super::lexer::{Cursor, Kind};
 use super::name::unescape;
 use crate::Diagnostic;
@@ -12,19 +13,23 @@ const TERMINATORS: [&str; 8] =
     ["ret", "br", "switch", "indirectbr", "invoke", "callbr", "resume", "unreachable"];
 /// The first of these in a header starts what a declaration may not have.
 const OF_DEFINITIONS: [&str; 4] = ["comdat", "prefix", "prologue", "personality"];
+const AFTER_22: [&str; 6] =
+    ["denormal_fpenv", "elementwise", "nofreeobj", "noipa", "nooutline", "prefalign"];
+const INTRINSICS_AFTER_22: [&str; 7] =
+    ["masked.sd", "masked.sr", "masked.u", "pdep.", "pext.", "smulh.", "umulh."];
 /// An attribute that means nothing to a code generator. A group may not be empty.
 const FILLER: &str = "\"inline-remark\"=\"\"";
 
 /// The text of a module, in tokens.
 pub struct Written<'a> {
     text: &'a str,
-    tokens: Cursor<'a>,
+    pub(super) tokens: Cursor<'a>,
     /// The name and the tokens of each definition, variable and alias.
-    symbols: Vec<(Arc<str>, Range<usize>)>,
+    pub(super) symbols: Vec<(Arc<str>, Range<usize>)>,
 }
 
 /// Tokens, and what takes their place.
-type Edit = (Range<usize>, &'static str);
+pub(super) type Edit<'e> = (Range<usize>, &'e str);
 
 impl<'a> Written<'a> {
     /// Our reader takes these for spaces, and LLVM's does not.
@@ -53,17 +58,53 @@ impl<'a> Written<'a> {
     }
 
     /// A word before a colon is a label.
-    fn is_word(&self, at: usize, word: &str) -> bool {
+    pub(super) fn is_word(&self, at: usize, word: &str) -> bool {
         self.tokens.text_at(at) == word && self.tokens.kind_at(at + 1) != Kind::Colon
     }
 
     /// As in an object file.
-    fn name_at(&self, at: usize) -> Arc<str> {
+    pub(super) fn name_at(&self, at: usize) -> Arc<str> {
         self.tokens.name_at(at).spelling().trim_start_matches('\x01').into()
+    }
+
+    /// The names of the functions that it defines.
+    pub fn definitions(&self) -> impl Iterator<Item = &str> {
+        self.symbols.iter().filter(|it| self.is_word(it.1.start, "define")).map(|it| &*it.0)
+    }
+
+    /// The name of the function or variable whose text has this offset, and the text without it. A
+    /// function first loses only its body, so that its callers can stay.
+    pub fn without_entity_at(&self, offset: usize) -> Option<(String, String)> {
+        let end = self.tokens.end();
+        let start = (0..end).rfind(|&at| self.starts_entity(at) && self.start(at) <= offset)?;
+        let is_next = |&at: &usize| {
+            self.starts_entity(at)
+                || self.is_word(at, "target") && self.is_word(at + 1, "triple")
+                || self.tokens.kind_at(at + 1) == Kind::Equals && self.is_word(at + 2, "type")
+        };
+        let range = start..(start + 1..end).find(is_next).unwrap_or(end);
+        let name = self.name_at(range.clone().find(|&at| self.tokens.kind_at(at) == Kind::Global)?);
+        let text = match self.body(range.clone()) {
+            Some(_) => self.without_code(|it| *it == *name),
+            None => self.edited(vec![(range, "")]),
+        };
+        (text != self.text).then(|| (name.to_string(), text))
     }
 
     pub fn has_typed_pointers(&self) -> bool {
         (0..self.tokens.end()).any(|at| self.tokens.kind_at(at) == Kind::Star)
+    }
+
+    /// Whether it has a literal, a type or a word that LLVM 22 lacks.
+    pub fn is_after_22(&self) -> bool {
+        (0..self.tokens.end()).any(|at| {
+            let text = self.tokens.text_at(at);
+            let is_bytes = text.strip_prefix('b').is_some_and(|it| it.parse::<u32>().is_ok());
+            let intrinsic = text.strip_prefix("@llvm.").unwrap_or_default();
+            self.is_word(at, text)
+                && (float::is_newer(text) || is_bytes || AFTER_22.contains(&text))
+                || INTRINSICS_AFTER_22.iter().any(|it| intrinsic.starts_with(it))
+        })
     }
 
     /// Each keyword, global name and name of metadata, as it is written, with the symbol in whose text it is.
@@ -145,7 +186,7 @@ impl<'a> Written<'a> {
         None
     }
 
-    fn after_arguments(&self, at: usize) -> usize {
+    pub(super) fn after_arguments(&self, at: usize) -> usize {
         let has_some = self.tokens.kind_at(at + 1) == Kind::OpenParen;
         has_some.then(|| self.tokens.after_group(at + 1)).flatten().unwrap_or(at + 1)
     }
@@ -182,7 +223,7 @@ impl<'a> Written<'a> {
     }
 
     /// The edits are in order. One inside another is passed over.
-    fn edited(&self, edits: Vec<Edit>) -> String {
+    pub(super) fn edited(&self, edits: Vec<Edit<'_>>) -> String {
         let (mut text, mut done) = (String::with_capacity(self.text.len()), 0);
         for (range, new) in edits {
             if let Some(kept) = self.text.get(done..self.start(range.start)) {

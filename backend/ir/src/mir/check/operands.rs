@@ -131,6 +131,9 @@ impl View<'_> {
             (Opcode::Memory(op), [], [to, from, Reg(Scalar(_))]) => {
                 op != MemoryOp::Set && [*to, *from] == [address; 2]
             }
+            (Opcode::Foreign, [_, ..], [Imm(_), values @ ..]) => {
+                values.iter().all(|it| matches!(it, Reg(_)))
+            }
             (Opcode::Phi, [result], pairs) => repeats(pairs, &[*result, Block]),
             (Opcode::Entry, defs, places) => are_placed(places, defs.len()) == Some(&[]),
             (Opcode::Return, [], values) => are_placed(values, 0).is_some(),

@@ -35,9 +35,14 @@ pub struct Builder<'l, 'a, State> {
 
 /// What a builder leaves to its dialect.
 pub trait Lower {
+    /// Whether `line` is a branch of the target's. If so, which operand is its block, and whether it
+    /// has a condition.
+    fn selected_branch(_line: &Line) -> Option<(usize, bool)> {
+        None
+    }
     /// Builds the current line, which is no branch.
     fn instruction(&mut self) -> Read<()>;
-    /// What the current line, a `G_BRCOND`, tests.
+    /// What the current line, a branch, tests.
     fn condition(&mut self) -> Read<Reg>;
     /// Called before a branch is made.
     fn close_block(&mut self) -> Read<()>;
@@ -64,6 +69,13 @@ impl<'l, 'a, State> Builder<'l, 'a, State> {
         for line in &listed.lines {
             self.line = line;
             match (line.opcode, &branch) {
+                _ if let Some((block, is_conditional)) = Self::selected_branch(line) => {
+                    let to = self.target(block)?;
+                    match is_conditional {
+                        true => branch = Some((line, self.either(branch, to)?, to)),
+                        false => self.jump(branch.take(), to)?,
+                    }
+                }
                 ("G_BR", _) => self.jump(branch.take(), self.target(0)?)?,
                 (_, Some(_)) => return unmodelled(Gap::SeveralBranches),
                 // Outside a whole function, our printer names both blocks on this line.
@@ -80,6 +92,24 @@ impl<'l, 'a, State> Builder<'l, 'a, State> {
             Some(next) => self.jump(branch, next),
             None if branch.is_some() => unmodelled(Gap::NoFallThrough),
             None => self.dead_end(),
+        }
+    }
+
+    /// The line's condition, or that of an `earlier` branch to the same block.
+    fn either(&mut self, earlier: Option<(&'l Line<'a>, Reg, Block)>, to: Block) -> Read<Reg>
+    where
+        Self: Lower,
+    {
+        let condition = self.condition()?;
+        match earlier {
+            None => Ok(condition),
+            Some((_, other, block)) if block == to => {
+                let either = self.function.new_reg(self.function.ty(condition));
+                let data = InstData::new(Op::Or, &[either], [other.into(), condition.into()]);
+                self.insert(Position::End(self.block), data);
+                Ok(either)
+            }
+            Some(_) => unmodelled(Gap::SeveralBranches),
         }
     }
 

@@ -40,8 +40,8 @@ pub enum Gap {
     Untranslated,
     #[error("a function that GlobalISel gave up on")]
     FailedSelection,
-    #[error("code after instruction selection")]
-    Selected,
+    #[error("text that is not valid MIR ({0})")]
+    Invalid(String),
 
     // Instructions. The first word of each is the opcode.
     #[error("{0}")]
@@ -84,6 +84,12 @@ pub enum Gap {
     Register(String),
     #[error("`{0}` as a register's bank or class")]
     RegisterClass(String),
+    #[error("a scalar register for a value that may differ between threads")]
+    Divergent,
+    #[error("an access to the address space {0}")]
+    AddressSpace(u32),
+    #[error("selected code for this target")]
+    Selected,
     #[error("a register class that is too narrow for its value")]
     NarrowClass,
     #[error("a register that is marked `{0}`")]
@@ -98,6 +104,8 @@ pub enum Gap {
     VirtualImplicit,
     #[error("a physical register that is neither an argument nor a result")]
     StrayRegister,
+    #[error("a use of the condition flags that is not within its block, or is not stated")]
+    StrayFlags,
 
     // Memory.
     #[error("`{0}` in a memory access")]
@@ -112,10 +120,10 @@ pub enum Gap {
     ExtendingVectorLoad,
     #[error("a volatile memory intrinsic")]
     VolatileIntrinsic,
+    #[error("such a use of the constant pool")]
+    PoolEntry,
 
     // Control flow.
-    #[error("a branch to the entry block")]
-    BranchToEntry,
     #[error("a block with more than G_BR after G_BRCOND")]
     SeveralBranches,
     #[error("a branch with nothing to fall through to")]

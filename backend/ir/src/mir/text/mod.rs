@@ -7,6 +7,7 @@
 //! Nothing is skipped. A key has a role in [`syntax::keys`], and a part of an instruction that is left
 //! unread when its line is done is a [`Gap`].
 
+mod architecture;
 mod builder;
 mod gap;
 pub(super) mod llc;
@@ -56,6 +57,12 @@ pub struct Module {
     /// Empty if the file has none.
     pub ir: llvm::Module,
     pub functions: Vec<Function>,
+}
+
+/// The text of a `.mir` file's IR, and the names of its machine functions.
+pub fn outline(text: &str) -> Result<(&str, Vec<String>), Diagnostic> {
+    let file = syntax::File::read(text)?;
+    Ok((&text[file.ir], file.functions.into_iter().map(|it| it.name).collect()))
 }
 
 /// The IR of a `.mir` file in either dialect, whose triple tells which target to read the rest for.

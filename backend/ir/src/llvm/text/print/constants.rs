@@ -27,6 +27,9 @@ impl Printer<'_> {
             Constant::Zero(_) => self.put("zeroinitializer"),
             Constant::Undef(_) => self.put("undef"),
             Constant::Poison(_) => self.put("poison"),
+            Constant::Float(kind, bits) if self.is_newer => {
+                self.put(float::newer_literal(*kind, bits))
+            }
             Constant::Float(kind, bits) => self.put(float::literal(*kind, bits)),
             Constant::Bytes(bytes) => write!(self.out, "c{}", Quoted(bytes)),
             Constant::Global(global) => self.global(*global),

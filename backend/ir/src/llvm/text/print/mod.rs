@@ -2,6 +2,7 @@
 //! the text, and reading it and printing again gives the same text.
 //!
 //! Hints and unmodelled promises are left out, and what is unsupported is printed as a declaration.
+//! With `{:#}`, floats are written as LLVM 23 does.
 
 mod body;
 mod calls;
@@ -30,11 +31,13 @@ struct Printer<'m> {
     comdats: BTreeSet<String>,
     /// The aliases whose targets are printed as definitions. A declaration of one is left out.
     aliases: BTreeMap<&'m str, &'m Alias>,
+    /// Whether the text is for LLVM 23 or later.
+    is_newer: bool,
 }
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer::new(self);
+        let mut printer = Printer::new(self, f.alternate());
         let mut target = String::new();
         for (key, value) in [("datalayout", &self.data_layout), ("triple", &self.triple)] {
             if let Some(value) = value {
@@ -64,7 +67,7 @@ impl fmt::Display for Module {
 }
 
 impl<'m> Printer<'m> {
-    fn new(module: &'m Module) -> Printer<'m> {
+    fn new(module: &'m Module, is_newer: bool) -> Printer<'m> {
         let mut names = UniqueNames::default();
         let (mut variables, mut functions) = (SecondaryMap::new(), SecondaryMap::new());
         for (id, function) in &module.functions {
@@ -78,7 +81,17 @@ impl<'m> Printer<'m> {
         });
         let aliases = aliases.map(|alias| (&*alias.symbol.name, alias)).collect();
         let (out, structs, intrinsics, comdats) = Default::default();
-        Printer { module, out, variables, functions, structs, intrinsics, comdats, aliases }
+        Printer {
+            module,
+            out,
+            variables,
+            functions,
+            structs,
+            intrinsics,
+            comdats,
+            aliases,
+            is_newer,
+        }
     }
 
     fn put(&mut self, text: impl fmt::Display) -> fmt::Result {

@@ -7,7 +7,7 @@ use super::expand::{poison, store};
 use super::{Read, unsupported};
 use crate::llvm::check::WIDEST_LAYOUT;
 use crate::llvm::text::lexer::Kind;
-use crate::llvm::{Inst, InstKind, Type, Value};
+use crate::llvm::{Function, Inst, InstKind, Type, Value};
 use crate::{Effect, MAX_WIDTH, Op};
 
 const FEATURE: &str = "inline assembly";
@@ -84,18 +84,19 @@ impl BodyReader<'_, '_> {
     }
 
     /// Gives each argument to its constraint: the outputs, and the inputs that are tied to none.
-    fn assign(&self, constraints: &str, call: &Call) -> Read<(Vec<Output>, Vec<Value>)> {
+    fn assign(&mut self, constraints: &str, call: &Call) -> Read<(Vec<Output>, Vec<Value>)> {
         let (mut outputs, mut others) = (Vec::<Output>::new(), Vec::new());
+        let clobbers = constraints.split(',').filter_map(|it| it.strip_prefix('~'));
+        for name in clobbers.map(|it| it.trim_matches(['{', '}'])) {
+            match is_saved(name) {
+                Some(true) => self.reader.note_unmodelled(Function::SAVED_CLOBBER),
+                Some(false) => {}
+                None => return unsupported(format!("{FEATURE} that clobbers `{name}`")),
+            }
+        }
         let miscounted = || self.misused(call, "one argument for each input");
         let mut arguments = call.arguments.iter().cloned();
-        for constraint in constraints.split(',').filter(|c| !c.is_empty()) {
-            if let Some(clobber) = constraint.strip_prefix('~') {
-                let name = clobber.trim_matches(['{', '}']);
-                if !needs_no_saving(name) {
-                    return unsupported(format!("{FEATURE} that clobbers `{name}`"));
-                }
-                continue;
-            }
+        for constraint in constraints.split(',').filter(|c| !c.is_empty() && !c.starts_with('~')) {
             // A named register or a flag would be read or written for its own sake.
             if constraint.contains(['{', '!']) {
                 return unsupported(FEATURE);
@@ -134,19 +135,21 @@ impl BodyReader<'_, '_> {
 }
 
 /// With no instructions, what is clobbered keeps its value. So a clobber shows only if it makes the
-/// function save a register, and these are saved on no target.
-fn needs_no_saving(clobbered: &str) -> bool {
+/// function save a register. `None` for a register that has a job of its own, or is not known.
+fn is_saved(clobbered: &str) -> Option<bool> {
     let digits = clobbered.find(|c: char| c.is_ascii_digit()).unwrap_or(clobbered.len());
     let (bank, number) = clobbered.split_at(digits);
     match (bank, number.parse::<u8>()) {
         // clang adds the last three to all assembly for x86.
         ("memory" | "cc" | "nzcv" | "hi" | "lo" | "dirflag" | "fpsr" | "flags", _) => {
-            number.is_empty()
+            number.is_empty().then_some(false)
         }
         // AArch64's `s0` is left out, because LLVM takes it for `$16` on MIPS.
-        ("x" | "w", Ok(0..=18)) | ("v" | "q" | "d", Ok(0..=7 | 16..=31)) => true,
-        ("$", Ok(1..=15 | 24 | 25)) | ("$f", Ok(0..=19)) | ("$fcc", Ok(0..=7)) => true,
-        _ => false,
+        ("x" | "w", Ok(0..=18)) | ("v" | "q" | "d", Ok(0..=7 | 16..=31)) => Some(false),
+        ("$", Ok(1..=15 | 24 | 25)) | ("$f", Ok(0..=19)) | ("$fcc", Ok(0..=7)) => Some(false),
+        ("x" | "w", Ok(19..=28)) | ("v" | "q" | "d", Ok(8..=15)) => Some(true),
+        ("$", Ok(16..=23)) | ("$f", Ok(20..=31)) => Some(true),
+        _ => None,
     }
 }
 

@@ -2,6 +2,7 @@
 //! refused as a feature that we lack.
 
 use super::{Read, Reader, Stop, note, separate, unsupported};
+use crate::llvm::text::keywords::meaning;
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{Attributes, Extension, Marker, Markers, Meaning, Syntax};
 
@@ -30,6 +31,14 @@ const WITH_ARGUMENTS: [&str; 11] = [
     "elementtype", "initializes", "memory", "nofpclass", "uwtable", "vscale_range",
 ];
 
+/// Each mode of `denormal_fpenv`, with its older name.
+const DENORMAL_MODES: [(&str, &str); 4] = [
+    ("ieee", "ieee"),
+    ("preservesign", "preserve-sign"),
+    ("positivezero", "positive-zero"),
+    ("dynamic", "dynamic"),
+];
+
 impl Reader<'_> {
     /// The attributes of a parameter or a result.
     pub(super) fn attributes(&mut self) -> Read<Attributes> {
@@ -42,6 +51,29 @@ impl Reader<'_> {
         Ok(attributes)
     }
 
+    /// Those after a parameter's type. In a call, a word that we do not know may also start a constant.
+    pub(super) fn parameter_attributes(&mut self, is_declared: bool) -> Read<Attributes> {
+        let attributes = self.attributes()?;
+        let tokens = &self.tokens;
+        let after = |&at: &usize| match tokens.kind_at(at) {
+            Kind::Word | Kind::Number | Kind::OpenParen => tokens.after_group(at),
+            _ => None,
+        };
+        let end = || std::iter::successors(Some(tokens.position()), after).last();
+        match tokens.kind() == Kind::Word
+            && (is_declared || end().is_some_and(|at| tokens.kind_at(at) == Kind::Local))
+        {
+            true => self.unknown_attribute(),
+            false => Ok(attributes),
+        }
+    }
+
+    /// For a word where only an attribute can be, which may be one of a later LLVM.
+    fn unknown_attribute<T>(&self) -> Read<T> {
+        let word = self.tokens.text();
+        unsupported(format!("the attribute {}", &word[..word.floor_char_boundary(60)]))
+    }
+
     /// Gives those that have no field in `attributes`.
     fn attribute_list(&mut self, attributes: &mut Attributes) -> Read<Vec<Marker>> {
         let mut markers = Vec::new();
@@ -49,7 +81,9 @@ impl Reader<'_> {
         while matches!(self.tokens.kind(), Kind::Word | Kind::String)
             && self.tokens.peek(1) != Kind::Colon
         {
-            if !self.kept_attribute(attributes)? {
+            if self.tokens.eat_word("denormal_fpenv") {
+                markers.extend(self.denormal_modes()?);
+            } else if !self.kept_attribute(attributes)? {
                 let Some(marker) = self.marker()? else { break };
                 markers.push(marker);
             }
@@ -91,6 +125,26 @@ impl Reader<'_> {
             traits.returns_twice = true;
         }
         Ok(())
+    }
+
+    /// What follows `denormal_fpenv`, as the two attributes that said the same before LLVM 23.
+    fn denormal_modes(&mut self) -> Read<Vec<Marker>> {
+        self.tokens.expect(Kind::OpenParen)?;
+        self.list(Kind::CloseParen, |this| {
+            let is_single = this.tokens.eat_word("float");
+            if is_single {
+                this.tokens.expect(Kind::Colon)?;
+            }
+            let output = this.denormal_mode()?;
+            let input = if this.tokens.eat(Kind::Bar) { this.denormal_mode()? } else { output };
+            let name = if is_single { "denormal-fp-math-f32" } else { "denormal-fp-math" };
+            Ok(Marker::new(Syntax::Quoted, name, &format!("{output},{input}")))
+        })
+    }
+
+    fn denormal_mode(&mut self) -> Read<&'static str> {
+        let mode = self.tokens.eat_with(|word| meaning(&DENORMAL_MODES, word));
+        Ok(mode.ok_or_else(|| self.tokens.expected("a mode such as `ieee` or `preservesign`"))?)
     }
 
     /// `(8)`, `8`, or in a group `=8`.
@@ -193,6 +247,11 @@ impl Reader<'_> {
         self.tokens.expect(Kind::OpenBrace)?;
         let mut traits = Traits::default();
         self.add_traits(&mut traits)?;
+        if self.tokens.kind() == Kind::Word
+            && !self.outline.starts.contains(&self.tokens.position())
+        {
+            return self.unknown_attribute();
+        }
         if !self.tokens.eat(Kind::CloseBrace) {
             return Err(self.tokens.expected("an attribute or `}`").into());
         }
@@ -202,7 +261,7 @@ impl Reader<'_> {
     /// Gives `None` for the convention of C.
     pub(super) fn calling_convention(&mut self) -> Read<Option<Marker>> {
         let word = self.tokens.text();
-        if matches!(word, "ccc" | "fastcc" | "coldcc") {
+        if CONVENTIONS.contains(&word) {
             self.tokens.advance();
             return Ok((word != "ccc").then(|| Marker::new(Syntax::Convention, word, "")));
         }
@@ -212,6 +271,13 @@ impl Reader<'_> {
         Ok(None)
     }
 }
+
+/// Those that clang and rustc emit for our targets, but for that of the scalable vectors.
+#[rustfmt::skip]
+const CONVENTIONS: [&str; 11] = [
+    "ccc", "fastcc", "coldcc", "tailcc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc",
+    "aarch64_vector_pcs", "swiftcc", "swifttailcc", "win64cc",
+];
 
 fn is_convention(word: &str) -> bool {
     let families = ["cc", "aarch64_", "amdgpu_", "ptx_", "riscv_", "spir_"];

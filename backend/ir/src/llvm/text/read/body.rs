@@ -202,7 +202,11 @@ impl<'a> BodyReader<'_, 'a> {
         }
         self.opcode = tokens.position();
         self.reader.annotations.clear();
+        self.reader.has_bytes = false;
         let inst = self.instruction()?;
+        if let Some(inst) = inst.as_ref().filter(|_| self.reader.has_bytes) {
+            self.note_bytes(inst);
+        }
         let ends_block = inst.as_ref().is_some_and(|inst| inst.kind.is_terminator());
         let id = match inst {
             Some(inst) if inst.ty != Type::Void => self.define_value(inst, written, at)?,

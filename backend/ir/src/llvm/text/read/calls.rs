@@ -57,8 +57,14 @@ impl BodyReader<'_, '_> {
         let at = self.reader.tokens.position();
         let mut call = Call { at, flags, result, params: Vec::new(), arguments: Vec::new() };
 
-        let promises = self.reader.unmodelled.len();
-        if let Some(intrinsic) = intrinsics::named(&self.reader.tokens)? {
+        let (promises, intrinsic) =
+            (self.reader.unmodelled.len(), intrinsics::named(&self.reader.tokens)?);
+        let is_inline = intrinsic.is_some() || self.reader.tokens.text() == "asm";
+        // With a list of types it is variadic, and hands on arguments that it does not name.
+        if tail == Some("musttail") && (is_inline || has_types) {
+            return unsupported("musttail on a variadic call, an intrinsic or assembly");
+        }
+        if let Some(intrinsic) = intrinsic {
             self.reader.tokens.advance();
             self.call_arguments(&mut call, intrinsic.arguments_read())?;
             let traits = self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
@@ -89,9 +95,11 @@ impl BodyReader<'_, '_> {
         if align.is_some() {
             return unsupported("the attribute align on a call");
         }
-        self.has_tail_call |= tail == Some("tail");
-        let tail = tail.map(|word| Marker::new(Syntax::Tail, word, ""));
-        tail.into_iter().chain(convention).for_each(|marker| markers.insert(marker));
+        // `musttail` makes the promise of `tail`, and a request besides.
+        let words = tail.into_iter().chain((tail == Some("musttail")).then_some("tail"));
+        let words = words.map(|word| Marker::new(Syntax::Tail, word, ""));
+        words.chain(convention).for_each(|marker| markers.insert(marker));
+        self.has_tail_call |= markers.has("tail");
 
         let fixed = self.fixed_count(&call, types)?;
         let mut signature =
@@ -169,7 +177,10 @@ impl BodyReader<'_, '_> {
                 self.unused_argument()?;
                 continue;
             }
-            let param = Param { ty: self.value_type()?, attributes: self.reader.attributes()? };
+            let param = Param {
+                ty: self.value_type()?,
+                attributes: self.reader.parameter_attributes(false)?,
+            };
             call.arguments.push(self.value(&param.ty)?);
             call.params.push(param);
         }

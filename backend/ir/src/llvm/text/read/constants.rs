@@ -1,6 +1,7 @@
 //! Constants and constant expressions. The expressions that LLVM has since removed are folded
 //! where their operands are plain numbers.
 
+use super::bytes::byte_cast;
 use super::expand::splat;
 use super::{Read, Reader, unsupported};
 use crate::llvm::check::expression_is_well_typed;
@@ -35,9 +36,8 @@ impl Reader<'_> {
         let at = self.tokens.position();
         let constant = match (self.tokens.kind(), ty) {
             (Kind::Number, Type::Int(width)) => return Ok(Constant::Int(self.integer(*width)?)),
-            (Kind::Number, Type::Float(kind)) => {
-                let bits = self.tokens.eat_with(|text| float::parse(*kind, text));
-                Constant::Float(*kind, bits.ok_or_else(|| self.expected_value(ty))?)
+            (_, &Type::Float(kind)) if let Some(bits) = float::read(&mut self.tokens, kind) => {
+                Constant::Float(kind, bits)
             }
             (Kind::Global, _) => self.address()?,
             (Kind::Word, _) => self.keyword_constant(ty)?,
@@ -218,6 +218,8 @@ impl Reader<'_> {
         operands.extend(predicate.map(Constant::Int));
         if op == Op::Bitcast && operands[0].ty() == ty {
             op = Op::Copy;
+        } else if op == Op::Bitcast && self.has_bytes {
+            op = byte_cast(&operands[0].ty(), &ty).unwrap_or(op);
         }
         Ok(ConstantExpr { kind: InstKind::Op(op), flags, ty, operands })
     }

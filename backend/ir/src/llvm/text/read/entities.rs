@@ -148,7 +148,13 @@ impl<'a> Reader<'a> {
             }
             "module" => {
                 self.tokens.expect_word("asm")?;
-                if !self.string()?.trim().is_empty() {
+                // From LLVM 23 on, it may name a processor, and then has several lines.
+                self.tokens.skip_arguments()?;
+                let mut text = self.string()?;
+                while self.tokens.kind() == Kind::String {
+                    text += &self.string()?;
+                }
+                if !text.trim().is_empty() {
                     self.lack(Unsupported::new("module-level assembly"));
                 }
             }
@@ -293,6 +299,10 @@ impl<'a> Reader<'a> {
                 let value = self.string()?;
                 self.mark(global, word, &value);
             }
+            word @ "prefalign" if matches!(global, Global::Function(_)) => {
+                let align = self.parenthesized(|this| Ok(this.tokens.alignment()?))?;
+                self.mark(global, word, &align.to_string());
+            }
             word @ "personality" => {
                 let start = self.tokens.position();
                 self.typed_constant()?;
@@ -373,16 +383,20 @@ impl<'a> Reader<'a> {
 
     /// Gives the positions of the function's name and of its parameters' names.
     fn signature(&mut self, id: FuncId) -> Read<(usize, Vec<Option<usize>>)> {
+        self.has_bytes = false;
         let markers = self.calling_convention()?.into_iter().collect();
         let attributes = self.attributes()?;
         let result = Param { attributes, ty: self.result_type()? };
         let name = self.tokens.expect(Kind::Global)?;
         let mut names = Vec::new();
         let (params, is_variadic) = self.parameters(|this| {
-            let param = Param { ty: this.ty()?, attributes: this.attributes()? };
+            let param = Param { ty: this.ty()?, attributes: this.parameter_attributes(true)? };
             names.push((this.tokens.kind() == Kind::Local).then(|| this.tokens.advance()));
             Ok(param)
         })?;
+        if self.has_bytes {
+            self.note_unmodelled(Function::BYTES);
+        }
         let fixed = is_variadic.then_some(params.len());
         self.module.functions[id].signature =
             Signature { markers, ..Signature::new(result, params, fixed) };

@@ -44,6 +44,12 @@ impl Reader<'_> {
     pub(super) fn qualified(&mut self, op: Op) -> Result<(Op, Flags, Option<Bits>), Diagnostic> {
         let flags = match op.allowed_flags() {
             Flags::FAST_MATH => self.fast_math(),
+            // Fast-math flags may also follow `nneg`.
+            _ if op == Op::UIToFP && self.tokens.eat_word("nneg") => {
+                let later = self.fast_math();
+                self.drop_fast_math(later);
+                Flags::NNEG
+            }
             allowed => self.flags(allowed)?,
         };
         match op {

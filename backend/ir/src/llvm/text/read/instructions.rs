@@ -1,6 +1,7 @@
 //! The syntax of each instruction but `call`. Whether the types fit the opcode is left to the
 //! well-formedness check.
 
+use super::atomics::Manner;
 use super::body::BodyReader;
 use super::constants::address_type;
 use super::expand::number;
@@ -18,9 +19,10 @@ fn unsupported_instruction(word: &str) -> Option<&'static str> {
         | "cleanuppad" | "cleanupret" => "exceptions",
         "callbr" => "inline assembly",
         "addrspacecast" => "address spaces",
-        "musttail" => "musttail",
         "va_arg" => "va_arg",
         "ptrtoaddr" => "ptrtoaddr",
+        "bitextract" => "bitextract",
+        "bitinsert" => "bitinsert",
         _ => return None,
     })
 }
@@ -36,7 +38,7 @@ impl BodyReader<'_, '_> {
             "br" => self.branch()?,
             "phi" => self.phi()?,
             "call" => return self.call(None),
-            word @ ("tail" | "notail") => {
+            word @ ("tail" | "musttail" | "notail") => {
                 self.reader.tokens.expect_word("call")?;
                 return self.call(Some(word));
             }
@@ -101,7 +103,7 @@ impl BodyReader<'_, '_> {
     }
 
     fn operation(&mut self, op: Op) -> Read<Inst> {
-        if op == Op::Select {
+        if matches!(op, Op::Select | Op::SIToFP | Op::UIToFP) {
             self.skip_fast_math();
         }
         let (op, flags, predicate) = self.reader.qualified(op)?;
@@ -136,23 +138,29 @@ impl BodyReader<'_, '_> {
         Ok(Some(self.reader.tokens.alignment()?))
     }
 
+    /// Whether a load or a store is atomic, and the words after that.
+    fn access_words(&mut self) -> (bool, Manner) {
+        let is_atomic = self.reader.tokens.eat_word("atomic");
+        (is_atomic, self.manner(is_atomic))
+    }
+
     fn load(&mut self) -> Read<Inst> {
-        let [is_atomic, volatile] =
-            ["atomic", "volatile"].map(|word| self.reader.tokens.eat_word(word));
+        let (is_atomic, manner) = self.access_words();
+        let volatile = manner.volatile;
         let ty = self.value_type()?;
         let (_, address) = self.next_value()?;
         if is_atomic {
-            return self.atomic(Atomic::Load, volatile, ty, vec![address]);
+            return self.atomic(Atomic::Load, manner, ty, vec![address]);
         }
         Ok(Inst::new(InstKind::Load(Access { align: self.alignment()?, volatile }), ty, [address]))
     }
 
     fn store(&mut self) -> Read<Inst> {
-        let [is_atomic, volatile] =
-            ["atomic", "volatile"].map(|word| self.reader.tokens.eat_word(word));
+        let (is_atomic, manner) = self.access_words();
+        let volatile = manner.volatile;
         let ((ty, value), (_, address)) = (self.typed_value()?, self.next_value()?);
         if is_atomic {
-            return self.atomic(Atomic::Store, volatile, ty, vec![address, value]);
+            return self.atomic(Atomic::Store, manner, ty, vec![address, value]);
         }
         let access = Access { align: self.alignment()?, volatile };
         Ok(Inst::new(InstKind::Store(access), Type::Void, [value, address]))

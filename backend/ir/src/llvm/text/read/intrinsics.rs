@@ -1,9 +1,11 @@
 //! Turns calls of intrinsics into instructions, in the forms of old and new versions of LLVM.
 
+use super::bitwise::{self, Bitwise};
 use super::body::BodyReader;
 use super::calls::{Call, INLINE_PROMISE};
 use super::expand::{load, operation};
 use super::math::{self, Math};
+use super::neon::{self, Neon};
 use super::vectors::{self, Composite};
 use super::{Read, unsupported};
 use crate::llvm::text::keywords;
@@ -17,9 +19,11 @@ use crate::{Bits, Effect, Flags, Op};
 pub(super) enum Intrinsic {
     Op(Op),
     Reduce(Op),
+    Bitwise(Bitwise),
     Effect(Effect),
     Math(Math),
     Composite(Composite),
+    Neon(Neon),
     Memory {
         op: MemoryOp,
         inline: bool,
@@ -104,11 +108,13 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         | "pseudoprobe"
         | "fake.use" => Intrinsic::Nothing,
         _ if let Some(op) = keywords::intrinsic(stem) => Intrinsic::Op(op),
+        _ if let Some(bitwise) = bitwise::named(stem) => Intrinsic::Bitwise(bitwise),
         _ if let Some(op) = stem.strip_prefix("vector.reduce.").and_then(keywords::reduction) => {
             Intrinsic::Reduce(op)
         }
         _ if let Some(math) = math::named(stem) => Intrinsic::Math(math),
         _ if let Some(composite) = vectors::named(stem) => Intrinsic::Composite(composite),
+        _ if let Some(neon) = neon::named(stem) => Intrinsic::Neon(neon),
         _ if stem.contains(".nxv") => return unsupported("scalable vectors"),
         _ => return unsupported(format!("the intrinsic llvm.{stem}")),
     }))
@@ -117,7 +123,10 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
 /// Cuts suffixes such as `.i32` and `.p0i8`.
 fn without_types(name: &str) -> &str {
     let is_type = |at: &usize| {
-        matches!(name.as_bytes()[at + 1..], [b'i' | b'p' | b'v' | b'f' | b'a', b'0'..=b'9', ..])
+        matches!(
+            name.as_bytes()[at + 1..],
+            [b'i' | b'p' | b'v' | b'f' | b'a' | b'b', b'0'..=b'9', ..]
+        )
     };
     &name[..name.match_indices('.').map(|(at, _)| at).find(is_type).unwrap_or(name.len())]
 }
@@ -132,6 +141,8 @@ impl BodyReader<'_, '_> {
                 }
                 self.composite(composite, &call)?
             }
+            Intrinsic::Bitwise(bitwise) => self.bitwise(bitwise, &call)?,
+            Intrinsic::Neon(neon) => self.neon(neon, &call)?,
             Intrinsic::LoadRelative => self.load_relative(&call)?,
             Intrinsic::PointerMask => self.pointer_mask(&call)?,
             _ => match self.single_instruction(intrinsic, &mut call)? {

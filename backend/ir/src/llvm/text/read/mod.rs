@@ -1,4 +1,4 @@
-//! The reader of LLVM IR, from version 14 to 22.
+//! The reader of LLVM IR, from version 14 on.
 //!
 //! It outlines the file, so that every global name is known, then reads everything but function
 //! bodies, and then the bodies. What it returns has passed [`crate::llvm::check`].
@@ -11,8 +11,10 @@ mod annotations;
 mod assembly;
 mod atomics;
 mod attributes;
+mod bitwise;
 mod bodies;
 mod body;
+mod bytes;
 mod calls;
 mod constants;
 mod entities;
@@ -24,10 +26,13 @@ mod labels;
 mod locals;
 mod math;
 mod metadata;
+mod neon;
 mod outline;
 mod special;
 mod types;
 mod vectors;
+
+pub use neon::aarch64_intrinsics;
 
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, unescape};
@@ -113,6 +118,8 @@ struct Reader<'a> {
     depth: u32,
     /// Whether the type being read is only what a typed pointer points to.
     in_pointee: bool,
+    /// Whether a byte type has been read since this was last cleared.
+    has_bytes: bool,
     /// A copy reads bodies on another thread, and must leave what functions share as it is.
     is_copy: bool,
 }
@@ -152,6 +159,7 @@ impl<'a> Reader<'a> {
             alias_tags: FxHashMap::default(),
             depth: 0,
             in_pointee: false,
+            has_bytes: false,
             is_copy: false,
         })
     }

@@ -22,12 +22,20 @@ pub(super) struct Measured {
     depth: u32,
     members: u64,
     unpadded_bytes: u64,
+    /// For a named type, whether a byte type is in it.
+    has_bytes: bool,
 }
 
 impl From<Type> for Measured {
     fn from(ty: Type) -> Measured {
         let width = crate::llvm::check::WIDEST_LAYOUT.width(&ty);
-        Measured { ty, depth: 0, members: 1, unpadded_bytes: width.div_ceil(8).into() }
+        Measured {
+            ty,
+            depth: 0,
+            members: 1,
+            unpadded_bytes: width.div_ceil(8).into(),
+            has_bytes: false,
+        }
     }
 }
 
@@ -169,7 +177,10 @@ impl Reader<'_> {
                 self.tokens.advance();
                 return self.address_space().map(|()| Type::Ptr);
             }
-            [b'i', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => {
+            [letter @ (b'i' | b'b'), digits @ ..]
+                if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) =>
+            {
+                self.has_bytes |= *letter == b'b';
                 let width = word[1..].parse().ok().filter(|width| (1..=MAX_WIDTH).contains(width));
                 Type::Int(width.ok_or_else(|| {
                     let complaint = format!("is outside the limit of 1 to {MAX_WIDTH} bits");
@@ -246,14 +257,17 @@ impl Reader<'_> {
             Ok(field.ty)
         })?;
         let ty = Type::Struct(Arc::new(StructType { name: None, fields, packed }));
-        Ok(Measured { ty, depth: depth + 1, members, unpadded_bytes })
+        Ok(Measured { ty, depth: depth + 1, members, unpadded_bytes, has_bytes: false })
     }
 
     fn named_type(&mut self) -> Read<Measured> {
         let at = self.tokens.advance();
         let name = self.tokens.name_at(at);
         match self.types.get(&name) {
-            Some(Some(known)) if !self.in_pointee => known.clone().map_err(Stop::Unsupported),
+            Some(Some(known)) if !self.in_pointee => {
+                self.has_bytes |= known.as_ref().is_ok_and(|it| it.has_bytes);
+                known.clone().map_err(Stop::Unsupported)
+            }
             Some(None) if !self.in_pointee => {
                 Err(self.tokens.complain(at, "contains itself, so it has no size").into())
             }
@@ -271,7 +285,7 @@ impl Reader<'_> {
         let name = self.tokens.name_at(at);
         self.types.insert(name.clone(), None);
         let result = self.nested(|this| {
-            let start = this.tokens.position();
+            let (start, outer) = (this.tokens.position(), std::mem::take(&mut this.has_bytes));
             let is_literal = !matches!(this.tokens.kind(), Kind::Local);
             let mut measured = match this.tokens.eat_word("opaque") {
                 true => Measured { depth: 1, ..Type::structure(Vec::new()).into() },
@@ -280,6 +294,8 @@ impl Reader<'_> {
             if let (Type::Struct(structure), true) = (&mut measured.ty, is_literal) {
                 Arc::make_mut(structure).name = Some(name.spelling());
             }
+            measured.has_bytes = this.has_bytes;
+            this.has_bytes |= outer;
             this.within_limits(measured, MAX_NAMED_MEMBERS, start)
         });
         let result = separate(result)?;

@@ -1,6 +1,7 @@
 //! The instructions on vectors, and the vector intrinsics that are read as plainer instructions.
 
 use super::body::BodyReader;
+use super::bytes::byte_cast;
 use super::calls::Call;
 use super::expand::{load, number, operation, poison, splat, store};
 use super::{Read, unsupported};
@@ -23,6 +24,8 @@ pub(super) enum Composite {
     FirstActive,
     LastActive,
     PartialSum,
+    /// A reduction that older versions lack, by an operation whose order does not matter.
+    Fold(Op),
     /// Also a gather.
     MaskedLoad,
     /// Also a scatter.
@@ -33,7 +36,7 @@ impl Composite {
     /// Otherwise its instructions make one of its choices, or define what it leaves undefined.
     pub fn is_spelled_exactly(self) -> bool {
         use Composite::*;
-        matches!(self, Reverse | Interleave | Deinterleave | Steps)
+        matches!(self, Reverse | Interleave | Deinterleave | Steps | Fold(_))
     }
 }
 
@@ -51,6 +54,8 @@ pub(super) fn named(stem: &str) -> Option<Composite> {
         "cttz.elts" => Composite::FirstActive,
         "vector.extract.last.active" => Composite::LastActive,
         "vector.partial.reduce.add" => Composite::PartialSum,
+        "vector.reduce.fmaximumnum" => Composite::Fold(Op::MaximumNum),
+        "vector.reduce.fminimumnum" => Composite::Fold(Op::MinimumNum),
         "masked.load" | "masked.gather" => Composite::MaskedLoad,
         "masked.store" | "masked.scatter" => Composite::MaskedStore,
         _ => return None,
@@ -118,6 +123,9 @@ impl BodyReader<'_, '_> {
         let from = self.type_of(&value);
         match (from.lanes(), ty.lanes()) {
             _ if from == *ty => operation(Op::Copy, ty, [value]),
+            _ if let Some(op) = byte_cast(&from, ty).filter(|_| self.reader.has_bytes) => {
+                operation(op, ty, [value])
+            }
             (None, Some(1)) | (Some(1), None) if [from.lane(), ty.lane()] == [&Type::Ptr; 2] => {
                 let only = self.lane(&value, 0);
                 self.assemble(ty, vec![only])
@@ -170,6 +178,15 @@ impl BodyReader<'_, '_> {
             Composite::FirstActive => self.first_active(call),
             Composite::LastActive => self.last_active(call),
             Composite::PartialSum => self.partial_sum(call),
+            Composite::Fold(op) => {
+                let ([x], ty) = (self.exactly(call)?, &call.result.ty);
+                let (lanes, first) = (self.first_lanes(call)?, self.lane(&x, 0));
+                let total = (1..lanes).fold(first, |total, lane| {
+                    let next = self.lane(&x, lane);
+                    self.compute(op, ty, [total, next])
+                });
+                Ok(operation(Op::Copy, ty, [total]))
+            }
             Composite::MaskedLoad | Composite::MaskedStore => {
                 self.masked(composite == Composite::MaskedStore, call)
             }

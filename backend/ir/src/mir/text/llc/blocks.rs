@@ -1,35 +1,42 @@
 //! Walks llc's blocks, definitions before uses, and builds their phis and jump tables.
 
-use super::calls::leaves_function;
+use super::calls::{is_call, leaves_function};
 use super::metadata::Metadata;
 use super::values::{Importer, State};
 use super::{Imported, Unstable};
 use crate::Op;
 use crate::graph::Graph;
+use crate::mir::text::architecture::Architecture;
 use crate::mir::text::builder::{Lanes, Lower};
 use crate::mir::text::syntax::{Argument, Line, Listing};
 use crate::mir::text::{Form, Gap, Part, Read, unmodelled};
-use crate::mir::{Block, InstData, Isa, Opcode, Operand, Position, Reg, Use};
+use crate::mir::{Block, InstData, Isa, Opcode, Operand, Position, Reg, Stage, Use};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-pub(super) fn build(listing: &Listing, metadata: &Metadata, isa: &'static Isa) -> Read<Imported> {
+pub(super) fn build(
+    mut listing: Listing,
+    metadata: &Metadata,
+    isa: &'static Isa,
+) -> Read<Imported> {
     if listing.blocks.is_empty() {
         return unmodelled(Gap::Untranslated);
     }
-    let entry = Block::from_u32(0);
-    let graph = Graph::new(entry, |block| {
-        let numbers = listing.successors(block);
-        Vec::from_iter(numbers.iter().filter_map(|it| listing.numbered_blocks.get(it).copied()))
-    });
-    if !graph.predecessors(entry).is_empty() {
-        return unmodelled(Gap::BranchToEntry);
+    if listing.stage == Some(Stage::Selected) && !isa.has_rows() {
+        return unmodelled(Gap::Selected);
     }
+    let (entry, mut graph) = (Block::from_u32(0), listing.graph());
+    if !graph.predecessors(entry).is_empty() {
+        listing.add_preheader();
+        graph = listing.graph();
+    }
+    let (listing, spoiled) = (&listing, listing.after_physical_writes(&graph));
     listing.check_liveness(isa)?;
     let mut importer = Importer::new(listing, isa, State::new(listing, &graph, metadata, isa));
     // A block that nothing reaches is never run, whatever it holds.
     for &block in graph.order() {
-        importer.state.physical.enter(block == entry);
+        importer.state.physical.enter(!spoiled.contains(&block));
+        importer.state.flags = None;
         importer.fill(block)?;
         // llc's passes go by the list, and the machine by the branches.
         let listed = listing.block(block).successors.as_ref();
@@ -43,10 +50,37 @@ pub(super) fn build(listing: &Listing, metadata: &Metadata, isa: &'static Isa) -
 }
 
 impl Listing<'_> {
+    fn graph(&self) -> Graph<Block> {
+        Graph::new(Block::from_u32(0), |block| {
+            let numbers = self.successors(block);
+            Vec::from_iter(numbers.iter().filter_map(|it| self.numbered_blocks.get(it).copied()))
+        })
+    }
+
+    /// The blocks in which the arguments may have left their registers. Only the first of the text can
+    /// take arguments, and only if no way back to it writes a register.
+    fn after_physical_writes(&self, graph: &Graph<Block>) -> FxHashSet<Block> {
+        let first = Block::from_u32(u32::from(self.blocks[0].number == u32::MAX));
+        let (mut before, mut pending) = (FxHashSet::default(), graph.predecessors(first).to_vec());
+        while let Some(block) = pending.pop() {
+            if before.insert(block) {
+                pending.extend(graph.predecessors(block));
+            }
+        }
+        let writes = |line: &Line| {
+            let mut defs = line.defs.iter().chain(&line.implicit_defs).map(|it| it.peek().name);
+            is_call(line.opcode) || defs.any(|it| it.starts_with('$') && it != "$nzcv")
+        };
+        let is_spoiled = before.iter().any(|&it| self.block(it).lines.iter().any(writes));
+        graph.order().iter().copied().filter(|&it| it != first || is_spoiled).collect()
+    }
+
     /// The numbers of the blocks that this one may go to.
     fn successors(&self, block: Block) -> Vec<u32> {
         let (lines, mut targets) = (&self.block(block).lines, Vec::new());
-        let branches = lines.iter().filter(|line| line.opcode.starts_with("G_BR"));
+        let branches = lines
+            .iter()
+            .filter(|it| it.opcode.starts_with("G_BR") || it.selected_target().is_some());
         for argument in branches.flat_map(|line| &line.arguments) {
             match argument.peek() {
                 Argument::Block(number) => targets.push(*number),
@@ -56,9 +90,11 @@ impl Listing<'_> {
                 _ => {}
             }
         }
-        let leaves = lines
-            .last()
-            .is_some_and(|it| matches!(it.opcode, "G_BR" | "G_BRJT") || leaves_function(it.opcode));
+        let leaves = lines.last().is_some_and(|it| {
+            matches!(it.opcode, "G_BR" | "G_BRJT")
+                || it.is_selected_jump()
+                || leaves_function(it.opcode)
+        });
         targets
             .extend(self.fall_through(block).filter(|_| !leaves).map(|it| self.block(it).number));
         targets
@@ -66,15 +102,24 @@ impl Listing<'_> {
 }
 
 impl Lower for Importer<'_, '_> {
+    fn selected_branch(line: &Line) -> Option<(usize, bool)> {
+        line.selected_target()
+            .inspect(|_| line.take_harmless())
+            .map(|it| (it, !line.is_selected_jump()))
+    }
+
     fn instruction(&mut self) -> Read<()> {
         match self.line.opcode {
             "G_BRJT" => self.jump_table(),
-            "G_PHI" => self.phi(),
+            "G_PHI" | "PHI" => self.phi(),
             _ => self.operation_or_effect(),
         }
     }
 
     fn condition(&mut self) -> Read<Reg> {
+        if self.line.selected_target().is_some() {
+            return self.word_results()?.map_or_else(|| self.unknown(), Ok);
+        }
         self.scalar(0).map(|condition| self.truth(condition))
     }
 
@@ -105,8 +150,14 @@ impl Importer<'_, '_> {
     }
 
     /// What a branch or a select tests. AArch64's selector looks at bit 0, and that of MIPS at all bits.
+    /// On other targets it must be 0 or 1, as they tell LLVM.
     pub fn truth(&mut self, condition: Reg) -> Reg {
-        if self.is_aarch64() { self.resize(condition, 1, Op::Trunc) } else { condition }
+        let bits = match self.architecture() {
+            Architecture::Mips => return condition,
+            Architecture::AArch64 => condition,
+            _ => self.in_register(Op::AssertZExt, condition, 1),
+        };
+        self.resize(bits, 1, Op::Trunc)
     }
 
     fn jump_table(&mut self) -> Read<()> {
@@ -172,8 +223,14 @@ impl Importer<'_, '_> {
             let from = phi.operands[site.operand as usize + 1].as_block().expect("a block follows");
             let end = Position::Before(function.last(from).expect("a block has a terminator"));
             let result = self.state.out.names[phi.defs[0]].as_deref().unwrap_or_default();
-            let user = format!("{result} from {from}");
+            let (user, width) = (format!("{result} from {from}"), function.width(phi.defs[0]));
             self.repeat(&mut source, end, &user, Some(Unstable::OnEdge))?;
+            // It becomes a copy, which takes the low bits of a wider register.
+            if self.has_nested_registers() && self.width(source[0]) > width {
+                let low = self.fresh(width);
+                self.put_at(end, InstData::new(Op::Trunc, &[low], [source[0].into()]));
+                source = [low];
+            }
             self.function.set_use(site, source[0]);
         }
         self.add_entry();

@@ -6,11 +6,22 @@ use super::{Convention, EventNote, FrameAmounts, Imported, Opaque, Places, owned
 use crate::Op;
 use crate::mir::text::builder::Lower;
 use crate::mir::text::syntax::{Argument, Register, Token};
-use crate::mir::text::{Gap, Read, unmodelled};
+use crate::mir::text::{Form, Gap, Read, unmodelled};
 use crate::mir::{Inst, InstData, Opcode, Operand, Reg};
 
-const CALLS: [&str; 7] = ["BL", "BLR", "BLRNoIP", "BLR_BTI", "JAL", "JALR", "JALRPseudo"];
+#[rustfmt::skip]
+const CALLS: [&str; 13] = [
+    "BL", "BLR", "BLRNoIP", "BLR_BTI", "JAL", "JALR", "JALRPseudo", "PseudoCALL",
+    "PseudoCALLIndirect", "CALL64pcrel32", "CALLpcrel32", "CALL64r", "CALL32r",
+];
 const RETURNS: [&str; 2] = ["RET_ReallyLR", "RetRA"];
+/// Those of the targets with no rows. A number after one is kept as a part of it.
+#[rustfmt::skip]
+const OTHER_RETURNS: [&str; 7] = [
+    "PseudoRET", "RET", "RET32", "RET64", "SI_RETURN", "SI_RETURN_TO_EPILOG", "S_ENDPGM",
+];
+/// Harmless on a call and its frame: x86's flags and shadow stack, which nothing modelled reads.
+const UNREAD: [&str; 2] = ["$eflags", "$ssp"];
 const TAIL_CALLS: [&str; 7] = [
     "TCRETURNdi",
     "TCRETURNri",
@@ -20,6 +31,8 @@ const TAIL_CALLS: [&str; 7] = [
     "TCRETURNrix17",
     "TCRETURNrinotx16",
 ];
+/// A return whose results are its operands, as some of LLVM's tests have.
+const EXPLICIT_RETURN: &str = "PATCHABLE_RET";
 /// What a call uses and defines besides its arguments and results.
 const LINKAGE: [&str; 4] = ["$sp", "$lr", "$ra", "$gp"];
 
@@ -43,11 +56,20 @@ pub(super) struct Call<'l, 'a> {
 }
 
 pub(super) fn leaves_function(opcode: &str) -> bool {
-    RETURNS.contains(&opcode) || is_tail_call(opcode)
+    [&RETURNS[..], &OTHER_RETURNS, &[EXPLICIT_RETURN]].iter().any(|it| it.contains(&opcode))
+        || is_tail_call(opcode)
+}
+
+pub(super) fn is_call(opcode: &str) -> bool {
+    CALLS.contains(&opcode)
 }
 
 pub(super) fn is_tail_call(opcode: &str) -> bool {
     TAIL_CALLS.contains(&opcode)
+}
+
+fn is_virtual(register: &Token<Register>) -> bool {
+    register.peek().name.starts_with('%')
 }
 
 pub(super) fn plain(count: usize) -> impl Iterator<Item = Operand> {
@@ -59,10 +81,12 @@ impl<'l, 'a> Importer<'l, 'a> {
     pub fn call_sequence(&mut self) -> Read<bool> {
         let line = self.line;
         match line.opcode {
-            "ADJCALLSTACKDOWN" => self.call_frame(true)?,
-            "ADJCALLSTACKUP" => self.call_frame(false)?,
+            "ADJCALLSTACKDOWN" | "ADJCALLSTACKDOWN32" | "ADJCALLSTACKDOWN64" => {
+                self.call_frame(true)?
+            }
+            "ADJCALLSTACKUP" | "ADJCALLSTACKUP32" | "ADJCALLSTACKUP64" => self.call_frame(false)?,
             "COPY" if line.result().starts_with('$') => {
-                let (name, value) = (line.defs[0].take().name, self.whole(0)?);
+                let (name, value) = (line.defs[0].take().name, self.copied()?);
                 let value = self.resize(value, self.describe(name)?.width, Op::AnyExt);
                 self.hold(name, value, true)?;
             }
@@ -71,6 +95,19 @@ impl<'l, 'a> Importer<'l, 'a> {
             "G_INTRINSIC_W_SIDE_EFFECTS" if self.is_intrinsic("@llvm.trap") => self.trap(None),
             "G_INTRINSIC_W_SIDE_EFFECTS" if self.is_intrinsic("@llvm.ubsantrap") => {
                 self.trap(Some(self.immediate(1)?))
+            }
+            EXPLICIT_RETURN => {
+                let values =
+                    (0..line.arguments.len()).map(|it| self.whole(it)).collect::<Read<_>>()?;
+                line.defs.iter().filter(|it| it.text == "$noreg").for_each(|it| _ = it.take());
+                self.return_values(values, Convention::OpenEnd)?
+            }
+            opcode if RETURNS.contains(&opcode) && line.implicit_uses.iter().any(is_virtual) => {
+                let values = self.virtual_results()?;
+                self.return_values(values, Convention::OpenEnd)?
+            }
+            opcode if OTHER_RETURNS.contains(&opcode) && !self.function.isa.has_rows() => {
+                self.other_return()?
             }
             opcode if RETURNS.contains(&opcode) => {
                 let (names, linkage) = self.implicit(&line.implicit_uses)?;
@@ -86,13 +123,41 @@ impl<'l, 'a> Importer<'l, 'a> {
         Ok(true)
     }
 
+    fn virtual_results(&mut self) -> Read<Vec<Reg>> {
+        let (line, mut values) = (self.line, Vec::new());
+        for register in line.implicit_uses.iter().filter(|it| is_virtual(it)) {
+            let lanes = self.value(register.take().name)?.clone();
+            let lanes = self.seen(values.len(), lanes)?;
+            values.push(self.joined(&lanes)?);
+        }
+        Ok(values)
+    }
+
+    fn other_return(&mut self) -> Read<()> {
+        let (line, mut form, mut names) = (self.line, vec![self.line.opcode], Vec::new());
+        for argument in &line.arguments {
+            match argument.take() {
+                Argument::Digits(digits) => form.push(digits),
+                Argument::Register(register) => names.push(register.name),
+                _ => return self.lack(Form::Operand),
+            }
+        }
+        if names.is_empty() && line.implicit_uses.iter().any(is_virtual) {
+            let values = self.virtual_results()?;
+            return self.return_values(values, Convention::Return(owned(&form)));
+        }
+        let (implicit, linkage) = self.implicit(&line.implicit_uses)?;
+        let names = self.in_order(names.into_iter().chain(implicit))?;
+        self.leave(&names, Convention::Return(owned(&[form, linkage].concat())))
+    }
+
     pub fn event(&mut self, data: InstData, note: EventNote) -> Inst {
         let inst = self.put(data);
         self.state.out.events.insert(inst, note);
         inst
     }
 
-    fn trap(&mut self, code: Option<u32>) {
+    pub fn trap(&mut self, code: Option<u32>) {
         let note = EventNote { convention: Convention::Trap(code), ..EventNote::default() };
         self.event(InstData::new(Opcode::Trap, &[], []), note);
     }
@@ -100,9 +165,14 @@ impl<'l, 'a> Importer<'l, 'a> {
     fn call_frame(&mut self, opens: bool) -> Read<()> {
         let amounts = [self.immediate(0)?, self.immediate(1)?];
         for register in self.line.implicit_uses.iter().chain(&self.line.implicit_defs) {
-            if register.peek().name == Imported::STACK_POINTERS[0] {
+            let name = register.peek().name;
+            if name == Imported::STACK_POINTERS[0] || UNREAD.contains(&name) {
                 register.take();
             }
+        }
+        // On x86 a third number counts the bytes that are pushed already.
+        if self.line.arguments.len() == 3 && self.immediate(2)? != 0 {
+            return self.lack(Form::Number);
         }
         match (self.state.frame.take(), opens) {
             (None, true) => {
@@ -127,7 +197,7 @@ impl<'l, 'a> Importer<'l, 'a> {
 
     /// The registers that carry values and the others, in an order that does not depend on the text's.
     fn implicit(&self, tokens: &[Token<Register<'a>>]) -> Read<(Vec<&'a str>, Vec<&'a str>)> {
-        let names = tokens.iter().map(|it| it.take().name);
+        let names = tokens.iter().map(|it| it.take().name).filter(|it| !UNREAD.contains(it));
         let sorted = self.in_order(names)?;
         Ok(sorted.into_iter().partition(|it| !LINKAGE.contains(it)))
     }
@@ -145,6 +215,23 @@ impl<'l, 'a> Importer<'l, 'a> {
         let places = Places::Registers { given: owned(names), taken: Vec::new() };
         let note = EventNote { places, convention, ..EventNote::default() };
         self.event(InstData::new(Opcode::Return, &[], values.chain(plain(names.len()))), note);
+        Ok(())
+    }
+
+    /// A return of values that are in no physical register.
+    fn return_values(&mut self, results: Vec<Reg>, convention: Convention) -> Read<()> {
+        let (mut values, mut given) = (Vec::new(), Vec::new());
+        for value in results {
+            // Selection puts a narrow value in a register of 32 bits.
+            let width = self.width(value).max(32);
+            values.push(Operand::from(self.resize(value, width, Op::AnyExt)));
+            given.push(format!("the result of {width} bits"));
+        }
+        self.close_block()?;
+        let operands = values.into_iter().chain(plain(given.len()));
+        let places = Places::Registers { given, taken: Vec::new() };
+        let note = EventNote { places, convention, ..EventNote::default() };
+        self.event(InstData::new(Opcode::Return, &[], operands), note);
         Ok(())
     }
 
@@ -178,6 +265,7 @@ impl<'l, 'a> Importer<'l, 'a> {
             None => self.unknown_callee(&call, arguments)?,
         };
         self.state.physical.enter(false);
+        self.state.flags = None;
         call.taken
             .iter()
             .zip(results)
@@ -187,6 +275,8 @@ impl<'l, 'a> Importer<'l, 'a> {
 
     fn unknown_callee(&mut self, call: &Call<'l, 'a>, arguments: Vec<Reg>) -> Read<Vec<Reg>> {
         let Call { given, taken, linkage, preserved, tail } = call;
+        // It only says that the symbol is called, as the opcode does.
+        self.has_target_flags(&["riscv-call"]);
         let (address, callee) = match self.argument(0)? {
             Argument::Register(_) => (self.scalar(0)?, None),
             // The linker's name for `@f` need not be `f`: a private one has a prefix. No global's
@@ -216,7 +306,7 @@ impl<'l, 'a> Importer<'l, 'a> {
                 frame_end: None,
             },
             callee: callee.map(Into::into),
-            stack_arguments: self.standard().least_frame.into()..frame.map_or(0, |it| it[0].into()),
+            stack_arguments: self.least_frame().into()..frame.map_or(0, |it| it[0].into()),
             ..EventNote::default()
         };
         let operands = values.chain(plain(given.len() + taken.len()));

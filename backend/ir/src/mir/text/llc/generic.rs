@@ -47,7 +47,10 @@ impl Importer<'_, '_> {
             return Ok(());
         }
         let name = self.line.opcode;
-        if self.line.defs.is_empty() || !name.starts_with("G_") && name != "ADDu" {
+        // In generic code, MIPS adds the global pointer to an address with an instruction of its own.
+        if !name.starts_with("G_") && (name != "ADDu" || self.state.out.is_selected) {
+            return if self.function.isa.has_rows() { self.selected() } else { self.unknown() };
+        } else if self.line.defs.is_empty() {
             return self.unknown();
         }
         let types: Vec<Type> =
@@ -67,12 +70,12 @@ impl Importer<'_, '_> {
             let is_mask = conditions.len() > 1;
             for condition in conditions {
                 // A mask is used bit by bit, so each lane must be all ones or zero.
-                let lane = if is_mask {
-                    self.in_register(Op::AssertSExt, *condition, 1)
+                *condition = if is_mask && self.architecture().fills_true_lanes() {
+                    let lane = self.in_register(Op::AssertSExt, *condition, 1);
+                    self.resize(lane, 1, Op::Trunc)
                 } else {
-                    *condition
+                    self.truth(*condition)
                 };
-                *condition = self.truth(lane);
             }
         }
         let mut flags = Vec::new();
@@ -136,13 +139,28 @@ impl Importer<'_, '_> {
             ("G_UDIVREM", [_, _]) => {
                 return Ok([Op::UDiv, Op::URem].map(|op| self.apply(op, operands)).into());
             }
-            ("G_VSHL", &[a]) => self.vector_shift(Op::Shl, a)?,
-            ("G_VLSHR", &[a]) => self.vector_shift(Op::LShr, a)?,
-            ("G_VASHR", &[a]) => self.vector_shift(Op::AShr, a)?,
+            ("G_FMAD", &[a, b, c]) => {
+                let product = self.apply(Op::FMul, &[a, b]);
+                self.apply(Op::FAdd, &[product, c])
+            }
+            ("G_SMULFIX" | "G_UMULFIX" | "G_SMULFIXSAT" | "G_UMULFIXSAT", &[a, b]) => {
+                self.fixed_point_product([a, b], name.starts_with("G_S"), name.ends_with("SAT"))?
+            }
+            ("G_TRUNC_SSAT_S", &[a]) => self.saturate(a, width, [true, true]),
+            ("G_TRUNC_SSAT_U", &[a]) => self.saturate(a, width, [true, false]),
+            ("G_TRUNC_USAT_U", &[a]) => self.saturate(a, width, [false, false]),
+            _ if let Some(result) = self.math_lane(operands, width) => result,
+            _ if self.is_aarch64()
+                && let Some(result) = self.aarch64_lane(operands, width)? =>
+            {
+                result
+            }
+            _ if let Some(result) = self.msa_lane(operands, width) => result,
+            _ if let Some(result) = self.riscv_word(operands, width) => result,
             ("G_ICMP" | "G_FCMP", &[a, b]) => {
                 let truth = self.compare(a, b)?;
-                // In a vector, AArch64's true is all ones.
-                self.resize(truth, width, if is_vector { Op::SExt } else { Op::ZExt })
+                let is_filled = is_vector && self.architecture().fills_true_lanes();
+                self.resize(truth, width, if is_filled { Op::SExt } else { Op::ZExt })
             }
             (_, [_, ..]) => return self.operation(operands, widths),
             _ => return self.unknown(),
@@ -219,17 +237,37 @@ impl Importer<'_, '_> {
         Ok(if width < 64 { self.convert(Op::FPTrunc, width, &[wide]) } else { wide })
     }
 
-    /// As AArch64's instructions do, it shifts left by less than the width, or right by 1 up to all of it.
-    fn vector_shift(&mut self, op: Op, value: Reg) -> Read<Reg> {
-        let (amount, width) = (self.immediate(1)?, self.width(value));
-        let least = u32::from(op != Op::Shl);
-        if !(least..width + least).contains(&amount) {
+    /// It rounds down, as llc's lowering does, though LLVM's documents allow either way.
+    fn fixed_point_product(
+        &mut self,
+        factors: [Reg; 2],
+        is_signed: bool,
+        saturates: bool,
+    ) -> Read<Reg> {
+        let (width, scale) = (self.width(factors[0]), self.immediate(2)?);
+        if scale > width {
             return self.lack(Form::Number);
         }
-        Ok(match op {
-            Op::LShr if amount == width => self.apply_number(Op::And, value, 0),
-            _ => self.apply_number(op, value, amount.min(width - 1).into()),
+        self.state.out.doubt.get_or_insert("how a fixed-point product rounds");
+        let (extension, shift) =
+            if is_signed { (Op::SExt, Op::AShr) } else { (Op::ZExt, Op::LShr) };
+        let factors = factors.map(|it| self.resize(it, 2 * width, extension));
+        let product = self.apply(Op::Mul, &factors);
+        let scaled = self.apply_number(shift, product, scale.into());
+        Ok(match saturates {
+            true => self.saturate(scaled, width, [is_signed; 2]),
+            false => self.resize(scaled, width, extension),
         })
+    }
+
+    /// The nearest number of `width` bits. `signs` says whether the operand has one, and the result.
+    fn saturate(&mut self, value: Reg, width: u32, signs: [bool; 2]) -> Reg {
+        let most = if signs[1] { Bits::signed_max(width) } else { Bits::ones(width) };
+        let least = (!&most).resize_signed(self.width(value));
+        let [least, most] = [least, most.resize(self.width(value))].map(|it| self.constant(it));
+        let raised = if signs[0] { self.apply(Op::SMax, &[value, least]) } else { value };
+        let clamped = self.apply(if signs[0] { Op::SMin } else { Op::UMin }, &[raised, most]);
+        self.resize(clamped, width, Op::ZExt)
     }
 
     /// A field that does not lie within the value makes a shift too long, and so gives poison.

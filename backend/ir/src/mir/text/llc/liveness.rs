@@ -1,15 +1,16 @@
 //! Checks that `killed` and `dead` are true, since llc may reuse a register after either.
 
 use super::Imported;
-use super::physical::describe;
 use crate::mir::Isa;
 use crate::mir::text::syntax::{Listing, Token};
 use crate::mir::text::{Gap, Read, unmodelled};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+const NEVER_SPENT: [&str; 4] = [Imported::STACK_POINTERS[0], "$wzr", "$xzr", "$zero"];
+
 impl Listing<'_> {
     pub fn check_liveness(&self, isa: &Isa) -> Read<()> {
-        let unit = |name| describe(isa, name).map(|it| it.unit);
+        let unit = |name| isa.describe(name).map(|it| it.unit);
         // A virtual register with either flag must stay in one block.
         let (mut homes, mut flagged, mut spread) =
             (FxHashMap::default(), Vec::new(), FxHashSet::default());
@@ -22,8 +23,7 @@ impl Listing<'_> {
                 }
                 let defs = line.defs.iter().chain(&line.implicit_defs).map(Token::peek);
                 let all = line.uses().map(|it| (it, false)).chain(defs.map(|it| (it, true)));
-                for (register, is_def) in all.filter(|it| it.0.name != Imported::STACK_POINTERS[0])
-                {
+                for (register, is_def) in all.filter(|it| !NEVER_SPENT.contains(&it.0.name)) {
                     let name = register.name;
                     if register.is_last {
                         spent.insert(key(name));
@@ -33,7 +33,7 @@ impl Listing<'_> {
                     }
                     if name.starts_with('%')
                         && (*homes.entry(name).or_insert(index) != index
-                            || line.opcode == "G_PHI" && !is_def)
+                            || matches!(line.opcode, "G_PHI" | "PHI") && !is_def)
                     {
                         spread.insert(name);
                     }

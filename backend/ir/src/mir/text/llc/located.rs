@@ -3,7 +3,6 @@
 //! Each value of an entry, a call or a return gets its location. Stack arguments, which llc has as
 //! accesses, become such values too.
 
-use super::physical::describe;
 use super::{Convention, EventKind, EventNote, Imported, Places, Promise};
 use crate::llvm::Extension;
 use crate::mir::{Function, Inst, InstData, Location, Opcode, Operand, Position, Reg, Stage, Type};
@@ -86,7 +85,7 @@ impl Locator<'_> {
     fn register(&self, name: &str) -> Outcome<(Location, u32)> {
         let is_mips = self.function.isa.layout.pointer_width == 32;
         let is_odd = is_mips && name.trim_end_matches("_64").ends_with(['1', '3', '5', '7', '9']);
-        let it = describe(self.function.isa, name).ok_or("a value that is in no register")?;
+        let it = self.function.isa.describe(name).ok_or("a value that is in no register")?;
         let location = match it.unit {
             (false, number) => Location::Register(number as u8),
             (true, _) if is_odd && (it.width == 32 || name.ends_with("_64")) => {

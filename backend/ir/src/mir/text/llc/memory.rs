@@ -6,11 +6,12 @@
 use super::values::Importer;
 use super::{AccessNote, DescribedAccess, Imported, Promise, owned};
 use crate::llvm::{Extension, MemoryOp};
+use crate::mir::text::architecture::Architecture;
 use crate::mir::text::builder::Lanes;
 use crate::mir::text::syntax::{MemoryOperand, number_after};
 use crate::mir::text::{Form, Gap, Read, unmodelled};
 use crate::mir::{Access, InstData, Opcode, Operand, Reg, Type};
-use crate::{Bits, Flags, Op};
+use crate::{Bits, Flags, Op, Predicate};
 
 /// The access of one lane.
 struct Part {
@@ -23,6 +24,9 @@ impl Importer<'_, '_> {
     /// Whether the line was one of these.
     pub fn access(&mut self) -> Read<bool> {
         let name = self.line.opcode;
+        if self.architecture() == Architecture::AmdGpu {
+            self.check_spaces()?;
+        }
         let (is_indexed, kind) = match (name.strip_prefix("G_INDEXED_"), name.strip_prefix("G_")) {
             (Some(kind @ ("LOAD" | "ZEXTLOAD" | "SEXTLOAD" | "STORE")), _) => (true, kind),
             (_, Some(kind)) if kind != "ADRP" => (false, kind),
@@ -36,7 +40,7 @@ impl Importer<'_, '_> {
             "STORE" => self.store(is_indexed)?,
             "MEMCPY" | "MEMCPY_INLINE" => self.intrinsic(MemoryOp::Copy)?,
             "MEMMOVE" => self.intrinsic(MemoryOp::Move)?,
-            "MEMSET" | "MEMSET_INLINE" => self.intrinsic(MemoryOp::Set)?,
+            "MEMSET" | "MEMSET_INLINE" | "BZERO" => self.intrinsic(MemoryOp::Set)?,
             // Harmless: a prefetch changes no value, and never faults.
             "PREFETCH" | "AARCH64_PREFETCH" => {
                 self.line.arguments.iter().for_each(|it| _ = it.take());
@@ -50,6 +54,27 @@ impl Importer<'_, '_> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// AMDGPU's flat, global and constant spaces are one memory with one form of address. The others
+    /// are memories of their own.
+    fn check_spaces(&self) -> Read<()> {
+        let line = self.line;
+        let address = match line.opcode {
+            "G_LOAD" | "G_ZEXTLOAD" | "G_SEXTLOAD" | "G_STORE" => line.uses().last(),
+            "G_FRAME_INDEX" | "G_GLOBAL_VALUE" => line.registers().next(),
+            _ if line.accesses.is_empty() => return Ok(()),
+            _ => return self.unknown(),
+        };
+        match address.filter(|it| it.ty.is_some()).map(|it| it.space) {
+            Some(space @ (0 | 1 | 4))
+                if line.accesses.iter().all(|it| it.peek().space == space) =>
+            {
+                Ok(())
+            }
+            Some(0 | 1 | 4) | None => self.lack(Form::Access),
+            Some(space) => unmodelled(Gap::AddressSpace(space)),
+        }
     }
 
     /// The address at operand `index`. An indexed access also gives it plus an offset, as a result.
@@ -80,11 +105,17 @@ impl Importer<'_, '_> {
             ty,
             pointee,
             offset,
+            space,
             base_align,
             metadata,
         } = operand;
         let access @ Access { bytes, align: own, .. } = operand.access();
         let mut promises = Vec::from_iter(promises.iter().map(|it| Promise::plain(it)));
+        if *space != 0 && self.function.isa.pointer_width_in(*space) != Some(self.word()) {
+            return unmodelled(Gap::AddressSpace(*space));
+        }
+        // To name a space is to promise that the address lies in it.
+        promises.extend((*space != 0).then(|| Promise::plain(&format!("addrspace {space}"))));
         let pointee = match *pointee {
             None => None,
             Some(name) => {
@@ -106,7 +137,11 @@ impl Importer<'_, '_> {
         let (mut ranges, tags): (Vec<_>, Vec<_>) =
             nodes.partition(|it| &*it.name == MemoryOperand::RANGE);
         promises.extend(tags);
-        let widest = if self.is_aarch64() { [16, own.min(16)] } else { [own.min(4); 2] };
+        let widest = match self.architecture() {
+            Architecture::Mips | Architecture::RiscV => [own.min(self.word() / 8); 2],
+            Architecture::X86 => [16; 2],
+            Architecture::AArch64 | Architecture::AmdGpu => [16, own.min(16)],
+        };
         let pieces = widest.map(|widest| bytes / widest + (bytes % widest).count_ones());
         Ok(DescribedAccess {
             kind: (*loads, *stores),
@@ -197,12 +232,40 @@ impl Importer<'_, '_> {
         Ok(())
     }
 
+    /// The line's access, as one of so many bytes that must have at least this alignment.
+    fn sized_access(&mut self, stores: bool, base: Reg, size: (u32, u32)) -> Read<DescribedAccess> {
+        let mut described = self.plain_access(0, stores, base)?;
+        let Access { align, volatile, .. } = described.access;
+        described.access = Access { bytes: size.0, align: align.max(size.1), volatile };
+        Ok(described)
+    }
+
+    /// For a selected load. `size` has its bytes, and the alignment that the hardware demands.
+    pub fn load_bytes(&mut self, base: Reg, size: (u32, u32)) -> Read<Reg> {
+        let DescribedAccess { access, note, range, .. } = self.sized_access(false, base, size)?;
+        let (value, pointer) = (self.fresh(8 * access.bytes), self.pointer(base));
+        let load = InstData::new(Opcode::Load(Extension::None), &[value], [pointer]);
+        self.put_access(load, access, vec![note]);
+        Ok(range.map_or(value, |range| self.noted(value, "G_LOAD", &[], &[range])))
+    }
+
+    pub fn store_bytes(&mut self, value: Reg, base: Reg, size: (u32, u32)) -> Read<()> {
+        let DescribedAccess { access, note, .. } = self.sized_access(true, base, size)?;
+        let operands =
+            [self.resize(value, 8 * access.bytes, Op::AnyExt).into(), self.pointer(base)];
+        self.put_access(InstData::new(Opcode::Store, &[], operands), access, vec![note]);
+        Ok(())
+    }
+
     /// One that has a length is undefined behaviour if an address is less aligned than it says. Its
     /// length is its third operand, whatever size its accesses have.
     fn intrinsic(&mut self, op: MemoryOp) -> Read<()> {
-        let operands = [self.scalar(0)?, self.scalar(1)?, self.scalar(2)?];
+        let (operands, last) = match self.line.opcode {
+            "G_BZERO" => ([self.scalar(0)?, self.constant(Bits::zero(8)), self.scalar(1)?], 2),
+            _ => ([self.scalar(0)?, self.scalar(1)?, self.scalar(2)?], 3),
+        };
         let may_call = !self.line.opcode.ends_with("_INLINE");
-        let may_be_tail = self.line.arguments.len() > 3 && self.immediate(3)? != 0;
+        let may_be_tail = self.line.arguments.len() > last && self.immediate(last)? != 0;
         let (mut notes, count) = (Vec::new(), if op == MemoryOp::Set { 1 } else { 2 });
         for (index, &address) in
             operands.iter().enumerate().take(self.line.accesses.len().min(count))
@@ -210,7 +273,9 @@ impl Importer<'_, '_> {
             // With no length, an address may be anything.
             let (width, length) = (self.width(address), operands[2]);
             let zero = self.constant(Bits::zero(width));
-            let used = self.convert(Op::Select, width, &[length, address, zero]);
+            let none = self.constant(Bits::zero(self.width(length)));
+            let has_some = self.convert(Op::ICmp(Predicate::Ne), 1, &[length, none]);
+            let used = self.convert(Op::Select, width, &[has_some, address, zero]);
             let DescribedAccess { access, note, .. } =
                 self.plain_access(index, index == 0, address)?;
             if access.volatile {

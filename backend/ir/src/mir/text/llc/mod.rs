@@ -1,4 +1,4 @@
-//! llc's dialect: its generic MIR, from a `.mir` file or as its print options show it.
+//! llc's dialect: its generic and its selected MIR, from a `.mir` file or as its print options show it.
 //!
 //! The result is a well-formed function of ours, on scalars alone: a vector is a register for each
 //! lane, a pointer is a number until it is used, and physical registers are the values of `ENTRY`,
@@ -6,6 +6,7 @@
 //!
 //! What `function` cannot say is in the types of [`notes`], for a proof to compare.
 
+mod aarch64;
 mod addresses;
 mod blocks;
 mod calls;
@@ -14,13 +15,18 @@ mod generic;
 mod liveness;
 mod located;
 mod masks;
+mod math;
 mod memory;
 mod metadata;
+mod msa;
 mod notes;
 mod opaque;
 mod physical;
 mod promises;
+mod riscv;
 mod routines;
+mod selected;
+mod selected_memory;
 mod undef;
 mod values;
 mod vectors;
@@ -47,6 +53,10 @@ pub struct Imported {
     /// The numbers that the text gives.
     pub labels: SecondaryMap<Block, u32>,
     pub slot_numbers: SecondaryMap<Slot, u32>,
+    /// Whether selection is done. Registers and memory then hold plain bits, and no poison.
+    pub is_selected: bool,
+    /// What each [`super::super::Opcode::Foreign`] stands for.
+    pub foreign: Vec<Foreign>,
     /// For each call, trap and return.
     pub events: FxHashMap<Inst, EventNote>,
     /// For a load or a store, one note. For a memory intrinsic, one for each address.
@@ -74,6 +84,10 @@ pub struct Imported {
     pub keeps_odd_floats: bool,
     /// Whether it counts on any other callee to preserve more than the standard convention does.
     pub has_unusual_mask: bool,
+    /// Whether it takes the `long double` of a routine for the widest float, which not all systems do.
+    pub calls_long_double: bool,
+    /// Whether a `SUBREG_TO_REG` is read as giving arbitrary upper bits, though they may be zero.
+    pub has_open_widening: bool,
     pub setting: Setting,
 }
 
@@ -89,22 +103,35 @@ impl Imported {
                 Listing::from_document(text, document, Dialect::Llc, isa).unwrap_or_default();
             let copies = listing.lines().filter(|it| it.opcode == "COPY");
             let mut names = copies.flat_map(|it| it.registers()).map(|it| it.name);
-            names.all(|it| !it.starts_with('$') || physical::describe(isa, it).is_some())
+            names.all(|it| !it.starts_with('$') || isa.describe(it).is_some())
         })
     }
 
     /// Reads the functions of a file that `-stop-before` or `-stop-after` wrote.
     pub fn from_file(text: &str, isa: &'static Isa) -> Result<Vec<Definition>, Diagnostic> {
+        Imported::read_file(text, isa, Err)
+    }
+
+    /// As [`Imported::from_file`], but a function that is not valid is a gap, and spoils no other.
+    pub fn each_from_file(text: &str, isa: &'static Isa) -> Result<Vec<Definition>, Diagnostic> {
+        Imported::read_file(text, isa, |flaw| Ok(Gap::Invalid(flaw.message)))
+    }
+
+    fn read_file(
+        text: &str,
+        isa: &'static Isa,
+        on_invalid: fn(Diagnostic) -> Result<Gap, Diagnostic>,
+    ) -> Result<Vec<Definition>, Diagnostic> {
         let file = File::read(text)?;
         let (metadata, mut ir) = (Metadata::new(&text[file.ir.clone()]), None);
         let mut all = Vec::new();
         for document in &file.functions {
             let listing = Listing::from_document(text, document, Dialect::Llc, isa);
-            let mut body = match listing.and_then(|listing| blocks::build(&listing, &metadata, isa))
+            let mut body = match listing.and_then(|listing| blocks::build(listing, &metadata, isa))
             {
                 Ok(imported) => Ok(imported),
                 Err(Refusal::Unmodelled(what)) => Err(what),
-                Err(Refusal::Invalid(diagnostic)) => return Err(diagnostic),
+                Err(Refusal::Invalid(diagnostic)) => Err(on_invalid(diagnostic)?),
             };
             if let Some(imported) = body.as_mut().ok().filter(|it| it.refers_to_ir()) {
                 let (lines, module) = ir.get_or_insert_with(|| {
@@ -125,7 +152,7 @@ impl Imported {
 
     /// Reads one function as `-print-after` shows it, from `# Machine code for function` on.
     pub fn from_dump(text: &str, isa: &'static Isa) -> Result<Imported, Refusal> {
-        blocks::build(&Listing::from_dump(text, isa)?, &Metadata::new(""), isa)
+        blocks::build(Listing::from_dump(text, isa)?, &Metadata::new(""), isa)
     }
 
     fn refers_to_ir(&self) -> bool {

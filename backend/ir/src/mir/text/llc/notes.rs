@@ -1,6 +1,6 @@
 //! What llc's text says that an instruction of ours cannot.
 
-use crate::mir::{Access, Gap};
+use crate::mir::{Access, Gap, Register};
 use crate::{Bits, llvm};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
@@ -101,6 +101,16 @@ pub struct DescribedAccess {
     pub(super) base: Option<(i64, u32)>,
     pub(super) range: Option<Promise>,
     pub(super) note: AccessNote,
+}
+
+/// What an instruction with [`crate::mir::Opcode::Foreign`] computes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Foreign {
+    /// What this word of machine code does, with a register for each operand and each result. The
+    /// program counter stands for whether it branches.
+    Word { word: u32, operands: Vec<Register>, results: Vec<Register> },
+    /// An unknown function of the mathematical library.
+    Function(&'static str),
 }
 
 /// Something that a function may take in several forms.

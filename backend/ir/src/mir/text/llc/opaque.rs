@@ -8,6 +8,7 @@ use super::calls::plain;
 use super::values::Importer;
 use super::{EventKind, EventNote, Imported, Opaque, Places};
 use crate::Op;
+use crate::mir::text::architecture::Architecture;
 use crate::mir::text::syntax::{Argument, Listing};
 use crate::mir::text::{Form, Read};
 use crate::mir::{InstData, Opcode, Operand, Reach, Reg, SymbolRef};
@@ -33,6 +34,8 @@ impl Importer<'_, '_> {
         let line = self.line;
         let is_atomic = line.accesses.iter().any(|it| !it.peek().atomicity.is_empty());
         match line.opcode {
+            // Its stack and its atomics have address spaces and scopes of their own.
+            _ if self.architecture() == Architecture::AmdGpu => return Ok(false),
             "G_STACKSAVE" => {
                 let pointer = self.stack_pointer();
                 self.define(0, vec![pointer])?;

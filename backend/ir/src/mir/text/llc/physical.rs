@@ -7,51 +7,14 @@
 use super::calls::plain;
 use super::values::Importer;
 use super::{Imported, Opaque, Viewed};
-use crate::Bits;
+use crate::mir::text::architecture::{Architecture, Description};
 use crate::mir::text::{Gap, Read, unmodelled};
-use crate::mir::{InstData, Isa, Opcode, Position, Reg};
+use crate::mir::{InstData, Opcode, Position, Reg};
+use crate::{Bits, Op};
 use std::sync::Arc;
 
-/// What all names of one register share: whether it is a float register, and its number.
-type Unit = (bool, u32);
-
-pub(super) struct Description {
-    pub unit: Unit,
-    pub width: u32,
-}
-
-pub(super) fn is_aarch64(isa: &Isa) -> bool {
-    isa.layout.pointer_width == 64
-}
-
-/// `None` for flags, control registers and all else that holds no plain value.
-pub(super) fn describe(isa: &Isa, name: &str) -> Option<Description> {
-    let name = name.strip_prefix('$')?;
-    let number = |digits: &str, count| {
-        digits.parse::<u32>().ok().filter(|it| *it < count && it.to_string() == digits)
-    };
-    let (is_float, number, width) = match (is_aarch64(isa), name.split_at_checked(1)?) {
-        (true, ("f", "p")) => (false, 29, 64),
-        (true, ("l", "r")) => (false, 30, 64),
-        (true, ("s", "p")) => (false, 31, 64),
-        (true, ("w", "zr")) => (false, 32, 32),
-        (true, ("x", "zr")) => (false, 32, 64),
-        (true, ("w", digits)) => (false, number(digits, 31)?, 32),
-        (true, ("x", digits)) => (false, number(digits, 29)?, 64),
-        (true, (letter, digits)) => (true, number(digits, 32)?, 8 << "bhsdq".find(letter)?),
-        // A double may be a pair of singles, so each pair is one unit.
-        (false, ("f", digits)) if digits != "p" => (true, number(digits, 32)? / 2, 32),
-        (false, ("d", digits)) => match digits.strip_suffix("_64") {
-            Some(digits) => (true, number(digits, 32)? / 2, 64),
-            None => (true, number(digits, 16)?, 64),
-        },
-        (false, _) => (false, isa.registers.iter().position(|it| *it == name)? as u32, 32),
-    };
-    Some(Description { unit: (is_float, number), width })
-}
-
 struct Held<'a> {
-    unit: Unit,
+    register: Description,
     name: &'a str,
     value: Reg,
     /// Whether a copy wrote it, and nothing has passed it on.
@@ -95,11 +58,20 @@ impl<'a> Physical<'a> {
 
 impl<'a> Importer<'_, 'a> {
     pub fn is_aarch64(&self) -> bool {
-        is_aarch64(self.function.isa)
+        self.architecture() == Architecture::AArch64
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        self.function.isa.architecture()
+    }
+
+    /// Whether each name of a register is that of its low bits.
+    pub fn has_nested_registers(&self) -> bool {
+        matches!(self.architecture(), Architecture::AArch64 | Architecture::X86)
     }
 
     pub fn describe(&self, name: &str) -> Read<Description> {
-        describe(self.function.isa, name).ok_or_else(|| match name.starts_with('$') {
+        self.function.isa.describe(name).ok_or_else(|| match name.starts_with('$') {
             true => Gap::Register(name.into()).into(),
             false => Gap::VirtualImplicit.into(),
         })
@@ -130,9 +102,9 @@ impl<'a> Importer<'_, 'a> {
     }
 
     pub fn read_physical(&mut self, name: &'a str) -> Read<Reg> {
-        let Description { unit, width } = self.describe(name)?;
+        let register @ Description { unit, width, .. } = self.describe(name)?;
         let is_stack_pointer = name == Imported::STACK_POINTERS[0];
-        let held = self.state.physical.held.iter().find(|it| it.unit == unit);
+        let held = self.state.physical.held.iter().find(|it| it.register.overlaps(register));
         let danger = held.map_or(self.state.physical.danger, |it| it.danger);
         if !is_stack_pointer && !matches!(name, "$wzr" | "$xzr" | "$zero") {
             let crossed = &self.state.physical.symbols[held.map_or(0, |it| it.symbols)..];
@@ -144,6 +116,9 @@ impl<'a> Importer<'_, 'a> {
             _ if is_stack_pointer => Ok(self.input(name, width)),
             _ if danger.is_some() => unmodelled(Gap::LiveAcross(danger.unwrap_or_default().into())),
             Some(held) if held.name == name => Ok(held.value),
+            Some(&Held { value, .. }) if self.has_nested_registers() => {
+                Ok(self.resize(value, width, Op::AnyExt))
+            }
             None if self.state.physical.holds_arguments => {
                 let covers = |listed: &&str| {
                     self.describe(listed).is_ok_and(|it| it.unit == unit && it.width >= width)
@@ -151,8 +126,9 @@ impl<'a> Importer<'_, 'a> {
                 if !self.listing.blocks[0].live_ins.iter().any(covers) {
                     self.state.out.setting.undeclared.insert(name.into());
                 }
-                let viewed = Viewed::Register { is_float: unit.0, number: unit.1 };
-                self.state.out.views.insert((viewed, name.into()));
+                let view =
+                    |(is_float, number)| (Viewed::Register { is_float, number }, name.into());
+                self.state.out.views.extend(register.units().map(view));
                 Ok(self.input(name, width))
             }
             _ => unmodelled(Gap::StrayRegister),
@@ -170,16 +146,20 @@ impl<'a> Importer<'_, 'a> {
     }
 
     pub fn hold(&mut self, name: &'a str, value: Reg, is_pending: bool) -> Read<()> {
-        let unit = self.describe(name)?.unit;
-        if let Some(at) = self.state.physical.held.iter().position(|it| it.unit == unit) {
-            let replaced = self.state.physical.held.remove(at);
+        let register = self.describe(name)?;
+        let held = &mut self.state.physical.held;
+        if let Some(at) = held.iter().position(|it| it.register.overlaps(register)) {
+            let replaced = held.remove(at);
+            if !replaced.register.units().eq(register.units()) {
+                return unmodelled(Gap::Subregister);
+            }
             if replaced.is_pending {
                 self.marker(Opaque::Write(replaced.name.into()), &[replaced.value]);
             }
         }
         let symbols = self.state.physical.symbols.len();
         self.state.physical.held.push(Held {
-            unit,
+            register,
             name,
             value,
             is_pending,

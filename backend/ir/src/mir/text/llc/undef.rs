@@ -22,7 +22,8 @@ pub(super) struct Undefined {
 
 impl Undefined {
     pub fn note(&mut self, data: &InstData) {
-        let passes_on = matches!(data.opcode, Opcode::Op(op) if op != Op::Freeze);
+        let passes_on =
+            data.opcode == Opcode::Foreign || data.op().is_some_and(|op| op != Op::Freeze);
         if passes_on && self.reaches(data) {
             self.varying.extend(&data.defs);
         }

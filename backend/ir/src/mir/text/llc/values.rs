@@ -4,10 +4,10 @@ use super::calls::{CallFrame, is_tail_call, leaves_function};
 use super::metadata::Metadata;
 use super::physical::Physical;
 use super::undef::Undefined;
-use super::{Imported, Setting};
+use super::{Foreign, Imported, Setting};
 use crate::graph::Graph;
 use crate::mir::text::builder::{Builder, Lanes};
-use crate::mir::text::syntax::{Argument, Home, Line, Listing, Register};
+use crate::mir::text::syntax::{Argument, Bank, Home, Line, Listing, Register};
 use crate::mir::text::{Form, Gap, Read, unmodelled};
 use crate::mir::{
     Block, Function, Inst, InstData, Isa, Opcode, Operand, Position, Reg, Stage, Type, Use,
@@ -30,11 +30,19 @@ pub(super) struct State<'l, 'a> {
     /// Whether the function has no return.
     pub is_open: bool,
     /// The width of the narrowest class that the text gives each register anywhere.
-    rooms: FxHashMap<&'l str, u32>,
+    pub rooms: FxHashMap<&'l str, u32>,
+    /// That of each register with a class.
+    pub banks: FxHashMap<&'l str, Bank>,
+    /// The virtual registers that have one value for all of a GPU's threads.
+    uniform: FxHashSet<&'l str>,
     /// The registers that hold `bf16`.
     pub bfloats: FxHashSet<&'a str>,
-    /// The symbol whose page each result of `ADRP` is.
+    /// The symbol whose page each result of `ADRP` or `LUi` is.
     pub pages: FxHashMap<Reg, Reg>,
+    /// The condition flags, if this block has set them since its last call.
+    pub flags: Option<Reg>,
+    /// The registers that an instruction has written, and so cleared above their class's width.
+    pub cleared: FxHashSet<&'a str>,
     /// The operands of phis, which are filled in last: where, from which register, and which lane.
     pub incoming: Vec<(Use, &'a str, usize)>,
 }
@@ -51,6 +59,8 @@ impl<'l, 'a> State<'l, 'a> {
             names: Default::default(),
             labels: Default::default(),
             slot_numbers: Default::default(),
+            is_selected: listing.stage == Some(Stage::Selected),
+            foreign: Vec::new(),
             events: FxHashMap::default(),
             accesses: FxHashMap::default(),
             offsets: FxHashMap::default(),
@@ -64,13 +74,20 @@ impl<'l, 'a> State<'l, 'a> {
             views: Default::default(),
             keeps_odd_floats: false,
             has_unusual_mask: false,
+            calls_long_double: false,
+            has_open_widening: false,
             setting: Setting { kept: listing.kept.clone(), ..Setting::default() },
         };
         let registers = || listing.lines().flat_map(Line::registers);
         let inline = registers().filter_map(|it| Some((it.name, it.home?)));
-        let mut rooms = FxHashMap::default();
+        let (mut rooms, mut uniform) = (FxHashMap::default(), FxHashSet::default());
+        let mut banks = FxHashMap::default();
         for (name, home) in listing.homes.iter().map(|it| (&*it.0, it.1)).chain(inline) {
-            if let Home::Class(width) = home {
+            uniform.extend(matches!(home, Home::Uniform(_)).then_some(name));
+            if let Home::Class(_, bank) = home {
+                banks.insert(name, bank);
+            }
+            if let Some(width) = home.room() {
                 let room = rooms.entry(name).or_insert(width);
                 *room = width.min(*room);
             }
@@ -90,8 +107,12 @@ impl<'l, 'a> State<'l, 'a> {
             has_tail_call: listing.lines().any(|it| is_tail_call(it.opcode)),
             is_open: listing.is_file && !listing.lines().any(|it| leaves_function(it.opcode)),
             rooms,
+            banks,
+            uniform,
             bfloats: registers().filter(|it| it.is_bfloat).chain(heirs).map(|it| it.name).collect(),
             pages: FxHashMap::default(),
+            flags: None,
+            cleared: FxHashSet::default(),
             incoming: Vec::new(),
         }
     }
@@ -139,9 +160,9 @@ impl Importer<'_, '_> {
     pub fn result_type(&self, index: usize) -> Read<Type> {
         let missing = || self.invalid(format!("{} has too few results", self.line.opcode));
         let def = self.line.defs.get(index).ok_or_else(missing)?.peek();
-        let ty = match (def.ty.or(self.line.defs[0].peek().ty), def.home) {
+        let ty = match (def.ty.or(self.line.defs[0].peek().ty), def.home.and_then(Home::room)) {
             (Some(ty), _) => ty,
-            (None, Some(Home::Class(width))) => Type::Scalar(width),
+            (None, Some(width)) => Type::Scalar(width),
             (None, _) if def.name.starts_with('$') => {
                 return self.lack(Form::PhysicalResult);
             }
@@ -166,6 +187,16 @@ impl Importer<'_, '_> {
         }
         if self.state.rooms.get(name).is_some_and(|&room| room < ty.width()) {
             return unmodelled(Gap::NarrowClass);
+        }
+        // The proof is of one thread, and would not see that another's value is lost.
+        let is_uniform = |it: &str| it.starts_with("$sgpr") || self.state.uniform.contains(it);
+        let is_join = matches!(self.line.opcode, "G_PHI" | "PHI");
+        // Only the constant space is sure to hold the same for all.
+        let is_private = self.line.accesses.iter().any(|it| it.peek().space != 4);
+        if is_uniform(name)
+            && (is_join || is_private || !self.line.uses().all(|it| is_uniform(it.name)))
+        {
+            return unmodelled(Gap::Divergent);
         }
         // With several results, flags that are left stay unread.
         let flags = if self.line.defs.len() == 1 { self.other_flags() } else { Vec::new() };
@@ -219,6 +250,16 @@ impl Importer<'_, '_> {
         let result = self.function.new_reg(ty);
         self.put(InstData::new(opcode, &[result], operands));
         result
+    }
+
+    /// Gives a result of each of these widths.
+    pub fn foreign(&mut self, what: Foreign, operands: &[Reg], widths: &[u32]) -> Vec<Reg> {
+        let index = Bits::new(32, self.state.out.foreign.len() as u64);
+        self.state.out.foreign.push(what);
+        let results = Vec::from_iter(widths.iter().map(|&width| self.fresh(width)));
+        let operands = [index.into()].into_iter().chain(operands.iter().map(|&reg| reg.into()));
+        self.put(InstData::new(Opcode::Foreign, &results, operands));
+        results
     }
 
     pub fn constant(&mut self, bits: Bits) -> Reg {

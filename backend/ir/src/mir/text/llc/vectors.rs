@@ -9,24 +9,23 @@ use crate::mir::{InstData, Reg};
 use crate::vector::VectorOp;
 use crate::{Bits, Op, Predicate};
 
-/// For a lane of the result and the number of lanes, the lane of both operands together that it takes.
-type Permutation = fn(usize, usize) -> usize;
-
-/// AArch64's shuffles.
-const PERMUTATIONS: [(&str, Permutation); 6] = [
-    ("G_ZIP1", |lane, count| lane / 2 + lane % 2 * count),
-    ("G_ZIP2", |lane, count| (count + lane) / 2 + lane % 2 * count),
-    ("G_UZP1", |lane, _| 2 * lane),
-    ("G_UZP2", |lane, _| 2 * lane + 1),
-    ("G_TRN1", |lane, count| lane / 2 * 2 + lane % 2 * count),
-    ("G_TRN2", |lane, count| lane / 2 * 2 + 1 + lane % 2 * count),
-];
-
 impl Importer<'_, '_> {
     /// Whether the line was one of these.
     pub fn rearrangement(&mut self) -> Read<bool> {
         let name = self.line.opcode;
+        if name == "COPY" {
+            self.note_copy();
+        }
         let lanes = match name {
+            "COPY" if self.line.arguments.len() == 2 => {
+                let part = self.copied()?;
+                return self.define_whole(0, part).map(|()| true);
+            }
+            "COPY" if self.copies_other_width()? => {
+                let (value, width) = (self.whole(0)?, self.result_type(0)?.width());
+                let value = self.resize(value, width, Op::AnyExt);
+                return self.define_whole(0, value).map(|()| true);
+            }
             "COPY" | "G_BITCAST" | "G_MERGE_VALUES" | "G_CONCAT_VECTORS" | "G_BUILD_VECTOR"
             | "G_UNMERGE_VALUES" => {
                 return self.regroup_results().map(|()| true);
@@ -61,12 +60,12 @@ impl Importer<'_, '_> {
                 }
                 _ => return Err(self.wrong_operand(2, "a mask")),
             },
-            "G_UADDLV" => self.long_sum(0, Op::ZExt)?,
-            "G_SADDLV" => self.long_sum(0, Op::SExt)?,
-            "G_INTRINSIC" if self.is_intrinsic("@llvm.aarch64.neon.uaddlv") => {
-                self.long_sum(1, Op::ZExt)?
+            _ if self.is_aarch64()
+                && let Some(lanes) = self.aarch64_vector()? =>
+            {
+                lanes
             }
-            _ => match self.tabulated(name)? {
+            _ => match self.reduction(name)? {
                 Some(lanes) => lanes,
                 None => return Ok(false),
             },
@@ -74,15 +73,29 @@ impl Importer<'_, '_> {
         self.define(0, lanes).map(|()| true)
     }
 
-    fn tabulated(&mut self, name: &str) -> Read<Option<Lanes>> {
-        if let Some((_, source)) = PERMUTATIONS.iter().find(|row| row.0 == name) {
-            let count = self.result_type(0)?.lanes() as usize;
-            return self.shuffle((0..count).map(|lane| Some(source(lane, count)))).map(Some);
+    /// llc takes a copy from a physical register of another size, as its tests have it.
+    fn copies_other_width(&self) -> Read<bool> {
+        match self
+            .line
+            .uses()
+            .next()
+            .filter(|it| self.has_nested_registers() && it.name.starts_with('$'))
+        {
+            Some(source) => Ok(self.describe(source.name)?.width != self.result_type(0)?.width()),
+            None => Ok(false),
         }
-        let is_it = |row: &&(Op, &str, &str)| row.2 == name && !row.0.is_float();
-        let Some(&(op, ..)) = VectorOp::REDUCTIONS.iter().find(is_it) else { return Ok(None) };
+    }
+
+    /// Sums and products of floats depend on the order, which is open. So each is an unknown function.
+    fn reduction(&mut self, name: &str) -> Read<Option<Lanes>> {
+        let is_it = |row: &&(Op, &str, &str)| row.2 == name;
+        let Some(&(op, _, name)) = VectorOp::REDUCTIONS.iter().find(is_it) else { return Ok(None) };
         let lanes = self.lanes(0)?;
-        let total = self.reduce(op, &lanes);
+        let total = match op {
+            _ if name.contains("SEQ") => return Ok(None),
+            Op::FAdd | Op::FMul => self.unknown_function(name, &lanes, self.width(lanes[0])),
+            _ => self.reduce(op, &lanes),
+        };
         Ok(Some(vec![self.resize(total, self.result_type(0)?.width(), Op::AnyExt)]))
     }
 
@@ -140,8 +153,11 @@ impl Importer<'_, '_> {
 
     /// An operand's lanes as one number.
     pub fn whole(&mut self, index: usize) -> Read<Reg> {
-        let lanes = self.lanes(index)?;
-        Ok(self.regroup(&lanes, lanes.len() as u32 * self.width(lanes[0]))?[0])
+        self.lanes(index).and_then(|lanes| self.joined(&lanes))
+    }
+
+    pub fn joined(&mut self, lanes: &[Reg]) -> Read<Reg> {
+        Ok(self.regroup(lanes, lanes.len() as u32 * self.width(lanes[0]))?[0])
     }
 
     fn extract_bits(&mut self) -> Read<Lanes> {
@@ -200,7 +216,7 @@ impl Importer<'_, '_> {
         self.convert(Op::Select, self.width(then), &[is_it, then, otherwise])
     }
 
-    fn shuffle(&mut self, mask: impl Iterator<Item = Option<usize>>) -> Read<Lanes> {
+    pub fn shuffle(&mut self, mask: impl Iterator<Item = Option<usize>>) -> Read<Lanes> {
         let sources = self.all_lanes(2)?;
         let lane = |source: Option<usize>| match source {
             Some(source) => {
@@ -211,17 +227,7 @@ impl Importer<'_, '_> {
         mask.map(lane).collect()
     }
 
-    fn reduce(&mut self, op: Op, lanes: &[Reg]) -> Reg {
+    pub fn reduce(&mut self, op: Op, lanes: &[Reg]) -> Reg {
         lanes[1..].iter().fold(lanes[0], |total, &lane| self.apply(op, &[total, lane]))
-    }
-
-    /// A sum twice as wide as the lanes, at the bottom of a register that is otherwise zero.
-    fn long_sum(&mut self, operand: usize, extension: Op) -> Read<Lanes> {
-        let (ty, lanes) = (self.result_type(0)?, self.lanes(operand)?);
-        let width = 2 * self.width(lanes[0]);
-        let lanes = Lanes::from_iter(lanes.into_iter().map(|it| self.resize(it, width, extension)));
-        let total = self.reduce(Op::Add, &lanes);
-        let total = self.resize(total, ty.width(), Op::ZExt);
-        self.regroup(&[total], ty.lane().width())
     }
 }

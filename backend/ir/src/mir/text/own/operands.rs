@@ -167,6 +167,8 @@ impl OwnBuilder<'_, '_> {
             Argument::Mask(mask) => Operand::Mask(mask.clone()),
             Argument::FixedStack(_)
             | Argument::JumpTable(_)
+            | Argument::Pool(_)
+            | Argument::Subregister(_)
             | Argument::Word(..)
             | Argument::Preserved(_) => return Err(self.complain(text, "is not an operand")),
         })

@@ -43,7 +43,6 @@ impl<'a> Listing<'a> {
         {
             return unmodelled(match other {
                 "FailedISel" => Gap::FailedSelection,
-                "Selected" => Gap::Selected,
                 _ => Gap::Property(other.into()),
             });
         }

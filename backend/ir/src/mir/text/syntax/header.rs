@@ -27,14 +27,14 @@ impl<'a> Listing<'a> {
             returns_twice: callees.map(|it| (*it.value).into()).collect(),
             ..Listing::default()
         };
-        listing.read_lists(document)?;
+        listing.read_lists(document, isa)?;
         let mut reader = Reader { dialect, isa, listing };
         reader.judge_keys(document)?;
         reader.body(document.body.clone())?;
         Ok(reader.listing)
     }
 
-    fn read_lists(&mut self, document: &Document) -> Result<(), Diagnostic> {
+    fn read_lists(&mut self, document: &Document, isa: &Isa) -> Result<(), Diagnostic> {
         const OBJECT: &str = "stack object";
         let mut numbers = FxHashSet::default();
         for item in document.items("stack") {
@@ -64,8 +64,16 @@ impl<'a> Listing<'a> {
         }
         for item in document.items("registers") {
             let name = format!("%{}", item.required::<u32>("id", "register")?);
-            let home = item.all("class").find_map(|it| Home::named(&it.value));
+            let home = item.all("class").find_map(|it| Home::named(&it.value, isa));
             self.homes.extend(home.map(|home| (name, home)));
+        }
+        for item in document.items("constants") {
+            let value = item.all("value").filter(|_| !item.has("isTargetSpecific", "true"));
+            let entry =
+                (value.map(|it| &*it.value).collect(), item.number("alignment")?.unwrap_or(1));
+            if self.pool.insert(item.required("id", "constant")?, entry).is_some() {
+                return Err(item.error("this constant is defined twice"));
+            }
         }
         for item in document.items("jumpTable.entries") {
             let block =
@@ -86,11 +94,9 @@ impl<'a> Listing<'a> {
 
 impl Reader<'_> {
     fn judge_keys(&mut self, document: &Document) -> Read<()> {
-        for (key, gap) in [("failedISel", Gap::FailedSelection), ("selected", Gap::Selected)] {
-            let is_set = |it: &Field| it.path == key && it.value != "false";
-            if !self.is_own() && document.fields.iter().any(is_set) {
-                return unmodelled(gap);
-            }
+        let has_failed = |it: &Field| it.path == "failedISel" && it.value != "false";
+        if !self.is_own() && document.fields.iter().any(has_failed) {
+            return unmodelled(Gap::FailedSelection);
         }
         let mut owners = FxHashMap::<_, String>::default();
         // llc numbers fixed objects anew each time that it reads them.
@@ -106,10 +112,18 @@ impl Reader<'_> {
         }
         for field @ Field { path, value, item, .. } in &document.fields {
             match (role(field), self.dialect, &**path, &**value) {
-                (.., "registers.class", class) if Home::named(class).is_none() => {
+                (.., "registers.class", class) if Home::named(class, self.isa).is_none() => {
                     self.lack(Gap::RegisterClass(class.into()))?
                 }
                 (Role::Read | Role::Harmless, ..) => {}
+                // Of a target's own settings, only the flushing of denormals bears on generic opcodes.
+                (Role::Unknown, ..)
+                    if !self.isa.has_rows()
+                        && path.starts_with("machineFunctionInfo.")
+                        && (!path.ends_with("denormals") || value == "true") =>
+                {
+                    self.listing.keep(path, "", value)
+                }
                 (Role::Ours, Dialect::Own, ..) | (Role::Llcs, Dialect::Llc, ..) => {}
                 (Role::Kept, Dialect::Llc, ..) => {
                     self.listing.keep(path, owners.get(item).map_or("", |it| it), value)

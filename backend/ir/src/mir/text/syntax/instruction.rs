@@ -28,7 +28,7 @@ const ACCESS_METADATA: [&str; 4] = ["!tbaa", "!alias.scope", "!noalias", MemoryO
 impl<'a> Reader<'a> {
     pub(super) fn instruction(&mut self, span: Range<usize>) -> Read<Line<'a>> {
         let tokens = Cursor::new(self.listing.text, span.clone(), "line")?;
-        let mut parser = Parser { reader: self, tokens, line: Line::at(span) };
+        let mut parser = Parser { reader: self, tokens, line: Line::at(span), subregister: None };
         parser.instruction()?;
         Ok(parser.line)
     }
@@ -36,6 +36,10 @@ impl<'a> Reader<'a> {
 
 fn width_after(letter: char, text: &str) -> Option<u32> {
     text.strip_prefix(letter)?.parse().ok().filter(|width| (1..=MAX_REGISTER_WIDTH).contains(width))
+}
+
+fn space_of(pointer_type: &str) -> Option<u32> {
+    pointer_type.strip_prefix('p')?.parse().ok()
 }
 
 /// Whether a name would pass for that of an unnamed symbol, or for one that is made up for llc's MIR.
@@ -47,6 +51,8 @@ struct Parser<'r, 'a> {
     reader: &'r mut Reader<'a>,
     tokens: Cursor<'a>,
     line: Line<'a>,
+    /// Of the register that was just read.
+    subregister: Option<&'a str>,
 }
 
 impl<'a> Parser<'_, 'a> {
@@ -59,10 +65,7 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn unknown<T>(&self, expected: &str) -> Read<T> {
-        self.refuse(expected, |word| match word.starts_with("%const.") {
-            true => Gap::Opcode(self.line.opcode.into()),
-            false => Gap::Word(self.line.opcode.into(), word),
-        })
+        self.refuse(expected, |word| Gap::Word(self.line.opcode.into(), word))
     }
 
     /// The next token, or as much of it as a report should show.
@@ -154,7 +157,8 @@ impl<'a> Parser<'_, 'a> {
                 self.tokens.expect(Kind::OpenParen)?;
                 let mut flags = self.words_up_to(Kind::CloseParen)?;
                 flags.sort_unstable();
-                if self.tokens.kind() != Kind::Global {
+                if self.tokens.kind() != Kind::Global && !self.tokens.text().starts_with("%const.")
+                {
                     return self.refuse("a symbol", |_| Gap::TargetFlags(flags.join(", ")));
                 }
                 self.line.target_flags.push(Token::new(start, flags));
@@ -162,6 +166,8 @@ impl<'a> Parser<'_, 'a> {
             let argument = self.argument()?;
             self.line.arguments.push(Token::new(start, argument));
         }
+        let part = self.subregister.take().map(|it| Token::new(it, Argument::Subregister(it)));
+        self.line.arguments.extend(part);
         Ok(())
     }
 
@@ -178,10 +184,14 @@ impl<'a> Parser<'_, 'a> {
         if let Some(object) = tokens.eat_with(object) {
             return Ok(object);
         }
-        if let Some(kind) = tokens.eat_with(|word| meaning(&FLOATS, word)) {
-            let bits = tokens.eat_with(|text| float::parse(kind, text));
-            let inexact = || tokens.expected("a number that this type holds exactly");
-            return Ok(Argument::Number(bits.ok_or_else(inexact)?));
+        let kind = tokens.eat_with(|word| meaning(&FLOATS, word));
+        if kind.is_some() || !self.reader.is_own() && tokens.eat_word("bfloat") {
+            let bits = match kind {
+                Some(kind) => float::read(tokens, kind),
+                None => float::read_bfloat(tokens),
+            };
+            let misfit = || tokens.expected("a number that this type holds");
+            return Ok(Argument::Number(bits.ok_or_else(misfit)?));
         }
         if let Some(width) = tokens.eat_with(|text| width_after('i', text)) {
             return Ok(Argument::Number(tokens.bits(width)?));
@@ -205,8 +215,12 @@ impl<'a> Parser<'_, 'a> {
             (Kind::Word, name) if name.starts_with("csr_") => {
                 Argument::Preserved(vec![self.take()])
             }
-            (Kind::Local, name) if name.starts_with("%const.") && !is_own => {
-                return self.unknown("an operand");
+            (Kind::Local, name) if !is_own && let Some(number) = number_after("%const.", name) => {
+                self.take();
+                Argument::Pool(number)
+            }
+            (Kind::Local, name) if !is_own && name.starts_with("%subreg.") => {
+                Argument::Subregister(self.take().trim_start_matches("%subreg."))
             }
             (Kind::Local | Kind::Dollar, _) | (_, "killed" | "undef") => {
                 Argument::Register(self.register("killed")?)
@@ -280,7 +294,14 @@ impl<'a> Parser<'_, 'a> {
         if !matches!(self.tokens.kind(), Kind::Local | Kind::Dollar) {
             return Err(self.tokens.expected("a register").into());
         }
-        let (name, mut home) = (self.take(), None);
+        let (mut name, mut home) = (self.take(), None);
+        if let Some((whole, part)) = name.split_once('.')
+            && !self.reader.is_own()
+            && self.line.opcode == "COPY"
+            && self.line.arguments.is_empty()
+        {
+            (name, self.subregister) = (whole, Some(part));
+        }
         match name {
             _ if self.reader.is_own() => {}
             _ if name.contains('.') => return unmodelled(Gap::Subregister),
@@ -290,7 +311,7 @@ impl<'a> Parser<'_, 'a> {
         }
         if (self.tokens.kind(), self.tokens.peek(1)) == (Kind::Colon, Kind::Word) {
             self.tokens.advance();
-            home = Home::named(self.tokens.text());
+            home = Home::named(self.tokens.text(), self.reader.isa);
             if home.is_none() {
                 self.reader.lack(Gap::RegisterClass(self.word()))?;
             }
@@ -302,7 +323,10 @@ impl<'a> Parser<'_, 'a> {
         let start = self.tokens.position();
         let ty = (self.tokens.kind() == Kind::OpenParen).then(|| self.ty()).transpose()?;
         let is_bfloat = (start..self.tokens.position()).any(|at| self.tokens.text_at(at) == "bf16");
-        Ok(Register { name, ty, is_bfloat, home, is_last })
+        let mut words = (start..self.tokens.position()).map(|at| self.tokens.text_at(at));
+        let space = words.find_map(space_of).unwrap_or(0);
+        let name = self.reader.isa.architecture().common_name(name);
+        Ok(Register { name, ty, is_bfloat, space, home, is_last })
     }
 
     /// A type in parentheses.
@@ -332,6 +356,9 @@ impl<'a> Parser<'_, 'a> {
     fn lane_type(&mut self) -> Read<Type> {
         let ty = self.tokens.eat_with(|text| match text {
             "p0" => Some(Type::Pointer(self.reader.isa.layout.pointer_width)),
+            _ if let (Some(space), false) = (space_of(text), self.reader.is_own()) => {
+                self.reader.isa.pointer_width_in(space).map(Type::Scalar)
+            }
             "f16" | "f32" | "f64" | "f128" => width_after('f', text).map(Type::Float),
             "bf16" if !self.reader.is_own() => Some(Type::Scalar(16)),
             _ => width_after('s', text).or(width_after('i', text)).map(Type::Scalar),
@@ -408,6 +435,9 @@ impl<'a> Parser<'_, 'a> {
                 it.align = limited(self.tokens.alignment()?);
             } else if it.base_align.is_none() && self.tokens.eat_word("basealign") {
                 it.base_align = limited(self.tokens.alignment()?);
+            } else if it.space == 0 && !self.reader.is_own() && word == "addrspace" {
+                self.tokens.advance();
+                it.space = self.tokens.number("an address space")?;
             } else if ACCESS_METADATA.contains(&word) && it.metadata.iter().all(|it| it.0 != word) {
                 it.metadata.push((self.take(), self.node()?));
             } else {

@@ -26,6 +26,7 @@ pub fn role(field: &Field) -> Role {
         | ("stack", "id" | "size" | "alignment") => Role::Read,
         ("", "stage" | "returnsTwice") | ("stack", "incoming") => Role::Ours,
         ("fixedStack", "id" | "offset") | ("jumpTable.entries", "id" | "blocks") => Role::Llcs,
+        ("constants", "id" | "value" | "alignment") => Role::Llcs,
         ("", "failedISel") => unless("false", Role::Llcs),
 
         ("registers", "id" | "class") => Role::Read,
@@ -68,7 +69,6 @@ pub fn role(field: &Field) -> Role {
         | ("stack", "name" | "local-offset")
         | ("liveins", "virtual-reg")
         | ("jumpTable", "kind")
-        | ("constants", "id" | "value" | "alignment")
         | ("machineFunctionInfo", "hasRedZone" | "hasStackFrame" | "hasStreamingModeChanges") => {
             unless("", Role::Kept)
         }

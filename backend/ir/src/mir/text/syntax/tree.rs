@@ -2,7 +2,7 @@
 
 use crate::Bits;
 use crate::mir::text::{Gap, Part, Read, unmodelled};
-use crate::mir::{Access, Block, Reach, SlotData, Stage, Type};
+use crate::mir::{Access, Block, Isa, Reach, SlotData, Stage, Type};
 use crate::vector::Mask;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
@@ -28,6 +28,8 @@ pub struct Listing<'a> {
     /// The banks and classes that `registers:` gives.
     pub homes: Vec<(String, Home)>,
     pub tables: FxHashMap<u32, Vec<u32>>,
+    /// Each entry of the constant pool as IR, with its alignment.
+    pub pool: FxHashMap<u32, (String, u64)>,
     /// The keys that a pass must leave alone: by name and owner, each value but the default.
     pub kept: BTreeMap<(String, String), String>,
     /// A [`Block`] is a place in this list.
@@ -44,6 +46,20 @@ impl<'a> Listing<'a> {
 
     pub fn block(&self, block: Block) -> &ListedBlock<'a> {
         &self.blocks[block.as_u32() as usize]
+    }
+
+    /// Puts an empty block first, so that a branch to the first of the text is one like any other.
+    pub fn add_preheader(&mut self) {
+        let Some(first) = self.blocks.first() else { return };
+        let preheader = ListedBlock {
+            number: u32::MAX,
+            label: Line::at(first.label.span.clone()),
+            successors: Some([first.number].into()),
+            live_ins: first.live_ins.clone(),
+            lines: Vec::new(),
+        };
+        self.blocks.insert(0, preheader);
+        self.numbered_blocks.values_mut().for_each(|it| *it = Block::from_u32(it.as_u32() + 1));
     }
 
     /// Where control goes from the block, if its last instruction lets it go on.
@@ -182,6 +198,8 @@ pub struct Register<'a> {
     pub ty: Option<Type>,
     /// Whether `ty` stands for `bf16` or a vector of it, for which we have no type.
     pub is_bfloat: bool,
+    /// The address space of `ty`, if that is a pointer.
+    pub space: u32,
     pub home: Option<Home>,
     /// `killed` or `dead`: nothing reads this value later.
     pub is_last: bool,
@@ -192,22 +210,52 @@ pub struct Register<'a> {
 pub enum Home {
     Bank,
     /// With the width of its registers.
-    Class(u32),
+    Class(u32, Bank),
+    /// A bank, or a class with its width, that has one value for all of a GPU's threads.
+    Uniform(Option<u32>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bank {
+    General,
+    Float,
+    /// Two float registers of 64 bits.
+    DoublePair,
+    /// HI and LO.
+    Accumulator,
 }
 
 impl Home {
-    pub(super) fn named(name: &str) -> Option<Home> {
-        Some(match name {
-            "_" | "gpr" | "fpr" | "gprb" | "fprb" => Home::Bank,
-            "fpr8" => Home::Class(8),
-            "fpr16" | "fpr16_lo" => Home::Class(16),
-            "gpr32" | "gpr32all" | "gpr32common" | "gpr32sp" | "fpr32" | "fgr32" => Home::Class(32),
-            "gpr64" | "gpr64all" | "gpr64common" | "gpr64sp" | "gpr64noip" | "tcgpr64"
-            | "rtcgpr64" | "tcgprx16x17" | "tcgprx17" | "tcgprnotx16" | "fpr64" | "fpr64_lo"
-            | "afgr64" | "fgr64" => Home::Class(64),
-            "fpr128" | "fpr128_lo" => Home::Class(128),
+    pub fn room(self) -> Option<u32> {
+        match self {
+            Home::Bank => None,
+            Home::Class(width, _) => Some(width),
+            Home::Uniform(width) => width,
+        }
+    }
+
+    pub(super) fn named(name: &str, isa: &Isa) -> Option<Home> {
+        if !isa.has_rows() {
+            return isa.architecture().home(name);
+        }
+        let (width, bank) = match name {
+            "_" | "gpr" | "fpr" | "gprb" | "fprb" => return Some(Home::Bank),
+            "gpr32" | "gpr32all" | "gpr32common" | "gpr32sp" => (32, Bank::General),
+            "gpr64" | "gpr64all" | "gpr64common" | "gpr64sp" | "gpr64noip" | "gpr64arg"
+            | "tcgpr64" | "rtcgpr64" | "tcgprx16x17" | "tcgprx17" | "tcgprnotx16" => {
+                (64, Bank::General)
+            }
+            "fpr8" => (8, Bank::Float),
+            "fpr16" | "fpr16_lo" => (16, Bank::Float),
+            "fpr32" | "fgr32" => (32, Bank::Float),
+            "fpr64" | "fpr64_lo" | "afgr64" | "fgr64" => (64, Bank::Float),
+            "fpr128" | "fpr128_lo" => (128, Bank::Float),
+            "qq" => (256, Bank::Float),
+            "dd" => (128, Bank::DoublePair),
+            "acc64" => (64, Bank::Accumulator),
             _ => return None,
-        })
+        };
+        Some(Home::Class(width, bank))
     }
 }
 
@@ -221,6 +269,10 @@ pub enum Argument<'a> {
     Stack(u32),
     FixedStack(u32),
     JumpTable(u32),
+    /// An entry of the constant pool.
+    Pool(u32),
+    /// As an operand of its own, or after the register that a `COPY` takes it from.
+    Subregister(&'a str),
     /// With its offset. Only our dialect states a reach.
     Global(Arc<str>, i64, Option<Reach>),
     /// A symbol that the IR need not have, such as a library routine that a pass has called.
@@ -253,6 +305,7 @@ pub struct MemoryOperand<'a> {
     /// What the address points into, as it is written. The address is that plus `offset`.
     pub pointee: Option<&'a str>,
     pub offset: i64,
+    pub space: u32,
     pub align: Option<u32>,
     /// The alignment of the address less `offset`.
     pub base_align: Option<u32>,

@@ -1,0 +1,158 @@
+//! `lockstep lit`, on tests of our own in LLVM's form.
+
+use crate::support::{Folder, number};
+use serde_json::Value;
+
+fn mir(run: &str, properties: &str, body: &str) -> String {
+    let body = String::from_iter(body.lines().map(|it| format!("    {}\n", it.trim())));
+    format!(
+        "# RUN: llc -mtriple={run} %s -o - | FileCheck %s\n---\nname: f\n{properties}\
+         tracksRegLiveness: true\nbody: |\n  bb.0:\n{body}...\n"
+    )
+}
+
+const SUBTRACTION: &str = "liveins: $w0, $w1
+    %0:_(s32) = COPY $w0
+    %1:_(s32) = COPY $w1
+    %2:_(s8) = G_TRUNC %0
+    %3:_(s8) = G_TRUNC %1
+    %4:_(s8) = G_SUB %2, %3
+    %5:_(s32) = G_ZEXT %4
+    $w0 = COPY %5";
+
+const SELECTED: &str = "liveins: $w0, $w1
+    %0:gpr(s32) = COPY $w0
+    %1:gpr(s32) = COPY $w1
+    %2:gpr(s32) = G_SUB %0, %1
+    $w0 = COPY %2
+    RET_ReallyLR implicit $w0";
+
+const IR: &str = "; RUN: llc -mtriple=aarch64 \\\n; RUN:   -O2 < %s | FileCheck %s
+define i32 @f(i32 %a, i32 %b) {\n%r = sub i32 %a, %b\nret i32 %r\n}";
+
+fn suite() -> Folder {
+    let folder = Folder::with("generic.mir", mir("aarch64 -run-pass=legalizer", "", SUBTRACTION));
+    let properties = "legalized: true\nregBankSelected: true\n";
+    folder.write("select.mir", mir("aarch64 -run-pass=instruction-select", properties, SELECTED));
+    let riscv = SUBTRACTION.replace("$w", "$x1");
+    folder.write("riscv.mir", mir("riscv32 -run-pass=legalizer", "", &riscv));
+    folder.write("whole.ll", IR);
+    folder
+}
+
+fn counts(report: &Value) -> [u64; 4] {
+    ["proved", "tested", "refuted", "unchecked"]
+        .map(|it| number(report, &format!("/functions/{it}")))
+}
+
+#[test]
+fn a_pass_a_selection_and_a_compilation_are_proved() {
+    let report = suite().lockstep("lit . --llc llc-22 --json").exits(0).json();
+    assert_eq!(counts(&report), [4, 0, 0, 0]);
+    let totals =
+        ["generic", "selection", "ir"].map(|it| number(&report, &format!("/kinds/{it}/total")));
+    assert_eq!(totals, [2, 1, 1]);
+}
+
+#[test]
+fn a_wrong_llc_is_refuted_in_each_kind_of_test() {
+    let folder = suite();
+    folder.edited_llc("aarch64", "s/sub\t/add\t/");
+    let script = "[[ $* == *-run-pass=[li]* ]] || exec ./llc \"$@\"
+        llc-22 \"$@\" | sed 's/G_SUB/G_ADD/; s/SUBSWrr/ADDSWrr/'";
+    folder.script("wrong", script);
+    let report = folder.lockstep("lit . --llc ./wrong --json --junit out.xml").exits(1).json();
+    assert_eq!(counts(&report), [0, 0, 4, 0]);
+    assert_eq!(String::from_utf8(folder.read("out.xml")).unwrap().matches("<failure").count(), 4);
+}
+
+#[test]
+fn a_function_that_gives_nothing_is_not_counted_as_proved() {
+    let undefined = "%0:_(s8) = G_IMPLICIT_DEF\n%1:_(s32) = G_ANYEXT %0\n$w0 = COPY %1";
+    let folder = Folder::with("undefined.mir", mir("aarch64 -run-pass=legalizer", "", undefined));
+    folder.write("empty.mir", mir("aarch64 -run-pass=legalizer", "", "RET_ReallyLR"));
+    folder.write("never.ll", "; RUN: llc -mtriple=mips < %s\ndefine i32 @f() {\nunreachable\n}");
+    let report = folder.lockstep("lit . --llc llc-22 --json").exits(3).json();
+    assert_eq!(counts(&report), [0, 0, 0, 3]);
+}
+
+#[test]
+fn a_run_line_runs_nothing_but_llc_and_writes_no_file() {
+    let lines = "; RUN: touch first; llc -mtriple=aarch64 %s -o second > third && touch fourth
+        ; RUN: llc -mtriple=aarch64 $(touch fifth) %s
+        ; RUN: llc -mtriple=aarch64 -load=./sixth.so %s\n";
+    let folder = Folder::with("in.ll", format!("{lines}{}", IR.split_once("%s\n").unwrap().1));
+    folder
+        .lockstep("lit in.ll --llc llc-22")
+        .exits(3)
+        .says("-load is refused")
+        .says("1 function proved");
+    let names = std::fs::read_dir(folder.path("")).unwrap().map(|it| it.unwrap().file_name());
+    let made = ["first", "second", "third", "fourth", "fifth"];
+    assert_eq!(Vec::from_iter(names.filter(|it| made.iter().any(|name| it == name))), [""; 0]);
+}
+
+#[test]
+fn darwins_code_is_only_tested_and_says_so() {
+    let folder = Folder::with("in.ll", IR.replace("aarch64", "arm64-apple-ios"));
+    folder.lockstep("lit in.ll --llc llc-22").exits(3).says("not in Mach-O").says("1 only tested");
+    folder.edited_llc("aarch64", "s/sub\t/add\t/");
+    folder.lockstep("lit in.ll --llc ./llc").exits(1);
+}
+
+#[test]
+fn a_pass_that_is_right_but_for_poison_is_only_tested() {
+    let select = "liveins: $q0, $q1
+        %0:_(<2 x s64>) = COPY $q0
+        %1:_(<2 x s64>) = COPY $q1
+        %2:_(<2 x s1>) = G_ICMP intpred(ne), %0, %0
+        %3:_(<2 x s64>) = G_SELECT %2, %1, %0
+        $q0 = COPY %3";
+    let folder = Folder::with("in.mir", mir("aarch64 -run-pass=legalizer", "", select));
+    let report =
+        folder.lockstep("lit . --llc llc-22 --json").exits(3).says("its runs agree").json();
+    assert_eq!(counts(&report), [0, 1, 0, 0]);
+}
+
+#[test]
+fn a_fault_that_no_run_could_show_is_not_tested() {
+    let body = "liveins: $x0
+        %0:_(p0) = COPY $x0
+        %1:_(s64) = G_LOAD %0 :: (load (s64), align 1)
+        %2:_(s64) = G_ADD %1, %1
+        $x0 = COPY %2";
+    for edit in ["s/align 1/align 16/", "s/(load/(invariant load/", "s/(load/(volatile load/"] {
+        let folder = Folder::with("in.mir", mir("aarch64 -run-pass=legalizer", "", body));
+        let script =
+            format!("[[ $* == *=legalizer* ]] || exec llc-22 \"$@\"\nllc-22 \"$@\" | sed '{edit}'");
+        folder.script("llc", &script);
+        let report = folder.lockstep("lit in.mir --llc ./llc --json").json();
+        assert_eq!(counts(&report)[..2], [0, 0], "{edit}");
+    }
+}
+
+#[test]
+fn an_accepted_finding_does_not_cover_another_run_line() {
+    let folder = Folder::with("in.ll", format!("; RUN: llc -mtriple=aarch64 -O0 %s\n{IR}"));
+    folder.edited_llc("aarch64", "s/subs?\t/add\t/");
+    let report = folder.lockstep("lit in.ll --llc ./llc --json").exits(1).json();
+    folder.write("known.txt", report["findings"][0]["id"].as_str().unwrap());
+    let report = folder.lockstep("lit in.ll --llc ./llc --accept known.txt --json").exits(1).json();
+    assert_eq!(["findings", "accepted"].map(|it| report[it].as_array().unwrap().len()), [1, 1]);
+}
+
+#[test]
+fn a_result_in_memory_is_no_fault_of_the_translator() {
+    let test = "; RUN: llc -mtriple=aarch64 -global-isel %s
+        define [9 x i64] @f() {\nret [9 x i64] zeroinitializer\n}";
+    let report =
+        Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22 --json").exits(0).json();
+    assert_eq!(counts(&report), [1, 0, 0, 0]);
+}
+
+#[test]
+fn a_processor_that_llc_ignores_is_a_gap() {
+    let test = "; RUN: llc -mtriple=aarch64 -mcpu=unheard-of %s
+        define float @f(float %x) {\n%r = fneg float %x\nret float %r\n}";
+    Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3).says("does not know");
+}
