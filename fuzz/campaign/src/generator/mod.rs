@@ -202,7 +202,8 @@ impl<'a> Generator<'a> {
         };
         builder.draw_types();
         builder.statements(u32::MAX);
-        builder.finish_function("f", Linkage::External, Frame::new(1));
+        let last = builder.finish_function("f", Linkage::External, Frame::new(1));
+        builder.enclose(last);
         builder.add_attributes();
         Program { module: builder.module, target: rules.target, options, input_seed }
     }

@@ -4,8 +4,8 @@
 use super::Features;
 use super::builder::Builder;
 use lockstep_ir::llvm::{
-    Block, Body, Constant, Function, Global, Inst, InstKind, Linkage, Marker, Signature, Symbol,
-    Syntax, Type, Value,
+    Block, Body, Constant, FuncId, Function, Global, Inst, InstKind, Linkage, Marker, Signature,
+    Symbol, Syntax, Type, Value,
 };
 use std::sync::Arc;
 
@@ -44,7 +44,8 @@ const SUBTARGETS: [Row; 10] = [
 
 const CONVENTIONS: [Row; 5] = [
     ("", ANY, "fastcc", None),
-    ("", ANY, "coldcc", None),
+    // llc 22 stops at it on AArch64.
+    ("mips", ANY, "coldcc", None),
     ("aarch64", LLC, "tailcc", None),
     ("aarch64", LLC, "preserve_mostcc", None),
     ("aarch64", LLC, "aarch64_vector_pcs", None),
@@ -79,32 +80,52 @@ impl Builder<'_> {
         }
     }
 
-    /// At times, puts a function in the way of a call, which takes the arguments in the reverse order
-    /// and makes a tail call with them.
+    /// At times, puts a function in the way of a call.
     pub fn forward(&mut self, signature: &mut Signature, operands: &mut [Value]) {
-        let is_plain = signature.fixed.is_none()
-            && signature.params.iter().all(|it| it.attributes.byval.is_none());
-        if !matches!(operands[0], Value::Constant(_)) || !is_plain || !self.sometimes(20) {
+        let Value::Constant(Constant::Global(Global::Function(callee))) = operands[0] else {
             return;
+        };
+        if can_forward(signature) && self.sometimes(30) {
+            let name = format!("forward{}", self.module.functions.len());
+            let id = self.forwarder(callee, Symbol::new(&name, Linkage::Internal));
+            *signature = self.module.functions[id].signature.clone();
+            operands[0] = Value::Constant(Constant::Global(Global::Function(id)));
+            operands[1..].reverse();
         }
+    }
+
+    /// At times, has the program's last function called by another, which takes its name.
+    pub fn enclose(&mut self, last: FuncId) {
+        if can_forward(&self.module.functions[last].signature) && self.sometimes(10) {
+            let convention = self.request(70, &CONVENTIONS, Syntax::Convention);
+            let Function { symbol, signature, .. } = &mut self.module.functions[last];
+            convention.into_iter().for_each(|it| signature.markers.insert(it));
+            let symbol = std::mem::replace(symbol, Symbol::new("enclosed", Linkage::Internal));
+            let id = self.forwarder(last, symbol);
+            self.module.functions[id].signature.markers = Default::default();
+        }
+    }
+
+    /// A function that takes the callee's arguments in the reverse order, and makes a tail call with them.
+    fn forwarder(&mut self, callee: FuncId, symbol: Symbol) -> FuncId {
+        let mut signature = self.module.functions[callee].signature.clone();
         let mut onward = signature.clone();
         onward.markers.insert(Marker::new(Syntax::Tail, "tail", ""));
         let (mut body, ty) = (Body::default(), signature.result.ty.clone());
         let arguments = (0..signature.params.len() as u32).rev().map(Value::Argument);
-        let all = [operands[0].clone()].into_iter().chain(arguments);
+        let all = [Value::Constant(Constant::Global(Global::Function(callee)))]
+            .into_iter()
+            .chain(arguments);
         let block = body.blocks.push(Block::default());
         let call = body.append(block, Inst::new(InstKind::Call(Arc::new(onward)), ty.clone(), all));
         let result = (ty != Type::Void).then_some(Value::Inst(call));
         body.append(block, Inst::new(InstKind::Return, Type::Void, result));
         signature.params.reverse();
-        operands[1..].reverse();
-        let name = format!("forward{}", self.module.functions.len());
-        let id = self.module.functions.push(Function {
-            symbol: Symbol::new(&name, Linkage::Internal),
-            signature: signature.clone(),
-            body: Some(Ok(body)),
-            unmodelled: Vec::new(),
-        });
-        operands[0] = Value::Constant(Constant::Global(Global::Function(id)));
+        let (body, unmodelled) = (Some(Ok(body)), Vec::new());
+        self.module.functions.push(Function { symbol, signature, body, unmodelled })
     }
+}
+
+fn can_forward(signature: &Signature) -> bool {
+    signature.fixed.is_none() && signature.params.iter().all(|it| it.attributes.byval.is_none())
 }

@@ -1,6 +1,6 @@
 //! Any bytes give a valid program with no undefined behaviour, and near bytes a near program.
 
-use lockstep_campaign::generator::{Generator, seeded_bytes};
+use lockstep_campaign::generator::{Features, Generator, seeded_bytes};
 use lockstep_campaign::libfuzzer;
 use lockstep_codegen::Options;
 use lockstep_codegen::rules::RuleSet;
@@ -75,7 +75,8 @@ fn a_change_to_the_last_statement_keeps_the_first() {
     let generator = generator();
     let first_instruction = |bytes: &[u8]| {
         let module = generator.generate(bytes).module;
-        let body = module.functions.values().last().unwrap().body.clone().unwrap().unwrap();
+        let id = module.function_named("enclosed").or(module.function_named("f")).unwrap();
+        let body = module.functions[id].body.clone().unwrap().unwrap();
         body.insts.values().next().cloned()
     };
     let kept = (0..200).map(|index| seeded_bytes(3, index)).filter(|bytes| {
@@ -84,4 +85,21 @@ fn a_change_to_the_last_statement_keeps_the_first() {
         first_instruction(bytes) == first_instruction(&changed)
     });
     assert!(kept.count() >= 190);
+}
+
+#[test]
+fn programs_make_requests_and_only_an_llc_gets_those_that_our_backend_refuses() {
+    let all = |generator: &Generator<'_>| {
+        String::from_iter(inputs(2000).map(|it| generator.generate(&it).module.to_string()))
+    };
+    let mut generator = generator();
+    let ours = all(&generator);
+    for word in ["tail call", "fastcc", "atomicrmw", "sspstrong", "target-cpu", "+strict-align"] {
+        assert!(ours.contains(word), "{word}");
+    }
+    generator.features |= Features::BEYOND_BACKEND;
+    let llcs = all(&generator);
+    for word in ["tailcc", "preserve_mostcc", "+lse"] {
+        assert!(llcs.contains(word) && !ours.contains(word), "{word}");
+    }
 }
