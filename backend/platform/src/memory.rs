@@ -7,6 +7,7 @@
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::buffer_area;
 use lockstep_ir::llvm::DataLayout;
+use memmap2::MmapMut;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -62,21 +63,23 @@ impl Map {
 pub struct Region {
     pub addresses: Range<u64>,
     pub executable: bool,
-    /// The guest's bytes start at `skip`, which aligns them.
-    host: Vec<u8>,
-    skip: usize,
+    /// Straight from the system, since an allocator clears all of a block that it uses again.
+    host: Option<MmapMut>,
 }
 
 impl Region {
     fn new(addresses: Range<u64>, executable: bool) -> Region {
-        let host = vec![0; (addresses.end - addresses.start) as usize + PAGE as usize];
-        let skip = host.as_ptr().addr().wrapping_neg() % PAGE as usize;
-        Region { addresses, executable, host, skip }
+        let host = MmapMut::map_anon((addresses.end - addresses.start) as usize);
+        Region { addresses, executable, host: Some(host.expect("there is address space")) }
+    }
+
+    fn bytes(&mut self) -> &mut [u8] {
+        self.host.as_deref_mut().unwrap_or_default()
     }
 
     /// Stays valid as long as the region, which never grows.
     pub fn host_pointer(&mut self) -> *mut u8 {
-        self.host.as_mut_ptr().wrapping_add(self.skip)
+        self.bytes().as_mut_ptr()
     }
 }
 
@@ -108,8 +111,9 @@ impl Memory {
     #[inline]
     pub fn bytes(&mut self, address: u64, size: u64) -> Option<&mut [u8]> {
         let region = self.regions.iter_mut().find(|region| region.addresses.contains(&address))?;
-        let start = region.skip + (address - region.addresses.start) as usize;
-        (size <= region.addresses.end - address).then(|| &mut region.host[start..][..size as usize])
+        let start = (address - region.addresses.start) as usize;
+        (size <= region.addresses.end - address)
+            .then(|| &mut region.bytes()[start..][..size as usize])
     }
 
     /// The number of `width` bits at `address`, in the target's byte order.
