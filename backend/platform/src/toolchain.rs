@@ -6,7 +6,9 @@ use lockstep_ir::Effect;
 use lockstep_ir::llvm::{DataLayout, FuncId, Function, InstKind, Module, Signature, Type};
 
 /// Attributes and module flags that make code expect surroundings which a run does not set up.
-const OTHER_SURROUNDINGS: [&str; 8] = [
+const OTHER_SURROUNDINGS: [&str; 10] = [
+    "instrument-function-entry-inlined",
+    "instrument-function-exit-inlined",
     "override-stack-alignment",
     "ptrauth-elf-got",
     "safestack",
@@ -218,7 +220,7 @@ fn passes_vectors(function: &Function) -> bool {
 }
 
 pub fn is_darwin(triple: &str) -> bool {
-    ["darwin", "macos", "ios", "tvos", "watchos"].iter().any(|it| triple.contains(it))
+    ["apple", "darwin", "macos", "ios", "tvos", "watchos"].iter().any(|it| triple.contains(it))
 }
 
 /// There, variadic arguments go on the stack, and a wide integer starts at any register.

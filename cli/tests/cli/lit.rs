@@ -156,3 +156,18 @@ fn a_processor_that_llc_ignores_is_a_gap() {
         define float @f(float %x) {\n%r = fneg float %x\nret float %r\n}";
     Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3).says("does not know");
 }
+
+#[test]
+fn a_profiling_call_with_a_convention_of_its_own_is_no_fault() {
+    let test = "; RUN: llc -mtriple=mips-elf %s
+        define void @f() \"instrument-function-entry-inlined\"=\"_mcount\" {\nret void\n}";
+    Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3);
+}
+
+#[test]
+fn a_load_that_checks_the_return_address_is_no_fault() {
+    let test = "; RUN: llc -mtriple=aarch64 -aarch64-authenticated-lr-check-method=load %s
+        declare i32 @g()
+        define i32 @f() \"sign-return-address\"=\"all\" {\n%r = tail call i32 @g()\nret i32 %r\n}";
+    Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3);
+}

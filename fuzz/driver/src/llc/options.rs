@@ -19,7 +19,8 @@ const REFUSED: [&str; 8] = [
 
 /// Each lets llc give code that the module alone does not allow, or that needs another run-time
 /// system. A mismatch counts only if it also shows without the option.
-const LICENCES: [&str; 18] = [
+const LICENCES: [&str; 19] = [
+    "aarch64-authenticated-lr-check-method",
     "aarch64-redzone",
     "aarch64-use-tbi",
     "emulated-tls",
