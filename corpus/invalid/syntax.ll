@@ -84,7 +84,7 @@ define void @f() {
 
 define void @f() {
 ;                ^ error: this `{` is never closed
-  %x = fadd bfloat 1.0, 1.0
+  %x = fadd x86_fp80 1.0, 1.0
 
 ; =====
 

@@ -123,7 +123,7 @@ fn wrong_usage_is_named() {
 
 #[test]
 fn names_cannot_act_on_the_terminal() {
-    let folder = Folder::with("in.ll", "define void @\"\\1B[2J\"(bfloat %x) {\n  ret void\n}\n");
+    let folder = Folder::with("in.ll", "define void @\"\\1B[2J\"(x86_fp80 %x) {\n  ret void\n}\n");
     let outcome = folder.lockstep("verify in.ll").exits(3).says("[2J");
     assert!(!outcome.stdout.contains('\x1b'));
 }

@@ -3,6 +3,7 @@
 mod abi;
 mod as_written;
 mod bad_input;
+mod bfloat;
 mod bytes;
 mod c_programs;
 mod check;

@@ -15,15 +15,31 @@ enum Role {
 }
 
 impl Translator<'_> {
-    pub(super) fn entry(&mut self) {
+    /// MIR would take a `bfloat` for a `half`, which a convention may pass otherwise.
+    fn can_pass(&self, signature: &Signature) -> Outcome<()> {
+        let mut passed = signature.params.iter().chain([&signature.result]).map(|it| &it.ty);
+        let has_some = |ty: &llvm::Type| match ty.is_aggregate() {
+            true => self.layout.leaves(ty).iter().any(|it| it.1.is_bfloat()),
+            false => ty.is_bfloat(),
+        };
+        if passed.any(has_some) {
+            return Err(Unsupported::new("arguments and results of type bfloat"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn entry(&mut self) -> Outcome<()> {
         let signature = &self.source.signature;
+        self.can_pass(signature)?;
         self.arguments = signature.params.iter().map(|param| self.fresh(&param.ty)).collect();
         let arguments: Regs = self.arguments.iter().flatten().copied().collect();
         let entry = InstData::new(Opcode::Entry, &arguments, self.argument_places(signature));
         self.at.put(entry);
+        Ok(())
     }
 
     pub(super) fn call(&mut self, signature: &Signature, values: &[Value]) -> Outcome<Leaves> {
+        self.can_pass(signature)?;
         let callee = match &values[0] {
             Value::Constant(Constant::Global(global)) => self.symbol(*global)?,
             other => self.scalar(other)?.into(),

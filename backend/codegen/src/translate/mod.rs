@@ -77,7 +77,7 @@ pub(crate) fn translate(
         blocks,
         source,
     };
-    translator.entry();
+    translator.entry()?;
     for &block in &order {
         translator.at.position = Position::End(translator.block(block));
         for &inst in &body.blocks[block].insts {

@@ -156,10 +156,10 @@ impl<'a> Generator<'a> {
                     width,
                     self.pointer(random, source, attributes, pointers - 1, &mut shared),
                 )
-            } else if self.hints.is_float(source, ty) {
+            } else if let Some(format) = self.hints.float_format(source, ty) {
                 let hint = random.pick(self.hints.of(source)).and_then(Hint::constant);
                 let related = hint.or_else(|| random.pick(&list));
-                draw_float(random, width, related, attributes)
+                draw_float(random, format, related, attributes)
             } else if let Some(related) = self.related(random, &list) {
                 keep_in_ranges(related.resize_signed(width), random, attributes)
             } else {

@@ -1,7 +1,8 @@
 //! What a function compares its inputs with. Drawing those values gets a run past the checks at
 //! the top of real functions, and onto both sides of each boundary.
 
-use crate::llvm::{Body, Constant, InstId, InstKind, Type, Value};
+use crate::llvm::{Body, Constant, FloatKind, InstId, InstKind, Type, Value};
+use crate::semantics::Format;
 use crate::{Atomic, Bits, Effect, Op};
 use rustc_hash::FxHashMap;
 
@@ -39,8 +40,8 @@ impl Hint<'_> {
 #[derive(Default)]
 pub struct Hints<'m> {
     compared: FxHashMap<Source, Vec<Hint<'m>>>,
-    /// The inputs whose bits become floats, with the width of those.
-    floats: FxHashMap<Source, u32>,
+    /// The inputs whose bits become floats, with the format of those.
+    floats: FxHashMap<Source, Format>,
     /// Every integer constant in the function.
     pub constants: Vec<&'m Bits>,
 }
@@ -62,7 +63,7 @@ impl<'m> Hints<'m> {
                 }
                 (InstKind::Op(Op::Bitcast), [bits]) => {
                     if let (Type::Float(kind), Some((source, _))) = (&inst.ty, trace(body, bits)) {
-                        hints.floats.insert(source, kind.width());
+                        hints.floats.insert(source, format_of(*kind));
                     }
                 }
                 (
@@ -92,10 +93,19 @@ impl<'m> Hints<'m> {
         self.compared.get(&source).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether an input of type `ty` is a float, or is used as one.
-    pub fn is_float(&self, source: Source, ty: &Type) -> bool {
-        matches!(ty, Type::Float(_))
-            || ty.int_width().is_some_and(|width| self.floats.get(&source) == Some(&width))
+    /// The format of an input of type `ty`, if it is a float or is used as one.
+    pub fn float_format(&self, source: Source, ty: &Type) -> Option<Format> {
+        match ty {
+            Type::Float(kind) => Some(format_of(*kind)),
+            _ => self.floats.get(&source).copied().filter(|it| ty.int_width() == Some(it.width)),
+        }
+    }
+}
+
+fn format_of(kind: FloatKind) -> Format {
+    match kind {
+        FloatKind::BFloat => Format { width: 16, fraction: 7 },
+        _ => Format::of(kind.width()),
     }
 }
 

@@ -14,6 +14,7 @@ use super::scalar::{Origin, Scalar};
 use super::{Result, SetAside};
 use crate::Bits;
 use crate::llvm::{Attributes, InstId, Type, Value};
+use crate::semantics::Format;
 
 /// The style of the values in one buffer and in all that are reached from it. Small numbers make
 /// sense as lengths and indices; the others find faults in arithmetic.
@@ -63,13 +64,13 @@ impl Profile {
 /// A float that keeps the promises of an integer with its bits. `against` is compared with it.
 pub fn draw_float(
     random: &mut Random,
-    width: u32,
+    format: Format,
     against: Option<&Bits>,
     attributes: &Attributes,
 ) -> Bits {
-    let value = match against.filter(|against| against.width() == width && random.one_in(4)) {
+    let value = match against.filter(|it| it.width() == format.width && random.one_in(4)) {
         Some(against) => random.beside(against),
-        None => random.float(width),
+        None => random.float(format),
     };
     keep_in_ranges(value, random, attributes)
 }
@@ -144,10 +145,10 @@ impl Execution<'_, '_, '_> {
         let hint = random.pick(hints).and_then(|hint| Some((hint, self.known(&hint.against)?)));
         let hint = hint.as_ref().map(|(hint, against)| (*hint, &against.bits));
         let width = self.memory.layout.width(ty);
-        if plan.hints().is_float(Source::Inst(inst), ty) {
+        if let Some(format) = plan.hints().float_format(Source::Inst(inst), ty) {
             return Ok(draw_float(
                 &mut random,
-                width,
+                format,
                 hint.map(|(_, against)| against),
                 attributes,
             )

@@ -72,10 +72,9 @@ impl Random {
 
     /// The bits of a float that is often special, tiny, huge, or on the edge of a rounding or of an
     /// integer type's range.
-    pub fn float(&mut self, width: u32) -> Bits {
-        let format = Format::of(width);
+    pub fn float(&mut self, format: Format) -> Bits {
         let (bias, fraction) = (u64::from(format.bias()), u64::from(format.fraction));
-        let narrower = Format::of(Format::WIDTHS[self.below(3) as usize].min(width));
+        let narrower = Format::of(Format::WIDTHS[self.below(3) as usize].min(format.width));
         let (edge, digits) = (u64::from(narrower.bias()), u64::from(narrower.fraction));
         let exponent = match self.below(16) {
             0 | 1 => 0,

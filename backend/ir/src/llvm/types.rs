@@ -20,6 +20,8 @@ pub enum FloatKind {
     Float,
     Double,
     Fp128,
+    /// It is only moved. The reader spells out what is computed with it.
+    BFloat,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +34,7 @@ pub struct StructType {
 
 impl FloatKind {
     pub fn width(self) -> u32 {
-        16 << self as u32
+        if self == FloatKind::BFloat { 16 } else { 16 << self as u32 }
     }
 }
 
@@ -68,6 +70,11 @@ impl Type {
             Type::Vector(lanes, _) => Type::Vector(*lanes, Arc::new(lane)),
             _ => lane,
         }
+    }
+
+    /// Whether it is a `bfloat`, or a vector of them.
+    pub fn is_bfloat(&self) -> bool {
+        matches!(self.lane(), Type::Float(FloatKind::BFloat))
     }
 
     pub fn is_aggregate(&self) -> bool {

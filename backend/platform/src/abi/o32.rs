@@ -129,7 +129,7 @@ impl Cursor {
                     out(Passing::plain(self.float(width), width));
                     continue;
                 }
-                Type::Float(FloatKind::Fp128) => return None,
+                Type::Float(FloatKind::Fp128 | FloatKind::BFloat) => return None,
                 Type::Vector(_, lane) => {
                     (is_short_vector(ty, layout, &[32, 64, 128])
                         && !matches!(**lane, Type::Float(_)))

@@ -161,6 +161,7 @@ fn has_stack_objects(function: &Function) -> bool {
 fn intrinsic(word: &str) -> Option<&str> {
     let mut name = word.strip_prefix('@')?.trim_matches('"').strip_prefix("llvm.")?;
     while let Some((stem, last)) = name.rsplit_once('.')
+        && let last = last.strip_prefix('b').unwrap_or(last)
         && last.starts_with(['i', 'f', 'p', 'v'])
         && last[1..].starts_with(|it: char| it.is_ascii_digit())
     {

@@ -10,8 +10,9 @@ mod typing;
 
 pub(crate) use effects::atomic_size;
 pub(crate) use flow::{Flaw, Site, body_is_valid};
+pub(crate) use operations::operation as operation_is_well_typed;
 pub(crate) use symbols::{alias_is_valid, signature_is_valid, symbol_is_valid, variable_is_valid};
-pub(crate) use typing::{expression_is_well_typed, value_type_is_valid};
+pub(crate) use typing::{BFLOAT_ARITHMETIC, expression_is_well_typed, value_type_is_valid};
 
 use super::text::keywords::is_constant_expression;
 use super::{Constant, DataLayout, Function, Global, InstKind, Module, Type, Value};

@@ -8,7 +8,7 @@ use crate::vector::VectorOp;
 use crate::{Op, Shape};
 use smallvec::SmallVec;
 
-pub(super) fn operation(op: Op, operands: &[Type], result: &Type) -> Checked {
+pub(crate) fn operation(op: Op, operands: &[Type], result: &Type) -> Checked {
     let fits = match (op, operands) {
         (Op::Freeze, [a]) => a == result,
         (Op::Copy, [a]) => a == result && !a.is_aggregate(),

@@ -6,11 +6,28 @@ use super::symbols::{alignment_is_valid, attributes_fit, object_fits, signature_
 use super::{ADDRESS_FLAGS, Checked, require};
 use crate::llvm::text::keywords::intrinsic_name;
 use crate::llvm::{Body, Constant, ConstantExpr, Inst, InstKind, MemoryOp, Signature, Type, Value};
-use crate::{Bits, Flags, MAX_WIDTH};
+use crate::vector::VectorOp;
+use crate::{Atomic, Bits, Effect, Flags, MAX_WIDTH};
 use smallvec::SmallVec;
 
 /// Each scalar of a value becomes a register of its own.
 const MAX_SCALARS: u64 = 4096;
+
+/// The whole message for what the reader could not spell out.
+pub(crate) const BFLOAT_ARITHMETIC: &str = "a fused product, a reduction, an atomic update, a \
+    constant expression or a very wide conversion of bfloat";
+
+/// Operations take 16 bits for a `half`.
+fn only_moves_bfloat(kind: &InstKind, operands: &[Type], result: &Type) -> Checked {
+    if let InstKind::Op(op)
+    | InstKind::Vector(VectorOp::Reduce(op))
+    | InstKind::Effect(Effect::Atomic(Atomic::Update(op), _)) = kind
+    {
+        let has_some = || operands.iter().chain([result]).any(Type::is_bfloat);
+        require!(!(op.is_float() && has_some()), "{BFLOAT_ARITHMETIC}");
+    }
+    Ok(())
+}
 
 pub(crate) fn value_type_is_valid(ty: &Type) -> Checked {
     require!(
@@ -37,7 +54,7 @@ pub(crate) fn expression_is_well_typed(expression: &ConstantExpr) -> Checked {
     let types: SmallVec<[Type; 4]> = operands.iter().map(Constant::ty).collect();
     flags_are_allowed(kind, *flags)?;
     match kind {
-        InstKind::Op(op) => operation(*op, &types, ty),
+        InstKind::Op(op) => operation(*op, &types, ty).and(only_moves_bfloat(kind, &types, ty)),
         InstKind::GetElementPtr(source) => {
             element_address(source, &types, ty, |index| operands[index].uniform_int())
         }
@@ -57,16 +74,19 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
     }
     flags_are_allowed(&inst.kind, inst.flags)?;
     promises_fit(inst)?;
+    let only_moves = only_moves_bfloat(&inst.kind, &types, ty);
     let returns = |expected: &Type| ty == expected;
     let (name, fits) = match (&inst.kind, &types[..]) {
         (InstKind::Op(op), _) => {
             let lacks_immediate = op.shape().has_immediate() && inst.immediate().is_none();
             require!(!lacks_immediate, "{} needs a constant as its last operand", op.name());
-            return operation(*op, &types, ty);
+            return operation(*op, &types, ty).and(only_moves);
         }
-        (InstKind::Vector(op), _) => return vector_operation(*op, &types, ty),
+        (InstKind::Vector(op), _) => return vector_operation(*op, &types, ty).and(only_moves),
         (InstKind::Shuffle(mask), _) => return shuffle(mask, &types, ty),
-        (InstKind::Effect(effect), _) => return effects::effect(*effect, &types, ty, signature),
+        (InstKind::Effect(effect), _) => {
+            return effects::effect(*effect, &types, ty, signature).and(only_moves);
+        }
         (InstKind::DynamicAlloca { ty, align }, operands) => {
             object_fits(ty, 1)?;
             alignment_is_valid(*align)?;

@@ -14,14 +14,8 @@ const LONGEST_NUMBER: usize = 2000;
 
 /// Passes the literal that comes next, if it is a value of this kind.
 pub fn read(tokens: &mut Cursor<'_>, kind: FloatKind) -> Option<Bits> {
-    let newer = [newer::<Half>, newer::<Single>, newer::<Double>, newer::<Quad>][kind as usize];
-    tokens.eat_with(|text| exact(kind, text)).or_else(|| newer(tokens))
-}
-
-/// As [`read`], for `bfloat`.
-pub fn read_bfloat(tokens: &mut Cursor<'_>) -> Option<Bits> {
-    let older = |text: &str| u16::from_str_radix(text.strip_prefix("0xR")?, 16).ok();
-    tokens.eat_with(older).map(|it| Bits::new(16, it.into())).or_else(|| newer::<BFloat>(tokens))
+    let newer = [newer::<Half>, newer::<Single>, newer::<Double>, newer::<Quad>, newer::<BFloat>];
+    tokens.eat_with(|text| exact(kind, text)).or_else(|| newer[kind as usize](tokens))
 }
 
 /// Whether only LLVM 23 and later have a literal that starts so.
@@ -78,7 +72,9 @@ fn rounded<F: Float>(text: &str) -> Option<u128> {
 /// The bit pattern, if the literal has one of the older forms and is exactly a value of this kind.
 fn exact(kind: FloatKind, text: &str) -> Option<Bits> {
     let double = match (kind, text.strip_prefix("0x")) {
-        (FloatKind::Half, Some(digits)) if digits.starts_with('H') => {
+        (FloatKind::Half | FloatKind::BFloat, Some(digits))
+            if digits.starts_with(if kind == FloatKind::Half { 'H' } else { 'R' }) =>
+        {
             return Some(Bits::new(16, u16::from_str_radix(&digits[1..], 16).ok()?.into()));
         }
         (FloatKind::Fp128, digits) => {
@@ -91,6 +87,7 @@ fn exact(kind: FloatKind, text: &str) -> Option<Bits> {
     };
     let bits = match kind {
         FloatKind::Half => narrow(double, 5, 10)?,
+        FloatKind::BFloat => narrow(double, 8, 7)?,
         FloatKind::Float => narrow(double, 8, 23)?,
         _ => double,
     };
@@ -106,7 +103,8 @@ pub fn nearest(kind: FloatKind, text: &str) -> Option<Bits> {
     if !is_decimal && !matches!(text, "inf" | "-inf" | "nan") {
         return None;
     }
-    let read = [read::<Half>, read::<Single>, read::<Double>, read::<Quad>][kind as usize];
+    let read =
+        [read::<Half>, read::<Single>, read::<Double>, read::<Quad>, read::<BFloat>][kind as usize];
     Some(Bits::from_u128(kind.width(), read(text)?))
 }
 
@@ -120,6 +118,7 @@ pub fn literal(kind: FloatKind, bits: &Bits) -> String {
     let low = bits.word(0);
     match kind {
         FloatKind::Half => format!("0xH{low:04X}"),
+        FloatKind::BFloat => format!("0xR{low:04X}"),
         FloatKind::Float => format!("0x{:016X}", widen(low)),
         FloatKind::Double => format!("0x{low:016X}"),
         FloatKind::Fp128 => format!("0xL{low:016X}{:016X}", bits.word(1)),

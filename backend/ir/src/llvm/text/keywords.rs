@@ -117,11 +117,12 @@ pub const VISIBILITIES: [(&str, Visibility); 3] = [
     ("protected", Visibility::Protected),
 ];
 
-pub const FLOATS: [(&str, FloatKind); 4] = [
+pub const FLOATS: [(&str, FloatKind); 5] = [
     ("half", FloatKind::Half),
     ("float", FloatKind::Float),
     ("double", FloatKind::Double),
     ("fp128", FloatKind::Fp128),
+    ("bfloat", FloatKind::BFloat),
 ];
 
 pub fn meaning<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {

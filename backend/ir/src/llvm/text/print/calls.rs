@@ -3,13 +3,14 @@
 use super::Printer;
 use super::body::Locals;
 use crate::llvm::text::keywords;
-use crate::llvm::{Inst, InstKind, MemoryOp, Param, Signature, Type, Value};
+use crate::llvm::{FloatKind, Inst, InstKind, MemoryOp, Param, Signature, Type, Value};
 use crate::{Bits, Flags, Op, Shape};
 use std::fmt::{self, Write};
 
 /// A type as the name of an intrinsic has it.
 fn suffix(ty: &Type) -> String {
     match ty {
+        Type::Float(FloatKind::BFloat) => "bf16".into(),
         Type::Float(kind) => format!("f{}", kind.width()),
         Type::Vector(lanes, lane) => format!("v{lanes}{}", suffix(lane)),
         _ => ty.to_string(),

@@ -6,7 +6,7 @@ use super::entities::Definition;
 use super::locals::{Binding, Local, Names};
 use super::{Read, Reader, Stop, separate, unsupported};
 use crate::Diagnostic;
-use crate::llvm::check::{Flaw, Site, body_is_valid, value_type_is_valid};
+use crate::llvm::check::{BFLOAT_ARITHMETIC, Flaw, Site, body_is_valid, value_type_is_valid};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::Name;
 use crate::llvm::{
@@ -102,6 +102,7 @@ impl<'a> BodyReader<'_, 'a> {
         let signature = &self.reader.module.functions[self.function].signature;
         match body_is_valid(&self.body, signature) {
             Ok(()) => Ok(self.body),
+            Err(flaw) if flaw.message == BFLOAT_ARITHMETIC => unsupported(BFLOAT_ARITHMETIC),
             Err(flaw) => Err(self.locate(flaw, definition.start).into()),
         }
     }
@@ -207,6 +208,7 @@ impl<'a> BodyReader<'_, 'a> {
         if let Some(inst) = inst.as_ref().filter(|_| self.reader.has_bytes) {
             self.note_bytes(inst);
         }
+        let inst = inst.map(|it| self.without_bfloat(it));
         let ends_block = inst.as_ref().is_some_and(|inst| inst.kind.is_terminator());
         let id = match inst {
             Some(inst) if inst.ty != Type::Void => self.define_value(inst, written, at)?,

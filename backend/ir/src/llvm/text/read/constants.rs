@@ -4,7 +4,7 @@
 use super::bytes::byte_cast;
 use super::expand::splat;
 use super::{Read, Reader, unsupported};
-use crate::llvm::check::expression_is_well_typed;
+use crate::llvm::check::{BFLOAT_ARITHMETIC, expression_is_well_typed};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::text::name::unescape;
 use crate::llvm::text::{float, keywords};
@@ -180,8 +180,11 @@ impl Reader<'_> {
         } else {
             return Err(self.expected_value(ty).into());
         };
-        expression_is_well_typed(&expression).map_err(|error| self.tokens.error_at(at, error))?;
-        simplify(expression)
+        match expression_is_well_typed(&expression) {
+            Ok(()) => simplify(expression),
+            Err(error) if error == BFLOAT_ARITHMETIC => unsupported(error),
+            Err(error) => Err(self.tokens.error_at(at, error).into()),
+        }
     }
 
     fn address_expression(&mut self) -> Read<ConstantExpr> {

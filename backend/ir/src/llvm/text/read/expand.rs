@@ -43,6 +43,7 @@ impl BodyReader<'_, '_> {
     }
 
     pub fn emit(&mut self, inst: Inst) -> Value {
+        let inst = self.without_bfloat(inst);
         let id = self.body.insts.push(inst);
         self.place(id);
         self.body.expansions.push(id);

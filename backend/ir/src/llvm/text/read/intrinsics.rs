@@ -126,6 +126,7 @@ fn without_types(name: &str) -> &str {
         matches!(
             name.as_bytes()[at + 1..],
             [b'i' | b'p' | b'v' | b'f' | b'a' | b'b', b'0'..=b'9', ..]
+                | [b'b', b'f', b'1', b'6', ..]
         )
     };
     &name[..name.match_indices('.').map(|(at, _)| at).find(is_type).unwrap_or(name.len())]

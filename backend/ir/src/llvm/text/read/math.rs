@@ -5,12 +5,12 @@ use super::Read;
 use super::body::BodyReader;
 use super::calls::Call;
 use super::expand::{load, operation, splat};
+use crate::llvm::text::float;
 use crate::llvm::text::name::Name;
 use crate::llvm::{
     Constant, Extension, FloatKind, Function, Global, Inst, InstKind, Linkage, Marker, Param,
     Signature, Symbol, Syntax, Type, Value,
 };
-use crate::semantics::Format;
 use crate::{Bits, Op};
 use std::sync::Arc;
 
@@ -66,7 +66,7 @@ pub(super) fn named(stem: &str) -> Option<Math> {
 /// `fp128` is `long double` on the targets that have it.
 fn routine_name(stem: &str, kind: FloatKind) -> String {
     let (suffix, mode) = match kind {
-        FloatKind::Half | FloatKind::Float => ("f", "sf"),
+        FloatKind::Half | FloatKind::BFloat | FloatKind::Float => ("f", "sf"),
         FloatKind::Double => ("", "df"),
         FloatKind::Fp128 => ("l", "tf"),
     };
@@ -91,7 +91,8 @@ impl BodyReader<'_, '_> {
                 // A product may give any NaN, where this must give a quiet one.
                 self.reader.note_unmodelled("llvm.canonicalize");
                 let kind = self.float_kind(call)?;
-                let one = Constant::Float(kind, Format::of(kind.width()).power_of_two(0));
+                let one =
+                    Constant::Float(kind, float::nearest(kind, "1.0").expect("it is a number"));
                 operation(Op::FMul, ty, [x, Value::Constant(splat(ty, one))])
             }
         })
@@ -135,7 +136,7 @@ impl BodyReader<'_, '_> {
         Ok(self.assemble(ty, fields))
     }
 
-    /// The library has nothing for `half`, so that is computed, and given, as `float`.
+    /// The library has nothing for 16 bits, so those are computed, and given, as `float`.
     fn routine_on_scalars(
         &mut self,
         stem: &str,
@@ -143,7 +144,7 @@ impl BodyReader<'_, '_> {
         kind: FloatKind,
         arguments: Vec<Value>,
     ) -> Vec<Value> {
-        let ty = Type::Float(if kind == FloatKind::Half { FloatKind::Float } else { kind });
+        let ty = Type::Float(if kind.width() == 16 { FloatKind::Float } else { kind });
         let promoted = arguments.into_iter().map(|value| match self.type_of(&value) {
             Type::Int(width) => self.saturated_int(value, width),
             _ => self.resize(value, &ty, FLOAT_RESIZE),

@@ -188,8 +188,9 @@ impl Reader<'_> {
                 })?)
             }
             b"void" => Type::Void,
-            b"bfloat" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token"
-            | b"target" => return unsupported(format!("the type {word}")),
+            b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token" | b"target" => {
+                return unsupported(format!("the type {word}"));
+            }
             _ => Type::Float(meaning(&FLOATS, word).ok_or_else(|| self.tokens.expected("a type"))?),
         };
         self.tokens.advance();

@@ -184,12 +184,8 @@ impl<'a> Parser<'_, 'a> {
         if let Some(object) = tokens.eat_with(object) {
             return Ok(object);
         }
-        let kind = tokens.eat_with(|word| meaning(&FLOATS, word));
-        if kind.is_some() || !self.reader.is_own() && tokens.eat_word("bfloat") {
-            let bits = match kind {
-                Some(kind) => float::read(tokens, kind),
-                None => float::read_bfloat(tokens),
-            };
+        if let Some(kind) = tokens.eat_with(|word| meaning(&FLOATS, word)) {
+            let bits = float::read(tokens, kind);
             let misfit = || tokens.expected("a number that this type holds");
             return Ok(Argument::Number(bits.ok_or_else(misfit)?));
         }

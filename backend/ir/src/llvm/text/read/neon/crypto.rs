@@ -1,7 +1,7 @@
 //! The intrinsics for checksums and ciphers: polynomials over one bit, AES, SHA-1, SHA-256 and SHA-3.
 
+use super::super::expr::{Expr, Operand, vector};
 use super::Row;
-use super::expr::{Expr, Operand, vector};
 use crate::Bits;
 use crate::Op::*;
 use crate::llvm::{Constant, Type};

@@ -1,8 +1,8 @@
 //! The estimates of reciprocals and of reciprocal square roots, which the manual fixes to the bit,
 //! and the steps that refine them.
 
+use super::super::expr::{Expr, Operand};
 use super::Row;
-use super::expr::{Expr, Operand};
 use super::floats::is_indefinite;
 use crate::Op::*;
 use crate::{Bits, Predicate};

@@ -1,8 +1,8 @@
 //! The intrinsics on floats whose results are exact: extrema, conversions, and complex and long
 //! arithmetic.
 
+use super::super::expr::{Expr, Operand};
 use super::Row;
-use super::expr::{Expr, Operand};
 use crate::Op::{self, *};
 use crate::llvm::{Constant, FloatKind, InstKind, Type};
 use crate::op::float_predicate_named;

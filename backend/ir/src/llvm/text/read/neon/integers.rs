@@ -1,7 +1,7 @@
 //! The intrinsics on integer lanes: arithmetic that saturates, halves, widens or narrows, and shifts.
 
+use super::super::expr::{Expr, Operand};
 use super::Row;
-use super::expr::{Expr, Operand};
 use crate::Op::{self, *};
 use crate::{Bits, Predicate};
 

@@ -16,17 +16,16 @@ macro_rules! intrinsics {
 
 mod crypto;
 mod estimates;
-mod expr;
 mod floats;
 mod integers;
 mod structures;
 
 use super::body::BodyReader;
 use super::calls::Call;
+use super::expr::{Builder, Expr};
 use super::{Read, unsupported};
 use crate::llvm::check::WIDEST_LAYOUT;
 use crate::llvm::{Inst, Type};
-use expr::{Builder, Expr};
 
 /// A name without `llvm.aarch64.`, and a meaning, which is `None` for arguments of another form.
 type Row = (&'static str, for<'a> fn(&[Expr<'a>]) -> Option<Expr<'a>>);
@@ -61,7 +60,9 @@ impl BodyReader<'_, '_> {
     pub fn neon(&mut self, Neon(index): Neon, call: &Call) -> Read<Inst> {
         let (name, meaning) = rows().nth(index).expect("it was found there");
         let results = WIDEST_LAYOUT.leaves(&call.result.ty).into_iter().map(|it| it.1);
-        let fits = call.params.iter().map(|it| &it.ty).chain(results).all(fits_register);
+        let only_moves = structures::ROWS.iter().any(|it| it.0 == *name);
+        let mut types = call.params.iter().map(|it| &it.ty).chain(results);
+        let fits = types.all(|it| fits_register(it) && (only_moves || !it.is_bfloat()));
         let builder = Builder::new(self.body.insts.len(), call.result.ty.clone());
         let arguments = call.arguments.iter().zip(&call.params);
         let arguments =

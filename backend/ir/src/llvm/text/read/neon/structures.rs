@@ -1,7 +1,7 @@
 //! The intrinsics on lists of vectors: loads and stores of structures, and table look-ups.
 
+use super::super::expr::{Expr, Operand, vector};
 use super::Row;
-use super::expr::{Expr, Operand, vector};
 use crate::llvm::{Access, InstKind, Type};
 
 pub const ROWS: &[Row] = intrinsics! {

@@ -3,11 +3,11 @@
 //! Each works lane by lane, and a scalar is one lane. None checks a type: that is done later, with
 //! the rest of the body.
 
-use super::super::expand::{number, poison, splat};
+use super::expand::{number, poison, splat};
 use crate::llvm::check::WIDEST_LAYOUT;
 use crate::llvm::{Constant, Inst, InstId, InstKind, Type, Value};
 use crate::vector::VectorOp;
-use crate::{Bits, Op, Predicate};
+use crate::{Bits, Flags, Op, Predicate};
 use cranelift_entity::EntityRef;
 use std::cell::RefCell;
 use std::ops;
@@ -136,6 +136,12 @@ impl<'a> Expr<'a> {
         let inst = Inst::new(kind, ty.clone(), operands);
         self.builder.insts.borrow_mut().push(inst);
         self.builder.value(self.builder.last().expect("one was added"), &ty)
+    }
+
+    /// For the expression that was made last.
+    pub fn with_flags(self, flags: Flags) -> Expr<'a> {
+        self.builder.insts.borrow_mut().last_mut().expect("it was made").flags = flags;
+        self
     }
 
     pub fn unary(self, op: Op) -> Expr<'a> {
