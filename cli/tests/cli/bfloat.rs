@@ -88,3 +88,35 @@ fn it_is_never_taken_for_a_half() {
         folder.lockstep("verify in.ll --target aarch64").exits(3);
     }
 }
+
+/// The exit code of `check` on two bodies that give a `bfloat` named `%r`.
+fn check(source: &str, target: &str, code: i32) {
+    let define = |name, body| format!("define bfloat @{name}() {{\n{body}\nret bfloat %r\n}}\n");
+    let pair = define("src", source) + &define("tgt", target);
+    Folder::with("in.ll", &pair).lockstep("check in.ll --target aarch64").exits(code);
+}
+
+fn constant(digits: &str) -> String {
+    format!("%r = bitcast i16 u0x{digits} to bfloat")
+}
+
+#[test]
+fn a_nan_is_the_preferred_one_or_an_operands() {
+    for (source, allowed, others) in [
+        ("fdiv bfloat 0.0, 0.0", &["7FC0", "FFC0"][..], &["7FC1", "7F80"][..]),
+        ("fadd bfloat 0xR7F81, 1.0", &["7FC0", "7FC1", "FF81"], &["7F82", "7FC2", "7F80"]),
+        ("fptrunc float 0x7FF0000020000000 to bfloat", &["7FC0"], &["7F80", "7F81", "FFFF"]),
+    ] {
+        let source = format!("%r = {source}");
+        allowed.iter().for_each(|it| check(&source, &constant(it), 0));
+        others.iter().for_each(|it| check(&source, &constant(it), 1));
+    }
+}
+
+#[test]
+fn flags_bear_on_the_rounded_result() {
+    check("%r = fmul nsz bfloat 0xR0001, 0.25", &constant("8000"), 0);
+    check("%r = fmul bfloat 0xR0001, 0.25", &constant("8000"), 1);
+    let largest = "float 0x47EFFFFFE0000000 to bfloat";
+    check(&format!("%r = fptrunc {largest}"), &format!("%r = fptrunc ninf {largest}"), 1);
+}

@@ -36,8 +36,6 @@ impl BodyReader<'_, '_> {
         let result = meaning(op, inst.flags, &Vec::from_iter(operands))?;
         let (steps, last) = builder.finish(result);
         steps.into_iter().for_each(|it| _ = self.emit(it));
-        // Rounding may give an infinity where the `float` is none.
-        self.reader.drop_fast_math(inst.flags & Flags::NINF);
         if inst.promises.is_some() {
             self.reader.note_unmodelled(super::calls::INLINE_PROMISE);
         }
@@ -51,7 +49,7 @@ fn meaning<'a>(op: Op, flags: Flags, operands: &[Expr<'a>]) -> Option<Expr<'a>> 
     let apply = |op, lane: &Type, others: &[Expr<'a>]| {
         first.emit(InstKind::Op(op), wanted.with_lane(lane.clone()), others).with_flags(flags)
     };
-    let rounded = |single| rounded(single, &wide);
+    let rounded = |single| rounded(single, &wide, flags);
     Some(match op.shape() {
         Shape::FloatTernary => return None,
         _ if matches!(op, Op::FNeg | Op::FAbs | Op::CopySign) => {
@@ -124,16 +122,22 @@ fn signals(float: Expr<'_>) -> Expr<'_> {
     (upper - 1).ult(QUIET - 1)
 }
 
-/// To the nearest, and a tie to even. A NaN is any quiet one, or any at all if an operand signals.
-fn rounded<'a>(single: Expr<'a>, operands: &[Expr<'a>]) -> Expr<'a> {
-    let bits = bits(single);
-    let nearest = upper_half(bits + (bits >> 16 & 1) + 0x7fff);
-    let any = nearest.poison(&nearest.ty()).unary(Op::Freeze) | INFINITY;
+/// To the nearest, and a tie to even. A NaN keeps the upper bits of its payload.
+fn rounded<'a>(single: Expr<'a>, operands: &[Expr<'a>], flags: Flags) -> Expr<'a> {
+    let whole = bits(single);
+    let mut nearest = upper_half(whole + (whole >> 16 & 1) + 0x7fff);
+    // Rounding may give a zero or an infinity where the `float` is none.
+    let flags = flags & (Flags::NSZ | Flags::NINF);
+    if !flags.is_empty() {
+        nearest = upper_half(bits(times_one(widened(as_bfloat(nearest))).with_flags(flags)));
+    }
     let floats = operands.iter().filter(|it| matches!(it.ty().lane(), Type::Float(_)));
     let Some(may_signal) = floats.map(|&it| signals(it)).reduce(|a, b| a | b) else {
         return as_bfloat(nearest);
     };
-    let loose = (any | SIGN).equals(SIGN | INFINITY).choose(any | QUIET, any);
-    let nan = may_signal.choose(loose, any | QUIET);
+    let upper = upper_half(whole);
+    let kept = (upper | SIGN).equals(SIGN | INFINITY).choose(upper | QUIET, upper);
+    // Without a signalling operand it is quiet already, but only this lets a run know so.
+    let nan = may_signal.choose(kept, upper | QUIET);
     as_bfloat(holds(single, "uno", single).choose(nan, nearest))
 }
