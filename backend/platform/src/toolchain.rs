@@ -190,9 +190,13 @@ impl Toolchain {
             // Then vectors are passed lane by lane.
             let lacks_neon =
                 self.feature(function, "neon") == Some(false) && passes_vectors(function);
+            // On MIPS it takes two words off its caller's stack.
+            let has_profiler = self.triple(module).starts_with("mips")
+                && module.functions.values().any(|it| &*it.symbol.name == "_mcount");
             let named = (OTHER_SURROUNDINGS.into_iter().find(has))
                 .or(self.features(function).find(is_other_abi))
                 .or(protector.filter(|_| has_own_canary))
+                .or(has_profiler.then_some("_mcount"))
                 .or(lacks_neon.then_some("-neon"))
                 .or((self.is_for_darwin() && has_list(function)).then_some("Darwin's va_list"));
             named.map(|name| format!("`{name}`"))

@@ -161,7 +161,12 @@ fn a_processor_that_llc_ignores_is_a_gap() {
 fn a_profiling_call_with_a_convention_of_its_own_is_no_fault() {
     let test = "; RUN: llc -mtriple=mips-elf %s
         define void @f() \"instrument-function-entry-inlined\"=\"_mcount\" {\nret void\n}";
-    Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3);
+    let direct = "; RUN: llc -mtriple=mips %s
+        declare void @_mcount()
+        define void @f() {\ncall void @_mcount()\nret void\n}";
+    for test in [test, direct] {
+        Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3);
+    }
 }
 
 #[test]
