@@ -103,12 +103,21 @@ fn choose<D: Domain + ?Sized>(
     Val { bits, poison: d.ite(condition, &then.poison, &otherwise.poison) }
 }
 
-fn names_lane<D: Domain + ?Sized>(d: &D, index: &Val<D::Value>, lane: usize) -> D::Value {
-    let (width, lane) = (d.width(&index.bits), Bits::new(64, lane as u64));
+fn names_lane<D: Domain + ?Sized>(d: &D, index: &D::Value, lane: usize) -> D::Value {
+    let (width, lane) = (d.width(index), Bits::new(64, lane as u64));
     if lane.active_bits() > width {
         return d.boolean(false);
     }
-    d.and(&d.not(&index.poison), &d.eq(&index.bits, &d.constant(lane.resize(width))))
+    d.eq(index, &d.constant(lane.resize(width)))
+}
+
+/// Whether `index` is poison, or past the last of `count` lanes.
+fn names_no_lane<D: Domain + ?Sized>(d: &D, index: &Val<D::Value>, count: usize) -> D::Value {
+    let (width, count) = (d.width(&index.bits), Bits::new(64, count as u64));
+    if count.active_bits() > width {
+        return index.poison.clone();
+    }
+    d.or(&index.poison, &d.not(&d.ult(&index.bits, &d.constant(count.resize(width)))))
 }
 
 pub fn extract<D: Domain + ?Sized>(
@@ -116,9 +125,11 @@ pub fn extract<D: Domain + ?Sized>(
     lanes: &[Val<D::Value>],
     index: &Val<D::Value>,
 ) -> Val<D::Value> {
-    lanes.iter().enumerate().fold(poison(d, &lanes[0]), |other, (lane, value)| {
-        choose(d, &names_lane(d, index, lane), value, &other)
-    })
+    let zero = Val::defined(d, d.number(d.width(&lanes[0].bits), 0));
+    let Val { bits, poison } = lanes.iter().enumerate().fold(zero, |other, (lane, value)| {
+        choose(d, &names_lane(d, &index.bits, lane), value, &other)
+    });
+    Val { bits, poison: d.or(&poison, &names_no_lane(d, index, lanes.len())) }
 }
 
 pub fn insert<D: Domain + ?Sized>(
@@ -127,13 +138,12 @@ pub fn insert<D: Domain + ?Sized>(
     value: &Val<D::Value>,
     index: &Val<D::Value>,
 ) -> Vec<Val<D::Value>> {
-    let named: Vec<D::Value> = (0..lanes.len()).map(|lane| names_lane(d, index, lane)).collect();
-    let is_outside = d.not(&d.any_of(&named));
-    let lane = |(old, is_named)| {
-        let Val { bits, poison } = choose(d, is_named, value, old);
+    let is_outside = names_no_lane(d, index, lanes.len());
+    let lane = |(lane, old)| {
+        let Val { bits, poison } = choose(d, &names_lane(d, &index.bits, lane), value, old);
         Val { bits, poison: d.or(&poison, &is_outside) }
     };
-    lanes.iter().zip(&named).map(lane).collect()
+    lanes.iter().enumerate().map(lane).collect()
 }
 
 pub fn shuffle<D: Domain + ?Sized>(
