@@ -6,7 +6,7 @@ use super::memory::{BUFFER_SIZE, BUFFERS, buffer_area};
 use super::packing::{pack, scalars};
 use super::plan::Plan;
 use super::random::Random;
-use super::{Interpreter, Scalar, Settings};
+use super::{Interpreter, Scalar, SetAside, Settings};
 use crate::Bits;
 use crate::llvm::{Attributes, DataLayout, FuncId, InstId, InstKind, Module, Param, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -86,6 +86,7 @@ impl Coverage {
             settings.fuel = INSTRUCTIONS_PER_INPUT;
         }
         let (mut new, mut current) = (Vec::new(), (function, self.start_of(module, function)));
+        let before = self.executed;
         let mut observe = |owner, inst: InstId, _: &[Scalar]| {
             self.executed += 1;
             if owner != current.0 {
@@ -96,7 +97,12 @@ impl Coverage {
                 new.push((owner, index));
             }
         };
-        if interpreter.run(function, list, settings, Some(&mut observe)).is_err() {
+        let outcome = interpreter.run(function, list, settings, Some(&mut observe));
+        // Endless recursion completes no instruction, so none of it was seen.
+        if let Err(SetAside::Limit(_)) = outcome {
+            self.executed = before + interpreter.fuel_spent;
+        }
+        if outcome.is_err() {
             new.drain(..).for_each(|(_, index)| self.reached[index] = false);
         }
         self.own += new.iter().filter(|(owner, _)| *owner == function).count();
@@ -207,5 +213,19 @@ impl<'a> Generator<'a> {
         };
         shared.extend(may_alias.then_some(address));
         address
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_recursion_uses_up_the_search() {
+        let module = crate::llvm::parse("define void @f() {\ncall void @f()\nret void\n}").unwrap();
+        let mut interpreter = Interpreter::new(&module, crate::llvm::check::WIDEST_LAYOUT);
+        let mut coverage = Coverage::default();
+        assert!(!coverage.grows(&mut interpreter, module.function_named("f").unwrap(), &[]));
+        assert!(coverage.executed > 10_000);
     }
 }

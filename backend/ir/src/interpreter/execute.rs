@@ -60,7 +60,8 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         settings: Settings,
         observer: Option<&'a mut Observer<'o>>,
     ) -> Result<Outcome> {
-        let Interpreter { memory, plans, values, va_list_rules } = interpreter;
+        let Interpreter { memory, plans, values, va_list_rules, fuel_spent } = interpreter;
+        *fuel_spent = 0;
         memory.reset();
         memory.absent = settings.absent;
         values.clear();
@@ -85,8 +86,9 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         };
         let arguments = execution.outermost_arguments(arguments)?;
         execution.start_frame(&execution.frame.plan.function.signature, arguments)?;
-        let ending = execution.finish()?;
-        let work = execution.work + (settings.fuel - execution.settings.fuel);
+        let ending = execution.finish();
+        *fuel_spent = settings.fuel - execution.settings.fuel;
+        let (ending, work) = (ending?, execution.work + *fuel_spent);
         let Chooser { decisions, narrowed_faint_nan, .. } = execution.chooser;
         let (calls, entered) = (execution.calls, execution.entered);
         Ok(Outcome { ending, calls, entered, work, decisions, narrowed_faint_nan })

@@ -58,6 +58,8 @@ pub struct Interpreter<'m> {
     /// Kept between runs for its capacity.
     values: Vec<Scalar>,
     va_list_rules: Option<VaListRules>,
+    /// By the last run, even if it was set aside.
+    fuel_spent: u64,
 }
 
 /// The bounds of a run, and how its stand-ins behave.
@@ -144,7 +146,13 @@ impl<'m> Interpreter<'m> {
         place: impl Fn(Global) -> Placement,
     ) -> Interpreter<'m> {
         let memory = Memory::new(module, layout, place);
-        Interpreter { memory, plans: Plans::new(module), values: Vec::new(), va_list_rules: None }
+        Interpreter {
+            memory,
+            plans: Plans::new(module),
+            values: Vec::new(),
+            va_list_rules: None,
+            fuel_spent: 0,
+        }
     }
 
     /// Lets functions read their variadic arguments. Otherwise such a run is set aside.
