@@ -176,3 +176,24 @@ fn a_load_that_checks_the_return_address_is_no_fault() {
         define i32 @f() \"sign-return-address\"=\"all\" {\n%r = tail call i32 @g()\nret i32 %r\n}";
     Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22").exits(3);
 }
+
+#[test]
+fn a_result_address_in_the_way_of_windows_is_neither_a_fault_nor_compiled() {
+    let test = "; RUN: llc -mtriple=aarch64 %s
+        define void @f(ptr inreg sret(i64) %p) {\nstore i64 1, ptr %p\nret void\n}";
+    let folder = Folder::with("in.ll", test);
+    folder.lockstep("lit in.ll --llc llc-22").exits(3);
+    folder.lockstep("compile in.ll --target aarch64 -o out.o").exits(3).says("sret with inreg");
+}
+
+#[test]
+fn a_quad_with_any_number_of_digits_is_read_as_llc_reads_it() {
+    let digits = "123456789abcdef00fedcba98765432111";
+    for count in [3, 16, 17, 31, 32, 34] {
+        let literal = &digits[..count];
+        let module = format!("define fp128 @f() {{\nret fp128 0xL{literal}\n}}");
+        Folder::with("in.ll", &module)
+            .lockstep("verify in.ll --target aarch64 --llc llc-22")
+            .exits(0);
+    }
+}

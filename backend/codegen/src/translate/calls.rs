@@ -15,8 +15,11 @@ enum Role {
 }
 
 impl Translator<'_> {
-    /// MIR would take a `bfloat` for a `half`, which a convention may pass otherwise.
     fn can_pass(&self, signature: &Signature) -> Outcome<()> {
+        if signature.params.iter().any(|it| it.attributes.sret.is_some() && it.attributes.inreg) {
+            return Err(Unsupported::new("sret with inreg"));
+        }
+        // MIR would take a `bfloat` for a `half`, which a convention may pass otherwise.
         let mut passed = signature.params.iter().chain([&signature.result]).map(|it| &it.ty);
         let has_some = |ty: &llvm::Type| match ty.is_aggregate() {
             true => self.layout.leaves(ty).iter().any(|it| it.1.is_bfloat()),

@@ -175,6 +175,8 @@ impl Cursor {
     fn arguments(&mut self, params: &[Param], out: &mut Vec<Argument>) -> Option<()> {
         for param @ Param { attributes, .. } in params {
             if attributes.sret.is_some() {
+                // That asks for Windows's way, with the address in `x0` or `x1`.
+                (!attributes.inreg).then_some(())?;
                 out.push(Argument::Value(Passing::plain([INDIRECT_RESULT][..].into(), 64)));
             } else if let Some(ty) = &attributes.byval {
                 let align = attributes

@@ -78,9 +78,12 @@ fn exact(kind: FloatKind, text: &str) -> Option<Bits> {
             return Some(Bits::new(16, u16::from_str_radix(&digits[1..], 16).ok()?.into()));
         }
         (FloatKind::Fp128, digits) => {
-            // The low half is written first.
-            let halves = u128::from_str_radix(digits?.strip_prefix('L')?, 16).ok()?;
-            return Some(Bits::from_u128(128, halves.rotate_left(64)));
+            let digits = digits?.strip_prefix('L').filter(|it| !it.is_empty())?;
+            digits.bytes().all(|it| it.is_ascii_hexdigit()).then_some(())?;
+            // The low half is first, if all its digits are there. LLVM ignores any after the 32nd.
+            let (low, high) = digits.split_at_checked(16).unwrap_or(("", digits));
+            let half = |it: &str| u128::from_str_radix(&it[..it.len().min(16)], 16).unwrap_or(0);
+            return Some(Bits::from_u128(128, half(high) << 64 | half(low)));
         }
         (_, Some(digits)) => u64::from_str_radix(digits, 16).ok()?,
         (_, None) => text.parse::<f64>().ok().filter(|_| text.contains('.'))?.to_bits(),
