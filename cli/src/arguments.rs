@@ -166,10 +166,10 @@ impl LlcArguments {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Solver")]
 pub struct SolverArguments {
-    /// Give each query N times the usual work; 0 is for a quick look [default: 1; 0 for fuzz]
+    /// Give each query N times the usual work; 0 is for a quick look [default: 1; 0 for fuzz and lit]
     #[arg(long, value_name = "N")]
     solver_limit: Option<u32>,
-    /// Where proofs and runs that agreed are kept [default: lockstep in your cache folder; none for fuzz]
+    /// Where proofs and runs that agreed are kept [default: lockstep in your cache folder; none for fuzz and lit]
     #[arg(long, value_name = "DIR", overrides_with = "no_cache")]
     cache: Option<PathBuf>,
     /// Neither read nor keep proofs and runs
