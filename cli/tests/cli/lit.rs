@@ -197,3 +197,19 @@ fn a_quad_with_any_number_of_digits_is_read_as_llc_reads_it() {
             .exits(0);
     }
 }
+
+#[test]
+fn llc_gets_the_test_as_it_is_written() {
+    let test = "; RUN: llc -mtriple=aarch64 %s
+        define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b) {
+          %r = call <4 x i32> @llvm.aarch64.neon.uhadd.v4i32(<4 x i32> %a, <4 x i32> %b)
+          ret <4 x i32> %r
+        }";
+    let folder = Folder::with("in.ll", test);
+    folder.lockstep("lit in.ll --llc llc-22").exits(0);
+    folder.script("llc", "sed s/neon.uhadd/neon.shadd/ | llc-22 \"$@\"");
+    folder.lockstep("lit in.ll --llc ./llc").exits(1);
+    // An llc that takes the test only until it is given a triple.
+    folder.script("llc", "sed 's/^target triple.*RUN/junk/' | llc-22 \"$@\"");
+    folder.lockstep("lit in.ll --llc ./llc").exits(3).says("as Lockstep prints it");
+}

@@ -74,9 +74,12 @@ impl Readable {
     fn new(text: &str, triple: &str) -> Result<Readable, String> {
         // llc puts the target's own layout in the place of the module's.
         let is_target = |line: &&str| line.trim_start().starts_with("target ");
-        let lines = text.lines().map(|it| if is_target(&it) { "" } else { it });
-        let mut text =
-            Vec::from_iter(lines).join("\n") + &format!("\ntarget triple = {triple:?}\n");
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(|it| if is_target(&it) { "" } else { it });
+        // llc takes a triple only before all else. Sharing the first line keeps the lines' numbers.
+        let mut text = format!("target triple = {triple:?} {}\n", Vec::from_iter(lines).join("\n"));
         let mut lost = BTreeMap::new();
         for _ in 0..MAX_UNREADABLE {
             let flaw = match llvm::parse(&text) {
@@ -132,6 +135,9 @@ fn compile(
             Vec::from_iter(report.findings.iter().filter(|it| !is_past_test(it)).cloned());
         let outcome = match () {
             _ if !findings.is_empty() => Ok(Outcome::Refuted),
+            _ if report.functions.reprinted > 0 => {
+                Err("llc got the module as Lockstep prints it, not as the test has it".into())
+            }
             _ if fell_back => Err("GlobalISel gives up after the pass that is tested".into()),
             // With no run that is defined and gives something, a proof may hold for that cause alone.
             _ if report.functions.compared == 0 && report.code.proved > 0 => {
