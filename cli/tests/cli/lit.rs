@@ -213,3 +213,18 @@ fn llc_gets_the_test_as_it_is_written() {
     folder.script("llc", "sed 's/^target triple.*RUN/junk/' | llc-22 \"$@\"");
     folder.lockstep("lit in.ll --llc ./llc").exits(3).says("as Lockstep prints it");
 }
+
+#[test]
+fn neither_an_alias_nor_a_jump_to_an_argument_is_a_fault() {
+    let alias = "@a = alias void (), ptr @g\ndefine void @g() {\nret void\n}
+        define void @f() {\ncall void @a()\nret void\n}";
+    let jump = "define i32 @f(ptr %p) {
+        indirectbr ptr %p, [label %a, label %b]\na:\nret i32 0\nb:\nret i32 1\n}";
+    for module in [alias, jump] {
+        let folder =
+            Folder::with("in.ll", format!("; RUN: llc -mtriple=aarch64 -global-isel %s\n{module}"));
+        let report =
+            folder.lockstep("lit in.ll --llc llc-22 --allow-undecided --json").exits(0).json();
+        assert_eq!(report["functions"]["refuted"], 0);
+    }
+}

@@ -71,6 +71,10 @@ fn decide(
             Err(Unmodelled(format!("its values are proved, but {what}").into()))
         }),
         Verdict::Undecided(reason) => Ok(Verdict::Undecided(reason)),
+        // The IR is read with an alias as the place that it names, and the MIR keeps the alias.
+        Verdict::Refuted(_) if !module.aliases.is_empty() => {
+            Err(Unmodelled("it may differ, and an alias".into()))
+        }
         Verdict::Refuted(it) => match pair.excuse(new, it.counterexample.difference) {
             Some(what) => Err(Unmodelled(format!("it may differ, and {what}").into())),
             None => Ok(Verdict::Refuted(Box::new(it.counterexample))),

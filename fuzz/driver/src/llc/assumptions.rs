@@ -192,7 +192,9 @@ pub(crate) fn rewritten<'w>(
     for (symbol, word) in written.mentions() {
         let is_lost = |name: &&str| !kept.contains(name) && !name.starts_with("dbg.");
         let lost = intrinsic(word).filter(is_lost).map(|name| format!("llvm.{name}"));
-        if let Some(name) = lost.or((word == BLOCK_ADDRESS).then(|| word.into())) {
+        if let Some(name) =
+            lost.or([BLOCK_ADDRESS, "indirectbr"].contains(&word).then(|| word.into()))
+        {
             found.entry(symbol).or_default().insert(name);
         }
     }
