@@ -74,6 +74,15 @@ fn a_nan_may_not_become_an_infinity() {
 }
 
 #[test]
+fn an_infinity_does_not_pass_for_the_nan_from_a_signalling_one() {
+    let module = "define bfloat @f(bfloat %a) {\n%r = fadd bfloat 0xR7F81, %a\nret bfloat %r\n}";
+    let folder = Folder::with("in.ll", module);
+    folder.edited_llc("aarch64", "s/ret$/mov w9, #0x7f80; fmov s0, w9; ret/");
+    let command = "verify in.ll --target aarch64 --only runs --llc ./llc";
+    folder.lockstep(command).exits(3).says("whether a bfloat is a NaN");
+}
+
+#[test]
 fn it_is_never_taken_for_a_half() {
     let folder = Folder::with("in.ll", PRODUCT);
     folder.lockstep("compile in.ll --target mipsel -o out.o").exits(3).says("bfloat");

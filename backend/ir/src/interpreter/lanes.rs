@@ -1,13 +1,13 @@
 //! Operations that work on each lane of a vector, or on each member of an aggregate, and those that
 //! move lanes. A lane is a scalar like any other, with its own poison and origin.
 
-use super::Result;
 use super::execute::Execution;
 use super::memory::Memory;
 use super::packing::scalars;
 use super::pages::{Bytes, encode};
 use super::partial::PartialDomain;
 use super::scalar::{Scalar, Scalars, State};
+use super::{Result, SetAside};
 use crate::llvm::{Inst, InstKind, Type};
 use crate::semantics::Val;
 use crate::vector::{self, VectorOp};
@@ -20,6 +20,13 @@ type Operands = SmallVec<[Scalars; 3]>;
 /// The operands of one lane. An operand of one scalar serves every lane.
 fn across(operands: &[Scalars], lane: usize) -> Scalars {
     operands.iter().map(|lanes| lanes[lane % lanes.len()].clone()).collect()
+}
+
+/// Whether the trusted bits of a `bfloat` leave just that open. Comparing them would let an infinity
+/// pass for a NaN.
+fn is_nan_or_infinity(bfloat: &Scalar) -> bool {
+    let untrusted = bfloat.untrusted.as_ref().map_or(0, |it| it.word(0));
+    untrusted & 0x7f != 0 && bfloat.bits.word(0) & !untrusted & 0x7fff == 0x7f80
 }
 
 impl Execution<'_, '_, '_> {
@@ -54,7 +61,11 @@ impl Execution<'_, '_, '_> {
     pub fn operate(&mut self, op: Op, inst: &Inst) -> Result<Scalars> {
         if op == Op::Bitcast {
             let operand = self.leaves(&inst.operands)?;
-            return Ok(self.memory.bitcast(operand, &inst.ty));
+            let lanes = self.memory.bitcast(operand, &inst.ty);
+            if inst.ty.is_bfloat() && lanes.iter().any(is_nan_or_infinity) {
+                return Err(SetAside::Untrusted("whether a bfloat is a NaN"));
+            }
+            return Ok(lanes);
         }
         let has_flag = op.shape() == Shape::Overflow;
         let ty = inst.ty.member(0).filter(|_| has_flag).unwrap_or(&inst.ty);
