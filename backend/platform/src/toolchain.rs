@@ -191,7 +191,7 @@ impl Toolchain {
             let lacks_neon =
                 self.feature(function, "neon") == Some(false) && passes_vectors(function);
             // On MIPS it takes two words off its caller's stack.
-            let has_profiler = module.functions.values().any(|it| &*it.symbol.name == "_mcount");
+            let has_profiler = module.function_named("_mcount").is_some();
             let named = (OTHER_SURROUNDINGS.into_iter().find(has))
                 .or(self.features(function).find(is_other_abi))
                 .or(protector.filter(|_| has_own_canary))

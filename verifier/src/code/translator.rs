@@ -71,11 +71,7 @@ fn decide(
             Err(Unmodelled(format!("its values are proved, but {what}").into()))
         }),
         Verdict::Undecided(reason) => Ok(Verdict::Undecided(reason)),
-        // The IR is read with an alias as the place that it names, and the MIR keeps the alias.
-        Verdict::Refuted(_) if !module.aliases.is_empty() => {
-            Err(Unmodelled("it may differ, and an alias".into()))
-        }
-        Verdict::Refuted(it) => match pair.excuse(new, it.counterexample.difference) {
+        Verdict::Refuted(it) => match pair.excuse(module, new, it.counterexample.difference) {
             Some(what) => Err(Unmodelled(format!("it may differ, and {what}").into())),
             None => Ok(Verdict::Refuted(Box::new(it.counterexample))),
         },
@@ -102,11 +98,18 @@ fn promise_in(new: &Imported, source: &Source<'_>) -> Option<&'static str> {
 
 impl Translated<'_> {
     /// What may explain a difference, in a translation that is right.
-    fn excuse(&self, new: &Imported, difference: Difference) -> Option<&'static str> {
+    fn excuse(
+        &self,
+        module: &Module,
+        new: &Imported,
+        difference: Difference,
+    ) -> Option<&'static str> {
         let has_lanes = self.source.program.leaves.iter().any(|it| it.lanes > 1);
         let signatures = self.source.signatures().filter_map(|it| self.convention.assign(it));
         let has_area = signatures.into_iter().any(|it| matches!(it.results, Results::Memory(_)));
         let all = [
+            // The IR is read with an alias as the place that it names, and the MIR keeps the alias.
+            (!module.aliases.is_empty(), "an alias"),
             (
                 has_area && difference == Difference::UndefinedBehaviour,
                 "the alignment of a result in memory",
