@@ -228,3 +228,37 @@ fn neither_an_alias_nor_a_jump_to_an_argument_is_a_fault() {
         assert_eq!(report["functions"]["refuted"], 0);
     }
 }
+
+#[test]
+fn wrong_code_that_no_run_shows_does_not_pass() {
+    let test = "; RUN: llc -mtriple=aarch64 -mattr=-bf16 %s
+        define <4 x bfloat> @f(<4 x i32> %a) {
+          %r = uitofp <4 x i32> %a to <4 x bfloat>
+          ret <4 x bfloat> %r
+        }";
+    let folder = Folder::with("in.ll", test);
+    folder.lockstep("lit in.ll --llc llc-22").exits(3).says("its runs agree, but");
+    folder.lockstep("lit in.ll --llc llc-22 --solver-limit 1").exits(1);
+}
+
+#[test]
+fn a_constrained_operation_is_run_and_never_proved() {
+    let test = r#"; RUN: llc -mtriple=aarch64 %s
+        define float @f(float %a, float %b) strictfp {
+          %c = call i1 @llvm.experimental.constrained.fcmps.f32(float %a, float %b,
+            metadata !"olt", metadata !"fpexcept.strict") strictfp
+          %d = call float @llvm.experimental.constrained.fsub.f32(float %a, float %b,
+            metadata !"round.tonearest", metadata !"fpexcept.strict") strictfp
+          %r = select i1 %c, float %d, float %a
+          ret float %r
+        }"#;
+    let folder = Folder::with("in.ll", test);
+    let report = folder.lockstep("lit in.ll --llc llc-22 --json").exits(3).json();
+    assert_eq!(counts(&report), [0, 1, 0, 0]);
+    folder.lockstep("compile in.ll --target aarch64 -o out.o").exits(3).says("strictfp");
+    folder.lockstep("check in.ll in.ll").exits(3);
+    folder.edited_llc("aarch64", "s/fsub/fadd/");
+    folder.lockstep("lit in.ll --llc ./llc").exits(1);
+    folder.write("in.ll", test.replace("tonearest", "upward"));
+    folder.lockstep("lit in.ll --llc llc-22").exits(3).says("round.upward");
+}

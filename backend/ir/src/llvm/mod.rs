@@ -13,5 +13,5 @@ pub use check::check;
 pub use layout::DataLayout;
 pub use markers::{Marker, Markers, Meaning, Syntax};
 pub use module::*;
-pub use text::{RunLine, Written, aarch64_intrinsics, parse, run_lines};
+pub use text::{RunLine, Written, aarch64_intrinsics, parse, run_lines, without_types};
 pub use types::*;

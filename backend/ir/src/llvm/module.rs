@@ -187,13 +187,15 @@ impl Function {
     pub(crate) const ELEMENTWISE: &str = "an elementwise atomic access";
     /// The function must then save a register that it does not use.
     pub(crate) const SAVED_CLOBBER: &str = "inline assembly that clobbers a saved register";
+    pub(crate) const FLOAT_EXCEPTIONS: &str = "the exceptions of a constrained float operation";
     /// A value of the byte type that may be unlike an integer, though not to a back end.
     pub const BYTES: &str = "the byte type";
     /// The one note of a function whose first line was not read to its end.
     pub const UNREAD: &str = "an unsupported feature in a function's first line";
     /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. Neither a proof
     /// nor a refutation may ignore them, on either side.
-    pub const DEMANDS: [&str; 8] = [
+    pub const DEMANDS: [&str; 9] = [
+        Function::FLOAT_EXCEPTIONS,
         Function::VOLATILE_ATOMIC,
         Function::ATOMIC_ALIGNMENT,
         "llvm.canonicalize",

@@ -149,7 +149,12 @@ fn compile(
             _ if report.code.proved > 0 => Ok(Outcome::Proved),
             _ => Ok(Outcome::Tested),
         };
-        checked.outcomes.insert(module.functions[id].symbol.name.to_string(), outcome);
+        let name = module.functions[id].symbol.name.to_string();
+        if outcome == Ok(Outcome::Tested) {
+            let reason = reason_in(&report).unwrap_or("no proof was found".into());
+            checked.unproved.insert(name.clone(), format!("its runs agree, but {reason}"));
+        }
+        checked.outcomes.insert(name, outcome);
         checked.findings.extend(findings);
     }
     checked.findings.extend(whole.findings.into_iter().filter(|it| !is_past_test(it)));
@@ -175,6 +180,7 @@ fn translate(
         let check = || check_translator((&module, id), new, toolchain.clone(), config, cache);
         if panics::catch(check) == Ok(Verdict::Proved) {
             *outcome = Ok(Outcome::Proved);
+            checked.unproved.remove(name);
         }
     }
 }

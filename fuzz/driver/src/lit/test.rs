@@ -84,7 +84,7 @@ pub(super) struct Checked {
     pub is_accepted: bool,
     /// By function. An error says why it is unchecked.
     pub outcomes: BTreeMap<String, Result<Outcome, String>>,
-    /// Why the proof of a pass failed, for each function that was only tested.
+    /// Why the proof failed, for each function that was only tested.
     pub unproved: BTreeMap<String, String>,
     /// What was left unchecked of the line as a whole. It is the reason for a function with no outcome.
     pub gap: Option<String>,

@@ -10,7 +10,7 @@ use crate::bodies::{body_of, listed};
 use crate::symbols::{all, references};
 use lockstep_ir::llvm::{
     Constant, FuncId, Function, Global, Inst, InstKind, Marker, Markers, Meaning, Module,
-    Signature, Syntax, Type, Written,
+    Signature, Syntax, Type, Written, without_types,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -31,13 +31,15 @@ const KEPT_BY_EVERY_RUN: [&str; 11] = [
 ];
 
 /// The intrinsics that do nothing, or that the reader rewrites into their one possible meaning.
-const EXACT: [&str; 20] = [
+const EXACT: [&str; 22] = [
     "aarch64.",
     "annotation",
     "arithmetic.fence",
     "donothing",
     "expect",
+    "experimental.constrained.",
     "experimental.noalias.scope.decl",
+    "experimental.vector.compress",
     "fake.use",
     "get.active.lane.mask",
     "load.relative",
@@ -159,15 +161,7 @@ fn has_stack_objects(function: &Function) -> bool {
 
 /// The name of the intrinsic that `word` is, without `llvm.` and the types.
 fn intrinsic(word: &str) -> Option<&str> {
-    let mut name = word.strip_prefix('@')?.trim_matches('"').strip_prefix("llvm.")?;
-    while let Some((stem, last)) = name.rsplit_once('.')
-        && let last = last.strip_prefix('b').unwrap_or(last)
-        && last.starts_with(['i', 'f', 'p', 'v'])
-        && last[1..].starts_with(|it: char| it.is_ascii_digit())
-    {
-        name = stem;
-    }
-    Some(name)
+    word.strip_prefix('@')?.trim_matches('"').strip_prefix("llvm.").map(without_types)
 }
 
 /// The interpreter numbers the blocks, so it cannot say what another compiler puts in a table of their addresses.
@@ -255,7 +249,9 @@ fn has_floats(function: &Function) -> bool {
 /// The symbols on which something bears that is not modelled, each with its description.
 pub(crate) fn unmodelled(llc: &Llc, module: &Module) -> FxHashMap<Global, String> {
     let of_marker = |marker: &Marker| {
-        let is_gap = matches!(marker.meaning(), Meaning::Semantic | Meaning::Unknown);
+        // No run changes the rounding or reads the exceptions, so its values are the usual ones.
+        let is_gap = matches!(marker.meaning(), Meaning::Semantic | Meaning::Unknown)
+            && *marker.name != *"strictfp";
         // A named list of metadata is about no code.
         let scope = scope_of(marker).or(is_gap.then_some(Scope::All))?;
         Some((scope, marker.description()))

@@ -10,6 +10,6 @@ pub(crate) mod read;
 mod run_lines;
 mod written;
 
-pub use read::{aarch64_intrinsics, parse};
+pub use read::{aarch64_intrinsics, parse, without_types};
 pub use run_lines::{RunLine, run_lines};
 pub use written::Written;

@@ -2,6 +2,7 @@
 
 use super::attributes::{OTHER_CONVENTION, Traits};
 use super::body::BodyReader;
+use super::constrained::STRICT;
 use super::intrinsics::{self, Intrinsic};
 use super::{Read, Stop, note, unsupported};
 use crate::llvm::text::lexer::Kind;
@@ -21,6 +22,8 @@ pub(super) struct Call {
     pub result: Param,
     pub params: Vec<Param>,
     pub arguments: Vec<Value>,
+    /// The strings that a constrained intrinsic is given as metadata.
+    pub settings: Vec<String>,
 }
 
 const TRAP_FUNCTION: &str = "trap-func-name";
@@ -55,7 +58,8 @@ impl BodyReader<'_, '_> {
         let has_types = self.reader.tokens.kind() == Kind::OpenParen;
         let types = has_types.then(|| self.reader.parameter_types()).transpose()?;
         let at = self.reader.tokens.position();
-        let mut call = Call { at, flags, result, params: Vec::new(), arguments: Vec::new() };
+        let (params, arguments, settings) = Default::default();
+        let mut call = Call { at, flags, result, params, arguments, settings };
 
         let (promises, intrinsic) =
             (self.reader.unmodelled.len(), intrinsics::named(&self.reader.tokens)?);
@@ -66,8 +70,10 @@ impl BodyReader<'_, '_> {
         }
         if let Some(intrinsic) = intrinsic {
             self.reader.tokens.advance();
-            self.call_arguments(&mut call, intrinsic.arguments_read())?;
-            let traits = self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
+            let is_constrained = matches!(intrinsic, Intrinsic::Constrained(_));
+            self.call_arguments(&mut call, intrinsic.arguments_read(), is_constrained)?;
+            let mut traits = self.call_suffix(&mut call, intrinsic == Intrinsic::Assume)?;
+            traits.markers.retain(|it| !is_constrained || *it.name != *STRICT);
             self.settle_inline(&call, &traits, convention, promises)?;
             if tail == Some("notail") {
                 self.reader.note_unmodelled(Function::NO_TAIL);
@@ -83,14 +89,14 @@ impl BodyReader<'_, '_> {
         self.reader.drop_fast_math(flags);
         if self.reader.tokens.eat_word("asm") {
             let constraints = self.constraints()?;
-            self.call_arguments(&mut call, usize::MAX)?;
+            self.call_arguments(&mut call, usize::MAX, false)?;
             let traits = self.call_suffix(&mut call, false)?;
             self.settle_inline(&call, &traits, convention, promises)?;
             self.has_doubtful_tail |= tail == Some("tail");
             return self.barriers(&constraints, &call).map(Some);
         }
         let callee = self.value(&Type::Ptr)?;
-        self.call_arguments(&mut call, usize::MAX)?;
+        self.call_arguments(&mut call, usize::MAX, false)?;
         let Traits { returns_twice, mut markers, align } = self.call_suffix(&mut call, false)?;
         if align.is_some() {
             return unsupported("the attribute align on a call");
@@ -168,13 +174,20 @@ impl BodyReader<'_, '_> {
     }
 
     /// Reads up to `limit` arguments. The others are never used, so only their promises count.
-    fn call_arguments(&mut self, call: &mut Call, limit: usize) -> Read<()> {
+    fn call_arguments(&mut self, call: &mut Call, limit: usize, has_settings: bool) -> Read<()> {
         self.reader.tokens.expect(Kind::OpenParen)?;
         let mut count = 0;
         while self.reader.tokens.next_item(count == 0, Kind::CloseParen)? {
             count += 1;
             if count > limit {
                 self.unused_argument()?;
+                continue;
+            }
+            let tokens = &mut self.reader.tokens;
+            if has_settings && tokens.eat_word("metadata") {
+                tokens.expect(Kind::Bang)?;
+                let at = tokens.expect(Kind::String)?;
+                call.settings.push(tokens.text_at(at).trim_matches('"').into());
                 continue;
             }
             let param = Param {

@@ -3,6 +3,7 @@
 use super::bitwise::{self, Bitwise};
 use super::body::BodyReader;
 use super::calls::{Call, INLINE_PROMISE};
+use super::constrained::{self, Constrained};
 use super::expand::{load, operation};
 use super::math::{self, Math};
 use super::neon::{self, Neon};
@@ -22,6 +23,7 @@ pub(super) enum Intrinsic {
     Bitwise(Bitwise),
     Effect(Effect),
     Math(Math),
+    Constrained(Constrained),
     Composite(Composite),
     Neon(Neon),
     Memory {
@@ -113,6 +115,7 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
             Intrinsic::Reduce(op)
         }
         _ if let Some(math) = math::named(stem) => Intrinsic::Math(math),
+        _ if let Some(it) = constrained::named(stem) => Intrinsic::Constrained(it),
         _ if let Some(composite) = vectors::named(stem) => Intrinsic::Composite(composite),
         _ if let Some(neon) = neon::named(stem) => Intrinsic::Neon(neon),
         _ if stem.contains(".nxv") => return unsupported("scalable vectors"),
@@ -121,7 +124,7 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
 }
 
 /// Cuts suffixes such as `.i32` and `.p0i8`.
-fn without_types(name: &str) -> &str {
+pub fn without_types(name: &str) -> &str {
     let is_type = |at: &usize| {
         matches!(
             name.as_bytes()[at + 1..],
@@ -136,6 +139,7 @@ impl BodyReader<'_, '_> {
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, mut call: Call) -> Read<Option<Inst>> {
         let mut inst = match intrinsic {
             Intrinsic::Math(math) => self.math(math, &call)?,
+            Intrinsic::Constrained(it) => self.constrained(it, &call)?,
             Intrinsic::Composite(composite) => {
                 if !composite.is_spelled_exactly() {
                     self.reader.note_unmodelled("a vector intrinsic with undefined cases");

@@ -18,6 +18,7 @@ mod body;
 mod bytes;
 mod calls;
 mod constants;
+mod constrained;
 mod entities;
 mod expand;
 mod expr;
@@ -34,6 +35,7 @@ mod special;
 mod types;
 mod vectors;
 
+pub use intrinsics::without_types;
 pub use neon::aarch64_intrinsics;
 
 use super::lexer::{Cursor, Kind};

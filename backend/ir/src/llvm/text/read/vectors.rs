@@ -24,6 +24,7 @@ pub(super) enum Composite {
     FirstActive,
     LastActive,
     PartialSum,
+    Compress,
     /// A reduction that older versions lack, by an operation whose order does not matter.
     Fold(Op),
     /// Also a gather.
@@ -36,7 +37,7 @@ impl Composite {
     /// Otherwise its instructions make one of its choices, or define what it leaves undefined.
     pub fn is_spelled_exactly(self) -> bool {
         use Composite::*;
-        matches!(self, Reverse | Interleave | Deinterleave | Steps | Fold(_))
+        matches!(self, Reverse | Interleave | Deinterleave | Steps | Compress | Fold(_))
     }
 }
 
@@ -53,6 +54,7 @@ pub(super) fn named(stem: &str) -> Option<Composite> {
         "get.active.lane.mask" => Composite::ActiveLanes,
         "cttz.elts" => Composite::FirstActive,
         "vector.extract.last.active" => Composite::LastActive,
+        "vector.compress" => Composite::Compress,
         "vector.partial.reduce.add" => Composite::PartialSum,
         "vector.reduce.fmaximumnum" => Composite::Fold(Op::MaximumNum),
         "vector.reduce.fminimumnum" => Composite::Fold(Op::MinimumNum),
@@ -178,6 +180,7 @@ impl BodyReader<'_, '_> {
             Composite::FirstActive => self.first_active(call),
             Composite::LastActive => self.last_active(call),
             Composite::PartialSum => self.partial_sum(call),
+            Composite::Compress => self.compress(call),
             Composite::Fold(op) => {
                 let ([x], ty) = (self.exactly(call)?, &call.result.ty);
                 let (lanes, first) = (self.first_lanes(call)?, self.lane(&x, 0));
@@ -262,6 +265,22 @@ impl BodyReader<'_, '_> {
             self.compute(Op::Select, ty, operands)
         });
         Ok(operation(Op::Copy, ty, [last]))
+    }
+
+    /// The chosen lanes go to the bottom, and those above them are the fallback's.
+    fn compress(&mut self, call: &Call) -> Read<Inst> {
+        let ([data, mask, mut packed], ty) = (self.exactly(call)?, &call.result.ty);
+        let (index, mut next) = (Type::Int(32), number(32, 0));
+        for lane in 0..self.first_lanes(call)? {
+            let (is_chosen, own) = (self.lane(&mask, lane), self.lane(&data, lane));
+            let operands = [packed.clone(), own, next.clone()];
+            let with =
+                self.emit(Inst::new(InstKind::Vector(VectorOp::Insert), ty.clone(), operands));
+            packed = self.compute(Op::Select, ty, [is_chosen.clone(), with, packed]);
+            let step = self.compute(Op::ZExt, &index, [is_chosen]);
+            next = self.compute(Op::Add, &index, [next, step]);
+        }
+        Ok(operation(Op::Copy, ty, [packed]))
     }
 
     /// Which lanes are added to which is left open, so long as the total is kept.
