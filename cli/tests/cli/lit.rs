@@ -262,3 +262,56 @@ fn a_constrained_operation_is_run_and_never_proved() {
     folder.write("in.ll", test.replace("tonearest", "upward"));
     folder.lockstep("lit in.ll --llc llc-22").exits(3).says("round.upward");
 }
+
+#[test]
+fn a_crash_on_the_tests_own_command_is_a_finding() {
+    let folder = Folder::with("in.ll", IR);
+    let script = "[[ $* == *-filetype=* || $* == *--help* || $* == *-version* ]] || kill -SEGV $$
+        exec llc-22 \"$@\"";
+    folder.script("llc", script);
+    folder.lockstep("lit in.ll --llc ./llc").exits(1).says("crash");
+}
+
+#[test]
+fn the_mir_that_the_translator_printed_is_checked_and_proves_nothing() {
+    let test = IR.replace("-O2", "-global-isel -stop-after=irtranslator");
+    let folder = Folder::with("in.ll", &test);
+    folder.lockstep("lit in.ll --llc llc-22").exits(0);
+    let script = "[[ $* == *-stop-after* ]] || exec llc-22 \"$@\"
+        llc-22 \"$@\" | sed s/G_SUB/G_ADD/";
+    folder.script("llc", script);
+    folder.lockstep("lit in.ll --llc ./llc").exits(1).says("irtranslator");
+}
+
+#[test]
+fn fast_isel_on_mips_gets_the_relocation_model_of_the_test() {
+    let folder = Folder::with("in.ll", IR.replace("aarch64", "mipsel -fast-isel"));
+    folder.script(
+        "llc",
+        "[[ $* == *=pic* ]] && exec llc-22 \"$@\"\nsed 's/= sub/= add/' | llc-22 \"$@\"",
+    );
+    folder.lockstep("lit in.ll --llc ./llc").exits(1);
+}
+
+#[test]
+fn nothing_is_proved_of_a_file_that_llc_did_not_get_whole() {
+    let old = "define i32 @old(i32 %a) {\n%r = call i32 @llvm.ctlz.i32(i32 %a)\nret i32 %r\n}";
+    let folder = Folder::with("in.ll", format!("{IR}\n{old}"));
+    let report = folder.lockstep("lit in.ll --llc llc-22 --json").exits(3).json();
+    assert_eq!(counts(&report), [0, 1, 0, 1]);
+}
+
+#[test]
+fn two_spellings_of_one_name_are_neither_proved_nor_accused() {
+    for [first, second] in
+        [["internal i32 @\"0\"", "internal i32 @0"], ["private i32 @f", "i32 @\"\\01f\""]]
+    {
+        let test = format!(
+            "; RUN: llc -mtriple=aarch64 %s
+            define {first}() {{\nret i32 1\n}}\ndefine {second}() {{\nret i32 2\n}}"
+        );
+        let report =
+            Folder::with("in.ll", test).lockstep("lit in.ll --llc llc-22 --json").exits(3).json();
+        assert_eq!(counts(&report)[..3], [0, 0, 0]);
+    }
+}

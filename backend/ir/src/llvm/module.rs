@@ -70,6 +70,10 @@ pub struct Structor {
 }
 
 impl Module {
+    /// The feature of a module whose symbols could not all keep their names.
+    pub const UNFAITHFUL_NAMES: &str =
+        "symbol names that are not UTF-8, or that differ only by \\01";
+
     pub fn symbol(&self, global: Global) -> &Symbol {
         match global {
             Global::Function(id) => &self.functions[id].symbol,

@@ -50,24 +50,40 @@ pub(super) fn check(job: &Job<'_>, solver: Solver<'_>) -> Checked {
     };
     // What llc does past the test's stop, or with a text that it refuses, is no part of the test.
     let printed = match job.run(job.request, &[]) {
-        llc::Outcome::Done { output, .. } => Some(output),
-        failure if failure.finding("", target.isa()).is_some() && !failure.is_fatal_error() => None,
-        failure => return Checked::rejected(&failure),
+        llc::Outcome::Done { output, .. } => Ok(output),
+        failure => match failure.finding("", target.isa()).filter(|_| !failure.is_fatal_error()) {
+            Some(finding) => Err(finding),
+            None => return Checked::rejected(&failure),
+        },
     };
     let mut request = job.request.without_stop();
+    // It is llc's default, and keeps FastISel from being given the other.
+    if target.family() == "mips" && job.llc(&request).option("relocation-model").is_none() {
+        request = request.with("relocation-model", "static");
+    }
     if is_mach_o {
         request = request.with("mtriple", &format!("{}-elf", job.triple));
     }
-    let mut checked = compile(job, &request, target, &readable, printed.is_none());
-    if is_mach_o {
-        // The object is not the one that the test asks for, so it is never said to be proved.
-        let outcomes = checked.outcomes.values_mut().flatten();
-        outcomes.for_each(|it| *it = Outcome::Tested.max(*it));
-        checked.gap = Some("Darwin's code was checked in an ELF object, and not in Mach-O".into());
-    } else if let (Some(TRANSLATOR), Some(output)) = (job.request.value("stop-after"), printed) {
-        translate(job, solver, target, &String::from_utf8_lossy(&output), &mut checked);
+    let mut checked = compile(job, &request, target, &readable, printed.is_err());
+    let has_failure = checked.findings.iter().any(|it| LLC_FAILURES.contains(&it.kind));
+    match printed {
+        Err(finding) if !has_failure => {
+            checked.outcomes.values_mut().for_each(|it| *it = Err(finding.summary.clone()));
+            checked.findings.push(finding);
+        }
+        Ok(output) if job.request.value("stop-after") == Some(TRANSLATOR) && !is_mach_o => {
+            translate(job, solver, target, &String::from_utf8_lossy(&output), &mut checked);
+        }
+        _ => {}
     }
-    checked
+    let difference = match () {
+        _ if is_mach_o => "Darwin's code was checked in an ELF object, and not in Mach-O",
+        _ if !readable.lost.is_empty() => "llc got the test without the parts that cannot be read",
+        _ => return checked,
+    };
+    // The object is not the one that the test asks for, so it is never said to be proved.
+    checked.outcomes.values_mut().flatten().for_each(|it| *it = Outcome::Tested.max(*it));
+    Checked { gap: Some(difference.into()), ..checked }
 }
 
 impl Readable {
@@ -161,7 +177,8 @@ fn compile(
     checked
 }
 
-/// For a test of the translator, holds its MIR to the IR where the object has not been proved.
+/// For a test of the translator, looks for a fault in the MIR that it printed. That is held to llc's
+/// own IR, which earlier passes have changed, so a proof of it would show too little.
 fn translate(
     job: &Job<'_>,
     Solver { config, cache, .. }: Solver<'_>,
@@ -173,14 +190,17 @@ fn translate(
         return;
     };
     let toolchain = Toolchain::llc(&job.llc(job.request).words);
-    for (name, outcome) in checked.outcomes.iter_mut().filter(|it| *it.1 == Ok(Outcome::Tested)) {
-        let (Some(id), Ok(new)) = (module.function_named(name), function(&functions, name)) else {
+    for (name, outcome) in &mut checked.outcomes {
+        let (Some(id), Ok(new), Ok(Outcome::Proved | Outcome::Tested)) =
+            (module.function_named(name), function(&functions, name), &outcome)
+        else {
             continue;
         };
         let check = || check_translator((&module, id), new, toolchain.clone(), config, cache);
-        if panics::catch(check) == Ok(Verdict::Proved) {
-            *outcome = Ok(Outcome::Proved);
-            checked.unproved.remove(name);
+        if let Ok(Verdict::Refuted(example)) = panics::catch(check) {
+            let finding = Finding::of_counterexample(&example, name, target.isa());
+            checked.findings.push(Finding { pass: Some(TRANSLATOR.into()), ..finding });
+            *outcome = Ok(Outcome::Refuted);
         }
     }
 }

@@ -122,7 +122,7 @@ fn commands(script: &str) -> Vec<Command> {
 }
 
 fn is_llc(word: &str) -> bool {
-    matches!(word.trim_start_matches(['(', '{', '$', '`']), "llc" | "%llc" | "%llc_dwarf")
+    matches!(word.trim_start_matches(['(', '{', '$', '`', '%']), "llc" | "llc_dwarf")
 }
 
 /// `None` if the command is not llc. `gives_source` says that the command before it prints the test.
@@ -131,9 +131,9 @@ fn llc_words(
     is_piped: bool,
     gives_source: bool,
 ) -> Option<Result<Vec<String>, Skip>> {
-    let (before, rest) = words.split_at(words.iter().position(|it| is_llc(it))?);
+    let (before, rest) = words.split_at(words.iter().position(|it| it.split(' ').any(is_llc))?);
     match before {
-        [] if rest[0].starts_with(['l', '%']) => {}
+        [] if matches!(rest[0], "llc" | "%llc" | "%llc_dwarf") => {}
         ["not"] | ["not", "--crash"] => return Some(Err(Skip::ExpectsFailure)),
         ["echo" | "grep" | "FileCheck", ..] => return None,
         _ => return Some(Err(Skip::Unreadable)),
@@ -175,6 +175,8 @@ mod tests {
             ("; RUN: not --crash llc %s", &[Err(Skip::ExpectsFailure)]),
             ("; RUN: llc \"%s", &[Err(Skip::Unreadable)]),
             ("; RUN: timeout 9 llc %s; (llc %s)", &[Err(Skip::Unreadable), Err(Skip::Unreadable)]),
+            ("; RUN: %if x %{llc %s %}", &[Err(Skip::Unreadable)]),
+            ("; RUN: sh -c 'llc -O0 < %s'", &[Err(Skip::Unreadable)]),
             ("; RUN: %llc_dwarf -a %s", &[Ok("-a")]),
             ("; RUN: echo llc %s\n; END.\n; RUN: llc %s", &[]),
             (

@@ -7,7 +7,7 @@ use crate::{Finding, Oracles};
 use lockstep_codegen::{Level, Target};
 use lockstep_ir::llvm::Written;
 use lockstep_ir::mir;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) struct Test {
     pub name: String,
@@ -27,6 +27,10 @@ impl Test {
             false => Written::new(&text).map(|it| it.definitions().map(Into::into).collect()),
         };
         let functions = functions.map_err(|it| format!("the file cannot be read: {}", it.message));
+        let functions = functions.and_then(|names: Vec<String>| {
+            let are_distinct = BTreeSet::from_iter(&names).len() == names.len();
+            are_distinct.then_some(names).ok_or("two of its functions have one name".into())
+        });
         Test { name, text, is_mir, functions }
     }
 
@@ -37,10 +41,10 @@ impl Test {
     /// The triple that llc compiles it for, given these options. A command's `-march` names another
     /// architecture on the same system.
     pub fn triple<'a>(&'a self, option: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
-        let own = self
-            .text
-            .lines()
-            .find_map(|line| line.trim_start().strip_prefix("target triple")?.split('"').nth(1));
+        let own =
+            self.text.lines().rev().find_map(|line| {
+                line.trim_start().strip_prefix("target triple")?.split('"').nth(1)
+            });
         let triple = option("mtriple").or(own).filter(|it| !it.is_empty());
         let Some(architecture) = option("march") else { return triple.map(Into::into) };
         let system =

@@ -8,6 +8,7 @@ use super::Llc;
 use super::options::{Scope, scope_of};
 use crate::bodies::{body_of, listed};
 use crate::symbols::{all, references};
+use lockstep_ir::Unsupported;
 use lockstep_ir::llvm::{
     Constant, FuncId, Function, Global, Inst, InstKind, Marker, Markers, Meaning, Module,
     Signature, Syntax, Type, Written, without_types,
@@ -257,7 +258,10 @@ pub(crate) fn unmodelled(llc: &Llc, module: &Module) -> FxHashMap<Global, String
         Some((scope, marker.description()))
     };
     let of_module = module.markers.iter().filter(|it| it.syntax != Syntax::Metadata);
-    let everywhere = Vec::from_iter(llc.unmodelled().chain(of_module.filter_map(of_marker)));
+    let mut everywhere = Vec::from_iter(llc.unmodelled().chain(of_module.filter_map(of_marker)));
+    if module.unsupported.contains(&Unsupported::new(Module::UNFAITHFUL_NAMES)) {
+        everywhere.push((Scope::All, "a module with two spellings of one name".into()));
+    }
     let mut found = FxHashMap::default();
     for global in all(module) {
         let bears = |(scope, _): &(Scope, String)| match global {

@@ -183,8 +183,7 @@ impl<'a> Outline<'a> {
             }
         }
         if !is_faithful {
-            let feature = "symbol names that are not UTF-8, or that differ only by \\01";
-            module.unsupported.push(Unsupported::new(feature));
+            module.unsupported.push(Unsupported::new(Module::UNFAITHFUL_NAMES));
         }
     }
 }
