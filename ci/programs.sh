@@ -15,6 +15,7 @@ declare -A sources=(
     [lua]=$(echo $lua/*.c)
     [secp256k1]=$(echo $secp256k1/src/{secp256k1,precomputed_ecmult,precomputed_ecmult_gen}.c)
     [sqlite]=$sqlite/sqlite3.c
+    [loops]=corpus/programs/loops/kernels.c
 )
 declare -A c_flags=(
     [zlib]=-I$zlib
@@ -22,6 +23,7 @@ declare -A c_flags=(
     [lua]=-I$lua
     [secp256k1]="-I$secp256k1/include -DENABLE_MODULE_EXTRAKEYS -DENABLE_MODULE_SCHNORRSIG"
     [sqlite]=-I$sqlite
+    [loops]=-ffp-contract=on
 )
 
 # Sets LOCKSTEP to a release build, unless it names a binary already.

@@ -10,7 +10,18 @@ use std::{env, fs};
 static FAMILIES: [(Family, &[&str]); 2] = [
     (
         Family { name: "aarch64", isa: &aarch64::SET.isa },
-        &["shortcuts", "select", "flags", "arithmetic", "float", "memory"],
+        &[
+            "shortcuts",
+            "select",
+            "splats",
+            "flags",
+            "arithmetic",
+            "float",
+            "memory",
+            "vectors",
+            "permutes",
+            "fusions",
+        ],
     ),
     (Family { name: "mips", isa: &mips::BIG.isa }, &["shortcuts", "select", "float", "peephole"]),
 ];

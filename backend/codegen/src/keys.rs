@@ -10,7 +10,16 @@ use lockstep_rules::opcodes::{KEYS, key, opcode_named};
 /// for scalars.
 #[inline]
 pub(crate) fn key_of(function: &Function, data: &InstData) -> usize {
-    key(function.isa, if function.has_vector(data) { VectorOp::Build.into() } else { data.opcode })
+    if function.has_vector(data) {
+        vector_key(function.isa)
+    } else {
+        key(function.isa, data.opcode)
+    }
+}
+
+#[inline]
+pub(crate) fn vector_key(isa: &Isa) -> usize {
+    key(isa, VectorOp::Build.into())
 }
 
 /// The keys for a list of opcodes as rules spell them, and `phi`, `switch`, `call`, `memory` for the

@@ -60,7 +60,7 @@ pub struct Row {
     pub relocation: Option<RelocationType>,
     /// Leaves junk in the implicit register of this width.
     pub clobbers: Option<u32>,
-    /// Only clears the high half of a register, which most instructions have done already.
+    /// Only clears the rest of a register, which most instructions have done already.
     pub clears_high_half: bool,
 }
 
@@ -255,26 +255,35 @@ pub(crate) const fn join<const COUNT: usize>(mut groups: &[&[Row]]) -> [Row; COU
     table
 }
 
-/// The first `COUNT` rows, as MIR and rules see them.
-pub(crate) const fn instrs<const COUNT: usize>(rows: &'static [Row]) -> [Instr; COUNT] {
-    const fn instr(row: &'static Row) -> Instr {
-        let Row { name, behaviour, commutative, is_split, immediate_form, semantics, .. } = *row;
-        let (defs, operands) = row.kinds.split_at(row.defs);
-        Instr {
-            name,
-            defs,
-            operands,
-            behaviour,
-            commutative,
-            is_split,
-            immediate_form,
-            semantics,
-            row,
-        }
+/// A row as MIR and rules see it.
+pub(crate) const fn instr(row: &'static Row) -> Instr {
+    let Row { name, behaviour, commutative, is_split, immediate_form, semantics, .. } = *row;
+    let (defs, operands) = row.kinds.split_at(row.defs);
+    Instr {
+        name,
+        defs,
+        operands,
+        behaviour,
+        commutative,
+        is_split,
+        immediate_form,
+        lanes: None,
+        semantics,
+        row,
     }
+}
+
+/// The first rows, and then all of `more`.
+pub(crate) const fn instrs<const COUNT: usize>(
+    rows: &'static [Row],
+    more: &[Instr],
+) -> [Instr; COUNT] {
     let (mut table, mut index) = ([const { instr(&PSEUDO) }; COUNT], 0);
     while index < COUNT {
-        table[index] = instr(&rows[index]);
+        table[index] = match (index + more.len()).checked_sub(COUNT) {
+            Some(place) => Instr { ..more[place] },
+            None => instr(&rows[index]),
+        };
         index += 1;
     }
     table

@@ -52,6 +52,8 @@ pub struct Rule {
     pub builtin: bool,
     /// Its author says that it cannot be proved ahead of time, but only at each use.
     pub per_use: bool,
+    /// Whether some instruction has a [`InstNode::lane`]. Any other rule is one on scalars.
+    pub has_lanes: bool,
     pub nodes: Vec<Node>,
     pub widths: Vec<Width>,
     /// The pattern's instruction. The nodes up to it are the pattern's; an instruction after it is
@@ -109,6 +111,9 @@ pub struct InstNode {
     /// For a generic load or store, a 32-bit constant: how many bits it accesses. A built access has
     /// the alignment of the matched one and takes its place in the order of accesses.
     pub bits: Option<NodeId>,
+    /// For an instruction on vectors, the width of its lanes, as [`lockstep_ir::mir::Packed`] has it.
+    /// The widths of its values are those of whole vectors.
+    pub lane: Option<WidthId>,
 }
 
 /// The numbers that turn division by a constant into a multiplication.

@@ -11,11 +11,13 @@ use lockstep_ir::{Bits, FLOAT_PREDICATES, Flags, Op, Predicate};
 
 /// All of a built-in rule but its name and its heading. Rows are stored by their place in `isa`.
 pub(crate) fn encode(isa: &'static Isa, rule: &Rule) -> Vec<u8> {
-    let Rule { file, line, span, per_use, nodes, widths, root, guards, results, .. } = rule;
+    let Rule { file, line, span, per_use, has_lanes, nodes, widths, root, guards, results, .. } =
+        rule;
     let out = &mut Writer { isa, bytes: Vec::new() };
     file.to_string().write(out);
     [line, &span.start, &span.end, root].iter().for_each(|number| number.write(out));
     per_use.write(out);
+    has_lanes.write(out);
     nodes.write(out);
     widths.write(out);
     guards.write(out);
@@ -35,6 +37,7 @@ pub(crate) fn decode(isa: &'static Isa, name: &str, heading: &Heading, bytes: &[
         span: Stored::read(input)..Stored::read(input),
         root: Stored::read(input),
         per_use: Stored::read(input),
+        has_lanes: Stored::read(input),
         nodes: Stored::read(input),
         widths: Stored::read(input),
         guards: Stored::read(input),
@@ -214,7 +217,7 @@ macro_rules! stored_structs {
 
 stored_structs! {
     Node { kind width name }
-    InstNode { opcode predicate flags operands results bits }
+    InstNode { opcode predicate flags operands results bits lane }
     Width { source name names }
 }
 

@@ -25,7 +25,7 @@ impl Heading {
             family: rule.family,
             root: key(isa, rule.root_inst().opcode),
             needs: traits::needed_by(isa, rule),
-            is_lanewise: is_lanewise(rule),
+            is_lanewise: rule.root_inst().lane.is_some() || is_lanewise(rule),
         }
     }
 }
@@ -38,5 +38,6 @@ fn is_lanewise(rule: &Rule) -> bool {
         _ => false,
     };
     let mut insts = rule.nodes.iter().filter_map(|node| node.kind.as_inst());
-    !rule.phase.is_plain() && !rule.per_use && insts.all(|inst| acts_on_each_lane(inst.opcode))
+    !(rule.phase.is_plain() || rule.per_use || rule.has_lanes)
+        && insts.all(|inst| acts_on_each_lane(inst.opcode))
 }

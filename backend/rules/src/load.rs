@@ -69,6 +69,7 @@ pub fn read(families: &[Family], path: &str, text: &str) -> Result<Vec<Rule>, Di
                     span: parsed.span,
                     builtin: false,
                     per_use: parsed.per_use,
+                    has_lanes: false,
                     nodes: Vec::new(),
                     widths: Vec::new(),
                     root: 0,

@@ -2,21 +2,24 @@
 
 use lockstep_ir::Op;
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Behaviour, Isa, Opcode};
+use lockstep_ir::mir::{Behaviour, Isa, LaneForm, Opcode, Packed};
+use lockstep_ir::vector::VectorOp;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
 /// The number of keys for generic opcodes; a target's rows follow.
 pub const KEYS: usize = Op::ALL.len() + 15;
 
-/// A small number for an opcode. Compares share one, as do the opcodes that no step is rooted at.
+/// A small number for an opcode. Compares share one, as do an instruction's widths of lanes, and the opcodes that no step is rooted at.
 #[inline]
 pub fn key(isa: &Isa, opcode: Opcode) -> usize {
     let other = match opcode {
         Opcode::Op(op) => return op.index(),
         Opcode::Target(instr) => {
-            return KEYS + isa.instrs.element_offset(instr).expect("a row of this target");
+            let place = isa.instrs.element_offset(instr).expect("a row of this target");
+            return KEYS + place - instr.lanes.map_or(0, LaneForm::rank);
         }
+        Opcode::Packed(packed) => return key_of_packed(isa, packed),
         Opcode::Load(extension) => extension as usize,
         Opcode::Constant => 3,
         Opcode::FrameIndex => 4,
@@ -34,7 +37,12 @@ pub fn key(isa: &Isa, opcode: Opcode) -> usize {
     Op::ALL.len() + other
 }
 
-pub(crate) const OTHERS: [(&str, Opcode); 9] = [
+#[cold]
+fn key_of_packed(isa: &Isa, packed: Packed) -> usize {
+    key(isa, packed.opcode())
+}
+
+pub(crate) const OTHERS: [(&str, Opcode); 21] = [
     ("pool", Opcode::PoolLoad),
     ("constant", Opcode::Constant),
     ("frame", Opcode::FrameIndex),
@@ -44,6 +52,18 @@ pub(crate) const OTHERS: [(&str, Opcode); 9] = [
     ("sextload", Opcode::Load(Extension::Sign)),
     ("store", Opcode::Store),
     ("brcond", Opcode::Branch),
+    ("extract", Opcode::Vector(VectorOp::Extract)),
+    ("insert", Opcode::Vector(VectorOp::Insert)),
+    ("shuffle", Opcode::Vector(VectorOp::Shuffle)),
+    ("reduce_add", Opcode::Vector(VectorOp::Reduce(Op::Add))),
+    ("reduce_mul", Opcode::Vector(VectorOp::Reduce(Op::Mul))),
+    ("reduce_and", Opcode::Vector(VectorOp::Reduce(Op::And))),
+    ("reduce_or", Opcode::Vector(VectorOp::Reduce(Op::Or))),
+    ("reduce_xor", Opcode::Vector(VectorOp::Reduce(Op::Xor))),
+    ("reduce_smin", Opcode::Vector(VectorOp::Reduce(Op::SMin))),
+    ("reduce_smax", Opcode::Vector(VectorOp::Reduce(Op::SMax))),
+    ("reduce_umin", Opcode::Vector(VectorOp::Reduce(Op::UMin))),
+    ("reduce_umax", Opcode::Vector(VectorOp::Reduce(Op::UMax))),
 ];
 
 pub fn opcode_named(name: &str, isa: Option<&'static Isa>) -> Option<Opcode> {

@@ -3,6 +3,7 @@
 use super::widths::Classes;
 use super::{WidthId, WidthSource};
 use lockstep_ir::mir::{Isa, Opcode, OperandKind, Width};
+use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{FLOAT_PREDICATES, Op, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,12 +23,15 @@ pub(super) fn signature(
     opcode: Opcode,
     arity: usize,
     isa: Option<&Isa>,
+    lane: Option<WidthId>,
     classes: &mut Classes,
 ) -> Signature {
     use Slot::{Imm, Place, Reg};
     let (t, u) = (classes.fresh(), classes.fresh());
     let (truth, carry) =
         (classes.with_fallback(WidthSource::Boolean), classes.with_fallback(WidthSource::Boolean));
+    let (truth, index) =
+        (if lane.is_some() { u } else { truth }, classes.with_fallback(WidthSource::Fixed(32)));
     let pointer = classes.stated(
         isa.map_or(WidthSource::Pointer, |isa| WidthSource::Fixed(isa.layout.pointer_width)),
     );
@@ -55,10 +59,14 @@ pub(super) fn signature(
             | Shape::IntToFloat => (vec![u], vec![Reg(t)]),
             Shape::Overflow => (vec![t, truth], vec![Reg(t); 2]),
             Shape::Carry => (vec![t, truth], vec![Reg(t), Reg(t), Reg(carry)]),
-            Shape::InRegister => (vec![t], vec![Reg(t), Imm(t)]),
+            Shape::InRegister => (vec![t], vec![Reg(t), Imm(lane.unwrap_or(t))]),
             Shape::Merge => (vec![u], vec![Reg(t); arity.max(2)]),
             Shape::Unmerge => (vec![t, t], vec![Reg(u)]),
         },
+        Opcode::Vector(VectorOp::Extract) => (vec![u], vec![Reg(t), Reg(index)]),
+        Opcode::Vector(VectorOp::Insert) => (vec![t], vec![Reg(t), Reg(u), Reg(index)]),
+        Opcode::Vector(VectorOp::Shuffle) => (vec![u], vec![Reg(t), Reg(t), Imm(classes.fresh())]),
+        Opcode::Vector(_) => (vec![u], vec![Reg(t)]),
         Opcode::Constant | Opcode::PoolLoad => (vec![t], vec![Imm(t)]),
         Opcode::FrameIndex | Opcode::GlobalValue => (vec![pointer], vec![Place]),
         Opcode::Load(_) => (vec![t], vec![Reg(pointer)]),

@@ -3,7 +3,7 @@
 
 use super::{NodeId, NodeKind, Rule};
 use crate::opcodes::key;
-use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Operand};
+use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Operand, Packed};
 use lockstep_ir::{Bits, Op, Predicate};
 
 pub type Traits = u128;
@@ -86,18 +86,23 @@ pub fn of(function: &Function, data: &InstData) -> Traits {
     }
     let (mut opcodes, mut constants) = (0, 0);
     let mut facts = data.access.map_or(0, |access| of_access(8 * access.bytes));
-    if let Some(Op::ICmp(predicate)) = data.op() {
+    if let Opcode::Op(Op::ICmp(predicate)) = data.opcode.unpacked().0 {
         facts |= of_predicate(predicate);
     }
     for operand in &data.operands {
         if let Operand::Reg(reg) = *operand {
             opcodes |= defined_by(function.isa, function[function.def(reg)].opcode);
         }
+        if let Operand::Mask(mask) = operand {
+            facts |= of_constant(&Packed::mask_bits(mask));
+        }
         if let Some(bits) = value_of(operand) {
             constants += 1;
             facts |= match operand.as_reg().map(|reg| function.ty(reg)) {
                 // Only a splat can match, and any lane speaks for it.
-                Some(ty) if ty.is_vector() => of_constant(&bits.resize(ty.lane().width())),
+                Some(ty) if ty.is_vector() => {
+                    of_constant(bits) | of_constant(&bits.resize(ty.lane().width()))
+                }
                 _ => of_constant(bits),
             };
         }

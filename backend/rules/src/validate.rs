@@ -29,6 +29,10 @@ pub(super) fn finish(mut draft: Draft<'_, '_>, mut rule: Rule) -> Result<Rule, D
         }
     }
     let rule = Rule {
+        has_lanes: draft
+            .nodes
+            .iter()
+            .any(|it| it.kind.as_inst().is_some_and(|it| it.lane.is_some())),
         nodes: draft.nodes,
         root: draft.root,
         guards: draft.guards,
@@ -66,12 +70,12 @@ fn resolve_words(draft: &mut Draft<'_, '_>) -> Result<(), Diagnostic> {
 }
 
 fn widths_of(node: &mut Node) -> impl Iterator<Item = &mut WidthId> {
-    let others = match &mut node.kind {
-        NodeKind::Inst(inst) => &mut inst.results[..],
-        NodeKind::WidthOf(width) => std::slice::from_mut(width),
-        _ => &mut [],
+    let (others, lane) = match &mut node.kind {
+        NodeKind::Inst(inst) => (&mut inst.results[..], inst.lane.as_mut()),
+        NodeKind::WidthOf(width) => (std::slice::from_mut(width), None),
+        _ => (&mut [][..], None),
     };
-    std::iter::once(&mut node.width).chain(others)
+    std::iter::once(&mut node.width).chain(others).chain(lane)
 }
 
 type Complaint = (NodeId, &'static str);

@@ -3,7 +3,7 @@
 //! This mirrors the matcher: what would keep the rule from firing, such as an immediate that cannot
 //! be encoded, becomes a condition. Instructions get their meaning from [`execute`].
 
-use super::typing::{Typing, accesses_memory, instructions, is_well_typed};
+use super::typing::{Typing, accesses_memory, instructions, is_well_typed, opcode_at, widths_of};
 use crate::prover::{
     Cell, Check, Executor, Exits, Mode, Name, Run, Side, Site, Strategy, Trace, Unknowns, Value,
     World, compare_runs,
@@ -14,11 +14,12 @@ use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, adapt_resize,
 };
 use lockstep_ir::mir::{
-    Access, Block, Function, InstData, Instr, Machine, Opcode, Operand, OperandKind, Stage, Type,
-    execute, with_cpu,
+    Access, Block, Counts, Function, InstData, Instr, Machine, Opcode, Operand, OperandKind,
+    Packed, Stage, Type, execute, with_cpu,
 };
 use lockstep_ir::semantics::{Val, compare};
-use lockstep_ir::{Bits, Domain, Op, Predicate, Shape};
+use lockstep_ir::vector::{pack, unpack};
+use lockstep_ir::{Bits, Domain, Predicate, Shape};
 use std::cell::RefCell;
 
 /// Enough for any alignment that can make a difference to one access.
@@ -32,6 +33,8 @@ pub(super) struct Instance<'a> {
     typing: &'a Typing,
     /// Holds the registers that tell [`execute`] their widths.
     function: Function,
+    /// How many lanes each node has, if some instruction takes it for a scalar or a vector.
+    lanes: Vec<u32>,
     /// The results of each node that has been executed.
     pub results: Vec<Option<Vec<Value>>>,
     /// What the constants must meet for the rule to fire.
@@ -122,6 +125,7 @@ impl<'a> Instance<'a> {
             terms,
             typing,
             function: Function::new("".into(), typing.target.isa(), stage),
+            lanes: vec![0; rule.nodes.len()],
             results: vec![None; rule.nodes.len()],
             conditions: Vec::new(),
             trace: Trace::default(),
@@ -143,6 +147,9 @@ impl<'a> Instance<'a> {
             }
         }
         is_well_typed(rule, typing.target, |width| this.bits_of(width)).then_some(())?;
+        if rule.has_lanes && !rule.phase.is_plain() {
+            this.count_lanes()?;
+        }
         let execute = |run: &Run<'_>| match run.side() {
             Side::Old => this.run(run, rule.root).map(drop).ok_or(()),
             Side::New => {
@@ -152,6 +159,38 @@ impl<'a> Instance<'a> {
         };
         (this.trace, this.checks) = compare_runs(world, execute).ok()?;
         Some(this)
+    }
+
+    /// The instruction with its lanes, and how many its result and each operand have.
+    fn packed(&self, inst: &InstNode) -> Option<(Packed, Counts)> {
+        let packed = Packed::new(inst.opcode, self.bits_of(inst.lane?)?)?;
+        let widths = widths_of(self.rule, inst).map(|it| self.bits_of(it));
+        Some((packed, packed.counts(&widths.collect::<Option<Counts>>()?)?))
+    }
+
+    /// Until poison is forgotten a value has one type, so `None` if its users disagree on its lanes.
+    fn count_lanes(&mut self) -> Option<()> {
+        let rule = self.rule;
+        let agree =
+            |known: &mut u32, count: u32| [0, count].contains(&std::mem::replace(known, count));
+        for (node, inst) in instructions(rule) {
+            let counts = self.packed(inst).map(|it| it.1);
+            for (place, &it) in [node].iter().chain(&inst.operands).enumerate() {
+                let count = counts.as_ref().map_or(1, |counts| counts[place]);
+                (rule[it].kind.is_constant() || agree(&mut self.lanes[it], count)).then_some(())?;
+            }
+        }
+        let (wanted, result) = (self.lanes[rule.root], rule.results[0]);
+        agree(&mut self.lanes[result], wanted).then_some(())
+    }
+
+    /// What replaces a result of the root, with a bit of poison for each of that one's lanes.
+    pub fn replacement(&mut self, node: NodeId) -> Option<Value> {
+        let Val { bits, poison } = self.value(node)?;
+        Some(Val {
+            bits,
+            poison: self.terms.resize_signed(&poison, self.lanes[self.rule.root].max(1)),
+        })
     }
 
     pub fn bits_of(&self, width: WidthId) -> Option<u32> {
@@ -186,7 +225,8 @@ impl<'a> Instance<'a> {
         let unknown = || Some(world.variable(Name::Input(cell), self.bits_of(rule[node].width)?));
         let results = match &rule[node].kind {
             NodeKind::Value if !rule.phase.is_plain() => {
-                vec![Val { bits: unknown()?, poison: world.variable(Name::Poison(cell), 1) }]
+                let poison = world.variable(Name::Poison(cell), self.lanes[node].max(1));
+                vec![Val { bits: unknown()?, poison }]
             }
             NodeKind::Value | NodeKind::Constant | NodeKind::Place => {
                 vec![Val::defined(terms, unknown()?)]
@@ -204,7 +244,8 @@ impl<'a> Instance<'a> {
         let operands = inst.operands.iter().map(|&it| self.run(run, it)?.into_iter().next());
         let operands = operands.collect::<Option<Vec<_>>>()?;
         let mut data = self.data(inst, &operands)?;
-        match (inst.opcode, data.op().map(Op::shape)) {
+        let shape = if let Opcode::Op(op) = inst.opcode { Some(op.shape()) } else { None };
+        match (data.opcode, shape) {
             (Opcode::Op(op), Some(Shape::Extend | Shape::Truncate)) => {
                 let (from, to) = (terms.width(operands[0].bits), self.function.width(data.defs[0]));
                 let Some(adapted) = adapt_resize(op, from, to) else { return Some(operands) };
@@ -223,14 +264,22 @@ impl<'a> Instance<'a> {
         }
         let mut results = self.execute(run, node, &data, &operands)?;
         if let Some(predicate) = inst.predicate {
-            let outcome = self.compare(predicate, operands[0].bits, operands[1].bits)?;
-            results[0].bits = terms.resize(outcome, terms.width(results[0].bits));
+            let count = self.packed(inst).map_or(1, |it| it.1[0]);
+            let lanes =
+                |value: &Value| unpack(terms, &Val { poison: terms.number(count, 0), ..*value });
+            let (width, mut outcomes) = (terms.width(results[0].bits) / count, Vec::new());
+            for (a, b) in lanes(&operands[0]).into_iter().zip(lanes(&operands[1])) {
+                let outcome = self.compare(predicate, a.bits, b.bits)?;
+                outcomes.push(Val::defined(terms, terms.resize(outcome, width)));
+            }
+            results[0].bits = pack(terms, &outcomes).bits;
         }
         Some(results)
     }
 
     fn data(&mut self, inst: &InstNode, values: &[Value]) -> Option<InstData> {
-        let mut data = InstData { flags: inst.flags, ..InstData::new(inst.opcode, &[], []) };
+        let opcode = opcode_at(self.function.isa, inst, |it| self.bits_of(it))??;
+        let mut data = InstData { flags: inst.flags, ..InstData::new(opcode, &[], []) };
         for &width in &inst.results {
             let ty = Type::Scalar(self.bits_of(width)?);
             data.defs.push(self.function.new_reg(ty));

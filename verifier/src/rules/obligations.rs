@@ -55,7 +55,8 @@ impl<'a> Obligations<'a> {
                     1 => "the result".into(),
                     _ => format!("result {index}"),
                 };
-                let (at, values) = ((Site(node as u64), Term::TRUE), [*old, instance.value(node)?]);
+                let (at, values) =
+                    ((Site(node as u64), Term::TRUE), [*old, instance.replacement(node)?]);
                 self.refinement.require_refined(at, Difference::Value, values, subject);
             }
         }
@@ -148,7 +149,7 @@ fn fact(instance: &mut Instance<'_>, guard: &Guard) -> Option<(Term, Term)> {
         Guard::SignBits(..) => has_sign_bits(terms, a.bits, b.bits),
         _ => terms.is_zero(terms.and(a.bits, b.bits)),
     };
-    Some((terms.or(a.poison, b.poison), holds))
+    Some((terms.or(terms.is_nonzero(&a.poison), terms.is_nonzero(&b.poison)), holds))
 }
 
 /// Whether at least `count` of the highest bits of `value` are equal.

@@ -7,7 +7,7 @@ use super::typing::{self, Typing, free_widths, instructions, parts};
 use super::{at_widths, product, proved_widths};
 use lockstep_codegen::Target;
 use lockstep_codegen::rules::{Node, NodeId, NodeKind, Rule, WidthId, WidthSource};
-use lockstep_ir::mir::Opcode;
+use lockstep_ir::mir::{LANE_WIDTHS, Opcode};
 use lockstep_ir::semantics::Format;
 use lockstep_ir::{Concrete, MAX_WIDTH, Op};
 use rustc_hash::FxHashSet;
@@ -79,6 +79,9 @@ fn candidates(rule: &Rule, target: &Target, named: &[u32]) -> Vec<u32> {
     if rule.phase.is_plain() {
         widths.extend(target.isa().sizes);
         widths.extend(target.isa().float_sizes.iter().filter(|_| typing::has_floats(rule)));
+        if rule.has_lanes {
+            widths.extend(LANE_WIDTHS.iter().chain(target.isa().vector_sizes));
+        }
     } else {
         widths.extend(proved_widths().chain(named.iter().flat_map(|bits| bits - 1..=bits + 1)));
         for (_, inst) in instructions(rule) {

@@ -73,6 +73,7 @@ pub(super) fn hides(solver: Solver<'_>, early: &Rule, late: &Rule, typings: &[&T
             && matches!(late.phase, Phase::CombineEarly | Phase::CombineLate);
     let pair = Pair { early, late };
     same_time
+        && !(early.has_lanes || late.has_lanes)
         && (early.family.is_none() || early.family == late.family)
         && float_registers(early) == float_registers(late)
         && pair.overlays(early.root, late.root, Overlay::new()).iter().any(|overlay| {

@@ -5,7 +5,7 @@ use lockstep_codegen::Target;
 use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource,
 };
-use lockstep_ir::mir::{Instr, Opcode, OperandKind, Width};
+use lockstep_ir::mir::{Counts, Instr, Isa, Opcode, OperandKind, Width};
 use lockstep_ir::semantics::Format;
 use lockstep_ir::{Bits, Concrete, Op, Shape};
 use std::collections::BTreeSet;
@@ -78,7 +78,7 @@ impl Typing {
         let is_held = |width: WidthId| {
             self.target.isa().sizes.contains(&self.widths[width]) || may_be_float(rule, width)
         };
-        (!rule.phase.is_plain() || free_widths(rule).into_iter().all(is_held))
+        (!rule.phase.is_plain() || rule.has_lanes || free_widths(rule).into_iter().all(is_held))
             && is_well_typed(rule, self.target, |width| self.resolve(rule, width))
             && !rule.guards.iter().any(fails)
     }
@@ -143,8 +143,21 @@ fn slots<'a>(
     inst: &'a InstNode,
     row: &'a Instr,
 ) -> impl Iterator<Item = (&'a OperandKind, WidthId)> {
-    let operands = inst.operands.iter().map(|&operand| rule[operand].width);
-    row.defs.iter().chain(row.operands).zip(inst.results.iter().copied().chain(operands))
+    row.defs.iter().chain(row.operands).zip(widths_of(rule, inst))
+}
+
+/// The opcode with its lanes, if it has such a form. The outer `None` says that their width is not known.
+pub(super) fn opcode_at(
+    isa: &Isa,
+    inst: &InstNode,
+    width: impl Fn(WidthId) -> Option<u32>,
+) -> Option<Option<Opcode>> {
+    inst.lane.map_or(Some(Some(inst.opcode)), |lane| Some(inst.opcode.with_lane(isa, width(lane)?)))
+}
+
+/// Those of the results, and then of the operands.
+pub(super) fn widths_of<'a>(rule: &'a Rule, inst: &'a InstNode) -> impl Iterator<Item = WidthId> {
+    inst.results.iter().copied().chain(inst.operands.iter().map(|&operand| rule[operand].width))
 }
 
 /// Checks what width inference leaves open, on every instruction whose widths are known.
@@ -153,8 +166,19 @@ pub(super) fn is_well_typed(
     target: &Target,
     width: impl Fn(WidthId) -> Option<u32>,
 ) -> bool {
-    let fits = |node: NodeId, inst: &InstNode| match inst.opcode {
-        Opcode::Op(op) => {
+    let isa = target.isa();
+    let fits = |node: NodeId, inst: &InstNode| match opcode_at(isa, inst, &width)? {
+        None => Some(false),
+        Some(Opcode::Packed(packed)) => {
+            let widths = widths_of(rule, inst).map(&width).collect::<Option<Counts>>()?;
+            let is_plain = rule.phase.is_plain();
+            Some(if is_plain {
+                packed.is_held(isa, &widths)
+            } else {
+                packed.counts(&widths).is_some()
+            })
+        }
+        Some(Opcode::Op(op)) => {
             let (from, to) = (width(rule[inst.operands[0]].width)?, width(inst.results[0])?);
             let adapts = node > rule.root;
             let (shape, is_float) = (op.shape(), |width| Format::WIDTHS.contains(&width));
@@ -171,10 +195,11 @@ pub(super) fn is_well_typed(
                 _ => op != Op::BSwap || to % 8 == 0,
             })
         }
-        Opcode::Target(instr) => {
-            let (_, size) =
-                slots(rule, inst, instr).find(|(kind, _)| kind.width() == Some(Width::Size))?;
-            Some(instr.sizes(target.isa()).contains(&width(size)?))
+        Some(Opcode::Target(instr)) => {
+            let sized =
+                slots(rule, inst, instr).find(|(kind, _)| kind.width() == Some(Width::Size));
+            let size = sized.map_or(Some(isa.layout.pointer_width), |it| width(it.1))?;
+            Some(instr.size_at(isa, size).is_some())
         }
         _ => None,
     };

@@ -75,6 +75,7 @@ pub(super) fn is_computable(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Op(_) | Opcode::Vector(_) | Opcode::Routine(_) | Opcode::Load(_) => true,
         Opcode::Constant | Opcode::PoolLoad | Opcode::FrameIndex | Opcode::GlobalValue => true,
+        Opcode::Packed(_) => true,
         Opcode::Target(instr) => !matches!(instr.behaviour, Behaviour::Store | Behaviour::Branch),
         _ => false,
     }
@@ -87,7 +88,7 @@ pub(super) fn is_constant(data: &InstData) -> bool {
 
 /// Whether it can be executed at will, with no effect and no undefined behaviour.
 pub(super) fn is_harmless(data: &InstData) -> bool {
-    match data.opcode {
+    match data.opcode.unpacked().0 {
         Opcode::Op(op) => !op.is_division(),
         Opcode::Vector(_) => true,
         _ => is_constant(data),

@@ -1,13 +1,45 @@
-//! Joins a shuffle with the shuffles that feed it, where the lanes come from two vectors at most.
+//! Joins what moves lanes: a shuffle with the shuffles that feed it, where the lanes come from two
+//! vectors at most, and insertions and shuffles with a vector whose lanes are known.
 
-use crate::editor::Editor;
+use crate::editor::{Build, Editor, Regs};
 use crate::rules::{Native, Table};
-use lockstep_ir::mir::{Inst, InstData, Operand, Reg};
+use lockstep_ir::mir::{Inst, InstData, Opcode, Operand, Reg};
 use lockstep_ir::vector::{Mask, VectorOp};
 use smallvec::SmallVec;
 
-pub(super) const STEPS: &[Native] =
-    &[Native::new("shuffle-of-shuffles", &[Table::Early], "vector", join)];
+pub(super) const STEPS: &[Native] = &[
+    Native::new("shuffle-of-shuffles", &[Table::Early], "vector", join),
+    Native::new("move-known-lanes", &[Table::Early], "vector", rebuild),
+];
+
+/// Each insertion of a chain lists the lanes again.
+const MAX_KNOWN_LANES: u32 = 16;
+
+/// The lanes of a constant, or of a vector that is built for one user alone.
+fn known_lanes(e: &mut Editor<'_>, vector: Reg) -> Option<Regs> {
+    let is_built = e.look(vector).opcode == VectorOp::Build.into() && e.has_one_use(vector);
+    let is_known = is_built || e.constant(vector).is_some();
+    (is_known && e.ty(vector).lanes() <= MAX_KNOWN_LANES).then(|| e.lanes(vector))
+}
+
+fn rebuild(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+    let data = e[inst].clone();
+    let lanes: Regs = match data.opcode {
+        Opcode::Vector(VectorOp::Insert) => {
+            let index = e.constant(data.reg(2))?.saturating_u32();
+            let mut lanes = known_lanes(e, data.reg(0))?;
+            *lanes.get_mut(index as usize)? = data.reg(1);
+            lanes
+        }
+        Opcode::Vector(VectorOp::Shuffle) => {
+            let both = [known_lanes(e, data.reg(0))?, known_lanes(e, data.reg(1))?].concat();
+            data.mask().iter().map(|lane| both[lane.unwrap_or(0) as usize]).collect()
+        }
+        _ => return None,
+    };
+    let result = e.build_vector(e.ty(data.defs[0]), &lanes);
+    e.finish(inst, &[result])
+}
 
 /// The vector that gives `lane` of a shuffle's result, and the lane there.
 fn source(e: &Editor<'_>, shuffle: &InstData, lane: usize) -> Option<(Reg, u32)> {

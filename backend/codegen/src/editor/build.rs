@@ -5,7 +5,7 @@ use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{
     Access, Function, Inst, InstData, Opcode, Operand, Reach, Reg, Slot, SlotData, SymbolRef, Type,
 };
-use lockstep_ir::vector::VectorOp;
+use lockstep_ir::vector::{Mask, VectorOp};
 use lockstep_ir::{Bits, Op, Predicate};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -86,6 +86,26 @@ pub(crate) trait Build {
         let lanes: Regs = (0..ty.lanes()).map(|_| self.new_reg(ty.lane())).collect();
         self.put(InstData::new(VectorOp::Split, &lanes, [a.into()]));
         lanes
+    }
+
+    fn zero(&mut self, ty: Type) -> Reg {
+        self.typed_bits(ty, Bits::zero(ty.width()))
+    }
+
+    fn shuffle(&mut self, pair: [Reg; 2], mask: impl IntoIterator<Item = Option<u32>>) -> Reg {
+        let mask = Mask::from_iter(mask);
+        let ty = Type::vector(mask.len() as u32, self.function().ty(pair[0]).lane());
+        self.build(VectorOp::Shuffle, ty, [pair[0].into(), pair[1].into(), Operand::Mask(mask)])
+    }
+
+    fn extract_lane(&mut self, vector: Reg, lane: u32) -> Reg {
+        let (ty, index) = (self.function().ty(vector).lane(), self.number(32, lane.into()));
+        self.build(VectorOp::Extract, ty, [vector.into(), index.into()])
+    }
+
+    fn insert_lane(&mut self, vector: Reg, value: Reg, lane: u32) -> Reg {
+        let (ty, index) = (self.function().ty(vector), self.number(32, lane.into()));
+        self.build(VectorOp::Insert, ty, [vector, value, index].map(Operand::Reg))
     }
 
     fn slot_address(&mut self, slot: Slot) -> Reg {

@@ -15,7 +15,7 @@ use lockstep_rules::opcodes::KEYS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Legal,
-    /// Into an instruction for each lane.
+    /// Into instructions on the vectors that registers hold, or else into one for each lane.
     FewerElements,
     /// To the same bits in another kind of register.
     Bitcast,
@@ -126,6 +126,8 @@ impl Legality {
         match query.data.opcode {
             Entry | Call | Routine(_) | Effect(_) | Return | Trap | Jump | JumpTable
             | Unreachable | Target(_) => Action::Legal,
+            // Only selection knows which there are.
+            Packed(_) => Action::Lower,
             _ => {
                 let clauses = &self.0[key_of(query.function, query.data)];
                 clauses

@@ -1,7 +1,7 @@
 //! The legalizer: brings every instruction to a form that the target can select.
 //!
-//! Each step leaves valid MIR, glued together by *artifacts*: extensions, truncations, bitcasts,
-//! and what puts words or lanes together or takes them apart. They have a worklist of their own,
+//! Each step leaves valid MIR, glued together by *artifacts*: extensions, truncations and
+//! bitcasts of scalars, and what puts words or lanes together or takes them apart. They have a worklist of their own,
 //! which goes first. An artifact that cannot combine waits while another feeds it, and is otherwise
 //! legalized like any instruction. What cannot be legalized yet is retried for as long as rounds
 //! make progress.
@@ -28,7 +28,7 @@ use crate::rules::{Native, Rewriter, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind};
 use lockstep_ir::Shape;
-use lockstep_ir::mir::{Inst, InstData, Opcode, Use};
+use lockstep_ir::mir::{Inst, Opcode};
 use lockstep_ir::vector::VectorOp;
 
 pub(crate) const STEPS: &[&[Native]] = &[
@@ -42,27 +42,30 @@ pub(crate) const STEPS: &[&[Native]] = &[
     switch::STEPS,
     float::STEPS,
     soft::STEPS,
-    vector::STEPS,
+    vector::masks::STEPS,
+    vector::operations::STEPS,
+    vector::lanes::STEPS,
+    vector::memory::STEPS,
+    vector::scalarize::STEPS,
 ];
 
 #[inline]
-fn is_artifact(data: &InstData) -> bool {
+fn is_artifact(e: &Editor<'_>, inst: Inst) -> bool {
     use Shape::{Bitcast, Extend, Merge, Truncate, Unmerge};
-    match data.opcode {
-        Opcode::Op(op) => matches!(op.shape(), Extend | Truncate | Merge | Unmerge | Bitcast),
+    match e[inst].opcode {
+        Opcode::Op(op) => {
+            matches!(op.shape(), Extend | Truncate | Merge | Unmerge | Bitcast)
+                && !e.has_vector(&e[inst])
+        }
         opcode => matches!(opcode, Opcode::Vector(VectorOp::Build | VectorOp::Split)),
     }
 }
 
-/// Whether an illegal instruction must stay as it is, for its users to take apart as each needs.
-fn awaits_users(e: &Editor<'_>, inst: Inst, action: Action) -> bool {
-    let (data, is_illegal) = (&e[inst], |site: &Use| e.action(site.inst) != Action::Legal);
-    match data.opcode {
-        Opcode::Constant | Opcode::Vector(VectorOp::Build) if action == Action::Custom => {
-            e.has_vector(data) && e.uses(data.defs[0]).iter().any(is_illegal)
-        }
-        Opcode::Constant | Opcode::Vector(VectorOp::Build) => true,
-        _ => false,
+/// Whether an illegal instruction must stay as it is, mostly for its users to take apart as each needs.
+fn waits(e: &Editor<'_>, inst: Inst, action: Action) -> bool {
+    match e.has_vector(&e[inst]) {
+        true => vector::waits(e, inst),
+        false => e[inst].opcode == Opcode::Constant && action != Action::Custom,
     }
 }
 
@@ -78,7 +81,7 @@ pub(crate) enum Visit {
 
 pub(crate) fn visit(e: &mut Rewriter<'_>, inst: Inst, may_wait: bool) -> Visit {
     let action = e.action(inst);
-    if is_artifact(&e[inst]) {
+    if is_artifact(e, inst) {
         if if action == Action::Legal {
             e.rewrite(Table::Artifact, inst)
         } else {
@@ -87,14 +90,14 @@ pub(crate) fn visit(e: &mut Rewriter<'_>, inst: Inst, may_wait: bool) -> Visit {
             return Visit::Changed;
         }
         // A merge is only ever fed parts that are meant to stay.
-        let fed = e[inst].operands.len() == 1 && is_artifact(&e[e.def(e[inst].reg(0))]);
+        let fed = e[inst].operands.len() == 1 && is_artifact(e, e.def(e[inst].reg(0)));
         if may_wait && fed && action != Action::Legal && !e.has_vector(&e[inst]) {
             return Visit::Waiting;
         }
     }
     let table = match action {
         Action::Legal => return Visit::Legal,
-        _ if awaits_users(e, inst, action) => return Visit::Stuck,
+        _ if waits(e, inst, action) => return Visit::Stuck,
         Action::FewerElements => Table::FewerElements,
         Action::Bitcast => Table::Bitcast,
         Action::Soften => Table::Soften,
@@ -119,7 +122,7 @@ pub(crate) fn settle(e: &mut Rewriter<'_>, mut pending: Vec<Inst>) -> Result<(),
     let mut may_wait = true;
     while !pending.is_empty() {
         for inst in pending.drain(..).rev() {
-            if is_artifact(&e[inst]) { &mut artifacts } else { &mut insts }.push(inst);
+            if is_artifact(e, inst) { &mut artifacts } else { &mut insts }.push(inst);
         }
         let mut progress = false;
         while let Some(inst) = artifacts.pop().or_else(|| insts.pop()) {
@@ -133,10 +136,14 @@ pub(crate) fn settle(e: &mut Rewriter<'_>, mut pending: Vec<Inst>) -> Result<(),
             }
             e.check_budget()?;
             for &inst in e.events.changed.iter().chain(e.events.created.iter().rev()) {
-                if is_artifact(&e[inst]) { &mut artifacts } else { &mut insts }.push(inst);
+                if is_artifact(e, inst) { &mut artifacts } else { &mut insts }.push(inst);
             }
             e.events.clear();
         }
+        // A user that was legal may be so no longer, now that it is the only one.
+        let waiting = pending.iter().filter(|&&it| !e.is_retired(it) && is_artifact(e, it));
+        let users = Vec::from_iter(waiting.flat_map(|&it| e.uses(e[it].defs[0])).map(|it| it.inst));
+        pending.extend(users.into_iter().filter(|&it| e[it].opcode == Opcode::Store));
         pending.retain(|&inst| !e.is_retired(inst) && e.action(inst) != Action::Legal);
         e.count("retries", pending.len());
         if !progress && !std::mem::take(&mut may_wait) && !pending.is_empty() {
@@ -149,7 +156,7 @@ pub(crate) fn settle(e: &mut Rewriter<'_>, mut pending: Vec<Inst>) -> Result<(),
 /// Constants and artifacts are only left because of what uses them, so that is what gets shown.
 fn stuck(e: &Editor<'_>, pending: &[Inst]) -> Fault {
     let cause =
-        pending.iter().find(|&&inst| !is_artifact(&e[inst]) && e[inst].opcode != Opcode::Constant);
+        pending.iter().find(|&&inst| !is_artifact(e, inst) && e[inst].opcode != Opcode::Constant);
     let shown = e.display(&e[*cause.unwrap_or(&pending[pending.len() - 1])]);
     Fault::new(FaultKind::Crash, e.pass(), format!("cannot legalize `{shown}`"))
 }

@@ -178,6 +178,7 @@ impl Writer<'_> {
             Action::Nothing | Action::Stop => {}
             &Action::Word(word) => self.out.put(allocated(word, registers)),
             &Action::Framed(word, place) => self.framed(allocated(word, registers), place),
+            Action::Copy if register(0) == register(1) => {}
             Action::Copy => self.copy(register(0), register(1)),
             &Action::Address(place, offset) => self.address(register(0), place, offset.into()),
             &Action::Call(symbol) => self.transfer(inst, |out| emitter.call(out, symbol, false)),

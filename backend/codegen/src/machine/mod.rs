@@ -14,6 +14,7 @@ pub(crate) mod frame;
 mod image;
 mod implicit;
 mod inspect;
+mod isolate;
 mod layout;
 mod listing;
 mod liveness;
@@ -94,7 +95,10 @@ pub(crate) fn finish(
     let target = emitter.description();
     let mut out = word::Assembler::new(target.expansions, function.isa.layout.big_endian);
     out.binds_now = requests.binds_now;
-    let program = lower::lower(function, target, options.level, requests, &mut out)?;
+    let mut program = lower::lower(function, target, options.level, requests, &mut out)?;
+    if options.level == Level::O2 {
+        isolate::isolate(&mut program);
+    }
     let (mut blocks, frame) = allocate::allocate(&program, target, options, |allocation| {
         let frame = frame::Frame::new(function, &program, allocation, target)?;
         Ok((blocks::assemble(&program, allocation, &frame, emitter, &mut out), frame))

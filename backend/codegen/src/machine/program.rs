@@ -47,6 +47,13 @@ pub(super) enum Action {
     Table(Vec<u32>),
 }
 
+impl Action {
+    /// Whether it overwrites what a call may, and the function then goes on.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Action::Call(_) | Action::CallTwice(..) | Action::ThreadLocal(_))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Place {
     Slot(Slot),
@@ -206,8 +213,7 @@ impl regalloc2::Function for Program {
 
     #[inline]
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        use Action::{Call, CallTwice, ThreadLocal};
-        if !matches!(self.items[inst.index()].action, Call(_) | CallTwice(..) | ThreadLocal(_)) {
+        if !self.items[inst.index()].action.is_call() {
             return PRegSet::empty();
         }
         let mut clobbers = self.clobbers;

@@ -1,7 +1,9 @@
 //! Builds a matched rule's replacement. A replacement that would be ill-typed, or has an immediate
 //! that cannot be encoded, makes the rule not apply.
 
-use super::lanes::{Lanes, lane_width};
+mod packed;
+
+use super::lanes::Lanes;
 use super::matcher::{Match, Scratch};
 use super::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, adapt_resize};
 use crate::editor::{Build, Editor, Regs};
@@ -45,7 +47,10 @@ impl Replacement<'_> {
         let mut results = Regs::new();
         for (index, &node) in rule.results.iter().enumerate().take(e[self.root].defs.len()) {
             let ty = e.ty(e[self.root].defs[index]);
-            results.push(self.register(e, node, ty.lane()).filter(|&new| e.ty(new) == ty)?);
+            results.push(
+                self.register(e, node, self.matched.lanes.seen(ty))
+                    .filter(|&new| e.ty(new) == ty)?,
+            );
         }
         if results.is_empty() {
             self.built(e, rule.results[0], INTEGER)?;
@@ -66,7 +71,8 @@ impl Replacement<'_> {
         let types_are_final =
             e.stage >= Stage::Legalized && !matches!(rule.phase, Phase::Lower | Phase::Artifact);
         let acceptable = |&inst: &Inst| {
-            e.action(inst) == Action::Legal || !must_be_legal && e.query(inst).fits()
+            e.action(inst) == Action::Legal
+                || !must_be_legal && e.query(inst).fits() && !e.has_vector(&e[inst])
         };
         if (must_be_legal || types_are_final) && !e.created().iter().all(acceptable) {
             return None;
@@ -118,25 +124,31 @@ impl Replacement<'_> {
         if let Some(&(_, first)) = self.built.iter().find(|(built, _)| *built == node) {
             return Some(first);
         }
-        let first = self.build(e, self.matched.rule[node].kind.as_inst()?, like)?;
+        let inst = self.matched.rule[node].kind.as_inst()?;
+        let first = match (inst.opcode, inst.lane) {
+            (Opcode::Target(_), _) | (_, None) => self.build(e, inst, like)?,
+            (_, Some(lane)) => Some(self.build_packed(e, inst, lane, like)?),
+        };
         self.built.push((node, first));
         Some(first)
     }
 
     fn build(&mut self, e: &mut Editor<'_>, inst: &InstNode, like: Type) -> Option<Option<Reg>> {
         let mut data = InstData::new(inst.opcode, &[], []);
+        if let Some(lane) = inst.lane {
+            data.opcode = inst.opcode.with_lane(e.isa, self.matched.width_of(lane)?)?;
+        }
         (data.flags, data.operands) = (inst.flags, Operands::with_capacity(inst.operands.len()));
         self.operands(e, inst, like, &mut data.operands)?;
         if let Some(predicate) = inst.predicate {
-            let index = self.matched.value(predicate)?.saturating_u32();
-            data.opcode = Op::ICmp(*Predicate::ALL.get(index as usize)?).into();
+            data.opcode = self.compare(predicate)?;
         }
         if let Some(op) =
             data.op().filter(|op| matches!(op.shape(), Shape::Extend | Shape::Truncate))
         {
             let Some(adapted) = adapt_resize(
                 op,
-                lane_width(e, data.reg(0)),
+                self.matched.lanes.width(e, data.reg(0)),
                 self.matched.width_of(inst.results[0])?,
             ) else {
                 return Some(Some(data.reg(0)));
@@ -159,6 +171,11 @@ impl Replacement<'_> {
         let first = data.defs.first().copied();
         e.insert(data);
         Some(first)
+    }
+
+    fn compare(&self, predicate: NodeId) -> Option<Opcode> {
+        let index = self.matched.value(predicate)?.saturating_u32();
+        Some(Op::ICmp(*Predicate::ALL.get(index as usize)?).into())
     }
 
     /// Constants in registers come last, since one beside a pointer or a float is one too.
@@ -222,6 +239,7 @@ fn resized(kind: Type, width: u32) -> Type {
     match kind {
         Type::Pointer(_) => Type::Pointer(width),
         Type::Float(_) => Type::Float(width),
+        Type::Vector { .. } if kind.width() == width => kind,
         _ => Type::Scalar(width),
     }
 }

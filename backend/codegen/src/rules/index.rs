@@ -5,9 +5,9 @@ use super::apply::apply;
 use super::matcher::Scratch;
 use super::{Family, Native, Phase, Rule, RuleSet};
 use crate::editor::Editor;
-use crate::keys::{key_of, keys_named};
+use crate::keys::{keys_named, vector_key};
 use crate::step_names::RuleId;
-use lockstep_ir::mir::{Function, Inst, InstData};
+use lockstep_ir::mir::{Function, Inst, InstData, Opcode};
 use lockstep_rules::Compiled;
 use lockstep_rules::opcodes::{KEYS, key};
 use lockstep_rules::traits::{self, Traits};
@@ -61,8 +61,13 @@ struct Root {
 impl Root {
     #[inline]
     fn of(function: &Function, data: &InstData) -> Root {
-        let (key, has_vector) = (key(function.isa, data.opcode), function.has_vector(data));
-        Root { key, native_key: if has_vector { key_of(function, data) } else { key }, has_vector }
+        let key = key(function.isa, data.opcode);
+        let has_vector = function.has_vector(data) || matches!(data.opcode, Opcode::Packed(_));
+        Root {
+            key,
+            native_key: if has_vector { vector_key(function.isa) } else { key },
+            has_vector,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A rule is proved for scalars. If every register that it meets or builds is a vector of as many
 //! lanes, and every constant is the same in each, then each lane is an instance of that proof.
 
+use super::Rule;
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{Function, InstData, Reg, Type};
 
@@ -10,13 +11,16 @@ use lockstep_ir::mir::{Function, InstData, Reg, Type};
 pub(super) enum Lanes {
     Scalar,
     Vector(u32),
+    /// For a rule that states its lanes, and so sees whole vectors.
+    Stated,
 }
 
 impl Lanes {
     /// Those of a rule that is rooted at `data`.
     #[inline]
-    pub fn of_root(function: &Function, data: &InstData) -> Lanes {
+    pub fn of_root(rule: &Rule, function: &Function, data: &InstData) -> Lanes {
         match data.defs.first() {
+            _ if rule.has_lanes => Lanes::Stated,
             Some(&result) if function.has_vector(data) => Lanes::of(function.ty(result)),
             _ => Lanes::Scalar,
         }
@@ -30,7 +34,7 @@ impl Lanes {
     /// Whether all of an instruction's registers have these lanes.
     #[inline]
     pub fn fit(self, function: &Function, data: &InstData) -> bool {
-        if self == Lanes::Scalar {
+        if !matches!(self, Lanes::Vector(_)) {
             return !function.has_vector(data);
         }
         let mut regs = data.defs.iter().copied().chain(data.uses());
@@ -60,10 +64,16 @@ impl Lanes {
         let lane = whole.resize(whole.width() / count);
         (self.splat(lane.clone()) == *whole).then_some(lane)
     }
-}
 
-/// What a rule calls the width of `reg`.
-#[inline]
-pub(super) fn lane_width(function: &Function, reg: Reg) -> u32 {
-    function.ty(reg).lane().width()
+    /// What a rule calls the width of `reg`.
+    #[inline]
+    pub fn width(self, function: &Function, reg: Reg) -> u32 {
+        self.seen(function.ty(reg)).width()
+    }
+
+    /// What a rule sees of a type.
+    #[inline]
+    pub fn seen(self, ty: Type) -> Type {
+        if let Lanes::Vector(_) = self { ty.lane() } else { ty }
+    }
 }

@@ -3,12 +3,12 @@
 //! Each commutative instruction in a pattern is a choice of two operand orders. The choices are
 //! the digits of a counter, so every combination is tried, guards included, with no recursion.
 
-use super::lanes::{Lanes, lane_width};
+use super::lanes::Lanes;
 use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use crate::analysis::transfer::Known;
 use crate::editor::Editor;
 use crate::legality::BOOLEAN;
-use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Reg, Stage};
+use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Packed, Reg, Stage};
 use lockstep_ir::{Bits, Concrete, Op};
 use lockstep_rules::opcodes::key;
 
@@ -81,7 +81,7 @@ impl<'r> Match<'r> {
         met.resize(rule.root + 1, Met::Nothing);
         widths.clear();
         widths.resize(rule.widths.len(), 0);
-        let lanes = Lanes::of_root(e, &e[root]);
+        let lanes = Lanes::of_root(rule, e, &e[root]);
         let mut state = Match { rule, lanes, met, wide: Vec::new(), widths, swaps: 0, choices: 0 };
         loop {
             let (function, read) = e.function_and_reads();
@@ -164,20 +164,28 @@ impl<'r> Match<'r> {
         let (defs, operands) = (&data.defs[..], &data.operands[..]);
         let same_shape =
             operands.len() == pattern.operands.len() && defs.len() == pattern.results.len();
-        if !same_shape || !data.flags.contains(pattern.flags) || !self.lanes.fit(function, data) {
+        if !same_shape || !data.flags.contains(pattern.flags) {
             return None;
         }
-        for (&reg, &width) in defs.iter().zip(&pattern.results) {
-            self.bind_width(width, lane_width(function, reg))?;
+        let (opcode, lane) = data.opcode.unpacked();
+        match pattern.lane {
+            None => (lane.is_none() && self.lanes.fit(function, data)).then_some(())?,
+            Some(width) => {
+                (opcode == pattern.opcode || !matches!(opcode, Opcode::Vector(_))).then_some(())?;
+                self.bind_width(width, lane.or_else(|| Some(Packed::of(function, data)?.lane))?)?
+            }
         }
-        let commutes = match data.opcode {
+        for (&reg, &width) in defs.iter().zip(&pattern.results) {
+            self.bind_width(width, self.lanes.width(function, reg))?;
+        }
+        let commutes = match opcode {
             Opcode::Op(op) => op.commuted().is_some(),
             Opcode::Target(instr) => instr.commutative,
             _ => false,
         };
         let swapped = commutes && self.swaps >> self.choices & 1 == 1;
         self.choices += u32::from(commutes);
-        if let (Some(node), Some(Op::ICmp(predicate))) = (pattern.predicate, data.op()) {
+        if let (Some(node), Opcode::Op(Op::ICmp(predicate))) = (pattern.predicate, opcode) {
             let predicate = if swapped { predicate.swapped() } else { predicate };
             self.constant_operand(node, &Bits::new(8, predicate as u64))?;
         }
@@ -189,6 +197,7 @@ impl<'r> Match<'r> {
             match &operands[index] {
                 &Operand::Reg(reg) => self.register(function, read, node, reg)?,
                 Operand::Imm(bits) => self.constant_operand(node, bits)?,
+                Operand::Mask(mask) => self.constant_operand(node, &Packed::mask_bits(mask))?,
                 place if self.place(function, node).is_some_and(|met| met != place) => return None,
                 _ => self.met[node] = Met::Place(inst, index as u32),
             }
@@ -207,7 +216,7 @@ impl<'r> Match<'r> {
         let (inst, index) = self.rule.result_of(node);
         let wanted = match &self.rule[inst].kind {
             NodeKind::Value => {
-                self.bind_width(self.rule[node].width, lane_width(function, reg))?;
+                self.bind_width(self.rule[node].width, self.lanes.width(function, reg))?;
                 if let Met::Reg(earlier) = self.met[node] {
                     return function.are_equal(earlier, reg).then_some(());
                 }
@@ -277,15 +286,15 @@ impl<'r> Match<'r> {
     /// The analysis is of whole registers, so nothing is known of a lane.
     fn known_bits(&self, e: &mut Editor<'_>, node: NodeId) -> Option<Known<Bits>> {
         let reg = self.reg(e, node)?;
-        Some(match self.lanes {
-            Lanes::Scalar => e.known_bits(reg),
-            Lanes::Vector(_) => Known::nothing(&Concrete, lane_width(e, reg)),
+        Some(match e.ty(reg).is_vector() {
+            false => e.known_bits(reg),
+            true => Known::nothing(&Concrete, self.lanes.width(e, reg)),
         })
     }
 
     fn sign_bits(&self, e: &mut Editor<'_>, node: NodeId) -> Option<u32> {
         let reg = self.reg(e, node)?;
-        Some(if self.lanes == Lanes::Scalar { e.sign_bits(reg) } else { 1 })
+        Some(if e.ty(reg).is_vector() { 1 } else { e.sign_bits(reg) })
     }
 
     fn holds(&self, e: &mut Editor<'_>, guard: &Guard) -> Option<bool> {

@@ -51,8 +51,8 @@ pub(crate) fn run(e: &mut Rewriter<'_>) -> Result<(), Fault> {
 pub(crate) fn visit(e: &mut Rewriter<'_>, inst: Inst) -> Result<bool, Fault> {
     use Opcode::*;
     match e[inst].opcode {
-        Op(_) | Vector(_) | Constant | PoolLoad | FrameIndex | GlobalValue | Load(_) | Store
-        | Branch | Switch | ImplicitDef => {
+        Op(_) | Vector(_) | Packed(_) | Constant | PoolLoad | FrameIndex | GlobalValue
+        | Load(_) | Store | Branch | Switch | ImplicitDef => {
             let failure = |e: &Editor<'_>| {
                 Fault::new(
                     FaultKind::Crash,

@@ -45,6 +45,9 @@ pub fn execute<M: Machine>(
     let mut done =
         Executed { results: SmallVec::new(), undefined: m.boolean(false), edges: Vec::new() };
     match data.opcode {
+        Opcode::Packed(it) => {
+            return super::lanes::execute_packed(m, function, (data, it), operands);
+        }
         Opcode::Op(op) => {
             Outcome { results: done.results, undefined: done.undefined } =
                 evaluate(m, op, data.flags, operands, &widths);
@@ -84,9 +87,8 @@ pub fn execute<M: Machine>(
                 Handles { domain: m, memory: Some(m), values: RefCell::new(bits.into_vec()) };
             handles.run(instr.size(function, data), |cpu| {
                 (instr.semantics)(cpu);
-                done.results.extend(
-                    cpu.results.borrow().iter().map(|&result| Val::defined(m, handles.get(result))),
-                );
+                let whole = |(&it, &width)| Val::defined(m, m.resize(&handles.get(it), width));
+                done.results.extend(cpu.results.borrow().iter().zip(&widths).map(whole));
                 if let Some(undefined) = cpu.undefined.get() {
                     done.undefined = handles.get(undefined);
                 }

@@ -3,9 +3,11 @@
 //! Erasing takes two moves. A *retired* instruction uses nothing but keeps its place, so that an
 //! observer can see a step's old and new code together; *unlinking* then removes it.
 
+use super::Packed;
 use super::arenas::{Arenas, Link, RegData};
 use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg, Slot, Type};
 use crate::graph::Graph;
+use crate::vector::VectorOp;
 use crate::{Bits, Flags, Op};
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -425,15 +427,16 @@ impl Function {
     /// the contents of a float register.
     pub fn make_plain(&mut self) {
         (self.stage, self.retypings) = (Stage::Plain, self.retypings + 1);
-        for RegData { ty, .. } in self.arenas.regs.values_mut() {
-            match ty {
-                Type::Pointer(width) => *ty = Type::Scalar(*width),
-                Type::Vector { .. } => *ty = Type::Float(ty.width()),
-                _ => {}
+        let plain = |ty: Type| match ty {
+            Type::Pointer(width) => Type::Scalar(width),
+            Type::Vector { .. } => Type::Float(ty.width()),
+            _ => ty,
+        };
+        for inst in self.arenas.links.keys() {
+            if self.is_retired(inst) {
+                continue;
             }
-        }
-        for (inst, _) in self.arenas.links.iter().filter(|(_, link)| !link.retired) {
-            let data = &mut self.arenas.insts[inst];
+            let (regs, data) = (&self.arenas.regs, &mut self.arenas.insts[inst]);
             data.flags = Flags::empty();
             match data.opcode {
                 Opcode::Op(Op::PtrAdd) => data.opcode = Op::Add.into(),
@@ -441,7 +444,7 @@ impl Function {
                     data.opcode = Op::Copy.into()
                 }
                 Opcode::Op(Op::Bitcast)
-                    if self.arenas.regs[data.defs[0]].ty == self.arenas.regs[data.reg(0)].ty =>
+                    if plain(regs[data.defs[0]].ty) == plain(regs[data.reg(0)].ty) =>
                 {
                     data.opcode = Op::Copy.into()
                 }
@@ -451,6 +454,17 @@ impl Function {
                 }
                 _ => {}
             }
+            if self.has_vectors
+                && self[inst].op() != Some(Op::Copy)
+                && let Some(packed) = Packed::of(self, &self[inst])
+            {
+                let data = &mut self.arenas.insts[inst];
+                if data.opcode == VectorOp::Shuffle.into() {
+                    data.operands[2] = Packed::mask_bits(data.mask()).into();
+                }
+                data.opcode = Opcode::Packed(packed);
+            }
         }
+        self.arenas.regs.values_mut().for_each(|reg| reg.ty = plain(reg.ty));
     }
 }

@@ -1,6 +1,6 @@
 //! What one MIR instruction is made of: opcode, results, operands and memory access.
 
-use super::{Behaviour, Defs, Instr, Location, Passing, SymbolRef};
+use super::{Behaviour, Defs, Instr, Location, Packed, Passing, SymbolRef};
 use crate::llvm::{Extension, MemoryOp};
 use crate::vector::{Mask, VectorOp};
 use crate::{Bits, Effect, Flags, Op};
@@ -34,8 +34,11 @@ pub enum Opcode {
     /// Registers, and an immediate if its shape has one. Once types are legal, a merge may make a
     /// float of two words and an unmerge may split one.
     Op(Op),
-    /// As [`VectorOp`] says.
+    /// As [`VectorOp`] says. Once types are legal, a scalar that goes into a lane may be wider and is
+    /// cut, and one that comes out of a lane or a reduction may be wider and has zeros above.
     Vector(VectorOp),
+    /// What one of those two becomes on plain bits, if it has vectors.
+    Packed(Packed),
     /// As [`Effect`] says. Once calls are lowered, its values are as wide as registers.
     Effect(Effect),
     /// An immediate as wide as the result. A vector's first lane is least significant.
@@ -132,6 +135,7 @@ impl Opcode {
         match self {
             Opcode::Op(op) => op.mir_name(),
             Opcode::Vector(op) => op.mir_name(),
+            Opcode::Packed(packed) => packed.opcode().name(),
             Opcode::Effect(effect) => effect.mir_name(),
             Opcode::Constant => "G_CONSTANT",
             Opcode::PoolLoad => "G_POOL_LOAD",

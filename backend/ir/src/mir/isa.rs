@@ -18,6 +18,8 @@ pub struct Isa {
     pub arithmetic_sizes: &'static [u32],
     /// The widths of the values that a general register may hold.
     pub sizes: &'static [u32],
+    /// Those of the vectors that a float register may hold, from short to long.
+    pub vector_sizes: &'static [u32],
     pub instrs: &'static [Instr],
     /// The word for an instruction of llc's selected MIR, by LLVM's name for it, if a row has one.
     pub encode_selected: fn(&str, &[SelectedOperand]) -> Option<Encoded>,
@@ -54,8 +56,22 @@ impl Isa {
         match ty {
             Type::Scalar(width) | Type::Pointer(width) => self.sizes.contains(&width),
             Type::Float(width) => self.float_sizes.contains(&width),
-            _ => ty == Type::vector(16, Type::Scalar(8)) && self.float_sizes.contains(&128),
+            Type::Vector { lanes, .. } => {
+                lanes > 1 && self.vector_sizes.contains(&ty.width()) && self.has_lanes_of(ty.lane())
+            }
         }
+    }
+
+    /// Whether its vector registers, if it has any, take lanes of this type.
+    pub fn has_lanes_of(&self, lane: Type) -> bool {
+        let widths = if lane.is_float() { self.arithmetic_sizes } else { &LANE_WIDTHS };
+        !self.vector_sizes.is_empty() && widths.contains(&lane.width())
+    }
+
+    /// The same instruction on lanes of this width. It may turn out to have no size.
+    pub fn with_lane(&self, instr: &Instr, lane: u32) -> Option<&'static Instr> {
+        let first = self.instrs.element_offset(instr)? - instr.lanes?.rank();
+        Some(&self.instrs[first + LANE_WIDTHS.iter().position(|&it| it == lane)?])
     }
 
     pub fn instr_named(&self, name: &str) -> Option<&'static Instr> {
@@ -84,10 +100,30 @@ pub struct Instr {
     pub is_split: bool,
     /// The row that takes this one's second operand as an immediate. Rules are derived from the pair.
     pub immediate_form: Option<&'static str>,
+    /// For an instruction on vectors. The table has it for each of [`LANE_WIDTHS`] in turn.
+    pub lanes: Option<LaneForm>,
     /// What it does, on plain bits.
     pub semantics: for<'a> fn(&Cpu<'a>),
     /// The row that it is made from, with the text and the encoding, of which MIR knows nothing.
     pub row: &'static (dyn std::any::Any + Sync),
+}
+
+pub const LANE_WIDTHS: [u32; 4] = [8, 16, 32, 64];
+
+/// One width of lanes of a row.
+#[derive(Clone, Copy)]
+pub struct LaneForm {
+    pub width: u32,
+    /// The row's size where [`Width::Size`] is 32, 64 and 128 bits, if it has one.
+    pub sizes: [Option<u16>; 3],
+}
+
+impl LaneForm {
+    /// Its place among [`LANE_WIDTHS`].
+    #[inline]
+    pub fn rank(self) -> usize {
+        (self.width / 8).ilog2() as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,18 +179,26 @@ impl OperandKind {
 }
 
 impl Instr {
-    /// The widths that [`Width::Size`] may stand for.
-    pub fn sizes(&self, isa: &Isa) -> &'static [u32] {
-        let is_float = |kind: &OperandKind| matches!(kind, OperandKind::Float(Width::Size));
-        if self.defs.iter().chain(self.operands).any(is_float) {
-            isa.arithmetic_sizes
-        } else {
-            isa.sizes
+    /// The row's size where [`Width::Size`] stands for `width`, if it may. For a row with no such
+    /// operand, that is the pointer's width.
+    #[inline]
+    pub fn size_at(&self, isa: &Isa, width: u32) -> Option<u32> {
+        if let Some(lanes) = self.lanes {
+            return lanes.sizes[[32, 64, 128].iter().position(|&it| it == width)?].map(u32::from);
         }
+        let is_float = |kind: &OperandKind| matches!(kind, OperandKind::Float(Width::Size));
+        let is_float = self.defs.iter().chain(self.operands).any(is_float);
+        if is_float { isa.arithmetic_sizes } else { isa.sizes }.contains(&width).then_some(width)
+    }
+
+    /// The row's size in `data`, which is well-formed.
+    pub fn size(&self, function: &Function, data: &InstData) -> u32 {
+        let width = self.sized_width(function, data);
+        self.lanes.and_then(|_| self.size_at(function.isa, width)).unwrap_or(width)
     }
 
     /// What [`Width::Size`] stands for in `data`; the pointer width if no operand has that width.
-    pub fn size(&self, function: &Function, data: &InstData) -> u32 {
+    fn sized_width(&self, function: &Function, data: &InstData) -> u32 {
         let sized = |kind: &OperandKind| kind.width() == Some(Width::Size);
         if let Some(index) = self.defs.iter().position(sized) {
             return function.width(data.defs[index]);

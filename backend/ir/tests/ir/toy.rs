@@ -16,6 +16,7 @@ const ADD: Instr = Instr {
     commutative: false,
     is_split: false,
     immediate_form: None,
+    lanes: None,
     semantics: |cpu| cpu.define(cpu.operand(0) + cpu.operand(1)),
     row: &(),
 };
@@ -45,6 +46,7 @@ pub static ISA: Isa = Isa {
     float_registers: &["f0", "f1"],
     float_sizes: &[32, 64],
     arithmetic_sizes: &[],
+    vector_sizes: &[],
     layout: LAYOUT,
     registers: &["r0", "r1", "r2", "r3"],
     sizes: &[32, 64],

@@ -24,6 +24,7 @@ use crate::set::{FloatRegisters, InstructionSet};
 pub use fields::{CONDITIONS, PAIR_OFFSET, SIGNED_WORD, SP, STEP, ZERO, logical, short_float};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_ir::mir::{Instr, Isa};
+use neon::selectable;
 use std::sync::OnceLock;
 
 pub static SET: InstructionSet = InstructionSet {
@@ -43,6 +44,7 @@ pub static SET: InstructionSet = InstructionSet {
             "x26", "x27", "x28", "x29", "x30",
         ],
         sizes: &[32, 64],
+        vector_sizes: &[64, 128],
         instrs: &INSTRS,
         encode_selected: selected::encode,
     },
@@ -73,7 +75,7 @@ const ALLOCATED: &[&[Row]] = &[
     control::ROWS,
     &atomics::ROWS,
 ];
-/// The rows that only other compilers use.
+/// The rows that only other compilers use, and last Advanced SIMD, which [`selectable`] picks from.
 const FOREIGN: &[&[Row]] = &[
     integer::FOREIGN,
     float::FOREIGN,
@@ -92,4 +94,5 @@ pub static ROWS: [Row; row_count(SELECTED) + row_count(ALLOCATED) + row_count(FO
     &join::<{ row_count(FOREIGN) }>(FOREIGN),
 ]);
 static DECODER: OnceLock<Decoder> = OnceLock::new();
-static INSTRS: [Instr; row_count(SELECTED)] = instrs(&ROWS);
+static INSTRS: [Instr; row_count(SELECTED) + selectable::COUNT] =
+    instrs(&ROWS, &selectable::instrs(ROWS.split_at(ROWS.len() - neon::ROWS.len()).1));

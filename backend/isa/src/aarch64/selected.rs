@@ -236,6 +236,7 @@ fn vector(opcode: &str, operands: &[SelectedOperand]) -> Option<Encoded> {
         ("SMOV", "to32") => &["w"],
         ("SMOV", "to64") => &["x"],
         ("DUP", "") | (_, "lane") => &["lane"],
+        ("INS", "gpr") => &["w", "x"],
         (_, "gpr") => &["general"],
         (_, "") => &["same", "unary", "permute", "narrow", "long", "shifted"],
         (_, "rz") => &["zero"],

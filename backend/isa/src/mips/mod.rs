@@ -50,6 +50,7 @@ const fn set(
             float_registers: &FLOAT_REGISTERS,
             float_sizes: &[32, 64],
             arithmetic_sizes: &[32, 64],
+            vector_sizes: &[],
             instrs: &INSTRS,
             encode_selected: selected::encode,
         },
@@ -73,6 +74,6 @@ const GROUPS: &[&[Row]] = &[
 
 pub static ROWS: [Row; row_count(GROUPS)] = join(GROUPS);
 static DECODER: OnceLock<Decoder> = OnceLock::new();
-static INSTRS: [Instr; SELECTED] = instrs(&ROWS);
+static INSTRS: [Instr; SELECTED] = instrs(&ROWS, &[]);
 
 const SELECTED: usize = row_count(&[&integer::ROWS, float::ROWS]);

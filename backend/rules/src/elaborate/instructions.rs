@@ -3,9 +3,9 @@
 use super::{Context, Draft, Outcome};
 use crate::opcodes::PREDICATES;
 use crate::signature::{Slot, signature};
-use crate::syntax::Tree;
+use crate::syntax::{Form, Tree};
 use crate::{InstNode, NodeId, NodeKind, WidthId};
-use lockstep_ir::mir::Opcode;
+use lockstep_ir::mir::{Opcode, Packed};
 use lockstep_ir::{Flags, Op, Predicate, Shape};
 
 impl<'t> Draft<'_, 't> {
@@ -31,11 +31,10 @@ impl<'t> Draft<'_, 't> {
             return Err(self.error(tree, "a flag tests nothing in a guard or a constant"));
         }
         let accesses = matches!(opcode, Opcode::Load(_) | Opcode::Store);
-        if let Some(bits) = bits.filter(|_| !accesses) {
-            return Err(self.error(bits, "only a generic load or store has a size"));
-        }
+        let lane = self.lane(opcode, bits.filter(|_| !accesses), tree, context)?;
+        let bits = bits.filter(|_| accesses);
         let compares = matches!(op, Some(Op::ICmp(_)));
-        let signature = signature(opcode, arguments.len(), self.isa, &mut self.classes);
+        let signature = signature(opcode, arguments.len(), self.isa, lane, &mut self.classes);
         let predicate = compares.then(|| Slot::Imm(self.classes.named(8, PREDICATES)));
         let slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
         if slots.len() != arguments.len() {
@@ -51,7 +50,8 @@ impl<'t> Draft<'_, 't> {
             operands.push(node);
         }
         let width = signature.results.first().copied().unwrap_or_else(|| self.classes.fixed(1));
-        let constant = operands.iter().all(|&node| self.nodes[node].kind.is_constant());
+        let constant =
+            lane.is_none() && operands.iter().all(|&node| self.nodes[node].kind.is_constant());
         let predicate = compares.then(|| operands.remove(0));
         if context == Context::Pattern {
             let widths = slots.iter().filter_map(|slot| {
@@ -59,6 +59,7 @@ impl<'t> Draft<'_, 't> {
             });
             widths
                 .chain(&signature.results)
+                .chain(&lane)
                 .for_each(|&width| self.classes.get(width).matched = true);
         } else if let Some(op) =
             op.filter(|&op| constant && signature.results.len() == 1 && folds(op))
@@ -84,10 +85,42 @@ impl<'t> Draft<'_, 't> {
                 operands,
                 results: signature.results,
                 bits,
+                lane,
             }),
             width,
             tree,
         ))
+    }
+
+    /// The width of the lanes, which stands in brackets.
+    fn lane(
+        &mut self,
+        opcode: Opcode,
+        given: Option<&Tree<'t>>,
+        tree: &Tree<'t>,
+        context: Context,
+    ) -> Outcome<Option<WidthId>> {
+        let needs_lanes = matches!(opcode, Opcode::Vector(_)) || opcode.unpacked().1.is_some();
+        let Some(given) = given else {
+            let advice = "this works on vectors: give the width of its lanes in brackets";
+            return if needs_lanes { Err(self.error(tree, advice)) } else { Ok(None) };
+        };
+        if !needs_lanes && Packed::new(opcode, 1).is_none() || context == Context::Constant {
+            return Err(self.error(given, "this has neither lanes nor the size of an access"));
+        }
+        self.lane_width(given).map(Some)
+    }
+
+    /// A definition's parameter stands for the width that it is given.
+    fn lane_width(&mut self, tree: &Tree<'t>) -> Outcome<WidthId> {
+        let Form::Word(word) = tree.form else { return self.width(tree) };
+        let Some(argument) = self.frames.last().and_then(|it| it.get(word)).cloned() else {
+            return self.width(tree);
+        };
+        let frame = self.frames.pop();
+        let width = self.lane_width(&argument);
+        self.frames.extend(frame);
+        width
     }
 
     fn fold(

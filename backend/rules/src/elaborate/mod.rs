@@ -229,7 +229,8 @@ impl<'d, 't> Draft<'d, 't> {
         if let Some(&node) = self.values.get(word) {
             return Ok(node);
         }
-        if self.definitions.contains_key(word) {
+        // A new function in the prelude must not take a name that a rule gives to a value.
+        if self.definitions.get(word).is_some_and(|it| !it.1 || it.0.parameters.is_empty()) {
             return self.function(word, &[], tree, context, slot);
         }
         let capital = word.starts_with(char::is_uppercase);

@@ -93,7 +93,9 @@ impl<'a> TargetRules<'a> {
             .filter(|(step, _)| applies(rules.step_family(*step)))
             .map(|(_, name)| &**name)
             .collect();
-        let all: Vec<&Rule> = rules.rules().iter().filter(|rule| applies(rule.family)).collect();
+        // Rules that state their lanes are left to the vectors that programs have anyway.
+        let is_planted = |rule: &&Rule| applies(rule.family) && !rule.has_lanes;
+        let all: Vec<&Rule> = rules.rules().iter().filter(is_planted).collect();
         let mut builders: FxHashMap<Opcode, Vec<&Rule>> = FxHashMap::default();
         for rule in all.iter().filter(|rule| rule.results[0] > rule.root) {
             if let Some(built) = rule[rule.results[0]].kind.as_inst() {

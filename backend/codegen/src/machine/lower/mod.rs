@@ -224,9 +224,11 @@ impl Lowering<'_> {
             }
             Opcode::Trap => _ = self.program.push(Action::Trap(data.trap_code()), &[]),
             Opcode::Unreachable => {
-                // Trapping keeps a wrong program from running into whatever comes next.
+                // Trapping keeps a wrong program from running into whatever comes next. A callee
+                // that does not return needs no such guard.
                 let last = self.function.previous(inst).map(|last| self.function[last].opcode);
-                if last != Some(Opcode::Trap) {
+                let has_left = self.level == Level::O2 && last == Some(Opcode::Call);
+                if last != Some(Opcode::Trap) && !has_left {
                     self.program.push(Action::Trap(None), &[]);
                 }
                 self.program.push(Action::Stop, &[]);

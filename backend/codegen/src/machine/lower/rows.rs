@@ -28,7 +28,7 @@ impl Lowering<'_> {
         let (function, data) = (self.function, &self.function[inst]);
         let (_, row) = row_of(function, inst).expect("it is a target instruction");
         if matches!(row.encoding, Encoding::Alias)
-            || row.clears_high_half && self.is_clean(data.reg(0))
+            || row.clears_high_half && self.is_clean(data.reg(0), inst)
         {
             self.registers[data.defs[0]] = Some(self.value(data.reg(0)));
             return;
@@ -190,9 +190,14 @@ impl Lowering<'_> {
         register
     }
 
-    /// Whether the high half of the register that holds the 32-bit `reg` is zero.
-    fn is_clean(&self, reg: Reg) -> bool {
-        !self.unclean.get_or_init(|| unclean(self.function)).contains(&reg)
+    /// Whether the rest of the register that holds `reg` is zero at `user`. Of a float register the
+    /// prover knows that only within a block.
+    fn is_clean(&self, reg: Reg, user: Inst) -> bool {
+        let (function, def) = (self.function, self.function.def(reg));
+        let is_near = function[def].opcode != Opcode::Phi
+            && function.block_of(def) == function.block_of(user);
+        (is_near || !function.ty(reg).is_float())
+            && !self.unclean.get_or_init(|| unclean(self.function)).contains(&reg)
     }
 
     /// Gets `value` into the implicit register, and returns its tag.

@@ -35,5 +35,6 @@ pub(super) static CLAUSES: &[Clause] = &[
     clause("fcmp", |query| query.fits_float_unit() && query.compares(), Legal),
     clause("table_lookup", |query| query.fits() && query.width() == 128, Legal),
     clause("vector", vectors::is_legal, Legal),
+    clause("vector", vectors::is_lowered, Lower),
     clause("vector", vectors::is_custom, Custom),
 ];

@@ -9,6 +9,7 @@ mod emit;
 mod features;
 mod legality;
 mod reuse;
+mod shuffles;
 mod vectors;
 
 use super::Target;
@@ -51,8 +52,9 @@ pub(crate) static FAMILY: Family = Family {
         accesses::MOVE_BASE,
         reuse::MERGE_COMPARE,
         reuse::TEST_RESULT,
-        vectors::BUILD,
-        vectors::SPLIT,
-        vectors::SHUFFLE,
+        shuffles::BY_PATTERN,
+        shuffles::LENGTHEN,
+        shuffles::BY_INSERTION,
+        shuffles::BY_TABLE,
     ],
 };

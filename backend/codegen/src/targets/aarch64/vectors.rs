@@ -1,88 +1,95 @@
-//! `<16 x s8>` in a vector register: how lanes get in and out, and shuffles as table lookups.
+//! Which instructions on vectors the vector unit has.
 
-use crate::editor::{Build, Editor, Regs};
+use super::shuffles;
 use crate::legality::Query;
-use crate::rules::{Native, Table};
-use lockstep_ir::mir::{Inst, Opcode, Reg, Type};
+use lockstep_ir::mir::{Opcode, Reg, Type};
 use lockstep_ir::vector::VectorOp;
-use lockstep_ir::{Bits, Op};
+use lockstep_ir::{Op, Shape};
 
-pub(super) const BUILD: Native =
-    Native::new("aarch64-build-vector", &[Table::Custom], "vector", build);
-pub(super) const SPLIT: Native =
-    Native::new("aarch64-split-vector", &[Table::Custom], "vector", split);
-pub(super) const SHUFFLE: Native =
-    Native::new("aarch64-shuffle-by-table", &[Table::Custom], "vector", shuffle);
-
-const LANES: u32 = 16;
-const REGISTER: Type = Type::Float(8 * LANES);
-
-/// Whether each of the instruction's vectors fills a register.
 fn is_held(query: &Query<'_>) -> bool {
-    query.types().all(|ty| !ty.is_vector() || query.function.isa.holds(ty))
+    query.types().all(|ty| query.function.isa.holds(ty))
 }
 
 pub(super) fn is_legal(query: &Query<'_>) -> bool {
     let (function, data) = (query.function, query.data);
+    let is_lane = |index: Reg| {
+        let lanes = function.ty(data.reg(0)).lanes();
+        function.constant(index).is_some_and(|it| it.saturating_u32() < lanes)
+    };
     is_held(query)
         && match data.opcode {
             Opcode::Load(_) | Opcode::Store if !query.is_aligned_as_asked() => false,
-            Opcode::Load(_) | Opcode::Phi | Opcode::Op(Op::Freeze) => true,
-            // Storing the lanes costs less than putting them together.
-            Opcode::Store => function[function.def(data.reg(0))].opcode != VectorOp::Build.into(),
-            Opcode::Op(Op::Bitcast) => query.types().any(|ty| ty == REGISTER),
+            Opcode::Load(_) | Opcode::Phi | Opcode::Constant | Opcode::PoolLoad => true,
+            Opcode::Store => data.is_volatile() || !is_stored_by_lanes(query),
+            Opcode::Op(op) => has_operation(query, op),
+            Opcode::Vector(VectorOp::Extract) => {
+                let is_widened = function.ty(data.reg(0)).lane() != function.ty(data.defs[0]);
+                let source = &function[function.def(data.reg(0))];
+                is_lane(data.reg(1)) && (is_widened || source.opcode != VectorOp::Build.into())
+            }
+            Opcode::Vector(VectorOp::Insert) => is_lane(data.reg(2)),
+            Opcode::Vector(VectorOp::Shuffle) => shuffles::has_instruction(function, data),
+            Opcode::Vector(VectorOp::Reduce(op)) => match (op, function.ty(data.reg(0))) {
+                (Op::Add, ty) if ty.lane() == Type::Scalar(64) => true,
+                (Op::Add | Op::SMin | Op::SMax | Op::UMin | Op::UMax, ty) => ty.lanes() >= 4,
+                _ => false,
+            },
+            _ => false,
+        }
+}
+
+/// Storing a few words costs less than putting them together.
+fn is_stored_by_lanes(query: &Query<'_>) -> bool {
+    let (function, value) = (query.function, query.data.reg(0));
+    let (source, lanes) = (&function[function.def(value)], function.ty(value).lanes());
+    source.opcode == VectorOp::Build.into()
+        && function.uses(value).len() == 1
+        && (lanes == 2 || lanes == 4 && source.reg(0) != source.reg(1))
+}
+
+fn has_operation(query: &Query<'_>, op: Op) -> bool {
+    use Op::*;
+    let [to, from] = [query.data.defs[0], query.data.reg(0)].map(|it| query.function.ty(it));
+    let (shape, keeps_width) = (op.shape(), query.types().all(|it| it.width() == to.width()));
+    if shape.takes_floats() && !from.lane().is_float()
+        || shape.gives_float() && !to.lane().is_float()
+    {
+        return false;
+    }
+    match op {
+        Freeze | Bitcast | PtrAdd | Add | Sub | Mul | And | Or | Xor | Abs | Ctpop | BitReverse
+        | SMin | SMax | UMin | UMax | UAddSat | SAddSat | USubSat | SSubSat | SExtInReg => true,
+        FAdd | FSub | FMul | FDiv | Fma | FNeg | FAbs | Sqrt | MinNum | MaxNum | Minimum
+        | Maximum | Floor | Ceil | FTrunc | Round | RoundEven | Rint | NearbyInt => true,
+        Shl | LShr | AShr | ICmp(_) | PtrToInt | IntToPtr => keeps_width,
+        FCmp => keeps_width && query.compares(),
+        Ctlz => to.lane().width() < 64,
+        BSwap => to.lane().width() > 8,
+        Select => from == Type::Scalar(32),
+        // Both are held, so one is twice as long as the other.
+        ZExt | SExt | Trunc | FPExt | FPTrunc => true,
+        _ => matches!(shape, Shape::FloatToInt | Shape::IntToFloat) && keeps_width,
+    }
+}
+
+/// Whether the shared rules should write it with other operations on the same vectors.
+pub(super) fn is_lowered(query: &Query<'_>) -> bool {
+    use Op::*;
+    let (isa, data) = (query.function.isa, query.data);
+    let Some((op, ty)) = data.op().zip(query.types().next()) else { return false };
+    let is_alike = data.uses().all(|it| query.function.ty(it) == ty);
+    let width = ty.lane().width();
+    is_alike
+        && ty.lanes() > 1
+        && isa.has_lanes_of(ty.lane())
+        && match op {
+            RotL | RotR | FShl | FShr | ZExtInReg | UAddO | USubO | SAddO | SSubO => true,
+            Cttz | CttzNonZero | CtlzNonZero | UMulH | SMulH => width < 64,
+            CopySign | FMulAdd => ty.lane().is_float() && isa.holds(ty),
             _ => false,
         }
 }
 
 pub(super) fn is_custom(query: &Query<'_>) -> bool {
-    use VectorOp::{Build, Shuffle, Split};
-    is_held(query)
-        && matches!(query.data.opcode, Opcode::Constant | Opcode::Vector(Build | Split | Shuffle))
-}
-
-/// The bits of a vector, with its poison lanes kept from spoiling the rest.
-fn bits_of(e: &mut Editor<'_>, vector: Reg) -> Reg {
-    let frozen = e.unary(Op::Freeze, vector);
-    e.cast(frozen, REGISTER)
-}
-
-fn build(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let data = e[inst].clone();
-    let bits = match data.opcode {
-        Opcode::Constant => e.typed_bits(REGISTER, data.imm(0).clone()),
-        Opcode::Vector(VectorOp::Build) => {
-            let frozen: Regs = data.uses().map(|lane| e.unary(Op::Freeze, lane)).collect();
-            let words = e.regroup(&frozen, Type::vector(2, Type::Scalar(64)));
-            e.op(Op::Merge, REGISTER, &words)
-        }
-        _ => return None,
-    };
-    e.finish_cast(inst, bits)
-}
-
-fn split(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let vector = (e[inst].opcode == VectorOp::Split.into()).then(|| e[inst].reg(0))?;
-    let bits = bits_of(e, vector);
-    let words = e.unmerge(bits, 64);
-    let lanes = e.regroup(&words, e.ty(vector));
-    e.finish(inst, &lanes)
-}
-
-/// One lookup for each operand that gives a lane. An index past the table keeps the earlier result.
-fn shuffle(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let data = (e[inst].opcode == VectorOp::Shuffle.into()).then(|| e[inst].clone())?;
-    let mut result = e.typed_bits(REGISTER, Bits::zero(8 * LANES));
-    for (source, first) in data.uses().zip([0, LANES]) {
-        let own =
-            |lane: &Option<u32>| lane.map(|it| it.wrapping_sub(first)).filter(|&it| it < LANES);
-        if data.mask().iter().any(|lane| own(lane).is_some()) {
-            let bytes: Vec<u8> =
-                data.mask().iter().map(|lane| own(lane).map_or(255, |it| it as u8)).collect();
-            let indices = e.typed_bits(REGISTER, Bits::from_le_bytes(8 * LANES, &bytes));
-            let table = bits_of(e, source);
-            result = e.op(Op::TableLookup, REGISTER, &[result, table, indices]);
-        }
-    }
-    e.finish_cast(inst, result)
+    query.data.opcode == VectorOp::Shuffle.into() && is_held(query)
 }

@@ -10,6 +10,7 @@ mod stage;
 pub(super) use operands::MAX_REGISTER_WIDTH;
 pub use operands::operands_fit;
 use operands::{are_typed_alike, check_operands};
+pub(super) use shapes::fits_lanes;
 
 use super::{Block, Function, Inst, Opcode, Operand, Reg, Stage};
 use crate::graph::Graph;

@@ -114,7 +114,12 @@ impl View<'_> {
         let address = Reg(if is_plain { Scalar(width) } else { Type::Pointer(width) });
         match (self.data.opcode, self.defs, self.operands) {
             (Opcode::Op(op), defs, operands) => shapes::fits(op, defs, operands),
-            (Opcode::Vector(op), defs, operands) => shapes::fits_vector(op, defs, operands),
+            (Opcode::Vector(op), defs, operands) => {
+                shapes::fits_vector(op, self.function.stage >= Stage::Legalized, defs, operands)
+            }
+            (Opcode::Packed(packed), defs, operands) => {
+                shapes::fits_packed(self.function.isa, packed, defs, operands)
+            }
             (Opcode::Effect(effect), defs, operands) => {
                 shapes::fits_effect(effect, address, defs, operands)
             }
@@ -205,7 +210,7 @@ impl View<'_> {
     /// The operands have the right sorts; this checks their values.
     fn values_fit(&self) -> Checked {
         let data = self.data;
-        match data.opcode {
+        match data.opcode.unpacked().0 {
             Opcode::Op(op) if op.shape() == Shape::InRegister => {
                 let (count, width) = (data.imm(1).saturating_u32(), data.imm(1).width());
                 require!((1..width).contains(&count), "the count must be from 1 to below {width}");

@@ -20,6 +20,9 @@ pub(super) fn size(function: &Function, data: &InstData, instr: &Instr) -> Optio
     }
     let isa = function.isa;
     let size = sizer.size.unwrap_or(isa.layout.pointer_width);
+    if instr.lanes.is_some() {
+        return instr.size_at(isa, size);
+    }
     let sizes = if sizer.is_float { isa.arithmetic_sizes } else { isa.sizes };
     sizes.contains(&size).then_some(size)
 }

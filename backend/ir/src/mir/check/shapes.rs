@@ -3,6 +3,7 @@
 use super::operands::MAX_REGISTER_WIDTH;
 use super::operands::Sort::{self, Imm, Mask, Reg};
 use crate::mir::Type::{self, Float, Pointer, Scalar};
+use crate::mir::{Isa, Packed};
 use crate::semantics::Format;
 use crate::vector::VectorOp;
 use crate::{Atomic, Effect, Op, Shape};
@@ -26,6 +27,32 @@ pub(super) fn fits(op: Op, defs: &[Sort], operands: &[Sort]) -> bool {
     !matches!(op, Op::Merge | Op::Unmerge | Op::TableLookup)
         && all().enumerate().all(has_lanes)
         && fits_scalars(op, &lanes[..defs.len()], &lanes[defs.len()..])
+}
+
+/// Whether `op` works on lanes of these widths: the result's, and then each operand's.
+pub(in crate::mir) fn fits_lanes(op: Op, widths: &[u32]) -> bool {
+    let mut sorts: SmallVec<[Sort; 4]> = widths.iter().map(|&it| Reg(Scalar(it))).collect();
+    if op.shape().has_immediate() {
+        sorts[widths.len() - 1] = Imm(widths[widths.len() - 1]);
+    }
+    fits_scalars(op, &sorts[..1], &sorts[1..])
+}
+
+pub(super) fn fits_packed(isa: &Isa, packed: Packed, defs: &[Sort], operands: &[Sort]) -> bool {
+    let all = || defs.iter().chain(operands);
+    let width = |sort: &Sort| match *sort {
+        Reg(Scalar(width) | Float(width)) | Imm(width) => width,
+        _ => 0,
+    };
+    let widths: SmallVec<[u32; 4]> = all().map(width).collect();
+    let immediate = packed.has_immediate().then_some(operands.len());
+    let fits = |(index, (sort, count)): (usize, (&Sort, u32))| match sort {
+        Imm(_) => immediate == Some(index),
+        _ => immediate != Some(index) && (count == 1 || matches!(sort, Reg(Float(_)))),
+    };
+    defs.len() == 1
+        && packed.is_held(isa, &widths)
+        && packed.counts(&widths).is_some_and(|counts| all().zip(counts).enumerate().all(fits))
 }
 
 fn fits_scalars(op: Op, defs: &[Sort], operands: &[Sort]) -> bool {
@@ -84,9 +111,16 @@ fn fits_floats(shape: Shape, defs: &[Sort], operands: &[Sort]) -> bool {
         }
 }
 
-pub(super) fn fits_vector(op: VectorOp, defs: &[Sort], operands: &[Sort]) -> bool {
+/// `is_legal` says that types are, so that a narrow lane travels in a scalar of 32 bits.
+pub(super) fn fits_vector(op: VectorOp, is_legal: bool, defs: &[Sort], operands: &[Sort]) -> bool {
+    let carries = |sort: &Sort, vector: &Type| {
+        is_legal && *sort == Reg(Scalar(32)) && matches!(vector.lane(), Scalar(8 | 16))
+    };
     let are_lanes = |lanes: &[Sort], vector: &Type, count: u32| {
-        vector.is_vector() && lanes.len() == count as usize && repeats(lanes, &[Reg(vector.lane())])
+        let is_carried = matches!(lanes, [only] if carries(only, vector));
+        vector.is_vector()
+            && lanes.len() == count as usize
+            && (is_carried || repeats(lanes, &[Reg(vector.lane())]))
     };
     match (op, defs, operands) {
         (VectorOp::Build, [Reg(vector)], lanes) | (VectorOp::Split, lanes, [Reg(vector)]) => {

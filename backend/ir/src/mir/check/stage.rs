@@ -11,6 +11,11 @@ pub(super) fn permits(function: &Function, data: &InstData) -> Checked {
         require!(stage >= Stage::Plain, "a target instruction cannot come before selection");
         return Ok(());
     }
+    let is_packed = matches!(data.opcode, Opcode::Packed(_));
+    require!(
+        !is_packed || stage >= Stage::Plain,
+        "only an operation on plain bits states its lanes"
+    );
     let types = || data.defs.iter().copied().chain(data.uses()).map(|reg| function.ty(reg));
     if stage >= Stage::Legalized {
         if let Some(ty) = types().find(|ty| !function.isa.holds(*ty)) {

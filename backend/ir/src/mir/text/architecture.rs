@@ -47,6 +47,7 @@ const fn without_rows(name: &'static str, pointer_width: u32, max_int_align: u64
         float_registers: &[],
         float_sizes: &[],
         arithmetic_sizes: &[],
+        vector_sizes: &[],
         sizes: &[],
         instrs: &[],
         encode_selected: |_, _| None,

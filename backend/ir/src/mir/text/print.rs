@@ -147,6 +147,7 @@ impl Display for Line<'_> {
             })?;
             self.operand(f, index)?;
         }
+        data.opcode.unpacked().1.map_or(Ok(()), |width| write!(f, ", lane({width})"))?;
         data.access.map_or(Ok(()), |access| self.accesses(f, access))
     }
 }
@@ -258,7 +259,7 @@ impl Line<'_> {
 
 /// The predicate of a well-formed `G_FCMP`.
 fn float_predicate(data: &InstData) -> Option<&'static str> {
-    match (data.opcode, &data.operands[..]) {
+    match (data.opcode.unpacked().0, &data.operands[..]) {
         (Opcode::Op(Op::FCmp), [_, _, Operand::Imm(number)]) => {
             FLOAT_PREDICATES.get(number.saturating_u32() as usize).copied()
         }
@@ -268,7 +269,7 @@ fn float_predicate(data: &InstData) -> Option<&'static str> {
 
 /// What stands between an opcode's name and its operands.
 fn write_modifiers(f: &mut Formatter<'_>, data: &InstData) -> fmt::Result {
-    match data.opcode {
+    match data.opcode.unpacked().0 {
         Opcode::Op(Op::ICmp(predicate)) => write!(f, " intpred({predicate}),"),
         Opcode::Routine(op) if op.is_float() => write!(f, " {},", op.name()),
         Opcode::Effect(Effect::Atomic(atomic, ordering)) => {

@@ -39,7 +39,7 @@ pub(super) const ROWS: &[Row] = rows! { cpu;
     "movi.filled" (d: FD; i: BYTE, by: FILL) by_length(0x0f00_c400, &[S2, S4], "movi {d}, #{i}, msl #{by}") => splat(cpu, filled(cpu, i, by));
     "mvni.filled" (d: FD; i: BYTE, by: FILL) by_length(0x2f00_c400, &[S2, S4], "mvni {d}, #{i}, msl #{by}") => splat(cpu, !filled(cpu, i, by));
     "movi.bytes" (d: FD; i: BYTE) by_length(0x0f00_e400, B, "movi {d}, #{i}") => splat(cpu, i);
-    "movi.mask" (d: FD; i: BYTE_MASK) fixed(0x2f00_e400, "movi {d}, #{i}").shaped(&[64, D2], |size| u32::from(size == D2) << 30) => splat(cpu, cpu.number(64, byte_mask(cpu.literal(i) as u8)));
+    "movi.mask" (d: FD; i: BYTE_MASK) fixed(0x2f00_e400, "movi {d}, #{i}").shaped(&[64, D2], |size| u32::from(size == D2) << 30) => splat(cpu, vector((0..8).map(|at| i.bit(at).resize_signed(8))));
     "fmov.vector" (d: FD; i: FLOAT_BYTE) fixed(0x0f00_f400, "fmov {d}, #{i}").shaped(SD_VECTORS, |size| length(size) | u32::from(size == D2) << 29) => splat(cpu, short_lane(cpu, i));
 };
 
@@ -49,7 +49,8 @@ fn byte_mask(bits: u8) -> u64 {
 }
 
 fn placed<'a>(cpu: &Cpu<'a>, byte: Expr<'a>, place: Expr<'a>) -> Expr<'a> {
-    byte.resize(lane_width(cpu.size())) << u64::from(8 * cpu.literal(place))
+    let width = lane_width(cpu.size());
+    byte.resize(width) << (place.resize(width) << 3)
 }
 
 fn filled<'a>(cpu: &Cpu<'a>, byte: Expr<'a>, fill: Expr<'a>) -> Expr<'a> {

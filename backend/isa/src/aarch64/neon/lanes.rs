@@ -3,7 +3,7 @@
 use super::fields::lane_width;
 use crate::arrangement::Arrangement;
 use crate::field::FLOAT;
-use crate::meaning::binary;
+use crate::meaning::{binary, pick};
 use lockstep_ir::mir::Register::Float;
 use lockstep_ir::mir::{Cpu, Expr};
 use lockstep_ir::{Bits, Op};
@@ -50,8 +50,7 @@ pub(super) fn splat<'a>(cpu: &Cpu<'a>, value: Expr<'a>) -> Expr<'a> {
 
 /// The lane of `whole` that the immediate `index` names.
 pub(super) fn element<'a>(cpu: &Cpu<'a>, whole: Expr<'a>, index: Expr<'a>) -> Expr<'a> {
-    let width = lane_width(cpu.size());
-    whole.extract(cpu.literal(index) * width, width)
+    pick(index, &lanes(cpu, whole))
 }
 
 /// `whole` with `value` in that lane.
@@ -61,9 +60,8 @@ pub(super) fn with_element<'a>(
     index: Expr<'a>,
     value: Expr<'a>,
 ) -> Expr<'a> {
-    let mut lanes = lanes(cpu, whole);
-    lanes[cpu.literal(index) as usize] = value;
-    vector(lanes)
+    let value = value.resize(lane_width(cpu.size()));
+    vector((0..).zip(lanes(cpu, whole)).map(|(at, old)| index.equals(at).choose(value, old)))
 }
 
 /// The narrow lanes that a widening instruction takes: all of a short vector, or a long one's upper

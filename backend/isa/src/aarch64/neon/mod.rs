@@ -11,6 +11,7 @@ mod float;
 mod integer;
 mod lanes;
 mod permute;
+pub(super) mod selectable;
 mod shifts;
 mod structures;
 mod widening;

@@ -4,6 +4,7 @@ use super::fields::*;
 use super::lanes::*;
 use super::structures::{LIST, listed};
 use crate::field::Field;
+use crate::meaning::pick;
 use crate::row::{Row, fixed, join, row_count, rows};
 use lockstep_ir::mir::OperandKind::{Imm, Named};
 use lockstep_ir::mir::Width::Fixed;
@@ -20,9 +21,6 @@ const COPIED_INDEX: Field = LANE_INDEX
     .encoded(|index, inst| (index as u32) << lane_power(inst.size))
     .decoded(|bits, inst| Some((bits >> lane_power(inst.size)).into()));
 
-/// A general register that holds a lane.
-const GENERAL_N: Field = XN.printed(|number, inst| register_name(number, lane_width(inst.size)));
-
 /// A copy to each lane of its arrangement.
 const fn duplicate(bits: u32, sizes: &'static [u32], text: &'static str) -> Row {
     fixed(bits, text).shaped(sizes, |size| length(size) | 1 << (16 + lane_power(size)))
@@ -35,12 +33,13 @@ const fn copy(bits: u32, sizes: &'static [u32], text: &'static str) -> Row {
 
 const COPIES: &[Row] = rows! { cpu;
     "dup.lane" (d: FD; n: INDEXED_N, i: COPIED_INDEX) duplicate(0x0e00_0400, BHSD_BHSD, "dup {d}, {n}[{i}]") => splat(cpu, element(cpu, n, i));
-    "dup.general" (d: FD; n: GENERAL_N) duplicate(0x0e00_0c00, BHS, "dup {d}, {n}") => splat(cpu, n.resize(lane_width(cpu.size())));
+    "dup.general" (d: FD; n: WN) duplicate(0x0e00_0c00, BHS, "dup {d}, {n}") => splat(cpu, n.resize(lane_width(cpu.size())));
     "umov.w" (d: WD; n: INDEXED_N, i: COPIED_INDEX) copy(0x0e00_3c00, &[8, 16, 32], "umov {d}, {n}[{i}]") => element(cpu, n, i).resize(32);
     "umov.x" (d: XD; n: INDEXED_N, i: COPIED_INDEX) copy(0x4e00_3c00, &[64], "umov {d}, {n}[{i}]") => element(cpu, n, i);
     "smov.w" (d: WD; n: INDEXED_N, i: COPIED_INDEX) copy(0x0e00_2c00, &[8, 16], "smov {d}, {n}[{i}]") => element(cpu, n, i).resize_signed(32);
     "smov.x" (d: XD; n: INDEXED_N, i: COPIED_INDEX) copy(0x4e00_2c00, &[8, 16, 32], "smov {d}, {n}[{i}]") => element(cpu, n, i).resize_signed(64);
-    "ins.general" (d: INDEXED_D; old: QD.tied(0), i: COPIED_INDEX, n: RN) copy(0x4e00_1c00, SCALARS, "ins {d}[{i}], {n}") => with_element(cpu, old, i, n);
+    "ins.w" (d: INDEXED_D; old: QD.tied(0), i: COPIED_INDEX, n: WN) copy(0x4e00_1c00, &[8, 16, 32], "ins {d}[{i}], {n}") => with_element(cpu, old, i, n);
+    "ins.x" (d: INDEXED_D; old: QD.tied(0), i: COPIED_INDEX, n: XN) copy(0x4e00_1c00, &[64], "ins {d}[{i}], {n}") => with_element(cpu, old, i, n);
     "ins.lane" (d: INDEXED_D; old: QD.tied(0), i: COPIED_INDEX, n: INDEXED_N, j: COPIED_INDEX.at(11)) copy(0x6e00_0400, SCALARS, "ins {d}[{i}], {n}[{j}]") => with_element(cpu, old, i, element(cpu, n, j));
 };
 
@@ -74,7 +73,7 @@ const TABLE: Field = LIST.at(5).printed(|first, inst| {
 });
 
 const OTHERS: &[Row] = rows! { cpu;
-    "ext.permute" (d: FD; n: FN, m: FM, first: FIRST_BYTE) by_length(0x2e00_0000, B, "ext {d}, {n}, {m}, #{first}") => shuffle(cpu, [n, m], |i| i + cpu.literal(first));
+    "ext.permute" (d: FD; n: FN, m: FM, first: FIRST_BYTE) by_length(0x2e00_0000, B, "ext {d}, {n}, {m}, #{first}") => window(cpu, m.above(n), first);
     "tbl.table" (d: FD; more: TABLE_LENGTH, table: TABLE, m: FM) by_length(0x0e00_0000, B, "tbl {d}, {table}, {m}") => look_up(cpu, cpu.number(m.width(), 0), table, more, m);
     "tbx.table" (d: FD; more: TABLE_LENGTH, table: TABLE, m: FM, old: OLD) by_length(0x0e00_1000, B, "tbx {d}, {table}, {m}") => look_up(cpu, old, table, more, m);
 };
@@ -86,6 +85,12 @@ fn shuffle<'a, const N: usize>(
 ) -> Expr<'a> {
     let (lanes, count) = (operands.map(|operand| lanes(cpu, operand)).concat(), lane_count(cpu));
     vector((0..count).map(|index| lanes[source(index) as usize]))
+}
+
+/// Half of `both`, from the byte that `first` names.
+fn window<'a>(cpu: &Cpu<'a>, both: Expr<'a>, first: Expr<'a>) -> Expr<'a> {
+    let windows = (0..lane_count(cpu)).map(|byte| both.extract(8 * byte, both.width() / 2));
+    pick(first, &Vec::from_iter(windows))
 }
 
 /// Past the table's end, the byte of `fallback` stays.

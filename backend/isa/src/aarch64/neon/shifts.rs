@@ -42,8 +42,8 @@ const ACCUMULATING: &[Row] = family! { cpu;
 
 const LONG: &[Row] = family! { cpu;
     ".shift" (d: WIDE_D; n: FN, by: LEFT_SHIFT) by_length "{|2} {d}, {n}, #{by}" => long [half(n)] |[a]|;
-    "sshll" 0x0f00_a400 BHS => sext(a) << u64::from(cpu.literal(by));
-    "ushll" 0x2f00_a400 BHS => zext(a) << u64::from(cpu.literal(by));
+    "sshll" 0x0f00_a400 BHS => sext(a) << by.resize(2 * a.width());
+    "ushll" 0x2f00_a400 BHS => zext(a) << by.resize(2 * a.width());
 };
 
 const NARROW: &[Row] = family! { cpu;
@@ -77,7 +77,7 @@ fn shifting<'a, const N: usize>(
     (operands, by): ([Expr<'a>; N], Expr<'a>),
     meaning: impl Fn(([Expr<'a>; N], Expr<'a>)) -> Expr<'a>,
 ) -> Expr<'a> {
-    let by = cpu.number(lane_width(cpu.size()), cpu.literal(by).into());
+    let by = by.resize(lane_width(cpu.size()));
     each(cpu, operands, |lanes| meaning((lanes, by)))
 }
 
@@ -87,7 +87,7 @@ fn narrowing<'a>(
     (operand, by): (Expr<'a>, Expr<'a>),
     meaning: impl Fn((Expr<'a>, Expr<'a>)) -> Expr<'a>,
 ) -> Expr<'a> {
-    let by = cpu.number(2 * lane_width(cpu.size()), cpu.literal(by).into());
+    let by = by.resize(2 * lane_width(cpu.size()));
     narrow(cpu, [operand], |[lane]| meaning((lane, by)))
 }
 

@@ -18,6 +18,7 @@ pub fn implied_width(function: &Function, data: &InstData, before: &[Operand]) -
     let first = data.defs.first().copied().or(before.first().and_then(Operand::as_reg));
     let instr = match data.opcode {
         Opcode::Target(instr) => instr,
+        Opcode::Packed(_) => return None,
         Opcode::Op(Op::IsFpClass) => return Some(10),
         Opcode::Op(_) => return first.map(|reg| function.ty(reg).lane().width()),
         _ => return first.map(|reg| function.width(reg)),
@@ -40,6 +41,7 @@ impl OwnBuilder<'_, '_> {
             }
             _ => (self.modified(opcode)?, None),
         };
+        let opcode = self.with_lane(opcode)?;
         let defs = self.line.defs.iter().map(|it| Ok(self.value(it.take().name)?[0]));
         let defs = defs.collect::<Read<Vec<_>>>()?;
         let (head, mut operands) = (InstData::new(opcode, &defs, []), Vec::new());
@@ -50,6 +52,22 @@ impl OwnBuilder<'_, '_> {
         let opcode = self.complete(opcode, &mut operands);
         let (flags, access) = (self.take_flags(Flags::all()), self.access(opcode)?);
         Ok(InstData { flags, access, ..InstData::new(opcode, &defs, operands) })
+    }
+
+    /// Reads the last operand, if it gives the width of the lanes.
+    fn with_lane(&self, opcode: Opcode) -> Read<Opcode> {
+        const WHAT: &str = "`lane` with the width of lanes that the instruction takes";
+        let last = self.line.arguments.len().saturating_sub(1);
+        let is_given = self.line.arguments.last().is_some_and(|it| it.text.starts_with("lane"));
+        if !is_given && opcode.unpacked().1.is_none() {
+            return Ok(opcode);
+        }
+        let width = match self.argument(last)? {
+            Argument::Words(words) if let [("lane", Some(width))] = words[..] => width.parse().ok(),
+            _ => None,
+        };
+        let opcode = width.and_then(|it| opcode.with_lane(self.function.isa, it));
+        opcode.ok_or_else(|| self.wrong_operand(last, WHAT))
     }
 
     /// Reads the first operand, if it is a part of the opcode.

@@ -1,10 +1,11 @@
 //! Fewer elements: does an instruction on vectors one lane at a time.
 //!
 //! The glue is two more artifacts, which build a vector and split one. They cancel, so that no
-//! vector is left but those that a target keeps in a register.
+//! vector is left but those that a target keeps in registers.
 
-use super::memory::whole_register;
+use super::{FEWER, is_condition, is_join, require};
 use crate::editor::{Build, Editor, Regs};
+use crate::legalize::memory::whole_register;
 use crate::rules::{Native, Table};
 use lockstep_ir::llvm::Extension;
 use lockstep_ir::mir::{Access, Inst, InstData, Opcode, Operand, Reg, Type};
@@ -12,9 +13,7 @@ use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, Op, Predicate};
 use smallvec::SmallVec;
 
-const FEWER: &[Table] = &[Table::FewerElements];
-
-pub(super) const STEPS: &[Native] = &[
+pub(in crate::legalize) const STEPS: &[Native] = &[
     Native::new("split-known-lanes", &[Table::Artifact], "vector", split_known),
     Native::new("fewer-elements-operation", FEWER, "vector", operation),
     Native::new("fewer-elements-bitcast", FEWER, "vector", bitcast),
@@ -33,15 +32,29 @@ impl Editor<'_> {
         self.known_lanes(reg).unwrap_or_else(|| self.split_vector(reg))
     }
 
-    fn known_lanes(&mut self, reg: Reg) -> Option<Regs> {
+    pub(super) fn known_lanes(&mut self, reg: Reg) -> Option<Regs> {
         let ty = Some(self.ty(reg)).filter(|ty| ty.is_vector())?;
         if let Some(bits) = self.constant(reg).cloned() {
             let width = ty.lane().width();
             let lane = |lane| self.typed_bits(ty.lane(), bits.extract(lane * width, width));
             return Some((0..ty.lanes()).map(lane).collect());
         }
-        let is_built = self[self.def(reg)].opcode == Opcode::Vector(VectorOp::Build);
-        is_built.then(|| self.look(reg).uses().collect())
+        let def = self.def(reg);
+        if is_join(self, def) {
+            let [low, high] = [0, 1].map(|it| self.look(reg).reg(it));
+            let mut lanes = self.split_vector(low);
+            if lanes.len() < ty.lanes() as usize {
+                lanes.extend(self.split_vector(high));
+            }
+            lanes.truncate(ty.lanes() as usize);
+            return Some(lanes);
+        }
+        if is_condition(self, def) {
+            let (mask, _) = self.mask_under(reg)?;
+            let lanes = self.lanes(mask);
+            return Some(lanes.into_iter().map(|it| self.resize(it, 1, Extension::None)).collect());
+        }
+        (self[def].opcode == VectorOp::Build.into()).then(|| self.look(reg).uses().collect())
     }
 
     /// The bits of `lanes` as those of `ty`'s lanes. Each result is made only of lanes that it
@@ -75,10 +88,6 @@ impl Editor<'_> {
         let result = self.build_vector(self.ty(self[inst].defs[0]), lanes);
         self.finish(inst, &[result])
     }
-}
-
-fn require(e: &Editor<'_>, inst: Inst, opcode: impl Into<Opcode>) -> Option<InstData> {
-    (e[inst].opcode == opcode.into()).then(|| e[inst].clone())
 }
 
 fn split_known(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
