@@ -3,6 +3,7 @@
 //! Pattern, guards and replacement share one list of nodes, in which operands come before their
 //! users. A node that the pattern names twice stands for the same value twice.
 
+use crate::Outline;
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::{Bits, Flags, Op};
 use std::collections::BTreeSet;
@@ -62,6 +63,9 @@ pub struct Rule {
     pub guards: Vec<Guard>,
     /// What replaces each of the root's results. If it has none: the one instruction that replaces it.
     pub results: Vec<NodeId>,
+    pub outline: Outline,
+    /// Where it may not mean what its author thinks.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,8 +89,15 @@ pub enum NodeKind {
     Inst(InstNode),
     /// A later result of an instruction.
     Result(NodeId, usize),
+    /// Any bits, chosen anew at each use. So is what is computed from it, short of a `freeze`.
+    Undef,
+    Poison,
     /// The rest are computed constants. In a pattern each matches only its own value. A number wraps.
     Number(Bits),
+    /// A float's bits in each format that can hold it.
+    Float(Vec<Bits>),
+    /// A vector with this constant in every lane.
+    Splat(NodeId),
     /// A width as a number, which wraps.
     WidthOf(WidthId),
     /// The bits of an operation's result, with no regard to poison or undefined behaviour.
@@ -164,6 +175,12 @@ pub enum Guard {
     SignBits(NodeId, NodeId),
     /// One of the two is poison, or they have no one bit in common.
     Disjoint(NodeId, NodeId),
+    /// No lane of the value is poison or undef.
+    NotPoison(NodeId),
+    /// Each lane is poison, or a float in none of these classes of `is_fpclass`.
+    NotClass(NodeId, NodeId),
+    /// A matched instruction has this fast-math flag, which allows results that we do not model.
+    Licence(String),
     /// The matched access is aligned to its size.
     Aligned,
     /// Nothing uses the value, so what replaces it does not matter.
@@ -179,6 +196,28 @@ pub enum Guard {
     Reach(NodeId, lockstep_ir::mir::Reach),
 }
 
+impl Guard {
+    /// The values of which it states a fact.
+    pub fn subjects(&self) -> Vec<NodeId> {
+        use Guard::*;
+        match *self {
+            Zeros(it, _) | Ones(it, _) | SignBits(it, _) | NotClass(it, _) | NotPoison(it) => {
+                vec![it]
+            }
+            Disjoint(a, b) => vec![a, b],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Which operand of `op` is an amount that may have a width of its own.
+pub fn amount_of(op: Op) -> Option<usize> {
+    match op {
+        Op::FShl | Op::FShr => Some(2),
+        _ => (op.shape() == lockstep_ir::Shape::Shift).then_some(1),
+    }
+}
+
 impl Index<NodeId> for Rule {
     type Output = Node;
     #[inline]
@@ -191,10 +230,8 @@ impl NodeKind {
     /// Whether it is a symbolic or a computed constant.
     #[inline]
     pub fn is_constant(&self) -> bool {
-        !matches!(
-            self,
-            NodeKind::Value | NodeKind::Place | NodeKind::Inst(_) | NodeKind::Result(..)
-        )
+        use NodeKind::*;
+        !matches!(self, Value | Place | Inst(_) | Result(..) | Undef | Poison)
     }
 
     #[inline]
@@ -217,7 +254,9 @@ impl Rule {
                 }
                 NodeKind::Fold(_, operands) => stack.extend(operands),
                 NodeKind::Pick(index, choices) => stack.extend(choices.iter().chain([index])),
-                NodeKind::Result(inner, _) | NodeKind::Magic(_, inner) => stack.push(*inner),
+                NodeKind::Result(inner, _) | NodeKind::Magic(_, inner) | NodeKind::Splat(inner) => {
+                    stack.push(*inner)
+                }
                 _ => {}
             }
         }
@@ -228,6 +267,24 @@ impl Rule {
     #[inline]
     pub fn result_of(&self, node: NodeId) -> (NodeId, usize) {
         if let NodeKind::Result(inst, index) = self[node].kind { (inst, index) } else { (node, 0) }
+    }
+
+    /// For each node, whether each use of it may see another value.
+    pub fn undef_nodes(&self) -> Vec<bool> {
+        let mut is_undef: Vec<bool> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            is_undef.push(match &node.kind {
+                NodeKind::Undef => true,
+                NodeKind::Result(inst, _) => is_undef[*inst],
+                NodeKind::Inst(inst) => {
+                    matches!(inst.opcode, Opcode::Op(_) | Opcode::Vector(_))
+                        && inst.opcode != Op::Freeze.into()
+                        && inst.operands.iter().any(|&it| is_undef[it])
+                }
+                _ => false,
+            });
+        }
+        is_undef
     }
 
     pub fn root_inst(&self) -> &InstNode {

@@ -49,6 +49,15 @@ impl Rule {
         Some(match &self[node].kind {
             NodeKind::Constant => bindings.constant(node)?,
             NodeKind::Number(bits) => d.constant(bits.resize_signed(width()?)),
+            NodeKind::Float(formats) => {
+                let width = width()?;
+                d.constant(formats.iter().find(|bits| bits.width() == width)?.clone())
+            }
+            NodeKind::Splat(lane) => {
+                let (lane, width) = (value(*lane)?, width()?);
+                (width % d.width(&lane) == 0).then_some(())?;
+                (1..width / d.width(&lane)).fold(lane.clone(), |low, _| d.concat(&lane, &low))
+            }
             NodeKind::WidthOf(of) => d.number(width()?, self.width(d, bindings, *of)?.into()),
             NodeKind::Fold(Op::ZExt, operands) => d.resize(&value(operands[0])?, width()?),
             NodeKind::Fold(Op::SExt, operands) => d.resize_signed(&value(operands[0])?, width()?),
@@ -56,7 +65,10 @@ impl Rule {
                 &compare(d, *predicate, &value(operands[0])?, &value(operands[1])?),
                 width()?,
             ),
-            NodeKind::Fold(op, operands) if let Some(primitive) = primitive(*op) => {
+            NodeKind::Fold(op, operands)
+                if let Some(primitive) = primitive(*op)
+                    && self[operands[0]].width == self[operands[1]].width =>
+            {
                 d.binary(primitive, &value(operands[0])?, &value(operands[1])?)
             }
             NodeKind::Fold(op, operands) => {
@@ -91,9 +103,12 @@ impl Rule {
             NodeKind::Magic(magic, argument) => {
                 d.constant(magic.of(&bindings.known(&value(*argument)?)?))
             }
-            NodeKind::Value | NodeKind::Place | NodeKind::Inst(_) | NodeKind::Result(..) => {
-                return None;
-            }
+            NodeKind::Value
+            | NodeKind::Place
+            | NodeKind::Inst(_)
+            | NodeKind::Result(..)
+            | NodeKind::Undef
+            | NodeKind::Poison => return None,
         })
     }
 }

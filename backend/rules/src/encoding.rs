@@ -5,7 +5,7 @@
 //! stored.
 
 use crate::opcodes::{OTHERS, PREDICATES};
-use crate::{Guard, Heading, InstNode, Magic, Node, NodeKind, Rule, Width, WidthSource};
+use crate::{Guard, Heading, InstNode, Magic, Node, NodeKind, Outline, Rule, Width, WidthSource};
 use lockstep_ir::mir::{Isa, Opcode, OperandKind, Reach};
 use lockstep_ir::{Bits, FLOAT_PREDICATES, Flags, Op, Predicate};
 
@@ -22,6 +22,8 @@ pub(crate) fn encode(isa: &'static Isa, rule: &Rule) -> Vec<u8> {
     widths.write(out);
     guards.write(out);
     results.write(out);
+    rule.outline.write(out);
+    rule.warnings.write(out);
     std::mem::take(&mut out.bytes)
 }
 
@@ -42,6 +44,8 @@ pub(crate) fn decode(isa: &'static Isa, name: &str, heading: &Heading, bytes: &[
         widths: Stored::read(input),
         guards: Stored::read(input),
         results: Stored::read(input),
+        outline: Stored::read(input),
+        warnings: Stored::read(input),
     }
 }
 
@@ -219,6 +223,7 @@ stored_structs! {
     Node { kind width name }
     InstNode { opcode predicate flags operands results bits lane }
     Width { source name names }
+    Outline { context name pattern guards replacement }
 }
 
 macro_rules! stored_enums {
@@ -249,12 +254,13 @@ macro_rules! stored_enums {
 stored_enums! {
     NodeKind {
         0 Value 1 Constant 2 Place 3 Inst(inst) 4 Result(inst index) 5 Number(bits) 6 WidthOf(width)
-        7 Fold(op operands) 8 Pick(index choices) 9 Magic(magic argument)
+        7 Fold(op operands) 8 Pick(index choices) 9 Magic(magic argument) 10 Undef 11 Poison
+        12 Float(formats) 13 Splat(lane)
     }
     Guard {
         0 Holds(constant) 1 Zeros(value mask) 2 Ones(value mask) 3 SignBits(value count)
         4 Disjoint(a b) 5 Aligned 6 Unused(value) 7 OneUse(value) 8 Variable(value) 9 Float(value)
-        10 Legal 11 Reach(symbol reach)
+        10 Legal 11 Reach(symbol reach) 12 NotPoison(value) 13 NotClass(value classes) 14 Licence(flag)
     }
     WidthSource { 0 Matched 1 Fixed(bits) 2 Computed(node) 3 Boolean 4 Pointer }
     Magic { 0 Unsigned 1 UnsignedShift 2 UnsignedCarry 3 Signed 4 SignedShift 5 Inverse }

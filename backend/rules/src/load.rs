@@ -2,9 +2,11 @@
 
 use super::elaborate::{Definitions, Draft};
 use super::syntax::{self, Item, Span};
-use super::{Phase, Rule, validate};
+use super::{Outline, Phase, Rule, print, validate};
+use crate::opcodes::opcode_named;
 use lockstep_ir::Diagnostic;
 use lockstep_ir::mir::Isa;
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 const SECTIONS: [(&str, Phase); 8] = [
@@ -48,19 +50,31 @@ pub fn read(families: &[Family], path: &str, text: &str) -> Result<Vec<Rule>, Di
     let (file, mut definitions) = (Arc::<str>::from(path), PRELUDE.clone());
     let (mut phase, mut family) = (Phase::Combine, None::<Family>);
     let (mut line, mut counted) = (1, 0);
-    let mut rules = Vec::new();
+    let (mut rules, mut header) = (Vec::new(), String::new());
+    // The definitions that change what a word of the language means, and so bear on any new guard.
+    let mut hiding = BTreeSet::new();
     for item in syntax::parse(text)? {
         match item {
-            Item::Section(words) => (phase, family) = section(families, &words)?,
+            Item::Section(ref words) => {
+                (phase, family) = section(families, words)?;
+                header = print::item(&item) + "\n";
+            }
             Item::Definition(name, definition) => {
+                if PRELUDE.contains_key(name) || opcode_named(name, None).is_some() {
+                    hiding.insert(name);
+                }
                 definitions.insert(name, (Arc::new(definition), false));
             }
             Item::Rule(parsed) => {
-                line += text[std::mem::replace(&mut counted, parsed.span.start)..parsed.span.start]
-                    .matches('\n')
-                    .count();
+                let passed = &text[std::mem::replace(&mut counted, parsed.span.start)..counted];
+                line += passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count();
                 let draft = Draft::new(&parsed, &definitions, family.map(|it| it.isa))?;
+                let needed = draft.expanded.union(&hiding);
+                let needed =
+                    needed.map(|name| print::definition(name, &definitions[name].0) + "\n");
                 let empty = Rule {
+                    outline: Outline::new(header.clone() + &String::from_iter(needed), &parsed),
+                    warnings: draft.warnings(),
                     name: parsed.name,
                     phase,
                     family: family.map(|it| it.name),

@@ -1,7 +1,7 @@
 //! Syntax trees back to text, with no more parentheses than the parser needs. The fuzzer reads the
 //! text again, to check the parser against it.
 
-use super::syntax::{Form, Item, OPERATORS, RuleText, Tree, parse};
+use super::syntax::{Definition, Form, Item, OPERATORS, RuleText, Tree, parse};
 use lockstep_ir::Diagnostic;
 
 /// How tightly each form binds, beyond the levels of [`OPERATORS`].
@@ -16,29 +16,31 @@ pub fn reprint(text: &str) -> Result<String, Diagnostic> {
     Ok(parse(text)?.iter().map(|it| item(it) + "\n").collect())
 }
 
-fn item(item: &Item<'_>) -> String {
+pub(super) fn item(item: &Item<'_>) -> String {
     match item {
         Item::Section(words) => {
             format!("[{}]", Vec::from_iter(words.iter().map(|it| it.0)).join(" "))
         }
-        Item::Definition(name, definition) => match &definition.parameters[..] {
-            [] => format!("define {name} = {}", tree(&definition.body, 0)),
-            names => format!("define {name}({}) = {}", names.join(", "), tree(&definition.body, 0)),
-        },
-        Item::Rule(RuleText { name, per_use, pattern, guards, lets, results, .. }) => {
+        Item::Definition(name, it) => definition(name, it),
+        Item::Rule(rule @ RuleText { name, per_use, pattern, guards, .. }) => {
             let guards =
                 if guards.is_empty() { String::new() } else { format!(" if {}", list(guards)) };
-            let lets =
-                lets.iter().map(|(name, value)| format!("let {name} = {}; ", tree(value, 0)));
             let mark = if *per_use { " [per_use]" } else { "" };
-            format!(
-                "{name}{mark}: {}{guards} => {}{}",
-                tree(pattern, 0),
-                String::from_iter(lets),
-                list(results)
-            )
+            format!("{name}{mark}: {}{guards} => {}", tree(pattern, 0), replacement(rule))
         }
     }
+}
+
+pub(super) fn definition(name: &str, Definition { parameters, body }: &Definition<'_>) -> String {
+    match &parameters[..] {
+        [] => format!("define {name} = {}", tree(body, 0)),
+        names => format!("define {name}({}) = {}", names.join(", "), tree(body, 0)),
+    }
+}
+
+pub(super) fn replacement(rule: &RuleText<'_>) -> String {
+    let lets = rule.lets.iter().map(|(name, value)| format!("let {name} = {}; ", tree(value, 0)));
+    String::from_iter(lets) + &list(&rule.results)
 }
 
 fn list(trees: &[Tree<'_>]) -> String {
@@ -46,7 +48,7 @@ fn list(trees: &[Tree<'_>]) -> String {
 }
 
 /// In parentheses if it binds more loosely than `least`.
-fn tree(whole: &Tree<'_>, least: usize) -> String {
+pub(super) fn tree(whole: &Tree<'_>, least: usize) -> String {
     let (level, text) = match &whole.form {
         Form::Word(text) | Form::Number(text) => (ATOM, text.to_string()),
         Form::Call { name, flags, bits, arguments } => {
@@ -66,6 +68,10 @@ fn tree(whole: &Tree<'_>, least: usize) -> String {
         Form::Named(name, inner) => (PREFIX, format!("{name}@{}", tree(inner, PREFIX))),
         Form::Sized(inner, width) => {
             (SIZED, format!("{}:{}", tree(inner, RESULT), tree(width, ATOM)))
+        }
+        // Without parentheses it would read as a float.
+        Form::Result(inner, index) if matches!(inner.form, Form::Number(_)) => {
+            (RESULT, format!("({}).{index}", tree(inner, 0)))
         }
         Form::Result(inner, index) => (RESULT, format!("{}.{index}", tree(inner, CALL))),
     };

@@ -20,6 +20,7 @@ enum Kind {
     #[regex(r"[A-Za-z_][A-Za-z0-9_]*")]
     Word,
     #[regex(r"[0-9][A-Za-z0-9_]*")]
+    #[regex(r"[0-9]+\.[0-9]+([eE][-+]?[0-9]+)?")]
     Number,
     #[regex(r"=>|==|!=|<=|>=|<<|>>|&&|\|\||[-+*/%&|^~!<>=()\[\]{},;:.@]")]
     Sign,
@@ -108,7 +109,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
         let kind = kind.map_err(|()| {
             Diagnostic::new(span.clone(), "this character has no meaning in a rule")
         })?;
-        let starts_item = span.start == 0 || text.as_bytes()[span.start - 1] == b'\n';
+        let starts_item =
+            span.start == 0 || matches!(text.as_bytes()[span.start - 1], b'\n' | b'\r');
         let token = Token { kind, text: &text[span.clone()], span };
         match groups.last_mut() {
             Some(group) if group.len() == MAX_TOKENS => {

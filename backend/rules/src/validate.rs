@@ -2,7 +2,7 @@
 //! applied safely.
 
 use super::elaborate::Draft;
-use super::{Node, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource};
+use super::{Guard, Node, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource};
 use crate::opcodes::accesses_memory;
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::{Bits, Diagnostic};
@@ -39,7 +39,7 @@ pub(super) fn finish(mut draft: Draft<'_, '_>, mut rule: Rule) -> Result<Rule, D
         results: draft.results,
         ..rule
     };
-    let checks = [check_widths, check_opcodes, check_memory, check_branch];
+    let checks = [check_widths, check_opcodes, check_memory, check_branch, check_undef];
     match checks.iter().find_map(|check| check(&rule).err()) {
         Some((node, message)) => Err(Diagnostic::new(draft.spans[node].clone(), message)),
         None => Ok(rule),
@@ -101,7 +101,10 @@ fn check_widths(rule: &Rule) -> Result<(), Complaint> {
             NodeKind::Fold(_, operands) | NodeKind::Pick(_, operands) => &operands[..],
             _ => &[],
         };
-        let first = if let NodeKind::Pick(first, _) | NodeKind::Magic(_, first) = node.kind {
+        let first = if let NodeKind::Pick(first, _)
+        | NodeKind::Magic(_, first)
+        | NodeKind::Splat(first) = node.kind
+        {
             sizes[first]
         } else {
             0
@@ -130,6 +133,32 @@ fn check_opcodes(rule: &Rule) -> Result<(), Complaint> {
     }
     if rule.reachable(&rule.results, |node| node > rule.root).contains(&rule.root) {
         return Err((rule.root, "a replacement cannot use the instruction that it replaces"));
+    }
+    Ok(())
+}
+
+/// What is computed from `undef` is computed again at each use, so those uses must be few.
+fn check_undef(rule: &Rule) -> Result<(), Complaint> {
+    let is_literal = |node: &Node| matches!(node.kind, NodeKind::Undef | NodeKind::Poison);
+    let Some(first) = rule.nodes.iter().position(is_literal) else { return Ok(()) };
+    if rule.phase.is_plain() {
+        return Err((first, "this section works on plain bits, where nothing is undef or poison"));
+    }
+    let is_undef = rule.undef_nodes();
+    if let Some(node) = rule.guards.iter().flat_map(Guard::subjects).find(|&it| is_undef[it]) {
+        return Err((node, "a guard can know nothing of a value that rests on `undef`"));
+    }
+    let mut sizes: Vec<usize> = Vec::new();
+    for (id, node) in rule.nodes.iter().enumerate() {
+        sizes.push(match &node.kind {
+            _ if !is_undef[id] => 0,
+            NodeKind::Inst(inst) => 1 + inst.operands.iter().map(|&it| sizes[it]).sum::<usize>(),
+            NodeKind::Result(inst, _) => sizes[*inst],
+            _ => 1,
+        });
+        if sizes[id] > 64 {
+            return Err((id, "this uses `undef` too many times"));
+        }
     }
     Ok(())
 }

@@ -15,6 +15,8 @@ pub(super) struct Class {
     pub matched: bool,
     /// What it is if nothing else says.
     pub fallback: Option<WidthSource>,
+    /// It is that of an amount that was given a width of its own.
+    pub is_amount: bool,
     pub name: String,
     pub names: Option<&'static [&'static str]>,
 }
@@ -93,6 +95,7 @@ impl Classes {
         class.fallback = class.fallback.or(other.fallback);
         class.names = class.names.or(other.names);
         class.matched |= other.matched;
+        class.is_amount |= other.is_amount;
         if class.name.is_empty() {
             class.name = other.name;
         }

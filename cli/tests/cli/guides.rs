@@ -42,6 +42,11 @@ fn prove_a_rewrite() {
 }
 
 #[test]
+fn check_an_llvm_combine() {
+    follow("check-an-llvm-combine");
+}
+
+#[test]
 fn triage_a_miscompile() {
     follow("triage-a-miscompile");
 }

@@ -1,6 +1,7 @@
 //! The `lockstep` binary, used as its users use it.
 
 mod abi;
+mod all_widths;
 mod as_written;
 mod bad_input;
 mod bfloat;
@@ -30,10 +31,13 @@ mod program;
 mod prove;
 mod reduce;
 mod requests;
+mod rule_language;
 mod selected;
 mod signatures;
 mod stored;
+mod suggest;
 mod support;
+mod tablegen;
 mod triage;
 mod versions;
 mod wrong_rules;

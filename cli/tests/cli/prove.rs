@@ -87,8 +87,8 @@ fn a_few_constants_are_each_proved() {
 #[test]
 fn a_word_with_a_meaning_in_llvm_is_no_variable() {
     for (rule, word) in [
-        ("and(x, undef) => 0", "undef"),
-        ("add(x, poison) => x", "poison"),
+        ("and(x, Undef) => 0", "Undef"),
+        ("add(x, POISON) => x", "POISON"),
         ("select(true, x, y) => x", "true"),
         ("icmp(ult, p, null) => 0", "null"),
         ("smax(x, INT_MIN) => x", "INT_MIN"),

@@ -34,6 +34,7 @@ mod runs;
 mod shell;
 mod source;
 pub mod symbols;
+pub mod tablegen;
 mod verification;
 
 pub use call::Call;

@@ -49,7 +49,11 @@ fn decode((name, bytes): (String, Vec<u8>)) -> Result<(String, String), InputErr
 
 /// The built-in rules with those of the user's files.
 pub fn read_rules(paths: &[PathBuf]) -> Result<RuleSet, InputError> {
-    let files = paths.iter().map(|path| read_text(path)).collect::<Result<Vec<_>, _>>()?;
+    // A bare carriage return ends a line too, and an error must count it as one.
+    let read = |path: &PathBuf| {
+        read_text(path).map(|(name, text)| (name, text.replace("\r\n", "\n").replace('\r', "\n")))
+    };
+    let files = paths.iter().map(read).collect::<Result<Vec<_>, _>>()?;
     let files: Vec<(&str, &str)> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
     RuleSet::with_files(&files)
         .map_err(|(file, diagnostic)| InputError::at(files[file].0, files[file].1, &diagnostic))

@@ -37,6 +37,10 @@ pub(super) struct Instance<'a> {
     lanes: Vec<u32>,
     /// The results of each node that has been executed.
     pub results: Vec<Option<Vec<Value>>>,
+    /// The nodes that are executed again at each use. `results` has their first.
+    is_undef: Vec<bool>,
+    /// What the replacement's run gave for each of the rule's results.
+    replacements: Vec<Option<Value>>,
     /// What the constants must meet for the rule to fire.
     pub conditions: Vec<Term>,
     /// The pattern's run, and what it takes for the replacement's to refine it.
@@ -127,6 +131,8 @@ impl<'a> Instance<'a> {
             function: Function::new("".into(), typing.target.isa(), stage),
             lanes: vec![0; rule.nodes.len()],
             results: vec![None; rule.nodes.len()],
+            is_undef: rule.undef_nodes(),
+            replacements: Vec::new(),
             conditions: Vec::new(),
             trace: Trace::default(),
             checks: Vec::new(),
@@ -154,7 +160,10 @@ impl<'a> Instance<'a> {
             Side::Old => this.run(run, rule.root).map(drop).ok_or(()),
             Side::New => {
                 this.find_memory(run);
-                rule.results.iter().try_for_each(|&node| this.run(run, node).map(drop).ok_or(()))
+                let results =
+                    rule.results.iter().map(|&node| Some(this.run(run, node)?.first().copied()));
+                this.replacements = results.collect::<Option<_>>().ok_or(())?;
+                Ok(())
             }
         };
         (this.trace, this.checks) = compare_runs(world, execute).ok()?;
@@ -185,8 +194,8 @@ impl<'a> Instance<'a> {
     }
 
     /// What replaces a result of the root, with a bit of poison for each of that one's lanes.
-    pub fn replacement(&mut self, node: NodeId) -> Option<Value> {
-        let Val { bits, poison } = self.value(node)?;
+    pub fn replacement(&self, index: usize) -> Option<Value> {
+        let Val { bits, poison } = self.replacements[index]?;
         Some(Val {
             bits,
             poison: self.terms.resize_signed(&poison, self.lanes[self.rule.root].max(1)),
@@ -217,7 +226,7 @@ impl<'a> Instance<'a> {
     }
 
     fn run(&mut self, run: &Run<'_>, node: NodeId) -> Option<Vec<Value>> {
-        if let Some(known) = &self.results[node] {
+        if let Some(known) = self.results[node].as_ref().filter(|_| !self.is_undef[node]) {
             return Some(known.clone());
         }
         let (rule, terms) = (self.rule, self.terms);
@@ -231,11 +240,24 @@ impl<'a> Instance<'a> {
             NodeKind::Value | NodeKind::Constant | NodeKind::Place => {
                 vec![Val::defined(terms, unknown()?)]
             }
+            NodeKind::Undef | NodeKind::Poison => {
+                run.step(Site(node as u64));
+                let (width, lanes) = (self.bits_of(rule[node].width)?, self.lanes[node].max(1));
+                vec![match rule[node].kind {
+                    NodeKind::Undef => {
+                        Val { bits: run.choose(width), poison: terms.number(lanes, 0) }
+                    }
+                    _ => Val {
+                        bits: terms.number(width, 0),
+                        poison: terms.constant(Bits::ones(lanes)),
+                    },
+                }]
+            }
             NodeKind::Inst(inst) => self.instruction(run, node, inst)?,
             NodeKind::Result(inst, index) => vec![self.run(run, *inst)?.swap_remove(*index)],
             _ => vec![Val::defined(terms, rule.evaluate(terms, self, node)?)],
         };
-        self.results[node] = Some(results.clone());
+        self.results[node].get_or_insert_with(|| results.clone());
         Some(results)
     }
 

@@ -3,6 +3,7 @@
 //! A theorem is proved one choice of widths at a time, narrowest first, so the first failure is the
 //! smallest. A [`Proof`] records the widths and constants that were shown, and claims no others.
 
+mod all_widths;
 mod constants;
 mod instance;
 mod obligations;
@@ -10,6 +11,8 @@ mod plan;
 mod sampling;
 mod search;
 mod shadow;
+mod shapes;
+mod suggest;
 mod tally;
 mod transfer;
 mod typing;
@@ -54,6 +57,8 @@ pub struct Proof {
     pub per_use: bool,
     /// Whether it has none of the widths that were asked for. The verdict is then undecided.
     pub has_other_widths: bool,
+    /// Whether it is proved, and by one proof that covers every width.
+    pub all_widths: bool,
     /// The widths of the first value at which every case that was tried is proved.
     pub widths: BTreeSet<u32>,
     /// How many combinations of widths are proved.
@@ -70,6 +75,13 @@ pub struct Proof {
     pub family: Option<Family>,
     /// The earlier rule that applies wherever this one would, at the widths that were to be proved.
     pub shadowed_by: Option<String>,
+}
+
+impl Proof {
+    /// Undecided, with nothing shown.
+    pub fn none(reason: &str) -> Proof {
+        Tally::default().into_proof(false, Some(reason))
+    }
 }
 
 /// The samples that were tried at some widths, where the constants had no proof.
@@ -97,6 +109,12 @@ impl<'a> Theorem<'a> {
         rules.iter().enumerate().map(rule).chain(transfers).map(Theorem).collect()
     }
 
+    /// A rule that is in no set, and so is shadowed by none.
+    pub fn alone(rule: &'a Rule) -> Theorem<'a> {
+        let rivals = Arc::new(Rivals::new(std::slice::from_ref(rule)));
+        Theorem(Subject::Rule { rule, index: 0, rivals })
+    }
+
     pub fn name(&self) -> String {
         match self.0 {
             Subject::Rule { rule, .. } => rule.name.clone(),
@@ -114,10 +132,31 @@ impl<'a> Theorem<'a> {
         let solver = Solver::new(config, cache);
         match self.0 {
             Subject::Rule { rule, index, ref rivals } => {
-                search::prove(solver, rule, &rivals.of(index), only)
+                search::prove(solver, rule, &rivals.of(index), only).0
             }
             Subject::Transfer(analysis, op) => transfer::prove(solver, analysis, op, only),
         }
+    }
+
+    /// Whether the procedure for all widths proves it, with no look at any one width.
+    pub fn holds_at_all_widths(&self, config: &Config, cache: &Cache) -> bool {
+        let decide = |rule| all_widths::decide(Solver::new(config, cache), rule);
+        matches!(self.rule().map(decide), Some(all_widths::Answer::Holds))
+    }
+
+    /// For a rule that is refuted, the weakest guards that are found under which it is proved.
+    pub fn repair(&self, config: &Config, cache: &Cache, only: &[u32]) -> Option<Vec<String>> {
+        suggest::repair(Solver::new(config, cache), self.rule()?, only)
+    }
+
+    /// Whether `guards` hold wherever the rule's own do, by a proof at each of some dozens of widths.
+    pub fn implies(&self, config: &Config, cache: &Cache, guards: &[String]) -> bool {
+        self.rule().is_some_and(|rule| suggest::implies(Solver::new(config, cache), rule, guards))
+    }
+
+    /// For a rule that is proved, weaker guards under which it is proved too. There may be none left.
+    pub fn weaken(&self, config: &Config, cache: &Cache, only: &[u32]) -> Option<Vec<String>> {
+        suggest::weaken(Solver::new(config, cache), self.rule()?, only)
     }
 }
 

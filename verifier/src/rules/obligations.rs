@@ -8,8 +8,9 @@ use crate::symbolic::is_misaligned;
 use crate::term::{Term, Terms};
 use lockstep_codegen::rules::{Guard, NodeId, NodeKind, Rule};
 use lockstep_ir::mir::Opcode;
-use lockstep_ir::semantics::Val;
-use lockstep_ir::{Domain, Op};
+use lockstep_ir::semantics::{Format, Val, evaluate};
+use lockstep_ir::vector::unpack;
+use lockstep_ir::{Domain, Flags, Op};
 
 pub(super) struct Obligations<'a> {
     pub refinement: Refinement<'a>,
@@ -56,7 +57,7 @@ impl<'a> Obligations<'a> {
                     _ => format!("result {index}"),
                 };
                 let (at, values) =
-                    ((Site(node as u64), Term::TRUE), [*old, instance.replacement(node)?]);
+                    ((Site(node as u64), Term::TRUE), [*old, instance.replacement(index)?]);
                 self.refinement.require_refined(at, Difference::Value, values, subject);
             }
         }
@@ -73,8 +74,14 @@ impl<'a> Obligations<'a> {
     /// matcher's `one_use` keeps a `freeze`, an `anyext` or a float in the root's block.
     fn sort_choices(&mut self, instance: &Instance<'a>) {
         let rule = instance.rule;
-        let known = parts(rule, rule.guards.iter().flat_map(subjects_of_fact));
+        let known = parts(rule, rule.guards.iter().flat_map(Guard::subjects));
         let kept = parts(rule, rule.results.iter().copied());
+        let is_undef = rule.undef_nodes();
+        let gives_undef = rule.results.iter().any(|&node| is_undef[node]);
+        let freezes = instructions(rule).filter(|(node, inst)| {
+            *node <= rule.root && (inst.opcode == Op::Freeze.into() || inst.opcode.reads_memory())
+        });
+        let freezes = Vec::from_iter(freezes.map(|(node, _)| (node, parts(rule, [node]))));
         let new = instance.world.choices(Side::New).into_iter().map(|it| it.1);
         self.refinement.new_choices.extend(new);
         for (site, choice) in instance.world.choices(Side::Old) {
@@ -82,8 +89,15 @@ impl<'a> Obligations<'a> {
             let is_near = rule[node].kind.as_inst().is_some_and(|inst| {
                 gives_float(inst) || matches!(inst.opcode, Opcode::Op(Op::Freeze | Op::AnyExt))
             });
-            if known.contains(&node) || kept.contains(&node) || !is_private(rule, node) {
-            } else if node == rule.root || is_near {
+            let is_seen =
+                |node| known.contains(&node) || kept.contains(&node) || !is_private(rule, node);
+            // Each use of undef has a choice of its own, which lasts only if a freeze makes it.
+            let holders =
+                Vec::from_iter(freezes.iter().filter(|it| it.1.contains(&node)).map(|it| it.0));
+            if if is_undef[node] { holders.iter().any(|&it| is_seen(it)) } else { is_seen(node) } {
+            } else if gives_undef && !holders.is_empty() {
+                self.doubtful_choices.push(choice);
+            } else if node == rule.root || is_near || is_undef[node] {
                 self.refinement.old_choices.push(choice);
             } else {
                 self.doubtful_choices.push(choice);
@@ -98,8 +112,10 @@ impl<'a> Obligations<'a> {
         for node in nodes {
             let list = match rule[node].kind {
                 NodeKind::Value | NodeKind::Constant => &mut refinement.inputs,
-                NodeKind::Inst(_) if node <= rule.root => &mut refinement.old_values,
-                NodeKind::Inst(_) => &mut refinement.new_values,
+                NodeKind::Inst(_) | NodeKind::Undef if node <= rule.root => {
+                    &mut refinement.old_values
+                }
+                NodeKind::Inst(_) | NodeKind::Undef => &mut refinement.new_values,
                 _ => continue,
             };
             for (index, value) in instance.results[node].iter().flatten().enumerate() {
@@ -121,20 +137,25 @@ fn is_private(rule: &Rule, node: NodeId) -> bool {
         || has_one_use && has_one_result && user.is_some_and(|(user, _)| is_private(rule, user))
 }
 
-fn subjects_of_fact(guard: &Guard) -> Vec<NodeId> {
-    match *guard {
-        Guard::Zeros(value, _) | Guard::Ones(value, _) | Guard::SignBits(value, _) => vec![value],
-        Guard::Disjoint(a, b) => vec![a, b],
-        _ => Vec::new(),
-    }
-}
-
 /// What a guard claims of values, after the poison that excuses it.
 fn fact(instance: &mut Instance<'_>, guard: &Guard) -> Option<(Term, Term)> {
     let terms = instance.terms;
     let (a, b) = match *guard {
         Guard::Zeros(a, b) | Guard::Ones(a, b) | Guard::SignBits(a, b) | Guard::Disjoint(a, b) => {
             (instance.value(a)?, instance.value(b)?)
+        }
+        Guard::NotPoison(a) => {
+            return Some((Term::FALSE, terms.is_zero(instance.value(a)?.poison)));
+        }
+        Guard::NotClass(a, classes) => {
+            let (a, classes) = (instance.value(a)?, instance.value(classes)?);
+            let avoids = |lane: Val<Term>| {
+                Format::WIDTHS.contains(&terms.width(lane.bits)).then_some(())?;
+                let test = evaluate(terms, Op::IsFpClass, Flags::empty(), &[lane, classes], &[1]);
+                Some(terms.or(lane.poison, terms.not(test.results[0].bits)))
+            };
+            let lanes = unpack(terms, &a).into_iter().map(avoids).collect::<Option<Vec<_>>>()?;
+            return Some((Term::FALSE, terms.all(lanes)));
         }
         Guard::Aligned => {
             let span = instance.trace.touches.first()?.access.span;

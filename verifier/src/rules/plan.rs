@@ -4,7 +4,7 @@
 //! for that, and get a selection. Each width is then searched at every value up to [`MAX_WIDTH`].
 
 use super::typing::{self, Typing, free_widths, instructions, parts};
-use super::{at_widths, product, proved_widths};
+use super::{at_widths, product, proved_widths, shapes};
 use lockstep_codegen::Target;
 use lockstep_codegen::rules::{Node, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use lockstep_ir::mir::{LANE_WIDTHS, Opcode};
@@ -82,6 +82,8 @@ fn candidates(rule: &Rule, target: &Target, named: &[u32]) -> Vec<u32> {
         if rule.has_lanes {
             widths.extend(LANE_WIDTHS.iter().chain(target.isa().vector_sizes));
         }
+    } else if rule.has_lanes {
+        widths.extend(shapes::WIDTHS.iter().chain(named));
     } else {
         widths.extend(proved_widths().chain(named.iter().flat_map(|bits| bits - 1..=bits + 1)));
         for (_, inst) in instructions(rule) {
@@ -137,7 +139,12 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn add_to(&self, plan: &mut Plan) {
-        let (rule, all) = (self.rule, self.every(&self.candidates));
+        let (rule, mut all) = (self.rule, self.every(&self.candidates));
+        if let Some(all) = &mut all {
+            let count = all.len();
+            all.retain(|it| shapes::is_usual(rule, &self.typing(it)));
+            plan.is_selection |= all.len() < count || rule.has_lanes && !rule.phase.is_plain();
+        }
         let (mut proved, mut searched) = (BTreeSet::new(), BTreeSet::new());
         match all {
             Some(all) if all.len() <= MAX_PROVED => proved.extend(all),
@@ -153,7 +160,7 @@ impl Planner<'_> {
                 }
             }
         }
-        if !rule.phase.is_plain() && !self.free.is_empty() {
+        if !rule.phase.is_plain() && !rule.has_lanes && !self.free.is_empty() {
             proved.extend(self.singled_out(&proved));
             searched.extend(self.wide());
         }

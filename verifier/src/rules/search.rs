@@ -8,13 +8,14 @@ use super::obligations::Obligations;
 use super::plan::{Plan, Task};
 use super::sampling::Sampler;
 use super::typing::{self, Typing, instructions, label};
-use super::{NO_REPLAY, Proof, Tally, WrongRule, is_usual, product, shadow};
+use super::{NO_REPLAY, Proof, Tally, WrongRule, all_widths, is_usual, product, shadow};
 use crate::Verdict;
-use crate::prover::{Unknowns, World};
+use crate::prover::{Unknowns, Value, World};
 use crate::solver::{Answer, Solver};
 use crate::term::{Model, Term, Terms};
 use lockstep_codegen::rules::{Guard, NodeId, Phase, Rule};
 use lockstep_ir::mir::Opcode;
+use lockstep_ir::semantics::Val;
 use lockstep_ir::{Bits, Shape};
 
 /// `None` if the rule cannot fire in the case at hand.
@@ -27,13 +28,25 @@ const FEW_VALUES: usize = 64;
 /// How often a search may ask the solver and learn nothing.
 const PATIENCE: u32 = 48;
 
-pub(super) fn prove(solver: Solver<'_>, rule: &Rule, earlier: &[&Rule], only: &[u32]) -> Proof {
+/// The input on which a rule was refuted.
+pub(super) struct Witness {
+    pub typing: Typing,
+    /// For each node of the pattern that has one, its value.
+    pub values: Vec<Option<Val<Bits>>>,
+}
+
+pub(super) fn prove(
+    solver: Solver<'_>,
+    rule: &Rule,
+    earlier: &[&Rule],
+    only: &[u32],
+) -> (Proof, Option<Witness>) {
     let plan = if only.is_empty() { Plan::new(rule) } else { Plan::at(rule, only) };
     let free = typing::free_widths(rule);
     let mut search = Search::new(solver, rule);
     let mut tally = Tally::new(typing::width_names(rule), rule.per_use);
     if plan.typings.is_empty() && !only.is_empty() {
-        return tally.nothing_asked();
+        return (tally.nothing_asked(), None);
     }
     for (typing, task) in &plan.typings {
         let (width, combination) = (typing.leading_width(rule), typing.combination(&free));
@@ -55,16 +68,22 @@ pub(super) fn prove(solver: Solver<'_>, rule: &Rule, earlier: &[&Rule], only: &[
             tally.searched(*task, width, combination, search.sample(typing));
         }
     }
+    let holds_always =
+        only.is_empty() && !tally.is_refuted() && search.all_widths(solver, &mut tally);
     let never = "it can never fire: no constants meet its guards and types at any width tried";
     let obstacle = obstacle(rule).or((!search.fires && tally.is_proved()).then_some(never));
     let mut proof = tally.into_proof(plan.is_selection, obstacle);
+    proof.all_widths = holds_always && obstacle.is_none() && search.fires && !proof.per_use;
+    if proof.all_widths {
+        proof.verdict = Verdict::Proved;
+    }
     if obstacle.is_none() {
         let proved = plan.typings.iter().filter(|(_, task)| *task == Task::Prove);
         let typings = Vec::from_iter(proved.map(|(typing, _)| typing));
         let first = earlier.iter().find(|it| shadow::hides(solver, it, rule, &typings));
         proof.shadowed_by = first.map(|rule| rule.name.clone());
     }
-    proof
+    (proof, search.witness)
 }
 
 /// What keeps the rule from ever firing, whatever its widths and constants.
@@ -107,6 +126,7 @@ struct Search<'a> {
     fires: bool,
     /// The samples that stood in for constants at the widths in hand.
     sampled: Option<String>,
+    witness: Option<Witness>,
 }
 
 impl<'a> Search<'a> {
@@ -123,7 +143,33 @@ impl<'a> Search<'a> {
             patience: PATIENCE,
             fires: false,
             sampled: None,
+            witness: None,
         }
+    }
+
+    /// Whether one proof covers every width. If it points at widths instead, those are tried.
+    fn all_widths(&mut self, solver: Solver<'a>, tally: &mut Tally) -> bool {
+        let rule = self.rule;
+        let widths = match all_widths::decide(solver, rule) {
+            all_widths::Answer::Suspect(widths) => widths,
+            answer => return matches!(answer, all_widths::Answer::Holds),
+        };
+        for &truth in typing::truth_widths(rule) {
+            let typing = Typing::new(rule, typing::targets(rule)[0], &widths, truth);
+            let has_values = widths.iter().all(|&(width, _)| typing.resolve(rule, width).is_some());
+            self.solver = solver.quick();
+            if has_values
+                && typing.is_possible(rule)
+                && let Some(wrong @ Verdict::Refuted(_)) =
+                    self.case(&typing, &Pins::new(), FEW_VALUES)
+            {
+                let combination = typing.combination(&typing::free_widths(rule));
+                tally.record(typing.leading_width(rule), combination, wrong);
+                self.fires = true;
+                break;
+            }
+        }
+        false
     }
 
     /// Decides the rule for all constants but the `pins`, in at most about `most` cases.
@@ -272,28 +318,44 @@ impl<'a> Search<'a> {
     }
 
     fn refute(
-        &self,
+        &mut self,
         typing: &Typing,
         pins: &Pins,
         found_in: &World<'_>,
         goal: &mut Obligations<'_>,
         mut model: Model,
     ) -> Verdict<WrongRule> {
+        if let Some(Guard::Licence(flag)) =
+            self.rule.guards.iter().find(|it| matches!(it, Guard::Licence(_)))
+        {
+            self.patience = 0;
+            let flag = format!("it does not hold exactly, and what `{flag}` allows");
+            return Verdict::Undecided(crate::Reason::Unmodelled(flag.into()));
+        }
         if !goal.doubtful_choices.is_empty() {
             goal.refinement.old_choices.append(&mut goal.doubtful_choices);
             let Answer::Satisfiable(firm) = goal.refinement.counterexample(self.solver) else {
-                return Verdict::open("it moves an arbitrary choice, maybe into a loop");
+                return Verdict::open(
+                    "it moves an arbitrary choice, maybe into a loop, or makes it anew at each use",
+                );
             };
             model = firm;
         }
         let model = goal.refinement.shrink(self.solver, model);
         let (numbers, pinned) = (&Terms::new(), &found_in.unknowns.pin(found_in.terms, &model));
         let world = &world((numbers, pinned), self.solver, typing);
-        let replay =
-            self.instance(typing, pins, world).and_then(|mut it| Obligations::new(&mut it));
+        let mut instance = self.instance(typing, pins, world);
+        let replay = instance.as_mut().and_then(Obligations::new);
         let Some(counterexample) = replay.and_then(|it| it.refinement.replay(self.solver)) else {
             return Verdict::open(NO_REPLAY);
         };
+        let value = |results: &Option<Vec<Value>>| {
+            let Val { bits, poison } = *results.as_ref()?.first()?;
+            let [bits, poison] = [bits, poison].map(|it| numbers.evaluate(it, &Model::default()));
+            Some(Val { bits, poison })
+        };
+        let values = instance.iter().flat_map(|it| &it.results[..=self.rule.root]).map(value);
+        self.witness = Some(Witness { typing: typing.clone(), values: values.collect() });
         let is_specific = self.rule.family.is_some() || typing::targets(self.rule).len() > 1;
         let target = is_specific.then(|| typing.target.name());
         let widths = typing.describe(self.rule);

@@ -98,6 +98,7 @@ impl Tally {
             verdict,
             per_use,
             has_other_widths: false,
+            all_widths: false,
             widths,
             combinations,
             is_selection,

@@ -48,6 +48,13 @@ impl Typing {
         Typing { target, widths }
     }
 
+    /// The same widths for `to`, which has the pattern of this typing's rule `from`.
+    pub fn adapted(&self, from: &Rule, to: &Rule) -> Typing {
+        let free = Vec::from_iter(free_widths(to).into_iter().map(|it| (it, self.widths[it])));
+        let truth = from.widths.iter().position(|it| it.source == WidthSource::Boolean);
+        Typing::new(to, self.target, &free, truth.map_or(truth_widths(to)[0], |it| self.widths[it]))
+    }
+
     /// `None` if it depends on a constant, or is no width at all.
     pub fn resolve(&self, rule: &Rule, width: WidthId) -> Option<u32> {
         rule.width(&Concrete, self, width)
@@ -111,6 +118,7 @@ pub(super) fn label(rule: &Rule, node: NodeId) -> String {
         NodeKind::Inst(InstNode { opcode: Opcode::Op(op), .. }) => op.name().into(),
         NodeKind::Inst(inst) => inst.opcode.name().into(),
         NodeKind::Result(inst, index) => format!("{}.{index}", label(rule, *inst)),
+        NodeKind::Undef => "undef".into(),
         _ => "_".into(),
     }
 }

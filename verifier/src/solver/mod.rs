@@ -20,6 +20,7 @@ mod z3;
 
 pub(crate) use allowance::Allowance;
 pub use cache::Cache;
+pub(crate) use diagrams::{Edge, Graph, Images, Role};
 pub use error::solver_error;
 pub use z3::{OldSolver, solver_version};
 
@@ -102,6 +103,11 @@ impl<'a> Solver<'a> {
     pub fn within(self, allowance: &'a Allowance, amount: usize) -> Solver<'a> {
         allowance.renew(amount.saturating_mul(self.config.solver_limit.max(1) as usize));
         Solver { allowance: Some(allowance), ..self }
+    }
+
+    /// The share of a usual budget of work that a procedure outside this module may spend.
+    pub fn scale(&self, budget: usize) -> usize {
+        self.effort.scale(budget)
     }
 
     pub fn is_spent(&self) -> bool {

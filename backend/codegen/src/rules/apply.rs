@@ -107,6 +107,10 @@ impl Replacement<'_> {
         let rule = self.matched.rule;
         match rule[node].kind {
             ref kind if kind.is_constant() => self.constant(e, node, like),
+            NodeKind::Undef | NodeKind::Poison => {
+                let zero = Bits::zero(self.matched.width_of(rule[node].width)?);
+                Some(constant(e, self.matched.lanes, like, zero))
+            }
             NodeKind::Inst(_) if node > rule.root => self.built(e, node, like)?,
             NodeKind::Result(inst, index) if inst > rule.root => {
                 self.built(e, inst, INTEGER)?.map(|first| e[e.def(first)].defs[index])

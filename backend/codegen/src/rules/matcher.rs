@@ -3,6 +3,7 @@
 //! Each commutative instruction in a pattern is a choice of two operand orders. The choices are
 //! the digits of a counter, so every combination is tried, guards included, with no recursion.
 
+use super::facts;
 use super::lanes::Lanes;
 use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use crate::analysis::transfer::Known;
@@ -224,6 +225,8 @@ impl<'r> Match<'r> {
                 return Some(());
             }
             NodeKind::Inst(wanted) => wanted.opcode,
+            // Each has become zero before any rule runs.
+            NodeKind::Undef | NodeKind::Poison => return None,
             _ if self.lanes == Lanes::Scalar => {
                 return self.constant_operand(node, function.constant(reg)?);
             }
@@ -242,6 +245,9 @@ impl<'r> Match<'r> {
         self.bind_width(self.rule[node].width, bits.width())?;
         if let NodeKind::Number(number) = &self.rule[node].kind {
             return (number.resize_signed(bits.width()) == *bits).then_some(());
+        }
+        if let NodeKind::Splat(lane) = self.rule[node].kind {
+            self.constant_operand(lane, &bits.resize(self.width_of(self.rule[lane].width)?))?;
         }
         if self.met[node] != Met::Nothing {
             return (self.constant(node)? == *bits).then_some(());
@@ -314,6 +320,13 @@ impl<'r> Match<'r> {
             Guard::Disjoint(a, b) => {
                 (&self.known_bits(e, a)?.zeros | &self.known_bits(e, b)?.zeros).is_ones()
             }
+            Guard::NotPoison(node) => facts::is_not_poison(e, reg(e, node)?),
+            Guard::NotClass(node, classes) => {
+                let excluded = facts::excluded_classes(e, reg(e, node)?);
+                self.value(classes)?.saturating_u32() & !excluded == 0
+            }
+            // No instruction of ours keeps such a flag.
+            Guard::Licence(_) => false,
             Guard::Aligned => {
                 e[self.access(e)?].access.is_some_and(|access| access.align >= access.bytes)
             }

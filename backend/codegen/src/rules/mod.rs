@@ -2,6 +2,7 @@
 
 mod apply;
 mod catalogue;
+mod facts;
 mod index;
 mod lanes;
 mod matcher;
@@ -10,8 +11,8 @@ mod native;
 pub(crate) use catalogue::{Catalogue, Family};
 pub(crate) use index::{Index, Rewriter, Table};
 pub use lockstep_rules::{
-    Bindings, Guard, InstNode, Magic, Node, NodeId, NodeKind, Phase, Rule, Width, WidthId,
-    WidthSource, adapt_resize, reprint,
+    Bindings, Guard, InstNode, Magic, Node, NodeId, NodeKind, Outline, Phase, Rule, Width, WidthId,
+    WidthSource, adapt_resize, amount_of, reprint,
 };
 pub(crate) use native::Native;
 
@@ -70,6 +71,11 @@ impl RuleSet {
             names: OnceLock::new(),
             indexes: catalogue.families.iter().copied().map(Index::new).collect(),
         }
+    }
+
+    /// The rules of a file, which are not added to the set.
+    pub fn read(&self, path: &str, text: &str) -> Result<Vec<Rule>, Diagnostic> {
+        lockstep_rules::read(&self.catalogue.rule_families(), path, text)
     }
 
     /// The user's first, in the order that they are tried.

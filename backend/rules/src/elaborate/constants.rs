@@ -44,6 +44,9 @@ impl<'t> Draft<'_, 't> {
     ) -> Outcome<NodeId> {
         let mut operands =
             trees.iter().map(|tree| self.constant(tree)).collect::<Outcome<Vec<_>>>()?;
+        if let Some(negated) = self.float_operator(sign, &operands, tree)? {
+            return Ok(negated);
+        }
         let mut op =
             OPERATORS.iter().find(|(known, _)| *known == sign).map_or(Op::Xor, |(_, op)| *op);
         if let [operand] = operands[..] {
@@ -82,6 +85,9 @@ impl<'t> Draft<'_, 't> {
             ("width", [value], _) => {
                 let of = self.node(value, Context::Constant, None)?;
                 Ok(self.push_number(NodeKind::WidthOf(self.nodes[of].width), tree))
+            }
+            ("amount", [_], _) => {
+                Err(self.error(tree, "`amount` stands only as the amount of a shift or a rotation"))
             }
             ("pick", [index, choices @ ..], _) if !choices.is_empty() => {
                 let (index, width) = (self.constant(index)?, self.classes.fresh());

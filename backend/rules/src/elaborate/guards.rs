@@ -5,6 +5,7 @@ use crate::signature::Slot;
 use crate::syntax::{Form, Tree};
 use crate::{Guard, NodeId, NodeKind};
 use lockstep_ir::mir::Reach;
+use lockstep_ir::{Bits, Op};
 
 const REACHES: [(&str, Reach); 4] = [
     ("internal", Reach::Internal),
@@ -41,6 +42,8 @@ impl<'t> Draft<'_, 't> {
                 self.fill(Slot::Place, node, symbol)?;
                 Guard::Reach(node, reach)
             }
+            ("not_poison", [value]) => Guard::NotPoison(self.register(value)?),
+            ("not_fpclass", [value, classes]) => self.not_class(value, classes)?,
             ("sign_bits", [value, count]) => {
                 Guard::SignBits(self.register(value)?, self.constant(count)?)
             }
@@ -61,11 +64,32 @@ impl<'t> Draft<'_, 't> {
         Ok(())
     }
 
+    fn not_class(&mut self, value: &Tree<'t>, classes: &Tree<'t>) -> Outcome<Guard> {
+        let (mask, ten) = (self.constant(classes)?, self.classes.fixed(10));
+        self.fill(Slot::Imm(ten), mask, classes)?;
+        let node = self.node(value, Context::Constant, None)?;
+        if !self.nodes[node].kind.is_constant() {
+            return Ok(Guard::NotClass(self.register(value)?, mask));
+        }
+        let truth = self.classes.fixed(1);
+        let is_in = self.push(NodeKind::Fold(Op::IsFpClass, vec![node, mask]), truth, value);
+        let one = self.push(NodeKind::Number(Bits::new(2, 1)), truth, value);
+        Ok(Guard::Holds(self.push(NodeKind::Fold(Op::Xor, vec![is_in, one]), truth, value)))
+    }
+
     fn register(&mut self, tree: &Tree<'t>) -> Outcome<NodeId> {
         let node = self.node(tree, Context::Constant, None)?;
         match self.nodes[node].kind {
             NodeKind::Value | NodeKind::Result(..) => Ok(node),
             NodeKind::Inst(ref inst) if !inst.results.is_empty() => Ok(node),
+            NodeKind::Constant => {
+                let name = &self.nodes[node].name;
+                let why = format!(
+                    "`{name}` is a constant, since it starts with a capital; this guard is on a \
+                     value that the pattern names, and not a constant"
+                );
+                Err(self.error(tree, why))
+            }
             _ => {
                 Err(self
                     .error(tree, "this must be a value that the pattern names, and not a constant"))

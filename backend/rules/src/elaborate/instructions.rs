@@ -4,9 +4,12 @@ use super::{Context, Draft, Outcome};
 use crate::opcodes::PREDICATES;
 use crate::signature::{Slot, signature};
 use crate::syntax::{Form, Tree};
-use crate::{InstNode, NodeId, NodeKind, WidthId};
+use crate::{Guard, InstNode, NodeId, NodeKind, WidthId, amount_of};
 use lockstep_ir::mir::{Opcode, Packed};
 use lockstep_ir::{Flags, Op, Predicate, Shape};
+
+/// The fast-math flags that let a result differ in ways that have no exact meaning.
+const LICENCES: [&str; 5] = ["reassoc", "arcp", "contract", "afn", "fast"];
 
 impl<'t> Draft<'_, 't> {
     pub(super) fn instruction(
@@ -19,24 +22,14 @@ impl<'t> Draft<'_, 't> {
         context: Context,
     ) -> Outcome<NodeId> {
         let op = if let Opcode::Op(op) = opcode { Some(op) } else { None };
-        let mut flags = Flags::empty();
-        for name in flag_names {
-            let flag = Flags::from_keyword(name)
-                .filter(|&flag| op.is_some_and(|op| op.allowed_flags().contains(flag)));
-            flags |= flag.ok_or_else(|| {
-                self.error(tree, format!("this instruction has no flag `{name}`"))
-            })?;
-        }
-        if context == Context::Constant && !flags.is_empty() {
-            return Err(self.error(tree, "a flag tests nothing in a guard or a constant"));
-        }
+        let flags = self.flags(op, flag_names, tree, context)?;
         let accesses = matches!(opcode, Opcode::Load(_) | Opcode::Store);
         let lane = self.lane(opcode, bits.filter(|_| !accesses), tree, context)?;
         let bits = bits.filter(|_| accesses);
         let compares = matches!(op, Some(Op::ICmp(_)));
         let signature = signature(opcode, arguments.len(), self.isa, lane, &mut self.classes);
         let predicate = compares.then(|| Slot::Imm(self.classes.named(8, PREDICATES)));
-        let slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
+        let mut slots: Vec<Slot> = predicate.into_iter().chain(signature.operands).collect();
         if slots.len() != arguments.len() {
             return Err(self.error(
                 tree,
@@ -44,9 +37,13 @@ impl<'t> Draft<'_, 't> {
             ));
         }
         let mut operands = Vec::new();
-        for (&slot, argument) in slots.iter().zip(arguments) {
-            let node = self.node(argument, context, Some(slot))?;
-            self.fill(slot, node, argument)?;
+        for (index, (slot, argument)) in slots.iter_mut().zip(arguments).enumerate() {
+            let node = match op.and_then(amount_of) == Some(index) {
+                true => self.amount(slot, argument, context)?,
+                false => self.node(argument, context, Some(*slot))?,
+            };
+            let node = self.place_float(node, op, lane, argument)?;
+            self.fill(*slot, node, argument)?;
             operands.push(node);
         }
         let width = signature.results.first().copied().unwrap_or_else(|| self.classes.fixed(1));
@@ -92,6 +89,35 @@ impl<'t> Draft<'_, 't> {
         ))
     }
 
+    fn flags(
+        &mut self,
+        op: Option<Op>,
+        names: &[&str],
+        tree: &Tree<'t>,
+        context: Context,
+    ) -> Outcome<Flags> {
+        let (allowed, mut flags) = (op.map_or(Flags::empty(), Op::allowed_flags), Flags::empty());
+        for &name in names {
+            if LICENCES.contains(&name) && allowed.contains(Flags::NSZ) {
+                if context != Context::Pattern {
+                    let why = format!("`{name}` is not modelled, so only a pattern may ask for it");
+                    return Err(self.error(tree, why));
+                }
+                self.guards.push(Guard::Licence(name.into()));
+                flags |= if name == "fast" { allowed } else { Flags::empty() };
+                continue;
+            }
+            let flag = Flags::from_keyword(name).filter(|&flag| allowed.contains(flag));
+            flags |= flag.ok_or_else(|| {
+                self.error(tree, format!("this instruction has no flag `{name}`"))
+            })?;
+        }
+        if context == Context::Constant && !flags.is_empty() {
+            return Err(self.error(tree, "a flag tests nothing in a guard or a constant"));
+        }
+        Ok(flags)
+    }
+
     /// The width of the lanes, which stands in brackets.
     fn lane(
         &mut self,
@@ -112,7 +138,7 @@ impl<'t> Draft<'_, 't> {
     }
 
     /// A definition's parameter stands for the width that it is given.
-    fn lane_width(&mut self, tree: &Tree<'t>) -> Outcome<WidthId> {
+    pub(super) fn lane_width(&mut self, tree: &Tree<'t>) -> Outcome<WidthId> {
         let Form::Word(word) = tree.form else { return self.width(tree) };
         let Some(argument) = self.frames.last().and_then(|it| it.get(word)).cloned() else {
             return self.width(tree);

@@ -1,9 +1,12 @@
 //! Syntax trees to [`super::Rule`] nodes: resolves names, expands definitions and infers widths.
 
+mod amounts;
 mod constants;
 mod guards;
 mod instructions;
+mod literals;
 mod reserved;
+mod warnings;
 
 use super::signature::Slot;
 use super::syntax::{Definition, Form, MAX_DEPTH, RuleText, Span, Tree, too_deep};
@@ -13,6 +16,7 @@ use crate::opcodes::opcode_named;
 use lockstep_ir::mir::Isa;
 use lockstep_ir::{Bits, Diagnostic};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 type Outcome<T> = Result<T, Diagnostic>;
@@ -45,6 +49,13 @@ pub(super) struct Draft<'d, 't> {
     frames: Vec<FxHashMap<&'t str, Tree<'t>>>,
     /// While a built-in definition is expanded, the place in the user's text to blame.
     site: Option<Span>,
+    /// The file's own definitions that were used.
+    pub expanded: BTreeSet<&'t str>,
+    /// The named constants that stand where a value could not.
+    computed_with: BTreeSet<NodeId>,
+    /// The widths of what is shifted and of its amount, where those are meant to be apart.
+    apart: Vec<[WidthId; 2]>,
+    remarks: Vec<String>,
     depth: usize,
     work: usize,
     pub root: NodeId,
@@ -69,6 +80,10 @@ impl<'d, 't> Draft<'d, 't> {
             values: FxHashMap::default(),
             frames: Vec::new(),
             site: None,
+            expanded: BTreeSet::new(),
+            computed_with: BTreeSet::new(),
+            apart: Vec::new(),
+            remarks: Vec::new(),
             depth: 0,
             work: 0,
             root: 0,
@@ -163,6 +178,9 @@ impl<'d, 't> Draft<'d, 't> {
             Slot::Place => {
                 Err(self.error(tree, "this must be a block, slot or symbol that the pattern names"))
             }
+            Slot::Imm(_) if matches!(kind, NodeKind::Undef | NodeKind::Poison) => {
+                Err(self.error(tree, "this must be a constant, which `undef` and `poison` are not"))
+            }
             Slot::Imm(_) if !kind.is_constant() => {
                 Err(self.error(tree, "this must be a constant; their names start with a capital"))
             }
@@ -178,6 +196,7 @@ impl<'d, 't> Draft<'d, 't> {
         self.depth += 1;
         let node = match &tree.form {
             Form::Word(word) => self.word(word, tree, context, slot)?,
+            Form::Number(digits) if digits.contains('.') => self.float(digits, tree)?,
             Form::Number(digits) => {
                 let bits = Bits::parse(128, digits)
                     .or_else(|| Bits::parse(MAX_RULE_WIDTH, digits))
@@ -201,6 +220,11 @@ impl<'d, 't> Draft<'d, 't> {
                 // A definition wins, so that a file keeps its meaning when we add an operation.
                 Some(opcode) if !self.definitions.contains_key(name) => {
                     self.instruction(opcode, flags, bits.as_deref(), arguments, tree, context)?
+                }
+                _ if let ("splat", [], Some(lane), [value]) =
+                    (*name, &flags[..], bits, &arguments[..]) =>
+                {
+                    self.splat(lane, value, tree, context)?
                 }
                 _ if flags.is_empty() && bits.is_none() => {
                     self.function(name, arguments, tree, context, slot)?
@@ -227,11 +251,17 @@ impl<'d, 't> Draft<'d, 't> {
             return node;
         }
         if let Some(&node) = self.values.get(word) {
+            if context == Context::Constant || matches!(slot, Some(Slot::Imm(_))) {
+                self.computed_with.insert(node);
+            }
             return Ok(node);
         }
         // A new function in the prelude must not take a name that a rule gives to a value.
         if self.definitions.get(word).is_some_and(|it| !it.1 || it.0.parameters.is_empty()) {
             return self.function(word, &[], tree, context, slot);
+        }
+        if let Some(literal) = self.literal(word, tree, context) {
+            return literal;
         }
         let capital = word.starts_with(char::is_uppercase);
         let binds = context == Context::Pattern && !self.width_names.contains_key(word);
@@ -254,6 +284,9 @@ impl<'d, 't> Draft<'d, 't> {
         let width = self.classes.fresh();
         self.classes.get(width).matched = true;
         let node = self.push(kind, width, tree);
+        if matches!(slot, Some(Slot::Imm(_))) {
+            self.computed_with.insert(node);
+        }
         if word == "_" { Ok(node) } else { self.bind(word, node, tree) }
     }
 
@@ -298,7 +331,9 @@ impl<'d, 't> Draft<'d, 't> {
         tree: &Tree<'t>,
         read: impl FnOnce(&mut Self, &Tree<'t>) -> Outcome<T>,
     ) -> Outcome<T> {
-        let (definition, builtin) = &self.definitions[name];
+        let (&name, (definition, builtin)) =
+            self.definitions.get_key_value(name).expect("the caller has found the definition");
+        self.expanded.extend((!builtin).then_some(name));
         if arguments.len() != definition.parameters.len() {
             return Err(self
                 .error(tree, format!("`{name}` takes {} arguments", definition.parameters.len())));

@@ -3,10 +3,10 @@
 
 /// In capitals too, where they would stand for any constant.
 const LITERALS: [(&[&str], &str); 5] = [
-    (&["undef", "poison"], "no rule meets one, since each becomes zero before any rule runs"),
+    (&["undef", "poison"], "write it in small letters"),
     (&["true", "false"], "write 1 or 0"),
     (&["null", "nullptr", "none", "zeroinitializer"], "write 0"),
-    (&["nan", "qnan", "snan", "inf", "infinity"], "write a float as its bits"),
+    (&["nan", "qnan", "snan", "inf", "infinity"], "write `nan`, `inf`, or the float's bits"),
     (&["int_min", "int_max", "uint_max"], "write `signbit`, `~signbit` or -1"),
 ];
 

@@ -11,7 +11,7 @@ use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
 use lockstep_ir::llvm::{Extension, InstKind, Type, Value};
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::semantics::{Val, evaluate};
-use lockstep_ir::{Bits, Concrete, Op, Predicate, Shape};
+use lockstep_ir::{Bits, Concrete, Flags, Op, Predicate, Shape};
 
 /// A pattern, as far as it has been written.
 struct Plant<'r> {
@@ -147,6 +147,13 @@ impl<'a> Builder<'a> {
                 _ => continue,
             };
             int = self.binary(op, &int, &constant.into());
+        }
+        let guards = &pattern.rule(term).guards;
+        if guards.iter().any(|it| matches!(*it, Guard::NotClass(value, _) if value == term.node)) {
+            int = self.float_by_bits(Op::UIToFP, Flags::empty(), vec![int], width)?;
+        }
+        if guards.contains(&Guard::NotPoison(term.node)) {
+            int = self.plain(Op::Freeze, &[&int], width);
         }
         Some(int)
     }

@@ -2,7 +2,7 @@
 
 pub(crate) mod assumptions;
 pub(crate) mod bitcode;
-mod bounded;
+pub(crate) mod bounded;
 mod command;
 pub(crate) mod dialect;
 pub mod dumps;

@@ -2,11 +2,15 @@
 //!
 //! Equal functions are equal edges. Every operation gives `None` once the allowed work is spent.
 
+mod images;
+
+pub(crate) use images::{Images, Role};
+
 use std::ops::Not;
 
 /// A function of the levels. Its lowest bit says that it is the opposite of its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Edge(u32);
+pub(crate) struct Edge(u32);
 
 impl Edge {
     pub const FALSE: Edge = Edge(0);
@@ -38,7 +42,7 @@ struct Vertex {
 /// a `constrain`, and an entry of zeros is never asked for.
 type Memo = [Edge; 4];
 
-pub(super) struct Graph {
+pub(crate) struct Graph {
     vertices: Vec<Vertex>,
     buckets: Vec<u32>,
     memos: Vec<Memo>,

@@ -5,10 +5,11 @@ mod circuits;
 mod graph;
 mod order;
 
+pub(crate) use graph::{Edge, Graph, Images, Role};
+
 use super::{Answer, Decision, Effort};
 use crate::term::{Formula, Kind, Term};
 use circuits::Word;
-use graph::{Edge, Graph};
 use lockstep_ir::Bits;
 
 /// How many vertices may be visited: under a second's work.
