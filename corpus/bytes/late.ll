@@ -140,3 +140,24 @@ done:
   store i32 %got, ptr %out
   ret i32 %x
 }
+
+@narrow_error = external constant ptr
+@wide_error = external constant ptr
+declare i32 @__gxx_personality_v0(...)
+
+define i32 @catches(i32 %x, ptr %out) personality ptr @__gxx_personality_v0 {
+  %got = invoke i32 @first(i32 %x) to label %done unwind label %pad
+
+pad:
+  %landed = landingpad { ptr, i32 } catch ptr @narrow_error catch ptr @wide_error
+  %exception = extractvalue { ptr, i32 } %landed, 0
+  %selector = extractvalue { ptr, i32 } %landed, 1
+  store ptr %exception, ptr %out
+  %wide = call i32 @llvm.eh.typeid.for(ptr @wide_error)
+  %is_wide = icmp eq i32 %selector, %wide
+  %fallback = select i1 %is_wide, i32 %x, i32 7
+  ret i32 %fallback
+
+done:
+  ret i32 %got
+}

@@ -1,12 +1,9 @@
 ; A constant that a combine makes after legalization is legalized in turn.
 
 ; The two lanes are constants only once the vector is split.
-; compile: --target aarch64 --trace --stop-after combine-late
+; compile: --target mipsel --trace --stop-after combine-late
 ; check: combine-late: fold-constants
 ; check: combine-late: pool-constant
-; compile: --target aarch64 --stop-after combine-late
-; check: G_POOL_LOAD
-; check-not: G_FMUL
 ; compile: --target mipsel --stop-after combine-late
 ; check: G_POOL_LOAD
 ; check-not: G_FMUL

@@ -75,25 +75,10 @@ impl MachineCall<'_> {
         Ok(Arrival { assignment, arguments, callee, sp, link })
     }
 
-    /// Returns `results` to the caller, and gives where it goes on.
-    pub fn depart(
-        &mut self,
-        arrival: &Arrival,
-        signature: &Signature,
-        results: &[Bits],
-    ) -> Step<u64> {
-        let Arrival { assignment, arguments, callee, sp, link } = arrival;
-        let layout = self.engine.layout;
+    /// Changes all that the callee may, and leaves `top` in the stack pointer.
+    pub fn leave_callee(&mut self, Arrival { assignment, callee, sp, .. }: &Arrival, top: u64) {
         if self.image.lazily_bound.contains(callee) {
             self.bound.insert(*callee);
-        }
-        if let Results::Memory(slot) = assignment.results {
-            let area = self.engine.read_slot(slot, *sp).expect("the stack is checked").word(0);
-            for ((offset, _), value) in
-                scalars(&signature.result.ty, layout).into_iter().zip(results)
-            {
-                self.store(area.wrapping_add(offset), value, *callee)?;
-            }
         }
         let owned =
             self.engine.space().change(sp - CALLEE_FRAME, CALLEE_FRAME + assignment.stack_size);
@@ -103,8 +88,28 @@ impl MachineCall<'_> {
         self.engine.clobber_registers(&self.engine.callee_saved(), &mut self.junk);
         kept.restore(self.engine);
         duties.frees.iter().for_each(|&it| self.engine.set_register(it, self.junk.next_u64()));
-        self.engine.set_register(abi.stack_pointer, sp + duties.pops);
+        self.engine.set_register(abi.stack_pointer, top);
         self.fixed.restore(self.engine);
+    }
+
+    /// Returns `results` to the caller, and gives where it goes on.
+    pub fn depart(
+        &mut self,
+        arrival: &Arrival,
+        signature: &Signature,
+        results: &[Bits],
+    ) -> Step<u64> {
+        let Arrival { assignment, arguments, callee, sp, link } = arrival;
+        let layout = self.engine.layout;
+        if let Results::Memory(slot) = assignment.results {
+            let area = self.engine.read_slot(slot, *sp).expect("the stack is checked").word(0);
+            for ((offset, _), value) in
+                scalars(&signature.result.ty, layout).into_iter().zip(results)
+            {
+                self.store(area.wrapping_add(offset), value, *callee)?;
+            }
+        }
+        self.leave_callee(arrival, sp + assignment.duties.pops);
         if let Results::Registers(passings) = &assignment.results {
             for (passing, value) in passings.iter().zip(results) {
                 self.engine.send(passing, *sp, value);

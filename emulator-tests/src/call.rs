@@ -11,6 +11,7 @@ use lockstep_ir::interpreter::{Ending, ExpectedByte, Footprint, Outcome, Random,
 use lockstep_ir::llvm::Module;
 use lockstep_platform::abi::Passing;
 use lockstep_platform::loader::Image;
+use lockstep_platform::unwind::Tables;
 use lockstep_platform::{Defect, Toolchain};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
@@ -35,6 +36,8 @@ pub struct MachineCall<'a> {
     pub module: &'a Module,
     pub toolchain: &'a Toolchain,
     pub image: &'a Image,
+    /// Only for a module with a landing pad.
+    pub tables: Option<&'a Tables>,
     pub outcome: &'a Outcome,
     pub footprint: Footprint<'a>,
     pub junk: Random,

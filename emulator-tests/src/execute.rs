@@ -67,6 +67,11 @@ impl MachineCall<'_> {
                 kept.check(self.engine)?;
                 self.check_events()
             }
+            // Memory was compared at the call that threw.
+            (Ending::Unwound, Ending::Unwound) => {
+                self.check_saved(assignment, &saved, (None, self.sp), "after unwinding")?;
+                self.check_events()
+            }
             // Stores may move across a trap, so memory is not compared there.
             (expected, actual) if expected == actual => self.check_events(),
             (expected, actual) => {
@@ -261,12 +266,13 @@ impl MachineCall<'_> {
         Err(Kind::Miscompile.mismatch(subject, "a NaN", format!("{actual:#x}")).into())
     }
 
-    fn check_convention(
+    /// With a further register that must hold something, and the stack pointer.
+    fn check_saved(
         &mut self,
         assignment: &Assignment,
-        arguments: &[Bits],
-        expected: &[Scalar],
         saved: &[u64],
+        (echo, sp): (Option<(Register, &str, u64)>, u64),
+        when: &str,
     ) -> Step<()> {
         let abi = self.engine.abi;
         let kept = abi
@@ -275,19 +281,32 @@ impl MachineCall<'_> {
             .zip(saved)
             .filter(|((register, _), _)| !assignment.duties.frees.contains(register))
             .map(|(&(register, name), &value)| (register, name, value));
-        let echo = assignment.echo.map(|(index, register)| {
-            (register, "the address of the sret argument", arguments[index].word(0))
-        });
-        let sp = (abi.stack_pointer, "sp", self.sp + assignment.duties.pops);
-        for (register, name, value) in kept.chain(echo).chain([sp]) {
+        for (register, name, value) in kept.chain(echo).chain([(abi.stack_pointer, "sp", sp)]) {
             let actual = self.engine.register(register);
             if actual != value {
-                let subject = format!("{name} on return");
                 return Err(Kind::Abi
-                    .mismatch(subject, format!("{value:#x}"), format!("{actual:#x}"))
+                    .mismatch(
+                        format!("{name} {when}"),
+                        format!("{value:#x}"),
+                        format!("{actual:#x}"),
+                    )
                     .into());
             }
         }
+        Ok(())
+    }
+
+    fn check_convention(
+        &mut self,
+        assignment: &Assignment,
+        arguments: &[Bits],
+        expected: &[Scalar],
+        saved: &[u64],
+    ) -> Step<()> {
+        let echo = assignment.echo.map(|(index, register)| {
+            (register, "the address of the sret argument", arguments[index].word(0))
+        });
+        self.check_saved(assignment, saved, (echo, self.sp + assignment.duties.pops), "on return")?;
         self.fixed.check(self.engine, || "on return".into())?;
         if let Results::Registers(passings) = &assignment.results {
             for (passing, expected) in passings.iter().zip(expected) {

@@ -34,6 +34,7 @@ mod space;
 mod stand_in;
 mod trace;
 mod transfer;
+mod unwind;
 mod verdict;
 mod written;
 

@@ -4,14 +4,15 @@ use crate::call::{MachineCall, Sequence};
 use crate::canary::Canary;
 use crate::engine::Engine;
 use crate::protector::unnoticed;
-use crate::{Kind, Run, State, Unmodelled, Verdict, requests};
+use crate::{Kind, Run, State, Unmodelled, Verdict, requests, unwind};
 use lockstep_ir::Bits;
 use lockstep_ir::interpreter::{
     Ending, Interpreter, Outcome, Placement, Random, Scalar, SetAside, Settings, pack, unpack,
 };
-use lockstep_ir::llvm::{DataLayout, FuncId, Global, Linkage, Marker, Module};
+use lockstep_ir::llvm::{DataLayout, FuncId, Function, Global, Linkage, Marker, Module};
 use lockstep_platform::abi::Assignment;
 use lockstep_platform::loader::{self, Image};
+use lockstep_platform::unwind::Tables;
 use lockstep_platform::{
     Arrangement, Contents, LoadError, Platform, Processor, Toolchain, protector,
 };
@@ -120,6 +121,7 @@ pub struct Program<'a> {
     /// llc's object again, at other addresses. Our backend forms addresses in a few fixed ways.
     rearranged: Option<Box<Program<'a>>>,
     image: Image,
+    tables: Option<Tables>,
     platform: Platform,
     interpreter: Interpreter<'a>,
     assignments: FxHashMap<FuncId, Option<Assignment>>,
@@ -147,6 +149,14 @@ impl<'a> Program<'a> {
             image.defect =
                 Contents { memory, layout, module, image: &image, interpreter }.check().err();
         }
+        let tables = module
+            .functions
+            .values()
+            .any(Function::has_landing_pad)
+            .then(|| Tables::read(memory, layout, platform.processor.abi(), &image));
+        if let Some(tables) = tables.as_ref().filter(|_| toolchain.is_llc()) {
+            interpreter = interpreter.with_selectors(unwind::selectors(module, &image, tables));
+        }
         let reserved = module.functions.values().map(|it| toolchain.reserved(module, it));
         engine.monitor().ever_reserved = reserved.fold(engine.abi.reserved, |all, it| all | it);
         engine.prepare(&mut image);
@@ -160,6 +170,7 @@ impl<'a> Program<'a> {
             module,
             object: if may_be_linked_again { object.to_vec() } else { Vec::new() },
             image,
+            tables,
             platform,
             absent: 0,
             rearranged: None,
@@ -346,7 +357,9 @@ impl<'a> Program<'a> {
         run: &mut Run,
     ) -> Verdict {
         let (module, entered) = (self.module, || outcome.entered.iter().copied());
+        // A frame that an exception leaves does not look at its canary.
         let is_protected = matches!(outcome.ending, Ending::Returned(_))
+            && outcome.calls.iter().all(|it| it.thrown.is_none())
             && entered().any(|id| protector::is_asked_for(&module.functions[id]));
         let is_watched = is_protected && !self.image.has_own_protector;
         self.engine.monitor().canary =
@@ -405,6 +418,7 @@ impl<'a> Program<'a> {
             module: self.module,
             toolchain,
             image: &self.image,
+            tables: self.tables.as_ref(),
             outcome,
             footprint,
             junk: arguments.iter().fold(Random::new(u64::MAX), Random::fork_on),
@@ -457,7 +471,7 @@ impl<'a> Program<'a> {
 fn gives(ending: Option<&Ending>, stated: &[Bits]) -> Option<bool> {
     ending.map(|ending| match ending {
         Ending::Returned(leaves) => leaves.iter().zip(stated).all(|(leaf, bits)| leaf.allows(bits)),
-        Ending::Trapped | Ending::Left => false,
+        Ending::Trapped | Ending::Left | Ending::Unwound => false,
     })
 }
 

@@ -41,6 +41,9 @@ impl MachineCall<'_> {
     pub fn stand_in(&mut self, call: &Call, arrival: &Arrival) -> Step<After> {
         let mut rest = call.touches.iter().skip_while(|touch| !touch.writes);
         rest.try_for_each(|touch| self.touch(touch, arrival))?;
+        if let Some(thrown) = &call.thrown {
+            return self.throw(thrown, arrival);
+        }
         let Some(results) = &call.results else { return Ok(After::End(Ending::Left)) };
         let results: Vec<_> = results.iter().filter_map(Scalar::exact).cloned().collect();
         self.depart(arrival, &call.signature, &results).map(After::Resume)

@@ -61,6 +61,8 @@ pub enum Unmodelled {
     Request(String),
     #[error("the order of accesses is not known to be right: {0}")]
     Ordering(String),
+    #[error("{0} is not modelled")]
+    Unwinding(String),
     #[error("the object defines `{0}`, and the module does not")]
     Definition(String),
     #[error("the object has no symbol for @{0}")]

@@ -24,6 +24,12 @@ pub enum Effect {
     VaStart,
     /// The addresses of the new `va_list` and of the old.
     VaCopy,
+    /// In IR, how many frames up, as a constant. In MIR none, and it is about this frame.
+    ReturnAddress,
+    /// Only in MIR: the [`Handlers`](crate::handlers::Handlers) of the last call before it in its
+    /// block. Gives 1 if that call unwound and else 0, the exception, and the selector. The block
+    /// ends in a `G_BRJT` on the first of those.
+    Unwound,
 }
 
 /// All but a store give the value that was in memory.
@@ -122,6 +128,8 @@ impl Effect {
             Effect::StackRestore => "G_STACKRESTORE",
             Effect::VaStart => "G_VASTART",
             Effect::VaCopy => "VACOPY",
+            Effect::ReturnAddress => "RETURN_ADDRESS",
+            Effect::Unwound => "UNWOUND",
         }
     }
 }

@@ -6,6 +6,7 @@ mod diagnostic;
 mod domain;
 mod effect;
 pub mod graph;
+pub mod handlers;
 pub mod interpreter;
 pub mod llvm;
 pub mod mir;

@@ -41,7 +41,7 @@ fn only_a_proof_of_every_width_is_called_one() {
     ] {
         assert_eq!(prove(rule, 0)["rules"][0]["all_widths"], all_widths, "{rule}");
     }
-    assert_eq!(prove("add(x, C) if C > 4, C < 3 => x", 3)["rules"][0]["all_widths"], false);
+    assert_eq!(prove("add(x, C) if C > 4, C < 4 => x", 3)["rules"][0]["all_widths"], false);
     let folder = Folder::with("my.rules", "r: add(x, 0) => x\n");
     assert_eq!(
         folder.lockstep("prove my.rules --width 8 --json").json()["rules"][0]["all_widths"],

@@ -104,7 +104,7 @@ fn a_flag_or_a_size_that_would_test_nothing_is_refused() {
     for rule in [
         "add(x, C) if add.nuw(C, 1) != 0 => add(x, C)",
         "add(x, y) if one_use.nsw(x) => add(y, x)",
-        "add(x, add[8](C, 1)) => x",
+        "add(x, C) if add[8](C, 1) != 0 => add(x, C)",
     ] {
         Folder::with("my.rules", format!("r: {rule}\n")).lockstep("prove my.rules").exits(2);
     }

@@ -185,3 +185,17 @@ fn literals_and_guards_fire_only_where_they_hold() {
         assert_eq!(report["firings"]["mine"].as_u64().unwrap_or(0) > 0, fires, "{rule} on {body}");
     }
 }
+
+#[test]
+fn a_matched_instruction_may_have_flags_that_the_pattern_does_not_list() {
+    check(
+        "--width 8,32",
+        &[
+            ("select(icmp(eq, x, ~signbit):1, signbit, t@add(x, 1)) => t", 1),
+            ("select(icmp(eq, x, ~signbit):1, signbit, add(x, 1)) => add(x, 1)", 0),
+            ("select(icmp(eq, x, 0):1, 1, t@add(x, 1)) => t", 0),
+            ("sub(freeze(add(x, 1)), 1) if not_poison(x) => x", 1),
+            ("fadd(t@fadd(x, 0.0), 0.0) => t", 1),
+        ],
+    );
+}

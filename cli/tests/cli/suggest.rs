@@ -73,14 +73,15 @@ fn recover(wanted: impl Fn(&str, bool) -> bool, widths: &[u32]) -> (usize, usize
 
 #[test]
 fn the_guards_of_some_built_in_rules_are_found_again() {
-    let names = ["shl-twice", "and-or-const", "sext-inreg-known", "ult-signbit", "lshr-known-zero"];
+    let names = ["shl-twice", "and-or-const", "sext-inreg-known", "ule-strict", "lshr-known-zero"];
     assert_eq!(recover(|name, _| names.contains(&name), &[1, 2, 3, 4, 5, 8]), (5, 5));
 }
 
 #[test]
 #[ignore = "it takes minutes"]
 fn the_guards_of_most_generic_rules_are_found_again() {
-    let (refuted, recovered) = recover(|_, is_generic| is_generic, &[1, 2, 3, 4, 5, 8, 16, 32, 64]);
+    let (refuted, recovered) =
+        recover(|_, is_generic| is_generic, &[1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 32, 64]);
     println!("{recovered} of {refuted}");
     assert!(5 * recovered >= 4 * refuted);
 }

@@ -42,7 +42,21 @@ fn a_wrong_edit_to_one_of_llvms_combines_is_refuted() {
 }
 
 /// A name, a `match`, an `apply`, and the verdict or a part of the reason.
-const OWN: [[&str; 4]; 17] = [
+const OWN: [[&str; 4]; 21] = [
+    ["two_types", "(G_CTPOP $t, $x), (G_LSHR $d, $t, 0)", "(G_CTPOP $d, $x)", "two types"],
+    [
+        "lanes",
+        "(G_BITCAST $t, $x), (G_ADD $u, $t, -1), (G_BITCAST $d, $u)",
+        "(G_ADD $d, $x, -1)",
+        "regroup lanes",
+    ],
+    ["fitting", "(G_MUL $d, $x, 2)", "(G_SHL $d, $x, 1)", "proved"],
+    [
+        "hidden_flag",
+        "(G_FADD $t, $x, $y), (G_FADD $d, $t, $z), [{ return Helper.matchConstantFPOp(${y}, 0.0) && Helper.matchConstantFPOp(${z}, 0.0); }]",
+        "(COPY $d, $t)",
+        "refuted",
+    ],
     ["plain", "(G_XOR $t, $X, $x), (G_XOR $d, $t, $x)", "(GIReplaceReg $d, $X)", "proved"],
     ["wrong", "(G_XOR $t, $X, $x), (G_XOR $d, $t, $x)", "(GIReplaceReg $d, $x)", "refuted"],
     [
@@ -108,8 +122,11 @@ fn a_file_of_ones_own_is_read_as_llvm_means_it() {
 
 #[test]
 fn the_flags_of_the_root_are_inherited_on_request() {
-    let command = format!("prove {COMBINES} {OPTIONS} --rule mul_by_neg_one --inherit-flags");
-    Folder::new().lockstep(&command).exits(1).says("mul.nuw(x, -1) => sub.nuw(0, x)");
+    let command = format!("prove {COMBINES} {OPTIONS} --rule mul_by_neg_one");
+    for (option, code) in [("", 0), ("--inherit-flags", 1)] {
+        let outcome = Folder::new().lockstep(&format!("{command} {option}")).exits(code);
+        outcome.says("mul.nuw(x, -1) => sub.nuw(0, x)");
+    }
 }
 
 #[test]

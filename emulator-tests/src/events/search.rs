@@ -197,8 +197,12 @@ impl<'a> Search<'a> {
         window: Range<usize>,
     ) -> Result<(), Miss> {
         let (reads, writes) = (atomic != Atomic::Store, atomic != Atomic::Load);
-        let mut nearest = Miss::Absent;
+        // A plain access before the event's own may pass for it, with a barrier that comes later.
+        let (mut nearest, mut best) = (Miss::Absent, None::<(usize, usize, &Seen)>);
         for (index, seen) in self.candidates() {
+            if best.is_some_and(|it| it.0 <= index) {
+                break;
+            }
             if !self.covers(seen, event, writes) {
                 let start = event.address.unwrap_or(0);
                 let is_part = (start..start + event.bytes.len() as u64).contains(&seen.address)
@@ -210,18 +214,17 @@ impl<'a> Search<'a> {
                 self.check_ordering(index, seen, [reads, writes], ordering, window.clone())
             });
             match end {
-                Ok(end) => {
-                    self.pass(index);
-                    (self.cursor, self.discarded) = (end + 1, seen.marks.discards);
-                    if writes && ordering == Ordering::Sequential {
-                        self.sequential_store = Some(index);
-                    }
-                    return Ok(());
-                }
+                Ok(end) => best = best.filter(|it| it.0 <= end).or(Some((end, index, seen))),
                 Err(miss) => nearest = nearest.max(miss),
             }
         }
-        Err(nearest)
+        let (end, index, seen) = best.ok_or(nearest)?;
+        self.pass(index);
+        (self.cursor, self.discarded) = (end + 1, seen.marks.discards);
+        if writes && ordering == Ordering::Sequential {
+            self.sequential_store = Some(index);
+        }
+        Ok(())
     }
 
     fn check_atomicity(&self, event: &Event, seen: &Seen, updates: bool) -> Result<(), Miss> {

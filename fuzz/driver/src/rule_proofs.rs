@@ -39,6 +39,7 @@ pub struct Outcome {
     pub guards: Option<Vec<String>>,
     /// That of each case of a combine.
     pub cases: Vec<Outcome>,
+    pub warnings: Vec<String>,
 }
 
 /// The last five add up to the first.
@@ -82,11 +83,6 @@ impl Subject<'_> {
         }
     }
 
-    pub fn warnings(&self) -> &[String] {
-        let rule = if let Subject::Theorem(theorem) = self { theorem.rule() } else { None };
-        rule.filter(|rule| !rule.builtin).map_or(&[], |rule| &rule.warnings)
-    }
-
     pub fn cases(&self) -> &[Case] {
         if let Subject::Combine(combine) = self { &combine.cases } else { &[] }
     }
@@ -101,7 +97,9 @@ impl Request<'_> {
             Verdict::Proved if suggests => theorem.weaken(config, cache, widths),
             _ => None,
         };
-        Outcome { proof, guards, cases: Vec::new() }
+        let own = theorem.rule().filter(|rule| !rule.builtin);
+        let warnings = own.map(|rule| rule.warnings.clone()).unwrap_or_default();
+        Outcome { proof, guards, cases: Vec::new(), warnings }
     }
 
     fn case(self, case: &Case) -> Outcome {
@@ -146,7 +144,16 @@ impl Request<'_> {
                 (proof, first.guards.clone().filter(|_| agree))
             }
         };
-        Outcome { proof, guards, cases }
+        let quick = Request { suggests: false, widths: &[8, 32], ..self };
+        let mut inheriting = combine.inheriting.iter().filter(|_| proof.verdict == Verdict::Proved);
+        let warning = inheriting.find(|it| is_refuted(&&quick.case(it))).map(|it| {
+            format!(
+                "it is right as written, but LLVM 22's combiner gives what it builds the flags of \
+                 its root, and `{}` is wrong; --inherit-flags shows why",
+                it.text
+            )
+        });
+        Outcome { proof, guards, cases, warnings: Vec::from_iter(warning) }
     }
 }
 

@@ -136,6 +136,9 @@ fn operation(inst: &Inst) -> String {
         InstKind::InsertValue(_) => "insertvalue",
         InstKind::Phi(_) => "phi",
         InstKind::Call(_) => "call",
+        InstKind::Unwind(_) => "invoke",
+        InstKind::LandingPad(_) => "landingpad",
+        InstKind::TypeId => "typeid",
         InstKind::Assume => "assume",
         InstKind::LifetimeStart => "lifetimestart",
         InstKind::LifetimeEnd => "lifetimeend",
@@ -164,6 +167,8 @@ fn effect_word(effect: &Effect) -> &'static str {
         Effect::StackRestore => "stackrestore",
         Effect::VaStart => "vastart",
         Effect::VaCopy => "vacopy",
+        Effect::ReturnAddress => "returnaddress",
+        Effect::Unwound => "unwound",
     }
 }
 

@@ -4,7 +4,7 @@ use super::addresses::Addresses;
 use super::convention::Convention;
 use super::decide::{Attempt, Link, Unmodelled, undecided};
 use super::division::Division;
-use super::machine::{self, Body, Frame, Machine, Settings, Slot};
+use super::machine::{self, Body, Frame, Machine, Settings, Slot, Unwinding};
 use super::mir::{Mir, flow};
 use super::object::Object;
 use super::ssa::Flow;
@@ -12,13 +12,16 @@ use crate::prover::{Cuts, Gap, Point, Problem, Program, World};
 use crate::solver::Solver;
 use crate::{Cache, Config, Counterexample, Difference, Refutation, Verdict};
 use lockstep_codegen::{Helper, Hints};
-use lockstep_ir::interpreter::Interpreter;
+use lockstep_ir::interpreter::{Interpreter, Placement};
 use lockstep_ir::llvm::{DataLayout, FuncId, Module};
 use lockstep_ir::mir::{Block, Function, Isa, Opcode, SlotData};
 use lockstep_platform::loader::{self, Image};
 use lockstep_platform::memory::Memory;
+use lockstep_platform::unwind::Tables;
 use lockstep_platform::{Addressing, Contents, Defect, LoadError, Platform, Toolchain, protector};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 const STAGE: &str = "emit";
 const DATA_STAGE: &str = "object";
@@ -29,6 +32,9 @@ pub struct Bytes<'a> {
     pub(super) object: Object<'a>,
     pub(super) convention: Convention,
     image: Image,
+    /// Of our own object.
+    tables: Option<Tables>,
+    names: FxHashMap<u64, Option<Arc<str>>>,
 }
 
 struct Emission<'a> {
@@ -38,6 +44,7 @@ struct Emission<'a> {
     body: Body<'a>,
     frame: Frame,
     settings: Settings,
+    unwinding: Option<Unwinding<'a>>,
 }
 
 impl<'a> Bytes<'a> {
@@ -72,7 +79,17 @@ impl<'a> Bytes<'a> {
                 lockstep_isa::mips::for_object(layout.big_endian, flags.map_or(&[], |it| it.bytes));
         }
         convention.abi = platform.processor.abi();
-        Ok(Bytes { module, object, convention, image })
+        let tables = (!convention.toolchain.is_llc())
+            .then(|| Tables::read(memory, layout, convention.abi, &image));
+        let mut names = FxHashMap::default();
+        for (&global, placement) in &image.placements {
+            let &Placement::At(address) = placement else { continue };
+            names
+                .entry(address)
+                .and_modify(|it| *it = None)
+                .or_insert_with(|| Some(module.symbol(global).name.clone()));
+        }
+        Ok(Bytes { module, object, convention, image, tables, names })
     }
 
     /// The verdict on a function, if its code need not be looked at for one.
@@ -169,6 +186,17 @@ impl<'a> Bytes<'a> {
         Ok(verdict)
     }
 
+    fn unwinding(&self, name: &str) -> Result<Option<Unwinding<'_>>, Gap> {
+        let Some(tables) = &self.tables else { return Ok(None) };
+        let start = self
+            .object
+            .symbol(name)
+            .definition
+            .and_then(|(section, offset)| Some(self.image.section_start(section)? + offset));
+        let start = start.ok_or(Gap::Unmodelled("a function with no symbol".into()))?;
+        Ok(Some(Unwinding { tables, names: &self.names, start }))
+    }
+
     /// The function owns so many bytes above the stack pointer.
     fn decide(
         &self,
@@ -209,13 +237,15 @@ impl<'a> Bytes<'a> {
                 .map(|&(block, word)| [block.as_u32(), word]),
         );
         let points: Vec<Point> = pairs.iter().map(|it| it[1]).collect();
-        let mut body = Body::new(&self.object, convention.set, name, &points)?;
+        let unwinding = self.unwinding(name)?;
+        let pads = unwinding.iter().flat_map(Unwinding::edges).collect::<Vec<_>>();
+        let mut body = Body::new(&self.object, convention.set, name, &points, &pads)?;
         body.skips.extend(&hints.skips);
         let (size, frame) = (
             function.all_insts().count() + body.words.len(),
             Frame::new(slots, owned, convention.abi.stack_align)?,
         );
-        let problem = &Emission { bytes: self, function, flow, body, frame, settings };
+        let problem = &Emission { bytes: self, function, flow, body, frame, settings, unwinding };
         Ok(Link {
             function: &function.name,
             stage: STAGE,
@@ -241,7 +271,9 @@ impl Problem for Emission<'_> {
             addresses.clone(),
             self.frame.place(&addresses),
         );
-        let new = Machine::new(&self.body, (convention, &self.settings), &self.frame, addresses);
+        let mut new =
+            Machine::new(&self.body, (convention, &self.settings), &self.frame, addresses);
+        new.unwinding = self.unwinding;
         [
             Program { language: Box::new(old), entry: self.function.entry().as_u32() },
             Program { language: Box::new(new), entry: machine::ENTRY },

@@ -7,7 +7,7 @@ use super::decide::{Attempt, Link, Unmodelled, undecided};
 use super::ir::{self, Ir, Source};
 use super::machine::{self, Body, Frame, Machine, Settings, Slot};
 use super::places::pieces_of;
-use crate::program::{Action, Step};
+use crate::program::{Action, LANDING_PAD, Step};
 use crate::prover::{
     Choices, Cuts, Exhaustion, Extent, Name, Point, Problem, Program, Strategy, Unknowns, World,
     exhaust, prove,
@@ -81,8 +81,8 @@ impl Bytes<'_> {
         let source = Source::new(self.module, id, convention, true)?;
         unmodelled_setting((self.module, id), &source, convention)?;
         let (slots, owned) = (source.incoming(), source.assignment.stack_size);
-        let made =
-            Body::new(&self.object, convention.set, &function.symbol.name, &[]).and_then(|body| {
+        let made = Body::new(&self.object, convention.set, &function.symbol.name, &[], &[])
+            .and_then(|body| {
                 Ok((body, Frame::new(slots.clone(), owned, convention.abi.stack_align)?))
             });
         let (body, frame) = match made {
@@ -179,7 +179,8 @@ pub(super) fn unmodelled_setting(
     let what = what.or(demand.map(|it| it.to_string()));
     let is_barrier = |it: &Step<'_>| matches!(it.action, Action::Effect(Effect::Barrier, _));
     let barrier = source.program.steps().any(is_barrier).then(|| BARRIER.into());
-    let what = what.or(barrier);
+    let pad = source.program.has_exceptions.then(|| LANDING_PAD.into());
+    let what = what.or(barrier).or(pad);
     what.map_or(Ok(()), |it| Err(Unmodelled(it.into())))
 }
 

@@ -20,6 +20,7 @@ mod bytes;
 mod convention;
 mod decide;
 mod division;
+mod exceptions;
 mod foreign;
 mod ir;
 mod lowering;

@@ -6,8 +6,8 @@ use super::{
     Variable,
 };
 use lockstep_ir::llvm::{
-    self, Annotation, Attributes, Body, Constant, DataLayout, Global, InstId, InstKind, Module,
-    Signature, Type, Value,
+    self, Annotation, Attributes, BlockId, Body, Constant, DataLayout, Global, InstId, InstKind,
+    Landings, Module, Signature, Type, Value,
 };
 use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Atomic, Bits, Effect, Flags, Op};
@@ -21,10 +21,13 @@ type Leaves = Vec<Variable>;
 type Outcome<T> = Result<T, String>;
 
 pub(crate) struct Lowering<'m> {
-    module: &'m Module,
+    pub(super) module: &'m Module,
     signature: &'m Signature,
-    body: &'m Body,
-    layout: DataLayout,
+    pub(super) body: &'m Body,
+    pub(super) layout: DataLayout,
+    pub(super) landings: Landings<'m>,
+    /// For a landing pad, the values that each block brings it.
+    pub(super) landed: FxHashMap<BlockId, Vec<(Leaves, usize)>>,
     pub program: Program<'m>,
     arguments: Vec<Leaves>,
     pub values: FxHashMap<InstId, Leaves>,
@@ -54,6 +57,8 @@ pub(crate) fn lower(
         signature,
         body,
         layout,
+        landings: Landings::new(function, body),
+        landed: FxHashMap::default(),
         program: Program {
             name: &function.symbol.name,
             signature: Some(signature),
@@ -95,11 +100,12 @@ impl<'m> Lowering<'m> {
         let mut annotations = FxHashMap::<_, Vec<_>>::default();
         body.annotations.iter().for_each(|(id, it)| annotations.entry(*id).or_default().push(it));
         self.program.unmodelled.extend(annotations.contains_key(&None).then(|| ANNOTATION.into()));
-        for (block, id) in all() {
-            let (inst, block) = (&body.insts[id], block.as_u32() as usize);
+        for (at, id) in all() {
+            let (inst, block) = (&body.insts[id], at.as_u32() as usize);
             self.block = Some(block);
+            self.announce(at, id);
             let first = self.program.blocks[block].steps.len();
-            let mut leaves = self.inst(id)?;
+            let mut leaves = self.inst(at, id)?;
             annotations
                 .get(&Some(id))
                 .into_iter()
@@ -114,6 +120,9 @@ impl<'m> Lowering<'m> {
             self.program.blocks[block].successors.extend(successors);
         }
         for (block, id) in all() {
+            if matches!(body.insts[id].kind, InstKind::LandingPad(_)) {
+                self.land(block, id);
+            }
             let InstKind::Phi(sources) = &body.insts[id].kind else { continue };
             let phi = |&result: &Variable| Phi { result, incoming: Vec::new() };
             let mut phis: Vec<Phi> = self.values[&id].iter().map(phi).collect();
@@ -180,11 +189,11 @@ impl<'m> Lowering<'m> {
         layout.leaves(ty).into_iter().map(leaf).collect()
     }
 
-    fn fresh(&mut self, ty: &Type) -> Leaves {
+    pub(super) fn fresh(&mut self, ty: &Type) -> Leaves {
         self.leaves(ty).into_iter().map(|leaf| self.program.variable(leaf)).collect()
     }
 
-    fn put(&mut self, action: Action<'m>, operands: &[Variable], results: &[Variable]) {
+    pub(super) fn put(&mut self, action: Action<'m>, operands: &[Variable], results: &[Variable]) {
         let step = Step { action, operands: operands.to_vec(), results: results.to_vec() };
         match self.block {
             Some(block) => self.program.blocks[block].steps.push(step),
@@ -262,11 +271,16 @@ impl<'m> Lowering<'m> {
         })
     }
 
-    fn inst(&mut self, id: InstId) -> Outcome<Leaves> {
+    fn inst(&mut self, block: BlockId, id: InstId) -> Outcome<Leaves> {
         let inst = &self.body.insts[id];
         let type_of = |index: usize| self.body.type_of(self.signature, &inst.operands[index]);
         match &inst.kind {
-            InstKind::Phi(_) => return Ok(self.fresh(&inst.ty)),
+            InstKind::Phi(_) | InstKind::LandingPad(_) => return Ok(self.fresh(&inst.ty)),
+            InstKind::TypeId => return Ok(vec![self.type_id(&inst.operands[0])]),
+            &InstKind::Unwind([_, pad]) => {
+                self.unwind(block, pad);
+                return Ok(Leaves::new());
+            }
             InstKind::DynamicAlloca { ty, align } => {
                 return self.allocate(ty, *align, &inst.operands[0]);
             }

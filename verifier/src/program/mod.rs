@@ -1,6 +1,7 @@
 //! The one form in which functions of IR and of MIR are executed: blocks of steps on variables that
 //! each hold an integer, a float, a pointer or a vector.
 
+mod exceptions;
 mod interface;
 mod lower;
 mod operations;
@@ -9,7 +10,8 @@ pub(crate) use interface::Interface;
 pub(crate) use lower::lower;
 
 use interface::is_place;
-use lockstep_ir::llvm::{Attributes, MemoryOp, Signature};
+use lockstep_ir::handlers::Handlers;
+use lockstep_ir::llvm::{Attributes, Function, MemoryOp, Signature};
 use lockstep_ir::mir::{self, InstData, Opcode, Operand};
 use lockstep_ir::vector::{Mask, VectorOp};
 use lockstep_ir::{Bits, Effect, Flags, Op};
@@ -19,6 +21,7 @@ use std::sync::Arc;
 pub(crate) type Variable = usize;
 
 pub(crate) const BYVAL: &str = "an argument that is passed `byval`";
+pub(crate) const LANDING_PAD: &str = "a landing pad";
 pub(crate) const RETURNS_TWICE: &str = "a call that may return twice";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +64,8 @@ pub(crate) struct Program<'m> {
     pub copies: [usize; 2],
     /// Something in it whose translation can be validated, but which cannot be run.
     pub obstacle: Option<&'static str>,
+    /// Whether it has a landing pad, or asks for the number of a type.
+    pub has_exceptions: bool,
     pub interface: Interface,
     pub machine: Option<&'m mir::Function>,
 }
@@ -133,6 +138,8 @@ pub(crate) enum Action<'m> {
         signature: Option<&'m Signature>,
         interface: Interface,
     },
+    /// Those of the call that comes next.
+    Handlers(Handlers<Arc<str>>),
     /// With the bytes that it accesses, if it is atomic. Operands are as in MIR.
     Effect(Effect, Option<u32>),
     Assume,
@@ -167,9 +174,12 @@ impl<'m> Program<'m> {
     }
 
     pub fn effect(&mut self, effect: Effect, bytes: Option<u32>) -> Action<'m> {
-        if !matches!(effect, Effect::Atomic(..) | Effect::Fence(_) | Effect::Barrier) {
-            self.obstacle = Some("a dynamic stack or a list of variadic arguments");
-        }
+        self.obstacle = match effect {
+            Effect::Atomic(..) | Effect::Fence(_) | Effect::Barrier => self.obstacle,
+            Effect::Unwound => Some(LANDING_PAD),
+            Effect::ReturnAddress => Some(Function::RETURN_ADDRESS),
+            _ => Some("a dynamic stack or a list of variadic arguments"),
+        };
         Action::Effect(effect, bytes)
     }
 

@@ -64,6 +64,8 @@ pub(crate) enum Kind {
     /// The start, whose answers are the arguments, for a new side that is not told what they are.
     Entry,
     Call,
+    /// Says what the frame does with an exception out of the next call, which has a pad.
+    Handlers,
     Return,
     /// Where a piece of a function ends, and the rest takes over.
     End,
@@ -132,7 +134,10 @@ impl Trace {
 impl Kind {
     /// Whether it may read and write all of memory.
     pub fn sees_memory(self) -> bool {
-        !matches!(self, Kind::Entry | Kind::Trap(_) | Kind::Load(_) | Kind::Store(_))
+        !matches!(
+            self,
+            Kind::Entry | Kind::Handlers | Kind::Trap(_) | Kind::Load(_) | Kind::Store(_)
+        )
     }
 }
 
@@ -141,6 +146,7 @@ impl fmt::Display for Kind {
         match self {
             Kind::Entry => write!(f, "the entry"),
             Kind::Call => write!(f, "a call"),
+            Kind::Handlers => write!(f, "a call with a landing pad"),
             Kind::Return => write!(f, "the return"),
             Kind::End => write!(f, "the end"),
             Kind::Trap(_) => write!(f, "a trap"),

@@ -5,6 +5,7 @@
 
 mod all_widths;
 mod constants;
+mod flags;
 mod instance;
 mod obligations;
 mod plan;
@@ -140,8 +141,13 @@ impl<'a> Theorem<'a> {
 
     /// Whether the procedure for all widths proves it, with no look at any one width.
     pub fn holds_at_all_widths(&self, config: &Config, cache: &Cache) -> bool {
-        let decide = |rule| all_widths::decide(Solver::new(config, cache), rule);
-        matches!(self.rule().map(decide), Some(all_widths::Answer::Holds))
+        let holds = |rule: &Rule| {
+            matches!(
+                all_widths::decide(Solver::new(config, cache), rule),
+                all_widths::Answer::Holds
+            )
+        };
+        self.rule().is_some_and(|rule| holds(rule) && flags::variants(rule).iter().all(holds))
     }
 
     /// For a rule that is refuted, the weakest guards that are found under which it is proved.

@@ -8,7 +8,7 @@ use super::obligations::Obligations;
 use super::plan::{Plan, Task};
 use super::sampling::Sampler;
 use super::typing::{self, Typing, instructions, label};
-use super::{NO_REPLAY, Proof, Tally, WrongRule, all_widths, is_usual, product, shadow};
+use super::{NO_REPLAY, Proof, Tally, WrongRule, all_widths, flags, is_usual, product, shadow};
 use crate::Verdict;
 use crate::prover::{Unknowns, Value, World};
 use crate::solver::{Answer, Solver};
@@ -36,6 +36,27 @@ pub(super) struct Witness {
 }
 
 pub(super) fn prove(
+    solver: Solver<'_>,
+    rule: &Rule,
+    earlier: &[&Rule],
+    only: &[u32],
+) -> (Proof, Option<Witness>) {
+    let (mut proof, mut witness) = prove_as_written(solver, rule, earlier, only);
+    for variant in flags::variants(rule) {
+        if matches!(proof.verdict, Verdict::Refuted(_)) {
+            break;
+        }
+        let (other, example) = prove_as_written(solver, &variant, &[], only);
+        proof.all_widths &= other.all_widths;
+        proof.widths = &proof.widths & &other.widths;
+        if other.verdict != Verdict::Proved {
+            (proof, witness) = (other, example);
+        }
+    }
+    (proof, witness)
+}
+
+fn prove_as_written(
     solver: Solver<'_>,
     rule: &Rule,
     earlier: &[&Rule],

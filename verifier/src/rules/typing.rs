@@ -99,7 +99,8 @@ pub(super) fn width_names(rule: &Rule) -> Vec<String> {
             let index = inst.results.iter().position(|&it| it == width)?;
             Some(format!("{}.{index}", label(rule, node)))
         };
-        let first = (0..=rule.root).find(has_it).map(|node| label(rule, node));
+        let owners = (0..=rule.root).filter(has_it);
+        let first = owners.min_by_key(|&it| rule[it].name.is_empty()).map(|it| label(rule, it));
         match &rule.widths[width].name[..] {
             "" => {
                 let owner = first.or_else(|| instructions(rule).find_map(gives_it));

@@ -28,8 +28,10 @@ pub(super) fn allocate<T>(
 ) -> Result<T, Error> {
     let environment = environment(program, target, options)?;
     let is_huge = program.blocks.iter().any(|block| block.items.len() > LONGEST_BLOCK);
-    let algorithm =
-        if options.level == Level::O0 || is_huge { Algorithm::Fastalloc } else { Algorithm::Ion };
+    // The fast allocator would put moves between an invoke and the end of its block.
+    let invokes = program.blocks.iter().any(|block| block.handlers.is_some());
+    let is_fast = (options.level == Level::O0 || is_huge) && !invokes;
+    let algorithm = if is_fast { Algorithm::Fastalloc } else { Algorithm::Ion };
     let settings = RegallocOptions { verbose_log: false, validate_ssa: options.check, algorithm };
     // Taken out, so that a failure leaves no half-used state behind.
     let mut context = CONTEXT.take();

@@ -25,6 +25,9 @@ pub(super) struct Block {
     pub branches: SmallVec<[Branch; 2]>,
     /// The register with the index, and each entry's block.
     pub table: Option<(u8, Vec<usize>)>,
+    /// If the words end in a call that may unwind: the block that it unwinds to, and the index of the
+    /// program's block that has its handlers.
+    pub pad: Option<(usize, usize)>,
     /// Whether the words end in a return, a tail call or a trap.
     pub stops: bool,
     pub depth: u32,
@@ -49,16 +52,22 @@ impl Branch {
 }
 
 impl Block {
-    /// One block for every branch and table entry.
+    /// One block for every branch, table entry and pad.
     pub fn targets(&self) -> impl Iterator<Item = usize> + '_ {
         let entries = self.table.iter().flat_map(|(_, entries)| entries.iter().copied());
-        self.branches.iter().map(|branch| branch.target).chain(entries)
+        self.branches
+            .iter()
+            .map(|branch| branch.target)
+            .chain(entries)
+            .chain(self.pad.map(|it| it.0))
     }
 
     pub fn retarget(&mut self, map: impl Fn(usize) -> usize) {
         let entries = self.table.iter_mut().flat_map(|(_, entries)| entries);
         let targets = self.branches.iter_mut().map(|branch| &mut branch.target).chain(entries);
-        targets.for_each(|target| *target = map(*target));
+        targets
+            .chain(self.pad.as_mut().map(|it| &mut it.0))
+            .for_each(|target| *target = map(*target));
     }
 
     pub fn falls_through(&self) -> bool {
@@ -99,7 +108,8 @@ pub(super) fn assemble(
 /// Starts each block that an indirect jump goes to with a pad. With `far`, any branch may be one.
 pub(super) fn add_landing_pads(blocks: &mut [Block], emitter: &dyn Emitter, far: bool) {
     let jumping = blocks.iter().filter(|block| far || block.table.is_some());
-    for target in jumping.flat_map(Block::targets).collect::<BTreeSet<_>>() {
+    let pads = blocks.iter().filter_map(|block| Some(block.pad?.0));
+    for target in jumping.flat_map(Block::targets).chain(pads).collect::<BTreeSet<_>>() {
         blocks[target].words.splice(..0, emitter.protection(Protection::JumpPad));
     }
 }
@@ -151,6 +161,7 @@ impl Writer<'_> {
             origin: source.origin,
             depth: source.depth,
             cold: source.cold,
+            pad: source.handlers.as_ref().map(|_| (source.successors[1].index(), index)),
             ..Block::default()
         };
         for step in
@@ -182,6 +193,10 @@ impl Writer<'_> {
             Action::Copy => self.copy(register(0), register(1)),
             &Action::Address(place, offset) => self.address(register(0), place, offset.into()),
             &Action::Call(symbol) => self.transfer(inst, |out| emitter.call(out, symbol, false)),
+            &Action::Invoke(symbol) => {
+                self.transfer(inst, |out| emitter.call(out, symbol, false));
+                block.branches.push(Branch::new(None, successor(0)));
+            }
             &Action::CallTwice(symbol, site) => {
                 let backup = frame.spill_bytes * i64::from(site + 1);
                 self.copy_spills(backup, 0);

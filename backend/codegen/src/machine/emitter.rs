@@ -55,6 +55,8 @@ pub(crate) struct Description {
     pub callee: u8,
     /// Where a function returns an address.
     pub result: u8,
+    /// Where a landing pad finds the exception and the selector.
+    pub exception: [u8; 2],
     /// Where `memcpy` takes its arguments.
     pub arguments: [u8; 3],
     /// Where symbols are reached through a table: the register that the prologue points at it, and

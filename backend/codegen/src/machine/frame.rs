@@ -9,7 +9,7 @@
 
 use super::emitter::{Description, Emitter, Protection};
 use super::probes;
-use super::program::{Place, Program};
+use super::program::{Action, Item, Place, Program};
 use super::registers::physical;
 use super::word::{Assembler, Purpose};
 use crate::requests::{Key, Requests};
@@ -86,6 +86,10 @@ impl Frame {
         let (mut saved, saved_bytes) = saved_registers(program, allocation, target, keeps_pointer);
         let saves_link = saved.iter().any(|&(register, _)| register == target.link);
         let key = requests.signing.covers(saves_link).then_some(requests.key);
+        let reads_link = |it: &Item| matches!(it.action, Action::Framed(_, Place::Link));
+        if key.is_some() && program.items.iter().any(reads_link) {
+            return Err(Unsupported::new("llvm.returnaddress where that address is signed"));
+        }
         let aligned = end.next_multiple_of(target.stack_align.into());
         let below =
             planted!("stack-misaligned", end.next_multiple_of(register_bytes.into()), aligned);
@@ -132,6 +136,10 @@ impl Frame {
             Place::Incoming => self.size,
             Place::Spills => self.outgoing,
             Place::Guard => self.guard,
+            Place::Link => {
+                let saved = self.saved.iter().find(|it| it.0 == target.link);
+                self.size - self.first_step + saved.expect("a function that calls saves it").1
+            }
             Place::Outgoing => return (target.stack_pointer, 0),
         };
         if self.is_dynamic {

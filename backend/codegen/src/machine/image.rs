@@ -3,6 +3,7 @@
 use super::Code;
 use super::ObjectTarget;
 use super::data::{self, Piece};
+use super::exceptions::{reference_name, table_name};
 use super::sections::{self, Kind, Type};
 use super::word::{WORD_BYTES, pool_name};
 use crate::requests::{self, GUARD, GUARD_FAILURE};
@@ -88,6 +89,23 @@ impl<'a> Image<'a> {
             .try_for_each(|code| image.function(code, functions.get(&*code.name).copied()))?;
         for constant in code.iter().flat_map(|code| &code.pool).collect::<BTreeSet<_>>() {
             image.constant(constant, layout, &symbols)?;
+        }
+        let references =
+            code.iter().flat_map(|code| &code.exceptions).flat_map(|it| it.references());
+        for name in references.collect::<BTreeSet<_>>() {
+            let (size, content) = (
+                u64::from(layout.pointer_width / 8),
+                Content::Data(vec![Piece::Address(name.clone(), 0)]),
+            );
+            let new = own(
+                &reference_name(name),
+                &symbols,
+                Definition { symbol: None, align: size, size, content },
+            )?;
+            image.add(".data.rel.ro".into(), Kind::DATA, None, new)?;
+        }
+        for code in code {
+            image.exception_table(code, &symbols)?;
         }
         module.variables.keys().try_for_each(|id| image.variable(module, target, id))?;
         image.list(module, layout, &module.constructors, ".init_array", Kind::CONSTRUCTORS)?;
@@ -176,6 +194,23 @@ impl<'a> Image<'a> {
         self.add_named(symbol, (".text", pragma), Kind::TEXT, new)
     }
 
+    /// It has a section of its own if its function may be dropped with a comdat.
+    fn exception_table(
+        &mut self,
+        code: &Code,
+        symbols: &FxHashMap<&str, &'a Symbol>,
+    ) -> Result<(), Unsupported> {
+        let Some((pieces, size)) = code.exceptions.as_ref().map(|it| it.pieces()) else {
+            return Ok(());
+        };
+        let table = Definition { symbol: None, align: 4, size, content: Content::Data(pieces) };
+        let group = symbols.get(&*code.name).and_then(|it| it.comdat.as_deref());
+        let section = group.map_or(".gcc_except_table".into(), |_| {
+            format!(".gcc_except_table.{}", code.name).into()
+        });
+        self.add(section, Kind::READ_ONLY, group, own(&table_name(&code.name), symbols, table)?)
+    }
+
     /// Tells the linker which kinds of branch protection all the code here suits.
     fn property_note(&mut self, features: u32) -> Result<(), Unsupported> {
         let (name, kind) = (u32::from_le_bytes(*b"GNU\0"), object::elf::NT_GNU_PROPERTY_TYPE_0.0);
@@ -193,11 +228,6 @@ impl<'a> Image<'a> {
         taken: &FxHashMap<&str, &Symbol>,
     ) -> Result<(), Unsupported> {
         let (name, size) = (pool_name(constant), u64::from(constant.width() / 8));
-        if taken.contains_key(&*name) {
-            return Err(Unsupported::new(format!(
-                "the name {name:?}, which the constant pool uses"
-            )));
-        }
         let content = Content::Data(vec![Piece::Bytes(data::bytes_of(
             &planted!(
                 "pool-bit-flipped",
@@ -206,7 +236,7 @@ impl<'a> Image<'a> {
             ),
             layout,
         ))]);
-        let new = local(&name, Definition { symbol: None, align: size, size, content });
+        let new = own(&name, taken, Definition { symbol: None, align: size, size, content })?;
         let kind = Kind { entry_size: Some(size), ..Kind::READ_ONLY };
         self.add(format!(".rodata.cst{size}").into(), kind, None, new)
     }
@@ -380,6 +410,20 @@ fn check_guard(
 
 fn local<'a>(name: &str, definition: Definition<'a>) -> Definition<'a> {
     Definition { symbol: Some(Cow::Owned(Symbol::new(name, Linkage::Internal))), ..definition }
+}
+
+/// A definition that the module did not ask for.
+fn own<'a>(
+    name: &str,
+    taken: &FxHashMap<&str, &Symbol>,
+    definition: Definition<'a>,
+) -> Result<Definition<'a>, Unsupported> {
+    match taken.contains_key(name) {
+        true => Err(Unsupported::new(format!(
+            "the name {name:?}, which the constant pool or an exception table uses"
+        ))),
+        false => Ok(local(name, definition)),
+    }
 }
 
 fn symbols_by_name(module: &Module) -> Result<FxHashMap<&str, &Symbol>, Unsupported> {

@@ -96,7 +96,9 @@ pub(super) fn isolate(program: &mut Program) {
         let mut results = SmallVec::<[[VReg; 2]; 2]>::new();
         for index in item.operands.clone() {
             let operand = program.operands[index];
-            if !is_fixed(&operand) || !is_long[operand.vreg().vreg()] {
+            let is_last =
+                operand.kind() == OperandKind::Def && matches!(item.action, Action::Invoke(_));
+            if !is_fixed(&operand) || !is_long[operand.vreg().vreg()] || is_last {
                 continue;
             }
             let short = program.new_register(operand.class());

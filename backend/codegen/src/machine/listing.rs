@@ -3,6 +3,7 @@
 use super::Code;
 use super::ObjectTarget;
 use super::data::Piece;
+use super::exceptions::{INDIRECT, reference_name, table_name};
 use super::image::{Alias, Common, Content, Definition, Image, Section};
 use super::sections::Type;
 use super::unwind;
@@ -158,6 +159,14 @@ fn instructions(f: &mut Formatter<'_>, number: usize, code: &Code) -> fmt::Resul
     }
     let mut rules = code.unwind.iter().peekable();
     writeln!(f, "\t.cfi_startproc")?;
+    if let Some(table) = &code.exceptions {
+        writeln!(
+            f,
+            "\t.cfi_personality {INDIRECT}, {}",
+            quoted(&reference_name(&table.personality))
+        )?;
+        writeln!(f, "\t.cfi_lsda {}, {}", unwind::RELATIVE.0, quoted(&table_name(&code.name)))?;
+    }
     if code.has_b_key {
         writeln!(f, "\t.cfi_b_key_frame")?;
     }

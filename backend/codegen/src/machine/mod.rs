@@ -10,6 +10,7 @@ mod data;
 mod delay;
 mod elf;
 pub(crate) mod emitter;
+mod exceptions;
 pub(crate) mod frame;
 mod image;
 mod implicit;
@@ -59,6 +60,7 @@ pub struct Code {
     symbols: Vec<Arc<SymbolRef>>,
     pool: Vec<Bits>,
     unwind: unwind::Table,
+    exceptions: Option<Box<exceptions::Table>>,
     /// Whether its return address is signed with the B key, which an unwinder must be told.
     has_b_key: bool,
     is_protected: bool,
@@ -81,7 +83,8 @@ pub struct Hints {
 impl Code {
     /// The names that it refers to, some more than once.
     pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.symbols.iter().map(|symbol| &*symbol.name)
+        let references = self.exceptions.iter().flat_map(|it| it.references());
+        self.symbols.iter().map(|symbol| &symbol.name).chain(references).map(|it| &**it)
     }
 }
 
@@ -126,6 +129,8 @@ pub(crate) fn finish(
         slots: function.slots.keys().map(|slot| frame.place_of(slot)).collect(),
     };
     let unwind = unwind::describe(&out.words, &frame, target, out.big_endian);
+    let sizes = [out.words.len(), target.delay_filler.iter().len()];
+    let exceptions = exceptions::Table::new(&program, (&blocks, &starts), sizes)?.map(Box::new);
     let word::Assembler { words, symbols, pool, big_endian, .. } = out;
     let (words, encoded) = (Packed::new(&words), elf::Encoded::new(&words, big_endian));
     let (name, has_b_key) = (function.name.clone(), frame.key == Some(Key::B));
@@ -137,6 +142,7 @@ pub(crate) fn finish(
         symbols,
         pool,
         unwind,
+        exceptions,
         has_b_key,
         is_protected,
         requests,

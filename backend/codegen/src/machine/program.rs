@@ -5,12 +5,14 @@ use super::emitter::{AtomicAccess, Description};
 use super::word::Word;
 use crate::requests::Requests;
 use lockstep_ir::Ordering;
+use lockstep_ir::handlers::Handlers;
 use lockstep_ir::mir::Slot;
 use regalloc2::{
     Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, PRegSet, RegClass, VReg,
 };
 use smallvec::SmallVec;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The value of a register field that takes the item's next allocation.
 pub(super) const ALLOCATED: i64 = -1;
@@ -43,6 +45,8 @@ pub(super) enum Action {
     Stop,
     Jump,
     Branch(Word),
+    /// A call that returns to the first successor, and unwinds to the second.
+    Invoke(Option<i64>),
     /// For each entry, an index into the block's successors.
     Table(Vec<u32>),
 }
@@ -50,7 +54,10 @@ pub(super) enum Action {
 impl Action {
     /// Whether it overwrites what a call may, and the function then goes on.
     pub fn is_call(&self) -> bool {
-        matches!(self, Action::Call(_) | Action::CallTwice(..) | Action::ThreadLocal(_))
+        matches!(
+            self,
+            Action::Call(_) | Action::CallTwice(..) | Action::ThreadLocal(_) | Action::Invoke(_)
+        )
     }
 }
 
@@ -60,6 +67,8 @@ pub(super) enum Place {
     Incoming,
     Spills,
     Guard,
+    /// Where the link register is saved.
+    Link,
     Outgoing,
 }
 
@@ -80,9 +89,11 @@ pub(super) struct ProgramBlock {
     pub parameters: SmallVec<[VReg; 4]>,
     /// For the parameters of its only successor.
     pub arguments: SmallVec<[VReg; 4]>,
+    /// If it ends in an [`Action::Invoke`].
+    pub handlers: Option<Box<Handlers<Arc<str>>>>,
     /// How many loops it is in.
     pub depth: u32,
-    /// Whether every path from it ends without returning.
+    /// Whether every path from it ends without returning, or only an exception leads to it.
     pub cold: bool,
 }
 
@@ -199,7 +210,7 @@ impl regalloc2::Function for Program {
 
     fn is_branch(&self, inst: Inst) -> bool {
         let action = &self.items[inst.index()].action;
-        matches!(action, Action::Jump | Action::Branch(_) | Action::Table(_))
+        matches!(action, Action::Jump | Action::Branch(_) | Action::Table(_) | Action::Invoke(_))
     }
 
     fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {

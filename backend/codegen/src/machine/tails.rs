@@ -71,6 +71,7 @@ fn find(
     target: &Description,
 ) -> Vec<(Place, Place)> {
     let root = |block: &Block| match block.branches[..] {
+        _ if block.pad.is_some() => None,
         [jump] => Some(Node::Jump(jump.target)),
         _ => block.stops.then_some(Node::Stop),
     };

@@ -5,17 +5,22 @@
 
 use super::Code;
 use super::emitter::Description;
+use super::exceptions::{INDIRECT, reference_name, table_name};
 use super::frame::{Frame, Stage};
 use super::word::{Purpose, WORD_BYTES, Word};
 use gimli::write::{Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec};
 use gimli::write::{FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation};
 use gimli::write::{RelocationTarget, Writer};
-use gimli::{Register, RunTimeEndian};
+use gimli::{DwEhPe, Register, RunTimeEndian};
 use lockstep_ir::llvm::DataLayout;
 use lockstep_isa::FLOAT;
+use std::collections::BTreeMap;
 
 /// In a common entry: after its length, its identifier and its version.
 const AUGMENTATION_OFFSET: usize = 9;
+
+/// How an entry refers to its function and to its exception table.
+pub(super) const RELATIVE: DwEhPe = DwEhPe(gimli::DW_EH_PE_pcrel.0 | gimli::DW_EH_PE_sdata4.0);
 
 /// Each instruction, with the index of the first word for which it holds.
 pub(super) type Table = Vec<(u32, CallFrameInstruction)>;
@@ -75,6 +80,11 @@ fn saved(frame: &Frame, target: &Description, big_endian: bool) -> Vec<(Register
         let count = bank.preserved_bytes / bank.dwarf_bytes;
         (0..count).map(move |part| {
             let within = bank.dwarf_bytes * if big_endian { count - 1 - part } else { part };
+            let offset = planted!(
+                "unwind-slot-wrong",
+                offset ^ (8 * i64::from(register != target.link)),
+                offset
+            );
             (Register(first + part as u16), (offset - frame.first_step) as i32 + within as i32)
         })
     };
@@ -135,8 +145,10 @@ pub(super) fn directive(instruction: &CallFrameInstruction) -> String {
 /// The contents of `.eh_frame`.
 pub(super) struct Section {
     pub bytes: EndianVec<RunTimeEndian>,
-    /// The index of each function, and where the distance to it goes.
+    /// The index of each target, and where the distance to it goes. The functions come first.
     pub distances: Vec<(usize, u64)>,
+    /// The other targets.
+    pub names: Vec<String>,
 }
 
 impl RelocateWriter for Section {
@@ -166,30 +178,45 @@ pub(super) fn section<'a>(
     let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 1, address_size };
     let link = dwarf(target.link, target);
     let mut common = CommonInformationEntry::new(encoding, WORD_BYTES as u8, -4, link);
-    common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    common.fde_address_encoding = RELATIVE;
     common.add_instruction(CallFrameInstruction::Cfa(dwarf(target.stack_pointer, target), 0));
     let endian = if layout.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    let mut section = EhFrame(Section { bytes: EndianVec::new(endian), distances: Vec::new() });
-    for has_b_key in [false, true] {
-        let mut table = FrameTable::default();
+    let mut section = EhFrame(Section {
+        bytes: EndianVec::new(endian),
+        distances: Vec::new(),
+        names: Vec::new(),
+    });
+    let (mut groups, count) = (BTreeMap::<_, Vec<_>>::new(), functions.clone().count());
+    for (symbol, code) in functions.enumerate() {
+        let personality = code.exceptions.as_ref().map(|it| &it.personality);
+        groups.entry((code.has_b_key, personality)).or_default().push((symbol, code));
+    }
+    for ((has_b_key, personality), members) in groups {
+        let mut named = |name: String| {
+            section.0.names.push(name);
+            Address::Symbol { symbol: count + section.0.names.len() - 1, addend: 0 }
+        };
         // gimli cannot write the letter for the B key, so another that has no data keeps its place.
         common.signal_trampoline = has_b_key;
+        common.personality = personality.map(|it| (DwEhPe(INDIRECT), named(reference_name(it))));
+        common.lsda_encoding = personality.map(|_| RELATIVE);
+        let mut table = FrameTable::default();
         let id = table.add_cie(common.clone());
-        for (symbol, code) in functions.clone().enumerate() {
-            if code.has_b_key == has_b_key {
-                let bytes = |words: u32| words * WORD_BYTES as u32;
-                let start = Address::Symbol { symbol, addend: 0 };
-                let mut entry = FrameDescriptionEntry::new(start, bytes(code.words.len() as u32));
-                code.unwind
-                    .iter()
-                    .for_each(|(at, it)| entry.add_instruction(bytes(*at), it.clone()));
-                table.add_fde(id, entry);
-            }
+        for (symbol, code) in members {
+            let bytes = |words: u32| words * WORD_BYTES as u32;
+            let mut entry = FrameDescriptionEntry::new(
+                Address::Symbol { symbol, addend: 0 },
+                bytes(code.words.len() as u32),
+            );
+            entry.lsda = personality.map(|_| named(table_name(&code.name)));
+            code.unwind.iter().for_each(|(at, it)| entry.add_instruction(bytes(*at), it.clone()));
+            table.add_fde(id, entry);
         }
         let start = section.0.bytes.len();
         table.write_eh_frame(&mut section)?;
-        if has_b_key && table.fde_count() > 0 {
-            section.0.bytes.write_at(start + AUGMENTATION_OFFSET, b"zRB")?;
+        if has_b_key {
+            let before = personality.map_or("zR", |_| "zLPR").len();
+            section.0.bytes.write_at(start + AUGMENTATION_OFFSET + before, b"B")?;
         }
     }
     Ok(section.0)

@@ -48,6 +48,9 @@ impl Translator<'_> {
             other => self.scalar(other)?.into(),
         };
         if signature.returns_twice {
+            if self.source.has_landing_pad() {
+                return Err(Unsupported::new("calls that return twice beside landing pads"));
+            }
             let Operand::Symbol(symbol) = &callee else {
                 return Err(Unsupported::new("indirect calls that return twice"));
             };

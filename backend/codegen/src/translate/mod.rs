@@ -6,6 +6,7 @@
 
 mod address;
 mod calls;
+mod exceptions;
 mod values;
 
 use crate::editor::{Build, Cursor};
@@ -13,7 +14,7 @@ use crate::{Observer, Translation};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::reverse_postorder;
 use lockstep_ir::llvm::{
-    self, BlockId, Body, DataLayout, Extension, InstId, InstKind, MemoryOp, Value,
+    self, BlockId, Body, DataLayout, Extension, InstId, InstKind, Landings, MemoryOp, Value,
 };
 use lockstep_ir::mir::{
     self, Access, Block, InstData, Isa, Opcode, Operand, Position, Reg, Slot, SlotData, Stage,
@@ -22,6 +23,7 @@ use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, Effect, Flags, Op, Unsupported};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 use values::one;
 
 type Leaves = SmallVec<[Reg; 2]>;
@@ -37,6 +39,9 @@ struct Translator<'a> {
     slots: SecondaryMap<InstId, Option<Slot>>,
     blocks: SecondaryMap<BlockId, Option<Block>>,
     source: &'a llvm::Function,
+    landings: OnceCell<Landings<'a>>,
+    /// For a landing pad, what each edge brings.
+    landed: SecondaryMap<BlockId, Vec<(Block, [Reg; 2])>>,
 }
 
 pub(crate) fn translate(
@@ -76,6 +81,8 @@ pub(crate) fn translate(
         slots,
         blocks,
         source,
+        landings: OnceCell::new(),
+        landed: SecondaryMap::new(),
     };
     translator.entry()?;
     for &block in &order {
@@ -103,7 +110,11 @@ impl Translator<'_> {
     fn phis(&mut self, block: BlockId) -> Outcome<()> {
         let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
         for &id in &self.body.blocks[block].insts {
-            let InstKind::Phi(sources) = &self.body.insts[id].kind else { break };
+            let kind = &self.body.insts[id].kind;
+            if matches!(kind, InstKind::LandingPad(_)) {
+                all.extend(self.landing_phis(block, id));
+            }
+            let InstKind::Phi(sources) = kind else { break };
             let first = all.len();
             all.extend(self.values[id].iter().map(|&reg| InstData::new(Opcode::Phi, &[reg], [])));
             all[first..].iter_mut().for_each(|phi| phi.operands.reserve(2 * sources.len()));
@@ -186,6 +197,13 @@ impl Translator<'_> {
             InstKind::Shuffle(mask) => {
                 return self.same(VectorOp::Shuffle, inst, Some(Operand::Mask(mask.clone())));
             }
+            InstKind::Effect(Effect::ReturnAddress) => {
+                let ty = self.at.function.pointer_type();
+                return Ok(one(match operands[0].as_int().is_some_and(Bits::is_zero) {
+                    true => self.at.build(Effect::ReturnAddress, ty, []),
+                    false => self.at.typed_bits(ty, Bits::zero(ty.width())),
+                }));
+            }
             InstKind::Effect(effect) => return self.same(*effect, inst, None),
             InstKind::DynamicAlloca { ty, align } => {
                 let count = self.scalar(&operands[0])?;
@@ -194,7 +212,12 @@ impl Translator<'_> {
                 let ty = self.at.function.pointer_type();
                 return Ok(one(self.at.build(effect, ty, [bytes.into()])));
             }
-            InstKind::Phi(_) => return Ok(self.fresh(&inst.ty)),
+            InstKind::Phi(_) | InstKind::LandingPad(_) => return Ok(self.fresh(&inst.ty)),
+            InstKind::TypeId => {
+                let selector = self.landings().selector(&operands[0]);
+                return Ok(one(self.at.number(32, selector.into())));
+            }
+            &InstKind::Unwind(blocks) => self.unwind(blocks),
             InstKind::Call(signature) => return self.call(signature, operands),
             InstKind::Assume | InstKind::LifetimeStart | InstKind::LifetimeEnd => {}
             InstKind::Trap(None) => self.put(Opcode::Trap, []),

@@ -161,14 +161,21 @@ impl<'m> Execution<'_, 'm, '_> {
         let function = self.frame.plan.function;
         self.keep_promises(&mut result, std::slice::from_ref(&function.signature.result))?;
         self.observe(&[]);
-        let Some(caller) = self.callers.pop() else {
-            return Ok(Next::End(Ending::Returned(result.into_vec())));
-        };
+        if self.pop_frame() {
+            self.returned(result)
+        } else {
+            Ok(Next::End(Ending::Returned(result.into_vec())))
+        }
+    }
+
+    /// Goes back to the caller, if there is one.
+    pub fn pop_frame(&mut self) -> bool {
+        let Some(caller) = self.callers.pop() else { return false };
         let frame = std::mem::replace(&mut self.frame, caller);
         self.free_allocas(frame.allocas);
         self.memory.scopes.close_to(frame.scopes);
         self.values.truncate(frame.base);
-        self.returned(result)
+        true
     }
 
     /// Completes the current instruction, a call.

@@ -3,7 +3,7 @@
 use super::events::EventKind;
 use super::execute::Execution;
 use super::memory::Place;
-use super::scalar::{Scalar, Scalars};
+use super::scalar::{Scalar, Scalars, State};
 use super::{Result, SetAside};
 use crate::llvm::{Access, Inst, InstId, Type};
 use crate::{Atomic, Bits, Effect, Flags, Op, Ordering, Predicate};
@@ -22,7 +22,14 @@ impl Execution<'_, '_, '_> {
             Effect::VaCopy => self.copy_va_list(&operands[0], &operands[1])?,
             Effect::Fence(ordering) => self.note_event(EventKind::Fence(ordering), None, 0)?,
             Effect::Barrier => {}
-            Effect::Allocate(_) => unreachable!("only MIR has it"),
+            Effect::ReturnAddress if operands[0].bits.is_zero() => {
+                return Ok(smallvec![Scalar::arbitrary(
+                    self.memory.layout.pointer_width,
+                    State::Defined
+                )]);
+            }
+            Effect::ReturnAddress => return Err(SetAside::Untrusted("a caller's return address")),
+            Effect::Allocate(_) | Effect::Unwound => unreachable!("only MIR has it"),
         }
         operands.truncate(self.frame.plan.slots(id).len());
         Ok(operands)

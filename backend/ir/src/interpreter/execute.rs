@@ -8,7 +8,8 @@ use super::plan::{Plans, slot_count};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars};
 use super::{
-    Call, Ending, Interpreter, Observer, Outcome, Result, SetAside, Settings, VaListRules,
+    Call, Ending, Interpreter, Observer, Outcome, Result, Selectors, SetAside, Settings, Thrown,
+    VaListRules,
 };
 use crate::llvm::{BlockId, Constant, FuncId, Inst, InstId, InstKind, Type, Value};
 use crate::semantics::{Val, evaluate};
@@ -40,6 +41,11 @@ pub struct Execution<'a, 'm, 'o> {
     pub work: u64,
     pub chooser: Chooser,
     pub va_list_rules: Option<VaListRules>,
+    pub selectors: Option<&'a Selectors>,
+    pub has_pads: bool,
+    pub thrown: Vec<Thrown>,
+    /// What the next `landingpad` gives.
+    pub landed: Scalars,
     observer: Option<&'a mut Observer<'o>>,
 }
 
@@ -60,7 +66,8 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         settings: Settings,
         observer: Option<&'a mut Observer<'o>>,
     ) -> Result<Outcome> {
-        let Interpreter { memory, plans, values, va_list_rules, fuel_spent } = interpreter;
+        let Interpreter { memory, plans, values, va_list_rules, selectors, has_pads, fuel_spent } =
+            interpreter;
         *fuel_spent = 0;
         memory.reset();
         memory.absent = settings.absent;
@@ -82,6 +89,10 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             work: 0,
             chooser: Chooser { choices: settings.choices, decisions: 0, narrowed_faint_nan: false },
             va_list_rules: *va_list_rules,
+            selectors: selectors.as_ref(),
+            has_pads: *has_pads,
+            thrown: Vec::new(),
+            landed: Scalars::new(),
             observer,
         };
         let arguments = execution.outermost_arguments(arguments)?;
@@ -307,7 +318,9 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             InstKind::Return => return self.leave(operands),
             InstKind::Trap(_) => return Ok(Next::End(Ending::Trapped)),
             InstKind::Unreachable => return Err(SetAside::Undefined("unreachable is reached")),
-            InstKind::Jump(target) => return self.jump(*target),
+            InstKind::LandingPad(_) => std::mem::take(&mut self.landed),
+            InstKind::TypeId => self.type_id(&operands[0])?,
+            InstKind::Jump(target) | InstKind::Unwind([target, _]) => return self.jump(*target),
             InstKind::Branch([then, otherwise]) => {
                 let target = if self.condition(&operands[0])? { then } else { otherwise };
                 return self.jump(*target);
@@ -328,7 +341,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         Ok(!self.scalar(value)?.require("a condition", "a condition is poison")?.is_zero())
     }
 
-    fn jump(&mut self, target: BlockId) -> Result<Next> {
+    pub fn jump(&mut self, target: BlockId) -> Result<Next> {
         let (body, from) = (self.frame.plan.body, self.frame.block);
         let (insts, mut incoming, mut phis) = (&body.blocks[target].insts, Scalars::new(), 0);
         while let Inst { kind: InstKind::Phi(blocks), operands, .. } = &body.insts[insts[phis]] {

@@ -30,6 +30,7 @@ mod routines;
 mod scalar;
 mod sight;
 mod stand_in;
+mod unwind;
 mod variadic;
 
 pub use events::{Event, EventKind, History, PlainAccess, Shape};
@@ -42,10 +43,11 @@ pub use routines::math_routine;
 pub use scalar::Scalar;
 pub use sight::{Anchor, Holder, Location, Sight, Stored};
 pub use stand_in::{Call, Touch};
+pub use unwind::{Selectors, Thrown};
 pub use variadic::{VaList, VaListRules};
 
 use crate::Bits;
-use crate::llvm::{DataLayout, FuncId, Global, InstId, Module};
+use crate::llvm::{DataLayout, FuncId, Function, Global, InstId, Module};
 use execute::Execution;
 use memory::Memory;
 use plan::Plans;
@@ -58,6 +60,8 @@ pub struct Interpreter<'m> {
     /// Kept between runs for its capacity.
     values: Vec<Scalar>,
     va_list_rules: Option<VaListRules>,
+    selectors: Option<Selectors>,
+    has_pads: bool,
     /// By the last run, even if it was set aside.
     fuel_spent: u64,
 }
@@ -111,6 +115,8 @@ pub enum Ending {
     Trapped,
     /// In a call to a stand-in that must not return.
     Left,
+    /// By an exception that it did not catch.
+    Unwound,
 }
 
 /// Why a run says nothing about the machine code.
@@ -151,6 +157,8 @@ impl<'m> Interpreter<'m> {
             plans: Plans::new(module),
             values: Vec::new(),
             va_list_rules: None,
+            selectors: None,
+            has_pads: module.functions.values().any(Function::has_landing_pad),
             fuel_spent: 0,
         }
     }
@@ -158,6 +166,11 @@ impl<'m> Interpreter<'m> {
     /// Lets functions read their variadic arguments. Otherwise such a run is set aside.
     pub fn with_va_lists(self, rules: VaListRules) -> Interpreter<'m> {
         Interpreter { va_list_rules: Some(rules), ..self }
+    }
+
+    /// Numbers the types of exceptions as some machine code does, and not as our backend would.
+    pub fn with_selectors(self, selectors: Selectors) -> Interpreter<'m> {
+        Interpreter { selectors: Some(selectors), ..self }
     }
 
     /// Calls `function` with a value for each parameter, as [`unpack`] reads it. A pointer into
@@ -192,6 +205,7 @@ impl fmt::Display for Ending {
             },
             Ending::Trapped => f.write_str("a trap"),
             Ending::Left => f.write_str("a call that does not return"),
+            Ending::Unwound => f.write_str("an exception"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::hints::Hints;
 use super::{Result, SetAside};
-use crate::llvm::{Body, FuncId, Function, InstId, InstKind, Module, Type, Value};
+use crate::llvm::{Body, FuncId, Function, InstId, InstKind, Landings, Module, Type, Value};
 use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -20,6 +20,7 @@ pub struct Plan<'m> {
     /// The allocas that are dead until a `lifetime.start`.
     pub marked: FxHashSet<InstId>,
     hints: OnceCell<Hints<'m>>,
+    landings: OnceCell<Landings<'m>>,
 }
 
 impl<'m> Plan<'m> {
@@ -44,7 +45,15 @@ impl<'m> Plan<'m> {
             Value::Inst(alloca) => Some(alloca),
             _ => None,
         });
-        Ok(Plan { id, function, body, starts, marked: marked.collect(), hints: OnceCell::new() })
+        Ok(Plan {
+            id,
+            function,
+            body,
+            starts,
+            marked: marked.collect(),
+            hints: OnceCell::new(),
+            landings: OnceCell::new(),
+        })
     }
 
     pub fn frame_size(&self) -> usize {
@@ -59,6 +68,10 @@ impl<'m> Plan<'m> {
     #[inline]
     pub fn slots(&self, inst: InstId) -> Range<usize> {
         self.argument_slots(self.function.signature.params.len() as u32 + inst.as_u32())
+    }
+
+    pub fn landings(&self) -> &Landings<'m> {
+        self.landings.get_or_init(|| Landings::new(self.function, self.body))
     }
 
     pub fn hints(&self) -> &Hints<'m> {

@@ -12,8 +12,8 @@ use super::pages::{Byte, Part};
 use super::random::Random;
 use super::scalar::{Scalar, Scalars, State};
 use super::sight::Sight;
-use super::{Ending, Result, SetAside};
-use crate::llvm::{Function, InstId, InstKind, Marker, Param, Signature, Type};
+use super::{Ending, Result, SetAside, Thrown};
+use crate::llvm::{Function, InstId, Marker, Param, Signature, Type};
 use std::sync::Arc;
 
 /// How many bytes a stand-in looks at from each pointer, unless the parameter promises more.
@@ -35,6 +35,8 @@ pub struct Call {
     pub touches: Vec<Touch>,
     /// The scalars of the result, all exact. `None` if the call does not return.
     pub results: Option<Vec<Scalar>>,
+    /// What it throws in place of that.
+    pub thrown: Option<Thrown>,
     /// Whether it has no effect but its results, so that it may be merged or moved. Two
     /// such calls that look the same to the callee have the same results.
     pub is_removable: bool,
@@ -117,9 +119,7 @@ impl Execution<'_, '_, '_> {
         if self.calls.len() == MAX_CALLS {
             return Err(SetAside::Limit("calls to undefined functions"));
         }
-        let body = self.frame.plan.body;
-        let following = body.blocks[self.frame.block].insts[self.frame.position + 1];
-        let returns = body.insts[following].kind != InstKind::Unreachable;
+        let returns = self.may_return();
         let removable =
             use_if_removable(signature, declared).filter(|_| returns && signature.fixed.is_none());
         self.kept_calls += usize::from(removable.is_none());
@@ -130,6 +130,7 @@ impl Execution<'_, '_, '_> {
             sight: Sight::default(),
             touches: Vec::new(),
             results: None,
+            thrown: None,
             is_removable: removable.is_some(),
             will_return: signature.markers.has("willreturn")
                 || declared.is_some_and(|it| it.signature.markers.has("willreturn")),
@@ -139,7 +140,10 @@ impl Execution<'_, '_, '_> {
         let usage = removable.unwrap_or(if unlimited { Use::Any } else { Use::Fills });
         call.sight = self.sight(&call, declared)?;
         self.touch_memory(&mut call, &mut random, usage)?;
-        if !returns {
+        if let Some(thrown) = self.throws(id, &call, declared, random.fork(u64::MAX))? {
+            self.calls.push(Call { thrown: Some(thrown.clone()), ..call });
+            return self.unwind(&thrown);
+        } else if !returns {
             self.calls.push(call);
             return Ok(Next::End(Ending::Left));
         }

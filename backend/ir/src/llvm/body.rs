@@ -1,6 +1,6 @@
 //! A function's body. Values in it are integers, pointers, floats, vectors, and aggregates of those.
 
-use super::{Attributes, Constant, Signature, Type};
+use super::{Attributes, Constant, Pad, Signature, Type};
 use crate::vector::{Mask, VectorOp};
 use crate::{Bits, Effect, Flags, Op};
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -121,6 +121,10 @@ pub enum InstKind {
     /// Operands: the callee, then the arguments. The signature of a direct call also has the
     /// attributes of the callee's own.
     Call(Arc<Signature>),
+    /// First after the phis of a block that only unwinding leads to.
+    LandingPad(Pad),
+    /// `llvm.eh.typeid.for`. Operand: a symbol, or null.
+    TypeId,
     /// Operand: the condition.
     Assume,
     /// Operand: the alloca.
@@ -136,6 +140,8 @@ pub enum InstKind {
         default: BlockId,
         cases: Vec<(Bits, BlockId)>,
     },
+    /// Follows a call, and the two are an `invoke`. The second block is taken if the call unwinds.
+    Unwind([BlockId; 2]),
     /// Operand: the result, if there is one.
     Return,
     Unreachable,
@@ -190,16 +196,29 @@ impl Inst {
 impl InstKind {
     pub fn is_terminator(&self) -> bool {
         use InstKind::*;
-        matches!(self, Jump(_) | Branch(_) | Switch { .. } | Return | Unreachable)
+        matches!(self, Jump(_) | Branch(_) | Switch { .. } | Unwind(_) | Return | Unreachable)
     }
 
     /// One block for every edge.
     pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
         match self {
             InstKind::Jump(block) => SmallVec::from_slice(&[*block]),
-            InstKind::Branch(blocks) => SmallVec::from_slice(blocks),
+            InstKind::Branch(blocks) | InstKind::Unwind(blocks) => SmallVec::from_slice(blocks),
             InstKind::Switch { default, cases } => {
                 std::iter::once(*default).chain(cases.iter().map(|(_, block)| *block)).collect()
+            }
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// Its successors, or the predecessors that a phi names.
+    pub fn blocks_mut(&mut self) -> SmallVec<[&mut BlockId; 2]> {
+        match self {
+            InstKind::Jump(block) => std::iter::once(block).collect(),
+            InstKind::Branch(blocks) | InstKind::Unwind(blocks) => blocks.iter_mut().collect(),
+            InstKind::Phi(blocks) => blocks.iter_mut().collect(),
+            InstKind::Switch { default, cases } => {
+                std::iter::once(default).chain(cases.iter_mut().map(|it| &mut it.1)).collect()
             }
             _ => SmallVec::new(),
         }

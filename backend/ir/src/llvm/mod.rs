@@ -2,6 +2,7 @@
 
 mod body;
 pub(crate) mod check;
+mod landing;
 mod layout;
 mod markers;
 mod module;
@@ -10,6 +11,7 @@ mod types;
 
 pub use body::*;
 pub use check::check;
+pub use landing::{Landings, Pad};
 pub use layout::DataLayout;
 pub use markers::{Marker, Markers, Meaning, Syntax};
 pub use module::*;

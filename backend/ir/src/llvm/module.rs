@@ -192,13 +192,16 @@ impl Function {
     /// The function must then save a register that it does not use.
     pub(crate) const SAVED_CLOBBER: &str = "inline assembly that clobbers a saved register";
     pub(crate) const FLOAT_EXCEPTIONS: &str = "the exceptions of a constrained float operation";
+    /// A compiler may give null for any frame but the function's own.
+    pub const RETURN_ADDRESS: &str = "llvm.returnaddress";
     /// A value of the byte type that may be unlike an integer, though not to a back end.
     pub const BYTES: &str = "the byte type";
     /// The one note of a function whose first line was not read to its end.
     pub const UNREAD: &str = "an unsupported feature in a function's first line";
     /// Those of [`Function::unmodelled`] that ask more of a compiler, and not less. Neither a proof
     /// nor a refutation may ignore them, on either side.
-    pub const DEMANDS: [&str; 9] = [
+    pub const DEMANDS: [&str; 10] = [
+        Function::RETURN_ADDRESS,
         Function::FLOAT_EXCEPTIONS,
         Function::VOLATILE_ATOMIC,
         Function::ATOMIC_ALIGNMENT,

@@ -20,6 +20,7 @@ mod places;
 mod processor;
 mod text;
 mod types;
+mod unwound;
 
 pub use check::{Checker, check, operands_fit};
 pub use cpu::{Cpu, Expr};

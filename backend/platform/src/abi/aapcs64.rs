@@ -29,6 +29,7 @@ pub static AAPCS64: Abi = Abi {
         (X(29), "x29"), (D(8), "d8"), (D(9), "d9"), (D(10), "d10"), (D(11), "d11"), (D(12), "d12"),
         (D(13), "d13"), (D(14), "d14"), (D(15), "d15"),
     ],
+    exception: [X(0), X(1)],
     controls: &[(FloatControl, "fpcr", 0xffff_ffff), (ThreadPointer, "tpidr_el0", u64::MAX)],
     reserved: 0,
     global_pointer: None,

@@ -30,6 +30,8 @@ pub struct Abi {
     pub link: Register,
     /// Where position-independent code expects its own address on entry.
     pub entry: Option<Register>,
+    /// Where a landing pad finds the exception and the selector.
+    pub exception: [Register; 2],
     /// The registers that a callee may change, all but the bits that `callee_saved` names.
     pub caller_saved: &'static [Register],
     /// A further register, with the mask of its bits that a callee may change.

@@ -29,6 +29,7 @@ pub static O32: Abi = Abi {
         (F(26), "$f26"), (F(27), "$f27"), (F(28), "$f28"), (F(29), "$f29"), (F(30), "$f30"),
         (F(31), "$f31"),
     ],
+    exception: [R(4), R(5)],
     // The rounding mode, the traps that are enabled, and flushing to zero.
     controls: &[(FloatControl, "the modes in $fcsr", 0x0100_0f83)],
     // `$k0` and `$k1`.

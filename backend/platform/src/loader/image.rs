@@ -26,6 +26,8 @@ pub struct Image {
     /// For each of the module's aliases, where the object has it.
     pub aliases: Vec<Option<u64>>,
     pub arrays: Vec<Array>,
+    /// The sections `.eh_frame`. Those of llc are loaded only if the module has a landing pad.
+    pub(crate) unwind_tables: Vec<Range<u64>>,
     /// The code, with the linker's veneers.
     pub text: Range<u64>,
     /// The size in bytes.
@@ -34,6 +36,8 @@ pub struct Image {
     pub replaceable: FxHashSet<u64>,
     /// The module's definitions of routines that a code generator may call by itself.
     pub own_routines: Vec<(u64, FuncId)>,
+    /// Where each of the file's sections starts, if it is loaded.
+    pub(super) starts: Vec<Option<u64>>,
     /// By address.
     pub(super) stubs: Vec<Stub>,
     /// The functions that the object defines.
@@ -99,6 +103,15 @@ impl Image {
     pub fn is_constant(&self, addresses: Range<u64>) -> bool {
         self.section_at(addresses.start)
             .is_some_and(|(range, writable)| !writable && addresses.end <= range.end)
+    }
+
+    pub fn section_start(&self, index: usize) -> Option<u64> {
+        self.starts.get(index).copied().flatten()
+    }
+
+    /// How many bytes of its section there are from `address` on.
+    pub(crate) fn rest_of_section(&self, address: u64) -> Option<u64> {
+        self.section_at(address).map(|(range, _)| range.end - address)
     }
 
     fn section_at(&self, address: u64) -> Option<&(Range<u64>, bool)> {

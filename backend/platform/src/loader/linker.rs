@@ -14,7 +14,7 @@ use crate::runtime::Routine;
 use crate::{Addressing, Platform, Processor, Toolchain, library, protector};
 use lockstep_ir::interpreter::{Placement, weak_bit};
 use lockstep_ir::llvm::{
-    Alias, Constant, DataLayout, FuncId, Global, InstKind, Linkage, Module, Value,
+    Alias, Constant, DataLayout, FuncId, Function, Global, InstKind, Linkage, Module, Value,
 };
 use object::{
     File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, Symbol, SymbolKind,
@@ -37,6 +37,7 @@ const STUB_SIZE: u64 = 16;
 const GP_BIAS: u64 = 0x7ff0;
 /// By default, a compiler reaches variables up to this size from `$gp`.
 const SMALL_DATA: u64 = 8;
+const UNWIND_TABLES: &str = ".eh_frame";
 const ARRAYS: [&str; 4] = [".init_array", ".fini_array", ".ctors", ".dtors"];
 
 pub struct Linker<'a> {
@@ -126,7 +127,8 @@ pub fn load(
         (linker.shift.parts_blocks && !processor.is_arm()).then_some(mips::TABLE_REGISTER);
     linker.stubs.start += linker.shift.half_page;
     let groups = linkage::groups(file)?;
-    for section in file.sections() {
+    let unwinds = !toolchain.is_llc() || module.functions.values().any(Function::has_landing_pad);
+    for section in file.sections().filter(|it| unwinds || it.name() != Ok(UNWIND_TABLES)) {
         linker.place_section(&section, groups.get(&section.index()).copied())?;
     }
     let findings = linkage::check(
@@ -152,6 +154,7 @@ pub fn load(
     }
     linker.image.sections.extend(linker.table.extents().map(|range| (range, false)));
     linker.image.sections.sort_unstable_by_key(|(range, _)| range.start);
+    linker.image.starts = linker.sections.iter().map(|it| Some(it.as_ref()?.address)).collect();
     linker.image.text = map.text.start..linker.text.start;
     linker.image.replaceable = linker.replaceable_functions();
     let functions = file.symbols().filter(|it| it.kind() == object::SymbolKind::Text);
@@ -206,7 +209,11 @@ impl Linker<'_> {
         if let Some(room) = self.memory.install(address, bytes.len() as u64) {
             room.copy_from_slice(bytes);
         }
-        self.image.sections.push((address..address + size, loaded.is_writable));
+        match name {
+            // No code may read them.
+            UNWIND_TABLES => self.image.unwind_tables.push(address..address + size),
+            _ => self.image.sections.push((address..address + size, loaded.is_writable)),
+        }
         let has_priority = |rest: &str| rest.is_empty() || rest.starts_with('.');
         if ARRAYS.iter().any(|it| name.strip_prefix(it).is_some_and(has_priority)) {
             let (name, group) = (name.into(), group.map(Into::into));

@@ -97,8 +97,7 @@ pub fn classify(section: &Section, module: &Module) -> Result<Option<Loaded>> {
     if !is_known {
         return unmodelled(&format!("the type {:#x} of the section", sh_type.0));
     }
-    // No run unwinds.
-    if !has(elf::SHF_ALLOC) || has(elf::SHF_EXCLUDE) || name == ".eh_frame" {
+    if !has(elf::SHF_ALLOC) || has(elf::SHF_EXCLUDE) {
         return Ok(None);
     }
     let known = MODELLED_FLAGS.iter().chain(&HARMLESS_FLAGS);

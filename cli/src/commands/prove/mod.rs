@@ -54,7 +54,7 @@ pub struct Prove {
     /// A folder in which a .td file's includes are found
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     includes: Vec<PathBuf>,
-    /// Give what a TableGen rule builds the flags of its root, as LLVM's combiner does
+    /// Give what a TableGen rule builds the flags of its root, as LLVM 22's combiner does
     #[arg(long)]
     inherit_flags: bool,
     /// Exit with 0, not 3, when a rule is undecided

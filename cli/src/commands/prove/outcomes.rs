@@ -76,7 +76,7 @@ pub(super) fn print(
     if outcome.cases.len() <= 1 {
         advice(outcome, suggests).inspect(|it| console.say(it));
     }
-    for warning in subject.warnings() {
+    for warning in &outcome.warnings {
         console.announce(Status::Incomplete, format!("{place}warning: {name}: {warning}"));
     }
     if let Some(other) = &proof.shadowed_by {
@@ -149,8 +149,8 @@ fn setting(wrong: &WrongRule) -> String {
 pub(super) fn fields(subject: &Subject<'_>, outcome: &Outcome) -> Value {
     let mut fields = own_fields(outcome);
     fields["name"] = json!(subject.name());
-    if !subject.warnings().is_empty() {
-        fields["warnings"] = json!(subject.warnings());
+    if !outcome.warnings.is_empty() {
+        fields["warnings"] = json!(outcome.warnings);
     }
     if let Subject::Combine(combine) = subject {
         let cases = combine.cases.iter().zip(&outcome.cases).map(|(case, outcome)| {

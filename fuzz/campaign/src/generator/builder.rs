@@ -2,6 +2,7 @@
 
 use super::TargetRules;
 use super::dice::Dice;
+use super::exceptions::{Landing, PERSONALITY};
 use super::mix::Mix;
 use super::pointers::Pointer;
 use super::results::Output;
@@ -9,7 +10,7 @@ use super::views::{Datum, drop_unused_bitcasts, width_of};
 use lockstep_ir::interpreter::Random;
 use lockstep_ir::llvm::{
     Attributes, Block, BlockId, Body, Extension, FuncId, Function, Inst, InstId, InstKind, Linkage,
-    Module, Param, Signature, Symbol, Type, Value,
+    Marker, Module, Param, Signature, Symbol, Syntax, Type, Value,
 };
 use lockstep_ir::{Bits, Flags, Op};
 
@@ -95,6 +96,8 @@ pub(super) struct Frame {
     pub pointers: Vec<Pointer>,
     /// How often the current block may run in one call of the entry function.
     pub repeats: u32,
+    /// Where calls unwind to.
+    pub landing: Option<Landing>,
 }
 
 impl Frame {
@@ -111,6 +114,7 @@ impl Frame {
             objects: Vec::new(),
             pointers: Vec::new(),
             repeats,
+            landing: None,
         }
     }
 }
@@ -154,8 +158,12 @@ impl Builder<'_> {
         body.blocks[entry].insts.splice(0..0, prologue);
         drop_unused_bitcasts(&mut body);
         let result = result.expect("the function has returned");
+        let mut symbol = Symbol::new(name, linkage);
+        if body.blocks.keys().any(|it| body.pad(it).is_some()) {
+            symbol.markers.insert(Marker::new(Syntax::Property, "personality", PERSONALITY));
+        }
         self.module.functions.push(Function {
-            symbol: Symbol::new(name, linkage),
+            symbol,
             signature: Signature::new(result, params, None),
             body: Some(Ok(body)),
             unmodelled: Vec::new(),

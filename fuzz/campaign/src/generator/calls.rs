@@ -124,6 +124,7 @@ impl Builder<'_> {
         self.forward(&mut signature, &mut operands);
         let ty = signature.result.ty.clone();
         let result = self.emit(InstKind::Call(Arc::new(signature)), ty.clone(), operands);
+        self.end_call();
         self.define_members(&result, &ty);
     }
 }

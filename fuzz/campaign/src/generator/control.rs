@@ -8,28 +8,38 @@ use lockstep_ir::llvm::{Block, BlockId, Inst, InstId, InstKind, Type, Value};
 use lockstep_ir::{Bits, Op, Predicate};
 
 /// No cycle starts in a block that may run this often.
-const MAX_REPEATS: u32 = 12;
+pub(super) const MAX_REPEATS: u32 = 12;
 
 /// A block with a phi for each value that its region carries.
-struct Join {
-    block: BlockId,
+pub(super) struct Join {
+    pub block: BlockId,
     phis: Vec<InstId>,
-    values: Vec<Int>,
+    pub values: Vec<Int>,
 }
 
 impl Builder<'_> {
-    fn new_block(&mut self) -> BlockId {
+    pub fn new_block(&mut self) -> BlockId {
         self.frame.body.blocks.push(Block::default())
     }
 
-    fn new_join(&mut self, carried: &[Int]) -> Join {
+    pub fn new_join(&mut self, carried: &[Int]) -> Join {
+        self.new_join_with(carried, |_| {})
+    }
+
+    /// `first` emits what must follow the phis directly.
+    pub fn new_join_with(&mut self, carried: &[Int], first: fn(&mut Self)) -> Join {
+        let types = carried.iter().map(|int| self.native(int).map_or(int.ty(), |native| native.ty));
+        self.new_join_as(&Vec::from_iter(types), first)
+    }
+
+    pub fn new_join_as(&mut self, types: &[Type], first: fn(&mut Self)) -> Join {
         let block = self.new_block();
-        let phi = |int: &Int| {
-            let ty = self.native(int).map_or(int.ty(), |native| native.ty);
-            self.frame.body.append(block, Inst::new(InstKind::Phi(Vec::new()), ty, []))
+        let phi = |ty: &Type| {
+            self.frame.body.append(block, Inst::new(InstKind::Phi(Vec::new()), ty.clone(), []))
         };
-        let phis: Vec<InstId> = carried.iter().map(phi).collect();
+        let phis: Vec<InstId> = types.iter().map(phi).collect();
         let current = std::mem::replace(&mut self.frame.block, block);
+        first(self);
         let value = |&phi| {
             self.bits_of(Datum::exact(Value::Inst(phi), self.frame.body.insts[phi].ty.clone()))
         };
@@ -39,7 +49,7 @@ impl Builder<'_> {
     }
 
     /// Ends the block, and gives `values` to the phis of each join that it leads to.
-    fn terminate(
+    pub fn terminate(
         &mut self,
         kind: InstKind,
         operand: Option<&Int>,
@@ -61,17 +71,23 @@ impl Builder<'_> {
         self.emit(kind, Type::Void, operand.map(|int| int.value.clone()));
     }
 
-    fn branch(&mut self, condition: &Int, blocks: [BlockId; 2], joins: &[&Join], values: &[Int]) {
+    pub fn branch(
+        &mut self,
+        condition: &Int,
+        blocks: [BlockId; 2],
+        joins: &[&Join],
+        values: &[Int],
+    ) {
         self.terminate(InstKind::Branch(blocks), Some(condition), joins, values);
     }
 
-    fn enter(&mut self, join: &Join) {
+    pub fn enter(&mut self, join: &Join) {
         self.frame.block = join.block;
         join.values.iter().for_each(|int| self.define(int.clone()));
     }
 
     /// The values that a region starts with.
-    fn carried(&mut self, most: u32) -> Vec<Int> {
+    pub fn carried(&mut self, most: u32) -> Vec<Int> {
         let mut width = self.width();
         let draw = |_| {
             if let Some(ty) = self.favourite() {
@@ -88,7 +104,7 @@ impl Builder<'_> {
 
     /// Fills the current block with statements, and gives what the region carries after them. What
     /// they define goes out of scope.
-    fn arm(&mut self, incoming: &[Int]) -> Vec<Int> {
+    pub fn arm(&mut self, incoming: &[Int]) -> Vec<Int> {
         let (live, pointers) = (self.frame.live.len(), self.frame.pointers.len());
         let mut outgoing = incoming.to_vec();
         // Phis that trade places need their copies made in parallel.

@@ -57,13 +57,16 @@ const STATEMENTS: &[(u32, Features, Statement)] = &[
     (6, Features::VECTORS, |builder| builder.reduction()),
     (8, Features::VECTORS, |builder| builder.vector_bitcast()),
     (1, Features::VECTORS, |builder| builder.vector_address()),
+    (6, Features::VECTORS, |builder| builder.vector_loop()),
+    (14, Features::EXCEPTIONS, |builder| builder.try_block()),
     (12, Features::ATOMICS, |builder| builder.atomic()),
     (5, Features::BARRIERS, |builder| builder.barrier()),
     (8, Features::DYNAMIC_ALLOCAS, |builder| builder.dynamic_array()),
 ];
 
 /// The chance, in percent, that a program takes up each feature that it may have.
-const CHANCES: [(Features, u32); 8] = [
+const CHANCES: [(Features, u32); 9] = [
+    (Features::EXCEPTIONS, 10),
     (Features::FLOATS, 28),
     (Features::VECTORS, 10),
     (Features::ATOMICS, 12),

@@ -11,6 +11,7 @@ mod calls;
 mod control;
 mod dice;
 mod effects;
+mod exceptions;
 mod floats;
 mod memory;
 mod mix;
@@ -22,6 +23,7 @@ mod results;
 mod spelling;
 mod unknowns;
 mod variadic;
+mod vector_loops;
 mod vectors;
 mod views;
 
@@ -58,6 +60,8 @@ bitflags::bitflags! {
         const REQUESTS = 1 << 10;
         /// Those of them that only llc takes.
         const BEYOND_BACKEND = 1 << 11;
+        /// Calls that may unwind, with their landing pads.
+        const EXCEPTIONS = 1 << 12;
     }
 }
 

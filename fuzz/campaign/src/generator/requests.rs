@@ -100,7 +100,11 @@ impl Builder<'_> {
             let convention = self.request(70, &CONVENTIONS, Syntax::Convention);
             let Function { symbol, signature, .. } = &mut self.module.functions[last];
             convention.into_iter().for_each(|it| signature.markers.insert(it));
-            let symbol = std::mem::replace(symbol, Symbol::new("enclosed", Linkage::Internal));
+            let inner = Symbol {
+                markers: std::mem::take(&mut symbol.markers),
+                ..Symbol::new("enclosed", Linkage::Internal)
+            };
+            let symbol = std::mem::replace(symbol, inner);
             let id = self.forwarder(last, symbol);
             self.module.functions[id].signature.markers = Default::default();
         }

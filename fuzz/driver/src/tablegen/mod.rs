@@ -34,6 +34,8 @@ pub struct Combine {
     pub file: String,
     pub line: usize,
     pub cases: Vec<Case>,
+    /// Those that it has besides if what it builds gets the flags of its root.
+    pub inheriting: Vec<Case>,
     /// Why the cases are not the whole of it.
     pub gap: Option<String>,
 }
@@ -65,7 +67,9 @@ impl Tablegen {
             let (file, line) = record.place(&own);
             let (cases, gap) = translate::cases(&records, key, record, self.inherits_flags);
             let file = if file == own || file.is_empty() { name.clone() } else { file.into() };
-            Combine { name: key.clone(), file, line, cases, gap }
+            let mut inheriting = translate::cases(&records, key, record, true).0;
+            inheriting.retain(|it| cases.iter().all(|own| own.text != it.text));
+            Combine { name: key.clone(), file, line, cases, inheriting, gap }
         };
         let mut all = Vec::from_iter(records.combines().map(combine));
         let is_stock = |it: &Combine| it.file != name && it.file == "Combine.td";

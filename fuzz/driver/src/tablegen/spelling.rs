@@ -95,6 +95,8 @@ pub(super) struct Spelling<'w> {
     open: Vec<&'w str>,
     leaves: Vec<&'w str>,
     lets: Vec<String>,
+    /// LLVM compares a signed number with a constant, so one that ours would wrap matches nothing.
+    fits: Vec<String>,
     is_building: bool,
 }
 
@@ -115,6 +117,7 @@ impl<'w> Spelling<'w> {
             open,
             leaves,
             lets,
+            fits: Vec::new(),
             is_building: false,
         };
         this.note_types()?;
@@ -261,11 +264,15 @@ impl<'w> Spelling<'w> {
         if self.is_building {
             return literal.map(String::from).ok_or_else(|| format!("nothing defines `${name}`"));
         }
-        if let Some(literal) = literal.filter(|_| self.mentions(name) == 1) {
+        let number =
+            literal.and_then(|it| it.parse::<i64>().ok()).filter(|_| usage != Use::Immediate);
+        let least = number.map(|it| 65 - (it ^ it >> 63).leading_zeros()).filter(|&it| it > 1);
+        if let Some(literal) = literal.filter(|_| self.mentions(name) == 1 && least.is_none()) {
             return Ok(literal.into());
         }
         let ours = self.new_name(name, usage == Use::Immediate);
         self.written.insert(name, ours.clone());
+        self.fits.extend(least.map(|bits| format!("width({ours}) >= {bits}")));
         self.leaves.extend((literal.is_none() && usage != Use::Immediate).then_some(name));
         Ok(literal.map_or(ours.clone(), |literal| format!("{ours}@{literal}")))
     }
@@ -335,6 +342,7 @@ impl<'w> Spelling<'w> {
         let root = &self.way.matched.instructions[self.way.root];
         let mut guards =
             Vec::from_iter(self.has_index().then(|| "(I == 32 || I == 64)".to_owned()));
+        guards.extend(self.fits.iter().cloned());
         for test in &self.way.tests {
             let (name, before, after) = match test {
                 Test::OneUse(name) => (name, "one_use(", ")".into()),

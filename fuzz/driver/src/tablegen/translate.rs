@@ -141,20 +141,64 @@ impl Way {
             Ok::<_, Gap>((Rule { name: name.into(), warnings: Vec::new(), ..rule }, text))
         };
         let (rule, whole) = read(&text.replacement)?;
-        let (matched, _) = read(&vec!["poison"; rule.results.len()].join(", "))?;
+        let is_unmerge = rule.root_inst().opcode == Op::Unmerge.into();
+        let any = ["poison", if is_unmerge { "poison" } else { "poison:1" }];
+        let (matched, _) = read(&any[..rule.results.len()].join(", "))?;
         // `GIReplaceReg` itself asks for equal types. What is built is not checked.
         let builds = self.built.instructions.iter().any(|it| !it.opcode.starts_with("GI"));
         let is_ill_typed = builds
             && (free_widths(&rule).len() < free_widths(&matched).len() || may_not_resize(&rule));
         let unknown =
             |test: &Test| if let Test::Unknown(code) = test { Some(code.clone()) } else { None };
+        // A pattern of ours cannot ask that a flag is absent.
+        let absent = self.matched.instructions.iter().find_map(|it| it.without.first());
         Ok(Case {
             text: whole,
             rule,
-            unknown_guard: self.tests.iter().find_map(unknown),
+            unknown_guard: self
+                .tests
+                .iter()
+                .find_map(unknown)
+                .or(absent.map(|it| format!("not {it}"))),
             shortfall: is_ill_typed
-                .then(|| "what it builds is ill-typed for some types that it matches".into()),
+                .then(|| "what it builds is ill-typed for some types that it matches".into())
+                .or_else(|| self.other_types()),
         })
+    }
+
+    /// Types that generic MIR allows, and that the rule would say nothing of.
+    fn other_types(&self) -> Option<String> {
+        const TWO_TYPES: [&str; 4] = ["G_CTLZ", "G_CTTZ", "G_CTPOP", "G_FCOPYSIGN"];
+        const REGROUPING: [&str; 3] = ["G_BITCAST", "G_MERGE_VALUES", "G_UNMERGE_VALUES"];
+        let (matched, built) = (&self.matched, &self.built);
+        let width = |name: &String| matched.widths.iter().find(|it| it.0 == *name).map(|it| it.1);
+        let is_stated = |inst: &&Instruction| inst.operands.iter().all(|it| width(it).is_some());
+        let is_tied = |inst: &&Instruction| {
+            let ends = [&inst.operands[0], &inst.operands[inst.operands.len() - 1]];
+            let tested = self
+                .tests
+                .iter()
+                .filter_map(|it| if let Test::SameType(a, b) = it { Some([a, b]) } else { None });
+            tested
+                .chain(matched.same_types.iter().map(|it| it.each_ref()))
+                .any(|[a, b]| ends == [a, b] || ends == [b, a])
+        };
+        let open = || matched.instructions.iter().filter(|it| !is_stated(it));
+        if let Some(inst) = open()
+            .find(|it| TWO_TYPES.iter().any(|name| it.opcode.starts_with(name)) && !is_tied(it))
+        {
+            return Some(format!(
+                "it is proved only where the two types of `{}` are the same",
+                inst.opcode
+            ));
+        }
+        let regroups = |inst: &&Instruction| REGROUPING.contains(&&*inst.opcode);
+        let moves = |inst: &Instruction| {
+            regroups(&inst) || ["COPY", "GIReplaceReg", "G_IMPLICIT_DEF"].contains(&&*inst.opcode)
+        };
+        let computes = !matched.instructions.iter().chain(&built.instructions).all(moves);
+        let inst = open().chain(&built.instructions).find(regroups).filter(|_| computes)?;
+        Some(format!("it is proved only for scalars, and `{}` may regroup lanes", inst.opcode))
     }
 }
 

@@ -19,7 +19,10 @@ const REGION_BUDGET: usize = 4;
 /// dominates. The smallest come first.
 pub(super) fn add_slices(module: &mut Module, id: FuncId) -> Vec<FuncId> {
     let function = module.functions[id].clone();
-    let Some(body) = body_of(&function) else { return Vec::new() };
+    // An edge to a landing pad cannot become a way out.
+    let Some(body) = body_of(&function).filter(|_| !function.has_landing_pad()) else {
+        return Vec::new();
+    };
     let graph = Graph::new(body.entry(), |block| body.successors(block));
     let size = |blocks: &[BlockId]| blocks.iter().map(|&it| body.blocks[it].insts.len()).sum();
     let (order, mut sizes) = (graph.order(), FxHashMap::<BlockId, usize>::default());
@@ -100,7 +103,8 @@ impl Slicer<'_> {
                 std::mem::take(&mut outputs).into_iter().for_each(|it| self.store(block, it));
             }
             let mut exits = FxHashMap::default();
-            for target in targets(&mut inst.kind) {
+            let is_last = inst.kind.is_terminator();
+            for target in inst.kind.blocks_mut().into_iter().filter(|_| is_last) {
                 let (old, inner) = (*target, places.get(target).filter(|_| *target != region[0]));
                 *target = inner
                     .copied()
@@ -166,16 +170,5 @@ impl Slicer<'_> {
         let address = Value::Constant(Constant::Global(Global::Variable(variable)));
         let store = InstKind::Store(Access { align: None, volatile: false });
         self.new.append(block, Inst::new(store, Type::Void, [value, address]));
-    }
-}
-
-fn targets(kind: &mut InstKind) -> Vec<&mut BlockId> {
-    match kind {
-        InstKind::Jump(block) => vec![block],
-        InstKind::Branch(blocks) => blocks.iter_mut().collect(),
-        InstKind::Switch { default, cases } => {
-            [default].into_iter().chain(cases.iter_mut().map(|it| &mut it.1)).collect()
-        }
-        _ => Vec::new(),
     }
 }

@@ -49,18 +49,6 @@ pub(super) fn tidy(body: &mut Body, sweep: bool) {
     compact(body);
 }
 
-fn blocks_mut(kind: &mut InstKind) -> Vec<&mut BlockId> {
-    match kind {
-        InstKind::Jump(block) => vec![block],
-        InstKind::Branch(blocks) => blocks.iter_mut().collect(),
-        InstKind::Phi(blocks) => blocks.iter_mut().collect(),
-        InstKind::Switch { default, cases } => {
-            cases.iter_mut().map(|(_, block)| block).chain([default]).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
 fn is_phi(inst: &Inst) -> bool {
     matches!(inst.kind, InstKind::Phi(_))
 }
@@ -97,7 +85,7 @@ fn drop_lost_edges(body: &mut Body, sweep: bool) {
 fn drop_unused(body: &mut Body) {
     let has_effect = |inst: &Inst| match inst.kind {
         InstKind::Load(access) => access.volatile,
-        InstKind::Call(_) | InstKind::Effect(_) => true,
+        InstKind::Call(_) | InstKind::Effect(_) | InstKind::LandingPad(_) => true,
         _ => inst.ty == Type::Void,
     };
     let mut pending: Vec<_> = listed(body).filter(|it| has_effect(it.1)).map(|it| it.0).collect();
@@ -116,7 +104,7 @@ fn bypass_empty_blocks(body: &mut Body) {
     let mut onward = FxHashMap::default();
     for &block in graph.order().iter().rev() {
         let last = *body.blocks[block].insts.last().expect("a block has a terminator");
-        for target in blocks_mut(&mut body.insts[last].kind) {
+        for target in body.insts[last].kind.blocks_mut() {
             *target = onward.get(target).copied().unwrap_or(*target);
         }
         let successors = body.successors(block);
@@ -147,7 +135,7 @@ fn join_blocks(body: &mut Body) {
             homes.insert(next, block);
         }
     }
-    for source in body.insts.values_mut().flat_map(|inst| blocks_mut(&mut inst.kind)) {
+    for source in body.insts.values_mut().flat_map(|inst| inst.kind.blocks_mut()) {
         *source = homes.get(source).copied().unwrap_or(*source);
     }
 }
@@ -164,7 +152,7 @@ fn compact(body: &mut Body) {
         block_ids.insert(old, blocks.push(std::mem::take(block)));
     }
     for Inst { kind, operands, .. } in insts.values_mut() {
-        blocks_mut(kind).into_iter().for_each(|block| *block = block_ids[block]);
+        kind.blocks_mut().into_iter().for_each(|block| *block = block_ids[block]);
         for operand in operands {
             if let Value::Inst(id) = *operand {
                 let lost = || Value::Constant(Constant::zero(&body.insts[id].ty));

@@ -12,7 +12,7 @@ use super::accesses::Target;
 use super::addresses::Addresses;
 use super::convention::{Convention, MAX_EXPANDED};
 use super::ssa::Values;
-use super::{atomics, places};
+use super::{atomics, exceptions, places};
 use crate::program::{Access, Action, Leaf, Operation, Step, Variable};
 use crate::prover::{Cell, Choices, Executor, Kind, Language, Point, Run, Site, State, Value};
 use crate::term::Term;
@@ -104,6 +104,7 @@ impl<'a> Ir<'a> {
     ) -> Option<Vec<Value>> {
         let (kind, values) = match step.action {
             _ if self.source.is_placed => return None,
+            Action::Effect(Effect::Unwound | Effect::ReturnAddress, _) => return None,
             Action::Call { name: None, .. } => (Kind::Call, (Some(operands[0]), &operands[1..])),
             Action::Call { name: Some(name), .. } => (
                 Kind::Call,
@@ -206,6 +207,7 @@ impl<'a> Ir<'a> {
             Action::Call { name, signature: Some(signature), .. } => {
                 return self.call(run, step, (name, signature), operands);
             }
+            Action::Handlers(ref handlers) => exceptions::announce(run, handlers),
             Action::Effect(effect, bytes) => {
                 return self.effect(run, step, (effect, bytes.unwrap_or(0)), operands);
             }
@@ -265,6 +267,18 @@ impl<'a> Ir<'a> {
             Effect::Barrier => {
                 run.show(Kind::Effect(effect, 0), 0, State::default());
                 return operands.to_vec();
+            }
+            Effect::Unwound => {
+                return exceptions::unwound(run).map(|it| Val::defined(terms, it)).into();
+            }
+            // That of another frame may be null, and ours is.
+            Effect::ReturnAddress => {
+                let own = terms.ite(
+                    terms.is_zero(operands[0].bits),
+                    exceptions::return_address(run),
+                    run.world.word(0),
+                );
+                return vec![Val::defined(terms, own)];
             }
             Effect::VaStart => self.start_list(run, operands[0]),
             Effect::VaCopy => self.copy_list(run, [operands[0], operands[1]]),

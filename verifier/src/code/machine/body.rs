@@ -54,12 +54,13 @@ impl Word {
 }
 
 impl<'a> Body<'a> {
-    /// `cuts` are points at which a block must start.
+    /// `cuts` are points at which a block must start, and `pads` the edges from calls to landing pads.
     pub fn new(
         object: &Object<'_>,
         set: &InstructionSet,
         name: &'a str,
         cuts: &[Point],
+        pads: &[[Point; 2]],
     ) -> Result<Body<'a>, Gap> {
         let (symbol, gap) =
             (object.symbol(name), |what: &'static str| Gap::Unmodelled(what.into()));
@@ -101,7 +102,7 @@ impl<'a> Body<'a> {
         if !(0..words.len()).all(|at| super::linker::may_be_relaxed(&words, at)) {
             return Err(gap("an access to a thread-local variable that a linker would break"));
         }
-        let (stops, graph) = blocks((&words, start), set.has_delay_slots.into(), cuts);
+        let (stops, graph) = blocks((&words, start), set.has_delay_slots.into(), cuts, pads);
         Ok(Body {
             name,
             section,
@@ -156,6 +157,7 @@ fn blocks(
     (words, start): (&[Word], u64),
     slots: u32,
     cuts: &[Point],
+    pads: &[[Point; 2]],
 ) -> (FxHashSet<Point>, Graph<Block>) {
     let count = words.len() as Point;
     let target = |at: Point| {
@@ -177,8 +179,13 @@ fn blocks(
     );
     let after = |at: Point| at + 1 + if words[at as usize].is_branch() { slots } else { 0 };
     let starts = ends.iter().flat_map(|&at| target(at).into_iter().chain([after(at)]));
-    let mut starts =
-        Vec::from_iter(starts.chain(cuts.iter().copied()).chain([0]).filter(|&it| it < count));
+    let mut starts = Vec::from_iter(
+        starts
+            .chain(cuts.iter().copied())
+            .chain(pads.iter().map(|it| it[1]))
+            .chain([0])
+            .filter(|&it| it < count),
+    );
     starts.sort_unstable();
     starts.dedup();
     let (mut successors, mut indirect) = (FxHashMap::<Point, Vec<Point>>::default(), Vec::new());
@@ -194,6 +201,10 @@ fn blocks(
         );
         indirect
             .extend(end.is_some_and(|&it| words[it as usize].is_among(&INDIRECT)).then_some(start));
+    }
+    for &[call, pad] in pads.iter().filter(|it| it[1] < count) {
+        let from = starts[starts.partition_point(|&it| it <= call) - 1];
+        successors.entry(from).or_default().push(pad);
     }
     let reached = FxHashSet::from_iter(successors.values().flatten().copied());
     for orphan in starts.iter().copied().filter(|it| *it > 0 && !reached.contains(it)) {

@@ -5,6 +5,7 @@ use super::linker::Special;
 use super::processor::{Cpu, NOTES, number};
 use crate::code::accesses::overlap;
 use crate::code::convention::{MAX_COPIED, operate};
+use crate::code::exceptions;
 use crate::code::places::{CALLEE, Holder, Place, gather, offer, pieces_of};
 use crate::prover::{Cell, Kind, Name, Pending, Point, State};
 use crate::term::Term;
@@ -55,7 +56,7 @@ impl Cpu<'_> {
     }
 
     fn return_address(&self) -> Term {
-        self.run.world.address("the return address", 1)
+        exceptions::return_address(self.run)
     }
 
     pub fn enter(&self) {
@@ -209,6 +210,7 @@ impl Cpu<'_> {
                 "tells the linker of another callee",
             );
         }
+        let pad = back.and_then(|it| self.prepare_to_unwind(it));
         let pending = run.expect(Kind::Call, Some(callee));
         let is_expected = pending
             .partners
@@ -220,7 +222,7 @@ impl Cpu<'_> {
             // An operation that is compiled to this routine would have no meaning left.
             return run.unmodelled("a routine of the library that calls itself");
         }
-        let routine = machine.routine_at(callee);
+        let routine = machine.routine_at(callee).filter(|_| pad.is_none());
         if let Some((routine, assignment)) =
             routine.filter(|(routine, it)| !is_expected || self.copies_into_frame(*routine, it))
         {
@@ -230,8 +232,11 @@ impl Cpu<'_> {
         let (values, answers) = (self.offer(&pending, Some(callee)), run.answers(&pending));
         machine.addresses.note_call(run, &values);
         self.hand_over(room);
+        back.into_iter().for_each(|it| self.check_unwinding(it));
         run.event(pending, room, values, answers.clone());
-        self.come_back(room, &answers);
+        self.come_back(room);
+        pad.into_iter().for_each(|it| self.unwind_to(it));
+        self.receive(&answers);
     }
 
     /// Before a call, which need not return. The callee may at once change `room` bytes of the stack,
@@ -246,12 +251,11 @@ impl Cpu<'_> {
     }
 
     /// The callee has changed all that it may.
-    fn come_back(&self, room: u64, answers: &State) {
+    fn come_back(&self, room: u64) {
         let (top, stack_pointer) = (self.top(), Place::General(self.stack_pointer()).cell(0));
         self.clear(top..top + room as i64);
         let kept = Vec::from_iter(self.preserved().map(|it| it.0).chain([stack_pointer]));
         self.state.borrow_mut().retain(|cell, _| Cpu::is_of_frame(cell) || kept.contains(&cell));
-        self.receive(answers);
     }
 
     fn argument(&self, assignment: &Assignment, index: usize) -> Option<Term> {
@@ -286,7 +290,8 @@ impl Cpu<'_> {
         self.follow_stack_pointer(self.general(self.stack_pointer()));
         let answers =
             self.machine.convention.pass(self.terms, passing, Val::defined(self.terms, result));
-        self.come_back(assignment.stack_size, &answers.collect());
+        self.come_back(assignment.stack_size);
+        self.receive(&answers.collect());
     }
 
     fn perform(&self, routine: Routine, arguments: &[Term], width: u32) -> Option<Term> {

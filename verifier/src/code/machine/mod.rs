@@ -12,9 +12,11 @@ mod frame;
 mod halves;
 mod linker;
 mod processor;
+mod unwind;
 
 pub(super) use body::Body;
 pub(super) use frame::{Frame, Slot};
+pub(super) use unwind::Unwinding;
 
 use super::addresses::Addresses;
 use super::convention::Convention;
@@ -49,6 +51,8 @@ pub(super) struct Machine<'a> {
     settings: &'a Settings,
     frame: &'a Frame,
     addresses: Rc<Addresses<'a>>,
+    /// Only our own tables are checked.
+    pub unwinding: Option<Unwinding<'a>>,
     /// The address of the first word.
     start: Term,
     linker: linker::Linker,
@@ -74,6 +78,7 @@ impl<'a> Machine<'a> {
             settings,
             frame,
             addresses,
+            unwinding: None,
             start,
             linker,
             tokens,

@@ -3,12 +3,13 @@
 use super::{Mir, Several};
 use crate::code::accesses::Target;
 use crate::code::convention::{MAX_COPIED, operate};
+use crate::code::exceptions;
 use crate::code::places::{CALLEE, Holder, Place, by_position, exchange, gather, scatter};
 use crate::prover::{Cell, Kind, Name, Run, State, Value};
 use crate::term::Term;
-use lockstep_ir::Op;
-use lockstep_ir::mir::{InstData, Location, Opcode, Operand, Reg, Stage};
+use lockstep_ir::mir::{Inst, InstData, Location, Opcode, Operand, Reg, Stage};
 use lockstep_ir::semantics::Val;
+use lockstep_ir::{Effect, Op};
 use lockstep_platform::runtime::Routine;
 
 impl Mir<'_> {
@@ -26,6 +27,21 @@ impl Mir<'_> {
         Holder { place, low: 0, width }
     }
 
+    /// Names the handlers of a call that has some.
+    pub(super) fn announce(&self, run: &Run<'_>, inst: Inst) {
+        let function = self.function;
+        match function[inst].opcode {
+            Opcode::Call => {
+                let handlers = function.unwound(inst).and_then(|it| function[it].handlers());
+                handlers.iter().for_each(|it| exceptions::announce(run, it));
+            }
+            Opcode::Effect(Effect::Unwound) if function.invoked(inst).is_none() => {
+                run.unmodelled("an UNWOUND that is not between a call and its branch");
+            }
+            _ => {}
+        }
+    }
+
     /// The results of an instruction that is only an event until calls are lowered.
     pub(super) fn by_position(
         &self,
@@ -35,6 +51,7 @@ impl Mir<'_> {
     ) -> Option<Several> {
         let kind = match data.opcode {
             _ if self.function.stage > Stage::Translated => return None,
+            Opcode::Effect(Effect::Unwound | Effect::ReturnAddress) => return None,
             Opcode::Entry => Kind::Entry,
             Opcode::Call => Kind::Call,
             Opcode::Return => Kind::Return,

@@ -10,7 +10,7 @@ use super::accesses::Target;
 use super::addresses::Addresses;
 use super::convention::Convention;
 use super::ssa::{Flow, Outline, Values};
-use super::{atomics, places};
+use super::{atomics, exceptions, places};
 use crate::prover::{Cell, Executor, Language, Mode, Point, Run, Site, State, Value};
 use crate::term::{Kind, Term};
 use lockstep_ir::llvm::Extension;
@@ -222,6 +222,19 @@ impl<'a> Mir<'a> {
                     mapping.access(run, atomic, access, &self.atomic_values(run, data, operands));
                 return Some(self.divide(run, data, terms.resize(old.bits, 8 * bytes.max(8))));
             }
+            Opcode::Effect(Effect::Unwound) => {
+                return Some(
+                    exceptions::unwound(run)
+                        .into_iter()
+                        .map(|it| Val::defined(terms, it))
+                        .collect(),
+                );
+            }
+            Opcode::Effect(Effect::ReturnAddress) => {
+                return Some(
+                    [Val::defined(terms, exceptions::return_address(run))].into_iter().collect(),
+                );
+            }
             Opcode::Effect(_) => run.unmodelled(super::DYNAMIC_STACK),
             _ => return None,
         }
@@ -262,6 +275,7 @@ impl Language for Mir<'_> {
             if !run.step(Site(inst.as_u32().into())) {
                 return;
             }
+            self.announce(run, inst);
             let edges = self.execute(run, &function[inst], &mut values).into_iter();
             if function[inst].opcode.is_terminator() {
                 return self.flow.leave(

@@ -213,6 +213,10 @@ impl<'r> Names<'r> {
             ["pow2", "negative", "is_mask"]
                 .iter()
                 .for_each(|it| test(format!("{it}({name})"), texts));
+            for bits in [8, 16, 32, 64] {
+                compare(&format!("{name} >> {bits}"), "0", texts);
+                texts.extend(rule.has_lanes.then(|| (format!("is_splat({name}, {bits})"), None)));
+            }
             let numbers = self.numbers.iter().chain(&USUAL_WIDTHS).map(u32::to_string);
             let bounds = self.bounds(class).into_iter().chain(strings(["signbit", "~signbit"]));
             bounds.chain(numbers).for_each(|bound| compare(name, &bound, texts));

@@ -6,11 +6,11 @@ use super::super::obligations::Obligations;
 use super::super::plan::Plan;
 use super::super::sampling::Sampler;
 use super::super::search::Witness;
-use super::super::typing::{Typing, free_widths, gives_float, truth_widths};
+use super::super::typing::{Typing, free_widths, gives_float, instructions, truth_widths};
 use crate::prover::Unknowns;
 use crate::solver::Solver;
 use crate::term::{Formula, Term, Terms};
-use lockstep_codegen::rules::{InstNode, NodeId, NodeKind, Rule};
+use lockstep_codegen::rules::{InstNode, NodeId, NodeKind, Rule, amount_of};
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::semantics::Val;
 use lockstep_ir::{Bits, Domain, Op};
@@ -162,6 +162,11 @@ impl<'a> Examples<'a> {
         let named = Vec::from_iter((0..=rule.root).map(|it| value(it).filter(|_| is_named(it))));
         outputs.extend(named.iter().flatten().flat_map(|it| [it.bits, it.poison]));
         let (formula, variables) = terms.formula(terms.join(outputs));
+        let amount = |(_, inst): (NodeId, &InstNode)| match inst.opcode {
+            Opcode::Op(op) => Some(value(inst.operands[amount_of(op)?])?.bits),
+            _ => None,
+        };
+        let amounts = Vec::from_iter(instructions(rule).filter_map(amount));
         let source = |&variable: &Term| {
             let is_it = |&node: &NodeId| {
                 rule[node].kind == NodeKind::Constant
@@ -171,6 +176,7 @@ impl<'a> Examples<'a> {
             let source = match (0..rule.root).find(is_it) {
                 Some(node) => Source::Constant(node),
                 None if is_poison => Source::Poison,
+                None if amounts.contains(&variable) => Source::Amount,
                 None => Source::Value,
             };
             (source, Domain::width(terms, &variable))
@@ -188,6 +194,8 @@ impl<'a> Examples<'a> {
 enum Source {
     Constant(NodeId),
     Poison,
+    /// A value by which something is shifted. Few random ones would be small enough.
+    Amount,
     Value,
 }
 
@@ -218,7 +226,10 @@ impl Probe {
                     .find(|it| it.0 == node)
                     .map_or(Bits::zero(*width), |it| it.1.clone()),
                 Source::Poison if round < POINTS - 4 => Bits::zero(*width),
-                Source::Poison | Source::Value => {
+                Source::Amount if round % 4 > 0 => {
+                    Bits::new(*width, (1 + round % (*width - 1).max(1)).into())
+                }
+                Source::Poison | Source::Amount | Source::Value => {
                     others.push(sampler.value(*width, &others));
                     others[others.len() - 1].clone()
                 }

@@ -8,9 +8,9 @@ const MAX_CLAUSES: usize = 4;
 /// How many partial guards are extended in one search.
 const MAX_VISITS: usize = 60;
 /// What is left of a guard's worth for each further clause, so that a tie goes to the shorter.
-const BREVITY: f32 = 0.998;
+const BREVITY: f32 = 0.99;
 /// What a point is worth at which the pattern is poison or undefined, beside a useful one.
-const IDLE: f32 = 0.25;
+const IDLE: f32 = 0.02;
 /// An alternative must add this share to what a guard keeps, or it is taken for an accident.
 const LEAST_GAIN: f32 = 0.04;
 
@@ -114,7 +114,18 @@ impl Learner {
     pub fn best(&self, examples: &Examples<'_>) -> Option<Clauses> {
         let mut search = Search { learner: self, examples, visits: 0, best: None };
         search.extend(&mut Vec::new(), &vec![u32::MAX; examples.cases.len()]);
-        search.best.map(|(_, chosen)| chosen.into_iter().map(|it| vec![it]).collect())
+        Some(self.pruned(examples, search.best?.1.into_iter().map(|it| vec![it]).collect()))
+    }
+
+    /// The guard without the clauses that exclude no failure of their own.
+    fn pruned(&self, examples: &Examples<'_>, mut clauses: Clauses) -> Clauses {
+        for index in (0..clauses.len()).rev() {
+            let others = self.points(examples, clauses.iter().filter(|&it| *it != clauses[index]));
+            if total(&scores(examples, &others)).bad == 0 {
+                clauses.remove(index);
+            }
+        }
+        clauses
     }
 
     /// The guard with one more alternative in a clause, if that keeps much more.
@@ -135,7 +146,7 @@ impl Learner {
         }
         let ((index, literal), mut clauses) = (best.1?, clauses.clone());
         clauses[index].push(literal);
-        Some(clauses)
+        Some(self.pruned(examples, clauses))
     }
 
     fn points<'c>(

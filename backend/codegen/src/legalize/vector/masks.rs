@@ -60,7 +60,8 @@ impl Editor<'_> {
     fn known_mask(&mut self, condition: Reg, ty: Type) -> Option<Reg> {
         let width = ty.lane().width();
         if let Some((wide, is_promised)) = self.mask_under(condition) {
-            let resized = self.resize_lanes(wide, Op::SExt, width);
+            let resized =
+                self.resize_lanes(wide, planted!("mask-zero-extended", Op::ZExt, Op::SExt), width);
             return Some(if is_promised { resized } else { self.one_bit(Op::SExtInReg, resized) });
         }
         let (lanes, mut wide) = (self.known_lanes(condition)?, Regs::new());

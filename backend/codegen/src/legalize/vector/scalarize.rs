@@ -166,6 +166,9 @@ fn extract_by_load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 
 fn insert(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = require(e, inst, VectorOp::Insert)?;
+    // Lanes are put together in a register by just such insertions.
+    let (ty, index) = (e.ty(data.defs[0]), e.constant(data.reg(2)));
+    (!e.isa.holds(ty) || index.is_none_or(|it| it.saturating_u32() >= ty.lanes())).then_some(())?;
     let lanes = e.lanes(data.reg(0)).into_iter().enumerate();
     let lanes: Regs =
         lanes.map(|(lane, old)| choose(e, data.reg(2), lane, data.reg(1), old)).collect();

@@ -256,8 +256,9 @@ impl<'a> Builder<'a> {
         let (index, align) = (self.file.sections.len(), u64::from(layout.pointer_width / 8));
         let section = self.file.add_section(".eh_frame", elf::SHT_PROGBITS, elf::SHF_ALLOC, align);
         section.append(tables.bytes.slice());
-        for &(function, offset) in &tables.distances {
-            let (_, symbol, start) = self.functions[function];
+        for &(to, offset) in &tables.distances {
+            let named = || (self.symbols[&*tables.names[to - self.functions.len()]], 0);
+            let (symbol, start) = self.functions.get(to).map_or_else(named, |it| (it.1, it.2));
             let (addend, kind) = (start as i64, target.object.relative);
             self.file.relocate(index, Relocation { offset, symbol, addend, kind });
         }

@@ -20,6 +20,14 @@ type Operands = SmallVec<[Operand; 12]>;
 /// An argument of at most this many words is copied without a call.
 const INLINE_COPY: u32 = 8;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Manner {
+    Plain,
+    Tail,
+    /// With its `UNWOUND`.
+    Invoke(Inst),
+}
+
 fn register_of(location: Location) -> Option<u8> {
     match location {
         Location::Register(number) => Some(number),
@@ -62,7 +70,7 @@ impl Lowering<'_> {
         self.program.push(Action::Return, &operands);
     }
 
-    pub(super) fn call(&mut self, inst: Inst, tail: bool) {
+    pub(super) fn call(&mut self, inst: Inst, manner: Manner) {
         let (data, target) = (&self.function[inst], self.target);
         let mut arguments = self.arguments_of(data);
         let symbol = match (data.opcode, &data.operands[0]) {
@@ -84,26 +92,42 @@ impl Lowering<'_> {
         let index = self.program.items.len();
         self.program.constant_arguments.extend(constants.into_iter().map(|word| (index, word)));
         operands.extend(symbol.and(self.table_operand()));
-        if tail {
+        if manner == Manner::Tail {
             self.program.push(Action::TailCall(symbol), &operands);
             return;
         }
         let results = results(data);
         operands.extend(self.received(&results));
-        let action = if self.returns_twice(data) {
+        let action = if let Manner::Invoke(unwound) = manner {
+            self.receive_exception(unwound, &mut operands);
+            Action::Invoke(symbol)
+        } else if self.returns_twice(data) {
             self.program.calls_twice += 1;
             Action::CallTwice(symbol, self.program.calls_twice - 1)
         } else {
             Action::Call(symbol)
         };
         self.push_call(action, &operands);
-        self.load_from_stack(&results, Place::Outgoing);
+        if manner == Manner::Plain {
+            self.load_results(inst);
+        }
         let ends = arguments.iter().chain(&results).map(|&(reg, location)| match location {
             Location::Stack(offset) => u64::from(offset) + u64::from(self.function.width(reg) / 8),
             Location::Copied { offset, bytes } => u64::from(offset) + u64::from(bytes),
             Location::Register(_) | Location::FloatRegister(_) => 0,
         });
         self.program.outgoing = ends.fold(self.program.outgoing, u64::max);
+    }
+
+    pub(super) fn load_results(&mut self, call: Inst) {
+        self.load_from_stack(&results(&self.function[call]), Place::Outgoing);
+    }
+
+    /// The link register is saved as if the function made calls, and read from there.
+    pub(super) fn return_address(&mut self, result: Reg) {
+        let register = self.register(result);
+        self.program.calls = true;
+        self.stack_access(Bank::load, result, register, Place::Link, 0);
     }
 
     pub(super) fn find_thread_local(&mut self, result: Reg, symbol: &SymbolRef) {

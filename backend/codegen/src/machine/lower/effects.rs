@@ -35,6 +35,10 @@ impl Lowering<'_> {
             ) if self.is_in_registers(kind, access.bytes, data) => {
                 Action::Atomic(AtomicAccess { kind, ordering, bytes: access.bytes })
             }
+            (Effect::ReturnAddress, _) => {
+                self.return_address(data.defs[0]);
+                return Ok(());
+            }
             (Effect::Fence(ordering), _) => Action::Fence(ordering),
             (Effect::Allocate(power), _) => Action::Allocate(1 << power),
             (Effect::StackSave, _) => Action::StackSave,

@@ -2,6 +2,7 @@
 
 mod calls;
 mod effects;
+mod invoke;
 mod rows;
 
 use super::emitter::Description;
@@ -12,6 +13,7 @@ use super::word::Assembler;
 use crate::analysis::Loops;
 use crate::requests::Requests;
 use crate::{Fault, FaultKind, Level};
+use calls::Manner;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg, Type};
@@ -117,6 +119,16 @@ fn connect(blocks: &mut [ProgramBlock], items: &[Item]) {
             blocks[successor.index()].predecessors.push(regalloc2::Block::new(index));
         }
     }
+    // What only an exception leads to is cold too.
+    let mut unwinds = vec![false; blocks.len()];
+    for index in 1..blocks.len() {
+        let is_pad = |from: usize| {
+            blocks[from].handlers.is_some() && blocks[from].successors[1].index() == index
+        };
+        let earlier = blocks[index].predecessors.iter().map(|it| it.index());
+        unwinds[index] = earlier.filter(|&it| it < index).all(|it| unwinds[it] || is_pad(it));
+        blocks[index].cold |= unwinds[index];
+    }
 }
 
 fn unselected(opcode: Opcode) -> Fault {
@@ -160,6 +172,7 @@ impl Lowering<'_> {
         let jumps = |inst| self.function[inst].opcode == Opcode::Jump;
         (self.graph.predecessors(to).len() > 1 || self.function.phis(to).next().is_some())
             && !self.function.terminator(from).is_some_and(jumps)
+            || self.unwound_at_end(from).is_some()
     }
 
     fn block(&mut self, source: Source) -> Result<(), Fault> {
@@ -175,12 +188,17 @@ impl Lowering<'_> {
             depth: self.depth,
             ..ProgramBlock::default()
         });
-        match source {
-            Source::Edge(from, to) => self.jump(from, to),
-            Source::Block(block) => {
+        let (Source::Block(from) | Source::Edge(from, _)) = source;
+        match (source, self.invoke_in(from)?) {
+            (Source::Edge(from, to), invoke) => {
+                invoke.map_or(Ok(()), |it| self.invoked_edge(from, to, &it))?;
+                self.jump(from, to);
+            }
+            (Source::Block(block), Some(invoke)) => self.invoking_block(block, &invoke)?,
+            (Source::Block(block), None) => {
                 for inst in self.function.insts(block) {
                     if self.is_tail_call(inst) {
-                        self.call(inst, true);
+                        self.call(inst, Manner::Tail);
                         break;
                     }
                     self.inst(block, inst)?;
@@ -213,7 +231,7 @@ impl Lowering<'_> {
             }
             Opcode::Target(_) => self.definition(inst),
             Opcode::Entry => self.entry(data),
-            Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_) => self.call(inst, false),
+            Opcode::Call | Opcode::Routine(_) | Opcode::Memory(_) => self.call(inst, Manner::Plain),
             Opcode::Effect(effect) => self.effect(effect, data)?,
             Opcode::Return => self.ret(data),
             Opcode::Jump => data.blocks().for_each(|to| self.jump(block, to)),

@@ -54,6 +54,7 @@ static DESCRIPTION: Description = Description {
     spare: SECOND_SCRATCH,
     callee: 9,
     result: 0,
+    exception: [0, 1],
     arguments: [0, 1, 2],
     global_pointer: None,
     stack_align: 16,

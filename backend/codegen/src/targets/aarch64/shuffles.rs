@@ -113,7 +113,7 @@ fn moved(wanted: &Sources, base: Reg) -> Vec<(u32, (Reg, u32))> {
 
 /// Two insertions cost less than a lookup and the load of its indices.
 fn by_insertion(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let (_, wanted) = sources(e, inst)?;
+    let (_, wanted) = sources(e, inst).filter(|it| it.1.len() == it.0.lanes() as usize)?;
     let base = e[inst].uses().min_by_key(|&it| moved(&wanted, it).len())?;
     let moves = Some(moved(&wanted, base)).filter(|it| it.len() <= 2)?;
     let result = moves.into_iter().fold(base, |vector, (lane, (source, from))| {
@@ -126,6 +126,7 @@ fn by_insertion(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 /// One lookup for each operand that gives a lane, but for one whose lanes stay or are zero.
 fn by_table(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let ((ty, wanted), [x, y]) = (sources(e, inst)?, [0, 1].map(|it| e[inst].reg(it)));
+    (ty.width() == REGISTER.width() && wanted.len() == ty.lanes() as usize).then_some(())?;
     // A poison lane must not spoil the rest.
     let bits_of = |e: &mut Editor<'_>, vector: Reg| {
         let frozen = e.unary(Op::Freeze, vector);

@@ -56,6 +56,7 @@ static DESCRIPTION: Description = Description {
     spare: 24,
     callee: T9,
     result: 2,
+    exception: [4, 5],
     arguments: [4, 5, 6],
     global_pointer: Some(GP),
     stack_align: 8,

@@ -34,8 +34,11 @@ pub(super) fn effect(
             let are_scalars = operands.iter().all(|ty| matches!(ty, Int(_) | Ptr));
             ("asm", are_scalars && (*result == Void || operands.first() == Some(result)))
         }
-        Effect::Allocate(_) => return Err(format!("{} exists only in MIR", effect.mir_name())),
+        Effect::Allocate(_) | Effect::Unwound => {
+            return Err(format!("{} exists only in MIR", effect.mir_name()));
+        }
         Effect::StackSave => ("stacksave", operands.is_empty() && *result == Ptr),
+        Effect::ReturnAddress => ("returnaddress", operands == [Int(32)] && *result == Ptr),
         Effect::StackRestore => ("stackrestore", operands == [Ptr] && *result == Void),
         Effect::VaStart => {
             require!(function.fixed.is_some(), "va_start belongs in a variadic function");

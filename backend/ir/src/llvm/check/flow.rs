@@ -96,14 +96,24 @@ fn places(body: &Body) -> Result<Places, String> {
 }
 
 fn add_edges(body: &Body, block: BlockId, edges: &mut Edges) -> Result<(), Flaw> {
-    for successor in body.successors(block) {
+    let unwinds = body.invoked(block).is_some();
+    for (index, successor) in body.successors(block).into_iter().enumerate() {
         if !body.blocks.is_valid(successor) {
             return Site::Label(successor).flaw("does not exist");
         }
         if successor == body.entry() {
             return Site::Label(successor).flaw("is the entry block, which nothing may branch to");
         }
-        edges[successor].push(block);
+        match (unwinds && index == 1, body.pad(successor).is_some()) {
+            (true, false) => {
+                return Site::Label(successor).flaw("does not start with a landingpad");
+            }
+            (false, true) => {
+                return Site::Label(successor)
+                    .flaw("is a landing pad, which only unwinding may lead to");
+            }
+            _ => edges[successor].push(block),
+        }
     }
     Ok(())
 }
@@ -127,6 +137,11 @@ impl Flow<'_> {
                 _ => (block, index as u32),
             };
             self.is_available(operand, user)?;
+            if let Value::Inst(id) = *operand
+                && !self.has_returned(id, user.0, block)
+            {
+                return Site::Use(id).flaw("is used where its invoke may not have returned");
+            }
         }
         inst_is_well_typed(inst, self.body, self.signature)?;
         match &inst.kind {
@@ -156,6 +171,17 @@ impl Flow<'_> {
                 let follows_phi =
                     matches!(self.body.insts[insts[index - 1]].kind, InstKind::Phi(_));
                 require!(follows_phi, "phis come before all other instructions of their block");
+            }
+            InstKind::LandingPad(_) => {
+                let is_first = self.body.pad(block).is_some_and(|it| std::ptr::eq(it.1, inst));
+                require!(
+                    is_first && block != self.body.entry(),
+                    "a landingpad comes first in a block that is unwound to"
+                );
+            }
+            InstKind::Unwind(_) => {
+                let before = insts[..index].last().map(|&id| &self.body.insts[id].kind);
+                require!(matches!(before, Some(InstKind::Call(_))), "only a call can unwind");
             }
             InstKind::Alloca { .. } => {
                 require!(block == self.body.entry(), "an alloca belongs in the entry block");
@@ -188,6 +214,27 @@ impl Flow<'_> {
             Ok(())
         } else {
             Site::Use(id).flaw("is used where its definition does not dominate")
+        }
+    }
+
+    /// Whether every path to a use in `block` has left `id` by a return, if that is an invoke. A phi
+    /// uses it in another block than its `own`.
+    fn has_returned(&self, id: InstId, block: BlockId, own: BlockId) -> bool {
+        let (Some((home, position)), Some(graph)) = (self.places[id], &self.graph) else {
+            return true;
+        };
+        let is_last = position as usize + 2 == self.body.blocks[home].insts.len();
+        let Some([next, _]) = is_last.then(|| self.body.invoked(home)).flatten() else {
+            return true;
+        };
+        let is_behind = |it: BlockId| graph.position(it).is_none() || graph.dominates(next, it);
+        match block == home && graph.position(home).is_some() {
+            true => own == next,
+            false => {
+                graph.position(block).is_none()
+                    || is_behind(block)
+                        && self.edges[next].iter().all(|&it| it == home || is_behind(it))
+            }
         }
     }
 

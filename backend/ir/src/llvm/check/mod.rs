@@ -12,7 +12,9 @@ pub(crate) use effects::atomic_size;
 pub(crate) use flow::{Flaw, Site, body_is_valid};
 pub(crate) use operations::operation as operation_is_well_typed;
 pub(crate) use symbols::{alias_is_valid, signature_is_valid, symbol_is_valid, variable_is_valid};
-pub(crate) use typing::{BFLOAT_ARITHMETIC, expression_is_well_typed, value_type_is_valid};
+pub(crate) use typing::{
+    BFLOAT_ARITHMETIC, expression_is_well_typed, names_type, value_type_is_valid,
+};
 
 use super::text::keywords::is_constant_expression;
 use super::{Constant, DataLayout, Function, Global, InstKind, Module, Type, Value};
@@ -79,6 +81,8 @@ fn check_function(module: &Module, function: &Function) -> Checked {
     signature_is_valid(&function.signature)?;
     let Some(Ok(body)) = &function.body else { return Ok(()) };
     body_is_valid(body, &function.signature).map_err(|flaw| flaw.to_string())?;
+    let has_pad = || body.blocks.keys().any(|it| body.pad(it).is_some());
+    require!(function.personality().is_some() || !has_pad(), "a landingpad needs a personality");
     for &id in body.blocks.values().flat_map(|block| &block.insts) {
         for operand in &body.insts[id].operands {
             if let Value::Constant(constant) = operand {

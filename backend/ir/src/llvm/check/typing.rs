@@ -85,6 +85,11 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
         (InstKind::Vector(op), _) => return vector_operation(*op, &types, ty).and(only_moves),
         (InstKind::Shuffle(mask), _) => return shuffle(mask, &types, ty),
         (InstKind::Effect(effect), _) => {
+            let is_constant = || inst.operands.iter().all(|it| it.as_int().is_some());
+            require!(
+                *effect != Effect::ReturnAddress || is_constant(),
+                "returnaddress needs a constant"
+            );
             return effects::effect(*effect, &types, ty, signature).and(only_moves);
         }
         (InstKind::DynamicAlloca { ty, align }, operands) => {
@@ -123,6 +128,27 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
             let expected = [&Type::Ptr].into_iter().chain(callee.params.iter().map(|p| &p.ty));
             ("call", operands.iter().eq(expected) && returns(&callee.result.ty))
         }
+        (InstKind::LandingPad(pad), operands) => {
+            require!(
+                pad.is_cleanup || !pad.clauses.is_empty(),
+                "a landingpad needs a clause or `cleanup`"
+            );
+            let fits = |(types, is_filter): (&[Value], bool)| {
+                types.iter().all(|it| names_type(it, is_filter))
+            };
+            let counts = pad.clauses.iter().map(|it| it.unwrap_or(1) as usize);
+            let is_whole = counts.sum::<usize>() == operands.len();
+            (
+                "landingpad",
+                is_whole
+                    && pad.split(&inst.operands).all(fits)
+                    && is_pair(ty, &Type::Ptr, &Type::Int(32)),
+            )
+        }
+        (InstKind::TypeId, _) => {
+            let is_named = matches!(&inst.operands[..], [only] if names_type(only, false));
+            ("eh.typeid.for", is_named && returns(&Type::Int(32)))
+        }
         (InstKind::Return, operands) => {
             let (given, expected) = (operands.first().unwrap_or(&Type::Void), &signature.result.ty);
             require!(given == expected, "the function returns {expected}, not {given}");
@@ -134,6 +160,14 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
         }
     };
     if fits { Ok(()) } else { Err(misfit(name, &types, ty)) }
+}
+
+/// Whether a clause may have this operand.
+pub(crate) fn names_type(operand: &Value, is_filter: bool) -> bool {
+    match operand {
+        Value::Constant(Constant::Global(_)) => true,
+        other => !is_filter && *other == Value::Constant(Constant::Zero(Type::Ptr)),
+    }
 }
 
 /// The name of an instruction without a result, and whether its operands fit.

@@ -122,6 +122,7 @@ impl View<'_> {
             }
             (Opcode::Effect(effect), defs, operands) => {
                 shapes::fits_effect(effect, address, defs, operands)
+                    && (effect != Effect::Unwound || self.data.handlers().is_some())
             }
             (Opcode::Target(instr), ..) => rows::size(self.function, self.data, instr).is_some(),
             (Opcode::Constant | Opcode::PoolLoad, [Reg(ty)], [Imm(width)]) => ty.width() == *width,

@@ -157,9 +157,11 @@ pub(super) fn fits_effect(effect: Effect, address: Sort, defs: &[Sort], operands
         (Effect::Allocate(align), [at @ Reg(ty)], [bytes]) => {
             align <= 30 && *at == address && *bytes == Reg(Scalar(ty.width()))
         }
-        (Effect::StackSave, [at], []) | (Effect::StackRestore | Effect::VaStart, [], [at]) => {
-            *at == address
+        (Effect::Unwound, [Reg(Scalar(way)), at @ Reg(ty), Reg(Scalar(32))], _) => {
+            *at == address && *way == ty.width()
         }
+        (Effect::StackSave | Effect::ReturnAddress, [at], [])
+        | (Effect::StackRestore | Effect::VaStart, [], [at]) => *at == address,
         (Effect::VaCopy, [], both) => both == [address; 2],
         _ => false,
     }

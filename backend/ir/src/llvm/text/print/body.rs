@@ -4,7 +4,7 @@ use super::Printer;
 use crate::llvm::text::keywords;
 use crate::llvm::text::name::Spelled;
 use crate::llvm::{
-    Access, BlockId, Body, Constant, Inst, InstId, InstKind, Signature, Type, Value,
+    Access, BlockId, Body, Constant, Inst, InstId, InstKind, Pad, Signature, Type, Value,
 };
 use crate::vector::VectorOp;
 use crate::{Bits, FLOAT_PREDICATES, Op};
@@ -88,11 +88,17 @@ impl Printer<'_> {
                 (true, label) => writeln!(self.out, "{label}:")?,
                 (false, label) => writeln!(self.out, "\n{label}:")?,
             }
-            for &id in &block.insts {
-                let inst = &locals.body.insts[id];
-                self.put("  ")?;
+            let invoke = locals.body.invoked(id).and(block.insts.iter().nth_back(1));
+            for id in &block.insts {
+                let (inst, is_invoked, id) = (&locals.body.insts[*id], invoke == Some(id), *id);
+                self.put(if matches!(inst.kind, InstKind::Unwind(_)) { "    " } else { "  " })?;
                 self.put_if(inst.ty != Type::Void, format_args!("%{} = ", locals.insts[id]))?;
-                self.inst(inst, locals)?;
+                match &inst.kind {
+                    InstKind::Call(signature) if is_invoked => {
+                        self.transfer("invoke", signature, inst, locals)?
+                    }
+                    _ => self.inst(inst, locals)?,
+                }
                 self.put('\n')?;
             }
         }
@@ -188,6 +194,12 @@ impl Printer<'_> {
                 blocks.iter().try_for_each(|&block| self.next_label(block, locals))
             }
             InstKind::Switch { default, cases } => self.switch(*default, cases, inst, locals),
+            InstKind::Unwind(blocks) => {
+                let [next, pad] = blocks.map(|it| locals.blocks[it]);
+                write!(self.out, "to label %{next} unwind label %{pad}")
+            }
+            InstKind::LandingPad(pad) => self.landing_pad(pad, inst, locals),
+            InstKind::TypeId => self.marker("eh.typeid.for", inst, locals),
             InstKind::Return => {
                 self.put(if inst.operands.is_empty() { "ret void" } else { "ret " })?;
                 self.operands(inst, locals)
@@ -250,6 +262,17 @@ impl Printer<'_> {
             this.put("[ ")?;
             this.value(value, locals)?;
             write!(this.out, ", %{} ]", locals.blocks[block])
+        })
+    }
+
+    fn landing_pad(&mut self, pad: &Pad, inst: &Inst, locals: &Locals) -> fmt::Result {
+        write!(self.out, "landingpad {}", inst.ty)?;
+        self.put_if(pad.is_cleanup, " cleanup")?;
+        pad.split(&inst.operands).try_for_each(|(types, is_filter)| {
+            self.put_if(!is_filter, " catch ")?;
+            self.put_if(is_filter, format_args!(" filter [{} x ptr] [", types.len()))?;
+            self.typed_values(types, locals)?;
+            self.put_if(is_filter, ']')
         })
     }
 

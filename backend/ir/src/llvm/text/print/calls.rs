@@ -27,7 +27,19 @@ impl Printer<'_> {
         // `tail` promises that the callee leaves our frame alone, which an edit may have broken.
         self.put_if(signature.markers.has("tail") && !locals.has_frame, "tail ")?;
         self.put_if(signature.markers.has("notail"), "notail ")?;
-        self.put("call ")?;
+        self.transfer("call", signature, inst, locals)?;
+        self.range_metadata(&signature.result.attributes, 2)
+    }
+
+    /// What a `call` and an `invoke` have in common.
+    pub(super) fn transfer(
+        &mut self,
+        word: &str,
+        signature: &Signature,
+        inst: &Inst,
+        locals: &Locals,
+    ) -> fmt::Result {
+        write!(self.out, "{word} ")?;
         self.convention(signature)?;
         self.result(&signature.result)?;
         if signature.fixed.is_some() {
@@ -37,8 +49,7 @@ impl Printer<'_> {
         self.list(inst.operands.first(), |this, callee| this.value(callee, locals))?;
         self.arguments(&signature.params, inst.operands.iter().skip(1), locals)?;
         self.put_if(signature.returns_twice, " returns_twice")?;
-        self.attribute_markers(&signature.markers)?;
-        self.range_metadata(&signature.result.attributes, 2)
+        self.attribute_markers(&signature.markers)
     }
 
     fn arguments<'v>(

@@ -152,6 +152,13 @@ impl Printer<'_> {
         self.put_if(signature.returns_twice, " returns_twice")?;
         self.attribute_markers(&signature.markers)?;
         self.placement(Global::Function(id), " ")?;
+        let has_pad = body.is_some_and(|body| body.blocks.keys().any(|it| body.pad(it).is_some()));
+        if let Some(name) = function.personality().filter(|_| has_pad) {
+            write!(self.out, " personality ptr @{}", Spelled(name))?;
+            if self.module.function_named(name).is_none() {
+                self.intrinsics.insert(format!("declare i32 @{}(...)\n", Spelled(name)));
+            }
+        }
         locals.map_or(Ok(()), |locals| self.body(&locals))?;
         self.put('\n')
     }

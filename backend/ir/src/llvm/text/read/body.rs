@@ -3,6 +3,7 @@
 
 use super::constants::is_outdated;
 use super::entities::Definition;
+use super::expand::number;
 use super::locals::{Binding, Local, Names};
 use super::{Read, Reader, Stop, separate, unsupported};
 use crate::Diagnostic;
@@ -12,7 +13,9 @@ use crate::llvm::text::name::Name;
 use crate::llvm::{
     Block, BlockId, Body, Constant, FuncId, Global, Inst, InstId, InstKind, Type, Value,
 };
+use crate::vector::VectorOp;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 pub(super) struct BodyReader<'r, 'a> {
     pub reader: &'r mut Reader<'a>,
@@ -23,6 +26,9 @@ pub(super) struct BodyReader<'r, 'a> {
     pub has_tail_call: bool,
     /// Whether a `tail` call that became instructions may reach an alloca.
     pub has_doubtful_tail: bool,
+    /// The edges of the `invoke` whose call is being read.
+    pub unwinding: Option<[BlockId; 2]>,
+    pub exception_types: FxHashSet<Global>,
     names: Names<'a>,
     next_number: u32,
     labels: PrimaryMap<BlockId, Option<BlockId>>,
@@ -47,6 +53,8 @@ impl Reader<'_> {
             block: BlockId::from_u32(0),
             has_tail_call: false,
             has_doubtful_tail: false,
+            unwinding: None,
+            exception_types: FxHashSet::default(),
             names: Names::new(estimate + estimate / 2),
             next_number: 0,
             labels: PrimaryMap::new(),
@@ -224,7 +232,10 @@ impl<'a> BodyReader<'_, 'a> {
         };
         self.keep_annotations(Some(id));
         self.place(id);
-        Ok(ends_block)
+        let Some(blocks) = self.unwinding.take() else { return Ok(ends_block) };
+        let edges = self.body.insts.push(Inst::new(InstKind::Unwind(blocks), Type::Void, []));
+        self.place(edges);
+        Ok(true)
     }
 
     fn keep_annotations(&mut self, id: Option<InstId>) {
@@ -317,8 +328,10 @@ impl<'a> BodyReader<'_, 'a> {
         if !is_outdated(&constant) {
             return Ok(Value::Constant(constant));
         }
-        let Constant::Expr(expression) = constant else {
-            return unsupported("an aggregate with a constant expression that LLVM has removed");
+        let expression = match constant {
+            Constant::Expr(expression) => expression,
+            Constant::Aggregate(ty, members) => return self.aggregate_value(ty, &members),
+            other => return Ok(Value::Constant(other)),
         };
         // None of these can trap, so computing them on entry changes nothing.
         let operands =
@@ -326,6 +339,23 @@ impl<'a> BodyReader<'_, 'a> {
         let operands = operands.collect::<Read<Vec<_>>>()?;
         let inst = Inst::new(expression.kind.clone(), expression.ty.clone(), operands);
         Ok(self.hoist(Inst { flags: expression.flags, ..inst }))
+    }
+
+    /// Inserts the members that are computed among the others.
+    fn aggregate_value(&mut self, ty: Type, members: &[Constant]) -> Read<Value> {
+        let plain =
+            |it: &Constant| if is_outdated(it) { Constant::zero(&it.ty()) } else { it.clone() };
+        let mut whole =
+            Value::Constant(Constant::Aggregate(ty.clone(), members.iter().map(plain).collect()));
+        for (index, member) in (0..).zip(members).filter(|it| is_outdated(it.1)) {
+            let mut operands = vec![whole, self.constant_value(member.clone())?];
+            operands.extend(ty.lanes().map(|_| number(32, index.into())));
+            let kind = ty.lanes().map_or(InstKind::InsertValue([index][..].into()), |_| {
+                InstKind::Vector(VectorOp::Insert)
+            });
+            whole = self.hoist(Inst::new(kind, ty.clone(), operands));
+        }
+        Ok(whole)
     }
 
     fn reaches_supported(&self, constant: &Constant) -> Read<()> {
@@ -353,20 +383,8 @@ impl<'a> BodyReader<'_, 'a> {
     }
 
     fn resolve_labels(&mut self) {
-        let resolve = |label: &mut BlockId| {
+        for label in self.body.insts.values_mut().flat_map(|inst| inst.kind.blocks_mut()) {
             *label = self.labels[*label].expect("no label is pending");
-        };
-        for inst in self.body.insts.values_mut() {
-            match &mut inst.kind {
-                InstKind::Jump(label) => resolve(label),
-                InstKind::Branch(labels) => labels.iter_mut().for_each(resolve),
-                InstKind::Phi(labels) => labels.iter_mut().for_each(resolve),
-                InstKind::Switch { default, cases } => {
-                    resolve(default);
-                    cases.iter_mut().for_each(|(_, label)| resolve(label));
-                }
-                _ => {}
-            }
         }
     }
 

@@ -15,8 +15,9 @@ use smallvec::{SmallVec, smallvec};
 
 fn unsupported_instruction(word: &str) -> Option<&'static str> {
     Some(match word {
-        "invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret"
-        | "cleanuppad" | "cleanupret" => "exceptions",
+        "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
+            "Windows exceptions"
+        }
         "callbr" => "inline assembly",
         "addrspacecast" => "address spaces",
         "va_arg" => "va_arg",
@@ -42,6 +43,9 @@ impl BodyReader<'_, '_> {
                 self.reader.tokens.expect_word("call")?;
                 return self.call(Some(word));
             }
+            "invoke" => return self.invoke().map(Some),
+            "landingpad" => self.landing_pad(at)?,
+            "resume" => self.resume()?,
             "ret" => self.ret()?,
             "alloca" => self.alloca()?,
             "switch" => self.switch()?,

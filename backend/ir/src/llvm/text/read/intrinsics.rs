@@ -12,7 +12,9 @@ use super::{Read, unsupported};
 use crate::llvm::text::keywords;
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::text::name::Name;
-use crate::llvm::{Attributes, Constant, Extension, Inst, InstId, InstKind, MemoryOp, Type, Value};
+use crate::llvm::{
+    Attributes, Constant, Extension, Function, Inst, InstId, InstKind, MemoryOp, Type, Value,
+};
 use crate::vector::VectorOp;
 use crate::{Bits, Effect, Flags, Op};
 
@@ -45,11 +47,13 @@ pub(super) enum Intrinsic {
     ObjectSize,
     LoadRelative,
     PointerMask,
+    TypeId,
 }
 
 impl Intrinsic {
     pub fn may_access_memory(self) -> bool {
-        !matches!(self, Intrinsic::Identity | Intrinsic::ObjectSize | Intrinsic::PointerMask)
+        use Intrinsic::{Identity, ObjectSize, PointerMask, TypeId};
+        !matches!(self, Identity | ObjectSize | PointerMask | TypeId)
     }
 
     /// How many arguments matter. The others may be metadata.
@@ -82,6 +86,8 @@ pub(super) fn named(tokens: &Cursor<'_>) -> Read<Option<Intrinsic>> {
         "objectsize" => Intrinsic::ObjectSize,
         "load.relative" => Intrinsic::LoadRelative,
         "ptrmask" => Intrinsic::PointerMask,
+        "eh.typeid.for" => Intrinsic::TypeId,
+        "returnaddress" => Intrinsic::Effect(Effect::ReturnAddress),
         "stacksave" => Intrinsic::Effect(Effect::StackSave),
         "stackrestore" => Intrinsic::Effect(Effect::StackRestore),
         "va_start" => Intrinsic::Effect(Effect::VaStart),
@@ -184,7 +190,16 @@ impl BodyReader<'_, '_> {
                 return Ok(Some((InstKind::Op(op), flags)));
             }
             Intrinsic::Reduce(op) => InstKind::Vector(VectorOp::Reduce(op)),
-            Intrinsic::Effect(effect) => InstKind::Effect(effect),
+            Intrinsic::Effect(effect) => {
+                if effect == Effect::ReturnAddress {
+                    self.reader.note_unmodelled(Function::RETURN_ADDRESS);
+                }
+                InstKind::Effect(effect)
+            }
+            Intrinsic::TypeId => {
+                call.arguments.iter().try_for_each(|it| self.name_type(it, false))?;
+                InstKind::TypeId
+            }
             Intrinsic::Memory { op, inline } => self.memory(op, inline, call)?,
             Intrinsic::Assume => InstKind::Assume,
             Intrinsic::LifetimeStart => lifetime(InstKind::LifetimeStart, call),

@@ -20,6 +20,7 @@ mod calls;
 mod constants;
 mod constrained;
 mod entities;
+mod exceptions;
 mod expand;
 mod expr;
 mod flags;

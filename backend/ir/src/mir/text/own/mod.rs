@@ -83,7 +83,9 @@ fn effects() -> impl Iterator<Item = Effect> {
     let any = Ordering::Relaxed;
     let atomics = [Atomic::Load, Atomic::Store, Atomic::CompareExchange, Atomic::Exchange];
     let atomics = atomics.map(|atomic| Effect::Atomic(atomic, any)).into_iter();
-    atomics.chain([Fence(any), Barrier, Allocate(0), StackSave, StackRestore, VaStart, VaCopy])
+    atomics
+        .chain([Fence(any), Barrier, Allocate(0), StackSave, StackRestore, VaStart, VaCopy])
+        .chain([Effect::ReturnAddress, Effect::Unwound])
 }
 
 impl OwnBuilder<'_, '_> {

@@ -1,0 +1,124 @@
+//! Lowers a call that may unwind to a pad. It ends its block, so what MIR has between it and the
+//! branch goes before it, or on the edge that needs it.
+
+use super::calls::Manner;
+use super::{Lowering, Source};
+use crate::machine::registers::physical;
+use crate::{Fault, FaultKind};
+use lockstep_ir::Effect;
+use lockstep_ir::mir::{Block, Inst, Opcode, Reg};
+use regalloc2::{Operand, OperandConstraint, OperandKind};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(super) struct Invoke {
+    call: Inst,
+    unwound: Inst,
+    /// Where it returns to, and its pad.
+    blocks: [Block; 2],
+    /// What follows the call and needs nothing of it, and what belongs on each of those edges.
+    early: Vec<Inst>,
+    late: [Vec<Inst>; 2],
+}
+
+impl Lowering<'_> {
+    /// The `UNWOUND` that a block's branch follows.
+    pub(super) fn unwound_at_end(&self, block: Block) -> Option<Inst> {
+        let function = self.function;
+        let last = Some(&function[function.terminator(block)?])
+            .filter(|it| it.opcode == Opcode::JumpTable)?;
+        Some(function.def(last.reg(0))).filter(|&it| function[it].opcode == Effect::Unwound.into())
+    }
+
+    pub(super) fn invoke_in(&self, block: Block) -> Result<Option<Invoke>, Fault> {
+        let (function, Some(unwound)) = (self.function, self.unwound_at_end(block)) else {
+            return Ok(None);
+        };
+        let misplaced = || {
+            Fault::new(
+                FaultKind::InvalidMir,
+                "allocate",
+                "UNWOUND is not between a call and its branch",
+            )
+        };
+        let call = function
+            .invoked(unwound)
+            .filter(|&it| function.block_of(it) == block)
+            .ok_or_else(misplaced)?;
+        let mut rest =
+            Vec::from_iter(std::iter::successors(function.next(call), |&it| function.next(it)));
+        let targets = Vec::from_iter(rest.pop().into_iter().flat_map(|it| function[it].blocks()));
+        let mut invoke = Invoke {
+            call,
+            unwound,
+            blocks: [targets[0], targets[1]],
+            early: Vec::new(),
+            late: Default::default(),
+        };
+        let results =
+            |inst: Inst, edge: usize| function[inst].defs.iter().map(move |&it| (it, edge));
+        let mut edges: FxHashMap<Reg, usize> =
+            results(call, 0).chain(results(unwound, 1)).collect();
+        for inst in rest.into_iter().filter(|&it| it != unwound) {
+            let data = &function[inst];
+            // A result that comes in memory is loaded after the call.
+            let loads = data.access.and(data.uses().next()).map(|_| 0);
+            match data.uses().filter_map(|it| edges.get(&it).copied()).min().or(loads) {
+                Some(edge) => {
+                    edges.extend(results(inst, edge));
+                    invoke.late[edge].push(inst);
+                }
+                None => invoke.early.push(inst),
+            }
+        }
+        Ok(Some(invoke))
+    }
+
+    pub(super) fn invoking_block(&mut self, block: Block, invoke: &Invoke) -> Result<(), Fault> {
+        let before = self.function.insts(block).take_while(|&it| it != invoke.call);
+        before.chain(invoke.early.iter().copied()).try_for_each(|it| self.inst(block, it))?;
+        let edges = invoke.blocks.map(|to| self.numbers[&Source::Edge(block, to)]);
+        self.current().successors.extend(edges);
+        self.current().handlers = self.function[invoke.unwound].handlers().map(Box::new);
+        self.call(invoke.call, Manner::Invoke(invoke.unwound));
+        Ok(())
+    }
+
+    /// What comes before the jump on an edge out of such a block.
+    pub(super) fn invoked_edge(
+        &mut self,
+        from: Block,
+        to: Block,
+        invoke: &Invoke,
+    ) -> Result<(), Fault> {
+        if to == invoke.blocks[0] {
+            self.load_results(invoke.call);
+        }
+        invoke.late[usize::from(to != invoke.blocks[0])]
+            .iter()
+            .try_for_each(|&it| self.inst(from, it))
+    }
+
+    /// Adds the exception and the selector to what a call defines. One that arrives where a result
+    /// does is the same value to the allocator.
+    pub(super) fn receive_exception(
+        &mut self,
+        unwound: Inst,
+        operands: &mut SmallVec<[Operand; 12]>,
+    ) {
+        let mut places = self.target.exception.map(physical);
+        if planted!("selector-swapped", true, false) {
+            places.reverse();
+        }
+        for (&reg, place) in self.function[unwound].defs[1..].iter().zip(places) {
+            let is_there = |it: &&Operand| {
+                it.kind() == OperandKind::Def
+                    && it.constraint() == OperandConstraint::FixedReg(place)
+            };
+            match operands.iter().find(is_there) {
+                Some(result) => self.registers[reg] = Some(result.vreg()),
+                None => operands.push(Operand::reg_fixed_def(self.register(reg), place)),
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Code that throws: it runs with the system's runtime, and its edges and tables are proved.
+
+use crate::support::{Folder, LEVELS, TARGETS, checkout, for_each_target, number};
+
+for_each_target!(a_program_throws_and_catches_as_clangs_build_does, |target| {
+    let (folder, source) = (Folder::new(), checkout("corpus/programs/throws.cpp"));
+    let run = || folder.link_and_run(target, "throws.o -lstdc++ -shared-libgcc");
+    for optimization in ["-O0", "-O2"] {
+        folder.clang(target, &format!("{optimization} -S -emit-llvm '{source}' -o throws.ll"));
+        folder.clang(target, "-O0 -c throws.ll -o throws.o");
+        let expected = run();
+        assert!(expected.ends_with(b"2 missing\n") && expected.len() > 1000);
+        folder.lockstep("compile throws.ll -O2 --check -o throws.o").exits(0);
+        assert_eq!(run(), expected);
+        folder.lockstep("compile throws.ll --stop-after legalize -O0 -o throws.mir").exits(0);
+        folder.lockstep("compile throws.mir -O0 --check --emit asm -o throws.s").exits(0);
+        folder.clang(target, "-c throws.s -o throws.o");
+        assert_eq!(run(), expected);
+    }
+    let report = folder.lockstep("verify throws.ll --json").exits(0).json();
+    // Two functions have a dynamic alloca.
+    assert_eq!(number(&report, "/code/proved") + 2, number(&report, "/functions/total"));
+});
+
+#[test]
+fn both_the_proof_and_the_runs_follow_an_exception() {
+    let file = checkout("corpus/bytes/exceptions.ll");
+    for options in ["--only proofs", "--only runs", "--only runs --llc llc-22"] {
+        for level in LEVELS {
+            Folder::new().lockstep(&format!("verify {file} {level} {options}")).exits(0);
+        }
+    }
+}
+
+/// The object is of one module, and the proof and the runs are of another.
+#[test]
+fn an_object_that_catches_another_type_does_not_pass() {
+    let text = std::fs::read_to_string(checkout("corpus/bytes/exceptions.ll")).unwrap();
+    let folder = Folder::with("in.ll", &text);
+    folder.script("llc", "[[ $* == *-version* ]] && exec llc-22 \"$@\"\nsed 's/catch ptr @minor/catch ptr @other/' | llc-22 \"$@\"");
+    for target in TARGETS {
+        folder
+            .lockstep(&format!("verify in.ll --target {target} --llc ./llc --only runs"))
+            .exits(1);
+    }
+}
+
+#[cfg(feature = "planted-faults")]
+#[test]
+fn a_campaign_finds_faults_in_unwinding_and_in_vectors() {
+    for fault in [
+        "selector-swapped",
+        "pad-one-word-late",
+        "last-clause-lost",
+        "unwind-slot-wrong",
+        "mask-zero-extended",
+    ] {
+        let folder = Folder::new();
+        let mut command = folder.command(
+            "fuzz --target aarch64 --seed 1 --programs 4000 --fail-fast --no-triage --jobs 1",
+        );
+        println!("{fault}");
+        crate::support::finish(command.env("LOCKSTEP_FAULT", fault).spawn().unwrap()).exits(1);
+    }
+}
+
+for_each_target!(the_return_address_is_in_the_caller, |target| {
+    let source = "#include <stdio.h>
+        __attribute__((noinline)) void *leaf(void) { return __builtin_return_address(0); }
+        __attribute__((noinline)) void *inner(void) { puts(\"\"); return __builtin_return_address(0); }
+        int main(void) {
+            char *first = leaf(), *second = inner();
+            printf(\"%d\", (char *)main < first && first < second && second < (char *)main + 200);
+        }";
+    let folder = Folder::with("in.c", source);
+    folder.clang(target, "-O0 -S -emit-llvm in.c");
+    for level in LEVELS {
+        folder.lockstep(&format!("compile in.ll {level} --check -o in.o")).exits(0);
+        assert_eq!(folder.link_and_run(target, "in.o"), b"\n1");
+        folder.lockstep(&format!("verify in.ll {level} --only proofs")).exits(0);
+    }
+});
