@@ -38,7 +38,7 @@ define void @f3(ptr %p) {
 
 ; unsupported: exceptions
 define void @f4() personality ptr @setjmp {
-  resume i32 0
+  cleanupret from none unwind to caller
 }
 
 ; unsupported: ifuncs
@@ -59,9 +59,9 @@ define void @f7(ptr %p) {
   ret void
 }
 
-; unsupported: the intrinsic llvm.returnaddress
+; unsupported: the intrinsic llvm.frameaddress.p0
 define void @f8(ptr %p) {
-  %x = call ptr @llvm.returnaddress(i32 0)
+  %x = call ptr @llvm.frameaddress.p0(i32 0)
   ret void
 }
 

@@ -16,6 +16,7 @@ use lockstep_platform::unwind::Tables;
 use lockstep_platform::{
     Arrangement, Contents, LoadError, Platform, Processor, Toolchain, protector,
 };
+use object::{Object, ObjectSection};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The fuel of a run line, which someone wrote down because it matters.
@@ -149,11 +150,14 @@ impl<'a> Program<'a> {
             image.defect =
                 Contents { memory, layout, module, image: &image, interpreter }.check().err();
         }
-        let tables = module
-            .functions
-            .values()
-            .any(Function::has_landing_pad)
-            .then(|| Tables::read(memory, layout, platform.processor.abi(), &image));
+        let has_pads = module.functions.values().any(Function::has_landing_pad)
+            || file
+                .sections()
+                .any(|it| it.name().is_ok_and(|it| it.starts_with(".gcc_except_table")));
+        let tables =
+            has_pads.then(|| Tables::read(memory, layout, platform.processor.abi(), &image));
+        let has_other_pads = tables.iter().any(|it| unwind::has_other_pads(module, &image, it));
+        interpreter = interpreter.with_other_pads(has_other_pads);
         if let Some(tables) = tables.as_ref().filter(|_| toolchain.is_llc()) {
             interpreter = interpreter.with_selectors(unwind::selectors(module, &image, tables));
         }
@@ -189,6 +193,11 @@ impl<'a> Program<'a> {
     /// finish and that reach instructions which the others do not.
     pub fn search_inputs(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
         self.interpreter.search_arguments(function, seed, count)
+    }
+
+    /// As [`Program::search_inputs`], for a cost that follows the size of the function.
+    pub fn quick_inputs(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
+        self.interpreter.quick_arguments(function, seed, count)
     }
 
     /// Calls `function` on both sides, with a value for each parameter as a run line has it.

@@ -35,6 +35,14 @@ pub fn selectors(module: &Module, image: &Image, tables: &Tables) -> Selectors {
     all
 }
 
+/// Whether some function has a landing pad in the object alone.
+pub fn has_other_pads(module: &Module, image: &Image, tables: &Tables) -> bool {
+    module.definitions().filter(|&id| !module.functions[id].has_landing_pad()).any(|id| {
+        let Placement::At(start) = image.placements[&Global::Function(id)] else { return false };
+        tables.sites(start).iter().any(|it| it.landing.is_some())
+    })
+}
+
 impl MachineCall<'_> {
     fn blocked(&self, back: u64, obstacle: Obstacle) -> Box<Verdict> {
         let subject =
@@ -64,6 +72,13 @@ impl MachineCall<'_> {
                 tables.landing(back).map_err(|it| self.blocked(back, it))?
                 && let Some(selector) = self.selector(back, handlers, ty)?
             {
+                if (selector != 0) != thrown.is_caught {
+                    let subject = format!("the call before {}", self.image.describe_code(back));
+                    let [wanted, found] = [thrown.is_caught, selector != 0].map(|it| {
+                        if it { "an exception is caught" } else { "an exception goes on" }
+                    });
+                    return Err(Kind::Miscompile.mismatch(subject, wanted, found).into());
+                }
                 let exception = thrown.exception.exact().expect("a stand-in gives exact values");
                 self.engine.set_register(abi.exception[0], exception.word(0));
                 self.engine.set_register(

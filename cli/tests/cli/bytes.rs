@@ -128,7 +128,8 @@ fn right_code_is_proved_and_its_wrong_twin_is_not() {
             };
             let modes = if target == "aarch64" { "" } else { ".set noreorder; .set noat" };
             let start = r#".section .note.GNU-stack, ""; .text; .globl f; .p2align 2; .type f, @function; f:"#;
-            let folder = Folder::with("f.ll", ir);
+            // The assembly has no unwind tables.
+            let folder = Folder::with("f.ll", ir.replace(") {\n", ") nounwind {\n"));
             folder.write("f.s", format!("{modes}\n{start}\n{code}\n.size f, . - f\n{rest}\n"));
             folder.clang(target, "-fPIC -c f.s");
             let outcome = folder.lockstep("check f.ll f.o --function f");

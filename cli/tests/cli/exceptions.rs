@@ -37,12 +37,54 @@ fn both_the_proof_and_the_runs_follow_an_exception() {
 fn an_object_that_catches_another_type_does_not_pass() {
     let text = std::fs::read_to_string(checkout("corpus/bytes/exceptions.ll")).unwrap();
     let folder = Folder::with("in.ll", &text);
-    folder.script("llc", "[[ $* == *-version* ]] && exec llc-22 \"$@\"\nsed 's/catch ptr @minor/catch ptr @other/' | llc-22 \"$@\"");
-    for target in TARGETS {
-        folder
-            .lockstep(&format!("verify in.ll --target {target} --llc ./llc --only runs"))
-            .exits(1);
+    for edit in ["s/catch ptr @minor/catch ptr @other/", "s/catch ptr null/cleanup/"] {
+        folder.script(
+            "llc",
+            &format!("[[ $* == *-version* ]] && exec llc-22 \"$@\"\nsed '{edit}' | llc-22 \"$@\""),
+        );
+        for target in TARGETS {
+            folder
+                .lockstep(&format!("verify in.ll --target {target} --llc ./llc --only runs"))
+                .exits(1);
+        }
     }
+}
+
+#[test]
+fn an_object_must_let_an_exception_pass_as_its_ir_does() {
+    let function = |attributes: &str, body: &str| {
+        format!(
+            "declare void @g()\ndeclare i32 @__gxx_personality_v0(...)\ndefine i32 @f() {attributes} {{\n{body}\nret i32 0\n}}\n"
+        )
+    };
+    let folder = Folder::with("in.ll", function("", "call void @g()"));
+    folder.write("stops.ll", function("nounwind", "call void @g()"));
+    let catches = "invoke void @g() to label %done unwind label %pad\npad:\n%e = landingpad { ptr, i32 } catch ptr null\nret i32 1\ndone:";
+    folder.write("catches.ll", function("personality ptr @__gxx_personality_v0", catches));
+    for target in TARGETS {
+        for (name, codes) in [("in", 0..=0), ("stops", 1..=3), ("catches", 1..=3)] {
+            folder.tool(&format!(
+                "llc-22 -mtriple={target}-linux-gnu -filetype=obj {name}.ll -o out.o"
+            ));
+            let outcome = folder.lockstep("check in.ll out.o");
+            assert!(
+                codes.contains(&outcome.code) && outcome.code != 2,
+                "{name}: {}",
+                outcome.stdout
+            );
+        }
+    }
+}
+
+#[test]
+fn the_selector_of_a_resume_is_not_overlooked() {
+    let function = |(name, selector): (&str, u8)| {
+        format!(
+            "define void @{name}() personality ptr @p {{\nresume {{ ptr, i32 }} {{ ptr @p, i32 {selector} }}\n}}\n"
+        )
+    };
+    let text = [("src", 1), ("tgt", 2)].map(function).concat() + "declare i32 @p(...)\n";
+    Folder::with("pair.ll", text).lockstep("check pair.ll").exits(3);
 }
 
 #[cfg(feature = "planted-faults")]

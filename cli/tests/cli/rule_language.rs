@@ -196,6 +196,16 @@ fn a_matched_instruction_may_have_flags_that_the_pattern_does_not_list() {
             ("select(icmp(eq, x, 0):1, 1, t@add(x, 1)) => t", 0),
             ("sub(freeze(add(x, 1)), 1) if not_poison(x) => x", 1),
             ("fadd(t@fadd(x, 0.0), 0.0) => t", 1),
+            ("and(t@or(freeze(x), 1), 0) => and(udiv(t, t), 0)", 1),
+            (
+                "and(or(f@freeze(lshr(x, 1)), g@freeze(lshr(y, 1))), 0) if not_poison(x), not_poison(y) => and(and(f, g), signbit)",
+                1,
+            ),
         ],
     );
+}
+
+#[test]
+fn a_lane_beyond_those_that_are_proved_is_searched() {
+    check("", &[("extract[8](v, 20:32):8 => poison", 1)]);
 }

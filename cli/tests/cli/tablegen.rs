@@ -42,7 +42,25 @@ fn a_wrong_edit_to_one_of_llvms_combines_is_refuted() {
 }
 
 /// A name, a `match`, an `apply`, and the verdict or a part of the reason.
-const OWN: [[&str; 4]; 21] = [
+const OWN: [[&str; 4]; 29] = [
+    ["partly_undef", "(G_ADD $d, $x, 0)", "(G_ADD $t, $x, $x), (G_SUB $d, $t, $x)", "refuted"],
+    [
+        "two_values",
+        "(G_ADD $d, $x, 0)",
+        "(G_SMAX $t, $x, 0), (G_SMIN $u, $x, 0), (G_ADD $d, $t, $u)",
+        "refuted",
+    ],
+    ["pointer", "(G_PTR_ADD $d, $p, $n)", "(G_ADD $d, $p, $n)", "ill-typed"],
+    ["condition", "(G_SELECT $d, $c, -1, 0)", "(G_SEXT $d, $c)", "ill-typed"],
+    ["bytes", "(G_ADD $d, $x, 0)", "(G_BSWAP $t, $x), (G_BSWAP $d, $t)", "ill-typed"],
+    ["bare_amount", "(G_MUL $d, $x, 8)", "(G_SHL $d, $x, 3)", "has no type"],
+    ["numbered", "(G_ICMP $d, 0, $x, $x)", "(G_CONSTANT $d, 1)", "as a number"],
+    [
+        "select_flags",
+        "(G_SELECT $s, $c, $x, $y):$i, (G_FADD $d, $s, $z)",
+        "(G_FADD $d, $s, $z, (MIFlags $i))",
+        "not modelled",
+    ],
     ["two_types", "(G_CTPOP $t, $x), (G_LSHR $d, $t, 0)", "(G_CTPOP $d, $x)", "two types"],
     [
         "lanes",
@@ -50,7 +68,7 @@ const OWN: [[&str; 4]; 21] = [
         "(G_ADD $d, $x, -1)",
         "regroup lanes",
     ],
-    ["fitting", "(G_MUL $d, $x, 2)", "(G_SHL $d, $x, 1)", "proved"],
+    ["fitting", "(G_MUL $d, $x, 2)", "(G_SHL $d, $x, (i32 1))", "proved"],
     [
         "hidden_flag",
         "(G_FADD $t, $x, $y), (G_FADD $d, $t, $z), [{ return Helper.matchConstantFPOp(${y}, 0.0) && Helper.matchConstantFPOp(${z}, 0.0); }]",

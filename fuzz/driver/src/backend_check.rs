@@ -3,7 +3,7 @@
 use crate::case::Unit;
 use crate::code_proofs::{self, Chain, Provers};
 use crate::report::Evidence;
-use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, runs};
+use crate::{Case, Finding, Gap, GapKind, Oracles, Progress, Report, panics, runs};
 use lockstep_codegen::{Code, Compiler, NoObserver, Passes, Target};
 use lockstep_emulator::Run;
 use lockstep_ir::Bits;
@@ -67,6 +67,9 @@ impl Oracles<'_> {
         Built { mut report, mut units, object, evidence, proved }: Built<'_>,
     ) -> Report {
         units.retain(|unit| unit.selected);
+        for unit in &mut units {
+            unit.is_proved = unit.reference.is_some_and(|id| proved.contains(&id));
+        }
         let object = object.filter(|_| self.makes_runs);
         let runs =
             object.map(|object| self.run_or_recall(case, &object, &units)).unwrap_or_default();
@@ -189,7 +192,7 @@ impl Oracles<'_> {
             links: (starts_from_ir && self.proves_code)
                 .then(|| Links::new(case.module, it.config, it.cache)),
             only: it.only,
-            validates_translation: starts_from_ir,
+            validates_translation: starts_from_ir && !self.proves_code,
             progress: self.progress,
         });
         let (function, mut report) = match &mut provers {
@@ -197,6 +200,14 @@ impl Oracles<'_> {
             None => case.compile(compiler, unit, &mut NoObserver, Ok),
         };
         let links = provers.and_then(|mut it| {
+            match (&it.links, unit.reference) {
+                (Some(links), _) if links.calls_are_lowered() => it.validator.count_translation(),
+                // Whatever stopped the translation has been reported.
+                (Some(_), Some(id)) => {
+                    _ = panics::catch(|| compiler.translate(case.module, id, &mut it.validator))
+                }
+                _ => {}
+            }
             add_verdicts(it.validator.take_report(), case.target, &mut report);
             it.links.map(Links::verdicts)
         });
@@ -217,10 +228,9 @@ fn encode(
     let made = function.and_then(|(mut selected, links)| {
         let code =
             case.attempt(unit.name, &mut report, || case.machine_code(compiler, &mut selected))?;
-        Some((
-            code,
-            links.zip(unit.reference).map(|(links, source)| Chain { source, selected, links }),
-        ))
+        // All are kept until the object is made.
+        let chain = |(links, source)| Chain { source, selected: selected.compacted(), links };
+        Some((code, links.zip(unit.reference).map(chain)))
     });
     report.functions.compiled = made.is_some().into();
     (made, report)

@@ -46,6 +46,8 @@ pub struct Unit<'a> {
     pub reference: Option<FuncId>,
     pub machine: Option<&'a mir::Function>,
     pub selected: bool,
+    /// Whether it is proved to its bytes, so that its runs only test what the proof rests on.
+    pub is_proved: bool,
 }
 
 /// What [`Case::emit`] makes.
@@ -152,6 +154,7 @@ impl<'a> Case<'a> {
             reference,
             machine,
             selected: self.function.is_none_or(|only| only == name),
+            is_proved: false,
         };
         let machine = self.machine_functions.iter();
         let mut units: Vec<Unit<'a>> = machine

@@ -50,7 +50,8 @@ impl RunCache {
     ) -> Option<Entry> {
         let Inputs { seed, count, search } = inputs;
         let seed = case.input_seed.unwrap_or(seed);
-        let settings = format!("{} {seed} {count} {search}", case.target.name());
+        let proved = Vec::from_iter(units.iter().map(|unit| unit.is_proved));
+        let settings = format!("{} {seed} {count} {search} {proved:?}", case.target.name());
         let names = units.iter().map(|unit| unit.name.as_bytes());
         let mut hasher = Hasher::new_keyed(self.program.as_bytes());
         for part in [case.text?.as_bytes(), object, settings.as_bytes()].into_iter().chain(names) {

@@ -82,10 +82,10 @@ impl Oracles<'_> {
         }
         let Inputs { seed, count: wanted, search } = self.inputs;
         let seed = case.input_seed.unwrap_or(seed);
-        let inputs = if search {
-            program.search_inputs(function, seed, wanted)
-        } else {
-            program.inputs(function, seed, wanted)
+        let inputs = match (search, unit.is_proved) {
+            (true, true) => program.quick_inputs(function, seed, wanted),
+            (true, false) => program.search_inputs(function, seed, wanted),
+            (false, _) => program.inputs(function, seed, wanted),
         };
         let mut first_reason = None;
         for arguments in &inputs {

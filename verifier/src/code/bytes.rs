@@ -32,8 +32,7 @@ pub struct Bytes<'a> {
     pub(super) object: Object<'a>,
     pub(super) convention: Convention,
     image: Image,
-    /// Of our own object.
-    tables: Option<Tables>,
+    tables: Tables,
     names: FxHashMap<u64, Option<Arc<str>>>,
 }
 
@@ -44,7 +43,7 @@ struct Emission<'a> {
     body: Body<'a>,
     frame: Frame,
     settings: Settings,
-    unwinding: Option<Unwinding<'a>>,
+    unwinding: Unwinding<'a>,
 }
 
 impl<'a> Bytes<'a> {
@@ -79,8 +78,7 @@ impl<'a> Bytes<'a> {
                 lockstep_isa::mips::for_object(layout.big_endian, flags.map_or(&[], |it| it.bytes));
         }
         convention.abi = platform.processor.abi();
-        let tables = (!convention.toolchain.is_llc())
-            .then(|| Tables::read(memory, layout, convention.abi, &image));
+        let tables = Tables::read(memory, layout, convention.abi, &image);
         let mut names = FxHashMap::default();
         for (&global, placement) in &image.placements {
             let &Placement::At(address) = placement else { continue };
@@ -186,15 +184,14 @@ impl<'a> Bytes<'a> {
         Ok(verdict)
     }
 
-    fn unwinding(&self, name: &str) -> Result<Option<Unwinding<'_>>, Gap> {
-        let Some(tables) = &self.tables else { return Ok(None) };
+    pub(super) fn unwinding(&self, name: &str) -> Result<Unwinding<'_>, Gap> {
         let start = self
             .object
             .symbol(name)
             .definition
             .and_then(|(section, offset)| Some(self.image.section_start(section)? + offset));
         let start = start.ok_or(Gap::Unmodelled("a function with no symbol".into()))?;
-        Ok(Some(Unwinding { tables, names: &self.names, start }))
+        Ok(Unwinding { tables: &self.tables, names: &self.names, start })
     }
 
     /// The function owns so many bytes above the stack pointer.
@@ -238,7 +235,7 @@ impl<'a> Bytes<'a> {
         );
         let points: Vec<Point> = pairs.iter().map(|it| it[1]).collect();
         let unwinding = self.unwinding(name)?;
-        let pads = unwinding.iter().flat_map(Unwinding::edges).collect::<Vec<_>>();
+        let pads = unwinding.edges();
         let mut body = Body::new(&self.object, convention.set, name, &points, &pads)?;
         body.skips.extend(&hints.skips);
         let (size, frame) = (
@@ -273,7 +270,7 @@ impl Problem for Emission<'_> {
         );
         let mut new =
             Machine::new(&self.body, (convention, &self.settings), &self.frame, addresses);
-        new.unwinding = self.unwinding;
+        new.unwinding = Some(self.unwinding);
         [
             Program { language: Box::new(old), entry: self.function.entry().as_u32() },
             Program { language: Box::new(new), entry: machine::ENTRY },

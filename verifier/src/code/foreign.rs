@@ -5,7 +5,7 @@ use super::bytes::Bytes;
 use super::convention::Convention;
 use super::decide::{Attempt, Link, Unmodelled, undecided};
 use super::ir::{self, Ir, Source};
-use super::machine::{self, Body, Frame, Machine, Settings, Slot};
+use super::machine::{self, Body, Frame, Machine, Settings, Slot, Unwinding};
 use super::places::pieces_of;
 use crate::program::{Action, LANDING_PAD, Step};
 use crate::prover::{
@@ -58,6 +58,7 @@ struct Pair<'a> {
     source: Source<'a>,
     body: Body<'a>,
     settings: Settings,
+    unwinding: Option<Unwinding<'a>>,
     frame: Frame,
     /// For each of the source's locals that has been found, its index among the frame's slots.
     homes: BTreeMap<usize, usize>,
@@ -89,7 +90,13 @@ impl Bytes<'_> {
             Ok(made) => made,
             Err(gap) => return undecided(&gap),
         };
+        let unwinding = self.unwinding(&function.symbol.name).ok();
+        let unwinding = unwinding.filter(|_| self.module.may_unwind(function));
+        if unwinding.is_some_and(|it| !it.edges().is_empty()) {
+            return Err(Unmodelled("a landing pad that the IR does not have".into()));
+        }
         let mut pair = Pair {
+            unwinding,
             bytes: self,
             source,
             body,
@@ -228,8 +235,9 @@ impl Pair<'_> {
         self.bytes.declare_variables(&self.source, addresses);
         let old =
             Ir::new(&self.source, convention, addresses.clone(), locals.clone(), Some(&self.cuts));
-        let new =
+        let mut new =
             Machine::new(&self.body, (convention, &self.settings), &self.frame, addresses.clone());
+        new.unwinding = self.unwinding;
         (
             locals,
             [

@@ -63,6 +63,11 @@ impl<'a> Links<'a> {
         Links { solver: Solver::new(config, cache), module, source: None, verdicts: [None, None] }
     }
 
+    /// Whether the IR is proved against the MIR that has its calls lowered.
+    pub fn calls_are_lowered(&self) -> bool {
+        self.verdicts[0] == Some(Ok(Verdict::Proved))
+    }
+
     /// For a helper, which starts as MIR.
     pub fn poison_is_forgotten(&self) -> bool {
         self.verdicts[1] == Some(Ok(Verdict::Proved))

@@ -418,6 +418,10 @@ impl<'m> Lowering<'m> {
             }
             _ => None,
         };
+        // As a call, a `resume` has lost its selector, which IR that inlines it can see.
+        if name == Some(llvm::Pad::RESUME) {
+            self.program.obstacle = Some(super::LANDING_PAD);
+        }
         let mut operands = if name.is_some() { Leaves::new() } else { self.value(&values[0])? };
         for (leaves, param) in self.all(&values[1..])?.into_iter().zip(&signature.params) {
             operands.extend(self.promise(leaves, &param.attributes));

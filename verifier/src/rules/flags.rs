@@ -1,47 +1,62 @@
 //! A pattern also matches instructions with flags that it does not list.
 //!
-//! Such a flag mostly adds poison that reaches the root, where it excuses everything. It can break a
-//! rule only if that poison may stop on the way, or if it frees the sign of a zero. Some one flag is
-//! then to blame for new poison, since the others only excuse more.
+//! Such a flag mostly adds poison that reaches the root, where it excuses any result. It can break a
+//! rule only if that poison may stop on the way or make the replacement undefined, or if it frees the
+//! sign of a zero. With no such sign and no `freeze`, flags change no bits: some one flag is then to
+//! blame for new poison, since the others only excuse more.
 
 use super::typing::{instructions, label, parts};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
 use lockstep_ir::mir::Opcode;
 use lockstep_ir::{Flags, Op};
 
-/// The rule with further flags in its pattern, in each way that a proof of it does not cover.
-pub(super) fn variants(rule: &Rule) -> Vec<Rule> {
+/// Of so many flags, every set is proved.
+const MOST_TOGETHER: usize = 6;
+
+type Flag = (NodeId, (Flags, &'static str));
+
+/// The rule with further flags in its pattern, in each way that a proof of it does not cover. The
+/// truth says whether those are all the ways.
+pub(super) fn variants(rule: &Rule) -> (Vec<Rule>, bool) {
+    let flags = unlisted(rule);
+    let changes_bits =
+        freezes(rule).next().is_some() || flags.iter().any(|it| it.1.0 == Flags::NSZ);
+    if !changes_bits || flags.len() > MOST_TOGETHER {
+        return (flags.iter().map(|&it| with_flags(rule, [it])).collect(), !changes_bits);
+    }
+    let members =
+        |set: u32| (0..).zip(&flags).filter(move |it| set >> it.0 & 1 == 1).map(|it| *it.1);
+    ((1..1 << flags.len()).map(|set| with_flags(rule, members(set))).collect(), true)
+}
+
+fn freezes(rule: &Rule) -> impl Iterator<Item = NodeId> {
+    let all = instructions(rule).filter(|it| it.1.opcode == Op::Freeze.into());
+    all.map(|it| it.0).filter(|&it| it <= rule.root)
+}
+
+fn unlisted(rule: &Rule) -> Vec<Flag> {
     if rule.phase.is_plain() {
         return Vec::new();
     }
-    let matched = || instructions(rule).filter(|it| it.0 <= rule.root);
-    let freezes = matched().filter(|it| it.1.opcode == Op::Freeze.into()).map(|it| it.0);
     let subjects = rule.guards.iter().flat_map(Guard::subjects);
-    let seen = parts(rule, rule.results.iter().copied().chain(subjects).chain(freezes));
-    let poisons_root = poisons_root(rule);
-    let (mut choices, mut zeros) = (Vec::new(), Vec::new());
-    for (node, inst) in matched().filter(|it| it.0 < rule.root && seen.contains(&it.0)) {
+    let seen = parts(rule, rule.results.iter().copied().chain(subjects).chain(freezes(rule)));
+    let (is_excused, mut flags) = (poison_is_excused(rule), Vec::new());
+    for (node, inst) in instructions(rule).filter(|it| it.0 < rule.root && seen.contains(&it.0)) {
         let Opcode::Op(op) = inst.opcode else { continue };
-        for flag in Flags::KEYWORDS
+        // To LLVM `nsz` frees the operands' signs, and `fabs` looks at none.
+        let matters = |flag| if flag == Flags::NSZ { op != Op::FAbs } else { !is_excused[node] };
+        let all = Flags::KEYWORDS
             .into_iter()
-            .filter(|it| (op.allowed_flags() - inst.flags).contains(it.0))
-        {
-            if flag.0 == Flags::NSZ {
-                // To LLVM it frees the operands' signs, and `fabs` looks at none.
-                zeros.extend((op != Op::FAbs).then_some((node, flag)));
-            } else if !poisons_root[node] {
-                choices.push(vec![(node, flag)]);
-            }
-        }
+            .filter(|it| (op.allowed_flags() - inst.flags).contains(it.0));
+        flags.extend(all.filter(|it| matters(it.0)).map(|it| (node, it)));
     }
-    choices.extend((!zeros.is_empty()).then_some(zeros));
-    choices.iter().map(|it| with_flags(rule, it)).collect()
+    flags
 }
 
-fn with_flags(rule: &Rule, flags: &[(NodeId, (Flags, &str))]) -> Rule {
+fn with_flags(rule: &Rule, flags: impl IntoIterator<Item = Flag>) -> Rule {
     let mut variant = rule.clone();
-    for &(node, (flag, word)) in flags {
-        variant.nodes[node].name = format!("{} (if it has `{word}` too)", label(rule, node));
+    for (node, (flag, word)) in flags {
+        variant.nodes[node].name = format!("{} (with `{word}` too)", label(&variant, node));
         if let NodeKind::Inst(inst) = &mut variant.nodes[node].kind {
             inst.flags |= flag;
         }
@@ -49,12 +64,14 @@ fn with_flags(rule: &Rule, flags: &[(NodeId, (Flags, &str))]) -> Rule {
     variant
 }
 
-/// For each node of the pattern, whether the rule surely holds when that is poison. Poison in a
-/// value stands for it, unless a guard rules that out.
-fn poisons_root(rule: &Rule) -> Vec<bool> {
+/// For each node of the pattern, whether the rule surely holds when that is poison.
+fn poison_is_excused(rule: &Rule) -> Vec<bool> {
+    let is_defined = |(node, inst): (NodeId, &InstNode)| match inst.opcode {
+        Opcode::Op(op) => node <= rule.root || !op.is_division(),
+        opcode => node < rule.root || opcode == Opcode::Constant,
+    };
     let mut reaches = vec![false; rule.root + 1];
-    reaches[rule.root] =
-        !rule.has_lanes && !rule.guards.iter().any(|it| matches!(it, Guard::NotPoison(_)));
+    reaches[rule.root] = !rule.has_lanes && instructions(rule).all(is_defined);
     for node in (0..=rule.root).rev() {
         let operands = match &rule[node].kind {
             _ if !reaches[node] => &[][..],

@@ -147,7 +147,10 @@ impl<'a> Theorem<'a> {
                 all_widths::Answer::Holds
             )
         };
-        self.rule().is_some_and(|rule| holds(rule) && flags::variants(rule).iter().all(holds))
+        self.rule().is_some_and(|rule| {
+            let (variants, is_complete) = flags::variants(rule);
+            is_complete && holds(rule) && variants.iter().all(holds)
+        })
     }
 
     /// For a rule that is refuted, the weakest guards that are found under which it is proved.

@@ -164,6 +164,10 @@ impl Planner<'_> {
             proved.extend(self.singled_out(&proved));
             searched.extend(self.wide());
         }
+        if !rule.phase.is_plain() && rule.has_lanes {
+            let long = self.every(&shapes::LONG_WIDTHS).unwrap_or_default().into_iter();
+            searched.extend(long.filter(|it| shapes::is_long(rule, &self.typing(it))));
+        }
         if proved.is_empty() {
             proved.extend(searched.iter().take(MAX_SINGLED_OUT).cloned());
         }

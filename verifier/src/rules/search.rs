@@ -42,7 +42,8 @@ pub(super) fn prove(
     only: &[u32],
 ) -> (Proof, Option<Witness>) {
     let (mut proof, mut witness) = prove_as_written(solver, rule, earlier, only);
-    for variant in flags::variants(rule) {
+    let (variants, is_complete) = flags::variants(rule);
+    for variant in variants {
         if matches!(proof.verdict, Verdict::Refuted(_)) {
             break;
         }
@@ -52,6 +53,11 @@ pub(super) fn prove(
         if other.verdict != Verdict::Proved {
             (proof, witness) = (other, example);
         }
+    }
+    if !is_complete && proof.verdict == Verdict::Proved {
+        proof = Proof::none(
+            "the instructions that it keeps may have too many flags that it does not list",
+        );
     }
     (proof, witness)
 }

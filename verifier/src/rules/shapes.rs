@@ -8,6 +8,8 @@ use lockstep_ir::mir::Opcode;
 
 /// Of vectors, their lanes and the scalars beside them.
 pub(super) const WIDTHS: [u32; 11] = [1, 2, 3, 4, 8, 16, 24, 32, 48, 64, 128];
+/// Those at which vectors of more lanes are searched.
+pub(super) const LONG_WIDTHS: [u32; 7] = [1, 8, 32, 64, 256, 512, 1024];
 const MAX_LANES: u32 = 16;
 const AMOUNTS: [u32; 5] = [1, 2, 8, 32, 64];
 
@@ -26,4 +28,12 @@ pub(super) fn is_usual(rule: &Rule, typing: &Typing) -> bool {
         Some(AMOUNTS.contains(&amount) || amount == free(whole)?)
     };
     rule.phase.is_plain() || instructions(rule).all(|(_, inst)| fits(inst) != Some(false))
+}
+
+/// Whether some vector has more lanes than a proof takes, with lanes that are bytes if the rule leaves that open.
+pub(super) fn is_long(rule: &Rule, typing: &Typing) -> bool {
+    let mut lanes = instructions(rule).filter_map(|it| it.1.lane);
+    let is_narrowest =
+        |lane: usize| rule.widths[lane].source != WidthSource::Matched || typing.widths[lane] == 8;
+    !is_usual(rule, typing) && lanes.all(is_narrowest)
 }

@@ -71,6 +71,12 @@ impl<'a> Validator<'a> {
         worst
     }
 
+    /// Counts the translation as a step, on the strength of a proof of it together with what follows.
+    pub fn count_translation(&mut self) {
+        self.report.counts.total += 1;
+        self.report.counts.proved += 1;
+    }
+
     /// The verdicts on the steps observed since the last call.
     pub fn take_report(&mut self) -> Report {
         std::mem::take(&mut self.report)

@@ -24,10 +24,24 @@ impl Terms {
         if let Some(values) = values {
             return self.constant(op.apply(&values));
         }
+        if let (Arithmetic::Mul, &[a, b]) = (op, &operands[..])
+            && let Some(product) = self.times_unit(a, b).or_else(|| self.times_unit(b, a))
+        {
+            return product;
+        }
         if commutes(op) {
             operands[..2].sort_unstable();
         }
         self.make(Kind::Float(op), self.width(operands[0]), &operands)
+    }
+
+    /// The product, if `unit` is 1 or -1.
+    fn times_unit(&self, float: Term, unit: Term) -> Option<Term> {
+        let (unit, format) = (self.value(unit)?, Format::of(self.width(float)));
+        let sign = &unit & &Bits::signed_min(format.width);
+        let signed = || self.xor(float, self.constant(sign.clone()));
+        (&unit ^ &sign == format.power_of_two(0))
+            .then(|| self.ite(self.tests_nan(float), self.constant(format.nan()), signed()))
     }
 
     /// `float`, but a NaN gives way to `chosen`, or to the plainest NaN if that is none.

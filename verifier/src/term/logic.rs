@@ -1,6 +1,6 @@
 //! Bitwise operations, conjunctions and choices. `or` is written with `and` and `not`.
 
-use super::{Kind, List, Term, Terms};
+use super::{Kind, List, Term, Terms, list};
 use lockstep_ir::Bits;
 use smallvec::SmallVec;
 
@@ -12,6 +12,9 @@ pub(super) type Cuts = SmallVec<[u32; 8]>;
 
 impl Terms {
     pub fn not(&self, term: Term) -> Term {
+        if let Term(truth @ ..2) = term {
+            return Term(1 - truth);
+        }
         let node = self.node(term);
         match &node.kind {
             Kind::Constant(bits) => Some(self.constant(!bits)),
@@ -40,6 +43,9 @@ impl Terms {
     }
 
     pub fn and(&self, a: Term, b: Term) -> Term {
+        if a == Term::FALSE || b == Term::FALSE {
+            return Term::FALSE;
+        }
         let width = self.width(a);
         if width == 1 {
             return self.all([a, b]);
@@ -158,7 +164,7 @@ impl Terms {
     fn conjuncts(&self, truth: Term) -> Option<List> {
         let node = &self.nodes.borrow()[truth.index()];
         (node.kind == Kind::All && node.operands.len() <= MAX_FLATTENED)
-            .then(|| node.operands.clone())
+            .then(|| list(&node.operands))
     }
 
     /// A simpler conjunction, if some members of `set` settle parts of the negated ones.

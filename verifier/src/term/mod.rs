@@ -21,12 +21,14 @@ mod tests;
 pub(crate) use floats::{commutes, spell_any_nan};
 pub(crate) use formula::{Formula, Model, apply};
 
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use lockstep_ir::semantics::Arithmetic;
 use lockstep_ir::{Binary, Bits, Domain};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 use std::ops::Index;
 
 /// A node of one [`Terms`], or of one [`Formula`]. Its operands have smaller numbers.
@@ -77,11 +79,32 @@ pub(crate) enum Kind {
 
 type List = SmallVec<[Term; 5]>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Node {
     pub kind: Kind,
     pub width: u32,
     pub operands: List,
+}
+
+/// A list's own `clone` goes item by item.
+impl Clone for Node {
+    #[inline]
+    fn clone(&self) -> Node {
+        Node { kind: self.kind.clone(), width: self.width, operands: list(&self.operands) }
+    }
+}
+
+/// As `List::from_slice`, with no call of `memcpy` for the usual lengths.
+#[inline]
+fn list(terms: &[Term]) -> List {
+    let none = Term::FALSE;
+    match *terms {
+        [] => List::new(),
+        [a] => List::from_buf_and_len([a, none, none, none, none], 1),
+        [a, b] => List::from_buf_and_len([a, b, none, none, none], 2),
+        [a, b, c] => List::from_buf_and_len([a, b, c, none, none], 3),
+        _ => List::from_slice(terms),
+    }
 }
 
 impl Index<usize> for Node {
@@ -101,11 +124,15 @@ impl Node {
 /// How far a rewrite may reach into its operands.
 const MAX_DEPTH: u32 = 48;
 
+/// In a problem of fewer nodes, as most steps are, little is built twice.
+const FEW_NODES: usize = 56;
+
 /// An arena of terms. Make one for each problem: numbering decides the order of operands, and so
 /// must not depend on what was asked before.
 pub(crate) struct Terms {
     nodes: RefCell<Vec<Node>>,
-    numbers: RefCell<FxHashMap<Node, Term>>,
+    /// Each node but the variables, with its hash.
+    numbers: RefCell<HashTable<(u32, Term)>>,
     /// The results of rewrites that descend, which would otherwise revisit shared operands.
     rewritten: RefCell<FxHashMap<Rewrite, Term>>,
     /// Where the pieces end, for each long concatenation that was sliced.
@@ -117,6 +144,7 @@ pub(crate) struct Terms {
 enum Rewrite {
     Extract { term: Term, low: u32, width: u32 },
     Equal(Term, Term),
+    Binary(Binary, Term, Term),
 }
 
 impl Terms {
@@ -130,13 +158,14 @@ impl Terms {
         nodes.extend([truth(false), truth(true)]);
         Terms {
             nodes: RefCell::new(nodes),
-            numbers: RefCell::new(FxHashMap::with_capacity_and_hasher(56, FxBuildHasher)),
+            numbers: RefCell::new(HashTable::with_capacity(56)),
             rewritten: RefCell::default(),
             ends: RefCell::default(),
             depth: Cell::new(0),
         }
     }
 
+    #[inline]
     pub fn node(&self, term: Term) -> Node {
         self.nodes.borrow()[term.index()].clone()
     }
@@ -191,12 +220,22 @@ impl Terms {
 
     /// The node as it stands, with no rewriting.
     fn make(&self, kind: Kind, width: u32, operands: &[Term]) -> Term {
-        let node = Node { kind, width, operands: List::from_slice(operands) };
-        match self.numbers.borrow_mut().entry(node) {
-            Entry::Occupied(known) => *known.get(),
+        let hash = (FxBuildHasher.hash_one((&kind, width, operands)) >> 16) as u32;
+        // The table looks at the highest bits and at the lowest.
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let (mut nodes, mut numbers) = (self.nodes.borrow_mut(), self.numbers.borrow_mut());
+        let is_it = |&(own, term): &(u32, Term)| {
+            let node = || &nodes[term.index()];
+            own == hash
+                && node().width == width
+                && node().kind == kind
+                && node().operands.iter().eq(operands)
+        };
+        match numbers.entry(spread(hash), is_it, |it| spread(it.0)) {
+            Entry::Occupied(known) => known.get().1,
             Entry::Vacant(place) => {
-                let term = self.push(place.key().clone());
-                *place.insert(term)
+                nodes.push(Node { kind, width, operands: list(operands) });
+                place.insert((hash, Term(nodes.len() as u32 - 1))).get().1
             }
         }
     }
@@ -224,6 +263,31 @@ impl Terms {
         let term = build();
         self.rewritten.borrow_mut().insert(key, term);
         term
+    }
+
+    fn operate(&self, op: Binary, a: Term, b: Term) -> Term {
+        if let (Some(a), Some(b)) = (self.value(a), self.value(b)) {
+            return self.constant(op.apply(&a, &b));
+        }
+        match op {
+            Binary::Add => self.add(a, b),
+            Binary::Sub => self.sub(a, b),
+            Binary::Mul => self.mul(a, b),
+            Binary::UDiv => self.divide(Kind::UDiv, a, b),
+            Binary::URem => self.divide(Kind::URem, a, b),
+            Binary::SDiv => self.divide_signed(Kind::UDiv, a, b),
+            Binary::SRem => self.divide_signed(Kind::URem, a, b),
+            Binary::And => self.and(a, b),
+            Binary::Or => self.or(a, b),
+            Binary::Xor => self.xor(a, b),
+            Binary::Shl => self.shift(Kind::Shl, a, b),
+            Binary::LShr => self.shift(Kind::LShr, a, b),
+            Binary::AShr => self.shift(Kind::AShr, a, b),
+            Binary::Eq => self.equal(a, b),
+            Binary::Ult => self.less(a, b),
+            Binary::Slt => self.less_signed(a, b),
+            Binary::Concat => self.join([b, a]),
+        }
     }
 
     /// A node of the same kind as `node`, on other operands.
@@ -274,27 +338,10 @@ impl Domain for Terms {
     }
 
     fn binary(&self, op: Binary, &a: &Term, &b: &Term) -> Term {
-        if let (Some(a), Some(b)) = (self.value(a), self.value(b)) {
-            return self.constant(op.apply(&a, &b));
-        }
-        match op {
-            Binary::Add => self.add(a, b),
-            Binary::Sub => self.sub(a, b),
-            Binary::Mul => self.mul(a, b),
-            Binary::UDiv => self.divide(Kind::UDiv, a, b),
-            Binary::URem => self.divide(Kind::URem, a, b),
-            Binary::SDiv => self.divide_signed(Kind::UDiv, a, b),
-            Binary::SRem => self.divide_signed(Kind::URem, a, b),
-            Binary::And => self.and(a, b),
-            Binary::Or => self.or(a, b),
-            Binary::Xor => self.xor(a, b),
-            Binary::Shl => self.shift(Kind::Shl, a, b),
-            Binary::LShr => self.shift(Kind::LShr, a, b),
-            Binary::AShr => self.shift(Kind::AShr, a, b),
-            Binary::Eq => self.equal(a, b),
-            Binary::Ult => self.less(a, b),
-            Binary::Slt => self.less_signed(a, b),
-            Binary::Concat => self.join([b, a]),
+        // The two sides of a large problem mostly do the same, and do it again for each guess.
+        match self.count() < FEW_NODES {
+            true => self.operate(op, a, b),
+            false => self.remember(Rewrite::Binary(op, a, b), || self.operate(op, a, b)),
         }
     }
 

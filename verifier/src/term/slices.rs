@@ -1,7 +1,7 @@
 //! Extraction, concatenation and shifts. Extensions, constant shifts and masks all become flat
 //! concatenations of slices, in which neighbouring slices of one term are joined.
 
-use super::{Kind, List, Node, Rewrite, Term, Terms};
+use super::{Kind, List, Node, Rewrite, Term, Terms, list};
 
 /// A concatenation of more pieces is searched by halving, so that taking each lane of a vector is
 /// not quadratic.
@@ -128,11 +128,8 @@ impl Terms {
 
     /// The operands of a concatenation, or any other term alone.
     pub fn pieces(&self, term: Term) -> List {
-        if self.is(term, &Kind::Concat) {
-            self.node(term).operands
-        } else {
-            List::from_slice(&[term])
-        }
+        let node = &self.nodes.borrow()[term.index()];
+        if matches!(node.kind, Kind::Concat) { list(&node.operands) } else { list(&[term]) }
     }
 
     /// One piece for two neighbours.

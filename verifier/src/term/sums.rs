@@ -53,6 +53,9 @@ impl Terms {
     /// A term and a constant that add up to `term`.
     pub fn split_offset(&self, term: Term) -> (Term, Bits) {
         let width = self.width(term);
+        if self.is(term, &Kind::Variable) {
+            return (term, Bits::zero(width));
+        }
         let mut linear = self.linear([(term, Bits::new(width, 1))], width);
         let offset = std::mem::replace(&mut linear.constant, Bits::zero(width));
         (self.sum(linear), offset)

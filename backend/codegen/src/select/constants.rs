@@ -1,7 +1,8 @@
 //! Shares the constants and addresses that selection left in registers.
 //!
 //! Each use starts with its own. The allocator cannot build one again when registers run short, so
-//! one is kept only where that is cheap: in a block between calls, and across a loop with no call.
+//! one is kept only where that is cheap: between calls in a block and those that only it leads to, and
+//! across a loop with no call.
 //! A constant that takes longer to build than to spill and reload is built only once.
 
 use crate::Fault;
@@ -17,6 +18,8 @@ use std::collections::BTreeMap;
 
 /// How many values may be kept in registers across one loop.
 const HOISTED: usize = 6;
+/// How many a block hands on to one that only it leads to.
+const INHERITED: usize = 3;
 /// How many instructions apart two uses in a block may be and still share.
 const REACH: usize = 100;
 /// The room that the table of available values keeps when it is cleared.
@@ -57,7 +60,15 @@ pub(crate) fn share_constants(e: &mut Editor<'_>) -> Result<(), Fault> {
         graph.immediate_dominator(header).into_iter().for_each(|before| hoist(e, body, before));
     }
     let mut available = Available::default();
-    graph.order().iter().for_each(|&block| share_within(e, block, &mut available));
+    let mut left = SecondaryMap::<Block, Vec<(Key, Inst)>>::new();
+    for &block in graph.order() {
+        let inherited = if let [only] = graph.predecessors(block) { &left[*only][..] } else { &[] };
+        share_within(e, block, inherited, &mut available);
+        let long = available.iter().filter(|it| is_long(e, it.1.0));
+        let mut long = Vec::from_iter(long.map(|(key, &(inst, place))| (place, key, inst)));
+        long.sort_by_key(|it| std::cmp::Reverse(it.0));
+        left[block] = long.into_iter().take(INHERITED).map(|it| (it.1.clone(), it.2)).collect();
+    }
     Ok(())
 }
 
@@ -67,6 +78,12 @@ fn is_dear(bits: &Bits) -> bool {
         (0..bits.width() / 16).filter(|half| bits.extract(16 * half, 16).word(0) != fill).count()
     };
     bits.width() > 32 && differing(0).min(differing(0xffff)) >= 3
+}
+
+/// Whether it is likely to take more than one instruction.
+fn is_long(e: &Editor<'_>, inst: Inst) -> bool {
+    let fits = |bits: &Bits| bits.to_i64().is_some_and(|it| i16::try_from(it).is_ok());
+    !integer(e, e[inst].defs[0]).is_some_and(fits)
 }
 
 /// Builds each dear constant at one place that is before all its uses, and in no loop.
@@ -127,15 +144,22 @@ fn hoist(e: &mut Editor<'_>, insts: &[Inst], before: Block) {
 /// For each value, the instruction that has it and the place in the block of its latest use.
 type Available = FxHashMap<Key, (Inst, usize)>;
 
-fn share_within(e: &mut Editor<'_>, block: Block, available: &mut Available) {
+fn share_within(
+    e: &mut Editor<'_>,
+    block: Block,
+    inherited: &[(Key, Inst)],
+    available: &mut Available,
+) {
     // Clearing takes time in the size of the table, which must not stay large.
     let forget = |available: &mut Available| {
         available.clear();
         available.shrink_to(FEW_VALUES);
     };
     forget(available);
+    available
+        .extend((0..).zip(inherited).map(|(place, (key, inst))| (key.clone(), (*inst, place))));
     let mut next = e.first(block);
-    for place in 0.. {
+    for place in inherited.len().. {
         let Some(inst) = next else { break };
         next = e.next(inst);
         if e[inst].opcode.is_call() {

@@ -17,6 +17,11 @@ const CANDIDATES_PER_INPUT: usize = 24;
 const INSTRUCTIONS_PER_INPUT: u64 = 20_000;
 /// How much more it may try while no run has finished.
 const PERSISTENCE: usize = 8;
+/// A quick search may execute so many instructions for each input and each of the function's own,
+/// of which it is taken to have at least a few. Starting a run costs as much as some more.
+const QUICK_EACH: u64 = 3;
+const QUICK_LEAST: u64 = 20;
+const QUICK_START: u64 = 30;
 
 impl Interpreter<'_> {
     /// `count` argument lists of boundary and random values that keep the parameters' promises.
@@ -53,15 +58,41 @@ impl Interpreter<'_> {
             {
                 break;
             }
-            let mut list = generator.list(&mut random);
-            if let Some(parent) = random.pick(&best).filter(|_| !random.one_in(3)) {
-                let kept = list.iter_mut().zip(parent).filter(|_| !random.one_in(3));
-                kept.for_each(|(value, old)| value.clone_from(old));
-            }
+            let list = generator.near(&mut random, &best);
             if distinct.insert(list.clone()) && coverage.grows(self, function, &list) {
                 best.push(list.clone());
                 found.push(list);
             }
+        }
+        found
+    }
+
+    /// For a function that needs no run to be believed. Those of [`Interpreter::arguments`] whose
+    /// runs are short, and then others that reach new instructions, until a small budget is spent.
+    pub fn quick_arguments(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
+        let Ok(plan) = self.plans.get(function) else { return Vec::new() };
+        let size = plan.body.instruction_count();
+        let budget = count as u64 * (QUICK_START + QUICK_EACH * QUICK_LEAST.max(size as u64));
+        let generator = Generator::new(&plan, self.memory.layout);
+        let (mut random, mut coverage) = (Random::new(seed).fork(0), Coverage::default());
+        let (mut found, mut best, mut distinct) = (Vec::new(), Vec::new(), FxHashSet::default());
+        for tried in 0.. {
+            let allowed = if best.is_empty() { PERSISTENCE as u64 * budget } else { budget };
+            if coverage.executed >= allowed || tried >= count && coverage.own == size {
+                break;
+            }
+            let list = generator.near(&mut random, if tried < count { &[] } else { &best });
+            coverage.executed += QUICK_START;
+            if !distinct.insert(list.clone()) {
+                continue;
+            }
+            match coverage.run(self, function, &list, budget / 3) {
+                Ok(true) => best.push(list.clone()),
+                Err(SetAside::Limit(_)) => continue,
+                _ if tried >= count => continue,
+                _ => {}
+            }
+            found.push(list);
         }
         found
     }
@@ -80,11 +111,21 @@ struct Coverage {
 
 impl Coverage {
     fn grows(&mut self, interpreter: &mut Interpreter, function: FuncId, list: &[Bits]) -> bool {
-        let (module, mut settings) = (interpreter.memory.module, Settings::default());
         // Once some run has finished, a long one is seldom worth the wait.
-        if self.own > 0 {
-            settings.fuel = INSTRUCTIONS_PER_INPUT;
-        }
+        let fuel = if self.own > 0 { INSTRUCTIONS_PER_INPUT } else { Settings::default().fuel };
+        self.run(interpreter, function, list, fuel) == Ok(true)
+    }
+
+    /// Whether the run has executed an instruction that no earlier one which finished did.
+    fn run(
+        &mut self,
+        interpreter: &mut Interpreter,
+        function: FuncId,
+        list: &[Bits],
+        fuel: u64,
+    ) -> Result<bool, SetAside> {
+        let (module, settings) =
+            (interpreter.memory.module, Settings { fuel, ..Settings::default() });
         let (mut new, mut current) = (Vec::new(), (function, self.start_of(module, function)));
         let before = self.executed;
         let mut observe = |owner, inst: InstId, _: &[Scalar]| {
@@ -106,7 +147,7 @@ impl Coverage {
             new.drain(..).for_each(|(_, index)| self.reached[index] = false);
         }
         self.own += new.iter().filter(|(owner, _)| *owner == function).count();
-        !new.is_empty()
+        outcome.map(|_| !new.is_empty())
     }
 
     fn start_of(&mut self, module: &Module, function: FuncId) -> usize {
@@ -177,6 +218,18 @@ impl<'a> Generator<'a> {
         }
         let mut leaves = list.into_iter();
         self.params.iter().map(|param| pack(&param.ty, &mut leaves, self.layout)).collect()
+    }
+
+    /// Mostly one that shares values with one of `parents`, if there are any.
+    fn near(&self, random: &mut Random, parents: &[Vec<Bits>]) -> Vec<Bits> {
+        let mut list = self.list(random);
+        if !parents.is_empty()
+            && let Some(parent) = random.pick(parents).filter(|_| !random.one_in(3))
+        {
+            let kept = list.iter_mut().zip(parent).filter(|_| !random.one_in(3));
+            kept.for_each(|(value, old)| value.clone_from(old));
+        }
+        list
     }
 
     /// Now and then, a value at or beside an earlier argument or a constant of the function.

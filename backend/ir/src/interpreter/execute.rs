@@ -43,6 +43,7 @@ pub struct Execution<'a, 'm, 'o> {
     pub va_list_rules: Option<VaListRules>,
     pub selectors: Option<&'a Selectors>,
     pub has_pads: bool,
+    pub has_other_pads: bool,
     pub thrown: Vec<Thrown>,
     /// What the next `landingpad` gives.
     pub landed: Scalars,
@@ -66,8 +67,16 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         settings: Settings,
         observer: Option<&'a mut Observer<'o>>,
     ) -> Result<Outcome> {
-        let Interpreter { memory, plans, values, va_list_rules, selectors, has_pads, fuel_spent } =
-            interpreter;
+        let Interpreter {
+            memory,
+            plans,
+            values,
+            va_list_rules,
+            selectors,
+            has_pads,
+            has_other_pads,
+            fuel_spent,
+        } = interpreter;
         *fuel_spent = 0;
         memory.reset();
         memory.absent = settings.absent;
@@ -91,6 +100,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             va_list_rules: *va_list_rules,
             selectors: selectors.as_ref(),
             has_pads: *has_pads,
+            has_other_pads: *has_other_pads,
             thrown: Vec::new(),
             landed: Scalars::new(),
             observer,

@@ -62,6 +62,7 @@ pub struct Interpreter<'m> {
     va_list_rules: Option<VaListRules>,
     selectors: Option<Selectors>,
     has_pads: bool,
+    has_other_pads: bool,
     /// By the last run, even if it was set aside.
     fuel_spent: u64,
 }
@@ -159,6 +160,7 @@ impl<'m> Interpreter<'m> {
             va_list_rules: None,
             selectors: None,
             has_pads: module.functions.values().any(Function::has_landing_pad),
+            has_other_pads: false,
             fuel_spent: 0,
         }
     }
@@ -171,6 +173,11 @@ impl<'m> Interpreter<'m> {
     /// Numbers the types of exceptions as some machine code does, and not as our backend would.
     pub fn with_selectors(self, selectors: Selectors) -> Interpreter<'m> {
         Interpreter { selectors: Some(selectors), ..self }
+    }
+
+    /// Has stand-ins throw with no landing pad in sight, for machine code that has pads of its own.
+    pub fn with_other_pads(self, has_other_pads: bool) -> Interpreter<'m> {
+        Interpreter { has_other_pads, ..self }
     }
 
     /// Calls `function` with a value for each parameter, as [`unpack`] reads it. A pointer into

@@ -24,8 +24,8 @@ pub struct Thrown {
     pub exception: Scalar,
     /// `None` for a type that no clause names.
     pub ty: Option<Global>,
-    /// Whether a catch or a filter has taken it.
-    is_caught: bool,
+    /// Whether a catch or a filter has taken it. In a [`Call`], at the first pad that it came to.
+    pub is_caught: bool,
 }
 
 impl Frame<'_> {
@@ -65,12 +65,12 @@ impl Execution<'_, '_, '_> {
         let is_barred = call.is_removable
             || call.signature.markers.has(Marker::INTRINSIC)
             || declared.is_some_and(|it| it.signature.markers.has("nounwind"));
-        if is_barred || !self.has_pads {
+        if is_barred || !self.has_pads && !self.has_other_pads {
             return Ok(None);
         }
         let (mut types, mut is_awaited) = (Vec::new(), false);
-        for frame in std::iter::once(&self.frame).chain(self.callers.iter().rev()).take(MOST_FRAMES)
-        {
+        let frames = std::iter::once(&self.frame).chain(self.callers.iter().rev());
+        for (depth, frame) in frames.take(MOST_FRAMES).enumerate() {
             if !frame.call_may_unwind() {
                 break;
             }
@@ -81,6 +81,7 @@ impl Execution<'_, '_, '_> {
             if !frame.may_unwind() {
                 break;
             }
+            is_awaited |= self.has_other_pads && depth == self.callers.len();
         }
         if !is_awaited || self.may_return() && !random.one_in(3) {
             return Ok(None);
@@ -138,7 +139,8 @@ impl Execution<'_, '_, '_> {
             }
             Clause::Cleanup => Bits::zero(32).into(),
         };
-        let same = self.thrown.iter_mut().filter(|it| it.exception == thrown.exception);
+        let last = self.calls.last_mut().and_then(|it| it.thrown.as_mut());
+        let same = self.thrown.iter_mut().chain(last).filter(|it| it.exception == thrown.exception);
         same.for_each(|it| it.is_caught = *clause != Clause::Cleanup);
         self.landed = smallvec![thrown.exception.clone(), selector];
         self.frame.position += 1;

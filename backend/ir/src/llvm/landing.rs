@@ -1,6 +1,9 @@
 //! A function's landing pads, and the numbers that it gives to the types which they catch.
 
-use super::{BlockId, Body, Constant, Function, Global, Inst, InstKind, Module, Type, Value};
+use super::{
+    BlockId, Body, Constant, Function, Global, Inst, InstKind, Marker, Module, Signature, Type,
+    Value,
+};
 use crate::handlers::{Clause, Handlers};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -60,6 +63,24 @@ impl Function {
     pub fn has_landing_pad(&self) -> bool {
         let has_one = |body: &Body| body.blocks.keys().any(|it| body.invoked(it).is_some());
         self.personality().is_some() && self.body.iter().flatten().any(has_one)
+    }
+}
+
+impl Module {
+    /// Whether an exception may come out of one of the function's calls, and be caught or go on.
+    pub fn may_unwind(&self, function: &Function) -> bool {
+        let is_barred =
+            |it: &Signature| it.markers.has("nounwind") || it.markers.has(Marker::INTRINSIC);
+        let unwinds = |inst: &Inst| match (&inst.kind, inst.operands.first().and_then(symbol)) {
+            (InstKind::Call(_), Some(Global::Function(id)))
+                if is_barred(&self.functions[id].signature) =>
+            {
+                false
+            }
+            (kind, _) => matches!(kind, InstKind::Call(call) if !is_barred(call)),
+        };
+        let mut insts = function.body.iter().flatten().flat_map(|it| it.insts.values());
+        function.has_landing_pad() || !is_barred(&function.signature) && insts.any(unwinds)
     }
 }
 

@@ -240,7 +240,7 @@ fn quoted(name: &str, value: &str) -> Meaning {
         // They choose among right translations, or only ask for a warning.
         "function-inline-cost" | "function-inline-cost-multiplier" | "inline-remark"
         | "min-legal-vector-width" | "prefer-vector-width" | "tune-cpu" | "use-sample-profile"
-        | "dontcall-warn" | "nooutline" | "warn-stack-size" => Meaning::Hint,
+        | "sample-profile-suffix-elision-policy" | "dontcall-warn" | "nooutline" | "warn-stack-size" => Meaning::Hint,
 
         "approx-func-fp-math" | "less-precise-fpmad" | "no-infs-fp-math" | "no-nans-fp-math"
         | "no-signed-zeros-fp-math" | "unsafe-fp-math" => match value {

@@ -9,8 +9,8 @@ use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg,
 use crate::graph::Graph;
 use crate::vector::VectorOp;
 use crate::{Bits, Flags, Op};
-use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 use std::ops::Index;
 use std::sync::Arc;
@@ -111,6 +111,34 @@ impl Function {
             has_vectors: false,
             retypings: 0,
         }
+    }
+
+    /// A copy with no room for what was erased. Its blocks keep their numbers, and nothing else does.
+    pub fn compacted(&self) -> Function {
+        let mut copy = Function {
+            name: self.name.clone(),
+            slots: self.slots.clone(),
+            returns_twice: self.returns_twice.clone(),
+            origin: self.origin.clone(),
+            gap: self.gap.clone(),
+            arenas: Arenas::new(),
+            blocks: self.blocks.values().map(|_| BlockData::default()).collect(),
+            ..*self
+        };
+        let mut regs = SecondaryMap::<Reg, Option<Reg>>::with_capacity(self.reg_capacity());
+        for inst in self.all_insts() {
+            let mut data = self[inst].clone();
+            let uses = data
+                .operands
+                .iter_mut()
+                .filter_map(|it| if let Operand::Reg(reg) = it { Some(reg) } else { None });
+            for reg in data.defs.iter_mut().chain(uses) {
+                *reg = *regs[*reg].get_or_insert_with(|| copy.new_reg(self.ty(*reg)));
+            }
+            copy.insert(Position::End(self.block_of(inst)), data);
+        }
+        // The arenas that it grew in are the thread's, and may be far larger.
+        copy.clone()
     }
 
     /// Makes room for about `count` more instructions.

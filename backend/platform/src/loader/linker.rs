@@ -14,7 +14,7 @@ use crate::runtime::Routine;
 use crate::{Addressing, Platform, Processor, Toolchain, library, protector};
 use lockstep_ir::interpreter::{Placement, weak_bit};
 use lockstep_ir::llvm::{
-    Alias, Constant, DataLayout, FuncId, Function, Global, InstKind, Linkage, Module, Value,
+    Alias, Constant, DataLayout, FuncId, Global, InstKind, Linkage, Module, Value,
 };
 use object::{
     File, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, Symbol, SymbolKind,
@@ -127,7 +127,7 @@ pub fn load(
         (linker.shift.parts_blocks && !processor.is_arm()).then_some(mips::TABLE_REGISTER);
     linker.stubs.start += linker.shift.half_page;
     let groups = linkage::groups(file)?;
-    let unwinds = !toolchain.is_llc() || module.functions.values().any(Function::has_landing_pad);
+    let unwinds = !toolchain.is_llc() || module.functions.values().any(|it| module.may_unwind(it));
     for section in file.sections().filter(|it| unwinds || it.name() != Ok(UNWIND_TABLES)) {
         linker.place_section(&section, groups.get(&section.index()).copied())?;
     }

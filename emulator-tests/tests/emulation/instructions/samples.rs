@@ -217,7 +217,8 @@ impl Subject {
     /// Those are left out whose words, if they have any, depend on a frame or on where a symbol is:
     /// the tests of whole programs cover them.
     fn rows(self) -> impl Iterator<Item = &'static Row> {
-        const LEFT_OUT: [&str; 7] = ["ADDR", "LA", "FRAME", "TRUNC", "ANYEXT", "FPOOL", "FPOOLQ"];
+        const LEFT_OUT: [&str; 9] =
+            ["ADDR", "LA", "FRAME", "TRUNC", "ANYEXT", "FLOWQ", "FLOWD", "FPOOL", "FPOOLQ"];
         // Paired registers change only the words that name one.
         let differs = move |row: &&Row| {
             self.set.float_registers != FloatRegisters::Paired

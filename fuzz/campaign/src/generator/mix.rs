@@ -57,7 +57,7 @@ const STATEMENTS: &[(u32, Features, Statement)] = &[
     (6, Features::VECTORS, |builder| builder.reduction()),
     (8, Features::VECTORS, |builder| builder.vector_bitcast()),
     (1, Features::VECTORS, |builder| builder.vector_address()),
-    (6, Features::VECTORS, |builder| builder.vector_loop()),
+    (24, Features::VECTORS, |builder| builder.vector_loop()),
     (14, Features::EXCEPTIONS, |builder| builder.try_block()),
     (12, Features::ATOMICS, |builder| builder.atomic()),
     (5, Features::BARRIERS, |builder| builder.barrier()),

@@ -7,6 +7,7 @@ pub(super) enum Test {
     /// It has no bearing on any value.
     Nothing,
     OneUse(String),
+    NotPointer(String),
     NotPoison(String),
     NotUndefOrPoison(String),
     NotNan(String),
@@ -87,13 +88,11 @@ fn test(code: &str) -> Test {
     let text = String::from_iter(code.split_whitespace());
     let one = |form: &str| holes(form, &text).map(|[name]| name);
     let legality = text.strip_prefix("Helper.isLegalOrBeforeLegalizer(");
-    if text == "true"
-        || legality.and_then(|it| it.strip_suffix(')')).is_some_and(is_balanced)
-        || one("!MRI.getType(${@}.getReg()).getScalarType().isPointer()").is_some()
-    {
+    if text == "true" || legality.and_then(|it| it.strip_suffix(')')).is_some_and(is_balanced) {
         return Test::Nothing;
     }
-    let facts: [(&str, fn(String) -> Test); 5] = [
+    let facts: [(&str, fn(String) -> Test); 6] = [
+        ("!MRI.getType(${@}.getReg()).getScalarType().isPointer()", Test::NotPointer),
         ("MRI.hasOneNonDBGUse(${@}.getReg())", Test::OneUse),
         ("MRI.hasOneUse(${@}.getReg())", Test::OneUse),
         ("isGuaranteedNotToBePoison(${@}.getReg(),MRI)", Test::NotPoison),

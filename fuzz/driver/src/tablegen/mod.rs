@@ -8,6 +8,7 @@ mod patterns;
 mod records;
 mod spelling;
 mod translate;
+mod validity;
 
 use crate::llc::bounded::{self, Bounds};
 use crate::{InputError, read_text};
@@ -86,7 +87,8 @@ impl Tablegen {
         let has = |start: &str, part: &str| {
             text.lines().any(|line| line.trim_start().starts_with(start) && line.contains(part))
         };
-        let before: &[&str] = match has("include", "Combine.td") || has("class", "GICombineRule<") {
+        let before: &[&str] = match has("include", "Combine.td") || has("class GICombineRule<", "")
+        {
             _ if has("include", "/Target.td") => &[],
             true => &[TARGET],
             false => &[TARGET, COMBINES],

@@ -51,6 +51,15 @@ pub(super) struct Text {
     pub replacement: String,
     /// The values at which undef may do what no other value does.
     pub exposed: Vec<String>,
+    pub shortfall: Option<Gap>,
+}
+
+/// A value that is undef.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Undef<'w> {
+    Wholly(&'w str),
+    /// Each use sees one of two values. For two uses, no other set of values can do more.
+    Partly(&'w str),
 }
 
 /// What an instruction asks of an operand or a result, beyond what our types do.
@@ -83,7 +92,7 @@ type Definition<'w> = (&'w Instruction, usize);
 
 pub(super) struct Spelling<'w> {
     way: &'w Way,
-    undef: Option<&'w str>,
+    undef: Option<Undef<'w>>,
     /// Of the pattern, and of the replacement.
     definitions: [BTreeMap<&'w str, Definition<'w>>; 2],
     literals: BTreeMap<&'w str, &'w str>,
@@ -97,12 +106,14 @@ pub(super) struct Spelling<'w> {
     lets: Vec<String>,
     /// LLVM compares a signed number with a constant, so one that ours would wrap matches nothing.
     fits: Vec<String>,
+    immediates: BTreeMap<&'w str, bool>,
+    shortfall: Option<Gap>,
     is_building: bool,
 }
 
 impl<'w> Spelling<'w> {
     /// With `undef` in place of one of the values, if it is given.
-    pub fn of(way: &'w Way, undef: Option<&'w str>) -> Result<Text, Gap> {
+    pub fn of(way: &'w Way, undef: Option<Undef<'w>>) -> Result<Text, Gap> {
         let definitions =
             [definitions(&way.matched.instructions)?, definitions(&way.built.instructions)?];
         let (literals, widths, written, names, open, leaves, lets) = Default::default();
@@ -118,6 +129,8 @@ impl<'w> Spelling<'w> {
             leaves,
             lets,
             fits: Vec::new(),
+            immediates: BTreeMap::new(),
+            shortfall: None,
             is_building: false,
         };
         this.note_types()?;
@@ -137,7 +150,13 @@ impl<'w> Spelling<'w> {
         let replacement =
             this.lets.concat() + &Vec::from_iter(results.iter().map(|it| &*it.1)).join(", ");
         let roots = Vec::from_iter(results.iter().map(|it| it.0));
-        Ok(Text { head, replacement, exposed: this.exposed(&roots) })
+        let uses = this.exposed(&roots);
+        let often = uses
+            .iter()
+            .find(|it| it.1 > 2)
+            .map(|it| format!("it uses `${}` over twice, and that may be undef", it.0));
+        let exposed = uses.iter().map(|it| it.0.into()).collect();
+        Ok(Text { head, replacement, exposed, shortfall: this.shortfall.or(often) })
     }
 
     fn note_types(&mut self) -> Result<(), Gap> {
@@ -216,7 +235,10 @@ impl<'w> Spelling<'w> {
     }
 
     fn value(&mut self, name: &'w str, usage: Use) -> Result<String, Gap> {
-        let is_new = !self.written.contains_key(name);
+        let (is_new, is_immediate) = (!self.written.contains_key(name), usage == Use::Immediate);
+        if self.immediates.insert(name, is_immediate) == Some(!is_immediate) {
+            return Err(format!("`${name}` is used both as an immediate and as a register"));
+        }
         let mut text = match self.written.get(name) {
             Some(known) => known.clone(),
             None => self.define(name, usage)?,
@@ -248,6 +270,10 @@ impl<'w> Spelling<'w> {
         // A number that only the replacement has takes the width of what it shifts.
         let is_loose =
             self.is_building && self.literals.contains_key(name) && stated.is_none() && is_new;
+        if is_loose && !matches!(usage, Use::Plain | Use::Immediate) {
+            self.shortfall =
+                Some(format!("the number {text} has no type, so LLVM puts it in no register"));
+        }
         Ok(if usage == Use::Amount && !is_loose { format!("amount({text})") } else { text })
     }
 
@@ -259,8 +285,17 @@ impl<'w> Spelling<'w> {
         if let Some(&(inst, place)) = self.definitions[usize::from(self.is_building)].get(name) {
             return self.instruction(inst, place);
         }
-        let literal =
-            self.literals.get(name).copied().or((self.undef == Some(name)).then_some("undef"));
+        if self.undef == Some(Undef::Partly(name)) {
+            let [ours, a, b] = [(); 3].map(|()| self.new_name(name, false));
+            let is_known = self.way.tests.contains(&Test::NotPoison(name.into()));
+            self.fits.extend(
+                [&a, &b].map(|it| format!("not_poison({it})")).into_iter().filter(|_| is_known),
+            );
+            self.written.insert(name, ours.clone());
+            return Ok(format!("{ours}@select(undef:1, {a}, {b})"));
+        }
+        let is_undef = self.undef == Some(Undef::Wholly(name));
+        let literal = self.literals.get(name).copied().or(is_undef.then_some("undef"));
         if self.is_building {
             return literal.map(String::from).ok_or_else(|| format!("nothing defines `${name}`"));
         }
@@ -283,6 +318,11 @@ impl<'w> Spelling<'w> {
             return Err(format!("`${first}` is computed from itself"));
         }
         self.open.push(first);
+        if ["icmp", "fcmp"].contains(&operation.name)
+            && self.literals.contains_key(&*inst.operands[1])
+        {
+            return Err("a predicate that is written as a number is not translated".into());
+        }
         let mut operands = Vec::new();
         for (at, name) in inst.operands.iter().enumerate().skip(operation.results) {
             operands.push(self.value(name, use_of(&operation, at))?);
@@ -342,11 +382,13 @@ impl<'w> Spelling<'w> {
         let root = &self.way.matched.instructions[self.way.root];
         let mut guards =
             Vec::from_iter(self.has_index().then(|| "(I == 32 || I == 64)".to_owned()));
+        let is_undef =
+            |name| [Undef::Wholly(name), Undef::Partly(name)].map(Some).contains(&self.undef);
         guards.extend(self.fits.iter().cloned());
         for test in &self.way.tests {
             let (name, before, after) = match test {
                 Test::OneUse(name) => (name, "one_use(", ")".into()),
-                Test::NotPoison(name) if self.undef == Some(name) => continue,
+                Test::NotPoison(name) | Test::NotNan(name) if is_undef(name) => continue,
                 Test::NotPoison(name) | Test::NotUndefOrPoison(name) => {
                     (name, "not_poison(", ")".into())
                 }
@@ -387,16 +429,18 @@ impl<'w> Spelling<'w> {
         }
     }
 
-    /// How many times `leaf` is read to compute `name`, but at most twice.
+    /// How many times `leaf` is read to compute `name`, but at most thrice.
     fn uses(&self, leaf: &str, name: &str, known: &mut BTreeMap<String, usize>) -> usize {
         if let Some(&count) = known.get(name) {
             return count;
+        } else if self.way.tests.contains(&Test::NotUndefOrPoison(name.into())) {
+            return 0;
         }
         let count = match self.definitions.iter().rev().find_map(|it| it.get(name)) {
             Some((inst, _)) => {
                 let operands =
                     inst.operands.iter().skip(operation(inst).map_or(1, |it| it.results));
-                operands.map(|it| self.uses(leaf, it, known)).sum::<usize>().min(2)
+                operands.map(|it| self.uses(leaf, it, known)).sum::<usize>().min(3)
             }
             None => usize::from(name == leaf),
         };
@@ -404,15 +448,12 @@ impl<'w> Spelling<'w> {
         count
     }
 
-    fn exposed(&self, results: &[&str]) -> Vec<String> {
+    /// Each with how often the replacement uses it.
+    fn exposed(&self, results: &[&str]) -> Vec<(&'w str, usize)> {
         let freezes = self.way.matched.instructions.iter().any(|it| it.opcode == "G_FREEZE");
-        let is_exposed = |&&leaf: &&&str| {
-            let is_known = |test: &Test| matches!(test, Test::NotUndefOrPoison(it) | Test::NotNan(it) if it == leaf);
-            let count: usize =
-                results.iter().map(|it| self.uses(leaf, it, &mut BTreeMap::new())).sum();
-            count + usize::from(freezes) > 1 && !self.way.tests.iter().any(is_known)
-        };
-        self.leaves.iter().filter(is_exposed).map(|it| it.to_string()).collect()
+        let count = |leaf| results.iter().map(|it| self.uses(leaf, it, &mut BTreeMap::new())).sum();
+        let counted = self.leaves.iter().map(|&it| (it, count(it)));
+        counted.filter(|it: &(_, usize)| it.1 + usize::from(freezes) > 1).collect()
     }
 }
 

@@ -4,10 +4,9 @@ use super::Case;
 use super::code::{Test, tests};
 use super::patterns::{Gap, Instruction, MAX_WAYS, Patterns, Reader};
 use super::records::{Dag, Record, Records, record_name};
-use super::spelling::{Spelling, Text, operation};
-use lockstep_codegen::rules::{Bindings, Guard, NodeId, Rule, RuleSet, WidthId, WidthSource};
-use lockstep_ir::mir::Opcode;
-use lockstep_ir::{Bits, Concrete, Flags, Op, Shape};
+use super::spelling::{Spelling, Text, Undef, operation};
+use lockstep_codegen::rules::{Rule, RuleSet};
+use lockstep_ir::{Flags, Op};
 
 /// The cases that can be stated, and the reason if there are others.
 pub(super) fn cases(
@@ -85,7 +84,9 @@ impl Way {
             // Our values are never undef, but LLVM's may be. That shows only where a value gains a
             // use or loses a freeze.
             for value in &text.exposed {
-                cases.push(way.case(name, &Spelling::of(&way, Some(value))?)?);
+                for undef in [Undef::Wholly(value), Undef::Partly(value)] {
+                    cases.push(way.case(name, &Spelling::of(&way, Some(undef))?)?);
+                }
             }
         }
         Ok(cases)
@@ -144,111 +145,19 @@ impl Way {
         let is_unmerge = rule.root_inst().opcode == Op::Unmerge.into();
         let any = ["poison", if is_unmerge { "poison" } else { "poison:1" }];
         let (matched, _) = read(&any[..rule.results.len()].join(", "))?;
-        // `GIReplaceReg` itself asks for equal types. What is built is not checked.
-        let builds = self.built.instructions.iter().any(|it| !it.opcode.starts_with("GI"));
-        let is_ill_typed = builds
-            && (free_widths(&rule).len() < free_widths(&matched).len() || may_not_resize(&rule));
         let unknown =
             |test: &Test| if let Test::Unknown(code) = test { Some(code.clone()) } else { None };
         // A pattern of ours cannot ask that a flag is absent.
         let absent = self.matched.instructions.iter().find_map(|it| it.without.first());
         Ok(Case {
             text: whole,
-            rule,
             unknown_guard: self
                 .tests
                 .iter()
                 .find_map(unknown)
                 .or(absent.map(|it| format!("not {it}"))),
-            shortfall: is_ill_typed
-                .then(|| "what it builds is ill-typed for some types that it matches".into())
-                .or_else(|| self.other_types()),
+            shortfall: text.shortfall.clone().or_else(|| self.shortfall(&rule, &matched)),
+            rule,
         })
     }
-
-    /// Types that generic MIR allows, and that the rule would say nothing of.
-    fn other_types(&self) -> Option<String> {
-        const TWO_TYPES: [&str; 4] = ["G_CTLZ", "G_CTTZ", "G_CTPOP", "G_FCOPYSIGN"];
-        const REGROUPING: [&str; 3] = ["G_BITCAST", "G_MERGE_VALUES", "G_UNMERGE_VALUES"];
-        let (matched, built) = (&self.matched, &self.built);
-        let width = |name: &String| matched.widths.iter().find(|it| it.0 == *name).map(|it| it.1);
-        let is_stated = |inst: &&Instruction| inst.operands.iter().all(|it| width(it).is_some());
-        let is_tied = |inst: &&Instruction| {
-            let ends = [&inst.operands[0], &inst.operands[inst.operands.len() - 1]];
-            let tested = self
-                .tests
-                .iter()
-                .filter_map(|it| if let Test::SameType(a, b) = it { Some([a, b]) } else { None });
-            tested
-                .chain(matched.same_types.iter().map(|it| it.each_ref()))
-                .any(|[a, b]| ends == [a, b] || ends == [b, a])
-        };
-        let open = || matched.instructions.iter().filter(|it| !is_stated(it));
-        if let Some(inst) = open()
-            .find(|it| TWO_TYPES.iter().any(|name| it.opcode.starts_with(name)) && !is_tied(it))
-        {
-            return Some(format!(
-                "it is proved only where the two types of `{}` are the same",
-                inst.opcode
-            ));
-        }
-        let regroups = |inst: &&Instruction| REGROUPING.contains(&&*inst.opcode);
-        let moves = |inst: &Instruction| {
-            regroups(&inst) || ["COPY", "GIReplaceReg", "G_IMPLICIT_DEF"].contains(&&*inst.opcode)
-        };
-        let computes = !matched.instructions.iter().chain(&built.instructions).all(moves);
-        let inst = open().chain(&built.instructions).find(regroups).filter(|_| computes)?;
-        Some(format!("it is proved only for scalars, and `{}` may regroup lanes", inst.opcode))
-    }
-}
-
-fn free_widths(rule: &Rule) -> Vec<WidthId> {
-    (0..rule.widths.len()).filter(|&it| rule.widths[it].source == WidthSource::Matched).collect()
-}
-
-/// A value for each width.
-struct Widths(Vec<u32>);
-
-impl Bindings<Concrete> for Widths {
-    fn constant(&self, _: NodeId) -> Option<Bits> {
-        None
-    }
-
-    fn width(&self, width: WidthId) -> Option<u32> {
-        Some(self.0[width])
-    }
-
-    fn known(&self, value: &Bits) -> Option<Bits> {
-        Some(value.clone())
-    }
-}
-
-/// Whether the pattern allows widths at which a built extension or truncation does not go its way.
-/// Ours then adapt or do not fire, but LLVM's would be invalid.
-fn may_not_resize(rule: &Rule) -> bool {
-    const SIZES: [u32; 6] = [1, 8, 16, 32, 64, 128];
-    let free = free_widths(rule);
-    let goes_its_way = |widths: &Widths, node: NodeId| {
-        let inst = rule[node].kind.as_inst()?;
-        let Opcode::Op(op) = inst.opcode else { return None };
-        let [from, to] =
-            [inst.operands[0], node].map(|it| rule.width(&Concrete, widths, rule[it].width));
-        match op.shape() {
-            Shape::Extend | Shape::FloatExtend => Some(from < to),
-            Shape::Truncate | Shape::FloatTruncate => Some(from > to),
-            _ => None,
-        }
-    };
-    let is_wrong = |choice: usize| {
-        let mut widths = Widths(vec![64; rule.widths.len()]);
-        for (place, &width) in (0..).zip(&free) {
-            widths.0[width] = SIZES[choice / SIZES.len().pow(place) % SIZES.len()];
-        }
-        let is_met = |guard: &Guard| !matches!(*guard, Guard::Holds(it) if rule.evaluate(&Concrete, &widths, it).is_some_and(|it| it.is_zero()));
-        let fails = |node| goes_its_way(&widths, node) == Some(false);
-        (rule.root + 1..rule.nodes.len()).any(fails)
-            && !(0..=rule.root).any(fails)
-            && rule.guards.iter().all(is_met)
-    };
-    free.len() > 6 || (0..SIZES.len().pow(free.len() as u32)).any(is_wrong)
 }

@@ -51,7 +51,7 @@ pub(super) struct Machine<'a> {
     settings: &'a Settings,
     frame: &'a Frame,
     addresses: Rc<Addresses<'a>>,
-    /// Only our own tables are checked.
+    /// Another compiler's tables are checked only if an exception may pass.
     pub unwinding: Option<Unwinding<'a>>,
     /// The address of the first word.
     start: Term,

@@ -68,6 +68,13 @@ impl Cpu<'_> {
             }
             Ok((_, landing)) => {
                 let (pad, handlers) = landing?;
+                let types = handlers.clauses.iter().flat_map(|it| it.types());
+                if types
+                    .chain([&handlers.personality])
+                    .any(|it| unwinding.names.get(it) == Some(&None))
+                {
+                    run.unmodelled("a type or a personality that shares its address");
+                }
                 exceptions::announce(run, &unwinding.named(handlers));
                 let pad = unwinding
                     .point(*pad)

@@ -3,6 +3,7 @@
 use crate::editor::Editor;
 use crate::rules::{Native, Table};
 use crate::targets::nearby::{before, build, is_used_only_after, name, users};
+use lockstep_ir::Bits;
 use lockstep_ir::mir::{Access, Function, Inst, Opcode, Operand, Position, Reg, Type};
 use lockstep_isa::aarch64::{PAIR_OFFSET, STEP};
 use std::ops::Range;
@@ -16,6 +17,9 @@ pub(super) const PAIR: Native = Native::new(
 
 pub(super) const MOVE_BASE: Native =
     Native::new("aarch64-move-base", &[Table::Sweep], "ADDi", move_base);
+
+pub(super) const SHARE_BASE: Native =
+    Native::new("aarch64-share-base", &[Table::Peephole], "FLDRQ FSTRQ", share_base);
 
 /// The base and the bytes of an access that ends with a base and an offset, and moves neither.
 fn extent(function: &Function, inst: Inst) -> Option<(Reg, Range<i64>)> {
@@ -78,6 +82,32 @@ fn pair(e: &mut Editor<'_>, second: Inst) -> Option<()> {
     build(e, store, [], values.into_iter().chain(address), access);
     e.erase(first);
     e.finish(second, &[])
+}
+
+/// A far offset of a whole vector must be a multiple of its size. Neighbours whose offsets are not
+/// can still share one addition.
+fn share_base(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
+    let sum = |base: Reg| {
+        let add = Some(e.def(base)).filter(|&it| name(e, it) == "ADDi")?;
+        Some((e[add].reg(0), e[add].imm(1).to_i64()?))
+    };
+    let (own, bytes) = extent(e, inst).filter(|it| e.uses(it.0).len() == 1)?;
+    let (root, start) = sum(own)?;
+    let reaches = |earlier: Inst| {
+        let base = extent(e, earlier)?.0;
+        let offset = start + bytes.start - sum(base).filter(|it| it.0 == root)?.1;
+        (offset % 16 == 0 && (-256..4096).contains(&offset)).then_some((base, offset))
+    };
+    let (base, offset) = before(e, inst).find_map(reaches)?;
+    let (row, access, value) = (name(e, inst), e[inst].access, transferred(e, inst));
+    let address = [base.into(), Bits::from_i64(64, offset).into()];
+    [own, base].into_iter().for_each(|it| _ = e.look(it));
+    if e[inst].opcode.reads_memory() {
+        let loaded = build(e, row, [128], address, access);
+        return e.finish(inst, &loaded);
+    }
+    build(e, row, [], [value.into()].into_iter().chain(address), access);
+    e.finish(inst, &[])
 }
 
 /// Makes the last access through a pointer add to it, before or afterwards. That pays only if the

@@ -50,6 +50,7 @@ pub(crate) static FAMILY: Family = Family {
         compare::STEP,
         accesses::PAIR,
         accesses::MOVE_BASE,
+        accesses::SHARE_BASE,
         reuse::MERGE_COMPARE,
         reuse::TEST_RESULT,
         shuffles::BY_PATTERN,
