@@ -98,3 +98,16 @@ define void @expression_in_aggregate(ptr %out) {
   store { i32, ptr } { i32 ptrtoint (ptr @cell to i32), ptr getelementptr (i8, ptr @cell, i32 2) }, ptr %out
   ret void
 }
+
+declare void @by_value(ptr byval([22 x i8]) align 4)
+
+define i32 @copies_argument(ptr %record) personality ptr @__gxx_personality_v0 {
+  invoke void @by_value(ptr byval([22 x i8]) align 4 %record) to label %done unwind label %pad
+
+pad:
+  %landed = landingpad { ptr, i32 } catch ptr @major
+  ret i32 1
+
+done:
+  ret i32 0
+}

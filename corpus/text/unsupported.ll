@@ -38,7 +38,10 @@ define void @f3(ptr %p) {
 
 ; unsupported: exceptions
 define void @f4() personality ptr @setjmp {
-  cleanupret from none unwind to caller
+  ret void
+pad:
+  %token = cleanuppad within none []
+  cleanupret from %token unwind to caller
 }
 
 ; unsupported: ifuncs

@@ -67,9 +67,11 @@ fn a_step_that_is_disabled_still_serves_where_no_other_can() {
         %pair = load <2 x i8>, ptr %p
         %three = shufflevector <2 x i8> %pair, <2 x i8> poison, <3 x i32> <i32 1, i32 0, i32 1>
         store <3 x i8> %three, ptr %p
+        %again = load <8 x i8>, ptr %p
+        %lane = extractelement <8 x i8> %again, i32 2
+        store volatile i8 %lane, ptr %p
         ret void
     }";
-    let options =
-        "--target aarch64 --disable-rule insert-into-part,aarch64-shuffle-in-long-registers";
+    let options = "--target aarch64 --disable-rule insert-into-part,extract-from-part,aarch64-shuffle-in-long-registers";
     Folder::with("in.ll", text).lockstep(&format!("verify in.ll {options}")).exits(0);
 }

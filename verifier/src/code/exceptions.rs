@@ -30,3 +30,18 @@ pub(super) fn unwound(run: &Run<'_>) -> [Term; 3] {
 pub(super) fn return_address(run: &Run<'_>) -> Term {
     run.world.address("the return address", 1)
 }
+
+/// The handlers of a call that is under way. They are announced once its arguments have been read
+/// from memory, as machine code does that before it calls.
+#[derive(Default)]
+pub(super) struct Upcoming(std::cell::Cell<Option<Handlers<Arc<str>>>>);
+
+impl Upcoming {
+    pub fn set(&self, handlers: Option<Handlers<Arc<str>>>) {
+        self.0.set(handlers);
+    }
+
+    pub fn announce(&self, run: &Run<'_>) {
+        self.0.take().iter().for_each(|it| announce(run, it));
+    }
+}

@@ -1,6 +1,6 @@
 //! Bitwise operations, conjunctions and choices. `or` is written with `and` and `not`.
 
-use super::{Kind, List, Term, Terms, list};
+use super::{Kind, List, Node, Term, Terms, list};
 use lockstep_ir::Bits;
 use smallvec::SmallVec;
 
@@ -15,10 +15,17 @@ impl Terms {
         if let Term(truth @ ..2) = term {
             return Term(1 - truth);
         }
+        let is_plain = |it: &Node| {
+            !matches!(it.kind, Kind::Constant(_) | Kind::Not | Kind::Repeat | Kind::Concat)
+        };
+        if self.peek(term, is_plain) {
+            return self.make(Kind::Not, self.width(term), &[term]);
+        } else if let Some(plain) = self.inside(term, &Kind::Not) {
+            return plain;
+        }
         let node = self.node(term);
         match &node.kind {
             Kind::Constant(bits) => Some(self.constant(!bits)),
-            Kind::Not => Some(node[0]),
             Kind::Repeat => Some(self.repeat(self.not(node[0]), node.width)),
             Kind::Concat => {
                 self.descend(|| Some(self.join(node.operands.iter().map(|&piece| self.not(piece)))))
@@ -70,9 +77,12 @@ impl Terms {
             if let Some(plain) = self.inside(one, &Kind::Not) {
                 return self.not(self.xor(plain, other));
             }
-            let node = self.node(one);
-            if node.kind == Kind::Xor && node.operands.contains(&other) {
-                return node[usize::from(node[0] == other)];
+            let rest = |node: &Node| {
+                (node.kind == Kind::Xor && node.operands.contains(&other))
+                    .then(|| node[usize::from(node[0] == other)])
+            };
+            if let Some(rest) = self.peek(one, rest) {
+                return rest;
             }
         }
         self.bitwise(a, b, Terms::xor, |bit, other| self.ite(bit, self.not(other), other))
@@ -114,6 +124,10 @@ impl Terms {
     /// Where the pieces of either term end.
     pub(super) fn cuts(&self, a: Term, b: Term) -> Cuts {
         let mut cuts = Cuts::new();
+        if !self.is(a, &Kind::Concat) && !self.is(b, &Kind::Concat) {
+            cuts.push(self.width(a));
+            return cuts;
+        }
         for term in [a, b] {
             let mut end = 0;
             cuts.extend(self.pieces(term).into_iter().map(|piece| {

@@ -147,6 +147,28 @@ enum Rewrite {
     Binary(Binary, Term, Term),
 }
 
+type Tables = (Vec<Node>, HashTable<(u32, Term)>, FxHashMap<Rewrite, Term>);
+
+/// Larger tables take too long to clear for each small problem.
+const LARGEST_KEPT: usize = 1 << 10;
+
+thread_local! {
+    /// Those of the last problem, emptied. They are likely to be in the processor's cache.
+    static SPARE: Cell<Option<Tables>> = const { Cell::new(None) };
+}
+
+impl Drop for Terms {
+    fn drop(&mut self) {
+        let mut tables: Tables = (self.nodes.take(), self.numbers.take(), self.rewritten.take());
+        if tables.1.capacity().max(tables.2.capacity()) <= LARGEST_KEPT {
+            tables.0.clear();
+            tables.1.clear();
+            tables.2.clear();
+            _ = SPARE.try_with(|spare| spare.set(Some(tables)));
+        }
+    }
+}
+
 impl Terms {
     pub fn new() -> Terms {
         let truth = |value| Node {
@@ -154,12 +176,18 @@ impl Terms {
             width: 1,
             operands: List::new(),
         };
-        let mut nodes = Vec::with_capacity(56);
+        let (mut nodes, numbers, rewritten) = SPARE.take().unwrap_or_else(|| {
+            (
+                Vec::with_capacity(FEW_NODES),
+                HashTable::with_capacity(FEW_NODES),
+                FxHashMap::default(),
+            )
+        });
         nodes.extend([truth(false), truth(true)]);
         Terms {
             nodes: RefCell::new(nodes),
-            numbers: RefCell::new(HashTable::with_capacity(56)),
-            rewritten: RefCell::default(),
+            numbers: RefCell::new(numbers),
+            rewritten: RefCell::new(rewritten),
             ends: RefCell::default(),
             depth: Cell::new(0),
         }
@@ -168,6 +196,12 @@ impl Terms {
     #[inline]
     pub fn node(&self, term: Term) -> Node {
         self.nodes.borrow()[term.index()].clone()
+    }
+
+    /// Looks at a node where it is. `look` must build nothing.
+    #[inline]
+    fn peek<T>(&self, term: Term, look: impl FnOnce(&Node) -> T) -> T {
+        look(&self.nodes.borrow()[term.index()])
     }
 
     /// How many there are.
@@ -187,11 +221,13 @@ impl Terms {
         }
     }
 
+    #[inline]
     fn is(&self, term: Term, kind: &Kind) -> bool {
         self.nodes.borrow()[term.index()].kind == *kind
     }
 
     /// The first operand, if the term is of this kind.
+    #[inline]
     fn inside(&self, term: Term, kind: &Kind) -> Option<Term> {
         let node = &self.nodes.borrow()[term.index()];
         (node.kind == *kind).then(|| node[0])

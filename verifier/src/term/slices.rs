@@ -19,14 +19,15 @@ impl Terms {
                 self.descend(slice).unwrap_or_else(|| self.make(Kind::Extract(low), width, &[term]))
             });
         }
-        let node = self.node(term);
+        let (kind, first) = self.peek(term, |it| (it.kind.clone(), it.operands.first().copied()));
         let plain = || self.make(Kind::Extract(low), width, &[term]);
-        match &node.kind {
-            Kind::Constant(bits) => self.constant(bits.extract(low, width)),
-            Kind::Variable => plain(),
-            Kind::Extract(start) => self.extract(node[0], start + low, width),
-            Kind::Repeat => self.repeat(node[0], width),
+        match (kind, first) {
+            (Kind::Constant(bits), _) => self.constant(bits.extract(low, width)),
+            (_, None) => plain(),
+            (Kind::Extract(start), Some(whole)) => self.extract(whole, start + low, width),
+            (Kind::Repeat, Some(bit)) => self.repeat(bit, width),
             _ => self.remember(Rewrite::Extract { term, low, width }, || {
+                let node = self.node(term);
                 self.descend(|| self.extract_from_operands(&node, low, width)).unwrap_or_else(plain)
             }),
         }
@@ -134,6 +135,14 @@ impl Terms {
 
     /// One piece for two neighbours.
     fn fuse(&self, low: Term, high: Term) -> Option<Term> {
+        let may_fuse = |below: &Node| {
+            self.peek(high, |above| match above.kind {
+                Kind::Constant(_) if matches!(below.kind, Kind::Constant(_)) => true,
+                Kind::Extract(_) | Kind::Not | Kind::Repeat => true,
+                _ => above.width == 1,
+            })
+        };
+        self.peek(low, may_fuse).then_some(())?;
         let (below, above) = (self.node(low), self.node(high));
         let width = below.width + above.width;
         match (&below.kind, &above.kind) {

@@ -77,7 +77,7 @@ impl Terms {
                 linear.constant = &linear.constant - &factor;
                 (term, factor) = (plain, -&factor);
             }
-            let node = self.node(term);
+            let node = &self.nodes.borrow()[term.index()];
             match &node.kind {
                 Kind::Constant(bits) => linear.constant = &linear.constant + &(bits * &factor),
                 Kind::Sum if node.operands.len() <= MAX_FLATTENED => {

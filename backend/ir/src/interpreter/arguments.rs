@@ -19,9 +19,11 @@ const INSTRUCTIONS_PER_INPUT: u64 = 20_000;
 const PERSISTENCE: usize = 8;
 /// A quick search may execute so many instructions for each input and each of the function's own,
 /// of which it is taken to have at least a few. Starting a run costs as much as some more.
-const QUICK_EACH: u64 = 3;
+const QUICK_EACH: u64 = 2;
 const QUICK_LEAST: u64 = 20;
 const QUICK_START: u64 = 30;
+/// What it may add for each input while no run has finished.
+const QUICK_PERSISTENCE: u64 = 4000;
 
 impl Interpreter<'_> {
     /// `count` argument lists of boundary and random values that keep the parameters' promises.
@@ -68,7 +70,8 @@ impl Interpreter<'_> {
     }
 
     /// For a function that needs no run to be believed. Those of [`Interpreter::arguments`] whose
-    /// runs are short, and then others that reach new instructions, until a small budget is spent.
+    /// runs are short, and then others that reach new instructions, until those stop coming or a small
+    /// budget is spent.
     pub fn quick_arguments(&mut self, function: FuncId, seed: u64, count: usize) -> Vec<Vec<Bits>> {
         let Ok(plan) = self.plans.get(function) else { return Vec::new() };
         let size = plan.body.instruction_count();
@@ -76,9 +79,13 @@ impl Interpreter<'_> {
         let generator = Generator::new(&plan, self.memory.layout);
         let (mut random, mut coverage) = (Random::new(seed).fork(0), Coverage::default());
         let (mut found, mut best, mut distinct) = (Vec::new(), Vec::new(), FxHashSet::default());
+        let mut last_growth = 0;
         for tried in 0.. {
-            let allowed = if best.is_empty() { PERSISTENCE as u64 * budget } else { budget };
-            if coverage.executed >= allowed || tried >= count && coverage.own == size {
+            let allowed =
+                budget + if best.is_empty() { count as u64 * QUICK_PERSISTENCE } else { 0 };
+            let is_done =
+                coverage.own == size || !best.is_empty() && tried > last_growth + count / 2;
+            if coverage.executed >= allowed || tried >= count && is_done {
                 break;
             }
             let list = generator.near(&mut random, if tried < count { &[] } else { &best });
@@ -86,8 +93,12 @@ impl Interpreter<'_> {
             if !distinct.insert(list.clone()) {
                 continue;
             }
-            match coverage.run(self, function, &list, budget / 3) {
-                Ok(true) => best.push(list.clone()),
+            let fuel = if coverage.executed < budget { budget / 3 } else { INSTRUCTIONS_PER_INPUT };
+            match coverage.run(self, function, &list, fuel) {
+                Ok(true) => {
+                    last_growth = tried;
+                    best.push(list.clone());
+                }
                 Err(SetAside::Limit(_)) => continue,
                 _ if tried >= count => continue,
                 _ => {}

@@ -58,6 +58,7 @@ const STATEMENTS: &[(u32, Features, Statement)] = &[
     (8, Features::VECTORS, |builder| builder.vector_bitcast()),
     (1, Features::VECTORS, |builder| builder.vector_address()),
     (24, Features::VECTORS, |builder| builder.vector_loop()),
+    (16, Features::VECTORS, |builder| builder.vector_idiom()),
     (14, Features::EXCEPTIONS, |builder| builder.try_block()),
     (12, Features::ATOMICS, |builder| builder.atomic()),
     (5, Features::BARRIERS, |builder| builder.barrier()),

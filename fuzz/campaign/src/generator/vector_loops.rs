@@ -1,10 +1,12 @@
-//! Loops as a vectorizer makes them: over arrays, a register's worth at a time, with a reduction.
+//! Loops as a vectorizer makes them: over arrays, a register's worth at a time, with a reduction. Also
+//! the short chains in their bodies that a vector unit has one instruction for.
 
-use super::builder::{Builder, Int};
+use super::builder::{Builder, Int, Trust};
+use super::vectors::splat;
 use super::views::{Datum, vector, width_of};
 use lockstep_ir::llvm::{InstKind, Type};
 use lockstep_ir::vector::VectorOp;
-use lockstep_ir::{Op, Predicate};
+use lockstep_ir::{Bits, Op, Predicate};
 
 #[rustfmt::skip]
 const COMBINING: [Op; 12] = [
@@ -58,6 +60,58 @@ impl Builder<'_> {
         self.define_datum(reduced);
     }
 
+    pub fn vector_idiom(&mut self) {
+        let width = self.dice.pick(&[8, 16, 32]);
+        let [narrow, wide] = [width, 2 * width].map(|it| vector(64 / width, Type::Int(it)));
+        let [x, y] = [(); 2].map(|()| self.datum(&narrow, Trust::Exact));
+        let mut value = match self.dice.below(6) {
+            0 => {
+                let extrema = self.dice.pick(&[[Op::UMax, Op::UMin], [Op::SMax, Op::SMin]]);
+                let [high, low] = extrema.map(|op| self.on_lanes(op, &x, &y));
+                self.on_lanes(Op::Sub, &high, &low)
+            }
+            1 => {
+                let tested = if self.dice.percent(30) { self.on_lanes(Op::And, &x, &y) } else { x };
+                let bound = splat(&narrow, Bits::from_i64(width, self.dice.pick(&[0, 0, -1])));
+                let op = Op::ICmp(self.dice.pick(&Predicate::ALL));
+                let mask = self.derive(
+                    InstKind::Op(op),
+                    &narrow.with_lane(Type::BOOL),
+                    &[&tested, &bound],
+                );
+                self.with_lanes(&mask, &narrow)
+            }
+            kind => {
+                let extension = InstKind::Op(self.dice.pick(&[Op::ZExt, Op::SExt]));
+                let [x, y] = [x, y].map(|it| self.derive(extension.clone(), &wide, &[&it]));
+                let op = self.dice.pick(&[Op::Add, Op::Sub, Op::Mul]);
+                if kind == 2 { x } else { self.on_lanes(op, &x, &y) }
+            }
+        };
+        for _ in 0..self.dice.between(1, 2) {
+            let (ty, width) = (value.ty.clone(), width_of(value.ty.lane()));
+            let op = self.dice.pick(&[Op::Add, Op::Add, Op::Abs, Op::Shl, Op::LShr, Op::AShr]);
+            let amount = self.dice.between(1, width - 1);
+            let amount = splat(&ty, Bits::new(width, self.dice.pick(&[1, amount]).into()));
+            value = match op {
+                Op::Abs => self.derive(InstKind::Op(op), &ty, &[&value]),
+                Op::Add => {
+                    let total = self.datum(&ty, Trust::Exact);
+                    self.on_lanes(op, &total, &value)
+                }
+                _ => self.on_lanes(op, &value, &amount),
+            };
+        }
+        if self.dice.percent(30) {
+            value = self.with_lanes(&value, &narrow);
+        }
+        self.define_datum(value);
+    }
+
+    fn on_lanes(&mut self, op: Op, x: &Datum, y: &Datum) -> Datum {
+        self.derive(InstKind::Op(op), &x.ty, &[x, y])
+    }
+
     fn with_lanes(&mut self, value: &Datum, ty: &Type) -> Datum {
         let op = match width_of(ty).cmp(&width_of(&value.ty)) {
             std::cmp::Ordering::Less => Op::Trunc,
@@ -70,7 +124,7 @@ impl Builder<'_> {
     /// At times only in the lanes where a test of `compared` holds.
     fn lane_by_lane(&mut self, [x, y]: [&Datum; 2], compared: [&Datum; 2]) -> Datum {
         let op = self.dice.pick(&COMBINING);
-        let combined = self.derive(InstKind::Op(op), &x.ty, &[x, y]);
+        let combined = self.on_lanes(op, x, y);
         if self.dice.percent(60) {
             return combined;
         }

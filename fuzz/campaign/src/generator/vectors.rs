@@ -15,7 +15,7 @@ const LANEWISE: [Op; 39] = [
     Op::Trunc, Op::ZExt, Op::SExt, Op::SCmp, Op::UCmp,
 ];
 
-fn splat(ty: &Type, bits: Bits) -> Datum {
+pub(super) fn splat(ty: &Type, bits: Bits) -> Datum {
     constant_from(ty, |_| bits.clone()).into()
 }
 
@@ -205,13 +205,13 @@ impl Builder<'_> {
         let ty = self.vector_type();
         let (size, last) = (width_of(&ty) / 8, ty.lanes().unwrap_or(1) - 1);
         // A backend may take the lane straight from memory.
-        let whole = if width_of(&ty).is_multiple_of(8) && self.dice.percent(30) {
+        let whole = if width_of(&ty).is_multiple_of(8) && self.dice.percent(50) {
             let pointer = self.pointer(size);
             self.load_as(&pointer, &ty)
         } else {
             self.datum(&ty, Trust::AnyNan)
         };
-        let (is_wild, width) = (self.dice.percent(30), self.dice.pick(&[8, 32, 32, 64]));
+        let (is_wild, width) = (self.dice.percent(45), self.dice.pick(&[8, 32, 32, 64]));
         let index = match self.dice.percent(50) {
             _ if is_wild => self.exact_or_constant(width),
             true => Int::number(width, self.dice.between(0, last)),

@@ -19,6 +19,9 @@ pub(super) enum Test {
     Unknown(String),
 }
 
+/// A test of the operand with this name.
+type Fact = fn(String) -> Test;
+
 pub(super) fn tests(code: &str) -> Vec<Test> {
     let statement = code.trim().strip_prefix("return").and_then(|it| it.strip_suffix(';'));
     match statement.filter(|it| !it.contains([';', '"', '\'', '/']) || has_only_names(it)) {
@@ -91,7 +94,7 @@ fn test(code: &str) -> Test {
     if text == "true" || legality.and_then(|it| it.strip_suffix(')')).is_some_and(is_balanced) {
         return Test::Nothing;
     }
-    let facts: [(&str, fn(String) -> Test); 6] = [
+    let facts: [(&str, Fact); 6] = [
         ("!MRI.getType(${@}.getReg()).getScalarType().isPointer()", Test::NotPointer),
         ("MRI.hasOneNonDBGUse(${@}.getReg())", Test::OneUse),
         ("MRI.hasOneUse(${@}.getReg())", Test::OneUse),

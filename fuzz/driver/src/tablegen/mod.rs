@@ -52,7 +52,7 @@ pub struct Case {
 }
 
 pub fn is_tablegen(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "td")
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("td"))
 }
 
 impl Tablegen {

@@ -204,6 +204,7 @@ impl Ir<'_> {
             ));
         }
         let values = State::from_iter(values);
+        self.handlers.announce(run);
         self.addresses.note_call(run, &values);
         exchange(run, (Kind::Call, stack_size), values, || answers.into_iter().collect());
         let Some(room) = room else {

@@ -39,6 +39,7 @@ pub(super) struct Ir<'a> {
     fixed: RefCell<Vec<Option<Value>>>,
     /// Where the result goes, if it goes to memory.
     result_address: OnceCell<Term>,
+    handlers: exceptions::Upcoming,
 }
 
 impl<'a> Ir<'a> {
@@ -50,7 +51,8 @@ impl<'a> Ir<'a> {
         cuts: Option<&'a FxHashSet<Point>>,
     ) -> Ir<'a> {
         let fixed = vec![None; source.program.leaves.len()].into();
-        Ir { source, convention, addresses, locals, cuts, fixed, result_address: OnceCell::new() }
+        let (result_address, handlers) = Default::default();
+        Ir { source, convention, addresses, locals, cuts, fixed, result_address, handlers }
     }
 
     fn value(&self, values: &Values, variable: Variable) -> Option<Value> {
@@ -207,6 +209,9 @@ impl<'a> Ir<'a> {
             Action::Call { name, signature: Some(signature), .. } => {
                 return self.call(run, step, (name, signature), operands);
             }
+            Action::Handlers(ref handlers) if self.source.is_placed => {
+                self.handlers.set(Some(handlers.clone()))
+            }
             Action::Handlers(ref handlers) => exceptions::announce(run, handlers),
             Action::Effect(effect, bytes) => {
                 return self.effect(run, step, (effect, bytes.unwrap_or(0)), operands);
@@ -297,6 +302,7 @@ impl Language for Ir<'_> {
             return self.start(run);
         }
         self.past_cut(run, point, &mut state);
+        self.handlers.set(None);
         let (terms, block, mut values) =
             (run.terms, &self.source.program.blocks[point as usize], Values::new(state));
         for (index, step) in (0..).zip(&block.steps) {

@@ -3,7 +3,6 @@
 use super::{Mir, Several};
 use crate::code::accesses::Target;
 use crate::code::convention::{MAX_COPIED, operate};
-use crate::code::exceptions;
 use crate::code::places::{CALLEE, Holder, Place, by_position, exchange, gather, scatter};
 use crate::prover::{Cell, Kind, Name, Run, State, Value};
 use crate::term::Term;
@@ -33,7 +32,10 @@ impl Mir<'_> {
         match function[inst].opcode {
             Opcode::Call => {
                 let handlers = function.unwound(inst).and_then(|it| function[it].handlers());
-                handlers.iter().for_each(|it| exceptions::announce(run, it));
+                self.handlers.set(handlers);
+                if function.stage == Stage::Translated {
+                    self.handlers.announce(run);
+                }
             }
             Opcode::Effect(Effect::Unwound) if function.invoked(inst).is_none() => {
                 run.unmodelled("an UNWOUND that is not between a call and its branch");
@@ -122,6 +124,7 @@ impl Mir<'_> {
         let values = State::from_iter(values.into_iter().rev());
         if is_call {
             run.undefined_if(operands[0].poison);
+            self.handlers.announce(run);
         }
         let holders = Vec::from_iter(
             data.defs.iter().zip(locations).map(|(&reg, it)| self.holder(reg, it, true)),

@@ -32,6 +32,7 @@ pub(super) struct Mir<'a> {
     addresses: Rc<Addresses<'a>>,
     slots: Vec<Term>,
     is_to_machine: bool,
+    handlers: exceptions::Upcoming,
 }
 
 /// The memory of an instruction that works on plain bits.
@@ -79,6 +80,7 @@ impl<'a> Mir<'a> {
             is_to_machine: addresses.object.is_some(),
             addresses,
             slots,
+            handlers: Default::default(),
         }
     }
 

@@ -80,6 +80,11 @@ fn named_lane(e: &Editor<'_>, data: &InstData) -> Option<u32> {
     (has_parts(e, ty) && index < ty.lanes() && (is_kept || !is_known)).then_some(index)
 }
 
+/// Whether it is such an extraction or insertion as takes a register apart, or puts one together.
+pub(super) fn is_move_in_register(e: &Editor<'_>, data: &InstData) -> bool {
+    e.isa.holds(e.ty(data.reg(0))) && named_lane(e, data).is_some()
+}
+
 fn extract(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
     let data = require(e, inst, VectorOp::Extract)?;
     let (lane, ty) = (named_lane(e, &data)?, e.ty(data.defs[0]));

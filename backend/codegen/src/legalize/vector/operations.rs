@@ -89,7 +89,9 @@ fn bitcast(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
         return None;
     } else if !is_fit(to) || !is_fit(from) {
         let is_worth_it = |ty: Type| e.isa.holds(ty) && ty != words && ty.width() == words.width();
-        let is_wanted = is_worth_it(to) || is_worth_it(from);
+        // Between two vectors, a word would spread the poison of a narrower lane.
+        let is_wanted =
+            (is_worth_it(to) || is_worth_it(from)) && to.is_vector() != from.is_vector();
         let between = (is_wanted && to != words && from != words).then(|| e.cast(source, words))?;
         return e.finish_cast(inst, between);
     }

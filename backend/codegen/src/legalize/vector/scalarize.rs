@@ -3,6 +3,7 @@
 //! The glue is two more artifacts, which build a vector and split one. They cancel, so that no
 //! vector is left but those that a target keeps in registers.
 
+use super::lanes::is_move_in_register;
 use super::{FEWER, is_condition, is_join, require};
 use crate::editor::{Build, Editor, Regs};
 use crate::legalize::memory::whole_register;
@@ -143,7 +144,7 @@ fn choose(e: &mut Editor<'_>, index: Reg, lane: usize, then: Reg, otherwise: Reg
 }
 
 fn extract(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let data = require(e, inst, VectorOp::Extract)?;
+    let data = require(e, inst, VectorOp::Extract).filter(|it| !is_move_in_register(e, it))?;
     planted!("extract-lane-out-of-range", extract_by_load(e, inst), None).or_else(|| {
         let lanes = e.lanes(data.reg(0));
         let pick = |rest, lane: usize| choose(e, data.reg(1), lane, lanes[lane], rest);
@@ -165,10 +166,7 @@ fn extract_by_load(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
 }
 
 fn insert(e: &mut Editor<'_>, inst: Inst) -> Option<()> {
-    let data = require(e, inst, VectorOp::Insert)?;
-    // Lanes are put together in a register by just such insertions.
-    let (ty, index) = (e.ty(data.defs[0]), e.constant(data.reg(2)));
-    (!e.isa.holds(ty) || index.is_none_or(|it| it.saturating_u32() >= ty.lanes())).then_some(())?;
+    let data = require(e, inst, VectorOp::Insert).filter(|it| !is_move_in_register(e, it))?;
     let lanes = e.lanes(data.reg(0)).into_iter().enumerate();
     let lanes: Regs =
         lanes.map(|(lane, old)| choose(e, data.reg(2), lane, data.reg(1), old)).collect();

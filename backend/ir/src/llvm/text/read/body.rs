@@ -349,7 +349,7 @@ impl<'a> BodyReader<'_, 'a> {
             Value::Constant(Constant::Aggregate(ty.clone(), members.iter().map(plain).collect()));
         for (index, member) in (0..).zip(members).filter(|it| is_outdated(it.1)) {
             let mut operands = vec![whole, self.constant_value(member.clone())?];
-            operands.extend(ty.lanes().map(|_| number(32, index.into())));
+            operands.extend(ty.lanes().map(|_| number(32, index)));
             let kind = ty.lanes().map_or(InstKind::InsertValue([index][..].into()), |_| {
                 InstKind::Vector(VectorOp::Insert)
             });
