@@ -36,7 +36,7 @@ define void @f3(ptr %p) {
   ret void
 }
 
-; unsupported: exceptions
+; unsupported: Windows exceptions
 define void @f4() personality ptr @setjmp {
   ret void
 pad:
@@ -62,7 +62,7 @@ define void @f7(ptr %p) {
   ret void
 }
 
-; unsupported: the intrinsic llvm.frameaddress.p0
+; unsupported: the intrinsic llvm.frameaddress
 define void @f8(ptr %p) {
   %x = call ptr @llvm.frameaddress.p0(i32 0)
   ret void

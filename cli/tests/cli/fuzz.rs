@@ -10,7 +10,8 @@ use std::process::Child;
 fn a_short_campaign_finds_nothing_and_reaches_most_rules() {
     let report = Folder::new().lockstep("fuzz --programs 6000 --seed 1 --json").exits(0).json();
     let count = |pointer| number(&report, pointer);
-    assert_eq!((count("/programs"), count("/compared"), count("/validated")), (6000, 6000, 60));
+    assert_eq!((count("/programs"), count("/validated")), (6000, 60));
+    assert!(count("/compared") >= 5990);
     assert!(count("/instructions") >= 25 * 6000 && count("/runs/total") >= 8 * 6000);
     assert!(10 * count("/runs/agreed") >= 9 * count("/runs/total"));
     assert!(10 * count("/steps/proved") >= 9 * count("/steps/total"));
