@@ -36,13 +36,14 @@ impl Status {
     }
 }
 
-/// Runs no destructor of the solver's library, which other threads may still be in.
+/// Runs no destructor of the solver's library, which other threads may still be in, nor the
+/// allocator's, which gives back page by page what the system is about to take.
 pub fn exit(status: Status) -> ! {
     leave_nothing();
     signal_hook::low_level::exit(status.unless_output_was_lost() as i32)
 }
 
-pub fn leave_nothing() {
+fn leave_nothing() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
         children::kill_all();

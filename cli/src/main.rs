@@ -16,8 +16,8 @@ use commands::Command;
 use console::Console;
 use exit::Status;
 use lockstep_driver::InputError;
+use std::io::Write;
 use std::num::NonZeroUsize;
-use std::process::ExitCode;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -53,7 +53,7 @@ struct Arguments {
     jobs: Option<NonZeroUsize>,
 }
 
-fn main() -> ExitCode {
+fn main() -> ! {
     let status = match Arguments::try_parse() {
         Ok(arguments) => {
             let console = Console::new(arguments.json);
@@ -72,14 +72,14 @@ fn main() -> ExitCode {
             if error.use_stderr() { Status::Invalid } else { Status::Shown }
         }
     };
-    exit::leave_nothing();
-    ExitCode::from(status.unless_output_was_lost() as u8)
+    console::check_write(std::io::stdout().flush());
+    exit::exit(status)
 }
 
 fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputError> {
     interrupt::watch(*console)?;
-    let jobs =
-        arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let jobs = arguments.jobs.or_else(|| std::thread::available_parallelism().ok());
+    let jobs = jobs.map_or(1, NonZeroUsize::get);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.min(MAX_JOBS))
         .stack_size(STACK_BYTES)

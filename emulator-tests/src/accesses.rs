@@ -45,7 +45,9 @@ impl MachineCall<'_> {
             self.shown.note_write(start..end.min(start + MAX_WRITE));
         }
         let first_object = self.footprint.object_at(start);
-        if !access.writes && first_object.as_ref().is_some_and(|object| end <= object.end) {
+        if first_object.as_ref().is_some_and(|object| end <= object.end)
+            && (!access.writes || self.footprint.wrote_all(start..end))
+        {
             return Ok(());
         }
         let is_exclusive = |word| self.footprint.exclusive_words().contains(&word);

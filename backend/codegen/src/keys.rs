@@ -10,16 +10,12 @@ use lockstep_rules::opcodes::{KEYS, key, opcode_named};
 /// for scalars.
 #[inline]
 pub(crate) fn key_of(function: &Function, data: &InstData) -> usize {
-    if function.has_vector(data) {
-        vector_key(function.isa)
-    } else {
-        key(function.isa, data.opcode)
-    }
+    if function.has_vector(data) { vector_key() } else { key(data.opcode) }
 }
 
 #[inline]
-pub(crate) fn vector_key(isa: &Isa) -> usize {
-    key(isa, VectorOp::Build.into())
+pub(crate) fn vector_key() -> usize {
+    key(VectorOp::Build.into())
 }
 
 /// The keys for a list of opcodes as rules spell them, and `phi`, `switch`, `call`, `memory` for the
@@ -39,6 +35,6 @@ pub(crate) fn keys_named(isa: &'static Isa, names: &'static str) -> impl Iterato
             _ => opcode_named(name, Some(isa))
                 .unwrap_or_else(|| panic!("there is no opcode `{name}`")),
         };
-        key(isa, opcode)..key(isa, opcode) + 1
+        key(opcode)..key(opcode) + 1
     })
 }

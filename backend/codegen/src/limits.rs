@@ -2,7 +2,7 @@
 //! cost is spent. `docs/input.md` states the limits.
 
 use crate::analysis::Loops;
-use lockstep_ir::mir::{Function, InstData, Opcode};
+use lockstep_ir::mir::{Function, InstData, Opcode, Type};
 use lockstep_ir::{Op, Unsupported};
 
 /// What each instruction may cost without being counted, so that ordinary code has no limit.
@@ -40,7 +40,12 @@ fn check_nesting(function: &Function) -> Result<(), Unsupported> {
 /// Legalization does an operation lane by lane and word by word, so one instruction on a long
 /// vector or array of wide integers can become millions.
 fn check_expansion(function: &Function) -> Result<(), Unsupported> {
-    if !function.types().any(|ty| ty.is_vector() || ty.width() > 128) {
+    // That is what three lanes of two words cost.
+    const MOST_IN_128_BITS: u64 = 6 * LONG_SEQUENCE;
+    let is_small = |ty: Type| ty.width() <= 128 && u64::from(ty.lanes()) <= MOST_IN_128_BITS;
+    let has_few = function.inst_capacity() as u64 * MOST_IN_128_BITS
+        <= MAX_OPERATIONS + function.origin.instructions as u64 * FREE_OPERATIONS;
+    if function.types().all(|ty| is_small(ty) && (has_few || !ty.is_vector())) {
         return Ok(());
     }
     let costs = || function.all_insts().map(|inst| operations(function, &function[inst]));

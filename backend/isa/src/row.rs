@@ -268,6 +268,7 @@ pub(crate) const fn instr(row: &'static Row) -> Instr {
         is_split,
         immediate_form,
         lanes: None,
+        first: 0,
         semantics,
         row,
     }
@@ -284,6 +285,8 @@ pub(crate) const fn instrs<const COUNT: usize>(
             Some(place) => Instr { ..more[place] },
             None => instr(&rows[index]),
         };
+        let rank = if let Some(form) = table[index].lanes { form.rank() } else { 0 };
+        table[index].first = (index - rank) as u16;
         index += 1;
     }
     table

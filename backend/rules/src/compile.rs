@@ -36,7 +36,7 @@ pub fn compile(families: &[Family], files: &[(String, String)]) -> Result<String
                 return Err(error.render(path, text));
             }
             let isa = Family::isa_for(families, rule.family);
-            table += &entry(name, Heading::of(isa, &rule), &encode(isa, &rule));
+            table += &entry(name, Heading::of(&rule), &encode(isa, &rule));
         }
     }
     Ok(format!("&[\n{table}]\n"))

@@ -4,7 +4,7 @@ use crate::opcodes::key;
 use crate::traits::{self, Traits};
 use crate::{Phase, Rule};
 use lockstep_ir::Op;
-use lockstep_ir::mir::{Isa, Opcode};
+use lockstep_ir::mir::Opcode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Heading {
@@ -18,13 +18,12 @@ pub struct Heading {
 }
 
 impl Heading {
-    /// `isa` is that of the rule's family. Any will do for a rule that has none.
-    pub fn of(isa: &Isa, rule: &Rule) -> Heading {
+    pub fn of(rule: &Rule) -> Heading {
         Heading {
             phase: rule.phase,
             family: rule.family,
-            root: key(isa, rule.root_inst().opcode),
-            needs: traits::needed_by(isa, rule),
+            root: key(rule.root_inst().opcode),
+            needs: traits::needed_by(rule),
             is_lanewise: rule.root_inst().lane.is_some() || is_lanewise(rule),
         }
     }

@@ -2,7 +2,7 @@
 
 use lockstep_ir::Op;
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Behaviour, Isa, LaneForm, Opcode, Packed};
+use lockstep_ir::mir::{Behaviour, Isa, Opcode, Packed};
 use lockstep_ir::vector::VectorOp;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -11,15 +11,12 @@ use std::sync::LazyLock;
 pub const KEYS: usize = Op::ALL.len() + 15;
 
 /// A small number for an opcode. Compares share one, as do an instruction's widths of lanes, and the opcodes that no step is rooted at.
-#[inline]
-pub fn key(isa: &Isa, opcode: Opcode) -> usize {
+#[inline(always)]
+pub fn key(opcode: Opcode) -> usize {
     let other = match opcode {
         Opcode::Op(op) => return op.index(),
-        Opcode::Target(instr) => {
-            let place = isa.instrs.element_offset(instr).expect("a row of this target");
-            return KEYS + place - instr.lanes.map_or(0, LaneForm::rank);
-        }
-        Opcode::Packed(packed) => return key_of_packed(isa, packed),
+        Opcode::Target(instr) => return KEYS + usize::from(instr.first),
+        Opcode::Packed(packed) => return key_of_packed(packed),
         Opcode::Load(extension) => extension as usize,
         Opcode::Constant => 3,
         Opcode::FrameIndex => 4,
@@ -38,8 +35,8 @@ pub fn key(isa: &Isa, opcode: Opcode) -> usize {
 }
 
 #[cold]
-fn key_of_packed(isa: &Isa, packed: Packed) -> usize {
-    key(isa, packed.opcode())
+fn key_of_packed(packed: Packed) -> usize {
+    key(packed.opcode())
 }
 
 pub(crate) const OTHERS: [(&str, Opcode); 21] = [

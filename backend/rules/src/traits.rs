@@ -3,7 +3,7 @@
 
 use super::{NodeId, NodeKind, Rule};
 use crate::opcodes::key;
-use lockstep_ir::mir::{Function, InstData, Isa, Opcode, Operand, Packed};
+use lockstep_ir::mir::{Function, InstData, Opcode, Operand, Packed};
 use lockstep_ir::{Bits, Op, Predicate};
 
 pub type Traits = u128;
@@ -21,8 +21,8 @@ const FIRST_ACCESS_SIZE: u32 = 15;
 const FIRST_OPCODE: usize = 23;
 
 #[inline]
-fn defined_by(isa: &Isa, opcode: Opcode) -> Traits {
-    1 << (FIRST_OPCODE + key(isa, opcode) % (Traits::BITS as usize - FIRST_OPCODE))
+fn defined_by(opcode: Opcode) -> Traits {
+    1 << (FIRST_OPCODE + key(opcode) % (Traits::BITS as usize - FIRST_OPCODE))
 }
 
 fn of_predicate(predicate: Predicate) -> Facts {
@@ -48,7 +48,7 @@ fn repeats<'o, T>(operands: &'o [T], same: impl Fn(&'o T, &'o T) -> bool) -> Fac
     if (1..operands.len()).any(has_twin) { REPEATED } else { 0 }
 }
 
-pub(super) fn needed_by(isa: &Isa, rule: &Rule) -> Traits {
+pub(super) fn needed_by(rule: &Rule) -> Traits {
     let root = rule.root_inst();
     let number = |node: NodeId| {
         if let NodeKind::Number(bits) = &rule[node].kind {
@@ -58,7 +58,7 @@ pub(super) fn needed_by(isa: &Isa, rule: &Rule) -> Traits {
         }
     };
     let operand = |&node: &NodeId| match &rule[rule.result_of(node).0].kind {
-        NodeKind::Inst(inst) => defined_by(isa, inst.opcode),
+        NodeKind::Inst(inst) => defined_by(inst.opcode),
         // A number wraps, but 0, 1 and -1 stay what they are.
         NodeKind::Number(bits) => of_constant(&bits.resize_signed(bits.width() + 1)).into(),
         kind if kind.is_constant() => CONSTANT.into(),
@@ -91,7 +91,7 @@ pub fn of(function: &Function, data: &InstData) -> Traits {
     }
     for operand in &data.operands {
         if let Operand::Reg(reg) = *operand {
-            opcodes |= defined_by(function.isa, function[function.def(reg)].opcode);
+            opcodes |= defined_by(function[function.def(reg)].opcode);
         }
         if let Operand::Mask(mask) = operand {
             facts |= of_constant(&Packed::mask_bits(mask));

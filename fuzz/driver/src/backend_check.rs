@@ -8,7 +8,7 @@ use lockstep_codegen::{Code, Compiler, NoObserver, Passes, Target};
 use lockstep_emulator::Run;
 use lockstep_ir::Bits;
 use lockstep_ir::llvm::FuncId;
-use lockstep_ir::mir::Function;
+use lockstep_ir::mir::{Archived, Function};
 use lockstep_verifier::{Attempt, Links, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -120,7 +120,8 @@ impl Oracles<'_> {
         let (compiler, units) = (case.compiler(), case.units());
         let compile =
             |unit: &Unit<'_>| encode(case, &compiler, unit, self.select(case, &compiler, unit));
-        self.link(case, &compiler, &units, case.map(&units, compile))
+        let compiled = case.map_by_size(&units, |unit| case.size(unit.reference), compile);
+        self.link(case, &compiler, &units, compiled)
     }
 
     fn link<'a>(
@@ -229,7 +230,7 @@ fn encode(
         let code =
             case.attempt(unit.name, &mut report, || case.machine_code(compiler, &mut selected))?;
         // All are kept until the object is made.
-        let chain = |(links, source)| Chain { source, selected: selected.compacted(), links };
+        let chain = |(links, source)| Chain { source, selected: Archived::new(&selected), links };
         Some((code, links.zip(unit.reference).map(chain)))
     });
     report.functions.compiled = made.is_some().into();

@@ -14,6 +14,7 @@ use lockstep_ir::mir;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -187,6 +188,30 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// As [`Case::map`]. The largest items start first, so that no thread is left alone with one.
+    pub(crate) fn map_by_size<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        size: impl Fn(&T) -> usize,
+        work: impl Fn(&T) -> R + Sync + Send,
+    ) -> Vec<R> {
+        if !self.parallel {
+            return items.iter().map(work).collect();
+        }
+        let mut order = Vec::from_iter(items.iter().enumerate());
+        order.sort_by_cached_key(|(_, item)| Reverse(size(item)));
+        let done = order.into_iter().par_bridge().map(|(index, item)| (index, work(item)));
+        let mut done = Vec::from_par_iter(done);
+        done.sort_unstable_by_key(|it| it.0);
+        done.into_iter().map(|it| it.1).collect()
+    }
+
+    /// How many instructions the IR of a function has.
+    pub(crate) fn size(&self, function: Option<FuncId>) -> usize {
+        let body = function.and_then(|id| self.module.functions[id].body.as_ref()?.as_ref().ok());
+        body.map_or(0, |it| it.insts.len())
+    }
+
     /// No object is made of a module with unsupported data, yet the functions that do not use it can run.
     pub(crate) fn without_unsupported_data(&self, report: &mut Report) -> Cow<'a, Module> {
         let mut module = Cow::Borrowed(self.module);
@@ -314,12 +339,17 @@ impl<'a> Case<'a> {
     ) -> Emitted {
         let mut units = self.units();
         units.retain(|unit| unit.selected);
-        let compiled = self.map(&units, |unit| {
-            let mut trace = Vec::new();
-            let mut tracer = OnStep(|step: &Step<'_>| trace.push(step.to_string()));
-            let observer: &mut dyn Observer = if traced { &mut tracer } else { &mut NoObserver };
-            (self.compile(compiler, unit, observer, &finish), trace)
-        });
+        let compiled = self.map_by_size(
+            &units,
+            |unit| self.size(unit.reference),
+            |unit| {
+                let mut trace = Vec::new();
+                let mut tracer = OnStep(|step: &Step<'_>| trace.push(step.to_string()));
+                let observer: &mut dyn Observer =
+                    if traced { &mut tracer } else { &mut NoObserver };
+                (self.compile(compiler, unit, observer, &finish), trace)
+            },
+        );
         let (mut parts, mut trace, mut report) = (Vec::new(), Vec::new(), Report::default());
         for ((part, part_report), steps) in compiled {
             parts.extend(part);

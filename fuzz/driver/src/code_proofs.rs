@@ -4,7 +4,7 @@
 use crate::{Case, Finding, FindingKind, Gap, GapKind, Progress, Report, Solver, panics};
 use lockstep_codegen::{Code, Observer, Step, Translation};
 use lockstep_ir::llvm::FuncId;
-use lockstep_ir::mir::Function;
+use lockstep_ir::mir::{Archived, Function};
 use lockstep_platform::{LoadError, Toolchain};
 use lockstep_verifier::{Attempt, Bytes, Counts, Links, Validator, Verdict};
 
@@ -21,7 +21,7 @@ pub(crate) struct Provers<'a> {
 /// A function whose bytes are yet to be proved.
 pub(crate) struct Chain {
     pub source: FuncId,
-    pub selected: Function,
+    pub selected: Archived,
     pub links: [Attempt; 2],
 }
 
@@ -69,12 +69,13 @@ pub(crate) fn prove(
         })
     };
     let bytes = object.filter(|_| !functions.is_empty()).map(read);
-    case.map(functions, |&(chain, code, steps)| {
+    let size = |(chain, ..): &(&Chain, &Code, Counts)| case.size(Some(chain.source));
+    case.map_by_size(functions, size, |&(chain, code, steps)| {
         let prove = |bytes: &Bytes<'_>| {
             panics::catch(|| {
                 bytes.refines(
                     chain.source,
-                    &chain.selected,
+                    &chain.selected.restore(),
                     &code.hints,
                     solver.config,
                     solver.cache,

@@ -40,7 +40,8 @@ impl Oracles<'_> {
         // Loading takes time in proportion to the object, so each share of the functions does it once.
         let shares = if case.parallel { 16 } else { 1 };
         let shares: Vec<&[Unit<'_>]> = units.chunks(units.len().div_ceil(shares).max(1)).collect();
-        let reports = case.map(&shares, |units| {
+        let size = |units: &&[Unit<'_>]| units.iter().map(|it| case.size(it.reference)).sum();
+        let reports = case.map_by_size(&shares, size, |units| {
             let (mut parts, mut whole) = (Vec::new(), Report::default());
             with_program(case, object, &mut whole, |program, _| {
                 for unit in *units {

@@ -72,7 +72,7 @@ impl<'a> Verification<'a> {
     }
 
     pub fn run(&self, oracles: &Oracles<'_>) {
-        self.jobs.par_iter().for_each(|job| {
+        self.jobs.par_iter().with_max_len(1).for_each(|job| {
             let file = &job.source.name;
             let placed = |it: &Finding| Finding { file: Some(file.clone()), ..it.clone() };
             let progress = &|progress: Progress<'_>| {

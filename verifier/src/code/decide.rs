@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 const STEPS_EACH: usize = 400;
 const THOROUGH_STEPS_EACH: usize = 10;
 const SPARE_STEPS: usize = 50_000;
+/// About how many terms a proof builds for each instruction.
+const NODES_EACH: usize = 2;
 
 /// Something in the source that no proof of machine code covers yet.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,7 +101,8 @@ impl Link<'_> {
         solver: Solver<'_>,
         strategy: Strategy,
     ) -> Result<(), Result<Reason, Unmodelled>> {
-        let (terms, unknowns) = (&Terms::new(), &Unknowns::default());
+        let (terms, unknowns) =
+            (&Terms::with_capacity(NODES_EACH * self.size), &Unknowns::default());
         let world = &World::new((terms, unknowns), solver, self.problem.layout(), strategy);
         let programs = &self.problem.programs(world);
         prove(world, programs, self.cuts).map_err(|failure| match failure {

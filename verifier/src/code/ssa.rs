@@ -5,7 +5,7 @@ use crate::prover::{Cell, Point, Run, State, Value, loop_order};
 use crate::term::Term;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::Block;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(super) type Variable = u32;
 
@@ -38,7 +38,7 @@ pub(super) struct Values {
 
 impl Values {
     pub fn new(start: State) -> Values {
-        Values { start, made: FxHashMap::default() }
+        Values { start, made: FxHashMap::with_capacity_and_hasher(14, FxBuildHasher) }
     }
 
     pub fn get(&self, variable: Variable) -> Option<Value> {

@@ -11,10 +11,12 @@ const MAX_FLATTENED: usize = 128;
 pub(super) type Cuts = SmallVec<[u32; 8]>;
 
 impl Terms {
+    #[inline]
     pub fn not(&self, term: Term) -> Term {
-        if let Term(truth @ ..2) = term {
-            return Term(1 - truth);
-        }
+        if let Term(truth @ ..2) = term { Term(1 - truth) } else { self.invert(term) }
+    }
+
+    fn invert(&self, term: Term) -> Term {
         let is_plain = |it: &Node| {
             !matches!(it.kind, Kind::Constant(_) | Kind::Not | Kind::Repeat | Kind::Concat)
         };
@@ -35,6 +37,7 @@ impl Terms {
         .unwrap_or_else(|| self.make(Kind::Not, node.width, &[term]))
     }
 
+    #[inline]
     pub fn or(&self, a: Term, b: Term) -> Term {
         match (a, b) {
             (Term::FALSE, other) | (other, Term::FALSE) => other,

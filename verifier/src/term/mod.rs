@@ -22,13 +22,12 @@ pub(crate) use floats::{commutes, spell_any_nan};
 pub(crate) use formula::{Formula, Model, apply};
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use lockstep_ir::semantics::Arithmetic;
 use lockstep_ir::{Binary, Bits, Domain};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Index;
 
 /// A node of one [`Terms`], or of one [`Formula`]. Its operands have smaller numbers.
@@ -143,8 +142,15 @@ pub(crate) struct Terms {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Rewrite {
     Extract { term: Term, low: u32, width: u32 },
+    Extend(Term, u32),
     Equal(Term, Term),
     Binary(Binary, Term, Term),
+}
+
+/// The table looks at the highest bits and at the lowest.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 type Tables = (Vec<Node>, HashTable<(u32, Term)>, FxHashMap<Rewrite, Term>);
@@ -193,6 +199,15 @@ impl Terms {
         }
     }
 
+    /// For a problem of about so many nodes.
+    pub fn with_capacity(count: usize) -> Terms {
+        let terms = Terms::new();
+        terms.nodes.borrow_mut().reserve(count);
+        terms.numbers.borrow_mut().reserve(count, |it| spread(it.0));
+        terms.rewritten.borrow_mut().reserve(count / 2);
+        terms
+    }
+
     #[inline]
     pub fn node(&self, term: Term) -> Node {
         self.nodes.borrow()[term.index()].clone()
@@ -209,11 +224,13 @@ impl Terms {
         self.nodes.borrow().len()
     }
 
+    #[inline]
     pub fn width(&self, term: Term) -> u32 {
         self.nodes.borrow()[term.index()].width
     }
 
     /// The term's value, if it is a constant.
+    #[inline]
     pub fn value(&self, term: Term) -> Option<Bits> {
         match &self.nodes.borrow()[term.index()].kind {
             Kind::Constant(bits) => Some(bits.clone()),
@@ -221,13 +238,13 @@ impl Terms {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn is(&self, term: Term, kind: &Kind) -> bool {
         self.nodes.borrow()[term.index()].kind == *kind
     }
 
     /// The first operand, if the term is of this kind.
-    #[inline]
+    #[inline(always)]
     fn inside(&self, term: Term, kind: &Kind) -> Option<Term> {
         let node = &self.nodes.borrow()[term.index()];
         (node.kind == *kind).then(|| node[0])
@@ -237,43 +254,63 @@ impl Terms {
         self.push(Node { kind: Kind::Variable, width, operands: List::new() })
     }
 
+    #[inline]
     pub fn constant(&self, bits: Bits) -> Term {
         match bits.width() {
             1 => Term(bits.is_one().into()),
-            width => self.make(Kind::Constant(bits), width, &[]),
+            _ => self.long_constant(bits),
         }
     }
 
+    fn long_constant(&self, bits: Bits) -> Term {
+        let width = bits.width();
+        let hash = match bits.to_u64() {
+            Some(word) => FxBuildHasher.hash_one((width, word)),
+            None => FxBuildHasher.hash_one(&bits),
+        };
+        let is_it = |node: &Node| matches!(&node.kind, Kind::Constant(own) if *own == bits);
+        self.find(hash, is_it).unwrap_or_else(|| {
+            self.add_node(hash, Node { kind: Kind::Constant(bits), width, operands: List::new() })
+        })
+    }
+
+    #[inline]
     pub fn number(&self, width: u32, value: u64) -> Term {
         self.constant(Bits::new(width, value))
     }
 
+    #[inline]
     fn push(&self, node: Node) -> Term {
         let mut nodes = self.nodes.borrow_mut();
         nodes.push(node);
         Term(nodes.len() as u32 - 1)
     }
 
-    /// The node as it stands, with no rewriting.
+    /// The node as it stands, with no rewriting. It is no constant.
+    #[inline]
     fn make(&self, kind: Kind, width: u32, operands: &[Term]) -> Term {
-        let hash = (FxBuildHasher.hash_one((&kind, width, operands)) >> 16) as u32;
-        // The table looks at the highest bits and at the lowest.
-        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let (mut nodes, mut numbers) = (self.nodes.borrow_mut(), self.numbers.borrow_mut());
-        let is_it = |&(own, term): &(u32, Term)| {
-            let node = || &nodes[term.index()];
-            own == hash
-                && node().width == width
-                && node().kind == kind
-                && node().operands.iter().eq(operands)
+        let mut hasher = FxBuildHasher.build_hasher();
+        (&kind, width).hash(&mut hasher);
+        operands.iter().for_each(|it| it.hash(&mut hasher));
+        let is_it = |node: &Node| {
+            node.width == width && node.kind == kind && node.operands.iter().eq(operands)
         };
-        match numbers.entry(spread(hash), is_it, |it| spread(it.0)) {
-            Entry::Occupied(known) => known.get().1,
-            Entry::Vacant(place) => {
-                nodes.push(Node { kind, width, operands: list(operands) });
-                place.insert((hash, Term(nodes.len() as u32 - 1))).get().1
-            }
-        }
+        self.find(hasher.finish(), is_it).unwrap_or_else(|| {
+            self.add_node(hasher.finish(), Node { kind, width, operands: list(operands) })
+        })
+    }
+
+    #[inline]
+    fn find(&self, hash: u64, is_it: impl Fn(&Node) -> bool) -> Option<Term> {
+        let (nodes, hash) = (self.nodes.borrow(), hash as u32);
+        let is_it = |&(own, term): &(u32, Term)| own == hash && is_it(&nodes[term.index()]);
+        self.numbers.borrow().find(spread(hash), is_it).map(|it| it.1)
+    }
+
+    fn add_node(&self, hash: u64, node: Node) -> Term {
+        let (hash, term) = (hash as u32, self.push(node));
+        self.numbers.borrow_mut().insert_unique(spread(hash), (hash, term), |it| spread(it.0));
+        term
     }
 
     fn make_commutative(&self, kind: Kind, width: u32, a: Term, b: Term) -> Term {
@@ -301,8 +338,18 @@ impl Terms {
         term
     }
 
+    /// The two sides of a large problem mostly do the same, and do it again for each guess.
+    fn operate_once(&self, op: Binary, a: Term, b: Term) -> Term {
+        match self.count() < FEW_NODES {
+            true => self.operate(op, a, b),
+            false => self.remember(Rewrite::Binary(op, a, b), || self.operate(op, a, b)),
+        }
+    }
+
     fn operate(&self, op: Binary, a: Term, b: Term) -> Term {
-        if let (Some(a), Some(b)) = (self.value(a), self.value(b)) {
+        if let Some(a) = self.value(a)
+            && let Some(b) = self.value(b)
+        {
             return self.constant(op.apply(&a, &b));
         }
         match op {
@@ -373,11 +420,12 @@ impl Domain for Terms {
         self.variable(width)
     }
 
+    #[inline]
     fn binary(&self, op: Binary, &a: &Term, &b: &Term) -> Term {
-        // The two sides of a large problem mostly do the same, and do it again for each guess.
-        match self.count() < FEW_NODES {
-            true => self.operate(op, a, b),
-            false => self.remember(Rewrite::Binary(op, a, b), || self.operate(op, a, b)),
+        match (op, a, b) {
+            // Poison and undefined behaviour are mostly absent.
+            (Binary::Or, Term::FALSE, other) | (Binary::Or, other, Term::FALSE) => other,
+            _ => self.operate_once(op, a, b),
         }
     }
 

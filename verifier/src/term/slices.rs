@@ -8,10 +8,12 @@ use super::{Kind, List, Node, Rewrite, Term, Terms, list};
 const MAX_SCANNED: usize = 16;
 
 impl Terms {
+    #[inline]
     pub fn extract(&self, term: Term, low: u32, width: u32) -> Term {
-        if width == self.width(term) {
-            return term;
-        }
+        if width == self.width(term) { term } else { self.extract_part(term, low, width) }
+    }
+
+    fn extract_part(&self, term: Term, low: u32, width: u32) -> Term {
         if let Some((pieces, start)) = self.pieces_between(term, low, low + width) {
             let slice =
                 || Some(self.extract_from_pieces(&pieces, low - start, low - start + width));
@@ -93,11 +95,17 @@ impl Terms {
     }
 
     /// Truncates, or extends with zeros.
+    #[inline]
     pub fn resize(&self, term: Term, width: u32) -> Term {
         match self.width(term) {
             from if from >= width => self.extract(term, 0, width),
-            from => self.join([term, self.number(width - from, 0)]),
+            _ => self.zero_extend(term, width),
         }
+    }
+
+    fn zero_extend(&self, term: Term, width: u32) -> Term {
+        let above = width - self.width(term);
+        self.remember(Rewrite::Extend(term, width), || self.join([term, self.number(above, 0)]))
     }
 
     pub fn repeat(&self, bit: Term, width: u32) -> Term {

@@ -1,7 +1,7 @@
 //! Arithmetic. Additions, subtractions and constant factors gather into one linear sum, and signed
 //! division is written with unsigned.
 
-use super::{Kind, List, Term, Terms};
+use super::{Kind, Term, Terms, list};
 use lockstep_ir::Bits;
 use smallvec::SmallVec;
 
@@ -21,7 +21,12 @@ impl Linear {
     }
 
     /// Sorts the addends, and leaves each term once, with a factor that is not zero.
-    fn gather(mut self) -> Linear {
+    fn gather(&mut self) {
+        if self.addends.is_sorted_by(|a, b| a.0 < b.0)
+            && self.addends.iter().all(|it| !it.1.is_zero())
+        {
+            return;
+        }
         self.addends.sort_by_key(|(term, _)| *term);
         self.addends.dedup_by(|(term, factor), (kept, total)| {
             let same = term == kept;
@@ -31,14 +36,46 @@ impl Linear {
             same
         });
         self.addends.retain(|(_, factor)| !factor.is_zero());
-        self
     }
 }
 
 impl Terms {
     pub fn add(&self, a: Term, b: Term) -> Term {
+        if let Some(sum) = self.value(b).and_then(|offset| self.moved(a, offset)) {
+            return sum;
+        }
         let one = Bits::new(self.width(a), 1);
         self.sum(self.linear([(a, one.clone()), (b, one)], self.width(a)))
+    }
+
+    /// A term that [`Terms::linear`] leaves whole, and a constant, if `term` is no more than their sum.
+    #[inline]
+    fn as_offset(&self, term: Term) -> Option<(Term, Bits)> {
+        let nodes = self.nodes.borrow();
+        let number = |it: Term| match &nodes[it.index()].kind {
+            Kind::Constant(bits) => Some(bits),
+            _ => None,
+        };
+        let node = &nodes[term.index()];
+        match (&node.kind, &node.operands[..]) {
+            (Kind::Sum, &[offset, factor, base]) if number(factor)?.is_one() => {
+                Some((base, number(offset)?.clone()))
+            }
+            (Kind::Sum | Kind::Constant(_) | Kind::Not | Kind::Concat, _) => None,
+            _ => Some((term, Bits::zero(node.width))),
+        }
+    }
+
+    /// A short way to the commonest sums, which are addresses.
+    fn moved(&self, term: Term, distance: Bits) -> Option<Term> {
+        let (base, offset) = self.as_offset(term).filter(|_| distance.width() > 1)?;
+        let (offset, width) = (&offset + &distance, distance.width());
+        Some(match offset.is_zero() {
+            true => base,
+            false => {
+                self.make(Kind::Sum, width, &[self.constant(offset), self.number(width, 1), base])
+            }
+        })
     }
 
     pub fn sub(&self, a: Term, b: Term) -> Term {
@@ -53,8 +90,8 @@ impl Terms {
     /// A term and a constant that add up to `term`.
     pub fn split_offset(&self, term: Term) -> (Term, Bits) {
         let width = self.width(term);
-        if self.is(term, &Kind::Variable) {
-            return (term, Bits::zero(width));
+        if let Some(parts) = self.as_offset(term) {
+            return parts;
         }
         let mut linear = self.linear([(term, Bits::new(width, 1))], width);
         let offset = std::mem::replace(&mut linear.constant, Bits::zero(width));
@@ -91,7 +128,8 @@ impl Terms {
                 }),
             }
         }
-        linear.gather()
+        linear.gather();
+        linear
     }
 
     /// A term and a shift to the left that make `term`.
@@ -126,9 +164,10 @@ impl Terms {
             _ => None,
         };
         simpler.unwrap_or_else(|| {
-            let mut operands = List::from_slice(&[self.constant(constant)]);
-            for (term, factor) in addends {
-                operands.extend([self.constant(factor), term]);
+            let mut operands = list(&[self.constant(constant)]);
+            for (term, factor) in &addends {
+                operands.push(self.constant(factor.clone()));
+                operands.push(*term);
             }
             self.make(Kind::Sum, width, &operands)
         })

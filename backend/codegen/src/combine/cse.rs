@@ -113,7 +113,7 @@ fn hash(e: &Editor<'_>, data: &InstData) -> u32 {
         _ => 0,
     };
     let operands = data.operands.iter().map(operand).fold(0, u64::wrapping_add);
-    let opcode = (key(e.isa, plain_form(data.opcode)), e.width(data.defs[0]));
+    let opcode = (key(plain_form(data.opcode)), e.width(data.defs[0]));
     FxBuildHasher.hash_one((opcode, operands)) as u32
 }
 

@@ -25,6 +25,7 @@ impl Budget {
         Budget { left: 1000 + 2 * function.inst_capacity() as u64, ..Budget::default() }
     }
 
+    #[cold]
     fn weigh(function: &Function) -> u64 {
         // A multiplication of n words takes n² instructions, and each of those a few steps.
         let weight = |inst| {
@@ -49,11 +50,12 @@ impl Budget {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, pass: &'static str, steps: &dyn StepNames) -> Result<(), Fault> {
         if self.overdrawn.len() < TRACED_STEPS { Ok(()) } else { Err(self.cycle(pass, steps)) }
     }
 
+    #[cold]
     fn cycle(&self, pass: &'static str, steps: &dyn StepNames) -> Fault {
         let mut names: Vec<String> =
             self.overdrawn.iter().map(|&rule| steps.name(rule).to_owned()).collect();

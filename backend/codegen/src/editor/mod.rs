@@ -199,7 +199,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Fails, with the names in the cycle, once the pass has made too many steps.
-    #[inline]
+    #[inline(always)]
     pub fn check_budget(&self) -> Result<(), Fault> {
         self.budget.check(self.pass, self.settings.steps)
     }
@@ -341,7 +341,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Erases `inst`, as a step of its own, if nothing needs it. Says whether it is gone.
-    #[inline]
+    #[inline(always)]
     pub fn erase_if_dead(&mut self, inst: Inst) -> bool {
         self.is_retired(inst) || self.is_dead(inst) && self.erase_dead(inst)
     }

@@ -13,7 +13,10 @@ use lockstep_isa::Row;
 use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+
+const MAX_KNOWN_OFFSETS: usize = 1 << 14;
 
 #[derive(Default)]
 pub(super) struct Block {
@@ -90,15 +93,8 @@ pub(super) fn assemble(
         emitter.find_table(out);
     }
     frame.prologue(emitter, out);
-    let mut writer = Writer {
-        program,
-        allocation,
-        frame,
-        emitter,
-        out,
-        reaches: FxHashMap::default(),
-        constants: &program.constant_arguments,
-    };
+    let mut writer =
+        Writer { program, allocation, frame, emitter, out, constants: &program.constant_arguments };
     if program.is_protected {
         writer.place_guard();
     }
@@ -134,12 +130,24 @@ struct Writer<'a> {
     out: &'a mut Assembler,
     /// The constant arguments of the calls that are still to come.
     constants: &'a [(usize, Word)],
-    /// Whether an access of some row and size can have an offset, which is slow to find out.
-    reaches: FxHashMap<(*const Row, u32, i64), bool>,
 }
 
 fn number(allocation: &Allocation) -> u8 {
     registers::number(allocation.as_reg().expect("every operand asks for a register"))
+}
+
+/// Whether the field can hold its value. That is slow to find out, and frames are much alike.
+fn reaches(word: &Word, field: usize) -> bool {
+    thread_local! {
+        static KNOWN: RefCell<FxHashMap<(*const Row, u32, i64), bool>> = RefCell::default();
+    }
+    let holds = || word.row.fields[field].holds(word.size, word.values[field]);
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() == MAX_KNOWN_OFFSETS {
+            known.clear();
+        }
+        *known.entry((word.row, word.size, word.values[field])).or_insert_with(holds)
+    })
 }
 
 /// `word` with its registers. One that is left over goes after the last field.
@@ -370,8 +378,7 @@ impl Writer<'_> {
             return self.address(word.values[0] as u8, place, offset);
         }
         (word.values[index], word.values[index + 1]) = (base.into(), start + offset);
-        let holds = || word.row.fields[index + 1].holds(word.size, start + offset);
-        if !*self.reaches.entry((word.row, word.size, start + offset)).or_insert_with(holds) {
+        if !reaches(&word, index + 1) {
             self.address(target.scratch, place, offset);
             (word.values[index], word.values[index + 1]) = (target.scratch.into(), 0);
         }

@@ -66,7 +66,7 @@ impl RuleSet {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use lockstep_rules::{Family, Rule};
+    use lockstep_rules::Rule;
 
     #[test]
     fn compiled_rules_are_what_their_text_says() {
@@ -84,10 +84,8 @@ mod tests {
             let read = Vec::from_iter(read.into_iter().map(|it| Rule { builtin: true, ..it }));
             assert_eq!(compiled, read);
         }
-        // The build script and the registry each name the families' rows.
         for (rule, compiled) in RuleSet::builtin().rules().iter().zip(CATALOGUE.rules) {
-            let isa = Family::isa_for(&families, rule.family);
-            assert_eq!(Heading::of(isa, rule), compiled.heading, "{}", rule.name);
+            assert_eq!(Heading::of(rule), compiled.heading, "{}", rule.name);
         }
     }
 }

@@ -61,13 +61,9 @@ struct Root {
 impl Root {
     #[inline]
     fn of(function: &Function, data: &InstData) -> Root {
-        let key = key(function.isa, data.opcode);
+        let key = key(data.opcode);
         let has_vector = function.has_vector(data) || matches!(data.opcode, Opcode::Packed(_));
-        Root {
-            key,
-            native_key: if has_vector { vector_key(function.isa) } else { key },
-            has_vector,
-        }
+        Root { key, native_key: if has_vector { vector_key() } else { key }, has_vector }
     }
 }
 

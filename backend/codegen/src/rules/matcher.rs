@@ -233,7 +233,7 @@ impl<'r> Match<'r> {
             _ => return self.constant_operand(node, &self.lanes.unsplat(function.constant(reg)?)?),
         };
         let def = function.def(reg);
-        if key(function.isa, function[def].opcode) != key(function.isa, wanted) {
+        if key(function[def].opcode) != key(wanted) {
             return None;
         }
         read.push(def);

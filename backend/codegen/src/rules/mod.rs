@@ -51,8 +51,7 @@ impl RuleSet {
                     let message = format!("the name `{}` is taken", rule.name);
                     return Err((number, Diagnostic::new(rule.span, message)));
                 }
-                let isa = lockstep_rules::Family::isa_for(&families, rule.family);
-                users.push((Heading::of(isa, &rule), rule));
+                users.push((Heading::of(&rule), rule));
             }
         }
         let mut set = RuleSet { users, ..RuleSet::of(catalogue) };

@@ -98,10 +98,10 @@ impl Execution<'_, '_, '_> {
 
     /// Loads a scalar or a vector for the instruction `id`.
     pub fn load_leaf(&mut self, id: InstId, place: Place, ty: &Type) -> Result<Scalars> {
-        let (layout, none) = (self.memory.layout, Attributes::default());
+        let layout = self.memory.layout;
         let promises = self.frame.plan.body.insts[id].promises.as_deref();
         let mut load = |offset: u64, ty: &Type, promises: Option<&Attributes>| {
-            self.load_scalar(id, place.plus(offset), ty, promises.unwrap_or(&none))
+            self.load_scalar(id, place.plus(offset), ty, promises)
         };
         if ty.lanes().is_none() {
             return Ok(smallvec![load(0, ty, promises)?]);

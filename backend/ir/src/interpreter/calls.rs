@@ -4,7 +4,6 @@ use super::execute::{Execution, Next};
 use super::memory::{Kind, Placement};
 use super::plan::{MAX_SLOTS, Plan};
 use super::scalar::{Scalar, Scalars};
-use super::stand_in::limits_memory;
 use super::variadic::{Variadics, by_scalar};
 use super::{Ending, Result, SetAside};
 use crate::llvm::{BlockId, Extension, FuncId, Global, InstId, InstKind, Param, Signature, Value};
@@ -29,7 +28,7 @@ pub struct Frame<'m> {
 
 impl<'m> Frame<'m> {
     pub fn outermost(plan: Rc<Plan<'m>>) -> Frame<'m> {
-        let (block, limits_memory) = (plan.body.entry(), limits_memory(plan.function));
+        let (block, limits_memory) = (plan.body.entry(), plan.limits_memory);
         Frame {
             plan,
             block,

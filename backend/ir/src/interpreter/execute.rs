@@ -147,11 +147,11 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
             let id = self.frame.current();
             let inst = &self.frame.plan.body.insts[id];
             if let Some(result) = self.operate_on_numbers(inst) {
-                self.complete(id, &mut [result])?;
+                self.complete_one(id, inst, result)?;
                 continue;
             }
-            if let Some(result) = self.field_address(inst)? {
-                self.complete(id, &mut [result])?;
+            if let Some(result) = self.address_or_load(id, inst)? {
+                self.complete_one(id, inst, result)?;
                 continue;
             }
             match self.step(id, inst)? {
@@ -189,10 +189,17 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         outcome.undefined.is_zero().then(|| Scalar::from_concrete(&outcome.results[0]))
     }
 
-    /// The next commonest: a pointer plus a constant number of bytes.
+    /// The next commonest: a pointer plus a constant number of bytes, and the load of a scalar.
     #[inline]
-    fn field_address(&mut self, inst: &Inst) -> Result<Option<Scalar>> {
+    fn address_or_load(&mut self, id: InstId, inst: &Inst) -> Result<Option<Scalar>> {
         match (&inst.kind, &inst.ty, inst.operands.as_slice()) {
+            (&InstKind::Load(access), ty @ (Type::Int(_) | Type::Ptr), [pointer])
+                if !access.volatile =>
+            {
+                let place = self.access(pointer, ty, access)?;
+                self.memory.is_in_event = false;
+                self.load_scalar(id, place, ty, inst.promises.as_deref()).map(Some)
+            }
             (
                 InstKind::GetElementPtr(Type::Int(8)),
                 Type::Ptr,
@@ -205,6 +212,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         }
     }
 
+    #[inline]
     pub fn spend(&mut self, fuel: u64) -> Result<()> {
         let left = self.settings.fuel.checked_sub(fuel);
         self.settings.fuel = left.ok_or(SetAside::Limit("instructions"))?;
@@ -228,6 +236,21 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
         Ok(())
     }
 
+    /// As [`Execution::complete`], for a scalar.
+    #[inline(always)]
+    fn complete_one(&mut self, id: InstId, inst: &Inst, mut result: Scalar) -> Result<()> {
+        if let Some(promises) = &inst.promises {
+            self.memory.keep_promises(&mut result, promises)?;
+        }
+        if let Some(observer) = &mut self.observer {
+            observer(self.frame.plan.id, id, std::slice::from_ref(&result));
+        }
+        self.work += u64::from(result.width() / 32);
+        self.values[self.frame.base + self.frame.plan.slots(id).start] = result;
+        self.frame.position += 1;
+        Ok(())
+    }
+
     pub fn observe(&mut self, result: &[Scalar]) {
         if let Some(observer) = &mut self.observer {
             observer(self.frame.plan.id, self.frame.current(), result);
@@ -246,6 +269,7 @@ impl<'a, 'm, 'o> Execution<'a, 'm, 'o> {
     }
 
     /// An operand that is not an aggregate or a vector.
+    #[inline]
     pub fn scalar(&mut self, value: &Value) -> Result<Scalar> {
         match self.slots(value) {
             Ok(slots) => Ok(self.values[slots.start].clone()),

@@ -114,6 +114,21 @@ impl<'a> Footprint<'a> {
         self.stored_at(address).is_some()
     }
 
+    /// Whether the run stored to all of these addresses, which lie in one object.
+    pub fn wrote_all(self, addresses: Range<u64>) -> bool {
+        let Some(object) = self.0.object_at(addresses.start) else { return false };
+        let size = addresses.end - addresses.start;
+        let Some(start) = self.0.objects[object].offset_of(addresses.start, size) else {
+            return false;
+        };
+        (start - start % PAGE..start + size).step_by(PAGE as usize).all(|page| {
+            let [low, high] = [start, start + size].map(|it| it.clamp(page, page + PAGE) - page);
+            let wanted = ((1_u64 << high) - (1 << low)) as u32;
+            let found = self.0.pages.find(object, page).map(|it| &self.0.pages.all[it]);
+            found.is_some_and(|it| it.written & wanted == wanted)
+        })
+    }
+
     fn stored_at(self, address: u64) -> Option<&'a Byte> {
         let object = self.0.object_at(address)?;
         let offset = self.0.objects[object].offset_of(address, 1)?;

@@ -8,7 +8,7 @@ use super::address::is_in_ranges;
 use super::execute::Execution;
 use super::hints::{Hint, Source};
 use super::memory::{BUFFER_SIZE, BUFFERS, Place, buffer_area};
-use super::pages::{Part, decode, encode};
+use super::pages::{Byte, Part, decode, encode};
 use super::random::Random;
 use super::scalar::{Origin, Scalar};
 use super::{Result, SetAside};
@@ -110,21 +110,28 @@ impl Execution<'_, '_, '_> {
         load: InstId,
         place: Place,
         ty: &Type,
-        attributes: &Attributes,
+        promises: Option<&Attributes>,
     ) -> Result<Scalar> {
         let layout = self.memory.layout;
         let (width, size) = (layout.width(ty), layout.store_size(ty) as usize);
-        let mut bytes = self.memory.peek(place, size)?;
-        if bytes.iter().any(|byte| byte.part == Part::Undrawn)
-            && let Some(seed) = self.memory.input_seed(place.object)
-        {
-            let value = self.draw(load, seed, place.offset, ty, attributes)?;
-            self.memory.supply(place, &encode(&value, layout))?;
-            bytes = self.memory.peek(place, size)?;
-        }
+        let is_drawn = |bytes: &&[Byte]| bytes.iter().all(|byte| byte.part != Part::Undrawn);
+        let value = match self.memory.in_one_page(place, size)?.filter(is_drawn) {
+            Some(bytes) => decode(bytes, width, layout),
+            None => {
+                if !is_drawn(&&self.memory.peek(place, size)?[..])
+                    && let Some(seed) = self.memory.input_seed(place.object)
+                {
+                    let none = Attributes::default();
+                    let value =
+                        self.draw(load, seed, place.offset, ty, promises.unwrap_or(&none))?;
+                    self.memory.supply(place, &encode(&value, layout))?;
+                }
+                decode(&self.memory.peek(place, size)?, width, layout)
+            }
+        };
         self.memory.scopes.access(place, size, false)?;
         self.memory.note_access(place, size, false);
-        Ok(decode(&mut bytes, width, layout))
+        Ok(value)
     }
 
     /// An exact value for `inst`, decided by `seed` and `label`.

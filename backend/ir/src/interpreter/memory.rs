@@ -123,6 +123,8 @@ pub struct Memory<'m> {
     pub aliased: FxHashMap<Global, &'m Constant>,
     /// The buffers' objects.
     pub buffers: Vec<usize>,
+    /// The same, by their place in the buffer area.
+    buffer_at: [Option<u32>; BUFFERS as usize],
     pub history: History,
     /// Whether the accesses being made are those of an event.
     pub is_in_event: bool,
@@ -185,6 +187,7 @@ impl<'m> Memory<'m> {
             exclusive: BTreeSet::new(),
             aliased,
             buffers: Vec::new(),
+            buffer_at: [None; _],
             history: History::default(),
             is_in_event: false,
             absent: 0,
@@ -202,6 +205,7 @@ impl<'m> Memory<'m> {
         self.passed.clear();
         self.exclusive.clear();
         self.buffers.clear();
+        self.buffer_at.fill(None);
         self.history.events.clear();
         self.history.plain.clear();
         (self.history.is_cut_short, self.is_in_event, self.absent, self.weak) =
@@ -241,11 +245,14 @@ impl<'m> Memory<'m> {
 
     /// `address` as a pointer. In the buffer area it gets a buffer, with `seed` if that is new.
     pub fn input_pointer(&mut self, address: u64, seed: u64) -> Scalar {
-        if buffer_area(self.layout).contains(&address) && self.object_at(address).is_none() {
+        if let Some(number) = self.buffer_number(address)
+            && self.object_at(address).is_none()
+        {
             let offset = address % BUFFER_SIZE;
             let placement = Placement::At(address - offset);
             let buffer = Object::new(Kind::Buffer(seed), placement, BUFFER_SIZE, 1);
             self.buffers.push(self.objects.len());
+            self.buffer_at[number] = Some(self.objects.len() as u32);
             self.objects.push(Object { extent: offset..offset, ..buffer });
         }
         let pointer = Scalar::from(Bits::new(self.layout.pointer_width, address));
@@ -253,12 +260,20 @@ impl<'m> Memory<'m> {
         pointer.with_origin(origin)
     }
 
+    #[inline]
+    fn buffer_number(&self, address: u64) -> Option<usize> {
+        let area = buffer_area(self.layout);
+        area.contains(&address).then(|| ((address - area.start) / BUFFER_SIZE) as usize)
+    }
+
     /// The object at a trusted address.
     pub fn object_at(&self, address: u64) -> Option<usize> {
-        let holds = |&index: &usize| self.objects[index].offset_of(address, 1).is_some();
-        let below = self.placed.partition_point(|&(start, _)| start <= address).checked_sub(1);
-        let global = below.map(|position| self.placed[position].1);
-        global.filter(holds).or_else(|| self.buffers.iter().copied().find(holds))
+        if let Some(buffer) = self.buffer_number(address).and_then(|it| self.buffer_at[it]) {
+            return Some(buffer as usize);
+        }
+        let below = self.placed.partition_point(|&(start, _)| start <= address).checked_sub(1)?;
+        let index = self.placed[below].1;
+        self.objects[index].offset_of(address, 1).map(|_| index)
     }
 
     /// What `pointer` is based on. One made from an integer is based on what it points into.
@@ -314,18 +329,20 @@ impl<'m> Memory<'m> {
     }
 
     /// The page that holds `place`, made with its initial contents if it is new.
+    #[inline]
     fn page(&mut self, place: Place) -> Result<usize> {
-        if let Some(page) = self.pages.find(place.object, place.offset) {
-            return Ok(page);
-        }
+        self.pages.find(place.object, place.offset).map_or_else(|| self.new_page(place), Ok)
+    }
+
+    #[inline(never)]
+    fn new_page(&mut self, place: Place) -> Result<usize> {
         let start = place.offset - place.offset % PAGE;
-        let mut bytes = [Byte::UNDEF; PAGE as usize];
-        if self.input_seed(place.object).is_some() {
-            bytes.fill(Byte::UNDRAWN);
-        } else if let Kind::Variable(id) = self.objects[place.object].kind {
+        let is_input = self.input_seed(place.object).is_some();
+        let mut bytes = [if is_input { Byte::UNDRAWN } else { Byte::UNDEF }; PAGE as usize];
+        if let (false, Kind::Variable(id)) = (is_input, self.objects[place.object].kind) {
             self.initial_bytes(id, start, &mut bytes)?;
         }
-        self.pages.add(place.object, start, bytes)
+        self.pages.add(place.object, start, &bytes)
     }
 
     /// Calls `visit` on each of `size` bytes, with its distance from `place`.
@@ -353,12 +370,21 @@ impl<'m> Memory<'m> {
         Ok(())
     }
 
+    /// As [`Memory::peek`], with no copy, unless the bytes cross from one page to the next.
+    #[inline]
+    pub fn in_one_page(&mut self, place: Place, size: usize) -> Result<Option<&[Byte]>> {
+        let first = (place.offset % PAGE) as usize;
+        if size == 0 || first + size > PAGE as usize {
+            return Ok(None);
+        }
+        let page = self.page(place)?;
+        Ok(Some(&self.pages.all[page].bytes[first..first + size]))
+    }
+
     /// The bytes as they are, with input left undrawn. This is not an access by the program.
     pub fn peek(&mut self, place: Place, size: usize) -> Result<Bytes> {
-        let first = (place.offset % PAGE) as usize;
-        if size > 0 && first + size <= PAGE as usize {
-            let page = self.page(place)?;
-            return Ok(Bytes::from_slice(&self.pages.all[page].bytes[first..first + size]));
+        if let Some(bytes) = self.in_one_page(place, size)? {
+            return Ok(Bytes::from_slice(bytes));
         }
         let mut bytes: Bytes = smallvec![Byte::UNDEF; size];
         self.each_byte(place, size, false, |at, byte| bytes[at] = *byte)?;

@@ -5,7 +5,7 @@ use super::{Result, SetAside};
 use crate::Bits;
 use crate::llvm::DataLayout;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub const PAGE: u64 = 32;
 /// 16 MiB of the program's memory.
@@ -57,15 +57,13 @@ pub fn encode(value: &Scalar, layout: DataLayout) -> Bytes {
         false if is_address => Part::Address(index),
         false => Part::Plain,
     };
-    let mut bytes: Bytes = (0..size)
-        .map(|index| Byte {
-            value: value.bits.byte(index),
-            untrusted: value.untrusted.as_ref().map_or(0, |mask| mask.byte(index)),
-            state: value.state,
-            part: part(index as u8),
-            origin: value.origin,
-        })
-        .collect();
+    let mut bytes: Bytes =
+        smallvec![Byte { state: value.state, origin: value.origin, ..Byte::plain(0) }; size];
+    for (index, byte) in bytes.iter_mut().enumerate() {
+        byte.value = value.bits.byte(index);
+        byte.untrusted = value.untrusted.as_ref().map_or(0, |mask| mask.byte(index));
+        byte.part = part(index as u8);
+    }
     if let (Some(padding), Some(top)) = (padding(value.width()), bytes.last_mut()) {
         top.untrusted |= padding;
         top.part = Part::Padded(padding);
@@ -77,10 +75,16 @@ pub fn encode(value: &Scalar, layout: DataLayout) -> Bytes {
 }
 
 /// The value of `width` bits that `bytes` hold.
-pub fn decode(bytes: &mut [Byte], width: u32, layout: DataLayout) -> Scalar {
-    if layout.big_endian {
-        bytes.reverse();
+#[inline]
+pub fn decode(bytes: &[Byte], width: u32, layout: DataLayout) -> Scalar {
+    match layout.big_endian {
+        true => from_least(&bytes.iter().rev().copied().collect::<Bytes>(), width, layout),
+        false => from_least(bytes, width, layout),
     }
+}
+
+/// The first byte is the least significant.
+fn from_least(bytes: &[Byte], width: u32, layout: DataLayout) -> Scalar {
     // Code generators may assume that padding is as their own store of that type leaves it.
     if let (Some(padding), Some(top)) = (padding(width), bytes.last())
         && top.part != Part::Padded(padding)
@@ -102,11 +106,11 @@ pub fn decode(bytes: &mut [Byte], width: u32, layout: DataLayout) -> Scalar {
     let origin = bytes[0].origin;
     let is_address = width == layout.pointer_width
         && (0..)
-            .zip(&*bytes)
+            .zip(bytes)
             .all(|(at, byte)| byte.part == Part::Address(at) && byte.origin == origin);
     let size = (width / 8) as u8;
     let is_nan =
-        (0..=u8::MAX).zip(&*bytes).all(|(index, byte)| byte.part == Part::Nan { index, size });
+        (0..=u8::MAX).zip(bytes).all(|(index, byte)| byte.part == Part::Nan { index, size });
     if is_address { value.with_origin(origin) } else { Scalar { is_nan, ..value } }
 }
 
@@ -151,6 +155,7 @@ impl Pages {
     }
 
     /// The place in `all` of the page that holds `offset`.
+    #[inline]
     pub fn find(&self, object: usize, offset: u64) -> Option<usize> {
         self.index.get(&(object, offset / PAGE)).copied()
     }
@@ -159,7 +164,7 @@ impl Pages {
         &mut self,
         object: usize,
         start: u64,
-        bytes: [Byte; PAGE as usize],
+        &bytes: &[Byte; PAGE as usize],
     ) -> Result<usize> {
         let place = self.free.pop().unwrap_or(self.all.len());
         if place >= MAX_PAGES {

@@ -1,6 +1,7 @@
 //! What is worked out once about a function, for all its runs.
 
 use super::hints::Hints;
+use super::stand_in::limits_memory;
 use super::{Result, SetAside};
 use crate::llvm::{Body, FuncId, Function, InstId, InstKind, Landings, Module, Type, Value};
 use rustc_hash::FxHashSet;
@@ -19,6 +20,8 @@ pub struct Plan<'m> {
     starts: Vec<usize>,
     /// The allocas that are dead until a `lifetime.start`.
     pub marked: FxHashSet<InstId>,
+    /// See [`limits_memory`].
+    pub limits_memory: bool,
     hints: OnceCell<Hints<'m>>,
     landings: OnceCell<Landings<'m>>,
 }
@@ -51,6 +54,7 @@ impl<'m> Plan<'m> {
             body,
             starts,
             marked: marked.collect(),
+            limits_memory: limits_memory(function),
             hints: OnceCell::new(),
             landings: OnceCell::new(),
         })

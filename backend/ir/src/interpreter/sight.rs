@@ -250,8 +250,8 @@ impl Survey<'_, '_> {
         let layout = self.memory.layout;
         let size = layout.pointer_width / 8;
         if place.offset + u64::from(size) <= self.memory.objects[place.object].extent.end {
-            let mut bytes = self.memory.peek(place, size as usize)?;
-            let pointer = decode(&mut bytes, layout.pointer_width, layout);
+            let bytes = self.memory.peek(place, size as usize)?;
+            let pointer = decode(&bytes, layout.pointer_width, layout);
             let holder = Holder::Memory(self.location(place.object, place.offset));
             self.reach(&pointer, holder, true, true);
         }

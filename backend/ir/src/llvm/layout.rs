@@ -17,46 +17,72 @@ impl DataLayout {
     }
 
     /// The width in bits of a type that is not an aggregate; zero for `void` and aggregates.
+    #[inline]
     pub fn width(&self, ty: &Type) -> u32 {
         match ty {
             Type::Int(width) => *width,
             Type::Ptr => self.pointer_width,
             Type::Float(kind) => kind.width(),
-            Type::Vector(lanes, lane) => lanes.saturating_mul(self.width(lane)),
+            Type::Vector(lanes, lane) => self.vector_width(*lanes, lane),
             Type::Void | Type::Array(..) | Type::Struct(_) => 0,
         }
     }
 
+    #[inline(never)]
+    fn vector_width(&self, lanes: u32, lane: &Type) -> u32 {
+        lanes.saturating_mul(self.width(lane))
+    }
+
     /// The bytes that a load or store of the type touches.
+    #[inline]
     pub fn store_size(&self, ty: &Type) -> u64 {
         if ty.is_aggregate() { self.size(ty) } else { self.width(ty).div_ceil(8).into() }
     }
 
     /// The distance between neighbours in an array.
+    #[inline]
     pub fn size(&self, ty: &Type) -> u64 {
+        self.size_and_align(ty).0
+    }
+
+    #[inline]
+    pub fn align(&self, ty: &Type) -> u64 {
+        self.size_and_align(ty).1
+    }
+
+    #[inline]
+    fn size_and_align(&self, ty: &Type) -> (u64, u64) {
+        let most = match ty {
+            Type::Array(..) | Type::Struct(_) => return self.of_aggregate(ty),
+            Type::Int(_) => self.max_int_align,
+            _ => u64::MAX,
+        };
+        let bytes = u64::from(self.width(ty).div_ceil(8));
+        let align = bytes.next_power_of_two().min(most);
+        (round_up(bytes, align), align)
+    }
+
+    fn of_aggregate(&self, ty: &Type) -> (u64, u64) {
         match ty {
-            Type::Array(length, element) => length.saturating_mul(self.size(element)),
-            Type::Struct(structure) => {
-                let end = self
-                    .fields(structure)
-                    .last()
-                    .map_or(0, |(offset, size)| offset.saturating_add(size));
-                round_up(end, self.align(ty))
+            Type::Array(length, element) => {
+                let (size, align) = self.size_and_align(element);
+                (length.saturating_mul(size), align)
             }
-            _ => round_up(self.store_size(ty), self.align(ty)),
+            Type::Struct(structure) => {
+                let (end, align) = structure.fields.iter().fold((0, 1), |(end, most), field| {
+                    let (size, align) = self.of_field(structure, field);
+                    (round_up(end, align).saturating_add(size), align.max(most))
+                });
+                (round_up(end, align), align)
+            }
+            _ => self.size_and_align(ty),
         }
     }
 
-    pub fn align(&self, ty: &Type) -> u64 {
-        match ty {
-            Type::Array(_, element) => self.align(element),
-            Type::Struct(structure) if structure.packed => 1,
-            Type::Struct(structure) => {
-                structure.fields.iter().map(|field| self.align(field)).max().unwrap_or(1)
-            }
-            Type::Int(_) => self.store_size(ty).next_power_of_two().min(self.max_int_align),
-            _ => self.store_size(ty).next_power_of_two(),
-        }
+    #[inline]
+    fn of_field(&self, structure: &StructType, field: &Type) -> (u64, u64) {
+        let (size, align) = self.size_and_align(field);
+        (size, if structure.packed { 1 } else { align })
     }
 
     /// Each field's offset and size.
@@ -65,8 +91,8 @@ impl DataLayout {
         structure: &'a StructType,
     ) -> impl Iterator<Item = (u64, u64)> + 'a {
         structure.fields.iter().scan(0, |end: &mut u64, field| {
-            let offset = if structure.packed { *end } else { round_up(*end, self.align(field)) };
-            let size = self.size(field);
+            let (size, align) = self.of_field(structure, field);
+            let offset = round_up(*end, align);
             *end = offset.saturating_add(size);
             Some((offset, size))
         })
@@ -103,6 +129,8 @@ impl DataLayout {
     }
 }
 
+/// `align` is a power of two.
+#[inline]
 fn round_up(size: u64, align: u64) -> u64 {
-    size.checked_next_multiple_of(align).unwrap_or(u64::MAX)
+    size.checked_add(align - 1).map_or(u64::MAX, |it| it & !(align - 1))
 }

@@ -13,7 +13,7 @@ use std::mem::take;
 /// Arenas that held more instructions than this are freed.
 const LARGEST_KEPT: usize = 1 << 17;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Arenas {
     pub insts: PrimaryMap<Inst, InstData>,
     /// Apart from `insts`, so that walking a block touches little memory.
@@ -116,7 +116,7 @@ fn reserve<K: EntityRef, V>(arena: &mut PrimaryMap<K, V>, count: usize) {
 
 impl Drop for Arenas {
     fn drop(&mut self) {
-        if self.links.len() <= LARGEST_KEPT {
+        if (1..=LARGEST_KEPT).contains(&self.links.len()) {
             self.insts.clear();
             self.links.clear();
             self.regs.clear();

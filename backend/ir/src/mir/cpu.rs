@@ -6,6 +6,7 @@
 use super::Processor;
 use crate::semantics::{Val, evaluate};
 use crate::{Binary, Bits, Domain, Flags, Op};
+use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::ops;
 
@@ -24,7 +25,7 @@ pub struct Cpu<'a> {
     pub(super) operands: &'a [u32],
     /// What a word of machine code has in its fields: the results', then the operands'.
     pub(super) fields: &'a [i64],
-    pub(super) results: RefCell<Vec<u32>>,
+    pub(super) results: RefCell<SmallVec<[u32; 4]>>,
     pub(super) taken: Cell<Option<u32>>,
     pub(super) undefined: Cell<Option<u32>>,
 }
@@ -66,7 +67,7 @@ impl<'a> Cpu<'a> {
 
     /// A generic operation with one result of this width, and whether that is poison.
     pub fn try_apply(&self, op: Op, operands: &[Expr<'a>], width: u32) -> (Expr<'a>, Expr<'a>) {
-        let operands: Vec<_> =
+        let operands: SmallVec<[_; 3]> =
             operands.iter().map(|it| Val::defined(self.backing, it.handle)).collect();
         let Val { bits, poison } =
             evaluate(self.backing, op, Flags::empty(), &operands, &[width]).results[0];

@@ -9,7 +9,6 @@ use crate::llvm::Extension;
 use crate::semantics::{Outcome, Val, evaluate};
 use crate::{Bits, Domain, Flags, Op};
 use smallvec::SmallVec;
-use std::cell::RefCell;
 
 /// A domain with memory. Memory holds plain bits, and the implementation judges whether an access
 /// is in bounds and has the alignment `align` that it needs.
@@ -81,10 +80,7 @@ pub fn execute<M: Machine>(
         }
         Opcode::Unreachable => done.undefined = m.boolean(true),
         Opcode::Target(instr) => {
-            let bits: SmallVec<[M::Value; 4]> =
-                operands.iter().map(|operand| operand.bits.clone()).collect();
-            let handles =
-                Handles { domain: m, memory: Some(m), values: RefCell::new(bits.into_vec()) };
+            let handles = Handles::new(m, Some(m), operands.iter().map(|it| it.bits.clone()));
             handles.run(instr.size(function, data), |cpu| {
                 (instr.semantics)(cpu);
                 let whole = |(&it, &width)| Val::defined(m, m.resize(&handles.get(it), width));

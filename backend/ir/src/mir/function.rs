@@ -9,8 +9,8 @@ use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg,
 use crate::graph::Graph;
 use crate::vector::VectorOp;
 use crate::{Bits, Flags, Op};
+use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 use std::ops::Index;
 use std::sync::Arc;
@@ -113,32 +113,18 @@ impl Function {
         }
     }
 
-    /// A copy with no room for what was erased. Its blocks keep their numbers, and nothing else does.
-    pub fn compacted(&self) -> Function {
-        let mut copy = Function {
+    /// A copy with blocks of the same numbers, and no instruction or register.
+    pub(super) fn emptied(&self, arenas: Arenas) -> Function {
+        Function {
             name: self.name.clone(),
             slots: self.slots.clone(),
             returns_twice: self.returns_twice.clone(),
             origin: self.origin.clone(),
             gap: self.gap.clone(),
-            arenas: Arenas::new(),
+            arenas,
             blocks: self.blocks.values().map(|_| BlockData::default()).collect(),
             ..*self
-        };
-        let mut regs = SecondaryMap::<Reg, Option<Reg>>::with_capacity(self.reg_capacity());
-        for inst in self.all_insts() {
-            let mut data = self[inst].clone();
-            let uses = data
-                .operands
-                .iter_mut()
-                .filter_map(|it| if let Operand::Reg(reg) = it { Some(reg) } else { None });
-            for reg in data.defs.iter_mut().chain(uses) {
-                *reg = *regs[*reg].get_or_insert_with(|| copy.new_reg(self.ty(*reg)));
-            }
-            copy.insert(Position::End(self.block_of(inst)), data);
         }
-        // The arenas that it grew in are the thread's, and may be far larger.
-        copy.clone()
     }
 
     /// Makes room for about `count` more instructions.
@@ -229,9 +215,10 @@ impl Function {
     }
 
     /// Whether `inst` has no effect and no result in use.
-    #[inline]
+    #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        self[inst].defs.iter().all(|&reg| self.uses(reg).is_empty()) && self[inst].is_removable()
+        let data = &self[inst];
+        data.defs.iter().all(|&reg| self.uses(reg).is_empty()) && data.is_removable()
     }
 
     #[inline]

@@ -7,6 +7,9 @@ use crate::{Binary, Bits, Domain};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 
+/// Room for what most rows compute.
+const USUAL_VALUES: usize = 32;
+
 /// Evaluates an expression that is written for [`Cpu`] and touches no memory, such as the test of
 /// an immediate, in the domain `d`.
 pub fn with_cpu<D: Domain>(
@@ -15,20 +18,29 @@ pub fn with_cpu<D: Domain>(
     operands: &[D::Value],
     expression: impl for<'a> FnOnce(&Cpu<'a>) -> Expr<'a>,
 ) -> D::Value {
-    let mut values = Vec::with_capacity(32);
-    values.extend_from_slice(operands);
-    let handles = Handles { domain: d, memory: None, values: RefCell::new(values) };
+    let handles = Handles::new(d, None, operands.iter().cloned());
     handles.run(size, |cpu| handles.get(expression(cpu).handle))
 }
 
 /// Hands out indices for a domain's values. The operands are the first.
 pub(super) struct Handles<'d, D: Domain> {
     pub domain: &'d D,
-    pub memory: Option<&'d dyn Machine<Value = D::Value>>,
-    pub values: RefCell<Vec<D::Value>>,
+    memory: Option<&'d dyn Machine<Value = D::Value>>,
+    values: RefCell<Vec<D::Value>>,
 }
 
-impl<D: Domain> Handles<'_, D> {
+impl<'d, D: Domain> Handles<'d, D> {
+    #[inline]
+    pub fn new(
+        domain: &'d D,
+        memory: Option<&'d dyn Machine<Value = D::Value>>,
+        operands: impl Iterator<Item = D::Value>,
+    ) -> Handles<'d, D> {
+        let mut values = Vec::with_capacity(USUAL_VALUES);
+        values.extend(operands);
+        Handles { domain, memory, values: RefCell::new(values) }
+    }
+
     pub fn run<T>(&self, size: u32, work: impl for<'a> FnOnce(&Cpu<'a>) -> T) -> T {
         self.run_on(None, size, &[], work)
     }
@@ -54,10 +66,12 @@ impl<D: Domain> Handles<'_, D> {
         })
     }
 
+    #[inline]
     pub fn get(&self, handle: u32) -> D::Value {
         self.values.borrow()[handle as usize].clone()
     }
 
+    #[inline]
     pub fn put(&self, value: D::Value) -> u32 {
         let mut values = self.values.borrow_mut();
         values.push(value);

@@ -299,7 +299,7 @@ impl InstData {
     #[inline]
     pub fn is_removable(&self) -> bool {
         let opcode = self.opcode;
-        !(opcode == Opcode::Entry
+        !(matches!(opcode, Opcode::Entry)
             || opcode.is_terminator()
             || opcode.writes_memory()
             || self.is_volatile())

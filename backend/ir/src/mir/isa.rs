@@ -54,12 +54,14 @@ impl Isa {
     #[inline]
     pub fn holds(&self, ty: Type) -> bool {
         match ty {
-            Type::Scalar(width) | Type::Pointer(width) => self.sizes.contains(&width),
-            Type::Float(width) => self.float_sizes.contains(&width),
-            Type::Vector { lanes, .. } => {
-                lanes > 1 && self.vector_sizes.contains(&ty.width()) && self.has_lanes_of(ty.lane())
-            }
+            Type::Scalar(width) | Type::Pointer(width) => is_among(self.sizes, width),
+            Type::Float(width) => is_among(self.float_sizes, width),
+            Type::Vector { .. } => self.holds_vector(ty),
         }
+    }
+
+    fn holds_vector(&self, ty: Type) -> bool {
+        ty.lanes() > 1 && self.vector_sizes.contains(&ty.width()) && self.has_lanes_of(ty.lane())
     }
 
     /// Whether its vector registers, if it has any, take lanes of this type.
@@ -70,7 +72,7 @@ impl Isa {
 
     /// The same instruction on lanes of this width. It may turn out to have no size.
     pub fn with_lane(&self, instr: &Instr, lane: u32) -> Option<&'static Instr> {
-        let first = self.instrs.element_offset(instr)? - instr.lanes?.rank();
+        let first = instr.lanes.map(|_| usize::from(instr.first))?;
         Some(&self.instrs[first + LANE_WIDTHS.iter().position(|&it| it == lane)?])
     }
 
@@ -78,6 +80,16 @@ impl Isa {
         // Comparing the last letters first saves most calls of `memcmp`.
         let last = name.as_bytes().last();
         self.instrs.iter().find(|instr| instr.name.as_bytes().last() == last && instr.name == name)
+    }
+}
+
+/// As `contains`, which is made for long slices.
+#[inline]
+pub(super) fn is_among(sizes: &[u32], width: u32) -> bool {
+    match *sizes {
+        [only] => only == width,
+        [first, second] => first == width || second == width,
+        _ => sizes.contains(&width),
     }
 }
 
@@ -102,6 +114,8 @@ pub struct Instr {
     pub immediate_form: Option<&'static str>,
     /// For an instruction on vectors. The table has it for each of [`LANE_WIDTHS`] in turn.
     pub lanes: Option<LaneForm>,
+    /// Its place in the table, or that of its first width of lanes.
+    pub first: u16,
     /// What it does, on plain bits.
     pub semantics: for<'a> fn(&Cpu<'a>),
     /// The row that it is made from, with the text and the encoding, of which MIR knows nothing.
@@ -121,7 +135,7 @@ pub struct LaneForm {
 impl LaneForm {
     /// Its place among [`LANE_WIDTHS`].
     #[inline]
-    pub fn rank(self) -> usize {
+    pub const fn rank(self) -> usize {
         (self.width / 8).ilog2() as usize
     }
 }

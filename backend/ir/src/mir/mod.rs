@@ -4,6 +4,7 @@
 //! dependence visible as a register: a block has exactly one terminator, a call carries its own
 //! arguments and results, and condition flags and HI/LO are ordinary values.
 
+mod archived;
 mod arenas;
 mod check;
 mod cpu;
@@ -22,6 +23,7 @@ mod text;
 mod types;
 mod unwound;
 
+pub use archived::Archived;
 pub use check::{Checker, check, operands_fit};
 pub use cpu::{Cpu, Expr};
 pub use defs::Defs;

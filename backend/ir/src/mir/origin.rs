@@ -102,8 +102,14 @@ impl Origin {
     }
 
     fn note_interface(&mut self, markers: &Markers) {
-        let kept = markers.iter().filter(|it| it.meaning() != Meaning::Promise);
-        self.interfaces.extend(kept.cloned());
+        /// A function's calls repeat a few markers, and a repeat that is kept does no harm.
+        const RECENT: usize = 16;
+        for marker in markers.iter() {
+            let is_known = self.interfaces.iter().rev().take(RECENT).any(|it| it == marker);
+            if !is_known && marker.meaning() != Meaning::Promise {
+                self.interfaces.push(marker.clone());
+            }
+        }
     }
 
     fn note_thread_locals(&mut self, module: &Module, constant: &Constant) {

@@ -7,7 +7,6 @@
 use super::handles::Handles;
 use super::{Cpu, Expr, Machine};
 use crate::{Domain, Op};
-use std::cell::RefCell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Register {
@@ -149,7 +148,7 @@ pub fn execute_row<P: Machine + Processor>(
     fields: &[i64],
     operands: &[P::Value],
 ) -> RowOutcome<P::Value> {
-    let handles = Handles { domain: p, memory: Some(p), values: RefCell::new(operands.to_vec()) };
+    let handles = Handles::new(p, Some(p), operands.iter().cloned());
     handles.run_on(Some(&handles), size, fields, |cpu| {
         semantics(cpu);
         RowOutcome {

@@ -1,8 +1,9 @@
 //! Modules that are built in memory can be wrong in ways that text cannot.
 
-use crate::support::assemble;
+use crate::support::{assemble, files, is_mir};
 use lockstep_ir::llvm::{self, Body, Constant, InstId, InstKind, Module, StructType, Type, Value};
 use lockstep_ir::{Flags, Op, mir};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 const TEXT: &str = "
@@ -83,4 +84,34 @@ fn a_checker_that_has_passed_a_function_finds_each_later_fault() {
         let result = f.new_reg(mir::Type::Scalar(8));
         f.insert(mir::Position::Before(add), mir::InstData::new(Op::Add, &[result], []));
     });
+}
+
+#[test]
+fn an_archived_function_comes_back_the_same_but_for_the_numbers_of_its_registers() {
+    let contents = |function: &mir::Function| {
+        let mut order = HashMap::new();
+        let mut renamed = |reg: &mut mir::Reg| {
+            let (next, ty) = (mir::Reg::from_u32(order.len() as u32), function.ty(*reg));
+            *reg = *order.entry(*reg).or_insert(next);
+            ty
+        };
+        let insts = function.all_insts().map(|inst| {
+            let mut data = function[inst].clone();
+            let uses = data.operands.iter_mut().filter_map(|operand| match operand {
+                mir::Operand::Reg(reg) => Some(reg),
+                _ => None,
+            });
+            let types = Vec::from_iter(data.defs.iter_mut().chain(uses).map(&mut renamed));
+            (function.block_of(inst), data, types)
+        });
+        (Vec::from_iter(insts), function.slots.clone(), function.stage)
+    };
+    let mut compared = 0;
+    for (_, text) in files("text").into_iter().filter(|(path, _)| is_mir(path)) {
+        for function in mir::parse(&text, &crate::toy::ISA).unwrap().functions {
+            assert_eq!(contents(&mir::Archived::new(&function).restore()), contents(&function));
+            compared += function.all_insts().count();
+        }
+    }
+    assert!(compared > 50, "{compared}");
 }

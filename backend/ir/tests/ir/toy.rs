@@ -17,6 +17,7 @@ const ADD: Instr = Instr {
     is_split: false,
     immediate_form: None,
     lanes: None,
+    first: 0,
     semantics: |cpu| cpu.define(cpu.operand(0) + cpu.operand(1)),
     row: &(),
 };
@@ -25,6 +26,7 @@ static INSTRS: [Instr; 3] = [
     ADD,
     Instr {
         name: "LDRB",
+        first: 1,
         operands: &[Reg(Fixed(64))],
         behaviour: Behaviour::Load,
         semantics: |cpu| cpu.define(cpu.load(cpu.operand(0), 1, 1).resize(cpu.size())),
@@ -32,6 +34,7 @@ static INSTRS: [Instr; 3] = [
     },
     Instr {
         name: "Bcc",
+        first: 2,
         defs: &[],
         operands: &[Named(&["eq", "ne"]), Reg(Size), Block, Block],
         behaviour: Behaviour::Branch,

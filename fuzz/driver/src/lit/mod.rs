@@ -53,7 +53,7 @@ impl<'a> Suite<'a> {
     /// Reports [`Progress::Function`] once for each file.
     pub fn run(&self, oracles: &Oracles<'_>, solver: Solver<'_>) {
         let quiet = &Oracles { progress: &|_| {}, solver: Some(solver), ..*oracles };
-        self.tests.par_iter().for_each(|(test, results)| {
+        self.tests.par_iter().with_max_len(1).for_each(|(test, results)| {
             _ = results.set(self.check(test, quiet, solver));
             (oracles.progress)(Progress::Function);
         });

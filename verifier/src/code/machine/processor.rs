@@ -125,13 +125,16 @@ impl<'c> Cpu<'c> {
 
     /// With none of the effects of an instruction that reads it.
     pub fn register(&self, register: Register) -> Term {
+        if let Register::General(number) = register {
+            return self.general(number);
+        }
         let mut parts = self.cells(register).map(|(cell, width)| self.held(cell, width));
         let (low, high) = (parts.next().expect("a register has bits"), parts.next());
         high.map_or(low, |high| self.terms.join([low, high]))
     }
 
     pub fn general(&self, number: u8) -> Term {
-        self.register(Register::General(number))
+        self.held(Place::General(number).cell(0), self.run.world.layout.pointer_width)
     }
 
     pub fn put(&self, register: Register, bits: Term) {

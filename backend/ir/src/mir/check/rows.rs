@@ -1,5 +1,6 @@
 //! Whether a target instruction has what its row asks for.
 
+use crate::mir::isa::is_among;
 use crate::mir::{Function, InstData, Instr, Operand, OperandKind, Reg, Type, Width, with_cpu};
 use crate::{Bits, Concrete};
 use rustc_hash::FxBuildHasher;
@@ -24,7 +25,7 @@ pub(super) fn size(function: &Function, data: &InstData, instr: &Instr) -> Optio
         return instr.size_at(isa, size);
     }
     let sizes = if sizer.is_float { isa.arithmetic_sizes } else { isa.sizes };
-    sizes.contains(&size).then_some(size)
+    is_among(sizes, size).then_some(size)
 }
 
 /// Learns what [`Width::Size`] stands for, while it tests operands.
