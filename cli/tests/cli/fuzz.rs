@@ -28,6 +28,22 @@ fn wrong_campaign(options: &str) -> (Folder, Value) {
 }
 
 #[test]
+fn a_users_wrong_rule_on_lanes_is_found_by_runs() {
+    for rule in [
+        "[combine]\nwrong: sub[L](umax[L](x, y), umin[L](x, y)) => xor[L](x, y)",
+        "[combine]\nwrong: shl[L](lshr[L](x, splat[L](C)), splat[L](C)) => x",
+        "[combine]\nwrong: extract[L](insert[L](v, x:L, I), J):L => x",
+        "[peephole aarch64]\nwrong: VSUB[L](VSMAX[L](x, y), VSMIN[L](x, y)) => VUABD[L](x, y)",
+    ] {
+        let folder = Folder::with("wrong.rules", rule);
+        let command = "fuzz --programs 40 --target aarch64 --rules wrong.rules --json";
+        let report = folder.lockstep(command).exits(1).json();
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        assert!(findings.any(|it| it["kind"] == "miscompile"), "{rule}: {report}");
+    }
+}
+
+#[test]
 fn a_users_wrong_rule_is_found_grouped_and_replayed() {
     let (folder, report) = wrong_campaign("--jobs 1");
     let findings = report["findings"].as_array().unwrap();

@@ -90,6 +90,14 @@ impl Frame {
         if key.is_some() && program.items.iter().any(reads_link) {
             return Err(Unsupported::new("llvm.returnaddress where that address is signed"));
         }
+        // A `half` is moved as four bytes, and only an array of them is packed closer than that.
+        let is_misaligned = |it: &Item| match it.action {
+            Action::Framed(word, Place::Incoming | Place::Outgoing) => word.values[2] % 4 != 0,
+            _ => false,
+        };
+        if requests.strict_align && program.items.iter().any(is_misaligned) {
+            return Err(Unsupported::new("an array of half on the stack under +strict-align"));
+        }
         let aligned = end.next_multiple_of(target.stack_align.into());
         let below =
             planted!("stack-misaligned", end.next_multiple_of(register_bytes.into()), aligned);

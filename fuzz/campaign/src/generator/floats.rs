@@ -1,7 +1,7 @@
 //! Statements on floats, and on vectors of them.
 
 use super::builder::{Builder, Int, Trust};
-use super::views::{Datum, constant_from, width_of};
+use super::views::{Datum, constant_from, vector, width_of};
 use lockstep_ir::llvm::{InstKind, Type, Value};
 use lockstep_ir::semantics::Format;
 use lockstep_ir::{Bits, FLOAT_PREDICATES, Flags, Op, Shape};
@@ -64,14 +64,15 @@ impl Builder<'_> {
         self.on_floats(Op::FCmp, Flags::empty(), &[left, right], Some(predicate), &ty)
     }
 
-    /// An operation whose operands and result are given as integers. `None` if one of them has a
-    /// width that no float of this program has.
-    pub fn float_by_bits(
+    /// An operation whose operands and result are given as integers. `width` is that of a lane.
+    /// `None` if one of them has a width that no float of this program has.
+    pub fn floats_by_bits(
         &mut self,
         op: Op,
         flags: Flags,
         mut operands: Vec<Int>,
         width: u32,
+        lanes: Option<u32>,
     ) -> Option<Int> {
         let shape = op.shape();
         let immediate = match shape {
@@ -80,9 +81,10 @@ impl Builder<'_> {
             _ => None,
         };
         let ty = |is_float, width| {
-            if is_float { self.float_type(width) } else { Some(Type::Int(width)) }
+            let lane = if is_float { self.float_type(width)? } else { Type::Int(width) };
+            Some(lanes.map_or(lane.clone(), |count| vector(count, lane)))
         };
-        let from = ty(shape.takes_floats(), operands[0].width)?;
+        let from = ty(shape.takes_floats(), operands[0].width / lanes.unwrap_or(1))?;
         let to = ty(shape.gives_float(), if immediate.is_some() { 1 } else { width })?;
         let operands: Vec<Datum> = operands.iter().map(|int| self.view(int, &from)).collect();
         let result = self.bounded(op, flags, &Vec::from_iter(&operands), immediate, &to);

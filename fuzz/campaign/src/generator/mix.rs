@@ -59,6 +59,7 @@ const STATEMENTS: &[(u32, Features, Statement)] = &[
     (1, Features::VECTORS, |builder| builder.vector_address()),
     (24, Features::VECTORS, |builder| builder.vector_loop()),
     (16, Features::VECTORS, |builder| builder.vector_idiom()),
+    (40, Features::VECTORS, |builder| builder.plant_on_lanes()),
     (14, Features::EXCEPTIONS, |builder| builder.try_block()),
     (12, Features::ATOMICS, |builder| builder.atomic()),
     (5, Features::BARRIERS, |builder| builder.barrier()),
@@ -192,8 +193,10 @@ pub(super) fn draw_options(
         // Some rules see their pattern only when the combiner has not tidied it away, and a
         // lowering that is the last resort may be one that the combiner undoes.
         let phase = if dice.percent(75) { Phase::Combine } else { Phase::Lower };
-        let halved =
-            rules.all.iter().filter(|rule| rule.builtin && rule.phase == phase && dice.percent(50));
+        let halved = rules
+            .on_scalars
+            .iter()
+            .filter(|rule| rule.builtin && rule.phase == phase && dice.percent(50));
         options.disabled_rules.extend(halved.map(|rule| rule.name.clone()));
     }
     options

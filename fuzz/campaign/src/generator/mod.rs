@@ -13,6 +13,7 @@ mod dice;
 mod effects;
 mod exceptions;
 mod floats;
+mod lanes;
 mod memory;
 mod mix;
 mod pattern;
@@ -83,7 +84,8 @@ struct TargetRules<'a> {
     weight: u32,
     /// Those of its rules and of its other steps.
     names: Vec<&'a str>,
-    all: Vec<&'a Rule>,
+    on_scalars: Vec<&'a Rule>,
+    on_lanes: Vec<&'a Rule>,
     users: Vec<&'a Rule>,
     /// The rules whose replacement is each target instruction.
     builders: FxHashMap<Opcode, Vec<&'a Rule>>,
@@ -97,9 +99,7 @@ impl<'a> TargetRules<'a> {
             .filter(|(step, _)| applies(rules.step_family(*step)))
             .map(|(_, name)| &**name)
             .collect();
-        // Rules that state their lanes are left to the vectors that programs have anyway.
-        let is_planted = |rule: &&Rule| applies(rule.family) && !rule.has_lanes;
-        let all: Vec<&Rule> = rules.rules().iter().filter(is_planted).collect();
+        let all: Vec<&Rule> = rules.rules().iter().filter(|rule| applies(rule.family)).collect();
         let mut builders: FxHashMap<Opcode, Vec<&Rule>> = FxHashMap::default();
         for rule in all.iter().filter(|rule| rule.results[0] > rule.root) {
             if let Some(built) = rule[rule.results[0]].kind.as_inst() {
@@ -108,7 +108,9 @@ impl<'a> TargetRules<'a> {
         }
         let users = all.iter().copied().filter(|rule| !rule.builtin).collect();
         let kin = Target::all().into_iter().filter(|it| it.family() == target.family()).count();
-        TargetRules { target, weight: FAMILY_WEIGHT / kin as u32, names, all, users, builders }
+        let (on_lanes, on_scalars) = all.iter().partition(|rule| rule.has_lanes);
+        let weight = FAMILY_WEIGHT / kin as u32;
+        TargetRules { target, weight, names, on_scalars, on_lanes, users, builders }
     }
 }
 

@@ -6,9 +6,9 @@
 use super::TargetRules;
 use super::dice::Dice;
 use super::unknowns::{Hints, Unknowns};
-use lockstep_codegen::rules::{InstNode, NodeId, NodeKind, Phase, Rule};
-use lockstep_ir::Bits;
+use lockstep_codegen::rules::{InstNode, NodeId, NodeKind, Phase, Rule, WidthSource};
 use lockstep_ir::mir::Opcode;
+use lockstep_ir::{Bits, Op, Predicate};
 use rustc_hash::FxHashMap;
 
 /// Peepholes may build each other's patterns, so running them backwards need not end.
@@ -66,6 +66,16 @@ impl<'r> Pattern<'r> {
         self.width(term).and(self.instances[term.instance].value(term.node))
     }
 
+    /// The width of an instruction's lanes, if it states one.
+    pub fn lane(&self, term: Term) -> Option<u32> {
+        self.instances[term.instance].width_of(self.kind(term).as_inst()?.lane?)
+    }
+
+    pub fn comparison(&self, predicate: Term) -> Option<Op> {
+        let index = self.constant(predicate)?.saturating_u32() as usize;
+        Some(Op::ICmp(Predicate::ALL[index % Predicate::ALL.len()]))
+    }
+
     /// What to write for `term`, which is not a target instruction.
     pub fn generic(&mut self, mut term: Term, dice: &mut Dice<'_>) -> Option<Term> {
         loop {
@@ -91,7 +101,8 @@ impl<'r> Pattern<'r> {
             self.rules.builders.get(&opcode).filter(|_| self.instances.len() < MAX_INSTANCES)?;
         let start = dice.below(builders.len());
         let candidates = builders[start..].iter().chain(&builders[..start]);
-        let fitting = candidates.filter_map(|&rule| {
+        let has_lanes = self.instances[0].rule.has_lanes;
+        let fitting = candidates.filter(|rule| has_lanes || !rule.has_lanes).filter_map(|&rule| {
             let mut fit = Fit::default();
             self.unify(term, rule, rule.results[0], &mut fit).then_some((rule, fit))
         });
@@ -114,6 +125,15 @@ impl<'r> Pattern<'r> {
             (_, NodeKind::Value) => fit.values.push((node, term)),
             (NodeKind::Value | NodeKind::Place, _) | (NodeKind::Constant, NodeKind::Number(_)) => {}
             (NodeKind::Inst(ours), NodeKind::Inst(theirs)) => {
+                if let (Some(lane), Some(id)) = (self.lane(term), theirs.lane) {
+                    match rule.widths[id].source {
+                        WidthSource::Fixed(fixed) if fixed != lane => return false,
+                        WidthSource::Computed(node) => {
+                            fit.hints.constants.push((node, Bits::new(32, lane.into())))
+                        }
+                        _ => fit.hints.widths.push((id, lane)),
+                    }
+                }
                 let mut operands = ours.operands.iter().zip(&theirs.operands);
                 return is_form_of(ours.opcode, theirs.opcode)
                     && operands.all(|(&our, &their)| self.unify(term.to(our), rule, their, fit));

@@ -7,9 +7,10 @@ use super::builder::{Builder, Int, Trust};
 use super::pattern::{Pattern, Term};
 use super::pointers::Pointer;
 use super::unknowns::{Hints, Unknowns, has_floats, is_float};
+use super::views::{Datum, vector};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
 use lockstep_ir::llvm::{Extension, InstKind, Type, Value};
-use lockstep_ir::mir::Opcode;
+use lockstep_ir::mir::{Opcode, Packed};
 use lockstep_ir::semantics::{Val, evaluate};
 use lockstep_ir::{Bits, Concrete, Flags, Op, Predicate, Shape};
 
@@ -31,14 +32,24 @@ impl Plant<'_> {
 impl<'a> Builder<'a> {
     pub fn plant(&mut self) {
         let theirs = !self.rules.users.is_empty() && self.dice.percent(60);
-        let rule = self.dice.pick(if theirs { &self.rules.users } else { &self.rules.all });
-        if !has_floats(rule) {
+        let rule = self.dice.pick(if theirs { &self.rules.users } else { &self.rules.on_scalars });
+        if rule.has_lanes {
+            self.mix.features.contains(Features::VECTORS).then(|| self.plant_rule(rule));
+        } else if !has_floats(rule) {
             self.plant_rule(rule);
         } else if self.mix.features.contains(Features::FLOATS) {
             let usual = std::mem::replace(&mut self.mix.disguises, 80);
             self.plant_rule(rule);
             self.mix.disguises = usual;
         }
+    }
+
+    pub fn plant_on_lanes(&mut self) {
+        if self.rules.on_lanes.is_empty() {
+            return self.vector_operation();
+        }
+        let rule = self.dice.pick(&self.rules.on_lanes);
+        self.plant_rule(rule);
     }
 
     fn plant_rule(&mut self, rule: &'a Rule) {
@@ -69,8 +80,8 @@ impl<'a> Builder<'a> {
             return self.conditional_on(&result);
         }
         match self.native(&result) {
-            Some(float) => self.define_float(float),
-            None => self.define(result),
+            Some(native) if matches!(native.ty.lane(), Type::Float(_)) => self.define_float(native),
+            _ => self.define(result),
         }
     }
 
@@ -150,7 +161,7 @@ impl<'a> Builder<'a> {
         }
         let guards = &pattern.rule(term).guards;
         if guards.iter().any(|it| matches!(*it, Guard::NotClass(value, _) if value == term.node)) {
-            int = self.float_by_bits(Op::UIToFP, Flags::empty(), vec![int], width)?;
+            int = self.floats_by_bits(Op::UIToFP, Flags::empty(), vec![int], width, None)?;
         }
         if guards.contains(&Guard::NotPoison(term.node)) {
             int = self.plain(Op::Freeze, &[&int], width);
@@ -168,6 +179,7 @@ impl<'a> Builder<'a> {
         let size = accessed.map_or(4, |bits| bits.saturating_u32().clamp(8, 256) / 8);
         let operand = |index: usize| term.to(inst.operands[index]);
         match inst.opcode {
+            _ if inst.lane.is_some() => Some(vec![self.planted_on_lanes(plant, term, inst)?]),
             Opcode::Op(Op::PtrAdd) | Opcode::FrameIndex | Opcode::GlobalValue => {
                 let pointer = self.address(plant, term, size)?;
                 Some(vec![self.load_from(&pointer, 8 * size)])
@@ -225,8 +237,7 @@ impl<'a> Builder<'a> {
         }
         let (from, mut width) = (operands[0].width, plant.pattern.width(term)?);
         if let Some(predicate) = inst.predicate {
-            let index = plant.pattern.constant(term.to(predicate))?.saturating_u32() as usize;
-            (op, width) = (Op::ICmp(Predicate::ALL[index % Predicate::ALL.len()]), 1);
+            (op, width) = (plant.pattern.comparison(term.to(predicate))?, 1);
         }
         let well_typed = match op.shape() {
             Shape::Extend | Shape::FloatExtend => from < width,
@@ -239,12 +250,64 @@ impl<'a> Builder<'a> {
             op = commuted;
             operands.swap(0, 1);
         }
-        let flags =
-            if self.dice.percent(75) { inst.flags & op.allowed_flags() } else { self.flags(op) };
+        let flags = self.planted_flags(inst, op);
         if well_typed && op.is_float() {
-            return Some(vec![self.float_by_bits(op, flags, operands, width)?]);
+            return Some(vec![self.floats_by_bits(op, flags, operands, width, None)?]);
         }
         well_typed.then(|| self.apply(op, flags, &operands, width))
+    }
+
+    fn planted_flags(&mut self, inst: &InstNode, op: Op) -> Flags {
+        if self.dice.percent(75) { inst.flags & op.allowed_flags() } else { self.flags(op) }
+    }
+
+    fn planted_on_lanes(
+        &mut self,
+        plant: &mut Plant<'a>,
+        term: Term,
+        inst: &InstNode,
+    ) -> Option<Int> {
+        let opcode = match inst.predicate {
+            Some(predicate) => plant.pattern.comparison(term.to(predicate))?.into(),
+            None => inst.opcode,
+        };
+        let packed = Packed::new(opcode, plant.pattern.lane(term)?)?;
+        let terms = Vec::from_iter(inst.operands.iter().map(|&node| term.to(node)));
+        let widths = [term].into_iter().chain(terms.iter().copied());
+        let widths = widths.map(|it| plant.pattern.width(it)).collect::<Option<Vec<_>>>()?;
+        let counts = packed.counts(&widths)?;
+        let mut operands = Vec::new();
+        for ((&term, &width), &count) in terms.iter().zip(&widths[1..]).zip(&counts[1..]) {
+            operands.push(match count {
+                1 => self.planted(plant, term)?.into(),
+                _ => self.planted_vector(plant, term, count, width)?,
+            });
+        }
+        let flags = match opcode {
+            Opcode::Op(op) => self.planted_flags(inst, op),
+            _ => Flags::empty(),
+        };
+        self.packed(packed, flags, &operands, widths[0])
+    }
+
+    fn planted_vector(
+        &mut self,
+        plant: &mut Plant<'a>,
+        term: Term,
+        count: u32,
+        width: u32,
+    ) -> Option<Datum> {
+        let term = plant.pattern.generic(term, &mut self.dice)?;
+        if matches!(plant.pattern.kind(term), NodeKind::Value) && plant.written(term).is_none() {
+            let ty = vector(count, Type::Int(width / count));
+            let mut value = self.fresh_datum(&ty);
+            if plant.pattern.rule(term).guards.contains(&Guard::NotPoison(term.node)) {
+                value = self.derive(InstKind::Op(Op::Freeze), &ty, &[&value]);
+            }
+            plant.written.push((term, vec![self.bits_of(value)]));
+        }
+        let int = self.results(plant, term)?.into_iter().next()?;
+        self.as_lanes(&int, count, width)
     }
 
     /// A valid address with the shape of `term`. Its offsets are worked out here and first taken

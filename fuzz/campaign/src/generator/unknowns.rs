@@ -9,17 +9,21 @@ use lockstep_codegen::rules::{
     Bindings, Guard, InstNode, NodeId, NodeKind, Phase, Rule, WidthId, WidthSource,
 };
 use lockstep_ir::llvm::Extension;
-use lockstep_ir::mir::{Opcode, OperandKind};
+use lockstep_ir::mir::{Isa, Opcode, OperandKind, Packed};
 use lockstep_ir::semantics::Format;
+use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, Concrete, MAX_WIDTH, Op, Shape};
 use std::rc::Rc;
 
 const ATTEMPTS: usize = 80;
 const FLOAT_WIDTHS: [u32; 10] = [32, 32, 32, 32, 64, 64, 64, 64, 16, 128];
+/// In a rule that states its lanes: those of vectors, and of the masks and scalars beside them.
+const VECTOR_WIDTHS: [u32; 11] = [128, 128, 128, 64, 64, 64, 32, 32, 16, 8, 4];
 
 #[derive(Clone)]
 pub(super) struct Unknowns<'r> {
     pub rule: &'r Rule,
+    isa: &'static Isa,
     widths: Vec<u32>,
     /// Each is resized to its node's width when it is read.
     constants: Vec<Option<Bits>>,
@@ -66,9 +70,10 @@ impl<'r> Unknowns<'r> {
         hints: Hints,
         dice: &mut Dice<'_>,
     ) -> Unknowns<'r> {
+        let isa = target.isa();
         let (widths, constants) = (vec![32; rule.widths.len()], vec![None; rule.root + 1]);
-        let mut best = Unknowns { rule, widths, constants, wanted: hints.constants.into() };
-        let sizes = target.isa().sizes;
+        let mut best = Unknowns { rule, isa, widths, constants, wanted: hints.constants.into() };
+        let sizes = isa.sizes;
         let usual = if is_late(rule) && !sizes.contains(&usual) { dice.pick(sizes) } else { usual };
         let mut free = Vec::new();
         for (id, width) in rule.widths.iter().enumerate() {
@@ -82,6 +87,7 @@ impl<'r> Unknowns<'r> {
                     free.push(Unknown::Width(id));
                     let truth = if is_late(rule) { 32 } else { 1 };
                     match best.is_float_width(id) {
+                        _ if rule.has_lanes => best.width_beside_lanes(id, dice),
                         true => dice.pick(&FLOAT_WIDTHS[..if is_late(rule) { 8 } else { 10 }]),
                         false if best.is_truth(id) => truth,
                         false => usual,
@@ -102,19 +108,19 @@ impl<'r> Unknowns<'r> {
             best.constants[node] = Some(wanted.unwrap_or_else(|| best.candidate(node, dice)));
         }
         if !free.is_empty() {
-            best.search(&free, target, dice);
+            best.search(&free, dice);
         }
         best
     }
 
-    fn search(&mut self, free: &[Unknown], target: &Target, dice: &mut Dice<'_>) {
+    fn search(&mut self, free: &[Unknown], dice: &mut Dice<'_>) {
         let mut faults = self.faults();
         for _ in 0..ATTEMPTS {
             if faults == 0 {
                 break;
             }
             let mut next = self.clone();
-            next.change(dice.pick(free), target, dice);
+            next.change(dice.pick(free), dice);
             let next_faults = next.faults();
             if next_faults <= faults {
                 (*self, faults) = (next, next_faults);
@@ -136,13 +142,14 @@ impl<'r> Unknowns<'r> {
         });
     }
 
-    fn change(&mut self, unknown: Unknown, target: &Target, dice: &mut Dice<'_>) {
+    fn change(&mut self, unknown: Unknown, dice: &mut Dice<'_>) {
         match unknown {
             Unknown::Width(id) => {
                 let other = dice.pick(&self.widths);
                 self.widths[id] = match dice.below(6) {
+                    _ if self.rule.has_lanes => self.width_beside_lanes(id, dice),
                     _ if self.is_float_width(id) => dice.pick(&FLOAT_WIDTHS),
-                    _ if is_late(self.rule) => dice.pick(target.isa().sizes),
+                    _ if is_late(self.rule) => dice.pick(self.isa.sizes),
                     0 => other,
                     1 => (2 * other).min(MAX_WIDTH),
                     2 => other.div_ceil(2),
@@ -154,9 +161,47 @@ impl<'r> Unknowns<'r> {
         }
     }
 
+    fn width_beside_lanes(&self, id: WidthId, dice: &mut Dice<'_>) -> u32 {
+        let mut all = self.rule.nodes.iter().filter_map(|node| node.kind.as_inst());
+        match all.any(|inst| inst.lane == Some(id)) {
+            true => dice.pick(&[8, 16, 32, 32, 64]),
+            false => dice.pick(&VECTOR_WIDTHS),
+        }
+    }
+
+    /// A vector is most often a splat, and an index or a mask stays near the lanes that there are.
     fn candidate(&self, node: NodeId, dice: &mut Dice<'_>) -> Bits {
+        let width = self.width_of(self.rule[node].width).unwrap_or(32);
+        let user = self.instructions().find(|it| it.lane.is_some() && it.operands.contains(&node));
+        let lane = user.and_then(|user| self.width_of(user.lane?)).filter(|&lane| lane > 0);
+        let (Some(user), Some(lane)) = (user, lane) else {
+            return self.scalar_candidate(node, width, dice);
+        };
+        let is_last = user.operands.last() == Some(&node);
+        match user.opcode {
+            Opcode::Vector(VectorOp::Shuffle) if is_last => {
+                let count = width.div_ceil(8);
+                let (start, step) = (dice.between(0, count), dice.between(0, 2));
+                let mask = Vec::from_iter((0..count).map(|index| Some(start + step * index)));
+                Packed::mask_bits(&mask).resize(width)
+            }
+            Opcode::Vector(_) | Opcode::Target(_) if is_last && dice.percent(70) => {
+                let bound = dice.pick(&[2, (128 / lane).max(1), lane]);
+                Bits::new(width, dice.between(0, bound - 1).into())
+            }
+            Opcode::Op(op) if is_last && op.shape().has_immediate() => {
+                self.scalar_candidate(node, lane, dice).resize(width)
+            }
+            _ if dice.percent(85) => {
+                let one = self.scalar_candidate(node, lane, dice);
+                (1..width / lane).fold(one.clone(), |low, _| one.concat(&low)).resize(width)
+            }
+            _ => self.scalar_candidate(node, width, dice),
+        }
+    }
+
+    fn scalar_candidate(&self, node: NodeId, width: u32, dice: &mut Dice<'_>) -> Bits {
         let rule = self.rule;
-        let width = self.width_of(rule[node].width).unwrap_or(32);
         if let Some(names) = rule.widths[rule[node].width].names {
             return Bits::new(width, dice.below(names.len()) as u64);
         }
@@ -243,6 +288,9 @@ impl<'r> Unknowns<'r> {
     }
 
     fn is_sensible(&self, inst: &InstNode) -> Option<bool> {
+        if let Some(lane) = inst.lane {
+            return self.fits_lanes(inst, self.width_of(lane)?);
+        }
         let operand = || self.width_of(self.rule[*inst.operands.first()?].width);
         let result = || self.width_of(*inst.results.first()?);
         let last = || self.value(*inst.operands.last()?).map(|bits| bits.saturating_u32());
@@ -266,6 +314,22 @@ impl<'r> Unknowns<'r> {
                 _ => true,
             },
             _ => true,
+        })
+    }
+
+    fn fits_lanes(&self, inst: &InstNode, lane: u32) -> Option<bool> {
+        let operands = inst.operands.iter().map(|&node| &self.rule[node].width);
+        let widths = inst.results.iter().chain(operands).map(|&id| self.width_of(id));
+        let widths = widths.collect::<Option<Vec<_>>>()?;
+        Some(match inst.opcode.with_lane(self.isa, lane)? {
+            Opcode::Packed(packed) if is_late(self.rule) => packed.is_held(self.isa, &widths),
+            Opcode::Packed(packed) => packed.counts(&widths).is_some(),
+            Opcode::Target(instr) => {
+                let kinds = instr.operands.iter().zip(&widths[inst.results.len()..]);
+                let mut vectors = kinds.filter(|(kind, _)| matches!(kind, OperandKind::Float(_)));
+                vectors.all(|(_, width)| self.isa.vector_sizes.contains(width))
+            }
+            _ => false,
         })
     }
 }

@@ -113,12 +113,8 @@ impl Builder<'_> {
     }
 
     fn with_lanes(&mut self, value: &Datum, ty: &Type) -> Datum {
-        let op = match width_of(ty).cmp(&width_of(&value.ty)) {
-            std::cmp::Ordering::Less => Op::Trunc,
-            std::cmp::Ordering::Equal => return value.clone(),
-            std::cmp::Ordering::Greater => self.dice.pick(&[Op::ZExt, Op::SExt]),
-        };
-        self.derive(InstKind::Op(op), ty, &[value])
+        let extension = self.dice.pick(&[Op::ZExt, Op::SExt]);
+        self.resized_lanes(extension, value, width_of(ty.lane()))
     }
 
     /// At times only in the lanes where a test of `compared` holds.

@@ -4,10 +4,10 @@ use super::builder::{Builder, Int, Trust};
 use super::views::{Datum, constant_from, vector, width_of};
 use lockstep_ir::llvm::{Constant, InstKind, Type, Value};
 use lockstep_ir::vector::VectorOp;
-use lockstep_ir::{Bits, Op, Predicate, Shape};
+use lockstep_ir::{Bits, Flags, Op, Predicate, Shape};
 
 #[rustfmt::skip]
-const LANEWISE: [Op; 39] = [
+pub(super) const LANEWISE: [Op; 39] = [
     Op::Add, Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Shl, Op::LShr, Op::AShr,
     Op::UDiv, Op::SDiv, Op::URem, Op::SRem, Op::FShl, Op::FShr, Op::Abs, Op::SMin, Op::SMax,
     Op::UMin, Op::UMax, Op::BSwap, Op::BitReverse, Op::Ctlz, Op::Cttz, Op::Ctpop, Op::UAddSat,
@@ -34,12 +34,12 @@ impl Builder<'_> {
             .unwrap_or_else(|| self.dice.pick(&self.mix.vectors))
     }
 
-    fn insert_at(&mut self, whole: &Datum, lane: &Datum, index: Int) -> Datum {
+    pub fn insert_at(&mut self, whole: &Datum, lane: &Datum, index: Int) -> Datum {
         let index = Int { trust: index.trust.of_bits(), ..index };
         self.derive(InstKind::Vector(VectorOp::Insert), &whole.ty, &[whole, lane, &index.into()])
     }
 
-    fn shuffled(&mut self, operands: [&Datum; 2], mask: Vec<Option<u32>>) -> Datum {
+    pub fn shuffled(&mut self, operands: [&Datum; 2], mask: Vec<Option<u32>>) -> Datum {
         let ty = vector(mask.len() as u32, operands[0].ty.lane().clone());
         let trust = if mask.contains(&None) { Trust::Poison } else { Trust::Exact };
         self.derive(InstKind::Shuffle(mask.into()), &ty, &operands).at_best(trust)
@@ -88,24 +88,42 @@ impl Builder<'_> {
             _ => operands.push(self.second_operand(op, &ty)),
         }
         let flags = self.flags(op);
-        let values = operands.iter().map(|it| it.value.clone());
-        let value = self.emit_flagged(InstKind::Op(op), flags, result.clone(), values);
-        let worst = operands.iter().map(|it| it.trust).max().filter(|_| flags.is_empty());
-        self.define_datum(Datum { value, ty: result, trust: worst.unwrap_or(Trust::Poison) });
+        let result = self.with_flags(op, flags, &operands, result);
+        self.define_datum(result);
     }
 
-    /// A divisor is positive, and an amount in range.
+    /// An operation on integers that makes no poison but by its flags.
+    pub fn with_flags(&mut self, op: Op, flags: Flags, operands: &[Datum], ty: Type) -> Datum {
+        let values = operands.iter().map(|it| it.value.clone());
+        let value = self.emit_flagged(InstKind::Op(op), flags, ty.clone(), values);
+        let worst = operands.iter().map(|it| it.trust).max().filter(|_| flags.is_empty());
+        Datum { value, ty, trust: worst.unwrap_or(Trust::Poison) }
+    }
+
     fn second_operand(&mut self, op: Op, ty: &Type) -> Datum {
-        let width = width_of(ty.lane());
+        let value = match op.shape() == Shape::Shift || op.is_division() {
+            false => return self.datum_operand(ty),
+            true if self.dice.percent(self.mix.constants + 20) => self.constant_of_type(ty).into(),
+            true => self.datum(ty, Trust::Exact),
+        };
+        self.made_safe(op, value)
+    }
+
+    /// A divisor becomes positive, and the amount of a shift comes into range.
+    pub fn made_safe(&mut self, op: Op, value: Datum) -> Datum {
+        let (ty, width) = (&value.ty, width_of(value.ty.lane()));
         let (mask, ones) = match op.shape() {
             Shape::Shift => (Bits::new(width, (1 << width.ilog2()) - 1), Bits::zero(width)),
             _ if op.is_division() => (Bits::signed_max(width), Bits::new(width, 1)),
-            _ => return self.datum_operand(ty),
+            _ => return value,
         };
-        if self.dice.percent(self.mix.constants + 20) {
-            return constant_from(ty, |_| &(&self.dice.constant(width) & &mask) | &ones).into();
+        if let Value::Constant(Constant::Aggregate(_, lanes)) = &value.value {
+            let safe = |index: u32| match &lanes[index as usize] {
+                Constant::Int(bits) if !(bits & &mask).is_zero() => bits & &mask,
+                _ => ones.clone(),
+            };
+            return constant_from(ty, safe).into();
         }
-        let value = self.datum(ty, Trust::Exact);
         let masked = self.derive(InstKind::Op(Op::And), ty, &[&value, &splat(ty, mask)]);
         if ones.is_zero() {
             masked
@@ -247,13 +265,18 @@ impl Builder<'_> {
         let op = self.dice.pick(&Vec::from_iter(ops));
         let start = matches!(op, Op::FAdd | Op::FMul).then(|| self.datum_operand(ty.lane()));
         let whole = self.datum(&ty, Trust::AnyNan);
-        let operands = Vec::from_iter(start.iter().chain([&whole]));
-        let result = self.derive(InstKind::Vector(VectorOp::Reduce(op)), ty.lane(), &operands);
-        self.define_datum(result.at_best(match op {
+        let result = self.reduced(op, start.as_ref(), &whole);
+        self.define_datum(result);
+    }
+
+    pub fn reduced(&mut self, op: Op, start: Option<&Datum>, whole: &Datum) -> Datum {
+        let operands = Vec::from_iter(start.into_iter().chain([whole]));
+        let kind = InstKind::Vector(VectorOp::Reduce(op));
+        self.derive(kind, whole.ty.lane(), &operands).at_best(match op {
             Op::MinNum | Op::MaxNum => Trust::Arbitrary,
-            _ if is_float => Trust::AnyNan,
+            _ if op.is_float() => Trust::AnyNan,
             _ => Trust::Exact,
-        }));
+        })
     }
 
     /// The same bits in another number of lanes, which differs by byte order.

@@ -269,6 +269,10 @@ impl Printer<'_> {
         write!(self.out, "landingpad {}", inst.ty)?;
         self.put_if(pad.is_cleanup, " cleanup")?;
         pad.split(&inst.operands).try_for_each(|(types, is_filter)| {
+            // LLVM reads `[]` as poison, which is no filter.
+            if types.is_empty() {
+                return self.put(" filter [0 x ptr] zeroinitializer");
+            }
             self.put_if(!is_filter, " catch ")?;
             self.put_if(is_filter, format_args!(" filter [{} x ptr] [", types.len()))?;
             self.typed_values(types, locals)?;
