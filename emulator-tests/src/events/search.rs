@@ -210,6 +210,14 @@ impl<'a> Search<'a> {
                 nearest = nearest.max(if is_part { Miss::Divisible } else { Miss::Absent });
                 continue;
             }
+            // A narrow exchange that fails may write back its word, with the value of a later store.
+            let size = event.bytes.len() as u64;
+            let is_own = |(at, it): (usize, &Seen)| {
+                at > index && it.size == size && self.covers(it, event, writes)
+            };
+            if !reads && seen.size > size && !seen.changes && self.candidates().any(is_own) {
+                continue;
+            }
             let end = self.check_atomicity(event, seen, reads && writes).and_then(|()| {
                 self.check_ordering(index, seen, [reads, writes], ordering, window.clone())
             });
