@@ -22,7 +22,7 @@ pub fn seeded_bytes(seed: u64, index: u64) -> Vec<u8> {
     key[8..16].copy_from_slice(&index.to_le_bytes());
     let mut random = StdRng::from_seed(key);
     // Small programs show a fault plainly; the few large ones reach spills and long branches.
-    let most = if random.random_ratio(1, 50) { 36 } else { 6 };
+    let most = if random.random_ratio(1, 40) { 36 } else { 5 };
     let mut bytes = vec![0; random.random_range(4..=most + 2) * RECORD_BYTES];
     random.fill_bytes(&mut bytes);
     bytes.chunks_mut(RECORD_BYTES).for_each(|record| record[RECORD_BYTES - 1] = SEPARATOR);
