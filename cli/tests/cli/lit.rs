@@ -215,12 +215,18 @@ fn llc_gets_the_test_as_it_is_written() {
 }
 
 #[test]
-fn neither_an_alias_nor_a_jump_to_an_argument_is_a_fault() {
+fn an_alias_a_jump_to_an_argument_and_a_returned_argument_are_no_faults() {
     let alias = "@a = alias void (), ptr @g\ndefine void @g() {\nret void\n}
         define void @f() {\ncall void @a()\nret void\n}";
     let jump = "define i32 @f(ptr %p) {
         indirectbr ptr %p, [label %a, label %b]\na:\nret i32 0\nb:\nret i32 1\n}";
-    for module in [alias, jump] {
+    let returned = |declared, called| {
+        format!(
+            "declare ptr @g(ptr {declared})\ndefine ptr @f(ptr %p) {{
+            %r = tail call ptr @g(ptr {called} %p)\nret ptr %p\n}}"
+        )
+    };
+    for module in [alias, jump, &returned("returned", ""), &returned("returned", "returned")] {
         let folder =
             Folder::with("in.ll", format!("; RUN: llc -mtriple=aarch64 -global-isel %s\n{module}"));
         let report =

@@ -7,6 +7,7 @@ use super::foreign::unmodelled_setting;
 use super::ir::{self, Ir, Source};
 use super::mir::{Mir, flow};
 use super::ssa::Flow;
+use crate::program::Action;
 use crate::prover::{Cuts, Extent, Point, Problem, Program, World};
 use crate::solver::{Allowance, Solver};
 use crate::{Cache, Config, Counterexample, Difference, Verdict};
@@ -114,10 +115,22 @@ impl Translated<'_> {
                 has_area && difference == Difference::UndefinedBehaviour,
                 "the alignment of a result in memory",
             ),
+            (self.has_returned_argument(module), "an argument that is `returned`"),
             (!self.source.undefs.is_empty(), "`undef`"),
             (has_lanes && difference == Difference::Poison, "poison in one lane of a register"),
         ];
         new.doubt.or(all.into_iter().find(|it| it.0).map(|it| it.1))
+    }
+
+    /// Whether a callee promises to give back an argument, so that its result may stand for that.
+    fn has_returned_argument(&self, module: &Module) -> bool {
+        self.source.program.steps().any(|step| {
+            let Action::Call { name, signature, .. } = step.action else { return false };
+            let callee = name.and_then(|name| module.function_named(name));
+            let declared = callee.map(|id| &module.functions[id].signature);
+            let mut params = signature.into_iter().chain(declared).flat_map(|it| &it.params);
+            params.any(|it| it.attributes.markers.has("returned"))
+        })
     }
 }
 
