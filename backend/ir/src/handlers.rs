@@ -1,6 +1,11 @@
 //! What a frame does with an exception that leaves one of its calls. IR, MIR and the tables of an
 //! object each say so in their own way, and name a type by a `T` of their own.
 
+/// Those of C, C++ and Rust. They do nothing for a call with no landing pad, and what they do for
+/// one that has a pad is modelled.
+pub const PERSONALITIES: [&str; 3] =
+    ["__gcc_personality_v0", "__gxx_personality_v0", "rust_eh_personality"];
+
 /// Tried in order. The first catch or filter that takes an exception decides.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Clause<T> {

@@ -142,6 +142,21 @@ fn right_code_is_proved_and_its_wrong_twin_is_not() {
 }
 
 #[test]
+fn a_personality_counts_where_there_is_no_landing_pad() {
+    let text = "declare void @g()\ndeclare i32 @__gcc_personality_v0(...)\ndeclare void @abort()\n\
+        define i32 @f(i32 %x) {\n  call void @g()\n  ret i32 %x\n}\n";
+    let folder = Folder::with("f.ll", text);
+    folder.tool("llc-22 -mtriple=aarch64-linux-gnu f.ll -o right.s");
+    let right = String::from_utf8(folder.read("right.s")).unwrap();
+    for (personality, code) in [("__gcc_personality_v0", 0), ("abort", 3)] {
+        let start = format!(".cfi_startproc\n.cfi_personality 0x1b, {personality}");
+        folder.write("f.s", right.replace(".cfi_startproc", &start));
+        folder.clang("aarch64", "-c f.s");
+        folder.lockstep("check f.ll f.o").exits(code);
+    }
+}
+
+#[test]
 fn a_routine_that_is_compiled_to_a_call_of_itself_is_not_proved() {
     let text =
         "define float @fmodf(float %a, float %b) {\n  %r = frem float %a, %b\n  ret float %r\n}\n";

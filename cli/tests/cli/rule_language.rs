@@ -196,6 +196,15 @@ fn a_matched_instruction_may_have_flags_that_the_pattern_does_not_list() {
             ("select(icmp(eq, x, 0):1, 1, t@add(x, 1)) => t", 0),
             ("sub(freeze(add(x, 1)), 1) if not_poison(x) => x", 1),
             ("fadd(t@fadd(x, 0.0), 0.0) => t", 1),
+            // Each of these two is wrong only if two instructions both have a flag.
+            (
+                "select(c, xor(t@add(x:8, y), u@sub(x, y)), z) if not_poison(x), not_poison(y) => select(c, xor(t, u), xor(z, and(xor(freeze(t), add(x, y)), xor(freeze(u), sub(x, y)))))",
+                1,
+            ),
+            (
+                "select(c, xor(t@shl(x:8, 1), u@add(x, x)), and(x, 64)) if zeros(t, 128), zeros(u, 128) => select(c, xor(t, u), 0)",
+                1,
+            ),
             ("and(t@or(freeze(x), 1), 0) => and(udiv(t, t), 0)", 1),
             (
                 "and(or(f@freeze(lshr(x, 1)), g@freeze(lshr(y, 1))), 0) if not_poison(x), not_poison(y) => and(and(f, g), signbit)",

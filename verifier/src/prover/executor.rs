@@ -4,7 +4,7 @@ use super::{Mode, Run};
 use crate::term::Term;
 use lockstep_ir::mir::Machine;
 use lockstep_ir::semantics::{Arithmetic, Val};
-use lockstep_ir::{Binary, Bits, Domain};
+use lockstep_ir::{Binary, Bits, Domain, Op};
 
 /// `M` is what a language has besides the run. With a [`Mode`], accesses are made in that mode.
 pub(crate) struct Executor<'a, M> {
@@ -52,7 +52,6 @@ impl<M> Domain for Executor<'_, M> {
     }
 
     fn float(&self, op: Arithmetic, operands: &[Term]) -> Term {
-        self.run.floats.borrow_mut().extend_from_slice(operands);
         self.run.terms.float(op, operands)
     }
 
@@ -60,8 +59,8 @@ impl<M> Domain for Executor<'_, M> {
         self.run.terms.is_nan(float)
     }
 
-    fn any_nan(&self, float: &Term) -> Term {
-        self.run.any_nan(*float)
+    fn nan_of(&self, op: Op, operands: &[Term], float: &Term) -> Term {
+        self.run.any_nan(op, operands, *float)
     }
 }
 

@@ -9,6 +9,7 @@ use super::{Cell, Choices, Memory, Name, State, World};
 use crate::symbolic::nans;
 use crate::symbolic::{either, shape};
 use crate::term::{Term, Terms};
+use lockstep_ir::Op;
 use lockstep_ir::semantics::Val;
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -43,8 +44,6 @@ pub(crate) struct Run<'a> {
     common: cell::Cell<Option<u32>>,
     /// Whether its choices are made as the old side's are, whichever side it is.
     is_favoured: cell::Cell<bool>,
-    /// The operands of the float operation that is under way, in their order.
-    pub(super) floats: RefCell<Vec<Term>>,
     pub(super) counterparts: OnceCell<Counterparts>,
     pub(super) trace: RefCell<Trace>,
     pub(super) exits: RefCell<Vec<Exit>>,
@@ -77,7 +76,6 @@ impl<'a> Run<'a> {
             subject: Term::FALSE.into(),
             common: Default::default(),
             is_favoured: false.into(),
-            floats: RefCell::default(),
             counterparts: OnceCell::new(),
             trace: RefCell::default(),
             exits: RefCell::default(),
@@ -101,7 +99,6 @@ impl<'a> Run<'a> {
     pub fn step(&self, site: Site) -> bool {
         self.site.set(site);
         self.common.set(None);
-        self.floats.borrow_mut().clear();
         self.world.steps.set(self.world.steps.get() + 1);
         if self.world.is_spent() {
             self.abandon(Gap::TooLarge);
@@ -238,16 +235,16 @@ impl<'a> Run<'a> {
     }
 
     /// `float`, or any NaN if it is one.
-    pub(super) fn any_nan(&self, float: Term) -> Term {
-        let (terms, operands) = (self.terms, self.floats.take());
-        let width = terms.width(float);
-        let own = || self.world.nan(self.side(), terms.without_choice(float), operands.clone());
+    pub(super) fn any_nan(&self, op: Op, operands: &[Term], float: Term) -> Term {
+        let (terms, width) = (self.terms, self.terms.width(float));
+        let own =
+            || self.world.nan(self.side(), terms.without_choice(float), (op, operands.into()));
         let nan = match (self.world.strategy.choices, self.side()) {
             (Choices::Open, _) if !self.world.restricts_nans.get() => self.choose(width),
             (Choices::Open, Side::Old) => terms.ite(
                 self.choose(1),
                 own(),
-                nans::restrict(terms, self.choose(width), &operands),
+                nans::restrict(terms, self.choose(width), operands),
             ),
             _ => own(),
         };

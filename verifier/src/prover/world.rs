@@ -6,6 +6,7 @@ use super::oracle::Oracle;
 use super::{Name, Side, Site, Unknowns};
 use crate::solver::Solver;
 use crate::term::{Term, Terms};
+use lockstep_ir::Op;
 use lockstep_ir::llvm::DataLayout;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -50,8 +51,10 @@ pub(crate) enum Choices {
     Open,
 }
 
-/// An unknown NaN, and the operands for which each side has had it.
-type Nan = (Term, [Option<Vec<Term>>; 2]);
+/// An operation, and its operands in their order.
+type Origin = (Op, Vec<Term>);
+/// An unknown NaN, and from what each side has had it.
+type Nan = (Term, [Option<Origin>; 2]);
 
 pub(crate) struct World<'a> {
     pub terms: &'a Terms,
@@ -177,16 +180,16 @@ impl<'a> World<'a> {
 
     /// The NaN that an operation gives, if one operation on the same operands always gives the same.
     /// In another order they may give another, which the old side may choose as well as any.
-    pub(super) fn nan(&self, side: Side, result: Term, operands: Vec<Term>) -> Term {
-        let (mut nans, own, operands) = (self.nans.borrow_mut(), side as usize, Some(operands));
+    pub(super) fn nan(&self, side: Side, result: Term, origin: Origin) -> Term {
+        let (mut nans, own, origin) = (self.nans.borrow_mut(), side as usize, Some(origin));
         let all = nans.entry(result).or_default();
-        let usable = (0..all.len()).filter(|&it| [&operands, &None].contains(&&all[it].1[own]));
-        let best = usable.min_by_key(|&it| [own, 1 - own].map(|side| all[it].1[side] != operands));
+        let usable = (0..all.len()).filter(|&it| [&origin, &None].contains(&&all[it].1[own]));
+        let best = usable.min_by_key(|&it| [own, 1 - own].map(|side| all[it].1[side] != origin));
         let index = best.unwrap_or_else(|| {
             all.push((self.terms.variable(self.terms.width(result)), [None, None]));
             all.len() - 1
         });
-        all[index].1[own] = operands;
+        all[index].1[own] = origin;
         all[index].0
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! Such a flag mostly adds poison that reaches the root, where it excuses any result. It can break a
 //! rule only if that poison may stop on the way or make the replacement undefined, or if it frees the
-//! sign of a zero. With no such sign and no `freeze`, flags change no bits: some one flag is then to
-//! blame for new poison, since the others only excuse more.
+//! sign of a zero. Unless it does that, or its poison meets a `freeze` or makes a guard hold, it changes
+//! nothing but poison: some one flag is then to blame for new poison, since the others only excuse more.
 
 use super::typing::{instructions, label, parts};
 use lockstep_codegen::rules::{Guard, InstNode, NodeId, NodeKind, Rule};
@@ -19,27 +19,27 @@ type Flag = (NodeId, (Flags, &'static str));
 /// truth says whether those are all the ways.
 pub(super) fn variants(rule: &Rule) -> (Vec<Rule>, bool) {
     let flags = unlisted(rule);
-    let changes_bits =
-        freezes(rule).next().is_some() || flags.iter().any(|it| it.1.0 == Flags::NSZ);
-    if !changes_bits || flags.len() > MOST_TOGETHER {
-        return (flags.iter().map(|&it| with_flags(rule, [it])).collect(), !changes_bits);
+    let watched = parts(rule, watchers(rule));
+    let interact = flags.iter().any(|it| it.1.0 == Flags::NSZ || watched.contains(&it.0));
+    if !interact || flags.len() > MOST_TOGETHER {
+        return (flags.iter().map(|&it| with_flags(rule, [it])).collect(), !interact);
     }
     let members =
         |set: u32| (0..).zip(&flags).filter(move |it| set >> it.0 & 1 == 1).map(|it| *it.1);
     ((1..1 << flags.len()).map(|set| with_flags(rule, members(set))).collect(), true)
 }
 
-fn freezes(rule: &Rule) -> impl Iterator<Item = NodeId> {
-    let all = instructions(rule).filter(|it| it.1.opcode == Op::Freeze.into());
-    all.map(|it| it.0).filter(|&it| it <= rule.root)
+/// The nodes at which poison can turn into something else: other bits, or a fact that is vacuous.
+fn watchers(rule: &Rule) -> impl Iterator<Item = NodeId> {
+    let freezes = instructions(rule).filter(|it| it.1.opcode == Op::Freeze.into());
+    freezes.map(|it| it.0).chain(rule.guards.iter().flat_map(Guard::subjects))
 }
 
 fn unlisted(rule: &Rule) -> Vec<Flag> {
     if rule.phase.is_plain() {
         return Vec::new();
     }
-    let subjects = rule.guards.iter().flat_map(Guard::subjects);
-    let seen = parts(rule, rule.results.iter().copied().chain(subjects).chain(freezes(rule)));
+    let seen = parts(rule, rule.results.iter().copied().chain(watchers(rule)));
     let (is_excused, mut flags) = (poison_is_excused(rule), Vec::new());
     for (node, inst) in instructions(rule).filter(|it| it.0 < rule.root && seen.contains(&it.0)) {
         let Opcode::Op(op) = inst.opcode else { continue };

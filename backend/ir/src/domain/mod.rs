@@ -9,7 +9,7 @@ pub(crate) mod format;
 pub use arithmetic::Arithmetic;
 pub use format::Format;
 
-use crate::Bits;
+use crate::{Bits, Op};
 use format::magnitude;
 
 /// The primitives of two operands, with their SMT-LIB meanings.
@@ -212,6 +212,12 @@ pub trait Domain {
     /// The float, or if that is a NaN, an arbitrary NaN.
     fn any_nan(&self, float: &Self::Value) -> Self::Value {
         chosen_nan(self, float)
+    }
+
+    /// As [`Domain::any_nan`], for what `op` makes of these operands. A domain may hold that the two
+    /// decide the NaN. The float alone does not: `x - y` and `x + -y` can give different ones.
+    fn nan_of(&self, _op: Op, _operands: &[Self::Value], float: &Self::Value) -> Self::Value {
+        self.any_nan(float)
     }
 
     fn with_sign(&self, float: &Self::Value, sign: &Self::Value) -> Self::Value {

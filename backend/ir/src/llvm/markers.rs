@@ -279,10 +279,7 @@ fn property(name: &str, value: &str) -> Meaning {
         // The call does what the intrinsic does, and may set `errno` as well, as llc's does.
         | Marker::INTRINSIC => Meaning::Hint,
 
-        // These do nothing for a frame with no landing pad. What they do with one is modelled.
-        "personality" if matches!(value,
-            "__gcc_personality_v0" | "__gxx_personality_v0" | "rust_eh_personality"
-        ) => Meaning::Hint,
+        "personality" if crate::handlers::PERSONALITIES.contains(&value) => Meaning::Hint,
 
         "local_unnamed_addr" | "unnamed_addr" | Marker::IN_INITIALIZER => Meaning::Promise,
 

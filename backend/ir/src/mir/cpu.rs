@@ -181,9 +181,9 @@ impl<'a> Expr<'a> {
         self.with(self.backing.leading_zeros(&self.handle))
     }
 
-    /// This float, or if it is a NaN, an arbitrary NaN.
-    pub fn any_nan(self) -> Expr<'a> {
-        self.with(self.backing.any_nan(&self.handle))
+    /// This float, which `op` made of `operand`, or if it is a NaN, an arbitrary NaN.
+    pub fn any_nan(self, op: Op, operand: Expr<'a>) -> Expr<'a> {
+        self.with(self.backing.nan_of(op, &[operand.handle], &self.handle))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::cpu::Backing;
 use super::{Cpu, Expr, Machine, Processor};
 use crate::semantics::Arithmetic;
-use crate::{Binary, Bits, Domain};
+use crate::{Binary, Bits, Domain, Op};
 use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 
@@ -123,8 +123,9 @@ impl<D: Domain> Domain for Handles<'_, D> {
         self.put(self.domain.is_nan(&self.get(*float)))
     }
 
-    fn any_nan(&self, float: &u32) -> u32 {
-        self.put(self.domain.any_nan(&self.get(*float)))
+    fn nan_of(&self, op: Op, operands: &[u32], float: &u32) -> u32 {
+        let operands: SmallVec<[D::Value; 3]> = operands.iter().map(|&it| self.get(it)).collect();
+        self.put(self.domain.nan_of(op, &operands, &self.get(*float)))
     }
 
     fn with_sign(&self, float: &u32, sign: &u32) -> u32 {

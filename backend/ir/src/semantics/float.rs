@@ -63,7 +63,7 @@ impl<D: Domain + ?Sized> Operation<'_, D> {
             Op::FPExt | Op::FPTrunc => convert(d, &x[0], width),
             _ => extremum(d, op, &x[0], &x[1]),
         };
-        d.any_nan(&result)
+        d.nan_of(op, x, &result)
     }
 
     fn truncate(&mut self, op: Op, x: &D::Value, width: u32) -> D::Value {

@@ -48,8 +48,8 @@ pub(super) const ROWS: &[Row] = rows! { cpu;
 /// Sums of products round twice. Before the 2008 standard's mode, `neg` and `abs` are arithmetic,
 /// and need not keep the bits of a NaN.
 pub(super) const FOREIGN: &[Row] = rows! { cpu;
-    "FABS" (d: FD; s: FS) typed(5, "abs.{s|d} {d}, {s}") => float(cpu, FAbs, &[s]).any_nan();
-    "FNEG" (d: FD; s: FS) typed(7, "neg.{s|d} {d}, {s}") => float(cpu, FNeg, &[s]).any_nan();
+    "FABS" (d: FD; s: FS) typed(5, "abs.{s|d} {d}, {s}") => float(cpu, FAbs, &[s]).any_nan(FAbs, s);
+    "FNEG" (d: FD; s: FS) typed(7, "neg.{s|d} {d}, {s}") => float(cpu, FNeg, &[s]).any_nan(FNeg, s);
     "FCMPE" (f: FCC; s: FS, t: FT, c: SIGNALLING_COMPARISON) typed(0x38, "c.{c}.{s|d} {s}, {t}") => cpu.apply(FCmp, &[s, t, c], 1);
     "FMADD" (d: FD; r: FR, s: FS, t: FT) extended(0x20, "madd.{s|d} {d}, {r}, {s}, {t}") => float(cpu, FAdd, &[float(cpu, FMul, &[s, t]), r]);
     "FMSUB" (d: FD; r: FR, s: FS, t: FT) extended(0x28, "msub.{s|d} {d}, {r}, {s}, {t}") => float(cpu, FSub, &[float(cpu, FMul, &[s, t]), r]);

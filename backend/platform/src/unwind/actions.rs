@@ -63,7 +63,7 @@ impl Reader<'_> {
         }
     }
 
-    fn follow(&mut self, pointer: Pointer) -> Result<u64> {
+    pub fn follow(&mut self, pointer: Pointer) -> Result<u64> {
         match pointer {
             Pointer::Direct(address) => Ok(address),
             Pointer::Indirect(mut at) => self.number(&mut at, gimli::DW_EH_PE_absptr),

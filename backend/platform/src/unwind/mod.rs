@@ -40,6 +40,7 @@ struct Entry {
     code: Range<u64>,
     /// Each from its address on.
     rows: Vec<(u64, Result<Row>)>,
+    personality: Option<Result<u64>>,
     /// `None` with no exception table.
     sites: Option<Result<Vec<Site>>>,
 }
@@ -77,6 +78,11 @@ impl Tables {
         let site = sites[..sites.partition_point(|it| it.calls.start <= inside)].last();
         let site = site.filter(|it| it.calls.contains(&inside));
         Ok(site.ok_or(Obstacle::Wrong("no range, which ends the program"))?.landing.as_ref())
+    }
+
+    /// The routine that an unwinder calls there, whether or not there is a pad or an exception table.
+    pub fn personality(&self, back: u64) -> Result<Option<u64>> {
+        self.entry(back.wrapping_sub(1))?.personality.clone().transpose()
     }
 
     /// Those that can be read of the function at `start`.

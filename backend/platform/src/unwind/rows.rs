@@ -91,7 +91,9 @@ pub(super) fn entries(
             let sites = pointers.map(|(personality, table)| {
                 Reader { memory, layout, image, endian }.sites(code.start, personality, table)
             });
-            entries.push(Entry { code, rows, sites });
+            let personality =
+                entry.personality().map(|it| Reader { memory, layout, image, endian }.follow(it));
+            entries.push(Entry { code, rows, personality, sites });
         }
     }
     Ok(entries)

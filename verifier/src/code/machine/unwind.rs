@@ -8,7 +8,7 @@ use crate::code::exceptions;
 use crate::code::places::Holder;
 use crate::prover::{Name, Point};
 use crate::term::Term;
-use lockstep_ir::handlers::Handlers;
+use lockstep_ir::handlers::{Handlers, PERSONALITIES};
 use lockstep_ir::mir::{Authentication, Register};
 use lockstep_platform as platform;
 use lockstep_platform::unwind::{Obstacle, Row, Tables};
@@ -40,6 +40,11 @@ impl Unwinding<'_> {
             .collect()
     }
 
+    fn is_known(&self, personality: u64) -> bool {
+        let name = self.names.get(&personality).and_then(Option::as_deref);
+        name.is_some_and(|it| PERSONALITIES.contains(&it))
+    }
+
     fn named(&self, handlers: &Handlers<u64>) -> Handlers<Arc<str>> {
         // No symbol has a null in its name.
         let name = |it: &u64| {
@@ -57,14 +62,17 @@ impl Cpu<'_> {
     pub fn prepare_to_unwind(&self, back: Point) -> Option<Point> {
         let (run, unwinding) = (self.run, self.machine.unwinding?);
         let address = unwinding.start + WORD * u64::from(back);
-        let found = unwinding
-            .tables
+        let tables = unwinding.tables;
+        let found = tables
             .row(address)
-            .and_then(|row| Ok((row, unwinding.tables.landing(address)?)));
+            .and_then(|_| Ok((tables.personality(address)?, tables.landing(address)?)));
         match found {
             Err(Obstacle::Unmodelled(what)) => run.unmodelled(what),
             Err(Obstacle::Wrong(what)) => {
                 run.breach(format!("makes a call for which the unwind tables have {what}"))
+            }
+            Ok((Some(personality), None)) if !unwinding.is_known(personality) => {
+                run.unmodelled("a personality other than those of C, C++ and Rust")
             }
             Ok((_, landing)) => {
                 let (pad, handlers) = landing?;
