@@ -122,3 +122,35 @@ for_each_target!(the_return_address_is_in_the_caller, |target| {
         folder.lockstep(&format!("verify in.ll {level} --only proofs")).exits(0);
     }
 });
+
+#[test]
+fn mir_that_uses_a_value_on_the_wrong_edge_of_a_call_is_invalid() {
+    let module = "declare i32 @__gxx_personality_v0(...)\ndeclare i32 @g(i32)
+        define i32 @f(i32 %x) personality ptr @__gxx_personality_v0 {
+        %r = invoke i32 @g(i32 %x) to label %a unwind label %b
+        a:\n%s = add i32 %r, %x\nret i32 %s
+        b:\n%l = landingpad { ptr, i32 } cleanup\nret i32 %x\n}";
+    let folder = Folder::with("f.ll", module);
+    folder.lockstep("compile f.ll --target aarch64 --stop-after canonicalize -o f.mir").exits(0);
+    let text = String::from_utf8(folder.read("f.mir")).unwrap();
+    let (of_result, of_selector) = ("%9:_(s32) = G_ADD %1, %0", "%9:_(s32) = G_ADD %4, %0");
+    let load = "%8:_(p0) = G_INTTOPTR %0(s32)\n    %9:_(s32) = G_LOAD %8(p0) :: (load (s32))";
+    let (returned, unwound) = ("RET %5", "RET %0");
+    for (made, user, is_valid) in [
+        (of_result, returned, true),
+        (of_result, unwound, false),
+        (of_selector, returned, false),
+        (of_selector, unwound, true),
+        (load, returned, true),
+        (load, unwound, false),
+    ] {
+        let edited = text.replace("G_BRJT", &format!("{made}\n    G_BRJT"));
+        folder.write("edited.mir", edited.replace(user, "RET %9"));
+        let outcome = folder.lockstep("compile edited.mir -o f.o");
+        if is_valid {
+            outcome.exits(0);
+        } else {
+            outcome.exits(1).says("invalid-mir").says("is used on its other edge");
+        }
+    }
+}

@@ -6,10 +6,11 @@ use super::{Lowering, Source};
 use crate::machine::registers::physical;
 use crate::{Fault, FaultKind};
 use lockstep_ir::Effect;
-use lockstep_ir::mir::{Block, Inst, Opcode, Reg};
+use lockstep_ir::mir::{self, Block, Inst, Opcode, Reg};
 use regalloc2::{Operand, OperandConstraint, OperandKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::cell::LazyCell;
 
 pub(super) struct Invoke {
     call: Inst,
@@ -71,7 +72,33 @@ impl Lowering<'_> {
                 None => invoke.early.push(inst),
             }
         }
+        if ![0, 1].into_iter().all(|edge| self.stays_on_edge(block, &invoke, edge)) {
+            let message = "a value that is made after an invoked call is used on its other edge";
+            return Err(Fault::new(FaultKind::InvalidMir, "allocate", message));
+        }
         Ok(Some(invoke))
+    }
+
+    /// Whether what is computed on an edge is used only where that edge has been taken.
+    fn stays_on_edge(&self, from: Block, invoke: &Invoke, edge: usize) -> bool {
+        let (function, graph, to) = (self.function, self.graph, invoke.blocks[edge]);
+        let is_only_way_in = LazyCell::new(|| {
+            graph.predecessors(to).iter().all(|&it| it == from || graph.dominates(to, it))
+        });
+        let is_past =
+            |at: Block| graph.position(at).is_none() || graph.dominates(to, at) && *is_only_way_in;
+        let others = FxHashSet::from_iter(&invoke.late[1 - edge]);
+        let values = invoke.late[edge].iter().flat_map(|&inst| &function[inst].defs);
+        values.flat_map(|&reg| function.uses(reg)).all(|user| {
+            let (data, at) = (&function[user.inst], function.block_of(user.inst));
+            match (data.opcode, data.operands.get(user.operand as usize + 1)) {
+                (Opcode::Phi, Some(&mir::Operand::Block(source))) => {
+                    (source, at) == (from, to) || is_past(source)
+                }
+                _ if at == from => !others.contains(&user.inst),
+                _ => is_past(at),
+            }
+        })
     }
 
     pub(super) fn invoking_block(&mut self, block: Block, invoke: &Invoke) -> Result<(), Fault> {
