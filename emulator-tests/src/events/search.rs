@@ -197,6 +197,7 @@ impl<'a> Search<'a> {
         window: Range<usize>,
     ) -> Result<(), Miss> {
         let (reads, writes) = (atomic != Atomic::Store, atomic != Atomic::Load);
+        let size = event.bytes.len() as u64;
         // A plain access before the event's own may pass for it, with a barrier that comes later.
         let (mut nearest, mut best) = (Miss::Absent, None::<(usize, usize, &Seen)>);
         for (index, seen) in self.candidates() {
@@ -205,13 +206,11 @@ impl<'a> Search<'a> {
             }
             if !self.covers(seen, event, writes) {
                 let start = event.address.unwrap_or(0);
-                let is_part = (start..start + event.bytes.len() as u64).contains(&seen.address)
-                    && seen.size < event.bytes.len() as u64;
+                let is_part = (start..start + size).contains(&seen.address) && seen.size < size;
                 nearest = nearest.max(if is_part { Miss::Divisible } else { Miss::Absent });
                 continue;
             }
             // A narrow exchange that fails may write back its word, with the value of a later store.
-            let size = event.bytes.len() as u64;
             let is_own = |(at, it): (usize, &Seen)| {
                 at > index && it.size == size && self.covers(it, event, writes)
             };

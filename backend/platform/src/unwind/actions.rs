@@ -125,8 +125,8 @@ impl Reader<'_> {
     }
 
     /// For the function at `start`.
-    pub fn sites(&mut self, start: u64, personality: Pointer, table: Pointer) -> Result<Vec<Site>> {
-        let (personality, at) = (self.follow(personality)?, &mut self.follow(table)?);
+    pub fn sites(&mut self, start: u64, personality: u64, table: Pointer) -> Result<Vec<Site>> {
+        let at = &mut self.follow(table)?;
         if !self.encoding(at)?.is_absent() {
             return Err(Obstacle::Unmodelled("landing pads outside their function".into()));
         }

@@ -87,12 +87,11 @@ pub(super) fn entries(
                 ));
             }
             let code = entry.initial_address()..entry.end_address();
-            let pointers = entry.personality().zip(entry.lsda().filter(|it| it.pointer() != 0));
-            let sites = pointers.map(|(personality, table)| {
-                Reader { memory, layout, image, endian }.sites(code.start, personality, table)
-            });
-            let personality =
-                entry.personality().map(|it| Reader { memory, layout, image, endian }.follow(it));
+            let mut reader = Reader { memory, layout, image, endian };
+            let personality = entry.personality().map(|it| reader.follow(it));
+            let pointers = personality.clone().zip(entry.lsda().filter(|it| it.pointer() != 0));
+            let sites =
+                pointers.map(|(personality, table)| reader.sites(code.start, personality?, table));
             entries.push(Entry { code, rows, personality, sites });
         }
     }
