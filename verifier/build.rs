@@ -56,17 +56,21 @@ fn link_z3(checkout: &Path) -> io::Result<()> {
     };
     let mut system = pkg_config::Config::new();
     system.atleast_version(OLDEST_Z3).cargo_metadata(false);
-    if let Some(files) = places.iter().find_map(|it| libraries(it)) {
+    let mut files = places.iter().find_map(|it| libraries(it));
+    if let Some(files) = &files {
         // Cargo shows the tests that it runs only the libraries that are under its own folder.
         let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
-        for file in &files {
+        for file in files {
             println!("cargo::rerun-if-changed={}", file.display());
             let link = out.join(file.file_name().unwrap_or_default());
             _ = fs::remove_file(&link);
             std::os::unix::fs::symlink(file, link)?;
         }
         println!("cargo::rustc-link-search=native={}", out.display());
-    } else if named.is_some() || system.probe("z3").is_err() {
+    } else if named.is_none() && system.probe("z3").is_ok() {
+        let folder = pkg_config::get_variable("z3", "libdir").ok();
+        files = folder.and_then(|it| libraries(Path::new(&it)));
+    } else {
         let tried = Vec::from_iter(places.iter().map(|it| it.display().to_string())).join(", ");
         println!(
             "cargo::error=Z3 {OLDEST_Z3} or later is not in {tried}. Install it with \
@@ -75,6 +79,9 @@ fn link_z3(checkout: &Path) -> io::Result<()> {
             own.display()
         );
     }
+    // In order of name, the loader's comes just after the linker's.
+    let loaded = files.as_ref().and_then(|it| it[1].file_name()?.to_str());
+    println!("cargo::metadata=file={}", loaded.unwrap_or(LIBRARY));
     // For the build scripts of binaries. An archive has the library beside the binary.
     let folders = places.iter().map(|it| format!(":{}", it.display()));
     println!("cargo::metadata=runpath=$ORIGIN{}", String::from_iter(folders));

@@ -9,6 +9,7 @@ mod findings;
 mod interrupt;
 mod marked;
 mod reports;
+mod solver;
 mod stdout;
 
 use clap::{CommandFactory, Parser};
@@ -80,10 +81,11 @@ fn execute(arguments: &Arguments, console: &Console) -> Result<Status, InputErro
     interrupt::watch(*console)?;
     let jobs = arguments.jobs.or_else(|| std::thread::available_parallelism().ok());
     let jobs = jobs.map_or(1, NonZeroUsize::get);
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(jobs.min(MAX_JOBS))
-        .stack_size(STACK_BYTES)
-        .build();
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.min(MAX_JOBS)).stack_size(STACK_BYTES);
+    // Compiling needs little stack, and may take little longer than starting a thread does.
+    let is_brief = matches!(arguments.command, Command::Compile(_));
+    let pool = if is_brief { pool.use_current_thread() } else { pool }.build();
     let pool =
         pool.map_err(|error| InputError::usage(format!("cannot start {jobs} threads: {error}")))?;
     pool.install(|| arguments.command.execute(console, Arguments::command))

@@ -5,8 +5,9 @@ use crate::Fault;
 use crate::editor::Editor;
 use crate::step_names::RuleId;
 use cranelift_entity::SecondaryMap;
-use lockstep_ir::mir::{Block, Inst, InstData, Opcode};
+use lockstep_ir::mir::{Block, Function, Inst, InstData, Opcode};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeSet;
 
 pub(crate) fn simplify(e: &mut Editor<'_>) -> Result<(), Fault> {
@@ -72,6 +73,14 @@ pub(crate) fn erase_unreachable(e: &mut Editor<'_>) {
 
 /// The editor erases what has no use, which misses a counter that only counts.
 pub(crate) fn erase_dead_cycles(e: &mut Editor<'_>) {
+    let function: &Function = e;
+    // Without a cycle, the editor has seen to it, and each cycle has a phi.
+    if !function
+        .blocks()
+        .any(|block| function.phis(block).any(|phi| !is_plainly_live(function, phi)))
+    {
+        return;
+    }
     let mut live = SecondaryMap::<Inst, bool>::new();
     live.resize(e.inst_capacity());
     let mut stack = Vec::new();
@@ -93,4 +102,22 @@ pub(crate) fn erase_dead_cycles(e: &mut Editor<'_>) {
             Some(())
         });
     }
+}
+
+/// Whether a short search finds something with an effect that needs `inst`.
+fn is_plainly_live(function: &Function, inst: Inst) -> bool {
+    const MOST_SEEN: usize = 24;
+    let (mut seen, mut done) = (SmallVec::<[Inst; MOST_SEEN]>::from_elem(inst, 1), 0);
+    while let Some(&inst) = seen.get(done) {
+        for site in function[inst].defs.iter().flat_map(|&reg| function.uses(reg)).take(MOST_SEEN) {
+            if !function[site.inst].is_removable() {
+                return true;
+            }
+            if seen.len() < MOST_SEEN && !seen.contains(&site.inst) {
+                seen.push(site.inst);
+            }
+        }
+        done += 1;
+    }
+    false
 }

@@ -16,7 +16,7 @@ impl Worklist {
     pub fn new(function: &Function) -> Worklist {
         let mut queued = SecondaryMap::new();
         queued.resize(2 * function.inst_capacity());
-        Worklist { stack: Vec::with_capacity(function.inst_capacity()), queued }
+        Worklist { stack: Vec::new(), queued }
     }
 
     /// Says whether it was not there yet.
@@ -29,6 +29,13 @@ impl Worklist {
         new
     }
 
+    /// Fills an empty list, so that they come off in this order.
+    pub fn push_all(&mut self, mut insts: Vec<Inst>) {
+        insts.iter().for_each(|&inst| self.queued[inst] = true);
+        insts.reverse();
+        self.stack = insts;
+    }
+
     #[inline]
     pub fn pop(&mut self) -> Option<Inst> {
         self.stack.pop().inspect(|&inst| self.queued[inst] = false)
@@ -38,7 +45,10 @@ impl Worklist {
 /// Every instruction, definitions before uses but for phis; or shuffled, if the options say so.
 pub(crate) fn definition_order(e: &Editor<'_>) -> Vec<Inst> {
     let mut order = Vec::with_capacity(e.inst_capacity());
-    e.block_order().iter().flat_map(|&block| e.insts(block)).for_each(|inst| order.push(inst));
+    let function: &Function = e;
+    for &block in e.block_order() {
+        function.insts(block).for_each(|inst| order.push(inst));
+    }
     if let Some(seed) = e.settings.options.shuffle {
         order.sort_by_cached_key(|inst| {
             rustc_hash::FxBuildHasher

@@ -213,7 +213,11 @@ impl Bits {
     }
 
     /// The signed value, if it fits.
+    #[inline]
     pub fn to_i64(&self) -> Option<i64> {
+        if let Repr::Small { width: width @ ..=64, low, .. } = self.0 {
+            return Some((low << (64 - width)) as i64 >> (64 - width));
+        }
         (self.width() - self.sign_bits() < 64).then(|| self.resize_signed(64).word(0) as i64)
     }
 

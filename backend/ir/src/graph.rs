@@ -13,7 +13,7 @@ pub struct Graph<B: EntityRef> {
     order: Vec<B>,
     /// Each block's place in `order`, by which the other tables are indexed.
     number: SecondaryMap<B, u32>,
-    predecessors: Vec<SmallVec<[B; 2]>>,
+    predecessors: Vec<SmallVec<[B; 4]>>,
     dominator: Vec<u32>,
     /// The interval of a walk of the dominator tree that each block's subtree takes up.
     subtree: Vec<(u32, u32)>,
@@ -21,18 +21,26 @@ pub struct Graph<B: EntityRef> {
 
 impl<B: EntityRef> Graph<B> {
     pub fn new<I: IntoIterator<Item = B>>(entry: B, successors: impl Fn(B) -> I) -> Graph<B> {
-        let order = reverse_postorder(entry, &successors);
+        // Each edge, as its end and its start.
+        let mut edges = Vec::with_capacity(2 * FEW);
+        let order = search(entry, |block, found| {
+            for successor in successors(block) {
+                edges.push((successor, block));
+                found.push((successor, false));
+            }
+        });
         let mut number = SecondaryMap::with_default(UNREACHED);
         number.resize(order.len());
         (0..).zip(&order).for_each(|(index, &block)| number[block] = index);
-        let mut predecessors: Vec<SmallVec<[B; 2]>> = vec![SmallVec::new(); order.len()];
-        for &block in &order {
-            for successor in successors(block) {
-                let list = &mut predecessors[number[successor] as usize];
-                if list.last() != Some(&block) {
-                    list.push(block);
-                }
+        let mut predecessors = Vec::from_iter(order.iter().map(|_| SmallVec::<[B; 4]>::new()));
+        for (to, from) in edges {
+            let list = &mut predecessors[number[to] as usize];
+            if list.last() != Some(&from) {
+                list.push(from);
             }
+        }
+        for list in predecessors.iter_mut().filter(|list| list.len() > 1) {
+            list.sort_unstable_by_key(|&block| number[block]);
         }
         let mut graph =
             Graph { order, number, predecessors, dominator: Vec::new(), subtree: Vec::new() };
@@ -62,7 +70,8 @@ impl<B: EntityRef> Graph<B> {
 
     fn is_settled(&self, index: usize) -> bool {
         let dominator = self.order[self.dominator[index] as usize];
-        self.predecessors[index].iter().all(|&block| self.dominates(dominator, block))
+        let all = &self.predecessors[index];
+        all.len() == 1 || all.iter().all(|&block| self.dominates(dominator, block))
     }
 
     fn meet(&self, mut a: u32, mut b: u32) -> u32 {
@@ -125,16 +134,25 @@ pub fn reverse_postorder<B: EntityRef, I: IntoIterator<Item = B>>(
     entry: B,
     successors: impl Fn(B) -> I,
 ) -> Vec<B> {
-    let mut seen = SecondaryMap::<B, bool>::new();
-    seen.resize(FEW);
+    search(entry, |block, found| {
+        successors(block).into_iter().for_each(|successor| found.push((successor, false)))
+    })
+}
+
+/// `expand` pushes a block's successors, each with `false`, since it is not finished.
+fn search<B: EntityRef>(entry: B, mut expand: impl FnMut(B, &mut Vec<(B, bool)>)) -> Vec<B> {
+    let mut seen = Vec::new();
     let (mut order, mut stack) = (Vec::with_capacity(FEW), Vec::with_capacity(FEW));
     stack.push((entry, false));
     while let Some((block, finished)) = stack.pop() {
+        if block.index() >= seen.len() {
+            seen.resize(2 * block.index() + FEW, false);
+        }
         if finished {
             order.push(block);
-        } else if !std::mem::replace(&mut seen[block], true) {
+        } else if !std::mem::replace(&mut seen[block.index()], true) {
             stack.push((block, true));
-            successors(block).into_iter().for_each(|successor| stack.push((successor, false)));
+            expand(block, &mut stack);
         }
     }
     order.reverse();

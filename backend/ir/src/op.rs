@@ -45,7 +45,12 @@ impl Flags {
     ];
 
     pub fn from_keyword(keyword: &str) -> Option<Flags> {
-        Flags::KEYWORDS.iter().find(|(_, name)| *name == keyword).map(|(flag, _)| *flag)
+        Flags::from_bytes(keyword.as_bytes())
+    }
+
+    #[inline]
+    pub(crate) fn from_bytes(keyword: &[u8]) -> Option<Flags> {
+        Flags::KEYWORDS.into_iter().find(|(_, name)| name.as_bytes() == keyword).map(|it| it.0)
     }
 
     pub fn keywords(self) -> impl Iterator<Item = &'static str> {

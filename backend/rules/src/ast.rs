@@ -15,7 +15,7 @@ pub type NodeId = usize;
 pub type WidthId = usize;
 
 /// The most bits that a rule may give a value.
-pub(super) const MAX_RULE_WIDTH: u32 = 2 * lockstep_ir::MAX_WIDTH;
+pub const MAX_RULE_WIDTH: u32 = 2 * lockstep_ir::MAX_WIDTH;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {

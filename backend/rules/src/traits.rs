@@ -18,11 +18,14 @@ const ALL_ONES: Facts = 1 << 13;
 /// Two operands are the same.
 const REPEATED: Facts = 1 << 14;
 const FIRST_ACCESS_SIZE: u32 = 15;
-const FIRST_OPCODE: usize = 23;
+const FIRST_OPCODE: u32 = 23;
+
+/// For a step in Rust that wants some operand to be a constant.
+pub const HAS_CONSTANT: Traits = CONSTANT as Traits;
 
 #[inline]
-fn defined_by(opcode: Opcode) -> Traits {
-    1 << (FIRST_OPCODE + key(opcode) % (Traits::BITS as usize - FIRST_OPCODE))
+fn defined_by(key: usize) -> Traits {
+    1 << (FIRST_OPCODE + key as u32 % (Traits::BITS - FIRST_OPCODE))
 }
 
 fn of_predicate(predicate: Predicate) -> Facts {
@@ -35,11 +38,20 @@ fn of_access(bits: u32) -> Facts {
 
 #[inline]
 fn of_constant(bits: &Bits) -> Facts {
-    let when = |holds: bool, bit: Facts| if holds { bit } else { 0 };
     CONSTANT
-        | when(bits.is_zero(), ZERO)
-        | when(bits.is_one(), ONE)
-        | when(bits.is_ones(), ALL_ONES)
+        | match bits.to_u64() {
+            Some(0) => ZERO,
+            Some(1) if bits.width() > 1 => ONE,
+            Some(1) => ONE | ALL_ONES,
+            Some(word) if word & 1 == 0 => 0,
+            _ => {
+                if bits.is_ones() {
+                    ALL_ONES
+                } else {
+                    0
+                }
+            }
+        }
 }
 
 #[inline]
@@ -58,7 +70,7 @@ pub(super) fn needed_by(rule: &Rule) -> Traits {
         }
     };
     let operand = |&node: &NodeId| match &rule[rule.result_of(node).0].kind {
-        NodeKind::Inst(inst) => defined_by(inst.opcode),
+        NodeKind::Inst(inst) => defined_by(key(inst.opcode)),
         // A number wraps, but 0, 1 and -1 stay what they are.
         NodeKind::Number(bits) => of_constant(&bits.resize_signed(bits.width() + 1)).into(),
         kind if kind.is_constant() => CONSTANT.into(),
@@ -73,45 +85,75 @@ pub(super) fn needed_by(rule: &Rule) -> Traits {
 }
 
 /// The value of an immediate, or of a register that a constant defines.
-#[inline]
 fn value_of<'f>(function: &'f Function, operand: &'f Operand) -> Option<&'f Bits> {
     operand.as_imm().or_else(|| function.constant(operand.as_reg()?))
 }
 
 pub fn of(function: &Function, data: &InstData) -> Traits {
-    let value_of = |operand| value_of(function, operand);
+    let operands = &data.operands[..];
     // No rule is rooted at the likes of a phi or a call, which may have any number.
-    if data.operands.len() > 8 {
+    if operands.len() > 8 {
         return Traits::MAX;
     }
-    let (mut opcodes, mut constants) = (0, 0);
     let mut facts = data.access.map_or(0, |access| of_access(8 * access.bytes));
-    if let Opcode::Op(Op::ICmp(predicate)) = data.opcode.unpacked().0 {
-        facts |= of_predicate(predicate);
+    match data.opcode {
+        Opcode::Op(Op::ICmp(predicate)) => facts |= of_predicate(predicate),
+        Opcode::Packed(packed) => facts |= of_packed(packed),
+        _ => {}
     }
-    for operand in &data.operands {
-        if let Operand::Reg(reg) = *operand {
-            opcodes |= defined_by(function[function.def(reg)].opcode);
-        }
-        if let Operand::Mask(mask) = operand {
-            facts |= of_constant(&Packed::mask_bits(mask));
-        }
-        if let Some(bits) = value_of(operand) {
-            constants += 1;
-            facts |= match operand.as_reg().map(|reg| function.ty(reg)) {
-                // Only a splat can match, and any lane speaks for it.
-                Some(ty) if ty.is_vector() => {
-                    of_constant(bits) | of_constant(&bits.resize(ty.lane().width()))
+    let (mut opcodes, mut constants) = (0, 0);
+    for operand in operands {
+        let bits = match operand {
+            &Operand::Reg(reg) => {
+                opcodes |= defined_by(function.def_key(reg));
+                let Some(bits) = function.constant(reg) else { continue };
+                if function.ty(reg).is_vector() {
+                    // Only a splat can match, and any lane speaks for it.
+                    facts |= of_lane(bits, function.ty(reg).lane().width());
                 }
-                _ => of_constant(bits),
-            };
-        }
+                bits
+            }
+            Operand::Imm(bits) => bits,
+            Operand::Mask(mask) => {
+                facts |= of_mask(mask);
+                continue;
+            }
+            _ => continue,
+        };
+        (facts, constants) = (facts | of_constant(bits), constants + 1);
     }
-    facts |= repeats(&data.operands, |a, b| match (a, b) {
-        _ if constants > 1 && value_of(a).is_some() => value_of(a) == value_of(b),
-        (Operand::Reg(a), Operand::Reg(b)) => a == b,
-        (Operand::Reg(_), _) | (_, Operand::Reg(_)) => false,
-        _ => a == b,
-    });
+    let may_repeat = match *operands {
+        [] | [_] => false,
+        [Operand::Reg(a), Operand::Reg(b)] => a == b || constants == 2,
+        [Operand::Reg(_), Operand::Imm(_)] => constants == 2,
+        // Few rules on longer instructions ask, and matching will tell.
+        _ => return opcodes | Traits::from(facts | REPEATED),
+    };
+    if may_repeat {
+        facts |= of_repeats(function, operands);
+    }
     opcodes | Traits::from(facts)
+}
+
+#[inline(never)]
+fn of_repeats(function: &Function, operands: &[Operand]) -> Facts {
+    repeats(operands, |a, b| match value_of(function, a) {
+        Some(bits) => value_of(function, b) == Some(bits),
+        None => a == b,
+    })
+}
+
+#[cold]
+fn of_packed(packed: Packed) -> Facts {
+    if let Opcode::Op(Op::ICmp(predicate)) = packed.opcode() { of_predicate(predicate) } else { 0 }
+}
+
+#[cold]
+fn of_lane(bits: &Bits, width: u32) -> Facts {
+    of_constant(&bits.resize(width))
+}
+
+#[cold]
+fn of_mask(mask: &[Option<u32>]) -> Facts {
+    of_constant(&Packed::mask_bits(mask))
 }

@@ -79,8 +79,11 @@ impl<F: FnMut(&Step<'_>)> Observer for OnStep<F> {
 /// Counts firings, and hands on all else.
 struct StepCounter<'o> {
     observer: &'o mut dyn Observer,
-    fired: Vec<usize>,
-    events: FxHashMap<&'static str, u64>,
+    /// By the step's index.
+    fired: Vec<u32>,
+    /// Those of them that are not zero.
+    seen: Vec<usize>,
+    events: Vec<(&'static str, u64)>,
 }
 
 impl Observer for StepCounter<'_> {
@@ -109,11 +112,20 @@ impl Observer for StepCounter<'_> {
     }
 
     fn fired(&mut self, rule: usize) {
-        self.fired.push(rule);
+        if rule >= self.fired.len() {
+            self.fired.resize(2 * rule + 1, 0);
+        }
+        if self.fired[rule] == 0 {
+            self.seen.push(rule);
+        }
+        self.fired[rule] += 1;
     }
 
     fn counted(&mut self, event: &'static str, amount: usize) {
-        *self.events.entry(event).or_default() += amount as u64;
+        match self.events.iter_mut().find(|it| it.0 == event) {
+            Some((_, count)) => *count += amount as u64,
+            None => self.events.push((event, amount as u64)),
+        }
     }
 }
 
@@ -272,7 +284,7 @@ impl<'a> Case<'a> {
     ) -> (Option<T>, Report) {
         let (mut report, mut counter) = (
             Report::default(),
-            StepCounter { observer, fired: Vec::new(), events: FxHashMap::default() },
+            StepCounter { observer, fired: Vec::new(), seen: Vec::new(), events: Vec::new() },
         );
         let made = self.attempt(unit.name, &mut report, || {
             let mut function = match (unit.machine, unit.reference) {
@@ -288,12 +300,7 @@ impl<'a> Case<'a> {
         });
         report.functions.total = 1;
         report.functions.compiled = made.is_some().into();
-        counter.fired.sort_unstable();
-        report.firings = counter
-            .fired
-            .chunk_by(|a, b| a == b)
-            .map(|same| (same[0], same.len() as u64))
-            .collect();
+        report.firings = counter.seen.iter().map(|&it| (it, counter.fired[it].into())).collect();
         report.events =
             counter.events.into_iter().map(|(event, count)| (event.into(), count)).collect();
         (made, report)

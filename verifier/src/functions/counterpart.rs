@@ -12,9 +12,9 @@ use crate::program::{Interface, Step};
 use crate::prover::{Kind, Side};
 use crate::symbolic::shape;
 use crate::term::Term;
+use lockstep_ir::llvm::AliasTag;
 use rustc_hash::FxHashMap;
 use std::mem::discriminant;
-use std::sync::Arc;
 
 /// An access, and whether it writes.
 type Tagged = (Range, bool);
@@ -28,7 +28,7 @@ pub(super) struct Record {
     /// By epoch, what it writes that others may see.
     writes: FxHashMap<u32, Vec<Range>>,
     /// By how many events come before them and by their alias tag, its accesses.
-    tagged: FxHashMap<(u32, Arc<str>), Vec<Tagged>>,
+    tagged: FxHashMap<(u32, AliasTag), Vec<Tagged>>,
 }
 
 pub(super) struct Note {
@@ -130,7 +130,7 @@ impl Frame<'_> {
 
     /// Two accesses break `!tbaa` by their tags and their bytes alone. So the target keeps it if each of
     /// its tagged accesses is one of the source's.
-    pub fn compare_tags(&self, tag: &Arc<str>, step: &Step<'_>, operands: &[Value]) {
+    pub fn compare_tags(&self, tag: &AliasTag, step: &Step<'_>, operands: &[Value]) {
         let (terms, path, writes) = (self.terms, self.run.path(), step.results.is_empty());
         let leaf =
             self.activation.program.leaves[*step.results.first().unwrap_or(&step.operands[0])];

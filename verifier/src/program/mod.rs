@@ -73,7 +73,7 @@ pub(crate) struct Program<'m> {
 #[derive(Default, PartialEq)]
 pub(crate) struct Annotations {
     /// The alias tag of a load or a store, by its block and its index there.
-    pub tags: FxHashMap<(usize, usize), Arc<str>>,
+    pub tags: FxHashMap<(usize, usize), lockstep_ir::llvm::AliasTag>,
     /// The blocks whose branch says that its loop must make progress.
     pub latches: FxHashSet<usize>,
 }

@@ -67,10 +67,11 @@ fn describe(
     regs: &[Reg],
     passings: impl Iterator<Item = Passing>,
 ) -> Vec<Value> {
-    regs.iter()
-        .zip(passings)
-        .map(|(&reg, passing)| Value { ty: function.ty(reg), passing })
-        .collect()
+    let mut values = Vec::with_capacity(regs.len());
+    for (&reg, passing) in regs.iter().zip(passings) {
+        values.push(Value { ty: function.ty(reg), passing });
+    }
+    values
 }
 
 impl Lowering<'_> {
@@ -152,10 +153,11 @@ impl Lowering<'_> {
     }
 
     fn call(&mut self, call: Inst) {
-        let data = self.at.function[call].clone();
+        let data = &self.at.function[call];
+        let callee = data.operands[0].clone();
         let mut arguments: Regs = data.operands[1..].iter().filter_map(Operand::as_reg).collect();
-        let mut values = describe(self.at.function, &arguments, passings(&data));
-        let results = describe(self.at.function, &data.defs, passings(&data).skip(arguments.len()));
+        let mut values = describe(self.at.function, &arguments, passings(data));
+        let results = describe(self.at.function, &data.defs, passings(data).skip(arguments.len()));
         self.at.position = Position::Before(call);
 
         let in_registers = (self.convention.results)(&results);
@@ -169,7 +171,7 @@ impl Lowering<'_> {
         let sent = send(&mut self.at, &arguments, &values, &(self.convention.arguments)(&values));
         let placed = in_registers.as_deref().unwrap_or_default();
         let parts = expect(&mut self.at, &results, placed);
-        self.at.put(with_locations(Opcode::Call, Some(data.operands[0].clone()), &sent, &parts));
+        self.at.put(with_locations(Opcode::Call, Some(callee), &sent, &parts));
         let received = if in_registers.is_some() {
             receive(&mut self.at, &results, placed, &parts)
         } else {

@@ -28,11 +28,15 @@ pub(crate) fn send(
     values: &[Value],
     placed: &[Placed],
 ) -> Parts {
-    let mut parts = Parts::new();
+    let mut parts = Parts::with_capacity(regs.len());
     for ((&reg, value), place) in regs.iter().zip(values).zip(placed) {
         match value.passing.byval {
             Some(size) => send_object(at, reg, size, value, place, &mut parts),
-            None => parts.extend(split(at, reg, place).into_iter().zip(place.locations.clone())),
+            None if value.ty.is_pointer() => parts.push((reg, place.locations[0])),
+            None => {
+                let split = split(at, reg, place);
+                split.iter().zip(&place.locations).for_each(|(&reg, &to)| parts.push((reg, to)));
+            }
         }
     }
     parts
@@ -44,8 +48,8 @@ fn split(at: &mut impl Build, mut reg: Reg, place: &Placed) -> Regs {
         // A poison lane must not spoil its neighbours.
         reg = at.unary(Op::Freeze, reg);
     }
-    if ty.is_pointer() || place.part.is_float() && ty.width() == place.width() {
-        return Regs::from_slice(&[if ty.is_pointer() { reg } else { at.cast(reg, place.part) }]);
+    if place.part.is_float() && ty.width() == place.width() {
+        return Regs::from_slice(&[at.cast(reg, place.part)]);
     }
     reg = at.as_integer(reg);
     if ty.width() < place.extended_to {

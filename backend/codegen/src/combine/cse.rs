@@ -10,7 +10,9 @@ use crate::editor::Editor;
 use crate::step_names::RuleId;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Op;
-use lockstep_ir::mir::{Behaviour, Inst, InstData, Opcode, Operand, OperandKind, Position};
+use lockstep_ir::mir::{
+    Behaviour, Function, Inst, InstData, Opcode, Operand, OperandKind, Position, Use,
+};
 use lockstep_rules::opcodes::key;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -63,6 +65,7 @@ impl Twins {
     }
 
     /// Merges `inst` with a twin, or remembers it.
+    #[inline]
     pub fn merge(&mut self, e: &mut Editor<'_>, inst: Inst) -> bool {
         is_worth_sharing(&e[inst])
             && self.find(e, inst).is_some_and(|(first, second)| {
@@ -74,8 +77,14 @@ impl Twins {
     /// `inst` and a twin that has been seen, the one that dominates first.
     fn find(&mut self, e: &Editor<'_>, inst: Inst) -> Option<(Inst, Inst)> {
         self.is_seen[inst] = true;
-        let variables = e[inst].uses().filter(|&reg| e.constant(reg).is_none());
-        match variables.map(|reg| e.uses(reg)).min_by_key(|uses| uses.len()) {
+        let (function, mut fewest): (&Function, Option<&[Use]>) = (e, None);
+        for reg in function[inst].uses().filter(|&reg| function.constant(reg).is_none()) {
+            if fewest.is_none_or(|fewest| function.uses(reg).len() < fewest.len()) {
+                fewest = Some(function.uses(reg));
+            }
+        }
+        match fewest {
+            Some([_]) => None,
             Some(uses) if uses.len() <= CANDIDATES => {
                 let users = uses.iter().rev().map(|site| site.inst);
                 users.filter(|&it| self.is_seen[it]).find_map(|other| paired(e, inst, other))
@@ -91,9 +100,16 @@ impl Twins {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn paired(e: &Editor<'_>, inst: Inst, other: Inst) -> Option<(Inst, Inst)> {
-    (other != inst && !e.is_retired(other) && are_twins(e, &e[other], &e[inst])).then_some(())?;
+    let may_be = other != inst
+        && (e.key(other) == e.key(inst) || e[other].defs.len() == 2 || e[inst].defs.len() == 2);
+    if may_be { in_order(e, inst, other) } else { None }
+}
+
+#[inline(never)]
+fn in_order(e: &Editor<'_>, inst: Inst, other: Inst) -> Option<(Inst, Inst)> {
+    (!e.is_retired(other) && are_twins(e, &e[other], &e[inst])).then_some(())?;
     let dominates = |&(a, b): &(Inst, Inst)| {
         let (from, to) = (e.block_of(a), e.block_of(b));
         // A compare that is kept for another block has to leave the flags for a register.

@@ -6,10 +6,11 @@ use crate::rules::Native;
 use lockstep_ir::mir::{Inst, Operand, Reg};
 use lockstep_ir::semantics::{Val, evaluate};
 use lockstep_ir::{Concrete, Flags};
+use lockstep_rules::traits::HAS_CONSTANT;
 use smallvec::SmallVec;
 
 pub(super) const STEPS: &[Native] = &[
-    Native::new("fold-constants", BOTH, "operation", fold_constants),
+    Native::new("fold-constants", BOTH, "operation", fold_constants).needing(HAS_CONSTANT),
     Native::new("phi-of-one-value", BOTH, "phi", trivial_phi),
 ];
 

@@ -18,6 +18,7 @@ use crate::legalize::{self, Visit};
 use crate::rules::{Native, Rewriter, Table};
 use crate::worklist::{Worklist, definition_order};
 use crate::{Fault, FaultKind, flow, intrinsics, select};
+use cranelift_entity::SecondaryMap;
 use cse::Twins;
 use lockstep_ir::mir::Inst;
 use watches::Watches;
@@ -74,11 +75,14 @@ fn run(e: &mut Rewriter<'_>, table: Table) -> Result<(), Fault> {
         watches: Watches::new(e),
         twins: Twins::new(e),
         illegal: Vec::new(),
+        is_touched: SecondaryMap::with_default(true),
     };
     e.events.clear();
-    for inst in definition_order(e).into_iter().rev() {
-        combiner.list.push(inst);
+    if table == Table::Late {
+        combiner.is_touched.resize(e.inst_capacity());
+        combiner.is_touched.values_mut().for_each(|it| *it = false);
     }
+    combiner.list.push_all(definition_order(e));
     loop {
         while let Some(inst) = combiner.list.pop() {
             combiner.visit(e, inst)?;
@@ -93,7 +97,8 @@ fn run(e: &mut Rewriter<'_>, table: Table) -> Result<(), Fault> {
         }
         // What the legalizer's own rounds change is out of sight of the watches.
         legalize::settle(e, std::mem::take(&mut combiner.illegal))?;
-        definition_order(e).into_iter().rev().for_each(|inst| _ = combiner.list.push(inst));
+        combiner.is_touched.clear();
+        combiner.list.push_all(definition_order(e));
     }
     let options = e.settings.options;
     if options.check && options.check_fixed_point && table != Table::Peephole {
@@ -110,6 +115,7 @@ struct Combiner {
     twins: Twins,
     /// What could not be legalized when it was visited.
     illegal: Vec<Inst>,
+    is_touched: SecondaryMap<Inst, bool>,
 }
 
 impl Combiner {
@@ -118,7 +124,8 @@ impl Combiner {
         if e.erase_if_dead(inst) {
             return Ok(());
         }
-        if self.table == Table::Late {
+        // What is as the legalizer left it is legal still.
+        if self.table == Table::Late && (self.is_touched[inst] || legalize::is_artifact(e, inst)) {
             match legalize::visit(e, inst, true) {
                 Visit::Legal => {}
                 Visit::Changed => return Ok(()),
@@ -146,6 +153,9 @@ impl Combiner {
             e.events.changed.iter().copied().chain(rarely_used).filter(|&inst| !e.is_retired(inst))
         {
             for watcher in self.watches.take(inst).chain([inst]) {
+                if self.table == Table::Late {
+                    self.is_touched[watcher] = true;
+                }
                 revisits += usize::from(!e.is_retired(watcher) && self.list.push(watcher));
             }
         }

@@ -15,6 +15,7 @@ impl Editor<'_> {
         Query { function: self, data: &self[inst], strict_align: self.requests.strict_align }
     }
 
+    #[inline]
     pub fn action(&self, inst: Inst) -> Action {
         self.settings.legality.action(&self.query(inst))
     }

@@ -71,6 +71,13 @@ impl Editor<'_> {
     #[inline]
     pub fn forget_reads(&mut self) {
         self.read.clear();
-        self.known.clear();
+        self.forget_known();
+    }
+
+    #[inline]
+    pub(super) fn forget_known(&mut self) {
+        if !self.known.is_empty() {
+            self.known.clear();
+        }
     }
 }

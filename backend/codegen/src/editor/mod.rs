@@ -82,7 +82,7 @@ struct Change {
     created: Vec<Inst>,
     erased: Vec<Inst>,
     rewrites: Vec<Rewrite>,
-    /// Registers that lost a use.
+    /// Registers that lost a use, and had one left at most.
     released: Vec<Reg>,
     erases_terminator: bool,
 }
@@ -182,6 +182,11 @@ impl<'a> Editor<'a> {
         (self.changes, self.inst_capacity(), self.stage)
     }
 
+    /// How many times the function may have changed.
+    pub fn changes(&self) -> usize {
+        self.changes
+    }
+
     pub fn set_stage(&mut self, stage: Stage) {
         self.function.stage = stage;
     }
@@ -212,11 +217,24 @@ impl<'a> Editor<'a> {
         root: Inst,
         edit: impl FnOnce(&mut Self) -> Option<()>,
     ) -> bool {
-        let fired = self.optional_steps > 0
-            && self.settings.is_enabled(rule)
-            && self.step(rule, root, edit);
-        self.optional_steps -= u64::from(fired);
-        fired
+        self.settings.is_enabled(rule) && self.counted_step(rule, root, true, edit)
+    }
+
+    /// As [`Editor::step`], but if it `is_optional` it counts towards the user's limit.
+    #[inline]
+    pub fn counted_step(
+        &mut self,
+        rule: RuleId,
+        root: Inst,
+        is_optional: bool,
+        edit: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> bool {
+        let cost = u64::from(is_optional);
+        if self.optional_steps < cost || !self.step(rule, root, edit) {
+            return false;
+        }
+        self.optional_steps -= cost;
+        true
     }
 
     /// Runs `edit`, building before `root`. It may decline with `None` until it has replaced or
@@ -231,7 +249,9 @@ impl<'a> Editor<'a> {
         let (first_read, first_new_block) = (self.read.len(), self.block_capacity());
         self.position = Position::Before(root);
         self.change.first_new_inst = self.inst_capacity();
-        self.facts.clear();
+        if self.observed {
+            self.facts.clear();
+        }
         let fired = edit(self).is_some();
         if fired {
             self.commit(rule, first_read, first_new_block);
@@ -267,18 +287,17 @@ impl<'a> Editor<'a> {
         self.observed = self.observer.wants_steps();
         self.last_rule = rule;
         self.read.truncate(first_read);
-        self.known.clear();
+        self.forget_known();
         let Change { created, erased, rewrites, .. } = &mut self.change;
-        while let Some(inst) = erased.pop() {
-            self.function.unlink(inst);
-        }
+        erased.iter().rev().for_each(|&inst| self.function.unlink(inst));
+        erased.clear();
         self.budget.spend(rule, self.function);
         for &inst in created.iter().filter(|&&inst| !self.function.is_retired(inst)) {
             self.events.created.push(inst);
         }
         created.clear();
         let first_changed = self.events.changed.len();
-        self.events.changed.extend(rewrites.iter().map(|rewrite| rewrite.site.inst));
+        rewrites.iter().for_each(|rewrite| self.events.changed.push(rewrite.site.inst));
         rewrites.clear();
         if self.is_canonical() {
             for index in first_changed..self.events.changed.len() {
@@ -309,7 +328,10 @@ impl<'a> Editor<'a> {
 
     fn erase_unused(&mut self) {
         for &inst in &self.change.created {
-            if let Some(&reg) = self.function[inst].defs.first() {
+            // One that has a use now is released if it loses that.
+            if let Some(&reg) = self.function[inst].defs.first()
+                && self.function.uses(reg).is_empty()
+            {
                 self.change.released.push(reg);
             }
         }
@@ -371,8 +393,11 @@ impl<'a> Editor<'a> {
 
     /// By the end of the step, nothing may use its results.
     pub fn erase(&mut self, inst: Inst) {
-        self.function.retire(inst);
-        self.function[inst].uses().for_each(|reg| self.change.released.push(reg));
+        self.function.retire_with(inst, |reg, uses| {
+            if uses <= 1 {
+                self.change.released.push(reg);
+            }
+        });
         self.change.erases_terminator |= self.function[inst].opcode.is_terminator();
         self.change.erased.push(inst);
     }

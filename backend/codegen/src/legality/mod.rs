@@ -214,7 +214,8 @@ impl Query<'_> {
     }
 
     pub fn has_float(&self) -> bool {
-        self.types().any(Type::is_float)
+        let is_float = |reg| self.function.ty(reg).is_float();
+        self.data.defs.iter().any(|&reg| is_float(reg)) || self.data.uses().take(3).any(is_float)
     }
 
     fn has_float_in_scalar(&self) -> bool {

@@ -50,12 +50,12 @@ pub(crate) const STEPS: &[&[Native]] = &[
 ];
 
 #[inline]
-fn is_artifact(e: &Editor<'_>, inst: Inst) -> bool {
+pub(crate) fn is_artifact(e: &Editor<'_>, inst: Inst) -> bool {
     use Shape::{Bitcast, Extend, Merge, Truncate, Unmerge};
     match e[inst].opcode {
         Opcode::Op(op) => {
             matches!(op.shape(), Extend | Truncate | Merge | Unmerge | Bitcast)
-                && !e.has_vector(&e[inst])
+                && !e.is_on_vectors(inst)
         }
         opcode => matches!(opcode, Opcode::Vector(VectorOp::Build | VectorOp::Split)),
     }
@@ -63,7 +63,7 @@ fn is_artifact(e: &Editor<'_>, inst: Inst) -> bool {
 
 /// Whether an illegal instruction must stay as it is, mostly for its users to take apart as each needs.
 fn waits(e: &Editor<'_>, inst: Inst, action: Action) -> bool {
-    match e.has_vector(&e[inst]) {
+    match e.is_on_vectors(inst) {
         true => vector::waits(e, inst),
         false => e[inst].opcode == Opcode::Constant && action != Action::Custom,
     }
@@ -91,7 +91,7 @@ pub(crate) fn visit(e: &mut Rewriter<'_>, inst: Inst, may_wait: bool) -> Visit {
         }
         // A merge is only ever fed parts that are meant to stay.
         let fed = e[inst].operands.len() == 1 && is_artifact(e, e.def(e[inst].reg(0)));
-        if may_wait && fed && action != Action::Legal && !e.has_vector(&e[inst]) {
+        if may_wait && fed && action != Action::Legal && !e.is_on_vectors(inst) {
             return Visit::Waiting;
         }
     }

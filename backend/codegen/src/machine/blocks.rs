@@ -1,16 +1,16 @@
 //! Applies an allocation: each block becomes real instructions, and branches that name blocks.
 
+use super::allocate::{Allocation, Home, Move};
 use super::emitter::{Emitter, Protection};
 use super::frame::Frame;
 use super::probes;
 use super::program::{ALLOCATED, Action, Place, Program};
-use super::registers::{self, is_float};
+use super::registers::is_float;
 use super::word::{Assembler, Purpose, Word, word};
 use crate::requests::{GUARD, GUARD_FAILURE};
 use lockstep_ir::mir::{self, Behaviour, Reach};
 use lockstep_isa::FLOAT;
 use lockstep_isa::Row;
-use regalloc2::{Allocation, Edit, InstOrEdit, OperandKind, Output};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::RefCell;
@@ -66,11 +66,11 @@ impl Block {
     }
 
     pub fn retarget(&mut self, map: impl Fn(usize) -> usize) {
-        let entries = self.table.iter_mut().flat_map(|(_, entries)| entries);
-        let targets = self.branches.iter_mut().map(|branch| &mut branch.target).chain(entries);
-        targets
-            .chain(self.pad.as_mut().map(|it| &mut it.0))
-            .for_each(|target| *target = map(*target));
+        self.branches.iter_mut().for_each(|branch| branch.target = map(branch.target));
+        if let Some((_, entries)) = &mut self.table {
+            entries.iter_mut().for_each(|target| *target = map(*target));
+        }
+        self.pad = self.pad.map(|(target, source)| (map(target), source));
     }
 
     pub fn falls_through(&self) -> bool {
@@ -81,7 +81,7 @@ impl Block {
 /// No block of the result falls through.
 pub(super) fn assemble(
     program: &Program,
-    allocation: &Output,
+    allocation: &Allocation,
     frame: &Frame,
     emitter: &dyn Emitter,
     out: &mut Assembler,
@@ -93,8 +93,15 @@ pub(super) fn assemble(
         emitter.find_table(out);
     }
     frame.prologue(emitter, out);
-    let mut writer =
-        Writer { program, allocation, frame, emitter, out, constants: &program.constant_arguments };
+    let mut writer = Writer {
+        program,
+        allocation,
+        frame,
+        emitter,
+        out,
+        constants: &program.constant_arguments,
+        moves: &allocation.moves,
+    };
     if program.is_protected {
         writer.place_guard();
     }
@@ -124,16 +131,14 @@ pub(super) fn separate_hazards(blocks: &mut [Block], emitter: &dyn Emitter) {
 
 struct Writer<'a> {
     program: &'a Program,
-    allocation: &'a Output,
+    allocation: &'a Allocation,
     frame: &'a Frame,
     emitter: &'a dyn Emitter,
     out: &'a mut Assembler,
     /// The constant arguments of the calls that are still to come.
     constants: &'a [(usize, Word)],
-}
-
-fn number(allocation: &Allocation) -> u8 {
-    registers::number(allocation.as_reg().expect("every operand asks for a register"))
+    /// The allocator's, likewise.
+    moves: &'a [Move],
 }
 
 /// Whether the field can hold its value. That is slow to find out, and frames are much alike.
@@ -151,13 +156,16 @@ fn reaches(word: &Word, field: usize) -> bool {
 }
 
 /// `word` with its registers. One that is left over goes after the last field.
-fn allocated(mut word: Word, allocations: &[Allocation]) -> Word {
-    let mut registers = allocations.iter().map(number);
-    for (index, value) in word.values.iter_mut().enumerate() {
-        let field = word.row.fields.get(index);
-        if field.is_none_or(|field| field.is_register() && *value == ALLOCATED) {
-            *value = registers.next().map_or(0, i64::from);
+#[inline]
+fn allocated(mut word: Word, registers: &[u8]) -> Word {
+    let (fields, mut registers) = (word.row.fields, registers.iter().map(|&it| i64::from(it)));
+    for (field, value) in fields.iter().zip(&mut word.values) {
+        if *value == ALLOCATED && field.is_register() {
+            *value = registers.next().unwrap_or(0);
         }
+    }
+    if let Some(value) = word.values.get_mut(fields.len()) {
+        *value = registers.next().unwrap_or(0);
     }
     word
 }
@@ -169,35 +177,32 @@ impl Writer<'_> {
             origin: source.origin,
             depth: source.depth,
             cold: source.cold,
-            pad: source.handlers.as_ref().map(|_| (source.successors[1].index(), index)),
+            pad: source.handlers.as_ref().map(|_| (source.successors[1] as usize, index)),
             ..Block::default()
         };
-        for step in
-            self.allocation.block_insts_and_edits(self.program, regalloc2::Block::new(index))
-        {
-            match step {
-                InstOrEdit::Edit(Edit::Move { from, to }) => self.edit(from, to),
-                InstOrEdit::Inst(inst) => self.item(inst, &source.successors, &mut block),
+        for item in source.items.clone() {
+            if self.moves.first().is_some_and(|next| next.before == item) {
+                let count = self.moves.iter().take_while(|it| it.before == item).count();
+                let group = self.moves.split_off(..count).unwrap_or_default();
+                (0..count).for_each(|index| self.make_move(group, index));
             }
+            self.item(item as usize, &source.successors, &mut block);
         }
-        Block {
-            words: self.out.words.drain(..).collect(),
-            stops: source.successors.is_empty(),
-            ..block
-        }
+        (block.words, block.stops) = (self.out.words.clone(), source.successors.is_empty());
+        self.out.words.clear();
+        block
     }
 
-    fn item(&mut self, inst: regalloc2::Inst, successors: &[regalloc2::Block], block: &mut Block) {
+    fn item(&mut self, inst: usize, successors: &[u32], block: &mut Block) {
         let (emitter, frame) = (self.emitter, self.frame);
         let stack_pointer = emitter.description().stack_pointer;
-        let registers = self.allocation.inst_allocs(inst);
-        let register = |index: usize| number(&registers[index]);
-        let successor = |index: u32| successors[index as usize].index();
-        match &self.program.items[inst.index()].action {
+        let registers = &self.allocation.registers[self.program.items[inst].operands()];
+        let register = |index: usize| registers[index];
+        let successor = |index: u32| successors[index as usize] as usize;
+        match &self.program.items[inst].action {
             Action::Nothing | Action::Stop => {}
             &Action::Word(word) => self.out.put(allocated(word, registers)),
             &Action::Framed(word, place) => self.framed(allocated(word, registers), place),
-            Action::Copy if register(0) == register(1) => {}
             Action::Copy => self.copy(register(0), register(1)),
             &Action::Address(place, offset) => self.address(register(0), place, offset.into()),
             &Action::Call(symbol) => self.transfer(inst, |out| emitter.call(out, symbol, false)),
@@ -222,8 +227,7 @@ impl Writer<'_> {
                 emitter.add(self.out, result, result, symbol.offset);
             }
             &Action::Atomic(access) => {
-                let registers: SmallVec<[u8; 4]> = registers.iter().map(number).collect();
-                self.out.pinned(|out| emitter.atomic(out, access, &registers));
+                self.out.pinned(|out| emitter.atomic(out, access, registers));
             }
             &Action::Fence(ordering) => self.out.pinned(|out| emitter.fence(out, ordering)),
             &Action::Allocate(align) => self.take_stack(register(0), register(1), align),
@@ -248,10 +252,10 @@ impl Writer<'_> {
             }
             &Action::Trap(code) => emitter.trap(self.out, code),
             Action::Jump => block.branches.push(Branch::new(None, successor(0))),
-            &Action::Branch(word) => block.branches.extend([
-                Branch::new(Some(allocated(word, registers)), successor(0)),
-                Branch::new(None, successor(1)),
-            ]),
+            &Action::Branch(word) => {
+                block.branches.push(Branch::new(Some(allocated(word, registers)), successor(0)));
+                block.branches.push(Branch::new(None, successor(1)));
+            }
             Action::Table(entries) => {
                 block.table = Some((register(0), entries.iter().copied().map(successor).collect()));
             }
@@ -259,15 +263,13 @@ impl Writer<'_> {
     }
 
     /// Emits a call or a return, and notes on its last word which registers it passes.
-    fn transfer(&mut self, inst: regalloc2::Inst, emit: impl FnOnce(&mut Assembler)) {
-        let operands = regalloc2::Function::inst_operands(self.program, inst);
+    fn transfer(&mut self, inst: usize, emit: impl FnOnce(&mut Assembler)) {
         let mut passed = [0; 2];
-        for (operand, allocation) in operands.iter().zip(self.allocation.inst_allocs(inst)) {
-            let (register, is_read) = (number(allocation), operand.kind() == OperandKind::Use);
-            passed[usize::from(is_float(register))] |= u32::from(is_read) << (register % FLOAT);
+        for operand in self.program.operands_of(inst as u32).iter().filter(|it| it.is_use()) {
+            passed[operand.value.bank()] |= operand.fixed().map_or(0, |it| 1 << (it % FLOAT));
         }
         while let [(call, word), later @ ..] = self.constants
-            && *call == inst.index()
+            && *call == inst
         {
             passed[0] |= 1 << word.values[0];
             self.out.put(*word);
@@ -285,26 +287,28 @@ impl Writer<'_> {
         self.emitter.copy(self.out, to, from, self.width(to));
     }
 
-    fn edit(&mut self, from: &Allocation, to: &Allocation) {
-        if planted!("phi-cycle-spilled", crate::planted::closes_cycle(self.allocation, from), false)
-        {
+    fn make_move(&mut self, group: &[Move], index: usize) {
+        let Move { from, to, .. } = group[index];
+        if planted!("phi-cycle-spilled", group[..index].iter().any(|it| it.to == from), false) {
             return;
         }
-        let (slot, register) = match (from.as_stack(), to.as_stack()) {
-            (Some(spill), _) => (spill.index(), number(to)),
-            (_, Some(spill)) => (spill.index(), number(from)),
-            _ => return self.copy(number(to), number(from)),
+        let (slot, register) = match (from, to) {
+            (Home::Register(from), Home::Register(to)) => return self.copy(to, from),
+            (Home::Slot(slot), Home::Register(it)) | (Home::Register(it), Home::Slot(slot)) => {
+                (slot, it)
+            }
+            (Home::Slot(_), Home::Slot(_)) => unreachable!("a move has a register at one end"),
         };
         let spill = planted!("spill-slot-shared", slot & !1, slot);
         let (bank, width) = (self.emitter.description().bank_of(register), self.width(register));
-        let row = if to.is_stack() {
+        let row = if to == Home::Slot(slot) {
             bank.store(width)
         } else {
             bank.load(planted!("spill-reload-extension", 32, width))
         };
-        self.spill_access(row, register, spill as i64 * i64::from(self.program.widths[0] / 8));
+        self.spill_access(row, register, i64::from(spill) * i64::from(self.program.widths[0] / 8));
         let word = self.out.words.last_mut().expect("an access was just emitted");
-        word.purpose = Purpose::Spill(spill as u32);
+        word.purpose = Purpose::Spill(spill);
     }
 
     fn spill_access(&mut self, row: &'static Row, register: u8, offset: i64) {

@@ -7,16 +7,16 @@
 //! holds what the stack pointer was after the prologue. A slot that is aligned more than the stack
 //! gets room to spare, and its address is rounded down each time it is formed.
 
+use super::allocate::Allocation;
 use super::emitter::{Description, Emitter, Protection};
 use super::probes;
 use super::program::{Action, Item, Place, Program};
-use super::registers::physical;
+use super::registers::{bit, mask};
 use super::word::{Assembler, Purpose};
 use crate::requests::{Key, Requests};
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::Unsupported;
 use lockstep_ir::mir::{Function, Slot};
-use regalloc2::{Edit, Output, PRegSet};
 
 /// How much of the frame exists. A prologue goes down this list, and an epilogue up.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,13 +58,13 @@ impl Frame {
     pub(super) fn new(
         function: &Function,
         program: &Program,
-        allocation: &Output,
+        allocation: &Allocation,
         target: &Description,
     ) -> Result<Frame, Unsupported> {
         let (pointer_width, requests) = (function.isa.layout.pointer_width, &program.requests);
         let register_bytes = u64::from(pointer_width / 8);
         let outgoing = program.outgoing.next_multiple_of(target.stack_align);
-        let spill_bytes = allocation.num_spillslots as u64 * register_bytes;
+        let spill_bytes = u64::from(allocation.slots) * register_bytes;
         let mut end = u128::from(outgoing + spill_bytes * u64::from(1 + program.calls_twice));
         let mut by_size: Vec<_> =
             function.slots.iter().filter(|(_, data)| data.incoming.is_none()).collect();
@@ -220,27 +220,24 @@ fn wants_pointer(program: &Program, requests: &Requests) -> bool {
 /// Each with its offset in their area, and the size of that.
 fn saved_registers(
     program: &Program,
-    allocation: &Output,
+    allocation: &Allocation,
     target: &Description,
     keeps_pointer: bool,
 ) -> (Vec<(u8, i64)>, i64) {
-    let moved = allocation.edits.iter().map(|(_, Edit::Move { to, .. })| to);
-    let mut used: PRegSet =
-        allocation.allocs.iter().chain(moved).filter_map(|it| it.as_reg()).collect();
     let (link, pointer) =
         (program.calls.then_some(target.link), keeps_pointer.then_some(target.frame_pointer));
-    program.occupied(target).chain(link).chain(pointer).for_each(|it| used.add(physical(it)));
+    let mut used = allocation.written | mask(program.occupied(target).chain(link).chain(pointer));
     if planted!("callee-saved-lost", true, false) {
-        used.remove(physical(target.general.preserved[1]));
+        used &= !bit(target.general.preserved[1]);
     }
     let (mut saved, mut end) = (Vec::new(), 0_u32);
     for &register in if keeps_pointer { target.frame_record } else { &[] } {
-        used.remove(physical(register));
+        used &= !bit(register);
         saved.push((register, end.into()));
         end += target.general.preserved_bytes;
     }
     for bank in target.banks() {
-        for &register in bank.preserved.iter().filter(|&&it| used.contains(physical(it))) {
+        for &register in bank.preserved.iter().filter(|&&it| used & bit(it) != 0) {
             end = end.next_multiple_of(bank.preserved_bytes);
             saved.push((register, end.into()));
             end += bank.preserved_bytes;

@@ -16,20 +16,24 @@ use lockstep_isa::Row;
 /// The most instructions that are run again to get a value back.
 const LONGEST_REPEATED: usize = 4;
 
+#[inline]
 fn position(kinds: &[OperandKind]) -> Option<usize> {
     kinds.iter().position(|kind| matches!(kind, OperandKind::Implicit(_)))
 }
 
+#[inline]
 pub(super) fn written(data: &InstData) -> Option<Reg> {
     let Opcode::Target(instr) = data.opcode else { return None };
     position(instr.defs).map(|index| data.defs[index])
 }
 
+#[inline]
 fn read(data: &InstData) -> Option<Reg> {
     let Opcode::Target(instr) = data.opcode else { return None };
     position(instr.operands).map(|index| data.reg(index))
 }
 
+#[inline]
 pub(crate) fn overwrites(data: &InstData) -> bool {
     match data.opcode {
         Opcode::Target(instr) => {
@@ -62,13 +66,14 @@ pub(super) fn to_save(function: &Function) -> Result<impl Iterator<Item = Reg>, 
                 values.extend(chain.nth(LONGEST_REPEATED).map(|_| value));
                 current = Some(value);
             }
-            if overwrites(data) {
-                current = written(data);
+            if !overwrites(data) {
+                continue;
             }
+            current = written(data);
             let is_misused = |&value: &Reg| {
                 function.uses(value).iter().any(|site| read(&function[site.inst]) != Some(value))
             };
-            if let Some(value) = written(data).filter(is_misused) {
+            if let Some(value) = current.filter(is_misused) {
                 return Err(misused(value));
             }
         }

@@ -40,7 +40,7 @@ pub(super) fn arrange(
 fn estimate(blocks: &[Block]) -> Vec<[f64; 2]> {
     let mut inflow = vec![0.0; blocks.len()];
     inflow[0] = 1.0;
-    let mut flows = vec![[0.0; 2]; blocks.len()];
+    let (mut flows, mut targets) = (vec![[0.0; 2]; blocks.len()], Vec::new());
     for (index, block) in blocks.iter().enumerate() {
         let limit = ITERATIONS.powi(block.depth.min(64) as i32);
         let frequency = f64::clamp(inflow[index], 1e-30, limit);
@@ -49,8 +49,10 @@ fn estimate(blocks: &[Block]) -> Vec<[f64; 2]> {
             next if next.depth < block.depth => 1.0 / (ITERATIONS - 1.0),
             _ => 1.0,
         };
-        let total: f64 = block.targets().map(weight).sum();
-        for (edge, target) in block.targets().enumerate() {
+        targets.clear();
+        block.targets().for_each(|target| targets.push(target));
+        let total: f64 = targets.iter().copied().map(weight).sum();
+        for (edge, &target) in targets.iter().enumerate() {
             let flow = frequency * weight(target) / total;
             let enters_loop = blocks[target].depth > block.depth;
             inflow[target] += if enters_loop { flow * ITERATIONS } else { flow };
@@ -80,7 +82,7 @@ fn reachable(blocks: &[Block]) -> Vec<bool> {
     let (mut seen, mut pending) = (vec![false; blocks.len()], vec![0]);
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut seen[block], true) {
-            pending.extend(blocks[block].targets());
+            blocks[block].targets().for_each(|target| pending.push(target));
         }
     }
     seen
@@ -89,7 +91,7 @@ fn reachable(blocks: &[Block]) -> Vec<bool> {
 /// The reachable blocks in their final order.
 fn chain(blocks: &[Block], flows: &[[f64; 2]]) -> Vec<usize> {
     let live = reachable(blocks);
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(2 * blocks.len());
     for (from, block) in blocks.iter().enumerate().filter(|&(from, _)| live[from]) {
         for (branch, flow) in block.branches.iter().zip(flows[from]) {
             let worth = match block.branches.len() {
@@ -97,14 +99,17 @@ fn chain(blocks: &[Block], flows: &[[f64; 2]]) -> Vec<usize> {
                 _ if branch.target <= from || blocks[branch.target].cold != block.cold => continue,
                 _ => flow / 2.0,
             };
-            edges.push((worth, from, branch.target));
+            // The bits of a float that is not negative are in the order of its value.
+            edges.push(
+                (u128::from(!worth.to_bits()) << 64) | (from as u128) << 32 | branch.target as u128,
+            );
         }
     }
-    edges.sort_by(|a, b| b.0.total_cmp(&a.0).then((a.1, a.2).cmp(&(b.1, b.2))));
+    edges.sort_unstable();
     let (mut next, mut is_head) = (vec![None; blocks.len()], live);
     // For the head and the tail of a chain, its other end.
     let mut other_end: Vec<usize> = (0..blocks.len()).collect();
-    for (_, from, to) in edges {
+    for (from, to) in edges.into_iter().map(|it| ((it >> 32) as u32 as usize, it as u32 as usize)) {
         if next[from].is_none() && is_head[to] && other_end[from] != to {
             let (head, tail) = (other_end[from], other_end[to]);
             (other_end[head], other_end[tail]) = (tail, head);

@@ -4,7 +4,6 @@
 //! steps. They leave [`Hints`], with which the bytes are proved against the selected MIR.
 
 mod allocate;
-mod audit;
 mod blocks;
 mod data;
 mod delay;
@@ -15,12 +14,11 @@ pub(crate) mod frame;
 mod image;
 mod implicit;
 mod inspect;
-mod isolate;
 mod layout;
 mod listing;
 mod liveness;
 mod lower;
-mod moves;
+mod operand;
 mod packed;
 mod probes;
 mod program;
@@ -98,14 +96,10 @@ pub(crate) fn finish(
     let target = emitter.description();
     let mut out = word::Assembler::new(target.expansions, function.isa.layout.big_endian);
     out.binds_now = requests.binds_now;
-    let mut program = lower::lower(function, target, options.level, requests, &mut out)?;
-    if options.level == Level::O2 {
-        isolate::isolate(&mut program);
-    }
-    let (mut blocks, frame) = allocate::allocate(&program, target, options, |allocation| {
-        let frame = frame::Frame::new(function, &program, allocation, target)?;
-        Ok((blocks::assemble(&program, allocation, &frame, emitter, &mut out), frame))
-    })?;
+    let program = lower::lower(function, target, options.level, requests, &mut out)?;
+    let allocation = allocate::allocate(&program, target, options)?;
+    let frame = frame::Frame::new(function, &program, &allocation, target)?;
+    let mut blocks = blocks::assemble(&program, &allocation, &frame, emitter, &mut out);
     layout::arrange(&mut blocks, options.level == Level::O2 && !requests.no_merging, &out, target);
     if requests.landing_pads {
         let far = relax::may_jump_far(&blocks, emitter, options.branch_range);

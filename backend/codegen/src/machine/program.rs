@@ -1,15 +1,14 @@
 //! A function as the register allocator sees it: a flat list of items over virtual registers, with
-//! block parameters in place of phis and no critical edges.
+//! block parameters in place of phis. Only a jump passes arguments to them.
 
 use super::emitter::{AtomicAccess, Description};
+use super::operand::{Operand, VReg};
+use super::registers::Mask;
 use super::word::Word;
 use crate::requests::Requests;
 use lockstep_ir::Ordering;
 use lockstep_ir::handlers::Handlers;
 use lockstep_ir::mir::Slot;
-use regalloc2::{
-    Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, PRegSet, RegClass, VReg,
-};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
@@ -74,18 +73,28 @@ pub(super) enum Place {
 
 pub(super) struct Item {
     pub action: Action,
-    pub operands: Range<usize>,
+    first_operand: u32,
+    operand_count: u16,
     /// Whether it may go when nothing uses its registers.
     pub removable: bool,
+}
+
+impl Item {
+    /// Their places in [`Program::operands`].
+    #[inline]
+    pub fn operands(&self) -> Range<usize> {
+        let first = self.first_operand as usize;
+        first..first + usize::from(self.operand_count)
+    }
 }
 
 #[derive(Default)]
 pub(super) struct ProgramBlock {
     /// `None` for an edge that was split.
     pub origin: Option<lockstep_ir::mir::Block>,
-    pub items: Range<usize>,
-    pub successors: SmallVec<[Block; 2]>,
-    pub predecessors: SmallVec<[Block; 2]>,
+    pub items: Range<u32>,
+    pub successors: SmallVec<[u32; 4]>,
+    pub predecessors: SmallVec<[u32; 4]>,
     pub parameters: SmallVec<[VReg; 4]>,
     /// For the parameters of its only successor.
     pub arguments: SmallVec<[VReg; 4]>,
@@ -107,13 +116,16 @@ pub(super) struct Program {
     /// The constant arguments of calls, each with the index of its call. They are built after the
     /// allocator's moves, in registers that the call overwrites anyway, so they get in no value's way.
     pub constant_arguments: Vec<(usize, Word)>,
+    /// The indices of the items that are calls.
+    pub call_items: Vec<u32>,
+    /// Each comes after its dominators.
     pub blocks: Vec<ProgramBlock>,
     pub register_count: usize,
     /// The bytes at the bottom of the frame that calls use.
     pub outgoing: u64,
     pub calls: bool,
     /// What a call overwrites.
-    pub clobbers: PRegSet,
+    pub clobbers: Mask,
     /// Whether a jump table's dispatch overwrites the link register, so that it can hold no value.
     pub reserves_link: bool,
     pub needs_global_pointer: bool,
@@ -128,9 +140,14 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub fn new_register(&mut self, class: RegClass) -> VReg {
+    pub fn new_register(&mut self, is_float: bool) -> VReg {
         self.register_count += 1;
-        VReg::new(self.register_count - 1, class)
+        VReg::new(self.register_count - 1, is_float)
+    }
+
+    #[inline]
+    pub fn operands_of(&self, item: u32) -> &[Operand] {
+        &self.operands[self.items[item as usize].operands()]
     }
 
     /// The preserved registers that have a job of their own in this function.
@@ -148,103 +165,38 @@ impl Program {
         self.occupied(target).chain(asked).chain(pointer.then_some(target.frame_pointer))
     }
 
+    #[inline]
     pub fn push(&mut self, action: Action, operands: &[Operand]) -> &mut Item {
-        let start = self.operands.len();
-        self.operands.extend_from_slice(operands);
-        self.items.push_mut(Item { action, operands: start..self.operands.len(), removable: false })
+        let first = self.operands.len();
+        operands.iter().for_each(|&operand| self.operands.push(operand));
+        self.push_with(action, first)
+    }
+
+    /// Its operands are those from `first` on.
+    #[inline]
+    pub fn push_with(&mut self, action: Action, first: usize) -> &mut Item {
+        if action.is_call() {
+            self.call_items.push(self.items.len() as u32);
+        }
+        let (first_operand, operand_count) = (first as u32, (self.operands.len() - first) as u16);
+        self.items.push_mut(Item { action, first_operand, operand_count, removable: false })
     }
 
     /// Drops the definitions that were folded into their uses or made again beside them.
-    /// Returns how many uses each register has left.
-    pub fn remove_unused(&mut self) -> Vec<u32> {
-        let mut uses = vec![0_u32; self.register_count];
-        let is_use = |operand: &&Operand| operand.kind() == OperandKind::Use;
-        let used = self.operands.iter().filter(is_use).map(|operand| operand.vreg());
-        let passed = self.blocks.iter().flat_map(|block| block.arguments.iter().copied());
-        used.chain(passed).for_each(|register| uses[register.vreg()] += 1);
-        for item in self.items.iter_mut().rev().filter(|item| item.removable) {
-            let operands = &self.operands[item.operands.clone()];
-            if operands.iter().all(|operand| is_use(&operand) || uses[operand.vreg().vreg()] == 0) {
-                operands.iter().filter(is_use).for_each(|operand| uses[operand.vreg().vreg()] -= 1);
-                (item.action, item.operands) = (Action::Nothing, 0..0);
+    /// Returns which registers are still used.
+    pub fn remove_unused(&mut self) -> Vec<bool> {
+        let mut is_used = vec![false; self.register_count];
+        let passed = self.blocks.iter().flat_map(|block| &block.arguments);
+        passed.for_each(|register| is_used[register.index()] = true);
+        for item in self.items.iter_mut().rev() {
+            let operands = &self.operands[item.operands()];
+            if item.removable && operands.iter().all(|it| it.is_use() || !is_used[it.value.index()])
+            {
+                (item.action, item.operand_count) = (Action::Nothing, 0);
+            } else {
+                operands.iter().for_each(|it| is_used[it.value.index()] |= it.is_use());
             }
         }
-        uses
-    }
-}
-
-impl regalloc2::Function for Program {
-    fn num_insts(&self) -> usize {
-        self.items.len()
-    }
-
-    fn num_blocks(&self) -> usize {
-        self.blocks.len()
-    }
-
-    fn entry_block(&self) -> Block {
-        Block::new(0)
-    }
-
-    fn block_insns(&self, block: Block) -> InstRange {
-        let items = &self.blocks[block.index()].items;
-        InstRange::new(Inst::new(items.start), Inst::new(items.end))
-    }
-
-    fn block_succs(&self, block: Block) -> &[Block] {
-        &self.blocks[block.index()].successors
-    }
-
-    fn block_preds(&self, block: Block) -> &[Block] {
-        &self.blocks[block.index()].predecessors
-    }
-
-    fn block_params(&self, block: Block) -> &[VReg] {
-        &self.blocks[block.index()].parameters
-    }
-
-    fn is_ret(&self, inst: Inst) -> bool {
-        let action = &self.items[inst.index()].action;
-        matches!(action, Action::TailCall(_) | Action::Return | Action::Stop)
-    }
-
-    fn is_branch(&self, inst: Inst) -> bool {
-        let action = &self.items[inst.index()].action;
-        matches!(action, Action::Jump | Action::Branch(_) | Action::Table(_) | Action::Invoke(_))
-    }
-
-    fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {
-        &self.blocks[block.index()].arguments
-    }
-
-    #[inline]
-    fn inst_operands(&self, inst: Inst) -> &[Operand] {
-        &self.operands[self.items[inst.index()].operands.clone()]
-    }
-
-    #[inline]
-    fn inst_clobbers(&self, inst: Inst) -> PRegSet {
-        if !self.items[inst.index()].action.is_call() {
-            return PRegSet::empty();
-        }
-        let mut clobbers = self.clobbers;
-        for operand in self.inst_operands(inst).iter().filter(|it| it.kind() == OperandKind::Def) {
-            if let OperandConstraint::FixedReg(result) = operand.constraint() {
-                clobbers.remove(result);
-            }
-        }
-        clobbers
-    }
-
-    fn num_vregs(&self) -> usize {
-        self.register_count
-    }
-
-    fn spillslot_size(&self, class: RegClass) -> usize {
-        (self.widths[usize::from(class == RegClass::Float)] / self.widths[0]).max(1) as usize
-    }
-
-    fn is_block_cold(&self, block: Block) -> bool {
-        self.blocks[block.index()].cold
+        is_used
     }
 }

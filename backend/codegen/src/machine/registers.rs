@@ -1,7 +1,6 @@
 //! Physical registers, by one number for both kinds, and sets of them.
 
 use lockstep_isa::FLOAT;
-use regalloc2::{PReg, RegClass};
 
 /// A bit for each register, and these two.
 pub(super) type Set = u128;
@@ -26,18 +25,33 @@ pub(crate) fn is_float(register: u8) -> bool {
     register >= FLOAT
 }
 
-pub(super) fn physical(register: u8) -> PReg {
-    let class = if is_float(register) { RegClass::Float } else { RegClass::Int };
-    PReg::new((register % FLOAT).into(), class)
-}
-
-pub(super) fn number(register: PReg) -> u8 {
-    register.hw_enc() as u8 + if register.class() == RegClass::Float { FLOAT } else { 0 }
-}
-
+/// A bit for each register, by its dense number.
+pub(super) type Mask = u64;
 pub(super) const DENSE_COUNT: usize = 64;
 
-/// A number below [`DENSE_COUNT`], for tables.
-pub(super) fn dense(register: PReg) -> usize {
-    register.class() as usize * 32 + register.hw_enc()
+/// A number below [`DENSE_COUNT`], for tables. Each bank has 32.
+pub(super) fn dense(register: u8) -> usize {
+    usize::from(register % 32 + register / FLOAT * 32) % DENSE_COUNT
+}
+
+/// Undoes [`dense`].
+pub(super) fn number(dense: usize) -> u8 {
+    dense as u8 % 32 + dense as u8 / 32 * FLOAT
+}
+
+pub(super) fn bit(register: u8) -> Mask {
+    1 << dense(register)
+}
+
+pub(super) fn mask(registers: impl IntoIterator<Item = u8>) -> Mask {
+    registers.into_iter().fold(0, |mask, register| mask | bit(register))
+}
+
+/// Their dense numbers, from the lowest.
+pub(super) fn members(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lowest)
+    })
 }

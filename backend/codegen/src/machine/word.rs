@@ -133,6 +133,11 @@ impl Assembler {
         self.symbols.len() as i64 - 1
     }
 
+    pub fn refer_to(&mut self, symbol: &Arc<SymbolRef>) -> i64 {
+        self.symbols.push(symbol.clone());
+        self.symbols.len() as i64 - 1
+    }
+
     /// The value of a field that refers to `constant` in the pool.
     pub fn refer_to_pool(&mut self, constant: &Bits) -> i64 {
         self.pool.push(constant.clone());

@@ -5,7 +5,8 @@ mod packed;
 
 use super::lanes::Lanes;
 use super::matcher::{Match, Scratch};
-use super::{Guard, InstNode, NodeId, NodeKind, Phase, Rule, adapt_resize};
+use super::plan::Plan;
+use super::{InstNode, NodeId, NodeKind, Phase, adapt_resize};
 use crate::editor::{Build, Editor, Regs};
 use crate::legality::Action;
 use lockstep_ir::mir::{
@@ -18,12 +19,12 @@ use smallvec::SmallVec;
 
 /// Rewrites `root` by `rule`, inside a step that the caller has opened.
 pub(super) fn apply(
-    rule: &Rule,
+    plan: &Plan,
     scratch: &mut Scratch,
     e: &mut Editor<'_>,
     root: Inst,
 ) -> Option<()> {
-    Match::each(rule, scratch, e, root, |matched, e| {
+    Match::each(plan, scratch, e, root, |matched, e| {
         let done = Replacement { matched, root, built: SmallVec::new() }.install(e);
         if done.is_none() {
             e.discard();
@@ -45,33 +46,23 @@ impl Replacement<'_> {
         e.position = Position::Before(self.root);
         self.move_accesses(e)?;
         let mut results = Regs::new();
-        for (index, &node) in rule.results.iter().enumerate().take(e[self.root].defs.len()) {
+        for index in 0..e[self.root].defs.len() {
             let ty = e.ty(e[self.root].defs[index]);
-            results.push(
-                self.register(e, node, self.matched.lanes.seen(ty))
-                    .filter(|&new| e.ty(new) == ty)?,
-            );
+            let new = self.register(e, rule.results[index], self.matched.lanes.seen(ty))?;
+            results.push((e.ty(new) == ty).then_some(new)?);
         }
         if results.is_empty() {
             self.built(e, rule.results[0], INTEGER)?;
         }
-        // No proof of a rule counts its accesses, and a volatile one must stay one.
-        let accesses = e.created().iter().filter(|&&inst| e[inst].access.is_some());
-        if e[self.root].is_volatile() && accesses.count() != 1 {
+        if e[self.root].is_volatile() && !keeps_volatile(e, self.root) {
             return None;
         }
-        let is_split = |&inst: &Inst| matches!(e[inst].opcode, Opcode::Target(it) if it.is_split);
-        if e[self.root].access.is_some_and(|it| it.volatile && it.align >= it.bytes)
-            && e.created().iter().any(is_split)
-        {
-            return None;
-        }
-        let must_be_legal = rule.phase == Phase::CombinePlain
-            || rule.guards.iter().any(|guard| matches!(guard, Guard::Legal));
+        let must_be_legal = self.matched.plan.must_be_legal;
         let types_are_final =
             e.stage >= Stage::Legalized && !matches!(rule.phase, Phase::Lower | Phase::Artifact);
         let acceptable = |&inst: &Inst| {
-            e.action(inst) == Action::Legal
+            matches!(e[inst].opcode, Opcode::Target(_))
+                || e.action(inst) == Action::Legal
                 || !must_be_legal && e.query(inst).fits() && !e.has_vector(&e[inst])
         };
         if (must_be_legal || types_are_final) && !e.created().iter().all(acceptable) {
@@ -83,7 +74,7 @@ impl Replacement<'_> {
     /// Builds accesses where the matched one is, so that none moves across a store.
     fn move_accesses(&mut self, e: &mut Editor<'_>) -> Option<()> {
         let rule = self.matched.rule;
-        let Some(old) = self.matched.access(e).filter(|&old| old != self.root) else {
+        let Some(old) = self.matched.access().filter(|&old| old != self.root) else {
             // A volatile access may be selected, but never dropped or reshaped.
             return (!e[self.root].is_volatile() || rule.phase == Phase::Select).then_some(());
         };
@@ -165,7 +156,7 @@ impl Replacement<'_> {
             data.defs.push(e.new_reg(self.matched.lanes.ty(lane)));
         }
         if accesses_memory(data.opcode) {
-            let access = e[self.matched.access(e)?].access?;
+            let access = e[self.matched.access()?].access?;
             let bits = inst.bits.map_or(Some(access.bytes * 8), |bits| {
                 Some(self.matched.value(bits)?.saturating_u32())
             })?;
@@ -209,6 +200,14 @@ impl Replacement<'_> {
     }
 }
 
+/// No proof of a rule counts its accesses, and a volatile one must stay one.
+fn keeps_volatile(e: &Editor<'_>, root: Inst) -> bool {
+    let is_aligned = e[root].access.is_some_and(|it| it.align >= it.bytes);
+    let is_split = |&inst: &Inst| matches!(e[inst].opcode, Opcode::Target(it) if it.is_split);
+    e.created().iter().filter(|&&inst| e[inst].access.is_some()).count() == 1
+        && !(is_aligned && e.created().iter().any(is_split))
+}
+
 /// Builds each constant among `operands` that `inst` does not take as an immediate.
 fn put_in_registers(
     e: &mut Editor<'_>,
@@ -239,6 +238,7 @@ fn constant(e: &mut Editor<'_>, lanes: Lanes, kind: Type, lane: Bits) -> Reg {
 const INTEGER: Type = Type::Scalar(0);
 const FLOAT: Type = Type::Float(0);
 
+#[inline]
 fn resized(kind: Type, width: u32) -> Type {
     match kind {
         Type::Pointer(_) => Type::Pointer(width),
@@ -272,6 +272,7 @@ fn operand_kind(e: &Editor<'_>, opcode: Opcode, index: usize, like: Type) -> Typ
     }
 }
 
+#[inline]
 fn result_kind(e: &Editor<'_>, data: &InstData, index: usize, like: Type) -> Type {
     match data.opcode {
         Opcode::Op(Op::PtrAdd | Op::IntToPtr) | Opcode::FrameIndex | Opcode::GlobalValue => {
@@ -287,6 +288,7 @@ fn result_kind(e: &Editor<'_>, data: &InstData, index: usize, like: Type) -> Typ
     }
 }
 
+#[inline]
 fn is_immediate(inst: &InstNode, index: usize) -> bool {
     match inst.opcode {
         Opcode::Op(op) => op.shape().has_immediate() && index + 1 == inst.operands.len(),

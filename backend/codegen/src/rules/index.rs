@@ -3,13 +3,13 @@
 
 use super::apply::apply;
 use super::matcher::Scratch;
-use super::{Family, Native, Phase, Rule, RuleSet};
+use super::plan::Plan;
+use super::{Family, Native, Phase, RuleSet};
 use crate::editor::Editor;
 use crate::keys::{keys_named, vector_key};
 use crate::step_names::RuleId;
-use lockstep_ir::mir::{Function, Inst, InstData, Opcode};
-use lockstep_rules::Compiled;
-use lockstep_rules::opcodes::{KEYS, key};
+use lockstep_ir::mir::{Function, Inst, Opcode};
+use lockstep_rules::opcodes::KEYS;
 use lockstep_rules::traits::{self, Traits};
 use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
@@ -43,27 +43,27 @@ const TABLES: usize = Table::Select as usize + 1;
 
 enum Step {
     Native(&'static Native),
-    /// A place in [`RuleSet::users`].
-    User(usize),
-    /// Decoded when it is first tried.
-    Builtin(&'static Compiled, OnceLock<Box<Rule>>),
+    /// A place in [`RuleSet::rules`]. It is decoded and planned when it is first tried.
+    Rule(usize, OnceLock<Box<Plan>>),
 }
 
 /// What the steps for an instruction are looked up by.
 #[derive(Clone, Copy)]
 struct Root {
     key: usize,
-    /// That of steps in Rust, which have one for all instructions on vectors.
-    native_key: usize,
     has_vector: bool,
 }
 
 impl Root {
-    #[inline]
-    fn of(function: &Function, data: &InstData) -> Root {
-        let key = key(data.opcode);
-        let has_vector = function.has_vector(data) || matches!(data.opcode, Opcode::Packed(_));
-        Root { key, native_key: if has_vector { vector_key() } else { key }, has_vector }
+    #[inline(always)]
+    fn of(function: &Function, inst: Inst) -> Root {
+        let is_packed = matches!(function[inst].opcode, Opcode::Packed(_));
+        Root { key: function.key(inst), has_vector: function.is_on_vectors(inst) || is_packed }
+    }
+
+    /// That of steps in Rust, which have one for all instructions on vectors.
+    fn native_key(self) -> usize {
+        if self.has_vector { vector_key() } else { self.key }
     }
 }
 
@@ -72,6 +72,8 @@ struct Candidates {
     /// Apart from `steps`, since most steps get no further than this test.
     needs: Vec<Traits>,
     steps: Vec<(RuleId, Step)>,
+    /// How many of the first need nothing. Often one of those applies.
+    free: usize,
 }
 
 type Slot = OnceLock<Option<Box<Candidates>>>;
@@ -98,8 +100,17 @@ impl Index {
         Index { family, tables: Default::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn candidates(&self, set: &RuleSet, table: Table, root: Root) -> Option<&Candidates> {
+        let contents = self.tables[table as usize].get().filter(|_| !root.has_vector);
+        match contents.and_then(|it| it.by_key[root.key].get()) {
+            Some(known) => known.as_deref(),
+            None => self.find_candidates(set, table, root),
+        }
+    }
+
+    #[inline(never)]
+    fn find_candidates(&self, set: &RuleSet, table: Table, root: Root) -> Option<&Candidates> {
         let contents =
             self.tables[table as usize].get_or_init(|| Contents::new(set, self.family, table));
         let slots: &[Slot] = if root.has_vector {
@@ -135,23 +146,21 @@ impl Contents {
     fn rooted_at(&self, set: &RuleSet, root: Root) -> Option<Box<Candidates>> {
         let takes = |&place: &usize| !root.has_vector || set.heading(place).is_lanewise;
         let native = |place: usize| {
-            (0, (RuleId(RuleId::NAMES.len() + place), Step::Native(set.natives[place].0)))
+            let native = set.natives[place].0;
+            (native.needs, (RuleId(RuleId::NAMES.len() + place), Step::Native(native)))
         };
         let rule = |place: usize| {
-            let step = match place.checked_sub(set.users.len()) {
-                Some(builtin) => Step::Builtin(set.builtins[builtin], OnceLock::new()),
-                None => Step::User(place),
-            };
             let id = RuleId(RuleId::NAMES.len() + set.natives.len() + place);
-            (set.heading(place).needs, (id, step))
+            (set.heading(place).needs, (id, Step::Rule(place, OnceLock::new())))
         };
         let (users, builtins) =
             self.rules.split_at(self.rules.partition_point(|it| it.1 < set.users.len()));
         let (needs, steps): (Vec<_>, _) = (places(users, root.key).filter(takes).map(rule))
-            .chain(places(&self.natives, root.native_key).map(native))
+            .chain(places(&self.natives, root.native_key()).map(native))
             .chain(places(builtins, root.key).filter(takes).map(rule))
             .unzip();
-        (!needs.is_empty()).then(|| Box::new(Candidates { needs, steps }))
+        let free = needs.iter().take_while(|&&needs| needs == 0).count();
+        (!needs.is_empty()).then(|| Box::new(Candidates { needs, steps, free }))
     }
 }
 
@@ -178,6 +187,8 @@ pub(crate) struct Rewriter<'a> {
     set: &'a RuleSet,
     index: &'a Index,
     scratch: Scratch,
+    /// The traits that were last asked for: of what, and after how many changes.
+    latest: (Option<(Inst, usize)>, Traits),
 }
 
 impl<'a> Deref for Rewriter<'a> {
@@ -198,11 +209,11 @@ impl DerefMut for Rewriter<'_> {
 impl<'a> Rewriter<'a> {
     /// `index` is one of `set`'s.
     pub fn new(editor: Editor<'a>, set: &'a RuleSet, index: &'a Index) -> Rewriter<'a> {
-        Rewriter { editor, set, index, scratch: Scratch::default() }
+        Rewriter { editor, set, index, scratch: Scratch::default(), latest: (None, 0) }
     }
 
     /// Makes the first step of `table` that applies to `root`, among those that the user allows.
-    #[inline]
+    #[inline(always)]
     pub fn rewrite(&mut self, table: Table, root: Inst) -> bool {
         self.try_steps(table, root, true, true)
     }
@@ -215,41 +226,54 @@ impl<'a> Rewriter<'a> {
                 && self.try_steps(table, root, false, false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn try_steps(&mut self, table: Table, root: Inst, enabled: bool, optional: bool) -> bool {
-        let candidates = self.index.candidates(self.set, table, Root::of(self, &self[root]));
+        let candidates = self.index.candidates(self.set, table, Root::of(self, root));
         candidates.is_some_and(|candidates| self.try_each(candidates, root, enabled, optional))
     }
 
+    #[inline(never)]
     fn try_each(&mut self, all: &Candidates, root: Inst, enabled: bool, optional: bool) -> bool {
-        let Rewriter { editor, set, scratch, .. } = self;
-        let mut known = None;
-        for (&needs, (id, step)) in all.needs.iter().zip(&all.steps) {
-            if needs != 0
-                && needs & !*known.get_or_insert_with(|| traits::of(editor, &editor[root])) != 0
-            {
-                continue;
-            }
-            let edit = |e: &mut Editor<'_>| {
-                let rule = match step {
-                    Step::Native(native) => return (native.run)(e, root),
-                    Step::User(place) => &set.users[*place].1,
-                    Step::Builtin(compiled, rule) => {
-                        &**rule.get_or_init(|| Box::new(compiled.rule(e.isa)))
-                    }
-                };
-                apply(rule, scratch, e, root)
-            };
-            if editor.settings.is_enabled(*id) == enabled
-                && if optional {
-                    editor.optional_step(*id, root, edit)
-                } else {
-                    editor.step(*id, root, edit)
-                }
-            {
-                return true;
-            }
+        let free = all.free;
+        if all.steps[..free].iter().any(|step| self.try_step(step, root, enabled, optional)) {
+            return true;
         }
-        false
+        if free == all.needs.len() {
+            return false;
+        }
+        let lacking = !self.traits(root);
+        let mut rest = all.needs[free..].iter().zip(&all.steps[free..]);
+        rest.any(|(needs, step)| {
+            needs & lacking == 0 && self.try_step(step, root, enabled, optional)
+        })
+    }
+
+    /// One visit may consult several tables.
+    #[inline]
+    fn traits(&mut self, root: Inst) -> Traits {
+        let asked = Some((root, self.changes()));
+        if self.latest.0 != asked {
+            self.latest = (asked, traits::of(self, &self[root]));
+        }
+        self.latest.1
+    }
+
+    #[inline(never)]
+    fn try_step(
+        &mut self,
+        (id, step): &(RuleId, Step),
+        root: Inst,
+        enabled: bool,
+        optional: bool,
+    ) -> bool {
+        let Rewriter { editor, set, scratch, .. } = self;
+        let edit = |e: &mut Editor<'_>| match step {
+            Step::Native(native) => (native.run)(e, root),
+            Step::Rule(place, plan) => {
+                let plan = plan.get_or_init(|| Box::new(Plan::new(set.rule(*place, e.isa))));
+                apply(plan, scratch, e, root)
+            }
+        };
+        editor.settings.is_enabled(*id) == enabled && editor.counted_step(*id, root, optional, edit)
     }
 }

@@ -5,7 +5,7 @@
 
 use super::Rule;
 use lockstep_ir::Bits;
-use lockstep_ir::mir::{Function, InstData, Reg, Type};
+use lockstep_ir::mir::{Function, Inst, Reg, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Lanes {
@@ -16,14 +16,13 @@ pub(super) enum Lanes {
 }
 
 impl Lanes {
-    /// Those of a rule that is rooted at `data`.
+    /// Those of a rule that is rooted at `root`.
     #[inline]
-    pub fn of_root(rule: &Rule, function: &Function, data: &InstData) -> Lanes {
-        match data.defs.first() {
-            _ if rule.has_lanes => Lanes::Stated,
-            Some(&result) if function.has_vector(data) => Lanes::of(function.ty(result)),
-            _ => Lanes::Scalar,
+    pub fn of_root(rule: &Rule, function: &Function, root: Inst) -> Lanes {
+        if rule.has_lanes || !function.is_on_vectors(root) {
+            return if rule.has_lanes { Lanes::Stated } else { Lanes::Scalar };
         }
+        function[root].defs.first().map_or(Lanes::Scalar, |&result| Lanes::of(function.ty(result)))
     }
 
     #[inline]
@@ -33,11 +32,11 @@ impl Lanes {
 
     /// Whether all of an instruction's registers have these lanes.
     #[inline]
-    pub fn fit(self, function: &Function, data: &InstData) -> bool {
+    pub fn fit(self, function: &Function, inst: Inst) -> bool {
         if !matches!(self, Lanes::Vector(_)) {
-            return !function.has_vector(data);
+            return !function.is_on_vectors(inst);
         }
-        let mut regs = data.defs.iter().copied().chain(data.uses());
+        let mut regs = function[inst].defs.iter().copied().chain(function[inst].uses());
         regs.all(|reg| Lanes::of(function.ty(reg)) == self)
     }
 

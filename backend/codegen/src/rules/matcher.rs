@@ -3,15 +3,14 @@
 //! Each commutative instruction in a pattern is a choice of two operand orders. The choices are
 //! the digits of a counter, so every combination is tried, guards included, with no recursion.
 
-use super::facts;
 use super::lanes::Lanes;
-use super::{Bindings, Guard, InstNode, NodeId, NodeKind, Rule, WidthId, WidthSource};
-use crate::analysis::transfer::Known;
+use super::plan::{InstTest, OperandTest, Plan, Wanted};
+use super::{Bindings, NodeId, NodeKind, Rule, WidthId, WidthSource};
 use crate::editor::Editor;
 use crate::legality::BOOLEAN;
-use lockstep_ir::mir::{Function, Inst, Opcode, Operand, Packed, Reg, Stage};
+use lockstep_ir::mir::{Function, Inst, InstData, Opcode, Operand, Packed, Reg, Stage};
 use lockstep_ir::{Bits, Concrete, Op};
-use lockstep_rules::opcodes::key;
+use lockstep_rules::MAX_RULE_WIDTH;
 
 /// What a node of the pattern met. It is plain data, so that a match costs little to start and to
 /// give up.
@@ -29,11 +28,12 @@ enum Met {
 }
 
 pub(super) struct Match<'r> {
+    pub plan: &'r Plan,
     pub rule: &'r Rule,
     pub lanes: Lanes,
-    /// By node.
+    /// By node. The plan reads none before it has written it.
     met: &'r mut [Met],
-    wide: Vec<Bits>,
+    wide: &'r mut Vec<Bits>,
     /// Zero while unknown.
     widths: &'r mut [u32],
     /// Bit n: whether the nth commutative instruction met has its operands exchanged.
@@ -45,6 +45,7 @@ pub(super) struct Match<'r> {
 #[derive(Default)]
 pub(super) struct Scratch {
     met: Vec<Met>,
+    wide: Vec<Bits>,
     widths: Vec<u32>,
 }
 
@@ -70,23 +71,31 @@ impl Bindings<Concrete> for Match<'_> {
 
 impl<'r> Match<'r> {
     /// Calls `apply` on each way that the rule matches `root`, until one gives `Some`.
+    #[inline]
     pub fn each(
-        rule: &'r Rule,
+        plan: &'r Plan,
         scratch: &'r mut Scratch,
         e: &mut Editor<'_>,
         root: Inst,
         apply: impl Fn(&Match<'r>, &mut Editor<'_>) -> Option<()>,
     ) -> Option<()> {
-        let Scratch { met, widths } = scratch;
-        met.clear();
-        met.resize(rule.root + 1, Met::Nothing);
-        widths.clear();
-        widths.resize(rule.widths.len(), 0);
-        let lanes = Lanes::of_root(rule, e, &e[root]);
-        let mut state = Match { rule, lanes, met, wide: Vec::new(), widths, swaps: 0, choices: 0 };
+        let (Scratch { met, wide, widths }, rule) = (scratch, &plan.rule);
+        if met.len() <= rule.root.max(plan.widths.len()) {
+            met.resize(rule.root.max(plan.widths.len()) + 1, Met::Nothing);
+            widths.resize(met.len(), 0);
+        }
+        let (met, widths) = (&mut met[..=rule.root], &mut widths[..plan.widths.len()]);
+        met[rule.root] = Met::Inst(root);
+        plan.unmet.iter().for_each(|&node| met[node] = Met::Nothing);
+        let lanes = Lanes::of_root(rule, e, root);
+        let mut state = Match { plan, rule, lanes, met, wide, widths, swaps: 0, choices: 0 };
         loop {
+            state.widths.copy_from_slice(&plan.widths);
+            if !state.wide.is_empty() {
+                state.wide.clear();
+            }
             let (function, read) = e.function_and_reads();
-            if state.inst(function, read, rule.root, root).is_some()
+            if plan.insts.iter().all(|test| state.test(function, read, test).is_some())
                 && state.settle(e).is_some()
                 && apply(&state, e).is_some()
             {
@@ -96,8 +105,6 @@ impl<'r> Match<'r> {
                 (0..state.choices).rev().find(|choice| state.swaps >> choice & 1 == 0)?;
             state.swaps = state.swaps & ((1 << last_unswapped) - 1) | 1 << last_unswapped;
             state.choices = 0;
-            state.met.fill(Met::Nothing);
-            state.widths.fill(0);
         }
     }
 
@@ -111,7 +118,10 @@ impl<'r> Match<'r> {
 
     #[inline]
     pub fn width_of(&self, width: WidthId) -> Option<u32> {
-        self.rule.width(&Concrete, self, width)
+        match self.widths[width] {
+            0 => self.rule.width(&Concrete, self, width),
+            bits => (bits <= MAX_RULE_WIDTH).then_some(bits),
+        }
     }
 
     /// The register that a node of the pattern, or a result of one, stands for.
@@ -131,79 +141,77 @@ impl<'r> Match<'r> {
         Some(&function[inst].operands[index as usize])
     }
 
+    /// The instruction that a node of the pattern stands for.
+    #[inline]
+    pub fn inst(&self, node: NodeId) -> Option<Inst> {
+        if let Met::Inst(inst) = self.met[node] { Some(inst) } else { None }
+    }
+
     /// The load or store that the pattern met.
-    pub fn access(&self, function: &Function) -> Option<Inst> {
-        self.met.iter().find_map(|met| match *met {
-            Met::Inst(inst) if function[inst].access.is_some() => Some(inst),
-            _ => None,
-        })
+    #[inline]
+    pub fn access(&self) -> Option<Inst> {
+        self.inst(self.plan.access?)
     }
 
     #[inline]
     fn bind_width(&mut self, width: WidthId, bits: u32) -> Option<()> {
         let earlier = std::mem::replace(&mut self.widths[width], bits);
-        let fits = match self.rule.widths[width].source {
-            WidthSource::Fixed(fixed) => fixed == bits,
-            _ => earlier == 0 || earlier == bits,
-        };
-        fits.then_some(())
+        (earlier == 0 || earlier == bits).then_some(())
     }
 
     /// `read` gets each instruction that is looked at.
-    fn inst(
-        &mut self,
-        function: &Function,
-        read: &mut Vec<Inst>,
-        node: NodeId,
-        inst: Inst,
-    ) -> Option<()> {
-        if let Met::Inst(earlier) = std::mem::replace(&mut self.met[node], Met::Inst(inst)) {
-            return (earlier == inst).then_some(());
-        }
-        let pattern: &InstNode = self.rule[node].kind.as_inst()?;
+    #[inline]
+    fn test(&mut self, function: &Function, read: &mut Vec<Inst>, test: &InstTest) -> Option<()> {
+        let (inst, pattern) = (self.inst(test.node)?, &test.pattern);
         let data = &function[inst];
         let (defs, operands) = (&data.defs[..], &data.operands[..]);
         let same_shape =
-            operands.len() == pattern.operands.len() && defs.len() == pattern.results.len();
+            operands.len() == test.operands.len() && defs.len() == pattern.results.len();
         if !same_shape || !data.flags.contains(pattern.flags) {
             return None;
         }
-        let (opcode, lane) = data.opcode.unpacked();
         match pattern.lane {
-            None => (lane.is_none() && self.lanes.fit(function, data)).then_some(())?,
-            Some(width) => {
-                (opcode == pattern.opcode || !matches!(opcode, Opcode::Vector(_))).then_some(())?;
-                self.bind_width(width, lane.or_else(|| Some(Packed::of(function, data)?.lane))?)?
-            }
+            None => (!data.opcode.has_lanes() && self.lanes.fit(function, inst)).then_some(())?,
+            Some(width) => self.bind_lane(function, data, pattern.opcode, width)?,
         }
         for (&reg, &width) in defs.iter().zip(&pattern.results) {
             self.bind_width(width, self.lanes.width(function, reg))?;
         }
-        let commutes = match opcode {
-            Opcode::Op(op) => op.commuted().is_some(),
-            Opcode::Target(instr) => instr.commutative,
-            _ => false,
-        };
-        let swapped = commutes && self.swaps >> self.choices & 1 == 1;
-        self.choices += u32::from(commutes);
-        if let (Some(node), Opcode::Op(Op::ICmp(predicate))) = (pattern.predicate, opcode) {
-            let predicate = if swapped { predicate.swapped() } else { predicate };
-            self.constant_operand(node, &Bits::new(8, predicate as u64))?;
+        let swapped = test.commutes && self.swaps >> self.choices & 1 == 1;
+        self.choices += u32::from(test.commutes);
+        if let Some(test) = &test.predicate {
+            let Opcode::Op(Op::ICmp(predicate)) = data.opcode.unpacked().0 else { return None };
+            self.word(test, 8, if swapped { predicate.swapped() } else { predicate } as u64)?;
         }
-        if let Some((node, access)) = pattern.bits.zip(data.access) {
-            self.constant_operand(node, &Bits::new(32, u64::from(access.bytes) * 8))?;
+        if let Some(test) = &test.bits {
+            self.word(test, 32, u64::from(data.access?.bytes) * 8)?;
         }
-        for (index, &node) in pattern.operands.iter().enumerate() {
+        for (index, test) in test.operands.iter().enumerate() {
             let index = if swapped && index < 2 { 1 - index } else { index };
             match &operands[index] {
-                &Operand::Reg(reg) => self.register(function, read, node, reg)?,
-                Operand::Imm(bits) => self.constant_operand(node, bits)?,
-                Operand::Mask(mask) => self.constant_operand(node, &Packed::mask_bits(mask))?,
-                place if self.place(function, node).is_some_and(|met| met != place) => return None,
-                _ => self.met[node] = Met::Place(inst, index as u32),
+                &Operand::Reg(reg) => self.register(function, read, test, reg)?,
+                Operand::Imm(bits) => self.bits(test, bits)?,
+                Operand::Mask(mask) => self.bits(test, &Packed::mask_bits(mask))?,
+                place if test.is_repeat => {
+                    (self.place(function, test.node)? == place).then_some(())?
+                }
+                _ => self.met[test.node] = Met::Place(inst, index as u32),
             }
         }
         Some(())
+    }
+
+    #[cold]
+    fn bind_lane(
+        &mut self,
+        function: &Function,
+        data: &InstData,
+        wanted: Opcode,
+        width: WidthId,
+    ) -> Option<()> {
+        let (opcode, lane) = data.opcode.unpacked();
+        (opcode == wanted || !matches!(opcode, Opcode::Vector(_))).then_some(())?;
+        self.bind_width(width, lane.or_else(|| Some(Packed::of(function, data)?.lane))?)
     }
 
     #[inline]
@@ -211,146 +219,97 @@ impl<'r> Match<'r> {
         &mut self,
         function: &Function,
         read: &mut Vec<Inst>,
-        node: NodeId,
+        test: &OperandTest,
         reg: Reg,
     ) -> Option<()> {
-        let (inst, index) = self.rule.result_of(node);
-        let wanted = match &self.rule[inst].kind {
-            NodeKind::Value => {
-                self.bind_width(self.rule[node].width, self.lanes.width(function, reg))?;
-                if let Met::Reg(earlier) = self.met[node] {
+        match test.wanted {
+            Wanted::Value => {
+                self.bind_width(test.width, self.lanes.width(function, reg))?;
+                if test.is_repeat {
+                    let Met::Reg(earlier) = self.met[test.node] else { return None };
                     return function.are_equal(earlier, reg).then_some(());
                 }
-                self.met[node] = Met::Reg(reg);
-                return Some(());
+                self.met[test.node] = Met::Reg(reg);
+                Some(())
             }
-            NodeKind::Inst(wanted) => wanted.opcode,
-            // Each has become zero before any rule runs.
-            NodeKind::Undef | NodeKind::Poison => return None,
-            _ if self.lanes == Lanes::Scalar => {
-                return self.constant_operand(node, function.constant(reg)?);
+            Wanted::Result { index, key: wanted } => {
+                (function.def_key(reg) == wanted).then_some(())?;
+                let def = function.def(reg);
+                read.push(def);
+                let earlier = std::mem::replace(&mut self.met[test.node], Met::Inst(def));
+                let is_it = function[def].defs.get(index) == Some(&reg);
+                (is_it && (!test.is_repeat || earlier == Met::Inst(def))).then_some(())
             }
-            _ => return self.constant_operand(node, &self.lanes.unsplat(function.constant(reg)?)?),
-        };
-        let def = function.def(reg);
-        if key(function[def].opcode) != key(wanted) {
-            return None;
+            _ if matches!(self.lanes, Lanes::Vector(_)) => {
+                self.bits(test, &self.lanes.unsplat(function.constant(reg)?)?)
+            }
+            _ => self.bits(test, function.constant(reg)?),
         }
-        read.push(def);
-        (function[def].defs.get(index) == Some(&reg)).then_some(())?;
-        self.inst(function, read, inst, def)
     }
 
-    fn constant_operand(&mut self, node: NodeId, bits: &Bits) -> Option<()> {
-        self.bind_width(self.rule[node].width, bits.width())?;
-        if let NodeKind::Number(number) = &self.rule[node].kind {
-            return (number.resize_signed(bits.width()) == *bits).then_some(());
+    #[inline]
+    fn bits(&mut self, test: &OperandTest, bits: &Bits) -> Option<()> {
+        match (bits.to_u64(), test.wanted) {
+            (Some(word), Wanted::Number | Wanted::Constant) => self.word(test, bits.width(), word),
+            _ => self.wide_bits(test, bits),
         }
-        if let NodeKind::Splat(lane) = self.rule[node].kind {
-            self.constant_operand(lane, &bits.resize(self.width_of(self.rule[lane].width)?))?;
+    }
+
+    #[inline(always)]
+    fn word(&mut self, test: &OperandTest, width: u32, word: u64) -> Option<()> {
+        self.bind_width(test.width, width)?;
+        match test.wanted {
+            Wanted::Number => self.is_number(test.node, &Bits::new(width, word)),
+            _ if test.is_repeat => (self.met[test.node] == Met::Word(word)).then_some(()),
+            _ => {
+                self.met[test.node] = Met::Word(word);
+                Some(())
+            }
         }
-        if self.met[node] != Met::Nothing {
-            return (self.constant(node)? == *bits).then_some(());
+    }
+
+    fn is_number(&self, node: NodeId, bits: &Bits) -> Option<()> {
+        let NodeKind::Number(number) = &self.rule[node].kind else { return None };
+        (number.resize_signed(bits.width()) == *bits).then_some(())
+    }
+
+    #[cold]
+    fn wide_bits(&mut self, test: &OperandTest, bits: &Bits) -> Option<()> {
+        self.bind_width(test.width, bits.width())?;
+        match test.wanted {
+            Wanted::Number => return self.is_number(test.node, bits),
+            Wanted::Constant => {}
+            Wanted::Splat { lane: node, is_repeat } => {
+                let is_number = matches!(self.rule[node].kind, NodeKind::Number(_));
+                let wanted = if is_number { Wanted::Number } else { Wanted::Constant };
+                let lane = OperandTest { node, width: self.rule[node].width, is_repeat, wanted };
+                self.bits(&lane, &bits.resize(self.width_of(lane.width)?))?;
+            }
+            _ => return None,
         }
-        self.met[node] = bits.to_u64().map_or(Met::Wide(self.wide.len()), Met::Word);
-        if let Met::Wide(_) = self.met[node] {
-            self.wide.push(bits.clone());
+        if test.is_repeat {
+            return (self.constant(test.node)? == *bits).then_some(());
         }
+        self.met[test.node] = bits.to_u64().map_or(Met::Wide(self.wide.len()), Met::Word);
+        self.wide.push(bits.clone());
         Some(())
     }
 
     /// Checks what needs the whole match: computed widths and constants, then the guards.
+    #[inline]
     fn settle(&mut self, e: &mut Editor<'_>) -> Option<()> {
-        let mut has_computed = false;
-        for (width, class) in self.rule.widths.iter().enumerate() {
-            match class.source {
+        for &width in &self.plan.derived_widths {
+            match self.rule.widths[width].source {
                 WidthSource::Boolean => {
                     self.widths[width] = if e.stage >= Stage::Legalized { BOOLEAN } else { 1 }
                 }
                 WidthSource::Pointer => self.bind_width(width, e.pointer_type().width())?,
-                source => has_computed |= matches!(source, WidthSource::Computed(_)),
+                _ => self.bind_width(width, self.rule.width(&Concrete, self, width)?)?,
             }
         }
-        for (width, class) in self.rule.widths.iter().enumerate().take_while(|_| has_computed) {
-            if matches!(class.source, WidthSource::Computed(_))
-                && ![0, self.width_of(width)?].contains(&self.widths[width])
-            {
-                return None;
-            }
-        }
-        for (node, met) in self.met.iter().enumerate() {
-            if matches!(met, Met::Word(_) | Met::Wide(_))
-                && !matches!(self.rule[node].kind, NodeKind::Constant)
-                && self.value(node)? != self.constant(node)?
-            {
-                return None;
-            }
+        for &node in &self.plan.computed {
+            (self.value(node)? == self.constant(node)?).then_some(())?;
         }
         self.rule.guards.iter().try_for_each(|guard| self.holds(e, guard)?.then_some(()))
-    }
-
-    /// The analysis is of whole registers, so nothing is known of a lane.
-    fn known_bits(&self, e: &mut Editor<'_>, node: NodeId) -> Option<Known<Bits>> {
-        let reg = self.reg(e, node)?;
-        Some(match e.ty(reg).is_vector() {
-            false => e.known_bits(reg),
-            true => Known::nothing(&Concrete, self.lanes.width(e, reg)),
-        })
-    }
-
-    fn sign_bits(&self, e: &mut Editor<'_>, node: NodeId) -> Option<u32> {
-        let reg = self.reg(e, node)?;
-        Some(if e.ty(reg).is_vector() { 1 } else { e.sign_bits(reg) })
-    }
-
-    fn holds(&self, e: &mut Editor<'_>, guard: &Guard) -> Option<bool> {
-        let reg = |e: &Editor<'_>, node: NodeId| self.reg(e, node);
-        Some(match *guard {
-            Guard::Holds(condition) => !self.value(condition)?.is_zero(),
-            Guard::Zeros(node, mask) => {
-                let mask = self.value(mask)?;
-                mask.is_zero() || (&mask & &!&self.known_bits(e, node)?.zeros).is_zero()
-            }
-            Guard::Ones(node, mask) => {
-                (&self.value(mask)? & &!&self.known_bits(e, node)?.ones).is_zero()
-            }
-            Guard::SignBits(node, count) => {
-                self.value(count)?.saturating_u32() <= self.sign_bits(e, node)?
-            }
-            Guard::Disjoint(a, b) => {
-                (&self.known_bits(e, a)?.zeros | &self.known_bits(e, b)?.zeros).is_ones()
-            }
-            Guard::NotPoison(node) => facts::is_not_poison(e, reg(e, node)?),
-            Guard::NotClass(node, classes) => {
-                let excluded = facts::excluded_classes(e, reg(e, node)?);
-                self.value(classes)?.saturating_u32() & !excluded == 0
-            }
-            // No instruction of ours keeps such a flag.
-            Guard::Licence(_) => false,
-            Guard::Aligned => {
-                e[self.access(e)?].access.is_some_and(|access| access.align >= access.bytes)
-            }
-            Guard::Unused(node) => {
-                let reg = reg(e, node)?;
-                e.look(reg);
-                e.uses(reg).is_empty()
-            }
-            Guard::OneUse(node) => {
-                // A rule may remake a choice that only it sees, but not on every turn of a loop.
-                let (reg, Met::Inst(root)) = (reg(e, node)?, self.met[self.rule.root]) else {
-                    return None;
-                };
-                let chooses = e.ty(reg).lane().is_float()
-                    || matches!(e[e.def(reg)].op(), Some(Op::Freeze | Op::AnyExt));
-                e.has_one_use(reg) && (!chooses || e.block_of(e.def(reg)) == e.block_of(root))
-            }
-            Guard::Variable(node) => e.constant(reg(e, node)?).is_none(),
-            Guard::Float(node) => e.ty(reg(e, node)?).lane().is_float(),
-            Guard::Reach(node, reach) => {
-                matches!(self.place(e, node)?, Operand::Symbol(symbol) if symbol.reach == reach)
-            }
-            // Only known once the replacement is built.
-            Guard::Legal => true,
-        })
     }
 }

@@ -3,10 +3,12 @@
 mod apply;
 mod catalogue;
 mod facts;
+mod guards;
 mod index;
 mod lanes;
 mod matcher;
 mod native;
+mod plan;
 
 pub(crate) use catalogue::{Catalogue, Family};
 pub(crate) use index::{Index, Rewriter, Table};
@@ -18,6 +20,7 @@ pub(crate) use native::Native;
 
 use crate::step_names::{RuleId, StepNames};
 use lockstep_ir::Diagnostic;
+use lockstep_ir::mir::Isa;
 use lockstep_rules::{Compiled, Heading};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
@@ -85,6 +88,14 @@ impl RuleSet {
             let builtins = self.builtins.iter().map(|it| it.rule(isa(it.heading.family)));
             self.users.iter().map(|(_, rule)| rule.clone()).chain(builtins).collect()
         })
+    }
+
+    /// The one with this place in [`RuleSet::rules`], for a family with this instruction set.
+    fn rule(&self, place: usize, isa: &'static Isa) -> Rule {
+        match place.checked_sub(self.users.len()) {
+            Some(builtin) => self.builtins[builtin].rule(isa),
+            None => self.users[place].1.clone(),
+        }
     }
 
     /// That of the rule with this place in [`RuleSet::rules`].

@@ -5,7 +5,7 @@ use super::{Leaves, Outcome, Translator};
 use crate::editor::{Build, Regs};
 use lockstep_ir::Unsupported;
 use lockstep_ir::llvm::{self, Constant, Param, Signature, Value};
-use lockstep_ir::mir::{InstData, Opcode, Operand, Passing};
+use lockstep_ir::mir::{InstData, Opcode, Operand, Operands, Passing};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,8 +58,9 @@ impl Translator<'_> {
                 self.at.function.returns_twice.push(symbol.name.clone());
             }
         }
-        let mut data = InstData::new(Opcode::Call, &[], [callee]);
-        data.operands.reserve(2 * values.len() - 1);
+        let mut data = InstData::new(Opcode::Call, &[], []);
+        data.operands = Operands::with_capacity(2 * values.len());
+        data.operands.push(callee);
         for value in &values[1..] {
             self.value(value)?.iter().for_each(|&leaf| data.operands.push(leaf.into()));
         }

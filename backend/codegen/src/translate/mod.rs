@@ -11,13 +11,14 @@ mod values;
 
 use crate::editor::{Build, Cursor};
 use crate::{Observer, Translation};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use lockstep_ir::graph::reverse_postorder;
 use lockstep_ir::llvm::{
     self, BlockId, Body, DataLayout, Extension, InstId, InstKind, Landings, MemoryOp, Value,
 };
 use lockstep_ir::mir::{
-    self, Access, Block, InstData, Isa, Opcode, Operand, Position, Reg, Slot, SlotData, Stage,
+    self, Access, Block, InstData, Isa, Opcode, Operand, Operands, Position, Reg, Slot, SlotData,
+    Stage,
 };
 use lockstep_ir::vector::VectorOp;
 use lockstep_ir::{Bits, Effect, Flags, Op, Unsupported};
@@ -35,7 +36,7 @@ struct Translator<'a> {
     layout: DataLayout,
     at: Cursor<'a>,
     arguments: Vec<Leaves>,
-    values: SecondaryMap<InstId, Leaves>,
+    values: PrimaryMap<InstId, Leaves>,
     slots: SecondaryMap<InstId, Option<Slot>>,
     blocks: SecondaryMap<BlockId, Option<Block>>,
     source: &'a llvm::Function,
@@ -66,11 +67,11 @@ pub(crate) fn translate(
     // Blocks keep the order of the text, which is the front end's advice on layout.
     let (mut blocks, mut in_text_order) = (SecondaryMap::new(), order.clone());
     in_text_order.sort_unstable();
+    blocks.resize(body.blocks.len());
     in_text_order.into_iter().for_each(|block| blocks[block] = Some(function.new_block()));
 
     let at = Cursor { position: Position::End(function.entry()), function: &mut function };
-    let (mut values, slots) = (SecondaryMap::new(), SecondaryMap::new());
-    values.resize(body.insts.len());
+    let (values, slots) = (body.insts.keys().map(|_| Leaves::new()).collect(), SecondaryMap::new());
     let mut translator = Translator {
         module,
         body,
@@ -306,7 +307,7 @@ impl Translator<'_> {
                 let (values, immediate) =
                     values.split_at(values.len() - usize::from(op.shape().has_immediate()));
                 let mut data = InstData::new(op, &[], []);
-                data.operands.reserve_exact(values.len() + immediate.len());
+                data.operands = Operands::with_capacity(values.len() + immediate.len());
                 data.operands.push(first[0].into());
                 for value in &values[1..] {
                     data.operands.push(self.scalar(value)?.into());

@@ -88,7 +88,11 @@ impl Translator<'_> {
 
     #[inline]
     pub(super) fn scalar(&mut self, value: &Value) -> Outcome<Reg> {
-        Ok(self.value(value)?[0])
+        match value {
+            Value::Inst(id) if self.slots[*id].is_none() => Ok(self.values[*id][0]),
+            Value::Constant(Constant::Int(bits)) => Ok(self.at.bits(bits.clone())),
+            _ => Ok(self.value(value)?[0]),
+        }
     }
 
     /// The leaves of all the values.

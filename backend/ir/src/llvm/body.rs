@@ -31,12 +31,24 @@ pub struct Body {
 /// What an attachment says, where a proof can use that. Its kind is among the unmodelled promises too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Annotation {
-    /// The tag of `!tbaa`, with all that it refers to written out.
-    AliasTag(Arc<str>),
+    AliasTag(AliasTag),
     /// `!llvm.loop` with `llvm.loop.mustprogress`, and otherwise only advice.
     MustProgress,
     /// One of those two kinds, in a form that is not known.
     Unknown,
+}
+
+/// A node of `!tbaa`, with all that it refers to. Those of two modules can be compared.
+pub type AliasTag = Arc<AliasNode>;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct AliasNode {
+    /// Its own tokens, with `{}` for each of `children`.
+    pub(super) words: String,
+    pub(super) children: Vec<AliasTag>,
+    /// With all of it written out: its levels, and about its bytes.
+    pub(super) depth: u32,
+    pub(super) size: usize,
 }
 
 /// Phis come first, and the one terminator last.
@@ -175,15 +187,12 @@ impl MemoryOp {
 }
 
 impl Inst {
-    pub fn new(kind: InstKind, ty: Type, operands: impl IntoIterator<Item = Value>) -> Inst {
-        Inst {
-            name: None,
-            kind,
-            flags: Flags::empty(),
-            ty,
-            operands: operands.into_iter().collect(),
-            promises: None,
-        }
+    #[inline]
+    pub fn new(kind: InstKind, ty: Type, given: impl IntoIterator<Item = Value>) -> Inst {
+        let given = given.into_iter();
+        let mut operands = SmallVec::with_capacity(given.size_hint().0);
+        given.for_each(|operand| operands.push(operand));
+        Inst { name: None, kind, flags: Flags::empty(), ty, operands, promises: None }
     }
 
     /// The predicate of `fcmp`, or the classes of `is.fpclass`.
@@ -202,8 +211,8 @@ impl InstKind {
     /// One block for every edge.
     pub fn successors(&self) -> SmallVec<[BlockId; 2]> {
         match self {
-            InstKind::Jump(block) => SmallVec::from_slice(&[*block]),
-            InstKind::Branch(blocks) | InstKind::Unwind(blocks) => SmallVec::from_slice(blocks),
+            InstKind::Jump(block) => SmallVec::from_buf_and_len([*block; 2], 1),
+            InstKind::Branch(blocks) | InstKind::Unwind(blocks) => SmallVec::from_buf(*blocks),
             InstKind::Switch { default, cases } => {
                 std::iter::once(*default).chain(cases.iter().map(|(_, block)| *block)).collect()
             }
@@ -249,6 +258,7 @@ impl Body {
     }
 
     /// `signature` is that of the function with this body.
+    #[inline]
     pub fn type_of(&self, signature: &Signature, value: &Value) -> Type {
         match value {
             Value::Argument(index) => signature.params[*index as usize].ty.clone(),

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq, Hash)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "it is the derived equality, in two parts")]
 pub enum Type {
     Void,
     Int(u32),
@@ -12,6 +13,19 @@ pub enum Type {
     Vector(u32, Arc<Type>),
     Array(u64, Arc<Type>),
     Struct(Arc<StructType>),
+}
+
+/// The part for scalars does not recur, so it can be inlined.
+impl PartialEq for Type {
+    #[inline]
+    fn eq(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Type::Int(a), Type::Int(b)) => a == b,
+            (Type::Ptr, Type::Ptr) | (Type::Void, Type::Void) => true,
+            (Type::Int(_) | Type::Ptr | Type::Void, _) | (_, Type::Ptr | Type::Void) => false,
+            _ => self.is_like(other),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +54,17 @@ impl FloatKind {
 
 impl Type {
     pub const BOOL: Type = Type::Int(1);
+
+    #[inline(never)]
+    fn is_like(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Type::Float(a), Type::Float(b)) => a == b,
+            (Type::Vector(m, a), Type::Vector(n, b)) => m == n && a == b,
+            (Type::Array(m, a), Type::Array(n, b)) => m == n && a == b,
+            (Type::Struct(a), Type::Struct(b)) => a == b,
+            _ => false,
+        }
+    }
 
     pub fn array(length: u64, element: Type) -> Type {
         Type::Array(length, Arc::new(element))

@@ -19,30 +19,15 @@ pub(super) struct Arenas {
     /// Apart from `insts`, so that walking a block touches little memory.
     pub links: PrimaryMap<Inst, Link>,
     pub regs: PrimaryMap<Reg, RegData>,
-    pub use_indices: UseIndices,
+    /// For each register operand, its index in its register's use list, so that removal takes
+    /// constant time.
+    pub use_indices: Vec<u32>,
 }
 
-/// For each register operand, its index in its register's use list, so that removal takes
-/// constant time.
-#[derive(Clone, Debug, Default)]
-pub(super) struct UseIndices {
-    /// Where each instruction's operands start in `pool`.
-    starts: PrimaryMap<Inst, u32>,
-    pool: Vec<u32>,
-}
-
-impl UseIndices {
-    /// Adds the next instruction, which has this many operands.
-    #[inline]
-    pub fn push(&mut self, operands: usize) {
-        self.starts.push(self.pool.len() as u32);
-        self.pool.resize(self.pool.len() + operands, 0);
-    }
-
-    #[inline]
-    pub fn of(&mut self, site: Use) -> &mut u32 {
-        &mut self.pool[(self.starts[site.inst] + site.operand) as usize]
-    }
+/// Where `site` is in [`Arenas::use_indices`].
+#[inline]
+pub(super) fn index_place(links: &PrimaryMap<Inst, Link>, site: Use) -> usize {
+    (links[site.inst].first_index + site.operand) as usize
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +37,13 @@ pub(super) struct Link {
     pub next: PackedOption<Inst>,
     /// Increases along the block.
     pub sequence: u64,
+    /// Where its operands start in [`Arenas::use_indices`].
+    pub first_index: u32,
     pub retired: bool,
+    /// These follow from the instruction, and every pass asks for them.
+    pub key: u16,
+    pub has_vector: bool,
+    pub is_removable: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -61,29 +52,40 @@ pub(super) struct RegData {
     pub def: PackedOption<Inst>,
     /// Whether `def` is a constant, which is asked often and is seldom so.
     pub is_constant: bool,
+    /// That of `def`.
+    pub key: u16,
     pub uses: SmallVec<[Use; 2]>,
 }
 
 impl RegData {
+    /// Gives its index.
     #[inline]
-    pub fn add_use(&mut self, site: Use, indices: &mut UseIndices) {
-        *indices.of(site) = self.uses.len() as u32;
+    pub fn add_use(&mut self, site: Use) -> u32 {
+        let index = self.uses.len();
         self.uses.push(site);
+        index as u32
     }
 
-    #[inline]
-    pub fn remove_use(&mut self, site: Use, indices: &mut UseIndices) {
+    /// Gives how many are left.
+    #[inline(always)]
+    pub fn remove_use(
+        &mut self,
+        site: Use,
+        links: &PrimaryMap<Inst, Link>,
+        indices: &mut [u32],
+    ) -> usize {
         let last = self.uses.pop().expect("an operand is in its register's list");
         if last != site {
-            let index = *indices.of(site);
+            let index = indices[index_place(links, site)];
             self.uses[index as usize] = last;
-            *indices.of(last) = index;
+            indices[index_place(links, last)] = index;
         }
+        self.uses.len()
     }
 }
 
 type Emptied =
-    (PrimaryMap<Inst, InstData>, PrimaryMap<Inst, Link>, PrimaryMap<Reg, RegData>, UseIndices);
+    (PrimaryMap<Inst, InstData>, PrimaryMap<Inst, Link>, PrimaryMap<Reg, RegData>, Vec<u32>);
 
 thread_local! {
     static SPARE: Cell<Emptied> = Cell::default();
@@ -99,8 +101,7 @@ impl Arenas {
         reserve(&mut self.insts, count);
         reserve(&mut self.links, count);
         reserve(&mut self.regs, count);
-        reserve(&mut self.use_indices.starts, count);
-        self.use_indices.pool.reserve(2 * count);
+        self.use_indices.reserve(2 * count);
     }
 }
 
@@ -120,8 +121,7 @@ impl Drop for Arenas {
             self.insts.clear();
             self.links.clear();
             self.regs.clear();
-            self.use_indices.starts.clear();
-            self.use_indices.pool.clear();
+            self.use_indices.clear();
             let Arenas { insts, links, regs, use_indices } = self;
             let emptied = (take(insts), take(links), take(regs), take(use_indices));
             // While the thread ends there is nowhere to keep them.

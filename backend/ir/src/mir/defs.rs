@@ -8,13 +8,25 @@ use thin_vec::ThinVec;
 #[derive(Clone, Default)]
 pub struct Defs(Repr);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 enum Repr {
-    #[default]
-    None,
-    One([Reg; 1]),
-    Two([Reg; 2]),
+    Few(Count, [Reg; 2]),
     Many(Spilled),
+}
+
+/// An enum, so that slicing by it needs no check.
+#[derive(Clone, Copy)]
+enum Count {
+    None,
+    One,
+    Two,
+}
+
+impl Default for Repr {
+    #[inline]
+    fn default() -> Repr {
+        Repr::Few(Count::None, [Reg::from_u32(0); 2])
+    }
 }
 
 /// Packed, so that the pointer needs no padding after the tag.
@@ -31,9 +43,11 @@ impl Defs {
     #[inline]
     pub fn push(&mut self, reg: Reg) {
         match &mut self.0 {
-            Repr::None => self.0 = Repr::One([reg]),
-            Repr::One([first]) => self.0 = Repr::Two([*first, reg]),
-            Repr::Two([first, second]) => *self = Defs::from(&[*first, *second, reg][..]),
+            Repr::Few(Count::None, _) => self.0 = Repr::Few(Count::One, [reg; 2]),
+            Repr::Few(Count::One, [first, _]) => self.0 = Repr::Few(Count::Two, [*first, reg]),
+            Repr::Few(Count::Two, [first, second]) => {
+                *self = Defs::from(&[*first, *second, reg][..])
+            }
             Repr::Many(spilled) => ThinVec::push(&mut *spilled.0, reg),
         }
     }
@@ -43,9 +57,9 @@ impl From<&[Reg]> for Defs {
     #[inline]
     fn from(regs: &[Reg]) -> Defs {
         Defs(match *regs {
-            [] => Repr::None,
-            [only] => Repr::One([only]),
-            [first, second] => Repr::Two([first, second]),
+            [] => Repr::default(),
+            [only] => Repr::Few(Count::One, [only; 2]),
+            [first, second] => Repr::Few(Count::Two, [first, second]),
             _ => Repr::Many(Spilled(Box::new(regs.into()))),
         })
     }
@@ -64,9 +78,7 @@ impl Deref for Defs {
     #[inline]
     fn deref(&self) -> &[Reg] {
         match &self.0 {
-            Repr::None => &[],
-            Repr::One(regs) => regs,
-            Repr::Two(regs) => regs,
+            Repr::Few(count, regs) => &regs[..*count as usize],
             Repr::Many(spilled) => ThinVec::as_slice(&*spilled.0),
         }
     }
@@ -76,9 +88,7 @@ impl DerefMut for Defs {
     #[inline]
     fn deref_mut(&mut self) -> &mut [Reg] {
         match &mut self.0 {
-            Repr::None => &mut [],
-            Repr::One(regs) => regs,
-            Repr::Two(regs) => regs,
+            Repr::Few(count, regs) => &mut regs[..*count as usize],
             Repr::Many(spilled) => ThinVec::as_mut_slice(&mut *spilled.0),
         }
     }

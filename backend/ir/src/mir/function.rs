@@ -4,8 +4,8 @@
 //! observer can see a step's old and new code together; *unlinking* then removes it.
 
 use super::Packed;
-use super::arenas::{Arenas, Link, RegData};
-use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg, Slot, Type};
+use super::arenas::{Arenas, Link, RegData, index_place};
+use super::{Behaviour, Block, Inst, InstData, Isa, Opcode, Operand, Origin, Reg, Slot, Type, key};
 use crate::graph::Graph;
 use crate::vector::VectorOp;
 use crate::{Bits, Flags, Op};
@@ -72,7 +72,7 @@ pub struct Function {
     pub gap: Option<super::Gap>,
     arenas: Arenas,
     blocks: PrimaryMap<Block, BlockData>,
-    /// Whether any register has been a vector.
+    /// Whether any register may be a vector.
     has_vectors: bool,
     /// How often an operand or a register has changed its type.
     pub(super) retypings: usize,
@@ -144,6 +144,7 @@ impl Function {
             ty,
             def: None.into(),
             is_constant: false,
+            key: 0,
             uses: SmallVec::new(),
         })
     }
@@ -202,11 +203,32 @@ impl Function {
     /// Whether `data` computes on vectors, loads, stores or is a phi of them.
     #[inline]
     pub fn has_vector(&self, data: &InstData) -> bool {
+        self.has_vectors && self.names_vector(data)
+    }
+
+    fn names_vector(&self, data: &InstData) -> bool {
         let is_vector = |reg: Option<Reg>| reg.is_some_and(|reg| self.ty(reg).is_vector());
-        self.has_vectors
-            && (matches!(data.opcode, Opcode::Vector(_))
-                || is_vector(data.defs.first().copied())
-                || is_vector(data.operands.first().and_then(Operand::as_reg)))
+        matches!(data.opcode, Opcode::Vector(_))
+            || is_vector(data.defs.first().copied())
+            || is_vector(data.operands.first().and_then(Operand::as_reg))
+    }
+
+    /// [`Function::has_vector`] of an instruction in the function.
+    #[inline]
+    pub fn is_on_vectors(&self, inst: Inst) -> bool {
+        self.arenas.links[inst].has_vector
+    }
+
+    /// The [`key`] of its opcode.
+    #[inline]
+    pub fn key(&self, inst: Inst) -> usize {
+        self.arenas.links[inst].key.into()
+    }
+
+    /// That of the instruction that defines `reg`.
+    #[inline]
+    pub fn def_key(&self, reg: Reg) -> usize {
+        self.arenas.regs[reg].key.into()
     }
 
     /// The type of every register that was ever made.
@@ -217,8 +239,8 @@ impl Function {
     /// Whether `inst` has no effect and no result in use.
     #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        let data = &self[inst];
-        data.defs.iter().all(|&reg| self.uses(reg).is_empty()) && data.is_removable()
+        self.arenas.links[inst].is_removable
+            && self[inst].defs.iter().all(|&reg| self.uses(reg).is_empty())
     }
 
     #[inline]
@@ -253,7 +275,8 @@ impl Function {
 
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Inst> + '_ {
-        std::iter::successors(self.first(block), |&inst| self.next(inst))
+        let (links, mut next) = (&self.arenas.links, self.blocks[block].first);
+        std::iter::from_fn(move || next.expand().inspect(|&inst| next = links[inst].next))
     }
 
     #[inline]
@@ -283,8 +306,11 @@ impl Function {
     /// The last instruction that is not retired, which in a finished block is its terminator.
     #[inline]
     pub fn terminator(&self, block: Block) -> Option<Inst> {
-        std::iter::successors(self.last(block), |&inst| self.previous(inst))
-            .find(|&inst| !self.is_retired(inst))
+        let mut last = self.last(block)?;
+        while self.is_retired(last) {
+            last = self.previous(last)?;
+        }
+        Some(last)
     }
 
     #[inline]
@@ -320,41 +346,64 @@ impl Function {
     }
 
     /// The function never checks `data`; that is the job of the well-formedness check.
-    #[inline]
     pub fn insert(&mut self, position: Position, data: InstData) -> Inst {
-        let (block, previous, next) = match position {
+        let (key, has_vector) = (key(data.opcode) as u16, self.has_vector(&data));
+        let is_removable = data.is_removable();
+        let Arenas { insts, links, regs, use_indices } = &mut self.arenas;
+        let inst = links.next_key();
+        let (block, previous, next, high) = match position {
             Position::Before(next) => {
-                (self.block_of(next), self.arenas.links[next].previous, next.into())
+                let link = &mut links[next];
+                let previous = std::mem::replace(&mut link.previous, inst.into());
+                (link.block, previous, next.into(), Some(link.sequence))
             }
-            Position::End(block) => (block, self.blocks[block].last, None.into()),
+            Position::End(block) => (
+                block,
+                std::mem::replace(&mut self.blocks[block].last, inst.into()),
+                None.into(),
+                None,
+            ),
         };
-        self.arenas.links.push(Link { block, previous, next, sequence: 0, retired: false });
-        self.arenas.use_indices.push(data.operands.len());
-        let inst = self.arenas.insts.push(data);
-        self.link(inst);
-        inst
-    }
-
-    /// Tells the neighbours and the registers of a new instruction about it.
-    fn link(&mut self, inst: Inst) {
-        let data = &self.arenas.insts[inst];
-        let Link { block, previous, next, .. } = self.arenas.links[inst];
+        let low = match previous.expand() {
+            Some(previous) => {
+                links[previous].next = inst.into();
+                links[previous].sequence
+            }
+            None => {
+                self.blocks[block].first = inst.into();
+                0
+            }
+        };
         let is_constant = match data.opcode {
             Opcode::Target(instr) => instr.behaviour == Behaviour::Constant,
             opcode => matches!(opcode, Opcode::Constant | Opcode::PoolLoad),
         };
         for &reg in &data.defs {
-            let reg = &mut self.arenas.regs[reg];
-            (reg.def, reg.is_constant) = (inst.into(), is_constant);
+            let reg = &mut regs[reg];
+            (reg.def, reg.is_constant, reg.key) = (inst.into(), is_constant, key);
         }
+        let first_index = use_indices.len() as u32;
         for (operand, value) in (0..).zip(&data.operands) {
-            if let Operand::Reg(reg) = *value {
-                self.arenas.regs[reg].add_use(Use { inst, operand }, &mut self.arenas.use_indices);
-            }
+            use_indices
+                .push(value.as_reg().map_or(0, |reg| regs[reg].add_use(Use { inst, operand })));
         }
-        self.join(block, previous.expand(), Some(inst));
-        self.join(block, Some(inst), next.expand());
-        self.number(inst);
+        let room = high.map_or(2 * STRIDE, |high| high - low);
+        links.push(Link {
+            block,
+            previous,
+            next,
+            sequence: low + room / 2,
+            first_index,
+            retired: false,
+            key,
+            has_vector,
+            is_removable,
+        });
+        insts.push(data);
+        if room <= 4 {
+            self.spread(inst, low);
+        }
+        inst
     }
 
     #[inline]
@@ -369,16 +418,11 @@ impl Function {
         }
     }
 
-    /// Gives `inst` a sequence number. Where there is no room, it spreads out the shortest run of
-    /// followers whose span exceeds the square of its length (Dietz and Sleator's rule).
-    fn number(&mut self, inst: Inst) {
-        let low = self.previous(inst).map_or(0, |previous| self.sequence(previous));
+    /// Makes room for the sequence number of `inst`, which follows `low`. It spreads out the shortest
+    /// run of followers whose span exceeds the square of its length (Dietz and Sleator's rule).
+    #[cold]
+    fn spread(&mut self, inst: Inst, low: u64) {
         let (mut count, mut end) = (2, self.next(inst));
-        let room = end.map_or(2 * STRIDE, |next| self.sequence(next) - low);
-        if room > count * count {
-            self.arenas.links[inst].sequence = low + room / 2;
-            return;
-        }
         while let Some(follower) =
             end.filter(|&follower| self.sequence(follower) - low <= count * count)
         {
@@ -396,30 +440,62 @@ impl Function {
     /// Makes a register operand of a live instruction name `reg`.
     pub fn set_use(&mut self, site: Use, reg: Reg) {
         let old = self[site.inst].reg(site.operand as usize);
-        self.retypings += usize::from(self.ty(old) != self.ty(reg));
-        self.arenas.regs[old].remove_use(site, &mut self.arenas.use_indices);
+        let Arenas { links, regs, use_indices, .. } = &mut self.arenas;
+        regs[old].remove_use(site, links, use_indices);
         self.attach(site, reg);
+        if self.ty(old) != self.ty(reg) {
+            self.retypings += 1;
+            self.refresh(site.inst);
+        }
+    }
+
+    /// Brings what is kept beside an instruction up to date with its opcode and its types.
+    fn refresh(&mut self, inst: Inst) {
+        let (key, has_vector) = (key(self[inst].opcode) as u16, self.has_vector(&self[inst]));
+        let Arenas { insts, links, regs, .. } = &mut self.arenas;
+        (links[inst].key, links[inst].has_vector) = (key, has_vector);
+        insts[inst].defs.iter().for_each(|&reg| regs[reg].key = key);
     }
 
     /// Makes every use of `old` a use of another register, and gives those uses. They come last in
     /// that register's list.
     pub fn replace_uses(&mut self, old: Reg, new: Reg) -> &[Use] {
         assert_ne!(old, new, "a register cannot replace itself");
-        self.retypings += usize::from(self.ty(old) != self.ty(new));
         let first = self.uses(new).len();
+        if first == 0 {
+            // The list changes hands, so each use keeps its index.
+            let Arenas { insts, regs, .. } = &mut self.arenas;
+            let uses = std::mem::take(&mut regs[old].uses);
+            for site in &uses {
+                insts[site.inst].operands[site.operand as usize] = Operand::Reg(new);
+            }
+            regs[new].uses = uses;
+        }
         while let Some(site) = self.arenas.regs[old].uses.pop() {
             self.attach(site, new);
+        }
+        if self.ty(old) != self.ty(new) {
+            self.retypings += 1;
+            (first..self.uses(new).len())
+                .for_each(|index| self.refresh(self.uses(new)[index].inst));
         }
         &self.uses(new)[first..]
     }
 
     #[inline]
     fn attach(&mut self, site: Use, reg: Reg) {
-        self.arenas.regs[reg].add_use(site, &mut self.arenas.use_indices);
+        let Arenas { links, regs, use_indices, .. } = &mut self.arenas;
+        use_indices[index_place(links, site)] = regs[reg].add_use(site);
         self.arenas.insts[site.inst].operands[site.operand as usize] = Operand::Reg(reg);
     }
 
     pub fn retire(&mut self, inst: Inst) {
+        self.retire_with(inst, |_, _| {});
+    }
+
+    /// `released` is told of each register that loses a use, and of how many it has left.
+    #[inline]
+    pub fn retire_with(&mut self, inst: Inst, mut released: impl FnMut(Reg, usize)) {
         let Arenas { insts, links, regs, use_indices } = &mut self.arenas;
         assert!(
             !std::mem::replace(&mut links[inst].retired, true),
@@ -427,7 +503,7 @@ impl Function {
         );
         for (operand, value) in (0..).zip(&insts[inst].operands) {
             if let Operand::Reg(reg) = *value {
-                regs[reg].remove_use(Use { inst, operand }, use_indices);
+                released(reg, regs[reg].remove_use(Use { inst, operand }, links, use_indices));
             }
         }
     }
@@ -435,51 +511,62 @@ impl Function {
     /// Takes a retired instruction out of its block. Its data can still be read.
     #[inline]
     pub fn unlink(&mut self, inst: Inst) {
-        self.join(self.block_of(inst), self.previous(inst), self.next(inst));
+        let Link { block, previous, next, .. } = self.arenas.links[inst];
+        self.join(block, previous.expand(), next.expand());
     }
 
     /// Enters [`Stage::Plain`]: flags go, pointers become the integers that they are, and vectors
     /// the contents of a float register.
     pub fn make_plain(&mut self) {
         (self.stage, self.retypings) = (Stage::Plain, self.retypings + 1);
-        let plain = |ty: Type| match ty {
-            Type::Pointer(width) => Type::Scalar(width),
-            Type::Vector { .. } => Type::Float(ty.width()),
-            _ => ty,
-        };
+        let mut changed = Vec::new();
         for inst in self.arenas.links.keys() {
-            if self.is_retired(inst) {
-                continue;
-            }
-            let (regs, data) = (&self.arenas.regs, &mut self.arenas.insts[inst]);
-            data.flags = Flags::empty();
-            match data.opcode {
-                Opcode::Op(Op::PtrAdd) => data.opcode = Op::Add.into(),
-                Opcode::Op(Op::PtrToInt | Op::IntToPtr | Op::Freeze) => {
-                    data.opcode = Op::Copy.into()
-                }
-                Opcode::Op(Op::Bitcast)
-                    if plain(regs[data.defs[0]].ty) == plain(regs[data.reg(0)].ty) =>
-                {
-                    data.opcode = Op::Copy.into()
-                }
-                Opcode::Op(Op::AssertSExt | Op::AssertZExt) => {
-                    data.opcode = Op::Copy.into();
-                    data.operands.truncate(1);
-                }
-                _ => {}
-            }
-            if self.has_vectors
-                && self[inst].op() != Some(Op::Copy)
-                && let Some(packed) = Packed::of(self, &self[inst])
-            {
-                let data = &mut self.arenas.insts[inst];
-                if data.opcode == VectorOp::Shuffle.into() {
-                    data.operands[2] = Packed::mask_bits(data.mask()).into();
-                }
-                data.opcode = Opcode::Packed(packed);
+            if !self.is_retired(inst) && self.make_inst_plain(inst) {
+                changed.push(inst);
             }
         }
         self.arenas.regs.values_mut().for_each(|reg| reg.ty = plain(reg.ty));
+        changed.iter().for_each(|&inst| self.refresh(inst));
+        self.has_vectors = changed.iter().any(|&inst| self.is_on_vectors(inst));
+    }
+
+    /// Says whether its opcode changes, or it has vectors.
+    #[inline]
+    fn make_inst_plain(&mut self, inst: Inst) -> bool {
+        let (regs, data) = (&self.arenas.regs, &mut self.arenas.insts[inst]);
+        data.flags = Flags::empty();
+        let op = match data.op() {
+            Some(Op::PtrAdd) => Some(Op::Add),
+            Some(Op::PtrToInt | Op::IntToPtr | Op::Freeze) => Some(Op::Copy),
+            Some(Op::Bitcast) if plain(regs[data.defs[0]].ty) == plain(regs[data.reg(0)].ty) => {
+                Some(Op::Copy)
+            }
+            Some(Op::AssertSExt | Op::AssertZExt) => {
+                data.operands.truncate(1);
+                Some(Op::Copy)
+            }
+            _ => None,
+        };
+        data.opcode = op.map_or(data.opcode, Opcode::Op);
+        if self.has_vectors
+            && self[inst].op() != Some(Op::Copy)
+            && let Some(packed) = Packed::of(self, &self[inst])
+        {
+            let data = &mut self.arenas.insts[inst];
+            if data.opcode == VectorOp::Shuffle.into() {
+                data.operands[2] = Packed::mask_bits(data.mask()).into();
+            }
+            data.opcode = Opcode::Packed(packed);
+            return true;
+        }
+        op.is_some() || self.is_on_vectors(inst)
+    }
+}
+
+fn plain(ty: Type) -> Type {
+    match ty {
+        Type::Pointer(width) => Type::Scalar(width),
+        Type::Vector { .. } => Type::Float(ty.width()),
+        _ => ty,
     }
 }

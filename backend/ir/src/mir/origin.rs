@@ -90,7 +90,9 @@ impl Origin {
                 _ => {}
             }
             for operand in &inst.operands {
-                if let Value::Constant(constant) = operand {
+                if let Value::Constant(constant) = operand
+                    && !matches!(constant, Constant::Int(_))
+                {
                     origin.note_thread_locals(module, constant);
                 }
             }
@@ -105,8 +107,13 @@ impl Origin {
         /// A function's calls repeat a few markers, and a repeat that is kept does no harm.
         const RECENT: usize = 16;
         for marker in markers.iter() {
-            let is_known = self.interfaces.iter().rev().take(RECENT).any(|it| it == marker);
-            if !is_known && marker.meaning() != Meaning::Promise {
+            // Those of one attribute group share their text.
+            let is_it = |it: &Marker| Arc::ptr_eq(&it.name, &marker.name) && it == marker;
+            let recent = || self.interfaces.iter().rev().take(RECENT);
+            if !recent().any(is_it)
+                && marker.meaning() != Meaning::Promise
+                && !recent().any(|it| it == marker)
+            {
                 self.interfaces.push(marker.clone());
             }
         }

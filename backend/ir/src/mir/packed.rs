@@ -140,6 +140,13 @@ impl Opcode {
         }
     }
 
+    /// Whether [`Opcode::unpacked`] gives a width.
+    #[inline]
+    pub fn has_lanes(self) -> bool {
+        matches!(self, Opcode::Packed(_))
+            || matches!(self, Opcode::Target(it) if it.lanes.is_some())
+    }
+
     /// Undoes [`Opcode::unpacked`]. `None` if it has no form with such lanes.
     pub fn with_lane(self, isa: &Isa, lane: u32) -> Option<Opcode> {
         match self {

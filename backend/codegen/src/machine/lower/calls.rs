@@ -3,15 +3,14 @@
 use super::Lowering;
 use crate::Level;
 use crate::machine::emitter::Bank;
+use crate::machine::operand::{Demand, Operand, VReg};
 use crate::machine::program::{ALLOCATED, Action, Place};
-use crate::machine::registers::physical;
 use crate::machine::word::{Word, word};
 use lockstep_ir::Effect;
 use lockstep_ir::llvm::MemoryOp;
 use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg, SymbolRef};
 use lockstep_isa::FLOAT;
 use lockstep_isa::Row;
-use regalloc2::{Operand, RegClass, VReg};
 use smallvec::SmallVec;
 
 type Placed = SmallVec<[(Reg, Location); 8]>;
@@ -36,7 +35,7 @@ fn register_of(location: Location) -> Option<u8> {
     }
 }
 
-fn locations(data: &InstData) -> impl DoubleEndedIterator<Item = Location> + '_ {
+fn locations(data: &InstData) -> impl Iterator<Item = Location> + '_ {
     data.operands.iter().filter_map(|operand| match operand {
         mir::Operand::Location(location) => Some(*location),
         _ => None,
@@ -45,8 +44,13 @@ fn locations(data: &InstData) -> impl DoubleEndedIterator<Item = Location> + '_ 
 
 /// The results of an entry or a call, whose locations come last.
 fn results(data: &InstData) -> Placed {
-    let mut placed: Placed = data.defs.iter().rev().copied().zip(locations(data).rev()).collect();
-    placed.reverse();
+    let last = &data.operands[data.operands.len().saturating_sub(data.defs.len())..];
+    let mut placed = Placed::new();
+    for (&reg, operand) in data.defs.iter().zip(last) {
+        if let mir::Operand::Location(location) = operand {
+            placed.push((reg, *location));
+        }
+    }
     placed
 }
 
@@ -55,8 +59,8 @@ impl Lowering<'_> {
         let arguments = results(data);
         let mut operands = self.received(&arguments);
         if let Some(register) = self.target.global_pointer {
-            let pointer = *self.global_pointer.insert(self.program.new_register(RegClass::Int));
-            operands.push(Operand::reg_fixed_def(pointer, physical(register)));
+            let pointer = *self.global_pointer.insert(self.program.new_register(false));
+            operands.push(Demand::DefIn(register).of(pointer));
         }
         self.program.push(Action::Nothing, &operands);
         self.load_from_stack(&arguments, Place::Incoming);
@@ -75,9 +79,7 @@ impl Lowering<'_> {
         let mut arguments = self.arguments_of(data);
         let symbol = match (data.opcode, &data.operands[0]) {
             (Opcode::Memory(op), _) => Some(self.out.refer(op.routine().into(), 0, Reach::Far)),
-            (_, mir::Operand::Symbol(it)) => {
-                Some(self.out.refer(it.name.clone(), it.offset, it.reach))
-            }
+            (_, mir::Operand::Symbol(it)) => Some(self.out.refer_to(it)),
             _ => {
                 arguments.push((data.reg(0), Location::Register(target.callee)));
                 None
@@ -131,7 +133,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn find_thread_local(&mut self, result: Reg, symbol: &SymbolRef) {
-        let found = Operand::reg_fixed_def(self.register(result), physical(self.target.result));
+        let found = Demand::DefIn(self.target.result).of(self.register(result));
         let operands: Operands = self.table_operand().into_iter().chain([found]).collect();
         let symbol = self.out.refer(symbol.name.clone(), symbol.offset, symbol.reach);
         self.push_call(Action::ThreadLocal(symbol), &operands);
@@ -153,7 +155,7 @@ impl Lowering<'_> {
 
     /// What a direct call reads besides its arguments.
     fn table_operand(&self) -> Option<Operand> {
-        Some(Operand::reg_fixed_use(self.global_pointer?, physical(self.target.global_pointer?)))
+        Some(Demand::UseIn(self.target.global_pointer?).of(self.global_pointer?))
     }
 
     fn push_call(&mut self, action: Action, operands: &[Operand]) {
@@ -176,7 +178,7 @@ impl Lowering<'_> {
         let whole = bytes - bytes % (width / 8);
         let words = (0..whole).step_by(width as usize / 8).map(|at| (at, target.copy_word));
         for (at, rows) in words.chain((whole..bytes).map(|at| (at, target.copy_byte))) {
-            let ([load, store], part) = (rows, self.program.new_register(RegClass::Int));
+            let ([load, store], part) = (rows, self.program.new_register(false));
             self.push_word(word!(load, width; ALLOCATED, ALLOCATED, at), None, &[part, from], true);
             let store = word!(store, width; ALLOCATED, target.stack_pointer, offset + at);
             self.push_word(store, Some(Place::Outgoing), &[part], false);
@@ -184,8 +186,8 @@ impl Lowering<'_> {
     }
 
     fn copy_by_call(&mut self, from: VReg, offset: u32, bytes: u32) {
-        let [to, length] = [(); 2].map(|()| self.program.new_register(RegClass::Int));
-        self.program.push(Action::Address(Place::Outgoing, offset), &[Operand::reg_def(to)]);
+        let [to, length] = [(); 2].map(|()| self.program.new_register(false));
+        self.program.push(Action::Address(Place::Outgoing, offset), &[Demand::Def.of(to)]);
         let constant = self.target.constant;
         self.push_word(
             word!(constant, self.program.widths[0]; ALLOCATED, bytes),
@@ -194,8 +196,7 @@ impl Lowering<'_> {
             true,
         );
         let arguments = [to, from, length].into_iter().zip(self.target.arguments);
-        let arguments =
-            arguments.map(|(value, place)| Operand::reg_fixed_use(value, physical(place)));
+        let arguments = arguments.map(|(value, place)| Demand::UseIn(place).of(value));
         let operands: Operands = arguments.chain(self.table_operand()).collect();
         let routine = self.out.refer(MemoryOp::Copy.routine().into(), 0, Reach::Far);
         self.push_call(Action::Call(Some(routine)), &operands);
@@ -272,16 +273,15 @@ impl Lowering<'_> {
     /// The operands for the values that go in registers.
     fn pass(&mut self, values: &Placed) -> Operands {
         let in_register = |&(reg, location): &(Reg, Location)| {
-            let register = physical(register_of(location)?);
-            Some(Operand::reg_fixed_use(self.passed_value(reg), register))
+            Some(Demand::UseIn(register_of(location)?).of(self.passed_value(reg)))
         };
         values.iter().filter_map(in_register).collect()
     }
 
     fn received(&mut self, values: &Placed) -> Operands {
         let in_register = |&(reg, location): &(Reg, Location)| {
-            let register = physical(register_of(location).filter(|_| self.is_used(reg))?);
-            Some(Operand::reg_fixed_def(self.register(reg), register))
+            let register = register_of(location).filter(|_| self.is_used(reg))?;
+            Some(Demand::DefIn(register).of(self.register(reg)))
         };
         values.iter().filter_map(in_register).collect()
     }
@@ -310,7 +310,7 @@ impl Lowering<'_> {
         offset: u32,
     ) {
         let width = self.function.width(reg);
-        let row = row(self.target.banks()[register.class() as usize], width);
+        let row = row(self.target.banks()[register.bank()], width);
         let word = word!(row, width; ALLOCATED, self.target.stack_pointer, offset);
         self.push_word(word, Some(place), &[register], row.defs > 0);
     }

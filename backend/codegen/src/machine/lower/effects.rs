@@ -4,10 +4,10 @@ use super::{Lowering, unselected};
 use crate::Fault;
 use crate::machine::emitter::AtomicAccess;
 use crate::machine::implicit;
+use crate::machine::operand::{Demand, Operand};
 use crate::machine::program::Action;
 use lockstep_ir::mir::InstData;
 use lockstep_ir::{Atomic, Effect};
-use regalloc2::Operand;
 use smallvec::SmallVec;
 
 impl Lowering<'_> {
@@ -47,8 +47,8 @@ impl Lowering<'_> {
         };
         // A sequence may write its result before it has read its operands.
         let mut operands: SmallVec<[Operand; 4]> =
-            data.defs.iter().map(|&reg| Operand::reg_def_at_start(self.register(reg))).collect();
-        operands.extend(data.uses().map(|reg| Operand::reg_use(self.value(reg))));
+            data.defs.iter().map(|&reg| Demand::EarlyDef.of(self.register(reg))).collect();
+        operands.extend(data.uses().map(|reg| Demand::Use.of(self.value(reg))));
         let allocates = matches!(action, Action::Allocate(_));
         self.program.is_dynamic |= allocates;
         self.program.most_atomic_operands = self.program.most_atomic_operands.max(operands.len());

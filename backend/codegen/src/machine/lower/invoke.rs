@@ -1,13 +1,12 @@
 //! Lowers a call that may unwind to a pad. It ends its block, so what MIR has between it and the
 //! branch goes before it, or on the edge that needs it.
 
+use super::Lowering;
 use super::calls::Manner;
-use super::{Lowering, Source};
-use crate::machine::registers::physical;
+use crate::machine::operand::{Demand, Operand};
 use crate::{Fault, FaultKind};
 use lockstep_ir::Effect;
 use lockstep_ir::mir::{self, Block, Inst, Opcode, Reg};
-use regalloc2::{Operand, OperandConstraint, OperandKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cell::LazyCell;
@@ -104,7 +103,7 @@ impl Lowering<'_> {
     pub(super) fn invoking_block(&mut self, block: Block, invoke: &Invoke) -> Result<(), Fault> {
         let before = self.function.insts(block).take_while(|&it| it != invoke.call);
         before.chain(invoke.early.iter().copied()).try_for_each(|it| self.inst(block, it))?;
-        let edges = invoke.blocks.map(|to| self.numbers[&Source::Edge(block, to)]);
+        let edges = invoke.blocks.map(|to| self.edges[&(block, to)]);
         self.current().successors.extend(edges);
         self.current().handlers = self.function[invoke.unwound].handlers().map(Box::new);
         self.call(invoke.call, Manner::Invoke(invoke.unwound));
@@ -133,18 +132,14 @@ impl Lowering<'_> {
         unwound: Inst,
         operands: &mut SmallVec<[Operand; 12]>,
     ) {
-        let mut places = self.target.exception.map(physical);
+        let mut places = self.target.exception;
         if planted!("selector-swapped", true, false) {
             places.reverse();
         }
         for (&reg, place) in self.function[unwound].defs[1..].iter().zip(places) {
-            let is_there = |it: &&Operand| {
-                it.kind() == OperandKind::Def
-                    && it.constraint() == OperandConstraint::FixedReg(place)
-            };
-            match operands.iter().find(is_there) {
-                Some(result) => self.registers[reg] = Some(result.vreg()),
-                None => operands.push(Operand::reg_fixed_def(self.register(reg), place)),
+            match operands.iter().find(|it| it.demand == Demand::DefIn(place)) {
+                Some(result) => self.registers[reg] = Some(result.value),
+                None => operands.push(Demand::DefIn(place).of(self.register(reg))),
             }
         }
     }

@@ -7,8 +7,9 @@ mod rows;
 
 use super::emitter::Description;
 use super::implicit;
+use super::operand::{Demand, VReg};
 use super::program::{Action, Item, Program, ProgramBlock};
-use super::registers::physical;
+use super::registers::{Mask, mask};
 use super::word::Assembler;
 use crate::analysis::Loops;
 use crate::requests::Requests;
@@ -17,13 +18,12 @@ use calls::Manner;
 use cranelift_entity::SecondaryMap;
 use lockstep_ir::graph::Graph;
 use lockstep_ir::mir::{Block, Function, Inst, Opcode, Reg, Type};
-use regalloc2::{Operand, PRegSet, RegClass, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
 
 /// What a block of the program is made from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 enum Source {
     Block(Block),
     Edge(Block, Block),
@@ -37,7 +37,9 @@ struct Lowering<'a> {
     loops: &'a Loops,
     out: &'a mut Assembler,
     program: Program,
-    numbers: FxHashMap<Source, regalloc2::Block>,
+    /// The index in the program of each block, and of each edge that is split.
+    numbers: SecondaryMap<Block, u32>,
+    edges: FxHashMap<(Block, Block), u32>,
     /// What each edge gives the phis at its end.
     arguments: FxHashMap<(Block, Block), SmallVec<[Reg; 4]>>,
     registers: SecondaryMap<Reg, Option<VReg>>,
@@ -48,7 +50,7 @@ struct Lowering<'a> {
     implicit: Option<(Reg, usize)>,
     /// The implicit values that are kept in general registers too.
     saved: FxHashMap<Reg, SmallVec<[VReg; 2]>>,
-    unclean: OnceCell<FxHashSet<Reg>>,
+    unclean: OnceCell<FxHashSet<Inst>>,
     takes_stack: OnceCell<bool>,
 }
 
@@ -73,12 +75,14 @@ pub(super) fn lower(
             calls: is_protected,
             outgoing: if is_protected { target.argument_area } else { 0 },
             widths: [function.isa.layout.pointer_width, 0],
-            items: Vec::with_capacity(function.reg_capacity()),
+            items: Vec::with_capacity(function.reg_capacity() / 2),
+            operands: Vec::with_capacity(function.reg_capacity()),
             ..Program::default()
         },
-        numbers: FxHashMap::default(),
+        numbers: SecondaryMap::with_capacity(function.block_capacity()),
+        edges: FxHashMap::default(),
         arguments: FxHashMap::default(),
-        registers: SecondaryMap::with_capacity(function.reg_capacity()),
+        registers: SecondaryMap::new(),
         global_pointer: None,
         depth: 0,
         implicit: None,
@@ -86,46 +90,51 @@ pub(super) fn lower(
         unclean: OnceCell::new(),
         takes_stack: OnceCell::new(),
     };
+    lowering.registers.resize(function.reg_capacity());
     for source in lowering.plan() {
         lowering.block(source)?;
     }
     let mut program = lowering.program;
     connect(&mut program.blocks, &program.items);
     program.clobbers = clobbers(target, program.widths);
-    let uses = program.remove_unused();
+    let is_used = program.remove_unused();
     program.needs_global_pointer =
-        lowering.global_pointer.is_some_and(|it| is_protected || uses[it.vreg()] > 0);
+        lowering.global_pointer.is_some_and(|it| is_protected || is_used[it.index()]);
     Ok(program)
 }
 
 /// A register that a call keeps only a part of is lost, if values may be wider than that.
-fn clobbers(target: &Description, widths: [u32; 2]) -> PRegSet {
+fn clobbers(target: &Description, widths: [u32; 2]) -> Mask {
     let banks = target.banks().into_iter().zip(widths).filter(|&(_, width)| width > 0);
     let lost = banks.flat_map(|(bank, width)| {
         let cut = if width > 8 * bank.preserved_bytes { bank.preserved } else { &[] };
         bank.temporaries.iter().chain(cut)
     });
-    lost.chain([&target.link]).map(|&register| physical(register)).collect()
+    mask(lost.chain([&target.link]).copied())
 }
 
 /// Fills in what follows from the successors.
 fn connect(blocks: &mut [ProgramBlock], items: &[Item]) {
     for index in (0..blocks.len()).rev() {
-        let successors = blocks[index].successors.clone();
-        let stops = matches!(items[blocks[index].items.end - 1].action, Action::Stop);
-        let doomed = successors.iter().all(|successor| blocks[successor.index()].cold);
+        let successors = std::mem::take(&mut blocks[index].successors);
+        let stops = matches!(items[blocks[index].items.end as usize - 1].action, Action::Stop);
+        let doomed = successors.iter().all(|&successor| blocks[successor as usize].cold);
         blocks[index].cold = index > 0 && (stops || doomed && !successors.is_empty());
-        for successor in successors {
-            blocks[successor.index()].predecessors.push(regalloc2::Block::new(index));
+        for &successor in &successors {
+            blocks[successor as usize].predecessors.push(index as u32);
         }
+        blocks[index].successors = successors;
+    }
+    if blocks.iter().all(|block| block.handlers.is_none()) {
+        return;
     }
     // What only an exception leads to is cold too.
     let mut unwinds = vec![false; blocks.len()];
     for index in 1..blocks.len() {
         let is_pad = |from: usize| {
-            blocks[from].handlers.is_some() && blocks[from].successors[1].index() == index
+            blocks[from].handlers.is_some() && blocks[from].successors[1] == index as u32
         };
-        let earlier = blocks[index].predecessors.iter().map(|it| it.index());
+        let earlier = blocks[index].predecessors.iter().map(|&it| it as usize);
         unwinds[index] = earlier.filter(|&it| it < index).all(|it| unwinds[it] || is_pad(it));
         blocks[index].cold |= unwinds[index];
     }
@@ -164,19 +173,24 @@ impl Lowering<'_> {
         sources.sort_by_key(|&(key, _)| key);
         let sources: Vec<_> = sources.into_iter().map(|(_, source)| source).collect();
         self.program.blocks.reserve(sources.len());
-        self.numbers = sources.iter().copied().zip((0..).map(regalloc2::Block::new)).collect();
+        for (index, source) in (0..).zip(&sources) {
+            match *source {
+                Source::Block(block) => self.numbers[block] = index,
+                Source::Edge(from, to) => _ = self.edges.insert((from, to), index),
+            }
+        }
         sources
     }
 
     fn splits(&self, from: Block, to: Block) -> bool {
         let jumps = |inst| self.function[inst].opcode == Opcode::Jump;
-        (self.graph.predecessors(to).len() > 1 || self.function.phis(to).next().is_some())
+        self.function.phis(to).next().is_some()
             && !self.function.terminator(from).is_some_and(jumps)
             || self.unwound_at_end(from).is_some()
     }
 
     fn block(&mut self, source: Source) -> Result<(), Fault> {
-        let start = self.program.items.len();
+        let start = self.program.items.len() as u32;
         self.depth = match source {
             Source::Block(block) => self.loops.depth(block),
             Source::Edge(from, to) => self.loops.edge_depth(self.graph, from, to),
@@ -205,7 +219,7 @@ impl Lowering<'_> {
                 }
             }
         }
-        self.current().items = start..self.program.items.len();
+        self.current().items = start..self.program.items.len() as u32;
         Ok(())
     }
 
@@ -237,7 +251,7 @@ impl Lowering<'_> {
             Opcode::Jump => data.blocks().for_each(|to| self.jump(block, to)),
             Opcode::JumpTable => {
                 let (entries, index) = (self.successors(block, inst), self.value(data.reg(0)));
-                self.program.push(Action::Table(entries), &[Operand::reg_use(index)]);
+                self.program.push(Action::Table(entries), &[Demand::Use.of(index)]);
                 self.program.reserves_link |= self.target.table_uses_link;
             }
             Opcode::Trap => _ = self.program.push(Action::Trap(data.trap_code()), &[]),
@@ -257,16 +271,17 @@ impl Lowering<'_> {
     }
 
     fn jump(&mut self, from: Block, to: Block) {
-        let passed = self.arguments.remove(&(from, to)).unwrap_or_default();
-        self.current().arguments = passed.into_iter().map(|reg| self.passed_value(reg)).collect();
-        let successor = self.numbers[&Source::Block(to)];
+        for reg in self.arguments.remove(&(from, to)).iter().flatten() {
+            let argument = self.passed_value(*reg);
+            self.current().arguments.push(argument);
+        }
+        let successor = self.numbers[to];
         self.current().successors.push(successor);
         self.program.push(Action::Jump, &[]);
     }
 
-    fn successor(&self, from: Block, to: Block) -> regalloc2::Block {
-        let source = if self.splits(from, to) { Source::Edge(from, to) } else { Source::Block(to) };
-        self.numbers[&source]
+    fn successor(&self, from: Block, to: Block) -> u32 {
+        self.edges.get(&(from, to)).copied().unwrap_or(self.numbers[to])
     }
 
     /// Lists the distinct successors, and returns each edge's index among them.
@@ -286,15 +301,20 @@ impl Lowering<'_> {
         self.program.blocks.last_mut().expect("a block is being filled")
     }
 
+    #[inline]
     fn register(&mut self, reg: Reg) -> VReg {
-        let class = self.class(reg);
-        *self.registers[reg].get_or_insert_with(|| self.program.new_register(class))
+        self.registers[reg].unwrap_or_else(|| {
+            let register = self.new_register(reg);
+            *self.registers[reg].insert(register)
+        })
     }
 
     /// Float registers are all moved and spilled at the width of the widest value, so this notes it.
-    fn class(&mut self, reg: Reg) -> RegClass {
-        let Type::Float(width) = self.function.ty(reg) else { return RegClass::Int };
+    fn new_register(&mut self, like: Reg) -> VReg {
+        let Type::Float(width) = self.function.ty(like) else {
+            return self.program.new_register(false);
+        };
         self.program.widths[1] = self.program.widths[1].max(width);
-        RegClass::Float
+        self.program.new_register(true)
     }
 }

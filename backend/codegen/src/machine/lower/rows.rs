@@ -3,12 +3,12 @@
 use super::Lowering;
 use crate::Level;
 use crate::machine::implicit;
+use crate::machine::operand::{Demand, VReg};
 use crate::machine::program::{ALLOCATED, Action, Place};
 use crate::machine::word::Word;
 use lockstep_ir::Bits;
 use lockstep_ir::mir::{self, Behaviour, Function, Inst, Instr, Opcode, OperandKind, Reg, Slot};
 use lockstep_isa::{Encoding, Field, Role, Row};
-use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -38,10 +38,16 @@ impl Lowering<'_> {
         {
             return self.find_thread_local(data.defs[0], symbol);
         }
-        let results = data.defs.iter().zip(row.fields).filter(|(_, it)| it.is_register());
-        let results: Registers = results.map(|(&reg, _)| self.register(reg)).collect();
+        let mut results = Registers::new();
+        for (&reg, field) in data.defs.iter().zip(row.fields) {
+            if field.is_register() {
+                results.push(self.register(reg));
+            }
+        }
         self.row(inst, &results);
-        if let Some(value) = implicit::written(data).filter(|reg| self.saved.contains_key(reg)) {
+        if !self.saved.is_empty()
+            && let Some(value) = implicit::written(data).filter(|reg| self.saved.contains_key(reg))
+        {
             self.save(value);
         }
     }
@@ -51,7 +57,7 @@ impl Lowering<'_> {
         let data = &self.function[inst];
         let (instr, row) = row_of(self.function, inst).expect("it is a target instruction");
         if let Some(&mir::Operand::Slot(slot)) = data.operands.first() {
-            let result = [Operand::reg_def(results[0])];
+            let result = [Demand::Def.of(results[0])];
             self.program.push(Action::Address(Place::Slot(slot), 0), &result).removable = true;
             return;
         }
@@ -60,7 +66,8 @@ impl Lowering<'_> {
             word.values[index] =
                 if row.fields[index].is_register() { ALLOCATED } else { implicit::tag(reg) };
         }
-        let (mut registers, mut place) = (Registers::from_slice(results), None);
+        let (mut registers, mut place) = (Registers::new(), None);
+        results.iter().for_each(|&result| registers.push(result));
         for (index, operand) in (row.defs..).zip(&data.operands) {
             let field = &row.fields[index];
             word.values[index] += match operand {
@@ -82,8 +89,8 @@ impl Lowering<'_> {
                 }
                 mir::Operand::Imm(bits) => bits.to_i64().expect("an immediate fits a register"),
                 mir::Operand::Symbol(symbol) => {
-                    registers.extend(self.global_pointer);
-                    self.out.refer(symbol.name.clone(), symbol.offset, symbol.reach)
+                    self.global_pointer.into_iter().for_each(|it| registers.push(it));
+                    self.out.refer_to(symbol)
                 }
                 _ => 0,
             };
@@ -102,37 +109,43 @@ impl Lowering<'_> {
         registers: &[VReg],
         removable: bool,
     ) {
-        let mut operands: SmallVec<[Operand; 6]> =
-            registers.iter().map(|&register| Operand::reg_use(register)).collect();
-        let fields = word.fields().enumerate();
-        let allocated =
-            fields.filter(|(_, (field, value))| field.is_register() && *value == ALLOCATED);
-        for (position, (index, (field, _))) in allocated.enumerate() {
-            let register = registers[position];
+        let mut results = 0;
+        let (first, mut position) = (self.program.operands.len(), 0);
+        registers.iter().for_each(|&it| self.program.operands.push(Demand::Use.of(it)));
+        for (index, (field, &value)) in word.row.fields.iter().zip(&word.values).enumerate() {
+            if value != ALLOCATED || !field.is_register() {
+                continue;
+            }
+            let operands = &mut self.program.operands[first..];
             match field.role {
-                Role::Early => operands[position] = Operand::reg_def_at_start(register),
-                Role::Tied(def) => {
-                    operands[def] = Operand::reg_reuse_def(registers[def], position);
-                    // A store must not move the register that it is storing.
-                    if word.row.behaviour == Behaviour::Store && registers[1] == register {
-                        operands[position] = Operand::reg_use(self.copy(register));
-                    }
-                }
-                _ if index < word.row.defs => operands[position] = Operand::reg_def(register),
+                Role::Early => operands[position].demand = Demand::EarlyDef,
+                Role::Tied(def) => operands[def].demand = Demand::TiedDef(position as u8),
+                _ if index < word.row.defs => operands[position].demand = Demand::Def,
                 _ => {}
             }
+            results += usize::from(index < word.row.defs);
+            position += 1;
+        }
+        let is_store = word.row.behaviour == Behaviour::Store;
+        // A store must not move the register that it is storing.
+        if is_store && results == 1 && matches!(registers, [_, stored, base, ..] if stored == base)
+        {
+            self.program.operands.truncate(first);
+            let mut registers = Registers::from_slice(registers);
+            registers[2] = self.copy(registers[2]);
+            return self.push_word(word, place, &registers, removable);
         }
         let action = match place {
             Some(place) => Action::Framed(word, place),
             None if word.transfers() => Action::Branch(word),
             None => Action::Word(word),
         };
-        self.program.push(action, &operands).removable = removable;
+        self.program.push_with(action, first).removable = removable;
     }
 
     fn copy(&mut self, from: VReg) -> VReg {
-        let to = self.program.new_register(from.class());
-        self.program.push(Action::Copy, &[Operand::reg_def(to), Operand::reg_use(from)]);
+        let to = self.program.new_register(from.bank() == 1);
+        self.program.push(Action::Copy, &[Demand::Def.of(to), Demand::Use.of(from)]);
         to
     }
 
@@ -152,7 +165,11 @@ impl Lowering<'_> {
     }
 
     /// Sees through one addition of an immediate, which is the only pure row with a base.
+    #[inline]
     fn slot_address(&self, reg: Reg) -> Option<(Slot, i64)> {
+        if self.function.slots.is_empty() {
+            return None;
+        }
         let slot_of = |reg| match self.function[self.function.def(reg)].operands.first() {
             Some(&mir::Operand::Slot(slot)) => Some(slot),
             _ => None,
@@ -168,9 +185,11 @@ impl Lowering<'_> {
     /// The register that holds `reg` here. A slot's address is made again rather than kept, except
     /// for a use in a deeper loop.
     pub(super) fn value(&mut self, reg: Reg) -> VReg {
-        let home = self.function.block_of(self.function.def(reg));
-        let kept = self.level == Level::O2 && self.depth > self.loops.depth(home);
-        if !kept && self.slot_address(reg).is_some() {
+        let is_kept = || {
+            let home = self.function.block_of(self.function.def(reg));
+            self.level == Level::O2 && self.depth > self.loops.depth(home)
+        };
+        if self.slot_address(reg).is_some() && !is_kept() {
             self.remake(reg)
         } else {
             self.register(reg)
@@ -184,8 +203,7 @@ impl Lowering<'_> {
     }
 
     fn remake(&mut self, reg: Reg) -> VReg {
-        let class = self.class(reg);
-        let register = self.program.new_register(class);
+        let register = self.new_register(reg);
         self.row(self.function.def(reg), &[register]);
         register
     }
@@ -197,7 +215,10 @@ impl Lowering<'_> {
         let is_near = function[def].opcode != Opcode::Phi
             && function.block_of(def) == function.block_of(user);
         (is_near || !function.ty(reg).is_float())
-            && !self.unclean.get_or_init(|| unclean(self.function)).contains(&reg)
+            && match function[def].opcode {
+                Opcode::Phi => !self.unclean.get_or_init(|| unclean_phis(function)).contains(&def),
+                _ => is_real(function, def),
+            }
     }
 
     /// Gets `value` into the implicit register, and returns its tag.
@@ -212,8 +233,7 @@ impl Lowering<'_> {
             } else {
                 let producer = self.function.def(value);
                 let unused = 1..self.function[producer].defs.len();
-                let results: Registers =
-                    unused.map(|_| self.program.new_register(RegClass::Int)).collect();
+                let results: Registers = unused.map(|_| self.program.new_register(false)).collect();
                 self.row(producer, &results);
             }
         }
@@ -224,7 +244,7 @@ impl Lowering<'_> {
 
     fn save(&mut self, value: Reg) {
         for &row in self.target.save_implicit {
-            let part = self.program.new_register(RegClass::Int);
+            let part = self.program.new_register(false);
             let word = Word::new(row, 64, &[ALLOCATED, self.bring(value)]);
             self.push_word(word, None, &[part], true);
             self.saved.entry(value).or_default().push(part);
@@ -232,19 +252,22 @@ impl Lowering<'_> {
     }
 }
 
-/// The values that no real instruction wrote, and the phis that may be given one.
-fn unclean(function: &Function) -> FxHashSet<Reg> {
+/// Whether it is an instruction of the machine, and so writes a whole register.
+fn is_real(function: &Function, inst: Inst) -> bool {
+    row_of(function, inst).is_some_and(|(_, it)| !matches!(it.encoding, Encoding::Alias))
+}
+
+/// Those that may be given a value which no real instruction wrote.
+fn unclean_phis(function: &Function) -> FxHashSet<Inst> {
     let is_phi = |inst: Inst| function[inst].opcode == Opcode::Phi;
-    let writes = |inst| {
-        row_of(function, inst).is_some_and(|(_, it)| !matches!(it.encoding, Encoding::Alias))
-    };
-    let sources = function.all_insts().filter(|&inst| !is_phi(inst) && !writes(inst));
-    let mut pending: Vec<Reg> = sources.flat_map(|inst| function[inst].defs.clone()).collect();
+    let is_source = |reg| !is_phi(function.def(reg)) && !is_real(function, function.def(reg));
+    let phis = function.blocks().flat_map(|block| function.phis(block));
+    let mut pending = Vec::from_iter(phis.filter(|&phi| function[phi].uses().any(is_source)));
     let mut found = FxHashSet::default();
-    while let Some(reg) = pending.pop() {
-        if found.insert(reg) {
-            let phis = function.uses(reg).iter().filter(|site| is_phi(site.inst));
-            pending.extend(phis.map(|site| function[site.inst].defs[0]));
+    while let Some(phi) = pending.pop() {
+        if found.insert(phi) {
+            let users = function.uses(function[phi].defs[0]).iter().map(|site| site.inst);
+            pending.extend(users.filter(|&user| is_phi(user)));
         }
     }
     found

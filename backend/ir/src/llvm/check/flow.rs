@@ -62,13 +62,15 @@ pub(crate) fn body_is_valid(body: &Body, signature: &Signature) -> Result<(), Fl
     signature.params.iter().chain(result).try_for_each(|param| value_type_is_valid(&param.ty))?;
 
     let places = places(body)?;
-    let mut edges = SecondaryMap::with_capacity(body.blocks.len());
+    let mut edges = SecondaryMap::new();
+    edges.resize(body.blocks.len());
     for (block, contents) in body.blocks.iter() {
         add_edges(body, block, &mut edges)
             .map_err(|flaw| Flaw { inst: contents.insts.last().copied(), ..flaw })?;
     }
     let graph = (body.blocks.len() > 1).then(|| Graph::new(body.entry(), |b| body.successors(b)));
-    let flow = Flow { body, signature, places, edges, graph };
+    let has_invokes = body.blocks.keys().any(|block| body.invoked(block).is_some());
+    let flow = Flow { body, signature, places, edges, graph, has_invokes };
     for (block, contents) in body.blocks.iter() {
         for (index, &id) in contents.insts.iter().enumerate() {
             flow.check(&body.insts[id], block, index)
@@ -84,7 +86,8 @@ type Places = SecondaryMap<InstId, Option<(BlockId, u32)>>;
 type Edges = SecondaryMap<BlockId, SmallVec<[BlockId; 4]>>;
 
 fn places(body: &Body) -> Result<Places, String> {
-    let mut places = Places::with_capacity(body.insts.len());
+    let mut places = Places::new();
+    places.resize(body.insts.len());
     for (block, contents) in body.blocks.iter() {
         require!(!contents.insts.is_empty(), "{block} is empty");
         for (index, &id) in (0..).zip(&contents.insts) {
@@ -125,6 +128,7 @@ struct Flow<'a> {
     edges: Edges,
     /// A single block needs none.
     graph: Option<Graph<BlockId>>,
+    has_invokes: bool,
 }
 
 impl Flow<'_> {
@@ -138,6 +142,7 @@ impl Flow<'_> {
             };
             self.is_available(operand, user)?;
             if let Value::Inst(id) = *operand
+                && self.has_invokes
                 && !self.has_returned(id, user.0, block)
             {
                 return Site::Use(id).flaw("is used where its invoke may not have returned");

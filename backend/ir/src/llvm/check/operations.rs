@@ -6,7 +6,6 @@ use crate::llvm::Type;
 use crate::llvm::text::keywords::{instruction_name, intrinsic_name, reduction_name};
 use crate::vector::VectorOp;
 use crate::{Op, Shape};
-use smallvec::SmallVec;
 
 pub(crate) fn operation(op: Op, operands: &[Type], result: &Type) -> Checked {
     let fits = match (op, operands) {
@@ -42,15 +41,16 @@ fn fits_by_lanes(op: Op, operands: &[Type], result: &Type) -> bool {
     if operands.iter().any(|ty| ty.lanes() != result.lanes()) {
         return false;
     }
-    let lanes: SmallVec<[&Type; 3]> = operands.iter().map(Type::lane).collect();
-    let result = result.lane();
+    let lane = |index: usize| operands.get(index).map_or(&Type::Void, Type::lane);
+    let (lanes, result) = ([lane(0), lane(1), lane(2)], result.lane());
+    let Some(lanes) = lanes.get(..operands.len()) else { return false };
     let are_like_result = |count| lanes.len() == count && lanes.iter().all(|&ty| ty == result);
-    match (op, &lanes[..], result) {
+    match (op, lanes, result) {
         (Op::ICmp(_), [a @ (Int(_) | Ptr), b], _) => a == b && *result == Type::BOOL,
         (Op::SCmp | Op::UCmp, [Int(a), Int(b)], Int(width)) => a == b && *width >= 2,
         (Op::BSwap, [Int(a)], Int(width)) => a == width && width % 16 == 0,
         (Op::PtrToInt, [Ptr], Int(_)) | (Op::IntToPtr, [Int(_)], Ptr) => true,
-        _ => match (op.shape(), &lanes[..], result) {
+        _ => match (op.shape(), lanes, result) {
             (Shape::Unary, _, Int(_)) | (Shape::FloatUnary, _, Float(_)) => are_like_result(1),
             (Shape::Binary | Shape::Shift, _, Int(_)) | (Shape::FloatBinary, _, Float(_)) => {
                 are_like_result(2)

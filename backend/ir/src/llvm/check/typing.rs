@@ -64,33 +64,42 @@ pub(crate) fn expression_is_well_typed(expression: &ConstantExpr) -> Checked {
 
 /// The operands must exist. `signature` is that of the function with this body.
 pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature) -> Checked {
-    let types: SmallVec<[Type; 4]> =
-        inst.operands.iter().map(|operand| body.type_of(signature, operand)).collect();
-    let ty = &inst.ty;
-    for ty in types.iter().chain((*ty != Type::Void).then_some(ty)) {
-        if !matches!(ty, Type::Int(1..=MAX_WIDTH) | Type::Ptr) {
-            value_type_is_valid(ty)?;
+    let type_of = |operand| body.type_of(signature, operand);
+    match &inst.operands[..] {
+        [only] => has_types(inst, &[type_of(only)], signature),
+        [first, second] => has_types(inst, &[type_of(first), type_of(second)], signature),
+        all => {
+            has_types(inst, &SmallVec::<[Type; 8]>::from_iter(all.iter().map(type_of)), signature)
         }
+    }
+}
+
+/// `types` are those of its operands.
+fn has_types(inst: &Inst, types: &[Type], signature: &Signature) -> Checked {
+    let (ty, is_plain) = (&inst.ty, |ty: &Type| matches!(ty, Type::Int(1..=MAX_WIDTH) | Type::Ptr));
+    types.iter().filter(|ty| !is_plain(ty)).try_for_each(value_type_is_valid)?;
+    if !is_plain(ty) && *ty != Type::Void {
+        value_type_is_valid(ty)?;
     }
     flags_are_allowed(&inst.kind, inst.flags)?;
     promises_fit(inst)?;
-    let only_moves = only_moves_bfloat(&inst.kind, &types, ty);
+    let only_moves = only_moves_bfloat(&inst.kind, types, ty);
     let returns = |expected: &Type| ty == expected;
-    let (name, fits) = match (&inst.kind, &types[..]) {
+    let (name, fits) = match (&inst.kind, types) {
         (InstKind::Op(op), _) => {
             let lacks_immediate = op.shape().has_immediate() && inst.immediate().is_none();
             require!(!lacks_immediate, "{} needs a constant as its last operand", op.name());
-            return operation(*op, &types, ty).and(only_moves);
+            return operation(*op, types, ty).and(only_moves);
         }
-        (InstKind::Vector(op), _) => return vector_operation(*op, &types, ty).and(only_moves),
-        (InstKind::Shuffle(mask), _) => return shuffle(mask, &types, ty),
+        (InstKind::Vector(op), _) => return vector_operation(*op, types, ty).and(only_moves),
+        (InstKind::Shuffle(mask), _) => return shuffle(mask, types, ty),
         (InstKind::Effect(effect), _) => {
             let is_constant = || inst.operands.iter().all(|it| it.as_int().is_some());
             require!(
                 *effect != Effect::ReturnAddress || is_constant(),
                 "returnaddress needs a constant"
             );
-            return effects::effect(*effect, &types, ty, signature).and(only_moves);
+            return effects::effect(*effect, types, ty, signature).and(only_moves);
         }
         (InstKind::DynamicAlloca { ty, align }, operands) => {
             object_fits(ty, 1)?;
@@ -98,7 +107,7 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
             ("alloca", matches!(operands, [Type::Int(_)]) && returns(&Type::Ptr))
         }
         (InstKind::GetElementPtr(source), _) => {
-            return element_address(source, &types, ty, |index| match &inst.operands[index] {
+            return element_address(source, types, ty, |index| match &inst.operands[index] {
                 Value::Constant(constant) => constant.uniform_int(),
                 _ => None,
             });
@@ -159,7 +168,7 @@ pub(super) fn inst_is_well_typed(inst: &Inst, body: &Body, signature: &Signature
             (name, fits && returns(&Type::Void))
         }
     };
-    if fits { Ok(()) } else { Err(misfit(name, &types, ty)) }
+    if fits { Ok(()) } else { Err(misfit(name, types, ty)) }
 }
 
 /// Whether a clause may have this operand.

@@ -1,98 +1,14 @@
-//! The tokens of IR and of MIR bodies, and a cursor over them.
+//! A cursor over the tokens of IR and of MIR bodies.
 //!
 //! Keywords are plain words, and tokens are places in the source, so nothing is copied.
 
 use super::name::Name;
+pub use super::scan::Kind;
+use super::scan::{Token, scan};
 use crate::{Bits, Diagnostic};
-use logos::Logos;
 use std::fmt::Display;
 use std::ops::Range;
 use std::str::FromStr;
-
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\n\x0C\u{A0}\u{FEFF}]+")]
-#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
-#[logos(skip r"/\*[^*]*\*+([^*/][^*]*\*+)*/")]
-#[logos(subpattern letter = r"[-a-zA-Z$._0-9\u{C0}-\u{10FFFF}]")]
-#[logos(subpattern string = r#""[^"]*""#)]
-#[logos(subpattern name = r"(?&letter)+|(?&string)")]
-pub enum Kind {
-    #[regex(r"[a-zA-Z._\u{C0}-\u{FEFE}\u{FF00}-\u{10FFFF}](?&letter)*")]
-    Word,
-    #[regex(r"[-+0-9][-+a-zA-Z$._0-9]*")]
-    Number,
-    #[regex(r"(?&string)")]
-    String,
-    #[regex(r"%(?&name)")]
-    Local,
-    #[regex(r"@(?&name)")]
-    Global,
-    /// A comdat, or in MIR a place.
-    #[regex(r"\$(?&name)")]
-    Dollar,
-    /// In MIR, a symbol that the IR does not have.
-    #[regex(r"&(?&name)")]
-    External,
-    /// In MIR, a piece of IR.
-    #[regex(r"`[^`\n]*`")]
-    Backticks,
-    #[regex(r"![-a-zA-Z$._0-9\\]+")]
-    Metadata,
-    /// A whole node of debug information, such as `!DILocation(line: 1)`.
-    #[regex(r"![A-Z][a-zA-Z]*[ \t]*\(", close_parenthesis)]
-    DebugNode,
-    #[regex(r"#dbg_[a-z_]+[ \t]*\(", close_parenthesis)]
-    DebugRecord,
-    /// An attribute group.
-    #[regex(r"#[0-9]+")]
-    Hash,
-    #[regex(r"\^[0-9]+")]
-    Summary,
-    #[token("!")]
-    Bang,
-    #[token("=")]
-    Equals,
-    #[token(",")]
-    Comma,
-    #[token(":")]
-    Colon,
-    #[token("*")]
-    Star,
-    #[token("|")]
-    Bar,
-    #[token("(")]
-    OpenParen,
-    #[token(")")]
-    CloseParen,
-    #[token("[")]
-    OpenBracket,
-    #[token("]")]
-    CloseBracket,
-    #[token("{")]
-    OpenBrace,
-    #[token("}")]
-    CloseBrace,
-    #[token("<")]
-    OpenAngle,
-    #[token(">")]
-    CloseAngle,
-    End,
-}
-
-/// Debug information can be most of a file, and none of it is needed, so it is passed in bulk.
-fn close_parenthesis(lexer: &mut logos::Lexer<Kind>) -> bool {
-    let (mut depth, mut in_string) = (1, false);
-    let closer = lexer.remainder().bytes().position(|byte| {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'(' if !in_string => depth += 1usize,
-            b')' if !in_string => depth -= 1,
-            _ => {}
-        }
-        depth == 0
-    });
-    closer.map(|closer| lexer.bump(closer + 1)).is_some()
-}
 
 impl Kind {
     /// The bracket that closes this one.
@@ -136,13 +52,6 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Token {
-    kind: Kind,
-    start: u32,
-    end: u32,
-}
-
 /// The last token is always [`Kind::End`], and the cursor never moves past it.
 #[derive(Clone)]
 pub struct Cursor<'a> {
@@ -173,13 +82,8 @@ impl<'a> Cursor<'a> {
     pub fn extend(&mut self, range: Range<usize>) -> Result<(), Diagnostic> {
         let old_end = self.tokens.pop().map_or(0, |token| token.end);
         self.tokens.reserve(range.len() / 4 + 1);
-        let mut lexer = Kind::lexer(&self.source[..range.end]);
-        lexer.bump(range.start);
-        while let Some(kind) = lexer.next() {
-            let Range { start, end } = lexer.span();
-            let kind = kind.map_err(|()| stray(self.source, start))?;
-            self.tokens.push(Token { kind, start: start as u32, end: end as u32 });
-        }
+        scan(&self.source.as_bytes()[..range.end], range.start, &mut self.tokens)
+            .map_err(|start| stray(self.source, start))?;
         let end = self.tokens.last().map_or(old_end, |token| token.end);
         self.tokens.push(Token { kind: Kind::End, start: end, end });
         Ok(())
@@ -226,9 +130,35 @@ impl<'a> Cursor<'a> {
         &self.source[self.span_at(position)]
     }
 
+    /// As [`Cursor::text_at`], and quicker to compare.
+    #[inline]
+    pub fn bytes_at(&self, position: usize) -> &'a [u8] {
+        let bytes = |it: &Token| self.source.as_bytes().get(it.start as usize..it.end as usize);
+        self.tokens.get(position).and_then(bytes).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes_at(self.position)
+    }
+
+    pub fn has_any(&self, kind: Kind, positions: Range<usize>) -> bool {
+        self.tokens[positions].iter().any(|token| token.kind == kind)
+    }
+
+    /// The number after the token's sigil, if it is one, and not a long one.
+    #[inline]
+    pub fn number_at(&self, position: usize) -> Option<u32> {
+        short_number(self.bytes_at(position).get(1..)?)
+    }
+
     /// The name after the token's sigil.
+    #[inline]
     pub fn name_at(&self, position: usize) -> Name<'a> {
-        Name::read(self.text_at(position).get(1..).unwrap_or_default())
+        match self.number_at(position) {
+            Some(number) => Name::Number(number),
+            None => Name::read(self.text_at(position).get(1..).unwrap_or_default()),
+        }
     }
 
     #[inline]
@@ -256,16 +186,18 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn eat(&mut self, kind: Kind) -> bool {
-        let found = self.kind() == kind;
-        if found {
-            self.advance();
+        if self.kind() != kind {
+            return false;
         }
-        found
+        if kind != Kind::End {
+            self.position += 1;
+        }
+        true
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        self.kind() == Kind::Word && self.text() == word && self.eat(Kind::Word)
+        self.kind() == Kind::Word && self.bytes() == word.as_bytes() && self.eat(Kind::Word)
     }
 
     /// Passes the token if `lookup` knows its text.
@@ -284,6 +216,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<(), Diagnostic> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }
@@ -304,12 +237,14 @@ impl<'a> Cursor<'a> {
 
     pub fn alignment(&mut self) -> Result<u64, Diagnostic> {
         let valid = |align: &u64| crate::llvm::check::is_alignment(*align);
-        self.eat_with(|text| text.parse().ok().filter(valid))
+        let short = short_number(self.bytes()).map(u64::from);
+        self.eat_with(|text| short.or_else(|| text.parse().ok()).filter(valid))
             .ok_or_else(|| self.expected("an alignment, a power of two up to 4294967296"))
     }
 
     /// Drives a loop over a list with commas, whose opening bracket has been passed: whether
     /// another item follows. If none does, it passes `closer`.
+    #[inline]
     pub fn next_item(&mut self, first: bool, closer: Kind) -> Result<bool, Diagnostic> {
         if self.eat(closer) {
             Ok(false)
@@ -375,6 +310,15 @@ impl<'a> Cursor<'a> {
     pub fn expected(&self, what: impl Display) -> Diagnostic {
         self.error(format!("expected {what}, found {}", self.quote(self.position)))
     }
+}
+
+/// Up to nine digits, and nothing else.
+#[inline]
+pub fn short_number(digits: &[u8]) -> Option<u32> {
+    let next = |number: u32, digit: &u8| {
+        digit.is_ascii_digit().then(|| 10 * number + u32::from(digit - b'0'))
+    };
+    (1..=9).contains(&digits.len()).then(|| digits.iter().try_fold(0, next))?
 }
 
 fn stray(source: &str, start: usize) -> Diagnostic {

@@ -8,6 +8,7 @@ pub(crate) mod name;
 mod print;
 pub(crate) mod read;
 mod run_lines;
+mod scan;
 mod written;
 
 pub use read::{aarch64_intrinsics, parse, without_types};

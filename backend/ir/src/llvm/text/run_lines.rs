@@ -36,7 +36,7 @@ pub struct RunLine {
 ///
 /// Those of an unsupported function are left out, since it is reported and cannot be run.
 pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic> {
-    if !starts_with_run_after(text, ';') && !starts_with_run_after(text, '#') {
+    if !may_have_run_lines(text) {
         return Ok(Vec::new());
     }
     let mut functions = FxHashMap::default();
@@ -50,11 +50,11 @@ pub fn run_lines(text: &str, module: &Module) -> Result<Vec<RunLine>, Diagnostic
     Ok(lines)
 }
 
-/// Searching for one character is fast, and no large file gets past this.
-fn starts_with_run_after(mut text: &str, opener: char) -> bool {
-    while let Some(at) = text.find(opener) {
+/// This search is fast, and no large file gets past it.
+fn may_have_run_lines(mut text: &str) -> bool {
+    while let Some(at) = memchr::memchr2(b';', b'#', text.as_bytes()) {
         text = content(&text[at..]);
-        if starts_with_run(text) {
+        if text.starts_with(['r', 'R']) && starts_with_run(text) {
             return true;
         }
     }

@@ -1,8 +1,9 @@
 //! What `!tbaa` and `!llvm.loop` say. A node in any other form is no error, since compiling ignores both.
 
 use super::Reader;
-use crate::llvm::Annotation;
 use crate::llvm::text::lexer::Kind;
+use crate::llvm::{AliasNode, AliasTag, Annotation};
+use std::sync::Arc;
 
 const MAX_DEPTH: u32 = 32;
 const MAX_TAG_BYTES: usize = 1 << 13;
@@ -36,14 +37,11 @@ impl Reader<'_> {
     }
 
     fn alias_tag(&mut self, node: usize) -> Annotation {
-        if let Some(known) = self.alias_tags.get(&node) {
-            return known.clone();
+        let tag = self.alias_node(node, MAX_DEPTH);
+        if tag.is_none() {
+            self.alias_tags.insert(node, None);
         }
-        let mut text = String::new();
-        let spelled = self.spell(node, MAX_DEPTH, &mut text);
-        let tag = spelled.map_or(Annotation::Unknown, |()| Annotation::AliasTag(text.into()));
-        self.alias_tags.insert(node, tag.clone());
-        tag
+        tag.map_or(Annotation::Unknown, Annotation::AliasTag)
     }
 
     /// The positions of the tokens in a list that has no other list inside it.
@@ -58,21 +56,33 @@ impl Reader<'_> {
         (kind(end) == Kind::CloseBrace).then_some(node + 2..end)
     }
 
-    /// A distinct node has no spelling, since it equals no other.
-    fn spell(&self, node: usize, depth: u32, text: &mut String) -> Option<()> {
-        text.push('{');
-        for at in self.members(node)? {
-            match (self.tokens.kind_at(at), self.tokens.text_at(at)) {
-                (Kind::Metadata, name) => {
-                    self.spell(self.outline.node(name)?, depth.checked_sub(1)?, text)?
-                }
-                (Kind::DebugNode, _) => return None,
-                (_, word) => text.extend([word, " "]),
-            }
-            (text.len() <= MAX_TAG_BYTES).then_some(())?;
+    /// `None` past the limits, and for a distinct node, which equals no other.
+    fn alias_node(&mut self, node: usize, most_levels: u32) -> Option<AliasTag> {
+        if let Some(known) = self.alias_tags.get(&node) {
+            return known.clone().filter(|it| it.depth <= most_levels);
         }
-        text.push('}');
-        Some(())
+        let members = self.members(node)?;
+        let words = String::with_capacity(4 * members.len().min(MAX_TAG_BYTES) + 16);
+        let mut made = AliasNode { words, children: Vec::new(), depth: 0, size: 0 };
+        for at in members {
+            match self.tokens.kind_at(at) {
+                Kind::Metadata => {
+                    let child = self.outline.node(&self.tokens, at)?;
+                    let child = self.alias_node(child, most_levels.checked_sub(1)?)?;
+                    (made.depth, made.size) =
+                        (made.depth.max(child.depth + 1), made.size + child.size);
+                    made.children.push(child);
+                    made.words.push_str("{}");
+                }
+                Kind::DebugNode => return None,
+                Kind::Comma => made.words.push(','),
+                _ => made.words.push_str(self.tokens.text_at(at)),
+            }
+            made.words.push(' ');
+            (made.size + made.words.len() <= MAX_TAG_BYTES).then_some(())?;
+        }
+        made.size += made.words.len();
+        self.alias_tags.entry(node).or_insert(Some(Arc::new(made))).clone()
     }
 
     fn without_distinct(&self, node: usize) -> usize {
@@ -84,7 +94,7 @@ impl Reader<'_> {
         for at in self.members(self.without_distinct(node))? {
             let property = match self.tokens.kind_at(at) {
                 Kind::Comma | Kind::DebugNode => continue,
-                Kind::Metadata => self.outline.node(self.tokens.text_at(at))?,
+                Kind::Metadata => self.outline.node(&self.tokens, at)?,
                 _ => return None,
             };
             if property != node

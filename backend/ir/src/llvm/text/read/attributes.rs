@@ -43,6 +43,9 @@ impl Reader<'_> {
     /// The attributes of a parameter or a result.
     pub(super) fn attributes(&mut self) -> Read<Attributes> {
         let mut attributes = Attributes::default();
+        if !matches!(self.tokens.kind(), Kind::Word | Kind::String) {
+            return Ok(attributes);
+        }
         let markers = self.attribute_list(&mut attributes)?;
         if !markers.is_empty() {
             let kept = markers.into_iter().filter(|it| it.meaning() != Meaning::Hint);

@@ -17,12 +17,14 @@ const INFINITY: u32 = 0x7f80;
 const QUIET: u32 = 0x40;
 
 impl BodyReader<'_, '_> {
-    /// `inst`, or the last of the instructions that stand for it.
+    /// If other instructions stand for `inst`, it becomes the last of them.
     #[inline]
-    pub fn without_bfloat(&mut self, inst: Inst) -> Inst {
-        match inst.kind {
-            InstKind::Op(op) if op.is_float() => self.through_float(op, &inst).unwrap_or(inst),
-            _ => inst,
+    pub fn spell_out_bfloat(&mut self, inst: &mut Inst) {
+        if let InstKind::Op(op) = inst.kind
+            && op.is_float()
+            && let Some(last) = self.through_float(op, inst)
+        {
+            *inst = last;
         }
     }
 

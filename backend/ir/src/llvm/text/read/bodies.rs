@@ -1,4 +1,4 @@
-//! Reads the bodies of a large file side by side.
+//! Reads the bodies of a file apart from the rest: side by side, and with few tokens held at a time.
 //!
 //! The text is cut where LLVM's printer would have put each body, and the rest is read first. A cut
 //! is only a guess, but a wrong one leaves a piece that cannot be read, and then the caller reads
@@ -9,13 +9,17 @@ use super::entities::Definition;
 use crate::Diagnostic;
 use crate::llvm::text::lexer::{Cursor, Kind};
 use crate::llvm::{Function, Module};
+use memchr::memmem::Finder;
 use rayon::prelude::*;
 use std::ops::Range;
 
 /// Each thread takes this many shares, so that they finish together.
 const SHARES: usize = 4;
+/// From this many bytes, it pays to read bodies side by side.
+const LARGE_FILE: usize = 1 << 16;
 
 pub(super) fn read(text: &str, range: Range<usize>) -> Result<Module, Diagnostic> {
+    let is_large = range.len() >= LARGE_FILE;
     let mut tokens = Cursor::new(text, range.start..range.start, "file")?;
     let mut resumptions = Vec::new();
     for piece in outside_bodies(text, range) {
@@ -27,7 +31,7 @@ pub(super) fn read(text: &str, range: Range<usize>) -> Result<Module, Diagnostic
         return Err(reader.tokens.complain(at, "does not end a body"));
     }
     let definitions = reader.entities()?;
-    let threads = rayon::current_num_threads();
+    let threads = if is_large { rayon::current_num_threads() } else { 1 };
     let shares = definitions.par_chunks(definitions.len().div_ceil(SHARES * threads).max(1));
     let mut early = match threads {
         1 => Vec::new(),
@@ -45,14 +49,14 @@ pub(super) fn read(text: &str, range: Range<usize>) -> Result<Module, Diagnostic
 
 /// All but what lies between the `{` that ends a line with `define` and the next `}` that starts one.
 fn outside_bodies(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
-    let text = &text[..range.end];
+    let text = &text.as_bytes()[..range.end];
     let (mut pieces, mut start, mut line) = (Vec::new(), range.start, range.start);
-    while let Some(end) = text[line..].find('\n').map(|length| line + length) {
-        let opens = text[line..end].starts_with("define ") && text[line..end].ends_with('{');
-        line = end + 1;
-        if opens {
-            let mut braces = text[end..].match_indices('}').map(|(offset, _)| end + offset);
-            let Some(close) = braces.find(|&at| text.as_bytes()[at - 1] == b'\n') else { break };
+    let (define, closer) = (Finder::new("\ndefine "), Finder::new("\n}"));
+    while let Some(found) = define.find(&text[line..]).map(|length| line + length + 1) {
+        let Some(end) = memchr::memchr(b'\n', &text[found..]).map(|it| found + it) else { break };
+        line = end;
+        if text[end - 1] == b'{' {
+            let Some(close) = closer.find(&text[end..]).map(|it| end + it + 1) else { break };
             pieces.push(start..end);
             (start, line) = (close, close);
         }
@@ -92,8 +96,7 @@ impl Reader<'_> {
         let outside = self.tokens.end();
         let result = self.tokens.add_apart(start..start + 2).and_then(|()| {
             let (start, end) = (outside + 1, self.tokens.end());
-            self.outline.has_typed_pointers |=
-                (start..end).any(|at| self.tokens.kind_at(at) == Kind::Star);
+            self.outline.has_typed_pointers |= self.tokens.has_any(Kind::Star, start..end);
             self.define(&Definition { start, end, ..definition.clone() })
         });
         self.tokens.truncate(outside);

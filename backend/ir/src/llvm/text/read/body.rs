@@ -14,7 +14,7 @@ use crate::llvm::{
     Block, BlockId, Body, Constant, FuncId, Global, Inst, InstId, InstKind, Type, Value,
 };
 use crate::vector::VectorOp;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub(super) struct BodyReader<'r, 'a> {
@@ -46,6 +46,8 @@ impl Reader<'_> {
         self.tokens.seek(definition.start + 1);
         // Close to the usual density, so that the tables seldom grow.
         let estimate = definition.end.saturating_sub(definition.start) / 10;
+        let mut positions = SecondaryMap::new();
+        positions.resize(estimate);
         let reader = BodyReader {
             reader: self,
             function: id,
@@ -58,7 +60,7 @@ impl Reader<'_> {
             names: Names::new(estimate + estimate / 2),
             next_number: 0,
             labels: PrimaryMap::new(),
-            positions: SecondaryMap::with_capacity(estimate),
+            positions,
             opcode: definition.start,
             hoisted: Vec::new(),
         };
@@ -133,6 +135,7 @@ impl<'a> BodyReader<'_, 'a> {
     }
 
     /// The name that is written, or else the next number.
+    #[inline]
     fn fresh_name(&mut self, written: Option<Name<'a>>, at: usize) -> Read<Name<'a>> {
         let name = written.unwrap_or(Name::Number(self.next_number));
         if let Name::Number(number) = name {
@@ -145,22 +148,27 @@ impl<'a> BodyReader<'_, 'a> {
         Ok(name)
     }
 
+    #[cold]
     fn defined_twice(&self, at: usize) -> Stop {
         self.reader.tokens.complain(at, "is defined twice").into()
     }
 
     /// Defines a name, and gives what earlier uses took it for.
+    #[inline]
     fn bind(&mut self, name: Name<'a>, fresh: Local, at: usize) -> Read<Local> {
-        let binding =
-            self.names.entry(name).get_or_insert(Binding { local: fresh, pending: Some(at) });
+        let binding = self
+            .names
+            .entry(name)
+            .get_or_insert(Binding { local: fresh, pending: Some(at as u32) });
         match (binding.pending.take(), binding.local, fresh) {
             (None, ..) => Err(self.defined_twice(at)),
             (_, local @ Local::Inst(_), Local::Inst(_))
             | (_, local @ Local::Label(_), Local::Label(_)) => Ok(local),
-            (Some(used), ..) => Err(self.mistaken(used, fresh)),
+            (Some(used), ..) => Err(self.mistaken(used as usize, fresh)),
         }
     }
 
+    #[cold]
     fn mistaken(&self, at: usize, actual: Local) -> Stop {
         let complaint = match actual {
             Local::Label(_) => "is a block, not a value",
@@ -212,24 +220,26 @@ impl<'a> BodyReader<'_, 'a> {
         self.opcode = tokens.position();
         self.reader.annotations.clear();
         self.reader.has_bytes = false;
-        let inst = self.instruction()?;
-        if let Some(inst) = inst.as_ref().filter(|_| self.reader.has_bytes) {
-            self.note_bytes(inst);
+        let mut inst = self.instruction()?;
+        if let Some(inst) = &mut inst {
+            if self.reader.has_bytes {
+                self.note_bytes(inst);
+            }
+            self.spell_out_bfloat(inst);
         }
-        let inst = inst.map(|it| self.without_bfloat(it));
-        let ends_block = inst.as_ref().is_some_and(|inst| inst.kind.is_terminator());
-        let id = match inst {
-            Some(inst) if inst.ty != Type::Void => self.define_value(inst, written, at)?,
-            _ if written.is_some() => {
-                let complaint = "names an instruction that has no result";
-                return Err(self.reader.tokens.complain(at, complaint).into());
-            }
-            Some(inst) => self.body.insts.push(inst),
-            None => {
-                self.keep_annotations(None);
-                return Ok(false);
-            }
+        let has_result = inst.as_ref().is_some_and(|inst| inst.ty != Type::Void);
+        if written.is_some() && !has_result {
+            let complaint = "names an instruction that has no result";
+            return Err(self.reader.tokens.complain(at, complaint).into());
+        }
+        let Some(inst) = inst else {
+            self.keep_annotations(None);
+            return Ok(false);
         };
+        let (ends_block, mut id) = (inst.kind.is_terminator(), self.body.insts.push(inst));
+        if has_result {
+            id = self.define_value(id, written, at)?;
+        }
         self.keep_annotations(Some(id));
         self.place(id);
         let Some(blocks) = self.unwinding.take() else { return Ok(ends_block) };
@@ -240,8 +250,8 @@ impl<'a> BodyReader<'_, 'a> {
 
     fn keep_annotations(&mut self, id: Option<InstId>) {
         while let Some(annotation) = self.reader.annotations.pop() {
-            let opcode = self.reader.tokens.text_at(self.opcode);
-            let is_as_written = matches!(opcode, "load" | "store" | "br" | "switch");
+            let opcode = self.reader.tokens.bytes_at(self.opcode);
+            let is_as_written = matches!(opcode, b"load" | b"store" | b"br" | b"switch");
             self.body.annotations.push((id.filter(|_| is_as_written), annotation));
         }
     }
@@ -259,18 +269,20 @@ impl<'a> BodyReader<'_, 'a> {
         Value::Inst(id)
     }
 
-    fn define_value(&mut self, mut inst: Inst, name: Option<Name<'a>>, at: usize) -> Read<InstId> {
+    /// Names the latest instruction. If the name was used before, it takes the place made for it then.
+    #[inline]
+    fn define_value(&mut self, latest: InstId, name: Option<Name<'a>>, at: usize) -> Read<InstId> {
         let name = self.fresh_name(name, at)?;
-        inst.name = name.kept();
-        let fresh = self.body.insts.next_key();
-        match self.bind(name, Local::Inst(fresh), at)? {
-            Local::Inst(id) if id != fresh => {
-                let used = self.positions[id] as usize;
-                self.reader.same_type(&inst.ty, &self.body.insts[id].ty, used)?;
-                self.body.insts[id] = inst;
-                Ok(id)
+        self.body.insts[latest].name = name.kept();
+        match self.bind(name, Local::Inst(latest), at)? {
+            Local::Inst(id) if id != latest => {
+                let mut insts = Vec::from(std::mem::take(&mut self.body.insts));
+                let used = insts.swap_remove(id.index());
+                self.body.insts = insts.into();
+                let at = self.positions[id] as usize;
+                self.reader.same_type(&self.body.insts[id].ty, &used.ty, at).map(|()| id)
             }
-            _ => Ok(self.body.insts.push(inst)),
+            _ => Ok(latest),
         }
     }
 
@@ -282,25 +294,44 @@ impl<'a> BodyReader<'_, 'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value_type(&mut self) -> Read<Type> {
-        if let Some(ty) = self.reader.common_type() {
-            return Ok(ty);
-        }
+        self.reader.common_type().map_or_else(|| self.any_value_type(), Ok)
+    }
+
+    fn any_value_type(&mut self) -> Read<Type> {
         let at = self.reader.tokens.position();
         let ty = self.reader.ty()?;
         self.admit(&ty, at)?;
         Ok(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn typed_value(&mut self) -> Read<(Type, Value)> {
         let ty = self.value_type()?;
         let value = self.value(&ty)?;
         Ok((ty, value))
     }
 
+    /// Most are a number, or the name of an instruction that has one.
+    #[inline(always)]
     pub fn value(&mut self, ty: &Type) -> Read<Value> {
+        let tokens = &mut self.reader.tokens;
+        match (tokens.kind(), ty) {
+            (Kind::Local, _)
+                if let Some(number) = tokens.number_at(tokens.position())
+                    && let Some(Local::Inst(id)) = self.names.numbered(number)
+                    && self.body.insts[id].ty == *ty =>
+            {
+                tokens.eat(Kind::Local);
+                Ok(Value::Inst(id))
+            }
+            (Kind::Number, &Type::Int(width)) => Ok(Value::int(self.reader.integer(width)?)),
+            _ => self.any_value(ty),
+        }
+    }
+
+    fn any_value(&mut self, ty: &Type) -> Read<Value> {
         if self.reader.tokens.kind() != Kind::Local {
             let constant = self.reader.constant(ty)?;
             return self.constant_value(constant);
@@ -309,7 +340,7 @@ impl<'a> BodyReader<'_, 'a> {
         let binding = self.names.entry(self.reader.tokens.name_at(at)).get_or_insert_with(|| {
             let id = self.body.insts.push(Inst::new(InstKind::Unreachable, ty.clone(), []));
             self.positions[id] = at as u32;
-            Binding { local: Local::Inst(id), pending: Some(at) }
+            Binding { local: Local::Inst(id), pending: Some(at as u32) }
         });
         let (value, actual) = match binding.local {
             Local::Inst(id) => (Value::Inst(id), &self.body.insts[id].ty),
@@ -374,7 +405,7 @@ impl<'a> BodyReader<'_, 'a> {
     pub fn label(&mut self) -> Read<BlockId> {
         let at = self.reader.tokens.expect(Kind::Local)?;
         let binding = self.names.entry(self.reader.tokens.name_at(at)).get_or_insert_with(|| {
-            Binding { local: Local::Label(self.labels.push(None)), pending: Some(at) }
+            Binding { local: Local::Label(self.labels.push(None)), pending: Some(at as u32) }
         });
         match binding.local {
             Local::Label(label) => Ok(label),
@@ -383,8 +414,12 @@ impl<'a> BodyReader<'_, 'a> {
     }
 
     fn resolve_labels(&mut self) {
-        for label in self.body.insts.values_mut().flat_map(|inst| inst.kind.blocks_mut()) {
-            *label = self.labels[*label].expect("no label is pending");
+        for inst in self.body.insts.values_mut() {
+            if inst.kind.is_terminator() || matches!(inst.kind, InstKind::Phi(_)) {
+                for label in &mut inst.kind.blocks_mut() {
+                    **label = self.labels[**label].expect("no label is pending");
+                }
+            }
         }
     }
 

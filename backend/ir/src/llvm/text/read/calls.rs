@@ -7,11 +7,11 @@ use super::intrinsics::{self, Intrinsic};
 use super::{Read, Stop, note, unsupported};
 use crate::llvm::text::lexer::Kind;
 use crate::llvm::{
-    Attributes, Constant, Extension, FuncId, Function, Global, Inst, InstKind, Marker, Meaning,
-    Param, Signature, Syntax, Type, Value,
+    Attributes, Constant, Extension, FuncId, Function, Global, Inst, InstKind, Marker, Markers,
+    Meaning, Param, Signature, Syntax, Type, Value,
 };
 use crate::{Bits, Flags};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// A call as it is written.
 pub(super) struct Call {
@@ -102,9 +102,14 @@ impl BodyReader<'_, '_> {
             return unsupported("the attribute align on a call");
         }
         // `musttail` makes the promise of `tail`, and a request besides.
-        let words = tail.into_iter().chain((tail == Some("musttail")).then_some("tail"));
-        let words = words.map(|word| Marker::new(Syntax::Tail, word, ""));
-        words.chain(convention).for_each(|marker| markers.insert(marker));
+        static ONLY_TAIL: LazyLock<Markers> =
+            LazyLock::new(|| Markers::from_iter([Marker::new(Syntax::Tail, "tail", "")]));
+        if matches!(tail, Some("tail" | "musttail")) {
+            markers.merge(&ONLY_TAIL);
+        }
+        let request =
+            tail.filter(|&word| word != "tail").map(|it| Marker::new(Syntax::Tail, it, ""));
+        request.into_iter().chain(convention).for_each(|marker| markers.insert(marker));
         self.has_tail_call |= markers.has("tail");
 
         let fixed = self.fixed_count(&call, types)?;

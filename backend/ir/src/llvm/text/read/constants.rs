@@ -5,7 +5,7 @@ use super::bytes::byte_cast;
 use super::expand::splat;
 use super::{Read, Reader, unsupported};
 use crate::llvm::check::{BFLOAT_ARITHMETIC, expression_is_well_typed};
-use crate::llvm::text::lexer::Kind;
+use crate::llvm::text::lexer::{Kind, short_number};
 use crate::llvm::text::name::unescape;
 use crate::llvm::text::{float, keywords};
 use crate::llvm::{Constant, ConstantExpr, InstKind, Type};
@@ -63,15 +63,27 @@ impl Reader<'_> {
         self.tokens.expected(format_args!("a value of type {ty}"))
     }
 
+    #[inline]
     pub(super) fn same_type(&self, found: &Type, expected: &Type, at: usize) -> Read<()> {
-        if found == expected {
-            return Ok(());
-        }
-        Err(self.tokens.complain(at, format_args!("has type {found}, not {expected}")).into())
+        if found == expected { Ok(()) } else { Err(self.other_type(found, expected, at).into()) }
+    }
+
+    #[cold]
+    fn other_type(&self, found: &Type, expected: &Type, at: usize) -> Diagnostic {
+        self.tokens.complain(at, format_args!("has type {found}, not {expected}"))
     }
 
     /// As in LLVM, a literal that is too large wraps.
-    fn integer(&mut self, width: u32) -> Result<Bits, Diagnostic> {
+    #[inline]
+    pub(super) fn integer(&mut self, width: u32) -> Result<Bits, Diagnostic> {
+        let Some(short) = short_number(self.tokens.bytes()) else {
+            return self.long_integer(width);
+        };
+        self.tokens.advance();
+        Ok(Bits::new(width, short.into()))
+    }
+
+    fn long_integer(&mut self, width: u32) -> Result<Bits, Diagnostic> {
         let read = |text: &str| match text.parse() {
             Ok(small) => Some(Bits::from_i64(width, small)),
             Err(_) if text.contains('x') => None,

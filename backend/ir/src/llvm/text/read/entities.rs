@@ -1,7 +1,7 @@
 //! Top-level entities: target lines, variables, and the first lines of functions.
 
 use super::constants::is_outdated;
-use super::outline::symbol_mut;
+use super::outline::{node_number, symbol_mut};
 use super::{Read, Reader, separate, unsupported};
 use crate::llvm::text::keywords::{LINKAGES, VISIBILITIES, meaning};
 use crate::llvm::text::lexer::Kind;
@@ -105,9 +105,9 @@ impl<'a> Reader<'a> {
             }
             (None, Kind::Metadata) => {
                 self.tokens.advance();
-                match self.tokens.text_at(at) {
-                    name if name[1..].parse::<u32>().is_ok() => drop(self.metadata_node()?),
-                    name => self.named_metadata(name)?,
+                match node_number(&self.tokens, at) {
+                    Some(_) => drop(self.metadata_node()?),
+                    None => self.named_metadata(self.tokens.text_at(at))?,
                 }
             }
             (None, Kind::Word) => self.directive(at, end)?,

@@ -42,8 +42,8 @@ impl BodyReader<'_, '_> {
         self.body.type_of(&self.reader.module.functions[self.function].signature, value)
     }
 
-    pub fn emit(&mut self, inst: Inst) -> Value {
-        let inst = self.without_bfloat(inst);
+    pub fn emit(&mut self, mut inst: Inst) -> Value {
+        self.spell_out_bfloat(&mut inst);
         let id = self.body.insts.push(inst);
         self.place(id);
         self.body.expansions.push(id);

@@ -8,7 +8,8 @@ impl Reader<'_> {
     /// Those of `allowed` that come next. Any other flag is an error.
     pub(super) fn flags(&mut self, allowed: Flags) -> Result<Flags, Diagnostic> {
         let mut flags = Flags::empty();
-        while let Some(flag) = self.tokens.eat_with(Flags::from_keyword) {
+        while let Some(flag) = Flags::from_bytes(self.tokens.bytes()) {
+            self.tokens.advance();
             if !allowed.contains(flag) {
                 let at = self.tokens.position() - 1;
                 return Err(self.tokens.complain(at, "is not a flag of this operation"));

@@ -78,6 +78,7 @@ impl BodyReader<'_, '_> {
         Ok(Some(inst))
     }
 
+    #[inline(always)]
     pub fn attachments(&mut self) -> Read<Option<Box<Attributes>>> {
         let mut promises = None;
         while self.reader.tokens.eat(Kind::Comma) {
@@ -87,15 +88,18 @@ impl BodyReader<'_, '_> {
     }
 
     /// Passes a comma, unless it starts the instruction's metadata.
+    #[inline(always)]
     fn more(&mut self) -> bool {
         self.reader.tokens.peek(1) != Kind::Metadata && self.reader.tokens.eat(Kind::Comma)
     }
 
+    #[inline(always)]
     pub fn comma(&mut self) -> Read<()> {
         self.reader.tokens.expect(Kind::Comma)?;
         Ok(())
     }
 
+    #[inline(always)]
     pub fn next_value(&mut self) -> Read<(Type, Value)> {
         self.comma()?;
         self.typed_value()
@@ -134,6 +138,7 @@ impl BodyReader<'_, '_> {
         Ok(Inst { name: None, kind: InstKind::Op(op), flags, ty, operands, promises: None })
     }
 
+    #[inline(always)]
     pub fn alignment(&mut self) -> Read<Option<u64>> {
         if !self.more() {
             return Ok(None);
@@ -248,6 +253,7 @@ impl BodyReader<'_, '_> {
         Ok(Inst { operands: values, ..Inst::new(InstKind::Phi(labels), ty, []) })
     }
 
+    #[inline(always)]
     fn next_label(&mut self) -> Read<BlockId> {
         self.comma()?;
         self.reader.tokens.expect_word("label")?;

@@ -16,7 +16,7 @@ pub(super) enum Local {
 pub(super) struct Binding {
     pub local: Local,
     /// The position of the first use, until the name is defined.
-    pub pending: Option<usize>,
+    pub pending: Option<u32>,
 }
 
 pub(super) struct Names<'a> {
@@ -40,6 +40,12 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// What a small number stands for, if that is known.
+    #[inline]
+    pub fn numbered(&self, number: u32) -> Option<Local> {
+        Some(self.numbered.get(number as usize)?.as_ref()?.local)
+    }
+
     pub fn get(&self, name: &Name<'a>) -> Option<Local> {
         let numbered = if let Name::Number(number) = name {
             self.numbered.get(*number as usize)
@@ -51,6 +57,11 @@ impl<'a> Names<'a> {
 
     /// The first use of a name that is not defined.
     pub fn first_pending(&self) -> Option<usize> {
-        self.numbered.iter().chain(self.others.values()).filter_map(|it| it.as_ref()?.pending).min()
+        self.numbered
+            .iter()
+            .chain(self.others.values())
+            .filter_map(|it| it.as_ref()?.pending)
+            .min()
+            .map(|at| at as usize)
     }
 }

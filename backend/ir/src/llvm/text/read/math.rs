@@ -185,7 +185,7 @@ impl BodyReader<'_, '_> {
         let param = |value| {
             let mut param = Param::from(self.type_of(value));
             param.attributes.extension = match param.ty {
-                INT => Extension::Sign,
+                Type::Int(32) => Extension::Sign,
                 Type::Int(8) => Extension::Zero,
                 _ => Extension::None,
             };

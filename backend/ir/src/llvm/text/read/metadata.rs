@@ -16,7 +16,7 @@ impl Reader<'_> {
             (Kind::DebugNode, _) => Ok(at),
             (Kind::Bang, Kind::OpenBrace) => self.tokens.skip().map(|()| at),
             (Kind::Metadata, _) => {
-                let definition = self.outline.node(self.tokens.text_at(at));
+                let definition = self.outline.node(&self.tokens, at);
                 definition.ok_or_else(|| self.tokens.complain(at, "is not defined"))
             }
             _ => {

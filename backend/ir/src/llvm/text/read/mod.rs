@@ -41,7 +41,7 @@ pub use neon::aarch64_intrinsics;
 
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, unescape};
-use crate::llvm::{Annotation, Constant, FuncId, Global, Module, Signature};
+use crate::llvm::{AliasTag, Annotation, Constant, FuncId, Global, Module, Signature};
 use crate::{Diagnostic, Unsupported};
 use cranelift_entity::SecondaryMap;
 use outline::Outline;
@@ -52,8 +52,8 @@ use std::sync::Arc;
 /// How deep types and constants may nest. All later recursion on them relies on it.
 const MAX_DEPTH: u32 = 128;
 
-/// From this many bytes, it pays to read bodies side by side.
-const LARGE_FILE: usize = 1 << 16;
+/// Below this many bytes, a file is read in one piece.
+const SMALL_FILE: usize = 1 << 12;
 
 /// Reads and checks a module.
 pub fn parse(text: &str) -> Result<Module, Diagnostic> {
@@ -62,7 +62,7 @@ pub fn parse(text: &str) -> Result<Module, Diagnostic> {
 
 /// Reads a module that is part of a larger file.
 pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Diagnostic> {
-    if range.len() >= LARGE_FILE
+    if range.len() >= SMALL_FILE
         && let Ok(module) = bodies::read(text, range.clone())
     {
         return Ok(module);
@@ -73,13 +73,14 @@ pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Dia
 }
 
 enum Stop {
-    Invalid(Diagnostic),
+    Invalid(Box<Diagnostic>),
     Unsupported(Unsupported),
 }
 
 impl From<Diagnostic> for Stop {
+    #[cold]
     fn from(diagnostic: Diagnostic) -> Stop {
-        Stop::Invalid(diagnostic)
+        Stop::Invalid(diagnostic.into())
     }
 }
 
@@ -94,7 +95,7 @@ fn separate<T>(result: Read<T>) -> Result<Result<T, Unsupported>, Diagnostic> {
     match result {
         Ok(value) => Ok(Ok(value)),
         Err(Stop::Unsupported(feature)) => Ok(Err(feature)),
-        Err(Stop::Invalid(diagnostic)) => Err(diagnostic),
+        Err(Stop::Invalid(diagnostic)) => Err(*diagnostic),
     }
 }
 
@@ -119,7 +120,7 @@ struct Reader<'a> {
     unmodelled: Vec<&'a str>,
     /// Those of the instruction being read, and by its position that of each node of `!tbaa`.
     annotations: Vec<Annotation>,
-    alias_tags: FxHashMap<usize, Annotation>,
+    alias_tags: FxHashMap<usize, Option<AliasTag>>,
     depth: u32,
     /// Whether the type being read is only what a typed pointer points to.
     in_pointee: bool,

@@ -45,6 +45,9 @@ impl<'a> Outline<'a> {
         // Whether the last entity is a function that has not had its name yet.
         let mut in_header = false;
         for at in 0..tokens.end() {
+            if matches!(tokens.kind_at(at), Kind::Comma | Kind::Number) {
+                continue;
+            }
             match (tokens.kind_at(at), tokens.kind_at(at + 1)) {
                 (Kind::Star, _) => outline.has_typed_pointers = true,
                 (Kind::Global, Kind::Equals) => {
@@ -72,8 +75,9 @@ impl<'a> Outline<'a> {
     }
 
     /// What follows `!N =`. LLVM leaves no gaps in the numbers, so the first guess is usually right.
-    pub fn node(&self, reference: &str) -> Option<usize> {
-        let number: u32 = reference[1..].parse().ok()?;
+    #[inline]
+    pub fn node(&self, tokens: &Cursor<'_>, reference: usize) -> Option<usize> {
+        let number = node_number(tokens, reference)?;
         let index = match self.nodes.get(number as usize) {
             Some(&(found, _)) if found == number => number as usize,
             _ => self.nodes.binary_search_by_key(&number, |&(number, _)| number).ok()?,
@@ -95,7 +99,7 @@ impl<'a> Outline<'a> {
                 )?;
             }
             (Kind::Metadata, Kind::Equals) => {
-                self.nodes.extend(tokens.text_at(at)[1..].parse().map(|number| (number, at)));
+                self.nodes.extend(node_number(tokens, at).map(|number| (number, at)));
             }
             (Kind::Local, Kind::Equals) if tokens.text_at(at + 2) == "type" => {
                 define(&mut self.types, tokens.name_at(at), at + 3, tokens, at)?;
@@ -104,9 +108,9 @@ impl<'a> Outline<'a> {
                 self.groups.insert(tokens.text_at(at + 1), at + 2);
             }
             (Kind::Word, next) if next != Kind::Colon => {
-                return Ok(match tokens.text_at(at) {
-                    "define" | "declare" | "source_filename" | "module" => true,
-                    "target" => next == Kind::Word,
+                return Ok(match tokens.bytes_at(at) {
+                    b"define" | b"declare" | b"source_filename" | b"module" => true,
+                    b"target" => next == Kind::Word,
                     _ => false,
                 });
             }
@@ -123,7 +127,7 @@ impl<'a> Outline<'a> {
         module: &mut Module,
     ) -> Result<(), Diagnostic> {
         let name = tokens.name_at(at);
-        let symbol = Symbol::new(&name.spelling(), Linkage::External);
+        let symbol = Symbol { name: name.spelling(), ..Symbol::default() };
         if symbol.name.is_empty() || symbol.name.contains('\0') {
             return Err(tokens.complain(at, "is empty or has a zero byte, so it cannot be a name"));
         }
@@ -186,6 +190,11 @@ impl<'a> Outline<'a> {
             module.unsupported.push(Unsupported::new(Module::UNFAITHFUL_NAMES));
         }
     }
+}
+
+#[inline]
+pub(super) fn node_number(tokens: &Cursor<'_>, at: usize) -> Option<u32> {
+    tokens.number_at(at).or_else(|| tokens.text_at(at)[1..].parse().ok())
 }
 
 /// Whether the keywords after the name at `at` lead to `alias`.

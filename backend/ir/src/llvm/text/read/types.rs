@@ -41,31 +41,36 @@ impl From<Type> for Measured {
 
 impl Reader<'_> {
     /// Any type but `void`.
+    #[inline]
     pub(super) fn ty(&mut self) -> Read<Type> {
         self.common_type().map_or_else(|| Ok(self.member()?.ty), Ok)
     }
 
     /// A short cut for nine types in ten.
-    #[inline]
+    #[inline(always)]
     pub(super) fn common_type(&mut self) -> Option<Type> {
         if self.outline.has_typed_pointers {
             return None;
         }
-        let ty = match self.tokens.text() {
-            "ptr" if self.tokens.text_at(self.tokens.position() + 1) != "addrspace" => Type::Ptr,
-            "i32" => Type::Int(32),
-            "i64" => Type::Int(64),
-            "i8" => Type::Int(8),
-            "i1" => Type::BOOL,
-            "i16" => Type::Int(16),
+        let ty = match self.tokens.bytes() {
+            b"ptr" if self.tokens.peek(1) != Kind::Word || !self.has_address_space() => Type::Ptr,
+            b"i32" => Type::Int(32),
+            b"i64" => Type::Int(64),
+            b"i8" => Type::Int(8),
+            b"i1" => Type::BOOL,
+            b"i16" => Type::Int(16),
             _ => return None,
         };
         self.tokens.advance();
         Some(ty)
     }
 
+    fn has_address_space(&self) -> bool {
+        self.tokens.bytes_at(self.tokens.position() + 1) == b"addrspace"
+    }
+
     pub(super) fn result_type(&mut self) -> Read<Type> {
-        Ok(self.measured()?.ty)
+        self.common_type().map_or_else(|| Ok(self.measured()?.ty), Ok)
     }
 
     fn member(&mut self) -> Read<Measured> {

@@ -8,16 +8,11 @@
 //! In a loop, the value from the last turn must not pass for the new one. A parameter's old facts
 //! are ended on each edge. A definition has none: they cannot exist on the first visit to its
 //! block, and later visits start with fewer.
-//!
-//! regalloc2's own checker lets a move from a place with no known value leave its destination as it
-//! was, which would hide a fault in [`super::moves`]. It also costs more than allocating does.
 
-use super::program::{Program, ProgramBlock};
-use super::registers::{DENSE_COUNT, dense};
-use regalloc2::{
-    Allocation, Edit, Function, Inst, Operand, OperandConstraint, OperandKind, OperandPos, Output,
-    ProgPoint, VReg,
-};
+use super::{Allocation, Home, Move};
+use crate::machine::operand::{Demand, Operand, VReg};
+use crate::machine::program::{Program, ProgramBlock};
+use crate::machine::registers::{DENSE_COUNT, bit, dense, is_float, members};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
@@ -28,11 +23,10 @@ type Facts = Vec<(u32, VReg)>;
 /// The facts by place.
 struct Contents(Vec<SmallVec<[VReg; 2]>>);
 
-/// `program` must be in SSA form.
-pub(super) fn check(program: &Program, output: &Output) -> Result<(), String> {
+pub(super) fn check(program: &Program, allocation: &Allocation) -> Result<(), String> {
     let mut at_entry: Vec<Option<Facts>> = vec![None; program.blocks.len()];
     at_entry[0] = Some(Facts::new());
-    let mut contents = Contents(vec![SmallVec::new(); DENSE_COUNT + output.num_spillslots]);
+    let mut contents = Contents(vec![SmallVec::new(); DENSE_COUNT + allocation.slots as usize]);
     let (mut pending, mut last) = (BTreeSet::from([0]), 0);
     // Whole sweeps: going back at once would settle a loop again for each loop around it.
     while let Some(&index) = pending.range(last..).next().or(pending.first()) {
@@ -42,12 +36,12 @@ pub(super) fn check(program: &Program, output: &Output) -> Result<(), String> {
         for &(place, value) in at_entry[index].iter().flatten() {
             contents.0[place as usize].push(value);
         }
-        contents.run(program, output, block)?;
+        contents.run(program, allocation, block)?;
         let mut facts = contents.take();
         if let [only] = block.successors[..] {
-            pass(&mut facts, &block.arguments, &program.blocks[only.index()].parameters);
+            pass(&mut facts, &block.arguments, &program.blocks[only as usize].parameters);
         }
-        for next in block.successors.iter().map(|next| next.index()) {
+        for next in block.successors.iter().map(|&next| next as usize) {
             if meet(&mut at_entry[next], &facts) {
                 pending.insert(next);
             }
@@ -86,14 +80,16 @@ fn meet(known: &mut Option<Facts>, facts: &Facts) -> bool {
 }
 
 /// Registers come first, then spill slots.
-fn number(place: Allocation) -> Option<usize> {
-    place.as_reg().map(dense).or_else(|| Some(DENSE_COUNT + place.as_stack()?.index()))
+fn number(place: Home) -> usize {
+    match place {
+        Home::Register(register) => dense(register),
+        Home::Slot(slot) => DENSE_COUNT + slot as usize,
+    }
 }
 
 impl Contents {
-    fn of(&mut self, place: Allocation) -> Result<&mut SmallVec<[VReg; 2]>, String> {
-        let values = number(place).and_then(|number| self.0.get_mut(number));
-        values.ok_or_else(|| format!("there is no place {place}"))
+    fn of(&mut self, place: Home) -> Result<&mut SmallVec<[VReg; 2]>, String> {
+        self.0.get_mut(number(place)).ok_or_else(|| format!("there is no place {place:?}"))
     }
 
     fn take(&mut self) -> Facts {
@@ -108,108 +104,97 @@ impl Contents {
     fn run(
         &mut self,
         program: &Program,
-        output: &Output,
+        allocation: &Allocation,
         block: &ProgramBlock,
     ) -> Result<(), String> {
-        let start = ProgPoint::before(Inst::new(block.items.start));
-        let first = output.edits.partition_point(|(point, _)| *point < start);
-        let mut edits = output.edits[first..].iter().peekable();
-        for inst in block.items.clone().map(Inst::new) {
-            while let Some((_, edit)) = edits.next_if(|it| it.0 == ProgPoint::before(inst)) {
-                self.edit(edit)?;
+        let first = allocation.moves.partition_point(|it| it.before < block.items.start);
+        let mut moves = allocation.moves[first..].iter().peekable();
+        for item in block.items.clone() {
+            while let Some(next) = moves.next_if(|it| it.before == item) {
+                self.make_move(next)?;
             }
-            let wrong = |why: String| format!("item {}: {why}", inst.index());
-            self.item(program, inst, output.inst_allocs(inst)).map_err(wrong)?;
-            while let Some((_, edit)) = edits.next_if(|it| it.0 == ProgPoint::after(inst)) {
-                if inst.index() + 1 == block.items.end {
-                    return Err(wrong("a move follows the end of its block".into()));
-                }
-                self.edit(edit)?;
-            }
+            let registers = &allocation.registers[program.items[item as usize].operands()];
+            self.item(program, item, registers).map_err(|why| format!("item {item}: {why}"))?;
         }
         Ok(())
     }
 
-    fn edit(&mut self, &Edit::Move { from, to }: &Edit) -> Result<(), String> {
-        if from.is_stack() && to.is_stack() {
-            return Err(format!("a move from {from} to {to} has no register"));
+    fn make_move(&mut self, &Move { from, to, .. }: &Move) -> Result<(), String> {
+        if matches!((from, to), (Home::Slot(_), Home::Slot(_))) {
+            return Err(format!("a move from {from:?} to {to:?} has no register"));
         }
         *self.of(to)? = SmallVec::from_slice(self.of(from)?);
         Ok(())
     }
 
-    fn item(&mut self, program: &Program, inst: Inst, places: &[Allocation]) -> Result<(), String> {
-        let operands = || program.inst_operands(inst).iter().copied().zip(places.iter().copied());
-        let of_kind = |kind| operands().filter(move |(operand, _)| operand.kind() == kind);
-        for (operand, place) in operands() {
-            if !obeys(operand, place, places) {
-                return Err(format!("{operand} cannot be in {place}"));
+    fn item(&mut self, program: &Program, item: u32, registers: &[u8]) -> Result<(), String> {
+        let operands = || program.operands_of(item).iter().zip(registers.iter().copied());
+        let (mut read, mut written) = (0, 0);
+        for (operand, register) in operands() {
+            if !obeys(operand, register, registers) {
+                return Err(format!("{} cannot be in register {register}", operand.value));
             }
-        }
-        of_kind(OperandKind::Use).try_for_each(|(operand, place)| self.read(operand, place))?;
-        for (operand, place) in of_kind(OperandKind::Def) {
-            let is_early = operand.pos() == OperandPos::Early;
-            if is_early && of_kind(OperandKind::Use).any(|(_, read)| read == place) {
-                return Err(format!("{operand} overwrites an operand in {place}"));
+            if operand.is_use() && !self.0[dense(register)].contains(&operand.value) {
+                return Err(format!("register {register} may not hold {}", operand.value));
             }
-            *self.of(place)? = SmallVec::from_slice(&[operand.vreg()]);
+            read |= if operand.is_use() { bit(register) } else { 0 };
         }
-        program.inst_clobbers(inst).into_iter().for_each(|lost| self.0[dense(lost)].clear());
-        of_kind(OperandKind::Use)
-            .filter(|(operand, _)| operand.pos() == OperandPos::Late)
-            .try_for_each(|(operand, place)| self.read(operand, place))
-    }
-
-    fn read(&mut self, operand: Operand, place: Allocation) -> Result<(), String> {
-        let is_there = self.of(place)?.contains(&operand.vreg());
-        is_there.then_some(()).ok_or_else(|| format!("{place} may not hold {}", operand.vreg()))
+        if program.items[item as usize].action.is_call() {
+            members(program.clobbers).for_each(|lost| self.0[lost].clear());
+        }
+        for (result, register) in operands().filter(|it| !it.0.is_use()) {
+            let barred = if result.demand == Demand::EarlyDef { read | written } else { written };
+            if barred & bit(register) != 0 {
+                return Err(format!(
+                    "{} overwrites an operand in register {register}",
+                    result.value
+                ));
+            }
+            written |= bit(register);
+            self.0[dense(register)] = SmallVec::from_buf_and_len([result.value; 2], 1);
+        }
+        Ok(())
     }
 }
 
-/// Every operand of ours wants a register.
-fn obeys(operand: Operand, place: Allocation, places: &[Allocation]) -> bool {
-    place.as_reg().is_some_and(|register| {
-        register.class() == operand.class()
-            && match operand.constraint() {
-                OperandConstraint::Reg => true,
-                OperandConstraint::FixedReg(fixed) => register == fixed,
-                OperandConstraint::Reuse(index) => place == places[index],
-                _ => false,
-            }
-    })
+fn obeys(operand: &Operand, register: u8, registers: &[u8]) -> bool {
+    usize::from(is_float(register)) == operand.value.bank()
+        && match operand.demand {
+            Demand::Use | Demand::Def | Demand::EarlyDef => true,
+            Demand::UseIn(fixed) | Demand::DefIn(fixed) => register == fixed,
+            Demand::TiedDef(index) => register == registers[usize::from(index)],
+        }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::machine::program::Action;
-    use regalloc2::{Block, PReg, PRegSet, RegClass, SpillSlot};
 
     /// A program with its allocation, written item by item.
-    struct Sketch(Program, Output);
+    struct Sketch(Program, Allocation);
 
     fn value(number: usize) -> VReg {
-        VReg::new(number, RegClass::Int)
+        VReg::new(number, false)
     }
 
-    fn reg(number: usize) -> Allocation {
-        Allocation::reg(PReg::new(number, RegClass::Int))
+    fn reg(number: u8) -> Home {
+        Home::Register(number)
     }
 
-    fn slot() -> Allocation {
-        Allocation::stack(SpillSlot::new(0))
+    fn slot() -> Home {
+        Home::Slot(0)
     }
 
     impl Sketch {
         /// Calls overwrite register 0.
         fn new() -> Sketch {
-            let clobbers = PRegSet::empty().with(PReg::new(0, RegClass::Int));
-            let output = Output { num_spillslots: 1, ..Output::default() };
-            Sketch(Program { clobbers, ..Program::default() }, output).block(&[])
+            let allocation = Allocation { slots: 1, ..Allocation::default() };
+            Sketch(Program { clobbers: bit(0), ..Program::default() }, allocation).block(&[])
         }
 
         fn block(mut self, parameters: &[usize]) -> Sketch {
-            let start = self.0.items.len();
+            let start = self.0.items.len() as u32;
             let parameters = parameters.iter().copied().map(value).collect();
             self.0.blocks.push(ProgramBlock {
                 items: start..start,
@@ -219,35 +204,33 @@ mod tests {
             self
         }
 
-        fn item(mut self, action: Action, operands: &[(Operand, usize)]) -> Sketch {
+        fn item(mut self, action: Action, operands: &[(Operand, u8)]) -> Sketch {
             self.0.push(action, &Vec::from_iter(operands.iter().map(|it| it.0)));
             self.0.blocks.last_mut().unwrap().items.end += 1;
-            self.1.inst_alloc_offsets.push(self.1.allocs.len() as u32);
-            self.1.allocs.extend(operands.iter().map(|it| reg(it.1)));
+            self.1.registers.extend(operands.iter().map(|it| it.1));
             self
         }
 
-        fn define(self, number: usize, register: usize) -> Sketch {
-            self.item(Action::Nothing, &[(Operand::reg_def(value(number)), register)])
+        fn define(self, number: usize, register: u8) -> Sketch {
+            self.item(Action::Nothing, &[(Demand::Def.of(value(number)), register)])
         }
 
-        fn read(self, number: usize, register: usize) -> Sketch {
-            self.item(Action::Nothing, &[(Operand::reg_use(value(number)), register)])
+        fn read(self, number: usize, register: u8) -> Sketch {
+            self.item(Action::Nothing, &[(Demand::Use.of(value(number)), register)])
         }
 
         fn call(self) -> Sketch {
             self.item(Action::Call(None), &[])
         }
 
-        fn copy(mut self, from: Allocation, to: Allocation) -> Sketch {
-            let point = ProgPoint::before(Inst::new(self.0.items.len()));
-            self.1.edits.push((point, Edit::Move { from, to }));
+        fn copy(mut self, from: Home, to: Home) -> Sketch {
+            self.1.moves.push(Move { before: self.0.items.len() as u32, from, to });
             self
         }
 
-        fn jump(mut self, successors: &[usize], arguments: &[usize]) -> Sketch {
+        fn jump(mut self, successors: &[u32], arguments: &[usize]) -> Sketch {
             let block = self.0.blocks.last_mut().unwrap();
-            block.successors = successors.iter().copied().map(Block::new).collect();
+            block.successors = successors.into();
             block.arguments = arguments.iter().copied().map(value).collect();
             self.item(Action::Jump, &[])
         }
@@ -299,15 +282,14 @@ mod tests {
     #[test]
     fn constraints_are_kept() {
         let with = |def, register| {
-            let operands = [(Operand::reg_use(value(0)), 0), (def, register)];
+            let operands = [(Demand::Use.of(value(0)), 0), (def, register)];
             Sketch::new().define(0, 0).item(Action::Nothing, &operands).holds()
         };
-        let fixed = Operand::reg_fixed_def(value(1), PReg::new(1, RegClass::Int));
-        let (early, reuse) =
-            (Operand::reg_def_at_start(value(1)), Operand::reg_reuse_def(value(1), 0));
+        let fixed = Demand::DefIn(1).of(value(1));
+        let (early, reuse) = (Demand::EarlyDef.of(value(1)), Demand::TiedDef(0).of(value(1)));
         assert!(with(fixed, 1) && !with(fixed, 2));
         assert!(with(early, 1) && !with(early, 0));
         assert!(with(reuse, 0) && !with(reuse, 1));
-        assert!(!with(Operand::reg_def(VReg::new(1, RegClass::Float)), 1));
+        assert!(!with(Demand::Def.of(VReg::new(1, true)), 1));
     }
 }
