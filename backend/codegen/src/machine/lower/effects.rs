@@ -22,7 +22,7 @@ impl Lowering<'_> {
         let action = match (effect, data.access) {
             (Effect::Barrier, _) => {
                 for (&result, operand) in data.defs.iter().zip(data.uses()) {
-                    self.registers[result] = Some(self.value(operand));
+                    self.alias(result, operand);
                 }
                 return Ok(());
             }

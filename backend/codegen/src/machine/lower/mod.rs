@@ -309,12 +309,21 @@ impl Lowering<'_> {
         })
     }
 
-    /// Float registers are all moved and spilled at the width of the widest value, so this notes it.
     fn new_register(&mut self, like: Reg) -> VReg {
-        let Type::Float(width) = self.function.ty(like) else {
-            return self.program.new_register(false);
-        };
-        self.program.widths[1] = self.program.widths[1].max(width);
-        self.program.new_register(true)
+        self.note_width(like);
+        self.program.new_register(matches!(self.function.ty(like), Type::Float(_)))
+    }
+
+    /// Lets `reg` be in the register of `source`, which may be narrower.
+    fn alias(&mut self, reg: Reg, source: Reg) {
+        self.note_width(reg);
+        self.registers[reg] = Some(self.value(source));
+    }
+
+    /// Float registers are all moved, spilled and kept across calls at the width of the widest value.
+    fn note_width(&mut self, reg: Reg) {
+        if let Type::Float(width) = self.function.ty(reg) {
+            self.program.widths[1] = self.program.widths[1].max(width);
+        }
     }
 }

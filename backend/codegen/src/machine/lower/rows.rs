@@ -30,8 +30,7 @@ impl Lowering<'_> {
         if matches!(row.encoding, Encoding::Alias)
             || row.clears_high_half && self.is_clean(data.reg(0), inst)
         {
-            self.registers[data.defs[0]] = Some(self.value(data.reg(0)));
-            return;
+            return self.alias(data.defs[0], data.reg(0));
         }
         if let [mir::Operand::Symbol(symbol)] = &data.operands[..]
             && self.program.requests.finds_dynamically(&function.origin, symbol)
