@@ -15,6 +15,10 @@ use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::cell::{self, OnceCell, RefCell};
 
+/// Each edge makes a state anew, so one with more cells than this counts against the budget.
+const FREE_CELLS: usize = 256;
+const CELLS_A_STEP: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Side {
     Old,
@@ -145,6 +149,8 @@ impl<'a> Run<'a> {
 
     /// The path goes on at another point.
     pub fn go_to(&self, to: Point, state: State) {
+        let copying = state.iter().len().saturating_sub(FREE_CELLS) / CELLS_A_STEP;
+        self.world.steps.set(self.world.steps.get() + copying);
         let exit = Exit { path: self.path(), to, state, site: self.site.get() };
         self.exits.borrow_mut().extend((exit.path.when != Term::FALSE).then_some(exit));
     }

@@ -4,6 +4,7 @@ use crate::symbolic::{either, shape};
 use crate::term::{Term, Terms};
 use lockstep_ir::semantics::Val;
 use lockstep_ir::vector::unpack;
+use std::rc::Rc;
 
 /// It has a bit of poison for each lane.
 pub(crate) type Value = Val<Term>;
@@ -12,9 +13,10 @@ pub(crate) type Value = Val<Term>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Cell(pub u64);
 
-/// A cell that is left out may hold anything.
+/// A cell that is left out may hold anything. A proof keeps several copies for each cut, which share
+/// their cells until one changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct State(Vec<(Cell, Value)>);
+pub(crate) struct State(Rc<Vec<(Cell, Value)>>);
 
 impl FromIterator<(Cell, Value)> for State {
     /// Of two values for a cell, the first counts.
@@ -22,7 +24,7 @@ impl FromIterator<(Cell, Value)> for State {
         let mut cells = Vec::from_iter(cells);
         cells.sort_by_key(|it| it.0);
         cells.dedup_by_key(|it| it.0);
-        State(cells)
+        State(Rc::new(cells))
     }
 }
 
@@ -37,17 +39,18 @@ impl State {
 
     pub fn set(&mut self, cell: Cell, value: Value) {
         match self.find(cell) {
-            Ok(index) => self.0[index].1 = value,
-            Err(index) => self.0.insert(index, (cell, value)),
+            Ok(index) if self.0[index].1 == value => {}
+            Ok(index) => Rc::make_mut(&mut self.0)[index].1 = value,
+            Err(index) => Rc::make_mut(&mut self.0).insert(index, (cell, value)),
         }
     }
 
     pub fn remove(&mut self, cell: Cell) -> Option<Value> {
-        self.find(cell).ok().map(|index| self.0.remove(index).1)
+        self.find(cell).ok().map(|index| Rc::make_mut(&mut self.0).remove(index).1)
     }
 
     /// In order.
-    pub fn iter(&self) -> impl Iterator<Item = (Cell, Value)> + '_ {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Cell, Value)> + '_ {
         self.0.iter().copied()
     }
 
@@ -58,7 +61,7 @@ impl State {
     }
 
     pub fn retain(&mut self, mut keeps: impl FnMut(Cell, &mut Value) -> bool) {
-        self.0.retain_mut(|(cell, value)| keeps(*cell, value));
+        Rc::make_mut(&mut self.0).retain_mut(|(cell, value)| keeps(*cell, value));
     }
 
     /// This state, or `other` where `condition` holds.
