@@ -260,6 +260,8 @@ impl Builder<'_> {
     fn find_spans(&mut self) -> Result<(), String> {
         let blocks = &self.program.blocks;
         let wholes = Vec::from_iter(blocks.iter().map(span_of));
+        // A long life visits many blocks, and these take less of the cache than the blocks do.
+        let sources = Vec::from_iter(blocks.iter().map(|block| &block.predecessors[..]));
         // For each block, the end of the value's span there, or zero.
         let (mut ends, mut entered) = (vec![0; blocks.len()], Vec::<u32>::new());
         for (index, &(home, mut own, latest)) in self.origins.iter().enumerate() {
@@ -282,7 +284,7 @@ impl Builder<'_> {
                 if block <= home {
                     return Err(format!("v{index} may be used before it is defined"));
                 }
-                for &from in &blocks[block as usize].predecessors {
+                for &from in sources[block as usize] {
                     let end = wholes[from as usize].end;
                     if from == home {
                         own.end = end;
@@ -292,7 +294,13 @@ impl Builder<'_> {
                 }
                 done += 1;
             }
-            entered.sort_unstable();
+            let last = entered.iter().copied().max().unwrap_or(home);
+            if last - home <= 8 * entered.len() as u32 {
+                entered.clear();
+                entered.extend((home..=last).filter(|&block| ends[block as usize] != 0));
+            } else {
+                entered.sort_unstable();
+            }
             for &block in &entered {
                 let (start, end) = (wholes[block as usize].start, ends[block as usize]);
                 if own.end != start {

@@ -54,3 +54,27 @@ pub(super) fn order(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `sources[n]` is moved to slot `n`, unless it is that slot.
+    fn check(sources: &[u32]) {
+        let moved = (0..).zip(sources).filter(|(to, from)| to != *from);
+        let mut moves = moved.map(|(to, &from)| (Home::Slot(from), Home::Slot(to), 0)).collect();
+        let mut held = Vec::from_iter(0..=sources.len() as u32);
+        let index = |home| if let Home::Slot(slot) = home { slot as usize } else { sources.len() };
+        order(&mut moves, |_| Home::Register(0), |from, to, _| held[index(to)] = held[index(from)]);
+        assert_eq!(held[..sources.len()], *sources);
+    }
+
+    #[test]
+    fn every_set_of_moves_among_five_places_has_its_effect() {
+        for code in 0..5_u32.pow(5) {
+            let sources = [0, 1, 2, 3, 4].map(|digit| code / 5_u32.pow(digit) % 5);
+            check(&sources);
+            check(&Vec::from_iter((0..4).flat_map(|copy| sources.map(|it| it + 5 * copy))));
+        }
+    }
+}
