@@ -8,6 +8,7 @@ mod exit;
 mod findings;
 mod interrupt;
 mod marked;
+mod memory;
 mod reports;
 mod solver;
 mod stdout;
@@ -19,9 +20,6 @@ use exit::Status;
 use lockstep_driver::InputError;
 use std::io::Write;
 use std::num::NonZeroUsize;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// As much as a main thread usually has, so that nothing depends on which thread does the work.
 const STACK_BYTES: usize = 8 << 20;

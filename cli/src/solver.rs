@@ -3,7 +3,7 @@
 //!
 //! The binary itself defines each function of Z3's that the `z3` crate calls, as a call of the
 //! library's. So the linker finds no need for the library. If this list lacks one, the library is
-//! linked as usual, and only the time is lost.
+//! linked as usual, which a test notices.
 
 #![expect(unsafe_code, reason = "it calls the system's loader, and Z3")]
 
@@ -58,6 +58,7 @@ forward! {
     Z3_dec_ref(c: Z3_context, a: Z3_ast);
     Z3_del_config(c: Z3_config);
     Z3_del_context(c: Z3_context);
+    Z3_get_ast_id(c: Z3_context, t: Z3_ast) -> c_uint;
     Z3_get_bool_value(c: Z3_context, a: Z3_ast) -> Z3_lbool;
     Z3_get_error_code(c: Z3_context) -> Z3_error_code;
     Z3_get_error_msg(c: Z3_context, err: Z3_error_code) -> Z3_string;

@@ -118,3 +118,19 @@ define void @llvm.trap() {
 
 declare internal void @f()
 ;                     ^ error: a declaration must be external or extern_weak
+
+; =====
+
+define void @f() {
+  ret void
+}
+define ptr @g() {
+  ret ptr blockaddress(@f, %nope)
+;                          ^ error: `%nope` is not a block of that function
+}
+
+; =====
+
+declare void @f()
+@g = global ptr blockaddress(@f, %entry)
+;                                ^ error: `%entry` is not a block of that function

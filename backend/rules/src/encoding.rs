@@ -147,7 +147,7 @@ impl Stored for String {
 
     fn read(input: &mut Reader<'_>) -> String {
         let length = usize::read(input);
-        String::from_utf8_lossy(input.take(length)).into_owned()
+        str::from_utf8(input.take(length)).expect("it was written as text").into()
     }
 }
 

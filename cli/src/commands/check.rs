@@ -26,7 +26,6 @@ Examples:
   llc -global-isel -stop-before=legalizer f.ll -o a.mir
   llc -global-isel -stop-after=legalizer f.ll -o b.mir && lockstep check a.mir b.mir";
 
-/// Decide whether the module TGT refines SRC
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Check {

@@ -5,12 +5,12 @@ use crate::console::{Console, with_spinner, write_stdout};
 use crate::exit::Status;
 use crate::reports;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use lockstep_codegen::Passes;
+use lockstep_codegen::rules::RuleSet;
+use lockstep_codegen::{Options, Passes};
 use lockstep_driver::files::write_atomically;
-use lockstep_driver::{Case, Format, InputError, Source};
+use lockstep_driver::{Case, Emitted, Format, InputError, Source, emit_while_reading, read_bytes};
 use serde_json::json;
 use std::io::IsTerminal;
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -20,7 +20,6 @@ Examples:
   lockstep compile program.ll --target mips --stop-after legalize --trace -o program.mir
   lockstep compile program.mir --run-pass select";
 
-/// Compile to an object file, assembly or MIR, and prove nothing
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Compile {
@@ -67,25 +66,26 @@ impl Compile {
         if file.is_none_or(crate::stdout::is_named_by) {
             crate::console::require_stdout();
         }
+        crate::memory::prefer_huge_pages();
         let (rules, options) = self.backend.load(false)?;
-        // The process is about to end, and freeing a large module takes a while on one thread.
-        let mut source = ManuallyDrop::new(Source::read(&self.path)?);
-        let target = source.sole_target(self.backend.target)?;
-        let machine_functions = &source.machine_functions(target.isa())?;
-        // Nothing needs the text any more, and its memory can be used again.
-        source.text = String::new();
-        let case = Case {
-            machine_functions,
-            function: self.function.as_deref(),
-            passes,
-            parallel: true,
-            ..Case::new(&source.module, target, &rules, &options)
-        };
-        if let Some(name) = self.function.as_ref().filter(|_| case.function_count() == 0) {
-            return Err(InputError::unknown_function(name));
-        }
-        let emitted = with_spinner("compiling", || case.emit(format, self.trace));
-        let report = emitted.report.in_file(&source.name);
+        let mut source = Source::unparsed(read_bytes(&self.path)?, None)?;
+        let is_plain = !source.is_mir && format != Format::Mir && !self.trace;
+        let name = source.name.clone();
+        let emitted = with_spinner("compiling", || match is_plain && self.function.is_none() {
+            true => {
+                let emitted = emit_while_reading(
+                    &mut source,
+                    self.backend.target,
+                    (&rules, &options),
+                    format,
+                );
+                // The process is about to end, and freeing a large module takes a while.
+                std::mem::forget(source);
+                emitted
+            }
+            false => self.emit(&source.parse()?, (&rules, &options), passes, format),
+        })?;
+        let report = emitted.report.in_file(&name);
         let text = if file.is_some() { *console } else { console.on_stderr() };
         emitted.trace.iter().for_each(|step| text.say(step.trim_end()));
         let mut fields = reports::fields(&text, &report, self.stats.then_some(&rules));
@@ -109,6 +109,27 @@ impl Compile {
         }
         console.object(fields);
         Ok(status)
+    }
+
+    fn emit(
+        &self,
+        source: &Source,
+        (rules, options): (&RuleSet, &Options),
+        passes: Passes<'_>,
+        format: Format,
+    ) -> Result<Emitted, InputError> {
+        let target = source.sole_target(self.backend.target)?;
+        let case = Case {
+            machine_functions: &source.machine_functions(target.isa())?,
+            function: self.function.as_deref(),
+            passes,
+            parallel: true,
+            ..Case::new(&source.module, target, rules, options)
+        };
+        match self.function.as_ref().filter(|_| case.function_count() == 0) {
+            Some(name) => Err(InputError::unknown_function(name)),
+            None => Ok(case.emit(format, self.trace)),
+        }
     }
 
     fn product(&self) -> Result<(Passes<'_>, Format), InputError> {

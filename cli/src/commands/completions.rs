@@ -11,7 +11,6 @@ Examples:
   lockstep completions zsh > ~/.zfunc/_lockstep
   lockstep completions fish > ~/.config/fish/completions/lockstep.fish";
 
-/// Write a script that completes commands and options in a shell
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Completions {

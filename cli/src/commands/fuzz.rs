@@ -36,7 +36,6 @@ Examples:
   lockstep fuzz --llc 'llc-22 -global-isel' --target aarch64 --accept known.txt
   lockstep fuzz --llc build/bin/llc --baseline-llc llc-22 --seeds llvm/test/CodeGen/Mips";
 
-/// Check generated programs, and write each fault found as a file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Fuzz {

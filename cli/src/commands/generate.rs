@@ -17,7 +17,6 @@ Examples:
   lockstep generate fuzz/artifacts/execute_mips/crash-77c0 --target mips -o crash.ll
   lockstep generate --seed 7 --program 1234";
 
-/// Write the program that a libFuzzer artifact or a seed stands for, with its replay command
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Generate {

@@ -24,7 +24,6 @@ Examples:
 /// JSON has them all.
 const MAX_REASONS: usize = 10;
 
-/// Check LLVM's own tests, as their RUN lines run llc
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Lit {

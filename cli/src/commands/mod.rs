@@ -17,18 +17,31 @@ use crate::exit::Status;
 use lockstep_driver::InputError;
 use lockstep_verifier::solver_version;
 
+// Only the options of the command that is given are set up.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
+    /// Compile, prove the machine code, and run it against the interpreter
     Verify(verify::Verify),
+    /// Compile to an object file, assembly or MIR, and prove nothing
     Compile(compile::Compile),
+    /// Make one call in the interpreter and in the emulator, side by side
     Run(run::Run),
+    /// Decide whether the module TGT refines SRC
     Check(check::Check),
+    /// Check LLVM's own tests, as their RUN lines run llc
     Lit(lit::Lit),
+    /// Prove rules ahead of time, for all constants and widths
     Prove(prove::Prove),
+    /// Check generated programs, and write each fault found as a file
     Fuzz(fuzz::Fuzz),
+    /// Reproduce a failure, make it minimal, name the step to blame, and write reports
     Triage(triage::Triage),
+    /// Make a file of IR as small as an outside test allows
     Reduce(reduce::Reduce),
+    /// Write the program that a libFuzzer artifact or a seed stands for, with its replay command
     Generate(generate::Generate),
+    /// Write a script that completes commands and options in a shell
     Completions(completions::Completions),
 }
 

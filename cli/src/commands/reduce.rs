@@ -18,7 +18,6 @@ Examples:
   lockstep reduce big.ll --test ./still-crashes.sh -o small.ll
   lockstep reduce big.ll --test 'grep -q udiv' -o small.ll";
 
-/// Make a file of IR as small as an outside test allows
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Reduce {

@@ -17,7 +17,6 @@ Examples:
   lockstep run program.ll f -1 7 --target mips -O0
   lockstep run program.ll f 309 0x405 --llc llc-14 --target mipsel";
 
-/// Make one call in the interpreter and in the emulator, side by side
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Run {

@@ -32,7 +32,6 @@ Examples:
   lockstep triage test.ll --llc 'llc-14 -global-isel' --target aarch64
   lockstep triage main.ll table.ll --llc llc-14 --test ./prints-wrongly.sh";
 
-/// Reproduce a failure, make it minimal, name the step to blame, and write reports
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Triage {

@@ -15,6 +15,7 @@ use lockstep_driver::{
     Verification,
 };
 use rayon::prelude::*;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -26,7 +27,6 @@ Examples:
   lockstep verify program.ll --llc 'llc-22 -global-isel' --target aarch64
   clang -O2 --target=aarch64-linux-gnu -S -emit-llvm -o - program.c | lockstep verify -";
 
-/// Compile, prove the machine code, and run it against the interpreter
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Verify {
@@ -80,7 +80,8 @@ impl Verify {
         // Every file is read before any is checked, so that invalid input is refused at once.
         let sources: Vec<_> =
             expand_folders(&self.paths)?.par_iter().map(|path| self.llc.read(path)).collect();
-        let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?;
+        // The process is about to end, and freeing large modules takes a while on one thread.
+        let sources = ManuallyDrop::new(sources.into_iter().collect::<Result<Vec<_>, _>>()?);
         let compilation = Compilation {
             target: backend.target,
             rules: &rules,

@@ -1,6 +1,6 @@
 //! What `verify`, `compile` and `run` promise: options, exit codes and reports.
 
-use crate::support::{Folder, TARGETS, checkout, finish, number};
+use crate::support::{Folder, TARGETS, checkout, files, finish, number};
 
 const TWO: &str = "\
 ; run: f(4) == 9
@@ -97,6 +97,29 @@ fn output_does_not_depend_on_jobs_or_on_the_cache() {
     folder.lockstep("compile in.ll --target mips --jobs 1 -o one.o").exits(0);
     folder.lockstep("compile in.ll --target mips --jobs 4 -o four.o").exits(0);
     assert_eq!(folder.read("one.o"), folder.read("four.o"));
+}
+
+/// With `--trace` the whole module is read first. Without, each function is compiled as it is read.
+#[test]
+fn compiling_while_reading_changes_nothing() {
+    let cases = files("corpus/cases").into_iter().filter(|it| it.extension().unwrap() == "ll");
+    let mut objects = 0;
+    for (path, target) in cases.zip(TARGETS.into_iter().cycle()) {
+        let large = std::fs::read_to_string(&path).unwrap() + "\n;" + &" ".repeat(1 << 16);
+        let folder = Folder::with("in.ll", large);
+        let compile = |options| {
+            let line = format!("compile in.ll --target {target} -o out.o --json {options}");
+            let mut report = folder.lockstep(&line).json();
+            report.as_object_mut().unwrap().remove("trace");
+            let object = std::fs::read(folder.path("out.o")).ok();
+            _ = std::fs::remove_file(folder.path("out.o"));
+            (report, object)
+        };
+        let whole = compile("--trace");
+        assert!(whole == compile("--jobs 1") && whole == compile("--jobs 3"), "{path:?}");
+        objects += usize::from(whole.1.is_some());
+    }
+    assert!(objects > 10, "{objects}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The binary with no environment, and what it says when Z3 is old or failing.
+//! The binary with no environment, and what it says when Z3 is old, broken or failing.
 
 use crate::support::{Folder, finish};
 
@@ -13,6 +13,17 @@ fn with_z3(folder: &Folder, library: &str, arguments: &str) -> crate::support::O
 fn an_old_z3_is_refused_by_its_version() {
     let folder = Folder::with("f.ll", PROGRAM);
     with_z3(&folder, "libz3.so.4", "verify f.ll").exits(2).says("4.8.12").says("is too old");
+}
+
+#[test]
+fn only_the_commands_that_prove_load_z3() {
+    let folder = Folder::with("f.ll", PROGRAM);
+    folder.write(env!("Z3_FILE"), "not a library");
+    let run = |arguments| {
+        finish(folder.command(arguments).env("LD_LIBRARY_PATH", folder.path("")).spawn().unwrap())
+    };
+    run("compile f.ll --target mips -o f.o").exits(0);
+    run("verify f.ll").exits(2).says("cannot load Z3").says(env!("Z3_FILE"));
 }
 
 #[test]

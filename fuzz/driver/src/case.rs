@@ -51,6 +51,13 @@ pub struct Unit<'a> {
     pub is_proved: bool,
 }
 
+impl<'a> Unit<'a> {
+    pub(crate) fn of(module: &'a Module, id: FuncId) -> Unit<'a> {
+        let name = &module.functions[id].symbol.name;
+        Unit { name, reference: Some(id), machine: None, selected: true, is_proved: false }
+    }
+}
+
 /// What [`Case::emit`] makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -323,17 +330,22 @@ impl<'a> Case<'a> {
         let compiler = self.compiler();
         let code = |mut function| self.machine_code(&compiler, &mut function);
         match format {
-            Format::Object => {
-                self.emit_with(&compiler, trace, code, |code| compiler.object(self.module, &code))
+            Format::Object | Format::Assembly => {
+                self.emit_with(&compiler, trace, code, |code| self.link(format, &code))
             }
-            Format::Assembly => self.emit_with(&compiler, trace, code, |code| {
-                Ok(compiler.assembly(self.module, &code)?.into())
-            }),
             Format::Mir => self.emit_with(&compiler, trace, Ok, |functions| {
                 let mut ir = self.module.clone();
                 ir.triple = Some(self.target.triple().into());
                 Ok(mir::Module { ir, functions }.to_string().into())
             }),
+        }
+    }
+
+    /// An object, or else assembly.
+    pub(crate) fn link(&self, format: Format, code: &[Code]) -> Result<Vec<u8>, Error> {
+        match format {
+            Format::Object => self.compiler().object(self.module, code),
+            _ => Ok(self.compiler().assembly(self.module, code)?.into()),
         }
     }
 
@@ -357,14 +369,23 @@ impl<'a> Case<'a> {
                 (self.compile(compiler, unit, observer, &finish), trace)
             },
         );
-        let (mut parts, mut trace, mut report) = (Vec::new(), Vec::new(), Report::default());
-        for ((part, part_report), steps) in compiled {
+        let (compiled, traces): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
+        Emitted { trace: traces.into_iter().flatten().collect(), ..self.join(compiled, join) }
+    }
+
+    /// Adds up the reports, and hands the parts to `join` if none is missing.
+    pub(crate) fn join<T>(
+        &self,
+        compiled: impl IntoIterator<Item = (Option<T>, Report)>,
+        join: impl FnOnce(Vec<T>) -> Result<Vec<u8>, Error>,
+    ) -> Emitted {
+        let (mut parts, mut is_complete, mut report) = (Vec::new(), true, Report::default());
+        for (part, part_report) in compiled {
+            is_complete &= part.is_some();
             parts.extend(part);
-            trace.extend(steps);
             report += part_report;
         }
-        let complete = parts.len() == units.len();
-        let bytes = complete.then(|| self.attempt("", &mut report, || join(parts))).flatten();
-        Emitted { bytes, trace, report }
+        let bytes = is_complete.then(|| self.attempt("", &mut report, || join(parts))).flatten();
+        Emitted { bytes, trace: Vec::new(), report }
     }
 }

@@ -83,7 +83,13 @@ impl Source {
         Source::of_file(file, None)
     }
 
-    fn of_file(
+    fn of_file(file: (String, Vec<u8>), llc: Option<&str>) -> Result<Source, InputError> {
+        Source::unparsed(file, llc)?.parse()
+    }
+
+    /// With an empty module. The text is MIR if the name says so, or if it has the markers of MIR's
+    /// documents.
+    pub fn unparsed(
         (name, mut bytes): (String, Vec<u8>),
         llc: Option<&str>,
     ) -> Result<Source, InputError> {
@@ -92,18 +98,24 @@ impl Source {
                 bitcode::disassemble(&bytes, llc).map_err(|why| InputError::in_file(&name, why))?;
         }
         let (name, text) = decode((name, bytes))?;
-        Source::parse(name, text)
-    }
-
-    /// The text is MIR if the name says so, or if it has the markers of MIR's documents.
-    fn parse(name: String, text: String) -> Result<Source, InputError> {
         let marked = || text.lines().any(|line| line.starts_with("---"));
         let is_mir = name.ends_with(".mir") || !name.ends_with(".ll") && marked();
-        let located = |diagnostic| InputError::at(&name, &text, &diagnostic);
+        Ok(Source { name, text, module: Module::default(), run_lines: Vec::new(), is_mir })
+    }
+
+    pub fn parse(mut self) -> Result<Source, InputError> {
         let module =
-            if is_mir { mir::embedded_ir(&text) } else { llvm::parse(&text) }.map_err(located)?;
-        let run_lines = llvm::run_lines(&text, &module).map_err(located)?;
-        Ok(Source { name, text, module, run_lines, is_mir })
+            if self.is_mir { mir::embedded_ir(&self.text) } else { llvm::parse(&self.text) };
+        self.complete(module.map_err(|it| InputError::at(&self.name, &self.text, &it))?)?;
+        Ok(self)
+    }
+
+    /// With the module that its text gives.
+    pub(crate) fn complete(&mut self, module: Module) -> Result<(), InputError> {
+        let run_lines = llvm::run_lines(&self.text, &module);
+        self.run_lines = run_lines.map_err(|it| InputError::at(&self.name, &self.text, &it))?;
+        self.module = module;
+        Ok(())
     }
 
     /// Refuses MIR, for work that edits the IR or hands it to llc.
@@ -120,26 +132,7 @@ impl Source {
         &self,
         requested: Option<&'static Target>,
     ) -> Result<Vec<&'static Target>, InputError> {
-        let named = match (requested, &self.module.triple) {
-            (None, Some(triple)) => Some(Target::named(triple).ok_or_else(|| {
-                let hint = "--target takes aarch64, mips or mipsel";
-                InputError::in_file(
-                    &self.name,
-                    format!("there is no target for `{triple}`; {hint}"),
-                )
-            })?),
-            _ => requested,
-        };
-        let mut targets = named.map_or(Target::all().to_vec(), |target| vec![target]);
-        let mut reasons = Vec::new();
-        targets.retain(|target| {
-            target.check_module(&self.module).map_err(|reason| reasons.push(reason)).is_ok()
-        });
-        if targets.is_empty() {
-            Err(InputError::in_file(&self.name, &reasons[0]))
-        } else {
-            Ok(targets)
-        }
+        targets(&self.name, &self.module, requested)
     }
 
     /// As [`Source::targets`], for work that has one product.
@@ -147,12 +140,7 @@ impl Source {
         &self,
         requested: Option<&'static Target>,
     ) -> Result<&'static Target, InputError> {
-        let [target] = self.targets(requested)?[..] else {
-            let message =
-                "the module names no target; choose aarch64, mips or mipsel with --target";
-            return Err(InputError::in_file(&self.name, message));
-        };
-        Ok(target)
+        sole_target(&self.name, &self.module, requested)
     }
 
     /// The function of this name, which must have a body.
@@ -175,4 +163,36 @@ impl Source {
             .map_err(|diagnostic| InputError::at(&self.name, &self.text, &diagnostic))?
             .functions)
     }
+}
+
+fn targets(
+    name: &str,
+    module: &Module,
+    requested: Option<&'static Target>,
+) -> Result<Vec<&'static Target>, InputError> {
+    let named = match (requested, &module.triple) {
+        (None, Some(triple)) => Some(Target::named(triple).ok_or_else(|| {
+            let hint = "--target takes aarch64, mips or mipsel";
+            InputError::in_file(name, format!("there is no target for `{triple}`; {hint}"))
+        })?),
+        _ => requested,
+    };
+    let mut targets = named.map_or(Target::all().to_vec(), |target| vec![target]);
+    let mut reasons = Vec::new();
+    targets.retain(|target| {
+        target.check_module(module).map_err(|reason| reasons.push(reason)).is_ok()
+    });
+    if targets.is_empty() { Err(InputError::in_file(name, &reasons[0])) } else { Ok(targets) }
+}
+
+pub(crate) fn sole_target(
+    name: &str,
+    module: &Module,
+    requested: Option<&'static Target>,
+) -> Result<&'static Target, InputError> {
+    let [target] = targets(name, module, requested)?[..] else {
+        let message = "the module names no target; choose aarch64, mips or mipsel with --target";
+        return Err(InputError::in_file(name, message));
+    };
+    Ok(target)
 }

@@ -15,5 +15,5 @@ pub use landing::{Landings, Pad};
 pub use layout::DataLayout;
 pub use markers::{Marker, Markers, Meaning, Syntax};
 pub use module::*;
-pub use text::{RunLine, Written, aarch64_intrinsics, parse, run_lines, without_types};
+pub use text::{RunLine, Written, aarch64_intrinsics, parse, parse_each, run_lines, without_types};
 pub use types::*;

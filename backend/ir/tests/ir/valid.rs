@@ -25,7 +25,7 @@ fn corpus_prints_as_expected() {
     }
 }
 
-/// The bodies of a large file are read side by side.
+/// The bodies of a large file are read side by side, or handed over one by one.
 #[test]
 fn the_size_of_a_file_changes_nothing() {
     let misleading = "define void @f() { %x = alloca {\ni32\n}\nret void }\n".to_owned();
@@ -33,9 +33,40 @@ fn the_size_of_a_file_changes_nothing() {
     for text in files.map(|(_, text)| text).chain([misleading]) {
         for case in text.split("; =====") {
             let large = format!("{case}\n;{}", " ".repeat(1 << 16));
-            assert_eq!(llvm::parse(&large), llvm::parse(case), "{case}");
+            let whole = llvm::parse(case);
+            assert_eq!(llvm::parse(&large), whole, "{case}");
+            let each = llvm::parse_each(&large, |module, id| module.functions[id].clone());
+            let defined = whole.map(|module| {
+                Vec::from_iter(module.definitions().map(|id| module.functions[id].clone()))
+            });
+            assert_eq!(each.map(|(_, functions)| functions), defined, "{case}");
         }
     }
+}
+
+#[test]
+fn a_comment_in_debug_information_hides_nothing() {
+    let module = |[first, second]: [&str; 2]| {
+        llvm::parse(&format!(
+            "!0 = !DIExpression({first}\n)\n@v = global i32 7 {second}\n\
+             define void @f(ptr %p) {{\n  #dbg_value(ptr %p, {first}\n!0, !0, !0)\n\
+             store i32 1, ptr %p {second}\n  ret void\n}}\n"
+        ))
+        .unwrap()
+    };
+    for comments in [["; (", "; )"], ["/* ( */", "/* ) */"], ["; \"", "; \")"], ["; )", ""]] {
+        assert_eq!(module(comments), module(["", ""]), "{comments:?}");
+    }
+}
+
+#[test]
+fn the_address_of_a_block_may_follow_its_function() {
+    let text = "define void @f(ptr %to) {\n  indirectbr ptr %to, [label %end]\nend:\n  ret void\n}\n\
+                define ptr @g() {\n  ret ptr blockaddress(@f, %end)\n}\n";
+    assemble(text).unwrap();
+    let large = format!("{text};{}", " ".repeat(1 << 16));
+    let (_, read) = llvm::parse_each(&large, |module, id| module.functions[id].clone()).unwrap();
+    assert_eq!(read, Vec::from_iter(llvm::parse(text).unwrap().functions.values().cloned()));
 }
 
 #[test]

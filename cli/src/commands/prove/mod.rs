@@ -29,7 +29,6 @@ Examples:
   lockstep prove Combine.td -I /usr/include/llvm-22 --tblgen llvm-tblgen-22
   lockstep prove --rule udiv-constant --dump-smt queries";
 
-/// Prove rules ahead of time, for all constants and widths
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Prove {

@@ -142,6 +142,10 @@ impl<'a> Cursor<'a> {
         self.bytes_at(self.position)
     }
 
+    pub fn bytes_between(&self, first: usize, second: usize) -> usize {
+        self.span_at(second).start.saturating_sub(self.span_at(first).end)
+    }
+
     pub fn has_any(&self, kind: Kind, positions: Range<usize>) -> bool {
         self.tokens[positions].iter().any(|token| token.kind == kind)
     }

@@ -11,6 +11,6 @@ mod run_lines;
 mod scan;
 mod written;
 
-pub use read::{aarch64_intrinsics, parse, without_types};
+pub use read::{aarch64_intrinsics, parse, parse_each, without_types};
 pub use run_lines::{RunLine, run_lines};
 pub use written::Written;

@@ -1,4 +1,4 @@
-//! Cuts text into tokens. A generated lexer took a tenth of the time of compiling.
+//! Cuts text into tokens.
 
 /// A *name* is a string, or letters: `-a-zA-Z$._0-9` and all characters from U+00C0 on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,8 @@ const IN_NUMBER: u8 = 2;
 const IN_METADATA: u8 = 4;
 const DIGIT: u8 = 8;
 const BLANK: u8 = 16;
+/// No parenthesis, and not the start of a string or a comment.
+const INERT: u8 = 32;
 
 /// The sets that each byte is in.
 static SETS: [u8; 256] = {
@@ -71,6 +73,9 @@ static SETS: [u8; 256] = {
             0x80..=0xBF | 0xC3.. => LETTER,
             _ => 0,
         };
+        if !matches!(byte as u8, b'(' | b')' | b'"' | b';' | b'/') {
+            sets[byte] |= INERT;
+        }
         byte += 1;
     }
     sets
@@ -79,6 +84,13 @@ static SETS: [u8; 256] = {
 /// The end of the run of bytes in `set` that starts at `at`.
 #[inline(always)]
 fn run(text: &[u8], mut at: usize, set: u8) -> usize {
+    // Within a window of a fixed size, no index needs a check.
+    while let Some(window) = text.get(at..).and_then(<[u8]>::first_chunk::<8>) {
+        match window.iter().position(|&byte| SETS[usize::from(byte)] & set == 0) {
+            Some(length) => return at + length,
+            None => at += window.len(),
+        }
+    }
     while at < text.len() && SETS[usize::from(text[at])] & set != 0 {
         at += 1;
     }
@@ -114,11 +126,12 @@ fn after_opener(text: &[u8], at: usize, is_in_word: impl Fn(&u8) -> bool) -> Opt
 fn after_closer(text: &[u8], mut at: usize) -> Option<usize> {
     let mut depth = 1_usize;
     while depth > 0 {
-        at += memchr::memchr3(b'"', b'(', b')', &text[at..])?;
-        (at, depth) = match text[at] {
+        at = run(text, at, INERT);
+        (at, depth) = match text.get(at)? {
             b'"' => (after_string(text, at)?, depth),
             b'(' => (at + 1, depth + 1),
-            _ => (at + 1, depth - 1),
+            b')' => (at + 1, depth - 1),
+            _ => (after_ignored(text, at)?, depth),
         };
     }
     Some(at)

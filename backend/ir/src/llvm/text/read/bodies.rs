@@ -8,18 +8,25 @@ use super::Reader;
 use super::entities::Definition;
 use crate::Diagnostic;
 use crate::llvm::text::lexer::{Cursor, Kind};
-use crate::llvm::{Function, Module};
+use crate::llvm::{FuncId, Function, Module};
+use cranelift_entity::SecondaryMap;
 use memchr::memmem::Finder;
 use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// Each thread takes this many shares, so that they finish together.
-const SHARES: usize = 4;
 /// From this many bytes, it pays to read bodies side by side.
 const LARGE_FILE: usize = 1 << 16;
 
-pub(super) fn read(text: &str, range: Range<usize>) -> Result<Module, Diagnostic> {
-    let is_large = range.len() >= LARGE_FILE;
+/// Calls `then` on each function just after its body is read, perhaps in a copy of the module, and
+/// gives what that made of each.
+pub(super) fn read<T: Send>(
+    text: &str,
+    range: Range<usize>,
+    then: &(impl Fn(&mut Module, FuncId) -> T + Sync),
+) -> Result<(Module, Vec<(FuncId, T)>), Diagnostic> {
+    let threads = if range.len() >= LARGE_FILE { rayon::current_num_threads() } else { 1 };
     let mut tokens = Cursor::new(text, range.start..range.start, "file")?;
     let mut resumptions = Vec::new();
     for piece in outside_bodies(text, range) {
@@ -31,20 +38,16 @@ pub(super) fn read(text: &str, range: Range<usize>) -> Result<Module, Diagnostic
         return Err(reader.tokens.complain(at, "does not end a body"));
     }
     let definitions = reader.entities()?;
-    let threads = if is_large { rayon::current_num_threads() } else { 1 };
-    let shares = definitions.par_chunks(definitions.len().div_ceil(SHARES * threads).max(1));
-    let mut early = match threads {
-        1 => Vec::new(),
-        _ => shares.flat_map_iter(|share| reader.read_apart(share)).collect(),
+    let (mut made, mut is_read) = (Vec::new(), SecondaryMap::<FuncId, bool>::new());
+    for (id, function, result) in reader.read_apart(&definitions, threads, then) {
+        (reader.module.functions[id], is_read[id]) = (function, true);
+        made.push((id, result));
     }
-    .into_iter();
-    for definition in &definitions {
-        match early.next().flatten() {
-            Some(function) => reader.module.functions[definition.function] = function,
-            None => reader.define_cut(definition)?,
-        }
+    for definition in definitions.iter().filter(|it| !is_read[it.function]) {
+        reader.define_cut(definition)?;
+        made.push((definition.function, then(&mut reader.module, definition.function)));
     }
-    reader.finish()
+    Ok((reader.finish()?, made))
 }
 
 /// All but what lies between the `{` that ends a line with `define` and the next `}` that starts one.
@@ -74,15 +77,40 @@ impl Reader<'_> {
             && (starts_entity || at + 1 == self.tokens.end())
     }
 
-    /// Gives `None` for a function that has an error, or that adds to what functions share.
-    fn read_apart<'s>(&'s self, share: &'s [Definition]) -> impl Iterator<Item = Option<Function>> {
-        let mut copy = Reader { is_copy: true, ..self.clone() };
-        share.iter().map(move |definition| {
-            copy.define_cut(definition).ok()?;
-            let function = &mut copy.module.functions[definition.function];
-            let body = function.body.take().filter(Result::is_ok)?;
-            Some(Function { body: Some(body), ..function.clone() })
-        })
+    /// Leaves out each function that has an error, or that adds to what functions share. The
+    /// longest start first, so that no thread is left alone with one.
+    fn read_apart<T: Send>(
+        &self,
+        definitions: &[Definition],
+        threads: usize,
+        then: &(impl Fn(&mut Module, FuncId) -> T + Sync),
+    ) -> Vec<(FuncId, Function, T)> {
+        let threads = threads.min(definitions.len());
+        if threads < 2 {
+            return Vec::new();
+        }
+        let (mut order, taken) = (Vec::from_iter(definitions), AtomicUsize::new(0));
+        order.sort_by_key(|it| Reverse(self.tokens.bytes_between(it.start, it.start + 1)));
+        let work = |_| {
+            let (mut copy, mut done) = (None, Vec::new());
+            while let Some(definition) = order.get(taken.fetch_add(1, Ordering::Relaxed)) {
+                let copy = copy.get_or_insert_with(|| Reader { is_copy: true, ..self.clone() });
+                let id = definition.function;
+                if copy.define_cut(definition).is_ok()
+                    && matches!(copy.module.functions[id].body, Some(Ok(_)))
+                {
+                    let result = then(&mut copy.module, id);
+                    let function = &mut copy.module.functions[id];
+                    done.push((
+                        id,
+                        Function { body: function.body.take(), ..function.clone() },
+                        result,
+                    ));
+                }
+            }
+            done
+        };
+        (0..threads).into_par_iter().with_max_len(1).flat_map_iter(work).collect()
     }
 
     /// A body that was cut out is put after all other tokens while it is read.

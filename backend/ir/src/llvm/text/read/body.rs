@@ -89,11 +89,8 @@ impl<'a> BodyReader<'_, 'a> {
         if let Some(at) = self.names.first_pending() {
             return Err(self.reader.tokens.complain(at, "is not defined").into());
         }
-        let is_block = |name| matches!(self.names.get(name), Some(Local::Label(_)));
-        let mentions = &self.reader.block_numbers[self.function].mentions;
-        if let Some((_, error)) = mentions.iter().find(|(name, _)| !is_block(name)) {
-            return Err(error.clone().into());
-        }
+        let is_block = |name: &Name<'a>| matches!(self.names.get(name), Some(Local::Label(_)));
+        self.reader.block_numbers[self.function].check_mentions(is_block)?;
         self.resolve_labels();
         let entry = self.body.entry();
         self.body.blocks[entry].insts.splice(0..0, self.hoisted.drain(..));
@@ -306,7 +303,7 @@ impl<'a> BodyReader<'_, 'a> {
         Ok(ty)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn typed_value(&mut self) -> Read<(Type, Value)> {
         let ty = self.value_type()?;
         let value = self.value(&ty)?;

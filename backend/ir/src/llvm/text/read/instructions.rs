@@ -78,7 +78,6 @@ impl BodyReader<'_, '_> {
         Ok(Some(inst))
     }
 
-    #[inline(always)]
     pub fn attachments(&mut self) -> Read<Option<Box<Attributes>>> {
         let mut promises = None;
         while self.reader.tokens.eat(Kind::Comma) {
@@ -138,7 +137,6 @@ impl BodyReader<'_, '_> {
         Ok(Inst { name: None, kind: InstKind::Op(op), flags, ty, operands, promises: None })
     }
 
-    #[inline(always)]
     pub fn alignment(&mut self) -> Read<Option<u64>> {
         if !self.more() {
             return Ok(None);
@@ -175,6 +173,7 @@ impl BodyReader<'_, '_> {
         Ok(Inst::new(InstKind::Store(access), Type::Void, [value, address]))
     }
 
+    #[inline(never)]
     fn alloca(&mut self) -> Read<Inst> {
         if let word @ ("inalloca" | "swifterror") = self.reader.tokens.text() {
             return unsupported(format!("the attribute {word}"));
@@ -224,12 +223,14 @@ impl BodyReader<'_, '_> {
         Ok((path, ty.clone()))
     }
 
+    #[inline(never)]
     fn extract_value(&mut self) -> Read<Inst> {
         let (ty, aggregate) = self.typed_value()?;
         let (path, member) = self.member_path(&ty)?;
         Ok(Inst::new(InstKind::ExtractValue(path), member, [aggregate]))
     }
 
+    #[inline(never)]
     fn insert_value(&mut self) -> Read<Inst> {
         let (ty, aggregate) = self.typed_value()?;
         let (_, member) = self.next_value()?;
@@ -237,6 +238,7 @@ impl BodyReader<'_, '_> {
         Ok(Inst::new(InstKind::InsertValue(path), ty, [aggregate, member]))
     }
 
+    #[inline(never)]
     fn phi(&mut self) -> Read<Inst> {
         self.skip_fast_math();
         let ty = self.value_type()?;
@@ -253,7 +255,6 @@ impl BodyReader<'_, '_> {
         Ok(Inst { operands: values, ..Inst::new(InstKind::Phi(labels), ty, []) })
     }
 
-    #[inline(always)]
     fn next_label(&mut self) -> Read<BlockId> {
         self.comma()?;
         self.reader.tokens.expect_word("label")?;
@@ -269,6 +270,7 @@ impl BodyReader<'_, '_> {
         Ok(Inst::new(InstKind::Branch(labels), Type::Void, [condition]))
     }
 
+    #[inline(never)]
     fn switch(&mut self) -> Read<Inst> {
         let (ty, key) = self.typed_value()?;
         let default = self.next_label()?;
@@ -289,6 +291,7 @@ impl BodyReader<'_, '_> {
         Ok(Inst::new(InstKind::Switch { default, cases }, Type::Void, [key]))
     }
 
+    #[inline(never)]
     fn ret(&mut self) -> Read<Inst> {
         let result = match self.reader.result_type()? {
             Type::Void => None,

@@ -15,11 +15,18 @@ use std::sync::Arc;
 pub(super) struct BlockNumbers<'a> {
     numbers: FxHashMap<Name<'a>, Bits>,
     count: u64,
-    /// Each name in a `blockaddress`, with the error to give if there is no such block.
-    pub mentions: Vec<(Name<'a>, Diagnostic)>,
+    /// Each name in a `blockaddress` that is yet to be checked, with the error for no such block.
+    mentions: Vec<(Name<'a>, Diagnostic)>,
 }
 
 impl<'a> BlockNumbers<'a> {
+    pub fn check_mentions(
+        &mut self,
+        is_block: impl Fn(&Name<'a>) -> bool,
+    ) -> Result<(), Diagnostic> {
+        self.mentions.drain(..).find(|(name, _)| !is_block(name)).map_or(Ok(()), |it| Err(it.1))
+    }
+
     fn fresh(&mut self) -> Bits {
         self.count += 1;
         Bits::new(32, self.count)
@@ -36,6 +43,22 @@ impl<'a> BlockNumbers<'a> {
 }
 
 impl Reader<'_> {
+    /// Those of a function that was read before them, or that has no body. As in LLVM, they must
+    /// name the block, and not give its number.
+    pub(super) fn check_late_block_addresses(&mut self) -> Result<(), Diagnostic> {
+        for (id, numbers) in self.block_numbers.iter_mut().filter(|it| !it.1.mentions.is_empty()) {
+            let names: FxHashSet<&str> = match &self.module.functions[id].body {
+                Some(Ok(body)) => {
+                    body.blocks.values().filter_map(|it| it.name.as_deref()).collect()
+                }
+                Some(Err(_)) => continue,
+                None => FxHashSet::default(),
+            };
+            numbers.check_mentions(|name| name.kept().is_some_and(|it| names.contains(&*it)))?;
+        }
+        Ok(())
+    }
+
     /// What is between the parentheses of `blockaddress`.
     pub(super) fn block_address(&mut self) -> Read<Constant> {
         self.change_shared()?;

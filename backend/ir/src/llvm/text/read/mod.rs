@@ -41,7 +41,7 @@ pub use neon::aarch64_intrinsics;
 
 use super::lexer::{Cursor, Kind};
 use super::name::{Name, unescape};
-use crate::llvm::{AliasTag, Annotation, Constant, FuncId, Global, Module, Signature};
+use crate::llvm::{AliasTag, Annotation, Body, Constant, FuncId, Global, Module, Signature};
 use crate::{Diagnostic, Unsupported};
 use cranelift_entity::SecondaryMap;
 use outline::Outline;
@@ -60,16 +60,44 @@ pub fn parse(text: &str) -> Result<Module, Diagnostic> {
     parse_range(text, 0..text.len())
 }
 
+/// As [`parse`], but it hands each definition to `take` and then empties its body, so that few are
+/// in memory at a time. `take` sees every symbol that the function names, and no other body. It may
+/// be called before an error is found, and twice. The results are in the order of the definitions.
+pub fn parse_each<T: Send>(
+    text: &str,
+    take: impl Fn(&Module, FuncId) -> T + Sync,
+) -> Result<(Module, Vec<T>), Diagnostic> {
+    let take_and_empty = |module: &mut Module, id: FuncId| {
+        let made = take(module, id);
+        module.functions[id].body.iter_mut().flatten().for_each(|body| *body = Body::default());
+        made
+    };
+    let (mut module, made) = parse_then(text, 0..text.len(), &take_and_empty)?;
+    let (mut made, all) = (FxHashMap::from_iter(made), Vec::from_iter(module.definitions()));
+    let result = |id| made.remove(&id).unwrap_or_else(|| take_and_empty(&mut module, id));
+    let results = all.into_iter().map(result).collect();
+    Ok((module, results))
+}
+
 /// Reads a module that is part of a larger file.
 pub(crate) fn parse_range(text: &str, range: Range<usize>) -> Result<Module, Diagnostic> {
+    Ok(parse_then(text, range, &|_, _| ())?.0)
+}
+
+/// `then` is called on the functions that are read apart, which may be none.
+fn parse_then<T: Send>(
+    text: &str,
+    range: Range<usize>,
+    then: &(impl Fn(&mut Module, FuncId) -> T + Sync),
+) -> Result<(Module, Vec<(FuncId, T)>), Diagnostic> {
     if range.len() >= SMALL_FILE
-        && let Ok(module) = bodies::read(text, range.clone())
+        && let Ok(read) = bodies::read(text, range.clone(), then)
     {
-        return Ok(module);
+        return Ok(read);
     }
     let mut reader = Reader::new(Cursor::new(text, range, "file")?)?;
     reader.entities()?.iter().try_for_each(|definition| reader.define(definition))?;
-    reader.finish()
+    Ok((reader.finish()?, Vec::new()))
 }
 
 enum Stop {
@@ -170,7 +198,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn finish(self) -> Result<Module, Diagnostic> {
+    fn finish(mut self) -> Result<Module, Diagnostic> {
+        self.check_late_block_addresses()?;
         self.check_aliases()?;
         Ok(self.module)
     }
