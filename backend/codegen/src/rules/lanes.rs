@@ -19,10 +19,11 @@ impl Lanes {
     /// Those of a rule that is rooted at `root`.
     #[inline]
     pub fn of_root(rule: &Rule, function: &Function, root: Inst) -> Lanes {
-        if rule.has_lanes || !function.is_on_vectors(root) {
-            return if rule.has_lanes { Lanes::Stated } else { Lanes::Scalar };
+        match function[root].defs.first() {
+            _ if rule.has_lanes => Lanes::Stated,
+            Some(&result) if function.is_on_vectors(root) => Lanes::of(function.ty(result)),
+            _ => Lanes::Scalar,
         }
-        function[root].defs.first().map_or(Lanes::Scalar, |&result| Lanes::of(function.ty(result)))
     }
 
     #[inline]

@@ -12,6 +12,7 @@ use lockstep_ir::mir::{self, Inst, InstData, Location, Opcode, Reach, Reg, Symbo
 use lockstep_isa::FLOAT;
 use lockstep_isa::Row;
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 type Placed = SmallVec<[(Reg, Location); 8]>;
 type Operands = SmallVec<[Operand; 12]>;
@@ -132,10 +133,10 @@ impl Lowering<'_> {
         self.stack_access(Bank::load, result, register, Place::Link, 0);
     }
 
-    pub(super) fn find_thread_local(&mut self, result: Reg, symbol: &SymbolRef) {
+    pub(super) fn find_thread_local(&mut self, result: Reg, symbol: &Arc<SymbolRef>) {
         let found = Demand::DefIn(self.target.result).of(self.register(result));
         let operands: Operands = self.table_operand().into_iter().chain([found]).collect();
-        let symbol = self.out.refer(symbol.name.clone(), symbol.offset, symbol.reach);
+        let symbol = self.out.refer_to(symbol);
         self.push_call(Action::ThreadLocal(symbol), &operands);
     }
 
