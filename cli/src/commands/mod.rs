@@ -52,8 +52,8 @@ impl Command {
         console: &Console,
         grammar: fn() -> clap::Command,
     ) -> Result<Status, InputError> {
-        use Command::{Compile, Completions, Generate};
-        if !matches!(self, Compile(_) | Completions(_) | Generate(_)) {
+        use Command::{Check, Fuzz, Lit, Prove, Triage, Verify};
+        if matches!(self, Verify(_) | Check(_) | Lit(_) | Prove(_) | Fuzz(_) | Triage(_)) {
             crate::solver::load().map_err(InputError::usage)?;
             solver_version().map_err(|missing| InputError::usage(missing.to_string()))?;
         }

@@ -23,6 +23,7 @@ fn only_the_commands_that_prove_load_z3() {
         finish(folder.command(arguments).env("LD_LIBRARY_PATH", folder.path("")).spawn().unwrap())
     };
     run("compile f.ll --target mips -o f.o").exits(0);
+    run("run f.ll f 7").exits(0);
     run("verify f.ll").exits(2).says("cannot load Z3").says(env!("Z3_FILE"));
 }
 
