@@ -60,10 +60,27 @@ fn a_comment_in_debug_information_hides_nothing() {
 }
 
 #[test]
+fn a_parenthesis_that_is_left_open_in_debug_information_hides_nothing() {
+    let function = |first: &str, code: &str, second: &str| {
+        llvm::parse(&format!(
+            "define void @f(ptr %p) {{\n  #dbg_value(ptr %p, !0, {first}, !0)\n  {code}\n\
+             #dbg_value(ptr %p, !0, {second}, !0)\n  ret void\n}}\n"
+        ))
+    };
+    for code in ["store i32 1, ptr %p", "%x = load volatile i8, ptr %p", "call void %p()"] {
+        function("!DIExpression(\n)", code, "!DIExpression()").unwrap();
+        assert!(function("!DIExpression(", code, "!DIExpression())").is_err(), "{code}");
+    }
+}
+
+#[test]
 fn the_address_of_a_block_may_follow_its_function() {
     let text = "define void @f(ptr %to) {\n  indirectbr ptr %to, [label %end]\nend:\n  ret void\n}\n\
                 define ptr @g() {\n  ret ptr blockaddress(@f, %end)\n}\n";
     assemble(text).unwrap();
+    let in_bytes = text.replace("end", "\"\\FF\"");
+    llvm::parse(&in_bytes).unwrap();
+    assert!(llvm::parse(&in_bytes.replace("@f, %\"\\FF", "@f, %\"\\FE")).is_err());
     let large = format!("{text};{}", " ".repeat(1 << 16));
     let (_, read) = llvm::parse_each(&large, |module, id| module.functions[id].clone()).unwrap();
     assert_eq!(read, Vec::from_iter(llvm::parse(text).unwrap().functions.values().cloned()));

@@ -54,7 +54,7 @@ const IN_NUMBER: u8 = 2;
 const IN_METADATA: u8 = 4;
 const DIGIT: u8 = 8;
 const BLANK: u8 = 16;
-/// No parenthesis, and not the start of a string or a comment.
+/// No parenthesis, `=` or end of a line, and not the start of a string or a comment.
 const INERT: u8 = 32;
 
 /// The sets that each byte is in.
@@ -73,7 +73,7 @@ static SETS: [u8; 256] = {
             0x80..=0xBF | 0xC3.. => LETTER,
             _ => 0,
         };
-        if !matches!(byte as u8, b'(' | b')' | b'"' | b';' | b'/') {
+        if !matches!(byte as u8, b'(' | b')' | b'"' | b';' | b'/' | b'=' | b'\n' | b'\r') {
             sets[byte] |= INERT;
         }
         byte += 1;
@@ -122,7 +122,8 @@ fn after_opener(text: &[u8], at: usize, is_in_word: impl Fn(&u8) -> bool) -> Opt
     (length > 0 && text.get(open) == Some(&b'(')).then_some(open + 1)
 }
 
-/// Debug information can be most of a file, and none of it is needed, so it is passed in bulk.
+/// Debug information can be most of a file, and none of it is needed, so it is passed in bulk. It
+/// holds no `=` and no statement, so a parenthesis that is left open cannot hide code.
 fn after_closer(text: &[u8], mut at: usize) -> Option<usize> {
     let mut depth = 1_usize;
     while depth > 0 {
@@ -131,10 +132,22 @@ fn after_closer(text: &[u8], mut at: usize) -> Option<usize> {
             b'"' => (after_string(text, at)?, depth),
             b'(' => (at + 1, depth + 1),
             b')' => (at + 1, depth - 1),
+            b'\n' | b'\r' => {
+                let next = run(text, at, BLANK);
+                (Some(next).filter(|&it| !starts_statement(text, it))?, depth)
+            }
             _ => (after_ignored(text, at)?, depth),
         };
     }
     Some(at)
+}
+
+/// Whether the word at `at` starts something that has an effect with no `=` before it.
+fn starts_statement(text: &[u8], at: usize) -> bool {
+    const WORDS: &str = "store load call tail musttail notail fence cmpxchg atomicrmw va_arg ret br \
+        switch indirectbr invoke callbr resume unreachable define declare module";
+    let end = run(text, at, LETTER);
+    text.get(end) != Some(&b':') && WORDS.split(' ').any(|it| it.as_bytes() == &text[at..end])
 }
 
 /// The end of a comment, or of a blank that is not ASCII.

@@ -182,6 +182,9 @@ impl<'a> BodyReader<'_, 'a> {
         }
         let name = self.fresh_name(written, at)?;
         self.block = self.body.blocks.push(Block { name: name.kept(), insts: Vec::new() });
+        if let Name::Bytes(_) = name {
+            self.reader.block_numbers[self.function].unkept.insert(name.clone());
+        }
         let fresh = self.labels.next_key();
         match self.bind(name, Local::Label(fresh), at)? {
             Local::Label(label) if label != fresh => self.labels[label] = Some(self.block),

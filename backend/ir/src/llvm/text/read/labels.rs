@@ -17,6 +17,8 @@ pub(super) struct BlockNumbers<'a> {
     count: u64,
     /// Each name in a `blockaddress` that is yet to be checked, with the error for no such block.
     mentions: Vec<(Name<'a>, Diagnostic)>,
+    /// The names of blocks that are not UTF-8, and that the body so does not keep.
+    pub unkept: FxHashSet<Name<'a>>,
 }
 
 impl<'a> BlockNumbers<'a> {
@@ -54,7 +56,10 @@ impl Reader<'_> {
                 Some(Err(_)) => continue,
                 None => FxHashSet::default(),
             };
-            numbers.check_mentions(|name| name.kept().is_some_and(|it| names.contains(&*it)))?;
+            let unkept = std::mem::take(&mut numbers.unkept);
+            numbers.check_mentions(|name| {
+                name.kept().map_or_else(|| unkept.contains(name), |it| names.contains(&*it))
+            })?;
         }
         Ok(())
     }
